@@ -1,0 +1,3 @@
+module github.com/godwit-vm/godwit/examples/bench
+
+go 1.26
