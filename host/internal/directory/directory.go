@@ -1,0 +1,167 @@
+// Package directory lets the processes that share a folder find each other.
+// Each keeps one small file there, and holds it for as long as it lives, so
+// that the file of a killed process is known for what it is.
+package directory
+
+import (
+	"cmp"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	mathrand "math/rand/v2"
+	"net"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// A Kind says what a process is.
+type Kind string
+
+// The kinds of process.
+const (
+	Host Kind = "host"
+	Job  Kind = "job"
+)
+
+// ErrNameTaken says that a live process on this machine has the name.
+var ErrNameTaken = errors.New("the name is in use")
+
+// An Entry describes one process.
+type Entry struct {
+	ID      string    `json:"id"` // Never used twice, unlike a name, a port or a pid.
+	Kind    Kind      `json:"kind"`
+	Name    string    `json:"name"`
+	Address string    `json:"address"`
+	Machine string    `json:"machine"`
+	PID     int       `json:"pid"`
+	Started time.Time `json:"started"`
+	// Owner is the ID of the one run that a throwaway host serves.
+	Owner string `json:"owner,omitempty"`
+}
+
+// NewID returns a value for Entry.ID.
+func NewID() string { return strings.ToLower(rand.Text()[:16]) }
+
+// A Directory is the folder of entries, as seen from one machine.
+type Directory struct {
+	path, machine string
+}
+
+// At returns the directory in the folder at path, which need not exist.
+func At(path string) Directory {
+	machine, _ := os.Hostname() // Machines with no name count as one.
+	return Directory{path, machine}
+}
+
+// A Listing is a process's own entry.
+type Listing struct {
+	path string
+	held *os.File
+}
+
+// Announce publishes an entry, until Withdraw or the end of the process.
+func (d Directory) Announce(e Entry) (*Listing, error) {
+	e.Machine, e.PID = d.machine, os.Getpid()
+	text, err := json.Marshal(e)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(d.path, 0o700); err != nil {
+		return nil, err
+	}
+	// Publish first and look second: of two rivals, at least one then sees the
+	// other. If both do, both step back for a random while.
+	for range 4 {
+		held, err := publish(d.file(e), text)
+		if err != nil {
+			return nil, err
+		}
+		listing := &Listing{d.file(e), held}
+		others, err := d.List(e.Kind)
+		if err == nil && !slices.ContainsFunc(others, e.clashesWith) {
+			return listing, nil
+		}
+		listing.Withdraw()
+		if err != nil {
+			return nil, err
+		}
+		time.Sleep(mathrand.N(20 * time.Millisecond))
+	}
+	return nil, ErrNameTaken
+}
+
+func (e Entry) clashesWith(other Entry) bool {
+	return other.ID != e.ID && other.Name == e.Name && other.Owner == e.Owner && other.Machine == e.Machine
+}
+
+// Withdraw removes the entry. If that fails, the next List cleans it up.
+func (l *Listing) Withdraw() {
+	_ = l.held.Close()
+	_ = os.Remove(l.path)
+}
+
+// List returns the entries of a kind, oldest first, with addresses that can be
+// dialled from here. It removes those whose process is known to be gone.
+func (d Directory) List(kind Kind) ([]Entry, error) {
+	files, err := os.ReadDir(d.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	var entries []Entry
+	for _, file := range files {
+		e, ok := d.read(file.Name())
+		switch {
+		case !ok:
+			// Junk, or a draft that its writer is about to rename.
+			if info, err := file.Info(); err == nil && time.Since(info.ModTime()) > time.Hour {
+				_ = os.Remove(filepath.Join(d.path, file.Name()))
+			}
+		case d.Gone(e):
+			_ = os.Remove(d.file(e))
+		case e.Kind == kind && d.localize(&e):
+			entries = append(entries, e)
+		}
+	}
+	slices.SortStableFunc(entries, func(a, b Entry) int {
+		return cmp.Or(a.Started.Compare(b.Started), cmp.Compare(a.ID, b.ID))
+	})
+	return entries, nil
+}
+
+// Gone reports whether the process has ended or withdrawn. For another
+// machine's process only dialling can tell, and Gone is false.
+func (d Directory) Gone(e Entry) bool {
+	return e.Machine == d.machine && abandoned(d.file(e))
+}
+
+func (d Directory) file(e Entry) string { return filepath.Join(d.path, e.ID+".json") }
+
+func (d Directory) read(name string) (e Entry, ok bool) {
+	text, err := os.ReadFile(filepath.Join(d.path, name))
+	return e, err == nil && json.Unmarshal(text, &e) == nil && name == e.ID+".json"
+}
+
+// localize rewrites the address of a process that listens on every interface,
+// and reports false for one that only its own machine can reach.
+func (d Directory) localize(e *Entry) bool {
+	name, port, err := net.SplitHostPort(e.Address)
+	if err != nil {
+		return false
+	}
+	ip, _ := netip.ParseAddr(name)
+	here := e.Machine == d.machine
+	switch {
+	case ip.IsUnspecified() && here:
+		e.Address = net.JoinHostPort("127.0.0.1", port)
+	case ip.IsUnspecified():
+		e.Address = net.JoinHostPort(e.Machine, port)
+	}
+	return here || !ip.IsLoopback()
+}

@@ -1,0 +1,28 @@
+//go:build !unix
+
+package directory
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+)
+
+// publish writes the file and returns it open. Windows neither removes nor
+// renames an open file, so it is written in place, and readers skip it until
+// it is whole.
+func publish(path string, text []byte) (*os.File, error) {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := file.Write(text); err != nil {
+		return nil, errors.Join(err, file.Close(), os.Remove(path))
+	}
+	return file, nil
+}
+
+func abandoned(path string) bool {
+	err := os.Remove(path)
+	return err == nil || errors.Is(err, fs.ErrNotExist)
+}

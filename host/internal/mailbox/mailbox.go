@@ -1,0 +1,68 @@
+// Package mailbox is a queue whose senders never wait. Two loops that talk
+// through mailboxes cannot deadlock; their protocol must bound what piles up.
+package mailbox
+
+import "sync"
+
+// A Box holds values for one reader.
+type Box[T any] struct {
+	mu     sync.Mutex
+	items  []T
+	closed bool
+	ready  chan struct{}
+}
+
+// New returns an empty box.
+func New[T any]() *Box[T] { return &Box[T]{ready: make(chan struct{}, 1)} }
+
+// Put adds a value, unless the box is closed.
+func (b *Box[T]) Put(item T) {
+	b.mu.Lock()
+	if !b.closed {
+		b.items = append(b.items, item)
+	}
+	b.mu.Unlock()
+	b.signal()
+}
+
+// Close makes Take fail once the values that are already there are taken.
+func (b *Box[T]) Close() {
+	b.mu.Lock()
+	b.closed = true
+	b.mu.Unlock()
+	b.signal()
+}
+
+// Take waits for the oldest value. It reports false when none will come.
+func (b *Box[T]) Take() (T, bool) {
+	for {
+		item, ok, closed := b.pop()
+		if ok || closed {
+			return item, ok
+		}
+		<-b.ready
+	}
+}
+
+// Poll returns the oldest value, if there is one.
+func (b *Box[T]) Poll() (T, bool) {
+	item, ok, _ := b.pop()
+	return item, ok
+}
+
+func (b *Box[T]) pop() (item T, ok, closed bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if ok = len(b.items) > 0; ok {
+		item, b.items[0] = b.items[0], item
+		b.items = b.items[1:]
+	}
+	return item, ok, b.closed
+}
+
+func (b *Box[T]) signal() {
+	select {
+	case b.ready <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,171 @@
+// Package link carries frames between Godwit processes over QUIC. TLS checks
+// the key of each side, and a connection with a stranger never opens.
+package link
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"net"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/quic-go/quic-go"
+)
+
+// protocolName changes when two releases can no longer talk to each other.
+const protocolName = "godwit/1"
+
+// The ways in which a connection fails.
+var (
+	ErrStranger     = errors.New("the two sides do not trust each other's keys")
+	ErrIncompatible = errors.New("the other side runs a release of Godwit that speaks another protocol")
+	ErrSilent       = errors.New("it does not answer")
+	ErrClosed       = errors.New("the connection was closed")
+)
+
+func quicConfig() *quic.Config {
+	return &quic.Config{
+		HandshakeIdleTimeout: 4 * time.Second,
+		MaxIdleTimeout:       8 * time.Second,
+		KeepAlivePeriod:      time.Second,
+		// The default does not fit through a VPN whose MTU is 1280.
+		InitialPacketSize:     1200,
+		MaxIncomingStreams:    1024,
+		MaxIncomingUniStreams: -1,
+		// Allow0RTT stays off: an early message could be replayed.
+	}
+}
+
+// quic-go logs a warning when the system caps UDP buffers, which most do, and
+// offers only this variable to silence it.
+var silenceBufferWarning = sync.OnceValue(func() error {
+	return os.Setenv("QUIC_GO_DISABLE_RECEIVE_BUFFER_WARNING", "true")
+})
+
+// An Endpoint is one UDP port, from which connections are both made and taken.
+type Endpoint struct {
+	socket    *net.UDPConn
+	transport *quic.Transport
+	listener  *quic.Listener
+	tls       *tls.Config
+}
+
+// Listen opens an endpoint at address, a host and a port. It connects only
+// with the members that trusts approves.
+func Listen(address string, id *Identity, trusts func(Member) bool) (*Endpoint, error) {
+	e, err := open(address, id, trusts)
+	if err != nil {
+		return nil, err
+	}
+	if e.listener, err = e.transport.Listen(e.tls, quicConfig()); err != nil {
+		return nil, errors.Join(err, e.Close())
+	}
+	return e, nil
+}
+
+// NewDialer opens an endpoint that makes connections and takes none.
+func NewDialer(id *Identity, trusts func(Member) bool) (*Endpoint, error) {
+	return open(":0", id, trusts)
+}
+
+func open(address string, id *Identity, trusts func(Member) bool) (*Endpoint, error) {
+	if err := silenceBufferWarning(); err != nil {
+		return nil, err
+	}
+	config, err := id.tlsConfig(trusts)
+	if err != nil {
+		return nil, err
+	}
+	local, err := net.ResolveUDPAddr("udp", address)
+	if err != nil {
+		return nil, err
+	}
+	socket, err := net.ListenUDP("udp", local)
+	if err != nil {
+		return nil, err
+	}
+	return &Endpoint{socket: socket, transport: &quic.Transport{Conn: socket}, tls: config}, nil
+}
+
+// Address returns the address of the port.
+func (e *Endpoint) Address() string { return e.socket.LocalAddr().String() }
+
+// Accept waits for a trusted member to connect to an endpoint made by Listen.
+func (e *Endpoint) Accept(ctx context.Context) (*Conn, error) {
+	conn, err := e.listener.Accept(ctx)
+	if err != nil {
+		return nil, explain(err)
+	}
+	return &Conn{conn}, nil
+}
+
+// Dial connects to the endpoint at address. If that endpoint does not trust
+// this one, the refusal may show only when a stream is first read.
+func (e *Endpoint) Dial(ctx context.Context, address string) (*Conn, error) {
+	remote, err := net.ResolveUDPAddr("udp", address)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := e.transport.Dial(ctx, remote, e.tls, quicConfig())
+	if err != nil {
+		return nil, explain(err)
+	}
+	return &Conn{conn}, nil
+}
+
+// Close frees the port. Connections that are still open end without a word.
+func (e *Endpoint) Close() error {
+	return errors.Join(e.transport.Close(), e.socket.Close())
+}
+
+// A Conn is a connection with one member, and carries any number of streams.
+type Conn struct {
+	quic *quic.Conn
+}
+
+// Open starts a stream. The other side learns of it with its first frame.
+func (c *Conn) Open(ctx context.Context) (*Stream, error) {
+	stream, err := c.quic.OpenStreamSync(ctx)
+	if err != nil {
+		return nil, explain(err)
+	}
+	return newStream(stream), nil
+}
+
+// Accept waits for the other side to start a stream.
+func (c *Conn) Accept(ctx context.Context) (*Stream, error) {
+	stream, err := c.quic.AcceptStream(ctx)
+	if err != nil {
+		return nil, explain(err)
+	}
+	return newStream(stream), nil
+}
+
+// Done is closed when the connection has ended, for whatever reason.
+func (c *Conn) Done() <-chan struct{} { return c.quic.Context().Done() }
+
+// Close ends the connection at once and drops what is not yet delivered. So
+// the side that reads last should close, and the other wait for Done.
+func (c *Conn) Close() {
+	_ = c.quic.CloseWithError(0, "") // It reports no error.
+}
+
+// explain turns QUIC's errors into the few that a user can act on.
+func explain(err error) error {
+	const noCommonProtocol = 0x100 + 120 // TLS alert 120, as QUIC numbers it.
+	if failure, ok := errors.AsType[*quic.TransportError](err); ok && failure.ErrorCode.IsCryptoError() {
+		if failure.ErrorCode == noCommonProtocol {
+			return ErrIncompatible
+		}
+		return ErrStranger
+	}
+	if failure, ok := errors.AsType[net.Error](err); ok && failure.Timeout() {
+		return ErrSilent
+	}
+	if _, reset := errors.AsType[*quic.StreamError](err); reset || errors.Is(err, net.ErrClosed) {
+		return ErrClosed
+	}
+	return err
+}

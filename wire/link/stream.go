@@ -1,0 +1,86 @@
+package link
+
+import (
+	"bufio"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/quic-go/quic-go"
+)
+
+const (
+	prefixSize = 4 + 8
+	maxHead    = 16 << 20
+	// A body up to this size is copied behind its head, to share a packet.
+	smallBody = 4 << 10
+)
+
+// A Frame is one message: a small head that describes it, and a body that may
+// be as large as a task.
+type Frame struct {
+	Head, Body []byte
+}
+
+// A Stream carries frames in order, both ways. One goroutine may send while
+// another receives.
+type Stream struct {
+	quic   *quic.Stream
+	reader *bufio.Reader
+}
+
+func newStream(stream *quic.Stream) *Stream {
+	return &Stream{stream, bufio.NewReader(stream)}
+}
+
+// Send writes a frame. It waits while the other side is behind.
+func (s *Stream) Send(f Frame) error {
+	first := binary.LittleEndian.AppendUint32(nil, uint32(len(f.Head)))
+	first = binary.LittleEndian.AppendUint64(first, uint64(len(f.Body)))
+	first = append(first, f.Head...)
+	if len(f.Body) <= smallBody {
+		first, f.Body = append(first, f.Body...), nil
+	}
+	_, err := s.quic.Write(first)
+	if err == nil && f.Body != nil {
+		_, err = s.quic.Write(f.Body)
+	}
+	return explain(err)
+}
+
+// Receive reads a frame whose body is at most maxBody bytes. It returns
+// io.EOF once the other side has called Finish.
+func (s *Stream) Receive(maxBody int) (Frame, error) {
+	var prefix [prefixSize]byte
+	if _, err := io.ReadFull(s.reader, prefix[:]); err != nil {
+		return Frame{}, explain(err)
+	}
+	head, body := binary.LittleEndian.Uint32(prefix[:]), binary.LittleEndian.Uint64(prefix[4:])
+	if head > maxHead || body > uint64(maxBody) {
+		return Frame{}, fmt.Errorf("a message of %d + %d bytes is too large for this machine", head, body)
+	}
+	f := Frame{make([]byte, head), make([]byte, body)}
+	for _, part := range [][]byte{f.Head, f.Body} {
+		if _, err := io.ReadFull(s.reader, part); errors.Is(err, io.EOF) {
+			return Frame{}, io.ErrUnexpectedEOF
+		} else if err != nil {
+			return Frame{}, explain(err)
+		}
+	}
+	return f, nil
+}
+
+// SetDeadline makes Send and Receive fail with ErrSilent after t. The zero
+// time means never.
+func (s *Stream) SetDeadline(t time.Time) {
+	_ = s.quic.SetDeadline(t) // It reports no error.
+}
+
+// Finish says that nothing more will be sent or read. What was sent is still
+// delivered, for as long as the connection lasts.
+func (s *Stream) Finish() {
+	_ = s.quic.Close() // It fails only if the other side has stopped reading.
+	s.quic.CancelRead(0)
+}
