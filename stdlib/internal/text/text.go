@@ -1,0 +1,104 @@
+// Package text holds the parts of the str methods in which Python differs from
+// Go's strings package. Pieces of a str are given as byte offsets, so that the
+// caller can share its storage. All input must be valid UTF-8.
+package text
+
+import (
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/cases"
+	"golang.org/x/text/language"
+)
+
+// isASCIISpace includes the four separator controls, as Python does.
+func isASCIISpace(c byte) bool { return c-'\t' <= '\r'-'\t' || c-0x1c <= ' '-0x1c }
+
+func isSpace(r rune) bool {
+	if r < utf8.RuneSelf {
+		return isASCIISpace(byte(r))
+	}
+	return unicode.IsSpace(r)
+}
+
+// skip returns the first offset, from the one given, of a character that is
+// not white space (if space is true) or that is (if it is false).
+func skip(s string, at int, space bool) int {
+	for at < len(s) {
+		if c := s[at]; c < utf8.RuneSelf {
+			if isASCIISpace(c) != space {
+				break
+			}
+			at++
+			continue
+		}
+		r, size := utf8.DecodeRuneInString(s[at:])
+		if unicode.IsSpace(r) != space {
+			break
+		}
+		at += size
+	}
+	return at
+}
+
+// Trimmed returns the bounds of s without the white space at its ends.
+func Trimmed(s string) (start, end int) {
+	start, end = skip(s, 0, true), len(s)
+	for end > start {
+		r, size := utf8.DecodeLastRuneInString(s[:end])
+		if !isSpace(r) {
+			break
+		}
+		end -= size
+	}
+	return start, end
+}
+
+// Trim returns s without the white space at its ends.
+func Trim(s string) string {
+	start, end := Trimmed(s)
+	return s[start:end]
+}
+
+// NextWord returns the bounds of the first run of characters, from an offset
+// on, that holds no white space. If there is none, start is len(s).
+func NextWord(s string, from int) (start, end int) {
+	start = skip(s, from, true)
+	return start, skip(s, start, false)
+}
+
+// LineEnd returns where the line that begins at start ends, and where the next begins.
+func LineEnd(s string, start int) (end, next int) {
+	for at := start; at < len(s); at++ {
+		switch c := s[at]; {
+		case ' ' <= c && c < 0xc2:
+		case strings.HasPrefix(s[at:], "\r\n"), strings.HasPrefix(s[at:], "\u0085"):
+			return at, at + 2
+		case '\n' <= c && c <= '\r', 0x1c <= c && c <= 0x1e:
+			return at, at + 1
+		case strings.HasPrefix(s[at:], "\u2028"), strings.HasPrefix(s[at:], "\u2029"):
+			return at, at + 3
+		}
+	}
+	return len(s), len(s)
+}
+
+// Upper applies Unicode's full mapping, in which "ß" becomes "SS".
+func Upper(s string) string { return cases.Upper(language.Und).String(s) }
+
+// Lower applies Unicode's full mapping, in which a word's last "Σ" becomes "ς".
+func Lower(s string) string { return cases.Lower(language.Und).String(s) }
+
+// Quote shows a user's text in a message: escaped, and cut short if it is long.
+func Quote(s string) string {
+	const most = 60
+	length := 0
+	for at := range s {
+		if length++; length > most {
+			return strconv.Quote(s[:at]) + "..."
+		}
+	}
+	return strconv.Quote(s)
+}
