@@ -1,0 +1,174 @@
+package vm
+
+import (
+	"bytes"
+	"math"
+
+	"github.com/godwit-vm/godwit/vm/bytecode"
+	"github.com/godwit-vm/godwit/vm/internal/heap"
+)
+
+// A Func is a Go function that programs can call. A call is one step.
+type Func struct {
+	Name string
+	// Signature is spelled as in source code: "fn(str, [int]) -> float?", or
+	// "fn(str)" with no result. A _ stands for any one type.
+	Signature string
+	// Pure promises that the function changes none of its arguments, so that
+	// native code can keep what it has read from them.
+	Pure bool
+	// Call does the work. It ends by calling one of the Return methods (unless
+	// there is no result), Throw or Wait. A panic becomes an error in the task.
+	Call func(*Call)
+}
+
+// A Call is one call of a [Func]. It is good until the function returns.
+type Call struct {
+	task     *Task
+	site     *site
+	types    []bytecode.TypeID // the parameters, then the result
+	args     []uint64
+	result   uint64
+	answered bool
+	waits    bool
+}
+
+func (c *Call) begin(s *site, args []uint64) {
+	c.site, c.types, c.args = s, c.task.prog.types[s.Imm].Elems, args
+	c.answered, c.waits = false, false
+}
+
+func (t *Task) callGo(s *site, args []uint64, call func(*Call)) uint64 {
+	c := &t.call
+	c.begin(s, args)
+	t.heap.Lent = true
+	c.guard(call)
+	t.heap.Reclaim()
+	if c.waits {
+		t.status = Waiting
+		return 0
+	}
+	if t.status == Waiting {
+		t.status, t.note = Paused, nil
+	}
+	if !c.answered && s.writes {
+		return t.throw("error", "the Go function %s returned no value", c.Name())
+	}
+	return c.result
+}
+
+func (c *Call) guard(call func(*Call)) {
+	returned := false
+	defer func() {
+		if returned {
+			return
+		}
+		cause := recover()
+		if _, fatal := cause.(heap.Exhausted); fatal {
+			panic(cause)
+		}
+		c.Throw("error", "the Go function %s failed: %v", c.Name(), cause)
+	}()
+	call(c)
+	returned = true
+}
+
+// Name returns the function's name.
+func (c *Call) Name() string { return c.task.prog.code.Imports[c.site.Imm].Name }
+
+// Env returns the task's [Options.Env].
+func (c *Call) Env() any { return c.task.opts.Env }
+
+// Arg returns an argument.
+func (c *Call) Arg(i int) Value { return c.task.value(heap.Value{Type: c.types[i], Word: c.args[i]}) }
+
+// Int returns an argument that is declared an int.
+func (c *Call) Int(i int) int64 { return int64(c.args[i]) }
+
+// Float returns an argument that is declared a float.
+func (c *Call) Float(i int) float64 { return math.Float64frombits(c.args[i]) }
+
+// Bool returns an argument that is declared a bool.
+func (c *Call) Bool(i int) bool { return c.args[i] != 0 }
+
+// Str returns a copy of a str argument.
+func (c *Call) Str(i int) string { return c.Arg(i).Str() }
+
+// View returns a str argument without a copy. It must not be kept after the call.
+func (c *Call) View(i int) string {
+	if c.types[i] == bytecode.Str {
+		return c.task.heap.Str(c.args[i])
+	}
+	return c.Arg(i).View()
+}
+
+// ResultType returns the type of the function's result.
+func (c *Call) ResultType() bytecode.TypeID { return c.types[len(c.types)-1] }
+
+// Return gives the result. The zero Value is nil.
+func (c *Call) Return(v Value) {
+	c.result, c.answered = c.task.convert(v, c.ResultType()), true
+}
+
+func (c *Call) give(t bytecode.TypeID, word uint64) {
+	if t == c.ResultType() {
+		c.result, c.answered = word, true
+	} else {
+		c.Return(c.task.value(heap.Value{Type: t, Word: word}))
+	}
+}
+
+// ReturnInt gives an int as the result.
+func (c *Call) ReturnInt(n int64) { c.give(bytecode.Int, uint64(n)) }
+
+// ReturnFloat gives a float as the result.
+func (c *Call) ReturnFloat(x float64) { c.give(bytecode.Float, math.Float64bits(x)) }
+
+// ReturnBool gives a bool as the result.
+func (c *Call) ReturnBool(b bool) { c.give(bytecode.Bool, boolWord(b)) }
+
+// ReturnStr gives a copy of text as the result. Bytes that are not UTF-8
+// become U+FFFD.
+func (c *Call) ReturnStr(text string) { c.give(bytecode.Str, c.task.newStr(text)) }
+
+// ReturnBytes gives a copy of data as the result.
+func (c *Call) ReturnBytes(data []byte) {
+	h := c.task.heap
+	r := h.NewList(bytecode.Bytes, uint64(len(data)))
+	copy(h.Bytes(r), data)
+	c.give(bytecode.Bytes, r)
+}
+
+// NewStr makes a str, as ReturnStr does.
+func (c *Call) NewStr(text string) Value {
+	return c.task.value(heap.Value{Type: bytecode.Str, Word: c.task.newStr(text)})
+}
+
+// NewList makes an empty list of a list type, with room for capacity elements.
+func (c *Call) NewList(t bytecode.TypeID, capacity int) Value {
+	if c.task.prog.code.Types.Kind(t) != bytecode.KindList {
+		panic(c.task.typeName(t) + " is not a list type")
+	}
+	list := c.task.heap.NewList(t, uint64(max(capacity, 0)))
+	c.task.heap.Store(list+heap.ListLen, 0)
+	return c.task.value(heap.Value{Type: t, Word: list})
+}
+
+// Afford ends the task as out of memory if it could never hold count things of
+// that size. Call it before building something large in Go's own memory.
+func (c *Call) Afford(count, size int64) { c.task.heap.Afford(uint64(count), uint64(size)) }
+
+// Throw makes the call throw an error of that kind.
+func (c *Call) Throw(kind, format string, args ...any) {
+	c.task.throw(kind, format, args...)
+	c.answered, c.waits = true, false
+}
+
+// Wait leaves the task Waiting in this call. The request is the call itself,
+// with its arguments and the note, and is saved with the task. The note is no
+// part of the task's hash.
+func (c *Call) Wait(note []byte) { c.task.note, c.waits = bytes.Clone(note), true }
+
+// Note returns what the function gave to Wait, and whether it has waited at all
+// in this call.
+func (c *Call) Note() (note []byte, waited bool) { return c.task.note, c.task.status == Waiting }

@@ -1,0 +1,71 @@
+package heap
+
+import "github.com/godwit-vm/godwit/vm/bytecode"
+
+// Copy returns a deep copy, with the same sharing and cycles.
+func (h *Heap) Copy(root Ref) Ref {
+	met := visits{h: h} // each note is the object's copy
+	copied := met.copyOf(root)
+	redirect := func(at uint64) { h.Store(at, met.copyOf(h.Load(at))) }
+	for i := uint64(0); i < met.count; i++ {
+		original := met.at(i)
+		s, twin := h.shapeOf(original.header), h.Aux(original.object)
+		switch {
+		case s.leaf:
+		case s.kind == bytecode.KindList:
+			for j := range h.Len(twin) {
+				redirect(twin + ListSize + 8*j)
+			}
+		case s.kind == bytecode.KindMap: // keys cannot change, so they are shared
+			if s.fields[1].IsRef() {
+				for entry := range h.entries(twin) {
+					redirect(entry + EntryValue)
+				}
+			}
+		default:
+			for _, offset := range s.refs {
+				redirect(twin + uint64(offset))
+			}
+		}
+	}
+	met.restore()
+	return copied
+}
+
+// copyOf returns an object's copy, which at first refers to the originals.
+func (v *visits) copyOf(r Ref) Ref {
+	if r == 0 {
+		return 0
+	}
+	h := v.h
+	header := h.Load(r)
+	if header&seenBit != 0 {
+		return header >> AuxShift
+	}
+	s := h.shapeOf(header)
+	if s.byContent() && s.leaf {
+		return r
+	}
+	var twin Ref
+	if s.kind == bytecode.KindList || s.kind == bytecode.KindBytes {
+		twin = h.Sublist(r, 0, h.Len(r))
+	} else {
+		twin = h.alloc(s.size)
+		h.move(twin, r, s.size)
+	}
+	if s.kind == bytecode.KindMap && h.Load(r+MapCap) > 0 {
+		h.rebuild(twin, h.Len(r))
+	}
+	v.add(r, header, twin)
+	return twin
+}
+
+// byContent reports whether a program could never tell two such objects with
+// the same content apart.
+func (s *shape) byContent() bool {
+	switch s.kind {
+	case bytecode.KindInt, bytecode.KindFloat, bytecode.KindBool, bytecode.KindStr, bytecode.KindTuple, bytecode.KindTask:
+		return true
+	}
+	return s.kind == bytecode.KindFunc && len(s.fields) == 0
+}

@@ -1,0 +1,120 @@
+package heap
+
+import (
+	"encoding/binary"
+	"math"
+	"slices"
+
+	"github.com/godwit-vm/godwit/vm/bytecode"
+)
+
+// The tags that start a reference. docs/state.md describes the encoding.
+const (
+	tagNil = iota
+	tagNew
+	tagOld // plus the object's number
+)
+
+const canonicalNaN = 0x7ff8_0000_0000_0000
+
+// An Encoder writes values, and all that they reach, in a form that shows
+// nothing of where they lay. The heap must not be used until Finish.
+type Encoder struct {
+	Out   []byte
+	met   visits // each note is the object's number
+	queue []visit
+}
+
+// NewEncoder returns an encoder that appends to out.
+func (h *Heap) NewEncoder(out []byte) *Encoder { return &Encoder{Out: out, met: visits{h: h}} }
+
+// Uint writes a count or an index.
+func (e *Encoder) Uint(n uint64) { e.Out = binary.AppendUvarint(e.Out, n) }
+
+func appendScalar(out []byte, t bytecode.TypeID, word uint64) []byte {
+	if t != bytecode.Float {
+		return binary.AppendVarint(out, int64(word))
+	}
+	if math.IsNaN(math.Float64frombits(word)) {
+		word = canonicalNaN
+	}
+	return binary.LittleEndian.AppendUint64(out, word)
+}
+
+// Value writes a value whose static type the reader will know.
+func (e *Encoder) Value(t bytecode.TypeID, word uint64) {
+	if !t.IsRef() {
+		e.Out = appendScalar(e.Out, t, word)
+		return
+	}
+	if word == 0 {
+		e.Uint(tagNil)
+		return
+	}
+	h := e.met.h
+	header := h.Load(word)
+	if header&seenBit != 0 {
+		e.Uint(tagOld + header>>AuxShift)
+		return
+	}
+	if cap(e.Out)-len(e.Out) < 64 { // append alone grows a long slice by too little
+		e.Out = slices.Grow(e.Out, max(len(e.Out), 256))
+	}
+	e.Uint(tagNew)
+	if t == bytecode.Any {
+		e.Uint(header & TypeMask)
+	}
+	s := h.shapeOf(header)
+	switch s.kind {
+	case bytecode.KindStr, bytecode.KindFunc:
+		e.Uint(header >> AuxShift)
+	case bytecode.KindList, bytecode.KindBytes, bytecode.KindMap:
+		e.Uint(h.Len(word))
+	}
+	e.met.add(word, header, e.met.count)
+	if s.leaf {
+		e.body(word, header, s)
+	} else {
+		e.queue = append(e.queue, visit{word, header})
+	}
+}
+
+func (e *Encoder) body(r Ref, header uint64, s *shape) {
+	h := e.met.h
+	switch s.kind {
+	case bytecode.KindStr:
+		e.Out = append(e.Out, h.bytes(h.Load(r+StrData), header>>AuxShift)...)
+	case bytecode.KindBytes:
+		e.Out = append(e.Out, h.Bytes(r)...)
+	case bytecode.KindList:
+		if s.fields[0] == bytecode.Float {
+			e.Out = slices.Grow(e.Out, 8*int(h.Len(r)))
+		}
+		for at, end := h.Load(r+ListData), h.Load(r+ListData)+8*h.Len(r); at < end; at += 8 {
+			e.Value(s.fields[0], h.Load(at))
+		}
+	case bytecode.KindMap:
+		for entry := range h.entries(r) {
+			e.Value(s.fields[0], h.Load(entry+EntryKey))
+			e.Value(s.fields[1], h.Load(entry+EntryValue))
+		}
+	case bytecode.KindCursor:
+		e.Value(s.fields[0], h.Load(r+CursorMap))
+		e.Uint(h.portablePos(r))
+	default:
+		for i, t := range s.fields {
+			e.Value(t, h.Field(r, i))
+		}
+	}
+}
+
+// Finish writes the objects that are still owed, and returns all the bytes.
+func (e *Encoder) Finish() []byte {
+	for len(e.queue) > 0 {
+		next := e.queue[0]
+		e.queue = e.queue[1:]
+		e.body(next.object, next.header, e.met.h.shapeOf(next.header))
+	}
+	e.met.restore()
+	return e.Out
+}

@@ -1,0 +1,148 @@
+package heap
+
+import "github.com/godwit-vm/godwit/vm/bytecode"
+
+// The functions here serve lists and bytes alike, and take indexes that the
+// caller has checked.
+
+func (s *shape) elemSize() uint64 {
+	if s.kind == bytecode.KindBytes {
+		return 1
+	}
+	return 8
+}
+
+func (h *Heap) elemSize(list Ref) uint64 {
+	if h.TypeOf(list) == bytecode.Bytes {
+		return 1
+	}
+	return 8
+}
+
+// Len returns the length of a list, bytes or map.
+func (h *Heap) Len(r Ref) uint64 { return h.Load(r + ListLen) }
+
+// Bytes returns a view of a bytes value, good until the next allocation.
+func (h *Heap) Bytes(r Ref) []byte { return h.bytes(h.Load(r+ListData), h.Len(r)) }
+
+// NewList returns a list of n elements for the caller to fill.
+func (h *Heap) NewList(t bytecode.TypeID, n uint64) Ref {
+	list := h.alloc(ListSize + wholeWords(h.Afford(n, h.shapes[t].elemSize())))
+	h.Store(list, Header(t, 0))
+	h.Store(list+ListLen, n)
+	h.Store(list+ListData, list+ListSize)
+	h.Store(list+ListCap, n)
+	return list
+}
+
+// Elem returns an element.
+func (h *Heap) Elem(list Ref, i uint64) uint64 {
+	if h.TypeOf(list) == bytecode.Bytes {
+		return uint64(h.mem[h.Load(list+ListData)+i])
+	}
+	return h.Load(h.Load(list+ListData) + 8*i)
+}
+
+// SetElem changes an element.
+func (h *Heap) SetElem(list Ref, i, value uint64) {
+	if h.TypeOf(list) == bytecode.Bytes {
+		h.mem[h.Load(list+ListData)+i] = byte(value)
+	} else {
+		h.Store(h.Load(list+ListData)+8*i, value)
+	}
+}
+
+// roomFor returns the capacity to give something that has outgrown its own and
+// needs n elements. It grows in smaller steps as it becomes large.
+func (h *Heap) roomFor(n, elemSize uint64) uint64 {
+	switch size := h.Afford(n, elemSize); {
+	case size > h.Limit/4:
+		return min(n+n/8, h.Limit/elemSize)
+	case size > 16<<20:
+		return n + n/2
+	}
+	return max(2*n, 4)
+}
+
+// Reserve makes room for extra more elements.
+func (h *Heap) Reserve(list Ref, extra uint64) {
+	n, capacity, size := h.Len(list), h.Load(list+ListCap), h.elemSize(list)
+	if extra <= capacity-n {
+		return
+	}
+	h.Afford(n+extra, size)
+	grown := max(n+extra, h.roomFor(n, size))
+	if data := h.Load(list + ListData); size == 8 && data+8*capacity == h.Used() {
+		h.alloc(8 * (grown - capacity)) // it is the last block, and grows where it is
+	} else {
+		block := h.alloc(wholeWords(grown * size))
+		h.move(block, data, n*size)
+		h.Store(list+ListData, block)
+	}
+	h.Store(list+ListCap, grown)
+}
+
+// Insert puts a value before element i.
+func (h *Heap) Insert(list Ref, i, value uint64) {
+	h.Reserve(list, 1)
+	n := h.Len(list)
+	if i < n {
+		size := h.elemSize(list)
+		at := h.Load(list+ListData) + i*size
+		h.move(at+size, at, (n-i)*size)
+	}
+	h.Store(list+ListLen, n+1)
+	h.SetElem(list, i, value)
+}
+
+// Remove takes out element i, closing the gap from the nearer end.
+func (h *Heap) Remove(list Ref, i uint64) uint64 {
+	value, n, size, data := h.Elem(list, i), h.Len(list), h.elemSize(list), h.Load(list+ListData)
+	if i < n/2 {
+		h.move(data+size, data, i*size)
+		h.Store(list+ListData, data+size)
+		h.Store(list+ListCap, h.Load(list+ListCap)-1)
+	} else {
+		h.move(data+i*size, data+(i+1)*size, (n-1-i)*size)
+	}
+	h.Store(list+ListLen, n-1)
+	return value
+}
+
+// Extend appends the elements of other, which may be the list itself.
+func (h *Heap) Extend(list, other Ref) {
+	n, extra, size := h.Len(list), h.Len(other), h.elemSize(list)
+	h.Reserve(list, extra)
+	h.move(h.Load(list+ListData)+n*size, h.Load(other+ListData), extra*size)
+	h.Store(list+ListLen, n+extra)
+}
+
+// Sublist returns a copy of the elements from..to.
+func (h *Heap) Sublist(list Ref, from, to uint64) Ref {
+	part, size := h.NewList(h.TypeOf(list), to-from), h.elemSize(list)
+	h.move(part+ListSize, h.Load(list+ListData)+from*size, (to-from)*size)
+	return part
+}
+
+// ConcatLists joins one or more lists into a new one.
+func (h *Heap) ConcatLists(parts []Ref) Ref {
+	total := uint64(0)
+	for _, part := range parts {
+		total += h.Len(part)
+	}
+	list := h.NewList(h.TypeOf(parts[0]), total)
+	h.Store(list+ListLen, 0)
+	for _, part := range parts {
+		h.Extend(list, part)
+	}
+	return list
+}
+
+// RepeatList returns a new list that holds the elements count times over.
+func (h *Heap) RepeatList(list Ref, count uint64) Ref {
+	n := h.Len(list) * h.elemSize(list)
+	size := h.Afford(n, count)
+	repeated := h.NewList(h.TypeOf(list), h.Len(list)*count)
+	h.fill(repeated+ListSize, size, h.Load(list+ListData), n)
+	return repeated
+}

@@ -1,0 +1,219 @@
+package heap
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/godwit-vm/godwit/vm/bytecode"
+)
+
+// A printer writes values as literals. The containers that it is inside carry
+// seenBit.
+type printer struct {
+	*Heap
+	out  []byte
+	most uint64
+	open []opened
+}
+
+// opened is a container whose parts are being printed.
+type opened struct {
+	object   Ref
+	pos      uint64
+	started  bool
+	atValue  Ref // the map entry whose key was the last thing printed
+	keysOnly bool
+}
+
+// AppendLiteral appends a value's literal. It stops early, and says so, once
+// out is longer than most bytes.
+func (h *Heap) AppendLiteral(out []byte, v Value, most uint64) (text []byte, whole bool) {
+	p := printer{Heap: h, out: out, most: most}
+	p.begin(v)
+	for len(p.open) > 0 && uint64(len(p.out)) <= most {
+		p.step(&p.open[len(p.open)-1])
+	}
+	for _, o := range p.open {
+		h.Store(o.object, h.Load(o.object)&^seenBit)
+	}
+	return p.out, uint64(len(p.out)) <= most
+}
+
+func (p *printer) write(text string) { p.out = append(p.out, text...) }
+
+// clip returns no more of text than it takes to pass the limit.
+func (p *printer) clip(text string) string {
+	return text[:min(uint64(len(text)), p.most+utf8.UTFMax)]
+}
+
+// begin prints a simple value, or the start of a container.
+func (p *printer) begin(v Value) {
+	v = p.Dynamic(v)
+	switch t := p.Program.Types.At(v.Type); t.Kind {
+	case bytecode.KindVoid:
+		p.write("nil")
+	case bytecode.KindInt:
+		p.out = strconv.AppendInt(p.out, int64(v.Word), 10)
+	case bytecode.KindFloat:
+		p.out = AppendFloat(p.out, math.Float64frombits(v.Word))
+	case bytecode.KindBool:
+		p.out = strconv.AppendBool(p.out, v.Word != 0)
+	case bytecode.KindStr:
+		p.out = appendQuoted(p.out, p.clip(p.Str(v.Word)))
+	case bytecode.KindBytes:
+		data := p.Bytes(v.Word)
+		p.out = appendBytes(p.out, data[:min(uint64(len(data)), p.most)])
+	case bytecode.KindFunc:
+		p.write("<fn " + p.Program.Funcs[p.Aux(v.Word)].Name + ">")
+	case bytecode.KindTask:
+		p.write("<task " + p.Str(p.Field(v.Word, 0)) + ">")
+	case bytecode.KindCursor:
+		p.write("<cursor>")
+	case bytecode.KindCell:
+		p.begin(Value{t.Elems[0], p.Field(v.Word, 0)})
+	default:
+		p.enter(v.Word, t)
+	}
+}
+
+func (p *printer) enter(r Ref, t *bytecode.Type) {
+	if p.Load(r)&seenBit != 0 {
+		p.write("...")
+		return
+	}
+	p.Store(r, p.Load(r)|seenBit)
+	keysOnly := false
+	if n := len(p.open); n > 0 {
+		keysOnly = t.Kind == bytecode.KindMap && p.Program.Types.At(p.TypeOf(p.open[n-1].object)).Wraps
+	}
+	p.open = append(p.open, opened{object: r, keysOnly: keysOnly})
+	name, _, _ := strings.Cut(t.Name, "[")
+	p.write(name)
+	p.write(brackets(t.Kind, keysOnly)[:1])
+}
+
+func brackets(kind bytecode.Kind, keysOnly bool) string {
+	switch {
+	case kind == bytecode.KindList || keysOnly:
+		return "[]"
+	case kind == bytecode.KindMap:
+		return "{}"
+	}
+	return "()"
+}
+
+// step begins the next part of the innermost container, or closes it.
+func (p *printer) step(o *opened) {
+	t := p.Program.Types.At(p.TypeOf(o.object))
+	if entry := o.atValue; entry != 0 {
+		o.atValue = 0
+		p.write(": ")
+		p.begin(Value{t.Elems[1], p.Load(entry + EntryValue)})
+		return
+	}
+	label, part, ok := p.next(o, t)
+	if !ok {
+		if t.Kind == bytecode.KindTuple && len(t.Elems) == 1 {
+			p.write(",")
+		}
+		p.write(brackets(t.Kind, o.keysOnly)[1:])
+		p.Store(o.object, p.Load(o.object)&^seenBit)
+		p.open = p.open[:len(p.open)-1]
+		return
+	}
+	if o.started {
+		p.write(", ")
+	}
+	if o.started = true; label != "" {
+		p.write(label)
+		p.write("=")
+	}
+	p.begin(part)
+}
+
+func (p *printer) next(o *opened, t *bytecode.Type) (label string, part Value, ok bool) {
+	i := o.pos
+	o.pos++
+	switch {
+	case t.Kind == bytecode.KindMap:
+		var entry Ref
+		if entry, o.pos = p.nextEntry(o.object, i); entry == 0 {
+			return "", Value{}, false
+		}
+		if !o.keysOnly {
+			o.atValue = entry
+		}
+		return "", Value{t.Elems[0], p.Load(entry + EntryKey)}, true
+	case t.Kind == bytecode.KindList:
+		if i == p.Len(o.object) {
+			return "", Value{}, false
+		}
+		return "", Value{t.Elems[0], p.Elem(o.object, i)}, true
+	case i == uint64(len(t.Elems)) || t.Wraps && i == 1:
+		return "", Value{}, false
+	case t.Kind == bytecode.KindRecord && !t.Wraps:
+		label = t.Fields[i]
+	}
+	return label, Value{t.Elems[i], p.Field(o.object, int(i))}, true
+}
+
+// AppendFloat appends a float as Python's repr spells it.
+func AppendFloat(out []byte, x float64) []byte {
+	switch size := math.Abs(x); {
+	case math.IsNaN(x):
+		return append(out, "nan"...)
+	case math.IsInf(x, 1):
+		return append(out, "inf"...)
+	case math.IsInf(x, -1):
+		return append(out, "-inf"...)
+	case size >= 1e16 || size < 1e-4 && size != 0:
+		return strconv.AppendFloat(out, x, 'e', -1, 64)
+	}
+	start := len(out)
+	if out = strconv.AppendFloat(out, x, 'f', -1, 64); bytes.IndexByte(out[start:], '.') < 0 {
+		out = append(out, ".0"...)
+	}
+	return out
+}
+
+func appendQuoted(out []byte, text string) []byte {
+	out = append(out, '"')
+	for _, r := range text {
+		// Only control characters are escaped: which others are printable
+		// changes with the version of Unicode, and so with Go's.
+		if escaped, ok := appendEscape(out, r); ok {
+			out = escaped
+		} else if unicode.IsControl(r) {
+			out = fmt.Appendf(out, `\u{%x}`, r)
+		} else {
+			out = utf8.AppendRune(out, r)
+		}
+	}
+	return append(out, '"')
+}
+
+func appendBytes(out, data []byte) []byte {
+	out = append(out, `b"`...)
+	for _, b := range data {
+		if escaped, ok := appendEscape(out, rune(b)); ok {
+			out = escaped
+		} else if b < ' ' || b > '~' {
+			out = fmt.Appendf(out, `\x%02x`, b)
+		} else {
+			out = append(out, b)
+		}
+	}
+	return append(out, '"')
+}
+
+func appendEscape(out []byte, r rune) ([]byte, bool) {
+	if i := strings.IndexRune("\"\\\n\t\r", r); i >= 0 {
+		return append(out, '\\', `"\ntr`[i]), true
+	}
+	return out, false
+}

@@ -1,0 +1,111 @@
+package heap
+
+import (
+	"unsafe"
+
+	"github.com/godwit-vm/godwit/vm/bytecode"
+)
+
+// A concatenation that adds to a str of at least this length leaves room for
+// the next, which makes `s += x` in a loop linear.
+const roomyFrom = 128
+
+// Str returns a view of a str's text, good until the next allocation.
+func (h *Heap) Str(s Ref) string {
+	return unsafe.String((*byte)(unsafe.Add(h.base, h.Load(s+StrData))), h.Aux(s))
+}
+
+// newStr returns a str of n bytes for the caller to fill.
+func (h *Heap) newStr(n uint64) (s, data Ref) {
+	s = h.alloc(StrSize + wholeWords(n))
+	h.Store(s, Header(bytecode.Str, n))
+	h.Store(s+StrData, s+StrSize)
+	return s, s + StrSize
+}
+
+// NewStr copies UTF-8 text into the heap. A view of the heap itself will do
+// only while it is Lent.
+func (h *Heap) NewStr(text string) Ref {
+	s, data := h.newStr(uint64(len(text)))
+	copy(h.mem[data:], text)
+	return s
+}
+
+// Constant returns one of the program's strs.
+func (h *Heap) Constant(i int) Ref {
+	s := h.Load(h.StrAt(i))
+	if s == 0 {
+		s = h.NewStr(h.Program.Strs[i])
+		h.Store(h.StrAt(i), s)
+	}
+	return s
+}
+
+// Substr returns the bytes from..to of s, which it shares. The collector keeps
+// only the bytes that are in use, so a short slice does not pin a long str.
+func (h *Heap) Substr(s Ref, from, to uint64) Ref {
+	return h.NewObject(Header(bytecode.Str, to-from), h.Load(s+StrData)+from)
+}
+
+// ConcatStrs joins one or more strs.
+func (h *Heap) ConcatStrs(parts []Ref) Ref {
+	first, total := parts[0], uint64(0)
+	for _, part := range parts {
+		total += h.Aux(part)
+	}
+	have := h.Aux(first)
+	if have == total {
+		return first
+	}
+	var s, at Ref
+	switch added := total - have; {
+	case have < roomyFrom:
+		s, at = h.newStr(total)
+	case h.Load(first)&roomyBit != 0 && h.Load(first+strSpare) >= added:
+		data := h.Load(first + StrData)
+		s = h.NewObject(Header(bytecode.Str, total)|roomyBit, data, h.Load(first+strSpare)-added)
+		h.Store(first+strSpare, 0)
+		at, parts = data+have, parts[1:]
+	default:
+		size := wholeWords(h.roomFor(total, 1))
+		at = h.alloc(size)
+		s = h.NewObject(Header(bytecode.Str, total)|roomyBit, at, size-total)
+	}
+	for _, part := range parts {
+		from, n := h.Load(part+StrData), h.Aux(part)
+		if n <= 8 && have < roomyFrom { // s is the last object, so overrunning it is harmless
+			Store(h.base, at, Load(h.base, from))
+		} else {
+			h.move(at, from, n)
+		}
+		at += n
+	}
+	return s
+}
+
+// RepeatStr returns s, count times over.
+func (h *Heap) RepeatStr(s Ref, count uint64) Ref {
+	n := h.Aux(s)
+	repeated, data := h.newStr(h.Afford(n, count))
+	h.fill(data, n*count, h.Load(s+StrData), n)
+	return repeated
+}
+
+// fill fills size bytes with copies of the n bytes at from.
+func (h *Heap) fill(to, size, from, n uint64) {
+	block := h.bytes(to, size)
+	for done := copy(block, h.bytes(from, n)); done < len(block); {
+		done += copy(block[done:], block[:min(done, int(n)*(1+32<<10/int(n)))]) // from what is still in cache
+	}
+}
+
+func (h *Heap) equalStrs(a, b Ref) bool {
+	n := h.Aux(a)
+	if n != h.Aux(b) {
+		return false
+	}
+	if n < 8 {
+		return (h.Load(h.Load(a+StrData))^h.Load(h.Load(b+StrData)))&(1<<(8*n)-1) == 0
+	}
+	return h.Str(a) == h.Str(b)
+}

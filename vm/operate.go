@@ -1,0 +1,225 @@
+package vm
+
+import (
+	"math"
+
+	"github.com/godwit-vm/godwit/vm/bytecode"
+	"github.com/godwit-vm/godwit/vm/internal/heap"
+)
+
+// operate carries out an instruction for either engine: one that it has no
+// code for, or whose usual case does not hold. It returns the result, or sets
+// thrown, or leaves the task Waiting. It touches no frame.
+func (t *Task) operate(s *site, args []uint64) uint64 {
+	h := t.heap
+	var a, b uint64
+	if len(args) > 0 {
+		a = args[0]
+	}
+	if len(args) > 1 {
+		b = args[1]
+	}
+	switch s.Op {
+	case bytecode.CallGo:
+		return t.callGo(s, args, t.prog.bound[s.Imm].Call)
+	case bytecode.ConstStr:
+		return h.Constant(int(s.Imm))
+	case bytecode.GlobalGet:
+		return t.throw("nil", "%s is read before its declaration has run", t.prog.code.Globals[s.Imm].Name)
+	case bytecode.New:
+		return h.NewObject(heap.Header(t.prog.code.Types.Required(s.dst), 0), args...)
+	case bytecode.Box:
+		return h.NewObject(heap.Header(s.arg, 0), a)
+	case bytecode.Closure:
+		return h.NewObject(heap.Header(t.prog.code.Funcs[s.Imm].Type, uint64(s.Imm)), args...)
+	case bytecode.Cast:
+		return t.cast(a, s.dst)
+	case bytecode.Is:
+		return boolWord(t.is(a, bytecode.TypeID(s.Imm)))
+	case bytecode.AnyGet:
+		return t.anyGet(a, b)
+	case bytecode.AnySet:
+		return t.anySet(a, b, args[2])
+	case bytecode.Eq:
+		return boolWord(h.Equal(a, b))
+	case bytecode.Lt:
+		return boolWord(h.Compare(s.arg, a, b) < 0)
+	case bytecode.Le:
+		return boolWord(h.Compare(s.arg, a, b) <= 0)
+	case bytecode.ToStr:
+		return t.toStr(heap.Value{Type: s.arg, Word: a})
+	case bytecode.Copy:
+		if !s.arg.IsRef() {
+			return a
+		}
+		return h.Copy(a)
+	case bytecode.RandomNext:
+		return h.NextRandom()
+	case bytecode.RandomSeed:
+		h.SeedRandom(a)
+		return 0
+
+	case bytecode.Len:
+		return t.anyLen(a)
+	case bytecode.Slice:
+		return t.slice(s.arg, a, int64(b), int64(args[2]))
+	case bytecode.Concat:
+		if s.arg == bytecode.Str {
+			return h.ConcatStrs(args)
+		}
+		return h.ConcatLists(args)
+	case bytecode.Repeat:
+		count := uint64(max(int64(b), 0))
+		if s.arg == bytecode.Str {
+			return h.RepeatStr(a, count)
+		}
+		return h.RepeatList(a, count)
+	case bytecode.StrByte:
+		return t.outOfRange(b, h.Aux(a))
+	case bytecode.StrChar:
+		return t.strChar(a, b)
+
+	case bytecode.ListNew:
+		return t.newList(t.prog.code.Types.Required(s.dst), args)
+	case bytecode.ListGet:
+		return t.outOfRange(b, h.Len(a))
+	case bytecode.ListSet:
+		return t.listSet(a, b, args[2])
+	case bytecode.ListPush:
+		return t.listInsert(a, h.Len(a), b)
+	case bytecode.ListInsert:
+		return t.listInsert(a, b, args[2])
+	case bytecode.ListPop:
+		if h.Len(a) == 0 {
+			return t.throw("index", "pop from an empty list")
+		}
+		return h.Remove(a, h.Len(a)-1)
+	case bytecode.ListRemove:
+		if b >= h.Len(a) {
+			return t.outOfRange(b, h.Len(a))
+		}
+		return h.Remove(a, b)
+	case bytecode.ListExtend:
+		h.Extend(a, b)
+		return 0
+	case bytecode.ListReserve:
+		if b <= h.Limit/32 { // a hint must not be what ends the task
+			h.Reserve(a, b)
+		}
+		return 0
+
+	case bytecode.MapNew:
+		return h.NewMap(t.prog.code.Types.Required(s.dst))
+	case bytecode.MapGet:
+		return t.mapGet(a, b)
+	case bytecode.MapFind:
+		if entry := h.Find(a, b); entry != 0 {
+			return t.box(heap.Value{Type: t.prog.code.Types.At(s.arg).Elems[1], Word: h.Load(entry + heap.EntryValue)})
+		}
+		return 0
+	case bytecode.MapGetOr:
+		if entry := h.Find(a, b); entry != 0 {
+			return h.Load(entry + heap.EntryValue)
+		}
+		return args[2]
+	case bytecode.MapHas:
+		return boolWord(h.Find(a, b) != 0)
+	case bytecode.MapSet:
+		h.Put(a, b, args[2])
+		return 0
+	case bytecode.MapRemove:
+		if value, found := h.Delete(a, b); found {
+			return value
+		}
+		return t.missingKey(a, b)
+	case bytecode.MapClear:
+		h.ClearMap(a)
+		return 0
+	case bytecode.CursorNew:
+		cursor, _ := t.prog.code.Types.Find(bytecode.KindCursor, s.arg)
+		return h.NewCursor(cursor, a)
+	case bytecode.CursorNext:
+		if h.Stale(a) {
+			return t.changedInLoop()
+		}
+		return boolWord(h.Advance(a))
+	case bytecode.CursorKey:
+		return t.cursorPart(a, heap.EntryKey)
+	case bytecode.CursorValue:
+		return t.cursorPart(a, heap.EntryValue)
+	}
+	return t.arithmetic(s.Op, a, b)
+}
+
+func (t *Task) arithmetic(op bytecode.Op, a, b uint64) uint64 {
+	x, y := math.Float64frombits(a), math.Float64frombits(b)
+	switch op {
+	case bytecode.DivInt, bytecode.ModInt:
+		return t.throw("zero", "integer division by zero")
+	case bytecode.Shl, bytecode.Shr, bytecode.Ushr:
+		return t.throw("value", "cannot shift by %d: the count is negative", int64(b))
+	case bytecode.ToInt:
+		return t.throw("value", "%s does not fit in an int", heap.AppendFloat(nil, x))
+	case bytecode.PowInt:
+		if int64(b) < 0 {
+			return t.throw("value", "an int cannot be raised to the negative power %d: make the base a float", int64(b))
+		}
+		power := uint64(1)
+		for ; b > 0; a, b = a*a, b>>1 {
+			if b&1 != 0 {
+				power *= a
+			}
+		}
+		return power
+	case bytecode.FloorDivFloat:
+		x, _ = divModFloat(x, y)
+	case bytecode.ModFloat:
+		_, x = divModFloat(x, y)
+	case bytecode.FloorFloat:
+		x = math.Floor(x)
+	case bytecode.CeilFloat:
+		x = math.Ceil(x)
+	case bytecode.RoundFloat:
+		x = math.RoundToEven(x)
+	default:
+		panic("vm: no engine carries out " + op.String())
+	}
+	return math.Float64bits(x)
+}
+
+// divModFloat is Python's divmod, with IEEE results where that would throw.
+func divModFloat(x, y float64) (quotient, remainder float64) {
+	if y == 0 {
+		return x / y, math.NaN()
+	}
+	remainder = exactRemainder(x, y)
+	exact := (x - remainder) / y
+	if remainder == 0 {
+		remainder = math.Copysign(0, y)
+	} else if (remainder < 0) != (y < 0) {
+		remainder, exact = remainder+y, exact-1
+	}
+	if exact == 0 {
+		return math.Copysign(0, x/y), remainder
+	}
+	if quotient = math.Floor(exact); exact-quotient > 0.5 {
+		quotient++
+	}
+	return quotient, remainder
+}
+
+// exactRemainder is math.Mod, which takes a step for each bit of the quotient,
+// with a short cut for the usual case.
+func exactRemainder(x, y float64) float64 {
+	size, unit := math.Abs(x), math.Abs(y)
+	if size < unit {
+		return x
+	}
+	if whole := math.Floor(size / unit); whole < 1<<52 {
+		// The remainder is a float, so one rounding gives it exactly.
+		if rest := math.FMA(-whole, unit, size); rest >= 0 {
+			return math.Copysign(rest, x)
+		}
+	}
+	return math.Mod(x, y)
+}

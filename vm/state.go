@@ -1,0 +1,132 @@
+package vm
+
+import (
+	"bytes"
+	"encoding/hex"
+	"errors"
+	"fmt"
+
+	"github.com/godwit-vm/godwit/vm/bytecode"
+	"github.com/godwit-vm/godwit/vm/internal/heap"
+	"github.com/godwit-vm/godwit/vm/internal/interp"
+)
+
+// A stateWriter takes a task's state: to encode it, or to hash it.
+type stateWriter interface {
+	Uint(n uint64)
+	Value(t bytecode.TypeID, word uint64)
+}
+
+// describe gives w all that the program could observe of its own state.
+func (t *Task) describe(w stateWriter) {
+	h := t.heap
+	w.Uint(boolWord(t.status == Waiting))
+	for i := range uint64(4) {
+		w.Uint(h.Load(heap.RandomAt + 8*i))
+	}
+	for g, global := range t.prog.code.Globals {
+		set := h.Load(heap.GlobalSetAt(g))
+		if w.Uint(set); set != 0 {
+			w.Value(global.Type, h.Load(heap.GlobalAt(g)))
+		}
+	}
+	w.Uint(uint64(t.state.Depth))
+	for f := range t.frames {
+		w.Uint(uint64(f.id))
+		w.Uint(uint64(f.pc))
+		for _, r := range f.live {
+			w.Value(f.fn.Regs[r], f.regs[r])
+		}
+	}
+}
+
+// StateHash returns, in hex, a digest of the stack, heap, position and random
+// state of a task that has not ended. It is the same on every CPU and engine.
+func (t *Task) StateHash() string {
+	if t.ended() != nil {
+		return ""
+	}
+	digest := t.heap.NewDigest()
+	t.describe(digest)
+	sum := digest.Sum()
+	return hex.EncodeToString(sum[:])
+}
+
+// AppendState appends the state of a task that has not ended, without its
+// program, in the form that docs/state.md describes. The task can run on.
+func (t *Task) AppendState(out []byte) ([]byte, error) {
+	if err := t.ended(); err != nil {
+		return out, err
+	}
+	e := t.heap.NewEncoder(out)
+	e.Uint(t.steps)
+	e.Uint(uint64(len(t.note)))
+	e.Out = append(e.Out, t.note...)
+	t.describe(e)
+	return e.Finish(), nil
+}
+
+// Restore makes a task from what [Task.AppendState] gave for this program. It
+// trusts none of it. A state that is over opts.Memory gives an *[Error].
+func (p *Program) Restore(state []byte, opts Options) (*Task, error) {
+	t := p.emptyTask(opts)
+	if err := t.restore(state); err != nil {
+		t.Close()
+		return nil, err
+	}
+	return t, nil
+}
+
+func (t *Task) restore(state []byte) (err error) {
+	defer t.recoverMemory(&err)
+	h := t.heap
+	d := h.NewDecoder(state)
+	t.steps = d.Uint()
+	t.note = bytes.Clone(d.Take(d.Uint()))
+	waiting := d.Index(2, "status") == 1
+	for i := range uint64(4) {
+		h.Store(heap.RandomAt+8*i, d.Uint())
+	}
+	for g, global := range t.prog.code.Globals {
+		if d.Index(2, "flag") == 1 {
+			h.Store(heap.GlobalAt(g), d.Value(global.Type))
+			h.Store(heap.GlobalSetAt(g), 1)
+		}
+	}
+	t.restoreFrames(d)
+	if waiting {
+		if t.status = Waiting; t.site().Op != bytecode.CallGo {
+			d.Fail(errors.New("it waits outside a Go function"))
+		}
+	}
+	if err := d.Finish(); err != nil {
+		return fmt.Errorf("invalid task state: %w", err)
+	}
+	h.Pace(8 * uint64(t.state.Base))
+	return nil
+}
+
+func (t *Task) restoreFrames(d *heap.Decoder) {
+	p, cache := t.prog, liveCache{}
+	top := d.Index(MaxDepth, "call depth")
+	for depth := 0; depth <= top && !d.Failed(); depth++ {
+		id := d.Index(len(p.code.Funcs), "function")
+		f := p.code.Funcs[id]
+		if depth == 0 {
+			t.state.Regs = make([]uint64, len(f.Regs)+interp.SpareRegs)
+		} else if s := t.site(); s.Op == bytecode.Call && int(s.Imm) == id || s.Op == bytecode.CallClosure && s.arg == f.Type {
+			t.push(id)
+		} else {
+			d.Fail(fmt.Errorf("frame %d is not of the function that its caller calls", depth))
+			return
+		}
+		t.state.PC = p.image.Funcs[id].Start + uint32(d.Index(len(f.Code), "position"))
+		if depth < top && t.site().Op.Info().Flags&bytecode.Calls == 0 {
+			d.Fail(fmt.Errorf("frame %d does not stand at a call", depth))
+			return
+		}
+		for _, r := range p.liveAt(cache, t.state.PC, depth == top) {
+			t.regs()[r] = d.Value(f.Regs[r])
+		}
+	}
+}
