@@ -1,0 +1,95 @@
+// Package stdlib holds the Go functions behind Godwit's built-ins and modules.
+// The prelude declares them, and gives them the names that programs use.
+//
+// The package does no I/O of its own. It reaches the host through a [World],
+// or leaves the task waiting on a [Request].
+package stdlib
+
+import (
+	"github.com/godwit-vm/godwit/stdlib/internal/fmath"
+	"github.com/godwit-vm/godwit/vm"
+)
+
+// Funcs returns every function of the library, in a new slice.
+//
+// Saved programs ask for these by name and signature, so neither may change.
+func Funcs() []vm.Func {
+	return []vm.Func{
+		unaryMath("math.cbrt", fmath.Cbrt),
+		unaryMath("math.exp", fmath.Exp),
+		unaryMath("math.log", fmath.Log),
+		unaryMath("math.log2", fmath.Log2),
+		unaryMath("math.log10", fmath.Log10),
+		unaryMath("math.sin", fmath.Sin),
+		unaryMath("math.cos", fmath.Cos),
+		unaryMath("math.tan", fmath.Tan),
+		unaryMath("math.asin", fmath.Asin),
+		unaryMath("math.acos", fmath.Acos),
+		unaryMath("math.atan", fmath.Atan),
+		unaryMath("math.sinh", fmath.Sinh),
+		unaryMath("math.cosh", fmath.Cosh),
+		unaryMath("math.tanh", fmath.Tanh),
+		unaryMath("math.erf", fmath.Erf),
+		unaryMath("math.gamma", fmath.Gamma),
+		binaryMath("math.pow", fmath.Pow),
+		binaryMath("math.atan2", fmath.Atan2),
+		binaryMath("math.hypot", fmath.Hypot),
+		pure("math.gcd", "fn(int, int) -> int", gcd),
+		pure("math.is_nan", "fn(float) -> bool", isNaN),
+		pure("math.is_inf", "fn(float) -> bool", isInf),
+
+		pure("round", "fn(float, int) -> float", round),
+		pure("parse.int", "fn(str) -> int", parseInt),
+		pure("parse.float", "fn(str) -> float", parseFloat),
+		pure("format.int", "fn(int, str) -> str", formatInt),
+		pure("format.float", "fn(float, str) -> str", formatFloat),
+		pure("format.str", "fn(str, str) -> str", formatStr),
+		pure("ord", "fn(str) -> int", ord),
+		pure("chr", "fn(int) -> str", chr),
+
+		pure("str.split", "fn(str, str) -> [str]", strSplit),
+		pure("str.words", "fn(str) -> [str]", strWords),
+		pure("str.lines", "fn(str) -> [str]", strLines),
+		pure("str.chars", "fn(str) -> [str]", strChars),
+		pure("str.join", "fn(str, [str]) -> str", strJoin),
+		pure("str.trim", "fn(str) -> str", strTrim),
+		pure("str.upper", "fn(str) -> str", strUpper),
+		pure("str.lower", "fn(str) -> str", strLower),
+		pure("str.starts_with", "fn(str, str) -> bool", strStartsWith),
+		pure("str.ends_with", "fn(str, str) -> bool", strEndsWith),
+		pure("str.contains", "fn(str, str) -> bool", strContains),
+		pure("str.find", "fn(str, str) -> int", strFind),
+		pure("str.count", "fn(str, str) -> int", strCount),
+		pure("str.replace", "fn(str, str, str) -> str", strReplace),
+		pure("str.bytes", "fn(str) -> bytes", strBytes),
+		pure("bytes.str", "fn(bytes) -> str", bytesStr),
+		pure("bytes.hex", "fn(bytes) -> str", bytesHex),
+
+		worldly("print", "fn(str)", printTo(World.Print)),
+		worldly("eprint", "fn(str)", printTo(World.Eprint)),
+		worldly("time.now", "fn() -> float", timeNow),
+		worldly("time.elapsed", "fn() -> float", timeElapsed),
+		worldly("host.name", "fn() -> str", hostFact(World.HostName)),
+		worldly("host.os", "fn() -> str", hostFact(World.OS)),
+		worldly("host.arch", "fn() -> str", hostFact(World.Arch)),
+		worldly("host.peers", "fn() -> [str]", hostPeers),
+
+		worldly(sleepName, "fn(float)", sleep),
+		pure(exitName, "fn(int)", waitForHost),
+		pure(migrateName, "fn(str)", waitForHost),
+		pure(checkpointName, "fn()", waitForHost),
+	}
+}
+
+// pure describes a function that changes none of its arguments.
+func pure(name, signature string, call func(*vm.Call)) vm.Func {
+	return vm.Func{Name: name, Signature: signature, Pure: true, Call: call}
+}
+
+// threw throws err, if there is one, as an error of kind value.
+func threw(c *vm.Call, err error) bool {
+	if err != nil {
+		c.Throw("value", "%v", err)
+	}
+	return err != nil
+}
