@@ -55,7 +55,7 @@ type Endpoint struct {
 // Listen opens an endpoint at address, a host and a port. It connects only
 // with the members that trusts approves.
 func Listen(address string, id *Identity, trusts func(Member) bool) (*Endpoint, error) {
-	e, err := open(address, id, trusts)
+	e, err := NewDialer(address, id, trusts)
 	if err != nil {
 		return nil, err
 	}
@@ -65,12 +65,8 @@ func Listen(address string, id *Identity, trusts func(Member) bool) (*Endpoint, 
 	return e, nil
 }
 
-// NewDialer opens an endpoint that makes connections and takes none.
-func NewDialer(id *Identity, trusts func(Member) bool) (*Endpoint, error) {
-	return open(":0", id, trusts)
-}
-
-func open(address string, id *Identity, trusts func(Member) bool) (*Endpoint, error) {
+// NewDialer is like Listen, but its endpoint makes connections and takes none.
+func NewDialer(address string, id *Identity, trusts func(Member) bool) (*Endpoint, error) {
 	if err := silenceBufferWarning(); err != nil {
 		return nil, err
 	}

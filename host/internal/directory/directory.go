@@ -135,6 +135,18 @@ func (d Directory) List(kind Kind) ([]Entry, error) {
 	return entries, nil
 }
 
+// Find returns the entry with an ID, whether or not its process is alive.
+func (d Directory) Find(id string) (Entry, bool) { return d.read(filepath.Base(id) + ".json") }
+
+// Writable reports whether this process could announce itself.
+func (d Directory) Writable() bool {
+	if os.MkdirAll(d.path, 0o700) != nil {
+		return false
+	}
+	probe, err := os.CreateTemp(d.path, "probe-")
+	return err == nil && errors.Join(probe.Close(), os.Remove(probe.Name())) == nil
+}
+
 // Gone reports whether the process has ended or withdrawn. For another
 // machine's process only dialling can tell, and Gone is false.
 func (d Directory) Gone(e Entry) bool {

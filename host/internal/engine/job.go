@@ -1,0 +1,127 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/godwit-vm/godwit/wire"
+)
+
+// ErrOtherJob says that a snapshot is of another program, or has other params.
+var ErrOtherJob = errors.New("it is the checkpoint of another job")
+
+// A Job is one run of a program: the facts that its tasks share, and its main task.
+type Job struct {
+	program *Program
+	facts   wire.Job
+	mode    Mode // As asked for: where it gives no limit, the one in facts holds.
+	main    *Task
+	format  int
+}
+
+// Start makes a job that stands at the start of its program.
+func (p *Program) Start(params map[string]string, seed uint64, mode Mode) (*Job, error) {
+	j := &Job{program: p, mode: mode, main: newTask(mode)}
+	options := j.main.options()
+	options.Seed = seed
+	j.main.vm = p.loaded.NewTask(options)
+	var err error
+	if j.facts.Params, err = p.setParams(j.main, params); err != nil {
+		j.main.Close()
+		return nil, err
+	}
+	return j, nil
+}
+
+// Resume makes a job from a snapshot.
+func Resume(snapshot []byte, mode Mode) (*Job, error) {
+	s, err := wire.DecodeSnapshot(snapshot, nil)
+	if err != nil {
+		return nil, err
+	}
+	return resume(s, nil, mode)
+}
+
+// Restore takes the job to a snapshot of the same source and params.
+func (j *Job) Restore(snapshot []byte) error {
+	s, err := wire.DecodeSnapshot(snapshot, j.program.file)
+	switch {
+	case err != nil:
+		return err
+	case s.Program.Source != j.program.file.Source:
+		return fmt.Errorf("%w: another program made it, or the source has changed since", ErrOtherJob)
+	case !slices.Equal(s.Job.Params, j.facts.Params):
+		return fmt.Errorf("%w: it was made with %s, and this run has %s", ErrOtherJob, spell(s.Job.Params), spell(j.facts.Params))
+	}
+	restored, err := resume(s, j.program, j.mode)
+	if err != nil {
+		return err
+	}
+	restored.main.Settle(j.main.surroundings)
+	j.main.Close()
+	*j = *restored
+	return nil
+}
+
+func spell(params []wire.Param) string {
+	words := make([]string, len(params))
+	for i, p := range params {
+		words[i] = p.Name + "=" + p.Value
+	}
+	return cmp.Or(strings.Join(words, " "), "the default params")
+}
+
+// resume always goes on with the snapshot's own bytecode: its positions mean
+// nothing in what another release makes of the same source.
+func resume(s *wire.Snapshot, known *Program, mode Mode) (*Job, error) {
+	if len(s.Tasks) > 1 {
+		return nil, fmt.Errorf("%w: it holds %d tasks, and this release runs one for each job", wire.ErrTooNew, len(s.Tasks))
+	}
+	j := &Job{program: known, facts: s.Job, mode: mode, format: s.Format}
+	var err error
+	if known == nil || known.file != s.Program {
+		if j.program, err = Load(s.Program); err != nil {
+			return nil, err
+		}
+	}
+	if j.main, err = j.program.Restore(s.Tasks[0], j.Mode()); err != nil {
+		return nil, err
+	}
+	return j, nil
+}
+
+// Save returns the job as a .gws file.
+func (j *Job) Save() ([]byte, error) {
+	state, err := j.main.Pack()
+	if err != nil {
+		return nil, err
+	}
+	s := wire.Snapshot{Program: j.program.file, Job: j.Facts(), Tasks: []wire.PackedTask{state}}
+	return slices.Concat(s.Parts()...), nil
+}
+
+// Program returns what the job runs.
+func (j *Job) Program() *Program { return j.program }
+
+// Main returns the main task.
+func (j *Job) Main() *Task { return j.main }
+
+// Format returns that of the snapshot from which the job came, or 0.
+func (j *Job) Format() int { return j.format }
+
+// Mode returns how the job's tasks are run.
+func (j *Job) Mode() Mode {
+	mode := j.mode
+	mode.MaxMemory, mode.MaxSteps = cmp.Or(mode.MaxMemory, j.facts.MaxMemory), cmp.Or(mode.MaxSteps, j.facts.MaxSteps)
+	return mode
+}
+
+// Facts returns what a snapshot holds beside the program and the tasks.
+func (j *Job) Facts() wire.Job {
+	facts, mode := j.facts, j.Mode()
+	facts.MaxMemory, facts.MaxSteps = mode.MaxMemory, mode.MaxSteps
+	return facts
+}

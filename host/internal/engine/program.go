@@ -1,0 +1,55 @@
+// Package engine joins the vm, the standard library and the file formats: it
+// starts, advances, packs and restores tasks. Package host is its public face,
+// and a worker drives it on behalf of a keeper.
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/godwit-vm/godwit/host/internal/machine"
+	"github.com/godwit-vm/godwit/stdlib"
+	"github.com/godwit-vm/godwit/vm"
+	"github.com/godwit-vm/godwit/vm/bytecode"
+	"github.com/godwit-vm/godwit/wire"
+)
+
+// ErrCannotLoad says that well-formed code or state was refused by the vm.
+var ErrCannotLoad = errors.New("cannot be loaded")
+
+var library = sync.OnceValue(stdlib.Funcs)
+
+// A Program is verified, and bound to the standard library.
+type Program struct {
+	file   *wire.Program
+	loaded *vm.Program
+}
+
+// Load verifies and binds a program.
+func Load(file *wire.Program) (*Program, error) {
+	loaded, err := vm.Load(file.Units, library())
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrCannotLoad, err)
+	}
+	return &Program{file, loaded}, nil
+}
+
+// File returns the program's portable form.
+func (p *Program) File() *wire.Program { return p.file }
+
+// Code returns the program's bytecode.
+func (p *Program) Code() *bytecode.Program { return p.loaded.Code() }
+
+// A Mode is how a task is run. It is the same on every host that the task visits.
+type Mode struct {
+	Engine  vm.Engine `json:"engine"`
+	Profile bool      `json:"profile"`
+	// The limits. Zero means each machine's default for memory, and none for steps.
+	MaxMemory uint64 `json:"max_memory"`
+	MaxSteps  uint64 `json:"max_steps"`
+}
+
+// memory leaves room, by default, for the collector and for a copy being saved.
+func (m Mode) memory() uint64 { return cmp.Or(m.MaxMemory, uint64(machine.Memory()/3)) }

@@ -1,0 +1,113 @@
+package wire
+
+import (
+	"encoding/binary"
+	"fmt"
+	"hash/crc32"
+	"sync"
+
+	"github.com/klauspost/compress/zstd"
+)
+
+// A section begins with two sizes and three checksums.
+const (
+	rawSizeAt     = 0
+	storedSizeAt  = 8
+	rawSumAt      = 16
+	storedSumAt   = 20
+	headSumAt     = 24
+	sectionHeader = 28
+
+	maxWindow = 8 << 20
+	// zstd's densest block spends 4 bytes on 128 KiB.
+	maxRatio = 32 << 10
+	// Below this size, entropy coding costs more time than its bytes are worth.
+	smallSection = 4 << 10
+)
+
+// The coders are costly to make and safe to share.
+var (
+	largeEncoder = sync.OnceValue(func() *zstd.Encoder { return newEncoder() })
+	smallEncoder = sync.OnceValue(func() *zstd.Encoder { return newEncoder(zstd.WithNoEntropyCompression(true)) })
+	decoder      = sync.OnceValue(func() *zstd.Decoder {
+		return must(zstd.NewReader(nil, zstd.WithDecoderMaxWindow(maxWindow), zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderConcurrency(1)))
+	})
+)
+
+func newEncoder(more ...zstd.EOption) *zstd.Encoder {
+	return must(zstd.NewWriter(nil, append(more,
+		zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(1<<20), zstd.WithSingleSegment(false),
+		zstd.WithEncoderCRC(false), zstd.WithEncoderConcurrency(1))...))
+}
+
+// must is for constructors that fail only if their constant options are wrong.
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// pack returns raw as a section.
+func pack(raw []byte) []byte {
+	encoder := largeEncoder
+	if len(raw) < smallSection {
+		encoder = smallEncoder
+	}
+	// Room for the worst case saves copying, and pages left untouched cost nothing.
+	section := encoder().EncodeAll(raw, make([]byte, sectionHeader, sectionHeader+encoder().MaxEncodedSize(len(raw))))
+	stored := section[sectionHeader:]
+	binary.LittleEndian.PutUint64(section[rawSizeAt:], uint64(len(raw)))
+	binary.LittleEndian.PutUint64(section[storedSizeAt:], uint64(len(stored)))
+	binary.LittleEndian.PutUint32(section[rawSumAt:], crc32.ChecksumIEEE(raw))
+	binary.LittleEndian.PutUint32(section[storedSumAt:], crc32.ChecksumIEEE(stored))
+	binary.LittleEndian.PutUint32(section[headSumAt:], crc32.ChecksumIEEE(section[:headSumAt]))
+	return section
+}
+
+// cutSection splits off the section at the start of data. Its sizes have their
+// own checksum, so that a damaged size is not taken for a short file.
+func cutSection(data []byte, what string) (section, rest []byte, err error) {
+	if len(data) < sectionHeader {
+		return nil, nil, fmt.Errorf("%w: it ends before its %s", ErrCutShort, what)
+	}
+	if !matches(data[:headSumAt], data[headSumAt:]) {
+		return nil, nil, damaged(what, "fails its checksum")
+	}
+	size, have := binary.LittleEndian.Uint64(data[storedSizeAt:]), uint64(len(data)-sectionHeader)
+	if size > have {
+		return nil, nil, fmt.Errorf("%w: its %s lacks %d of %d bytes", ErrCutShort, what, size-have, size)
+	}
+	return data[:sectionHeader+size], data[sectionHeader+size:], nil
+}
+
+// unpack returns the content of a section, if it is at most limit bytes.
+func unpack(data []byte, what string, limit int) ([]byte, error) {
+	section, rest, err := cutSection(data, what)
+	if err != nil {
+		return nil, err
+	}
+	stored, size := section[sectionHeader:], binary.LittleEndian.Uint64(section[rawSizeAt:])
+	switch {
+	case len(rest) > 0:
+		return nil, damaged(what, "is followed by stray bytes")
+	case !matches(stored, section[storedSumAt:]):
+		return nil, damaged(what, "fails its checksum")
+	case size/maxRatio > uint64(len(stored)):
+		return nil, damaged(what, "claims an impossible size")
+	case size > uint64(limit):
+		return nil, fmt.Errorf("%w: its %s unpacks to %d bytes, and the limit here is %d", ErrTooLarge, what, size, limit)
+	}
+	// The spare bytes let the decoder use its faster, wider copies.
+	raw, err := decoder().DecodeAll(stored, make([]byte, 0, size+32))
+	if err != nil || uint64(len(raw)) != size || !matches(raw, section[rawSumAt:]) {
+		return nil, damaged(what, "does not unpack to what was saved")
+	}
+	return raw, nil
+}
+
+func matches(data, sum []byte) bool {
+	return crc32.ChecksumIEEE(data) == binary.LittleEndian.Uint32(sum)
+}
+
+func damaged(what, how string) error { return fmt.Errorf("%w: its %s %s", ErrDamaged, what, how) }

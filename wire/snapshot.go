@@ -1,0 +1,166 @@
+package wire
+
+import (
+	"bytes"
+	"time"
+)
+
+// maxJob is the most that a job's section may unpack to.
+const maxJob = 64 << 20
+
+// A Snapshot is a saved job.
+type Snapshot struct {
+	Format  int // Set by DecodeSnapshot.
+	Program *Program
+	Job     Job
+	Tasks   []PackedTask // The main task is first.
+}
+
+// A Job holds the facts that belong to no one task.
+type Job struct {
+	Params []Param // Those that were given, in the program's order.
+	// The limits, in bytes and steps. Zero means that none was given.
+	MaxMemory, MaxSteps uint64
+	Moves               []Move
+}
+
+// A Param is a param's name and its value as text.
+type Param struct {
+	Name, Value string
+}
+
+// A Move records one change of host.
+type Move struct {
+	From, To    string
+	Bytes       uint64 // All that was sent to the new host.
+	PausedBytes uint64 // The part sent while the task stood still.
+	Pause       time.Duration
+}
+
+// A Task holds the facts that a host keeps beside a task's state.
+type Task struct {
+	ID          string        // Within the job; empty for the main task.
+	NativeSteps uint64        // The state itself counts all steps.
+	Elapsed     time.Duration // The task's clock, which stops while it is saved.
+}
+
+// A PackedTask is a task's section: the form in which it is both sent and stored.
+type PackedTask []byte
+
+// PackTask packs a task's facts, and the state that appendState adds to them.
+func PackTask(t Task, appendState func([]byte) ([]byte, error)) (PackedTask, error) {
+	c := coder{data: make([]byte, 0, 512)}
+	c.task(&t)
+	raw, err := appendState(c.data)
+	if err != nil {
+		return nil, err
+	}
+	return pack(raw), nil
+}
+
+// Unpack returns the task's facts and state, if they take at most limit bytes.
+func (p PackedTask) Unpack(limit int) (t Task, state []byte, err error) {
+	raw, err := unpack(p, "task", limit)
+	if err != nil {
+		return t, nil, err
+	}
+	c := coder{data: raw, reading: true}
+	c.task(&t)
+	state, c.data = c.data, nil
+	return t, state, c.finish("task")
+}
+
+// Parts returns a .gws file in pieces, so that no large task is copied.
+func (s *Snapshot) Parts() [][]byte {
+	c, hash, count := coder{data: make([]byte, 0, 128)}, s.Program.Hash(), len(s.Tasks)
+	c.job(&hash, &s.Job, &count)
+	parts := [][]byte{header(snapshotMagic), s.Program.section, pack(c.data)}
+	for _, task := range s.Tasks {
+		parts = append(parts, task)
+	}
+	return parts
+}
+
+// DecodeSnapshot reads a .gws file. Its tasks stay packed, and point into data.
+// If the file holds the program known, which may be nil, that one is reused.
+func DecodeSnapshot(data []byte, known *Program) (*Snapshot, error) {
+	var s Snapshot
+	var section []byte
+	var err error
+	if s.Format, data, err = cutHeader(data, snapshotMagic, ErrNotSnapshot); err != nil {
+		return nil, err
+	}
+	if section, data, err = cutSection(data, "program"); err != nil {
+		return nil, err
+	}
+	if known != nil && known.packsTo(section) {
+		s.Program = known
+	} else if s.Program, err = unpackProgram(section); err != nil {
+		return nil, err
+	}
+	if section, data, err = cutSection(data, "job"); err != nil {
+		return nil, err
+	}
+	count, err := s.unpackJob(section)
+	if err != nil {
+		return nil, err
+	}
+	for range count {
+		if section, data, err = cutSection(data, "task"); err != nil {
+			return nil, err
+		}
+		s.Tasks = append(s.Tasks, section)
+	}
+	if len(data) > 0 {
+		return nil, damaged("last task", "is followed by stray bytes")
+	}
+	return &s, nil
+}
+
+func (p *Program) packsTo(section []byte) bool {
+	p.encode()
+	return bytes.Equal(p.section, section)
+}
+
+func (s *Snapshot) unpackJob(section []byte) (tasks int, err error) {
+	raw, err := unpack(section, "job", maxJob)
+	if err != nil {
+		return 0, err
+	}
+	var hash Hash
+	c := coder{data: raw, reading: true}
+	c.job(&hash, &s.Job, &tasks)
+	switch err := c.finish("job"); {
+	case err != nil:
+		return 0, err
+	case hash != s.Program.Hash():
+		return 0, damaged("job", "belongs to another program")
+	case tasks == 0:
+		return 0, damaged("job", "has no task")
+	}
+	return tasks, nil
+}
+
+func (c *coder) job(program *Hash, j *Job, tasks *int) {
+	c.fixed(program[:])
+	list(c, &j.Params, func(c *coder, p *Param) {
+		c.text(&p.Name)
+		c.text(&p.Value)
+	})
+	unsigned(c, &j.MaxMemory)
+	unsigned(c, &j.MaxSteps)
+	list(c, &j.Moves, func(c *coder, m *Move) {
+		c.text(&m.From)
+		c.text(&m.To)
+		unsigned(c, &m.Bytes)
+		unsigned(c, &m.PausedBytes)
+		unsigned(c, &m.Pause)
+	})
+	unsigned(c, tasks)
+}
+
+func (c *coder) task(t *Task) {
+	c.text(&t.ID)
+	unsigned(c, &t.NativeSteps)
+	unsigned(c, &t.Elapsed)
+}
