@@ -1,0 +1,120 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/godwit-vm/godwit/host"
+	"github.com/godwit-vm/godwit/host/cluster"
+	"github.com/godwit-vm/godwit/lang"
+	"github.com/godwit-vm/godwit/vm"
+	"github.com/godwit-vm/godwit/wire"
+)
+
+const (
+	exitFailed      = 1
+	exitUsage       = 2
+	exitCompile     = 3
+	exitHost        = 4
+	exitPaused      = 85
+	exitInterrupted = 130
+	exitClosedPipe  = 141 // What a shell shows for a process that SIGPIPE ended.
+)
+
+// A quietExit ends a command that has already said all there is to say.
+type quietExit int
+
+func (e quietExit) Error() string { return fmt.Sprintf("exit %d", int(e)) }
+
+// report prints what a command's error calls for, and returns its exit code.
+func report(err error) int {
+	if quiet, ok := errors.AsType[quietExit](err); ok {
+		return int(quiet)
+	}
+	if exit, ok := errors.AsType[*host.ExitError](err); ok {
+		return exit.Code
+	}
+	if failure, ok := errors.AsType[*host.Failure](err); ok {
+		fmt.Fprintln(os.Stderr, printable(describeFailure(failure)))
+		return exitFailed
+	}
+	code := exitUsage
+	switch {
+	case err == nil:
+		return 0
+	case is[lang.Diagnostics](err):
+		fmt.Fprintln(os.Stderr, err)
+		return exitCompile
+	case errors.Is(err, context.Canceled):
+		return exitInterrupted
+	case is[*cluster.OutputError](err) && isClosedPipe(err):
+		return exitClosedPipe
+	case is[*cluster.OutputError](err):
+		code = exitFailed
+	case is[*cluster.HostError](err):
+		code = exitHost
+	case errors.Is(err, cluster.ErrPaused):
+		code = exitPaused
+	}
+	notice(err.Error())
+	return code
+}
+
+func describeFailure(f *host.Failure) string {
+	text := "error: " + f.Message
+	if f.Kind != "error" {
+		text = fmt.Sprintf("error (%s): %s", f.Kind, f.Message)
+	}
+	if f.Trace != "" {
+		text += "\n" + f.Trace
+	}
+	switch f.Kind {
+	case vm.KindMemory:
+		text += "\nhint: raise the limit with --memory SIZE, or keep less data alive"
+	case host.KindSteps:
+		text += "\nhint: raise the limit with --steps N, or look for a loop that never ends"
+	}
+	return text
+}
+
+func is[E error](err error) bool {
+	_, ok := errors.AsType[E](err)
+	return ok
+}
+
+// aboutFile says which file cannot be used, and what to try. Other errors pass unchanged.
+func aboutFile(path string, err error) error {
+	var hint string
+	switch {
+	case errors.Is(err, wire.ErrCutShort):
+		hint = "if it was copied, copy it again, and check that the disk had room"
+	case errors.Is(err, wire.ErrDamaged):
+		hint = "use another copy, or make it again from the source"
+	case errors.Is(err, wire.ErrTooNew):
+		hint = "use the release of godwit that wrote it, or a later one"
+	case errors.Is(err, wire.ErrTooLarge):
+		hint = "open it on a machine with more memory"
+	case errors.Is(err, wire.ErrNotSnapshot):
+		hint = "`godwit run FILE --checkpoint F.gws` makes snapshots, and `godwit run` takes programs"
+	case errors.Is(err, wire.ErrNotProgram):
+		hint = "`godwit build FILE.gw` makes one, and source files should end in .gw"
+	case errors.Is(err, host.ErrOtherJob):
+		hint = "it has been kept: go on with `godwit resume " + path + "`, remove it, or name another checkpoint"
+	case errors.Is(err, host.ErrCannotLoad):
+		hint = "make it again from the source, with this release of godwit"
+	default:
+		return err
+	}
+	return fmt.Errorf("%s: %w\nhint: %s", path, err, hint)
+}
+
+func readFile(path string) ([]byte, error) {
+	data, err := os.ReadFile(path)
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, fmt.Errorf("cannot read %s: %w\nhint: check the path, and that it is a file that you may read", path, failure.Err)
+	}
+	return data, err
+}

@@ -1,0 +1,134 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/godwit-vm/godwit/host"
+	"github.com/godwit-vm/godwit/vm"
+)
+
+func inspectCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "inspect F.gws",
+		Short: "Show where a snapshot stands, its variables, and what fills its heap",
+		Example: `  godwit inspect sim.gws
+  godwit inspect sim.gws --json`,
+		Args: arguments(1, 1),
+	}
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		snapshot, err := readFile(args[0])
+		if err != nil {
+			return err
+		}
+		// A job that has outgrown its limit is just the one that needs a look.
+		job, err := host.Resume(snapshot, host.Options{Engine: vm.EngineInterp, MaxMemory: math.MaxInt64})
+		if err != nil {
+			return aboutFile(args[0], err)
+		}
+		if *asJSON {
+			return writeJSON(os.Stdout, newInspectReport(job.Inspect()))
+		}
+		return show(describeInspection(job.Inspect()))
+	}
+	return cmd
+}
+
+type inspectReport struct {
+	Format     int               `json:"format"`
+	Steps      uint64            `json:"steps"`
+	StateHash  string            `json:"state_hash"`
+	HeapBytes  uint64            `json:"heap_bytes"`
+	WaitingFor string            `json:"waiting_for"`
+	Params     map[string]string `json:"params"`
+	Stack      []frameReport     `json:"stack"`
+	Globals    map[string]string `json:"globals"`
+	Heap       []usageReport     `json:"heap"`
+}
+
+type frameReport struct {
+	Function  string            `json:"function"`
+	File      string            `json:"file"`
+	Line      int               `json:"line"`
+	Variables map[string]string `json:"variables"`
+}
+
+type usageReport struct {
+	Type    string `json:"type"`
+	Objects uint64 `json:"objects"`
+	Bytes   uint64 `json:"bytes"`
+}
+
+func newInspectReport(in host.Inspection) inspectReport {
+	r := inspectReport{
+		Format: in.Format, Steps: in.Steps, StateHash: in.StateHash, HeapBytes: in.HeapBytes, WaitingFor: in.WaitingFor,
+		Params: map[string]string{}, Globals: byName(in.Globals), Heap: []usageReport{},
+	}
+	for _, p := range in.Facts.Params {
+		r.Params[p.Name] = p.Value
+	}
+	for _, f := range in.Stack {
+		r.Stack = append(r.Stack, frameReport{f.Function, f.File, f.Line, byName(f.Variables)})
+	}
+	for _, u := range in.Heap {
+		r.Heap = append(r.Heap, usageReport(u))
+	}
+	return r
+}
+
+func byName(variables []vm.Variable) map[string]string {
+	values := map[string]string{}
+	for _, v := range variables {
+		values[v.Name] = v.Value
+	}
+	return values
+}
+
+func describeInspection(in host.Inspection) string {
+	const innerFrames, outerFrames, heapRows = 12, 4, 10
+	var facts, heap table
+	facts.row("format", in.Format)
+	facts.row("steps", in.Steps)
+	facts.row("elapsed", in.Elapsed.Round(time.Millisecond))
+	facts.row("state hash", in.StateHash)
+	facts.row("heap", humanize.IBytes(in.HeapBytes))
+	if in.WaitingFor != "" {
+		facts.row("waiting for", in.WaitingFor)
+	}
+	for _, p := range in.Facts.Params {
+		facts.row("param", p.Name+"="+p.Value)
+	}
+	lines := []string{facts.String(), "stack, the innermost call first:"}
+	variables := func(indent string, list []vm.Variable) {
+		for _, v := range list {
+			lines = append(lines, fmt.Sprintf("%s%s: %s = %s", indent, v.Name, v.Type, v.Value))
+		}
+	}
+	for i := 0; i < len(in.Stack); i++ {
+		if skip := len(in.Stack) - outerFrames - i; i == innerFrames && skip > 1 {
+			lines = append(lines, fmt.Sprintf("  ... %d more calls, which --json lists", skip))
+			i += skip
+		}
+		f := in.Stack[i]
+		lines = append(lines, fmt.Sprintf("  %s (%s:%d)", f.Function, f.File, f.Line))
+		variables("    ", f.Variables)
+	}
+	if len(in.Globals) > 0 {
+		lines = append(lines, "\ntop-level variables:")
+		variables("  ", in.Globals)
+	}
+	for _, u := range in.Heap[:min(len(in.Heap), heapRows)] {
+		heap.row("", humanize.IBytes(u.Bytes), fmt.Sprintf("%d of %s", u.Objects, u.Type))
+	}
+	if len(in.Heap) > 0 {
+		lines = append(lines, "\nheap:", strings.TrimSuffix(heap.String(), "\n"))
+	}
+	return printable(strings.Join(lines, "\n")) + "\n"
+}

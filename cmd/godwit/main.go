@@ -1,0 +1,73 @@
+// Command godwit compiles, runs, pauses and moves Godwit programs.
+// docs/commands.md describes it.
+package main
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+func main() {
+	os.Exit(report(rootCommand().Execute()))
+}
+
+func rootCommand() *cobra.Command {
+	cobra.EnableCommandSorting = false
+	root := &cobra.Command{
+		Use:   "godwit",
+		Short: "Run programs that can be paused anywhere and moved to another CPU",
+		Example: `  godwit run sim.gw --name sim     # in one terminal
+  godwit host --name north         # in a second
+  godwit migrate sim north         # in a third`,
+		SilenceErrors:              true,
+		SilenceUsage:               true,
+		SuggestionsMinimumDistance: 2,
+		Args:                       unknownCommand,
+		RunE:                       func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w\nhint: `%s --help` lists the flags", err, cmd.CommandPath())
+	})
+	root.AddCommand(
+		runCommand(), resumeCommand(), inspectCommand(),
+		buildCommand(), checkCommand(), disasmCommand(),
+		hostCommand(), hostsCommand(), psCommand(), migrateCommand(),
+		versionCommand(),
+	)
+	return root
+}
+
+func unknownCommand(root *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	hint := "`godwit --help` lists the commands"
+	switch near := root.SuggestionsFor(args[0]); {
+	case strings.HasSuffix(args[0], ".gws"):
+		hint = "to go on from it, use `godwit resume " + args[0] + "`"
+	case strings.HasSuffix(args[0], ".gw") || strings.HasSuffix(args[0], ".gwc"):
+		hint = "to run it, use `godwit run " + args[0] + "`"
+	case len(near) > 0:
+		hint = "did you mean `godwit " + near[0] + "`?"
+	}
+	return fmt.Errorf("unknown command %q\nhint: %s", args[0], hint)
+}
+
+// unlimited is the upper bound for a command that takes any number of arguments.
+const unlimited = 1 << 30
+
+// arguments checks how many there are, and shows the right form if that is wrong.
+func arguments(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) < least:
+			return fmt.Errorf("an argument is missing\nhint: the form is `%s`", cmd.UseLine())
+		case len(args) > most:
+			return fmt.Errorf("unexpected argument %q\nhint: the form is `%s`", args[most], cmd.UseLine())
+		}
+		return nil
+	}
+}

@@ -1,0 +1,93 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/godwit-vm/godwit/host"
+	"github.com/godwit-vm/godwit/host/cluster"
+	"github.com/godwit-vm/godwit/vm"
+)
+
+// runFlags are the flags of run and resume.
+type runFlags struct {
+	set *pflag.FlagSet
+
+	checkpoint, engine, memory, stats, name, on string
+	every                                       time.Duration
+	pauseAfter, steps                           uint64
+	seed                                        int64
+	localHosts                                  []string
+	profile                                     bool
+}
+
+func addRunFlags(cmd *cobra.Command) *runFlags {
+	f := &runFlags{set: cmd.Flags()}
+	f.set.SortFlags = false
+	f.set.StringVar(&f.checkpoint, "checkpoint", "", "keep the job's state in `F`; go on from F if it exists, and remove it when done")
+	f.set.DurationVar(&f.every, "every", 0, "save that often, such as 5m")
+	f.set.Uint64Var(&f.pauseAfter, "pause-after", 0, "save and exit 85 after that many more `STEPS`")
+	f.set.StringVar(&f.engine, "engine", "auto", "`auto` for native code where the CPU has a back end, or interp")
+	f.set.StringVar(&f.memory, "memory", "", "limit live data to `SIZE`, such as 512MiB (default a third of the machine's memory)")
+	f.set.Uint64Var(&f.steps, "steps", 0, "limit the job's whole life to `N` steps")
+	f.set.Int64Var(&f.seed, "seed", 0, "seed random with `N` (default from the system)")
+	f.set.StringVar(&f.stats, "stats", "", "write figures as JSON to `F` at the end, or at a pause")
+	f.set.BoolVar(&f.profile, "profile", false, "show the functions and lines where the steps went")
+	f.set.StringVar(&f.name, "name", "", "call the job `JOB`, for migrate and ps")
+	f.set.StringVar(&f.on, "on", "", "start on `HOST`")
+	f.set.StringSliceVar(&f.localHosts, "local-hosts", nil, "start throwaway hosts with these `NAMES` for this run")
+	return f
+}
+
+func (f *runFlags) options() (host.Options, cluster.RunOptions, error) {
+	job := host.Options{MaxSteps: f.steps, Profile: f.profile}
+	if f.engine == "interp" {
+		job.Engine = vm.EngineInterp
+	}
+	run := cluster.RunOptions{
+		Name: f.name, Stdout: os.Stdout, Stderr: os.Stderr, Notice: notice,
+		Checkpoint: f.checkpoint, Every: f.every,
+		On: f.on, LocalHosts: f.localHosts, HostCommand: localHostCommand,
+	}
+	if f.set.Changed("seed") {
+		job.Seed = &f.seed
+	}
+	if f.set.Changed("pause-after") {
+		run.PauseAfter = &f.pauseAfter
+	}
+	job.MaxMemory, _ = humanize.ParseBytes(f.memory) // A bad size gives 0, which is refused below.
+	statsFolder, _ := os.Stat(filepath.Dir(f.stats))
+	for _, rule := range []struct {
+		flag string
+		met  bool
+		hint string
+	}{
+		{"engine", f.engine == "auto" || f.engine == "interp", "the engines are auto and interp"},
+		{"memory", job.MaxMemory > 0, "write a size such as 512MiB or 2GB"},
+		{"steps", f.steps > 0, "give at least 1, or leave the flag out for no limit"},
+		{"every", f.every > 0, "write a duration such as 90s or 2h30m"},
+		{"checkpoint", f.checkpoint != "", "name a file, such as job.gws"},
+		{"stats", f.stats != "" && statsFolder != nil && statsFolder.IsDir(), "name a file in a folder that exists"},
+		{"stats", f.checkpoint == "" || filepath.Clean(f.stats) != filepath.Clean(f.checkpoint), "it would overwrite the checkpoint"},
+	} {
+		if f.set.Changed(rule.flag) && !rule.met {
+			return job, run, fmt.Errorf("invalid value %q for --%s\nhint: %s", f.set.Lookup(rule.flag).Value, rule.flag, rule.hint)
+		}
+	}
+	return job, run, nil
+}
+
+func localHostCommand(name, owner string) *exec.Cmd {
+	self, err := os.Executable()
+	if err != nil {
+		self = os.Args[0]
+	}
+	return exec.Command(self, "host", "--name", name, "--"+ownerFlag, owner)
+}

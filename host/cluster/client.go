@@ -1,0 +1,131 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/godwit-vm/godwit/host/internal/directory"
+	"github.com/godwit-vm/godwit/host/internal/protocol"
+	"github.com/godwit-vm/godwit/wire"
+)
+
+// lastJob stands for the newest job.
+const lastJob = "last"
+
+// ErrNoJob says that a job is not running.
+var ErrNoJob = errors.New("no such job")
+
+// Hosts asks every host how it is, and lists them by name.
+func (c *Cluster) Hosts(ctx context.Context) ([]HostStatus, error) {
+	entries, err := c.list(directory.Host)
+	if err != nil {
+		return nil, err
+	}
+	d := c.newDialer()
+	defer d.close()
+	hosts := d.describe(ctx, entries)
+	slices.SortStableFunc(hosts, func(a, b HostStatus) int { return cmp.Compare(a.Name, b.Name) })
+	return hosts, nil
+}
+
+func (d *dialer) describe(ctx context.Context, entries []directory.Entry) []HostStatus {
+	return gather(entries, func(e directory.Entry) []HostStatus {
+		status := HostStatus{Name: e.Name, State: unreachable}
+		if answer, _ := d.ask(ctx, e, protocol.Message{Kind: protocol.Describe}, answerTime); answer.HostStatus != nil {
+			status = *answer.HostStatus
+		} else if d.cluster.directory.Gone(e) {
+			return nil
+		}
+		status.Address = e.Address
+		return []HostStatus{status}
+	})
+}
+
+// Tasks lists the tasks of a job, or of all jobs if job is empty.
+func (c *Cluster) Tasks(ctx context.Context, job string) ([]TaskStatus, error) {
+	entries, err := c.list(directory.Job)
+	if job != "" {
+		entries = make([]directory.Entry, 1)
+		entries[0], err = c.findJob(job)
+	}
+	if err != nil {
+		return nil, err
+	}
+	d := c.newDialer()
+	defer d.close()
+	return gather(entries, func(e directory.Entry) []TaskStatus {
+		answer, err := d.ask(ctx, e, protocol.Message{Kind: protocol.List}, answerTime)
+		if err != nil && !errors.Is(err, errStopped) {
+			return []TaskStatus{{ID: e.Name, State: unreachable}}
+		}
+		return answer.Tasks
+	}), nil
+}
+
+// gather asks all processes at once, so that the silent ones cost one wait.
+func gather[T any](entries []directory.Entry, ask func(directory.Entry) []T) []T {
+	answers := make([][]T, len(entries))
+	var group sync.WaitGroup
+	for i, e := range entries {
+		group.Go(func() { answers[i] = ask(e) })
+	}
+	group.Wait()
+	return append([]T{}, slices.Concat(answers...)...)
+}
+
+// Migrate moves a job, or "last", to a host, "home" or "any". It returns the
+// job's id once it runs there. If it fails the job runs on. A dry run moves
+// nothing, and estimates the cost.
+func (c *Cluster) Migrate(ctx context.Context, job, host string, dryRun bool) (id string, move wire.Move, err error) {
+	if host == "" {
+		return "", move, errors.New("the host's name is empty\nhint: `godwit hosts` lists the hosts")
+	}
+	entry, err := c.findJob(job)
+	if err != nil {
+		return "", move, err
+	}
+	d := c.newDialer()
+	defer d.close()
+	answer, err := d.ask(ctx, entry, protocol.Message{Kind: protocol.Move, Host: host, DryRun: dryRun}, 0)
+	switch {
+	case answer.Move != nil:
+		return entry.Name, *answer.Move, nil
+	case answer.Kind == protocol.Refusal:
+		return "", move, err
+	case answer.Kind == protocol.Over || errors.Is(err, errStopped):
+		return "", move, fmt.Errorf("%w: %q ended before it could be moved", ErrNoJob, entry.Name)
+	}
+	return "", move, &HostError{Reason: fmt.Sprintf(
+		"cannot reach the home of %q: %v\nhint: its process, %d, may be suspended", entry.Name, err, entry.PID)}
+}
+
+// findJob waits a moment for a job that has only just started, since a run
+// with no name announces itself in the background.
+func (c *Cluster) findJob(job string) (directory.Entry, error) {
+	const tries, between = 10, 25 * time.Millisecond
+	for try := 1; ; try++ {
+		entries, err := c.list(directory.Job)
+		if err != nil {
+			return directory.Entry{}, err
+		}
+		for _, e := range slices.Backward(entries) {
+			if job == lastJob || job == e.Name {
+				return e, nil
+			}
+		}
+		switch {
+		case try < tries:
+			time.Sleep(between)
+		case len(entries) == 0:
+			return directory.Entry{}, fmt.Errorf("%w: %q\nhint: no job is running with this %s", ErrNoJob, job, folderVariable)
+		default:
+			return directory.Entry{}, fmt.Errorf("%w: %q\nhint: the running jobs are %s", ErrNoJob, job, strings.Join(names(entries), ", "))
+		}
+	}
+}

@@ -1,0 +1,130 @@
+// Package cluster lets jobs move between processes and machines.
+//
+// All processes that open the same folder, which the godwit command takes from
+// GODWIT_HOME, trust and find each other. [Cluster.Serve] offers a process as a
+// host, [Cluster.Run] runs a job that can be moved, and [Cluster.Migrate] moves it.
+package cluster
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+
+	"github.com/godwit-vm/godwit/host/internal/directory"
+	"github.com/godwit-vm/godwit/host/internal/keeper"
+	"github.com/godwit-vm/godwit/host/internal/protocol"
+	"github.com/godwit-vm/godwit/wire/link"
+)
+
+// folderVariable names the environment variable that holds the cluster's folder.
+const folderVariable = "GODWIT_HOME"
+
+type (
+	// HostStatus describes a host.
+	HostStatus = protocol.HostStatus
+	// TaskStatus describes a task.
+	TaskStatus = protocol.TaskStatus
+	// A HostError says that a host could not be reached, refused, or was lost.
+	HostError = keeper.HostError
+	// An OutputError says that a job's output could not be written.
+	OutputError = keeper.OutputError
+)
+
+// A Cluster is the set of processes that share a folder.
+type Cluster struct {
+	folder    string
+	directory directory.Directory
+	identity  func() (*link.Identity, error)
+}
+
+// Open returns the cluster whose keys and addresses are in folder. It touches
+// nothing: the folder is made on first use.
+func Open(folder string) *Cluster {
+	return &Cluster{
+		folder:    folder,
+		directory: directory.At(filepath.Join(folder, "live")),
+		identity: sync.OnceValues(func() (*link.Identity, error) {
+			if folder == "" {
+				return nil, errors.New("this user has no configuration folder\nhint: set " + folderVariable + " to a folder of your own")
+			}
+			identity, err := link.LoadIdentity(filepath.Join(folder, "keys", "member.key"))
+			return identity, aboutFolder(err)
+		}),
+	}
+}
+
+// Default opens the folder named by GODWIT_HOME, or else godwit in the user's
+// configuration folder.
+func Default() *Cluster {
+	folder := os.Getenv(folderVariable)
+	if config, err := os.UserConfigDir(); folder == "" && err == nil {
+		folder = filepath.Join(config, "godwit")
+	}
+	return Open(folder)
+}
+
+func aboutFolder(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("cannot use %s: %w\nhint: set it to a folder that you can write", folderVariable, err)
+}
+
+// trusts is the cluster's rule of admission. The folder is one member, and its
+// processes know each other by its key.
+func trusts(own *link.Identity) func(link.Member) bool {
+	member := own.Member()
+	return func(other link.Member) bool { return other == member }
+}
+
+// list returns the live processes of a kind, oldest first.
+func (c *Cluster) list(kind directory.Kind) ([]directory.Entry, error) {
+	if c.folder == "" {
+		return nil, nil
+	}
+	entries, err := c.directory.List(kind)
+	return entries, aboutFolder(err)
+}
+
+// hostsFor returns the hosts that a run may use, by name. The run's own
+// throwaway hosts hide others of the same name.
+func (c *Cluster) hostsFor(run string) []directory.Entry {
+	entries, _ := c.list(directory.Host) // With no folder to read there are no hosts.
+	byName := map[string]directory.Entry{}
+	for _, e := range entries {
+		if e.Owner == run || e.Owner == "" && byName[e.Name].Owner == "" {
+			byName[e.Name] = e
+		}
+	}
+	entries = slices.DeleteFunc(entries, func(e directory.Entry) bool { return byName[e.Name].ID != e.ID })
+	slices.SortFunc(entries, func(a, b directory.Entry) int { return strings.Compare(a.Name, b.Name) })
+	return entries
+}
+
+func names(entries []directory.Entry) []string {
+	names := make([]string, len(entries))
+	for i, e := range entries {
+		names[i] = e.Name
+	}
+	return names
+}
+
+func fitsName(r rune) bool {
+	return unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("-_.", r)
+}
+
+func checkName(kind directory.Kind, name string) error {
+	reserved := kind == directory.Job && name == lastJob || kind == directory.Host && (name == protocol.Home || name == protocol.AnyHost)
+	switch {
+	case reserved:
+		return fmt.Errorf("a %s cannot be named %q, which has a meaning of its own\nhint: choose another name", kind, name)
+	case name == "" || len(name) > 100 || name[0] == '-' || strings.ContainsFunc(name, func(r rune) bool { return !fitsName(r) }):
+		return fmt.Errorf("%q cannot name a %s\nhint: use up to 100 letters, digits, '.', '_' and '-', and do not begin with '-'", name, kind)
+	}
+	return nil
+}

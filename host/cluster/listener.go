@@ -1,0 +1,106 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/godwit-vm/godwit/host/internal/directory"
+	"github.com/godwit-vm/godwit/host/internal/protocol"
+	"github.com/godwit-vm/godwit/wire/link"
+)
+
+// loopback is a free port that only this machine can reach.
+const loopback = "127.0.0.1:0"
+
+// A handler answers the request that opened a channel on a connection.
+type handler func(*link.Conn, *channel, protocol.Message)
+
+// A listener is a process as others see it: a port, and an entry that leads there.
+type listener struct {
+	id       string
+	endpoint *link.Endpoint
+	listing  *directory.Listing
+
+	mu    sync.Mutex
+	conns map[*link.Conn]bool
+}
+
+// listen opens a port at the entry's address, and announces it.
+func (c *Cluster) listen(entry directory.Entry, handle handler) (*listener, error) {
+	identity, err := c.identity()
+	if err != nil {
+		return nil, err
+	}
+	endpoint, err := link.Listen(entry.Address, identity, trusts(identity))
+	if err != nil {
+		return nil, fmt.Errorf("cannot listen on %q: %w\nhint: give an address of this machine and a free port, such as 0.0.0.0:7700", entry.Address, err)
+	}
+	entry.Address = endpoint.Address()
+	listing, err := c.directory.Announce(entry)
+	if err != nil {
+		_ = endpoint.Close() // No one knows of it.
+		if errors.Is(err, directory.ErrNameTaken) {
+			return nil, fmt.Errorf("cannot start a %s named %q: %w\nhint: choose another name, or stop the one that has it", entry.Kind, entry.Name, err)
+		}
+		return nil, aboutFolder(err)
+	}
+	l := &listener{id: entry.ID, endpoint: endpoint, listing: listing, conns: map[*link.Conn]bool{}}
+	go l.accept(handle)
+	return l, nil
+}
+
+func (l *listener) accept(handle handler) {
+	for {
+		conn, err := l.endpoint.Accept(context.Background())
+		if err != nil {
+			return
+		}
+		l.mu.Lock()
+		l.conns[conn] = true
+		l.mu.Unlock()
+		go l.serve(conn, handle)
+	}
+}
+
+func (l *listener) serve(conn *link.Conn, handle handler) {
+	for {
+		stream, err := conn.Accept(context.Background())
+		if err != nil {
+			break
+		}
+		go func() {
+			c := newChannel(stream)
+			defer c.Close()
+			switch request, err := c.Receive(); {
+			case err != nil:
+			case request.To != l.id:
+				c.Send(refusal(errors.New("it has stopped, and another process has its port")))
+			default:
+				handle(conn, c, request)
+			}
+		}()
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	delete(l.conns, conn)
+}
+
+// close gives callers up to linger to read their answers and hang up.
+func (l *listener) close(linger time.Duration) {
+	deadline, cancel := context.WithTimeout(context.Background(), linger)
+	defer cancel()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for conn := range l.conns {
+		select {
+		case <-conn.Done():
+		case <-deadline.Done():
+			conn.Close()
+		}
+	}
+	l.listing.Withdraw()
+	_ = l.endpoint.Close() // Nothing is left to deliver.
+}

@@ -1,0 +1,11 @@
+package cluster
+
+import (
+	"os/exec"
+	"syscall"
+)
+
+// shieldFromTerminal keeps Ctrl-C from a child, which must outlive the run's save.
+func shieldFromTerminal(command *exec.Cmd) {
+	command.SysProcAttr = &syscall.SysProcAttr{CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}
+}

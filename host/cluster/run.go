@@ -1,0 +1,142 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	"github.com/godwit-vm/godwit/host"
+	"github.com/godwit-vm/godwit/host/internal/directory"
+	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/keeper"
+	"github.com/godwit-vm/godwit/wire"
+)
+
+// announceAfter spares the shortest runs the cost of a port and a file.
+const announceAfter = 3 * time.Millisecond
+
+// ErrPaused says that a run stopped with the job's state in its checkpoint file.
+var ErrPaused = errors.New("paused")
+
+// RunOptions say how to run a job. The zero value runs it here, and drops its output.
+type RunOptions struct {
+	// Name is the job's id, and makes it findable before its first output.
+	// Without one, the id is Stem with a short suffix.
+	Name, Stem     string
+	Stdout, Stderr io.Writer
+	// Notice is told of events such as the loss of a host.
+	Notice func(string)
+
+	// Checkpoint is the file in which to save the job: at checkpoint(), as
+	// often as Every says, after PauseAfter more steps, and when the context is
+	// cancelled. It is removed when the job ends without failing.
+	Checkpoint string
+	Every      time.Duration
+	PauseAfter *uint64
+
+	// On is the host to start on.
+	On string
+	// LocalHosts names throwaway hosts to start for this run alone.
+	LocalHosts []string
+	// HostCommand gives the command for each of them. It must call Serve on the
+	// Default cluster with this name and owner, write its notices as lines to
+	// standard error, and stop when its standard input ends.
+	HostCommand func(name, owner string) *exec.Cmd
+}
+
+// Run runs a job to its end as its home: wherever it is moved meanwhile, its
+// output and its result come here. The job cannot be used afterwards.
+//
+// The error is nil, ErrPaused, the context's error, a [*host.ExitError], a
+// [*host.Failure], or whatever kept the job from going on.
+func (c *Cluster) Run(ctx context.Context, job *host.Job, options RunOptions) (host.Stats, error) {
+	if err := options.prepare(); err != nil {
+		return host.Stats{}, err
+	}
+	if len(options.LocalHosts) > 0 && !c.writable() {
+		folder, err := os.MkdirTemp("", "godwit-")
+		if err != nil {
+			return host.Stats{}, err
+		}
+		defer os.RemoveAll(folder) //nolint:errcheck // It is in the system's temporary folder.
+		c = Open(folder)
+	}
+	h := &home{cluster: c, dialer: c.newDialer(), entry: directory.Entry{
+		ID: directory.NewID(), Kind: directory.Job, Address: loopback, Started: time.Now(),
+	}}
+	h.entry.Name = cmp.Or(options.Name, jobID(options.Stem, h.entry.ID))
+	stopHosts, err := c.startLocalHosts(options, h.entry.ID)
+	if err != nil {
+		return host.Stats{}, err
+	}
+	defer stopHosts()
+	defer h.close()
+	h.keeper = keeper.New((*engine.Job)(job), keeper.Config{
+		ID: h.entry.Name, Network: h, Stdout: options.Stdout, Stderr: options.Stderr, Notice: options.Notice,
+		StartOn: options.On, Checkpoint: options.Checkpoint, Every: options.Every, PauseAfter: *cmp.Or(options.PauseAfter, new(engine.Never)),
+	})
+	if options.Name == "" {
+		// A failure only makes the job unmovable, and any migrate() reports it.
+		defer time.AfterFunc(announceAfter, func() { _ = h.open() }).Stop()
+	} else if err := h.open(); errors.Is(err, directory.ErrNameTaken) {
+		return host.Stats{}, err
+	} else if err != nil {
+		options.Notice("the job cannot be moved: " + err.Error())
+	}
+	result, err := h.keeper.Run(ctx)
+	switch {
+	case err != nil:
+	case result.Paused:
+		err = ErrPaused
+	case result.Outcome == nil:
+		err = ctx.Err()
+	default:
+		err = result.Outcome.Err()
+	}
+	return engine.NewStats(result.Progress, result.Moves, result.Samples), err
+}
+
+// prepare checks the options and fills in their defaults.
+func (o *RunOptions) prepare() error {
+	if o.Stdout == nil {
+		o.Stdout = io.Discard
+	}
+	if o.Stderr == nil {
+		o.Stderr = io.Discard
+	}
+	if o.Notice == nil {
+		o.Notice = func(string) {}
+	}
+	if o.Name != "" {
+		if err := checkName(directory.Job, o.Name); err != nil {
+			return err
+		}
+	}
+	if o.Checkpoint != "" {
+		return wire.PrepareFile(o.Checkpoint)
+	}
+	if o.Every != 0 || o.PauseAfter != nil {
+		return errors.New("there is nowhere to save the job\nhint: --every and --pause-after need --checkpoint FILE")
+	}
+	return nil
+}
+
+func (c *Cluster) writable() bool {
+	_, err := c.identity()
+	return err == nil && c.directory.Writable()
+}
+
+func jobID(stem, unique string) string {
+	stem = strings.Map(func(r rune) rune {
+		if fitsName(r) {
+			return r
+		}
+		return '_'
+	}, stem)
+	return cmp.Or(strings.TrimLeft(stem, "-"), "job") + "-" + unique[:4]
+}

@@ -1,0 +1,110 @@
+package host
+
+import (
+	"context"
+	"io"
+	"math/rand/v2"
+
+	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/vm"
+)
+
+// Options say how to run a job. The zero value will do.
+type Options struct {
+	// Params and Seed are for Start: a snapshot has its own. With no Seed, the
+	// system gives one.
+	Params map[string]string
+	Seed   *int64
+
+	// MaxMemory limits live data, in bytes, and MaxSteps the job's whole life.
+	// They are saved with the job. Zero keeps what was saved; failing that,
+	// memory is held to a third of the machine's, and steps are free.
+	MaxMemory, MaxSteps uint64
+
+	Engine  vm.Engine
+	Profile bool
+
+	// Stdout and Stderr get each print as it happens. Nil drops it, and an
+	// error is thrown in the program.
+	Stdout, Stderr io.Writer
+}
+
+func (o Options) mode() engine.Mode {
+	return engine.Mode{Engine: o.Engine, Profile: o.Profile, MaxMemory: o.MaxMemory, MaxSteps: o.MaxSteps}
+}
+
+func (o Options) settle(j *engine.Job, err error) (*Job, error) {
+	if err != nil {
+		return nil, err
+	}
+	j.Main().Settle(engine.Surroundings{Stdout: o.Stdout, Stderr: o.Stderr, HostName: engine.Home})
+	return (*Job)(j), nil
+}
+
+// A Job is one run of a program. It is for one goroutine at a time.
+type Job engine.Job
+
+// Start makes a job that stands at the start of the program.
+func (p *Program) Start(options Options) (*Job, error) {
+	seed := rand.Uint64()
+	if options.Seed != nil {
+		seed = uint64(*options.Seed)
+	}
+	return options.settle(p.inner().Start(options.Params, seed, options.mode()))
+}
+
+// Resume makes a job from what [Job.Save] returned, on any CPU.
+func Resume(snapshot []byte, options Options) (*Job, error) {
+	return options.settle(engine.Resume(snapshot, options.mode()))
+}
+
+func (j *Job) inner() *engine.Job { return (*engine.Job)(j) }
+
+// Run runs the job to its end. If ctx is cancelled first, it returns ctx's
+// error, and the job can be saved or run on. A program's own errors are
+// [*Failure] and [*ExitError].
+//
+// There is nowhere to go or to save: migrate to a named host throws, and
+// checkpoint returns at once.
+func (j *Job) Run(ctx context.Context) error {
+	_, err := j.RunFor(ctx, engine.Never)
+	return err
+}
+
+// RunFor is like Run, but pauses after that many steps, and reports whether
+// the job has ended.
+func (j *Job) RunFor(ctx context.Context, steps uint64) (ended bool, err error) {
+	task := j.inner().Main()
+	defer context.AfterFunc(ctx, task.Interrupt)()
+	for until := task.After(steps); ctx.Err() == nil; {
+		switch event := task.Advance(until); {
+		case event.Kind == engine.Ended:
+			return true, event.Outcome.Err()
+		case event.Kind == engine.Reached:
+			return false, nil
+		case event.Kind == engine.Interrupted:
+		case event.Host == "" || event.Host == engine.Home:
+			task.Reply("")
+		default:
+			task.Reply("cannot migrate: this run belongs to no cluster")
+		}
+	}
+	return false, ctx.Err()
+}
+
+// Save returns the job as a .gws file. It fails if the job has ended.
+func (j *Job) Save() ([]byte, error) { return j.inner().Save() }
+
+// Restore takes the job to a snapshot, and keeps its options. It is far cheaper
+// than Resume, since the program is already loaded. A snapshot of other source
+// or other params gives ErrOtherJob, and after any error the job is unchanged.
+func (j *Job) Restore(snapshot []byte) error { return j.inner().Restore(snapshot) }
+
+// Stats returns the job's figures so far.
+func (j *Job) Stats() Stats {
+	task := j.inner().Main()
+	return engine.NewStats(task.Progress(), j.inner().Facts().Moves, task.Samples())
+}
+
+// Close frees the job's memory at once.
+func (j *Job) Close() { j.inner().Main().Close() }

@@ -1,0 +1,65 @@
+package host
+
+import (
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/godwit-vm/godwit/"
+
+// mayImport lists, for each top-level folder, the others that it may use.
+var mayImport = map[string][]string{
+	"lang":     {},
+	"vm":       {},
+	"compiler": {"lang", "vm"},
+	"wire":     {"vm"},
+	"stdlib":   {"vm"},
+	"host":     {"lang", "vm", "compiler", "wire", "stdlib"},
+	"cmd":      {"lang", "vm", "compiler", "wire", "stdlib", "host"},
+	"examples": {"lang", "vm", "compiler", "wire", "stdlib", "host"},
+}
+
+// It reads the source, so that files for other CPUs and systems count too.
+func TestImportsRunOneWay(t *testing.T) {
+	files := 0
+	err := fs.WalkDir(os.DirFS(".."), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && path != "." && strings.HasPrefix(entry.Name(), ".") {
+			return fs.SkipDir
+		}
+		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
+			return err
+		}
+		files++
+		from, _, _ := strings.Cut(path, "/")
+		allowed, known := mayImport[from]
+		if !known {
+			t.Errorf("%s is outside the known folders", path)
+		}
+		for _, spec := range check(parser.ParseFile(token.NewFileSet(), "../"+path, nil, parser.ImportsOnly))(t).Imports {
+			inner, ours := strings.CutPrefix(strings.Trim(spec.Path.Value, `"`), module)
+			if to, _, _ := strings.Cut(inner, "/"); ours && to != from && !slices.Contains(allowed, to) {
+				t.Errorf("%s imports %s", path, inner)
+			}
+		}
+		return nil
+	})
+	if err != nil || files == 0 {
+		t.Errorf("read %d files, error %v", files, err)
+	}
+}
+
+func TestPackageHostLinksNoQUIC(t *testing.T) {
+	if _, err := exec.LookPath("go"); err != nil && os.Getenv("CI") != "true" {
+		t.Skip("the go command is not on the path")
+	}
+	packages := string(check(exec.Command("go", "list", "-deps", ".").Output())(t))
+	if !strings.Contains(packages, module+"vm") || strings.Contains(packages, "quic") {
+		t.Errorf("package host depends on:\n%s", packages)
+	}
+}
