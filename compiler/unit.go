@@ -1,0 +1,139 @@
+package compiler
+
+import (
+	"github.com/godwit-vm/godwit/lang"
+	"github.com/godwit-vm/godwit/lang/tree"
+	"github.com/godwit-vm/godwit/lang/types"
+	"github.com/godwit-vm/godwit/vm/bytecode"
+)
+
+// unit builds the tables that all functions share.
+type unit struct {
+	bytecode.Unit
+	table    *bytecode.Types
+	typeIDs  map[*types.Type]bytecode.TypeID
+	unfilled []*types.Type // records whose fields are still to be entered
+	strs     numbering[string]
+	imports  numbering[bytecode.Import]
+	globals  numbering[*tree.Var]
+	funcs    numbering[*tree.Func]
+
+	// late holds the nested functions that are captured before their own closure
+	// is made. Each lives in a cell, which holds nil until then.
+	late     map[*tree.Var]bool
+	codeSize int
+}
+
+// numbering gives things consecutive numbers as they are first met.
+type numbering[T comparable] struct {
+	list    []T
+	numbers map[T]int64
+}
+
+func (n *numbering[T]) of(thing T) int64 {
+	number, ok := n.numbers[thing]
+	if !ok {
+		if n.numbers == nil {
+			n.numbers = map[T]int64{}
+		}
+		number = int64(len(n.list))
+		n.numbers[thing], n.list = number, append(n.list, thing)
+	}
+	return number
+}
+
+func assemble(program *tree.Program) (*bytecode.Unit, error) {
+	u := &unit{table: bytecode.NewTypes(), late: map[*tree.Var]bool{}, typeIDs: map[*types.Type]bytecode.TypeID{
+		types.Void: bytecode.Void, types.Never: bytecode.Void, types.Int: bytecode.Int, types.Float: bytecode.Float, types.Bool: bytecode.Bool,
+		types.Str: bytecode.Str, types.Bytes: bytecode.Bytes, types.Any: bytecode.Any, types.Error: bytecode.Error,
+	}}
+	for _, p := range program.Params {
+		u.Params = append(u.Params, bytecode.Param{Global: int(u.globals.of(p.Var)), Required: p.Default == "", Default: p.Default, Doc: p.Doc})
+	}
+	u.Main = int(u.funcs.of(program.Main))
+	for i := 0; i < len(u.funcs.list); i++ {
+		source := u.funcs.list[i]
+		f, problem := u.function(source)
+		if problem != nil {
+			return nil, lang.Diagnostics{source.File.Diagnose(source.Span, problem.message, problem.hint)}
+		}
+		u.Funcs = append(u.Funcs, f)
+	}
+	for _, v := range u.globals.list {
+		u.Globals = append(u.Globals, bytecode.Global{Name: v.Name, Type: u.typeID(v.Type)})
+	}
+	u.fillRecords()
+	u.Types, u.Strs, u.Imports = u.table.From(bytecode.FirstType), u.strs.list, u.imports.list
+	return &u.Unit, nil
+}
+
+var kinds = map[types.Kind]bytecode.Kind{
+	types.KindList: bytecode.KindList, types.KindMap: bytecode.KindMap, types.KindTuple: bytecode.KindTuple,
+	types.KindOptional: bytecode.KindOptional, types.KindFunc: bytecode.KindFunc, types.KindTask: bytecode.KindTask,
+	types.KindCursor: bytecode.KindCursor,
+}
+
+func (u *unit) typeID(t *types.Type) bytecode.TypeID {
+	id, ok := u.typeIDs[t]
+	switch {
+	case ok:
+		return id
+	case t.Kind == types.KindRecord:
+		id = u.table.Add(bytecode.Type{Kind: bytecode.KindRecord, Name: t.String(), Wraps: t.Wraps})
+		u.unfilled = append(u.unfilled, t)
+	default:
+		elems := make([]bytecode.TypeID, len(t.Elems))
+		for i, elem := range t.Elems {
+			elems[i] = u.typeID(elem)
+		}
+		id = u.compound(kinds[t.Kind], elems...)
+	}
+	u.typeIDs[t] = id
+	return id
+}
+
+func (u *unit) compound(kind bytecode.Kind, elems ...bytecode.TypeID) bytecode.TypeID {
+	return u.table.Add(bytecode.Type{Kind: kind, Elems: elems})
+}
+
+// fillRecords comes last, because a record's fields may name the record.
+func (u *unit) fillRecords() {
+	for i := 0; i < len(u.unfilled); i++ {
+		t := u.unfilled[i]
+		for _, field := range t.Fields {
+			id := u.typeID(field.Type)
+			record := u.table.At(u.typeIDs[t])
+			record.Fields, record.Elems = append(record.Fields, field.Name), append(record.Elems, id)
+		}
+	}
+}
+
+// inCell reports whether closures must share v. Whatever else they capture, they copy.
+func (u *unit) inCell(v *tree.Var) bool { return v.Captured && v.Assigned || u.late[v] }
+
+// contentType is the type of what v's register or cell holds.
+func (u *unit) contentType(v *tree.Var) bytecode.TypeID {
+	if u.late[v] {
+		return u.compound(bytecode.KindOptional, u.typeID(v.Type))
+	}
+	return u.typeID(v.Type)
+}
+
+// storageType is the type of v's register.
+func (u *unit) storageType(v *tree.Var) bytecode.TypeID {
+	if u.inCell(v) {
+		return u.compound(bytecode.KindCell, u.contentType(v))
+	}
+	return u.contentType(v)
+}
+
+// captures returns the variables that a closure of f holds.
+func captures(f *tree.Func) []*tree.Var {
+	var held []*tree.Var
+	for _, v := range f.Captures {
+		if !v.Static {
+			held = append(held, v)
+		}
+	}
+	return held
+}

@@ -1,0 +1,170 @@
+package check
+
+import (
+	"fmt"
+
+	"github.com/godwit-vm/godwit/lang/syntax"
+	"github.com/godwit-vm/godwit/lang/tree"
+	"github.com/godwit-vm/godwit/lang/types"
+)
+
+// setters gives the instruction that writes what another reads.
+var setters = map[string]string{"list.get": "list.set", "map.get": "map.set", "any.get": "any.set", "field.get": "field.set"}
+
+// target is what can stand before `=`: a place, a tuple of targets, or `_`, which has neither.
+type target struct {
+	at    syntax.Node
+	place tree.Node // the node that would read it: a Ref, or an Op among setters
+	items []target
+}
+
+func (c *checker) target(x syntax.Expr) target {
+	switch x := syntax.Unparen(x).(type) {
+	case *syntax.Tuple:
+		t := target{at: x}
+		for _, item := range x.Items {
+			t.items = append(t.items, c.target(item))
+		}
+		return t
+	case *syntax.Name:
+		if x.Text == "_" {
+			return target{at: x}
+		}
+		if c.find(x.Text, func(*entity) bool { return true }) == nil {
+			hint := c.nearName(x.Text, fmt.Sprintf("declare it first: let %s = …", x.Text))
+			return target{at: x, place: c.fail(x, fmt.Sprintf("`%s` is not declared", x.Text), hint)}
+		}
+	}
+	return target{at: x, place: c.place(syntax.Unparen(x))}
+}
+
+func (c *checker) place(x syntax.Expr) tree.Node {
+	text := c.text(x, "this")
+	switch e, named := c.resolve(x); {
+	case !named:
+	case e == nil:
+		return invalid()
+	case e.variable == nil:
+		return c.fail(x, fmt.Sprintf("`%s` is not a variable", text), "only variables, fields and elements can be assigned")
+	case e.variable.constant:
+		return c.fail(x, fmt.Sprintf("`%s` is a constant, and cannot be assigned", text), "declare a variable with `let` if it must change")
+	case !c.reach(e, x):
+		return invalid()
+	default:
+		v := e.variable
+		c.capture(v.Var, v.owner)
+		v.Volatile = v.Volatile || c.fn.inValue > v.inValue
+		return c.ref(x, v.Var)
+	}
+	switch x.(type) {
+	case *syntax.Field, *syntax.Index:
+	case *syntax.Slice:
+		return c.fail(x, "a slice is a copy, and cannot be assigned", "assign the elements in a loop, or join slices with `+`")
+	default:
+		return c.fail(x, "this cannot be assigned", "only variables, fields and elements can; to compare, write `==`")
+	}
+	value := c.expr(x, nil)
+	switch op, _ := value.(*tree.Op); {
+	case anyInvalid(value):
+	case op != nil && op.Name == "str.char":
+		return c.fail(x, "a str cannot be changed", "make a new one from slices, or work on s.bytes() or s.chars()")
+	case op == nil || setters[op.Name] == "":
+		return c.fail(x, "this cannot be assigned", "only variables, fields and elements can")
+	case typeOf(op.Args[0]).Kind == types.KindTuple:
+		return c.fail(x, "a tuple cannot be changed", "assign a whole new tuple, or use a record")
+	}
+	return value
+}
+
+// wanted returns the context that a target gives, with Unknown for each `_`.
+func (c *checker) wanted(t target) *types.Type {
+	switch {
+	case t.place != nil:
+		return typeOf(t.place)
+	case t.items == nil:
+		return types.Unknown
+	}
+	parts := make([]*types.Type, len(t.items))
+	for i, item := range t.items {
+		parts[i] = c.wanted(item)
+	}
+	return c.types.Make(types.KindTuple, parts...)
+}
+
+func (c *checker) store(place, value tree.Node, at syntax.Node) tree.Node {
+	switch place := place.(type) {
+	case *tree.Ref:
+		return c.assign(at, place.Var, value)
+	case *tree.Op:
+		set := c.op(at, setters[place.Name], types.Void, append(place.Args[:len(place.Args):len(place.Args)], value)...)
+		if op, ok := set.(*tree.Op); ok {
+			op.Field = place.Field
+		}
+		return set
+	}
+	return invalid()
+}
+
+func (c *checker) assignment(s *syntax.Assign) tree.Node {
+	t := c.target(s.Target)
+	switch {
+	case s.Op != "" && t.place == nil:
+		return c.fail(s.OpSpan, fmt.Sprintf("`%s=` changes one variable, field or element", s.Op), "write a statement for each")
+	case s.Op != "":
+		return c.update(s, t.place)
+	case t.place != nil:
+		return c.store(t.place, c.typed(s.Value, typeOf(t.place)), s)
+	}
+	var before, stores steps
+	c.spread(t, c.operand(s.Value, c.wanted(t)), s.Value, &before, &stores)
+	return c.block(s, append(before, stores...)...)
+}
+
+// spread evaluates all of value in before, and assigns its parts to t in stores.
+func (c *checker) spread(t target, value tree.Node, at syntax.Node, before, stores *steps) {
+	switch items := tupleItems(value); {
+	case t.place != nil:
+		*stores = append(*stores, c.store(t.place, before.keep(c.convert(value, typeOf(t.place), at)), t.at))
+	case t.items == nil:
+		before.keep(c.settle(value, at))
+	case len(items) == len(t.items):
+		for i, item := range items {
+			c.spread(t.items[i], item, at, before, stores)
+		}
+	default:
+		whole := before.keep(c.required(c.settle(value, at), at))
+		if c.unpacks(t.at, typeOf(whole), len(t.items)) {
+			for i, item := range t.items {
+				c.spread(item, c.fieldGet(at, whole, i), at, before, stores)
+			}
+		}
+	}
+}
+
+// update checks place op= value, which evaluates the place's own operands once.
+func (c *checker) update(s *syntax.Assign, place tree.Node) tree.Node {
+	var before steps
+	if op, ok := place.(*tree.Op); ok {
+		for i, arg := range op.Args {
+			op.Args[i] = before.hold(arg)
+		}
+	}
+	t := typeOf(place)
+	// A list changes in place, as Python's does, so xs += [x] in a loop is not quadratic.
+	if list := t.Required(); list.Kind == types.KindList && s.Op == "+" {
+		return c.block(s, append(before, c.op(s, "list.extend", types.Void, c.required(place, s), c.typed(s.Value, list)))...)
+	} else if list.Kind == types.KindList && s.Op == "*" {
+		held := before.hold(c.required(place, s))
+		repeated := before.hold(c.op(s, "repeat", list, held, c.typed(s.Value, types.Int)))
+		return c.block(s, append(before, c.op(s, "list.clear", types.Void, held), c.op(s, "list.extend", types.Void, held, repeated))...)
+	}
+	result := c.arithmetic(operation{s.Op, s.OpSpan, place, c.operand(s.Value, nil), s.Target, s.Value})
+	if typeOf(result) == types.Float && t.Required() == types.Int {
+		hint := "declare it as a float, as in `let x = 0.0`"
+		if s.Op == "/" {
+			hint = "`/` always gives a float: write `//=` to round down, or " + hint
+		}
+		return c.fail(s, fmt.Sprintf("`%s` is an int, but this would make it a float", c.text(s.Target, "this")), hint)
+	}
+	return c.block(s, append(before, c.store(place, c.convert(result, t, s.Value), s))...)
+}

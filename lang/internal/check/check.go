@@ -1,0 +1,145 @@
+// Package check resolves names, infers types, and reduces syntax to a checked tree.
+//
+// An expression is checked once, with the type that its context wants as a
+// hint, and is then converted to what is due. Generic functions are checked
+// afresh for each list of type arguments. A mistake gives a node of type
+// Invalid, which fits everywhere, so checking goes on without echoes.
+package check
+
+import (
+	"fmt"
+	"io/fs"
+	"math"
+	"path/filepath"
+
+	"github.com/godwit-vm/godwit/lang/source"
+	"github.com/godwit-vm/godwit/lang/syntax"
+	"github.com/godwit-vm/godwit/lang/tree"
+	"github.com/godwit-vm/godwit/lang/types"
+)
+
+// notYet is a time after every top-level statement; see env.clock.
+const notYet = math.MaxInt32
+
+type checker struct {
+	env
+	types    types.Table
+	errors   source.Diagnostics
+	failures int // counts those that errors had no room for, too
+	readFile func(string) ([]byte, error)
+	library  *library
+	modules  map[string]*module // by cleaned path
+	program  tree.Program
+
+	declared   int // how many names have been declared
+	statements int // how many top-level statements have been passed
+	onDemand   int // how many top-level variables are being checked ahead of their turn
+	functions  []*function
+	records    map[*types.Type]*record // by origin
+	unfilled   []*types.Type           // records whose fields may not be resolved yet
+	pending    []*instance             // functions whose bodies may not be checked yet
+	generics   int                     // how many instances of generics there are
+	nested     []*tree.Var             // every nested function
+
+	sequences map[tree.Node]*sequence // lists that a loop can walk without making them
+	changes   changes
+	ended     map[string]*endedName
+}
+
+// env is the place in the program that is being checked.
+type env struct {
+	file     *source.File
+	module   *module // nil in the library
+	scope    *scope
+	fn       *frame
+	instance *instance // the innermost one that has type arguments or is the library's
+
+	// clock is the first top-level statement that can lead here. A constant
+	// that is set before then is sure to have its value.
+	clock int
+}
+
+// frame is a function whose body is being checked.
+type frame struct {
+	*tree.Func
+	parent   *frame
+	topLevel bool
+	loop     *loop
+	captured map[*tree.Var]bool
+	inValue  int // how many blocks around here are parts of an expression
+
+	// returns are kept while Result is nil, to infer it from.
+	returns []pendingReturn
+}
+
+// Program checks the program whose main file is at path.
+func Program(path string, readFile func(string) ([]byte, error), libraryFiles fs.FS) (*tree.Program, error) {
+	data, err := readFile(path)
+	if err != nil {
+		return nil, err
+	}
+	c := &checker{
+		readFile:  readFile,
+		modules:   map[string]*module{},
+		records:   map[*types.Type]*record{},
+		sequences: map[tree.Node]*sequence{},
+		ended:     map[string]*endedName{},
+	}
+	if c.library, err = indexLibrary(libraryFiles); err != nil {
+		return nil, fmt.Errorf("reading the library: %w", err)
+	}
+	main := c.load(source.NewFile(path, filepath.Base(path), data), "")
+	if c.failures == 0 {
+		c.declareModule(main)
+		c.program.Main = c.topLevel(main)
+		c.checkBodies()
+		c.findStaticFunctions()
+	}
+	if c.failures > 0 {
+		c.errors.Sort()
+		return nil, c.errors
+	}
+	return &c.program, nil
+}
+
+// within runs work in another place.
+func (c *checker) within(place env, work func()) {
+	saved := c.env
+	c.env = place
+	work()
+	c.env = saved
+}
+
+// fail reports a mistake, and returns a node to stand for it. A mistake inside
+// a generic or library function is the fault of the use that led there.
+func (c *checker) fail(at syntax.Node, message, hint string) tree.Node {
+	c.failures++
+	file, span := c.file, at.Where()
+	if use := c.instance; use != nil && use.site.file != nil {
+		if c.module == nil {
+			for use.site.inLibrary && use.parent != nil {
+				use = use.parent
+			}
+			file, span = use.site.file, use.site.span
+			message = fmt.Sprintf("cannot use `%s` here: %s", use.of.name, message)
+		} else if len(use.args) > 0 {
+			message += fmt.Sprintf(" (in %s, used at %s:%d)", types.Applied(use.of.name, use.args),
+				use.site.file.Name, use.site.file.Line(use.site.span.Start))
+		}
+	}
+	c.errors.Add(file, span, message, hint)
+	return invalid()
+}
+
+func (c *checker) report(found source.Diagnostics) {
+	c.failures += len(found)
+	c.errors = append(c.errors, found[:min(len(found), source.MaxDiagnostics-len(c.errors))]...)
+}
+
+// text returns a node's source for a message, or a stand-in if that is long.
+func (c *checker) text(at syntax.Node, standIn string) string {
+	if span := at.Where(); c.module != nil && span.End-span.Start <= 40 && c.file.Line(span.Start) == c.file.Line(span.End) {
+		return c.file.Slice(span)
+	}
+	return standIn
+}

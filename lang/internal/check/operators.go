@@ -1,0 +1,364 @@
+package check
+
+import (
+	"fmt"
+
+	"github.com/godwit-vm/godwit/lang/syntax"
+	"github.com/godwit-vm/godwit/lang/tree"
+	"github.com/godwit-vm/godwit/lang/types"
+)
+
+var (
+	intOps = map[string]string{
+		"+": "add.int", "-": "sub.int", "*": "mul.int", "//": "div.int", "%": "mod.int", "**": "pow.int",
+		"&": "and", "|": "or", "^": "xor", "<<": "shl", ">>": "shr", ">>>": "ushr",
+	}
+	floatOps = map[string]string{
+		"+": "add.float", "-": "sub.float", "*": "mul.float", "/": "div.float", "//": "floordiv.float", "%": "mod.float",
+	}
+)
+
+// operation is a binary operator whose operands have been checked.
+type operation struct {
+	op       string
+	at       syntax.Node // the operator
+	x, y     tree.Node
+	xAt, yAt syntax.Node
+}
+
+func (c *checker) unary(x *syntax.Unary) tree.Node {
+	switch x.Op {
+	case "not":
+		return c.not(x, c.condition(x.X))
+	case "await":
+		return c.await(x)
+	}
+	value := c.subject(x.X)
+	switch t := typeOf(value); {
+	case t == types.Invalid || x.Op == "+" && t.IsNumber():
+		return value
+	case x.Op == "-" && t.IsNumber():
+		return c.op(x, "neg."+t.Name, t, value)
+	case x.Op == "~" && t == types.Int:
+		return c.op(x, "invert", t, value)
+	case t == types.Any:
+		return c.anyNeedsAs(x.X, x.Op)
+	default:
+		return c.fail(x, fmt.Sprintf("cannot apply `%s` to %s", x.Op, a(t)), "`-` takes a number, `~` an int, and `not` a bool")
+	}
+}
+
+func (c *checker) anyNeedsAs(at syntax.Node, op string) tree.Node {
+	return c.fail(at, fmt.Sprintf("cannot apply `%s` to an `any`", op), fmt.Sprintf("say what it holds, as in `%s as int`", c.text(at, "x")))
+}
+
+func (c *checker) binary(x *syntax.Binary, want *types.Type) tree.Node {
+	o := operation{op: x.Op, at: x.OpSpan, xAt: x.X, yAt: x.Y}
+	switch x.Op {
+	case "and", "or":
+		return &tree.Logic{Head: c.head(o.at, types.Bool), Or: x.Op == "or", X: c.condition(x.X), Y: c.condition(x.Y)}
+	case "??":
+		return c.orElse(x, want)
+	case "in":
+		return c.contains(x)
+	case "not in":
+		return c.not(o.at, c.contains(x))
+	case "==", "!=", "<", "<=", ">", ">=":
+		o.x = c.operand(x.X, nil)
+		var hint *types.Type
+		if t := typeOf(o.x).Required(); t.Kind == types.KindRecord || t.Kind == types.KindFunc || t == types.Any || t == types.Invalid || isCollection(t) && !isLiteral(o.x) {
+			hint = t
+		}
+		if _, ok := syntax.Unparen(x.Y).(*syntax.If); ok {
+			hint = nil // it would turn a nil into an error
+		}
+		if o.y = c.operand(x.Y, hint); anyInvalid(o.x, o.y) {
+			return invalid()
+		}
+		if x.Op == "==" || x.Op == "!=" {
+			return c.equality(o)
+		}
+		return c.ordering(o)
+	}
+	// Only a list takes its context through an operator: two ints stay ints.
+	if want != nil && want.Required().Kind != types.KindList && want != types.Invalid {
+		want = nil
+	}
+	if o.x = c.operand(x.X, want); x.Op == "+" && typeOf(o.x).Kind == types.KindList && !isLiteral(o.x) {
+		want = typeOf(o.x)
+	}
+	o.y = c.operand(x.Y, want)
+	return c.arithmetic(o)
+}
+
+func isCollection(t *types.Type) bool { return t.Kind == types.KindList || t.Kind == types.KindMap }
+
+func isSequence(t *types.Type) bool {
+	return t == types.Str || t == types.Bytes || t.Kind == types.KindList
+}
+
+func (c *checker) arithmetic(o operation) tree.Node {
+	x, y := c.required(o.x, o.xAt), c.required(o.y, o.yAt)
+	switch s, t := typeOf(x), typeOf(y); {
+	case anyInvalid(x, y):
+		return invalid()
+	case s == types.Any:
+		return c.anyNeedsAs(o.xAt, o.op)
+	case t == types.Any:
+		return c.anyNeedsAs(o.yAt, o.op)
+	case s == types.Int && t == types.Int && intOps[o.op] != "":
+		if n, _ := intValue(y); o.op == "**" && n == 2 {
+			return c.square(o.at, "mul.int", x)
+		}
+		return c.op(o.at, intOps[o.op], s, x, y)
+	case s.IsNumber() && t.IsNumber() && (floatOps[o.op] != "" || o.op == "**"):
+		x, y = c.convert(x, types.Float, o.xAt), c.convert(y, types.Float, o.yAt)
+		if o.op != "**" {
+			return c.op(o.at, floatOps[o.op], types.Float, x, y)
+		}
+		if k, ok := y.(*tree.Const); ok && k.Float == 2 {
+			return c.square(o.at, "mul.float", x)
+		}
+		return c.callLibrary(o.at, "math.pow", x, y)
+	case o.op == "+" && s == types.Str && t == types.Str:
+		return c.concat(o.at, x, y)
+	case o.op == "+" && isSequence(s):
+		if x, y, ok := c.alike(o.at, x, y); ok {
+			return c.op(o.at, "concat", typeOf(x), c.settle(x, o.xAt), y)
+		}
+	case o.op == "*" && isSequence(s) && t == types.Int:
+		return c.op(o.at, "repeat", s, c.settle(x, o.xAt), y)
+	case o.op == "*" && s == types.Int && isSequence(t):
+		return swapped(c.op(o.at, "repeat", t, x, c.settle(y, o.yAt)))
+	}
+	return c.cannotApply(o)
+}
+
+func (c *checker) square(at syntax.Node, multiply string, x tree.Node) tree.Node {
+	var before steps
+	x = before.hold(x)
+	return before.then(c.op(at, multiply, typeOf(x), x, x))
+}
+
+func swapped(x tree.Node) tree.Node {
+	if op, ok := x.(*tree.Op); ok {
+		op.Swapped = true
+	}
+	return x
+}
+
+func (c *checker) cannotApply(o operation) tree.Node {
+	s, t := typeOf(o.x), typeOf(o.y)
+	return c.fail(o.at, fmt.Sprintf("cannot apply `%s` to %s and %s", o.op, a(s), a(t)), operatorHint(o.op, s.Required(), t.Required()))
+}
+
+// alike converts x and y to one type, if they can have one.
+func (c *checker) alike(at syntax.Node, x, y tree.Node) (_, _ tree.Node, ok bool) {
+	t := c.join(typeOf(x), typeOf(y))
+	if t == nil {
+		return nil, nil, false
+	}
+	x, y = c.coerce(x, t, at), c.coerce(y, t, at)
+	return x, y, x != nil && y != nil
+}
+
+func (c *checker) ordering(o operation) tree.Node {
+	switch {
+	case typeOf(o.x) == types.Any:
+		return c.anyNeedsAs(o.xAt, o.op)
+	case typeOf(o.y) == types.Any:
+		return c.anyNeedsAs(o.yAt, o.op)
+	}
+	x, y, ok := c.alike(o.at, c.required(o.x, o.xAt), c.required(o.y, o.yAt))
+	if !ok {
+		return c.cannotApply(o)
+	}
+	t := typeOf(x)
+	if !t.IsOrdered() {
+		return c.fail(o.at, fmt.Sprintf("values of type %s have no order", t),
+			"only numbers, strs, and tuples or lists of them do: compare by such a part, as with key=fn(p) => p.x")
+	}
+	name := "lt"
+	if len(o.op) == 2 {
+		name = "le"
+	}
+	compared := c.op(o.at, name+scalarSuffix(t), types.Bool, x, y)
+	if o.op[0] == '>' {
+		return swapped(compared)
+	}
+	return compared
+}
+
+func scalarSuffix(t *types.Type) string {
+	switch t {
+	case types.Int, types.Bool:
+		return ".int"
+	case types.Float:
+		return ".float"
+	}
+	return ""
+}
+
+func (c *checker) equality(o operation) tree.Node {
+	if typeOf(o.x).IsScalar() && typeOf(o.y).IsScalar() {
+		x, y, ok := c.alike(o.at, o.x, o.y)
+		if !ok {
+			return c.cannotApply(o)
+		}
+		name := "eq"
+		if o.op == "!=" {
+			name = "ne"
+		}
+		return c.op(o.at, name+scalarSuffix(typeOf(x)), types.Bool, x, y)
+	}
+	if o.op == "!=" {
+		return c.not(o.at, c.equal(o))
+	}
+	return c.equal(o)
+}
+
+// equal is == where at least one side is a reference.
+func (c *checker) equal(o operation) tree.Node {
+	s, t := typeOf(o.x), typeOf(o.y)
+	switch {
+	case t == types.Nil && isConst(o.y):
+		return c.isNil(o.x, o.xAt)
+	case s == types.Nil && isConst(o.x):
+		return c.isNil(o.y, o.yAt)
+	case s.Required().IsScalar() && t.Required().IsScalar() && s.Nullable() != t.Nullable():
+		// Opening the one box is cheaper than making another.
+		var before steps
+		x, y := before.hold(o.x), before.hold(o.y)
+		optional := x
+		if t.Nullable() {
+			optional = y
+		}
+		values := operation{"==", o.at, c.required(x, o.xAt), c.required(y, o.yAt), o.xAt, o.yAt}
+		return before.then(c.and(o.at, c.not(o.at, c.isNil(optional, o.at)), c.equality(values)))
+	}
+	x, y, ok := c.alike(o.at, o.x, o.y)
+	if !ok {
+		return c.cannotApply(o)
+	}
+	both := c.filled(typeOf(x))
+	return c.op(o.at, "eq", types.Bool, c.convert(x, both, o.xAt), c.convert(y, both, o.yAt))
+}
+
+func (c *checker) isNil(x tree.Node, at syntax.Node) tree.Node {
+	if !c.mayBeNil(x, at) {
+		return invalid()
+	}
+	if t := typeOf(x); t.Open || !t.Nullable() {
+		x = c.convert(x, types.Any, at)
+	}
+	return c.op(at, "is.nil", types.Bool, x)
+}
+
+// mayBeNil complains about a test for nil that cannot succeed, which is
+// a mistake everywhere but in a generic function.
+func (c *checker) mayBeNil(x tree.Node, at syntax.Node) bool {
+	if t := typeOf(x); t.Nullable() || t == types.Invalid || c.instance != nil {
+		return true
+	}
+	hint := fmt.Sprintf("only a type such as %s can hold nil: declare it so, or drop the test", example(c.types.Make(types.KindOptional, typeOf(x))))
+	if asOp(x, "map.get") != nil {
+		hint = "a missing key throws; m.get(k) gives nil for one"
+	}
+	c.fail(at, fmt.Sprintf("this is %s, so it is never nil", a(typeOf(x))), hint)
+	return false
+}
+
+// orElse checks x ?? y.
+func (c *checker) orElse(b *syntax.Binary, want *types.Type) tree.Node {
+	x := c.operand(b.X, nil)
+	if typeOf(x) == types.Nil && isConst(x) {
+		return c.operand(b.Y, want)
+	}
+	x = c.settle(x, b.X)
+	s, hint := typeOf(x), typeOf(x).Required()
+	if _, isIf := syntax.Unparen(b.Y).(*syntax.If); isIf && want != types.Invalid {
+		hint = nil
+	}
+	y := c.operand(b.Y, hint)
+	if !c.mayBeNil(x, b.X) || anyInvalid(x, y) {
+		return invalid()
+	}
+	if !s.Nullable() {
+		return x
+	}
+	t := c.join(s.Required(), typeOf(y))
+	if t == nil && want == types.Any {
+		t = want
+	} else if t == nil {
+		t = s.Required()
+	}
+	y = c.convert(y, t, b.Y)
+	if find := asOp(x, "map.find"); find != nil && isConst(y) && typeOf(find.Args[0]).Elems[1] == t && !t.Nullable() {
+		return c.op(b.OpSpan, "map.get_or", t, find.Args[0], find.Args[1], y)
+	}
+	var before steps
+	x = before.hold(x)
+	return before.then(c.choose(b.OpSpan, c.isNil(x, b.X), y, c.convert(x, t, b.X)))
+}
+
+// contains checks x in y.
+func (c *checker) contains(b *syntax.Binary) tree.Node {
+	at := b.OpSpan
+	var before steps
+	x := c.operand(b.X, nil)
+	if r, ok := syntax.Unparen(b.Y).(*syntax.Range); ok && r.Step == nil {
+		x = before.hold(c.convert(x, types.Int, b.X))
+		from, to := before.hold(c.typed(r.From, types.Int)), before.hold(c.typed(r.To, types.Int))
+		below := map[bool]string{false: "lt.int", true: "le.int"}[r.Inclusive]
+		return before.then(c.and(at, c.op(at, "le.int", types.Bool, from, x), c.op(at, below, types.Bool, x, to)))
+	}
+	var y tree.Node
+	switch written := syntax.Unparen(b.Y).(type) {
+	case *syntax.Tuple:
+		y = c.candidates(x, written.Items, b.Y)
+	case *syntax.List:
+		y = c.candidates(x, written.Items, b.Y)
+	default:
+		y = c.unwrap(c.subject(b.Y), b.Y)
+	}
+	switch t := typeOf(y); {
+	case anyInvalid(x, y):
+		return invalid()
+	case t.Kind == types.KindMap:
+		return swapped(c.op(at, "map.has", types.Bool, c.convert(x, t.Elems[0], b.X), y))
+	case t.Kind == types.KindList:
+		if !typeOf(x).Nullable() || typeOf(x).Open {
+			x = c.convert(x, t.Elems[0], b.X)
+		} else if _, _, ok := c.alike(at, x, &tree.Block{Head: c.head(at, t.Elems[0])}); !ok {
+			return c.cannotApply(operation{op: b.Op, at: at, x: x, y: y})
+		}
+		return c.callLibrary(at, "_in_list", x, y)
+	case t == types.Bytes:
+		return c.callLibrary(at, "_in_bytes", c.convert(x, types.Int, b.X), y)
+	case t == types.Str:
+		x = before.hold(c.convert(x, types.Str, b.X))
+		return before.then(c.callLibrary(at, "str#contains", y, x))
+	case t == types.Any:
+		return c.fail(b.Y, "cannot apply `in` to an `any`", fmt.Sprintf("say what it holds, as in `%s as {str: any}`", c.text(b.Y, "x")))
+	default:
+		return c.fail(b.Y, fmt.Sprintf("cannot look inside %s", a(t)), "`in` takes a list, a map, a set, a str or a range")
+	}
+}
+
+// candidates checks the a, b of x in [a, b], which take a type that x can have too.
+func (c *checker) candidates(x tree.Node, items []syntax.Expr, at syntax.Node) tree.Node {
+	values, elem := c.column(items, nil, false, "elements")
+	list := c.op(at, "list.new", c.listOf(elem), values...)
+	if joined := c.join(elem, typeOf(x)); joined != nil {
+		list = c.convert(list, c.listOf(c.filled(joined)), at)
+	}
+	return c.settle(list, at)
+}
+
+// unwrap returns the list or map inside a set or heap, and any other value as it is.
+func (c *checker) unwrap(x tree.Node, at syntax.Node) tree.Node {
+	if typeOf(x).Wraps {
+		return c.fieldGet(at, x, 0)
+	}
+	return x
+}

@@ -1,0 +1,112 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/godwit-vm/godwit/lang/syntax"
+	"github.com/godwit-vm/godwit/lang/types"
+)
+
+// record is the declaration of a record type.
+type record struct {
+	decl        *syntax.Record
+	home        env
+	origin      *types.Type
+	constructor *function
+	methods     map[string]*function
+	uses        map[*types.Type]*instance // where each instance was first named
+	fieldIndex  map[string]int
+}
+
+func (c *checker) newRecord(decl *syntax.Record) *record {
+	r := &record{decl: decl, home: c.env, origin: c.types.Declare(types.KindRecord, decl.Name.Text),
+		methods: map[string]*function{}, uses: map[*types.Type]*instance{}, fieldIndex: map[string]int{}}
+	r.origin.Wraps = c.module == nil && len(decl.Fields) > 0 && decl.Fields[0].Name.Text == "_items"
+	for i, field := range decl.Fields {
+		r.fieldIndex[field.Name.Text] = i
+	}
+	if len(decl.Fields) > maxParams {
+		c.fail(decl.Name, fmt.Sprintf("a record may have at most %d fields", maxParams), "use a list or a map")
+	}
+	r.constructor = &function{name: decl.Name.Text, nameAt: decl.Name, typeParams: decl.TypeParams, params: decl.Fields, home: c.env, makes: r}
+	c.records[r.origin] = r
+	if c.module != nil {
+		c.functions = append(c.functions, r.constructor)
+	}
+	return r
+}
+
+// recordType returns a record with its type arguments. Its fields are resolved later, as they may name it.
+func (c *checker) recordType(at syntax.Node, r *record, args []*types.Type) *types.Type {
+	t := c.types.Instance(r.origin, args)
+	if t.Open || t == types.Invalid || r.uses[t] != nil {
+		return t
+	}
+	use := c.newInstance(at, r.constructor, args)
+	if use == nil {
+		return types.Invalid
+	}
+	r.uses[t] = use
+	c.unfilled = append(c.unfilled, t)
+	return t
+}
+
+// fields returns a record's fields.
+func (c *checker) fields(t *types.Type) []types.Field {
+	r := c.records[t.Origin]
+	if r == nil || t.Fields != nil || r.uses[t] == nil {
+		return t.Fields
+	}
+	t.Fields = make([]types.Field, len(r.decl.Fields))
+	c.within(c.placeOf(r.uses[t]), func() {
+		for i, field := range r.decl.Fields {
+			t.Fields[i] = types.Field{Name: field.Name.Text, Type: c.resolveType(field.Type)}
+		}
+	})
+	return t.Fields
+}
+
+// fieldIndex returns the position of a record's field, or -1.
+func (c *checker) fieldIndex(t *types.Type, name string) int {
+	if r := c.records[t.Origin]; r != nil {
+		if i, ok := r.fieldIndex[name]; ok && i < len(c.fields(t)) {
+			return i
+		}
+		return -1
+	}
+	return slices.IndexFunc(t.Fields, func(f types.Field) bool { return f.Name == name })
+}
+
+func (c *checker) declareMethod(decl *syntax.Func) {
+	owner := c.scope.names[decl.Owner.Text]
+	if owner == nil || owner.record == nil {
+		c.fail(decl.Owner, fmt.Sprintf("this file declares no type `%s`", decl.Owner.Text),
+			"a method belongs to a record of the same file; for any other type, write a plain function")
+		return
+	}
+	r, name := owner.record, decl.Name.Text
+	if _, isField := r.fieldIndex[name]; isField || r.methods[name] != nil {
+		c.fail(decl.Name, fmt.Sprintf("`%s` already has a field or method `%s`", decl.Owner.Text, name), "pick another name")
+		return
+	}
+	if n := len(decl.OwnerParams); n > 0 && n != len(r.decl.TypeParams) {
+		c.fail(decl.Owner, fmt.Sprintf("`%s` has %s", decl.Owner.Text, count(len(r.decl.TypeParams), "type parameter")),
+			"leave them out here: a method has those of its type")
+		return
+	}
+	r.methods[name] = c.newFunction(decl, r)
+}
+
+// methods returns the method of that name, which in the library may have several forms.
+func (c *checker) methods(t *types.Type, name string) []*function {
+	if r := c.records[t.Origin]; r != nil && r.methods[name] != nil {
+		return []*function{r.methods[name]}
+	}
+	if owner := c.methodOwner(t); owner != "" {
+		if e := c.fromLibrary(owner + "#" + name); e != nil {
+			return e.functions
+		}
+	}
+	return nil
+}

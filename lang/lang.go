@@ -1,0 +1,38 @@
+// Package lang turns Godwit source into a checked tree, or into diagnostics.
+//
+// Package syntax parses, and the checker resolves names, infers types and
+// reduces the program to the nodes of package tree. Built-ins are not known
+// here: they are declared, in Godwit, by the library that the caller passes.
+package lang
+
+import (
+	"io/fs"
+	"os"
+
+	"github.com/godwit-vm/godwit/lang/internal/check"
+	"github.com/godwit-vm/godwit/lang/source"
+	"github.com/godwit-vm/godwit/lang/tree"
+)
+
+// Diagnostic is one mistake in a program: its place, its line, a message and a hint.
+type Diagnostic = source.Diagnostic
+
+// Diagnostics is the error that a program with mistakes gives.
+type Diagnostics = source.Diagnostics
+
+// Options says where source comes from.
+type Options struct {
+	// ReadFile reads the main file and those that it imports. Nil means os.ReadFile.
+	ReadFile func(path string) ([]byte, error)
+	// Library holds the .gw files that declare the built-ins and modules, in its root folder.
+	Library fs.FS
+}
+
+// Check parses and checks the program whose main file is at path. The error is
+// ReadFile's if that file cannot be read, and Diagnostics if the program has mistakes.
+func Check(path string, opts Options) (*tree.Program, error) {
+	if opts.ReadFile == nil {
+		opts.ReadFile = os.ReadFile
+	}
+	return check.Program(path, opts.ReadFile, opts.Library)
+}

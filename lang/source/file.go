@@ -1,0 +1,105 @@
+// Package source holds the text of Godwit files, places in that text, and the
+// diagnostics that point at those places.
+package source
+
+import (
+	"encoding/binary"
+	"slices"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// Span is a half-open range of byte offsets into a File's Text.
+type Span struct{ Start, End int }
+
+// Where returns s. It lets every node that embeds a Span report its place.
+func (s Span) Where() Span { return s }
+
+// To returns the span from the start of s to the end of last.
+func (s Span) To(last Span) Span { return Span{s.Start, last.End} }
+
+// File is the text of one source file.
+type File struct {
+	// Path is how diagnostics name the file: a path that the user can open.
+	Path string
+	// Name is how compiled programs name it. It does not depend on the current folder.
+	Name string
+	// Text has no byte order mark, and "\n" for every line end.
+	Text string
+
+	lineStarts []int
+}
+
+// NewFile decodes data, which is UTF-8, or UTF-16 with a byte order mark.
+// Malformed text is kept as bytes that are not UTF-8, for the lexer to point at.
+func NewFile(path, name string, data []byte) *File {
+	text := string(data)
+	switch {
+	case strings.HasPrefix(text, "\xff\xfe"):
+		text = fromUTF16(data, binary.LittleEndian)
+	case strings.HasPrefix(text, "\xfe\xff"):
+		text = fromUTF16(data, binary.BigEndian)
+	}
+	text = strings.TrimPrefix(text, "\ufeff")
+	text = strings.ReplaceAll(text, "\r\n", "\n")
+	text = strings.ReplaceAll(text, "\r", "\n")
+	return &File{Path: path, Name: name, Text: text}
+}
+
+func fromUTF16(data []byte, order binary.ByteOrder) string {
+	const malformed = 0xff
+	out := make([]byte, 0, len(data)/2)
+	for ; len(data) >= 2; data = data[2:] {
+		r := rune(order.Uint16(data))
+		if utf16.IsSurrogate(r) {
+			low := utf8.RuneError
+			if len(data) >= 4 {
+				low = rune(order.Uint16(data[2:]))
+			}
+			if r = utf16.DecodeRune(r, low); r == utf8.RuneError {
+				out = append(out, malformed)
+				continue
+			}
+			data = data[2:]
+		}
+		out = utf8.AppendRune(out, r)
+	}
+	if len(data) > 0 {
+		out = append(out, malformed)
+	}
+	return string(out)
+}
+
+// Slice returns the text that span covers.
+func (f *File) Slice(span Span) string { return f.Text[span.Start:span.End] }
+
+// Line returns the number, from 1, of the line that holds offset.
+func (f *File) Line(offset int) int {
+	if f.lineStarts == nil {
+		start := 0
+		for line := range strings.SplitSeq(f.Text, "\n") {
+			f.lineStarts = append(f.lineStarts, start)
+			start += len(line) + 1
+		}
+	}
+	line, _ := slices.BinarySearch(f.lineStarts, offset+1)
+	return line
+}
+
+// Diagnose returns a diagnostic that points at span.
+func (f *File) Diagnose(span Span, message, hint string) Diagnostic {
+	line := f.Line(span.Start)
+	start := f.lineStarts[line-1]
+	text, _, _ := strings.Cut(f.Text[start:], "\n")
+	end := max(span.Start, min(span.End, start+len(text)))
+	return Diagnostic{
+		File:    f.Path,
+		Line:    line,
+		Column:  1 + utf8.RuneCountInString(f.Text[start:span.Start]),
+		Width:   max(1, utf8.RuneCountInString(f.Text[span.Start:end])),
+		Source:  text,
+		Message: message,
+		Hint:    hint,
+	}
+}

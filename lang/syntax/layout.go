@@ -1,0 +1,149 @@
+package syntax
+
+import "github.com/alecthomas/participle/v2/lexer"
+
+// The grammar sees lexer.Tokens. Lines and columns are worked out only for
+// diagnostics, so a position's spare fields carry the token's end and index.
+func forGrammar(t *token, index int) lexer.Token {
+	return lexer.Token{Type: t.kind, Value: t.text, Pos: lexer.Position{Offset: t.Start, Column: t.End, Line: index}}
+}
+
+func spanOf(t lexer.Token) Span  { return Span{Start: t.Pos.Offset, End: t.Pos.Column} }
+func indexOf(t lexer.Token) int  { return t.Pos.Line }
+func present(t lexer.Token) bool { return t.Type != 0 }
+
+// statementAt gathers the statement that starts at token i, and returns where
+// the next one starts. It drops the newlines that end nothing, folds each block
+// into one token, and settles which words are keywords here. The result is nil
+// for an empty statement, or one that is nested too deeply.
+func (p *parser) statementAt(i, end int) (out []lexer.Token, next int) {
+	// Lambdas, ifs and clauses nest without brackets, so they are counted here.
+	// outer holds the count at each open bracket.
+	var outer []int
+	nesting, deep := 0, false
+	for ; i < end; i++ {
+		t := forGrammar(&p.tokens[i], i)
+		var last lexer.Token
+		if len(out) > 0 {
+			last = out[len(out)-1]
+		}
+		if t.Type == tokNewline {
+			following := p.skipNewlines(i, end)
+			if len(outer) > 0 || continues(last) || present(last) && following < end && resumes(last, p.tokens[following].text) {
+				i = following - 1
+				continue
+			}
+			break
+		}
+		if t.Value == ";" && len(outer) == 0 && !inCStyleFor(out) {
+			break
+		}
+		switch {
+		case t.Type == tokIdent:
+			t.Type = p.roleOfName(i, end, last, len(outer) > 0)
+		case t.Value == "{" && p.opensBlock(i, last):
+			i = p.tokens[i].match
+			t.Type, t.Value, t.Pos.Column = tokBlock, "{…}", p.tokens[i].End
+		case closers[t.Value] != "":
+			outer = append(outer, nesting)
+		case t.Value == ")" || t.Value == "]" || t.Value == "}":
+			nesting, outer = outer[len(outer)-1], outer[:len(outer)-1]
+		case t.Value == "," && len(outer) > 0:
+			nesting = outer[len(outer)-1]
+		case t.Value == ",":
+			nesting = 0
+		case t.Value == "->" || t.Value == "fn" || t.Value == "for" || t.Value == "if" && last.Value != "else":
+			if nesting++; nesting > maxNesting && !deep {
+				p.fail(spanOf(t), tooDeep, tooDeepHint)
+				deep = true
+			}
+		}
+		out = append(out, t)
+	}
+	if deep {
+		return nil, i + 1
+	}
+	return out, i + 1
+}
+
+// inCStyleFor keeps `for i = 0; i < n; i++ {` in one piece, so that it gets one message.
+func inCStyleFor(out []lexer.Token) bool {
+	return len(out) > 2 && out[0].Value == "for" && out[2].Value != "in" && out[len(out)-1].Type != tokBlock
+}
+
+func (p *parser) skipNewlines(i, end int) int {
+	for i < end && p.tokens[i].kind == tokNewline {
+		i++
+	}
+	return i
+}
+
+// continues reports whether a statement goes on after a line that ends with t.
+func continues(t lexer.Token) bool {
+	switch t.Value {
+	case ",", "=", "=>", "->", ".", "as", "is", "not", "&&", "||":
+		return true
+	}
+	return t.Type == tokOperator || t.Type == tokAssign || t.Type == tokBy
+}
+
+// resumes reports whether a line that starts with word belongs to the statement before it.
+func resumes(last lexer.Token, word string) bool {
+	return word == "." || last.Type == tokBlock && (word == "else" || word == "catch" || word == "finally")
+}
+
+func endsOperand(t lexer.Token) bool {
+	switch t.Value {
+	case ")", "]", "}", "?":
+		return true
+	}
+	return t.Type == tokIdent || t.Type == tokLiteral || t.Type == tokBlock
+}
+
+func (p *parser) roleOfName(i, end int, last lexer.Token, inBrackets bool) lexer.TokenType {
+	var following token
+	if i+1 < end {
+		following = p.tokens[i+1]
+	}
+	switch word := p.tokens[i].text; {
+	case word == "by" && endsOperand(last):
+		return tokBy
+	case word == "with" && last.Value == ")":
+		return tokWith
+	case word == "param" && !present(last) && following.kind == tokIdent:
+		return tokParam
+	case word == "type" && !present(last) && following.kind == tokIdent:
+		return tokType
+	case inBrackets && following.text == "=" && (last.Value == "(" || last.Value == ","):
+		return tokLabel
+	}
+	return tokIdent
+}
+
+// opensBlock tells the brace at i from that of a map. A map starts only where a value can.
+func (p *parser) opensBlock(i int, last lexer.Token) bool {
+	switch last.Value {
+	case "else", "try", "catch", "finally":
+		return true
+	case "", "=>":
+		return !p.looksLikeMap(i)
+	}
+	return endsOperand(last)
+}
+
+// looksLikeMap reports whether the braces at i are empty, or start with a key and a colon.
+func (p *parser) looksLikeMap(open int) bool {
+	end := p.tokens[open].match
+	first := p.skipNewlines(open+1, end)
+	for i := first; i < end; i++ {
+		switch t := &p.tokens[i]; t.text {
+		case ":":
+			return true
+		case "let", "const", "\n", ";":
+			return false
+		case "(", "[", "{":
+			i = t.match
+		}
+	}
+	return first == end
+}

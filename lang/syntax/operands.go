@@ -1,0 +1,284 @@
+package syntax
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/alecthomas/participle/v2/lexer"
+)
+
+// exprs builds one expression, or the tuple of several that stand without parentheses.
+func (p *parser) exprs(g *gExprs) Expr {
+	if g == nil {
+		return nil
+	}
+	items := make([]Expr, len(g.Items))
+	for i, item := range g.Items {
+		items[i] = p.expr(item)
+	}
+	if len(items) == 1 {
+		return items[0]
+	}
+	return NewTuple(items)
+}
+
+func (p *parser) operand(g *gOperand, spawned bool) Expr {
+	var x Expr
+	switch {
+	case g.Atom.Type == tokIdent:
+		x = name(g.Atom)
+	case g.Atom.Type == tokLiteral:
+		x = p.literal(g.Atom)
+	case g.Bracket != nil:
+		x = p.collection(g.Bracket)
+	case g.Lambda != nil:
+		x = p.lambda(g.Lambda)
+	default:
+		x = p.ifChain(g.If)
+	}
+	for i, suffix := range g.Suffixes {
+		through := func(last lexer.Token) exprNode { return exprNode{x.Where().To(spanOf(last))} }
+		switch {
+		case present(suffix.Field):
+			if suffix.Field.Type == tokLiteral && !isDigit(suffix.Field.Value[0]) {
+				p.fail(spanOf(suffix.Field), "expected a name after `.`", `look a key up with brackets, as in m["key"]`)
+			}
+			x = &Field{through(suffix.Field), x, name(suffix.Field)}
+		case present(suffix.Mark):
+			x = &Optional{through(suffix.Mark), x}
+		case suffix.With != nil:
+			if !spawned || i < len(g.Suffixes)-1 {
+				p.fail(spanOf(suffix.With.Open), "`with` belongs at the end of a `spawn`", `write it like spawn work(data) with (on="pi4")`)
+			}
+		case suffix.Call.Open.Value == "(":
+			x = &Call{through(suffix.Call.Close), x, p.args(suffix.Call)}
+		default:
+			x = p.index(through(suffix.Call.Close), x, suffix.Call)
+		}
+	}
+	return x
+}
+
+func (p *parser) lambda(g *gLambda) Expr {
+	lambda := &Lambda{Body: p.block(g.Body), Value: p.expr(g.Value)}
+	lambda.Params, lambda.Result = p.signature(g.Signature)
+	if lambda.Body != nil {
+		lambda.Span = spanOf(g.Keyword).To(lambda.Body.Span)
+	} else {
+		lambda.Span = spanOf(g.Keyword).To(lambda.Value.Where())
+	}
+	return lambda
+}
+
+func (p *parser) ifChain(g *gIf) Expr {
+	chain := &If{}
+	for _, arm := range g.Arms {
+		chain.Conds = append(chain.Conds, p.expr(arm.Cond))
+		chain.Blocks = append(chain.Blocks, p.block(arm.Body))
+		chain.Span = spanOf(g.Keyword).To(spanOf(arm.Body))
+	}
+	if chain.Else = p.block(g.Else); chain.Else != nil {
+		chain.End = chain.Else.End
+	}
+	return chain
+}
+
+// value builds an item that must be one plain expression. The caller deals with its label.
+func (p *parser) value(item *gItem, in *gBracket) Expr {
+	switch {
+	case present(item.Colon) && in.Open.Value == "(":
+		p.fail(spanOf(item.Colon), "unexpected `:`", "name an argument with `=`, as in f(size=3)")
+	case present(item.Colon):
+		p.fail(spanOf(item.Colon), "unexpected `:`", `a map has braces, as in {"a": 1}`)
+	case item.X == nil:
+		p.fail(spanOf(in.Open).To(spanOf(in.Close)), "a value is missing here", "each item between the commas needs a value")
+	default:
+		return p.expr(item.X)
+	}
+	return &Nil{exprNode{spanOf(in.Open)}}
+}
+
+func (p *parser) refuseClauses(g *gBracket) {
+	if len(g.Clauses) == 0 {
+		return
+	}
+	at := g.Clauses[0].X.First.start()
+	if g.Clauses[0].Patterns == nil {
+		p.fail(at, "an `if` cannot follow a value", ifValueHint)
+	} else {
+		p.fail(at, "a comprehension needs its own brackets", "write it like sum([x * x for x in xs])")
+	}
+}
+
+const ifValueHint = "choose between values with if cond { a } else { b }"
+
+func (p *parser) args(g *gBracket) []Arg {
+	p.refuseClauses(g)
+	args := make([]Arg, len(g.Items))
+	for i, item := range g.Items {
+		args[i] = Arg{name(item.Label), p.value(item, g)}
+		if i > 0 && args[i].Name == nil && args[i-1].Name != nil {
+			p.fail(args[i].Value.Where(), "an argument without a name follows one with a name", "move it forward, or name it too")
+		}
+	}
+	return args
+}
+
+func (p *parser) values(g *gBracket) []Expr {
+	values := make([]Expr, len(g.Items))
+	for i, item := range g.Items {
+		if present(item.Label) {
+			p.fail(spanOf(item.Label), "only a call has named values", "to compare, write `==`")
+		}
+		values[i] = p.value(item, g)
+	}
+	return values
+}
+
+func (p *parser) index(at exprNode, x Expr, g *gBracket) Expr {
+	p.refuseClauses(g)
+	switch {
+	case len(g.Items) == 0:
+		p.fail(spanOf(g.Open), "these brackets hold no index", "write xs[i], or xs[:] for a copy")
+		return x
+	case len(g.Items) == 1 && present(g.Items[0].Colon):
+		return &Slice{at, x, p.expr(g.Items[0].X), p.expr(g.Items[0].Y)}
+	}
+	return &Index{at, x, p.values(g)}
+}
+
+func (p *parser) collection(g *gBracket) Expr {
+	at := exprNode{spanOf(g.Open).To(spanOf(g.Close))}
+	if g.Open.Value == "(" {
+		p.refuseClauses(g)
+		items := p.values(g)
+		if len(items) == 0 {
+			p.fail(at.Span, "these parentheses hold no value", "a function without parameters is written fn() => value")
+		} else if len(items) == 1 && !p.afterComma(g.Close) {
+			return &Paren{at, items[0]}
+		}
+		return &Tuple{at, items}
+	}
+	var keys, values []Expr
+	if g.Open.Value == "[" {
+		values = p.values(g)
+	} else {
+		for _, item := range g.Items {
+			if item.X == nil || item.Y == nil || present(item.Label) {
+				p.fail(at.Span, "each entry of a map needs a key and a value", `write {"a": 1} for a map, or set([1, 2]) for a set`)
+				return &Map{exprNode: at}
+			}
+			keys, values = append(keys, p.expr(item.X)), append(values, p.expr(item.Y))
+		}
+	}
+	switch {
+	case len(g.Clauses) > 0:
+		return p.comprehension(at, keys, values, g)
+	case g.Open.Value == "[":
+		return &List{at, values}
+	}
+	return &Map{at, keys, values}
+}
+
+func (p *parser) comprehension(at exprNode, keys, values []Expr, g *gBracket) Expr {
+	c := &Comprehension{exprNode: at}
+	if g.Clauses[0].Patterns == nil {
+		p.refuseClauses(g)
+		return c
+	}
+	if len(values) != 1 {
+		p.fail(at.Span, "a comprehension makes one value at a time", "put a tuple in parentheses: [(a, b) for …]")
+		return c
+	}
+	if c.Value = values[0]; keys != nil {
+		c.Key = keys[0]
+	}
+	for _, g := range g.Clauses {
+		clause := Clause{X: p.expr(g.X)}
+		if g.Patterns != nil {
+			clause.Pattern = p.pattern(g.Patterns)
+		}
+		c.Clauses = append(c.Clauses, clause)
+	}
+	return c
+}
+
+func (p *parser) literal(t lexer.Token) Expr {
+	at := exprNode{spanOf(t)}
+	switch parts := p.tokens[indexOf(t)].parts; {
+	case t.Value == "nil":
+		return &Nil{at}
+	case t.Value == "true" || t.Value == "false":
+		return &Bool{at, t.Value == "true"}
+	case isDigit(t.Value[0]):
+		return p.number(at, t.Value)
+	case len(parts) == 1:
+		return &Str{at, parts[0].text}
+	default:
+		return p.fstring(at.Span, parts)
+	}
+}
+
+func (p *parser) fstring(at Span, parts []part) *FString {
+	f := &FString{exprNode: exprNode{at}}
+	for _, part := range parts {
+		if part.code == nil {
+			if part.text != "" {
+				f.Parts = append(f.Parts, &Str{exprNode{part.Span}, part.text})
+			}
+			continue
+		}
+		inner := parser{file: p.file, tokens: part.code, errors: p.errors, depth: p.depth}
+		tokens, next := inner.statementAt(0, len(part.code))
+		if next <= len(part.code) || tokens == nil {
+			p.fail(part.Span, "these braces must hold one value", "move the statements out of the f-string")
+			continue
+		}
+		hole := &Hole{exprNode: exprNode{part.Span}, X: inner.exprs(match(&inner, grammar().expr, tokens)), Repr: part.repr}
+		if part.spec != nil {
+			hole.Spec = p.fstring(part.spec[0].To(part.spec[len(part.spec)-1].Span), part.spec)
+		}
+		f.Parts = append(f.Parts, hole)
+	}
+	return f
+}
+
+func (p *parser) number(at exprNode, text string) Expr {
+	prefixed := len(text) > 1 && text[0] == '0' && strings.Contains("xXbBoO", text[1:2])
+	var x Expr
+	var err error
+	switch {
+	case prefixed:
+		var bits uint64
+		bits, err = strconv.ParseUint(text, 0, 64)
+		x = &Int{at, int64(bits)}
+	case strings.ContainsAny(text, ".eE"):
+		var value float64
+		value, err = strconv.ParseFloat(text, 64)
+		x = &Float{at, value}
+	case text[0] == '0' && strings.Trim(text, "0_") != "" && strings.Trim(text, "0123456789_") == "":
+		p.fail(at.Span, "an int cannot start with 0", "leave the zeros out, or write 0o before an octal number")
+		return &Int{exprNode: at}
+	default:
+		var bits uint64
+		bits, err = strconv.ParseUint(text, 0, 64)
+		// The least int is written as a minus sign before a number that is one too large.
+		negated := strings.HasSuffix(p.file.Text[:at.Start], "-")
+		if err == nil && (bits > 1<<63 || bits == 1<<63 && !negated) {
+			err = strconv.ErrRange
+		}
+		x = &Int{at, int64(bits)}
+	}
+	_, isFloat := x.(*Float)
+	switch {
+	case errors.Is(err, strconv.ErrRange) && isFloat:
+		p.fail(at.Span, "this number is too large for a float", "the largest is about 1.8e308; infinity is math.inf")
+	case errors.Is(err, strconv.ErrRange):
+		p.fail(at.Span, "this number does not fit in an int", "ints have 64 bits, up to 9223372036854775807; add .0 to make it a float")
+	case err != nil:
+		p.fail(at.Span, fmt.Sprintf("`%s` is not a number", shorten(text)), "numbers look like 42, 1_000, 0xff, 0b101, 1.5 and 2e-3, and a name cannot start with a digit")
+	}
+	return x
+}

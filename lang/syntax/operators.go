@@ -1,0 +1,172 @@
+package syntax
+
+import (
+	"fmt"
+
+	"github.com/alecthomas/participle/v2/lexer"
+)
+
+// maxDepth bounds the operators, calls and fields in a chain such as a + b + c.
+// Each adds a level to the tree, and every later stage walks it by recursion.
+const maxDepth = 10_000
+
+// Precedence, from loosest to tightest.
+const (
+	precOr = iota + 1
+	precAnd
+	precNot
+	precCompare
+	precRange
+	precDefault
+	precBitOr
+	precBitXor
+	precBitAnd
+	precShift
+	precSum
+	precProduct
+	precAs
+	precUnary
+	precPower
+)
+
+var precedence = map[string]int{
+	"or": precOr, "and": precAnd,
+	"==": precCompare, "!=": precCompare, "<": precCompare, "<=": precCompare, ">": precCompare, ">=": precCompare,
+	"in": precCompare, "not": precCompare, "is": precCompare,
+	"..": precRange, "..=": precRange, "by": precRange, "??": precDefault,
+	"|": precBitOr, "^": precBitXor, "&": precBitAnd, "<<": precShift, ">>": precShift, ">>>": precShift,
+	"+": precSum, "-": precSum, "*": precProduct, "/": precProduct, "//": precProduct, "%": precProduct,
+	"as": precAs, "**": precPower,
+}
+
+func (p *parser) expr(g *gExpr) Expr {
+	if g == nil {
+		return nil
+	}
+	links := len(g.First.Prefixes) + len(g.First.Suffixes)
+	longest := 0
+	for _, infix := range g.Rest {
+		links++
+		if infix.Right != nil {
+			longest = max(longest, len(infix.Right.Prefixes)+len(infix.Right.Suffixes))
+		}
+	}
+	links += longest
+	if p.depth+links > maxDepth {
+		at := g.First.start()
+		p.fail(at, "this expression is too long", fmt.Sprintf("the limit is %d operators in a chain: split it with `let`, or use a list and a loop", maxDepth))
+		return &Nil{exprNode{at}}
+	}
+	p.depth += links
+	defer func() { p.depth -= links }()
+	f := folder{p, g.Rest}
+	return f.fold(g.First, 0, precOr)
+}
+
+func (g *gOperand) start() Span {
+	switch {
+	case g.Bracket != nil:
+		return spanOf(g.Bracket.Open)
+	case g.Lambda != nil:
+		return spanOf(g.Lambda.Keyword)
+	case g.If != nil:
+		return spanOf(g.If.Keyword)
+	}
+	return spanOf(g.Atom)
+}
+
+// folder turns a flat list of operators into a tree, by precedence climbing.
+type folder struct {
+	*parser
+	rest []*gInfix
+}
+
+// fold builds first, without its first skip prefixes, and all that binds to it at least as tightly as floor.
+func (f *folder) fold(first *gOperand, skip, floor int) Expr {
+	x := f.prefixed(first, skip)
+	compared := false
+	for len(f.rest) > 0 {
+		infix := f.rest[0]
+		op := infix.Op
+		if !present(op) {
+			op = infix.Cast
+		}
+		prec := precedence[op.Value]
+		if prec < floor {
+			break
+		}
+		if compared && prec == precCompare {
+			f.fail(spanOf(op), "comparisons cannot be chained", "join them with `and`, as in 0 < x and x < 10")
+		}
+		compared = prec == precCompare
+		f.rest = f.rest[1:]
+		if infix.Type != nil {
+			t := f.typ(infix.Type)
+			x = &Cast{exprNode{x.Where().To(t.Span)}, x, t, op.Value == "is"}
+			continue
+		}
+		if prec != precPower && prec != precDefault {
+			prec++ // the rest group to the left
+		}
+		x = f.binary(op, x, f.fold(infix.Right, 0, prec))
+	}
+	return x
+}
+
+func (f *folder) binary(op lexer.Token, x, y Expr) Expr {
+	at := exprNode{x.Where().To(y.Where())}
+	switch op.Value {
+	case "..", "..=":
+		return &Range{exprNode: at, From: x, To: y, Inclusive: op.Value == "..="}
+	case "by":
+		r, ok := x.(*Range)
+		if !ok || r.Step != nil {
+			f.fail(spanOf(op), "`by` must follow a range", "write it like 0..10 by 2")
+			return x
+		}
+		r.exprNode, r.Step = at, y
+		return r
+	case "not":
+		op.Value = "not in"
+	}
+	return &Binary{at, op.Value, spanOf(op), x, y}
+}
+
+func (f *folder) prefixed(g *gOperand, skip int) Expr {
+	if skip == len(g.Prefixes) {
+		return f.operand(g, false)
+	}
+	op := g.Prefixes[skip].Op
+	if op.Value == "spawn" && skip == len(g.Prefixes)-1 {
+		return f.spawn(op, g)
+	}
+	floor := precUnary
+	if op.Value == "not" {
+		floor = precNot
+	}
+	x := f.fold(g, skip+1, floor)
+	if op.Value == "spawn" {
+		f.fail(x.Where(), spawnNeedsCall, spawnHint)
+	}
+	return &Unary{exprNode{spanOf(op).To(x.Where())}, op.Value, x}
+}
+
+const (
+	spawnNeedsCall = "`spawn` needs a call"
+	spawnHint      = "write it like spawn work(data)"
+)
+
+func (p *parser) spawn(keyword lexer.Token, g *gOperand) Expr {
+	x := p.operand(g, true)
+	call, ok := x.(*Call)
+	if !ok {
+		p.fail(x.Where(), spawnNeedsCall, spawnHint)
+		return x
+	}
+	spawn := &Spawn{exprNode: exprNode{spanOf(keyword).To(call.Span)}, Call: call}
+	if n := len(g.Suffixes); n > 0 && g.Suffixes[n-1].With != nil {
+		with := g.Suffixes[n-1].With
+		spawn.Options, spawn.End = p.args(with), spanOf(with.Close).End
+	}
+	return spawn
+}

@@ -1,0 +1,331 @@
+package syntax
+
+import (
+	"fmt"
+
+	"github.com/alecthomas/participle/v2"
+	"github.com/alecthomas/participle/v2/lexer"
+
+	"github.com/godwit-vm/godwit/lang/source"
+)
+
+// Parse parses a whole file. If there are diagnostics, the tree is incomplete.
+func Parse(file *source.File) (*File, source.Diagnostics) {
+	return ParsePart(file, Span{End: len(file.Text)})
+}
+
+// ParsePart parses the statements within one span of a file.
+func ParsePart(file *source.File, part Span) (*File, source.Diagnostics) {
+	var errors source.Diagnostics
+	s := scanner{file: file, text: file.Text[:part.End], at: part.Start, errors: &errors}
+	s.checkEncoding()
+	tokens := s.tokens(false)
+	tree := &File{Source: file, Comments: s.comments}
+	if !s.lost {
+		p := parser{file: file, tokens: tokens, errors: &errors}
+		tree.Stmts = p.statements(0, len(tokens))
+	}
+	errors.Sort()
+	return tree, errors
+}
+
+// parser runs the grammar, and builds the tree from what it matched.
+type parser struct {
+	file   *source.File
+	tokens []token
+	errors *source.Diagnostics
+	depth  int // of the expression being built; see maxDepth
+}
+
+func (p *parser) fail(span Span, message, hint string) { p.errors.Add(p.file, span, message, hint) }
+
+// match runs one production over all of tokens. If they do not fit, it says why and gives nil.
+func match[G any](p *parser, production *participle.Parser[G], tokens []lexer.Token) *G {
+	stream := tokenStream(tokens)
+	cursor, err := lexer.Upgrade(&stream)
+	if err == nil {
+		var matched *G
+		if matched, err = production.ParseFromLexer(cursor); err == nil {
+			return matched
+		}
+	}
+	p.explain(tokens, cursor.Cursor())
+	return nil
+}
+
+func (p *parser) statements(i, end int) []Stmt {
+	var stmts []Stmt
+	for i < end && !p.errors.Full() {
+		var tokens []lexer.Token
+		if tokens, i = p.statementAt(i, end); len(tokens) == 0 {
+			continue
+		}
+		if g := match(p, grammar().statement, tokens); g != nil {
+			stmts = append(stmts, p.statement(g, stmtNode{spanOf(tokens[0]).To(spanOf(tokens[len(tokens)-1]))}))
+		} else {
+			p.searchBlocks(tokens)
+		}
+	}
+	return stmts
+}
+
+// searchBlocks looks for more mistakes in the bodies of a statement that did not parse.
+func (p *parser) searchBlocks(tokens []lexer.Token) {
+	switch tokens[0].Value {
+	case "fn", "func", "def", "if", "while", "for", "try":
+		for i, t := range tokens {
+			// Elsewhere, the braces may be those of Point{x: 1}.
+			if t.Type == tokBlock && (i == len(tokens)-1 || tokens[i+1].Type == tokKeyword) {
+				p.block(t)
+			}
+		}
+	}
+}
+
+func (p *parser) block(t lexer.Token) *Block {
+	if !present(t) {
+		return nil
+	}
+	open := indexOf(t)
+	return &Block{stmtNode{spanOf(t)}, p.statements(open+1, p.tokens[open].match)}
+}
+
+func name(t lexer.Token) *Name {
+	if !present(t) {
+		return nil
+	}
+	return &Name{exprNode{spanOf(t)}, t.Value}
+}
+
+func (p *parser) statement(g *gStatement, at stmtNode) Stmt {
+	switch {
+	case g.Let != nil:
+		return p.let(g.Let, at)
+	case g.Func != nil:
+		return p.function(g.Func, at)
+	case g.Record != nil:
+		return p.record(g.Record, at)
+	case g.Loop != nil && g.Loop.Patterns == nil:
+		return &While{at, p.expr(g.Loop.X), p.block(g.Loop.Body)}
+	case g.Loop != nil:
+		return &For{at, p.pattern(g.Loop.Patterns), p.expr(g.Loop.X), p.block(g.Loop.Body)}
+	case g.Try != nil:
+		if !present(g.Try.Catch) && !present(g.Try.Finally) {
+			p.fail(Span{Start: at.Start, End: at.Start + len("try")}, "this `try` has no `catch` and no `finally`", "write try { … } catch e { … }")
+		}
+		return &Try{at, p.block(g.Try.Body), p.block(g.Try.Catch), p.block(g.Try.Finally), name(g.Try.Name)}
+	case present(g.Import):
+		return &Import{at, p.plainStr(g.Import), name(g.As)}
+	case present(g.Block):
+		return p.block(g.Block)
+	case present(g.Jump):
+		return p.jump(g, at)
+	case present(g.Op):
+		return &Assign{at, g.Op.Value[:len(g.Op.Value)-1], spanOf(g.Op), p.exprs(g.Left), p.exprs(g.Right)}
+	}
+	return &ExprStmt{at, p.exprs(g.Left)}
+}
+
+func (p *parser) plainStr(t lexer.Token) *Str {
+	s, ok := p.literal(t).(*Str)
+	if !ok {
+		p.fail(spanOf(t), "expected a plain string", `write it like "./grid.gw"`)
+		return &Str{}
+	}
+	return s
+}
+
+func (p *parser) jump(g *gStatement, at stmtNode) Stmt {
+	jump := &Jump{at, g.Jump.Value, p.exprs(g.Result)}
+	switch {
+	case jump.Keyword == "throw" && jump.Value == nil:
+		p.fail(at.Span, "`throw` needs something to throw", "write throw \"message\", or `throw e` to pass on a caught error")
+	case jump.Keyword != "throw" && jump.Keyword != "return" && jump.Value != nil:
+		p.fail(jump.Value.Where(), fmt.Sprintf("`%s` takes no label or value", jump.Keyword), "to leave several loops, put them in a function and `return`")
+	}
+	return jump
+}
+
+func (p *parser) let(g *gLet, at stmtNode) Stmt {
+	let := &Let{stmtNode: at, Keyword: g.Keyword.Value, Pattern: p.pattern(g.Patterns), Type: p.typ(g.Type), Value: p.exprs(g.Value)}
+	if present(g.Member) {
+		if let.Module = let.Pattern.Name; let.Module == nil {
+			p.fail(spanOf(g.Member), "a tuple of names has no fields", "remove the `.` and this name")
+		}
+		let.Pattern = &Pattern{Span: spanOf(g.Member), Name: name(g.Member)}
+	}
+	switch {
+	case let.Keyword == "param" && let.Pattern.Name == nil:
+		p.fail(let.Pattern.Span, "a param has one name", "declare each param on its own line")
+	case let.Keyword == "param" && let.Type == nil && let.Value == nil:
+		p.fail(let.Pattern.Span, "this param has no type and no default", "write `param n = 10`, or `param n: int` if it must be given")
+	case let.Keyword != "param" && let.Value == nil:
+		p.fail(let.Pattern.Span, "this variable has no first value", "write `let x = 0`, or `let x: T? = nil` if there is none yet")
+	}
+	return let
+}
+
+// pattern builds one pattern, or the tuple of several that stand without parentheses.
+func (p *parser) pattern(gs []*gPattern) *Pattern {
+	items := make([]*Pattern, len(gs))
+	for i, g := range gs {
+		if present(g.Name) {
+			items[i] = &Pattern{Span: spanOf(g.Name), Name: name(g.Name)}
+		} else {
+			items[i] = p.pattern(g.Items)
+			if items[i].Name == nil {
+				items[i].Span = spanOf(g.Open).To(spanOf(g.Close))
+			}
+		}
+	}
+	if len(items) == 1 {
+		return items[0]
+	}
+	return &Pattern{Span: items[0].To(items[len(items)-1].Span), Items: items}
+}
+
+func (p *parser) function(g *gFunc, at stmtNode) Stmt {
+	f := &Func{stmtNode: at, Name: name(g.Name), TypeParams: p.typeParams(g.TypeParams)}
+	if present(g.Member) {
+		f.Owner, f.Name = f.Name, name(g.Member)
+		f.OwnerParams, f.TypeParams = f.TypeParams, p.typeParams(g.MoreParams)
+	}
+	f.Params, f.Result = p.signature(g.Signature)
+	if f.Body = p.block(g.Body); f.Body == nil {
+		f.Binding = &Binding{name(g.Binding), p.plainStr(g.Target).Value}
+	}
+	return f
+}
+
+func (p *parser) typeParams(gs []*gPattern) []*Name {
+	var names []*Name
+	for _, g := range gs {
+		if !present(g.Name) {
+			p.fail(spanOf(g.Open), "a type parameter is a plain name", "write it like [T] or [K, V]")
+			continue
+		}
+		names = append(names, name(g.Name))
+	}
+	return names
+}
+
+func (p *parser) signature(g *gSignature) (params []*Param, result *Type) {
+	for _, param := range g.Params {
+		params = append(params, p.param(param))
+	}
+	return params, p.typ(g.Result)
+}
+
+func (p *parser) param(g *gParam) *Param {
+	return &Param{name(g.Name), p.typ(g.Type), p.expr(g.Default)}
+}
+
+func (p *parser) record(g *gRecord, at stmtNode) Stmt {
+	record := &Record{stmtNode: at, Name: name(g.Name), TypeParams: p.typeParams(g.TypeParams)}
+	end := p.tokens[indexOf(g.Body)].match
+	for i := indexOf(g.Body) + 1; i < end; {
+		var tokens []lexer.Token
+		tokens, i = p.statementAt(i, end)
+		for _, tokens := range splitAtCommas(tokens) {
+			if tokens[0].Value == "fn" {
+				p.fail(spanOf(tokens[0]), "a method is declared outside its type", fmt.Sprintf("write fn %s.name(self) { … } after the type", record.Name.Text))
+			} else if field := match(p, grammar().field, tokens); field != nil {
+				if field.Type == nil {
+					p.fail(spanOf(field.Name), "this field has no type", fmt.Sprintf("write it like `%s: int`", field.Name.Value))
+				}
+				record.Fields = append(record.Fields, p.param(field))
+			}
+		}
+	}
+	return record
+}
+
+// splitAtCommas cuts tokens at the commas outside brackets, and drops empty pieces.
+func splitAtCommas(tokens []lexer.Token) [][]lexer.Token {
+	var pieces [][]lexer.Token
+	start, depth := 0, 0
+	for i := 0; i <= len(tokens); i++ {
+		if i == len(tokens) || depth == 0 && tokens[i].Value == "," {
+			if i > start {
+				pieces = append(pieces, tokens[start:i])
+			}
+			start = i + 1
+		} else {
+			depth += bracketStep(tokens[i])
+		}
+	}
+	return pieces
+}
+
+func bracketStep(t lexer.Token) int {
+	switch t.Value {
+	case "(", "[", "{":
+		return 1
+	case ")", "]", "}":
+		return -1
+	}
+	return 0
+}
+
+func (p *parser) typ(g *gType) *Type {
+	if g == nil {
+		return nil
+	}
+	t := p.requiredType(g)
+	if present(g.Optional) {
+		return &Type{Span: t.To(spanOf(g.Optional)), Kind: OptionalType, Args: []*Type{t}}
+	}
+	return t
+}
+
+func (p *parser) types(gs []*gType) []*Type {
+	var types []*Type
+	for _, g := range gs {
+		types = append(types, p.typ(g))
+	}
+	return types
+}
+
+func (p *parser) requiredType(g *gType) *Type {
+	if present(g.Name) {
+		t := &Type{Span: spanOf(g.Name), Name: name(g.Name), Args: p.types(g.TypeArgs)}
+		if present(g.Member) {
+			t.Module, t.Name, t.End = t.Name, name(g.Member), spanOf(g.Member).End
+		}
+		if present(g.ArgsEnd) {
+			t.End = spanOf(g.ArgsEnd).End
+		}
+		return t
+	}
+	t := &Type{Span: spanOf(g.Open).To(spanOf(g.Close)), Args: p.types(g.Items), Result: p.typ(g.Result)}
+	plain := g.Value == nil && g.Result == nil
+	switch open, n := g.Open.Value, len(t.Args); {
+	case open == "[" && n == 1 && plain:
+		t.Kind = ListType
+	case open == "{" && n == 1 && g.Value != nil && g.Result == nil:
+		t.Kind, t.Args = MapType, append(t.Args, p.typ(g.Value))
+	case open == "(" && n == 1 && plain && !p.afterComma(g.Close):
+		t.Args[0].Span = t.Span
+		return t.Args[0]
+	case open == "(" && n > 0 && plain:
+		t.Kind = TupleType
+	case open == "fn" && g.Value == nil:
+		if t.Kind = FuncType; t.Result != nil {
+			t.End = t.Result.End
+		}
+	default:
+		p.fail(t.Span, "this is not a type", typeHint)
+	}
+	return t
+}
+
+const typeHint = "types look like int, [str], {str: int}, (int, str), Node? and fn(int) -> int"
+
+// afterComma reports whether a comma stands before the closing bracket t.
+func (p *parser) afterComma(t lexer.Token) bool {
+	i := indexOf(t) - 1
+	for p.tokens[i].kind == tokNewline {
+		i--
+	}
+	return p.tokens[i].text == ","
+}
