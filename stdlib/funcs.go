@@ -34,9 +34,6 @@ func Funcs() []vm.Func {
 		binaryMath("math.pow", fmath.Pow),
 		binaryMath("math.atan2", fmath.Atan2),
 		binaryMath("math.hypot", fmath.Hypot),
-		pure("math.gcd", "fn(int, int) -> int", gcd),
-		pure("math.is_nan", "fn(float) -> bool", isNaN),
-		pure("math.is_inf", "fn(float) -> bool", isInf),
 
 		pure("round", "fn(float, int) -> float", round),
 		pure("parse.int", "fn(str) -> int", parseInt),

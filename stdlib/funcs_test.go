@@ -26,18 +26,12 @@ func TestPureFunctions(t *testing.T) {
 		"log10": "-0.3010299956639812", "sin": "0.479425538604203", "cos": "0.8775825618903728", "tan": "0.5463024898437905",
 		"asin": "0.5235987755982989", "acos": "1.0471975511965979", "atan": "0.4636476090008061", "sinh": "0.5210953054937474",
 		"cosh": "1.1276259652063807", "tanh": "0.46211715726000974", "erf": "0.5204998778130465", "gamma": "1.772453850905516",
-		"is_nan": "false", "is_inf": "false",
 	} {
 		check(want, "math."+name, 0.5)
 	}
 	check("1024.0", "math.pow", 2.0, 10.0)
 	check("1.5707963267948966", "math.atan2", 1.0, 0.0)
 	check("5.0", "math.hypot", 3.0, -4.0)
-	check("true", "math.is_nan", math.NaN())
-	check("true", "math.is_inf", math.Inf(-1))
-	check("6", "math.gcd", -12, 18)
-	check("0", "math.gcd", 0, 0)
-	check("1", "math.gcd", int64(math.MinInt64), -1)
 
 	check("2.67", "round", 2.675, 2)
 	check("1200.0", "round", 1250.0, -2)
