@@ -26,6 +26,8 @@ func (t *Task) operate(s *site, args []uint64) uint64 {
 		return h.Constant(int(s.Imm))
 	case bytecode.GlobalGet:
 		return t.throw("nil", "%s is read before its declaration has run", t.prog.code.Globals[s.Imm].Name)
+	case bytecode.GlobalIsSet:
+		return h.Load(heap.GlobalSetAt(int(s.Imm)))
 	case bytecode.New:
 		return h.NewObject(heap.Header(t.prog.code.Types.Required(s.dst), 0), args...)
 	case bytecode.Box:
@@ -155,7 +157,17 @@ func (t *Task) arithmetic(op bytecode.Op, a, b uint64) uint64 {
 	x, y := math.Float64frombits(a), math.Float64frombits(b)
 	switch op {
 	case bytecode.DivInt, bytecode.ModInt:
-		return t.throw("zero", "integer division by zero")
+		if b == 0 {
+			return t.throw("zero", "integer division by zero")
+		}
+		quotient, remainder := int64(a)/int64(b), int64(a)%int64(b)
+		if remainder != 0 && remainder^int64(b) < 0 {
+			quotient, remainder = quotient-1, remainder+int64(b)
+		}
+		if op == bytecode.ModInt {
+			return uint64(remainder)
+		}
+		return uint64(quotient)
 	case bytecode.Shl, bytecode.Shr, bytecode.Ushr:
 		return t.throw("value", "cannot shift by %d: the count is negative", int64(b))
 	case bytecode.ToInt:

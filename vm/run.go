@@ -6,6 +6,7 @@ import (
 	"github.com/godwit-vm/godwit/vm/bytecode"
 	"github.com/godwit-vm/godwit/vm/internal/heap"
 	"github.com/godwit-vm/godwit/vm/internal/interp"
+	"github.com/godwit-vm/godwit/vm/internal/native"
 )
 
 // slice is the most steps that an engine takes without looking for an
@@ -19,7 +20,7 @@ func (t *Task) run() {
 	defer t.recoverMemory(nil)
 	// With a native tier, the interpreter stops at each safe point, to be
 	// counted there. So it needs no counters of its own.
-	tiered := t.prog.tier.serves(t.opts.Engine)
+	tiered := t.opts.Engine != EngineInterp && native.Supported()
 	allowance := uint64(slice)
 	if tiered {
 		allowance = 0
@@ -40,11 +41,14 @@ func (t *Task) run() {
 			}
 			t.steps++
 		}
-		entry := false
+		entry, closure := false, uint64(0)
 		switch s.Op {
 		case bytecode.Loop:
 			t.state.PC, entry = t.prog.image.Funcs[s.fn].Start+uint32(s.Imm), true
-		case bytecode.Call, bytecode.CallClosure:
+		case bytecode.Call:
+			entry = t.enter(s)
+		case bytecode.CallClosure:
+			closure = t.regs()[s.Args[0]]
 			entry = t.enter(s)
 		case bytecode.Return:
 			var result uint64
@@ -58,7 +62,7 @@ func (t *Task) run() {
 			t.finish(s, t.operate(s, t.readArgs(s)))
 		}
 		if entry && tiered {
-			allowance = t.runNative()
+			allowance = t.runNative(s, closure)
 		}
 	}
 }

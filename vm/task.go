@@ -6,6 +6,7 @@ import (
 	"math"
 	"strings"
 	"sync/atomic"
+	"unicode/utf8"
 
 	"github.com/godwit-vm/godwit/vm/bytecode"
 	"github.com/godwit-vm/godwit/vm/internal/heap"
@@ -70,17 +71,19 @@ type Task struct {
 	status Status
 	note   []byte // of the Go function that left it waiting
 
-	opts        Options
-	stopAt      uint64 // the step at which this Run ends
-	nativeSteps uint64
-	interrupted atomic.Bool
-	collections uint32 // each makes the Values that Go code holds stale
-	thrown      *Error // by the instruction under way
-	result      heap.Value
-	err         *Error
-	call        Call
-	args        []uint64
-	text        []byte
+	opts         Options
+	stopAt       uint64 // the step at which this Run ends
+	nativeSteps  uint64
+	granted      int64 // the fuel that native code was last given
+	hasConstants bool
+	interrupted  atomic.Bool
+	collections  uint32 // each makes the Values that Go code holds stale
+	thrown       *Error // by the instruction under way
+	result       heap.Value
+	err          *Error
+	call         Call
+	args         []uint64
+	text         []byte
 }
 
 // NewTask returns a task that stands at the start of the last unit's main function.
@@ -246,7 +249,10 @@ func sizeText(bytes uint64) string {
 }
 
 func (t *Task) newStr(text string) heap.Ref {
-	return t.heap.NewStr(strings.ToValidUTF8(text, "\uFFFD"))
+	if !utf8.ValidString(text) {
+		text = strings.ToValidUTF8(text, "\uFFFD")
+	}
+	return t.heap.NewStr(text)
 }
 
 func (t *Task) typeName(id bytecode.TypeID) string {

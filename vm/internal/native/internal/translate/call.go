@@ -1,0 +1,127 @@
+package translate
+
+import (
+	"slices"
+
+	"github.com/godwit-vm/godwit/vm/bytecode"
+	"github.com/godwit-vm/godwit/vm/internal/heap"
+	"github.com/godwit-vm/godwit/vm/internal/native/internal/mach"
+	"github.com/godwit-vm/godwit/vm/internal/native/internal/ssa"
+)
+
+// How much is inlined, in instructions.
+const (
+	inlineBudget      = 1200
+	inlineAnywhere    = 40
+	inlineInLoop      = 120
+	inlineWithClosure = 250 // the callee's calls of it then become direct
+)
+
+type closure struct {
+	fn       int
+	captures []*ssa.Value
+}
+
+func (t *translator) newClosure(id int) *ssa.Value {
+	made := t.newObject(heap.Header(t.Funcs[id].Type, uint64(id)), t.args...)
+	t.closures[made] = closure{id, t.args}
+	return made
+}
+
+func (t *translator) callClosure(callee *ssa.Value, args []*ssa.Value) *ssa.Value {
+	if known, ok := t.closures[callee]; ok {
+		return t.call(known.fn, callee, args)
+	}
+	id := t.With(ssa.Ushr, t.load(callee, 0, bytecode.Int, ssa.Alias{}), heap.AuxShift)
+	return t.callThrough(t.codeOf(id), callee, args)
+}
+
+func (t *translator) call(id int, self *ssa.Value, args []*ssa.Value) *ssa.Value {
+	switch {
+	case t.shouldInline(id, args):
+		return t.inline(id, slices.Concat(args, t.closures[self].captures))
+	case t.root.Called && id == t.root.Func:
+		return t.callThrough(t.Int(0), self, args)
+	}
+	return t.callThrough(t.codeOf(t.Int(int64(id))), self, args)
+}
+
+// codeOf returns the address of a function's code. If it has none yet, the
+// interpreter makes the call, and so counts towards compiling it.
+func (t *translator) codeOf(id *ssa.Value) *ssa.Value {
+	table := t.Bits(t.entries, false)
+	if id.Op == ssa.Const {
+		table, id = t.With(ssa.Add, table, 8*id.Imm), t.Int(0)
+	}
+	code := t.Emit(ssa.Value{Op: ssa.Load, Args: []*ssa.Value{table, id}, Width: 8, Scale: 3, Alias: anything, Pinned: true})
+	return t.check(ssa.Ne, code, t.Int(0))
+}
+
+func (t *translator) callThrough(code, self *ssa.Value, args []*ssa.Value) *ssa.Value {
+	if len(args) >= mach.MaxArgs {
+		return t.leave()
+	}
+	t.step()
+	return t.Emit(ssa.Value{
+		Op: ssa.Call, Args: append([]*ssa.Value{code, self}, args...), Writes: []ssa.Alias{anything},
+		State: t.stateOf(t.live.During(t.pc)), Float: t.in.Writes() && t.dstType() == bytecode.Float,
+	})
+}
+
+func (t *translator) callGo() *ssa.Value {
+	if len(t.args) > mach.MaxArgs {
+		return t.leave()
+	}
+	t.step()
+	if t.pure[t.in.Imm] {
+		return t.helper()
+	}
+	return t.helper(anything)
+}
+
+func (t *translator) shouldInline(id int, args []*ssa.Value) bool {
+	depth, again, inLoop := 0, 0, false
+	for f := t.frame; f != nil; f = f.caller {
+		depth++
+		if f.id == id {
+			again++
+		}
+		inLoop = inLoop || len(f.loopEnds) > 0
+	}
+	limit := inlineAnywhere
+	switch {
+	case again > 0:
+	case slices.ContainsFunc(args, func(v *ssa.Value) bool { _, ok := t.closures[v]; return ok }):
+		limit = inlineWithClosure
+	case inLoop:
+		limit = inlineInLoop
+	}
+	size := len(t.Funcs[id].Code)
+	return depth < mach.MaxInlined && again <= 1 && size <= min(limit, t.budget) && !t.loopsOf(id).tangled &&
+		(again == 0 || len(t.loopsOf(id).ends) == 0)
+}
+
+func (t *translator) inline(id int, args []*ssa.Value) *ssa.Value {
+	t.step()
+	caller, callee := t.frame, t.newFrame(id)
+	callee.caller, callee.callState, callee.returns = caller, t.stateOf(t.live.During(t.pc)), &ssa.Join{}
+	copy(callee.regs, args)
+	t.budget -= len(callee.fn.Code)
+
+	t.frame = callee
+	t.run(0, len(callee.fn.Code)-1)
+	t.frame = caller
+	if t.Signature(callee.fn).Result() == bytecode.Void {
+		t.Place(callee.returns, 0)
+		return nil
+	}
+	return t.Place(callee.returns, 1)[0]
+}
+
+func (t *translator) giveBack() {
+	if t.caller != nil {
+		t.Jump(t.returns, t.args...)
+	} else {
+		t.End(ssa.Value{Op: ssa.Return, Args: t.args})
+	}
+}

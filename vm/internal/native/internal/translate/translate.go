@@ -1,0 +1,255 @@
+package translate
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/godwit-vm/godwit/vm/bytecode"
+	"github.com/godwit-vm/godwit/vm/internal/heap"
+	"github.com/godwit-vm/godwit/vm/internal/native/internal/mach"
+	"github.com/godwit-vm/godwit/vm/internal/native/internal/ssa"
+)
+
+// maxInstrs bounds the time that one compilation can take.
+const maxInstrs = 8000
+
+// An Entry is a way into a function.
+type Entry struct {
+	Func, PC int
+	// Called is set for the entry that calls use, at PC 0. Any other is at a
+	// loop's header, takes the registers that are live there, and covers only
+	// that loop.
+	Called bool
+}
+
+// A Result is the code for an entry.
+type Result struct {
+	Graph *ssa.Graph
+	// Regs are the registers that the code takes. It is passed a closure (or
+	// nothing), and then these.
+	Regs   []bytecode.Reg
+	Floats []bool // for each of the code's parameters
+}
+
+type translator struct {
+	*ssa.Builder
+	*Program
+	root    Entry
+	sample  *heap.Heap
+	trusted func(ssa.Bet) bool
+	budget  int // instructions that may yet be inlined
+
+	// What is known of the closures and strs that the code makes.
+	closures map[*ssa.Value]closure
+	strs     map[*ssa.Value]string
+
+	*frame
+	in    *bytecode.Instr
+	args  []*ssa.Value
+	state *ssa.State // before in, once asked for
+}
+
+// A frame is a function that is being translated: the root, or an inlined one.
+type frame struct {
+	id, pc    int
+	fn        *bytecode.Func
+	live      *bytecode.Liveness
+	regs      []*ssa.Value
+	joins     map[int]*ssa.Join
+	headers   map[int]header
+	loopEnds  []int // of the loops that pc is in
+	caller    *frame
+	callState *ssa.State
+	returns   *ssa.Join
+}
+
+type header struct {
+	block *ssa.Block
+	regs  []bytecode.Reg // those that the loop changes
+}
+
+// Translate builds the graph for an entry, or returns nil if it is better
+// interpreted. It may bet that the top-level variables stay as in sample.
+func (p *Program) Translate(entry Entry, sample *heap.Heap, trusted func(ssa.Bet) bool) *Result {
+	f, loops := p.Funcs[entry.Func], p.loopsOf(entry.Func)
+	last := loops.ends[entry.PC]
+	res := &Result{Regs: p.Live[entry.Func].Before(entry.PC), Floats: []bool{false}}
+	if entry.Called {
+		last, res.Regs = len(f.Code)-1, nil
+		for r := range p.Signature(f).Params() {
+			res.Regs = append(res.Regs, bytecode.Reg(r))
+		}
+	}
+	if loops.tangled || last-entry.PC > maxInstrs || len(res.Regs) >= mach.MaxArgs {
+		return nil
+	}
+	t := &translator{
+		Builder: ssa.NewBuilder(), Program: p, root: entry, sample: sample, trusted: trusted, budget: inlineBudget,
+		closures: map[*ssa.Value]closure{}, strs: map[*ssa.Value]string{},
+	}
+	t.frame = t.newFrame(entry.Func)
+	self := t.Emit(ssa.Value{Op: ssa.Param})
+	for i, r := range res.Regs {
+		res.Floats = append(res.Floats, f.Regs[r] == bytecode.Float)
+		t.regs[r] = t.Emit(ssa.Value{Op: ssa.Param, Imm: int64(i + 1), Float: f.Regs[r] == bytecode.Float})
+	}
+	if entry.Called {
+		for i, of := range p.Captures(f) {
+			t.regs[len(res.Regs)+i] = t.load(self, heap.FieldAt(i), of, ssa.Alias{})
+		}
+	}
+	t.moveTo(entry.PC)
+	t.Emit(ssa.Value{Op: ssa.Enter, State: t.before()})
+	t.run(entry.PC, last)
+	for _, pc := range slices.Sorted(maps.Keys(t.joins)) { // beyond the loop
+		t.arrive(pc)
+		t.leave()
+	}
+	res.Graph = t.Graph
+	return res
+}
+
+func (t *translator) newFrame(id int) *frame {
+	f := t.Funcs[id]
+	return &frame{
+		id: id, fn: f, live: t.Live[id], regs: make([]*ssa.Value, len(f.Regs)),
+		joins: map[int]*ssa.Join{}, headers: map[int]header{},
+	}
+}
+
+func (t *translator) moveTo(pc int) { t.pc, t.in, t.state = pc, &t.fn.Code[pc], nil }
+
+// run translates the instructions first..=last of the current frame. Handlers
+// are reached only through the interpreter, so they come out as dead code.
+func (t *translator) run(first, last int) {
+	ends := t.loopsOf(t.id).ends
+	for pc := first; pc <= last; pc++ {
+		if t.arrive(pc); !t.Reachable() {
+			continue
+		}
+		t.loopEnds = slices.DeleteFunc(t.loopEnds, func(end int) bool { return end < pc })
+		if end, ok := ends[pc]; ok {
+			t.beginLoop(end)
+		}
+		t.args = t.values(t.in.Args)
+		in := t.in
+		if result := t.instruction(); in.Writes() {
+			t.regs[in.Dst] = result
+		}
+	}
+}
+
+// arrive merges the jumps to pc with the code that runs into it.
+func (t *translator) arrive(pc int) {
+	t.moveTo(pc)
+	if t.joins[pc] == nil {
+		return
+	}
+	live := t.live.Before(pc)
+	t.Jump(t.joins[pc], t.values(live)...)
+	for i, v := range t.Place(t.joins[pc], len(live)) {
+		t.regs[live[i]] = v
+	}
+	delete(t.joins, pc)
+}
+
+func (t *translator) values(regs []bytecode.Reg) []*ssa.Value {
+	values := make([]*ssa.Value, len(regs))
+	for i, r := range regs {
+		values[i] = t.regs[r]
+	}
+	return values
+}
+
+func (t *translator) beginLoop(end int) {
+	changed := map[bytecode.Reg]bool{}
+	for pc := t.pc; pc <= end; pc++ {
+		if in := &t.fn.Code[pc]; in.Writes() {
+			changed[in.Dst] = true
+		}
+	}
+	regs := slices.DeleteFunc(t.live.Before(t.pc), func(r bytecode.Reg) bool { return !changed[r] })
+	block := t.BeginLoop(t.before(), t.values(regs)...)
+	for i, r := range regs {
+		t.regs[r] = block.Phis[i]
+	}
+	t.headers[t.pc], t.loopEnds, t.state = header{block, regs}, append(t.loopEnds, end), nil
+}
+
+func (t *translator) jumpIf(test ssa.Test) {
+	target := int(t.in.Imm)
+	if t.joins[target] == nil {
+		t.joins[target] = &ssa.Join{}
+	}
+	t.JumpIf(test, t.joins[target], t.values(t.live.Before(target))...)
+}
+
+func (t *translator) repeat() {
+	h, ok := t.headers[int(t.in.Imm)]
+	if !ok { // it encloses the loop that this entry covers
+		t.leave()
+		return
+	}
+	t.step()
+	t.Repeat(h.block, t.values(h.regs)...)
+}
+
+func (t *translator) stateOf(regs []bytecode.Reg) *ssa.State {
+	return &ssa.State{Caller: t.callState, Func: t.id, PC: t.pc, Regs: regs, Values: t.values(regs)}
+}
+
+// before returns the state from which the interpreter can do this instruction.
+func (t *translator) before() *ssa.State {
+	if t.state == nil {
+		t.state = t.stateOf(t.live.Before(t.pc))
+	}
+	return t.state
+}
+
+func (t *translator) step() { t.Emit(ssa.Value{Op: ssa.Step, State: t.before()}) }
+
+// leave hands this instruction, and all that follows it, to the interpreter.
+func (t *translator) leave() *ssa.Value {
+	t.End(ssa.Value{Op: ssa.Leave, State: t.before()})
+	return t.Int(0)
+}
+
+// check leaves unless a test holds. It must come before the instruction has any effect.
+func (t *translator) check(cond ssa.Cond, x, y *ssa.Value) *ssa.Value {
+	return t.Guard(is(cond, x, y), t.before(), ssa.Bet{})
+}
+
+// usual returns the bet that this instruction meets only its usual case, and
+// whether that may be made.
+func (t *translator) usual() (ssa.Bet, bool) {
+	bet := ssa.Bet{Kind: ssa.BetUsual, Func: int32(t.id), N: int32(t.pc)}
+	return bet, t.trusted(bet)
+}
+
+// helper has Go carry out this instruction, which changes only writes.
+func (t *translator) helper(writes ...ssa.Alias) *ssa.Value {
+	if len(t.args) > mach.MaxArgs {
+		return t.leave()
+	}
+	return t.Emit(ssa.Value{
+		Op: ssa.Helper, Args: slices.Clone(t.args), State: t.before(), Writes: writes,
+		Float: t.in.Writes() && t.dstType() == bytecode.Float,
+	})
+}
+
+// orHelper ends an instruction whose usual case has given result, and whose
+// other cases have jumped to rare.
+func (t *translator) orHelper(result *ssa.Value, rare *ssa.Join, writes ...ssa.Alias) *ssa.Value {
+	done := &ssa.Join{}
+	t.Jump(done, result)
+	t.Place(rare, 0)
+	return t.Merge(done, t.helper(writes...))
+}
+
+func (t *translator) dstType() bytecode.TypeID { return t.fn.Regs[t.in.Dst] }
+
+func (t *translator) argType(i int) bytecode.TypeID { return t.fn.Regs[t.in.Args[i]] }
+
+func is(cond ssa.Cond, x, y *ssa.Value) ssa.Test { return ssa.Test{Cond: cond, X: x, Y: y} }
+
+func (t *translator) isZero(x *ssa.Value) ssa.Test { return is(ssa.Eq, x, t.Int(0)) }

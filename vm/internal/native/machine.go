@@ -1,0 +1,160 @@
+package native
+
+import (
+	"runtime"
+	"slices"
+	"sync"
+	"unsafe"
+
+	"github.com/godwit-vm/godwit/vm/internal/native/internal/mach"
+	"github.com/godwit-vm/godwit/vm/internal/native/internal/ssa"
+)
+
+// A Task is what native code needs of the task that it runs.
+type Task interface {
+	// Operate carries out an instruction. Unless ok, native code stops, and
+	// leaves the task to finish that instruction. It must not be ok if the heap
+	// has moved.
+	Operate(site uint32, args []uint64) (result uint64, ok bool)
+	// Refuel is told the fuel that is left, and returns what there is now.
+	Refuel(left int64) int64
+	// Rebuild sets the position of the top frame, which it first pushes if asked
+	// to, and returns its registers.
+	Rebuild(fn, pc int, push bool) []uint64
+}
+
+// A Start is all that running some code takes.
+type Start struct {
+	Code    *Code
+	Closure uint64   // by which the function was called
+	Regs    []uint64 // of the top frame
+	Heap    unsafe.Pointer
+	Fuel    int64
+	Depth   int // how many more frames there may be: at least MinDepth
+}
+
+// MinDepth is the least room for frames that native code needs. The last few
+// calls before the limit are left to the interpreter, which counts them exactly.
+const MinDepth = 4 * mach.MaxInlined
+
+// An Ending says why native code stopped.
+type Ending uint8
+
+// The endings.
+const (
+	Returned Ending = iota // the top frame is to return the result
+	Operated               // the top frame stands at an instruction that has given the result
+	Left                   // the top frame stands at an instruction that is still to do
+)
+
+// A machine is a stack for native code. A task holds one only while it runs.
+type machine struct {
+	ctx   *mach.Context
+	words []uint64 // the whole region
+	task  Task
+	found []nativeFrame
+}
+
+type nativeFrame struct {
+	exit *mach.Exit
+	sp   int // in words
+}
+
+var machines = sync.Pool{New: func() any {
+	words := make([]uint64, 2*mach.RegionSize/8)
+	words = words[-uintptr(unsafe.Pointer(&words[0]))%mach.RegionSize/8:][:mach.RegionSize/8]
+	return &machine{ctx: (*mach.Context)(unsafe.Pointer(&words[0])), words: words}
+}}
+
+// Run runs native code until it stops, and returns the fuel that is left.
+func (e *Engine) Run(task Task, s *Start) (ending Ending, result uint64, fuel int64) {
+	m := machines.Get().(*machine)
+	ctx := m.ctx
+	m.task = task
+	for i, loc := range s.Code.params {
+		word := s.Closure
+		if i > 0 {
+			word = s.Regs[s.Code.regs[i-1]]
+		}
+		*m.at(loc, 0) = word
+	}
+	// The stack starts so near its floor that it is full before the call depth
+	// can be, and so calls need no count.
+	const bytesPerCall = mach.MinFrameSize / mach.MaxInlined
+	top := min(mach.StackFloor+(s.Depth-MinDepth)*bytesPerCall&^15, mach.RegionSize-16)
+	ctx.SP, ctx.Target = uint64(uintptr(unsafe.Pointer(ctx)))+uint64(top), s.Code.address
+	ctx.HeapBase, ctx.Fuel = uint64(uintptr(s.Heap)), s.Fuel
+
+	enter(m, ctx, uintptr(gate()))
+
+	ending, result, fuel = Returned, *m.at(s.Code.result, 0), ctx.Fuel
+	if exit := m.exit(); exit != nil {
+		if ending, result, fuel = Left, ctx.Result, fuel+exit.Refund; exit.Op == ssa.Helper {
+			ending = Operated
+		}
+		e.rebuild(m, top/8)
+		if exit.Bet.Kind != ssa.NoBet {
+			e.lose(exit)
+		}
+	}
+	m.task = nil
+	machines.Put(m)
+	runtime.KeepAlive(e)
+	return ending, result, fuel
+}
+
+func (m *machine) exit() *mach.Exit { return *(**mach.Exit)(unsafe.Pointer(&m.ctx.Exit)) }
+
+// serve is called from enter each time that native code comes to Go. It returns
+// the address at which to go on, or 0 to stop. Go's scheduler and collector can
+// take the goroutine here, as at any call.
+func serve(m *machine) uintptr {
+	ctx, exit, ok := m.ctx, m.exit(), false
+	switch {
+	case exit == nil:
+	case exit.Op == ssa.Helper:
+		ctx.Result, ok = m.task.Operate(exit.Site, ctx.Args[:exit.Args])
+	case exit.Op == ssa.Step:
+		ctx.Fuel = m.task.Refuel(ctx.Fuel+exit.Refund) - exit.Refund
+		ok = ctx.Fuel >= 0
+	}
+	if !ok {
+		return 0
+	}
+	return uintptr(ctx.Resume)
+}
+
+func (m *machine) at(loc mach.Loc, sp int) *uint64 {
+	switch loc.Kind {
+	case mach.InRegister:
+		return &m.ctx.Regs[loc.N]
+	case mach.InArgs:
+		return &m.ctx.Args[loc.N]
+	}
+	return &m.words[sp+int(loc.N)]
+}
+
+// rebuild turns the native frames, which lie below word top, into the task's.
+func (e *Engine) rebuild(m *machine, top int) {
+	f := nativeFrame{m.exit(), int(m.ctx.SP % mach.RegionSize / 8)}
+	m.found = append(m.found[:0], f)
+	e.mu.RLock()
+	for f.sp += f.exit.FrameSize / 8; f.sp < top; f.sp += f.exit.FrameSize / 8 {
+		f.exit = e.returns[m.words[f.sp-1]]
+		m.found = append(m.found, f)
+	}
+	e.mu.RUnlock()
+
+	push := false
+	for _, f := range slices.Backward(m.found) {
+		for _, frame := range f.exit.Frames {
+			regs := m.task.Rebuild(frame.Func, frame.PC, push)
+			for i, loc := range frame.Locs {
+				if regs[frame.Regs[i]] = uint64(loc.N); !loc.IsConst() {
+					regs[frame.Regs[i]] = *m.at(loc, f.sp)
+				}
+			}
+			push = true
+		}
+	}
+}
