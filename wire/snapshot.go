@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bytes"
+	"sync"
 	"time"
 )
 
@@ -47,14 +48,25 @@ type Task struct {
 // A PackedTask is a task's section: the form in which it is both sent and stored.
 type PackedTask []byte
 
+// buffers spares a task that is saved often from faulting in fresh pages each time.
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
 // PackTask packs a task's facts, and the state that appendState adds to them.
-func PackTask(t Task, appendState func([]byte) ([]byte, error)) (PackedTask, error) {
-	c := coder{data: make([]byte, 0, 512)}
+// A guess at the state's size that is too high costs little, and one that is too
+// low costs copying.
+func PackTask(t Task, guess int, appendState func([]byte) ([]byte, error)) (PackedTask, error) {
+	buffer := buffers.Get().(*[]byte)
+	defer buffers.Put(buffer)
+	if cap(*buffer) < guess {
+		*buffer = make([]byte, 0, guess+guess/8)
+	}
+	c := coder{data: (*buffer)[:0]}
 	c.task(&t)
 	raw, err := appendState(c.data)
 	if err != nil {
 		return nil, err
 	}
+	*buffer = raw
 	return pack(raw), nil
 }
 

@@ -55,7 +55,7 @@ func sampleProgram() *Program {
 }
 
 func packState(t Task, state []byte) PackedTask {
-	return must(PackTask(t, func(out []byte) ([]byte, error) { return append(out, state...), nil }))
+	return must(PackTask(t, len(state), func(out []byte) ([]byte, error) { return append(out, state...), nil }))
 }
 
 func sampleSnapshot() *Snapshot {

@@ -25,24 +25,34 @@ type home struct {
 	dialer  *dialer
 	keeper  *keeper.Keeper
 
-	// mu is held while the listener opens, so that an exit leaves no file half made.
+	opening sync.Once
+	err     error
+
+	// mu is held while the entry is written, so that an exit leaves none behind.
+	// An exit waits for nothing else of the opening.
 	mu       sync.Mutex
 	listener *listener
-	err      error
 	closed   bool
 }
 
 // open makes the job findable. Only the first call does anything.
 func (h *home) open() error {
+	h.opening.Do(func() { h.err = h.listen() })
+	return h.err
+}
+
+func (h *home) listen() error {
+	endpoint, err := h.cluster.openPort(loopback)
+	if err != nil {
+		return err
+	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.closed {
-		return keeper.ErrOver
+		return errors.Join(keeper.ErrOver, endpoint.Close())
 	}
-	if h.listener == nil && h.err == nil {
-		h.listener, h.err = h.cluster.listen(h.entry, h.handle)
-	}
-	return h.err
+	h.listener, err = h.cluster.listen(endpoint, h.entry, h.handle)
+	return err
 }
 
 func (h *home) close() {

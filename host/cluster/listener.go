@@ -28,16 +28,21 @@ type listener struct {
 	conns map[*link.Conn]bool
 }
 
-// listen opens a port at the entry's address, and announces it.
-func (c *Cluster) listen(entry directory.Entry, handle handler) (*listener, error) {
+// openPort opens an endpoint that admits the cluster's members.
+func (c *Cluster) openPort(address string) (*link.Endpoint, error) {
 	identity, err := c.identity()
 	if err != nil {
 		return nil, err
 	}
-	endpoint, err := link.Listen(entry.Address, identity, trusts(identity))
+	endpoint, err := link.Listen(address, identity, trusts(identity))
 	if err != nil {
-		return nil, fmt.Errorf("cannot listen on %q: %w\nhint: give an address of this machine and a free port, such as 0.0.0.0:7700", entry.Address, err)
+		return nil, fmt.Errorf("cannot listen on %q: %w\nhint: give an address of this machine and a free port, such as 0.0.0.0:7700", address, err)
 	}
+	return endpoint, nil
+}
+
+// listen announces an endpoint and serves it. If that fails, it closes the endpoint.
+func (c *Cluster) listen(endpoint *link.Endpoint, entry directory.Entry, handle handler) (*listener, error) {
 	entry.Address = endpoint.Address()
 	listing, err := c.directory.Announce(entry)
 	if err != nil {

@@ -67,7 +67,7 @@ func (c *Cluster) Run(ctx context.Context, job *host.Job, options RunOptions) (h
 		c = Open(folder)
 	}
 	h := &home{cluster: c, dialer: c.newDialer(), entry: directory.Entry{
-		ID: directory.NewID(), Kind: directory.Job, Address: loopback, Started: time.Now(),
+		ID: directory.NewID(), Kind: directory.Job, Started: time.Now(),
 	}}
 	h.entry.Name = cmp.Or(options.Name, jobID(options.Stem, h.entry.ID))
 	stopHosts, err := c.startLocalHosts(options, h.entry.ID)

@@ -66,15 +66,18 @@ func (c *Cluster) Serve(ctx context.Context, options HostOptions) error {
 		options.Notice = func(string) {}
 	}
 	s := &server{cluster: c, options: options, workers: map[*worker.Worker]bool{}}
-	l, err := c.listen(directory.Entry{
-		ID: directory.NewID(), Kind: directory.Host, Name: options.Name, Owner: options.Owner,
-		Address: cmp.Or(options.Listen, loopback), Started: time.Now(),
+	endpoint, err := c.openPort(cmp.Or(options.Listen, loopback))
+	if err != nil {
+		return err
+	}
+	l, err := c.listen(endpoint, directory.Entry{
+		ID: directory.NewID(), Kind: directory.Host, Name: options.Name, Owner: options.Owner, Started: time.Now(),
 	}, s.handle)
 	if err != nil {
 		return err
 	}
 	defer l.close(0)
-	options.Notice(ready + l.endpoint.Address())
+	options.Notice(ready + endpoint.Address())
 	<-ctx.Done()
 	return s.drain()
 }

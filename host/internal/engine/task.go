@@ -73,7 +73,7 @@ func (t *Task) Pack() (wire.PackedTask, error) {
 	facts := t.facts
 	facts.NativeSteps += t.vm.NativeSteps()
 	facts.Elapsed = t.Elapsed()
-	return wire.PackTask(facts, t.vm.AppendState)
+	return wire.PackTask(facts, int(min(t.vm.HeapBytes(), math.MaxInt32/2)), t.vm.AppendState)
 }
 
 // Settle says where the task now is.
