@@ -2,7 +2,10 @@ package vm
 
 import (
 	"bytes"
+	"fmt"
 	"math"
+	"slices"
+	"unicode/utf8"
 
 	"github.com/godwit-vm/godwit/vm/bytecode"
 	"github.com/godwit-vm/godwit/vm/internal/heap"
@@ -131,6 +134,16 @@ func (c *Call) ReturnBool(b bool) { c.give(bytecode.Bool, boolWord(b)) }
 // become U+FFFD.
 func (c *Call) ReturnStr(text string) { c.give(bytecode.Str, c.task.newStr(text)) }
 
+// BuildStr gives as the result a str of size bytes, which fill appends to an
+// empty slice. It saves the copy that ReturnStr makes. Fill must make no value.
+func (c *Call) BuildStr(size int64, fill func(text []byte) []byte) {
+	s, room := c.task.heap.BlankStr(uint64(size))
+	if text := fill(room[:0]); len(text) != len(room) || !utf8.Valid(room) {
+		panic("the text is not UTF-8, or has another size")
+	}
+	c.give(bytecode.Str, s)
+}
+
 // ReturnBytes gives a copy of data as the result.
 func (c *Call) ReturnBytes(data []byte) {
 	h := c.task.heap
@@ -146,12 +159,38 @@ func (c *Call) NewStr(text string) Value {
 
 // NewList makes an empty list of a list type, with room for capacity elements.
 func (c *Call) NewList(t bytecode.TypeID, capacity int) Value {
-	if c.task.prog.code.Types.Kind(t) != bytecode.KindList {
-		panic(c.task.typeName(t) + " is not a list type")
-	}
+	c.expectKind(t, bytecode.KindList)
 	list := c.task.heap.NewList(t, uint64(max(capacity, 0)))
 	c.task.heap.Store(list+heap.ListLen, 0)
 	return c.task.value(heap.Value{Type: t, Word: list})
+}
+
+// NewMap makes an empty map of a map type.
+func (c *Call) NewMap(t bytecode.TypeID) Value {
+	c.expectKind(t, bytecode.KindMap)
+	return c.task.value(heap.Value{Type: t, Word: c.task.heap.NewMap(t)})
+}
+
+// NewRecord makes a record or a tuple from all its fields.
+func (c *Call) NewRecord(t bytecode.TypeID, fields ...Value) Value {
+	c.expectKind(t, bytecode.KindRecord, bytecode.KindTuple)
+	types, words := c.Types().At(t).Elems, make([]uint64, 0, 8)
+	if len(fields) != len(types) {
+		panic(fmt.Sprintf("%s has %d fields", c.task.typeName(t), len(types)))
+	}
+	for i, field := range fields {
+		words = append(words, c.task.convert(field, types[i]))
+	}
+	return c.task.value(heap.Value{Type: t, Word: c.task.heap.NewObject(heap.Header(t, 0), words...)})
+}
+
+// Types returns the program's types, which must not be changed.
+func (c *Call) Types() *bytecode.Types { return c.task.prog.code.Types }
+
+func (c *Call) expectKind(t bytecode.TypeID, kinds ...bytecode.Kind) {
+	if !slices.Contains(kinds, c.Types().Kind(t)) {
+		panic("this cannot make a value of type " + c.task.typeName(t))
+	}
 }
 
 // Afford ends the task as out of memory if it could never hold count things of

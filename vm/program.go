@@ -24,6 +24,7 @@ type Program struct {
 	sites  []site           // for each of the image's instructions
 	bound  []*Func          // for each import
 	types  []*bytecode.Type // likewise, its signature
+	starts starts
 	tier   tier
 }
 

@@ -176,7 +176,7 @@ const (
 func (t *Task) raiseThrown() {
 	e := t.thrown
 	t.thrown, t.status = nil, Paused
-	t.raise(t.heap.NewObject(heap.Header(bytecode.Error, 0), t.newStr(e.Message), t.newStr(e.Kind), t.newStr("")))
+	t.raise(t.heap.NewObject(heap.Header(bytecode.Error, 0), t.newStr(e.Message), t.newStr(e.Kind), t.newStr(e.Trace)))
 }
 
 // raise unwinds to the nearest handler, or ends the task.
@@ -220,5 +220,5 @@ func (t *Task) collect() {
 			}
 		}
 	}
-	t.heap.Collect(roots, 8*uint64(t.state.Base)+4*uint64(t.state.Depth))
+	t.heap.Collect(roots, t.StackBytes())
 }

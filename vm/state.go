@@ -17,6 +17,17 @@ type stateWriter interface {
 	Value(t bytecode.TypeID, word uint64)
 }
 
+// A stateReader gives what a stateWriter took, and verifies it.
+type stateReader interface {
+	Uint() uint64
+	Index(n int, what string) int
+	Take(n uint64) []byte
+	Value(t bytecode.TypeID) uint64
+	Fail(err error)
+	Failed() bool
+	Finish() error
+}
+
 // describe gives w all that the program could observe of its own state.
 func (t *Task) describe(w stateWriter) {
 	h := t.heap
@@ -24,18 +35,24 @@ func (t *Task) describe(w stateWriter) {
 	for i := range uint64(4) {
 		w.Uint(h.Load(heap.RandomAt + 8*i))
 	}
-	for g, global := range t.prog.code.Globals {
-		set := h.Load(heap.GlobalSetAt(g))
-		if w.Uint(set); set != 0 {
-			w.Value(global.Type, h.Load(heap.GlobalAt(g)))
-		}
-	}
+	t.describeGlobals(w, nil)
 	w.Uint(uint64(t.state.Depth))
 	for f := range t.frames {
 		w.Uint(uint64(f.id))
 		w.Uint(uint64(f.pc))
 		for _, r := range f.live {
 			w.Value(f.fn.Regs[r], f.regs[r])
+		}
+	}
+}
+
+// describeGlobals gives the top-level variables. If only is not nil, those that
+// it does not mark are given as unset.
+func (t *Task) describeGlobals(w stateWriter, only []bool) {
+	for g, global := range t.prog.code.Globals {
+		set := t.heap.Load(heap.GlobalSetAt(g)) != 0 && (only == nil || only[g])
+		if w.Uint(boolWord(set)); set {
+			w.Value(global.Type, t.heap.Load(heap.GlobalAt(g)))
 		}
 	}
 }
@@ -70,17 +87,16 @@ func (t *Task) AppendState(out []byte) ([]byte, error) {
 // trusts none of it. A state that is over opts.Memory gives an *[Error].
 func (p *Program) Restore(state []byte, opts Options) (*Task, error) {
 	t := p.emptyTask(opts)
-	if err := t.restore(state); err != nil {
+	if err := t.restore(t.heap.NewDecoder(state)); err != nil {
 		t.Close()
 		return nil, err
 	}
 	return t, nil
 }
 
-func (t *Task) restore(state []byte) (err error) {
+func (t *Task) restore(d stateReader) (err error) {
 	defer t.recoverMemory(&err)
 	h := t.heap
-	d := h.NewDecoder(state)
 	t.steps = d.Uint()
 	t.note = bytes.Clone(d.Take(d.Uint()))
 	waiting := d.Index(2, "status") == 1
@@ -102,11 +118,11 @@ func (t *Task) restore(state []byte) (err error) {
 	if err := d.Finish(); err != nil {
 		return fmt.Errorf("invalid task state: %w", err)
 	}
-	h.Pace(8 * uint64(t.state.Base))
+	h.Pace(t.StackBytes())
 	return nil
 }
 
-func (t *Task) restoreFrames(d *heap.Decoder) {
+func (t *Task) restoreFrames(d stateReader) {
 	p, cache := t.prog, liveCache{}
 	top := d.Index(MaxDepth, "call depth")
 	for depth := 0; depth <= top && !d.Failed(); depth++ {

@@ -191,6 +191,9 @@ func (t *Task) Err() *Error { return t.err }
 // HeapBytes returns the size of the heap, which right after Collect is the live data.
 func (t *Task) HeapBytes() uint64 { return t.heap.Used() }
 
+// StackBytes returns the size of the stack, which counts towards the memory limit too.
+func (t *Task) StackBytes() uint64 { return 8*uint64(t.state.Base) + 4*uint64(t.state.Depth) }
+
 // Collect frees the garbage now. It may find the task over its memory limit.
 func (t *Task) Collect() {
 	if t.status == Paused || t.status == Waiting {
@@ -198,6 +201,17 @@ func (t *Task) Collect() {
 		t.collect()
 	}
 }
+
+// Shrink collects, and gives back the room that the task keeps for allocating.
+// It is for a task that may wait for long.
+func (t *Task) Shrink() {
+	if t.Collect(); t.ended() == nil {
+		t.heap.Shrink()
+	}
+}
+
+// SetMemory changes [Options.Memory].
+func (t *Task) SetMemory(limit uint64) { t.heap.SetLimit(limit) }
 
 // Close frees the task's memory at once. The task cannot run afterwards.
 func (t *Task) Close() {

@@ -3,6 +3,7 @@ package vm
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"unicode/utf8"
 	"unsafe"
@@ -12,7 +13,7 @@ import (
 )
 
 // A Value is one of a task's values, good until the task runs on. The zero
-// Value is nil. A method that does not suit the value's type panics.
+// Value is nil, and == tells whether two are the same object. A method that does not suit the value's type panics.
 type Value struct {
 	task *Task
 	word uint64
@@ -24,6 +25,15 @@ func (t *Task) value(v heap.Value) Value {
 	v = t.heap.Dynamic(v)
 	return Value{task: t, word: v.Word, typ: v.Type, age: t.collections}
 }
+
+// IntValue returns an int, for any task.
+func IntValue(n int64) Value { return Value{typ: bytecode.Int, word: uint64(n)} }
+
+// FloatValue returns a float, for any task.
+func FloatValue(x float64) Value { return Value{typ: bytecode.Float, word: math.Float64bits(x)} }
+
+// BoolValue returns a bool, for any task.
+func BoolValue(b bool) Value { return Value{typ: bytecode.Bool, word: boolWord(b)} }
 
 // convert returns the word that stands for v in a place of some type.
 func (t *Task) convert(v Value, to bytecode.TypeID) uint64 {
@@ -42,7 +52,7 @@ func (t *Task) convert(v Value, to bytecode.TypeID) uint64 {
 
 // expect panics unless the value is still good, and ok.
 func (v Value) expect(ok bool, what string) {
-	if !ok || v.age != v.task.collections {
+	if !ok || v.typ.IsRef() && v.age != v.task.collections {
 		panic("the value is stale, or is not " + what)
 	}
 }
@@ -95,14 +105,54 @@ func (v Value) Slice(from, to int) Value {
 	return v
 }
 
-func (v Value) elemType() bytecode.TypeID {
-	v.expect(!v.IsNil() && v.task.prog.code.Types.Kind(v.typ) == bytecode.KindList, "a list")
-	return v.task.prog.code.Types.At(v.typ).Elems[0]
+func (v Value) kind() bytecode.Kind {
+	if !v.typ.IsRef() {
+		return bytecode.Kind(v.typ)
+	}
+	return v.task.prog.code.Types.Kind(v.typ)
 }
 
-// Len returns the length of a list.
+// elems returns the types within a value of one of some kinds.
+func (v Value) elems(what string, kinds ...bytecode.Kind) []bytecode.TypeID {
+	v.expect(slices.Contains(kinds, v.kind()), what)
+	return v.task.prog.code.Types.At(v.typ).Elems
+}
+
+func (v Value) elemType() bytecode.TypeID { return v.elems("a list", bytecode.KindList)[0] }
+
+// Field returns a field of a record or tuple.
+func (v Value) Field(i int) Value {
+	of := v.elems("a record or tuple", bytecode.KindRecord, bytecode.KindTuple)[i]
+	return v.task.value(heap.Value{Type: of, Word: v.task.heap.Field(v.word, i)})
+}
+
+// SetField changes a field of a record.
+func (v Value) SetField(i int, field Value) {
+	word := v.task.convert(field, v.elems("a record", bytecode.KindRecord)[i])
+	v.task.heap.Store(v.word+heap.FieldAt(i), word)
+}
+
+// Put sets a key of a map.
+func (v Value) Put(key, value Value) {
+	of := v.elems("a map", bytecode.KindMap)
+	v.task.heap.Put(v.word, v.task.convert(key, of[0]), v.task.convert(value, of[1]))
+}
+
+// Entries loops over the keys and values of a map, in order.
+func (v Value) Entries(yield func(key, value Value) bool) {
+	of, h := v.elems("a map", bytecode.KindMap), v.task.heap
+	for entry := range h.Entries(v.word) {
+		key, value := heap.Value{Type: of[0], Word: h.Load(entry + heap.EntryKey)}, heap.Value{Type: of[1], Word: h.Load(entry + heap.EntryValue)}
+		if !yield(v.task.value(key), v.task.value(value)) {
+			return
+		}
+		v.expect(true, "a map")
+	}
+}
+
+// Len returns the length of a list or map.
 func (v Value) Len() int {
-	v.elemType()
+	v.elems("a list or map", bytecode.KindList, bytecode.KindMap)
 	return int(v.task.heap.Len(v.word))
 }
 
@@ -123,8 +173,8 @@ func (v Value) Push(elem Value) {
 
 // String spells the value as a literal.
 func (v Value) String() string {
-	if v.IsNil() {
-		return "nil"
+	if !v.typ.IsRef() {
+		return string(heap.AppendSimpleLiteral(nil, heap.Value{Type: v.typ, Word: v.word}))
 	}
 	v.expect(true, "of this task")
 	return v.task.literal(heap.Value{Type: v.typ, Word: v.word}, v.task.heap.Limit)

@@ -52,6 +52,7 @@ func (h *Heap) Collect(roots []*Ref, stack uint64) {
 		c.mark(*r)
 	}
 	c.drain()
+	c.markWords(0, h.pinned)
 
 	if live := c.count(); live < h.Used() {
 		h.eachStatic(c.update)

@@ -185,7 +185,7 @@ func (e *equality) elements(a, b Ref, s, t bytecode.TypeID) bool {
 }
 
 func (e *equality) values(a, b Ref, s, t *shape) bool {
-	for entry := range e.entries(a) {
+	for entry := range e.Entries(a) {
 		other := e.Find(b, e.Load(entry+EntryKey))
 		if other == 0 || !e.parts(Value{s.fields[1], e.Load(entry + EntryValue)}, Value{t.fields[1], e.Load(other + EntryValue)}) {
 			return false

@@ -18,7 +18,7 @@ func (h *Heap) Copy(root Ref) Ref {
 			}
 		case s.kind == bytecode.KindMap: // keys cannot change, so they are shared
 			if s.fields[1].IsRef() {
-				for entry := range h.entries(twin) {
+				for entry := range h.Entries(twin) {
 					redirect(entry + EntryValue)
 				}
 			}

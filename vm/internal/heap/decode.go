@@ -22,7 +22,10 @@ type Decoder struct {
 	cursors []Ref
 }
 
-var errShort = errors.New("it ends too soon")
+var (
+	errShort       = errors.New("it ends too soon")
+	errNoSuchValue = errors.New("it names a type that no value has")
+)
 
 // NewDecoder returns a decoder that builds values in h.
 func (h *Heap) NewDecoder(in []byte) *Decoder { return &Decoder{h: h, in: in} }
@@ -100,6 +103,16 @@ func (d *Decoder) Value(t bytecode.TypeID) uint64 {
 	return 0
 }
 
+// Typed reads a value after its type.
+func (d *Decoder) Typed() Value {
+	types := d.h.Program.Types
+	t := bytecode.TypeID(d.Index(types.Len(), "type"))
+	if t.IsRef() && !types.IsValue(t) {
+		d.Fail(errNoSuchValue)
+	}
+	return Value{t, d.Value(t)}
+}
+
 // promise checks that n more values can still come, each taking a byte at
 // least, so that a few bytes cannot claim much memory.
 func (d *Decoder) promise(n uint64) uint64 {
@@ -116,7 +129,7 @@ func (d *Decoder) object(static bytecode.TypeID) Ref {
 	t := types.Required(static)
 	if t == bytecode.Any {
 		if t = bytecode.TypeID(d.Index(types.Len(), "type")); types.Nullable(t) || !types.IsValue(t) {
-			d.Fail(errors.New("an any holds a type that no value has"))
+			d.Fail(errNoSuchValue)
 			return 0
 		}
 	}

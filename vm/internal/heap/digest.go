@@ -168,7 +168,7 @@ func (d *Digest) body(v visit) {
 		}
 	case bytecode.KindMap:
 		d.Uint(h.Len(r))
-		for entry := range h.entries(r) {
+		for entry := range h.Entries(r) {
 			d.Value(s.fields[0], h.Load(entry+EntryKey))
 			d.Value(s.fields[1], h.Load(entry+EntryValue))
 		}

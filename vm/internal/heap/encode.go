@@ -79,6 +79,21 @@ func (e *Encoder) Value(t bytecode.TypeID, word uint64) {
 	}
 }
 
+// Typed writes a value after its own type, which is Void for nil.
+func (e *Encoder) Typed(v Value) {
+	if !v.Type.IsRef() {
+		e.Out = AppendSimple(e.Out, v)
+		return
+	}
+	e.Uint(uint64(v.Type))
+	e.Value(v.Type, v.Word)
+}
+
+// AppendSimple is Typed for nil, a number or a bool, which need no heap.
+func AppendSimple(out []byte, v Value) []byte {
+	return appendScalar(append(out, byte(v.Type)), v.Type, v.Word)
+}
+
 func (e *Encoder) body(r Ref, header uint64, s *shape) {
 	h := e.met.h
 	switch s.kind {
@@ -94,7 +109,7 @@ func (e *Encoder) body(r Ref, header uint64, s *shape) {
 			e.Value(s.fields[0], h.Load(at))
 		}
 	case bytecode.KindMap:
-		for entry := range h.entries(r) {
+		for entry := range h.Entries(r) {
 			e.Value(s.fields[0], h.Load(entry+EntryKey))
 			e.Value(s.fields[1], h.Load(entry+EntryValue))
 		}

@@ -219,8 +219,8 @@ func (h *Heap) nextEntry(m Ref, pos uint64) (Ref, uint64) {
 	return 0, pos
 }
 
-// entries loops over a map's live entries.
-func (h *Heap) entries(m Ref) func(yield func(Ref) bool) {
+// Entries loops over a map's live entries.
+func (h *Heap) Entries(m Ref) func(yield func(Ref) bool) {
 	return func(yield func(Ref) bool) {
 		for entry, pos := h.nextEntry(m, 0); entry != 0 && yield(entry); {
 			entry, pos = h.nextEntry(m, pos)
@@ -261,7 +261,7 @@ func (h *Heap) portablePos(cursor Ref) uint64 {
 		return 0
 	}
 	passed, current := uint64(1), h.Current(cursor)
-	for entry := range h.entries(h.Load(cursor + CursorMap)) {
+	for entry := range h.Entries(h.Load(cursor + CursorMap)) {
 		if entry > current {
 			break
 		}

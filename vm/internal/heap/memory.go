@@ -43,6 +43,7 @@ type Heap struct {
 	// readable until Reclaim even if the heap has to grow.
 	Lent bool
 
+	pinned uint64 // nothing below this moves, or is freed
 	mem    []byte
 	mapped *mappings // nil while mem is a Go slice
 	room   uint64    // the least that may be allocated between collections
@@ -71,13 +72,11 @@ func (m *mappings) dropRetired() {
 
 // New returns an empty heap. A limit of 0 means none.
 func New(l *Layout, limit uint64) *Heap {
-	if limit == 0 || limit > maxLen {
-		limit = maxLen
-	}
-	h := &Heap{Layout: l, Limit: limit, room: firstRoom}
+	h := &Heap{Layout: l, room: firstRoom}
 	h.use(goMemory(l.start + firstRoom + tailSlack))
 	h.Store(TopAt, l.start)
 	h.Store(ThresholdAt, h.end)
+	h.SetLimit(limit)
 	return h
 }
 
@@ -256,6 +255,31 @@ func (h *Heap) Pace(stack uint64) {
 		h.resize(threshold)
 	}
 	h.Store(ThresholdAt, threshold)
+}
+
+// Shrink gives back all but a little room. It is for a heap that has just been
+// collected, and may not be used for a long time.
+func (h *Heap) Shrink() {
+	h.room = firstRoom
+	size := h.Used() + firstRoom
+	if size+tailSlack < mapFrom && size < h.end/2 {
+		mem := goMemory(size + tailSlack)
+		copy(mem, h.mem[:h.Used()])
+		h.Release()
+		h.mapped = nil
+		h.use(mem)
+	} else if h.mapped != nil {
+		h.tryResize(size)
+	}
+	h.Store(ThresholdAt, min(size, h.end))
+}
+
+// SetLimit changes the limit on live bytes. A limit of 0 means none.
+func (h *Heap) SetLimit(limit uint64) {
+	if h.Limit = limit; limit == 0 || limit > maxLen {
+		h.Limit = maxLen
+	}
+	h.Store(ThresholdAt, min(h.Load(ThresholdAt), h.Limit+h.Limit/8))
 }
 
 func (h *Heap) bytes(at, n uint64) []byte { return h.mem[at : at+n : at+n] }

@@ -2,14 +2,22 @@ package heap
 
 import "math/bits"
 
-// SeedRandom fills the generator's state from splitmix64.
+// SeedRandom sets the generator's state.
 func (h *Heap) SeedRandom(seed uint64) {
-	for at := uint64(RandomAt); at < globalsAt; at += 8 {
+	for i, word := range RandomState(seed) {
+		h.Store(RandomAt+8*uint64(i), word)
+	}
+}
+
+// RandomState returns the first four outputs of splitmix64.
+func RandomState(seed uint64) (state [4]uint64) {
+	for i := range state {
 		seed += 0x9e3779b97f4a7c15
 		z := (seed ^ seed>>30) * 0xbf58476d1ce4e5b9
 		z = (z ^ z>>27) * 0x94d049bb133111eb
-		h.Store(at, z^z>>31)
+		state[i] = z ^ z>>31
 	}
+	return state
 }
 
 // NextRandom returns the next output of xoshiro256**.

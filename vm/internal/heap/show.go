@@ -55,14 +55,8 @@ func (p *printer) clip(text string) string {
 func (p *printer) begin(v Value) {
 	v = p.Dynamic(v)
 	switch t := p.Program.Types.At(v.Type); t.Kind {
-	case bytecode.KindVoid:
-		p.write("nil")
-	case bytecode.KindInt:
-		p.out = strconv.AppendInt(p.out, int64(v.Word), 10)
-	case bytecode.KindFloat:
-		p.out = AppendFloat(p.out, math.Float64frombits(v.Word))
-	case bytecode.KindBool:
-		p.out = strconv.AppendBool(p.out, v.Word != 0)
+	case bytecode.KindVoid, bytecode.KindInt, bytecode.KindFloat, bytecode.KindBool:
+		p.out = AppendSimpleLiteral(p.out, v)
 	case bytecode.KindStr:
 		p.out = appendQuoted(p.out, p.clip(p.Str(v.Word)))
 	case bytecode.KindBytes:
@@ -160,6 +154,19 @@ func (p *printer) next(o *opened, t *bytecode.Type) (label string, part Value, o
 		label = t.Fields[i]
 	}
 	return label, Value{t.Elems[i], p.Field(o.object, int(i))}, true
+}
+
+// AppendSimpleLiteral appends nil, a number or a bool.
+func AppendSimpleLiteral(out []byte, v Value) []byte {
+	switch v.Type {
+	case bytecode.Int:
+		return strconv.AppendInt(out, int64(v.Word), 10)
+	case bytecode.Float:
+		return AppendFloat(out, math.Float64frombits(v.Word))
+	case bytecode.Bool:
+		return strconv.AppendBool(out, v.Word != 0)
+	}
+	return append(out, "nil"...)
 }
 
 // AppendFloat appends a float as Python's repr spells it.

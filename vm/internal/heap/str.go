@@ -31,6 +31,12 @@ func (h *Heap) NewStr(text string) Ref {
 	return s
 }
 
+// BlankStr returns a str of n bytes, and those bytes for the caller to fill.
+func (h *Heap) BlankStr(n uint64) (Ref, []byte) {
+	s, data := h.newStr(h.Afford(n, 1))
+	return s, h.bytes(data, n)
+}
+
 // Constant returns one of the program's strs.
 func (h *Heap) Constant(i int) Ref {
 	s := h.Load(h.StrAt(i))
