@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -49,7 +50,6 @@ type inspectReport struct {
 	WaitingFor string            `json:"waiting_for"`
 	Params     map[string]string `json:"params"`
 	Stack      []frameReport     `json:"stack"`
-	Globals    map[string]string `json:"globals"`
 	Heap       []usageReport     `json:"heap"`
 }
 
@@ -69,12 +69,15 @@ type usageReport struct {
 func newInspectReport(in host.Inspection) inspectReport {
 	r := inspectReport{
 		Format: in.Format, Steps: in.Steps, StateHash: in.StateHash, HeapBytes: in.HeapBytes, WaitingFor: in.WaitingFor,
-		Params: map[string]string{}, Globals: byName(in.Globals), Heap: []usageReport{},
+		Params: map[string]string{}, Heap: []usageReport{},
 	}
 	for _, p := range in.Facts.Params {
 		r.Params[p.Name] = p.Value
 	}
-	for _, f := range in.Stack {
+	for i, f := range in.Stack {
+		if i == len(in.Stack)-1 { // The top level's variables are its frame's.
+			f.Variables = slices.Concat(in.Globals, f.Variables)
+		}
 		r.Stack = append(r.Stack, frameReport{f.Function, f.File, f.Line, byName(f.Variables)})
 	}
 	for _, u := range in.Heap {

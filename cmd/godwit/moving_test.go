@@ -112,6 +112,26 @@ func TestAJobOutlivesItsHosts(t *testing.T) {
 	r.expectCounted(run.signal(syscall.SIGINT).exits(exitInterrupted).printed())
 }
 
+func TestASilentHostIsGivenUpButASuspendedHomeIsNot(t *testing.T) {
+	r := newRig(t)
+	r.startHost(native, "patient")
+	frozen := r.startHost(native, "frozen")
+	suspended := r.start("run", "testdata/count.gw", "--name", "suspended", "--on", "patient").says("0\n")
+	deserted := r.start("run", "testdata/count.gw", "--name", "deserted", "--on", "frozen").says("0\n")
+	suspended.signal(syscall.SIGSTOP)
+	frozen.signal(syscall.SIGSTOP)
+	deserted.says(`lost host "frozen" (it does not answer)`)
+
+	// The host had only seemed dead, and its copy must not count.
+	frozen.signal(syscall.SIGCONT).says("was dropped")
+	deserted.printsMore()
+	r.expectCounted(deserted.signal(syscall.SIGINT).exits(exitInterrupted).printed())
+
+	suspended.signal(syscall.SIGCONT).printsMore()
+	r.expectOn("suspended", "patient")
+	r.expectCounted(suspended.signal(syscall.SIGINT).exits(exitInterrupted).output())
+}
+
 func TestHostsDoNotOutliveAKilledRun(t *testing.T) {
 	r := newRig(t)
 	north := r.startHost(native, "north")

@@ -25,11 +25,21 @@ var (
 	ErrClosed       = errors.New("the connection was closed")
 )
 
+// The side that dialled gives up on a silent peer soon, since someone is waiting
+// for it. The side that was dialled is patient, so that a caller that is
+// suspended for a while finds the connection as it left it.
+const (
+	keepAlive      = time.Second
+	dialerPatience = 8 // Keep-alive periods.
+	hostPatience   = 10 * time.Minute
+	codeSilent     = 1 // Given when closing for that reason.
+)
+
 func quicConfig() *quic.Config {
 	return &quic.Config{
 		HandshakeIdleTimeout: 4 * time.Second,
-		MaxIdleTimeout:       8 * time.Second,
-		KeepAlivePeriod:      time.Second,
+		MaxIdleTimeout:       hostPatience,
+		KeepAlivePeriod:      keepAlive,
 		// The default does not fit through a VPN whose MTU is 1280.
 		InitialPacketSize:     1200,
 		MaxIncomingStreams:    1024,
@@ -108,7 +118,27 @@ func (e *Endpoint) Dial(ctx context.Context, address string) (*Conn, error) {
 	if err != nil {
 		return nil, explain(err)
 	}
+	go closeWhenSilent(conn)
 	return &Conn{conn}, nil
+}
+
+// closeWhenSilent counts ticks, not time, so that this process's own suspension
+// is not held against the peer.
+func closeWhenSilent(conn *quic.Conn) {
+	ticker := time.NewTicker(keepAlive)
+	defer ticker.Stop()
+	var heard uint64
+	for silent := 0; silent < dialerPatience; silent++ {
+		select {
+		case <-conn.Context().Done():
+			return
+		case <-ticker.C:
+		}
+		if packets := conn.ConnectionStats().PacketsReceived; packets != heard {
+			heard, silent = packets, -1
+		}
+	}
+	_ = conn.CloseWithError(codeSilent, "") // It reports no error.
 }
 
 // Close frees the port. Connections that are still open end without a word.
@@ -156,6 +186,9 @@ func explain(err error) error {
 			return ErrIncompatible
 		}
 		return ErrStranger
+	}
+	if failure, ok := errors.AsType[*quic.ApplicationError](err); ok && failure.ErrorCode == codeSilent && !failure.Remote {
+		return ErrSilent
 	}
 	if failure, ok := errors.AsType[net.Error](err); ok && failure.Timeout() {
 		return ErrSilent
