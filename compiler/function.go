@@ -25,8 +25,9 @@ type emitter struct {
 	held  []holding                 // the registers in use, as a stack
 	free  map[bytecode.TypeID][]reg // the rest, since a register keeps its type
 
-	loops   map[*tree.Loop]*loopExits
-	regions []*region
+	loops     map[*tree.Loop]*loopExits
+	regions   []*region
+	inCleanup int // how many finally blocks lie around here
 }
 
 // problem is why a checked function cannot be compiled after all.
@@ -124,8 +125,10 @@ func (e *emitter) release(mark int) {
 func (e *emitter) pc() int { return len(e.out.Code) }
 
 func (e *emitter) add(in bytecode.Instr) {
-	// Each finally is copied to every way out, so a small program can be a huge one.
-	if e.codeSize++; e.pc() >= bytecode.MaxCode || e.codeSize > 2*bytecode.MaxCode {
+	if e.inCleanup > 1 {
+		e.copies++
+	}
+	if e.pc() >= bytecode.MaxCode || e.copies > maxCopies {
 		e.giveUp("this function is too large", "split it, and move the `finally` blocks within it into functions")
 	}
 	if e.reachable {

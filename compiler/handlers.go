@@ -7,6 +7,10 @@ import (
 	"github.com/godwit-vm/godwit/vm/bytecode"
 )
 
+// maxCopies bounds the instructions of finally blocks within finally blocks.
+// Each block is copied to every way out, so their number grows exponentially.
+const maxCopies = 200_000
+
 // region is the body of a try. It has gaps where the cleanups of a break, a
 // continue or a return stand, since an error in those is not the body's.
 type region struct {
@@ -59,13 +63,19 @@ func (e *emitter) catch(x *tree.Catch) {
 func (e *emitter) finally(x *tree.Finally) {
 	var end label
 	r := e.guard(x.Body, x.Cleanup)
-	e.effect(x.Cleanup)
+	e.cleanUp(x.Cleanup)
 	e.jump(bytecode.Jump, &end)
 	caught := e.handle(r)
-	e.effect(x.Cleanup)
+	e.cleanUp(x.Cleanup)
 	e.line = x.Line
 	e.emit(bytecode.Throw, 0, caught)
 	e.land(&end)
+}
+
+func (e *emitter) cleanUp(cleanup tree.Node) {
+	e.inCleanup++
+	e.effect(cleanup)
+	e.inCleanup--
 }
 
 // leave runs the cleanups of the regions above depth, innermost first, and then exit.
@@ -78,7 +88,7 @@ func (e *emitter) leave(depth int, exit func()) {
 	for i := len(regions) - 1; i >= depth; i-- {
 		regions[i].suspend(e.pc())
 		e.regions = slices.Clip(regions[:i])
-		e.effect(regions[i].cleanup)
+		e.cleanUp(regions[i].cleanup)
 	}
 	e.line = line
 	exit()

@@ -2,7 +2,6 @@ package compiler_test
 
 import (
 	"errors"
-	"flag"
 	"fmt"
 	"io/fs"
 	"os"
@@ -19,18 +18,20 @@ import (
 	"github.com/godwit-vm/godwit/vm/bytecode"
 )
 
-var update = flag.Bool("update", false, "rewrite the golden files")
-
 var fromDisk = compiler.Options{Library: prelude.FS()}
 
-// compileText compiles a program of one file, main.gw.
-func compileText(text string) (*bytecode.Unit, error) {
-	return compiler.Compile("main.gw", compiler.Options{Library: prelude.FS(), ReadFile: func(path string) ([]byte, error) {
-		if path != "main.gw" {
-			return nil, fs.ErrNotExist
+// compileFiles compiles main from files that are given by their paths.
+func compileFiles(main string, files map[string]string) (*bytecode.Unit, error) {
+	return compiler.Compile(main, compiler.Options{Library: prelude.FS(), ReadFile: func(path string) ([]byte, error) {
+		if text, ok := files[filepath.ToSlash(path)]; ok {
+			return []byte(text), nil
 		}
-		return []byte(text), nil
+		return nil, fs.ErrNotExist
 	}})
+}
+
+func compileText(text string) (*bytecode.Unit, error) {
+	return compileFiles("main.gw", map[string]string{"main.gw": text})
 }
 
 // world keeps what a program prints.
@@ -48,15 +49,24 @@ func (*world) OS() string             { return "linux" }
 func (*world) Arch() string           { return "amd64" }
 func (*world) Peers() []string        { return nil }
 
-// run verifies and runs a unit, and returns what it printed, followed by its result or error.
+// run verifies a unit and runs it on both engines. It returns what that printed, followed by its result or error.
 func run(t *testing.T, unit *bytecode.Unit, params map[string]any) string {
+	t.Helper()
+	interpreted := runOn(t, vm.EngineInterp, unit, params)
+	if native := runOn(t, vm.EngineEager, unit, params); native != interpreted {
+		t.Errorf("native code gives:\n%s\nbut the interpreter:\n%s", native, interpreted)
+	}
+	return interpreted
+}
+
+func runOn(t *testing.T, engine vm.Engine, unit *bytecode.Unit, params map[string]any) string {
 	t.Helper()
 	program, err := vm.Load([]*bytecode.Unit{unit}, stdlib.Funcs())
 	if err != nil {
 		t.Fatal(err)
 	}
 	w := &world{}
-	task := program.NewTask(vm.Options{Env: w, Engine: vm.EngineInterp, Memory: 1 << 30})
+	task := program.NewTask(vm.Options{Env: w, Engine: engine, Memory: 1 << 30})
 	defer task.Close()
 	for name, value := range params {
 		if err := task.SetParam(name, value); err != nil {

@@ -20,8 +20,8 @@ type unit struct {
 
 	// late holds the nested functions that are captured before their own closure
 	// is made. Each lives in a cell, which holds nil until then.
-	late     map[*tree.Var]bool
-	codeSize int
+	late   map[*tree.Var]bool
+	copies int // see maxCopies
 }
 
 // numbering gives things consecutive numbers as they are first met.

@@ -128,7 +128,7 @@ func (f failure) habit() (int, advice) {
 	case isKeyword(here) && (slices.Contains([]string{"let", "const", "fn", "for", "catch", "."}, last.Value) && here.Value != "in" ||
 		next.Value == ":" && here.Type != tokLiteral):
 		return 0, advice{fmt.Sprintf("`%s` is a keyword, so it cannot be a name", here.Value), fmt.Sprintf("pick another name, such as %s_", here.Value)}
-	case (last.Value == "+" || last.Value == "-") && f.near(-2).Value == last.Value && (!present(here) || here.Type == tokBlock):
+	case endsWithIncrement(f.tokens[:f.at]) && (!present(here) || here.Type == tokBlock):
 		return -2, advice{fmt.Sprintf("Godwit has no `%s%[1]s`", last.Value), fmt.Sprintf("write `x %s= 1`", last.Value)}
 	case last.Value == "is" && (here.Value == "not" || here.Value == "nil"):
 		return 0, advice{"`is` takes a type", "write `x == nil`, `x != nil` or `not (x is int)`"}
@@ -144,6 +144,8 @@ func (f failure) habit() (int, advice) {
 		return 0, advice{"an `if` cannot follow a value", ifValueHint}
 	case last.Value == "?" && present(here) && here.Value != "=", here.Value == ":" && f.passed("?") && f.opener() == "":
 		return -1, advice{"Godwit has no `? :`", ifValueHint}
+	case last.Value == "=>" && here.Type == tokBlock:
+		return -1, advice{"a lambda with a block has no `=>`", "write fn(x) { return x + 1 } or fn(x) => x + 1"}
 	case here.Value == "=>" && !f.passed("fn"):
 		return 0, advice{"a lambda starts with `fn`", foreignWords["lambda"]}
 	case here.Value == "." && next.Type == tokLiteral && isDigit(next.Value[0]):
@@ -162,7 +164,9 @@ func (f failure) habit() (int, advice) {
 		return 0, advice{"a record is made with parentheses", fmt.Sprintf("write it like %s(x=1, y=2)", last.Value)}
 	case f.at == 0 && (here.Value == "else" || here.Value == "catch" || here.Value == "finally"):
 		return 0, advice{fmt.Sprintf("this `%s` follows no block that it could belong to", here.Value), "it must come right after the `}` of an `if` or a `try`"}
-	case f.at == 0 && (here.Type == tokOperator):
+	case here.Type == tokIdent && f.near(-2).Value == "//" && last.Type == tokIdent:
+		return -2, advice{"this is not how a comment starts", "comments start with `#`, and `//` divides"}
+	case f.at == 0 && here.Type == tokOperator:
 		return 0, advice{fmt.Sprintf("a statement cannot start with `%s`", here.Value), "to go on from the line above, end that line with the operator; comments start with `#`"}
 	}
 	return 0, advice{}
@@ -204,8 +208,8 @@ func (f failure) general() advice {
 		return expected(fmt.Sprintf("`,` or `%s`", closers[opener]), "is a comma or an operator missing before this?")
 	case last.Type != tokBlock && (f.passed("if", "while", "for", "catch", "fn") || first.Type == tokType):
 		return expected("`{`", "a block always has braces, and its `{` stays on this line")
-	case f.at == 1 && here.Type == tokIdent && f.near(1).Value != "=" && f.near(1).Value != "(":
-		return expected("`:` or an operator", "a field is written `name: type`; statements on one line need a `;` between them")
+	case f.at == 1 && here.Type == tokIdent && len(f.tokens) == 2:
+		return expected("`:` or an operator", "a record's field is written `name: type`, and a call `name(value)`")
 	}
 	return expected("the end of the statement", "is an operator missing? Statements on one line need a `;` between them")
 }

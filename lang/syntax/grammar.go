@@ -9,29 +9,48 @@ import (
 	"github.com/alecthomas/participle/v2/lexer"
 )
 
-// The grammar of one statement. The next token always decides between
-// alternatives, so parsing takes linear time. Operators are a flat list, which
-// operators.go folds by precedence. Every start of a program builds this
-// grammar, so it has few productions, and leaves finer rules to the tree's builder.
+// The grammar. The next token always decides what follows, so parsing takes
+// linear time. Building a production costs more than parsing a short program, so
+// each is built when it is first needed, and finer rules are left to the tree's builder.
+var (
+	simpleRule  = rule[gSimple]()
+	jumpRule    = rule[gJump]()
+	importRule  = rule[gImport]()
+	letRule     = rule[gLet]()
+	funcRule    = rule[gFunc]()
+	recordRule  = rule[gRecord]()
+	fieldRule   = rule[gParam]()
+	loopRule    = rule[gLoop]()
+	tryRule     = rule[gTry]()
+	typeRule    = rule[gType]()
+	exprsRule   = rule[gExprs]()
+	bracketRule = rule[gBracket]()
+	lambdaRule  = rule[gLambda]()
+	ifRule      = rule[gIf]()
+)
 
-type gStatement struct {
-	Let    *gLet    `parser:"  @@"`
-	Func   *gFunc   `parser:"| (?= 'fn' Ident) @@"`
-	Loop   *gLoop   `parser:"| @@"`
-	Try    *gTry    `parser:"| @@"`
-	Record *gRecord `parser:"| @@"`
+type production[G any] func() *participle.Parser[G]
 
-	Import lexer.Token `parser:"| 'import' @Literal"`
-	As     lexer.Token `parser:"  ('as' @Ident)?"`
+func rule[G any]() production[G] {
+	return sync.OnceValue(func() *participle.Parser[G] {
+		return participle.MustBuild[G](participle.Lexer(tokenNames{}), participle.UseLookahead(0))
+	})
+}
 
-	Block lexer.Token `parser:"| @Block"`
+type gSimple struct {
+	Left  *gExprs     `parser:"@@"`
+	Op    lexer.Token `parser:"(@Assign"`
+	Right *gExprs     `parser:"@@)?"`
+}
 
-	Jump   lexer.Token `parser:"| @('return' | 'break' | 'continue' | 'throw')"`
-	Result *gExprs     `parser:"  @@?"`
+type gJump struct {
+	Keyword lexer.Token `parser:"@('return' | 'break' | 'continue' | 'throw')"`
+	Value   *gExprs     `parser:"@@?"`
+}
 
-	Left  *gExprs     `parser:"| @@"`
-	Op    lexer.Token `parser:"  (@('=' | Assign)"`
-	Right *gExprs     `parser:"  @@)?"`
+type gImport struct {
+	Path lexer.Token `parser:"'import' @Literal"`
+	As   lexer.Token `parser:"('as' @Ident)?"`
 }
 
 type gLet struct {
@@ -96,10 +115,10 @@ type gType struct {
 	TypeArgs []*gType    `parser:"  ('[' @@ (',' (?! ',') @@?)*"`
 	ArgsEnd  lexer.Token `parser:"  @']')?"`
 
-	Open   lexer.Token `parser:"| @('[' | '{' | '(' | 'fn' '(')"`
+	Open   lexer.Token `parser:"| @(Open | 'fn' '(')"`
 	Items  []*gType    `parser:"  (@@ (',' (?! ',') @@?)*)?"`
 	Value  *gType      `parser:"  (':' @@)?"`
-	Close  lexer.Token `parser:"  @(']' | '}' | ')')"`
+	Close  lexer.Token `parser:"  @Close"`
 	Result *gType      `parser:"  ('->' @@)? )"`
 
 	Optional lexer.Token `parser:"(@'?')?"`
@@ -109,51 +128,18 @@ type gExprs struct {
 	Items []*gExpr `parser:"@@ (',' @@)*"`
 }
 
-type gExpr struct {
-	First *gOperand `parser:"@@"`
-	Rest  []*gInfix `parser:"@@*"`
-}
-
-type gInfix struct {
-	Op    lexer.Token `parser:"  @(Operator | By | 'not' 'in')"`
-	Right *gOperand   `parser:"  @@"`
-	Cast  lexer.Token `parser:"| @('as' | 'is')"`
-	Type  *gType      `parser:"  @@"`
-}
-
-type gOperand struct {
-	Prefixes []*gPrefix `parser:"@@*"`
-
-	Atom    lexer.Token `parser:"( @(Ident | Literal)"`
-	Bracket *gBracket   `parser:"| @@"`
-	Lambda  *gLambda    `parser:"| @@"`
-	If      *gIf        `parser:"| @@ )"`
-
-	Suffixes []*gSuffix `parser:"@@*"`
-}
-
-type gPrefix struct {
-	Op lexer.Token `parser:"@('-' | 'not' | '~' | '+' | 'await' | 'spawn')"`
-}
-
-type gSuffix struct {
-	Call  *gBracket   `parser:"  (?= '(' | '[') @@"`
-	Field lexer.Token `parser:"| '.' @(Ident | Literal)"`
-	With  *gBracket   `parser:"| With (?= '(') @@"`
-	Mark  lexer.Token `parser:"| @'?'"`
-}
-
 // gBracket is a tuple, list, map, comprehension, argument list, index or slice.
 // The lexer has made sure that its brackets match.
 type gBracket struct {
-	Open    lexer.Token `parser:"@('(' | '[' | '{')"`
-	Items   []*gItem    `parser:"(@@ (',' (?! ',') @@?)*)?"`
+	Open    lexer.Token `parser:"@Open"`
+	Items   []*gItem    `parser:"@@ (',' @@)*"`
 	Clauses []*gClause  `parser:"@@*"`
-	Close   lexer.Token `parser:"@(')' | ']' | '}')"`
+	Close   lexer.Token `parser:"@Close"`
 }
 
+// gItem may be empty, as it is in [] and after a trailing comma.
 type gItem struct {
-	Label lexer.Token `parser:"(?! ')' | ']' | '}' | ',' | 'for') (@Label '=')?"`
+	Label lexer.Token `parser:"(@Label '=')?"`
 	X     *gExpr      `parser:"@@?"`
 	Colon lexer.Token `parser:"(@':'"`
 	Y     *gExpr      `parser:"@@?)?"`
@@ -182,30 +168,11 @@ type gArm struct {
 	Body lexer.Token `parser:"@Block"`
 }
 
-type grammars struct {
-	statement *participle.Parser[gStatement]
-	expr      *participle.Parser[gExprs]
-	field     *participle.Parser[gParam]
-}
-
-var grammar = sync.OnceValue(func() grammars {
-	statement := participle.MustBuild[gStatement](participle.Lexer(tokenNames{}), participle.UseLookahead(0))
-	return grammars{statement, production[gExprs](statement), production[gParam](statement)}
-})
-
-func production[P any](root *participle.Parser[gStatement]) *participle.Parser[P] {
-	parser, err := participle.ParserForProduction[P](root)
-	if err != nil {
-		panic(err) // the grammar above lacks P
-	}
-	return parser
-}
-
 // tokenNames tells participle what the grammar calls each kind of token.
 type tokenNames struct{}
 
 var symbols = map[string]lexer.TokenType{
-	"EOF": lexer.EOF, "Ident": tokIdent, "Literal": tokLiteral, "Operator": tokOperator, "Assign": tokAssign,
+	"EOF": lexer.EOF, "Ident": tokIdent, "Literal": tokLiteral, "Assign": tokAssign, "Open": tokOpen, "Close": tokClose,
 	"Block": tokBlock, "Label": tokLabel, "By": tokBy, "With": tokWith, "Param": tokParam, "Type": tokType,
 }
 

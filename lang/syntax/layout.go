@@ -20,6 +20,7 @@ func (p *parser) statementAt(i, end int) (out []lexer.Token, next int) {
 	// Lambdas, ifs and clauses nest without brackets, so they are counted here.
 	// outer holds the count at each open bracket.
 	var outer []int
+	out = make([]lexer.Token, 0, min(end-i, 12))
 	nesting, deep := 0, false
 	for ; i < end; i++ {
 		t := forGrammar(&p.tokens[i], i)
@@ -29,7 +30,7 @@ func (p *parser) statementAt(i, end int) (out []lexer.Token, next int) {
 		}
 		if t.Type == tokNewline {
 			following := p.skipNewlines(i, end)
-			if len(outer) > 0 || continues(last) || present(last) && following < end && resumes(last, p.tokens[following].text) {
+			if len(outer) > 0 || continues(last) && !endsWithIncrement(out) || present(last) && following < end && resumes(last, p.tokens[following].text) {
 				i = following - 1
 				continue
 			}
@@ -44,9 +45,9 @@ func (p *parser) statementAt(i, end int) (out []lexer.Token, next int) {
 		case t.Value == "{" && p.opensBlock(i, last):
 			i = p.tokens[i].match
 			t.Type, t.Value, t.Pos.Column = tokBlock, "{…}", p.tokens[i].End
-		case closers[t.Value] != "":
+		case t.Type == tokOpen:
 			outer = append(outer, nesting)
-		case t.Value == ")" || t.Value == "]" || t.Value == "}":
+		case t.Type == tokClose:
 			nesting, outer = outer[len(outer)-1], outer[:len(outer)-1]
 		case t.Value == "," && len(outer) > 0:
 			nesting = outer[len(outer)-1]
@@ -81,10 +82,16 @@ func (p *parser) skipNewlines(i, end int) int {
 // continues reports whether a statement goes on after a line that ends with t.
 func continues(t lexer.Token) bool {
 	switch t.Value {
-	case ",", "=", "=>", "->", ".", "as", "is", "not", "&&", "||":
+	case ",", "=>", "->", ".", "as", "is", "not", "&&", "||":
 		return true
 	}
 	return t.Type == tokOperator || t.Type == tokAssign || t.Type == tokBy
+}
+
+// endsWithIncrement spots C's x++ and x--, which must not swallow the next line.
+func endsWithIncrement(tokens []lexer.Token) bool {
+	n := len(tokens)
+	return n > 1 && (tokens[n-1].Value == "+" || tokens[n-1].Value == "-") && tokens[n-2].Value == tokens[n-1].Value
 }
 
 // resumes reports whether a line that starts with word belongs to the statement before it.
@@ -93,11 +100,7 @@ func resumes(last lexer.Token, word string) bool {
 }
 
 func endsOperand(t lexer.Token) bool {
-	switch t.Value {
-	case ")", "]", "}", "?":
-		return true
-	}
-	return t.Type == tokIdent || t.Type == tokLiteral || t.Type == tokBlock
+	return t.Type == tokIdent || t.Type == tokLiteral || t.Type == tokClose || t.Type == tokBlock || t.Value == "?"
 }
 
 func (p *parser) roleOfName(i, end int, last lexer.Token, inBrackets bool) lexer.TokenType {

@@ -20,7 +20,9 @@ const (
 	tokKeyword
 	tokPunct
 	tokOperator // binary
-	tokAssign   // += and its like
+	tokAssign   // = and +=, and their like
+	tokOpen
+	tokClose
 	tokBlock
 	tokLabel // the name in name=value
 	tokBy
@@ -54,9 +56,13 @@ func symbolKind(text string) lexer.TokenType {
 	case "+", "-", "*", "/", "//", "%", "**", "&", "|", "^", "<<", ">>", ">>>",
 		"==", "!=", "<", "<=", ">", ">=", "..", "..=", "??":
 		return tokOperator
-	case "+=", "-=", "*=", "/=", "//=", "%=", "**=", "&=", "|=", "^=", "<<=", ">>=", ">>>=":
+	case "=", "+=", "-=", "*=", "/=", "//=", "%=", "**=", "&=", "|=", "^=", "<<=", ">>=", ">>>=":
 		return tokAssign
-	case "(", ")", "[", "]", "{", "}", ",", ":", ";", ".", "=", "?", "~", "->", "=>",
+	case "(", "[", "{":
+		return tokOpen
+	case ")", "]", "}":
+		return tokClose
+	case ",", ":", ";", ".", "?", "~", "->", "=>",
 		"&&", "||", "!", ":=", "===", "!==", "...":
 		return tokPunct
 	}
@@ -118,21 +124,24 @@ func (s *scanner) enter(at Span) {
 // tokens scans to the end of the text or, in the hole of an f-string, to the end of its expression.
 func (s *scanner) tokens(inHole bool) []token {
 	var out []token
+	if !inHole {
+		out = make([]token, 0, min((len(s.text)-s.at)/4, 4096)+4)
+	}
 	var open []int
 	for !s.lost {
 		s.skipSpace(inHole)
 		if s.at == len(s.text) || inHole && len(open) == 0 && s.atHoleEnd() {
 			break
 		}
-		t, ok := s.next(len(out) > 0 && out[len(out)-1].text == ".")
-		if !ok {
+		if s.foreignComment(len(open) > 0 && out[open[len(open)-1]].text != "{") {
 			continue
 		}
-		switch t.text {
-		case "(", "[", "{":
+		t := s.next(len(out) > 0 && out[len(out)-1].text == ".")
+		switch t.kind {
+		case tokOpen:
 			s.enter(t.Span)
 			open = append(open, len(out))
-		case ")", "]", "}":
+		case tokClose:
 			if len(open) == 0 {
 				s.giveUp(t.Span, fmt.Sprintf("this `%s` closes nothing", t.text), "remove it, or add the bracket that opens it")
 				continue
@@ -178,7 +187,7 @@ func (s *scanner) skipLine() {
 	}
 }
 
-func (s *scanner) next(afterDot bool) (token, bool) {
+func (s *scanner) next(afterDot bool) token {
 	start := s.at
 	made := func(kind lexer.TokenType) token {
 		return token{Span: Span{Start: start, End: s.at}, kind: kind, text: s.text[start:s.at]}
@@ -187,44 +196,42 @@ func (s *scanner) next(afterDot bool) (token, bool) {
 	switch {
 	case r == '\n':
 		s.at++
-		return made(tokNewline), true
+		return made(tokNewline)
 	case isDigit(s.peek(0)):
 		s.number(afterDot)
-		return made(tokLiteral), true
+		return made(tokLiteral)
 	case r == '"' || r == '\'':
-		return s.stringLiteral(start, ""), true
+		return s.stringLiteral(start, "")
 	case r == '_' || unicode.IsLetter(r):
 		s.word()
 		word := s.text[start:s.at]
 		if c := s.peek(0); (c == '"' || c == '\'') && (word == "f" || word == "r" || word == "rf" || word == "fr") {
-			return s.stringLiteral(start, word), true
+			return s.stringLiteral(start, word)
 		}
 		if kind, ok := keywords[word]; ok {
-			return made(kind), true
+			return made(kind)
 		}
-		return made(tokIdent), true
-	case s.foreignComment():
-		return token{}, false
+		return made(tokIdent)
 	}
 	for n := min(4, len(s.text)-s.at); n > 0; n-- {
 		if kind := symbolKind(s.text[s.at : s.at+n]); kind != 0 {
 			s.at += n
-			return made(kind), true
+			return made(kind)
 		}
 	}
 	s.at += size
 	s.giveUp(Span{Start: start, End: s.at}, fmt.Sprintf("unexpected character %q", r), strayHint(r))
-	return token{}, false
+	return token{}
 }
 
 // foreignComment reports and skips a comment in C's style, whose words would otherwise be read as code.
-func (s *scanner) foreignComment() bool {
+func (s *scanner) foreignComment(inBrackets bool) bool {
 	start := s.at
 	switch rest := s.text[s.at:]; {
 	case strings.HasPrefix(rest, "/*"):
 		_, after, _ := strings.Cut(rest, "*/")
 		s.at = len(s.text) - len(after)
-	case strings.HasPrefix(rest, "//") && s.startsComment():
+	case strings.HasPrefix(rest, "//") && s.startsComment(inBrackets):
 		s.skipLine()
 	default:
 		return false
@@ -234,13 +241,13 @@ func (s *scanner) foreignComment() bool {
 }
 
 // startsComment tells a `//` with nothing to divide from the operator.
-func (s *scanner) startsComment() bool {
+func (s *scanner) startsComment(inBrackets bool) bool {
 	before := strings.TrimRight(s.text[:s.at], " \t")
 	if before == "" || strings.IndexByte("{;,", before[len(before)-1]) >= 0 {
 		return true
 	}
 	// Inside brackets, a long expression may go on with an operator at the start of a line.
-	return before[len(before)-1] == '\n' && s.depth == 0
+	return before[len(before)-1] == '\n' && !inBrackets
 }
 
 func strayHint(r rune) string {

@@ -88,12 +88,12 @@ func (p *parser) ifChain(g *gIf) Expr {
 // value builds an item that must be one plain expression. The caller deals with its label.
 func (p *parser) value(item *gItem, in *gBracket) Expr {
 	switch {
+	case item.X == nil && !present(item.Colon):
+		p.fail(spanOf(in.Open).To(spanOf(in.Close)), "a value is missing here", "each item between the commas needs a value")
 	case present(item.Colon) && in.Open.Value == "(":
 		p.fail(spanOf(item.Colon), "unexpected `:`", "name an argument with `=`, as in f(size=3)")
 	case present(item.Colon):
 		p.fail(spanOf(item.Colon), "unexpected `:`", `a map has braces, as in {"a": 1}`)
-	case item.X == nil:
-		p.fail(spanOf(in.Open).To(spanOf(in.Close)), "a value is missing here", "each item between the commas needs a value")
 	default:
 		return p.expr(item.X)
 	}
@@ -236,7 +236,7 @@ func (p *parser) fstring(at Span, parts []part) *FString {
 			p.fail(part.Span, "these braces must hold one value", "move the statements out of the f-string")
 			continue
 		}
-		hole := &Hole{exprNode: exprNode{part.Span}, X: inner.exprs(match(&inner, grammar().expr, tokens)), Repr: part.repr}
+		hole := &Hole{exprNode: exprNode{part.Span}, X: inner.exprs(match(&inner, exprsRule, tokens)), Repr: part.repr}
 		if part.spec != nil {
 			hole.Spec = p.fstring(part.spec[0].To(part.spec[len(part.spec)-1].Span), part.spec)
 		}

@@ -78,7 +78,7 @@ func (g *gOperand) start() Span {
 // folder turns a flat list of operators into a tree, by precedence climbing.
 type folder struct {
 	*parser
-	rest []*gInfix
+	rest []gInfix
 }
 
 // fold builds first, without its first skip prefixes, and all that binds to it at least as tightly as floor.
@@ -88,9 +88,6 @@ func (f *folder) fold(first *gOperand, skip, floor int) Expr {
 	for len(f.rest) > 0 {
 		infix := f.rest[0]
 		op := infix.Op
-		if !present(op) {
-			op = infix.Cast
-		}
 		prec := precedence[op.Value]
 		if prec < floor {
 			break
@@ -136,7 +133,7 @@ func (f *folder) prefixed(g *gOperand, skip int) Expr {
 	if skip == len(g.Prefixes) {
 		return f.operand(g, false)
 	}
-	op := g.Prefixes[skip].Op
+	op := g.Prefixes[skip]
 	if op.Value == "spawn" && skip == len(g.Prefixes)-1 {
 		return f.spawn(op, g)
 	}

@@ -3,7 +3,6 @@ package syntax
 import (
 	"fmt"
 
-	"github.com/alecthomas/participle/v2"
 	"github.com/alecthomas/participle/v2/lexer"
 
 	"github.com/godwit-vm/godwit/lang/source"
@@ -40,12 +39,12 @@ type parser struct {
 func (p *parser) fail(span Span, message, hint string) { p.errors.Add(p.file, span, message, hint) }
 
 // match runs one production over all of tokens. If they do not fit, it says why and gives nil.
-func match[G any](p *parser, production *participle.Parser[G], tokens []lexer.Token) *G {
+func match[G any](p *parser, rule production[G], tokens []lexer.Token) *G {
 	stream := tokenStream(tokens)
 	cursor, err := lexer.Upgrade(&stream)
 	if err == nil {
 		var matched *G
-		if matched, err = production.ParseFromLexer(cursor); err == nil {
+		if matched, err = rule().ParseFromLexer(cursor); err == nil {
 			return matched
 		}
 	}
@@ -60,8 +59,8 @@ func (p *parser) statements(i, end int) []Stmt {
 		if tokens, i = p.statementAt(i, end); len(tokens) == 0 {
 			continue
 		}
-		if g := match(p, grammar().statement, tokens); g != nil {
-			stmts = append(stmts, p.statement(g, stmtNode{spanOf(tokens[0]).To(spanOf(tokens[len(tokens)-1]))}))
+		if stmt := p.statement(tokens); stmt != nil {
+			stmts = append(stmts, stmt)
 		} else {
 			p.searchBlocks(tokens)
 		}
@@ -97,33 +96,59 @@ func name(t lexer.Token) *Name {
 	return &Name{exprNode{spanOf(t)}, t.Value}
 }
 
-func (p *parser) statement(g *gStatement, at stmtNode) Stmt {
-	switch {
-	case g.Let != nil:
-		return p.let(g.Let, at)
-	case g.Func != nil:
-		return p.function(g.Func, at)
-	case g.Record != nil:
-		return p.record(g.Record, at)
-	case g.Loop != nil && g.Loop.Patterns == nil:
-		return &While{at, p.expr(g.Loop.X), p.block(g.Loop.Body)}
-	case g.Loop != nil:
-		return &For{at, p.pattern(g.Loop.Patterns), p.expr(g.Loop.X), p.block(g.Loop.Body)}
-	case g.Try != nil:
-		if !present(g.Try.Catch) && !present(g.Try.Finally) {
-			p.fail(Span{Start: at.Start, End: at.Start + len("try")}, "this `try` has no `catch` and no `finally`", "write try { … } catch e { … }")
-		}
-		return &Try{at, p.block(g.Try.Body), p.block(g.Try.Catch), p.block(g.Try.Finally), name(g.Try.Name)}
-	case present(g.Import):
-		return &Import{at, p.plainStr(g.Import), name(g.As)}
-	case present(g.Block):
-		return p.block(g.Block)
-	case present(g.Jump):
-		return p.jump(g, at)
-	case present(g.Op):
+// statement parses tokens by the production that they start with. It gives nil after a mistake.
+func (p *parser) statement(tokens []lexer.Token) Stmt {
+	switch first := tokens[0]; {
+	case first.Value == "let" || first.Value == "const" || first.Type == tokParam:
+		return build(p, letRule, tokens, p.let)
+	case first.Value == "fn" && len(tokens) > 1 && tokens[1].Value != "(":
+		return build(p, funcRule, tokens, p.function)
+	case first.Type == tokType:
+		return build(p, recordRule, tokens, p.record)
+	case first.Value == "while" || first.Value == "for":
+		return build(p, loopRule, tokens, p.loop)
+	case first.Value == "try":
+		return build(p, tryRule, tokens, p.try)
+	case first.Value == "import":
+		return build(p, importRule, tokens, p.importStmt)
+	case first.Value == "return" || first.Value == "break" || first.Value == "continue" || first.Value == "throw":
+		return build(p, jumpRule, tokens, p.jump)
+	case first.Type == tokBlock && len(tokens) == 1:
+		return p.block(first)
+	}
+	return build(p, simpleRule, tokens, p.simple)
+}
+
+func build[G any](p *parser, rule production[G], tokens []lexer.Token, builder func(*G, stmtNode) Stmt) Stmt {
+	if g := match(p, rule, tokens); g != nil {
+		return builder(g, stmtNode{spanOf(tokens[0]).To(spanOf(tokens[len(tokens)-1]))})
+	}
+	return nil
+}
+
+func (p *parser) simple(g *gSimple, at stmtNode) Stmt {
+	if present(g.Op) {
 		return &Assign{at, g.Op.Value[:len(g.Op.Value)-1], spanOf(g.Op), p.exprs(g.Left), p.exprs(g.Right)}
 	}
 	return &ExprStmt{at, p.exprs(g.Left)}
+}
+
+func (p *parser) loop(g *gLoop, at stmtNode) Stmt {
+	if g.Patterns == nil {
+		return &While{at, p.expr(g.X), p.block(g.Body)}
+	}
+	return &For{at, p.pattern(g.Patterns), p.expr(g.X), p.block(g.Body)}
+}
+
+func (p *parser) try(g *gTry, at stmtNode) Stmt {
+	if !present(g.Catch) && !present(g.Finally) {
+		p.fail(Span{Start: at.Start, End: at.Start + len("try")}, "this `try` has no `catch` and no `finally`", "write try { … } catch e { … }")
+	}
+	return &Try{at, p.block(g.Body), p.block(g.Catch), p.block(g.Finally), name(g.Name)}
+}
+
+func (p *parser) importStmt(g *gImport, at stmtNode) Stmt {
+	return &Import{at, p.plainStr(g.Path), name(g.As)}
 }
 
 func (p *parser) plainStr(t lexer.Token) *Str {
@@ -135,8 +160,8 @@ func (p *parser) plainStr(t lexer.Token) *Str {
 	return s
 }
 
-func (p *parser) jump(g *gStatement, at stmtNode) Stmt {
-	jump := &Jump{at, g.Jump.Value, p.exprs(g.Result)}
+func (p *parser) jump(g *gJump, at stmtNode) Stmt {
+	jump := &Jump{at, g.Keyword.Value, p.exprs(g.Value)}
 	switch {
 	case jump.Keyword == "throw" && jump.Value == nil:
 		p.fail(at.Span, "`throw` needs something to throw", "write throw \"message\", or `throw e` to pass on a caught error")
@@ -229,7 +254,7 @@ func (p *parser) record(g *gRecord, at stmtNode) Stmt {
 		for _, tokens := range splitAtCommas(tokens) {
 			if tokens[0].Value == "fn" {
 				p.fail(spanOf(tokens[0]), "a method is declared outside its type", fmt.Sprintf("write fn %s.name(self) { … } after the type", record.Name.Text))
-			} else if field := match(p, grammar().field, tokens); field != nil {
+			} else if field := match(p, fieldRule, tokens); field != nil {
 				if field.Type == nil {
 					p.fail(spanOf(field.Name), "this field has no type", fmt.Sprintf("write it like `%s: int`", field.Name.Value))
 				}
@@ -258,10 +283,10 @@ func splitAtCommas(tokens []lexer.Token) [][]lexer.Token {
 }
 
 func bracketStep(t lexer.Token) int {
-	switch t.Value {
-	case "(", "[", "{":
+	switch t.Type {
+	case tokOpen:
 		return 1
-	case ")", "]", "}":
+	case tokClose:
 		return -1
 	}
 	return 0

@@ -69,7 +69,7 @@ func (c *checker) index(subject tree.Node, x *syntax.Index) tree.Node {
 	return c.fail(at, fmt.Sprintf("%s cannot be indexed", a(t)), "lists, maps, strs and bytes can")
 }
 
-// position checks an index or a slice's bound.
+// position checks an index. A negative literal can only be Python's habit, so it is refused now.
 func (c *checker) position(x, of syntax.Expr) tree.Node {
 	if _, ok := x.(*syntax.Range); ok {
 		return c.fail(x, "a range is not an index", fmt.Sprintf("a slice is written %s[a:b]", c.text(of, "xs")))
@@ -91,10 +91,10 @@ func (c *checker) slice(x *syntax.Slice) tree.Node {
 	subject := c.subject(x.X)
 	from, to := c.int(x, 0), c.int(x, math.MaxInt64)
 	if x.From != nil {
-		from = c.position(x.From, x.X)
+		from = c.typed(x.From, types.Int)
 	}
 	if x.To != nil {
-		to = c.position(x.To, x.X)
+		to = c.typed(x.To, types.Int)
 	}
 	if t := typeOf(subject); !isSequence(t) && t != types.Invalid {
 		return c.fail(x, fmt.Sprintf("%s cannot be sliced", a(t)), "lists, strs and bytes can; an `any` needs `as` first")

@@ -154,7 +154,7 @@ func (c *checker) match(call *call, f *function) ([]int, *mismatch) {
 		}
 		switch {
 		case slot < 0:
-			return nil, &mismatch{arg.name, fmt.Sprintf("`%s` has no %s `%s`", f.name, noun, arg.name.Text), ""}
+			return nil, &mismatch{arg.name, fmt.Sprintf("`%s` has no %s `%s`", f.name, noun, arg.name.Text), nearParam(f, arg.name.Text)}
 		case slot >= len(f.params):
 			return nil, &mismatch{arg.at, fmt.Sprintf("`%s` takes %s, not %d", f.name, count(len(f.params)-hidden, "argument"), len(call.args)-hidden), ""}
 		case given[slot]:
@@ -241,13 +241,16 @@ func (c *checker) pickForm(call *call, forms []*function) *function {
 			given = append(given, typeOf(arg.value))
 		}
 	}
+	// An any would fit every form. That is harmless only if they all give the same type.
+	differs := func(f *function) bool { return c.signatureOf(f).result != c.signatureOf(forms[0]).result }
+	takesAny := !slices.ContainsFunc(forms, differs)
 	var best *function
 	least := misfit
 	for _, f := range forms {
 		slots, _ := c.match(call, f)
 		total := 0
 		for i, arg := range call.args {
-			total = min(misfit, total+c.distance(arg, c.signatureOf(f).params[slots[i]]))
+			total = min(misfit, total+c.distance(arg, c.signatureOf(f).params[slots[i]], takesAny))
 		}
 		if total < least {
 			best, least = f, total
@@ -269,7 +272,7 @@ func (c *checker) pickForm(call *call, forms []*function) *function {
 const misfit = 1000
 
 // distance rates how far an argument is from a parameter's type.
-func (c *checker) distance(arg *argument, param *types.Type) int {
+func (c *checker) distance(arg *argument, param *types.Type, takesAny bool) int {
 	if arg.value == nil {
 		if param.Kind == types.KindFunc {
 			return 0
@@ -281,7 +284,7 @@ func (c *checker) distance(arg *argument, param *types.Type) int {
 		return 0
 	case c.matches(param, have.Required()):
 		return 1
-	case have == types.Any: // it would fit every form, so the program must choose
+	case have == types.Any && !takesAny:
 	case !param.Open && c.coerce(arg.value, param, arg.at) != nil:
 		if param == types.Any {
 			return 4
@@ -318,7 +321,7 @@ func (c *checker) inferCall(call *call, f *function, slots []int) ([]*types.Type
 				continue
 			}
 			if !late || arg.value == nil {
-				c.learnFrom(arg, param, bound, f.inLibrary() && !(call.method && i == 0))
+				c.learnFrom(arg, param, bound, f.inLibrary() && (!call.method || i > 0))
 			}
 		}
 	}
@@ -391,9 +394,12 @@ func (c *checker) finishCall(call *call, f *function, slots []int, typeArgs []*t
 	params, result := c.substituteAll(call.at, sig.params, bound), c.substitute(call.at, sig.result, bound)
 	values := make([]tree.Node, len(params))
 	// Arguments run in the order written, and then the defaults.
-	inOrder := slices.IsSorted(slots)
-	for i, p := range f.params[:slices.Max(append(slots, 0))] {
-		inOrder = inOrder && (slices.Contains(slots, i) || isPlainLiteral(p.Default))
+	inOrder, next := slices.IsSorted(slots), 0
+	for _, slot := range slots {
+		for ; inOrder && next < slot; next++ {
+			inOrder = isPlainLiteral(f.params[next].Default)
+		}
+		next++
 	}
 	var before steps
 	for i, arg := range call.args {

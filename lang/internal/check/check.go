@@ -39,6 +39,7 @@ type checker struct {
 	unfilled   []*types.Type           // records whose fields may not be resolved yet
 	pending    []*instance             // functions whose bodies may not be checked yet
 	generics   int                     // how many instances of generics there are
+	runaway    bool                    // a limit on generics has been reported
 	nested     []*tree.Var             // every nested function
 
 	sequences map[tree.Node]*sequence // lists that a loop can walk without making them

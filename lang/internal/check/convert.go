@@ -79,6 +79,8 @@ func (c *checker) condition(x syntax.Expr) tree.Node {
 	switch {
 	case t.Nullable():
 		hint = fmt.Sprintf("write `%s != nil`", text)
+	case t.IsNumber() && isConst(value):
+		hint = "write `true` or `false`"
 	case t.IsNumber():
 		hint = fmt.Sprintf("write `%s != 0`", text)
 	case hasLength(t):

@@ -185,7 +185,10 @@ func (c *checker) newInstance(at syntax.Node, f *function, args []*types.Type) *
 	if inst.depth <= maxGenericDepth && c.generics <= maxGenerics && !tooBig {
 		return inst
 	}
-	c.generics = maxGenerics // so that a generic which branches stops at once
+	if c.runaway {
+		return nil
+	}
+	c.generics, c.runaway = maxGenerics, true // so that a generic which branches stops at once
 	place := c.env
 	if place.module != nil {
 		place.instance = nil // its name would fill the screen

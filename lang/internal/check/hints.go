@@ -19,6 +19,8 @@ func a(t *types.Type) string {
 		name = string(runes[:117]) + "..."
 	}
 	switch {
+	case t == types.Any:
+		return "an `any`"
 	case t == types.Nil || t == types.Void || t == types.Bytes:
 		return name
 	case t.Kind == types.KindList:
@@ -35,7 +37,27 @@ func a(t *types.Type) string {
 
 // example spells a type with int, or str for a key, wherever it is open.
 func example(t *types.Type) string {
-	return strings.NewReplacer("{…", "{str", "…", "int", "nil", "int?").Replace(t.String())
+	return exampleType(t).String()
+}
+
+func exampleType(t *types.Type) *types.Type {
+	switch {
+	case t == types.Nil:
+		return &types.Type{Name: "int?"}
+	case t == types.Unknown:
+		return types.Int
+	case !t.Open:
+		return t
+	}
+	spelled := *t
+	spelled.Elems = nil
+	for _, elem := range t.Elems {
+		spelled.Elems = append(spelled.Elems, exampleType(elem))
+	}
+	if t.Kind == types.KindMap && t.Elems[0] == types.Unknown {
+		spelled.Elems[0] = types.Str
+	}
+	return &spelled
 }
 
 func count(n int, noun string) string {
@@ -96,10 +118,17 @@ func nearest(name string, candidates []string) string {
 	return best
 }
 
+func didYouMean(name string) string {
+	if name == "" {
+		return ""
+	}
+	return fmt.Sprintf("did you mean `%s`?", name)
+}
+
 // suggest names the near miss among candidates, or else lists them after lead.
 func suggest(name string, candidates []string, lead string) string {
 	if near := nearest(name, candidates); near != "" {
-		return fmt.Sprintf("did you mean `%s`?", near)
+		return didYouMean(near)
 	}
 	return lead + " " + inWords(candidates)
 }
@@ -121,7 +150,7 @@ func (c *checker) visibleNames(suits func(*entity) bool) []string {
 func (c *checker) nearName(name, fallback string, others ...string) string {
 	names := append(c.visibleNames(func(*entity) bool { return true }), others...)
 	if near := nearest(name, slices.DeleteFunc(names, func(n string) bool { return n == name })); near != "" {
-		return fmt.Sprintf("did you mean `%s`?", near)
+		return didYouMean(near)
 	}
 	return fallback
 }
@@ -152,7 +181,7 @@ func (c *checker) unknownName(name *syntax.Name) {
 		hint = fmt.Sprintf("the `%s` of line %d ends with its block: declare it before that block", name.Text, c.file.Line(c.ended[name.Text].span.Start))
 	case hint != "":
 	case home != "":
-		hint = fmt.Sprintf("did you mean `%s`?", home)
+		hint = didYouMean(home)
 	default:
 		others := slices.Concat(c.library.members(""), sortedKeys(c.library.namespaces), []string{"true", "false", "nil"})
 		hint = c.nearName(name.Text, "declare it before this use, with `let` or `fn`", others...)
@@ -163,7 +192,7 @@ func (c *checker) unknownName(name *syntax.Name) {
 func (c *checker) unknownType(name *syntax.Name) {
 	hint := foreignTypes[name.Text]
 	if home := c.homeOf(name.Text); hint == "" && home != "" {
-		hint = fmt.Sprintf("did you mean `%s`?", home)
+		hint = didYouMean(home)
 	} else if hint == "" && len(name.Text) == 1 {
 		hint = fmt.Sprintf("list a type parameter after the name that it belongs to: fn first[%s](xs: [%[1]s])", name.Text)
 	} else if hint == "" {
@@ -193,6 +222,15 @@ func (c *checker) memberHint(t *types.Type, name string) string {
 		names = append(names, sortedKeys(r.methods)...)
 	}
 	return suggest(name, names, "it has")
+}
+
+// nearParam suggests one of f's parameters, or gives "".
+func nearParam(f *function, name string) string {
+	names := make([]string, len(f.params))
+	for i, p := range f.params {
+		names[i] = p.Name.Text
+	}
+	return didYouMean(nearest(name, names))
 }
 
 // usage spells how functions are declared.

@@ -292,7 +292,7 @@ func (c *checker) commentOn(stmt syntax.Node) string {
 	before := strings.TrimSuffix(text[:span.Start], "\n")
 	start := strings.LastIndexByte(before, '\n') + 1
 	// A comment that opens the file is about the whole program.
-	if comment, ok := strings.CutPrefix(before[start:], "# "); ok && strings.Contains("\n"+text[:start], "\n\n") {
+	if comment, ok := strings.CutPrefix(before[start:], "# "); ok && strings.Contains(text[:start], "\n\n") {
 		return strings.TrimSpace(comment)
 	}
 	return ""

@@ -114,7 +114,27 @@ func (c *checker) lookup(name *syntax.Name) *entity {
 	if e := c.builtIn(name.Text); e != nil {
 		return e
 	}
+	if own == nil {
+		return c.importedType(name.Text)
+	}
 	return own
+}
+
+// importedType returns the record of that name if exactly one of this file's imports has one.
+func (c *checker) importedType(name string) *entity {
+	if c.module == nil || isPrivate(name) {
+		return nil
+	}
+	var found *entity
+	for _, m := range c.module.imports {
+		if e := m.scope.names[name]; e != nil && e.record != nil && e != found {
+			if found != nil {
+				return nil
+			}
+			found = e
+		}
+	}
+	return found
 }
 
 // isAhead reports whether top-level code names a variable that is declared further down.

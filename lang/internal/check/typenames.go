@@ -76,7 +76,9 @@ func (c *checker) namedType(t *syntax.Type, args []*types.Type) *types.Type {
 		case name == "never" && c.module == nil:
 			return types.Never
 		default:
-			e = c.builtIn(name)
+			if e = c.builtIn(name); e == nil || !isType(e) {
+				e = c.importedType(name)
+			}
 		}
 	}
 	switch {
