@@ -23,13 +23,27 @@ type Func struct {
 	// Call does the work. It ends by calling one of the Return methods (unless
 	// there is no result), Throw or Wait. A panic becomes an error in the task.
 	Call func(*Call)
+
+	unary  func(float64) float64
+	binary func(x, y float64) float64
+}
+
+// UnaryFunc binds a function of one float, which native code calls directly.
+func UnaryFunc(name string, f func(float64) float64) Func {
+	call := func(c *Call) { c.ReturnFloat(f(c.Float(0))) }
+	return Func{Name: name, Signature: "fn(float) -> float", Pure: true, Call: call, unary: f}
+}
+
+// BinaryFunc is UnaryFunc for two floats.
+func BinaryFunc(name string, f func(x, y float64) float64) Func {
+	call := func(c *Call) { c.ReturnFloat(f(c.Float(0), c.Float(1))) }
+	return Func{Name: name, Signature: "fn(float, float) -> float", Pure: true, Call: call, binary: f}
 }
 
 // A Call is one call of a [Func]. It is good until the function returns.
 type Call struct {
 	task     *Task
 	site     *site
-	types    []bytecode.TypeID // the parameters, then the result
 	args     []uint64
 	result   uint64
 	answered bool
@@ -37,15 +51,13 @@ type Call struct {
 }
 
 func (c *Call) begin(s *site, args []uint64) {
-	c.site, c.types, c.args = s, c.task.prog.types[s.Imm].Elems, args
-	c.answered, c.waits = false, false
+	c.site, c.args, c.answered, c.waits = s, args, false, false
+	c.task.heap.Lent = true
 }
 
-func (t *Task) callGo(s *site, args []uint64, call func(*Call)) uint64 {
-	c := &t.call
-	c.begin(s, args)
-	t.heap.Lent = true
-	c.guard(call)
+// end returns the result of a function that has returned.
+func (c *Call) end() uint64 {
+	t := c.task
 	t.heap.Reclaim()
 	if c.waits {
 		t.status = Waiting
@@ -54,26 +66,33 @@ func (t *Task) callGo(s *site, args []uint64, call func(*Call)) uint64 {
 	if t.status == Waiting {
 		t.status, t.note = Paused, nil
 	}
-	if !c.answered && s.writes {
+	if !c.answered && c.site.writes {
 		return t.throw("error", "the Go function %s returned no value", c.Name())
 	}
 	return c.result
 }
 
-func (c *Call) guard(call func(*Call)) {
-	returned := false
+// failed ends a call that has panicked. Any other panic goes on.
+func (c *Call) failed(cause any) {
+	if _, fatal := cause.(heap.Exhausted); fatal || c.task.site().Op != bytecode.CallGo {
+		panic(cause)
+	}
+	c.site = c.task.site()
+	c.Throw("error", "the Go function %s failed: %v", c.Name(), cause)
+	c.end()
+}
+
+func (t *Task) callGo(s *site, args []uint64, call func(*Call)) uint64 {
+	c, returned := &t.call, false
 	defer func() {
-		if returned {
-			return
+		if !returned {
+			c.failed(recover())
 		}
-		cause := recover()
-		if _, fatal := cause.(heap.Exhausted); fatal {
-			panic(cause)
-		}
-		c.Throw("error", "the Go function %s failed: %v", c.Name(), cause)
 	}()
+	c.begin(s, args)
 	call(c)
 	returned = true
+	return c.end()
 }
 
 // Name returns the function's name.
@@ -83,7 +102,9 @@ func (c *Call) Name() string { return c.task.prog.code.Imports[c.site.Imm].Name 
 func (c *Call) Env() any { return c.task.opts.Env }
 
 // Arg returns an argument.
-func (c *Call) Arg(i int) Value { return c.task.value(heap.Value{Type: c.types[i], Word: c.args[i]}) }
+func (c *Call) Arg(i int) Value {
+	return c.task.value(heap.Value{Type: c.site.goTypes[i], Word: c.args[i]})
+}
 
 // Int returns an argument that is declared an int.
 func (c *Call) Int(i int) int64 { return int64(c.args[i]) }
@@ -99,14 +120,14 @@ func (c *Call) Str(i int) string { return c.Arg(i).Str() }
 
 // View returns a str argument without a copy. It must not be kept after the call.
 func (c *Call) View(i int) string {
-	if c.types[i] == bytecode.Str {
+	if c.site.goTypes[i] == bytecode.Str {
 		return c.task.heap.Str(c.args[i])
 	}
 	return c.Arg(i).View()
 }
 
 // ResultType returns the type of the function's result.
-func (c *Call) ResultType() bytecode.TypeID { return c.types[len(c.types)-1] }
+func (c *Call) ResultType() bytecode.TypeID { return c.site.goTypes[len(c.site.goTypes)-1] }
 
 // Return gives the result. The zero Value is nil.
 func (c *Call) Return(v Value) {

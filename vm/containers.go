@@ -57,7 +57,12 @@ func (t *Task) toStr(v heap.Value) heap.Ref {
 	if v = t.heap.Dynamic(v); v.Type == bytecode.Str {
 		return v.Word
 	}
-	text, _ := t.heap.AppendLiteral(t.text[:0], v, t.heap.Limit)
+	var text []byte
+	if v.Type.IsRef() {
+		text, _ = t.heap.AppendLiteral(t.text[:0], v, t.heap.Limit)
+	} else {
+		text = heap.AppendSimpleLiteral(t.text[:0], v)
+	}
 	if cap(text) <= 256 {
 		t.text = text
 	}

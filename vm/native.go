@@ -30,11 +30,11 @@ func (p *Program) nativeEngine() *native.Engine {
 		if !native.Available() {
 			return
 		}
-		pure := make([]bool, len(p.bound))
+		imports := make([]native.Import, len(p.bound))
 		for i, f := range p.bound {
-			pure[i] = f.Pure
+			imports[i] = native.Import{Pure: f.Pure, Unary: f.unary, Binary: f.binary}
 		}
-		p.tier.engine = native.NewEngine(p.layout, pure)
+		p.tier.engine = native.NewEngine(p.layout, imports)
 	})
 	return p.tier.engine
 }
@@ -68,13 +68,16 @@ func (t *Task) runNative(from *site, closure uint64) uint64 {
 	}
 	t.granted = int64(t.fuel())
 	start := native.Start{Code: code, Closure: closure, Regs: t.regs(), Heap: t.heap.Base(), Fuel: t.granted, Depth: depth}
-	ending, result, left := engine.Run((*nativeTask)(t), &start)
-	t.spend(left)
-	switch ending {
+	stop := engine.Run((*nativeTask)(t), &start)
+	t.spend(stop.Fuel)
+	if stop.Panic != nil {
+		t.call.failed(stop.Panic)
+	}
+	switch stop.Ending {
 	case native.Returned:
-		t.leave(result)
+		t.leave(stop.Result)
 	case native.Operated:
-		t.finish(t.site(), result)
+		t.finish(t.site(), stop.Result)
 	}
 	return 0
 }
@@ -90,7 +93,14 @@ type nativeTask Task
 
 func (n *nativeTask) Operate(site uint32, args []uint64) (uint64, bool) {
 	t := (*Task)(n)
-	result := t.operate(&t.prog.sites[site], args)
+	s, result := &t.prog.sites[site], uint64(0)
+	if s.Op == bytecode.CallGo {
+		t.call.begin(s, args)
+		s.goFunc.Call(&t.call)
+		result = t.call.end()
+	} else {
+		result = t.operate(s, args)
+	}
 	return result, t.thrown == nil && t.status == Paused && !t.heap.CollectionDue() && !t.interrupted.Load()
 }
 

@@ -21,7 +21,7 @@ func (t *Task) operate(s *site, args []uint64) uint64 {
 	}
 	switch s.Op {
 	case bytecode.CallGo:
-		return t.callGo(s, args, t.prog.bound[s.Imm].Call)
+		return t.callGo(s, args, s.goFunc.Call)
 	case bytecode.ConstStr:
 		return h.Constant(int(s.Imm))
 	case bytecode.GlobalGet:

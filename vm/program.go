@@ -21,9 +21,8 @@ type Program struct {
 	code   *bytecode.Program
 	layout *heap.Layout
 	image  *interp.Image
-	sites  []site           // for each of the image's instructions
-	bound  []*Func          // for each import
-	types  []*bytecode.Type // likewise, its signature
+	sites  []site  // for each of the image's instructions
+	bound  []*Func // for each import
 	starts starts
 	tier   tier
 }
@@ -31,6 +30,8 @@ type Program struct {
 // A site is an instruction with what the slow paths need to know of it.
 type site struct {
 	*bytecode.Instr
+	goFunc    *Func             // that it calls
+	goTypes   []bytecode.TypeID // of its parameters, then its result
 	fn        int32
 	safePoint bool
 	writes    bool
@@ -69,6 +70,9 @@ func Load(units []*bytecode.Unit, funcs []Func) (*Program, error) {
 			if len(in.Args) > 0 {
 				s.arg = f.Regs[in.Args[0]]
 			}
+			if in.Op == bytecode.CallGo {
+				s.goFunc, s.goTypes = p.bound[in.Imm], code.Types.At(code.Imports[in.Imm].Type).Elems
+			}
 			p.sites = append(p.sites, s)
 		}
 	}
@@ -90,7 +94,6 @@ func (p *Program) bind(funcs []Func) error {
 			continue
 		}
 		p.bound = append(p.bound, &funcs[i])
-		p.types = append(p.types, p.code.Types.At(imp.Type))
 	}
 	if missing != nil {
 		return &MissingError{missing}

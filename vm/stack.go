@@ -74,14 +74,17 @@ func (t *Task) Position(up int) Position {
 // that a throw costs the same at any depth.
 func (t *Task) trace() string {
 	const inner, outer = 20, 5
-	var out []byte
+	out := make([]byte, 0, 256)
 	for up := 0; up < t.Depth(); up++ {
 		if skip := t.Depth() - outer - up; up == inner && skip > 1 {
 			out = append(strconv.AppendInt(append(out, "\n  ... "...), int64(skip), 10), " more calls"...)
 			up += skip
 		}
 		if at := t.Position(up); !at.Library {
-			out = append(out, "\n  at "+at.Function+" ("+at.File+":"+strconv.Itoa(at.Line)+")"...)
+			for _, text := range [...]string{"\n  at ", at.Function, " (", at.File, ":"} {
+				out = append(out, text...)
+			}
+			out = append(strconv.AppendInt(out, int64(at.Line), 10), ')')
 		}
 	}
 	return string(out[min(1, len(out)):])

@@ -136,7 +136,7 @@ func (t *Task) SetParam(name string, value any) (err error) {
 // which spends no step.
 func (t *Task) Run(steps uint64) Status {
 	if t.status == Waiting {
-		t.Answer(t.prog.bound[t.site().Imm].Call)
+		t.Answer(t.site().goFunc.Call)
 	}
 	if t.status == Paused {
 		t.stopAt = t.steps + min(steps, Forever-t.steps)
@@ -155,7 +155,7 @@ func (t *Task) Request() *Call {
 	if t.status != Waiting {
 		return nil
 	}
-	t.call.begin(t.site(), t.readArgs(t.site()))
+	t.call.site, t.call.args = t.site(), t.readArgs(t.site())
 	return &t.call
 }
 

@@ -111,8 +111,8 @@ func (c *collector) mark(r Ref) {
 	case bytecode.KindStr:
 		data := Load(c.base, r+StrData)
 		end := data + header>>AuxShift
-		if header&roomyBit != 0 {
-			size, end = size+8, end+Load(c.base, r+strSpare)
+		if header&RoomyBit != 0 {
+			size, end = size+8, end+Load(c.base, r+StrSpare)
 		}
 		c.markWords(data, end)
 	case bytecode.KindList, bytecode.KindBytes:
@@ -140,11 +140,13 @@ func (c *collector) markObject(card *card, r Ref, size uint64) {
 
 func (c *collector) markElements(list Ref, s *shape) {
 	n, data, capacity := Load(c.base, list+ListLen), Load(c.base, list+ListData), Load(c.base, list+ListCap)
-	if capacity > 4*n+1024 { // it has shrunk for good, it seems
-		capacity = 2*n + 512
+	front := c.h.Aux(list)
+	if front+capacity > 4*n+1024 || capacity == 0 { // it has shrunk for good, it seems
+		front, capacity = 0, min(capacity, 2*n+512)
+		Store(c.base, list, Header(c.h.TypeOf(list), 0))
 		Store(c.base, list+ListCap, capacity)
 	}
-	c.markWords(data, data+capacity*s.elemSize())
+	c.markWords(data-front*s.elemSize(), data+capacity*s.elemSize())
 	if !s.leaf && n > 0 {
 		c.runs = append(c.runs, run{data, data + 8*n, 8})
 	}

@@ -4,6 +4,9 @@ import "github.com/godwit-vm/godwit/vm/bytecode"
 
 // Copy returns a deep copy, with the same sharing and cycles.
 func (h *Heap) Copy(root Ref) Ref {
+	if s := h.shapeOf(h.Load(root)); s.kind == bytecode.KindList && s.leaf {
+		return h.Sublist(root, 0, h.Len(root))
+	}
 	met := visits{h: h} // each note is the object's copy
 	copied := met.copyOf(root)
 	redirect := func(at uint64) { h.Store(at, met.copyOf(h.Load(at))) }

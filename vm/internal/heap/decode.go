@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/godwit-vm/godwit/vm/bytecode"
@@ -16,7 +17,6 @@ type Decoder struct {
 	in      []byte
 	err     error
 	objects []Ref // by number
-	queue   []Ref // those whose content is yet to come
 	owed    uint64
 	maps    []Ref
 	cursors []Ref
@@ -159,11 +159,12 @@ func (d *Decoder) object(static bytecode.TypeID) Ref {
 		r = h.alloc(s.size)
 		h.Store(r, Header(t, uint64(aux)))
 	}
+	if n := len(d.objects); n == cap(d.objects) { // append alone grows a long slice by too little
+		d.objects = slices.Grow(d.objects, max(n, 8))
+	}
 	d.objects = append(d.objects, r)
 	if s.leaf {
 		d.body(r, s)
-	} else {
-		d.queue = append(d.queue, r)
 	}
 	return r
 }
@@ -210,10 +211,10 @@ func (d *Decoder) body(r Ref, s *shape) {
 // Finish reads the objects that are still owed. If it returns nil, every value
 // read is sound; if not, the heap must not be used.
 func (d *Decoder) Finish() error {
-	for len(d.queue) > 0 && d.err == nil {
-		r := d.queue[0]
-		d.queue = d.queue[1:]
-		d.body(r, d.h.shapeOf(d.h.Load(r)))
+	for i := 0; i < len(d.objects) && d.err == nil; i++ {
+		if s := d.h.shapeOf(d.h.Load(d.objects[i])); !s.leaf {
+			d.body(d.objects[i], s)
+		}
 	}
 	if len(d.in) > 0 {
 		d.Fail(errors.New("it goes on after its end"))

@@ -123,7 +123,7 @@ func (d *Digest) measure(r Ref, s *shape) {
 func (d *Digest) numberContent(v visit) uint64 {
 	h := d.met.h
 	s := h.shapeOf(v.header)
-	content := binary.AppendUvarint(d.scratch[:0], v.header&^roomyBit)
+	content := binary.AppendUvarint(d.scratch[:0], v.header&^RoomyBit)
 	if s.kind == bytecode.KindStr {
 		content = append(content, h.bytes(h.Load(v.object+StrData), v.header>>AuxShift)...)
 	}
@@ -155,8 +155,11 @@ func (d *Digest) Sum() (sum [sha256.Size]byte) {
 
 func (d *Digest) body(v visit) {
 	h, r := d.met.h, v.object
-	d.Uint(v.header)
-	switch s := h.shapeOf(v.header); s.kind {
+	s := h.shapeOf(v.header)
+	if d.Uint(v.header & TypeMask); s.kind == bytecode.KindFunc {
+		d.Uint(v.header >> AuxShift)
+	}
+	switch s.kind {
 	case bytecode.KindBytes:
 		d.Uint(h.Len(r))
 		d.flush()

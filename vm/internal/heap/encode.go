@@ -20,9 +20,8 @@ const canonicalNaN = 0x7ff8_0000_0000_0000
 // An Encoder writes values, and all that they reach, in a form that shows
 // nothing of where they lay. The heap must not be used until Finish.
 type Encoder struct {
-	Out   []byte
-	met   visits // each note is the object's number
-	queue []visit
+	Out []byte
+	met visits // each note is the object's number
 }
 
 // NewEncoder returns an encoder that appends to out.
@@ -74,8 +73,6 @@ func (e *Encoder) Value(t bytecode.TypeID, word uint64) {
 	e.met.add(word, header, e.met.count)
 	if s.leaf {
 		e.body(word, header, s)
-	} else {
-		e.queue = append(e.queue, visit{word, header})
 	}
 }
 
@@ -125,10 +122,11 @@ func (e *Encoder) body(r Ref, header uint64, s *shape) {
 
 // Finish writes the objects that are still owed, and returns all the bytes.
 func (e *Encoder) Finish() []byte {
-	for len(e.queue) > 0 {
-		next := e.queue[0]
-		e.queue = e.queue[1:]
-		e.body(next.object, next.header, e.met.h.shapeOf(next.header))
+	for i := uint64(0); i < e.met.count; i++ {
+		next := e.met.at(i)
+		if s := e.met.h.shapeOf(next.header); !s.leaf {
+			e.body(next.object, next.header, s)
+		}
 	}
 	e.met.restore()
 	return e.Out

@@ -96,7 +96,10 @@ func (v *ImageReader) admit(r Ref) {
 	ok := header == Header(own, 0)
 	switch h.shapes[own].kind {
 	case bytecode.KindStr:
-		ok, extra = header&^roomyBit == Header(own, aux), header&roomyBit/roomyBit*8
+		ok, extra = header&^RoomyBit == Header(own, aux), header&RoomyBit/RoomyBit*8
+	case bytecode.KindList, bytecode.KindBytes:
+		ok = true
+		h.Store(r, Header(own, 0))
 	case bytecode.KindFunc:
 		ok = header == Header(own, aux) && aux < uint64(len(h.closures)) && h.Program.Funcs[aux].Type == own
 	}
@@ -124,8 +127,8 @@ func (v *ImageReader) content(r Ref, s *shape) {
 	h := v.h
 	switch s.kind {
 	case bytecode.KindStr:
-		if h.Load(r)&roomyBit != 0 {
-			h.Store(r+strSpare, 0)
+		if h.Load(r)&RoomyBit != 0 {
+			h.Store(r+StrSpare, 0)
 		}
 		if v.claim(h.Load(r+StrData), h.Aux(r), true) {
 			v.require(utf8.ValidString(h.Str(r)), "str")

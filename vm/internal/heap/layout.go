@@ -26,8 +26,8 @@ const (
 const (
 	TypeMask = bytecode.MaxTypes - 1
 	seenBit  = 1 << 22 // set only during a walk
-	roomyBit = 1 << 23 // a str that has a StrSpare word
-	AuxShift = 24      // above it: a str's length, or a closure's function
+	RoomyBit = 1 << 23 // a str that has a StrSpare word
+	AuxShift = 24      // above it: a str's length, a closure's function, or the room before a list's first element
 
 	maxLen = 1<<(64-AuxShift) - 1
 )
@@ -38,7 +38,7 @@ const (
 
 	StrData  = 8
 	StrSize  = 16
-	strSpare = 16 // bytes after the text that only this str may append into
+	StrSpare = 16 // bytes after the text that only this str may append into
 
 	ListLen  = 8
 	ListData = 16

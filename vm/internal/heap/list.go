@@ -66,10 +66,13 @@ func (h *Heap) roomFor(n, elemSize uint64) uint64 {
 
 // Reserve makes room for extra more elements.
 func (h *Heap) Reserve(list Ref, extra uint64) {
-	n, capacity, size := h.Len(list), h.Load(list+ListCap), h.elemSize(list)
-	if extra <= capacity-n {
-		return
+	if extra > h.Load(list+ListCap)-h.Len(list) {
+		h.enlarge(list, extra)
 	}
+}
+
+func (h *Heap) enlarge(list Ref, extra uint64) {
+	n, capacity, size := h.Len(list), h.Load(list+ListCap), h.elemSize(list)
 	h.Afford(n+extra, size)
 	grown := max(n+extra, h.roomFor(n, size))
 	if data := h.Load(list + ListData); size == 8 && data+8*capacity == h.Used() {
@@ -77,6 +80,7 @@ func (h *Heap) Reserve(list Ref, extra uint64) {
 	} else {
 		block := h.alloc(wholeWords(grown * size))
 		h.move(block, data, n*size)
+		h.Store(list, Header(h.TypeOf(list), 0))
 		h.Store(list+ListData, block)
 	}
 	h.Store(list+ListCap, grown)
@@ -84,15 +88,31 @@ func (h *Heap) Reserve(list Ref, extra uint64) {
 
 // Insert puts a value before element i.
 func (h *Heap) Insert(list Ref, i, value uint64) {
-	h.Reserve(list, 1)
-	n := h.Len(list)
-	if i < n {
-		size := h.elemSize(list)
+	n, size := h.Len(list), h.elemSize(list)
+	if n >= 32 && i < n/4 {
+		h.openFront(list, size)
+		data := h.Load(list + ListData)
+		h.move(data, data+size, i*size)
+	} else if h.Reserve(list, 1); i < n {
 		at := h.Load(list+ListData) + i*size
 		h.move(at+size, at, (n-i)*size)
 	}
 	h.Store(list+ListLen, n+1)
 	h.SetElem(list, i, value)
+}
+
+// openFront makes a list start one element earlier.
+func (h *Heap) openFront(list Ref, size uint64) {
+	n, front, data, capacity := h.Len(list), h.Aux(list), h.Load(list+ListData), h.Load(list+ListCap)
+	if front == 0 {
+		front, capacity = (h.roomFor(n+1, size)-n+1)/2, min(capacity, n+n/2)
+		moved := h.alloc(wholeWords((front+capacity)*size)) + front*size
+		h.move(moved, data, n*size)
+		data = moved
+	}
+	h.Store(list, Header(h.TypeOf(list), front-1))
+	h.Store(list+ListData, data-size)
+	h.Store(list+ListCap, capacity+1)
 }
 
 // Remove takes out element i, closing the gap from the nearer end.

@@ -238,7 +238,7 @@ func (h *Heap) Pace(stack uint64) {
 	if live > h.Limit {
 		panic(Exhausted{Wanted: live})
 	}
-	room := max(h.room, min(3*live, 96<<20), live/2)
+	room := max(h.room, min(2*live, 64<<20), live/2)
 	room = min(room, max(h.Limit-live, h.Limit/8))
 	h.room = min(4*h.room, leastRoom)
 	threshold := h.Used() + room

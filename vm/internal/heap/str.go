@@ -67,15 +67,15 @@ func (h *Heap) ConcatStrs(parts []Ref) Ref {
 	switch added := total - have; {
 	case have < roomyFrom:
 		s, at = h.newStr(total)
-	case h.Load(first)&roomyBit != 0 && h.Load(first+strSpare) >= added:
+	case h.Load(first)&RoomyBit != 0 && h.Load(first+StrSpare) >= added:
 		data := h.Load(first + StrData)
-		s = h.NewObject(Header(bytecode.Str, total)|roomyBit, data, h.Load(first+strSpare)-added)
-		h.Store(first+strSpare, 0)
+		s = h.NewObject(Header(bytecode.Str, total)|RoomyBit, data, h.Load(first+StrSpare)-added)
+		h.Store(first+StrSpare, 0)
 		at, parts = data+have, parts[1:]
 	default:
 		size := wholeWords(h.roomFor(total, 1))
 		at = h.alloc(size)
-		s = h.NewObject(Header(bytecode.Str, total)|roomyBit, at, size-total)
+		s = h.NewObject(Header(bytecode.Str, total)|RoomyBit, at, size-total)
 	}
 	for _, part := range parts {
 		from, n := h.Load(part+StrData), h.Aux(part)
@@ -99,6 +99,12 @@ func (h *Heap) RepeatStr(s Ref, count uint64) Ref {
 
 // fill fills size bytes with copies of the n bytes at from.
 func (h *Heap) fill(to, size, from, n uint64) {
+	if n == 8 && size <= 256 {
+		for at, word := to, h.Load(from); at < to+size; at += 8 {
+			h.Store(at, word)
+		}
+		return
+	}
 	block := h.bytes(to, size)
 	for done := copy(block, h.bytes(from, n)); done < len(block); {
 		done += copy(block[done:], block[:min(done, int(n)*(1+32<<10/int(n)))]) // from what is still in cache

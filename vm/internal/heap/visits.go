@@ -20,7 +20,7 @@ const visitsPerChunk = 1 << 14
 func (v *visits) add(r Ref, header, note uint64) {
 	last := int(v.count / visitsPerChunk)
 	if last == len(v.chunks) {
-		v.chunks = append(v.chunks, make([]visit, 0, min(16+v.count, visitsPerChunk)))
+		v.chunks = append(v.chunks, make([]visit, 0, min(8+v.count, visitsPerChunk)))
 	}
 	v.chunks[last] = append(v.chunks[last], visit{r, header})
 	v.count++

@@ -28,7 +28,7 @@ const maxLosses = 8
 // An Engine holds one program's native code. Its tasks may share it, at once.
 type Engine struct {
 	layout  *heap.Layout
-	pure    []bool
+	imports []Import
 	starts  []uint32        // the number of each function's first instruction
 	calls   []door          // by function
 	loops   []door          // by the number of the header's instruction
@@ -62,12 +62,19 @@ type Code struct {
 // Declined stands for code that is better interpreted.
 var Declined = new(Code)
 
+// An Import is what native code can use of a Go function. It calls Unary or
+// Binary directly, if one is set.
+type Import struct {
+	Pure   bool
+	Unary  func(float64) float64
+	Binary func(x, y float64) float64
+}
+
 // NewEngine returns an engine for a program, where [Available]. It numbers the
-// instructions through all the functions in order. Pure says of each import
-// whether it leaves its arguments unchanged.
-func NewEngine(layout *heap.Layout, pure []bool) *Engine {
+// instructions through all the functions in order.
+func NewEngine(layout *heap.Layout, imports []Import) *Engine {
 	funcs, total := layout.Program.Funcs, 0
-	e := &Engine{layout: layout, pure: pure, calls: make([]door, len(funcs)), entries: make([]atomic.Uint64, len(funcs))}
+	e := &Engine{layout: layout, imports: imports, calls: make([]door, len(funcs)), entries: make([]atomic.Uint64, len(funcs))}
 	for _, f := range funcs {
 		e.starts, total = append(e.starts, uint32(total)), total+len(f.Code)
 	}
@@ -105,7 +112,8 @@ func (e *Engine) Find(fn, pc int, called bool, patience int32, sample *heap.Heap
 
 func (e *Engine) compile(entry translate.Entry, sample *heap.Heap, losses int32) *Code {
 	if e.program == nil {
-		e.program = translate.NewProgram(e.layout, uint64(uintptr(unsafe.Pointer(&e.entries[0]))), e.pure)
+		isPure := func(i int) bool { return e.imports[i].Pure }
+		e.program = translate.NewProgram(e.layout, uint64(uintptr(unsafe.Pointer(&e.entries[0]))), isPure)
 		e.memory, e.returns, e.lost = new(codeMemory), map[uint64]*mach.Exit{}, map[ssa.Bet]bool{}
 		runtime.AddCleanup(e, (*codeMemory).release, e.memory)
 	}
@@ -131,6 +139,9 @@ func (e *Engine) compile(entry translate.Entry, sample *heap.Heap, losses int32)
 	for _, exit := range f.Exits {
 		at := exit.Frames[len(exit.Frames)-1]
 		exit.Owner, exit.Site = len(e.codes), e.starts[at.Func]+uint32(at.PC)
+		if in := &p.Funcs[at.Func].Code[at.PC]; exit.Op == ssa.Helper && in.Op == bytecode.CallGo {
+			exit.Unary, exit.Binary = e.imports[in.Imm].Unary, e.imports[in.Imm].Binary
+		}
 		if exit.Op == ssa.Call {
 			e.returns[code.address+uint64(exit.ReturnOffset)] = exit
 		}

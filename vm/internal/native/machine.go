@@ -1,6 +1,7 @@
 package native
 
 import (
+	"math"
 	"runtime"
 	"slices"
 	"sync"
@@ -66,8 +67,16 @@ var machines = sync.Pool{New: func() any {
 	return &machine{ctx: (*mach.Context)(unsafe.Pointer(&words[0])), words: words}
 }}
 
-// Run runs native code until it stops, and returns the fuel that is left.
-func (e *Engine) Run(task Task, s *Start) (ending Ending, result uint64, fuel int64) {
+// A Stop is how native code stopped.
+type Stop struct {
+	Ending Ending
+	Result uint64
+	Fuel   int64 // that is left
+	Panic  any   // of the instruction that was being Operated
+}
+
+// Run runs native code until it stops.
+func (e *Engine) Run(task Task, s *Start) Stop {
 	m := machines.Get().(*machine)
 	ctx := m.ctx
 	m.task = task
@@ -85,12 +94,11 @@ func (e *Engine) Run(task Task, s *Start) (ending Ending, result uint64, fuel in
 	ctx.SP, ctx.Target = uint64(uintptr(unsafe.Pointer(ctx)))+uint64(top), s.Code.address
 	ctx.HeapBase, ctx.Fuel = uint64(uintptr(s.Heap)), s.Fuel
 
-	enter(m, ctx, uintptr(gate()))
-
-	ending, result, fuel = Returned, *m.at(s.Code.result, 0), ctx.Fuel
+	stop := Stop{Ending: Returned, Panic: m.run()}
+	stop.Result, stop.Fuel = *m.at(s.Code.result, 0), ctx.Fuel
 	if exit := m.exit(); exit != nil {
-		if ending, result, fuel = Left, ctx.Result, fuel+exit.Refund; exit.Op == ssa.Helper {
-			ending = Operated
+		if stop.Ending, stop.Result, stop.Fuel = Left, ctx.Result, ctx.Fuel+exit.Refund; exit.Op == ssa.Helper {
+			stop.Ending = Operated
 		}
 		e.rebuild(m, top/8)
 		if exit.Bet.Kind != ssa.NoBet {
@@ -100,7 +108,15 @@ func (e *Engine) Run(task Task, s *Start) (ending Ending, result uint64, fuel in
 	m.task = nil
 	machines.Put(m)
 	runtime.KeepAlive(e)
-	return ending, result, fuel
+	return stop
+}
+
+// run catches a panic here, once, so that no call of Go need be ready for one.
+// It leaves the native stack as it was.
+func (m *machine) run() (cause any) {
+	defer func() { cause = recover() }()
+	enter(m, m.ctx, uintptr(gate()))
+	return nil
 }
 
 func (m *machine) exit() *mach.Exit { return *(**mach.Exit)(unsafe.Pointer(&m.ctx.Exit)) }
@@ -112,6 +128,10 @@ func serve(m *machine) uintptr {
 	ctx, exit, ok := m.ctx, m.exit(), false
 	switch {
 	case exit == nil:
+	case exit.Unary != nil:
+		ctx.Result, ok = math.Float64bits(exit.Unary(math.Float64frombits(ctx.Args[0]))), true
+	case exit.Binary != nil:
+		ctx.Result, ok = math.Float64bits(exit.Binary(math.Float64frombits(ctx.Args[0]), math.Float64frombits(ctx.Args[1]))), true
 	case exit.Op == ssa.Helper:
 		ctx.Result, ok = m.task.Operate(exit.Site, ctx.Args[:exit.Args])
 	case exit.Op == ssa.Step:

@@ -138,10 +138,12 @@ type Exit struct {
 	FrameSize    int
 	Refund       int64
 	Bet          ssa.Bet
-	Args         int    // of a Helper
-	Site         uint32 // of a Helper: the runtime's number for its instruction
-	ReturnOffset int    // of a Call
-	Owner        int    // the runtime's number for the code
+	Args         int                        // of a Helper
+	Site         uint32                     // of a Helper: the runtime's number for its instruction
+	Unary        func(float64) float64      // of a Helper, if it is no more than this
+	Binary       func(x, y float64) float64 // or this
+	ReturnOffset int                        // of a Call
+	Owner        int                        // the runtime's number for the code
 }
 
 // Address returns what code puts in Context.Exit. Go's collector does not move

@@ -109,7 +109,7 @@ func (a *allocator) deserving(b, from *ssa.Block) []bool {
 		arrives := flowing(u.value, from, b)
 		wanted := a.blocks[from.ID].end[arrives].reg != noReg || arrives.Block == nil
 		if crowded[c] {
-			room, wanted = room-temporaries, soon
+			room, wanted = room-temporaries, soon || arrives != u.value
 		} else if b.IsHeader() {
 			wanted = wanted || soon || arrives != u.value
 		}

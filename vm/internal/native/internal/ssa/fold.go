@@ -5,6 +5,8 @@ import (
 	"math/bits"
 )
 
+const two = 1 << 62 // as a float
+
 // Op returns the result of a pure operation on one or two values.
 func (b *Builder) Op(op Op, args ...*Value) *Value {
 	if len(args) == 2 && op < FAdd {
@@ -18,6 +20,10 @@ func (b *Builder) Op(op Op, args ...*Value) *Value {
 	switch x := args[0]; {
 	case op == ToFloat && x.Op == Const:
 		return b.Bits(math.Float64bits(float64(x.Imm)), true)
+	case op == FMul && x.IsConst(two):
+		return b.Op(FAdd, args[1], args[1])
+	case op == FMul && args[1].IsConst(two):
+		return b.Op(FAdd, x, x)
 	case op == FDiv && args[1].Op == Const:
 		// Only a power of two has an exact reciprocal.
 		y := math.Float64frombits(uint64(args[1].Imm))

@@ -73,7 +73,7 @@ func (t *translator) callGo() *ssa.Value {
 		return t.leave()
 	}
 	t.step()
-	if t.pure[t.in.Imm] {
+	if t.isPure(int(t.in.Imm)) {
 		return t.helper()
 	}
 	return t.helper(anything)

@@ -42,11 +42,7 @@ func (l list) op(b, c *ssa.Value) *ssa.Value {
 		l.setElem(l.check(ssa.ULt, b, l.get(heap.ListLen)), c)
 	case bytecode.ListPush:
 		l.checkElem(b)
-		full, n := &ssa.Join{Cold: true}, l.get(heap.ListLen)
-		l.JumpIf(is(ssa.Eq, n, l.get(heap.ListCap)), full)
-		l.setElem(n, b)
-		l.set(heap.ListLen, l.With(ssa.Add, n, 1))
-		l.orHelper(l.Int(0), full, all...)
+		l.push(b, all)
 	case bytecode.ListPop:
 		last := l.With(ssa.Add, l.check(ssa.Ne, l.get(heap.ListLen), l.Int(0)), -1)
 		l.set(heap.ListLen, last)
@@ -69,6 +65,29 @@ func (l list) op(b, c *ssa.Value) *ssa.Value {
 		return l.helper()
 	}
 	return nil
+}
+
+func (l list) push(value *ssa.Value, all []ssa.Alias) {
+	const firstBlock = 32 // bytes
+	full, grown, done, n := &ssa.Join{Cold: true}, &ssa.Join{}, &ssa.Join{}, l.get(heap.ListLen)
+	l.JumpIf(is(ssa.Eq, n, l.get(heap.ListCap)), full)
+	l.setElem(n, value)
+	l.set(heap.ListLen, l.With(ssa.Add, n, 1))
+	l.Jump(done)
+
+	l.Place(full, 0)
+	l.JumpIf(l.isZero(n).Not(), grown)
+	l.set(heap.ListData, l.Emit(ssa.Value{Op: ssa.Alloc, Args: []*ssa.Value{l.Int(firstBlock)}, State: l.before()}))
+	l.store(l.ref, 0, l.Bits(heap.Header(l.of, 0), false), part(l.of, 0))
+	l.set(heap.ListCap, l.Int(firstBlock/int64(l.width())))
+	l.set(heap.ListLen, l.Int(1))
+	l.setElem(l.Int(0), value)
+	l.Jump(done)
+
+	l.Place(grown, 0)
+	l.helper(all...)
+	l.Jump(done)
+	l.Place(done, 0)
 }
 
 func (l list) get(offset uint64) *ssa.Value {

@@ -78,33 +78,51 @@ func (t *translator) substr(s, from, n *ssa.Value) *ssa.Value {
 	return part
 }
 
-// concat joins a few short strs, copying two words of each.
+// concat adds a few short strs to one that is short too, or has room for them.
 func (t *translator) concat(parts []*ssa.Value) *ssa.Value {
 	const short = 16
-	if len(parts) > 4 {
-		return t.helper()
+	spare := part(bytecode.Str, heap.StrSpare)
+	if len(parts) > 5 {
+		return t.helper(spare)
 	}
-	long, total := &ssa.Join{Cold: true}, t.Int(0)
-	var starts []*ssa.Value
-	for _, s := range parts {
-		t.JumpIf(is(ssa.UGt, t.strLen(s), t.Int(short)), long)
-		starts, total = append(starts, total), t.Op(ssa.Add, total, t.strLen(s))
+	first, rest := parts[0], parts[1:]
+	long, other, done := &ssa.Join{}, &ssa.Join{Cold: true}, &ssa.Join{}
+	total := t.strLen(first)
+	for _, s := range rest {
+		t.JumpIf(is(ssa.UGt, t.strLen(s), t.Int(short)), other)
+		total = t.Op(ssa.Add, total, t.strLen(s))
 	}
+	t.JumpIf(is(ssa.UGt, t.strLen(first), t.Int(short)), long)
 	joined := t.alloc(t.With(ssa.And, t.With(ssa.Add, total, heap.StrSize+7), -8), t.strHeader(total))
 	data := t.With(ssa.Add, joined, heap.StrSize)
 	t.fill(joined, heap.StrData, data, ssa.Alias{})
-	for i, s := range parts {
-		from, to := t.strData(s), t.Op(ssa.Add, joined, starts[i])
-		first, second := t.textWord(from, 0), t.textWord(from, 8)
-		t.store(to, heap.StrSize, first, overlapping)
-		t.store(to, heap.StrSize+8, second, overlapping)
-	}
-	return t.orHelper(joined, long)
+	t.copyShort(data, parts)
+	t.Jump(done, joined)
+
+	t.Place(long, 0)
+	t.JumpIf(t.isZero(t.With(ssa.And, t.load(first, 0, bytecode.Int, ssa.Alias{}), heap.RoomyBit)), other)
+	room := t.loadHere(first, heap.StrSpare, bytecode.Int, spare)
+	t.JumpIf(is(ssa.ULt, room, t.Int(short*int64(len(rest)))), other)
+	joined = t.alloc(t.Int(heap.StrSpare+8), t.With(ssa.Add, t.strHeader(total), heap.RoomyBit))
+	t.fill(joined, heap.StrData, t.strData(first), ssa.Alias{})
+	t.fill(joined, heap.StrSpare, t.Op(ssa.Sub, t.Op(ssa.Add, room, t.strLen(first)), total), spare)
+	t.store(first, heap.StrSpare, t.Int(0), spare)
+	t.copyShort(t.Op(ssa.Add, t.strData(first), t.strLen(first)), rest)
+	return t.Merge(done, t.orHelper(joined, other, spare))
 }
 
-// overlapping is for stores that later ones overwrite in part. Its version is
-// never that of a load, so no load is answered from them.
-var overlapping = part(bytecode.Str, heap.StrSize)
+// copyShort copies two words of each str, and lets the next overwrite the excess.
+func (t *translator) copyShort(to *ssa.Value, parts []*ssa.Value) {
+	text := part(bytecode.Str, heap.StrData) // no load has this class, and so none is answered from these stores
+	for _, s := range parts {
+		for _, offset := range []uint64{0, 8} {
+			if known, ok := t.strs[s]; !ok || offset < uint64(len(known)) {
+				t.store(to, offset, t.textWord(t.strData(s), offset), text)
+			}
+		}
+		to = t.Op(ssa.Add, to, t.strLen(s))
+	}
+}
 
 // jumpIfStrsDiffer goes on only if two strs are equal.
 func (t *translator) jumpIfStrsDiffer(a, b *ssa.Value, differ *ssa.Join, bring ...*ssa.Value) {
