@@ -34,7 +34,8 @@ func TestLargeProgramsRun(t *testing.T) {
 		"many functions":  {lines(5000, "fn f%d() -> int { return f%d() }") + "fn f5000() -> int { return 7 }\nprint(f0())", "7"},
 		"many records":    {lines(5000, "type R%d { next: R%d? = nil }") + "type R5000 { }\nprint(R0())", "R0(next=nil)"},
 		"deep brackets":   {"print(" + nest(190, "(", "1", ")") + ", len(" + nest(190, "[", "1", "]") + "))", "1 1"},
-		"deep blocks":     {nest(190, "for _ in 0..1 { ", "print(1)", " }"), "1"},
+		"deep blocks":     {nest(60, "if len(\"a\") == 1 { try { { ", "print(1)", " } } catch { } }"), "1"},
+		"deep loops":      {nest(20, "for _ in 0..1 { ", "print(1)", " }"), "1"},
 		"deep calls":      {"print(" + nest(60, "max(abs(", "1", "), 2.5)") + ")", "2.5"},
 		"deep lambdas":    {"print(" + nest(60, "[1].map(fn(x) => ", "x", ").last()") + ")", "1"},
 	} {

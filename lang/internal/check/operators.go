@@ -324,13 +324,15 @@ func (c *checker) contains(b *syntax.Binary) tree.Node {
 	switch t := typeOf(y); {
 	case anyInvalid(x, y):
 		return invalid()
+	case t.Kind == types.KindMap && typeOf(x).Kind == types.KindOptional:
+		x, y = before.hold(x), before.hold(y)
+		return before.then(c.and(at, c.not(at, c.isNil(x, at)), c.op(at, "map.has", types.Bool, y, c.convert(x, t.Elems[0], b.X))))
 	case t.Kind == types.KindMap:
 		return swapped(c.op(at, "map.has", types.Bool, c.convert(x, t.Elems[0], b.X), y))
 	case t.Kind == types.KindList:
-		if !typeOf(x).Nullable() || typeOf(x).Open {
+		// Whatever == could compare with an element may be looked for.
+		if _, _, ok := c.alike(at, x, &tree.Block{Head: c.head(at, t.Elems[0])}); !ok || typeOf(x).Open || isLiteral(x) {
 			x = c.convert(x, t.Elems[0], b.X)
-		} else if _, _, ok := c.alike(at, x, &tree.Block{Head: c.head(at, t.Elems[0])}); !ok {
-			return c.cannotApply(operation{op: b.Op, at: at, x: x, y: y})
 		}
 		return c.callLibrary(at, "_in_list", x, y)
 	case t == types.Bytes:
