@@ -20,8 +20,9 @@ const canonicalNaN = 0x7ff8_0000_0000_0000
 // An Encoder writes values, and all that they reach, in a form that shows
 // nothing of where they lay. The heap must not be used until Finish.
 type Encoder struct {
-	Out []byte
-	met visits // each note is the object's number
+	Out  []byte
+	met  visits // each note is the object's number
+	owed int    // objects met whose content is yet to be written
 }
 
 // NewEncoder returns an encoder that appends to out.
@@ -56,10 +57,7 @@ func (e *Encoder) Value(t bytecode.TypeID, word uint64) {
 		e.Uint(tagOld + header>>AuxShift)
 		return
 	}
-	if cap(e.Out)-len(e.Out) < 64 { // append alone grows a long slice by too little
-		e.Out = slices.Grow(e.Out, max(len(e.Out), 256))
-	}
-	e.Uint(tagNew)
+	e.Out = append(roomy(e.Out), tagNew)
 	if t == bytecode.Any {
 		e.Uint(header & TypeMask)
 	}
@@ -70,9 +68,10 @@ func (e *Encoder) Value(t bytecode.TypeID, word uint64) {
 	case bytecode.KindList, bytecode.KindBytes, bytecode.KindMap:
 		e.Uint(h.Len(word))
 	}
-	e.met.add(word, header, e.met.count)
-	if s.leaf {
+	if e.met.add(word, header, e.met.count); s.leaf {
 		e.body(word, header, s)
+	} else {
+		e.owed++
 	}
 }
 
@@ -99,12 +98,7 @@ func (e *Encoder) body(r Ref, header uint64, s *shape) {
 	case bytecode.KindBytes:
 		e.Out = append(e.Out, h.Bytes(r)...)
 	case bytecode.KindList:
-		if s.fields[0] == bytecode.Float {
-			e.Out = slices.Grow(e.Out, 8*int(h.Len(r)))
-		}
-		for at, end := h.Load(r+ListData), h.Load(r+ListData)+8*h.Len(r); at < end; at += 8 {
-			e.Value(s.fields[0], h.Load(at))
-		}
+		e.elements(s.fields[0], h.Load(r+ListData), h.Load(r+ListData)+8*h.Len(r))
 	case bytecode.KindMap:
 		for entry := range h.Entries(r) {
 			e.Value(s.fields[0], h.Load(entry+EntryKey))
@@ -115,16 +109,52 @@ func (e *Encoder) body(r Ref, header uint64, s *shape) {
 		e.Uint(h.portablePos(r))
 	default:
 		for i, t := range s.fields {
-			e.Value(t, h.Field(r, i))
+			if word := h.Field(r, i); t.IsRef() {
+				e.Value(t, word)
+			} else {
+				e.Out = appendScalar(e.Out, t, word)
+			}
 		}
 	}
 }
 
+// elements writes a list's. Most of a large heap is lists of numbers, or of
+// records of numbers, so those are written here without a call for each.
+func (e *Encoder) elements(t bytecode.TypeID, at, end uint64) {
+	h := e.met.h
+	s := &h.shapes[t]
+	flat := s.leaf && (s.kind == bytecode.KindRecord || s.kind == bytecode.KindTuple)
+	for ; at < end; at += 8 {
+		switch word := h.Load(at); {
+		case !t.IsRef():
+			e.Out = appendScalar(roomy(e.Out), t, word)
+		case flat && h.Load(word)&seenBit == 0:
+			e.met.add(word, Header(t, 0), e.met.count)
+			out := append(roomy(e.Out), tagNew)
+			for i, field := range s.fields {
+				out = appendScalar(out, field, h.Field(word, i))
+			}
+			e.Out = out
+		default:
+			e.Value(t, word)
+		}
+	}
+}
+
+// roomy doubles a slice that is nearly full: append grows a long one by too little.
+func roomy(out []byte) []byte {
+	if cap(out)-len(out) < 64 {
+		return slices.Grow(out, max(len(out), 256))
+	}
+	return out
+}
+
 // Finish writes the objects that are still owed, and returns all the bytes.
 func (e *Encoder) Finish() []byte {
-	for i := uint64(0); i < e.met.count; i++ {
+	for i := uint64(0); e.owed > 0; i++ {
 		next := e.met.at(i)
 		if s := e.met.h.shapeOf(next.header); !s.leaf {
+			e.owed--
 			e.body(next.object, next.header, s)
 		}
 	}
