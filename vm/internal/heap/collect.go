@@ -191,8 +191,24 @@ func (c *collector) drain() {
 		} else {
 			c.runs = c.runs[:n-1]
 		}
-		for at := piece.at; at < piece.end; at += piece.stride {
-			c.mark(Load(c.base, at))
+		c.markRun(piece)
+	}
+}
+
+// markRun looks up a shape only when the header changes. A long list of records
+// of numbers is then marked without a call.
+func (c *collector) markRun(piece run) {
+	flat, words := ^uint64(0), uint64(0)
+	for at := piece.at; at < piece.end; at += piece.stride {
+		r := Load(c.base, at)
+		header, bit := Load(c.base, r), r/8%64
+		if header == flat && bit+words < 64 {
+			c.cards[r/cardBytes].live |= (1<<(words%64) - 1) << bit
+			continue
+		}
+		c.mark(r)
+		if s := c.h.shapeOf(header); s.leaf && (s.kind == bytecode.KindRecord || s.kind == bytecode.KindTuple) {
+			flat, words = header, s.size/8
 		}
 	}
 }
@@ -226,7 +242,9 @@ func (c *collector) update(at uint64) {
 
 func (c *collector) updateRun(r run) {
 	for at := r.at; at < r.end; at += r.stride {
-		c.update(at)
+		if old := Load(c.base, at); old >= c.stable {
+			Store(c.base, at, c.forward(old))
+		}
 	}
 }
 
@@ -259,7 +277,10 @@ func (c *collector) slide() {
 	for i := c.stable / cardBytes; i < uint64(len(c.cards)); i++ {
 		from, to, live := i*cardBytes, c.cards[i].before, c.cards[i].live
 		if live == ^uint64(0) {
-			c.h.move(to, from, cardBytes)
+			for c.cards[i+1].live == live { // the last card is empty
+				i++
+			}
+			c.h.move(to, from, (i+1)*cardBytes-from)
 			continue
 		}
 		for ; live != 0; live &= live - 1 {

@@ -4,6 +4,8 @@
 package translate
 
 import (
+	"slices"
+
 	"github.com/godwit-vm/godwit/vm/bytecode"
 	"github.com/godwit-vm/godwit/vm/internal/heap"
 )
@@ -58,6 +60,18 @@ func (p *Program) loopsOf(id int) *loops {
 		p.loops[id] = findLoops(p.Funcs[id].Code)
 	}
 	return p.loops[id]
+}
+
+// nesting returns how deep the loops are that start in first..=last.
+func (l *loops) nesting(first, last int) (deepest int) {
+	var open []int
+	for pc := first; pc <= last; pc++ {
+		if end, ok := l.ends[pc]; ok {
+			open = append(slices.DeleteFunc(open, func(end int) bool { return end < pc }), end)
+			deepest = max(deepest, len(open))
+		}
+	}
+	return deepest
 }
 
 func findLoops(code []bytecode.Instr) *loops {

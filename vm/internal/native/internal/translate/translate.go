@@ -10,8 +10,12 @@ import (
 	"github.com/godwit-vm/godwit/vm/internal/native/internal/ssa"
 )
 
-// maxInstrs bounds the time that one compilation can take.
-const maxInstrs = 8000
+// These bound the time that one compilation can take.
+const (
+	maxInstrs  = 8000
+	maxNesting = 16      // of loops
+	maxKept    = 200_000 // values in all states together
+)
 
 // An Entry is a way into a function.
 type Entry struct {
@@ -37,6 +41,7 @@ type translator struct {
 	root    Entry
 	sample  *heap.Heap
 	trusted func(ssa.Bet) bool
+	kept    int
 	budget  int // instructions that may yet be inlined
 
 	// What is known of the closures and strs that the code makes.
@@ -80,7 +85,7 @@ func (p *Program) Translate(entry Entry, sample *heap.Heap, trusted func(ssa.Bet
 			res.Regs = append(res.Regs, bytecode.Reg(r))
 		}
 	}
-	if loops.tangled || last-entry.PC > maxInstrs || len(res.Regs) >= mach.MaxArgs {
+	if loops.tangled || last-entry.PC > maxInstrs || loops.nesting(entry.PC, last) > maxNesting || len(res.Regs) >= mach.MaxArgs {
 		return nil
 	}
 	t := &translator{
@@ -105,6 +110,9 @@ func (p *Program) Translate(entry Entry, sample *heap.Heap, trusted func(ssa.Bet
 		t.arrive(pc)
 		t.leave()
 	}
+	if t.kept > maxKept {
+		return nil
+	}
 	res.Graph = t.Graph
 	return res
 }
@@ -125,6 +133,10 @@ func (t *translator) run(first, last int) {
 	ends := t.loopsOf(t.id).ends
 	for pc := first; pc <= last; pc++ {
 		if t.arrive(pc); !t.Reachable() {
+			continue
+		}
+		if t.kept > maxKept {
+			t.leave()
 			continue
 		}
 		t.loopEnds = slices.DeleteFunc(t.loopEnds, func(end int) bool { return end < pc })
@@ -195,6 +207,10 @@ func (t *translator) repeat() {
 }
 
 func (t *translator) stateOf(regs []bytecode.Reg) *ssa.State {
+	t.kept += len(regs)
+	for s := t.callState; s != nil; s = s.Caller {
+		t.kept += len(s.Regs)
+	}
 	return &ssa.State{Caller: t.callState, Func: t.id, PC: t.pc, Regs: regs, Values: t.values(regs)}
 }
 
