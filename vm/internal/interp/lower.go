@@ -80,10 +80,10 @@ func (l *lowering) lower(pc int) Instr {
 	case bytecode.ConstNil:
 		out.op, out.k = opConstInt, 0
 	case bytecode.Call:
-		out.op = [...]opcode{opCall0, opCall1, opCall2, opCall}[min(len(in.Args), 3)]
-		if out.op == opCall2 {
+		switch out.op = [...]opcode{opCall0, opCall1, opCall2, opCall}[min(len(in.Args), 3)]; out.op {
+		case opCall2:
 			out.k |= int64(out.c) << 32
-		} else if out.op == opCall {
+		case opCall:
 			out.k |= l.list(in.Args) << 32
 		}
 		out.c = uint16(len(l.f.Regs))

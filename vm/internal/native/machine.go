@@ -144,6 +144,8 @@ func serve(m *machine) uintptr {
 	return uintptr(ctx.Resume)
 }
 
+var _ = serve // only assembly calls it
+
 func (m *machine) at(loc mach.Loc, sp int) *uint64 {
 	switch loc.Kind {
 	case mach.InRegister:
