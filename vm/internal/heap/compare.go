@@ -172,12 +172,11 @@ func (e *equality) fields(a, b Ref, s, t []bytecode.TypeID) bool {
 }
 
 func (e *equality) elements(a, b Ref, s, t bytecode.TypeID) bool {
-	n, x, y := e.Len(a), e.Load(a+ListData), e.Load(b+ListData)
-	if s == t && (s == bytecode.Int || s == bytecode.Bool) {
-		return bytes.Equal(e.bytes(x, 8*n), e.bytes(y, 8*n))
+	if size := e.Len(a) * e.elemSize(a); s == t && (s == bytecode.Int || s == bytecode.Bool) {
+		return bytes.Equal(e.bytes(e.Load(a+ListData), size), e.bytes(e.Load(b+ListData), size))
 	}
-	for i := range n {
-		if !e.parts(Value{s, e.Load(x + 8*i)}, Value{t, e.Load(y + 8*i)}) {
+	for i := range e.Len(a) {
+		if !e.parts(Value{s, e.Elem(a, i)}, Value{t, e.Elem(b, i)}) {
 			return false
 		}
 	}

@@ -188,7 +188,7 @@ func (d *Decoder) body(r Ref, s *shape) {
 	case bytecode.KindList:
 		for i := range h.Len(r) {
 			d.owed--
-			read(r+ListSize+8*i, s.fields[0])
+			h.SetElem(r, i, d.Value(s.fields[0]))
 		}
 	case bytecode.KindMap:
 		for i := range h.Len(r) {

@@ -98,7 +98,14 @@ func (e *Encoder) body(r Ref, header uint64, s *shape) {
 	case bytecode.KindBytes:
 		e.Out = append(e.Out, h.Bytes(r)...)
 	case bytecode.KindList:
-		e.elements(s.fields[0], h.Load(r+ListData), h.Load(r+ListData)+8*h.Len(r))
+		if !s.narrow {
+			e.elements(s.fields[0], h.Load(r+ListData), h.Load(r+ListData)+8*h.Len(r))
+			break
+		}
+		e.Out = slices.Grow(e.Out, int(h.Len(r)))
+		for _, b := range h.Bytes(r) {
+			e.Out = appendScalar(e.Out, bytecode.Bool, uint64(b))
+		}
 	case bytecode.KindMap:
 		for entry := range h.Entries(r) {
 			e.Value(s.fields[0], h.Load(entry+EntryKey))

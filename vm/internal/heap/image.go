@@ -140,8 +140,8 @@ func (v *ImageReader) content(r Ref, s *shape) {
 			return
 		}
 		if t := s.fields[0]; t != bytecode.Int && t != bytecode.Float {
-			for at := data; at < data+8*h.Len(r); at += 8 {
-				v.check(t, h.Load(at))
+			for i := range h.Len(r) {
+				v.check(t, h.Elem(r, i))
 			}
 		}
 	case bytecode.KindMap:

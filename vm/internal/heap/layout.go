@@ -78,6 +78,7 @@ type Layout struct {
 type shape struct {
 	kind   bytecode.Kind
 	leaf   bool // holds no references
+	narrow bool // a list of one byte for each element
 	size   uint64
 	fields []bytecode.TypeID // or a list's element, or a map's key and value
 	refs   []uint32          // offsets of the fields that are references
@@ -104,9 +105,9 @@ func shapeOfType(id bytecode.TypeID, t *bytecode.Type) shape {
 	case bytecode.KindStr:
 		return shape{kind: t.Kind, leaf: true, size: StrSize}
 	case bytecode.KindBytes:
-		return shape{kind: t.Kind, leaf: true, size: ListSize}
+		return shape{kind: t.Kind, leaf: true, narrow: true, size: ListSize}
 	case bytecode.KindList:
-		return shape{kind: t.Kind, leaf: !t.Elems[0].IsRef(), size: ListSize, fields: t.Elems}
+		return shape{kind: t.Kind, leaf: !t.Elems[0].IsRef(), narrow: t.Elems[0] == bytecode.Bool, size: ListSize, fields: t.Elems}
 	case bytecode.KindMap:
 		return shape{kind: t.Kind, leaf: !t.Elems[0].IsRef() && !t.Elems[1].IsRef(), size: mapSize, fields: t.Elems}
 	case bytecode.KindCursor:
@@ -135,6 +136,10 @@ func (l *Layout) shapeOf(header uint64) *shape {
 	}
 	return s
 }
+
+// Narrow reports whether a list type, or bytes, takes one byte for each element
+// and not a word.
+func (l *Layout) Narrow(t bytecode.TypeID) bool { return l.shapes[t].narrow }
 
 // FieldAt returns the offset of a field. That of the one past the last is the
 // object's size.

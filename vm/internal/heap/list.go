@@ -6,18 +6,13 @@ import "github.com/godwit-vm/godwit/vm/bytecode"
 // caller has checked.
 
 func (s *shape) elemSize() uint64 {
-	if s.kind == bytecode.KindBytes {
+	if s.narrow {
 		return 1
 	}
 	return 8
 }
 
-func (h *Heap) elemSize(list Ref) uint64 {
-	if h.TypeOf(list) == bytecode.Bytes {
-		return 1
-	}
-	return 8
-}
+func (h *Heap) elemSize(list Ref) uint64 { return h.shapes[h.TypeOf(list)].elemSize() }
 
 // Len returns the length of a list, bytes or map.
 func (h *Heap) Len(r Ref) uint64 { return h.Load(r + ListLen) }
@@ -37,7 +32,7 @@ func (h *Heap) NewList(t bytecode.TypeID, n uint64) Ref {
 
 // Elem returns an element.
 func (h *Heap) Elem(list Ref, i uint64) uint64 {
-	if h.TypeOf(list) == bytecode.Bytes {
+	if h.Narrow(h.TypeOf(list)) {
 		return uint64(h.mem[h.Load(list+ListData)+i])
 	}
 	return h.Load(h.Load(list+ListData) + 8*i)
@@ -45,7 +40,7 @@ func (h *Heap) Elem(list Ref, i uint64) uint64 {
 
 // SetElem changes an element.
 func (h *Heap) SetElem(list Ref, i, value uint64) {
-	if h.TypeOf(list) == bytecode.Bytes {
+	if h.Narrow(h.TypeOf(list)) {
 		h.mem[h.Load(list+ListData)+i] = byte(value)
 	} else {
 		h.Store(h.Load(list+ListData)+8*i, value)

@@ -109,14 +109,14 @@ func (l *lowering) lower(pc int) Instr {
 			out.op = opOther
 		}
 	case bytecode.ListGet, bytecode.ListSet, bytecode.ListPush, bytecode.ListPop:
-		if arg == bytecode.Bytes {
+		if l.layout.Narrow(arg) {
 			out.op = onBytes[in.Op]
 		}
 	}
 	return out
 }
 
-var onBytes = [bytecode.NumOps]opcode{bytecode.ListGet: opBytesGet, bytecode.ListSet: opBytesSet}
+var onBytes = [bytecode.NumOps]opcode{bytecode.ListGet: opBytesGet, bytecode.ListSet: opBytesSet, bytecode.ListPush: opBytesPush}
 
 func (l *lowering) lowerNew(out *Instr, header uint64, fields []bytecode.Reg) {
 	out.k = int64(header)

@@ -495,6 +495,15 @@ func Run(s *State) {
 			heap.Store(mem, heap.Load(mem, list+heap.ListData)+8*n, (*word(regs, in.c)))
 			heap.Store(mem, list+heap.ListLen, n+1)
 			in = at(in, 1)
+		case opBytesPush:
+			list := (*word(regs, in.b))
+			n := heap.Load(mem, list+heap.ListLen)
+			if n == heap.Load(mem, list+heap.ListCap) || (*word(regs, in.c)) > 255 {
+				goto stop
+			}
+			*(*byte)(unsafe.Add(mem, heap.Load(mem, list+heap.ListData)+n)) = byte((*word(regs, in.c)))
+			heap.Store(mem, list+heap.ListLen, n+1)
+			in = at(in, 1)
 		case opListPop:
 			var v0 uint64
 			{
@@ -2025,6 +2034,22 @@ func Run(s *State) {
 			v1 := heap.Load(mem, v0+uint64(at(in, 1).k))
 			*word(regs, at(in, 1).a) = v1
 			in = at(in, 2)
+		case opFieldGetJumpIfB:
+			v0 := heap.Load(mem, (*word(regs, in.b))+uint64(in.k))
+			*word(regs, in.a) = v0
+			if v0 != 0 {
+				in = jump(at(in, 1), at(in, 1).k)
+				continue
+			}
+			in = at(in, 2)
+		case opFieldGetJumpUnlessB:
+			v0 := heap.Load(mem, (*word(regs, in.b))+uint64(in.k))
+			*word(regs, in.a) = v0
+			if !(v0 != 0) {
+				in = jump(at(in, 1), at(in, 1).k)
+				continue
+			}
+			in = at(in, 2)
 		case opFieldGetListGetB:
 			v0 := heap.Load(mem, (*word(regs, in.b))+uint64(in.k))
 			*word(regs, in.a) = v0
@@ -2493,6 +2518,36 @@ func Run(s *State) {
 				heap.Store(mem, heap.Load(mem, list+heap.ListData)+8*i, (*word(regs, at(in, 1).a)))
 			}
 			in = at(in, 2)
+		case opBytesGetJumpIfB:
+			var v0 uint64
+			{
+				list, i := (*word(regs, in.b)), (*word(regs, in.c))
+				if i >= heap.Load(mem, list+heap.ListLen) {
+					goto stop
+				}
+				v0 = uint64(*(*byte)(unsafe.Add(mem, heap.Load(mem, list+heap.ListData)+i)))
+			}
+			*word(regs, in.a) = v0
+			if v0 != 0 {
+				in = jump(at(in, 1), at(in, 1).k)
+				continue
+			}
+			in = at(in, 2)
+		case opBytesGetJumpUnlessB:
+			var v0 uint64
+			{
+				list, i := (*word(regs, in.b)), (*word(regs, in.c))
+				if i >= heap.Load(mem, list+heap.ListLen) {
+					goto stop
+				}
+				v0 = uint64(*(*byte)(unsafe.Add(mem, heap.Load(mem, list+heap.ListData)+i)))
+			}
+			*word(regs, in.a) = v0
+			if !(v0 != 0) {
+				in = jump(at(in, 1), at(in, 1).k)
+				continue
+			}
+			in = at(in, 2)
 		}
 	}
 stop:
@@ -2573,6 +2628,7 @@ const (
 	opBytesGet
 	opBytesSet
 	opListPush
+	opBytesPush
 	opListPop
 	opListClear
 	opStrLen
@@ -2735,6 +2791,8 @@ const (
 	opFieldGetAddFloatC
 	opFieldGetAddIntC
 	opFieldGetFieldGetB
+	opFieldGetJumpIfB
+	opFieldGetJumpUnlessB
 	opFieldGetListGetB
 	opFieldGetMulFloatB
 	opFieldGetMulFloatC
@@ -2768,9 +2826,11 @@ const (
 	opListGetListSet
 	opListGetMove
 	opListSetListSet
+	opBytesGetJumpIfB
+	opBytesGetJumpUnlessB
 )
 
-const numPlain = 73
+const numPlain = 74
 
 var plain = [bytecode.NumOps]opcode{
 	bytecode.ConstInt:    opConstInt,
@@ -2996,6 +3056,8 @@ var sequences = [...][7]part{
 	{{opFieldGet, 0}, {opAddFloat, 'c'}},
 	{{opFieldGet, 0}, {opAddInt, 'c'}},
 	{{opFieldGet, 0}, {opFieldGet, 'b'}},
+	{{opFieldGet, 0}, {opJumpIf, 'b'}},
+	{{opFieldGet, 0}, {opJumpUnless, 'b'}},
 	{{opFieldGet, 0}, {opListGet, 'b'}},
 	{{opFieldGet, 0}, {opMulFloat, 'b'}},
 	{{opFieldGet, 0}, {opMulFloat, 'c'}},
@@ -3029,81 +3091,84 @@ var sequences = [...][7]part{
 	{{opListGet, 0}, {opListSet, 0}},
 	{{opListGet, 0}, {opMove, 0}},
 	{{opListSet, 0}, {opListSet, 0}},
+	{{opBytesGet, 0}, {opJumpIf, 'b'}},
+	{{opBytesGet, 0}, {opJumpUnless, 'b'}},
 }
 
 var firstSequence = [...]opcode{
-	73,
-	73,
-	112,
-	127,
-	127,
-	131,
-	145,
-	153,
-	164,
-	164,
-	164,
-	164,
-	164,
-	164,
-	164,
-	164,
-	164,
-	164,
-	164,
-	164,
-	164,
-	164,
-	172,
-	180,
-	188,
-	188,
-	188,
-	188,
-	188,
-	188,
-	188,
-	188,
-	188,
-	190,
-	192,
-	194,
-	196,
-	198,
-	200,
-	202,
-	204,
-	204,
-	206,
-	206,
-	206,
-	206,
-	208,
-	208,
-	208,
-	208,
-	208,
-	208,
-	208,
-	208,
-	216,
-	216,
-	216,
-	240,
-	240,
-	242,
-	242,
-	242,
-	242,
-	242,
-	242,
-	263,
-	264,
-	264,
-	264,
-	264,
-	264,
-	264,
-	264,
-	264,
+	74,
+	74,
+	113,
+	128,
+	128,
+	132,
+	146,
+	154,
+	165,
+	165,
+	165,
+	165,
+	165,
+	165,
+	165,
+	165,
+	165,
+	165,
+	165,
+	165,
+	165,
+	165,
+	173,
+	181,
+	189,
+	189,
+	189,
+	189,
+	189,
+	189,
+	189,
+	189,
+	189,
+	191,
+	193,
+	195,
+	197,
+	199,
+	201,
+	203,
+	205,
+	205,
+	207,
+	207,
+	207,
+	207,
+	209,
+	209,
+	209,
+	209,
+	209,
+	209,
+	209,
+	209,
+	217,
+	217,
+	217,
+	243,
+	243,
+	245,
+	245,
+	245,
+	245,
+	245,
+	245,
+	266,
+	267,
+	269,
+	269,
+	269,
+	269,
+	269,
+	269,
+	269,
+	269,
 }

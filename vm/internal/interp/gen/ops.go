@@ -146,6 +146,11 @@ var ops = []op{
 		if n == heap.Load(mem, list+heap.ListCap) { STOP }
 		heap.Store(mem, heap.Load(mem, list+heap.ListData)+8*n, $c)
 		heap.Store(mem, list+heap.ListLen, n+1)`},
+	{"BytesPush", noResult, `list := $b
+		n := heap.Load(mem, list+heap.ListLen)
+		if n == heap.Load(mem, list+heap.ListCap) || $c > 255 { STOP }
+		*(*byte)(unsafe.Add(mem, heap.Load(mem, list+heap.ListData)+n)) = byte($c)
+		heap.Store(mem, list+heap.ListLen, n+1)`},
 	{"ListPop", aWord, `list := $b
 		n := heap.Load(mem, list+heap.ListLen)
 		if n == 0 { STOP }
@@ -173,6 +178,7 @@ var patterns = []string{
 	"EqInt|NeInt|LtInt|LeInt|EqFloat|NeFloat|LtFloat|LeFloat|IsNil JumpIf.b|JumpUnless.b",
 	"ConstInt EqInt.c|NeInt.c|LtInt.b|LtInt.c|LeInt.b|LeInt.c JumpIf.b|JumpUnless.b",
 	"ConstFloat LtFloat.b|LtFloat.c|LeFloat.b|LeFloat.c JumpIf.b|JumpUnless.b",
+	"BytesGet|FieldGet JumpIf.b|JumpUnless.b",
 	"FieldGet|ListGet IsNil.b|EqInt.c|LtInt.c|LeInt.c JumpIf.b|JumpUnless.b",
 
 	// Constant operands.

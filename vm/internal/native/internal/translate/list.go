@@ -17,7 +17,7 @@ type list struct {
 
 func (t *translator) newList(of bytecode.TypeID) *ssa.Value {
 	n := int64(len(t.args))
-	if n > 16 || of == bytecode.Bytes {
+	if n > 16 || of == bytecode.Bytes || n > 0 && t.layout.Narrow(of) {
 		return t.helper()
 	}
 	l := list{t, of, t.alloc(t.Int(heap.ListSize+8*n), t.Bits(heap.Header(of, 0), false))}
@@ -99,7 +99,7 @@ func (l list) set(offset uint64, v *ssa.Value) { l.store(l.ref, offset, v, part(
 func (l list) elems() ssa.Alias { return part(l.of, heap.ListSize) }
 
 func (l list) width() uint8 {
-	if l.of == bytecode.Bytes {
+	if l.layout.Narrow(l.of) {
 		return 1
 	}
 	return 8
