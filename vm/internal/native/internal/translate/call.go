@@ -39,7 +39,8 @@ func (t *translator) callClosure(callee *ssa.Value, args []*ssa.Value) *ssa.Valu
 func (t *translator) call(id int, self *ssa.Value, args []*ssa.Value) *ssa.Value {
 	switch {
 	case t.shouldInline(id, args):
-		return t.inline(id, slices.Concat(args, t.closures[self].captures))
+		t.inline(id, slices.Concat(args, t.closures[self].captures))
+		return nil
 	case t.root.Called && id == t.root.Func:
 		return t.callThrough(t.Int(0), self, args)
 	}
@@ -101,27 +102,30 @@ func (t *translator) shouldInline(id int, args []*ssa.Value) bool {
 		(again == 0 || len(t.loopsOf(id).ends) == 0)
 }
 
-func (t *translator) inline(id int, args []*ssa.Value) *ssa.Value {
+// inline translates a function whose returns jump to the caller's next instruction.
+func (t *translator) inline(id int, args []*ssa.Value) {
 	t.step()
 	caller, callee := t.frame, t.newFrame(id)
-	callee.caller, callee.callState, callee.returns = caller, t.stateOf(t.live.During(t.pc)), &ssa.Join{}
+	callee.caller, callee.callState = caller, t.stateOf(t.live.During(t.pc))
 	copy(callee.regs, args)
 	t.budget -= len(callee.fn.Code)
 
 	t.frame = callee
 	t.run(0, len(callee.fn.Code)-1)
 	t.frame = caller
-	if t.Signature(callee.fn).Result() == bytecode.Void {
-		t.Place(callee.returns, 0)
-		return nil
-	}
-	return t.Place(callee.returns, 1)[0]
 }
 
 func (t *translator) giveBack() {
-	if t.caller != nil {
-		t.Jump(t.returns, t.args...)
-	} else {
+	callee := t.frame
+	if callee.caller == nil {
 		t.End(ssa.Value{Op: ssa.Return, Args: t.args})
+		return
 	}
+	t.frame = callee.caller
+	regs := t.regs
+	if t.regs = slices.Clone(regs); len(t.args) > 0 {
+		t.regs[t.fn.Code[t.pc].Dst] = t.args[0]
+	}
+	t.goTo(t.pc + 1)
+	t.regs, t.frame = regs, callee
 }

@@ -78,11 +78,9 @@ func (t *translator) instruction() *ssa.Value {
 		return t.order(a, b)
 
 	case bytecode.Jump:
-		t.jumpIf(t.isZero(zero))
-	case bytecode.JumpIf:
-		t.jumpIf(t.isZero(a).Not())
-	case bytecode.JumpUnless:
-		t.jumpIf(t.isZero(a))
+		t.goTo(int(in.Imm))
+	case bytecode.JumpIf, bytecode.JumpUnless:
+		t.branch(in)
 	case bytecode.Loop:
 		t.repeat()
 	case bytecode.Call:

@@ -65,7 +65,6 @@ type frame struct {
 	loopEnds  []int // of the loops that pc is in
 	caller    *frame
 	callState *ssa.State
-	returns   *ssa.Join
 }
 
 type header struct {
@@ -157,8 +156,8 @@ func (t *translator) arrive(pc int) {
 	if t.joins[pc] == nil {
 		return
 	}
+	t.goTo(pc)
 	live := t.live.Before(pc)
-	t.Jump(t.joins[pc], t.values(live)...)
 	for i, v := range t.Place(t.joins[pc], len(live)) {
 		t.regs[live[i]] = v
 	}
@@ -188,12 +187,54 @@ func (t *translator) beginLoop(end int) {
 	t.headers[t.pc], t.loopEnds, t.state = header{block, regs}, append(t.loopEnds, end), nil
 }
 
-func (t *translator) jumpIf(test ssa.Test) {
-	target := int(t.in.Imm)
+func (t *translator) jumpIf(test ssa.Test, target int) {
+	if !t.Reachable() {
+		return
+	}
 	if t.joins[target] == nil {
 		t.joins[target] = &ssa.Join{}
 	}
 	t.JumpIf(test, t.joins[target], t.values(t.live.Before(target))...)
+}
+
+// branch translates a conditional jump.
+func (t *translator) branch(in *bytecode.Instr) {
+	test := t.isZero(t.regs[in.Args[0]])
+	if in.Op == bytecode.JumpIf {
+		test = test.Not()
+	}
+	t.jumpIf(test, int(in.Imm))
+}
+
+// goTo jumps ahead. If a test stands there whose answer this path knows, or has
+// just computed, it takes that branch here, before the paths meet and forget.
+func (t *translator) goTo(pc int) {
+	if !t.Reachable() {
+		return
+	}
+	in, next := &t.fn.Code[pc], pc+1
+	switch {
+	case t.isHeader(pc):
+	case isBranch(in) && (t.regs[in.Args[0]].Op == ssa.Const || t.regs[in.Args[0]].Op == ssa.Compare):
+		t.branch(in)
+		pc = next
+	case in.Op == bytecode.IsNil && isBranch(&t.fn.Code[next]) && !t.isHeader(next):
+		if v := t.regs[in.Args[0]]; v.Op == ssa.Const || v.Op == ssa.Alloc {
+			t.regs[in.Dst] = t.Compare(t.isZero(v))
+			t.branch(&t.fn.Code[next])
+			pc = next + 1
+		}
+	}
+	t.jumpIf(t.isZero(t.Int(0)), pc)
+}
+
+func (t *translator) isHeader(pc int) bool {
+	_, ok := t.loopsOf(t.id).ends[pc]
+	return ok
+}
+
+func isBranch(in *bytecode.Instr) bool {
+	return in.Op == bytecode.JumpIf || in.Op == bytecode.JumpUnless
 }
 
 func (t *translator) repeat() {
