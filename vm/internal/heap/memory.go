@@ -216,6 +216,7 @@ func (h *Heap) tryResize(size uint64) bool {
 	if err != nil {
 		return false
 	}
+	pages.AdviseHuge(mem)
 	h.mapped.current = mem
 	h.use(mem)
 	return true

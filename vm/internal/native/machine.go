@@ -9,6 +9,7 @@ import (
 
 	"github.com/godwit-vm/godwit/vm/internal/native/internal/mach"
 	"github.com/godwit-vm/godwit/vm/internal/native/internal/ssa"
+	"github.com/godwit-vm/godwit/vm/internal/pages"
 )
 
 // A Task is what native code needs of the task that it runs.
@@ -62,9 +63,14 @@ type nativeFrame struct {
 }
 
 var machines = sync.Pool{New: func() any {
-	words := make([]uint64, 2*mach.RegionSize/8)
-	words = words[-uintptr(unsafe.Pointer(&words[0]))%mach.RegionSize/8:][:mach.RegionSize/8]
-	return &machine{ctx: (*mach.Context)(unsafe.Pointer(&words[0])), words: words}
+	mem, err := pages.Map(2 * mach.RegionSize) // only what is touched costs anything
+	if err != nil {
+		return nil
+	}
+	region := unsafe.Pointer(&mem[-uintptr(unsafe.Pointer(&mem[0]))%mach.RegionSize])
+	m := &machine{ctx: (*mach.Context)(region), words: unsafe.Slice((*uint64)(region), mach.RegionSize/8)}
+	runtime.AddCleanup(m, pages.Unmap, mem)
+	return m
 }}
 
 // A Stop is how native code stopped.
@@ -77,7 +83,10 @@ type Stop struct {
 
 // Run runs native code until it stops.
 func (e *Engine) Run(task Task, s *Start) Stop {
-	m := machines.Get().(*machine)
+	m, ok := machines.Get().(*machine)
+	if !ok {
+		return Stop{Ending: Left, Fuel: s.Fuel}
+	}
 	ctx := m.ctx
 	m.task = task
 	for i, loc := range s.Code.params {
@@ -89,8 +98,7 @@ func (e *Engine) Run(task Task, s *Start) Stop {
 	}
 	// The stack starts so near its floor that it is full before the call depth
 	// can be, and so calls need no count.
-	const bytesPerCall = mach.MinFrameSize / mach.MaxInlined
-	top := min(mach.StackFloor+(s.Depth-MinDepth)*bytesPerCall&^15, mach.RegionSize-16)
+	top := min(mach.StackFloor+(s.Depth-MinDepth)*mach.BytesPerCall, mach.RegionSize-16)
 	ctx.SP, ctx.Target = uint64(uintptr(unsafe.Pointer(ctx)))+uint64(top), s.Code.address
 	ctx.HeapBase, ctx.Fuel = uint64(uintptr(s.Heap)), s.Fuel
 
@@ -160,9 +168,13 @@ func (m *machine) at(loc mach.Loc, sp int) *uint64 {
 func (e *Engine) rebuild(m *machine, top int) {
 	f := nativeFrame{m.exit(), int(m.ctx.SP % mach.RegionSize / 8)}
 	m.found = append(m.found[:0], f)
+	returnsTo := uint64(0)
 	e.mu.RLock()
 	for f.sp += f.exit.FrameSize / 8; f.sp < top; f.sp += f.exit.FrameSize / 8 {
-		f.exit = e.returns[m.words[f.sp-1]]
+		if m.words[f.sp-1] != returnsTo { // a recursion repeats itself
+			returnsTo = m.words[f.sp-1]
+			f.exit = e.returns[returnsTo]
+		}
 		m.found = append(m.found, f)
 	}
 	e.mu.RUnlock()

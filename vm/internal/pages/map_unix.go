@@ -6,11 +6,7 @@ import "golang.org/x/sys/unix"
 
 // Map returns n bytes of zeroed, writable memory that Go's collector ignores.
 func Map(n int) ([]byte, error) {
-	mem, err := unix.Mmap(-1, 0, n, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
-	if err == nil {
-		adviseHuge(mem)
-	}
-	return mem, err
+	return unix.Mmap(-1, 0, n, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
 }
 
 // Unmap gives back what Map or Resize returned.

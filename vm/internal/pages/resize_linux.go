@@ -5,16 +5,12 @@ import "golang.org/x/sys/unix"
 // Resize changes a mapping's size to n, keeping at least its first keep bytes.
 // It may move. On an error, mem is as it was.
 func Resize(mem []byte, n, _ int) ([]byte, error) {
-	resized, err := unix.Mremap(mem, n, unix.MREMAP_MAYMOVE)
-	if err == nil {
-		adviseHuge(resized)
-	}
-	return resized, err
+	return unix.Mremap(mem, n, unix.MREMAP_MAYMOVE)
 }
 
-// adviseHuge asks for huge pages: faulting in a large heap 4 KiB at a time
+// AdviseHuge asks for huge pages: faulting in a large heap 4 KiB at a time
 // costs more than filling it.
-func adviseHuge(mem []byte) {
+func AdviseHuge(mem []byte) {
 	if len(mem) >= 4<<20 {
 		_ = unix.Madvise(mem, unix.MADV_HUGEPAGE) // only a hint
 	}

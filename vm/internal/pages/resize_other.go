@@ -14,4 +14,5 @@ func Resize(mem []byte, n, keep int) ([]byte, error) {
 	return resized, nil
 }
 
-func adviseHuge([]byte) {}
+// AdviseHuge does nothing on this system.
+func AdviseHuge([]byte) {}

@@ -6,13 +6,14 @@ import "unsafe"
 // in a region that is aligned to its size, with the Context at the bottom, so
 // the stack pointer alone finds the Context, and shows when the stack is full.
 const (
-	RegionSize = 256 << 10
+	RegionSize = 8 << 20
 	// The stack is full when no bit of StackMask is set in the stack pointer.
 	// Below that there is still room for two frames.
 	StackFloor   = 64 << 10
 	StackMask    = RegionSize - StackFloor
 	MaxFrameSize = 16 << 10
-	MinFrameSize = 16
+	// A native frame has at least this for each bytecode frame that waits in it.
+	BytesPerCall = 32
 
 	MaxInlined = 8    // bytecode frames in one native frame
 	MaxArgs    = 1024 // of a call, a helper or an entry

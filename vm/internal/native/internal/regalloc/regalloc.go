@@ -73,6 +73,11 @@ func Allocate(g *ssa.Graph, regs *mach.Registers, params []mach.Loc) *mach.Func 
 		}
 	}
 	f := &mach.Func{Labels: len(g.Blocks), Exits: a.exits, FrameSize: int(a.slots*8+8+15) &^ 15}
+	for _, e := range a.exits {
+		if e.Op == ssa.Call {
+			f.FrameSize = max(f.FrameSize, len(e.Frames)*mach.BytesPerCall)
+		}
+	}
 	if f.FrameSize > mach.MaxFrameSize {
 		return nil
 	}
