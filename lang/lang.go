@@ -11,6 +11,7 @@ import (
 
 	"github.com/godwit-vm/godwit/lang/internal/check"
 	"github.com/godwit-vm/godwit/lang/source"
+	"github.com/godwit-vm/godwit/lang/symbol"
 	"github.com/godwit-vm/godwit/lang/tree"
 )
 
@@ -35,4 +36,14 @@ func Check(path string, opts Options) (*tree.Program, error) {
 		opts.ReadFile = os.ReadFile
 	}
 	return check.Program(path, opts.ReadFile, opts.Library)
+}
+
+// Index says what each name in the program at path stands for, however many
+// mistakes the program has. If a name in the main file ends at the offset
+// cursor, the index also lists what could stand there.
+func Index(path string, cursor int, opts Options) (*symbol.Index, error) {
+	if opts.ReadFile == nil {
+		opts.ReadFile = os.ReadFile
+	}
+	return check.Index(path, cursor, opts.ReadFile, opts.Library)
 }

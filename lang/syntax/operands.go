@@ -230,7 +230,7 @@ func (p *parser) fstring(at Span, parts []part) *FString {
 			}
 			continue
 		}
-		inner := parser{file: p.file, tokens: part.code, errors: p.errors, depth: p.depth}
+		inner := parser{file: p.file, tokens: part.code, errors: p.errors, depth: p.depth, mistakes: p.mistakes}
 		tokens, next := inner.statementAt(0, len(part.code))
 		if next <= len(part.code) || tokens == nil {
 			p.fail(part.Span, "these braces must hold one value", "move the statements out of the f-string")

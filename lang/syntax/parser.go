@@ -34,9 +34,19 @@ type parser struct {
 	tokens []token
 	errors *source.Diagnostics
 	depth  int // of the expression being built; see maxDepth
+
+	// These are set only for parsing loosely.
+	mistakes *int           // counted in place of errors
+	blocks   map[int]*Block // by first token, since a broken statement is tried several times
 }
 
-func (p *parser) fail(span Span, message, hint string) { p.errors.Add(p.file, span, message, hint) }
+func (p *parser) fail(span Span, message, hint string) {
+	if p.mistakes != nil {
+		*p.mistakes++
+		return
+	}
+	p.errors.Add(p.file, span, message, hint)
+}
 
 // match runs one production over all of tokens. If they do not fit, it says why and gives nil.
 func match[G any](p *parser, rule production[G], tokens []lexer.Token) *G {
@@ -59,7 +69,9 @@ func (p *parser) statements(i, end int) []Stmt {
 		if tokens, i = p.statementAt(i, end); len(tokens) == 0 {
 			continue
 		}
-		if stmt := p.statement(tokens); stmt != nil {
+		if p.mistakes != nil {
+			stmts = append(stmts, p.looseStatement(tokens)...)
+		} else if stmt := p.statement(tokens); stmt != nil {
 			stmts = append(stmts, stmt)
 		} else {
 			p.searchBlocks(tokens)
@@ -86,7 +98,14 @@ func (p *parser) block(t lexer.Token) *Block {
 		return nil
 	}
 	open := indexOf(t)
-	return &Block{stmtNode{spanOf(t)}, p.statements(open+1, p.tokens[open].match)}
+	if block := p.blocks[open]; block != nil {
+		return block
+	}
+	block := &Block{stmtNode{spanOf(t)}, p.statements(open+1, p.tokens[open].match)}
+	if p.blocks != nil {
+		p.blocks[open] = block
+	}
+	return block
 }
 
 func name(t lexer.Token) *Name {

@@ -13,6 +13,7 @@ import (
 // field checks subject.name. called says that parentheses follow.
 func (c *checker) field(subject tree.Node, x *syntax.Field, called bool) tree.Node {
 	t, name := typeOf(subject), x.Name.Text
+	c.noteMember(t, x.Name)
 	switch {
 	case t == types.Invalid:
 		return subject

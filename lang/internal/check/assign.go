@@ -31,6 +31,7 @@ func (c *checker) target(x syntax.Expr) target {
 			return target{at: x}
 		}
 		if c.find(x.Text, func(*entity) bool { return true }) == nil {
+			c.noteName(x, nil)
 			hint := c.nearName(x.Text, fmt.Sprintf("declare it first: let %s = …", x.Text))
 			return target{at: x, place: c.fail(x, fmt.Sprintf("`%s` is not declared", x.Text), hint)}
 		}

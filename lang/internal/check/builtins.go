@@ -117,26 +117,6 @@ func (c *checker) sequenceArgument(arg *argument) *sequence {
 	return c.walk(c.subjectArgument(arg), arg.at)
 }
 
-func (c *checker) assert(call *call) tree.Node {
-	at, arg := call.at, call.args[0]
-	var holds tree.Node
-	if arg.value == nil {
-		holds = c.condition(arg.expr)
-	} else {
-		holds = c.convert(arg.value, types.Bool, arg.at)
-	}
-	message := c.str(at, "assertion failed")
-	if span := arg.at.Where(); span.End-span.Start <= 200 {
-		message = c.str(at, "assertion failed: "+c.file.Slice(span))
-	}
-	if len(call.args) > 1 {
-		arg = call.args[1]
-		message = c.toStr(c.printable(c.argument(arg, nil), arg.at), at)
-	}
-	// As in Python, the message is worked out only if it is needed.
-	return c.when(at, c.not(at, holds), c.throw(at, "assert", message))
-}
-
 // extreme checks min or max of the first n arguments.
 func (c *checker) extreme(name string, given *call, n int) tree.Node {
 	values, places := make([]tree.Node, n), make([]syntax.Node, n)

@@ -77,6 +77,7 @@ func (c *checker) callExpr(x *syntax.Call, want *types.Type) tree.Node {
 	case dotted:
 		call.at = field.Name
 		receiver := c.subject(field.X)
+		c.noteMember(typeOf(receiver), field.Name)
 		if forms = c.methods(typeOf(receiver), field.Name.Text); forms == nil {
 			value = c.field(receiver, field, true)
 			break
@@ -172,6 +173,7 @@ func (c *checker) match(call *call, f *function) ([]int, *mismatch) {
 
 // apply calls the one of forms that suits the arguments.
 func (c *checker) apply(call *call, forms []*function) tree.Node {
+	c.noteArguments(call, forms)
 	for _, f := range forms {
 		if name := f.binding("builtin"); name != "" {
 			if result := c.builtinCall(name, call, f); result != nil {

@@ -45,6 +45,7 @@ type checker struct {
 	sequences map[tree.Node]*sequence // lists that a loop can walk without making them
 	changes   changes
 	ended     map[string]*endedName
+	notes     *indexer // nil unless an editor is asking
 }
 
 // env is the place in the program that is being checked.
@@ -79,15 +80,9 @@ func Program(path string, readFile func(string) ([]byte, error), libraryFiles fs
 	if err != nil {
 		return nil, err
 	}
-	c := &checker{
-		readFile:  readFile,
-		modules:   map[string]*module{},
-		records:   map[*types.Type]*record{},
-		sequences: map[tree.Node]*sequence{},
-		ended:     map[string]*endedName{},
-	}
-	if c.library, err = indexLibrary(libraryFiles); err != nil {
-		return nil, fmt.Errorf("reading the library: %w", err)
+	c, err := newChecker(readFile, libraryFiles)
+	if err != nil {
+		return nil, err
 	}
 	main := c.load(source.NewFile(path, filepath.Base(path), data), "")
 	if c.failures == 0 {
@@ -101,6 +96,21 @@ func Program(path string, readFile func(string) ([]byte, error), libraryFiles fs
 		return nil, c.errors
 	}
 	return &c.program, nil
+}
+
+func newChecker(readFile func(string) ([]byte, error), libraryFiles fs.FS) (*checker, error) {
+	library, err := indexLibrary(libraryFiles)
+	if err != nil {
+		return nil, fmt.Errorf("reading the library: %w", err)
+	}
+	return &checker{
+		readFile:  readFile,
+		library:   library,
+		modules:   map[string]*module{},
+		records:   map[*types.Type]*record{},
+		sequences: map[tree.Node]*sequence{},
+		ended:     map[string]*endedName{},
+	}, nil
 }
 
 // within runs work in another place.

@@ -46,7 +46,7 @@ func (m *module) place() env { return env{file: m.file, module: m, scope: m.scop
 
 // load parses a file and all that it imports.
 func (c *checker) load(file *source.File, prefix string) *module {
-	parsed, found := syntax.Parse(file)
+	parsed, found := c.parse(file)
 	c.report(found)
 	m := &module{file: file, syntax: parsed, prefix: prefix, loading: true,
 		imports: map[*syntax.Import]*module{}, lets: map[*syntax.Let]*globalLet{}}

@@ -64,21 +64,7 @@ func (c *checker) binary(x *syntax.Binary, want *types.Type) tree.Node {
 	case "not in":
 		return c.not(o.at, c.contains(x))
 	case "==", "!=", "<", "<=", ">", ">=":
-		o.x = c.operand(x.X, nil)
-		var hint *types.Type
-		if t := typeOf(o.x).Required(); t.Kind == types.KindRecord || t.Kind == types.KindFunc || t == types.Any || t == types.Invalid || isCollection(t) && !isLiteral(o.x) {
-			hint = t
-		}
-		if _, ok := syntax.Unparen(x.Y).(*syntax.If); ok {
-			hint = nil // it would turn a nil into an error
-		}
-		if o.y = c.operand(x.Y, hint); anyInvalid(o.x, o.y) {
-			return invalid()
-		}
-		if x.Op == "==" || x.Op == "!=" {
-			return c.equality(o)
-		}
-		return c.ordering(o)
+		return c.comparison(c.comparands(x))
 	}
 	// Only a list takes its context through an operator: two ints stay ints.
 	if want != nil && want.Required().Kind != types.KindList && want != types.Invalid {
@@ -89,6 +75,29 @@ func (c *checker) binary(x *syntax.Binary, want *types.Type) tree.Node {
 	}
 	o.y = c.operand(x.Y, want)
 	return c.arithmetic(o)
+}
+
+func (c *checker) comparands(x *syntax.Binary) operation {
+	o := operation{op: x.Op, at: x.OpSpan, x: c.operand(x.X, nil), xAt: x.X, yAt: x.Y}
+	var hint *types.Type
+	if t := typeOf(o.x).Required(); t.Kind == types.KindRecord || t.Kind == types.KindFunc || t == types.Any || t == types.Invalid || isCollection(t) && !isLiteral(o.x) {
+		hint = t
+	}
+	if _, ok := syntax.Unparen(x.Y).(*syntax.If); ok {
+		hint = nil // it would turn a nil into an error
+	}
+	o.y = c.operand(x.Y, hint)
+	return o
+}
+
+func (c *checker) comparison(o operation) tree.Node {
+	switch {
+	case anyInvalid(o.x, o.y):
+		return invalid()
+	case o.op == "==" || o.op == "!=":
+		return c.equality(o)
+	}
+	return c.ordering(o)
 }
 
 func isCollection(t *types.Type) bool { return t.Kind == types.KindList || t.Kind == types.KindMap }

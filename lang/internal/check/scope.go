@@ -78,6 +78,7 @@ func (c *checker) declare(name *syntax.Name, e *entity) {
 	c.declared++
 	e.span, e.order = name.Span, c.declared
 	c.scope.names[name.Text] = e
+	c.noteDeclaration(name, e)
 }
 
 // declareVar declares a local variable.
@@ -159,12 +160,15 @@ func (c *checker) resolve(x syntax.Expr) (e *entity, ok bool) {
 		if e = c.lookup(x); e == nil {
 			c.unknownName(x)
 		}
+		c.noteName(x, e)
 		return e, true
 	case *syntax.Field:
 		if !isShortPath(x.X) {
 			return nil, false
 		}
-		switch owner, ok := c.resolve(x.X); {
+		owner, ok := c.resolve(x.X)
+		c.noteQualified(owner, x.Name)
+		switch {
 		case !ok:
 		case owner == nil:
 			return nil, true

@@ -57,6 +57,7 @@ func isType(e *entity) bool { return e.typ != nil || e.record != nil }
 
 func (c *checker) namedType(t *syntax.Type, args []*types.Type) *types.Type {
 	name := t.Name.Text
+	c.noteType(t)
 	var e *entity
 	if t.Module != nil {
 		owner := c.find(t.Module.Text, func(e *entity) bool { return e.module != nil })

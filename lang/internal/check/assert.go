@@ -1,0 +1,69 @@
+package check
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/godwit-vm/godwit/lang/syntax"
+	"github.com/godwit-vm/godwit/lang/tree"
+	"github.com/godwit-vm/godwit/lang/types"
+)
+
+func (c *checker) assert(call *call) tree.Node {
+	at, arg := call.at, call.args[0]
+	var before steps
+	var holds tree.Node
+	var sides []tree.Node
+	switch {
+	case arg.value != nil:
+		holds = c.convert(arg.value, types.Bool, arg.at)
+	case strings.HasSuffix(c.file.Name, "_test.gw"):
+		holds, sides = c.explainedCondition(arg.expr, &before)
+	default:
+		holds = c.condition(arg.expr)
+	}
+	message := c.str(at, "assertion failed")
+	if span := arg.at.Where(); span.End-span.Start <= 200 {
+		message = c.str(at, "assertion failed: "+c.file.Slice(span))
+	}
+	if len(call.args) > 1 {
+		arg = call.args[1]
+		message = c.toStr(c.printable(c.argument(arg, nil), arg.at), at)
+	}
+	if sides != nil {
+		message = c.concat(at, message,
+			c.str(at, "\n  left:  "), c.callLibrary(at, "_literal", c.printable(sides[0], at)),
+			c.str(at, "\n  right: "), c.callLibrary(at, "_literal", c.printable(sides[1], at)))
+	}
+	// As in Python, the message is worked out only if it is needed.
+	check := c.when(at, c.not(at, holds), c.throw(at, "assert", message))
+	if before == nil {
+		return check
+	}
+	return c.block(at, append(before, check)...)
+}
+
+// explainedCondition checks a condition in a test. Of a comparison it also
+// returns the two sides, which are evaluated once, in before.
+func (c *checker) explainedCondition(x syntax.Expr, before *steps) (holds tree.Node, sides []tree.Node) {
+	b, ok := syntax.Unparen(x).(*syntax.Binary)
+	if !ok || !slices.Contains([]string{"==", "!=", "<", "<=", ">", ">="}, b.Op) {
+		return c.condition(x), nil
+	}
+	o := c.comparands(b)
+	if anyInvalid(o.x, o.y) {
+		return invalid(), nil
+	}
+	// A literal can take the other side's type only until it is in a variable.
+	if !typeOf(o.x).Required().IsScalar() && !typeOf(o.y).Required().IsScalar() && typeOf(o.x) != types.Nil && typeOf(o.y) != types.Nil {
+		if x, y, ok := c.alike(o.at, o.x, o.y); ok {
+			o.x, o.y = x, y
+		}
+	}
+	for _, side := range []*tree.Node{&o.x, &o.y} {
+		if !isConst(*side) {
+			*side = before.hold(c.printable(*side, b))
+		}
+	}
+	return c.comparison(o), []tree.Node{o.x, o.y}
+}
