@@ -118,7 +118,10 @@ func (v Value) elems(what string, kinds ...bytecode.Kind) []bytecode.TypeID {
 	return v.task.prog.code.Types.At(v.typ).Elems
 }
 
-func (v Value) elemType() bytecode.TypeID { return v.elems("a list", bytecode.KindList)[0] }
+func (v Value) elemType() bytecode.TypeID {
+	v.expect(v.kind() == bytecode.KindList, "a list")
+	return v.task.prog.code.Types.At(v.typ).Elems[0]
+}
 
 // Field returns a field of a record or tuple.
 func (v Value) Field(i int) Value {
