@@ -35,6 +35,7 @@ func rootCommand() *cobra.Command {
 		runCommand(), resumeCommand(), inspectCommand(),
 		buildCommand(), checkCommand(), disasmCommand(),
 		hostCommand(), hostsCommand(), psCommand(), migrateCommand(),
+		partitionCommand(),
 		versionCommand(),
 	)
 	return root

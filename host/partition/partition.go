@@ -1,0 +1,192 @@
+// Package partition maps a graph of work onto unequal processors and links, so
+// that the slowest processor finishes as early as it can.
+//
+// A processor p takes, for each of its vertices v, W(v)·s(p), and C(v,u)·c(p,q)
+// for each edge to a vertex u on another processor q. The graph is coarsened,
+// the coarsest is split, and the split is refined at each level on the way back.
+package partition
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+)
+
+// A Graph has weighted vertices, and weighted edges that stand at both their ends.
+type Graph struct {
+	work    []float64
+	start   []int32 // vertex v's edges are start[v]..start[v+1]
+	to      []int32
+	traffic []float64
+}
+
+// Len returns the number of vertices.
+func (g *Graph) Len() int { return len(g.work) }
+
+// ScaleWork multiplies every vertex's weight.
+func (g *Graph) ScaleWork(factor float64) {
+	for v := range g.work {
+		g.work[v] *= factor
+	}
+}
+
+func (g *Graph) edges(v int32) ([]int32, []float64) {
+	from, end := g.start[v], g.start[v+1]
+	return g.to[from:end], g.traffic[from:end]
+}
+
+func sum(xs []float64) (total float64) {
+	for _, x := range xs {
+		total += x
+	}
+	return total
+}
+
+// Quality says how good a partition is.
+type Quality struct {
+	Cut       float64 `json:"cut"`       // the weight of the edges between processors
+	Time      float64 `json:"time"`      // of the slowest processor
+	Deviation float64 `json:"deviation"` // of the processors' times
+	Imbalance float64 `json:"imbalance"` // Time over their mean
+}
+
+// Measure judges a partition, which gives each vertex a processor.
+func Measure(g *Graph, sys *System, parts []int32) Quality {
+	times, cut := measure(g, sys, parts)
+	q, mean := Quality{Cut: cut, Time: slices.Max(times), Imbalance: 1}, sum(times)/float64(len(times))
+	for _, t := range times {
+		q.Deviation += (t - mean) * (t - mean)
+	}
+	if q.Deviation = math.Sqrt(q.Deviation / float64(len(times))); mean > 0 {
+		q.Imbalance = q.Time / mean
+	}
+	return q
+}
+
+func measure(g *Graph, sys *System, parts []int32) (times []float64, cut float64) {
+	times = make([]float64, sys.Len())
+	for v, p := range parts {
+		times[p] += g.work[v] * sys.slowness[p]
+		to, traffic := g.edges(int32(v))
+		for i, u := range to {
+			if q := parts[u]; q != p {
+				times[p] += traffic[i] * sys.link(p, q)
+				cut += traffic[i]
+			}
+		}
+	}
+	return times, cut / 2
+}
+
+// Split returns a processor for each vertex. It gives the same answer each time.
+func Split(g *Graph, sys *System) []int32 {
+	s := splitter{rand.New(rand.NewPCG(1, 2))}
+	return s.split(g, sys, true)
+}
+
+type splitter struct{ random *rand.Rand }
+
+// The coarsest graph has about this many vertices for each processor.
+const verticesPerPart = 40
+
+// split is thorough for the answer itself, and quick for a mere starting point.
+func (s splitter) split(g *Graph, sys *System, thorough bool) []int32 {
+	if sys.Len() == 1 || g.Len() == 0 {
+		return make([]int32, g.Len())
+	}
+	levels := s.coarsen(g, verticesPerPart*sys.Len(), sum(g.work)*sys.leastShare()/(verticesPerPart/2))
+	coarsest := levels[len(levels)-1].graph
+
+	tries := 3
+	if thorough {
+		tries = min(max(max(g.Len(), 16_000)/coarsest.Len()/4, 2), 16)
+	}
+	var best *refiner
+	for range tries {
+		r := s.newRefiner(coarsest, sys, s.firstSplit(coarsest, sys), nil)
+		if r.refine(len(levels) == 1 && thorough); best == nil || r.score() < best.score() {
+			best = r
+		}
+	}
+	for i := len(levels) - 2; i >= 0; i-- {
+		parts := make([]int32, levels[i].graph.Len())
+		for v, merged := range levels[i].into {
+			parts[v] = best.parts[merged]
+		}
+		best = s.newRefiner(levels[i].graph, sys, parts, best.tolls)
+		best.refine(i == 0 && thorough)
+	}
+	return best.parts
+}
+
+// firstSplit cuts the processors in two along their dearest links, the graph in
+// the same proportion, and then each half likewise.
+func (s splitter) firstSplit(g *Graph, sys *System) []int32 {
+	if sys.Len() == 2 {
+		return s.grow(g, sum(g.work)*sys.share(0))
+	}
+	groups := sys.halves()
+	sides := s.split(g, pair(sys.subset(groups[0]).speed(), sys.subset(groups[1]).speed()), false)
+	parts := make([]int32, g.Len())
+	for side, group := range groups {
+		half, vertices := g.subgraph(sides, int32(side))
+		for i, p := range s.firstSplitOrWhole(half, sys.subset(group)) {
+			parts[vertices[i]] = group[p]
+		}
+	}
+	return parts
+}
+
+func (s splitter) firstSplitOrWhole(g *Graph, sys *System) []int32 {
+	if sys.Len() <= 2 || g.Len() == 0 {
+		return s.split(g, sys, false)
+	}
+	return s.firstSplit(g, sys)
+}
+
+// grow gives processor 0 a region of about that much work, breadth first from a
+// random vertex, and processor 1 the rest.
+func (s splitter) grow(g *Graph, work float64) []int32 {
+	parts, seen := slices.Repeat([]int32{1}, g.Len()), make([]bool, g.Len())
+	var queue []int32
+	for _, seed := range s.random.Perm(g.Len()) {
+		if !seen[seed] {
+			queue, seen[seed] = append(queue, int32(seed)), true
+		}
+		for ; len(queue) > 0; queue = queue[1:] {
+			v := queue[0]
+			if g.work[v] > 2*work {
+				continue
+			}
+			parts[v], work = 0, work-g.work[v]
+			to, _ := g.edges(v)
+			for _, u := range to {
+				if !seen[u] {
+					queue, seen[u] = append(queue, u), true
+				}
+			}
+		}
+	}
+	return parts
+}
+
+// subgraph returns the graph of one part, and the vertices that it has.
+func (g *Graph) subgraph(parts []int32, part int32) (*Graph, []int32) {
+	sub, number := &Graph{start: []int32{0}}, make([]int32, g.Len())
+	var vertices []int32
+	for v, p := range parts {
+		if p == part {
+			number[v], vertices = int32(len(vertices)), append(vertices, int32(v))
+		}
+	}
+	for _, v := range vertices {
+		to, traffic := g.edges(v)
+		for i, u := range to {
+			if parts[u] == part {
+				sub.to, sub.traffic = append(sub.to, number[u]), append(sub.traffic, traffic[i])
+			}
+		}
+		sub.work, sub.start = append(sub.work, g.work[v]), append(sub.start, int32(len(sub.to)))
+	}
+	return sub, vertices
+}
