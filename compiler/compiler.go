@@ -10,6 +10,8 @@ import (
 	"io/fs"
 
 	"github.com/godwit-vm/godwit/lang"
+	"github.com/godwit-vm/godwit/lang/tree"
+	"github.com/godwit-vm/godwit/lang/types"
 	"github.com/godwit-vm/godwit/vm/bytecode"
 )
 
@@ -19,6 +21,10 @@ type Options struct {
 	ReadFile func(path string) ([]byte, error)
 	// Library declares the built-ins and modules: normally prelude.FS().
 	Library fs.FS
+	// Export keeps every top-level function of the main file that is not generic,
+	// for a host to call. They stand before the unit's Main, after a function
+	// named [Idle].
+	Export bool
 }
 
 // Compile compiles the program whose main file is at path. The error is ReadFile's
@@ -26,9 +32,30 @@ type Options struct {
 //
 // The main function returns an any if the program has a top-level `return value`, and otherwise nothing.
 func Compile(path string, opts Options) (*bytecode.Unit, error) {
-	program, err := lang.Check(path, lang.Options(opts))
+	program, err := lang.Check(path, lang.Options{ReadFile: opts.ReadFile, Library: opts.Library})
 	if err != nil {
 		return nil, err
 	}
-	return assemble(program)
+	u := newUnit()
+	for _, p := range program.Params {
+		u.Params = append(u.Params, bytecode.Param{Global: int(u.globals.of(p.Var)), Required: p.Default == "", Default: p.Default, Doc: p.Doc})
+	}
+	if opts.Export {
+		u.export(program)
+	}
+	return u.assemble(program.Main)
+}
+
+// Idle names a function that does nothing. A task that has finished can be made
+// to stand in it, and then be saved like any other.
+const Idle = "<idle>"
+
+func (u *unit) export(program *tree.Program) {
+	u.funcs.of(&tree.Func{Name: Idle, File: program.Main.File, Result: types.Void, Body: &tree.Block{Head: tree.Head{Type: types.Void}}})
+	for _, f := range program.Declared {
+		u.funcs.of(f)
+	}
+	// A host needs these to pass lists and maps as an any.
+	u.compound(bytecode.KindList, bytecode.Any)
+	u.compound(bytecode.KindMap, bytecode.Str, bytecode.Any)
 }

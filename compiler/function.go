@@ -16,6 +16,7 @@ const anywhere = bytecode.NoReg
 // emitter builds one function.
 type emitter struct {
 	*unit
+	source    *tree.Func
 	out       *bytecode.Func
 	line      int
 	reachable bool // whether anything leads to the next instruction; if not, it is left out
@@ -43,7 +44,7 @@ type holding struct {
 
 func (u *unit) function(f *tree.Func) (*bytecode.Func, *problem) {
 	e := &emitter{
-		unit: u, reachable: true, line: f.File.Line(f.Span.Start),
+		unit: u, source: f, reachable: true, line: f.File.Line(f.Span.Start),
 		out:   &bytecode.Func{Name: f.Name, File: f.File.Name, Library: f.Library},
 		homes: map[*tree.Var]reg{}, free: map[bytecode.TypeID][]reg{}, loops: map[*tree.Loop]*loopExits{},
 	}
@@ -64,6 +65,7 @@ func (u *unit) function(f *tree.Func) (*bytecode.Func, *problem) {
 			e.settle(p, reg(i))
 		}
 	}
+	e.fillSlots(u.defines[f])
 	e.effect(f.Body)
 	if f.Result == types.Void {
 		e.emit(bytecode.Return, 0)

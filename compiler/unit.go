@@ -1,6 +1,8 @@
 package compiler
 
 import (
+	"slices"
+
 	"github.com/godwit-vm/godwit/lang"
 	"github.com/godwit-vm/godwit/lang/tree"
 	"github.com/godwit-vm/godwit/lang/types"
@@ -11,6 +13,7 @@ import (
 type unit struct {
 	bytecode.Unit
 	table    *bytecode.Types
+	nextType bytecode.TypeID // the first that no earlier unit holds
 	typeIDs  map[*types.Type]bytecode.TypeID
 	unfilled []*types.Type // records whose fields are still to be entered
 	strs     numbering[string]
@@ -22,12 +25,16 @@ type unit struct {
 	// is made. Each lives in a cell, which holds nil until then.
 	late   map[*tree.Var]bool
 	copies int // see maxCopies
+
+	// defines holds what the main function of each entry first puts in slots.
+	defines map[*tree.Func][]*tree.Func
 }
 
 // numbering gives things consecutive numbers as they are first met.
 type numbering[T comparable] struct {
 	list    []T
 	numbers map[T]int64
+	emitted int // how many of list stand in earlier units
 }
 
 func (n *numbering[T]) of(thing T) int64 {
@@ -42,29 +49,40 @@ func (n *numbering[T]) of(thing T) int64 {
 	return number
 }
 
-func assemble(program *tree.Program) (*bytecode.Unit, error) {
-	u := &unit{table: bytecode.NewTypes(), late: map[*tree.Var]bool{}, typeIDs: map[*types.Type]bytecode.TypeID{
+func newUnit() *unit {
+	return &unit{table: bytecode.NewTypes(), late: map[*tree.Var]bool{}, typeIDs: map[*types.Type]bytecode.TypeID{
 		types.Void: bytecode.Void, types.Never: bytecode.Void, types.Int: bytecode.Int, types.Float: bytecode.Float, types.Bool: bytecode.Bool,
 		types.Str: bytecode.Str, types.Bytes: bytecode.Bytes, types.Any: bytecode.Any, types.Error: bytecode.Error,
-	}}
-	for _, p := range program.Params {
-		u.Params = append(u.Params, bytecode.Param{Global: int(u.globals.of(p.Var)), Required: p.Default == "", Default: p.Default, Doc: p.Doc})
-	}
-	u.Main = int(u.funcs.of(program.Main))
-	for i := 0; i < len(u.funcs.list); i++ {
-		source := u.funcs.list[i]
+	}, nextType: bytecode.FirstType}
+}
+
+// fresh returns the things that no earlier unit holds.
+func (n *numbering[T]) fresh() []T {
+	fresh := slices.Clip(n.list[n.emitted:])
+	n.emitted = len(n.list)
+	return fresh
+}
+
+// assemble emits all that main reaches and no earlier unit holds.
+func (u *unit) assemble(main *tree.Func) (*bytecode.Unit, error) {
+	out := u.Unit
+	u.Unit, u.copies = bytecode.Unit{}, 0
+	out.Main = int(u.funcs.of(main))
+	for ; u.funcs.emitted < len(u.funcs.list); u.funcs.emitted++ {
+		source := u.funcs.list[u.funcs.emitted]
 		f, problem := u.function(source)
 		if problem != nil {
 			return nil, lang.Diagnostics{source.File.Diagnose(source.Span, problem.message, problem.hint)}
 		}
-		u.Funcs = append(u.Funcs, f)
+		out.Funcs = append(out.Funcs, f)
 	}
-	for _, v := range u.globals.list {
-		u.Globals = append(u.Globals, bytecode.Global{Name: v.Name, Type: u.typeID(v.Type)})
+	for _, v := range u.globals.fresh() {
+		out.Globals = append(out.Globals, bytecode.Global{Name: v.Name, Type: u.typeID(v.Type)})
 	}
 	u.fillRecords()
-	u.Types, u.Strs, u.Imports = u.table.From(bytecode.FirstType), u.strs.list, u.imports.list
-	return &u.Unit, nil
+	out.Types, out.Strs, out.Imports = slices.Clip(u.table.From(u.nextType)), u.strs.fresh(), u.imports.fresh()
+	u.nextType, u.unfilled = bytecode.TypeID(u.table.Len()), nil
+	return &out, nil
 }
 
 var kinds = map[types.Kind]bytecode.Kind{

@@ -36,6 +36,9 @@ func (e *emitter) value(x tree.Node, dst reg) reg {
 	case *tree.Op:
 		return e.operation(x, dst)
 	case *tree.Call:
+		if x.Func.Slot != nil && x.Func != e.source {
+			return e.callSlot(x, dst)
+		}
 		return e.apply(head, bytecode.Call, dst, e.funcs.of(x.Func), x.Args, false)
 	case *tree.CallGo:
 		signature := make([]bytecode.TypeID, 0, len(x.Args)+1)
@@ -45,6 +48,9 @@ func (e *emitter) value(x tree.Node, dst reg) reg {
 		imported := bytecode.Import{Name: x.Name, Type: e.compound(bytecode.KindFunc, append(signature, e.typeID(head.Type))...)}
 		return e.apply(head, bytecode.CallGo, dst, e.imports.of(imported), x.Args, false)
 	case *tree.Closure:
+		if x.Func.Slot != nil {
+			return e.read(x.Func.Slot, dst)
+		}
 		return e.closure(x.Func, e.typeID(head.Type), dst)
 	case *tree.Logic:
 		truth := &tree.Const{Head: *head, Int: 1}

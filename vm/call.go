@@ -166,12 +166,7 @@ func (c *Call) BuildStr(size int64, fill func(text []byte) []byte) {
 }
 
 // ReturnBytes gives a copy of data as the result.
-func (c *Call) ReturnBytes(data []byte) {
-	h := c.task.heap
-	r := h.NewList(bytecode.Bytes, uint64(len(data)))
-	copy(h.Bytes(r), data)
-	c.give(bytecode.Bytes, r)
-}
+func (c *Call) ReturnBytes(data []byte) { c.Return(c.NewBytes(data)) }
 
 // NewStr makes a str, as ReturnStr does.
 func (c *Call) NewStr(text string) Value {

@@ -103,12 +103,7 @@ func (t *Task) restore(d stateReader) (err error) {
 	for i := range uint64(4) {
 		h.Store(heap.RandomAt+8*i, d.Uint())
 	}
-	for g, global := range t.prog.code.Globals {
-		if d.Index(2, "flag") == 1 {
-			h.Store(heap.GlobalAt(g), d.Value(global.Type))
-			h.Store(heap.GlobalSetAt(g), 1)
-		}
-	}
+	t.restoreGlobals(d, t.prog.code.Globals)
 	t.restoreFrames(d)
 	if waiting {
 		if t.status = Waiting; t.site().Op != bytecode.CallGo {

@@ -15,6 +15,26 @@ import (
 type Program struct {
 	Main   *Func
 	Params []Param
+	// Declared lists the main file's top-level functions that are not generic,
+	// whether or not Main can reach them.
+	Declared []*Func
+}
+
+// Entry is one checked entry of an interactive session.
+type Entry struct {
+	Main *Func
+	// Value is the type of the value that Main ends by printing, or nil.
+	Value *types.Type
+	// Defined lists the functions to put in their Slots before Main starts.
+	Defined []*Func
+	Vars    []EntryVar
+}
+
+// EntryVar is a top-level variable that an entry declares.
+type EntryVar struct {
+	Var *Var
+	// Replaces is an earlier one of the same name and type, whose storage it takes over.
+	Replaces *Var
 }
 
 // Param is a top-level variable that may be set from outside.
@@ -34,6 +54,9 @@ type Func struct {
 	Result   *types.Type
 	Captures []*Var // the variables of enclosing functions that it uses
 	Body     Node   // gives no value: it ends with Return where one is due
+
+	// Slot is set if the function can be defined again. It is the global that holds the latest definition.
+	Slot *Var
 }
 
 // Var is a variable. One without a Name is the checker's own temporary.

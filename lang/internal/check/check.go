@@ -90,6 +90,7 @@ func Program(path string, readFile func(string) ([]byte, error), libraryFiles fs
 		c.program.Main = c.topLevel(main)
 		c.checkBodies()
 		c.findStaticFunctions()
+		c.program.Declared = c.declaredBy(main)
 	}
 	if c.failures > 0 {
 		c.errors.Sort()

@@ -30,6 +30,11 @@ type module struct {
 	scope   *scope
 	frame   *frame // of its top level
 	loading bool
+
+	// These are for the module of a session, which each entry takes over in turn.
+	shown     syntax.Stmt // the expression whose value is printed
+	shownType *types.Type
+	isSession bool
 }
 
 // globalLet is a declaration of top-level variables.
@@ -103,10 +108,23 @@ func (c *checker) loadImport(imp *syntax.Import) *module {
 
 // declareModule enters the top-level names of a file, and of those that it imports.
 func (c *checker) declareModule(m *module) {
-	if m.scope != nil {
-		return
+	if m.scope == nil {
+		c.declareNames(m, &scope{})
 	}
-	m.scope = &scope{}
+}
+
+// declaredBy returns the code of a file's plain top-level functions.
+func (c *checker) declaredBy(m *module) (declared []*tree.Func) {
+	for _, f := range c.functions {
+		if inst := f.instances[""]; f.home.module == m && f.group == nil && f.owner == nil && inst != nil && inst.code != nil {
+			declared = append(declared, inst.code)
+		}
+	}
+	return declared
+}
+
+func (c *checker) declareNames(m *module, into *scope) {
+	m.scope = into
 	m.frame = &frame{topLevel: true, Func: &tree.Func{Name: "<top level>", File: m.file, Result: types.Void}}
 	c.within(m.place(), func() {
 		var methods []*syntax.Func
@@ -180,6 +198,10 @@ func (c *checker) topLevel(m *module) *tree.Func {
 				let.setAt = c.clock
 				body = append(body, c.block(stmt, let.code...))
 			default:
+				if stmt == m.shown {
+					body = append(body, c.show(stmt.(*syntax.ExprStmt).X))
+					break
+				}
 				body = append(body, c.stmt(stmt)...)
 			}
 		}
@@ -232,6 +254,9 @@ func (c *checker) checkGlobal(let *globalLet) {
 			let.code = c.param(let.decl, define)
 		} else {
 			let.code = c.let(let.decl, define)
+		}
+		if v := let.vars[name]; v != nil && c.module.isSession {
+			v.literal = nil // a later entry may declare the constant again
 		}
 	})
 	c.onDemand--

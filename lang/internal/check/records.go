@@ -79,7 +79,7 @@ func (c *checker) fieldIndex(t *types.Type, name string) int {
 }
 
 func (c *checker) declareMethod(decl *syntax.Func) {
-	owner := c.scope.names[decl.Owner.Text]
+	owner := c.find(decl.Owner.Text, func(*entity) bool { return true })
 	if owner == nil || owner.record == nil {
 		c.fail(decl.Owner, fmt.Sprintf("this file declares no type `%s`", decl.Owner.Text),
 			"a method belongs to a record of the same file; for any other type, write a plain function")

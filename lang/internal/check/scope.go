@@ -111,6 +111,10 @@ func (c *checker) lookup(name *syntax.Name) *entity {
 	if own != nil && !c.isAhead(own, name) {
 		return own
 	}
+	// In a session, `let x = x + 1` reads the x of an earlier entry.
+	if earlier := c.find(name.Text, func(e *entity) bool { return e != own }); earlier != nil {
+		return earlier
+	}
 	// Until its own `let max = max(xs)` has run, the top level sees the built-in.
 	if e := c.builtIn(name.Text); e != nil {
 		return e

@@ -8,7 +8,11 @@
 // a list drops its first element by moving a pointer.
 package heap
 
-import "github.com/godwit-vm/godwit/vm/bytecode"
+import (
+	"math/bits"
+
+	"github.com/godwit-vm/godwit/vm/bytecode"
+)
 
 // Ref is the offset of an object, or of a byte in a block.
 type Ref = uint64
@@ -93,9 +97,23 @@ func NewLayout(p *bytecode.Program) *Layout {
 	for id, f := range p.Funcs {
 		l.closures[id] = shapeOfFields(bytecode.KindFunc, p.Captures(f))
 	}
-	l.strsAt = GlobalAt(len(p.Globals))
-	l.start = l.StrAt(len(p.Strs))
+	globals, strs := len(p.Globals), len(p.Strs)
+	if len(p.Units) > 1 { // It has grown, and so will again.
+		globals, strs = 256<<bits.Len(uint(globals/256)), 1024<<bits.Len(uint(strs/1024))
+	}
+	l.strsAt = GlobalAt(globals)
+	l.start = l.StrAt(strs)
 	return l
+}
+
+// Adopt takes the layout of a program that extends the heap's own, if no object
+// has to move for that, and reports whether it did.
+func (h *Heap) Adopt(l *Layout) bool {
+	if l.strsAt != h.strsAt || l.start != h.start {
+		return false
+	}
+	h.Layout = l
+	return true
 }
 
 func shapeOfType(id bytecode.TypeID, t *bytecode.Type) shape {

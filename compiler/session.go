@@ -1,0 +1,198 @@
+package compiler
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/godwit-vm/godwit/lang"
+	"github.com/godwit-vm/godwit/lang/source"
+	"github.com/godwit-vm/godwit/lang/symbol"
+	"github.com/godwit-vm/godwit/lang/tree"
+	"github.com/godwit-vm/godwit/vm/bytecode"
+)
+
+// An Entry is the source of one unit of a [Session].
+type Entry struct {
+	Text string `json:"text"`
+	// Files holds, by path, what it was the first to import.
+	Files map[string][]byte `json:"files,omitzero"`
+	// Withdrawn names the variables that it declared, but never set.
+	Withdrawn []string `json:"withdrawn,omitzero"`
+}
+
+// A Session compiles a program that grows. Each entry becomes a unit that
+// extends those before it, and that prints the value of its last expression.
+//
+// A function or variable that is declared again with the same type replaces the
+// old one for all its users. With another type it only hides the old one.
+type Session struct {
+	opts    Options
+	entries []Entry
+	units   []*bytecode.Unit
+	tip     *tip // nil after a mistake
+}
+
+// A tip is the checker and the tables as some entries have left them. A mistake
+// spoils it in too many places to mend, so it is made again from the entries.
+type tip struct {
+	checker *lang.Session
+	*unit
+	read func(path string) ([]byte, error)
+	vars []tree.EntryVar // of the last entry
+}
+
+// NewSession returns a session that has compiled entries, which may be none.
+// The same entries always give the same units.
+func NewSession(entries []Entry, opts Options) (s *Session, err error) {
+	if opts.ReadFile == nil {
+		opts.ReadFile = os.ReadFile
+	}
+	s = &Session{opts: opts, entries: slices.Clone(entries)}
+	if s.tip, s.units, err = s.replay(); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Entries returns the source of all that has been added.
+func (s *Session) Entries() []Entry { return slices.Clone(s.entries) }
+
+// Units returns a unit for each entry.
+func (s *Session) Units() []*bytecode.Unit { return slices.Clip(s.units) }
+
+// Add compiles the next entry. If that has mistakes, the error is
+// [lang.Diagnostics] and the session stays as it was.
+func (s *Session) Add(text string) error {
+	t, err := s.takeTip()
+	if err != nil {
+		return err
+	}
+	entry := Entry{Text: text}
+	t.read = func(path string) ([]byte, error) {
+		data, err := s.opts.ReadFile(path)
+		if entry.Files == nil {
+			entry.Files = map[string][]byte{}
+		}
+		entry.Files[path] = data
+		return data, err
+	}
+	unit, err := t.add(len(s.entries), text)
+	if err != nil {
+		return err
+	}
+	s.tip, s.entries, s.units = t, append(s.entries, entry), append(s.units, unit)
+	return nil
+}
+
+// Withdraw takes back the variables of the last entry that have no value, as
+// after an error. Their names then mean what they did before.
+// It must come straight after Add.
+func (s *Session) Withdraw(isSet func(global int) bool) {
+	last := &s.entries[len(s.entries)-1]
+	for _, v := range s.tip.vars {
+		if !isSet(int(s.tip.globals.of(v.Var))) {
+			s.tip.checker.Withdraw(v.Var.Name)
+			last.Withdrawn = append(last.Withdrawn, v.Var.Name)
+		}
+	}
+}
+
+// TypeOf spells the type of an expression, without adding it.
+func (s *Session) TypeOf(expression string) (string, error) {
+	t, err := s.takeTip()
+	if err != nil {
+		return "", err
+	}
+	t.read = s.opts.ReadFile
+	entry, err := t.checker.Check(entryFile(len(s.entries), expression))
+	switch {
+	case err != nil:
+		return "", err
+	case entry.Value == nil:
+		return "", errors.New("that gives no value, so it has no type")
+	}
+	return entry.Value.String(), nil
+}
+
+// Index says what the names in some text would stand for in the next entry,
+// and what could stand at the cursor. See [lang.Index].
+func (s *Session) Index(text string, cursor int) (*symbol.Index, error) {
+	t, err := s.takeTip()
+	if err != nil {
+		return nil, err
+	}
+	t.read = s.opts.ReadFile
+	return t.checker.Index(entryFile(len(s.entries), text), cursor), nil
+}
+
+func (s *Session) takeTip() (t *tip, err error) {
+	if t, s.tip = s.tip, nil; t == nil {
+		t, _, err = s.replay()
+	}
+	return t, err
+}
+
+func (s *Session) replay() (t *tip, units []*bytecode.Unit, err error) {
+	files := map[string][]byte{}
+	t = &tip{unit: newUnit(), read: func(path string) ([]byte, error) {
+		if data, ok := files[path]; ok {
+			return data, nil
+		}
+		return nil, fs.ErrNotExist
+	}}
+	t.checker, err = lang.NewSession(lang.Options{Library: s.opts.Library, ReadFile: func(path string) ([]byte, error) { return t.read(path) }})
+	if err != nil {
+		return nil, nil, err
+	}
+	for i, entry := range s.entries {
+		maps.Copy(files, entry.Files)
+		unit, err := t.add(i, entry.Text)
+		if err != nil {
+			return nil, nil, err
+		}
+		for _, name := range entry.Withdrawn {
+			t.checker.Withdraw(name)
+		}
+		units = append(units, unit)
+	}
+	return t, units, nil
+}
+
+func entryFile(index int, text string) *source.File {
+	name := fmt.Sprintf("<entry %d>", index)
+	return source.NewFile(name, name, []byte(text))
+}
+
+func (t *tip) add(index int, text string) (*bytecode.Unit, error) {
+	entry, err := t.checker.Check(entryFile(index, text))
+	if err != nil {
+		return nil, err
+	}
+	for _, v := range entry.Vars {
+		if v.Replaces == nil {
+			t.globals.of(v.Var)
+		} else {
+			t.globals.numbers[v.Var] = t.globals.of(v.Replaces)
+		}
+	}
+	t.vars, t.defines = entry.Vars, map[*tree.Func][]*tree.Func{entry.Main: entry.Defined}
+	return t.assemble(entry.Main)
+}
+
+// fillSlots passes no safe point, so nothing can stop an entry half way through it.
+func (e *emitter) fillSlots(funcs []*tree.Func) {
+	for _, f := range funcs {
+		mark := e.mark()
+		e.emit(bytecode.GlobalSet, e.globals.of(f.Slot), e.closure(f, e.typeID(f.Slot.Type), anywhere))
+		e.release(mark)
+	}
+}
+
+func (e *emitter) callSlot(x *tree.Call, dst reg) reg {
+	latest := &tree.Ref{Head: tree.Head{Type: x.Func.Slot.Type, Line: x.Line}, Var: x.Func.Slot}
+	return e.apply(&x.Head, bytecode.CallClosure, dst, 0, append([]tree.Node{latest}, x.Args...), false)
+}

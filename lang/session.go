@@ -1,0 +1,18 @@
+package lang
+
+import (
+	"os"
+
+	"github.com/godwit-vm/godwit/lang/internal/check"
+)
+
+// Session checks the entries of an interactive session, one after another.
+type Session = check.Session
+
+// NewSession returns a session with no entries.
+func NewSession(opts Options) (*Session, error) {
+	if opts.ReadFile == nil {
+		opts.ReadFile = os.ReadFile
+	}
+	return check.NewSession(opts.ReadFile, opts.Library)
+}
