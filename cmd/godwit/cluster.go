@@ -1,10 +1,7 @@
 package main
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"io"
 	"os"
 
 	"github.com/dustin/go-humanize"
@@ -13,74 +10,6 @@ import (
 	"github.com/godwit-vm/godwit/host/cluster"
 	"github.com/godwit-vm/godwit/wire"
 )
-
-// ownerFlag is how a run starts its --local-hosts.
-const ownerFlag = "owner"
-
-func hostCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "host --name NAME",
-		Short: "Offer this machine as a place for tasks to run",
-		Long:  "Run the tasks that are moved here. On SIGTERM, SIGUSR1 or Ctrl-C, hand them home and stop.",
-		Example: `  godwit host --name north
-  godwit host --name pi4 --listen 0.0.0.0:7700`,
-		Args: arguments(0, 0),
-	}
-	var options cluster.HostOptions
-	cmd.Flags().StringVar(&options.Name, "name", "", "the `NAME` that tasks are moved to")
-	cmd.Flags().StringVar(&options.Listen, "listen", "127.0.0.1:0", "the UDP `ADDRESS`; port 0 picks a free one")
-	cmd.Flags().StringVar(&options.Owner, ownerFlag, "", "serve only this run, and stop when standard input ends")
-	cmd.Flags().Lookup(ownerFlag).Hidden = true
-	cmd.RunE = func(*cobra.Command, []string) error {
-		if options.Name == "" {
-			return errors.New("the host needs a name\nhint: for example, `godwit host --name north`")
-		}
-		ctx, stop := context.WithCancel(untilSignal())
-		defer stop()
-		if options.Owner != "" {
-			go func() {
-				_, _ = io.Copy(io.Discard, os.Stdin) // An error ends the input too.
-				stop()
-			}()
-		}
-		options.Notice = func(text string) { fmt.Fprintln(os.Stderr, printable(text)) }
-		return cluster.Default().Serve(ctx, options)
-	}
-	return cmd
-}
-
-func hostsCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     "hosts",
-		Short:   "List the hosts",
-		Example: "  godwit hosts --json",
-		Args:    arguments(0, 0),
-	}
-	asJSON := jsonFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		hosts, err := cluster.Default().Hosts(cmd.Context())
-		switch {
-		case err != nil:
-			return err
-		case *asJSON:
-			return writeJSON(os.Stdout, hosts)
-		case len(hosts) == 0:
-			notice("no host is running; start one with `godwit host --name NAME`")
-			return nil
-		}
-		var t table
-		t.row("NAME", "ADDRESS", "STATE", "PLATFORM", "CORES", "TASKS", "LOAD", "FREE")
-		for _, h := range hosts {
-			if h.OS == "" { // It did not answer.
-				t.row(h.Name, h.Address, h.State, "", "", "", "", "")
-				continue
-			}
-			t.row(h.Name, h.Address, h.State, h.OS+"/"+h.Arch, h.Cores, h.Tasks, fmt.Sprintf("%.2f", h.Load), humanize.IBytes(h.MemoryFree))
-		}
-		return show(t.String())
-	}
-	return cmd
-}
 
 func psCommand() *cobra.Command {
 	cmd := &cobra.Command{

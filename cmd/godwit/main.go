@@ -36,6 +36,7 @@ func rootCommand() *cobra.Command {
 		buildCommand(), checkCommand(), disasmCommand(),
 		hostCommand(), hostsCommand(), psCommand(), migrateCommand(),
 		partitionCommand(),
+		inviteCommand(), joinCommand(), membersCommand(), revokeCommand(),
 		versionCommand(),
 	)
 	return root

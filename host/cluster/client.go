@@ -23,12 +23,12 @@ var ErrNoJob = errors.New("no such job")
 
 // Hosts asks every host how it is, and lists them by name.
 func (c *Cluster) Hosts(ctx context.Context) ([]HostStatus, error) {
-	entries, err := c.list(directory.Host)
-	if err != nil {
-		return nil, err
-	}
 	d := c.newDialer()
 	defer d.close()
+	entries, err := c.list(directory.Host)
+	if err = cmp.Or(err, c.scout.refusal()); err != nil {
+		return nil, err
+	}
 	hosts := d.describe(ctx, entries)
 	slices.SortStableFunc(hosts, func(a, b HostStatus) int { return cmp.Compare(a.Name, b.Name) })
 	return hosts, nil
@@ -42,7 +42,7 @@ func (d *dialer) describe(ctx context.Context, entries []directory.Entry) []Host
 		} else if d.cluster.directory.Gone(e) {
 			return nil
 		}
-		status.Address = e.Address
+		status.Address, status.Offer = e.Address, status.Filled()
 		return []HostStatus{status}
 	})
 }

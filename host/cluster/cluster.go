@@ -3,6 +3,7 @@
 // All processes that open the same folder, which the godwit command takes from
 // GODWIT_HOME, trust and find each other. [Cluster.Serve] offers a process as a
 // host, [Cluster.Run] runs a job that can be moved, and [Cluster.Migrate] moves it.
+// Each folder is one member; [Cluster.Invite] and [Cluster.Join] bring in others.
 package cluster
 
 import (
@@ -15,9 +16,11 @@ import (
 	"sync"
 	"unicode"
 
+	"github.com/godwit-vm/godwit/host/internal/contacts"
 	"github.com/godwit-vm/godwit/host/internal/directory"
 	"github.com/godwit-vm/godwit/host/internal/keeper"
 	"github.com/godwit-vm/godwit/host/internal/protocol"
+	"github.com/godwit-vm/godwit/host/internal/roster"
 	"github.com/godwit-vm/godwit/wire/link"
 )
 
@@ -35,27 +38,34 @@ type (
 	OutputError = keeper.OutputError
 )
 
-// A Cluster is the set of processes that share a folder.
+// A Cluster is the processes that share a folder, and the members that it has joined.
 type Cluster struct {
 	folder    string
 	directory directory.Directory
+	roster    roster.Roster
+	book      contacts.Book
+	scout     *scout
 	identity  func() (*link.Identity, error)
 }
 
 // Open returns the cluster whose keys and addresses are in folder. It touches
 // nothing: the folder is made on first use.
 func Open(folder string) *Cluster {
-	return &Cluster{
+	c := &Cluster{
 		folder:    folder,
+		roster:    roster.In(folder),
+		book:      contacts.At(filepath.Join(folder, "known-hosts")),
 		directory: directory.At(filepath.Join(folder, "live")),
 		identity: sync.OnceValues(func() (*link.Identity, error) {
 			if folder == "" {
 				return nil, errors.New("this user has no configuration folder\nhint: set " + folderVariable + " to a folder of your own")
 			}
-			identity, err := link.LoadIdentity(filepath.Join(folder, "keys", "member.key"))
+			identity, err := roster.In(folder).Identity()
 			return identity, aboutFolder(err)
 		}),
 	}
+	c.scout = &scout{cluster: c}
+	return c
 }
 
 // Default opens the folder named by GODWIT_HOME, or else godwit in the user's
@@ -75,15 +85,18 @@ func aboutFolder(err error) error {
 	return fmt.Errorf("cannot use %s: %w\nhint: set it to a folder that you can write", folderVariable, err)
 }
 
-// trusts is the cluster's rule of admission. The folder is one member, and its
-// processes know each other by its key.
-func trusts(own *link.Identity) func(link.Member) bool {
-	member := own.Member()
-	return func(other link.Member) bool { return other == member }
+// list returns the live processes of a kind. Hosts that were heard of over the
+// network come first and this folder's last, each group with its oldest first.
+func (c *Cluster) list(kind directory.Kind) ([]directory.Entry, error) {
+	entries, err := c.listHere(kind)
+	if kind != directory.Host || err != nil {
+		return entries, err
+	}
+	return append(c.scout.hostsBeyond(entries), entries...), nil
 }
 
-// list returns the live processes of a kind, oldest first.
-func (c *Cluster) list(kind directory.Kind) ([]directory.Entry, error) {
+// listHere returns the live processes of a kind that use this folder, oldest first.
+func (c *Cluster) listHere(kind directory.Kind) ([]directory.Entry, error) {
 	if c.folder == "" {
 		return nil, nil
 	}

@@ -20,6 +20,7 @@ type handler func(*link.Conn, *channel, protocol.Message)
 
 // A listener is a process as others see it: a port, and an entry that leads there.
 type listener struct {
+	cluster  *Cluster
 	id       string
 	endpoint *link.Endpoint
 	listing  *directory.Listing
@@ -34,7 +35,7 @@ func (c *Cluster) openPort(address string) (*link.Endpoint, error) {
 	if err != nil {
 		return nil, err
 	}
-	endpoint, err := link.Listen(address, identity, trusts(identity))
+	endpoint, err := link.Listen(address, identity, c.roster.Policy(identity.Member()))
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen on %q: %w\nhint: give an address of this machine and a free port, such as 0.0.0.0:7700", address, err)
 	}
@@ -52,7 +53,7 @@ func (c *Cluster) listen(endpoint *link.Endpoint, entry directory.Entry, handle 
 		}
 		return nil, aboutFolder(err)
 	}
-	l := &listener{id: entry.ID, endpoint: endpoint, listing: listing, conns: map[*link.Conn]bool{}}
+	l := &listener{cluster: c, id: entry.ID, endpoint: endpoint, listing: listing, conns: map[*link.Conn]bool{}}
 	go l.accept(handle)
 	return l, nil
 }
@@ -62,6 +63,10 @@ func (l *listener) accept(handle handler) {
 		conn, err := l.endpoint.Accept(context.Background())
 		if err != nil {
 			return
+		}
+		if conn.Guest() {
+			go l.cluster.receiveGuest(conn)
+			continue
 		}
 		l.mu.Lock()
 		l.conns[conn] = true
@@ -80,8 +85,8 @@ func (l *listener) serve(conn *link.Conn, handle handler) {
 			c := newChannel(stream)
 			defer c.Close()
 			switch request, err := c.Receive(); {
-			case err != nil:
-			case request.To != l.id:
+			case err != nil || !conn.Recheck():
+			case request.To != l.id && request.Kind != protocol.Survey:
 				c.Send(refusal(errors.New("it has stopped, and another process has its port")))
 			default:
 				handle(conn, c, request)

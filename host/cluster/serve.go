@@ -1,18 +1,15 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/directory"
 	"github.com/godwit-vm/godwit/host/internal/engine"
-	"github.com/godwit-vm/godwit/host/internal/machine"
 	"github.com/godwit-vm/godwit/host/internal/protocol"
 	"github.com/godwit-vm/godwit/host/internal/worker"
 	"github.com/godwit-vm/godwit/wire"
@@ -37,8 +34,16 @@ const (
 // HostOptions describe a host.
 type HostOptions struct {
 	Name string
-	// Listen is the UDP address. By default it is a free port on loopback.
+	// Listen is the UDP address. By default it is a free port: on loopback, or
+	// on every interface once the cluster has hosts on other machines.
 	Listen string
+	// Advertise is where others reach the port, if it is forwarded from elsewhere.
+	Advertise string
+	// Peers are addresses of hosts to meet, beside those met before.
+	Peers []string
+	// Metrics is a TCP address at which to serve Prometheus, or empty.
+	Metrics string
+	Offer   Offer
 	// Owner makes the host serve only one run: see [RunOptions.HostCommand].
 	Owner string
 	// Notice, if not nil, is told "listening on ADDRESS" once the host is ready,
@@ -49,6 +54,7 @@ type HostOptions struct {
 type server struct {
 	cluster *Cluster
 	options HostOptions
+	mesh    *mesh
 	working sync.WaitGroup
 
 	mu       sync.Mutex
@@ -66,18 +72,14 @@ func (c *Cluster) Serve(ctx context.Context, options HostOptions) error {
 		options.Notice = func(string) {}
 	}
 	s := &server{cluster: c, options: options, workers: map[*worker.Worker]bool{}}
-	endpoint, err := c.openPort(cmp.Or(options.Listen, loopback))
-	if err != nil {
+	var err error
+	if s.mesh, err = c.newMesh(options, s.status); err != nil {
 		return err
 	}
-	l, err := c.listen(endpoint, directory.Entry{
-		ID: directory.NewID(), Kind: directory.Host, Name: options.Name, Owner: options.Owner, Started: time.Now(),
-	}, s.handle)
-	if err != nil {
+	defer s.mesh.close()
+	if err := s.mesh.open(ctx, s.handle); err != nil {
 		return err
 	}
-	defer l.close(0)
-	options.Notice(ready + endpoint.Address())
 	<-ctx.Done()
 	return s.drain()
 }
@@ -120,10 +122,7 @@ func (s *server) handle(conn *link.Conn, c *channel, request protocol.Message) {
 }
 
 func (s *server) status() *HostStatus {
-	status := &HostStatus{
-		Name: s.options.Name, OS: runtime.GOOS, Arch: runtime.GOARCH, State: hostReady,
-		Cores: runtime.GOMAXPROCS(0), Load: machine.Load(), MemoryFree: machine.FreeMemory(),
-	}
+	status := s.mesh.describe()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if status.Tasks = len(s.workers); s.draining {

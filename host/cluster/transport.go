@@ -4,10 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
-	"strings"
-	"sync"
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/directory"
@@ -83,19 +80,6 @@ func refusal(err error) protocol.Message {
 	return protocol.Message{Kind: protocol.Refusal, Problem: err.Error()}
 }
 
-// A dialer keeps one connection to each process that it talks to.
-type dialer struct {
-	cluster *Cluster
-
-	mu        sync.Mutex
-	endpoints map[string]*link.Endpoint
-	conns     map[string]*link.Conn
-}
-
-func (c *Cluster) newDialer() *dialer {
-	return &dialer{cluster: c, endpoints: map[string]*link.Endpoint{}, conns: map[string]*link.Conn{}}
-}
-
 // ask puts one question to a process.
 func (d *dialer) ask(ctx context.Context, to directory.Entry, request protocol.Message, patience time.Duration) (protocol.Message, error) {
 	c, answer, err := d.open(ctx, to, request, patience)
@@ -123,65 +107,6 @@ func (d *dialer) open(ctx context.Context, to directory.Entry, request protocol.
 		c.Close()
 	}
 	return c, answer, err
-}
-
-func (d *dialer) connect(ctx context.Context, to directory.Entry) (*link.Conn, error) {
-	conn, endpoint, err := d.lookUp(to)
-	if conn != nil || err != nil {
-		return conn, err
-	}
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	go d.cluster.whenGone(to.ID, ctx.Done(), func() { cancel(errStopped) })
-	if conn, err = endpoint.Dial(ctx, to.Address); err != nil {
-		return nil, fmt.Errorf("%w (%s)", err, to.Address)
-	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.conns[to.ID] = conn
-	go d.cluster.whenGone(to.ID, conn.Done(), conn.Close)
-	return conn, nil
-}
-
-// lookUp returns a live connection to a process, or else an endpoint to make one from.
-func (d *dialer) lookUp(to directory.Entry) (*link.Conn, *link.Endpoint, error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if conn := d.conns[to.ID]; conn != nil {
-		select {
-		case <-conn.Done():
-		default:
-			return conn, nil, nil
-		}
-	}
-	// Work within one machine opens no port to the network.
-	local := ":0"
-	if strings.HasPrefix(to.Address, "127.") {
-		local = loopback
-	}
-	if d.endpoints[local] == nil {
-		identity, err := d.cluster.identity()
-		if err != nil {
-			return nil, nil, err
-		}
-		endpoint, err := link.NewDialer(local, identity, trusts(identity))
-		if err != nil {
-			return nil, nil, err
-		}
-		d.endpoints[local] = endpoint
-	}
-	return nil, d.endpoints[local], nil
-}
-
-func (d *dialer) close() {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	for _, conn := range d.conns {
-		conn.Close()
-	}
-	for _, endpoint := range d.endpoints {
-		_ = endpoint.Close() // Nothing is left to deliver.
-	}
 }
 
 // whenGone calls act if a process on this machine dies before until is closed.

@@ -3,17 +3,15 @@ package link
 import (
 	"crypto/ed25519"
 	"crypto/rand"
-	"crypto/tls"
 	"crypto/x509"
+	"encoding/hex"
 	"encoding/pem"
 	"errors"
 	"fmt"
 	"io/fs"
-	"math/big"
 	"os"
 	"path/filepath"
 	"runtime"
-	"time"
 
 	"github.com/gofrs/flock"
 )
@@ -21,9 +19,26 @@ import (
 // A Member is the public key by which one side of a connection is known.
 type Member [ed25519.PublicKeySize]byte
 
+// String returns the key in hex.
+func (m Member) String() string { return hex.EncodeToString(m[:]) }
+
+// MarshalText implements encoding.TextMarshaler.
+func (m Member) MarshalText() ([]byte, error) { return []byte(m.String()), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (m *Member) UnmarshalText(text []byte) error {
+	if len(text) != hex.EncodedLen(len(m)) {
+		return fmt.Errorf("%.80q is not a member's key", text)
+	}
+	_, err := hex.Decode(m[:], text)
+	return err
+}
+
 // An Identity is a member's private key.
 type Identity struct {
 	key ed25519.PrivateKey
+	// Voucher is shown to the other side of every connection. It may be empty.
+	Voucher Voucher
 }
 
 // NewIdentity makes a key that is kept only in memory.
@@ -32,7 +47,7 @@ func NewIdentity() (*Identity, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Identity{key}, nil
+	return &Identity{key: key}, nil
 }
 
 // LoadIdentity reads the key at path, making it first if there is none.
@@ -56,7 +71,7 @@ func LoadIdentity(path string) (*Identity, error) {
 	if identity, err = NewIdentity(); err != nil {
 		return nil, err
 	}
-	return identity, identity.write(path)
+	return identity, identity.Save(path)
 }
 
 // Member returns the public half of the key.
@@ -79,14 +94,15 @@ func readIdentity(path string) (*Identity, error) {
 	if block, _ := pem.Decode(text); block != nil {
 		parsed, _ := x509.ParsePKCS8PrivateKey(block.Bytes)
 		if key, ok := parsed.(ed25519.PrivateKey); ok {
-			return &Identity{key}, nil
+			return &Identity{key: key}, nil
 		}
 	}
-	return nil, fmt.Errorf("the key %s is damaged; remove it and restart the hosts to get a new one", path)
+	return nil, fmt.Errorf("the key %s is damaged; remove it to get a new one, restart the hosts, and join the cluster again", path)
 }
 
-// write goes through a second name, so that a reader never sees half a key.
-func (id *Identity) write(path string) error {
+// Save writes the key for its owner's eyes only. It goes through a second name,
+// so that a reader never sees half a key.
+func (id *Identity) Save(path string) error {
 	der, err := x509.MarshalPKCS8PrivateKey(id.key)
 	if err != nil {
 		return err
@@ -100,36 +116,4 @@ func (id *Identity) write(path string) error {
 		return errors.Join(err, os.Remove(file.Name()))
 	}
 	return os.Rename(file.Name(), path)
-}
-
-// tlsConfig serves both sides of a connection. The certificate only carries
-// the key: names and dates are not looked at, so a wrong clock does no harm.
-func (id *Identity) tlsConfig(trusts func(Member) bool) (*tls.Config, error) {
-	template := &x509.Certificate{
-		SerialNumber: big.NewInt(1),
-		NotBefore:    time.Unix(0, 0),
-		NotAfter:     time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC),
-	}
-	der, err := x509.CreateCertificate(rand.Reader, template, template, id.key.Public(), id.key)
-	if err != nil {
-		return nil, err
-	}
-	return &tls.Config{
-		Certificates:           []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: id.key}},
-		MinVersion:             tls.VersionTLS13,
-		NextProtos:             []string{protocolName},
-		SessionTicketsDisabled: true,
-		ClientAuth:             tls.RequireAnyClientCert,
-		// There is no authority to ask. TLS still proves that the peer holds
-		// the key it shows, and VerifyConnection decides about that key.
-		InsecureSkipVerify: true,
-		VerifyConnection: func(state tls.ConnectionState) error {
-			if len(state.PeerCertificates) > 0 {
-				if key, ok := state.PeerCertificates[0].PublicKey.(ed25519.PublicKey); ok && trusts(Member(key)) {
-					return nil
-				}
-			}
-			return ErrStranger
-		},
-	}, nil
 }

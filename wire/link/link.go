@@ -1,5 +1,6 @@
 // Package link carries frames between Godwit processes over QUIC. TLS checks
-// the key of each side, and a connection with a stranger never opens.
+// the key of each side, and a stranger gets a connection only as a guest, while
+// guests are expected.
 package link
 
 import (
@@ -17,6 +18,9 @@ import (
 // protocolName changes when two releases can no longer talk to each other.
 const protocolName = "godwit/1"
 
+// guestProtocol is asked for by a stranger who comes to show a ticket.
+const guestProtocol = "godwit-join/1"
+
 // The ways in which a connection fails.
 var (
 	ErrStranger     = errors.New("the two sides do not trust each other's keys")
@@ -30,9 +34,12 @@ var (
 // suspended for a while finds the connection as it left it.
 const (
 	keepAlive      = time.Second
+	recheckEvery   = 500 * time.Millisecond
 	dialerPatience = 8 // Keep-alive periods.
 	hostPatience   = 10 * time.Minute
-	codeSilent     = 1 // Given when closing for that reason.
+	// The reasons given for closing.
+	codeSilent     = 1
+	codeDistrusted = 2
 )
 
 func quicConfig() *quic.Config {
@@ -60,27 +67,28 @@ type Endpoint struct {
 	transport *quic.Transport
 	listener  *quic.Listener
 	tls       *tls.Config
+	policy    Policy
 }
 
 // Listen opens an endpoint at address, a host and a port. It connects only
-// with the members that trusts approves.
-func Listen(address string, id *Identity, trusts func(Member) bool) (*Endpoint, error) {
-	e, err := NewDialer(address, id, trusts)
+// with the members that the policy trusts.
+func Listen(address string, id *Identity, policy Policy) (*Endpoint, error) {
+	e, err := NewDialer(address, id, policy)
 	if err != nil {
 		return nil, err
 	}
-	if e.listener, err = e.transport.Listen(e.tls, quicConfig()); err != nil {
+	if e.listener, err = e.transport.Listen(e.listening(), quicConfig()); err != nil {
 		return nil, errors.Join(err, e.Close())
 	}
 	return e, nil
 }
 
 // NewDialer is like Listen, but its endpoint makes connections and takes none.
-func NewDialer(address string, id *Identity, trusts func(Member) bool) (*Endpoint, error) {
+func NewDialer(address string, id *Identity, policy Policy) (*Endpoint, error) {
 	if err := silenceBufferWarning(); err != nil {
 		return nil, err
 	}
-	config, err := id.tlsConfig(trusts)
+	config, err := id.tlsConfig(policy)
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +100,7 @@ func NewDialer(address string, id *Identity, trusts func(Member) bool) (*Endpoin
 	if err != nil {
 		return nil, err
 	}
-	return &Endpoint{socket: socket, transport: &quic.Transport{Conn: socket}, tls: config}, nil
+	return &Endpoint{socket: socket, transport: &quic.Transport{Conn: socket}, tls: config, policy: policy}, nil
 }
 
 // Address returns the address of the port.
@@ -104,22 +112,51 @@ func (e *Endpoint) Accept(ctx context.Context) (*Conn, error) {
 	if err != nil {
 		return nil, explain(err)
 	}
-	return &Conn{conn}, nil
+	return e.watch(conn), nil
 }
 
 // Dial connects to the endpoint at address. If that endpoint does not trust
 // this one, the refusal may show only when a stream is first read.
 func (e *Endpoint) Dial(ctx context.Context, address string) (*Conn, error) {
+	return e.dial(ctx, address, e.tls)
+}
+
+// DialAsGuest connects to a member that does not know this endpoint yet.
+func (e *Endpoint) DialAsGuest(ctx context.Context, address string, host Member) (*Conn, error) {
+	return e.dial(ctx, address, e.visiting(host))
+}
+
+func (e *Endpoint) dial(ctx context.Context, address string, config *tls.Config) (*Conn, error) {
 	remote, err := net.ResolveUDPAddr("udp", address)
 	if err != nil {
 		return nil, err
 	}
-	conn, err := e.transport.Dial(ctx, remote, e.tls, quicConfig())
+	conn, err := e.transport.Dial(ctx, remote, config, quicConfig())
 	if err != nil {
 		return nil, explain(err)
 	}
 	go closeWhenSilent(conn)
-	return &Conn{conn}, nil
+	return e.watch(conn), nil
+}
+
+// watch ends a connection once its member is no longer trusted.
+func (e *Endpoint) watch(conn *quic.Conn) *Conn {
+	state := conn.ConnectionState().TLS
+	c := &Conn{quic: conn, policy: e.policy, guest: state.NegotiatedProtocol == guestProtocol}
+	c.member, c.voucher, _ = credentials(state) // The handshake has checked them.
+	go func() {
+		ticker := time.NewTicker(recheckEvery)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-c.Done():
+				return
+			case <-ticker.C:
+				c.Recheck()
+			}
+		}
+	}()
+	return c
 }
 
 // closeWhenSilent counts ticks, not time, so that this process's own suspension
@@ -148,7 +185,31 @@ func (e *Endpoint) Close() error {
 
 // A Conn is a connection with one member, and carries any number of streams.
 type Conn struct {
-	quic *quic.Conn
+	quic    *quic.Conn
+	policy  Policy
+	member  Member
+	voucher Voucher
+	guest   bool
+}
+
+// Member returns the key that the other side has proved to hold.
+func (c *Conn) Member() Member { return c.member }
+
+// Guest reports whether the connection was made by DialAsGuest. A guest is a
+// stranger: nothing but its ticket may be looked at.
+func (c *Conn) Guest() bool { return c.guest }
+
+// RemoteAddress returns where the other side's packets come from.
+func (c *Conn) RemoteAddress() string { return c.quic.RemoteAddr().String() }
+
+// Recheck closes the connection and returns false if the other side is no
+// longer trusted. A connection does this by itself twice a second.
+func (c *Conn) Recheck() bool {
+	trusted := c.guest || c.policy.Trusts(c.member, c.voucher)
+	if !trusted {
+		_ = c.quic.CloseWithError(codeDistrusted, "") // It reports no error.
+	}
+	return trusted
 }
 
 // Open starts a stream. The other side learns of it with its first frame.
@@ -189,6 +250,9 @@ func explain(err error) error {
 	}
 	if failure, ok := errors.AsType[*quic.ApplicationError](err); ok && failure.ErrorCode == codeSilent && !failure.Remote {
 		return ErrSilent
+	}
+	if failure, ok := errors.AsType[*quic.ApplicationError](err); ok && failure.ErrorCode == codeDistrusted {
+		return ErrStranger
 	}
 	if failure, ok := errors.AsType[net.Error](err); ok && failure.Timeout() {
 		return ErrSilent

@@ -20,12 +20,12 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func only(id *Identity) func(Member) bool {
-	return func(m Member) bool { return m == id.Member() }
+func only(id *Identity) Policy {
+	return Policy{Trusts: func(m Member, _ Voucher) bool { return m == id.Member() }}
 }
 
-func endpoint(t *testing.T, id *Identity, trusts func(Member) bool) *Endpoint {
-	e := must(Listen("127.0.0.1:0", id, trusts))
+func endpoint(t *testing.T, id *Identity, policy Policy) *Endpoint {
+	e := must(Listen("127.0.0.1:0", id, policy))
 	t.Cleanup(func() { _ = e.Close() })
 	return e
 }

@@ -42,6 +42,10 @@ type Entry struct {
 	Started time.Time `json:"started"`
 	// Owner is the ID of the one run that a throwaway host serves.
 	Owner string `json:"owner,omitempty"`
+	// Fallbacks are tried if Address does not answer.
+	Fallbacks []string `json:"fallbacks,omitempty"`
+	// Foreign marks a host that was heard of over the network, and has no file here.
+	Foreign bool `json:"foreign,omitempty"`
 }
 
 // NewID returns a value for Entry.ID.
@@ -57,6 +61,9 @@ func At(path string) Directory {
 	machine, _ := os.Hostname() // Machines with no name count as one.
 	return Directory{path, machine}
 }
+
+// Machine returns the name of this machine.
+func (d Directory) Machine() string { return d.machine }
 
 // A Listing is a process's own entry.
 type Listing struct {
@@ -150,7 +157,7 @@ func (d Directory) Writable() bool {
 // Gone reports whether the process has ended or withdrawn. For another
 // machine's process only dialling can tell, and Gone is false.
 func (d Directory) Gone(e Entry) bool {
-	return e.Machine == d.machine && abandoned(d.file(e))
+	return !e.Foreign && e.Machine == d.machine && abandoned(d.file(e))
 }
 
 func (d Directory) file(e Entry) string { return filepath.Join(d.path, e.ID+".json") }

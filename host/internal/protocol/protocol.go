@@ -125,6 +125,7 @@ type HostStatus struct {
 	Tasks      int     `json:"tasks"`
 	Load       float64 `json:"load"`
 	MemoryFree uint64  `json:"memory_free"`
+	Offer
 }
 
 // TaskStatus is what a keeper says of a task.

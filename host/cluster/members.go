@@ -1,0 +1,131 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/godwit-vm/godwit/host/internal/directory"
+	"github.com/godwit-vm/godwit/host/internal/roster"
+	"github.com/godwit-vm/godwit/wire/link"
+)
+
+const (
+	shownKeyDigits  = 12
+	fewestKeyDigits = 6
+)
+
+// A MemberStatus describes one GODWIT_HOME of the cluster.
+type MemberStatus struct {
+	Name    string   `json:"name"`
+	Key     string   `json:"key"` // Its start, in hex.
+	Self    bool     `json:"self"`
+	Revoked bool     `json:"revoked"`
+	Hosts   []string `json:"hosts"` // Those that were met, running or not.
+
+	key link.Member
+}
+
+func shortKey(key link.Member) string { return key.String()[:shownKeyDigits] }
+
+// Members lists the members by name, those that were revoked too.
+func (c *Cluster) Members() ([]MemberStatus, error) {
+	identity, err := c.identity()
+	if err != nil {
+		return nil, err
+	}
+	hosts, err := c.list(directory.Host) // Which brings the roster up to date.
+	if err != nil {
+		return nil, err
+	}
+	records, err := c.roster.Records()
+	if err != nil {
+		return nil, aboutFolder(err)
+	}
+	own, known := identity.Member(), c.book.All()
+	if !c.roster.Has(own) {
+		records = append(records, roster.Record{Key: own, Name: c.directory.Machine()})
+	}
+	members := make([]MemberStatus, len(records))
+	for i, r := range records {
+		m := MemberStatus{Name: r.Name, Key: shortKey(r.Key), Self: r.Key == own, Revoked: r.Revoked, Hosts: []string{}, key: r.Key}
+		for _, contact := range known {
+			if contact.Member == r.Key {
+				m.Hosts = append(m.Hosts, contact.Name)
+			}
+		}
+		for _, e := range hosts {
+			if m.Self && !e.Foreign && e.Owner == "" {
+				m.Hosts = append(m.Hosts, e.Name)
+			}
+		}
+		slices.Sort(m.Hosts)
+		m.Hosts = slices.Compact(m.Hosts)
+		members[i] = m
+	}
+	return members, nil
+}
+
+// Revoked says how a revocation went.
+type Revoked struct {
+	Member MemberStatus `json:"member"`
+	// Untold are the hosts that could not be reached. They hear of it from the
+	// first member that they talk to.
+	Untold []string `json:"untold"`
+}
+
+// Revoke cuts a member off for good. It may be given by its name, by the start
+// of its key, or by the name of one of its hosts.
+func (c *Cluster) Revoke(ctx context.Context, name string) (Revoked, error) {
+	d := c.newDialer()
+	defer d.close()
+	members, err := c.Members()
+	if err = cmp.Or(err, c.scout.refusal()); err != nil {
+		return Revoked{}, err
+	}
+	member, err := findMember(members, name)
+	if err != nil {
+		return Revoked{}, err
+	}
+	member.Revoked = true
+	if _, err := c.roster.Merge(roster.Record{Key: member.key, Name: member.Name, Revoked: true}); err != nil {
+		return Revoked{}, aboutFolder(err)
+	}
+	untold, err := d.tellAll(ctx)
+	return Revoked{member, untold}, err
+}
+
+func findMember(members []MemberStatus, name string) (MemberStatus, error) {
+	matches := slices.DeleteFunc(slices.Clone(members), func(m MemberStatus) bool {
+		byKey := len(name) >= fewestKeyDigits && strings.HasPrefix(m.key.String(), strings.ToLower(name))
+		return !byKey && m.Name != name && !slices.Contains(m.Hosts, name)
+	})
+	others := slices.DeleteFunc(slices.Clone(matches), func(m MemberStatus) bool { return m.Self })
+	current := slices.DeleteFunc(slices.Clone(others), func(m MemberStatus) bool { return m.Revoked })
+	switch {
+	case len(matches) == 0:
+		return MemberStatus{}, fmt.Errorf("there is no member %q\nhint: `godwit members` lists their names, keys and hosts", name)
+	case len(others) == 0:
+		return MemberStatus{}, fmt.Errorf("%q is this member itself\nhint: revoke it from another member", name)
+	case len(current) == 0: // Telling the hosts again does no harm.
+		return others[0], nil
+	case len(current) > 1:
+		return MemberStatus{}, fmt.Errorf("%q fits %d members\nhint: give one's key, such as %s; `godwit members` lists them", name, len(current), current[0].Key)
+	}
+	return current[0], nil
+}
+
+// tellAll gives the roster to every host, and returns those that did not get it.
+func (d *dialer) tellAll(ctx context.Context) (untold []string, err error) {
+	hosts, err := d.cluster.list(directory.Host)
+	return gather(hosts, func(e directory.Entry) []string {
+		if e.Owner == "" {
+			if _, err := d.survey(ctx, e); err != nil {
+				return []string{e.Name}
+			}
+		}
+		return nil
+	}), err
+}

@@ -1,0 +1,267 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/godwit-vm/godwit/host/internal/contacts"
+	"github.com/godwit-vm/godwit/host/internal/directory"
+	"github.com/godwit-vm/godwit/host/internal/protocol"
+	"github.com/godwit-vm/godwit/wire/link"
+)
+
+const (
+	// newsLife is how long an answer about who is alive is used.
+	newsLife = 500 * time.Millisecond
+	// newsEvery bounds how late a run with no host beside it hears of a revocation.
+	newsEvery = 2 * time.Second
+	// newsWait is how long to wait for fresh news when there is older news to go by.
+	newsWait = 500 * time.Millisecond
+	// askedAtOnce is the size of each wave of hosts that a scout asks.
+	askedAtOnce = 4
+	mostAsked   = 64
+)
+
+const refusedHint = "hint: this GODWIT_HOME is not a member there, or has been revoked; " +
+	"run `godwit invite` on a member, and `godwit join` here"
+
+// A scout learns of the hosts beyond this folder, by dialling out to any host
+// that it knows. It does nothing in a cluster that has never had such hosts.
+type scout struct {
+	cluster *Cluster
+
+	mu      sync.Mutex
+	users   int
+	dialer  *dialer
+	poll    *time.Timer
+	asking  chan struct{} // Closed when the survey under way is over.
+	asked   time.Time
+	source  string // The ID of the host that answered last.
+	hosts   []contacts.Contact
+	refused bool
+}
+
+// retain keeps the scout's connections, and its news fresh, until release is called.
+func (s *scout) retain() (release func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.users++
+	return func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.users--; s.users == 0 && s.dialer != nil {
+			s.dialer.close()
+			s.dialer = nil
+		}
+	}
+}
+
+// hostsBeyond returns the live hosts that are not among those here, oldest first.
+// If no host answers, it returns all that were ever met.
+func (s *scout) hostsBeyond(here []directory.Entry) []directory.Entry {
+	var entries []directory.Entry
+	for _, contact := range s.contacts() {
+		e, reachable := s.cluster.entryOf(contact)
+		isHere := slices.ContainsFunc(here, func(h directory.Entry) bool { return h.ID == e.ID })
+		if reachable && !isHere && !s.cluster.roster.Revoked(contact.Member) {
+			entries = append(entries, e)
+		}
+	}
+	slices.SortStableFunc(entries, func(a, b directory.Entry) int { return a.Started.Compare(b.Started) })
+	return entries
+}
+
+func (s *scout) contacts() []contacts.Contact {
+	if s.cluster.folder == "" {
+		return nil
+	}
+	defer s.retain()()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if time.Since(s.asked) < newsLife {
+		return s.hosts
+	}
+	done, impatient := s.refresh(), time.After(newsWait)
+	if s.asked.IsZero() {
+		impatient = nil
+	}
+	if done != nil {
+		s.mu.Unlock()
+		select {
+		case <-done:
+		case <-impatient:
+		}
+		s.mu.Lock()
+	}
+	return s.hosts
+}
+
+// refresh starts a survey unless one is under way, or there is no one to ask. It needs the lock.
+func (s *scout) refresh() <-chan struct{} {
+	if s.asking != nil {
+		return s.asking
+	}
+	known := s.cluster.book.All()
+	if len(known) == 0 {
+		return nil
+	}
+	if s.dialer == nil {
+		s.dialer = s.cluster.plainDialer()
+	}
+	s.asking = make(chan struct{})
+	d, source := s.dialer, s.source
+	go func() {
+		hosts, source, err := d.askAround(s.cluster.informants(known, source))
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.hosts, s.source = hosts, source; err != nil {
+			s.hosts = known
+		}
+		s.asked, s.refused = time.Now(), errors.Is(err, link.ErrStranger)
+		close(s.asking)
+		s.asking = nil
+		s.pollLater()
+	}()
+	return s.asking
+}
+
+func (s *scout) pollLater() {
+	if s.poll != nil {
+		s.poll.Stop()
+	}
+	s.poll = time.AfterFunc(newsEvery, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.users > 0 {
+			s.refresh()
+		}
+	})
+}
+
+// refusal returns an error if the last survey met no host that trusts this member.
+func (s *scout) refusal() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.refused {
+		return &HostError{Reason: "the cluster's hosts refuse this member\n" + refusedHint}
+	}
+	return nil
+}
+
+// informants returns the hosts to ask, in waves. This folder's own come first:
+// they are near, and they take part in the gossip.
+func (c *Cluster) informants(known []contacts.Contact, lastSource string) [][]directory.Entry {
+	here, _ := c.listHere(directory.Host) // The others may still be reached.
+	here = slices.DeleteFunc(here, func(e directory.Entry) bool { return e.Owner != "" })
+	var beyond []directory.Entry
+	for _, contact := range known {
+		switch e, ok := c.entryOf(contact); {
+		case !ok || c.roster.Revoked(contact.Member):
+		case e.ID == lastSource:
+			beyond = slices.Insert(beyond, 0, e)
+		default:
+			beyond = append(beyond, e)
+		}
+	}
+	first := min(len(beyond), askedAtOnce)
+	waves := [][]directory.Entry{here[:min(len(here), askedAtOnce)], beyond[:first], beyond[first:min(len(beyond), mostAsked)]}
+	return slices.DeleteFunc(waves, func(wave []directory.Entry) bool { return len(wave) == 0 })
+}
+
+// askAround returns what the first host to answer knows, and that host's ID.
+func (d *dialer) askAround(waves [][]directory.Entry) ([]contacts.Contact, string, error) {
+	type result struct {
+		news protocol.News
+		err  error
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	results := make(chan result, len(slices.Concat(waves...)))
+	for i, wave := range waves {
+		for _, e := range wave {
+			go func() {
+				select {
+				case <-time.After(time.Duration(i) * headStart):
+					news, err := d.survey(ctx, e)
+					results <- result{news, err}
+				case <-ctx.Done():
+				}
+			}()
+		}
+	}
+	failure := link.ErrSilent
+	for range cap(results) {
+		if r := <-results; r.err == nil {
+			hosts, _ := d.cluster.noteHosts(r.news.Hosts, "") // They can be used without being remembered.
+			return hosts, r.news.Hosts[0].ID, nil
+		} else if errors.Is(r.err, link.ErrStranger) {
+			failure = r.err
+		}
+	}
+	return nil, "", failure
+}
+
+// survey swaps rosters with a host, and learns whom it takes to be alive.
+func (d *dialer) survey(ctx context.Context, host directory.Entry) (news protocol.News, err error) {
+	records, err := d.cluster.roster.Records()
+	if err != nil {
+		return news, aboutFolder(err)
+	}
+	answer, err := d.ask(ctx, host, carrying(protocol.Survey, protocol.News{Members: records}), answerTime)
+	if err != nil {
+		return news, err
+	}
+	if err := json.Unmarshal(answer.Body, &news); err != nil || len(news.Hosts) == 0 {
+		return news, link.ErrIncompatible
+	}
+	_, err = d.cluster.roster.Merge(news.Members...)
+	return news, aboutFolder(err)
+}
+
+// carrying returns a message whose body is the JSON of content.
+func carrying[T any](kind protocol.Kind, content T) protocol.Message {
+	body, _ := json.Marshal(content) // None of the protocol's types can fail to encode.
+	return protocol.Message{Kind: kind, Body: body}
+}
+
+// noteHosts remembers the hosts that are not this folder's own, and returns them.
+// The first was reached at via, unless that is empty.
+func (c *Cluster) noteHosts(cards []contacts.Card, via string) (noted []contacts.Contact, err error) {
+	for _, card := range cards {
+		if !c.isHere(card) {
+			contact, failure := c.book.Note(card, via)
+			noted, err = append(noted, contact), errors.Join(err, failure)
+		}
+		via = ""
+	}
+	return noted, aboutFolder(err)
+}
+
+func (c *Cluster) isHere(card contacts.Card) bool {
+	return card.Machine == c.directory.Machine() && card.Folder == c.folderTag()
+}
+
+func (c *Cluster) folderTag() string {
+	path, _ := filepath.Abs(c.folder) // An empty path is as good a tag.
+	if real, err := filepath.EvalSymlinks(path); err == nil {
+		path = real
+	}
+	return contacts.Digest(path)
+}
+
+// entryOf reports false for a host that has no address that leads there from here.
+func (c *Cluster) entryOf(contact contacts.Contact) (directory.Entry, bool) {
+	routes := contact.Routes(c.directory.Machine())
+	if len(routes) == 0 {
+		return directory.Entry{}, false
+	}
+	return directory.Entry{
+		ID: contact.ID, Kind: directory.Host, Name: contact.Name, Machine: contact.Machine, Started: time.UnixMilli(contact.Started),
+		Address: routes[0], Fallbacks: routes[1:], Foreign: true,
+	}, true
+}

@@ -1,0 +1,28 @@
+// Package private writes the small files of a GODWIT_HOME.
+package private
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+)
+
+// Write replaces a file with one that only its owner can read, making its
+// folder if need be. A reader sees the old contents or the new, even after a crash.
+func Write(path string, data []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(filepath.Dir(path), ".draft-")
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
+		err = os.Rename(file.Name(), path)
+	}
+	if err != nil {
+		return errors.Join(err, os.Remove(file.Name()))
+	}
+	return nil
+}

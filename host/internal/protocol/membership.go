@@ -1,0 +1,63 @@
+package protocol
+
+import (
+	"github.com/godwit-vm/godwit/host/internal/contacts"
+	"github.com/godwit-vm/godwit/host/internal/roster"
+	"github.com/godwit-vm/godwit/wire/link"
+)
+
+// The requests about who is in the cluster. Their Body is the JSON of the type named.
+const (
+	Survey       Kind = "survey"        // News, to whichever host has the port. Answered by Done with News.
+	Invite       Kind = "invite"        // To a host. Answered by Done with a roster.Ticket.
+	Join         Kind = "join"          // Application, a guest's only request. Answered by Done with Admission.
+	GossipPacket Kind = "gossip"        // Gossip. It is not answered.
+	GossipStream Kind = "gossip-stream" // Gossip. The Bodies of later messages, both ways, are the stream.
+)
+
+// News is what one process knows of the cluster.
+type News struct {
+	Members []roster.Record `json:"members"`
+	// Hosts are those that are alive, beginning with the one that answers.
+	Hosts []contacts.Card `json:"hosts,omitzero"`
+}
+
+// Gossip is a piece of memberlist's traffic.
+type Gossip struct {
+	From   contacts.Card `json:"from"`
+	Packet []byte        `json:"packet,omitzero"`
+}
+
+// An Application asks to make the guest's key a member.
+type Application struct {
+	Secret roster.Secret `json:"secret"`
+	Name   string        `json:"name"`
+}
+
+// An Admission answers a good ticket.
+type Admission struct {
+	// KeyRevoked says that the ticket is unspent, and needs a new key.
+	KeyRevoked bool            `json:"key_revoked,omitzero"`
+	Voucher    link.Voucher    `json:"voucher"`
+	Members    []roster.Record `json:"members"`
+}
+
+// An Offer is what a host's owner has said about it.
+type Offer struct {
+	Member    string         `json:"member"` // The start of its key.
+	Memory    uint64         `json:"memory"`
+	Labels    []string       `json:"labels"`
+	Resources map[string]int `json:"resources"`
+	Price     float64        `json:"price"`
+	Shares    []string       `json:"shares"`
+	Allow     []string       `json:"allow"`
+}
+
+// Filled returns the offer with nothing that JSON would show as null.
+func (o Offer) Filled() Offer {
+	o.Labels, o.Shares, o.Allow = append([]string{}, o.Labels...), append([]string{}, o.Shares...), append([]string{}, o.Allow...)
+	if o.Resources == nil {
+		o.Resources = map[string]int{}
+	}
+	return o
+}
