@@ -18,8 +18,9 @@ func (g *Graph) Optimise(trusted func(Bet) bool) {
 	g.removeDead()
 	g.selectOverBranches()
 	g.foldAddresses()
-	g.removeDead()
 	g.mergeSteps()
+	// This comes last, since a value that nothing uses gets no register to write.
+	g.removeDead()
 }
 
 func (g *Graph) removeTrivialPhis() {
