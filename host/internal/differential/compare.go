@@ -51,6 +51,10 @@ type run struct {
 	task     *vm.Task
 	out      printer
 	coverage *Coverage
+
+	// While a live move is under way.
+	departure *vm.Departure
+	arrival   *vm.Arrival
 }
 
 func start(program *vm.Program, engine vm.Engine, coverage *Coverage) *run {
@@ -81,13 +85,20 @@ func (r *run) describe() string {
 // finish returns the output and the outcome.
 func (r *run) finish() string {
 	defer r.task.Close()
+	if r.departure != nil {
+		defer r.departure.Close()
+		defer r.arrival.Close()
+	}
 	r.runTo(maxSteps)
 	return r.out.text.String() + r.describe()
 }
 
 // disturb does something to a paused task that it must not notice.
 func (r *run) disturb(random *rand.Rand, engine vm.Engine) error {
-	switch random.IntN(6) {
+	if r.departure != nil {
+		return r.moveOn(random)
+	}
+	switch random.IntN(8) {
 	case 0:
 		r.task.Collect()
 	case 1:
@@ -106,7 +117,34 @@ func (r *run) disturb(random *rand.Rand, engine vm.Engine) error {
 		}
 		r.task.Close()
 		r.task = restored
+	case 4:
+		r.departure, r.arrival = r.task.Depart(), r.task.Program().NewArrival(r.options(engine))
+		return r.moveOn(random)
 	}
+	return nil
+}
+
+// moveOn sends some more of the heap ahead, or else completes the live move.
+func (r *run) moveOn(random *rand.Rand) error {
+	if random.IntN(2) == 0 {
+		changes, _, err := r.departure.AppendChanges(nil, 1<<(10+random.IntN(10)))
+		if err != nil {
+			return err
+		}
+		r.task.Collect()
+		return r.arrival.Apply(changes)
+	}
+	rest, err := r.departure.AppendRest(nil)
+	if err != nil {
+		return err
+	}
+	arrived, err := r.arrival.Finish(rest)
+	if err != nil {
+		return err
+	}
+	r.departure.Close()
+	r.task.Close()
+	r.task, r.departure, r.arrival = arrived, nil, nil
 	return nil
 }
 

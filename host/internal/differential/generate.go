@@ -9,6 +9,7 @@
 package differential
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"regexp"
@@ -218,10 +219,7 @@ func (g *generator) function() {
 // use makes a value count towards the output.
 func (g *generator) use(kind, value string) {
 	if kind != "int" {
-		value = "digest(" + value + ")"
-		if kind == "float" {
-			value = "bits" + strings.TrimPrefix(value, "digest")
-		}
+		value = cmp.Or(map[string]string{"float": "bits"}[kind], "digest") + "(" + value + ")"
 	}
 	g.line("total = total * 31 + %s", value)
 }

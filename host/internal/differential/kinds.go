@@ -126,6 +126,12 @@ var kinds = map[string]kind{
 		if len(@ints) > 0 { @ints[$int % len(@ints)] $arith= $int } ¦ !@ints[$small] = $int ¦ !$ints[0] = $int; total += @ints[0]
 		@ints.sort() ¦ @ints.reverse() ¦ random.shuffle(@ints)`)},
 
+	"flags": {"[bool]", templates(`[true, $bool, false, $bool] ¦ ([$bool] * $count)`), templates(`
+		[k & 1 == 0 for k in $ints] ¦ ($flags + $flags)[$int & 3:30] ¦ sorted($flags) ¦ copy($flags)`), templates(`
+		@flags = $flags ¦ if len(@flags) < 70 { @flags.push($bool) } ¦ if len(@flags) > 2 and @flags.pop() { total += 1 } ¦ !@flags[$int & 3] = $bool
+		if len(@flags) > 2 { @flags[1] = not @flags.remove_at(0) } ¦ if len(@flags) < 70 { @flags.insert(0, $bool) }
+		if at(@flags, $int, false) { total += @flags.count(true) } ¦ !erase(@flags)[$small] = $bool`)},
+
 	"floats": {"[float]", templates(`[$float, $float, $float, $real] ¦ ([$real] * $count)`), templates(`
 		[$float, $float] ¦ [k * $float for k in $floats] ¦ sorted($floats) ¦ @cells.values()`), templates(`
 		@floats = $floats ¦ if len(@floats) < 50 { @floats.push($float) } ¦ if len(@floats) > 2 { @floats[1] $flop= @floats.pop() }
