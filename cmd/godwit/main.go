@@ -34,6 +34,7 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(
 		runCommand(), resumeCommand(), inspectCommand(),
 		buildCommand(), checkCommand(), disasmCommand(),
+		fmtCommand(), testCommand(), docCommand(), lspCommand(), completionCommand(),
 		hostCommand(), hostsCommand(), psCommand(), migrateCommand(),
 		partitionCommand(),
 		inviteCommand(), joinCommand(), membersCommand(), revokeCommand(),

@@ -26,6 +26,7 @@ func runCommand() *cobra.Command {
   godwit run examples/tour.gw --local-hosts north,south`,
 		Args: arguments(1, unlimited),
 	}
+	cmd.ValidArgsFunction = completeRun
 	flags := addRunFlags(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		return flags.run(args[0], func(options host.Options) (*host.Job, error) {
@@ -63,7 +64,8 @@ func resumeCommand() *cobra.Command {
 		Long:  "Go on from a snapshot. It needs no source, and the file is left as it is.",
 		Example: `  godwit resume sim.gws
   godwit resume sim.gws --memory 16GiB --checkpoint later.gws`,
-		Args: arguments(1, 1),
+		Args:              arguments(1, 1),
+		ValidArgsFunction: completeSnapshots,
 	}
 	flags := addRunFlags(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {

@@ -26,14 +26,18 @@ func versionCommand() *cobra.Command {
 			Arch    string `json:"arch"`
 			Go      string `json:"go"`
 			Format  int    `json:"format"`
-		}{"(devel)", runtime.GOOS, runtime.GOARCH, runtime.Version(), wire.Version}
-		if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-			v.Version = info.Main.Version
-		}
+		}{release(), runtime.GOOS, runtime.GOARCH, runtime.Version(), wire.Version}
 		if *asJSON {
 			return writeJSON(os.Stdout, v)
 		}
 		return show(fmt.Sprintf("godwit %s %s/%s, format %d, built with %s\n", v.Version, v.OS, v.Arch, v.Format, v.Go))
 	}
 	return cmd
+}
+
+func release() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
 }

@@ -1,0 +1,104 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/godwit-vm/godwit/cmd/internal/sources"
+	"github.com/godwit-vm/godwit/lang/format"
+	"github.com/godwit-vm/godwit/wire"
+)
+
+func fmtCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "fmt FILE...",
+		Short: "Lay source files out in the standard way",
+		Long: "Lay source files out in the standard way, and list those that changed. A folder stands for the\n" +
+			".gw files in and below it, and - formats standard input to standard output.",
+		Example: `  godwit fmt sim.gw
+  godwit fmt --check .`,
+		Args:              arguments(1, unlimited),
+		ValidArgsFunction: completeSources,
+	}
+	check := cmd.Flags().Bool("check", false, "write nothing, and exit 1 if a file would change")
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		if len(args) == 1 && args[0] == "-" {
+			return formatInput(*check)
+		}
+		paths, err := sources.Find(args, ".gw")
+		if err != nil {
+			return err
+		}
+		if len(paths) == 0 {
+			notice("there are no .gw files to format")
+		}
+		changed, code, list := []string{}, 0, ""
+		for _, path := range paths {
+			differs, err := formatFile(path, *check)
+			if code = max(code, report(err)); differs {
+				changed, list = append(changed, path), list+printable(path)+"\n"
+			}
+		}
+		if *asJSON {
+			err = writeJSON(os.Stdout, changed)
+		} else {
+			err = show(list)
+		}
+		if *check && len(changed) > 0 {
+			notice(howMany(len(changed), "file") + " would change\nhint: run the same command without --check")
+			code = max(code, exitFailed)
+		}
+		return quietExit(max(code, report(err)))
+	}
+	return cmd
+}
+
+func formatFile(path string, check bool) (differs bool, err error) {
+	data, err := readFile(path)
+	if err != nil {
+		return false, err
+	}
+	formatted, err := format.Source(path, data)
+	if err != nil || bytes.Equal(formatted, data) {
+		return false, err
+	}
+	if check {
+		return true, nil
+	}
+	// Renaming a draft into place would get round the file's own permissions.
+	if info, err := os.Stat(path); err == nil && info.Mode().Perm()&0o200 == 0 {
+		return false, fmt.Errorf("%s is read-only, and is left as it is\nhint: make it writable, or use --check", path)
+	}
+	err = wire.WriteFile(path, 0o666, formatted)
+	return err == nil, err
+}
+
+func formatInput(check bool) error {
+	data, err := io.ReadAll(os.Stdin)
+	if err != nil {
+		return err
+	}
+	formatted, err := format.Source("<stdin>", data)
+	switch {
+	case err != nil:
+		return err
+	case !check:
+		return show(string(formatted))
+	case !bytes.Equal(formatted, data):
+		notice("the input would change\nhint: run the same command without --check")
+		return quietExit(exitFailed)
+	}
+	return nil
+}
+
+func howMany(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -1,0 +1,173 @@
+// Package manual looks names up in the comments of the standard library, or of a user's file.
+package manual
+
+import (
+	_ "embed"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/agnivade/levenshtein"
+
+	"github.com/godwit-vm/godwit/lang/source"
+	"github.com/godwit-vm/godwit/lang/symbol"
+	"github.com/godwit-vm/godwit/lang/syntax"
+	"github.com/godwit-vm/godwit/stdlib/prelude"
+)
+
+// topics covers what no source declares. Each paragraph starts with a line of a kind and its names.
+//
+//go:embed topics.txt
+var topics string
+
+// Keyword is the kind of an entry for a word of the language.
+const Keyword symbol.Kind = "keyword"
+
+// An Entry is all that is known under one name, such as len, math or list.push.
+type Entry struct {
+	symbol.Symbol
+	Members []*Entry `json:"members,omitzero"` // In the order of their source.
+}
+
+// A Manual has an entry for each public name.
+type Manual struct {
+	entries map[string]*Entry
+	top     []*Entry
+}
+
+// Standard returns the manual of the language and its library.
+var Standard = sync.OnceValue(func() *Manual {
+	m := &Manual{entries: map[string]*Entry{}}
+	for paragraph := range strings.SplitSeq(strings.TrimSpace(strings.ReplaceAll(topics, "\r", "")), "\n\n") {
+		heading, text, _ := strings.Cut(paragraph, "\n")
+		words := strings.Fields(heading)
+		for _, name := range words[1:] {
+			m.add("", &symbol.Symbol{Name: name, Kind: symbol.Kind(words[0]), Doc: text})
+		}
+	}
+	// The library is part of this program, and its own tests read and parse it.
+	names, _ := fs.Glob(prelude.FS(), "*.gw")
+	for _, name := range names {
+		data, _ := fs.ReadFile(prelude.FS(), name)
+		file, _ := syntax.Parse(source.NewFile(name, name, data))
+		m.addFile(file)
+	}
+	for _, e := range slices.Clone(m.top) {
+		if slices.ContainsFunc(e.Members, func(e *Entry) bool { return e.Kind != symbol.Method && e.Kind != symbol.Field }) {
+			e.Kind = symbol.Module
+		} else if e.Kind == symbol.Module { // This build's library lacks it.
+			m.top = slices.DeleteFunc(m.top, func(other *Entry) bool { return other == e })
+			delete(m.entries, e.Name)
+		}
+	}
+	return m
+})
+
+// OfFile returns the manual of a user's file. If it has syntax errors, the error is source.Diagnostics.
+func OfFile(path string, data []byte) (*Manual, error) {
+	file, mistakes := syntax.Parse(source.NewFile(path, path, data))
+	if mistakes != nil {
+		return nil, mistakes
+	}
+	m := &Manual{entries: map[string]*Entry{}}
+	m.addFile(file)
+	return m, nil
+}
+
+func (m *Manual) addFile(file *syntax.File) {
+	for _, stmt := range file.Stmts {
+		s := symbol.Of(file.Source, stmt)
+		switch decl := stmt.(type) {
+		case *syntax.Func:
+			m.add(textOf(decl.Owner), s)
+		case *syntax.Let:
+			if s != nil && decl.Keyword != "let" {
+				m.add(textOf(decl.Module), s)
+			}
+		case *syntax.Record:
+			m.add("", s)
+			for _, field := range decl.Fields {
+				m.add(s.Name, symbol.OfParam(file.Source, field, symbol.Field))
+			}
+		}
+	}
+}
+
+func textOf(name *syntax.Name) string {
+	if name == nil {
+		return ""
+	}
+	return name.Text
+}
+
+func (m *Manual) add(owner string, s *symbol.Symbol) {
+	if strings.HasPrefix(owner, "_") || strings.HasPrefix(s.Name, "_") {
+		return
+	}
+	siblings := &m.top
+	if owner != "" {
+		m.add("", &symbol.Symbol{Name: owner, Kind: symbol.Type})
+		siblings, s.Name = &m.entries[owner].Members, owner+"."+s.Name
+	}
+	if e := m.entries[s.Name]; e != nil {
+		e.Merge(s)
+		return
+	}
+	m.entries[s.Name] = &Entry{Symbol: *s}
+	*siblings = append(*siblings, m.entries[s.Name])
+}
+
+// Entries returns those that are not members of another.
+func (m *Manual) Entries() []*Entry { return m.top }
+
+// Names returns the name of every entry, in order.
+func (m *Manual) Names() []string { return slices.Sorted(maps.Keys(m.entries)) }
+
+// Lookup returns the entry of that name. Failing that it returns the members
+// that have the name, so that push finds list.push and heap.push.
+func (m *Manual) Lookup(name string) []*Entry {
+	name = strings.TrimPrefix(strings.TrimSuffix(name, "()"), ".")
+	if e := m.entries[name]; e != nil {
+		return []*Entry{e}
+	}
+	var found []*Entry
+	for _, full := range m.Names() {
+		if strings.HasSuffix(full, "."+name) {
+			found = append(found, m.entries[full])
+		}
+	}
+	return found
+}
+
+// Near returns a few names that may have been meant, the likeliest first.
+func (m *Manual) Near(name string) []string {
+	const most = 4
+	plain := func(s string) string { return strings.ToLower(strings.ReplaceAll(s, "_", "")) }
+	member := func(s string) string { return s[strings.LastIndexByte(s, '.')+1:] }
+	letters := func(s string) string { return string(slices.Sorted(slices.Values([]rune(s)))) }
+	distance := func(a, b string) int {
+		d := levenshtein.ComputeDistance(a, b)
+		if d == 2 && letters(a) == letters(b) || d > 1 && len(a) > 2 && len(b) > 2 && (strings.HasPrefix(a, b) || strings.HasPrefix(b, a)) {
+			return 1
+		}
+		return d
+	}
+	name = plain(name)
+	var near []string
+	least := min(max(len(member(name))/3, 1), 2)
+	for _, full := range m.Names() {
+		d := distance(member(name), member(plain(full)))
+		if owner := strings.TrimSuffix(name, member(name)); !strings.HasPrefix(plain(full), owner) {
+			d++
+		}
+		if d < least {
+			near, least = nil, d
+		}
+		if d == least {
+			near = append(near, full)
+		}
+	}
+	return near[:min(len(near), most)]
+}
