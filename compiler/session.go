@@ -12,6 +12,7 @@ import (
 	"github.com/godwit-vm/godwit/lang/source"
 	"github.com/godwit-vm/godwit/lang/symbol"
 	"github.com/godwit-vm/godwit/lang/tree"
+	"github.com/godwit-vm/godwit/lang/types"
 	"github.com/godwit-vm/godwit/vm/bytecode"
 )
 
@@ -61,7 +62,7 @@ func NewSession(entries []Entry, opts Options) (s *Session, err error) {
 // Entries returns the source of all that has been added.
 func (s *Session) Entries() []Entry { return slices.Clone(s.entries) }
 
-// Units returns a unit for each entry.
+// Units returns a first unit that holds [Rest], and then one for each entry.
 func (s *Session) Units() []*bytecode.Unit { return slices.Clip(s.units) }
 
 // Add compiles the next entry. If that has mistakes, the error is
@@ -148,6 +149,11 @@ func (s *Session) replay() (t *tip, units []*bytecode.Unit, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	base, err := t.base()
+	if err != nil {
+		return nil, nil, err
+	}
+	units = append(units, base)
 	for i, entry := range s.entries {
 		maps.Copy(files, entry.Files)
 		unit, err := t.add(i, entry.Text)
@@ -160,6 +166,19 @@ func (s *Session) replay() (t *tip, units []*bytecode.Unit, err error) {
 		units = append(units, unit)
 	}
 	return t, units, nil
+}
+
+// Rest names a session's first function, and the Go function that is all it
+// calls. It takes an int, and is where a task can wait between entries.
+const Rest = "<rest>"
+
+// base makes the unit that stands before those of the entries.
+func (t *tip) base() (*bytecode.Unit, error) {
+	file, nothing := entryFile(0, ""), tree.Head{Type: types.Void}
+	after := &tree.Var{Name: "entry", Type: types.Int}
+	wait := &tree.CallGo{Head: nothing, Name: Rest, Args: []tree.Node{&tree.Ref{Head: tree.Head{Type: types.Int}, Var: after}}}
+	t.funcs.of(&tree.Func{Name: Rest, File: file, Params: []*tree.Var{after}, Result: types.Void, Body: wait})
+	return t.assemble(&tree.Func{Name: Idle, File: file, Result: types.Void, Body: &tree.Block{Head: nothing}})
 }
 
 func entryFile(index int, text string) *source.File {

@@ -1,6 +1,7 @@
 package compiler_test
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"reflect"
@@ -84,6 +85,20 @@ error zero
 mistake
 > param n: int
 mistake`,
+	"running out of memory loses nothing": `
+> let xs = [[1, 2]]; let m = {1: "a"}
+> let big = [0] * 1_000_000_000
+error memory
+> fn fill() { let own: [str] = []; while true { own.push(str(len(own))) } }; fill()
+error memory
+> let half = [[0] * 1000 for _ in 0..5000]; copy([xs, half, half[:]]); copy(half)[0][0]; let twice = (copy(half), copy(half))
+error memory
+> half.clear(); while true { m[len(m) + 1] = "b" }
+error memory
+> (m[1], m[len(m)], len(half), xs)
+("a", "b", 0, [[1, 2]])
+> m.clear(); m
+{}`,
 	"imports run once": `
 > import "./lib.gw"
 loaded
@@ -126,21 +141,27 @@ func playSession(t *testing.T, engine vm.Engine, transcript string) {
 		t.Fatal(err)
 	}
 	load := func() *vm.Program {
-		program, err := vm.Load(session.Units(), stdlib.Funcs())
+		program, err := vm.Load(session.Units(), append(stdlib.Funcs(), vm.Func{Name: compiler.Rest, Signature: "fn(int)"}))
 		if err != nil {
 			t.Fatal(err)
 		}
 		return program
 	}
 	w := &world{}
-	task := load().NewTask(vm.Options{Env: w, Engine: engine})
+	task := load().NewTask(vm.Options{Env: w, Engine: engine, Memory: 64 << 20})
+	task.Survive()
+	enter := func() error {
+		program := load()
+		units := program.Code().Units
+		return errors.Join(task.Begin(units[0].Main, nil), task.Grow(program), task.Begin(units[len(units)-1].Main, nil))
+	}
 	for _, exchange := range strings.Split(transcript, "\n> ")[1:] {
 		entry, want, _ := strings.Cut(exchange, "\n")
 		w.printed.Reset()
 		problem := session.Add(entry)
 		if problem != nil {
 			w.printed.WriteString("mistake")
-		} else if err := task.Grow(load()); err != nil {
+		} else if err := enter(); err != nil {
 			t.Fatal(err)
 		} else if task.Run(vm.Forever) == vm.Failed {
 			w.printed.WriteString("error " + task.Err().Kind)

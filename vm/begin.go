@@ -10,18 +10,18 @@ import (
 	"github.com/godwit-vm/godwit/vm/internal/interp"
 )
 
-// This file holds the ways to give a task more to do. It keeps its top-level
-// variables, its random state and its count of steps, and drops any calls that
-// are under way, without running their finally blocks.
+// This file holds the ways to give a task more to do.
 
 var errClosed = errors.New("the task is closed, or has run out of memory")
 
 // Closed reports whether the task has lost its memory, by Close or by running out of it.
 func (t *Task) Closed() bool { return t.state.Regs == nil }
 
-// Begin stands the task at the start of a function that captures nothing. Arg
-// gives each argument, and may use only the methods of its Call that make values.
-// If it fails, the task is as it was.
+// Begin stands the task at the start of a function that captures nothing. The
+// task keeps its top-level variables, random state and count of steps, and drops
+// any calls under way without running their finally blocks. Arg gives each
+// argument, and may use only the methods of its Call that make values. If it
+// fails, the task is as it was.
 func (t *Task) Begin(fn int, arg func(c *Call, i int) (Value, error)) (err error) {
 	if t.Closed() {
 		return errClosed
@@ -55,56 +55,70 @@ func (t *Task) standAt(fn int) {
 	t.status, t.note, t.err, t.result = Paused, nil, nil, heap.Value{}
 }
 
-// Grow stands the task at the main function of a program whose first units are
-// those of its own. That mostly takes no time, however large the heap.
+// Root returns the function of the outermost call. A task that has ended keeps it.
+func (t *Task) Root() int { return int(t.prog.sites[t.pcAt(0)].fn) }
+
+// Grow lets a task that has not ended go on in a program whose first units are
+// those of its own, which must have two or more. That mostly takes no time,
+// however large the heap. The task's earlier states can be restored in p too.
 func (t *Task) Grow(p *Program) error {
-	old, units := t.prog.code, p.code.Units
-	if t.Closed() {
-		return errClosed
+	old, units := t.prog.code.Units, p.code.Units
+	if err := t.ended(); err != nil {
+		return err
 	}
-	if len(units) < len(old.Units) || !slices.Equal(units[:len(old.Units)], old.Units) {
+	if len(old) < 2 || len(units) < len(old) || !slices.Equal(units[:len(old)], old) {
 		return errors.New("the program does not extend the task's own")
 	}
 	if !t.heap.Adopt(p.layout) {
-		if err := t.copyHeap(p); err != nil {
+		if err := t.copyInto(p); err != nil {
 			return err
 		}
 	}
 	t.prog, t.state.Image, t.hasConstants = p, p.image, false
 	t.collections++
-	t.standAt(units[len(units)-1].Main)
 	return nil
 }
 
-// copyHeap moves what the top-level variables reach into a heap laid out for p.
-func (t *Task) copyHeap(p *Program) (err error) {
-	e := t.heap.NewEncoder(nil)
-	t.describeGlobals(e, nil)
-	copied := p.emptyTask(t.opts)
-	defer copied.recoverMemory(&err)
-	h := copied.heap
-	h.SetLimit(t.heap.Limit)
-	for i := range uint64(4) {
-		h.Store(heap.RandomAt+8*i, t.heap.Load(heap.RandomAt+8*i))
+// copyInto moves the task's values into a heap that is laid out for p.
+func (t *Task) copyInto(p *Program) error {
+	if t.heap.Mirrored() {
+		return errors.New("the task is being moved")
 	}
-	d := h.NewDecoder(e.Finish())
-	copied.restoreGlobals(d, t.prog.code.Globals)
-	if err := d.Finish(); err != nil {
+	state, err := t.AppendState(nil)
+	if err != nil {
 		return err
 	}
-	h.Pace(0)
+	copied, err := p.Restore(state, Options{})
+	if err != nil {
+		return err
+	}
+	copied.heap.SetLimit(t.heap.Limit)
 	t.heap.Release()
-	t.heap = h
+	t.heap, t.state = copied.heap, copied.state
 	return nil
 }
 
-func (t *Task) restoreGlobals(d stateReader, globals []bytecode.Global) {
-	for g, global := range globals {
-		if d.Index(2, "flag") == 1 {
-			t.heap.Store(heap.GlobalAt(g), d.Value(global.Type))
-			t.heap.Store(heap.GlobalSetAt(g), 1)
+// Survive lets the task keep its memory when it runs out, so that it can be
+// given more to do with [Task.Begin].
+func (t *Task) Survive() { t.survives = true }
+
+// recoverRoom frees what the calls under way held. If the top-level variables
+// alone are over the limit, it raises that a little, so that they can be cleared.
+func (t *Task) recoverRoom() {
+	const leeway = 4 << 20
+	h, limit := t.heap, t.heap.Limit
+	defer func() {
+		if recover() != nil { // Not even the collector found room.
+			t.Close()
 		}
-	}
+	}()
+	h.Reclaim()
+	h.SetLimit(0)
+	t.thrown = nil
+	t.collections++
+	h.Collect(nil, 0)
+	h.SetLimit(max(limit, h.Used()+leeway))
+	h.Pace(0)
 }
 
 // IsSet reports whether a top-level variable has a value.

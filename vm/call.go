@@ -74,11 +74,11 @@ func (c *Call) end() uint64 {
 
 // failed ends a call that has panicked. Any other panic goes on.
 func (c *Call) failed(cause any) {
-	if _, fatal := cause.(heap.Exhausted); fatal || c.task.site().Op != bytecode.CallGo {
+	if c.task.site().Op != bytecode.CallGo {
 		panic(cause)
 	}
 	c.site = c.task.site()
-	c.Throw("error", "the Go function %s failed: %v", c.Name(), cause)
+	c.Recover(cause)
 	c.end()
 }
 

@@ -87,7 +87,7 @@ func (p *Program) bind(funcs []Func) error {
 	for _, imp := range p.code.Imports {
 		signature := p.code.Types.Name(imp.Type)
 		i := slices.IndexFunc(funcs, func(f Func) bool {
-			return f.Name == imp.Name && matchSignature(f.Signature, signature)
+			return f.Name == imp.Name && (f.Signature == signature || matchSignature(f.Signature, signature))
 		})
 		if i < 0 {
 			missing = append(missing, fmt.Sprintf("%q as %q", imp.Name, signature))

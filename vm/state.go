@@ -49,6 +49,9 @@ func (t *Task) describe(w stateWriter) {
 // describeGlobals gives the top-level variables. If only is not nil, those that
 // it does not mark are given as unset.
 func (t *Task) describeGlobals(w stateWriter, only []bool) {
+	if t.prog.code.Grows() {
+		w.Uint(uint64(len(t.prog.code.Globals)))
+	}
 	for g, global := range t.prog.code.Globals {
 		set := t.heap.Load(heap.GlobalSetAt(g)) != 0 && (only == nil || only[g])
 		if w.Uint(boolWord(set)); set {
@@ -103,7 +106,16 @@ func (t *Task) restore(d stateReader) (err error) {
 	for i := range uint64(4) {
 		h.Store(heap.RandomAt+8*i, d.Uint())
 	}
-	t.restoreGlobals(d, t.prog.code.Globals)
+	globals := t.prog.code.Globals
+	if t.prog.code.Grows() {
+		globals = globals[:d.Index(len(globals)+1, "count of variables")]
+	}
+	for g, global := range globals {
+		if d.Index(2, "flag") == 1 {
+			h.Store(heap.GlobalAt(g), d.Value(global.Type))
+			h.Store(heap.GlobalSetAt(g), 1)
+		}
+	}
 	t.restoreFrames(d)
 	if waiting {
 		if t.status = Waiting; t.site().Op != bytecode.CallGo {

@@ -76,6 +76,7 @@ type Task struct {
 	nativeSteps  uint64
 	granted      int64 // the fuel that native code was last given
 	hasConstants bool
+	survives     bool
 	interrupted  atomic.Bool
 	collections  uint32 // each makes the Values that Go code holds stale
 	thrown       *Error // by the instruction under way
@@ -251,7 +252,11 @@ func (t *Task) outOfMemory(cause heap.Exhausted) {
 		message = fmt.Sprintf("out of memory: the task needs %s, which this system cannot give", sizeText(cause.Wanted))
 	}
 	t.status, t.err = Failed, &Error{Kind: KindMemory, Message: message, Trace: t.trace()}
-	t.Close()
+	if t.survives {
+		t.recoverRoom()
+	} else {
+		t.Close()
+	}
 }
 
 func sizeText(bytes uint64) string {

@@ -54,6 +54,9 @@ func Link(units ...*Unit) (*Program, error) {
 	return p, nil
 }
 
+// Grows reports whether the program has grown, and so may again.
+func (p *Program) Grows() bool { return len(p.Units) > 1 }
+
 // Signature returns the type of a function.
 func (p *Program) Signature(f *Func) *Type { return p.Types.At(f.Type) }
 

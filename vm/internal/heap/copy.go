@@ -8,6 +8,7 @@ func (h *Heap) Copy(root Ref) Ref {
 		return h.Sublist(root, 0, h.Len(root))
 	}
 	met := visits{h: h} // each note is the object's copy
+	defer met.restore() // even if the heap is exhausted
 	copied := met.copyOf(root)
 	redirect := func(at uint64) { h.Store(at, met.copyOf(h.Load(at))) }
 	for i := uint64(0); i < met.count; i++ {
@@ -31,7 +32,6 @@ func (h *Heap) Copy(root Ref) Ref {
 			}
 		}
 	}
-	met.restore()
 	return copied
 }
 

@@ -98,7 +98,7 @@ func NewLayout(p *bytecode.Program) *Layout {
 		l.closures[id] = shapeOfFields(bytecode.KindFunc, p.Captures(f))
 	}
 	globals, strs := len(p.Globals), len(p.Strs)
-	if len(p.Units) > 1 { // It has grown, and so will again.
+	if p.Grows() {
 		globals, strs = 256<<bits.Len(uint(globals/256)), 1024<<bits.Len(uint(strs/1024))
 	}
 	l.strsAt = GlobalAt(globals)

@@ -114,3 +114,6 @@ func (w *ImageWriter) Uint(n uint64) { w.Out = binary.AppendUvarint(w.Out, n) }
 
 // Value writes a word.
 func (w *ImageWriter) Value(_ bytecode.TypeID, word uint64) { w.Uint(word) }
+
+// Mirrored reports whether a [Mirror] of the heap is open.
+func (h *Heap) Mirrored() bool { return h.pinned > 0 }
