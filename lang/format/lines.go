@@ -26,18 +26,17 @@ func lay(items []*item) string {
 		lines = cutIntoLines(items)
 	}
 	var text strings.Builder
-	column := 0
+	column, alignedUntil := 0, 0
 	for i, l := range lines {
 		if l.afterBlank {
 			text.WriteByte('\n')
 		}
 		text.WriteString(strings.Repeat(indentation, l.indent) + l.code)
 		if l.endsInComment() {
-			if i == 0 || !l.alignsWith(lines[i-1]) {
-				column = l.width()
-				for j := i + 1; j < len(lines) && lines[j].alignsWith(lines[j-1]); j++ {
-					column = max(column, lines[j].width())
-				}
+			if i >= alignedUntil {
+				var n int
+				n, column = alignment(lines[i:])
+				alignedUntil = i + n
 			}
 			text.WriteString(strings.Repeat(" ", column-l.width()+2))
 		}
@@ -48,7 +47,20 @@ func lay(items []*item) string {
 
 func (l *line) endsInComment() bool { return l.code != "" && l.comment != "" }
 
-// alignsWith reports whether the comments of l and of the line above it start in one column.
+// alignment returns how many of the first lines have their comments in one column, and the width of the widest.
+func alignment(lines []*line) (n, widest int) {
+	const maxPadding = 40
+	narrowest := lines[0].width()
+	for n, widest = 1, narrowest; n < len(lines) && lines[n].alignsWith(lines[n-1]); n++ {
+		width := lines[n].width()
+		if max(widest, width)-min(narrowest, width) > maxPadding {
+			break
+		}
+		narrowest, widest = min(narrowest, width), max(widest, width)
+	}
+	return n, widest
+}
+
 func (l *line) alignsWith(above *line) bool {
 	return l.endsInComment() && above.endsInComment() && !l.afterBlank && l.indent == above.indent && !strings.Contains(l.code+above.code, "\n")
 }

@@ -12,6 +12,9 @@ func (l *line) wrap() bool {
 	if l.width() <= maxWidth || strings.Contains(l.code, "\n") {
 		return false
 	}
+	if l.breakBetweenItems() {
+		return true
+	}
 	// The brackets that open and close on this line, and are in no others that do.
 	var outermost []*group
 	for _, it := range l.items {
@@ -36,6 +39,21 @@ func (l *line) wrap() bool {
 	return blocks || widest != nil
 }
 
+// breakBetweenItems halves a line that holds several items of a list which is open already.
+func (l *line) breakBetweenItems() bool {
+	g := l.items[0].around()
+	var starts []*item
+	for _, it := range l.items[1:] {
+		if it.prev.Text == "," && it.prev.group == g && !it.closes() && g.open != nil && (g.isList() || g.isRecord) {
+			starts = append(starts, it)
+		}
+	}
+	if starts != nil {
+		starts[(len(starts)-1)/2].breaks = 1
+	}
+	return starts != nil
+}
+
 func (g *group) length() int { return g.close.Start - g.open.Start }
 
 // isWorthOpening leaves alone short brackets, an index, and a call of one long string.
@@ -48,7 +66,7 @@ func (g *group) isWorthOpening() bool {
 func (g *group) openUp(width int) {
 	fills := !g.isBlock && g.open.Text == "["
 	for _, it := range g.members {
-		fills = fills && (it.Role == syntax.Operand || it.Role == syntax.Prefix || it.Text == ",")
+		fills = fills && (it.Role == syntax.Operand || it.Role == syntax.Prefix || it.Text == "," || it.Text == ".")
 	}
 	used, inClauses := 0, false
 	for i, it := range g.members {

@@ -2,6 +2,7 @@ package check
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/godwit-vm/godwit/lang/syntax"
@@ -47,6 +48,9 @@ func (c *checker) assert(call *call) tree.Node {
 // returns the two sides, which are evaluated once, in before.
 func (c *checker) explainedCondition(x syntax.Expr, before *steps) (holds tree.Node, sides []tree.Node) {
 	b, ok := syntax.Unparen(x).(*syntax.Binary)
+	if ok && (b.Op == "in" || b.Op == "not in") {
+		return c.explainedMembership(*b, before)
+	}
 	if !ok || !slices.Contains([]string{"==", "!=", "<", "<=", ">", ">="}, b.Op) {
 		return c.condition(x), nil
 	}
@@ -66,4 +70,26 @@ func (c *checker) explainedCondition(x syntax.Expr, before *steps) (holds tree.N
 		}
 	}
 	return c.comparison(o), []tree.Node{o.x, o.y}
+}
+
+// explainedMembership puts both sides of `in` into hidden variables. It shows none
+// if one is written out, since that is on view already and has rules of its own.
+func (c *checker) explainedMembership(b syntax.Binary, before *steps) (holds tree.Node, sides []tree.Node) {
+	for _, side := range []syntax.Expr{b.X, b.Y} {
+		switch syntax.Unparen(side).(type) {
+		case *syntax.Range, *syntax.Tuple, *syntax.List, *syntax.Map, *syntax.Nil:
+			return c.condition(&b), nil
+		}
+	}
+	c.push()
+	defer c.pop()
+	for i, side := range []*syntax.Expr{&b.X, &b.Y} {
+		value := c.value(*side)
+		name := syntax.NewName((*side).Where(), "#"+strconv.Itoa(i)) // no source can spell it
+		v := c.declareVar(name, typeOf(value)).Var
+		v.Name = ""
+		*before = append(*before, &tree.Let{Head: c.head(name, types.Void), Var: v, Value: value})
+		*side, sides = name, append(sides, c.ref(name, v))
+	}
+	return c.condition(&b), sides
 }
