@@ -19,7 +19,7 @@ var mutations = flag.Int("mutations", 1500, "how many damaged programs to try")
 func samples(t *testing.T) []string {
 	t.Helper()
 	var programs []string
-	for _, path := range glob(t, "testdata/*.gw") {
+	for _, path := range glob(t, "testdata/*.gw", "../host/testdata/library/*.gw") {
 		for _, program := range strings.Split(read(t, path), "# --- ")[1:] {
 			programs = append(programs, "# "+program)
 		}

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -128,6 +129,9 @@ func TestAcceptanceCases(t *testing.T) {
 				return
 			} else if err != nil {
 				t.Fatal(err)
+			}
+			if slices.ContainsFunc(unit.Imports, func(i bytecode.Import) bool { return i.Name == "fs.open" }) {
+				return // Package host runs those that need files.
 			}
 			if got, want := run(t, unit, nil), read(t, strings.TrimSuffix(path, ".gw")+".out"); got != want {
 				t.Errorf("got:\n%s\nwant:\n%s", got, want)

@@ -13,7 +13,7 @@ import (
 )
 
 // These cases need tasks, or the modules fs, json, csv, re and hash.
-var beyondTheLibrary = []string{"spawn", "messages", "imports", "random", "errors_caught", "files", "json", "re_hash"}
+var beyondTheLibrary = []string{"spawn", "messages", "imports", "random", "files", "json", "re_hash"}
 
 var engines = map[string]vm.Engine{"auto": vm.EngineAuto, "interp": vm.EngineInterp, "eager": vm.EngineEager}
 
@@ -54,7 +54,7 @@ func expectedOutput(t *testing.T, path string) string {
 func expectOutput(t *testing.T, program *Program, options Options, want string) Stats {
 	t.Helper()
 	var out strings.Builder
-	options.Stdout, options.Seed = &out, new(int64(1))
+	options.Stdout, options.Seed, options.Files = &out, new(int64(1)), LocalFiles(t.TempDir())
 	job := check(program.Start(options))(t)
 	defer job.Close()
 	if err := job.Run(t.Context()); err != nil || out.String() != want {

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/stdlib"
 	"github.com/godwit-vm/godwit/vm"
 )
 
@@ -27,6 +28,9 @@ type Options struct {
 	// Stdout and Stderr get each print as it happens. Nil drops it, and an
 	// error is thrown in the program.
 	Stdout, Stderr io.Writer
+
+	// Files are what fs and csv work on, such as [LocalFiles]. With nil they throw denied.
+	Files stdlib.Files
 }
 
 func (o Options) mode() engine.Mode {
@@ -37,7 +41,7 @@ func (o Options) settle(j *engine.Job, err error) (*Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	j.Main().Settle(engine.Surroundings{Stdout: o.Stdout, Stderr: o.Stderr, HostName: engine.Home})
+	j.Main().Settle(engine.Surroundings{Stdout: o.Stdout, Stderr: o.Stderr, HostName: engine.Home, Means: engine.Means{Files: o.Files}})
 	return (*Job)(j), nil
 }
 

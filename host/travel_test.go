@@ -18,8 +18,9 @@ import (
 func travel(t *testing.T, path string, params map[string]string, want string, everyStep uint64, collect bool) map[int]bool {
 	program := check(Compile(path, nil))(t)
 	var straightOut, travelledOut strings.Builder
+	folders := map[*strings.Builder]string{&straightOut: t.TempDir(), &travelledOut: t.TempDir()}
 	start := func(out *strings.Builder, engine vm.Engine) *Job {
-		job := check(program.Start(Options{Params: params, Seed: new(int64(7)), Stdout: out, Engine: engine}))(t)
+		job := check(program.Start(Options{Params: params, Seed: new(int64(7)), Stdout: out, Engine: engine, Files: LocalFiles(folders[out])}))(t)
 		t.Cleanup(job.Close)
 		return job
 	}

@@ -3,6 +3,7 @@ package stdlib
 import (
 	"encoding/hex"
 	"unicode/utf8"
+	"unsafe"
 
 	"github.com/godwit-vm/godwit/stdlib/internal/format"
 	"github.com/godwit-vm/godwit/stdlib/internal/number"
@@ -23,18 +24,16 @@ func parseFloat(c *vm.Call) {
 }
 
 func formatInt(c *vm.Call) {
-	draft := newDraft(c, 0)
-	var err error
-	if draft.text, err = format.Int(draft.text, c.Int(0), c.View(1)); !threw(c, err) {
-		draft.finish(c)
+	var room [64]byte
+	if text, err := format.Int(room[:0], c.Int(0), c.View(1)); !threw(c, err) {
+		c.ReturnStr(viewOf(text))
 	}
 }
 
 func formatFloat(c *vm.Call) {
-	draft := newDraft(c, 0)
-	var err error
-	if draft.text, err = format.Float(draft.text, c.Float(0), c.View(1)); !threw(c, err) {
-		draft.finish(c)
+	var room [64]byte
+	if text, err := format.Float(room[:0], c.Float(0), c.View(1)); !threw(c, err) {
+		c.ReturnStr(viewOf(text))
 	}
 }
 
@@ -47,9 +46,7 @@ func formatStr(c *vm.Call) {
 		returnPart(c, 0, len(kept))
 		return
 	}
-	draft := newDraft(c, int64(len(kept))+int64(padding.Size()))
-	draft.text = padding.Append(draft.text, kept)
-	draft.finish(c)
+	c.BuildStr(int64(len(kept))+int64(padding.Size()), func(text []byte) []byte { return padding.Append(text, kept) })
 }
 
 func ord(c *vm.Call) {
@@ -68,9 +65,7 @@ func chr(c *vm.Call) {
 		c.Throw("value", "%d is not the code of a character: chr takes 0 to 0x10ffff, except 0xd800 to 0xdfff", code)
 		return
 	}
-	draft := newDraft(c, utf8.UTFMax)
-	draft.text = utf8.AppendRune(draft.text, rune(code))
-	draft.finish(c)
+	c.BuildStr(int64(utf8.RuneLen(rune(code))), func(text []byte) []byte { return utf8.AppendRune(text, rune(code)) })
 }
 
 func strBytes(c *vm.Call) { c.ReturnBytes(bytesOf(c.View(0))) }
@@ -81,11 +76,16 @@ func bytesStr(c *vm.Call) {
 		c.ReturnStr(data)
 		return
 	}
+	at := firstInvalid(data)
+	c.Throw("value", "the bytes are not UTF-8 at index %d (0x%02x); hex() shows any bytes as text", at, data[at])
+}
+
+// firstInvalid returns where data, which is not UTF-8, first goes wrong.
+func firstInvalid(data string) int {
 	for at := 0; ; {
 		r, size := utf8.DecodeRuneInString(data[at:])
-		if r == utf8.RuneError && size == 1 {
-			c.Throw("value", "the bytes are not UTF-8 at index %d (0x%02x); hex() shows any bytes as text", at, data[at])
-			return
+		if r == utf8.RuneError && size <= 1 {
+			return at
 		}
 		at += size
 	}
@@ -93,7 +93,11 @@ func bytesStr(c *vm.Call) {
 
 func bytesHex(c *vm.Call) {
 	data := bytesOf(c.View(0))
-	draft := newDraft(c, 2*int64(len(data)))
-	draft.text = hex.AppendEncode(draft.text, data)
-	draft.finish(c)
+	c.BuildStr(2*int64(len(data)), func(text []byte) []byte { return hex.AppendEncode(text, data) })
 }
+
+// bytesOf returns a view of s, for a function that only reads.
+func bytesOf(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }
+
+// viewOf returns a view of data, for a function that does not keep it.
+func viewOf(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }

@@ -1,8 +1,8 @@
 // Package stdlib holds the Go functions behind Godwit's built-ins and modules.
 // The prelude declares them, and gives them the names that programs use.
 //
-// The package does no I/O of its own. It reaches the host through a [World],
-// or leaves the task waiting on a [Request].
+// The package does no I/O of its own. It reaches the host through a [World]
+// and its [Files], or leaves the task waiting on a [Request].
 package stdlib
 
 import (
@@ -70,6 +70,24 @@ func Funcs() []vm.Func {
 		worldly("host.os", "fn() -> str", hostFact(World.OS)),
 		worldly("host.arch", "fn() -> str", hostFact(World.Arch)),
 		worldly("host.peers", "fn() -> [str]", hostPeers),
+
+		onFile("fs.open", "fn(str, bool) -> int", "open", fsOpen),
+		onFile("fs.create", "fn(str)", "create", fsCreate),
+		onFile("fs.append", "fn(str, str)", "append to", fsAppend),
+		onFile("fs.append_bytes", "fn(str, bytes)", "append to", fsAppend),
+		onFile("fs.close", "fn(str)", "write", fsClose),
+		onFile("fs.stat", "fn(str) -> (int, bool)", "look at", fsStat),
+		onFile("fs.exists", "fn(str) -> bool", "look for", fsExists),
+		onFile("fs.list", "fn(str) -> [str]", "list", fsList),
+		onFile("fs.glob", "fn(str) -> [str]", "search for", fsGlob),
+		onFile("fs.remove", "fn(str)", "remove", fsRemove),
+		onFile("fs.rename", "fn(str, str)", "rename", fsRename),
+		onFile("fs.mkdir", "fn(str)", "make the folder", fsMkdir),
+		onFile("file.read_line", "fn(_) -> str?", "read", fileReadLine),
+		onFile("file.read", "fn(_, int) -> str", "read", fileRead),
+		onFile("file.read_bytes", "fn(_, int) -> bytes", "read", fileReadBytes),
+		onFile("file.write", "fn(_, str)", "write", fileWrite),
+		onFile("file.write_bytes", "fn(_, bytes)", "write", fileWrite),
 
 		worldly(sleepName, "fn(float)", sleep),
 		pure(exitName, "fn(int)", waitForHost),

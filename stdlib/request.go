@@ -3,6 +3,7 @@ package stdlib
 import (
 	"encoding/binary"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/godwit-vm/godwit/vm"
@@ -16,7 +17,7 @@ const (
 )
 
 // A Request is what a waiting task asks of its host: a [Sleep], [Exit],
-// [Migrate] or [Checkpoint]. It is saved with the task, so a restored task
+// [Migrate], [Checkpoint] or [Stalled]. It is saved with the task, so a restored task
 // still asks it. The task waits until the host calls [Grant] or [Refuse].
 type Request interface{ request() }
 
@@ -40,6 +41,13 @@ type Migrate struct {
 // saving, or the restored task will ask again.
 type Checkpoint struct{}
 
+// Stalled says that [Files] gave [ErrLater]. It takes no [Grant]: the task tries
+// again when it is next run.
+type Stalled struct{ Path string }
+
+const stalledNote = "stalled"
+
+func (Stalled) request()    {}
 func (Sleep) request()      {}
 func (Exit) request()       {}
 func (Migrate) request()    {}
@@ -62,6 +70,9 @@ func RequestOf(task *vm.Task) Request {
 		return Migrate{Host: c.Str(0)}
 	case checkpointName:
 		return Checkpoint{}
+	}
+	if note, _ := c.Note(); string(note) == stalledNote && usesFiles(c.Name()) {
+		return Stalled{Path: strings.Clone(pathArgument(c))}
 	}
 	return nil
 }

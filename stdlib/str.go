@@ -89,14 +89,15 @@ func strJoin(c *vm.Call) {
 	for i := range count {
 		size += int64(len(parts.Index(i).View()))
 	}
-	draft := newDraft(c, size)
-	for i := range count {
-		if i > 0 {
-			draft.text = append(draft.text, separator...)
+	c.BuildStr(size, func(text []byte) []byte {
+		for i := range count {
+			if i > 0 {
+				text = append(text, separator...)
+			}
+			text = append(text, parts.Index(i).View()...)
 		}
-		draft.text = append(draft.text, parts.Index(i).View()...)
-	}
-	draft.finish(c)
+		return text
+	})
 }
 
 func strReplace(c *vm.Call) {
@@ -106,17 +107,17 @@ func strReplace(c *vm.Call) {
 		c.Return(c.Arg(0))
 		return
 	}
-	draft := newDraft(c, int64(len(s))+int64(count)*int64(len(replacement)-len(old)))
-	for i := range count {
-		at := strings.Index(s, old)
-		if old == "" && i > 0 { // it matches before each character, and at the end
-			_, at = utf8.DecodeRuneInString(s)
+	c.BuildStr(int64(len(s))+int64(count)*int64(len(replacement)-len(old)), func(text []byte) []byte {
+		for i := range count {
+			at := strings.Index(s, old)
+			if old == "" && i > 0 { // it matches before each character, and at the end
+				_, at = utf8.DecodeRuneInString(s)
+			}
+			text = append(append(text, s[:at]...), replacement...)
+			s = s[at+len(old):]
 		}
-		draft.text = append(append(draft.text, s[:at]...), replacement...)
-		s = s[at+len(old):]
-	}
-	draft.text = append(draft.text, s...)
-	draft.finish(c)
+		return append(text, s...)
+	})
 }
 
 func strUpper(c *vm.Call) { changeCase(c, 'a', text.Upper) }
@@ -138,12 +139,13 @@ func changeCase(c *vm.Call, first byte, general func(string) string) {
 		c.Return(c.Arg(0))
 		return
 	}
-	draft := newDraft(c, int64(len(s)))
-	draft.text = append(draft.text, s...)
-	for i, letter := range draft.text {
-		if letter-first < 26 {
-			draft.text[i] ^= 'a' ^ 'A'
+	c.BuildStr(int64(len(s)), func(text []byte) []byte {
+		text = append(text, s...)
+		for i, letter := range text {
+			if letter-first < 26 {
+				text[i] ^= 'a' ^ 'A'
+			}
 		}
-	}
-	draft.finish(c)
+		return text
+	})
 }

@@ -47,7 +47,7 @@ func addRunFlags(cmd *cobra.Command) *runFlags {
 }
 
 func (f *runFlags) options() (host.Options, cluster.RunOptions, error) {
-	job := host.Options{MaxSteps: f.steps, Profile: f.profile}
+	job := host.Options{MaxSteps: f.steps, Profile: f.profile, Files: host.LocalFiles("")}
 	if f.engine == "interp" {
 		job.Engine = vm.EngineInterp
 	}

@@ -8,6 +8,7 @@
 //	fn math.sqrt(x: float) -> float = op "sqrt.float"   one instruction, emitted in place
 //	fn math.sin(x: float) -> float = go "math.sin"      a Go function that the host binds
 //	fn len(x: any) -> int = builtin "len"               a form that the checker knows
+//	fn fs.lines(path: str) -> [str] = stream "_lines"   a list that a loop need not hold: _lines opens, and _next reads
 //	fn list.push[T](self: [T], x: T) …                  a method of a built-in type
 //	const math.pi = 3.141592653589793                   a module's constant
 //	fn exit(code: int = 0) -> never …                   a function that does not return

@@ -49,6 +49,9 @@ func failed(err *vm.Error) Outcome {
 
 // outcome leaves a task that has called exit waiting, so that it stays ended.
 func (t *Task) outcome(request stdlib.Request) (outcome Outcome, over bool) {
+	if t.lostWrite != nil {
+		return Outcome{Failure: t.lostWrite}, true
+	}
 	if exit, ok := request.(stdlib.Exit); ok {
 		return Outcome{Code: exit.Code}, true
 	}

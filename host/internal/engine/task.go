@@ -43,6 +43,8 @@ type Task struct {
 	facts   wire.Task // As they were when it was restored.
 	sampler sampler
 	wake    chan struct{}
+
+	lostWrite *Failure
 }
 
 func newTask(mode Mode) *Task { return &Task{mode: mode, wake: make(chan struct{}, 1)} }
@@ -70,6 +72,9 @@ func (p *Program) Restore(packed wire.PackedTask, mode Mode) (*Task, error) {
 
 // Pack returns the state of a task that has not ended. The task can run on.
 func (t *Task) Pack() (wire.PackedTask, error) {
+	if !t.flushFiles(true) {
+		return nil, t.lostWrite
+	}
 	facts := t.facts
 	facts.NativeSteps += t.vm.NativeSteps()
 	facts.Elapsed = t.Elapsed()
@@ -104,6 +109,9 @@ func (t *Task) Advance(until uint64) Event {
 	for ran := false; ; ran = true {
 		steps, request := t.vm.Steps(), stdlib.RequestOf(t.vm)
 		if outcome, over := t.outcome(request); over {
+			if !t.flushFiles(false) && outcome.Failure == nil {
+				outcome = Outcome{Failure: t.lostWrite}
+			}
 			return Event{Kind: Ended, Outcome: outcome}
 		}
 		// A task that is Paused but has not run may be between two safe points.
@@ -112,8 +120,14 @@ func (t *Task) Advance(until uint64) Event {
 		}
 		switch request := request.(type) {
 		case stdlib.Checkpoint:
+			if !t.flushFiles(false) {
+				continue
+			}
 			return Event{Kind: WantsCheckpoint}
 		case stdlib.Migrate:
+			if !t.flushFiles(false) {
+				continue
+			}
 			return Event{Kind: WantsToMove, Host: request.Host}
 		case stdlib.Sleep:
 			if !t.sleep(request.Until) {
@@ -121,6 +135,7 @@ func (t *Task) Advance(until uint64) Event {
 			}
 		default:
 			if ran && steps >= limit {
+				t.flushFiles(false)
 				return Event{Kind: Ended, Outcome: t.outOfSteps()}
 			}
 		}
@@ -197,4 +212,7 @@ func (t *Task) TakeSamples() []Sample {
 func (t *Task) VM() *vm.Task { return t.vm }
 
 // Close frees the task's memory.
-func (t *Task) Close() { t.vm.Close() }
+func (t *Task) Close() {
+	t.Abandon()
+	t.vm.Close()
+}

@@ -4,6 +4,8 @@ import (
 	"io"
 	"runtime"
 	"time"
+
+	"github.com/godwit-vm/godwit/stdlib"
 )
 
 // Home is the name of the place where a job was started.
@@ -14,11 +16,19 @@ type Surroundings struct {
 	Stdout, Stderr io.Writer
 	HostName       string
 	Peers          func() []string
+	Means
+}
+
+// Means are what a task may reach beyond its host's clock and its own output.
+// The zero value gives it nothing.
+type Means struct {
+	Files stdlib.Files
 }
 
 // A world is a task's stdlib.World.
 type world struct {
 	surroundings  Surroundings
+	files         stdlib.FileView
 	elapsedBefore time.Duration
 	started       time.Time // When the task first ran on this host.
 }

@@ -87,6 +87,7 @@ type checkpoint struct {
 
 // A Keeper keeps a job's main task.
 type Keeper struct {
+	means   engine.Means // what the job may reach at home
 	config  Config
 	program *engine.Program
 	facts   wire.Job
@@ -115,6 +116,7 @@ type Keeper struct {
 // New takes over a job. It starts when Run is called.
 func New(job *engine.Job, config Config) *Keeper {
 	k := &Keeper{
+		means:  job.Main().Means(),
 		config: config, program: job.Program(), facts: job.Facts(),
 		inbox: mailbox.New[func()](), printer: mailbox.New[func()](), lastWrite: make(chan struct{}),
 		terms: protocol.Terms{Job: config.ID, Mode: job.Mode(), Checkpoints: config.Checkpoint != ""},
@@ -217,7 +219,7 @@ func (k *Keeper) runAtHome(task *engine.Task, onlyToLeave bool) {
 
 func (k *Keeper) homeWorker(terms protocol.Terms) (*worker.Worker, protocol.Conn) {
 	near, far := protocol.Pipe()
-	return worker.New(far, k.program, terms, worker.Site{Name: protocol.Home, Peers: k.config.Network.Peers}), near
+	return worker.New(far, k.program, terms, worker.Site{Name: protocol.Home, Peers: k.config.Network.Peers, Means: k.means}), near
 }
 
 // watch feeds the loop with what a worker says.

@@ -30,6 +30,7 @@ var ErrKeeperGone = errors.New("its home has gone")
 type Site struct {
 	Name  string
 	Peers func() []string
+	Means engine.Means
 	// Log, if not nil, is told when the task arrives, leaves or ends.
 	Log func(event string)
 }
@@ -129,7 +130,7 @@ func (w *Worker) begin(offset uint64) {
 	}
 	w.output = relay.NewSender(offset, send, w.task.Interrupt)
 	w.task.Settle(engine.Surroundings{
-		Stdout: w.output.Stdout(), Stderr: w.output.Stderr(), HostName: w.site.Name, Peers: w.site.Peers,
+		Stdout: w.output.Stdout(), Stderr: w.output.Stderr(), HostName: w.site.Name, Peers: w.site.Peers, Means: w.site.Means,
 	})
 	w.running.Store(w.task)
 }
@@ -181,6 +182,7 @@ func (w *Worker) handle(m protocol.Message) {
 	case protocol.Save:
 		w.save(m.Purpose)
 	case protocol.Halt:
+		w.task.Abandon()
 		w.report(protocol.Message{Kind: protocol.Ended})
 		w.finish("was interrupted")
 	case protocol.Leave:

@@ -425,6 +425,8 @@ func (c *checker) finishCall(call *call, f *function, slots []int, typeArgs []*t
 		return before.then(c.op(call.at, "new", result, values...))
 	case f.binding("op") != "":
 		return before.then(c.op(call.at, f.binding("op"), result, values...))
+	case f.binding("stream") != "":
+		return c.stream(call, f.binding("stream"), typeArgs, before, values, result)
 	case f.binding("go") != "":
 		c.changes.noteCall(true, values)
 		return before.then(&tree.CallGo{Head: c.head(call.at, result), Name: f.binding("go"), Args: values})

@@ -102,3 +102,11 @@ func Quote(s string) string {
 	}
 	return strconv.Quote(s)
 }
+
+// QuotePath shows a path in a message. It keeps more than Quote does, and its end.
+func QuotePath(path string) string {
+	if over := len(path) - 300; over > 0 {
+		return strconv.Quote("…" + strings.ToValidUTF8(path[over:], ""))
+	}
+	return strconv.Quote(path)
+}

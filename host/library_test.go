@@ -1,0 +1,40 @@
+package host
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// sourceFile puts a program in a file of its own.
+func sourceFile(t testing.TB, text string) string {
+	path := filepath.Join(t.TempDir(), "main.gw")
+	if err := os.WriteFile(path, []byte(text), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// Each file in testdata/library holds small programs, which start with a line
+// "# --- what it shows". A comment "#> text" gives the next line of output.
+// They run in an empty folder, straight and then saved and restored as they go.
+func TestLibrary(t *testing.T) {
+	forEach(t, "testdata/library/*.gw", func(t *testing.T, path string) {
+		for _, program := range strings.Split(strings.ReplaceAll(textOf(t, path), "\r\n", "\n"), "# --- ")[1:] {
+			title, _, _ := strings.Cut(program, "\n")
+			t.Run(title, func(t *testing.T) {
+				var want strings.Builder
+				for line := range strings.Lines(program) {
+					if _, expected, ok := strings.Cut(line, "#> "); ok {
+						want.WriteString(expected)
+					}
+				}
+				path := sourceFile(t, "# "+program)
+				if onEveryEngine(t, path, nil, want.String()); !t.Failed() && !strings.HasSuffix(title, "(large)") {
+					travel(t, path, nil, want.String(), 150, false)
+				}
+			})
+		}
+	})
+}
