@@ -12,6 +12,7 @@ import (
 
 	"github.com/godwit-vm/godwit/cmd/internal/sources"
 	"github.com/godwit-vm/godwit/cmd/internal/tester"
+	"github.com/godwit-vm/godwit/host"
 	"github.com/godwit-vm/godwit/lang"
 )
 
@@ -46,6 +47,7 @@ func testCommand() *cobra.Command {
 	flags.BoolVar(&r.asJSON, "json", false, "report as JSON")
 	seed := flags.Int64("seed", 0, "the first seed of random in every test (default from the system)")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		r.options.Job.Files = host.LocalFiles("")
 		if flags.Changed("seed") {
 			r.options.Job.Seed = seed
 		}
