@@ -25,16 +25,17 @@ func Source(path string, data []byte) ([]byte, error) {
 	if _, mistakes := syntax.Parse(file); mistakes != nil {
 		return nil, mistakes
 	}
-	original := syntax.Tokens(file)
+	tokens := syntax.Tokens(file)
+	original := essence(tokens)
 	// A pass opens up one level of each long line. Ending only when a pass
 	// changes nothing is what makes formatting twice the same as once.
-	for tokens := original; ; {
+	for {
 		text := lay(newItems(file.Text, tokens))
 		if text == file.Text {
 			return source.EncodeLike(data, text), nil
 		}
 		file = &source.File{Path: path, Name: path, Text: text}
-		if tokens = syntax.Tokens(file); !slices.Equal(essence(original), essence(tokens)) {
+		if tokens = syntax.Tokens(file); !slices.Equal(original, essence(tokens)) {
 			return nil, fmt.Errorf("%s is left as it is: the standard layout would change its meaning\nhint: look for braces that hold only `;`", path)
 		}
 	}
@@ -42,7 +43,7 @@ func Source(path string, data []byte) ([]byte, error) {
 
 // essence returns what the parser goes by: the tokens, without their places or a comma that means nothing.
 func essence(tokens []syntax.Token) []syntax.Token {
-	var code []syntax.Token
+	code := make([]syntax.Token, 0, len(tokens))
 	for _, t := range tokens {
 		if t.Role == syntax.Comment {
 			continue

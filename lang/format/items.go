@@ -13,6 +13,7 @@ type item struct {
 	breaks int    // line ends before it: 0, 1, or 2 for a blank line
 	group  *group // the brackets that it stands in, or that it is one of
 	prev   *item  // the nearest code before it
+	below  *item  // for a comment, the nearest code after it
 
 	dropped    bool // a trailing comma that has to go
 	needsComma bool // after it
@@ -96,6 +97,9 @@ func newItems(text string, tokens []syntax.Token) []*item {
 		}
 		if it.First {
 			inType = it.Text == "type" && it.Role == syntax.Keyword
+		}
+		for j := i - 1; j >= 0 && items[j].Role == syntax.Comment; j-- {
+			items[j].below = it
 		}
 		prev = it
 	}

@@ -73,7 +73,7 @@ func cutIntoLines(items []*item) []*line {
 		for end < len(items) && items[end].breaks == 0 {
 			end++
 		}
-		l := &line{items: items[start:end], afterBlank: start > 0 && items[start].breaks > 1, indent: indentOf(items[start:])}
+		l := &line{items: items[start:end], afterBlank: start > 0 && items[start].breaks > 1, indent: indentOf(items[start])}
 		if last := items[end-1]; last.Role == syntax.Comment {
 			l.items, l.comment = items[start:end-1], strings.TrimRight(last.Text, " \t\f")
 		}
@@ -123,17 +123,14 @@ func noteIndent(it *item, indent int) {
 	}
 }
 
-// indentOf returns the indent of the line that starts with items[0]. A comment takes that of the code below it.
-func indentOf(items []*item) int {
-	it := items[0]
+// indentOf returns the indent of the line that starts with it. A comment takes that of the code below it.
+func indentOf(it *item) int {
 	if it.closes() {
 		return it.group.indent
 	}
 	g := it.around()
-	for _, it = range items {
-		if it.Role != syntax.Comment {
-			break
-		}
+	if it.below != nil {
+		it = it.below
 	}
 	switch {
 	case it.First || it.closes() || it.Role == syntax.Comment || it.prev == g.open:
@@ -159,7 +156,7 @@ func between(a, b *item) string {
 		a.Text == "=" && a.prev.Role == syntax.Label,
 		a.Text == ":" && a.group.open != nil && a.group.open.Text == "[":
 		return ""
-	case b.Text == "." && a.Role == syntax.Operand && isDigits(a.Text) && (a.prev == nil || a.prev.Text != "."):
+	case b.Text == "." && a.Role == syntax.Operand && isDigits(a.Text) && (a.prev == nil || a.prev.Text != "." || a.breaks > 0):
 		return " " // Or 1 .0 would be a float.
 	}
 	switch b.Text {

@@ -43,7 +43,7 @@ func Tokens(file *source.File) []Token {
 	if s.lost {
 		return nil
 	}
-	out := p.appendTokens(nil, 0, len(p.tokens))
+	out := p.appendTokens(make([]Token, 0, len(p.tokens)+len(s.comments)), 0, len(p.tokens))
 	for _, span := range s.comments {
 		out = append(out, Token{Span: span, Role: Comment, Text: file.Slice(span)})
 	}
