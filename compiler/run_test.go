@@ -130,8 +130,8 @@ func TestAcceptanceCases(t *testing.T) {
 			} else if err != nil {
 				t.Fatal(err)
 			}
-			if slices.ContainsFunc(unit.Imports, func(i bytecode.Import) bool { return i.Name == "fs.open" }) {
-				return // Package host runs those that need files.
+			if slices.ContainsFunc(unit.Imports, func(i bytecode.Import) bool { return i.Name == "fs.open" || i.Name == "task.spawn" }) {
+				return // Package host runs those that need files or tasks.
 			}
 			if got, want := run(t, unit, nil), read(t, strings.TrimSuffix(path, ".gw")+".out"); got != want {
 				t.Errorf("got:\n%s\nwant:\n%s", got, want)

@@ -1,8 +1,11 @@
 package host
 
 import (
+	"fmt"
+	"math"
 	"time"
 
+	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/vm"
 	"github.com/godwit-vm/godwit/wire"
 )
@@ -20,16 +23,53 @@ type Inspection struct {
 	Stack     []vm.Frame // The innermost call is first.
 	Globals   []vm.Variable
 	Heap      []vm.Usage // The largest share is first.
+	// Tasks are the ids of a snapshot's tasks, other than the main one.
+	Tasks []string
 }
 
-// Inspect says where the job stands and what it holds. It walks the whole heap.
+// Inspect says where the job's main task stands and what it holds. It walks the whole heap.
 func (j *Job) Inspect() Inspection {
-	task := j.inner().Main()
-	progress, state := task.Progress(), task.VM()
-	return Inspection{
-		Format: j.inner().Format(), Facts: j.inner().Facts(),
-		Steps: progress.Steps, Elapsed: task.Elapsed(), WaitingFor: progress.WaitingFor,
+	return j.inspect(j.inner().Main())
+}
+
+// InspectSnapshot is Inspect for one task of a snapshot, such as "3", or "" for
+// the main task. It holds the task to no limit of memory.
+func InspectSnapshot(snapshot []byte, task string) (Inspection, error) {
+	source, err := engine.Resume(snapshot, engine.Mode{Engine: vm.EngineInterp, MaxMemory: math.MaxInt64})
+	if err != nil {
+		return Inspection{}, err
+	}
+	job, _ := Options{}.settle(source, nil)
+	defer job.Close()
+	chosen, others := source.Main(), []string{}
+	if ledger := source.TakeLedger(); ledger != nil {
+		for _, r := range ledger.Live[1:] {
+			if others = append(others, r.ID); r.ID != task {
+				continue
+			}
+			if chosen, err = source.Program().Restore(r.Saved.State, source.Mode()); err != nil {
+				return Inspection{}, err
+			}
+			defer chosen.Close()
+		}
+	}
+	if task != "" && chosen == source.Main() {
+		return Inspection{}, fmt.Errorf("the job has no task %q now\nhint: `godwit ps` lists its tasks", task)
+	}
+	inspection := job.inspect(chosen)
+	inspection.Tasks = others
+	return inspection, nil
+}
+
+func (j *Job) inspect(task *engine.Task) Inspection {
+	source, progress, state := j.inner().Source(), task.Progress(), task.VM()
+	in := Inspection{
+		Format: source.Format(), Facts: source.Facts(), Steps: progress.Steps, Elapsed: task.Clock(),
 		StateHash: state.StateHash(), HeapBytes: progress.HeapBytes,
 		Stack: state.Stack(), Globals: state.Globals(), Heap: state.HeapUsage(),
 	}
+	if call := state.Request(); call != nil {
+		in.WaitingFor = call.Name()
+	}
+	return in
 }

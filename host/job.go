@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/home"
 	"github.com/godwit-vm/godwit/stdlib"
 	"github.com/godwit-vm/godwit/vm"
 )
@@ -41,12 +42,12 @@ func (o Options) settle(j *engine.Job, err error) (*Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	j.Main().Settle(engine.Surroundings{Stdout: o.Stdout, Stderr: o.Stderr, HostName: engine.Home, Means: engine.Means{Files: o.Files}})
-	return (*Job)(j), nil
+	return (*Job)(home.New(j, engine.Surroundings{Stdout: o.Stdout, Stderr: o.Stderr, Means: engine.Means{Files: o.Files}})), nil
 }
 
-// A Job is one run of a program. It is for one goroutine at a time.
-type Job engine.Job
+// A Job is one run of a program: its main task and all that it spawns, which
+// share this machine's cores. It is for one goroutine at a time.
+type Job home.Job
 
 // Start makes a job that stands at the start of the program.
 func (p *Program) Start(options Options) (*Job, error) {
@@ -62,7 +63,7 @@ func Resume(snapshot []byte, options Options) (*Job, error) {
 	return options.settle(engine.Resume(snapshot, options.mode()))
 }
 
-func (j *Job) inner() *engine.Job { return (*engine.Job)(j) }
+func (j *Job) inner() *home.Job { return (*home.Job)(j) }
 
 // Run runs the job to its end. If ctx is cancelled first, it returns ctx's
 // error, and the job can be saved or run on. A program's own errors are
@@ -78,22 +79,7 @@ func (j *Job) Run(ctx context.Context) error {
 // RunFor is like Run, but pauses after that many steps, and reports whether
 // the job has ended.
 func (j *Job) RunFor(ctx context.Context, steps uint64) (ended bool, err error) {
-	task := j.inner().Main()
-	defer context.AfterFunc(ctx, task.Interrupt)()
-	for until := task.After(steps); ctx.Err() == nil; {
-		switch event := task.Advance(until); {
-		case event.Kind == engine.Ended:
-			return true, event.Outcome.Err()
-		case event.Kind == engine.Reached:
-			return false, nil
-		case event.Kind == engine.Interrupted:
-		case event.Host == "" || event.Host == engine.Home:
-			task.Reply("")
-		default:
-			task.Reply("cannot migrate: this run belongs to no cluster")
-		}
-	}
-	return false, ctx.Err()
+	return j.inner().RunFor(ctx, steps)
 }
 
 // Save returns the job as a .gws file. It fails if the job has ended.
@@ -105,10 +91,7 @@ func (j *Job) Save() ([]byte, error) { return j.inner().Save() }
 func (j *Job) Restore(snapshot []byte) error { return j.inner().Restore(snapshot) }
 
 // Stats returns the job's figures so far.
-func (j *Job) Stats() Stats {
-	task := j.inner().Main()
-	return engine.NewStats(task.Progress(), j.inner().Facts().Moves, task.Samples())
-}
+func (j *Job) Stats() Stats { return j.inner().Stats() }
 
 // Close frees the job's memory at once.
-func (j *Job) Close() { j.inner().Main().Close() }
+func (j *Job) Close() { j.inner().Close() }

@@ -26,7 +26,7 @@ func travel(t *testing.T, path string, params map[string]string, want string, ev
 	}
 	straight := start(&straightOut, vm.EngineInterp)
 	travellers := [2]*Job{start(&travelledOut, vm.EngineEager), start(&travelledOut, vm.EngineInterp)}
-	state := func(j *Job) *vm.Task { return (*engine.Job)(j).Main().VM() }
+	state := func(j *Job) *vm.Task { return j.inner().Main().VM() }
 	random, lines := rand.New(rand.NewPCG(1, 2)), map[int]bool{}
 	for leg := 0; ; leg++ {
 		here, there := travellers[leg%2], travellers[1-leg%2]
@@ -66,8 +66,27 @@ func travel(t *testing.T, path string, params map[string]string, want string, ev
 	return lines
 }
 
+// travelWhole saves and restores a job of several tasks after each of its steps.
+func travelWhole(t *testing.T, path, want string) {
+	var out strings.Builder
+	job := check(check(Compile(path, nil))(t).Start(Options{Seed: new(int64(7)), Stdout: &out}))(t)
+	defer job.Close()
+	for !check(job.RunFor(t.Context(), 1+job.Stats().Steps/2000))(t) {
+		if err := job.Restore(check(job.Save())(t)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if out.String() != want {
+		t.Errorf("travelled:\n%s\nwant:\n%s", &out, want)
+	}
+}
+
 func TestSaveAndRestoreAtEverySafePoint(t *testing.T) {
 	forEach(t, "testdata/cases/*.gw", func(t *testing.T, path string) {
+		if racesTasks(t, path) {
+			travelWhole(t, path, expectedOutput(t, path))
+			return
+		}
 		for _, collect := range []bool{false, true} {
 			travel(t, path, nil, expectedOutput(t, path), 2000, collect)
 		}

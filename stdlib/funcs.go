@@ -93,6 +93,17 @@ func Funcs() []vm.Func {
 		pure(exitName, "fn(int)", waitForHost),
 		pure(migrateName, "fn(str)", waitForHost),
 		pure(checkpointName, "fn()", waitForHost),
+
+		{Name: spawnName, Signature: "fn(_) -> _", Call: waitForHost},
+		{Name: spawnName, Signature: "fn(_, str, str, _, {str: int}, float) -> _", Call: waitForHost},
+		pure(awaitName, "fn(_) -> _", waitForHost),
+		pure(awaitName, "fn(_)", waitForHost),
+		pure(selfName, "fn() -> task", waitForHost),
+		pure(parentName, "fn() -> task", waitForHost),
+		pure(sendName, "fn(task, str, any)", waitForHost),
+		worldly(receiveName, "fn(str, float) -> any", receive),
+		pure(cancelName, "fn(task)", waitForHost),
+		pure(progressName, "fn(float, float)", waitForHost),
 	}
 }
 

@@ -17,7 +17,8 @@ const (
 )
 
 // A Request is what a waiting task asks of its host: a [Sleep], [Exit],
-// [Migrate], [Checkpoint] or [Stalled]. It is saved with the task, so a restored task
+// [Migrate], [Checkpoint] or [Stalled], or one that concerns other tasks, such as
+// [Spawn]. It is saved with the task, so a restored task
 // still asks it. The task waits until the host calls [Grant] or [Refuse].
 type Request interface{ request() }
 
@@ -74,7 +75,7 @@ func RequestOf(task *vm.Task) Request {
 	if note, _ := c.Note(); string(note) == stalledNote && usesFiles(c.Name()) {
 		return Stalled{Path: strings.Clone(pathArgument(c))}
 	}
-	return nil
+	return taskRequestOf(c)
 }
 
 // Grant makes the call that a task waits in return.
@@ -93,7 +94,7 @@ func waitForHost(c *vm.Call) { c.Wait(nil) }
 // little-endian int64.
 func sleep(c *vm.Call, world World) {
 	if note, waited := c.Note(); waited {
-		if world.Elapsed() < deadlineIn(note) {
+		if clock(world) < deadlineIn(note) {
 			c.Wait(note)
 		}
 		return
@@ -103,8 +104,12 @@ func sleep(c *vm.Call, world World) {
 		c.Throw("value", "cannot sleep for a time that is negative or nan; use sleep(max(0.0, seconds))")
 		return
 	}
+	waitUntil(c, world, seconds)
+}
+
+func waitUntil(c *vm.Call, world World, seconds float64) {
 	const longest = 1 << 62 // 146 years, which leaves room to add to it
-	deadline := world.Elapsed() + time.Duration(min(math.Ceil(seconds*1e9), longest))
+	deadline := clock(world) + time.Duration(min(math.Ceil(seconds*1e9), longest))
 	c.Wait(binary.LittleEndian.AppendUint64(nil, uint64(deadline)))
 }
 

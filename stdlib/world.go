@@ -18,7 +18,7 @@ type World interface {
 	// Now reads the host's calendar clock.
 	Now() time.Time
 	// Elapsed is how long the job has run. It is saved with the job, stands
-	// still while the job is paused, and never runs backward. Sleeps are timed by it.
+	// still while the job is paused, and never runs backward.
 	Elapsed() time.Duration
 
 	HostName() string
@@ -27,6 +27,15 @@ type World interface {
 	Arch() string
 	// Peers names the other hosts that the task could move to.
 	Peers() []string
+}
+
+// clock reads Elapsed for timing a wait. The program never sees the reading, so a
+// World that logs its answers can offer a Clock method that does not.
+func clock(world World) time.Duration {
+	if unlogged, ok := world.(interface{ Clock() time.Duration }); ok {
+		return unlogged.Clock()
+	}
+	return world.Elapsed()
 }
 
 // worldly describes a function that needs the task's World.

@@ -101,6 +101,9 @@ func (c *Call) Name() string { return c.task.prog.code.Imports[c.site.Imm].Name 
 // Env returns the task's [Options.Env].
 func (c *Call) Env() any { return c.task.opts.Env }
 
+// NumArgs returns how many arguments there are.
+func (c *Call) NumArgs() int { return len(c.args) }
+
 // Arg returns an argument.
 func (c *Call) Arg(i int) Value {
 	return c.task.value(heap.Value{Type: c.site.goTypes[i], Word: c.args[i]})

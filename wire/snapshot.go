@@ -15,6 +15,8 @@ type Snapshot struct {
 	Program *Program
 	Job     Job
 	Tasks   []PackedTask // The main task is first.
+	// Ledger is nil if there is one task, and nothing to say of it but its state.
+	Ledger *Ledger
 }
 
 // A Job holds the facts that belong to no one task.
@@ -86,9 +88,15 @@ func (p PackedTask) Unpack(limit int) (t Task, state []byte, err error) {
 func (s *Snapshot) Parts() [][]byte {
 	c, hash, count := coder{data: make([]byte, 0, 128)}, s.Program.Hash(), len(s.Tasks)
 	c.job(&hash, &s.Job, &count)
+	if s.Ledger != nil {
+		c.flag(new(true))
+	}
 	parts := [][]byte{header(snapshotMagic), s.Program.section, pack(c.data)}
 	for _, task := range s.Tasks {
 		parts = append(parts, task)
+	}
+	if s.Ledger != nil {
+		parts = append(parts, s.Ledger.pack())
 	}
 	return parts
 }
@@ -123,6 +131,11 @@ func DecodeSnapshot(data []byte, known *Program) (*Snapshot, error) {
 		}
 		s.Tasks = append(s.Tasks, section)
 	}
+	if s.Ledger != nil {
+		if data, err = s.Ledger.unpack(data, s.Tasks); err != nil {
+			return nil, err
+		}
+	}
 	if len(data) > 0 {
 		return nil, damaged("last task", "is followed by stray bytes")
 	}
@@ -142,6 +155,9 @@ func (s *Snapshot) unpackJob(section []byte) (tasks int, err error) {
 	var hash Hash
 	c := coder{data: raw, reading: true}
 	c.job(&hash, &s.Job, &tasks)
+	if len(c.data) == 1 && c.data[0] == 1 {
+		c.data, s.Ledger = nil, new(Ledger)
+	}
 	switch err := c.finish("job"); {
 	case err != nil:
 		return 0, err
@@ -149,6 +165,8 @@ func (s *Snapshot) unpackJob(section []byte) (tasks int, err error) {
 		return 0, damaged("job", "belongs to another program")
 	case tasks == 0:
 		return 0, damaged("job", "has no task")
+	case tasks > 1 && s.Ledger == nil:
+		return 0, damaged("job", "has several tasks and no ledger")
 	}
 	return tasks, nil
 }

@@ -32,13 +32,20 @@ func psCommand() *cobra.Command {
 			return nil
 		}
 		var t table
-		t.row("ID", "HOST", "STATE", "STEPS", "HEAP", "WAITING FOR")
+		t.row("ID", "HOST", "STATE", "STEPS", "HEAP", "DONE", "WAITING FOR")
 		for _, task := range tasks {
-			t.row(task.ID, task.Host, task.State, task.Steps, humanize.IBytes(task.HeapBytes), task.WaitingFor)
+			t.row(task.ID, task.Host, task.State, task.Steps, humanize.IBytes(task.HeapBytes), percentDone(task), task.WaitingFor)
 		}
 		return show(t.String())
 	}
 	return cmd
+}
+
+func percentDone(task cluster.TaskStatus) string {
+	if task.Total <= 0 {
+		return ""
+	}
+	return fmt.Sprintf("%.0f%%", 100*task.Done/task.Total)
 }
 
 // A moveReport is a move as migrate and --stats show it.
@@ -57,18 +64,21 @@ func newMoveReport(id string, m wire.Move) moveReport {
 
 func migrateCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "migrate JOB HOST",
-		Short: "Move a running job to another host",
-		Long: "Move a running job, and return once it runs there. Its output stays where it was started.\n" +
-			"JOB may be `last`. HOST may be `home`, or `any` for the other host with most room.",
+		Use:   "migrate JOB|TASK HOST",
+		Short: "Move a running job's main task, or another of its tasks, to another host",
+		Long: "Move a task, and return once it runs there. Its output stays where the job was started.\n" +
+			"JOB may be `last`, and JOB/3 is one of its tasks. HOST may be `home`, or `any` for the other host with most room.",
 		Example: `  godwit migrate sim north
+  godwit migrate sim/3 south
   godwit migrate last home`,
 		Args: arguments(2, 2),
 	}
 	asJSON := jsonFlag(cmd)
 	dryRun := cmd.Flags().Bool("dry-run", false, "estimate the cost, and leave the job where it is")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		id, move, err := cluster.Default().Migrate(cmd.Context(), args[0], args[1], *dryRun)
+		var bar moveBar
+		id, move, err := cluster.Default().Migrate(cmd.Context(), args[0], args[1], cluster.MoveOptions{DryRun: *dryRun, Progress: bar.show})
+		bar.clear()
 		r := newMoveReport(id, move)
 		format := "moved %s from %s to %s: %s sent, paused for %.1f ms\n"
 		switch {

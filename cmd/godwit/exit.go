@@ -56,8 +56,10 @@ func report(err error) int {
 		code = exitFailed
 	case is[*cluster.HostError](err):
 		code = exitHost
-	case errors.Is(err, cluster.ErrPaused):
+	case errors.Is(err, cluster.ErrPaused) || errors.Is(err, cluster.ErrTaken):
 		code = exitPaused
+	case errors.Is(err, cluster.ErrKilled):
+		code = exitInterrupted
 	}
 	notice(err.Error())
 	return code

@@ -1,9 +1,12 @@
 package main
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
-	"math"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -12,32 +15,39 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/godwit-vm/godwit/host"
+	"github.com/godwit-vm/godwit/host/cluster"
 	"github.com/godwit-vm/godwit/vm"
 )
 
 func inspectCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "inspect F.gws",
-		Short: "Show where a snapshot stands, its variables, and what fills its heap",
+		Use:   "inspect F.gws|JOB|TASK",
+		Short: "Show where a snapshot or a running job stands, its variables, and what fills its heap",
 		Example: `  godwit inspect sim.gws
-  godwit inspect sim.gws --json`,
+  godwit inspect sim.gws --task 3 --json
+  godwit inspect sim/3`,
 		Args: arguments(1, 1),
 	}
 	asJSON := jsonFlag(cmd)
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
+	task := cmd.Flags().String("task", "", "show the task with this `ID`, such as 3, in place of the main task")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		snapshot, err := readFile(args[0])
+		if errors.Is(err, fs.ErrNotExist) && filepath.Ext(args[0]) != ".gws" {
+			job, part, _ := strings.Cut(args[0], "/")
+			*task = cmp.Or(*task, part)
+			snapshot, err = cluster.Default().Snapshot(cmd.Context(), job)
+		}
 		if err != nil {
 			return err
 		}
-		// A job that has outgrown its limit is just the one that needs a look.
-		job, err := host.Resume(snapshot, host.Options{Engine: vm.EngineInterp, MaxMemory: math.MaxInt64})
+		in, err := host.InspectSnapshot(snapshot, *task)
 		if err != nil {
 			return aboutFile(args[0], err)
 		}
 		if *asJSON {
-			return writeJSON(os.Stdout, newInspectReport(job.Inspect()))
+			return writeJSON(os.Stdout, newInspectReport(in))
 		}
-		return show(describeInspection(job.Inspect()))
+		return show(describeInspection(in))
 	}
 	return cmd
 }
@@ -51,6 +61,7 @@ type inspectReport struct {
 	Params     map[string]string `json:"params"`
 	Stack      []frameReport     `json:"stack"`
 	Heap       []usageReport     `json:"heap"`
+	Tasks      []string          `json:"tasks"`
 }
 
 type frameReport struct {
@@ -69,7 +80,7 @@ type usageReport struct {
 func newInspectReport(in host.Inspection) inspectReport {
 	r := inspectReport{
 		Format: in.Format, Steps: in.Steps, StateHash: in.StateHash, HeapBytes: in.HeapBytes, WaitingFor: in.WaitingFor,
-		Params: map[string]string{}, Heap: []usageReport{},
+		Params: map[string]string{}, Heap: []usageReport{}, Tasks: in.Tasks,
 	}
 	for _, p := range in.Facts.Params {
 		r.Params[p.Name] = p.Value
@@ -104,6 +115,9 @@ func describeInspection(in host.Inspection) string {
 	facts.row("heap", humanize.IBytes(in.HeapBytes))
 	if in.WaitingFor != "" {
 		facts.row("waiting for", in.WaitingFor)
+	}
+	if others := in.Tasks; len(others) > 0 {
+		facts.row("other tasks", fmt.Sprintf("%d, such as %s; --task shows one", len(others), strings.Join(others[:min(len(others), 5)], ", ")))
 	}
 	for _, p := range in.Facts.Params {
 		facts.row("param", p.Name+"="+p.Value)

@@ -36,6 +36,7 @@ func rootCommand() *cobra.Command {
 		buildCommand(), checkCommand(), disasmCommand(),
 		fmtCommand(), testCommand(), docCommand(), lspCommand(), completionCommand(),
 		hostCommand(), hostsCommand(), psCommand(), migrateCommand(),
+		pauseCommand(), killCommand(), drainCommand(),
 		partitionCommand(),
 		inviteCommand(), joinCommand(), membersCommand(), revokeCommand(),
 		versionCommand(),

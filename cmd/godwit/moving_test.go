@@ -103,8 +103,8 @@ func TestAJobOutlivesItsHosts(t *testing.T) {
 		t.Errorf("the hosts are %+v", hosts)
 	}
 	polite.signal(syscall.SIGTERM).exits(0)
-	run.says("has come home")
-	r.start("migrate", "job", "killed").exits(0)
+	run.says(`host "polite" is draining`)
+	r.expectOn("job", "killed")
 	run.printsMore()
 	killed.signal(syscall.SIGKILL)
 	run.says(`lost host "killed"`).printsMore()

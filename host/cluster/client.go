@@ -12,7 +12,6 @@ import (
 
 	"github.com/godwit-vm/godwit/host/internal/directory"
 	"github.com/godwit-vm/godwit/host/internal/protocol"
-	"github.com/godwit-vm/godwit/wire"
 )
 
 // lastJob stands for the newest job.
@@ -50,6 +49,7 @@ func (d *dialer) describe(ctx context.Context, entries []directory.Entry) []Host
 // Tasks lists the tasks of a job, or of all jobs if job is empty.
 func (c *Cluster) Tasks(ctx context.Context, job string) ([]TaskStatus, error) {
 	entries, err := c.list(directory.Job)
+	job, task, _ := strings.Cut(job, "/")
 	if job != "" {
 		entries = make([]directory.Entry, 1)
 		entries[0], err = c.findJob(job)
@@ -60,7 +60,7 @@ func (c *Cluster) Tasks(ctx context.Context, job string) ([]TaskStatus, error) {
 	d := c.newDialer()
 	defer d.close()
 	return gather(entries, func(e directory.Entry) []TaskStatus {
-		answer, err := d.ask(ctx, e, protocol.Message{Kind: protocol.List}, answerTime)
+		answer, err := d.ask(ctx, e, protocol.Message{Kind: protocol.List, Task: task}, answerTime)
 		if err != nil && !errors.Is(err, errStopped) {
 			return []TaskStatus{{ID: e.Name, State: unreachable}}
 		}
@@ -77,32 +77,6 @@ func gather[T any](entries []directory.Entry, ask func(directory.Entry) []T) []T
 	}
 	group.Wait()
 	return append([]T{}, slices.Concat(answers...)...)
-}
-
-// Migrate moves a job, or "last", to a host, "home" or "any". It returns the
-// job's id once it runs there. If it fails the job runs on. A dry run moves
-// nothing, and estimates the cost.
-func (c *Cluster) Migrate(ctx context.Context, job, host string, dryRun bool) (id string, move wire.Move, err error) {
-	if host == "" {
-		return "", move, errors.New("the host's name is empty\nhint: `godwit hosts` lists the hosts")
-	}
-	entry, err := c.findJob(job)
-	if err != nil {
-		return "", move, err
-	}
-	d := c.newDialer()
-	defer d.close()
-	answer, err := d.ask(ctx, entry, protocol.Message{Kind: protocol.Move, Host: host, DryRun: dryRun}, 0)
-	switch {
-	case answer.Move != nil:
-		return entry.Name, *answer.Move, nil
-	case answer.Kind == protocol.Refusal:
-		return "", move, err
-	case answer.Kind == protocol.Over || errors.Is(err, errStopped):
-		return "", move, fmt.Errorf("%w: %q ended before it could be moved", ErrNoJob, entry.Name)
-	}
-	return "", move, &HostError{Reason: fmt.Sprintf(
-		"cannot reach the home of %q: %v\nhint: its process, %d, may be suspended", entry.Name, err, entry.PID)}
 }
 
 // findJob waits a moment for a job that has only just started, since a run

@@ -18,6 +18,7 @@ import (
 
 	"github.com/godwit-vm/godwit/host/internal/contacts"
 	"github.com/godwit-vm/godwit/host/internal/directory"
+	"github.com/godwit-vm/godwit/host/internal/home"
 	"github.com/godwit-vm/godwit/host/internal/keeper"
 	"github.com/godwit-vm/godwit/host/internal/protocol"
 	"github.com/godwit-vm/godwit/host/internal/roster"
@@ -35,7 +36,7 @@ type (
 	// A HostError says that a host could not be reached, refused, or was lost.
 	HostError = keeper.HostError
 	// An OutputError says that a job's output could not be written.
-	OutputError = keeper.OutputError
+	OutputError = home.OutputError
 )
 
 // A Cluster is the processes that share a folder, and the members that it has joined.

@@ -4,26 +4,26 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/directory"
+	"github.com/godwit-vm/godwit/host/internal/home"
 	"github.com/godwit-vm/godwit/host/internal/keeper"
 	"github.com/godwit-vm/godwit/host/internal/protocol"
+	"github.com/godwit-vm/godwit/host/internal/traffic"
 	"github.com/godwit-vm/godwit/wire"
 	"github.com/godwit-vm/godwit/wire/link"
 )
 
-// A home joins a job's keeper to the cluster. It takes requests from this
+// A base joins a job's home to the cluster. It takes requests from this
 // machine only, and reaches hosts by dialling out.
-type home struct {
+type base struct {
 	cluster *Cluster
 	entry   directory.Entry
 	dialer  *dialer
-	keeper  *keeper.Keeper
+	job     *home.Job
 
 	opening sync.Once
 	err     error
@@ -36,12 +36,12 @@ type home struct {
 }
 
 // open makes the job findable. Only the first call does anything.
-func (h *home) open() error {
+func (h *base) open() error {
 	h.opening.Do(func() { h.err = h.listen() })
 	return h.err
 }
 
-func (h *home) listen() error {
+func (h *base) listen() error {
 	endpoint, err := h.cluster.openPort(loopback)
 	if err != nil {
 		return err
@@ -55,7 +55,7 @@ func (h *home) listen() error {
 	return err
 }
 
-func (h *home) close() {
+func (h *base) close() {
 	h.dialer.close()
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -64,33 +64,28 @@ func (h *home) close() {
 	}
 }
 
-func (h *home) handle(_ *link.Conn, c *channel, request protocol.Message) {
-	answer := protocol.Message{Kind: protocol.Done}
-	var err error
-	switch request.Kind {
-	case protocol.List:
-		answer.Tasks = make([]TaskStatus, 1)
-		answer.Tasks[0], err = h.keeper.Status()
-	case protocol.Move:
-		answer.Move = new(wire.Move)
-		*answer.Move, err = h.keeper.Move(request.Host, request.DryRun)
-	default:
-		err = fmt.Errorf("a job's home does not know the request %q", request.Kind)
-	}
-	if errors.Is(err, keeper.ErrOver) {
-		answer = protocol.Message{Kind: protocol.Over}
-	} else if err != nil {
-		answer = refusal(err)
-	}
-	c.Send(answer)
+func (h *base) handle(_ *link.Conn, c *channel, request protocol.Message) {
+	serveJob(h.job, h.entry.Name, c, request)
 }
 
-// Peers implements keeper.Network.
-func (h *home) Peers() []string { return names(h.cluster.hostsFor(h.entry.ID)) }
+// Peers implements home.Network.
+func (h *base) Peers() []string { return names(h.cluster.hostsFor(h.entry.ID)) }
 
-// Roomiest implements keeper.Network.
-func (h *home) Roomiest(ctx context.Context, current string, mayStay bool) string {
-	return roomiest(h.dialer.describe(ctx, h.cluster.hostsFor(h.entry.ID)), current, mayStay)
+// Roomiest implements home.Network.
+func (h *base) Roomiest(ctx context.Context, current string, mayStay bool) string {
+	// A host that is to be left may be the very one that does not answer.
+	hosts := slices.DeleteFunc(h.cluster.hostsFor(h.entry.ID), func(e directory.Entry) bool { return e.Name == current && !mayStay })
+	return roomiest(h.dialer.describe(ctx, hosts), current, mayStay)
+}
+
+// Rooms implements home.Network.
+func (h *base) Rooms(ctx context.Context) (rooms []keeper.Room) {
+	for _, status := range h.dialer.describe(ctx, h.cluster.hostsFor(h.entry.ID)) {
+		if status.State == hostReady {
+			rooms = append(rooms, keeper.Room{Host: status.Name, Cores: status.Cores, Busy: status.Busy})
+		}
+	}
+	return rooms
 }
 
 // roomiest prefers idle cores, then staying put, a low load, and free memory.
@@ -101,41 +96,37 @@ func roomiest(hosts []HostStatus, current string, mayStay bool) string {
 	}
 	room := func(h HostStatus) float64 {
 		if h.Name == current {
-			return float64(h.Cores-h.Tasks) + 1.5 // Its own core, and a half to win a tie.
+			return float64(h.Cores-h.Busy) + 0.5 // The half wins a tie.
 		}
-		return float64(h.Cores - h.Tasks)
+		return float64(h.Cores - h.Busy)
 	}
 	return slices.MaxFunc(hosts, func(a, b HostStatus) int {
 		return cmp.Or(cmp.Compare(room(a), room(b)), cmp.Compare(b.Load, a.Load), cmp.Compare(a.MemoryFree, b.MemoryFree))
 	}).Name
 }
 
-// Visit implements keeper.Network.
-func (h *home) Visit(ctx context.Context, host string, terms protocol.Terms, program *wire.Program) (protocol.Conn, int, error) {
+// Visit implements home.Network.
+func (h *base) Visit(ctx context.Context, host string, terms protocol.Terms, program *wire.Program) (traffic.Conn, int, error) {
 	// The host watches this process's entry, so there must be one by now.
 	if err := h.open(); err != nil {
 		return nil, 0, err
 	}
-	hosts := h.cluster.hostsFor(h.entry.ID)
-	i := slices.IndexFunc(hosts, func(e directory.Entry) bool { return e.Name == host })
-	switch {
-	case len(hosts) == 0:
-		return nil, 0, errors.New("no host of that name is running\nhint: there are no hosts; start one with `godwit host --name NAME`")
-	case i < 0:
-		return nil, 0, fmt.Errorf("no host of that name is running\nhint: the hosts are %s", strings.Join(names(hosts), ", "))
-	}
-	terms.Keeper = h.entry.ID
-	c, answer, err := h.dialer.open(ctx, hosts[i], protocol.Message{Kind: protocol.Visit, Terms: &terms}, answerTime)
+	entry, err := h.cluster.findHost(h.entry.ID, host)
 	if err != nil {
 		return nil, 0, err
 	}
-	if answer.Kind != protocol.Lacking {
-		return c, 0, nil
+	terms.Keeper = h.entry.ID
+	c, answer, err := h.dialer.open(ctx, entry, protocol.Message{Kind: protocol.Visit, Terms: &terms}, answerTime)
+	if err != nil {
+		return nil, 0, err
+	}
+	if answer.Kind != protocol.Lacking || program == nil {
+		return protocol.Frames{Conn: c}, 0, nil
 	}
 	file := program.Bytes()
 	if _, err := c.ask(protocol.Message{Kind: protocol.Program, Body: file}, 0); err != nil {
 		c.Close()
 		return nil, 0, err
 	}
-	return c, len(file), nil
+	return protocol.Frames{Conn: c}, len(file), nil
 }

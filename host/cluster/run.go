@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"os/exec"
 	"strings"
@@ -13,15 +14,22 @@ import (
 	"github.com/godwit-vm/godwit/host"
 	"github.com/godwit-vm/godwit/host/internal/directory"
 	"github.com/godwit-vm/godwit/host/internal/engine"
-	"github.com/godwit-vm/godwit/host/internal/keeper"
+	"github.com/godwit-vm/godwit/host/internal/home"
 	"github.com/godwit-vm/godwit/wire"
 )
 
 // announceAfter spares the shortest runs the cost of a port and a file.
 const announceAfter = 3 * time.Millisecond
 
-// ErrPaused says that a run stopped with the job's state in its checkpoint file.
-var ErrPaused = errors.New("paused")
+// The ways in which a run stops before its job has ended.
+var (
+	// ErrPaused says that the job's state is in its checkpoint file.
+	ErrPaused = errors.New("paused")
+	// ErrTaken says that [Cluster.Pause] has taken the job.
+	ErrTaken = errors.New("the job was taken out into a file by `godwit pause`; `godwit resume` goes on from that")
+	// ErrKilled says that [Cluster.Kill] has ended the job.
+	ErrKilled = home.ErrKilled
+)
 
 // RunOptions say how to run a job. The zero value runs it here, and drops its output.
 type RunOptions struct {
@@ -66,7 +74,7 @@ func (c *Cluster) Run(ctx context.Context, job *host.Job, options RunOptions) (h
 		defer os.RemoveAll(folder) //nolint:errcheck // It is in the system's temporary folder.
 		c = Open(folder)
 	}
-	h := &home{cluster: c, dialer: c.newDialer(), entry: directory.Entry{
+	h := &base{cluster: c, job: (*home.Job)(job), dialer: c.newDialer(), entry: directory.Entry{
 		ID: directory.NewID(), Kind: directory.Job, Started: time.Now(),
 	}}
 	h.entry.Name = cmp.Or(options.Name, jobID(options.Stem, h.entry.ID))
@@ -76,9 +84,9 @@ func (c *Cluster) Run(ctx context.Context, job *host.Job, options RunOptions) (h
 	}
 	defer stopHosts()
 	defer h.close()
-	h.keeper = keeper.New((*engine.Job)(job), keeper.Config{
+	h.job.Prepare(home.Config{
 		ID: h.entry.Name, Network: h, Stdout: options.Stdout, Stderr: options.Stderr, Notice: options.Notice,
-		StartOn: options.On, Checkpoint: options.Checkpoint, Every: options.Every, PauseAfter: *cmp.Or(options.PauseAfter, new(engine.Never)),
+		StartOn: options.On, Store: fileStore(options.Checkpoint), Every: options.Every, PauseAfter: *cmp.Or(options.PauseAfter, new(engine.Never)),
 	})
 	if options.Name == "" {
 		// A failure only makes the job unmovable, and any migrate() reports it.
@@ -88,17 +96,35 @@ func (c *Cluster) Run(ctx context.Context, job *host.Job, options RunOptions) (h
 	} else if err != nil {
 		options.Notice("the job cannot be moved: " + err.Error())
 	}
-	result, err := h.keeper.Run(ctx)
-	switch {
-	case err != nil:
-	case result.Paused:
-		err = ErrPaused
-	case result.Outcome == nil:
-		err = ctx.Err()
-	default:
-		err = result.Outcome.Err()
+	result, err := h.job.Run(ctx)
+	// After a failure the last save is the way to try again, say with more memory.
+	if err == nil && result.Outcome != nil && result.Outcome.Failure == nil && options.Checkpoint != "" {
+		if err = os.Remove(options.Checkpoint); errors.Is(err, fs.ErrNotExist) {
+			err = nil
+		}
 	}
-	return engine.NewStats(result.Progress, result.Moves, result.Samples), err
+	return result.Stats, cmp.Or(err, errorOf(ctx, result))
+}
+
+func errorOf(ctx context.Context, result home.Result) error {
+	switch {
+	case result.Taken:
+		return ErrTaken
+	case result.Paused:
+		return ErrPaused
+	case result.Outcome == nil:
+		return ctx.Err()
+	}
+	return result.Outcome.Err()
+}
+
+func fileStore(path string) func() func([][]byte) error {
+	if path == "" {
+		return nil
+	}
+	// A state holds whatever the program knows, so others may not read it.
+	write := func(parts [][]byte) error { return wire.WriteFile(path, 0o600, parts...) }
+	return func() func([][]byte) error { return write }
 }
 
 // prepare checks the options and fills in their defaults.

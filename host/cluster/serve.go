@@ -6,20 +6,17 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"time"
 
+	"github.com/godwit-vm/godwit/host/internal/cores"
 	"github.com/godwit-vm/godwit/host/internal/directory"
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/protocol"
-	"github.com/godwit-vm/godwit/host/internal/worker"
+	"github.com/godwit-vm/godwit/host/internal/visit"
 	"github.com/godwit-vm/godwit/wire"
 	"github.com/godwit-vm/godwit/wire/link"
 )
 
-const (
-	cachedPrograms = 32
-	drainTime      = time.Minute
-)
+const cachedPrograms = 32
 
 // ready begins the notice that a host gives once it can take tasks.
 const ready = "listening on "
@@ -55,15 +52,15 @@ type server struct {
 	cluster *Cluster
 	options HostOptions
 	mesh    *mesh
-	working sync.WaitGroup
+	cores   *cores.Pool
 
-	mu       sync.Mutex
-	workers  map[*worker.Worker]bool
-	programs []*engine.Program // The most recently used is last.
-	draining bool
+	mu                 sync.Mutex
+	visits             map[string]*visit.Visit // By session.
+	programs           []*engine.Program       // The most recently used is last.
+	draining, stopping bool
 }
 
-// Serve runs visiting tasks until ctx is cancelled, and then hands them home.
+// Serve runs visiting tasks until ctx is cancelled, and then hands them over.
 func (c *Cluster) Serve(ctx context.Context, options HostOptions) error {
 	if err := checkName(directory.Host, options.Name); err != nil {
 		return err
@@ -71,7 +68,7 @@ func (c *Cluster) Serve(ctx context.Context, options HostOptions) error {
 	if options.Notice == nil {
 		options.Notice = func(string) {}
 	}
-	s := &server{cluster: c, options: options, workers: map[*worker.Worker]bool{}}
+	s := &server{cluster: c, options: options, cores: cores.New(options.Offer.cores()), visits: map[string]*visit.Visit{}}
 	var err error
 	if s.mesh, err = c.newMesh(options, s.status); err != nil {
 		return err
@@ -81,31 +78,7 @@ func (c *Cluster) Serve(ctx context.Context, options HostOptions) error {
 		return err
 	}
 	<-ctx.Done()
-	return s.drain()
-}
-
-func (s *server) drain() error {
-	s.mu.Lock()
-	s.draining = true
-	tasks := len(s.workers)
-	for w := range s.workers {
-		w.Evict()
-	}
-	s.mu.Unlock()
-	if tasks > 0 {
-		s.options.Notice(fmt.Sprintf("stopping: handing %d task(s) home", tasks))
-	}
-	drained := make(chan struct{})
-	go func() {
-		s.working.Wait()
-		close(drained)
-	}()
-	select {
-	case <-drained:
-		return nil
-	case <-time.After(drainTime):
-		return &HostError{Reason: "some tasks were not taken back in time; their homes go on from the last state that they have"}
-	}
+	return s.stop()
 }
 
 func (s *server) handle(conn *link.Conn, c *channel, request protocol.Message) {
@@ -116,6 +89,8 @@ func (s *server) handle(conn *link.Conn, c *channel, request protocol.Message) {
 		if err := s.visit(conn, c, *request.Terms); err != nil {
 			c.Send(refusal(err))
 		}
+	case request.Kind == protocol.Drain:
+		c.Send(answerTo(s.drainOnRequest(conn, request.Undo)))
 	default:
 		c.Send(refusal(fmt.Errorf("a host does not know the request %q", request.Kind)))
 	}
@@ -125,54 +100,13 @@ func (s *server) status() *HostStatus {
 	status := s.mesh.describe()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if status.Tasks = len(s.workers); s.draining {
+	for _, v := range s.visits {
+		status.Tasks += v.Tasks()
+	}
+	if status.Busy = s.cores.Busy(); s.draining {
 		status.State = hostDraining
 	}
 	return status
-}
-
-// visit lasts for the whole of a task's stay.
-func (s *server) visit(conn *link.Conn, c *channel, terms protocol.Terms) error {
-	program, err := s.program(c, terms.Program)
-	if err != nil {
-		return err
-	}
-	log := func(event string) { s.options.Notice(fmt.Sprintf("%q %s", terms.Job, event)) }
-	peers := func() []string {
-		return slices.DeleteFunc(names(s.cluster.hostsFor(terms.Keeper)), func(name string) bool { return name == s.options.Name })
-	}
-	w := worker.New(c, program, terms, worker.Site{Name: s.options.Name, Peers: peers, Log: log})
-	if err := s.admit(w, c); err != nil {
-		return err
-	}
-	defer s.dismiss(w)
-	over := make(chan struct{})
-	defer close(over)
-	go s.cluster.whenGone(terms.Keeper, over, conn.Close)
-	if err := w.Run(); err != nil {
-		log("was dropped: " + err.Error())
-	}
-	return nil
-}
-
-func (s *server) admit(w *worker.Worker, c *channel) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.draining {
-		return errors.New("it is stopping")
-	}
-	s.workers[w] = true
-	s.working.Add(1)
-	// Under the lock, so that no eviction gets ahead of it.
-	c.Send(protocol.Message{Kind: protocol.Done})
-	return nil
-}
-
-func (s *server) dismiss(w *worker.Worker) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	delete(s.workers, w)
-	s.working.Done()
 }
 
 // program returns a verified program, asking the visitor for it if need be.

@@ -66,6 +66,11 @@ func (c *channel) ask(request protocol.Message, patience time.Duration) (protoco
 		defer c.stream.SetDeadline(time.Time{})
 	}
 	c.Send(request)
+	return c.hear()
+}
+
+// hear returns the next answer.
+func (c *channel) hear() (protocol.Message, error) {
 	answer, err := c.Receive()
 	switch {
 	case errors.Is(err, io.EOF):

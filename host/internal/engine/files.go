@@ -20,5 +20,20 @@ func (t *Task) flushFiles(durable bool) bool {
 	return t.lostWrite == nil
 }
 
+// ShareFiles lets others see what the task has written. With reread, the task
+// will also see what they write from now on.
+func (t *Task) ShareFiles(reread bool) {
+	if reread {
+		t.flushFiles(false)
+	} else if files := t.files.Files; files != nil {
+		if err := files.Flush(false); err != nil && t.lostWrite == nil {
+			t.lostWrite = &Failure{Kind: "io", Message: err.Error()}
+		}
+	}
+}
+
+// UsesFiles reports whether the task has touched a file where it now is.
+func (t *Task) UsesFiles() bool { return t.files.Files != nil }
+
 // Abandon leaves nothing under way outside a task that will not go on.
 func (t *Task) Abandon() { t.flushFiles(false) }

@@ -13,12 +13,14 @@ import (
 // ErrOtherJob says that a snapshot is of another program, or has other params.
 var ErrOtherJob = errors.New("it is the checkpoint of another job")
 
-// A Job is one run of a program: the facts that its tasks share, and its main task.
+// A Job is a run of a program that has yet to be set going: the facts that its
+// tasks share, its main task, and the records of any others.
 type Job struct {
 	program *Program
 	facts   wire.Job
 	mode    Mode // As asked for: where it gives no limit, the one in facts holds.
 	main    *Task
+	ledger  *wire.Ledger // Of the snapshot that it came from, if that had one.
 	format  int
 }
 
@@ -45,25 +47,18 @@ func Resume(snapshot []byte, mode Mode) (*Job, error) {
 	return resume(s, nil, mode)
 }
 
-// Restore takes the job to a snapshot of the same source and params.
-func (j *Job) Restore(snapshot []byte) error {
+// Restored returns the job as a snapshot of the same source and params has it.
+func (j *Job) Restored(snapshot []byte) (*Job, error) {
 	s, err := wire.DecodeSnapshot(snapshot, j.program.file)
 	switch {
 	case err != nil:
-		return err
+		return nil, err
 	case s.Program.Source != j.program.file.Source:
-		return fmt.Errorf("%w: another program made it, or the source has changed since", ErrOtherJob)
+		return nil, fmt.Errorf("%w: another program made it, or the source has changed since", ErrOtherJob)
 	case !slices.Equal(s.Job.Params, j.facts.Params):
-		return fmt.Errorf("%w: it was made with %s, and this run has %s", ErrOtherJob, spell(s.Job.Params), spell(j.facts.Params))
+		return nil, fmt.Errorf("%w: it was made with %s, and this run has %s", ErrOtherJob, spell(s.Job.Params), spell(j.facts.Params))
 	}
-	restored, err := resume(s, j.program, j.mode)
-	if err != nil {
-		return err
-	}
-	restored.main.Settle(j.main.surroundings)
-	j.main.Close()
-	*j = *restored
-	return nil
+	return resume(s, j.program, j.mode)
 }
 
 func spell(params []wire.Param) string {
@@ -77,10 +72,7 @@ func spell(params []wire.Param) string {
 // resume always goes on with the snapshot's own bytecode: its positions mean
 // nothing in what another release makes of the same source.
 func resume(s *wire.Snapshot, known *Program, mode Mode) (*Job, error) {
-	if len(s.Tasks) > 1 {
-		return nil, fmt.Errorf("%w: it holds %d tasks, and this release runs one for each job", wire.ErrTooNew, len(s.Tasks))
-	}
-	j := &Job{program: known, facts: s.Job, mode: mode, format: s.Format}
+	j := &Job{program: known, facts: s.Job, mode: mode, ledger: s.Ledger, format: s.Format}
 	var err error
 	if known == nil || known.file != s.Program {
 		if j.program, err = Load(s.Program); err != nil {
@@ -93,14 +85,12 @@ func resume(s *wire.Snapshot, known *Program, mode Mode) (*Job, error) {
 	return j, nil
 }
 
-// Save returns the job as a .gws file.
-func (j *Job) Save() ([]byte, error) {
-	state, err := j.main.Pack()
-	if err != nil {
-		return nil, err
-	}
-	s := wire.Snapshot{Program: j.program.file, Job: j.Facts(), Tasks: []wire.PackedTask{state}}
-	return slices.Concat(s.Parts()...), nil
+// TakeLedger returns what the job's snapshot said beside the main task's state,
+// or nil. The job does not keep it.
+func (j *Job) TakeLedger() *wire.Ledger {
+	ledger := j.ledger
+	j.ledger = nil
+	return ledger
 }
 
 // Program returns what the job runs.

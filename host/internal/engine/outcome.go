@@ -1,11 +1,6 @@
 package engine
 
-import (
-	"fmt"
-
-	"github.com/godwit-vm/godwit/stdlib"
-	"github.com/godwit-vm/godwit/vm"
-)
+import "fmt"
 
 // An Outcome is how a task ended. The zero value is success.
 type Outcome struct {
@@ -43,29 +38,7 @@ const KindSteps = "steps"
 
 func (f *Failure) Error() string { return f.Message }
 
-func failed(err *vm.Error) Outcome {
-	return Outcome{Failure: &Failure{err.Kind, err.Message, err.Trace}}
-}
-
-// outcome leaves a task that has called exit waiting, so that it stays ended.
-func (t *Task) outcome(request stdlib.Request) (outcome Outcome, over bool) {
-	if t.lostWrite != nil {
-		return Outcome{Failure: t.lostWrite}, true
-	}
-	if exit, ok := request.(stdlib.Exit); ok {
-		return Outcome{Code: exit.Code}, true
-	}
-	if t.vm.Status() == vm.Failed {
-		return failed(t.vm.Err()), true
-	}
-	return Outcome{}, t.Ended()
-}
-
-func (t *Task) outOfSteps() Outcome {
-	at := programsLine(t.vm)
-	return Outcome{Failure: &Failure{
-		Kind:    KindSteps,
-		Message: fmt.Sprintf("out of steps: the job's limit is %d", t.mode.MaxSteps),
-		Trace:   fmt.Sprintf("  at %s (%s:%d)", at.Function, at.File, at.Line),
-	}}
+// OutOfSteps is the outcome of a job that has reached its limit, with a task at place.
+func OutOfSteps(limit uint64, place string) Outcome {
+	return Outcome{Failure: &Failure{KindSteps, fmt.Sprintf("out of steps: the job's limit is %d", limit), "  at " + place}}
 }

@@ -1,12 +1,14 @@
 // Package engine joins the vm, the standard library and the file formats: it
-// starts, advances, packs and restores tasks. Package host is its public face,
-// and a worker drives it on behalf of a keeper.
+// starts, runs, packs and restores tasks. Package host is its public face,
+// and a site drives it on behalf of a keeper.
 package engine
 
 import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/godwit-vm/godwit/host/internal/machine"
@@ -42,6 +44,14 @@ func (p *Program) File() *wire.Program { return p.file }
 // Code returns the program's bytecode.
 func (p *Program) Code() *bytecode.Program { return p.loaded.Code() }
 
+// Portable reports whether the program does the same wherever its tasks run. One
+// that uses files, commands or the network may be denied that on a host.
+func (p *Program) Portable() bool {
+	return !slices.ContainsFunc(p.Code().Imports, func(i bytecode.Import) bool {
+		return strings.HasPrefix(i.Name, "os.") || strings.HasPrefix(i.Name, "http.") || strings.HasPrefix(i.Name, "fs.") || strings.HasPrefix(i.Name, "csv.")
+	})
+}
+
 // A Mode is how a task is run. It is the same on every host that the task visits.
 type Mode struct {
 	Engine  vm.Engine `json:"engine"`
@@ -51,5 +61,5 @@ type Mode struct {
 	MaxSteps  uint64 `json:"max_steps"`
 }
 
-// memory leaves room, by default, for the collector and for a copy being saved.
-func (m Mode) memory() uint64 { return cmp.Or(m.MaxMemory, uint64(machine.Memory()/3)) }
+// Memory returns the limit in force. The default leaves room for the collector and for a copy being saved.
+func (m Mode) Memory() uint64 { return cmp.Or(m.MaxMemory, uint64(machine.Memory()/3)) }

@@ -15,7 +15,6 @@ type Progress struct {
 	Steps       uint64 `json:"steps"`
 	NativeSteps uint64 `json:"native_steps"`
 	HeapBytes   uint64 `json:"heap_bytes"`
-	WaitingFor  string `json:"waiting_for,omitzero"`
 }
 
 // Stats are a job's figures.

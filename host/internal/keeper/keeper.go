@@ -1,29 +1,24 @@
-// Package keeper looks after a task from its job's home, wherever it runs. The
-// keeper knows where the task is, holds its last state, and is the only place
-// where its effects happen: output, checkpoints and the exit code.
+// Package keeper is the one authority over a job's tasks, wherever they run. It
+// knows where each is, orders their mail, and holds what is needed to restart
+// those that are away. An effect counts once the keeper accepts it.
 //
-// All of a keeper's state belongs to one loop, which never waits for a disk, a
-// terminal or a host. Other goroutines do that, and post what came of it.
+// It does no I/O. Messages, ticks and news of lost sites go in, and what must be
+// done comes out through [Outside] and [Site.Send].
 package keeper
 
 import (
-	"context"
+	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
+	"slices"
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/engine"
-	"github.com/godwit-vm/godwit/host/internal/handover"
-	"github.com/godwit-vm/godwit/host/internal/mailbox"
-	"github.com/godwit-vm/godwit/host/internal/protocol"
-	"github.com/godwit-vm/godwit/host/internal/relay"
-	"github.com/godwit-vm/godwit/host/internal/worker"
+	"github.com/godwit-vm/godwit/host/internal/traffic"
 	"github.com/godwit-vm/godwit/wire"
 )
 
-// grace is how long an interrupt or an inquiry waits for a worker or a reader.
-const grace = time.Second
+// AnyHost stands for whichever other host has most room.
+const AnyHost = "any"
 
 // ErrOver says that the job ended before a request could be met.
 var ErrOver = errors.New("the job has ended")
@@ -35,339 +30,282 @@ type HostError struct {
 
 func (e *HostError) Error() string { return e.Reason }
 
-// A Network gives a keeper the hosts other than its own process.
-type Network interface {
-	// Peers returns the hosts' names.
-	Peers() []string
-	// Roomiest returns the host with most room, or "" if there is none. The
-	// task's current host is among the candidates only if mayStay is set.
-	Roomiest(ctx context.Context, current string, mayStay bool) string
-	// Visit has a host prepare a worker, and says how many bytes that took.
-	Visit(ctx context.Context, host string, terms protocol.Terms, program *wire.Program) (conn protocol.Conn, sent int, err error)
+// A Room is how busy a host is.
+type Room struct {
+	Host        string
+	Cores, Busy int
 }
 
-// Config says how a job is to be kept.
-type Config struct {
-	ID             string
-	Network        Network
-	Stdout, Stderr io.Writer
-	Notice         func(string)  // Called in order with the output.
-	StartOn        string        // A host, or empty.
-	Checkpoint     string        // A file, or empty.
-	Every          time.Duration // Or 0.
-	PauseAfter     uint64        // Or engine.Never.
+// Outside does what the keeper cannot. No method may wait, and a function that
+// one is given must be called later, as the keeper's own methods are.
+type Outside interface {
+	// Choose names the host with most room, or gives "". The current one is among
+	// the candidates only if mayStay is set.
+	Choose(current string, mayStay bool, then func(host string))
+	// Survey describes the hosts that could take work.
+	Survey(then func([]Room))
+	// Connect gives the job a site on a host, and says how many bytes that took.
+	Connect(host string, then func(site *Site, sent int, err error))
+	// Print writes output, and should then call Keeper.Printed.
+	Print(from *Site, stderr bool, text []byte)
+	// Serve answers a task's call to its home.
+	Serve(request []byte, then func(reply []byte))
+	// Keep puts the job on disk for a checkpoint().
+	Keep(then func(error))
+	Notice(text string)
+	Now() time.Duration
+	// Stop says that the job has ended or, if there is no outcome, that it can
+	// go no further for now: it is out of steps, or waits for the embedder.
+	Stop(outcome *engine.Outcome, forEmbedder bool)
 }
 
-// A Result is how a run ended. If there is no Outcome and the job is not
-// Paused, the run was interrupted or broke down.
-type Result struct {
-	Outcome  *engine.Outcome
-	Paused   bool
-	Progress engine.Progress
-	Moves    []wire.Move
-	Samples  []engine.Sample
+// A Site is the keeper's end of a site.
+type Site struct {
+	Name string
+	Send func(*traffic.Message)
+
+	tasks, busy          int
+	sent, idleAt         uint64 // Counts of messages. idleAt is one more.
+	spent, allowed       uint64
+	setup                int // The bytes that it took, until a move accounts for them.
+	asking, settling     bool
+	draining, gone, held bool
+	inquiries            []*inquiry
 }
 
-// A stay is the keeper's end of a worker.
-type stay struct {
-	host  string
-	conn  protocol.Conn
-	acked uint64 // Belongs to the printer.
+// Gone reports whether the keeper has finished with the site.
+func (s *Site) Gone() bool { return s.gone }
 
-	evicted, toldToStop, owesPeriodicState bool
-}
-
-// A checkpoint is a state from which the task could go on.
-type checkpoint struct {
-	state wire.PackedTask
-	mark  relay.Mark
-	// arrived says that the state waits in a migrate() that has since returned.
-	arrived bool
-}
-
-// A Keeper keeps a job's main task.
-type Keeper struct {
-	means   engine.Means // what the job may reach at home
-	config  Config
-	program *engine.Program
-	facts   wire.Job
-	terms   protocol.Terms
-	inbox   *mailbox.Box[func()]
-	printer *mailbox.Box[func()]
-	stopped context.Context // Done once Run has returned.
-	stop    context.CancelFunc
-
-	current   *stay
-	last      checkpoint
-	output    relay.Receiver
-	lostHost  string
-	moves     []*move // The first is under way.
-	inquiries []chan protocol.TaskStatus
-	lastWrite chan struct{} // Closed when all file work so far is done.
-	saveDue   bool
-	stopping  bool
-	ending    bool
-	done      bool
-	result    Result
-	profile   engine.Profile
-	err       error
-}
-
-// New takes over a job. It starts when Run is called.
-func New(job *engine.Job, config Config) *Keeper {
-	k := &Keeper{
-		means:  job.Main().Means(),
-		config: config, program: job.Program(), facts: job.Facts(),
-		inbox: mailbox.New[func()](), printer: mailbox.New[func()](), lastWrite: make(chan struct{}),
-		terms: protocol.Terms{Job: config.ID, Mode: job.Mode(), Checkpoints: config.Checkpoint != ""},
+func (s *Site) order(m traffic.Message) {
+	if !s.gone {
+		s.sent++
+		s.Send(&m)
 	}
-	close(k.lastWrite)
-	k.stopped, k.stop = context.WithCancel(context.Background())
-	task := job.Main()
-	k.result.Progress = task.Progress()
-	k.terms.PauseAt = task.After(config.PauseAfter)
-	k.post(func() { k.start(task) })
+}
+
+// A Keeper keeps one job.
+type Keeper struct {
+	outside Outside
+	home    *Site
+	sites   []*Site // The home is first.
+	dialing map[string][]func(*Site, error)
+	known   map[string]bool // The hosts that have been reached.
+
+	live   map[string]*record
+	ended  map[string]ending
+	epochs uint64
+	// pending counts the placements, moves and replies that are under way.
+	pending int
+
+	steps, maxSteps, pauseAt uint64
+	past                     engine.Progress // Of the tasks that have ended.
+	moves                    []wire.Move
+	profile                  engine.Profile
+	mainResult               []byte
+
+	round, nextRound                 *round
+	held, over, surveying, reporting bool
+	spread                           bool
+	nextSurvey                       time.Duration
+}
+
+// Config is what a keeper starts from.
+type Config struct {
+	Outside Outside
+	Home    *Site
+	// Ledger has at least the main task.
+	Ledger *wire.Ledger
+	// Adopt, if not nil, is given the main task's Start in place of the home.
+	Adopt    func(*traffic.Message)
+	MaxSteps uint64
+	Moves    []wire.Move
+	// Spread lets the keeper move tasks to hosts that have cores to spare.
+	Spread bool
+}
+
+// New returns a keeper whose job is held.
+func New(config Config) *Keeper {
+	ledger := config.Ledger
+	k := &Keeper{
+		outside: config.Outside, home: config.Home, sites: []*Site{config.Home},
+		dialing: map[string][]func(*Site, error){}, known: map[string]bool{},
+		live: make(map[string]*record, len(ledger.Live)), ended: make(map[string]ending, len(ledger.Ended)),
+		maxSteps: config.MaxSteps, pauseAt: engine.Never, held: true, moves: config.Moves, spread: config.Spread,
+		steps: ledger.Steps, past: engine.Progress{Steps: ledger.Steps, NativeSteps: ledger.NativeSteps},
+	}
+	if k.maxSteps == 0 {
+		k.maxSteps = engine.Never
+	}
+	k.home.allowed, k.home.held = engine.Never, true
+	for _, e := range ledger.Ended {
+		k.ended[e.ID] = ending{e.Result, e.Failure}
+	}
+	for i := range ledger.Live {
+		r := recordOf(&ledger.Live[i])
+		k.live[r.id], k.steps = r, k.steps+r.steps
+	}
+	for i, saved := range ledger.Live {
+		switch r := k.live[saved.ID]; {
+		case r == nil:
+		case i == 0 && config.Adopt != nil:
+			k.home.sent++
+			config.Adopt(new(k.launch(r, k.home)))
+		default:
+			k.startAfter(r, saved.After)
+		}
+	}
 	return k
 }
 
-// Run returns when the job has ended or paused. Cancelling ctx pauses the job
-// if it has a checkpoint file, and otherwise ends it.
-func (k *Keeper) Run(ctx context.Context) (Result, error) {
-	go func() {
-		for act, ok := k.printer.Take(); ok; act, ok = k.printer.Take() {
-			act()
-		}
-	}()
-	defer context.AfterFunc(ctx, func() { k.post(k.interrupt) })()
-	for !k.done {
-		act, _ := k.inbox.Take()
-		act()
-		k.proceed()
-	}
-	k.inbox.Close()
-	k.printer.Close()
-	k.stop()
-	k.result.Moves, k.result.Samples = k.facts.Moves, k.profile.Samples()
-	return k.result, k.err
+// Go lets the job run, for at most that many more steps.
+func (k *Keeper) Go(steps uint64) {
+	k.pauseAt = k.steps + min(steps, engine.Never-k.steps)
+	k.Resume()
 }
 
-// Status says where the task is and how far it has come.
-func (k *Keeper) Status() (protocol.TaskStatus, error) {
-	answer := make(chan protocol.TaskStatus, 1)
-	k.post(func() {
-		k.inquiries = append(k.inquiries, answer)
-		if k.handingOver() || k.ending {
-			k.answerInquiries()
-			return
-		}
-		k.current.conn.Send(protocol.Message{Kind: protocol.Inquire})
-		k.after(grace, k.answerInquiries)
-	})
-	select {
-	case status := <-answer:
-		return status, nil
-	case <-k.stopped.Done():
-		return protocol.TaskStatus{}, ErrOver
+// Resume lets the job run on after Hold.
+func (k *Keeper) Resume() {
+	k.held = false
+	for _, s := range k.sites {
+		k.allow(s, true)
+		k.thaw(s)
 	}
 }
 
-func (k *Keeper) answerInquiries() {
-	progress := k.result.Progress
-	status := protocol.TaskStatus{
-		ID: k.config.ID, Host: k.current.host, State: "running",
-		Steps: progress.Steps, HeapBytes: progress.HeapBytes, WaitingFor: progress.WaitingFor,
-	}
-	if k.ending {
-		status.WaitingFor = "its output to be read"
-	}
-	if k.handingOver() {
-		status.State = "moving"
-	} else if status.WaitingFor != "" {
-		status.State = "waiting"
-	}
-	for _, answer := range k.inquiries {
-		answer <- status
-	}
-	k.inquiries = nil
-}
-
-func (k *Keeper) post(act func()) { k.inbox.Put(act) }
-
-func (k *Keeper) after(delay time.Duration, act func()) {
-	time.AfterFunc(delay, func() { k.post(act) })
-}
-
-func (k *Keeper) start(task *engine.Task) {
-	away := k.config.StartOn != "" && k.config.StartOn != protocol.Home
-	k.runAtHome(task, away)
-	k.saveLater()
-	if away {
-		k.moves = append(k.moves, &move{wanted: k.config.StartOn, first: true, done: func(_ wire.Move, err error) {
-			if err != nil && !k.stopping {
-				k.end(err)
-			}
-		}})
+func (k *Keeper) thaw(s *Site) {
+	if s.held && !k.held && (s != k.home || k.round == nil || !k.round.atHome) {
+		s.held = false
+		s.order(traffic.Message{Kind: traffic.Go})
 	}
 }
 
-func (k *Keeper) runAtHome(task *engine.Task, onlyToLeave bool) {
-	w, conn := k.homeWorker(k.terms)
-	w.Adopt(task, k.output.Mark().Offset, onlyToLeave)
-	go w.Run() //nolint:errcheck // It fails only when this keeper has closed it.
-	k.current = k.watch(protocol.Home, conn)
-}
-
-func (k *Keeper) homeWorker(terms protocol.Terms) (*worker.Worker, protocol.Conn) {
-	near, far := protocol.Pipe()
-	return worker.New(far, k.program, terms, worker.Site{Name: protocol.Home, Peers: k.config.Network.Peers, Means: k.means}), near
-}
-
-// watch feeds the loop with what a worker says.
-func (k *Keeper) watch(host string, conn protocol.Conn) *stay {
-	s := &stay{host: host, conn: conn}
-	go func() {
-		for {
-			m, err := conn.Receive()
-			if err != nil {
-				k.post(func() { k.lose(s, err) })
-				return
-			}
-			k.post(func() { k.handle(s, m) })
-		}
-	}()
-	return s
-}
-
-func (k *Keeper) handle(from *stay, m protocol.Message) {
-	switch {
-	case k.ending:
-	case m.Kind == protocol.Evict:
-		from.evicted = true
-	case m.Kind == protocol.Handover && m.Handover != nil:
-		k.route(from, m)
-	case from != k.current: // Nothing that an earlier stay says counts.
-	case m.Kind == protocol.Output:
-		k.print(from, m)
-	default:
-		k.handleReport(from, m)
+func (k *Keeper) freeze(s *Site) {
+	if !s.held {
+		s.held = true
+		s.order(traffic.Message{Kind: traffic.Hold})
 	}
 }
 
-func (k *Keeper) handleReport(from *stay, m protocol.Message) {
-	k.note(m)
+// allow gives a site all the steps that the job has left. With one site at work
+// that is exact. With several they may overrun it until the next tick.
+func (k *Keeper) allow(s *Site, always bool) {
+	limit, allowed := min(k.pauseAt, k.maxSteps), engine.Never
+	if limit != engine.Never {
+		allowed = s.spent + (limit - min(limit, k.steps))
+	}
+	if always || allowed != s.allowed {
+		s.allowed = allowed
+		s.order(traffic.Message{Kind: traffic.Allow, Count: allowed, Flag: k.maxSteps < k.pauseAt})
+	}
+}
+
+// Tick should be called about ten times a second.
+func (k *Keeper) Tick() {
+	for _, s := range k.sites {
+		k.allow(s, false)
+	}
+}
+
+// Printed says that some of a site's output has been written.
+func (k *Keeper) Printed(s *Site, bytes int) {
+	s.order(traffic.Message{Kind: traffic.Printed, Count: uint64(bytes)})
+}
+
+// Handle takes a message from a site.
+func (k *Keeper) Handle(from *Site, m *traffic.Message) {
+	if from.gone {
+		return
+	}
+	if m.Spent > from.spent {
+		k.steps, from.spent = k.steps+m.Spent-from.spent, m.Spent
+	}
+	if m.Kind >= traffic.Settled {
+		k.handleSite(from, m)
+		return
+	}
+	switch r := k.live[m.Task]; {
+	case r != nil && r.site == from && r.epoch == m.Epoch && m.Kind != traffic.Backup:
+		k.handleTask(r, m)
+	case m.Kind == traffic.Output:
+		k.Printed(from, len(m.Body))
+	case r != nil:
+		k.handleOtherEnd(r, from, m)
+	}
+}
+
+func (k *Keeper) handleSite(from *Site, m *traffic.Message) {
 	switch m.Kind {
-	case protocol.Status:
-		k.answerInquiries()
-	case protocol.Migrate:
-		// Each stay may run a little ahead of the reader. Waiting here keeps a
-		// task that hops in a loop from running ahead without end.
-		k.printer.Put(func() { k.post(func() { k.moves = append(k.moves, requestedMove(from, m.Host)) }) })
-	case protocol.State:
-		k.keep(from, m)
-	case protocol.Ended:
-		if m.Outcome != nil && k.output.Behind() {
-			k.end(k.cannotRecover(relay.ErrDiverged))
-			return
-		}
-		k.result.Outcome = m.Outcome
-		k.end(nil)
+	case traffic.Settled:
+		k.settled(from)
+	case traffic.Spent:
+		k.spent(from, m.Text)
+	case traffic.Idle:
+		from.idleAt, from.asking, from.busy = m.Count+1, m.Flag, 0
+		k.checkStuck()
+	case traffic.Load:
+		from.busy = int(min(m.Count, 1<<30))
+		k.offload(from, m.Names)
+	case traffic.Status:
+		k.takeStatus(from, m.Body)
+	case traffic.Samples:
+		var samples []engine.Sample
+		_ = json.Unmarshal(m.Body, &samples) // A profile can do without them.
+		k.profile.Add(samples...)
+	case traffic.Full:
+		k.finish(engine.Outcome{Failure: (*engine.Failure)(m.Failure)})
+	case traffic.Evict:
+		k.evict(from)
 	}
 }
 
-func (k *Keeper) note(m protocol.Message) {
-	k.result.Progress = m.Progress
-	k.profile.Add(m.Samples...)
-}
-
-// proceed does what was put off because a hand-over was under way.
-func (k *Keeper) proceed() {
-	s := k.current
-	if k.ending || s.toldToStop || k.handingOver() {
-		return
-	}
+func (k *Keeper) spent(from *Site, place string) {
 	switch {
-	case k.stopping && k.terms.Checkpoints:
-		s.toldToStop = true
-		s.conn.Send(protocol.Message{Kind: protocol.Save, Purpose: protocol.Pause})
-		return
-	case k.stopping:
-		s.toldToStop = true
-		s.conn.Send(protocol.Message{Kind: protocol.Halt})
-		return
-	case k.saveDue:
-		k.saveDue, s.owesPeriodicState = false, true
-		s.conn.Send(protocol.Message{Kind: protocol.Save, Purpose: protocol.Periodic})
-	}
-	k.beginMove()
-}
-
-func (k *Keeper) interrupt() {
-	k.stopping = true
-	k.after(grace, func() {
-		if k.terms.Checkpoints && (!k.ending || k.result.Paused) {
-			// The printer may be the very thing that is stuck.
-			go k.config.Notice("still saving: the job stops once its output has been read and its state is on disk")
-			return
-		}
-		k.result.Outcome = nil
-		k.closeStays()
-		k.done = true
-	})
-}
-
-// lose deals with a worker that can no longer be heard.
-func (k *Keeper) lose(s *stay, cause error) {
-	s.conn.Close()
-	if errors.Is(cause, io.EOF) {
-		cause = errors.New("it has stopped")
-	}
-	if k.ending {
-		return
-	}
-	m := k.moveUnderWay()
-	switch {
-	case s == k.current:
-		if m != nil && m.phase >= offering {
-			k.failMove(m, fmt.Errorf("host %q was lost: %w", s.host, cause), protocol.Home)
-		}
-		k.recover(cause)
-	case m != nil && s == m.target:
-		// The source alone decides, so it hears this as any other refusal.
-		refusal := handover.Message{Kind: handover.Refused, Epoch: m.epoch, Reason: cause.Error()}
-		m.targetLost = cause
-		k.current.conn.Send(protocol.Message{Kind: protocol.Handover, Handover: &refusal})
+	case k.held:
+	case k.steps < min(k.pauseAt, k.maxSteps):
+		k.allow(from, true)
+	case k.maxSteps < k.pauseAt:
+		k.finish(engine.OutOfSteps(k.maxSteps, place))
+	default:
+		k.outside.Stop(nil, false)
 	}
 }
 
-// recover goes on at home from the last state. That is safe even if the lost
-// host still runs its copy, since nothing that it says is heard any more. The
-// task's only effect is its output, which must come out the same again.
-func (k *Keeper) recover(cause error) {
-	lost := k.current
-	k.lostHost = lost.host
-	task, err := k.program.Restore(k.last.state, k.terms.Mode)
-	if err != nil {
-		k.end(k.cannotRecover(err))
-		return
+func (k *Keeper) finish(outcome engine.Outcome) {
+	if !k.over {
+		k.Close()
+		k.outside.Stop(&outcome, false)
 	}
-	if k.last.arrived {
-		task.Reply("")
-	}
-	k.notice("lost host %q (%v); going on at home from step %d", lost.host, cause, task.Progress().Steps)
-	k.saveDue = k.saveDue || lost.owesPeriodicState
-	k.terms.Epoch.Incarnation++
-	k.output.Rewind(k.last.mark)
-	k.runAtHome(task, false)
 }
 
-func (k *Keeper) cannotRecover(cause error) error {
-	return &HostError{fmt.Sprintf("host %q was lost, and the job cannot go on from its last state: %v\n"+
-		"hint: with --checkpoint FILE --every 1m, running the same command again goes on from the last save", k.lostHost, cause)}
+// Close drops every task, and fails whatever is under way.
+func (k *Keeper) Close() {
+	k.over = true
+	for _, s := range k.sites {
+		s.order(traffic.Message{Kind: traffic.Bye})
+		s.gone = true
+		k.answerInquiries(s)
+	}
+	for _, r := range k.live {
+		k.failMoves(r, ErrOver)
+	}
+	for _, r := range []*round{k.round, k.nextRound} {
+		r.finish(nil)
+	}
+	k.round, k.nextRound = nil, nil
 }
 
-func (k *Keeper) closeStays() {
-	k.current.conn.Close()
-	if m := k.moveUnderWay(); m != nil && m.target != nil {
-		m.target.conn.Close()
+// Stats returns the job's figures, as far as the sites have told them.
+func (k *Keeper) Stats() engine.Stats {
+	p := k.past
+	for _, r := range k.live {
+		p.NativeSteps, p.HeapBytes = p.NativeSteps+r.nativeSteps, p.HeapBytes+r.heapBytes
 	}
+	p.Steps = k.steps
+	return engine.NewStats(p, k.moves, k.profile.Samples())
 }
+
+// Moves returns those of the main task so far.
+func (k *Keeper) Moves() []wire.Move { return slices.Clip(k.moves) }
+
+// Result returns what the main task returned, as a message.
+func (k *Keeper) Result() []byte { return k.mainResult }

@@ -3,232 +3,240 @@ package keeper
 import (
 	"errors"
 	"fmt"
-	"strings"
+	"slices"
 	"time"
 
-	"github.com/godwit-vm/godwit/host/internal/handover"
-	"github.com/godwit-vm/godwit/host/internal/protocol"
+	"github.com/godwit-vm/godwit/host/internal/traffic"
 	"github.com/godwit-vm/godwit/wire"
 )
 
-type phase int
+// ErrNoTask says that a task has ended, or never was.
+var ErrNoTask = errors.New("no such task")
 
-const (
-	queued     phase = iota
-	connecting       // The task runs on while the target gets the program.
-	offering         // The task stands still, and its source has yet to decide.
-	starting         // The source has let go.
-)
-
-// A move is one attempt to take the task elsewhere. They go one at a time.
+// A move is one attempt to take a task elsewhere. A task's moves go one at a time.
 //
-// The hand-over's messages pass through the keeper. So only the home has to
-// reach both hosts, and each move leaves it a fresh state to fall back on.
+// The source stops the task and offers it; the target verifies it and says that
+// it has started; the keeper decides, by giving the task the target's epoch.
+// Until then only the source's effects count, and afterwards only the target's.
 type move struct {
-	wanted string // A name, AnyHost, or empty for wherever there is most room.
-	asker  *stay  // Set if the task itself asked.
-	dryRun bool
-	first  bool // The job starts there, which does not count as a move.
-	done   func(wire.Move, error)
-
-	phase      phase
-	epoch      handover.Epoch
-	target     *stay
-	targetLost error
-	record     wire.Move
-	pausedAt   time.Time
+	wanted   string // A name, AnyHost, or empty for wherever there is most room.
+	asked    bool   // By the task itself.
+	off      *Site  // If set, the move is needless once the task has left there.
+	options  MoveOptions
+	done     func(wire.Move, error)
+	target   *Site // Set once the source has been told.
+	epoch    uint64
+	record   wire.Move
+	pausedAt time.Duration
+	offered  bool
+	mailSent uint64 // The mark up to which the target has the task's mail.
 }
 
-// Move takes the task to a host, and returns once it runs there. A dry run
-// checks that the host would take the program, and estimates the cost.
-func (k *Keeper) Move(host string, dryRun bool) (wire.Move, error) {
-	var record wire.Move
-	outcome := make(chan error, 1)
-	k.post(func() {
-		k.moves = append(k.moves, &move{wanted: host, dryRun: dryRun, done: func(made wire.Move, err error) {
-			record = made
-			outcome <- err
-		}})
-	})
-	select {
-	case err := <-outcome:
-		return record, err
-	case <-k.stopped.Done():
-	}
-	select {
-	case err := <-outcome: // It arrived, and then ended at once.
-		return record, err
+// MoveOptions say how to move a task.
+type MoveOptions struct {
+	// DryRun checks that the host would take the program, and estimates the cost.
+	DryRun bool
+	// First says that the job starts there, which does not count as a move.
+	First bool
+	// Progress, if not nil, is told the bytes of a heap that have been sent ahead,
+	// and the share of it that they cover.
+	Progress func(sent uint64, share float64)
+}
+
+// Move takes a task to a host, and calls done once it runs there.
+func (k *Keeper) Move(task, host string, options MoveOptions, done func(wire.Move, error)) {
+	switch r := k.live[task]; {
+	case k.over:
+		done(wire.Move{}, ErrOver)
+	case r == nil:
+		done(wire.Move{}, fmt.Errorf("%w: %s has ended, or never was", ErrNoTask, traffic.Name(task)))
+	case r.site == nil:
+		done(wire.Move{}, &HostError{fmt.Sprintf("cannot migrate %s: it waits for %s\nhint: try again once it runs", traffic.Name(task), r.waitingFor())})
 	default:
-		return wire.Move{}, ErrOver
+		k.enqueue(r, &move{wanted: host, options: options, done: done})
 	}
 }
 
-// requestedMove is the task's own call of migrate().
-func requestedMove(asker *stay, host string) *move {
-	// After a real move the asker is closed, and the target answers the call.
-	return &move{wanted: host, asker: asker, done: func(_ wire.Move, err error) { asker.conn.Send(reply(err)) }}
-}
-
-func (k *Keeper) moveUnderWay() *move {
-	if len(k.moves) == 0 || k.moves[0].phase == queued {
-		return nil
+func (k *Keeper) enqueue(r *record, m *move) {
+	k.pending++
+	if r.moves = append(r.moves, m); len(r.moves) == 1 {
+		k.beginMove(r)
 	}
-	return k.moves[0]
 }
 
-func (k *Keeper) handingOver() bool {
-	m := k.moveUnderWay()
-	return m != nil && m.phase >= offering
-}
+func (r *record) underWay(m *move) bool { return len(r.moves) > 0 && r.moves[0] == m }
 
-func (k *Keeper) beginMove() {
-	if k.moveUnderWay() != nil {
+// beginMove finds the target while the task runs on.
+func (k *Keeper) beginMove(r *record) {
+	m, from := r.moves[0], r.site
+	if m.record = (wire.Move{From: from.Name, To: from.Name}); m.wanted == from.Name || m.off != nil && m.off != from {
+		k.finishMove(r, nil)
 		return
 	}
-	if from := k.current; from.evicted {
-		from.evicted = false
-		k.moves = append([]*move{{wanted: protocol.Home, done: func(_ wire.Move, err error) {
-			if err == nil {
-				k.notice("host %q is stopping; the job has come home", from.host)
-			}
-		}}}, k.moves...)
+	k.find(m.wanted, from.Name, func(host string, target *Site, err error) {
+		if !r.underWay(m) {
+			return
+		}
+		switch m.record.To = host; {
+		case host == from.Name:
+			k.finishMove(r, nil)
+		case err != nil:
+			k.failMove(r, err)
+		case target.gone:
+			k.failMove(r, errors.New("it has stopped"))
+		case m.options.DryRun:
+			m.record.Bytes, m.pausedAt, m.offered = uint64(target.setup), k.outside.Now(), true
+			r.order(traffic.Message{Kind: traffic.Measure})
+		default:
+			k.epochs++
+			m.target, m.epoch, m.pausedAt = target, k.epochs, k.outside.Now()
+			m.record.Bytes, target.setup = uint64(target.setup), 0
+			// A task that waits for its own move changes nothing meanwhile.
+			r.order(traffic.Message{Kind: traffic.Leave, Move: m.epoch, Flag: !m.asked && !k.held})
+		}
+	})
+}
+
+// measured ends a dry run. It takes the pause to be twice the time that fetching
+// the state took, since the target has about as much to do again.
+func (k *Keeper) measured(r *record) {
+	if len(r.moves) > 0 && r.moves[0].options.DryRun && r.moves[0].offered && r.saved != nil {
+		m := r.moves[0]
+		m.record.PausedBytes = uint64(len(r.saved.State))
+		m.record.Bytes += m.record.PausedBytes
+		m.record.Pause = 2 * (k.outside.Now() - m.pausedAt)
+		k.finishMove(r, nil)
+	}
+}
+
+func (k *Keeper) handleSource(r *record, m *traffic.Message) {
+	if m.Saved != nil && !r.covers(m.Saved) {
+		k.Lose(r.site, errMalformed)
+		return
+	}
+	if m.Saved != nil && !m.Flag {
+		r.keep(m.Saved) // Even if the move has failed: the source has dropped the log that this replaces.
+	}
+	// What the source sent for a move that has failed has the epoch of that one.
+	if len(r.moves) == 0 || r.moves[0].target == nil || r.moves[0].offered || m.Move != r.moves[0].epoch {
+		return
+	}
+	move := r.moves[0]
+	switch {
+	case m.Kind == traffic.Changes:
+		move.record.Bytes += uint64(len(m.Body))
+		move.target.order(traffic.Message{Kind: traffic.Changes, Task: r.id, Epoch: move.epoch, Count: r.memory, Body: m.Body})
+		if move.options.Progress != nil {
+			move.options.Progress(move.record.Bytes, float64(m.Count)/traffic.Whole)
+		}
+		return
+	case m.Saved == nil:
+		move.pausedAt = k.outside.Now()
+		return
+	case m.Flag && r.site == k.home:
+		r.keep(m.Saved)
+		r.saved, r.backup = nil, r.epoch
+	}
+	r.heapBytes, move.offered, move.mailSent = m.Count, true, r.mailMark+uint64(len(r.mail))
+	move.record.PausedBytes = uint64(len(m.Saved.State))
+	move.record.Bytes += move.record.PausedBytes
+	arrive := k.startMessage(r, m.Saved, move.epoch)
+	if arrive.Kind = traffic.Arrive; move.asked {
+		arrive.Text = traffic.Asked
+	}
+	arrive.Flag = arrive.Flag && move.off != nil
+	k.allow(move.target, false)
+	move.target.order(arrive)
+}
+
+// handleOtherEnd takes a message about a task from where it is not, or not yet.
+func (k *Keeper) handleOtherEnd(r *record, from *Site, m *traffic.Message) {
+	if m.Kind == traffic.Backup && from == k.home && m.Epoch == r.backup && r.covers(m.Saved) {
+		if r.keep(m.Saved); r.stranded {
+			k.start(r, k.home)
+		}
+		return
+	}
+	if len(r.moves) == 0 || r.moves[0].target != from || r.moves[0].epoch != m.Epoch {
+		return
+	}
+	switch move := r.moves[0]; {
+	case m.Kind == traffic.Applied:
+		r.order(traffic.Message{Kind: traffic.Applied, Move: move.epoch, Count: m.Count})
+	case m.Kind == traffic.Refused:
+		k.failMove(r, errors.New(m.Text))
+	case m.Kind == traffic.Started && move.offered:
+		k.commit(r, move)
+	}
+}
+
+func (k *Keeper) commit(r *record, m *move) {
+	target := m.target
+	r.order(traffic.Message{Kind: traffic.Drop})
+	m.target, m.record.Pause = nil, k.outside.Now()-m.pausedAt
+	k.seat(r, target, m.epoch)
+	for _, letter := range r.mail[m.mailSent-r.mailMark:] {
+		r.order(traffic.Message{Kind: traffic.Mail, Text: letter.Tag, Body: letter.Value})
+	}
+	switch {
+	case r.id != traffic.Main && m.off == nil:
+		r.on = target.Name
+	case r.id == traffic.Main && !m.options.First:
+		k.moves = append(k.moves, m.record)
 	}
 	// A task that was moved while it waited in migrate() asks again from its new host.
-	for len(k.moves) > 0 && k.moves[0].asker != nil && k.moves[0].asker != k.current {
-		k.moves = k.moves[1:]
-	}
-	if len(k.moves) == 0 {
-		return
-	}
-	m, from := k.moves[0], k.current
-	k.terms.Epoch.Hop++
-	m.phase, m.epoch = connecting, k.terms.Epoch
-	terms := k.terms
-	go func() {
-		host, conn, sent, err := k.connect(m.wanted, from.host, terms)
-		k.post(func() { k.offer(m, from, host, conn, sent, err) })
-	}()
-}
-
-// connect runs off the loop. It gives no conn if the task is already there.
-func (k *Keeper) connect(wanted, current string, terms protocol.Terms) (host string, conn protocol.Conn, sent int, err error) {
-	switch host = wanted; wanted {
-	case "":
-		if host = k.config.Network.Roomiest(k.stopped, current, true); host == "" {
-			host = current
-		}
-	case protocol.AnyHost:
-		if host = k.config.Network.Roomiest(k.stopped, current, false); host == "" {
-			return wanted, nil, 0, errors.New("there is no other host\nhint: start one with `godwit host --name NAME`")
+	for i := len(r.moves) - 1; i > 0; i-- {
+		if stale := r.moves[i]; stale.asked {
+			r.moves = slices.Delete(r.moves, i, i+1)
+			stale.done(wire.Move{}, nil)
+			k.pending--
 		}
 	}
-	switch host {
-	case current:
-	case protocol.Home:
-		w, near := k.homeWorker(terms)
-		go w.Run() //nolint:errcheck // It fails only when this keeper has closed it.
-		conn = near
-	default:
-		terms.Program = k.program.File().Hash()
-		conn, sent, err = k.config.Network.Visit(k.stopped, host, terms, k.program.File())
+	if target.draining {
+		k.moveOff(r, target, k.home.Name)
 	}
-	return host, conn, sent, err
+	k.finishMove(r, nil)
 }
 
-// offer stops the task, now that the target is ready for it.
-func (k *Keeper) offer(m *move, from *stay, host string, conn protocol.Conn, sent int, err error) {
-	m.record = wire.Move{From: from.host, To: host, Bytes: uint64(sent)}
-	if conn != nil {
-		m.target = k.watch(host, conn)
-	}
-	switch {
-	case k.ending || from.toldToStop || from != k.current:
-		// The task has stopped or restarted meanwhile. If it runs on, try afresh.
-		if conn != nil {
-			conn.Close()
-		}
-		m.phase, m.target = queued, nil
-	case err != nil:
-		k.failMove(m, err, from.host)
-	case conn == nil:
-		k.finishMove(m, nil)
-	case m.dryRun:
-		conn.Close()
-		m.phase, m.target, m.pausedAt = offering, nil, time.Now()
-		from.conn.Send(protocol.Message{Kind: protocol.Save, Purpose: protocol.Measure})
-	default:
-		m.phase, m.pausedAt = offering, time.Now()
-		from.conn.Send(protocol.Message{Kind: protocol.Leave, Epoch: m.epoch})
-	}
-}
-
-// route passes a hand-over's message on, and follows what the source decides.
-func (k *Keeper) route(from *stay, message protocol.Message) {
-	m, step := k.moveUnderWay(), message.Handover
-	if m == nil || m.target == nil || step.Epoch != m.epoch {
-		return
-	}
-	switch {
-	case m.phase == starting:
-		if from == m.target && step.Kind == handover.Started {
-			m.record.Pause = time.Since(m.pausedAt)
-			if !m.first {
-				k.facts.Moves = append(k.facts.Moves, m.record)
-			}
-			k.finishMove(m, nil)
-		}
-	case from == m.target:
-		k.current.conn.Send(message)
-	case from != k.current:
-	case step.Kind == handover.Offer:
-		k.note(message)
-		k.last = checkpoint{state: message.Body, mark: k.output.Mark()}
-		m.record.PausedBytes = uint64(len(message.Body))
-		m.record.Bytes += m.record.PausedBytes
-		m.target.conn.Send(protocol.Message{
-			Kind: protocol.Handover, Handover: step, Body: message.Body,
-			Offset: k.last.mark.Offset, Arrives: m.asker != nil,
-		})
-	case step.Kind == handover.Abort:
-		m.target.conn.Send(message)
-		k.failMove(m, errors.New(step.Reason), from.host)
-	case step.Kind == handover.Commit:
-		from.conn.Close()
-		k.current, m.phase, k.last.arrived = m.target, starting, m.asker != nil
-		m.target.conn.Send(message)
-		if m.targetLost != nil {
-			k.lose(m.target, m.targetLost)
-		}
-	}
-}
-
-// finishDryRun estimates the pause as twice the time that fetching the state
-// took: the target has about as much to do again.
-func (k *Keeper) finishDryRun(size int) {
-	if m := k.moveUnderWay(); m != nil && m.dryRun {
-		m.record.PausedBytes = uint64(size)
-		m.record.Bytes += m.record.PausedBytes
-		m.record.Pause = 2 * time.Since(m.pausedAt)
-		k.finishMove(m, nil)
-	}
-}
-
-func (k *Keeper) failMove(m *move, cause error, staysOn string) {
+// failMove lets the task go on where it was.
+func (k *Keeper) failMove(r *record, cause error) {
+	m := r.moves[0]
 	if m.target != nil {
-		m.target.conn.Close()
+		m.abandon(r)
+		r.order(traffic.Message{Kind: traffic.Stay})
 	}
-	reason, hint, hinted := strings.Cut(cause.Error(), "\n")
-	text := fmt.Sprintf("cannot migrate to %q: %s; the task goes on at %q", m.record.To, reason, staysOn)
-	if m.first {
-		text = fmt.Sprintf("cannot start on %q: %s", m.record.To, reason)
+	if m.options.First {
+		k.finishMove(r, explain(fmt.Sprintf("cannot start on %q", m.record.To), cause, ""))
+	} else {
+		k.finishMove(r, explain(fmt.Sprintf("cannot migrate to %q", m.record.To), cause, fmt.Sprintf("; the task goes on at %q", r.site.Name)))
 	}
-	if hinted {
-		text += "\n" + hint
-	}
-	k.finishMove(m, &HostError{text})
 }
 
-func (k *Keeper) finishMove(m *move, err error) {
-	k.moves = k.moves[1:]
+func (m *move) abandon(r *record) {
+	if m.target != nil {
+		m.target.order(traffic.Message{Kind: traffic.Drop, Task: r.id, Epoch: m.epoch})
+	}
+}
+
+// failMoves ends the moves of a task whose stay has ended.
+func (k *Keeper) failMoves(r *record, err error) {
+	moves := r.moves
+	r.moves = nil
+	for _, m := range moves {
+		m.abandon(r)
+		m.done(m.record, err)
+		k.pending--
+	}
+}
+
+func (k *Keeper) finishMove(r *record, err error) {
+	m := r.moves[0]
+	r.moves = r.moves[1:]
+	if len(r.moves) > 0 {
+		k.beginMove(r)
+	} else if r.site == k.home {
+		k.forget(r)
+	}
 	m.done(m.record, err)
+	k.done()
 }

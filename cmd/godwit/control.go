@@ -1,0 +1,81 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/godwit-vm/godwit/host/cluster"
+)
+
+func pauseCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "pause JOB -o F.gws",
+		Short: "Take a running job out of the cluster into a file",
+		Long:  "Save all of a job's tasks and the messages between them, and end its run with exit 85. `godwit resume` goes on.",
+		Example: `  godwit pause sim -o sim.gws
+  godwit resume sim.gws`,
+		Args: arguments(1, 1),
+	}
+	file := cmd.Flags().StringP("output", "o", "", "write the job to `F`")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *file == "" {
+			return errors.New("there is nowhere to put the job\nhint: name a file, as in `godwit pause JOB -o job.gws`")
+		}
+		return cluster.Default().Pause(cmd.Context(), args[0], *file)
+	}
+	return cmd
+}
+
+func killCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "kill JOB",
+		Short:   "End a job without saving it",
+		Example: "  godwit kill sim",
+		Args:    arguments(1, 1),
+		RunE:    func(cmd *cobra.Command, args []string) error { return cluster.Default().Kill(cmd.Context(), args[0]) },
+	}
+}
+
+func drainCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "drain HOST",
+		Short: "Move a host's tasks away, and have it take no more",
+		Example: `  godwit drain north
+  godwit drain north --undo`,
+		Args: arguments(1, 1),
+	}
+	undo := cmd.Flags().Bool("undo", false, "let the host take tasks again")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return cluster.Default().Drain(cmd.Context(), args[0], *undo)
+	}
+	return cmd
+}
+
+// A moveBar shows on a terminal how much of a heap has been sent ahead.
+type moveBar struct{ width int }
+
+func (b *moveBar) show(sent uint64, share float64) {
+	const cells = 30
+	if !term.IsTerminal(int(os.Stderr.Fd())) {
+		return
+	}
+	full, what := int(cells*min(max(share, 0), 1)), "sent while it runs"
+	if full == cells {
+		what = "sent; now what has changed since"
+	}
+	line := fmt.Sprintf("[%-*s] %s %s", cells, strings.Repeat("#", full), humanize.IBytes(sent), what)
+	b.width = max(b.width, len(line))
+	fmt.Fprintf(os.Stderr, "\r%-*s", b.width, line)
+}
+
+func (b *moveBar) clear() {
+	if b.width > 0 {
+		fmt.Fprintf(os.Stderr, "\r%*s\r", b.width, "")
+	}
+}

@@ -1,0 +1,278 @@
+// Package home is the loop round a job's keeper: it gives it a site on this
+// machine's cores, a clock, a terminal, a disk and, if there is one, a network.
+//
+// The keeper and the home's site share one lock, and nothing waits for a disk, a
+// terminal or a host while it is held. Goroutines do that, and post what came of it.
+package home
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/godwit-vm/godwit/host/internal/cores"
+	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/keeper"
+	"github.com/godwit-vm/godwit/host/internal/site"
+	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/wire"
+)
+
+// ErrWaiting says that a job can go no further until its embedder answers a task.
+var ErrWaiting = errors.New("the job waits for an answer")
+
+// A Job is a run of a program, at its home.
+type Job struct {
+	mu sync.Mutex
+	state
+}
+
+// state is apart from the lock so that Restore can replace it.
+type state struct {
+	source       *engine.Job
+	surroundings engine.Surroundings
+	began        time.Time
+
+	// These are made on first use, by when it is known how the job is to be run.
+	keeper *keeper.Keeper
+	site   *site.Site
+	seat   *keeper.Site // The keeper's end of site.
+	pool   *cores.Pool
+
+	alarm   *time.Timer
+	ticking bool
+	runs    uint64     // Calls of RunFor.
+	stopped func(stop) // Nil unless the job is running.
+	outcome *engine.Outcome
+	onQuiet func()
+	run     *run // Nil unless Run keeps the job.
+}
+
+type stop struct{ ended, forEmbedder bool }
+
+// New takes over a job.
+func New(source *engine.Job, surroundings engine.Surroundings) *Job {
+	j := new(Job)
+	surroundings.HostName, surroundings.Peers = engine.Home, j.peers
+	j.reset(source, surroundings)
+	return j
+}
+
+func (j *Job) reset(source *engine.Job, surroundings engine.Surroundings) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.state = state{source: source, surroundings: surroundings, began: time.Now()}
+	source.Main().Settle(surroundings)
+}
+
+// Restore takes a job that is not running to a snapshot of the same source and params.
+func (j *Job) Restore(snapshot []byte) error {
+	restored, err := j.source.Restored(snapshot)
+	if err == nil {
+		j.Close()
+		j.reset(restored, j.surroundings)
+	}
+	return err
+}
+
+// Source returns what the job was made from, which has its program and facts.
+func (j *Job) Source() *engine.Job { return j.source }
+
+// Surroundings returns what the job's tasks see at home.
+func (j *Job) Surroundings() engine.Surroundings { return j.surroundings }
+
+// Main returns the main task of a job that is not running, and has not been away.
+func (j *Job) Main() *engine.Task { return j.source.Main() }
+
+func (j *Job) now() time.Duration { return time.Since(j.began) }
+
+func (j *Job) open() {
+	if j.keeper != nil {
+		return
+	}
+	main, ledger := j.source.Main(), j.source.TakeLedger()
+	if ledger == nil {
+		p := main.Progress()
+		ledger = &wire.Ledger{Live: []wire.Record{{Saved: wire.Checkpoint{Steps: p.Steps, NativeSteps: p.NativeSteps}}}}
+	}
+	if j.pool == nil {
+		j.pool = cores.New(runtime.GOMAXPROCS(0))
+	}
+	surroundings := j.surroundings
+	surroundings.Stdout, surroundings.Stderr = inTurn(surroundings.Stdout, surroundings.Stderr)
+	j.site = site.New(site.Config{
+		Program: j.source.Program(), Mode: j.source.Mode(), Surroundings: surroundings, Home: true, Direct: true, Elapsed: main.Clock(),
+		Lock: &j.mu, Cores: j.pool, Now: j.now, Alarm: j.setAlarm, Flush: j.flush,
+	})
+	j.seat = &keeper.Site{Name: engine.Home, Send: j.site.Handle}
+	j.keeper = keeper.New(keeper.Config{
+		Outside: outside{j}, Home: j.seat, Ledger: ledger, Adopt: func(start *traffic.Message) { j.site.Adopt(main, start) },
+		MaxSteps: j.source.Mode().MaxSteps, Moves: j.source.Facts().Moves, Spread: j.source.Program().Portable(),
+	})
+}
+
+// do calls act as a method of the keeper or the site must be called.
+func (j *Job) do(act func()) {
+	j.mu.Lock()
+	j.open()
+	act()
+	j.flush()
+	pool := j.pool
+	j.mu.Unlock()
+	pool.Rouse()
+}
+
+// post is do for news from another goroutine, which Restore may have made stale.
+func (j *Job) post(source *engine.Job, act func()) {
+	j.mu.Lock()
+	pool := j.pool
+	if j.source == source {
+		act()
+		j.flush()
+	}
+	j.mu.Unlock()
+	if pool != nil {
+		pool.Rouse()
+	}
+}
+
+// await calls ask as do does, and waits for the answer that it arranges.
+func await[T any](j *Job, ask func(answer func(T))) T {
+	answers := make(chan T, 1)
+	j.do(func() { ask(func(answer T) { answers <- answer }) })
+	return <-answers
+}
+
+func (j *Job) flush() {
+	for m := j.site.Next(); m != nil; m = j.site.Next() {
+		j.keeper.Handle(j.seat, m)
+	}
+	if j.run != nil {
+		j.run.transmit()
+	}
+	if quiet := j.onQuiet; quiet != nil && j.site.Quiet() {
+		j.onQuiet = nil
+		quiet()
+	}
+}
+
+func (j *Job) setAlarm(after time.Duration) {
+	switch {
+	case !j.ticking:
+	case j.alarm == nil:
+		source := j.source
+		j.alarm = time.AfterFunc(after, func() { j.post(source, j.tick) })
+	default:
+		j.alarm.Reset(after)
+	}
+}
+
+func (j *Job) tick() {
+	if j.ticking && j.site.Tick() {
+		if j.keeper.Tick(); j.run != nil {
+			j.run.tick()
+		}
+	}
+}
+
+// start sets the job going. It calls stopped when the keeper can go no further.
+func (j *Job) start(stopped func(stop)) {
+	j.stopped, j.ticking = stopped, true
+	j.site.Tick()
+}
+
+// RunFor runs the job for at most that many steps, with nowhere to go or to
+// save, and reports whether it has ended. No task runs after it returns.
+func (j *Job) RunFor(ctx context.Context, steps uint64) (ended bool, err error) {
+	if ctx.Err() != nil {
+		return false, ctx.Err()
+	}
+	cancel := func() bool { return false }
+	why := await(j, func(answer func(stop)) {
+		if j.outcome != nil {
+			answer(stop{ended: true})
+			return
+		}
+		j.start(func(why stop) {
+			j.stopped, j.ticking = nil, false
+			j.keeper.Hold()
+			j.onQuiet = func() { answer(why) }
+		})
+		j.runs++
+		source, thisRun := j.source, j.runs
+		cancel = context.AfterFunc(ctx, func() {
+			j.post(source, func() {
+				if j.runs == thisRun {
+					j.stop(stop{})
+				}
+			})
+		})
+		j.keeper.Go(steps)
+	})
+	switch cancelled := !cancel(); {
+	case j.outcome != nil:
+		return true, j.outcome.Err()
+	case why.forEmbedder:
+		return false, ErrWaiting
+	case cancelled:
+		return false, ctx.Err()
+	}
+	return false, nil
+}
+
+func (j *Job) stop(why stop) {
+	if j.stopped != nil {
+		j.stopped(why)
+	}
+}
+
+// Save returns the job as a .gws file.
+func (j *Job) Save() ([]byte, error) {
+	var facts wire.Job
+	ledger := await(j, func(answer func(*wire.Ledger)) {
+		j.keeper.Save(func(ledger *wire.Ledger) {
+			facts = j.facts()
+			j.onQuiet = func() { answer(ledger) }
+		})
+	})
+	if ledger == nil {
+		return nil, keeper.ErrOver
+	}
+	return slices.Concat(j.parts(facts, ledger)...), nil
+}
+
+func (j *Job) facts() wire.Job {
+	facts := j.source.Facts()
+	facts.Moves = j.keeper.Moves()
+	return facts
+}
+
+func (j *Job) parts(facts wire.Job, ledger *wire.Ledger) [][]byte {
+	snapshot := wire.Snapshot{Program: j.source.Program().File(), Job: facts}
+	snapshot.SetTasks(ledger)
+	return snapshot.Parts()
+}
+
+// Stats returns the figures of a job that is not running.
+func (j *Job) Stats() engine.Stats {
+	return await(j, func(answer func(engine.Stats)) {
+		j.onQuiet = func() {
+			j.keeper.Inquire(func([]traffic.TaskStatus) { answer(j.keeper.Stats()) })
+			j.flush()
+		}
+	})
+}
+
+// Close frees the memory of a job that is not running.
+func (j *Job) Close() {
+	if j.keeper != nil {
+		await(j, func(answer func(struct{})) {
+			j.keeper.Close()
+			j.onQuiet = func() { answer(struct{}{}) }
+		})
+	}
+	j.source.Main().Close()
+}

@@ -1,0 +1,119 @@
+package home
+
+import (
+	"errors"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/keeper"
+)
+
+// outside is the keeper's view of the job's loop.
+type outside struct{ *Job }
+
+var errNoCluster = errors.New("this run belongs to no cluster")
+
+func (j *Job) network() Network {
+	if j.run == nil {
+		return nil
+	}
+	return j.run.config.Network
+}
+
+func (j *Job) peers() []string {
+	if network := j.network(); network != nil {
+		return network.Peers()
+	}
+	return nil
+}
+
+// later does slow work off the lock, and then what that returns under it.
+func (j *Job) later(work func() (then func())) {
+	source := j.source
+	go func() { j.post(source, work()) }()
+}
+
+func (o outside) Choose(current string, mayStay bool, then func(string)) {
+	network := o.network()
+	o.later(func() func() {
+		var host string
+		if network != nil {
+			host = network.Roomiest(o.run.ctx, current, mayStay)
+		}
+		return func() { then(host) }
+	})
+}
+
+func (o outside) Survey(then func([]keeper.Room)) {
+	network := o.network()
+	if network == nil {
+		return // It is not asked again.
+	}
+	o.later(func() func() {
+		rooms := network.Rooms(o.run.ctx)
+		return func() { then(append(rooms, keeper.Room{Host: engine.Home, Cores: o.pool.Size(), Busy: o.pool.Busy()})) }
+	})
+}
+
+func (o outside) Connect(host string, then func(*keeper.Site, int, error)) {
+	if o.network() != nil {
+		o.run.connect(host, then)
+		return
+	}
+	o.later(func() func() { return func() { then(nil, 0, errNoCluster) } })
+}
+
+func (o outside) Print(from *keeper.Site, stderr bool, text []byte) { o.run.print(from, stderr, text) }
+
+func (o outside) Serve(request []byte, then func([]byte)) {
+	var serve func([]byte) []byte
+	if o.run != nil {
+		serve = o.run.config.Serve
+	}
+	o.later(func() func() {
+		var reply []byte
+		if serve != nil {
+			reply = serve(request)
+		}
+		return func() { then(reply) }
+	})
+}
+
+func (o outside) Keep(then func(error)) { o.run.save(then) }
+
+func (o outside) Notice(text string) {
+	if o.run != nil {
+		o.run.notice(text)
+	}
+}
+
+func (o outside) Now() time.Duration { return o.now() }
+
+func (o outside) Stop(outcome *engine.Outcome, forEmbedder bool) {
+	if outcome != nil {
+		o.outcome = outcome
+	}
+	o.stop(stop{outcome != nil, forEmbedder})
+}
+
+// A turnWriter lets one task write at a time.
+type turnWriter struct {
+	*sync.Mutex
+	out io.Writer
+}
+
+func inTurn(stdout, stderr io.Writer) (io.Writer, io.Writer) {
+	turn := new(sync.Mutex)
+	return turnWriter{turn, stdout}, turnWriter{turn, stderr}
+}
+
+func (w turnWriter) Write(text []byte) (int, error) {
+	if w.out == nil {
+		return len(text), nil
+	}
+	w.Lock()
+	defer w.Unlock()
+	return w.out.Write(text)
+}

@@ -1,0 +1,323 @@
+package home
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/godwit-vm/godwit/host/internal/cores"
+	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/keeper"
+	"github.com/godwit-vm/godwit/host/internal/mailbox"
+	"github.com/godwit-vm/godwit/host/internal/site"
+	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/wire"
+)
+
+const (
+	// grace is how long an interrupt or an inquiry waits for a host or a reader.
+	grace = time.Second
+	// ackEvery is well inside a site's window, and spares a message for each line.
+	ackEvery = 32 << 10
+)
+
+// ErrKilled says that a job was ended from outside.
+var ErrKilled = errors.New("the job was killed")
+
+// An OutputError says that the job's output could not be written.
+type OutputError struct {
+	Err error
+}
+
+func (e *OutputError) Error() string { return "cannot write the program's output: " + e.Err.Error() }
+
+func (e *OutputError) Unwrap() error { return e.Err }
+
+// Config says how a job is to be kept.
+type Config struct {
+	ID             string
+	Network        Network     // Or nil.
+	Cores          *cores.Pool // Or nil for all of the machine's.
+	Stdout, Stderr io.Writer
+	Notice         func(string) // Called in order with the output.
+	// Serve answers what tasks ask of their home. It is called from many goroutines.
+	Serve   func(request []byte) []byte
+	StartOn string // A host, or empty.
+	// Store, if not nil, is where the job is saved. It is called in order with the
+	// output, and what it returns is then given the snapshot, one at a time.
+	Store      func() (write func(parts [][]byte) error)
+	Every      time.Duration // Or 0.
+	PauseAfter uint64        // Or engine.Never.
+}
+
+// A Result is how a run ended. If there is no Outcome and the job is not
+// Paused, the run was interrupted or broke down.
+type Result struct {
+	Outcome *engine.Outcome
+	Paused  bool
+	// Taken says that it was paused by Snapshot, and is not in its Store.
+	Taken bool
+	Stats engine.Stats
+}
+
+// A run is a job that is kept until it ends or pauses.
+type run struct {
+	*Job
+	config  Config
+	ctx     context.Context // Done once Run has returned.
+	cancel  context.CancelFunc
+	savers  []func(error)
+	printer *mailbox.Box[func()]
+	written chan struct{} // Closed when all file work so far is done.
+	remotes []*remote
+	unacked map[*keeper.Site]int // Belongs to the printer.
+	ticks   int
+
+	begun, stopping, ending bool
+	taking                  int // Calls of Snapshot that hold the job.
+	done                    chan struct{}
+	result                  Result
+	err                     error
+}
+
+// Prepare readies the job for Run. From then on it takes requests.
+func (j *Job) Prepare(config Config) {
+	j.mu.Lock()
+	j.run = &run{
+		Job: j, config: config, printer: mailbox.New[func()](), written: make(chan struct{}),
+		unacked: map[*keeper.Site]int{}, done: make(chan struct{}),
+	}
+	close(j.run.written)
+	j.run.ctx, j.run.cancel = context.WithCancel(context.Background())
+	if j.pool == nil {
+		j.pool = config.Cores
+	}
+	j.mu.Unlock()
+	j.do(func() {
+		j.site.Configure(func(c *site.Config) { c.Direct, c.Checkpoints = false, config.Store != nil })
+	})
+}
+
+// Run returns when the job has ended or paused. Cancelling ctx pauses the job
+// if it has a Store, and otherwise ends it.
+func (j *Job) Run(ctx context.Context) (Result, error) {
+	r := j.run
+	go func() {
+		for act, ok := r.printer.Take(); ok; act, ok = r.printer.Take() {
+			act()
+		}
+	}()
+	j.do(r.begin)
+	defer context.AfterFunc(ctx, func() { j.do(r.interrupt) })()
+	<-r.done
+	r.printer.Close()
+	r.cancel()
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.ticking = false
+	r.result.Stats = j.keeper.Stats()
+	return r.result, r.err
+}
+
+func (r *run) begin() {
+	r.start(r.halted)
+	proceed := func(_ wire.Move, err error) {
+		switch {
+		case r.stopping || r.ending:
+		case err != nil:
+			r.end(err)
+		default:
+			r.begun = true
+			r.keeper.Go(r.config.PauseAfter)
+			r.saveLater()
+		}
+	}
+	switch {
+	case r.outcome != nil:
+		r.halted(stop{ended: true})
+	case r.config.StartOn == "":
+		proceed(wire.Move{}, nil)
+	default:
+		r.keeper.Move(traffic.Main, r.config.StartOn, keeper.MoveOptions{First: true}, proceed)
+	}
+}
+
+func (r *run) halted(why stop) {
+	switch {
+	case why.ended:
+		r.result.Outcome = r.outcome
+		r.end(nil)
+	case !why.forEmbedder:
+		r.pause()
+	case r.config.Store != nil:
+		r.pause()
+	default:
+		r.end(ErrWaiting)
+	}
+}
+
+func (r *run) after(delay time.Duration, act func()) {
+	time.AfterFunc(delay, func() {
+		if r.ctx.Err() == nil {
+			r.do(act)
+		}
+	})
+}
+
+func (r *run) interrupt() {
+	if r.config.Store != nil {
+		r.pause()
+	} else {
+		r.stopping = true
+		r.keeper.Hold()
+		r.keeper.Settle(func() { r.keeper.Inquire(func([]traffic.TaskStatus) { r.end(nil) }) })
+	}
+	r.after(grace, func() {
+		if r.config.Store != nil && (!r.ending || r.result.Paused) {
+			// The printer may be the very thing that is stuck.
+			go r.config.Notice("still saving: the job stops once its output has been read and its state is on disk")
+			return
+		}
+		r.result.Outcome = nil
+		r.end(nil)
+		r.finish()
+	})
+}
+
+func (r *run) print(from *keeper.Site, stderr bool, text []byte) {
+	out := r.config.Stdout
+	if stderr {
+		out = r.config.Stderr
+	}
+	r.printer.Put(func() {
+		if _, err := out.Write(text); err != nil {
+			r.do(func() { r.end(&OutputError{err}) })
+		} else if r.unacked[from] += len(text); r.unacked[from] >= ackEvery {
+			r.do(func() { r.keeper.Printed(from, r.unacked[from]) })
+			delete(r.unacked, from)
+		}
+	})
+}
+
+func (r *run) notice(text string) { r.printer.Put(func() { r.config.Notice(text) }) }
+
+// afterOutput calls prepare once all earlier output is written, and then what
+// that returns once all earlier file work is done too. A file must never be ahead
+// of the output: a crash would lose lines.
+func (r *run) afterOutput(prepare func() (work func())) {
+	previous, mine := r.written, make(chan struct{})
+	r.written = mine
+	r.printer.Put(func() {
+		work := prepare()
+		go func() {
+			<-previous
+			work()
+			close(mine)
+		}()
+	})
+}
+
+// write puts a ledger in the store.
+func (r *run) write(ledger *wire.Ledger, then func(error)) {
+	facts := r.facts()
+	r.afterOutput(func() func() {
+		write := r.config.Store()
+		return func() {
+			err := write(r.parts(facts, ledger))
+			r.do(func() { then(err) })
+		}
+	})
+}
+
+// save calls then once the job is on disk. Those who ask together share a write.
+func (r *run) save(then func(error)) {
+	if r.savers = append(r.savers, then); len(r.savers) > 1 {
+		return
+	}
+	r.saveNext()
+}
+
+func (r *run) saveNext() {
+	asked := len(r.savers)
+	finish := func(err error) {
+		served := r.savers[:asked]
+		if r.savers = r.savers[asked:]; len(r.savers) > 0 {
+			r.saveNext()
+		}
+		for _, then := range served {
+			then(err)
+		}
+	}
+	r.keeper.Save(func(ledger *wire.Ledger) {
+		if ledger != nil {
+			r.write(ledger, finish)
+		}
+	})
+}
+
+func (r *run) saveLater() {
+	if r.config.Every == 0 || r.config.Store == nil {
+		return
+	}
+	r.after(r.config.Every, func() {
+		r.save(func(err error) {
+			if err != nil {
+				r.notice(fmt.Sprintf("%v; the job runs on, and will try again", err))
+			}
+			r.saveLater()
+		})
+	})
+}
+
+func (r *run) pause() {
+	if r.stopping || r.ending {
+		return
+	}
+	r.stopping = true
+	r.keeper.Hold()
+	r.keeper.Save(func(ledger *wire.Ledger) {
+		if ledger == nil {
+			return
+		}
+		r.result.Paused = true
+		r.write(ledger, func(err error) {
+			if err != nil {
+				r.result.Paused = false
+				r.end(fmt.Errorf("%w\nhint: the work since the last save is lost; give --checkpoint a place with room", err))
+			}
+		})
+		r.end(nil)
+	})
+}
+
+// end stops the tasks, and makes Run return once their effects are out. The first
+// error stands, even one that comes after the job's own end.
+func (r *run) end(err error) {
+	if r.err == nil {
+		r.err = err
+	}
+	if r.ending {
+		return
+	}
+	r.ending = true
+	r.keeper.Close()
+	r.afterOutput(func() func() {
+		return func() {
+			r.do(func() {
+				// A task that is dropped still closes its files, and ends its commands.
+				r.onQuiet = r.finish
+				r.after(grace, r.finish)
+			})
+		}
+	})
+}
+
+func (r *run) finish() {
+	select {
+	case <-r.done:
+	default:
+		close(r.done)
+	}
+}

@@ -1,0 +1,325 @@
+package keeper
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/wire"
+)
+
+// surveyEvery keeps a crowded job from asking the hosts all the time.
+const surveyEvery = 500 * time.Millisecond
+
+var errNoOtherHost = errors.New("there is no other host\nhint: start one with `godwit host --name NAME`")
+
+// connect calls then, perhaps at once, with the job's site on a host.
+func (k *Keeper) connect(host string, then func(*Site, error)) {
+	for _, s := range k.sites {
+		if s.Name == host && s.draining {
+			then(nil, errors.New("it is draining"))
+			return
+		} else if s.Name == host {
+			then(s, nil)
+			return
+		}
+	}
+	if k.dialing[host] = append(k.dialing[host], then); len(k.dialing[host]) > 1 {
+		return
+	}
+	k.outside.Connect(host, func(s *Site, sent int, err error) {
+		if err == nil {
+			s.allowed, s.held, s.setup = engine.Never, true, sent
+			k.sites, k.known[host] = append(k.sites, s), true
+			if k.thaw(s); k.over {
+				k.release(s)
+			}
+		}
+		waiting := k.dialing[host]
+		delete(k.dialing, host)
+		for _, then := range waiting {
+			then(s, err)
+		}
+	})
+}
+
+// find is connect for a name, AnyHost, or "" for wherever there is most room.
+// It also gives the name that it tried.
+func (k *Keeper) find(wanted, current string, then func(host string, s *Site, err error)) {
+	connect := func(host string) { k.connect(host, func(s *Site, err error) { then(host, s, err) }) }
+	if wanted != "" && wanted != AnyHost {
+		connect(wanted)
+		return
+	}
+	k.outside.Choose(current, wanted == "", func(host string) {
+		switch {
+		case host != "":
+			connect(host)
+		case wanted == "":
+			connect(current)
+		default:
+			then(wanted, nil, errNoOtherHost)
+		}
+	})
+}
+
+// reach checks the host that a spawn names. One that the job has had and lost is
+// no mistake of the program's: the task goes elsewhere, as those that were there did.
+func (k *Keeper) reach(host string, then func(error)) {
+	if k.known[host] || host == AnyHost {
+		then(nil)
+		return
+	}
+	k.connect(host, func(_ *Site, err error) {
+		if err != nil {
+			err = explain(fmt.Sprintf("cannot spawn on %q", host), err, "")
+		}
+		then(err)
+	})
+}
+
+// explain puts what was tried before a reason, and what holds now before its hint.
+func explain(what string, cause error, now string) error {
+	reason, hint, hinted := strings.Cut(cause.Error(), "\n")
+	text := what + ": " + reason + now
+	if hinted {
+		text += "\n" + hint
+	}
+	return &HostError{text}
+}
+
+func (k *Keeper) placeFirst(r *record) {
+	if r.after = nil; r.on == "" {
+		k.start(r, k.home)
+	} else {
+		k.place(r, r.on, "")
+	}
+}
+
+// place starts a task that is nowhere on the host that is wanted, or else at home.
+func (k *Keeper) place(r *record, wanted, lost string) {
+	k.pending++
+	k.find(wanted, lost, func(_ string, s *Site, err error) {
+		if err != nil {
+			s = k.home
+		}
+		k.start(r, s)
+		k.done()
+	})
+}
+
+func (k *Keeper) start(r *record, s *Site) {
+	if s.gone || s.draining {
+		s = k.home
+	}
+	switch {
+	case k.over || k.live[r.id] != r:
+	case r.saved == nil:
+		r.stranded = true
+	default:
+		k.allow(s, false)
+		s.order(k.launch(r, s))
+	}
+}
+
+// launch begins a stay from the task's checkpoint, and returns the message that says so.
+func (k *Keeper) launch(r *record, s *Site) traffic.Message {
+	k.epochs++
+	m := k.startMessage(r, r.saved, k.epochs)
+	k.seat(r, s, k.epochs)
+	return m
+}
+
+func (k *Keeper) startMessage(r *record, saved *wire.Checkpoint, epoch uint64) traffic.Message {
+	m := traffic.Message{Kind: traffic.Start, Task: r.id, Epoch: epoch, Count: r.memory, Saved: saved, Flag: k.spread && r.on == "" && r.id != traffic.Main}
+	if len(r.log)+len(r.mail) > 0 || r.effects+r.printed > 0 {
+		m.Since = new(r.since(saved))
+	}
+	return m
+}
+
+func (k *Keeper) seat(r *record, s *Site, epoch uint64) {
+	s.tasks++
+	k.unseat(r)
+	if r.site, r.epoch, r.stranded = s, epoch, false; s == k.home {
+		k.forget(r)
+	}
+}
+
+// forget lets go of the state of a task at home, which is as safe there as the keeper is.
+func (k *Keeper) forget(r *record) {
+	if k.round == nil && len(r.moves) == 0 {
+		r.saved = nil
+	}
+}
+
+func (k *Keeper) unseat(r *record) {
+	if s := r.site; s != nil {
+		r.site = nil
+		if s.tasks--; s.draining && s.tasks == 0 {
+			k.Lose(s, errors.New("it is draining"))
+		}
+	}
+}
+
+// refused deals with a site that would not start a task.
+func (k *Keeper) refused(r *record, why string, tryElsewhere bool) {
+	s := r.site
+	fresh := r.saved != nil && r.saved.Raw && r.effects+r.printed == 0
+	if s == k.home || fresh && !tryElsewhere && r.on == s.Name {
+		k.fail(r, fmt.Sprintf("%s cannot start on %q: %s", traffic.Name(r.id), s.Name, why))
+		return
+	}
+	k.unseat(r)
+	k.failMoves(r, fmt.Errorf("host %q refused the task: %s", s.Name, why))
+	k.start(r, k.home)
+}
+
+// records returns those that suit, in an order that does not depend on Go's maps.
+func (k *Keeper) records(suits func(*record) bool) []*record {
+	var list []*record
+	for _, r := range k.live {
+		if suits(r) {
+			list = append(list, r)
+		}
+	}
+	slices.SortFunc(list, func(a, b *record) int { return traffic.CompareIDs(a.id, b.id) })
+	return list
+}
+
+func (k *Keeper) release(s *Site) {
+	s.order(traffic.Message{Kind: traffic.Bye})
+	s.gone = true
+	k.sites = slices.DeleteFunc(slices.Clone(k.sites), func(other *Site) bool { return other == s })
+}
+
+// Lose gives a site up, and restarts its tasks elsewhere. That is safe even if
+// it still runs them, since nothing that it says is heard any more.
+func (k *Keeper) Lose(s *Site, cause error) {
+	if s.gone || s == k.home {
+		return
+	}
+	k.pending++
+	k.release(s)
+	k.answerInquiries(s)
+	var lost []*record
+	for _, r := range k.records(func(r *record) bool { return r.site == s || len(r.moves) > 0 && r.moves[0].target == s }) {
+		if r.site != s {
+			k.failMove(r, cause)
+			continue
+		}
+		r.site, lost = nil, append(lost, r)
+		k.failMoves(r, &HostError{fmt.Sprintf("host %q was lost: %v; the task goes on from its last checkpoint", s.Name, cause)})
+		if r.saved != nil {
+			r.steps = r.saved.Steps
+		}
+	}
+	if len(lost) > 0 {
+		k.recount()
+		k.pending++
+		k.find(AnyHost, s.Name, func(_ string, next *Site, err error) {
+			if err != nil {
+				next = k.home
+			}
+			k.outside.Notice(fmt.Sprintf("lost host %q (%v); going on at %q with %s", s.Name, cause, next.Name, describe(lost)))
+			for _, r := range lost {
+				k.start(r, next)
+			}
+			k.done()
+		})
+	}
+	k.settled(s)
+	k.done()
+}
+
+// recount keeps steps that will be repeated from counting twice. Those that
+// other tasks have taken since their own checkpoints are forgiven.
+func (k *Keeper) recount() {
+	k.steps = k.past.Steps
+	for _, r := range k.live {
+		k.steps += r.steps
+	}
+}
+
+func describe(tasks []*record) string {
+	if len(tasks) == 1 {
+		return traffic.Name(tasks[0].id)
+	}
+	return fmt.Sprintf("%d tasks", len(tasks))
+}
+
+// evict moves every task off a host that is draining.
+func (k *Keeper) evict(s *Site) {
+	if s.draining || s == k.home {
+		return
+	}
+	if s.draining = true; s.tasks == 0 {
+		k.Lose(s, errors.New("it is draining"))
+		return
+	}
+	k.pending++
+	k.find(AnyHost, s.Name, func(_ string, next *Site, err error) {
+		if err != nil {
+			next = k.home
+		}
+		tasks := k.records(func(r *record) bool { return r.site == s })
+		if len(tasks) > 0 {
+			k.outside.Notice(fmt.Sprintf("host %q is draining; going on at %q with %s", s.Name, next.Name, describe(tasks)))
+		}
+		for _, r := range tasks {
+			k.moveOff(r, s, next.Name)
+		}
+		k.done()
+	})
+}
+
+func (k *Keeper) moveOff(r *record, s *Site, to string) {
+	k.enqueue(r, &move{wanted: to, off: s, done: func(_ wire.Move, err error) {
+		if err != nil && r.site == s && to != k.home.Name && !k.over {
+			k.moveOff(r, s, k.home.Name)
+		}
+	}})
+}
+
+// offload moves some of a crowded site's tasks to where they would get more of a core.
+func (k *Keeper) offload(from *Site, spare []string) {
+	if len(spare) == 0 || k.surveying || k.held || k.outside.Now() < k.nextSurvey {
+		return
+	}
+	k.surveying, spare = true, slices.Clone(spare)
+	k.outside.Survey(func(rooms []Room) {
+		k.surveying, k.nextSurvey = false, k.outside.Now()+surveyEvery
+		for i, host := range Spread(rooms, from.Name, len(spare)) {
+			if r := k.live[spare[i]]; r != nil && r.site == from && len(r.moves) == 0 && !k.over {
+				k.enqueue(r, &move{wanted: host, off: from, done: func(wire.Move, error) {}})
+			}
+		}
+	})
+}
+
+// Spread names a new host for each of up to n tasks of a crowded one, for as long
+// as a task would have more of a core there.
+func Spread(rooms []Room, from string, n int) (hosts []string) {
+	rooms = slices.Clone(rooms)
+	source := slices.IndexFunc(rooms, func(r Room) bool { return r.Host == from })
+	crowding := func(r Room, more int) float64 { return max(1, float64(r.Busy+more)/float64(max(r.Cores, 1))) }
+	for source >= 0 && len(hosts) < n {
+		best := source
+		for i, r := range rooms {
+			if crowding(r, 1) < crowding(rooms[best], 1) {
+				best = i
+			}
+		}
+		if crowding(rooms[best], 1) >= crowding(rooms[source], 0) {
+			break
+		}
+		rooms[best].Busy++
+		rooms[source].Busy--
+		hosts = append(hosts, rooms[best].Host)
+	}
+	return hosts
+}

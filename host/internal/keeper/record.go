@@ -1,0 +1,326 @@
+package keeper
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/wire"
+)
+
+// kindTask is the kind of error that await throws for a task that did not end by itself.
+const kindTask = "task"
+
+// A record is what the keeper has of a task that has not ended.
+type record struct {
+	id, on string
+	memory uint64
+	site   *Site // Nil while it waits to start, or to start again.
+	epoch  uint64
+
+	// saved, log and mail are enough to go on from, unless the task is at home.
+	// The marks say how much came before log and mail.
+	saved             *wire.Checkpoint
+	log               []byte
+	mail              []wire.Letter
+	logMark, mailMark uint64
+	effects, printed  uint64
+	calls             []*call
+
+	steps, nativeSteps, heapBytes uint64
+
+	watchers []watcher
+	first    [1]watcher
+	after    []string
+	unmet    int
+	moves    []*move // The first is under way.
+	// backup is the epoch of the stay at home whose last state is on its way, and
+	// stranded says that the task is waiting for it to start again.
+	backup   uint64
+	stranded bool
+}
+
+// A watcher is a stay that awaits a task or, with no epoch, a task that starts after it.
+type watcher struct {
+	*record
+	epoch uint64
+}
+
+type ending struct {
+	result  []byte
+	failure *wire.Failure
+}
+
+// A call is a request to the home that must not be served twice.
+type call struct {
+	wire.Reply
+	served bool
+	epoch  uint64 // Of the stay that last made it.
+}
+
+func recordOf(saved *wire.Record) *record {
+	marks := saved.Saved.Marks
+	r := &record{
+		id: saved.ID, on: saved.On, memory: saved.Memory, saved: new(saved.Saved),
+		log: slices.Clip(saved.Since.Log), mail: slices.Clip(saved.Since.Mail), logMark: marks.Log, mailMark: marks.Mail,
+		effects: max(marks.Effects, saved.Since.Effects), printed: max(marks.Printed, saved.Since.Printed),
+		steps: saved.Saved.Steps, nativeSteps: saved.Saved.NativeSteps,
+	}
+	for _, reply := range saved.Replies {
+		r.calls = append(r.calls, &call{Reply: reply, served: true})
+	}
+	return r
+}
+
+// since returns what has happened after a checkpoint that the record covers.
+func (r *record) since(saved *wire.Checkpoint) wire.Since {
+	return wire.Since{
+		Log: slices.Clip(r.log[saved.Marks.Log-r.logMark:]), Mail: slices.Clone(r.mail[saved.Marks.Mail-r.mailMark:]),
+		Effects: r.effects, Printed: r.printed,
+	}
+}
+
+func (r *record) covers(saved *wire.Checkpoint) bool {
+	return saved != nil && saved.Marks.Log-r.logMark <= uint64(len(r.log)) && saved.Marks.Mail-r.mailMark <= uint64(len(r.mail))
+}
+
+// keep takes a newer checkpoint, and lets go of all that it covers.
+func (r *record) keep(saved *wire.Checkpoint) {
+	since := r.since(saved)
+	r.saved, r.log, r.mail = saved, slices.Clone(since.Log), since.Mail
+	r.logMark, r.mailMark, r.printed = saved.Marks.Log, saved.Marks.Mail, max(r.printed, saved.Marks.Printed)
+	r.steps, r.nativeSteps, r.backup = saved.Steps, saved.NativeSteps, 0
+	r.calls = slices.DeleteFunc(r.calls, func(c *call) bool { return c.Call <= saved.Marks.Calls })
+}
+
+func (r *record) order(m traffic.Message) {
+	m.Task, m.Epoch = r.id, r.epoch
+	r.site.order(m)
+}
+
+// replier returns a function that replies to the stay that is asking now, if it lasts.
+func (k *Keeper) replier(r *record) func(error) {
+	k.pending++
+	epoch := r.epoch
+	return func(err error) {
+		if reply := (traffic.Message{Kind: traffic.Reply}); r.site != nil && r.epoch == epoch {
+			if err != nil {
+				reply.Text = err.Error()
+			}
+			r.order(reply)
+		}
+		k.done()
+	}
+}
+
+// done ends something that was pending.
+func (k *Keeper) done() {
+	k.pending--
+	k.checkStuck()
+}
+
+var errMalformed = errors.New("it sent a checkpoint that does not fit the task's log")
+
+func (k *Keeper) handleTask(r *record, m *traffic.Message) {
+	switch m.Kind {
+	case traffic.Output:
+		r.printed += uint64(len(m.Body))
+		k.outside.Print(r.site, m.Flag, m.Body)
+	case traffic.Log:
+		r.log = append(r.log, m.Body...)
+	case traffic.Spawn:
+		r.effects++
+		k.spawn(r, m)
+	case traffic.Send:
+		r.effects++
+		k.post(k.live[m.Peer], wire.Letter{Tag: m.Text, Value: m.Body})
+	case traffic.Cancel:
+		r.effects++
+		if victim := k.live[m.Peer]; victim != nil {
+			k.fail(victim, traffic.Name(victim.id)+" was cancelled")
+		}
+	case traffic.Watch:
+		k.watch(r, m.Peer)
+	case traffic.Migrate:
+		reply := k.replier(r)
+		k.enqueue(r, &move{wanted: m.Text, asked: true, done: func(_ wire.Move, err error) { reply(err) }})
+	case traffic.Reach:
+		k.reach(m.Text, k.replier(r))
+	case traffic.Keep:
+		k.outside.Keep(k.replier(r))
+	case traffic.Call:
+		k.call(r, m.Count, m.Body)
+	case traffic.Checkpoint:
+		if !r.covers(m.Saved) {
+			k.Lose(r.site, errMalformed)
+			return
+		}
+		// The target of a move has yet to get the mail that came after the offer.
+		if len(r.moves) > 0 && r.moves[0].target != nil && r.moves[0].offered {
+			return
+		}
+		r.keep(m.Saved)
+		if r.heapBytes = m.Count; m.Flag {
+			k.measured(r)
+		}
+	case traffic.Changes, traffic.Offer:
+		k.handleSource(r, m)
+	case traffic.Refused:
+		k.refused(r, m.Text, m.Flag)
+	case traffic.End, traffic.Exit:
+		k.handleEnd(r, m)
+	}
+}
+
+func (k *Keeper) handleEnd(r *record, m *traffic.Message) {
+	if r.heapBytes = m.Count; m.Saved != nil {
+		r.steps, r.nativeSteps = m.Saved.Steps, m.Saved.NativeSteps
+	}
+	switch {
+	case m.Kind == traffic.Exit && len(m.Body) == 1:
+		k.finish(engine.Outcome{Code: int(m.Body[0])})
+	case m.Flag:
+		k.finish(engine.Outcome{Failure: (*engine.Failure)(m.Failure)})
+	default:
+		k.end(r, ending{m.Body, m.Failure})
+	}
+}
+
+func (k *Keeper) spawn(parent *record, m *traffic.Message) {
+	if m.Saved == nil || m.Saved.Marks != (wire.Marks{}) || m.Peer == traffic.Main || k.live[m.Peer] != nil {
+		return
+	}
+	r := &record{id: m.Peer, on: m.Text, memory: m.Count, saved: m.Saved}
+	k.live[r.id] = r
+	if r.on == "" && len(m.Names) == 0 && !parent.site.draining {
+		k.start(r, parent.site)
+	} else {
+		k.startAfter(r, m.Names)
+	}
+}
+
+// startAfter starts a task once others have ended. If one of them fails, so does it.
+func (k *Keeper) startAfter(r *record, others []string) {
+	r.after = others
+	for _, id := range others {
+		if other := k.live[id]; other != nil {
+			other.watchers = append(other.watchers, watcher{record: r})
+			r.unmet++
+		} else if failure := k.endingOf(id).failure; failure != nil {
+			k.end(r, ending{failure: failure})
+			return
+		}
+	}
+	if r.unmet == 0 {
+		k.placeFirst(r)
+	}
+}
+
+func (k *Keeper) post(to *record, letter wire.Letter) {
+	if to == nil {
+		return
+	}
+	// A task at home is only ever restarted from a state that is newer than this
+	// letter, unless one has been asked for already.
+	if to.site == k.home && len(to.moves) == 0 && k.round == nil {
+		to.mailMark += uint64(len(to.mail)) + 1
+		to.mail, to.saved = nil, nil
+	} else {
+		to.mail = append(to.mail, letter)
+	}
+	if to.site != nil {
+		to.order(traffic.Message{Kind: traffic.Mail, Text: letter.Tag, Body: letter.Value})
+	}
+}
+
+func (k *Keeper) endingOf(id string) ending {
+	if e, ok := k.ended[id]; ok {
+		return e
+	}
+	return ending{failure: &wire.Failure{Kind: kindTask, Message: fmt.Sprintf("the job has no task %q", id)}}
+}
+
+func (k *Keeper) watch(r *record, id string) {
+	other := k.live[id]
+	if other == nil {
+		r.order(k.endingOf(id).message(id))
+		return
+	}
+	if other.watchers == nil {
+		other.watchers = other.first[:0]
+	}
+	other.watchers = append(other.watchers, watcher{r, r.epoch})
+}
+
+func (e ending) message(id string) traffic.Message {
+	return traffic.Message{Kind: traffic.Result, Peer: id, Body: e.result, Failure: e.failure}
+}
+
+// fail ends a task from outside.
+func (k *Keeper) fail(r *record, message string) {
+	if r.site != nil {
+		r.order(traffic.Message{Kind: traffic.Drop})
+	}
+	k.end(r, ending{failure: &wire.Failure{Kind: kindTask, Message: message}})
+}
+
+func (k *Keeper) end(r *record, e ending) {
+	if r.id == traffic.Main {
+		k.mainResult = e.result
+		k.finish(engine.Outcome{Failure: (*engine.Failure)(e.failure)})
+		return
+	}
+	// A failure may pass down a long chain of tasks that were to start in turn.
+	for queue := append(make([]*record, 0, 1), r); len(queue) > 0; queue = queue[1:] {
+		r := queue[0]
+		if k.live[r.id] != r {
+			continue
+		}
+		delete(k.live, r.id)
+		k.ended[r.id] = e
+		k.past.Steps, k.past.NativeSteps = k.past.Steps+r.steps, k.past.NativeSteps+r.nativeSteps
+		k.unseat(r)
+		k.failMoves(r, errEnded)
+		for _, w := range r.watchers {
+			switch {
+			case w.epoch != 0:
+				if w.site != nil && w.record.epoch == w.epoch {
+					w.order(e.message(r.id))
+				}
+			case e.failure != nil:
+				queue = append(queue, w.record)
+			default:
+				if w.unmet--; w.unmet == 0 && k.live[w.id] != nil {
+					k.placeFirst(w.record)
+				}
+			}
+		}
+	}
+}
+
+var errEnded = errors.New("the task has ended")
+
+func (k *Keeper) call(r *record, number uint64, request []byte) {
+	c := &call{Reply: wire.Reply{Call: number}, epoch: r.epoch}
+	answer := func() {
+		if r.site != nil && r.epoch == c.epoch {
+			r.order(traffic.Message{Kind: traffic.Answer, Body: c.Data})
+		}
+	}
+	if i, made := slices.BinarySearchFunc(r.calls, number, func(c *call, n uint64) int { return cmp.Compare(c.Call, n) }); made {
+		c = r.calls[i]
+		if c.epoch = r.epoch; c.served {
+			answer()
+		}
+		return
+	} else if number != 0 {
+		r.calls = slices.Insert(r.calls, i, c)
+	}
+	k.outside.Serve(request, func(reply []byte) {
+		c.Data, c.served = reply, true
+		answer()
+	})
+}

@@ -1,0 +1,119 @@
+package keeper
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/wire"
+)
+
+// A round brings the sites to a point where the job can be saved, or looked at.
+//
+// A task that is away is covered by its checkpoint and log at any instant, so
+// those sites are only asked for fresh states, and run on. The home keeps no
+// log: it goes last, and stands still until the ledger has been drawn up.
+type round struct {
+	withStates bool
+	atHome     bool
+	waiting    int
+	then       []func(*wire.Ledger)
+}
+
+func (r *round) finish(ledger *wire.Ledger) {
+	if r != nil {
+		for _, then := range r.then {
+			then(ledger)
+		}
+	}
+}
+
+// Hold stops the job until Go.
+func (k *Keeper) Hold() {
+	k.held = true
+	for _, s := range k.sites {
+		k.freeze(s)
+	}
+}
+
+// Settle calls then once no task of a job that is held is running, or it has ended.
+func (k *Keeper) Settle(then func()) { k.join(false, func(*wire.Ledger) { then() }) }
+
+// Save calls then with all the job's tasks and the messages in flight, or with
+// nil if it ends first. The output so far belongs to what is saved.
+func (k *Keeper) Save(then func(*wire.Ledger)) { k.join(true, then) }
+
+func (k *Keeper) join(withStates bool, then func(*wire.Ledger)) {
+	if k.over {
+		then(nil)
+		return
+	}
+	if k.nextRound == nil {
+		k.nextRound = new(round)
+	}
+	next := k.nextRound
+	next.withStates, next.then = next.withStates || withStates, append(next.then, then)
+	k.advanceRound()
+}
+
+func (k *Keeper) settled(s *Site) {
+	if s.settling && k.round != nil {
+		s.settling = false
+		k.round.waiting--
+		k.advanceRound()
+	}
+}
+
+func (k *Keeper) advanceRound() {
+	ask := func(s *Site) {
+		s.settling = true
+		k.round.waiting++
+		s.order(traffic.Message{Kind: traffic.Settle, Flag: k.round.withStates})
+	}
+	if k.round == nil && k.nextRound != nil {
+		k.round, k.nextRound = k.nextRound, nil
+		for _, s := range k.sites[1:] {
+			if s.tasks > 0 {
+				ask(s)
+			}
+		}
+	}
+	switch r := k.round; {
+	case r == nil || r.waiting > 0:
+	case !r.atHome:
+		r.atHome = true
+		k.freeze(k.home)
+		ask(k.home)
+	default:
+		var ledger *wire.Ledger
+		if r.withStates {
+			ledger = k.ledger()
+		}
+		k.round = nil
+		for _, task := range k.live {
+			if task.site == k.home {
+				k.forget(task)
+			}
+		}
+		r.finish(ledger)
+		k.thaw(k.home)
+		k.advanceRound()
+	}
+}
+
+func (k *Keeper) ledger() *wire.Ledger {
+	ledger := &wire.Ledger{Steps: k.past.Steps, NativeSteps: k.past.NativeSteps}
+	for _, r := range k.records(func(*record) bool { return true }) {
+		saved := wire.Record{ID: r.id, On: r.on, Memory: r.memory, After: r.after, Saved: *r.saved, Since: r.since(r.saved)}
+		for _, c := range r.calls {
+			if c.served {
+				saved.Replies = append(saved.Replies, c.Reply)
+			}
+		}
+		ledger.Live = append(ledger.Live, saved)
+	}
+	for _, id := range slices.Sorted(maps.Keys(k.ended)) {
+		ledger.Ended = append(ledger.Ended, wire.Ending{ID: id, Result: k.ended[id].result, Failure: k.ended[id].failure})
+	}
+	return ledger
+}

@@ -1,0 +1,152 @@
+package keeper
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/traffic"
+)
+
+// An inquiry gathers what the sites say of their tasks.
+type inquiry struct {
+	waiting int
+	told    map[string]traffic.TaskStatus
+	then    func([]traffic.TaskStatus)
+}
+
+// Inquire calls then with the status of every task, once all sites have answered
+// or giveUp is called.
+func (k *Keeper) Inquire(then func([]traffic.TaskStatus)) (giveUp func()) {
+	q := &inquiry{waiting: 1, told: map[string]traffic.TaskStatus{}, then: then}
+	for _, s := range k.sites {
+		if s.tasks > 0 && !s.gone {
+			q.waiting++
+			s.inquiries = append(s.inquiries, q)
+			s.order(traffic.Message{Kind: traffic.Inquire})
+		}
+	}
+	k.heard(q)
+	return func() { k.conclude(q) }
+}
+
+func (k *Keeper) takeStatus(from *Site, body []byte) {
+	if len(from.inquiries) == 0 {
+		return
+	}
+	q := from.inquiries[0]
+	from.inquiries = from.inquiries[1:]
+	var list []traffic.TaskStatus
+	_ = json.Unmarshal(body, &list) // Its tasks are then shown as the keeper knows them.
+	for _, status := range list {
+		if r := k.live[status.ID]; r != nil && r.site == from {
+			q.told[r.id] = status
+			r.steps, r.nativeSteps, r.heapBytes = status.Steps, status.NativeSteps, status.HeapBytes
+		}
+	}
+	k.heard(q)
+}
+
+func (k *Keeper) answerInquiries(s *Site) {
+	inquiries := s.inquiries
+	s.inquiries = nil
+	for _, q := range inquiries {
+		k.heard(q)
+	}
+}
+
+func (k *Keeper) heard(q *inquiry) {
+	if q.waiting--; q.waiting == 0 {
+		k.conclude(q)
+	}
+}
+
+func (k *Keeper) conclude(q *inquiry) {
+	then := q.then
+	if q.then = nil; then == nil {
+		return
+	}
+	var list []traffic.TaskStatus
+	for _, r := range k.records(func(*record) bool { return true }) {
+		status := q.told[r.id]
+		status.ID, status.Steps, status.HeapBytes, status.State = r.id, r.steps, r.heapBytes, "running"
+		if r.site == nil {
+			status.WaitingFor = r.waitingFor()
+		} else {
+			status.Host = r.site.Name
+		}
+		switch {
+		case r.site != nil && slices.Contains(r.site.inquiries, q):
+			status.State, status.WaitingFor = "unreachable", "its host to answer"
+		case len(r.moves) > 0 && r.moves[0].target != nil:
+			status.State = "moving"
+		case status.WaitingFor != "":
+			status.State = "waiting"
+		}
+		list = append(list, status)
+	}
+	then(list)
+}
+
+// waitingFor is for a task that is on no site.
+func (r *record) waitingFor() string {
+	const most = 5
+	switch {
+	case len(r.after) == 0:
+		return "a host"
+	case len(r.after) > most:
+		return fmt.Sprintf("%d of the tasks that it starts after", r.unmet)
+	}
+	names := make([]string, len(r.after))
+	for i, id := range r.after {
+		names[i] = traffic.Name(id)
+	}
+	return strings.Join(names, ", ") + " to end"
+}
+
+// checkStuck ends a job whose tasks all wait for each other. A site's messages
+// come in order, so one that is idle after all that it was sent has nothing on
+// its way, and stays idle until it is sent more.
+func (k *Keeper) checkStuck() {
+	if k.pending > 0 || k.held || k.over || k.reporting {
+		return
+	}
+	asking := false
+	for _, s := range k.sites {
+		if s.idleAt != s.sent+1 {
+			return
+		}
+		asking = asking || s.asking
+	}
+	if asking {
+		k.outside.Stop(nil, true)
+		return
+	}
+	k.reporting = true
+	k.Inquire(func(tasks []traffic.TaskStatus) { k.finish(engine.Outcome{Failure: k.deadlock(tasks)}) })
+}
+
+func (k *Keeper) deadlock(tasks []traffic.TaskStatus) *engine.Failure {
+	const mostWaiting, mostFailed = 20, 5
+	var lines []string
+	for _, t := range tasks[:min(len(tasks), mostWaiting)] {
+		line := fmt.Sprintf("  %s waits for %s", traffic.Name(t.ID), t.WaitingFor)
+		if t.Place != "" {
+			line += ", at " + t.Place
+		}
+		lines = append(lines, line)
+	}
+	if more := len(tasks) - mostWaiting; more > 0 {
+		lines = append(lines, fmt.Sprintf("  and so do %d more", more))
+	}
+	// The task that was to send the message may have failed, with no one to await it.
+	failed := slices.DeleteFunc(slices.Collect(maps.Keys(k.ended)), func(id string) bool { return k.ended[id].failure == nil })
+	slices.SortFunc(failed, traffic.CompareIDs)
+	for _, id := range failed[:min(len(failed), mostFailed)] {
+		lines = append(lines, fmt.Sprintf("  %s had failed: %s", traffic.Name(id), k.ended[id].failure.Message))
+	}
+	return &engine.Failure{Kind: kindTask, Message: "deadlock: every task waits, and none can go on", Trace: strings.Join(lines, "\n")}
+}

@@ -1,0 +1,117 @@
+package site
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/godwit-vm/godwit/host/internal/traffic"
+)
+
+const (
+	chunkSize = 64 << 10
+	// window is how far the tasks may run ahead of a slow reader.
+	window = 4 * chunkSize
+	// backlogWindow is how much of all kinds may be on its way to the keeper, and
+	// awayWindow how much is kept for one that is out of reach.
+	backlogWindow = 32 << 20
+	awayWindow    = 256 << 20
+	// linger leaves most of the promised 100 ms to the network.
+	linger = 10 * time.Millisecond
+)
+
+// output gathers writes into chunks. A write never waits, so a task whose reader
+// is slow can still be paused or moved: it is just not run.
+type output struct {
+	pending traffic.Message
+	unread  uint64
+	backlog int
+	away    bool
+}
+
+func (o *output) congested() bool {
+	if o.away {
+		return o.backlog >= awayWindow
+	}
+	return o.unread >= window || o.backlog >= backlogWindow
+}
+
+// Weather tells the site how many bytes its keeper has yet to get, and whether it
+// is out of reach.
+func (s *Site) Weather(backlog int, away bool) {
+	before := s.output.congested()
+	if s.output.backlog, s.output.away = backlog, away; before && !s.output.congested() {
+		s.release()
+	}
+}
+
+func (s *Site) flushOutput() {
+	if o := &s.output; o.pending.Body != nil {
+		s.push(o.pending)
+		o.pending = traffic.Message{}
+	}
+}
+
+// Print implements engine.Link.
+func (t *task) Print(stderr bool, text []byte) []byte {
+	s, o := t.site, &t.site.output
+	s.config.Lock.Lock()
+	defer s.config.Lock.Unlock()
+	repeated := min(t.printed-min(t.printed, t.marks.Printed), uint64(len(text)))
+	t.marks.Printed += uint64(len(text))
+	switch text = text[repeated:]; {
+	case t.dropped || len(text) == 0:
+		return nil
+	case s.config.Direct:
+		return text
+	case o.pending.Body == nil || o.pending.Epoch != t.epoch || o.pending.Flag != stderr:
+		s.flushOutput()
+		o.pending = traffic.Message{Kind: traffic.Output, Task: t.id, Epoch: t.epoch, Flag: stderr}
+		s.alarm(s.Elapsed() + linger)
+	}
+	s.sendLog(t)
+	o.pending.Body = append(o.pending.Body, text...)
+	if o.unread += uint64(len(text)); len(o.pending.Body) >= chunkSize {
+		s.config.Flush()
+	}
+	if o.congested() {
+		t.engine.Interrupt()
+	}
+	return nil
+}
+
+// Behind implements engine.Link.
+func (t *task) Behind() bool { return t.marks.Effects < t.effects || t.marks.Printed < t.printed }
+
+// Blocking implements engine.Link.
+func (t *task) Blocking(what string, wait func(context.Context)) {
+	s := t.site
+	s.config.Lock.Lock()
+	defer s.config.Lock.Unlock()
+	if t.rare().blockedOn = what; t.dropped {
+		t.cancel()
+	}
+	s.config.Flush()
+	s.unlocked(func() { s.config.Cores.Block(func() { wait(t.ctx) }) })
+	t.blockedOn = ""
+}
+
+// AskHome implements engine.Link.
+func (t *task) AskHome(request []byte, once bool) (reply []byte, err error) {
+	s, call := t.site, traffic.Message{Kind: traffic.Call, Body: request}
+	s.config.Lock.Lock()
+	if once {
+		t.marks.Calls++
+		call.Count = t.marks.Calls
+	}
+	s.report(t, call)
+	s.config.Lock.Unlock()
+	t.Blocking("its home", func(ctx context.Context) {
+		select {
+		case reply = <-t.answer:
+		case <-ctx.Done():
+			err = errors.New("the task has been stopped")
+		}
+	})
+	return reply, err
+}

@@ -1,0 +1,110 @@
+package site
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/vm"
+	"github.com/godwit-vm/godwit/wire"
+)
+
+const (
+	// Work on a heap below smallHeap takes less than handing over the lock does.
+	smallHeap = 64 << 10
+	// A task whose heap has grown by shrinkFrom gives back what it can when it
+	// waits, if the site holds crowd tasks or more.
+	shrinkFrom = 16 << 10
+	crowd      = 64
+	// taskCost is about what a task takes beside its heap and stack.
+	taskCost = 1 << 10
+	// leastLog is how much the keeper may hold for a small task before a checkpoint replaces it.
+	leastLog = 1 << 20
+)
+
+// memory holds the site's tasks together to the job's limit. Their sizes include
+// garbage, so only a count after they have all collected can end the job.
+type memory struct {
+	used       uint64
+	nextAudit  uint64 // Or the limit, if that is more.
+	collecting int
+	live       uint64 // Of those that have collected.
+}
+
+func (s *Site) modeOf(t *task) engine.Mode {
+	mode := s.config.Mode
+	mode.MaxMemory = min(mode.Memory(), cmp.Or(t.limit, engine.Never), cmp.Or(s.config.Memory, engine.Never))
+	return mode
+}
+
+// measure notes how far a task has come. It is for whoever has it on a core.
+func (s *Site) measure(t *task) {
+	before := t.progress.HeapBytes
+	t.progress = t.engine.Progress()
+	if after := t.progress.HeapBytes; after >= shrinkFrom && after/shrinkFrom > before/shrinkFrom*2 && len(s.tasks) >= crowd {
+		t.loose = true
+	}
+	t.stack = t.engine.VM().StackBytes()
+	if _, fresh := t.engine.LogSizes(); !s.config.Home && t.unsaved+uint64(fresh) > max(leastLog, 2*(t.progress.HeapBytes+t.mail)) {
+		t.checkpointDue = true
+	}
+	s.account(t)
+}
+
+func (s *Site) account(t *task) {
+	m, bytes := &s.memory, t.progress.HeapBytes+t.stack+t.mail+taskCost
+	if t.dropped {
+		bytes = 0
+	}
+	m.used += bytes - t.bytes
+	grew := bytes > t.bytes
+	if t.bytes = bytes; !grew || m.collecting > 0 || len(s.tasks) < 2 || m.used <= max(m.nextAudit, s.config.Mode.Memory()) {
+		return
+	}
+	m.collecting, m.live = len(s.tasks), 0
+	for _, t := range s.tasks {
+		t.collectDue = true
+		s.prod(t)
+	}
+}
+
+func (s *Site) collected(t *task) {
+	if !t.collectDue {
+		return
+	}
+	m, limit := &s.memory, s.config.Mode.Memory()
+	t.collectDue = false
+	m.live += t.bytes
+	if m.collecting--; m.collecting > 0 {
+		return
+	}
+	// Tasks near the limit must not spend all their time collecting.
+	if m.nextAudit = m.live + limit/8; min(m.live, m.used) > limit && !s.closed {
+		s.emit(traffic.Message{Kind: traffic.Full, Failure: &wire.Failure{Kind: vm.KindMemory, Message: fmt.Sprintf(
+			"out of memory: the job's %d tasks need %s together, and its limit is %s", len(s.tasks), humanize.IBytes(m.live), humanize.IBytes(limit))}})
+	}
+}
+
+// overfull reports whether a task's unread messages alone are past its limit.
+func (t *task) overfull() bool { return t.mail > 0 && t.mail > t.site.modeOf(t).MaxMemory }
+
+// failure says why a task has failed, and whether that ends the job.
+func (s *Site) failure(t *task) (failure *wire.Failure, fatal bool) {
+	limit := s.modeOf(t).MaxMemory
+	if err := t.engine.Failure(); err != nil {
+		failure = (*wire.Failure)(err)
+	} else {
+		failure = &wire.Failure{Kind: vm.KindMemory, Trace: "  at " + t.engine.Place(), Message: fmt.Sprintf(
+			"out of memory: messages of %s wait for the task, and its limit is %s", humanize.IBytes(t.mail), humanize.IBytes(limit))}
+	}
+	switch {
+	case failure.Kind != vm.KindMemory:
+		return failure, false
+	case t.id == traffic.Main || limit == s.config.Mode.Memory():
+		return failure, true
+	}
+	return &wire.Failure{Kind: kindTask, Message: traffic.Name(t.id) + " ran " + failure.Message, Trace: failure.Trace}, false
+}

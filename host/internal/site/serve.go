@@ -1,0 +1,206 @@
+package site
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/stdlib"
+	"github.com/godwit-vm/godwit/vm"
+	"github.com/godwit-vm/godwit/wire"
+)
+
+// The kinds of error that requests throw.
+const (
+	kindTask    = "task"
+	kindMigrate = "migrate"
+)
+
+// serve answers a request if it can, and otherwise says what the task waits for.
+//
+// Which message a receive takes, and what an await gives, follow from the order
+// of the task's mail and from results that never change. So neither is logged.
+func (s *Site) serve(t *task, request stdlib.Request) wait {
+	task := t.engine.VM()
+	switch r := request.(type) {
+	case stdlib.Spawn:
+		return s.spawn(t, r)
+	case stdlib.Await:
+		return s.await(t, r.Task)
+	case stdlib.Receive:
+		return s.receive(t, r)
+	case stdlib.Send:
+		var value []byte
+		if s.sized(t.progress.HeapBytes, func() { value = stdlib.GrantSend(task) }); value != nil {
+			s.effect(t, traffic.Message{Kind: traffic.Send, Peer: r.To, Text: r.Tag, Body: value})
+		}
+	case stdlib.Cancel:
+		stdlib.Grant(task)
+		s.effect(t, traffic.Message{Kind: traffic.Cancel, Peer: r.Task})
+	case stdlib.Identify:
+		t.identify(r.Parent)
+	case stdlib.Progress:
+		if finite := !math.IsNaN(r.Done - r.Done + r.Total - r.Total); finite {
+			t.rare().done, t.total = r.Done, r.Total
+		}
+		stdlib.Grant(task)
+	case stdlib.Sleep:
+		// A sleep that was slept before the task was lost is not slept again.
+		if s.Elapsed() < r.Until && !t.engine.Repeating() {
+			s.wakeAt(t, r.Until)
+			return forSleep
+		}
+		stdlib.Grant(task)
+	case stdlib.Migrate:
+		problem, known := s.ask(t, r.Host == s.config.Surroundings.HostName, traffic.Message{Kind: traffic.Migrate, Text: r.Host})
+		if !known {
+			return forHost
+		}
+		grantUnless(task, kindMigrate, problem)
+	case stdlib.Checkpoint:
+		problem, known := s.ask(t, !s.config.Checkpoints, traffic.Message{Kind: traffic.Keep})
+		if !known {
+			return forDisk
+		}
+		grantUnless(task, "io", problem)
+	default:
+		stdlib.Refuse(task, "type", task.Request().Name()+" was given a value of the wrong type")
+	}
+	return none
+}
+
+func grantUnless(task *vm.Task, kind, problem string) {
+	if problem == "" {
+		stdlib.Grant(task)
+	} else {
+		stdlib.Refuse(task, kind, problem)
+	}
+}
+
+// sized does work on the task's heap, without the lock if it may be long.
+func (s *Site) sized(bytes uint64, work func()) {
+	if bytes < smallHeap {
+		work()
+	} else {
+		s.unlocked(work)
+	}
+}
+
+// ask puts a question to the keeper, unless it is needless or the log has the
+// answer. It reports whether the answer is known yet.
+func (s *Site) ask(t *task, needless bool, question traffic.Message) (problem string, known bool) {
+	if answer, ok := t.engine.Recall(); ok {
+		return string(answer), true
+	}
+	if t.asked || !needless {
+		if !s.replied(t, question) {
+			return "", false
+		}
+		problem, t.reply = t.reply.problem, reply{}
+	}
+	t.engine.Note([]byte(problem))
+	return problem, true
+}
+
+// replied sends a question once, and reports whether its reply has come.
+func (s *Site) replied(t *task, question traffic.Message) bool {
+	if !t.asked {
+		t.asked, t.reply = true, reply{}
+		s.report(t, question)
+	}
+	t.asked = !t.reply.given
+	return t.reply.given
+}
+
+// effect reports what a task has done to others, unless it had done it before.
+func (s *Site) effect(t *task, m traffic.Message) {
+	if t.marks.Effects++; t.marks.Effects > t.effects {
+		s.report(t, m)
+	}
+}
+
+func (s *Site) spawn(t *task, r stdlib.Spawn) wait {
+	task := t.engine.VM()
+	m := traffic.Message{Kind: traffic.Spawn, Text: r.On, Names: r.After}
+	if r.Memory != "" {
+		if m.Count, _ = humanize.ParseBytes(r.Memory); m.Count == 0 {
+			stdlib.Refuse(task, "value", fmt.Sprintf(`%q is not a size: write memory="512MiB" or "2GB"`, r.Memory))
+			return none
+		}
+	}
+	if r.On != "" {
+		problem, known := s.ask(t, s.hosts[r.On], traffic.Message{Kind: traffic.Reach, Text: r.On})
+		if !known {
+			return forHost
+		} else if problem != "" {
+			stdlib.Refuse(task, kindMigrate, problem)
+			return none
+		}
+		s.hosts[r.On] = true
+	}
+	var state []byte
+	m.Peer = t.childID()
+	if s.sized(t.progress.HeapBytes, func() { state = stdlib.GrantSpawn(task, m.Peer) }); state != nil {
+		m.Saved = &wire.Checkpoint{State: state, Raw: true}
+		s.effect(t, m)
+	}
+	return none
+}
+
+func (s *Site) await(t *task, other string) wait {
+	if t.subject = other; !s.replied(t, traffic.Message{Kind: traffic.Watch, Peer: other}) {
+		return forResult
+	}
+	ending := t.reply
+	if t.reply = (reply{}); ending.failure != nil {
+		t.engine.VM().Answer(func(c *vm.Call) { c.Rethrow((*vm.Error)(ending.failure)) })
+	} else {
+		s.grantValue(t, ending.result)
+	}
+	return none
+}
+
+func (s *Site) grantValue(t *task, value []byte) {
+	s.sized(max(t.progress.HeapBytes, uint64(len(value))), func() { stdlib.GrantValue(t.engine.VM(), value) })
+}
+
+func (s *Site) receive(t *task, r stdlib.Receive) wait {
+	t.subject = r.Tag
+	expired := false
+	if r.Timed {
+		// Whether the message came in time is the one thing that could differ.
+		if answer, ok := t.engine.Recall(); ok {
+			expired = len(answer) > 0
+		} else if expired = len(t.inbox[r.Tag]) == 0; !expired {
+			t.engine.Note(nil)
+		} else if s.Elapsed() >= r.Until {
+			t.engine.Note([]byte{1})
+		} else {
+			s.wakeAt(t, r.Until)
+			return forMailOrTime
+		}
+	}
+	if expired {
+		stdlib.Refuse(t.engine.VM(), "timeout", fmt.Sprintf("no message tagged %q came in time", r.Tag))
+		return none
+	}
+	value, ok := t.take(r.Tag)
+	if !ok {
+		return forMail
+	}
+	s.grantValue(t, value)
+	return none
+}
+
+func (t *task) identify(parent bool) {
+	id := t.id
+	if parent && id == traffic.Main {
+		stdlib.Refuse(t.engine.VM(), kindTask, "the main task has no parent")
+		return
+	} else if parent {
+		id = traffic.Parent(id)
+	}
+	stdlib.GrantHandle(t.engine.VM(), id)
+}

@@ -1,0 +1,294 @@
+// Package site runs the tasks that one job has at one place, at its keeper's
+// bidding. It does no I/O and keeps nothing that must outlive it: messages and
+// ticks go in, and out come messages and tasks that want a core.
+package site
+
+import (
+	"encoding/json"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/godwit-vm/godwit/host/internal/cores"
+	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/traffic"
+)
+
+// Cores is what a site needs of a [cores.Pool].
+type Cores interface {
+	Put(cores.Runner)
+	Spare() bool
+	Rouse()
+	Block(wait func())
+	Size() int
+}
+
+// Config describes a site. The functions are called with Lock held, but for Now.
+type Config struct {
+	Program      *engine.Program
+	Mode         engine.Mode
+	Surroundings engine.Surroundings
+	// Home says that the keeper is in this process. The tasks cannot outlive it,
+	// so they keep no log and take no checkpoints of their own.
+	Home bool
+	// Direct has tasks write their own output, to the Surroundings.
+	Direct bool
+	// Checkpoints says that the keeper has somewhere to keep a checkpoint().
+	Checkpoints bool
+	// Every is the time between a task's checkpoints. By default it grows with their cost.
+	Every time.Duration
+	// Memory, unless it is 0, is the most that the host lets one task have.
+	Memory uint64
+	// LiveFrom is the size of heap from which a move sends it ahead; 0 is a default.
+	LiveFrom uint64
+	Elapsed  time.Duration // The job's clock, to begin with.
+
+	// Lock must be held to call any method of the site.
+	Lock  sync.Locker
+	Cores Cores
+	Now   func() time.Duration // Monotonic.
+	// Alarm asks for a call of Tick after that long, in place of any asked for before.
+	Alarm func(time.Duration)
+	// Flush should pass on what Next gives. The caller of a method does so itself.
+	Flush func()
+	// Log, if not nil, is told when a task that has run elsewhere arrives, or one leaves.
+	Log func(task, event string)
+}
+
+// A Site is one job's tasks at one place.
+type Site struct {
+	config Config
+	offset atomic.Int64 // The job's clock, less Now.
+	tasks  map[string]*task
+	onCore []*task
+	active int // Tasks that have or want a core.
+	stuck  int // Tasks that only another task, or the embedder, can wake.
+	asking int // Those of them that wait for the embedder.
+	// stalled are the tasks that wait for the site: for Go, steps, or room for output.
+	stalled []*task
+	hosts   map[string]bool // That Reach has found.
+
+	outbox  []traffic.Message
+	taken   int
+	handled uint64
+	output  output
+	steps   steps
+	memory  memory
+	clock   clock
+	profile engine.Profile
+
+	held, draining, closed bool
+	settling, settlingAll  bool
+	owedStates             int
+	toldIdle               uint64 // One more than handled was then.
+}
+
+// New returns a site that is held, and has no tasks.
+func New(config Config) *Site {
+	s := &Site{config: config, tasks: map[string]*task{}, hosts: map[string]bool{}, held: true}
+	s.steps.allowed, s.clock.alarmAt = engine.Never, never
+	s.offset.Store(int64(config.Elapsed - config.Now()))
+	return s
+}
+
+// Adopt gives the site a main task that is already loaded, in place of the state
+// that start would have. The task stays readable once it has ended.
+func (s *Site) Adopt(main *engine.Task, start *traffic.Message) {
+	s.handled++
+	t := s.newTask(start)
+	t.borrowed = true
+	s.attach(t, main, start)
+	s.wake(t)
+}
+
+// Tasks returns how many tasks are here.
+func (s *Site) Tasks() int { return len(s.tasks) }
+
+// Quiet reports whether no task has or wants a core.
+func (s *Site) Quiet() bool { return s.active == 0 }
+
+// Configure changes the configuration of a site that is held.
+func (s *Site) Configure(change func(*Config)) { change(&s.config) }
+
+// Closed reports whether the site has dropped its tasks for good.
+func (s *Site) Closed() bool { return s.closed }
+
+// Drain asks the keeper to take every task elsewhere, and refuses new ones.
+func (s *Site) Drain() {
+	s.draining = true
+	s.emit(traffic.Message{Kind: traffic.Evict})
+}
+
+// Close drops every task.
+func (s *Site) Close() {
+	s.closed = true
+	for _, t := range s.tasks {
+		s.drop(t)
+	}
+}
+
+// Handle takes a message from the keeper.
+func (s *Site) Handle(m *traffic.Message) {
+	if s.handled++; s.closed {
+		return
+	}
+	switch m.Kind {
+	case traffic.Hold:
+		s.held = true
+		s.interruptAll()
+	case traffic.Go:
+		s.held = false
+		s.release()
+		s.wakeAsking()
+		s.alarm(s.Elapsed() + tick)
+	case traffic.Settle:
+		s.settle(m.Flag)
+	case traffic.Allow:
+		s.steps.allowed, s.steps.final, s.steps.told = m.Count, m.Flag, false
+		s.release()
+	case traffic.Printed:
+		s.output.unread -= min(m.Count, s.output.unread)
+		s.release()
+	case traffic.Inquire:
+		s.sendSamples()
+		body, _ := json.Marshal(s.statuses()) // Progress is kept finite, so nothing can fail to encode.
+		s.emit(traffic.Message{Kind: traffic.Status, Body: body})
+	case traffic.Bye:
+		s.Close()
+	case traffic.Start, traffic.Arrive, traffic.Changes:
+		t := s.tasks[m.Task]
+		if t == nil || t.epoch != m.Epoch {
+			t = s.newTask(m)
+		}
+		s.assign(t, m)
+	default:
+		if t := s.tasks[m.Task]; t != nil && t.epoch == m.Epoch {
+			s.handleFor(t, m)
+		}
+	}
+}
+
+func (s *Site) handleFor(t *task, m *traffic.Message) {
+	switch m.Kind {
+	case traffic.Drop:
+		if t.engine != nil && t.offered {
+			s.log(t, "left")
+		}
+		s.drop(t)
+	case traffic.Leave, traffic.Measure, traffic.Stay:
+		s.assign(t, m)
+	case traffic.Applied:
+		if t.departure != nil && t.departure.move == m.Move {
+			t.departure.applied += m.Count
+			s.wake(t)
+		}
+	case traffic.Mail:
+		s.deliver(t, m.Text, m.Body)
+	case traffic.Result, traffic.Reply:
+		t.reply = reply{true, m.Text, m.Body, m.Failure}
+		s.wake(t)
+	case traffic.Answer:
+		select {
+		case t.rare().answer <- m.Body:
+		default:
+		}
+	}
+}
+
+func (s *Site) settle(withStates bool) {
+	s.settling, s.settlingAll = true, withStates
+	if !withStates {
+		return
+	}
+	for _, t := range s.tasks {
+		// The keeper has no state of a task at home, but can replay any other.
+		if !t.owesState && (s.config.Home || t.engine != nil && t.progress.Steps != t.savedSteps) {
+			t.owesState = true
+			s.owedStates++
+			s.prod(t)
+		}
+	}
+}
+
+// Next returns the next message for the keeper, if there is one. The message is
+// good until the following call.
+func (s *Site) Next() *traffic.Message {
+	if s.taken == len(s.outbox) {
+		clear(s.outbox)
+		s.outbox, s.taken = s.outbox[:0], 0
+		if s.poll(); len(s.outbox) == 0 {
+			return nil
+		}
+	}
+	s.taken++
+	return &s.outbox[s.taken-1]
+}
+
+// poll reports the conditions that only matter once all else has been said.
+func (s *Site) poll() {
+	s.flushOutput()
+	switch {
+	case s.closed:
+	case s.settling:
+		if s.owedStates == 0 && (s.active == 0 || !s.held && s.settlingAll) {
+			s.settling = false
+			s.sendSamples()
+			s.emit(traffic.Message{Kind: traffic.Settled})
+		}
+	case s.held || s.active > 0:
+	case s.steps.exhausted() && !s.steps.told && (!s.steps.final || s.steps.starvedAt != ""):
+		s.sendSamples()
+		s.emit(traffic.Message{Kind: traffic.Spent, Text: s.steps.starvedAt})
+		s.steps.told, s.steps.starvedAt = true, ""
+	case s.stuck == len(s.tasks) && s.toldIdle != s.handled+1:
+		s.toldIdle = s.handled + 1
+		s.emit(traffic.Message{Kind: traffic.Idle, Count: s.handled, Flag: s.asking > 0})
+	}
+}
+
+// emit sends m behind all the output that came before it.
+func (s *Site) emit(m traffic.Message) {
+	s.flushOutput()
+	s.push(m)
+}
+
+func (s *Site) push(m traffic.Message) {
+	m.Spent = s.steps.spent
+	s.outbox = append(s.outbox, m)
+}
+
+// report sends a message about a task, behind the answers that led to it.
+func (s *Site) report(t *task, m traffic.Message) {
+	if !t.dropped {
+		s.sendLog(t)
+		m.Task, m.Epoch = t.id, t.epoch
+		s.emit(m)
+	}
+}
+
+// sendLog may overtake output: answers only have to be ahead of what follows them.
+func (s *Site) sendLog(t *task) {
+	if t.engine == nil {
+		return
+	}
+	if log := t.engine.TakeLog(); len(log) > 0 {
+		t.marks.Log += uint64(len(log))
+		t.unsaved += uint64(len(log))
+		s.push(traffic.Message{Kind: traffic.Log, Task: t.id, Epoch: t.epoch, Body: log})
+	}
+}
+
+func (s *Site) sendSamples() {
+	if !s.config.Mode.Profile {
+		return
+	}
+	body, _ := json.Marshal(s.profile.Samples()) // No field of a sample can fail to encode.
+	s.profile = engine.Profile{}
+	s.emit(traffic.Message{Kind: traffic.Samples, Body: body})
+}
+
+func (s *Site) log(t *task, event string) {
+	if s.config.Log != nil {
+		s.config.Log(t.id, event)
+	}
+}

@@ -1,0 +1,332 @@
+package site
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/wire"
+)
+
+// A wait is why a task is off the cores.
+type wait uint8
+
+const (
+	none wait = iota // It has or wants a core.
+	forSite
+	forOutput
+	forMove
+	forSleep
+	forMailOrTime
+	forHost
+	forDisk
+	forFile
+	// For these, nothing that is under way will end the wait.
+	forMail
+	forResult
+	forEmbedder
+)
+
+type reply struct {
+	given   bool
+	problem string
+	result  []byte
+	failure *wire.Failure
+}
+
+// A task is one stay of a task at this site. The site's lock guards all of it
+// but engine, which belongs to whoever has the task on a core.
+type task struct {
+	site   *Site
+	id     string
+	epoch  uint64
+	limit  uint64 // Its own, of memory.
+	engine *engine.Task
+
+	wait    wait
+	subject string // The task, tag, host or function that it waits for.
+	asked   bool   // The keeper owes it a reply.
+	reply   reply
+	inbox   map[string][][]byte
+	chores  []traffic.Message // What the keeper wants done with its state.
+	first   [1]traffic.Message
+
+	// marks.Log is the end of the log that the keeper has. The task stands at the
+	// start of what it has yet to recall.
+	marks wire.Marks
+	// The marks up to which it has been before, and must not be heard again.
+	effects, printed uint64
+
+	progress    engine.Progress
+	bytes       uint64 // What it counts for in the site's memory.
+	mail, stack uint64 // Parts of that.
+	unsaved     uint64 // What the keeper holds for it since its last checkpoint.
+	savedSteps  uint64
+	savedAt     time.Duration
+	wakeAt      time.Duration
+	timer       int // One more than its index in the site's timers.
+
+	departure *departure
+	*extra
+
+	movable, borrowed, offered, dropped, stalled bool
+	owesState, checkpointDue, collectDue, loose  bool
+	shared, retry                                bool
+}
+
+// extra holds what few tasks need.
+type extra struct {
+	arrival     *engine.Arrival
+	blockedOn   string
+	ctx         context.Context
+	cancel      context.CancelFunc
+	answer      chan []byte
+	done, total float64
+}
+
+func (t *task) rare() *extra {
+	if t.extra == nil {
+		t.extra = &extra{answer: make(chan []byte, 1)}
+		t.ctx, t.cancel = context.WithCancel(context.Background())
+	}
+	return t.extra
+}
+
+func (s *Site) newTask(start *traffic.Message) *task {
+	if old := s.tasks[start.Task]; old != nil {
+		s.drop(old)
+	}
+	t := &task{site: s, id: start.Task, epoch: start.Epoch, limit: start.Count, wait: forMove}
+	t.chores = t.first[:0]
+	s.tasks[t.id] = t
+	return t
+}
+
+// attach makes a loaded state the task's own.
+func (s *Site) attach(t *task, loaded *engine.Task, start *traffic.Message) {
+	t.engine, t.movable, t.progress = loaded, start.Flag, loaded.Progress()
+	t.savedSteps, t.savedAt = t.progress.Steps, s.clock.lastTick
+	// Mail that came while it was being loaded is newer than what it brings.
+	early, earlyCount := t.inbox, t.marks.Mail
+	t.marks, t.inbox, t.mail = start.Saved.Marks, nil, 0
+	for _, letter := range start.Saved.Inbox {
+		t.put(letter.Tag, letter.Value)
+	}
+	var log []byte
+	if since := start.Since; since != nil {
+		log, t.effects, t.printed = since.Log, since.Effects, since.Printed
+		t.marks.Log += uint64(len(log))
+		t.marks.Mail += uint64(len(since.Mail))
+		for _, letter := range since.Mail {
+			t.put(letter.Tag, letter.Value)
+		}
+	}
+	t.marks.Mail += earlyCount
+	for tag, values := range early {
+		for _, value := range values {
+			t.put(tag, value)
+		}
+	}
+	loaded.Settle(s.config.Surroundings)
+	loaded.Attach(t, log, !s.config.Home)
+}
+
+// letterCost is about what a letter takes beside its value.
+const letterCost = 48
+
+func (t *task) put(tag string, value []byte) {
+	if t.inbox == nil {
+		t.inbox = map[string][][]byte{}
+	}
+	t.inbox[tag] = append(t.inbox[tag], value)
+	t.mail += uint64(len(value)) + letterCost
+}
+
+func (t *task) take(tag string) (value []byte, ok bool) {
+	values := t.inbox[tag]
+	if len(values) == 0 {
+		return nil, false
+	}
+	value, values[0] = values[0], nil
+	if t.inbox[tag] = values[1:]; len(values) == 1 {
+		delete(t.inbox, tag)
+	}
+	t.mail -= uint64(len(value)) + letterCost
+	return value, true
+}
+
+func (s *Site) deliver(t *task, tag string, value []byte) {
+	t.put(tag, value)
+	t.marks.Mail++
+	t.unsaved += uint64(len(value)) + letterCost
+	if s.account(t); (t.wait == forMail || t.wait == forMailOrTime) && t.subject == tag || t.overfull() {
+		s.wake(t)
+	}
+}
+
+// wake has a task look again at what it waits for.
+func (s *Site) wake(t *task) {
+	if t.wait == none {
+		return
+	}
+	if t.wait >= forMail {
+		s.stuck--
+	}
+	if t.wait == forEmbedder {
+		s.asking--
+	}
+	s.clock.remove(t)
+	t.wait = none
+	s.active++
+	s.config.Cores.Put(t)
+}
+
+// prod gets a task's attention even if it is running.
+func (s *Site) prod(t *task) {
+	if t.wait == none && t.engine != nil && slices.Contains(s.onCore, t) {
+		t.engine.Interrupt()
+	}
+	s.wake(t)
+}
+
+func (s *Site) assign(t *task, m *traffic.Message) {
+	t.chores = append(t.chores, *m)
+	s.prod(t)
+}
+
+func (s *Site) interruptAll() {
+	for _, t := range s.onCore {
+		s.prod(t)
+	}
+}
+
+func (s *Site) park(t *task, why wait) {
+	t.wait = why
+	s.active--
+	switch {
+	case t.dropped:
+		t.wait = forMove
+	case why >= forMail:
+		if s.stuck++; why == forEmbedder {
+			s.asking++
+		}
+	case why <= forOutput && !t.stalled:
+		t.stalled, s.stalled = true, append(s.stalled, t)
+	}
+}
+
+// release wakes the tasks that wait for the site, if they might now run.
+func (s *Site) release() {
+	if s.held {
+		return
+	}
+	for _, t := range s.stalled {
+		if t.stalled = false; t.wait <= forOutput && !t.dropped {
+			s.wake(t)
+		}
+	}
+	clear(s.stalled)
+	s.stalled = s.stalled[:0]
+}
+
+func (s *Site) wakeAsking() {
+	for _, t := range s.tasks {
+		if s.asking == 0 {
+			return
+		}
+		if t.wait == forEmbedder {
+			s.wake(t)
+		}
+	}
+}
+
+// drop ends a stay. Its next turn frees its memory.
+func (s *Site) drop(t *task) {
+	delete(s.tasks, t.id)
+	s.excuse(t)
+	t.dropped = true
+	s.account(t)
+	if t.extra != nil {
+		t.cancel()
+	}
+	s.prod(t)
+}
+
+// excuse stops the site from waiting for a task's state or size.
+func (s *Site) excuse(t *task) {
+	if t.owesState {
+		t.owesState = false
+		s.owedStates--
+	}
+	s.collected(t)
+}
+
+func (t *task) free() {
+	if t.departure != nil {
+		t.departure.Close()
+	}
+	if t.extra != nil && t.arrival != nil {
+		t.arrival.Close()
+	}
+	if t.engine != nil {
+		t.engine.Close()
+	}
+}
+
+func (t *task) childID() string {
+	t.marks.Children++
+	count := strconv.FormatUint(t.marks.Children, 10)
+	if t.id == traffic.Main {
+		return count
+	}
+	return t.id + "/" + count
+}
+
+func (s *Site) statuses() []traffic.TaskStatus {
+	list := make([]traffic.TaskStatus, 0, len(s.tasks))
+	for _, t := range s.tasks {
+		if t.engine == nil {
+			continue
+		}
+		status := traffic.TaskStatus{
+			ID: t.id, Steps: t.progress.Steps, NativeSteps: t.progress.NativeSteps, HeapBytes: t.progress.HeapBytes, WaitingFor: t.waitingFor(),
+		}
+		if t.wait >= forSleep {
+			status.Place = t.engine.Place()
+		}
+		if t.extra != nil {
+			status.Done, status.Total = t.done, t.total
+		}
+		list = append(list, status)
+	}
+	return list
+}
+
+func (t *task) waitingFor() string {
+	switch t.wait {
+	case forOutput:
+		return "its output to be read"
+	case forSleep:
+		return "sleep"
+	case forMail, forMailOrTime:
+		return fmt.Sprintf("a message tagged %q", t.subject)
+	case forResult:
+		return traffic.Name(t.subject)
+	case forHost:
+		return "a host"
+	case forFile:
+		return fmt.Sprintf("its home, for %q", t.subject)
+	case forDisk:
+		return "checkpoint"
+	case forEmbedder:
+		return t.subject
+	}
+	if t.extra != nil {
+		return t.blockedOn
+	}
+	return ""
+}

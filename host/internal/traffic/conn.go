@@ -1,0 +1,41 @@
+package traffic
+
+import (
+	"time"
+
+	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/wire"
+)
+
+// A Conn delivers frames in order until it breaks.
+type Conn interface {
+	// Send never waits. A failure shows in Receive.
+	Send(Frame)
+	Receive() (Frame, error)
+	// Close ends Receive on both sides, after what was sent has been delivered.
+	Close()
+}
+
+// Transmit sends what the line has ready.
+func (l *Line) Transmit(conn Conn) {
+	for frame, ok := l.Next(); ok; frame, ok = l.Next() {
+		conn.Send(frame)
+	}
+}
+
+// Terms say how a site is to run a job's tasks.
+type Terms struct {
+	Job     string    `json:"job"`
+	Program wire.Hash `json:"program"`
+	// Session names the site. With Resume, it is one that the host should have already.
+	Session string `json:"session"`
+	Resume  bool   `json:"resume,omitzero"`
+	// Keeper is the ID of the process that keeps the job.
+	Keeper string      `json:"keeper"`
+	Mode   engine.Mode `json:"mode"`
+	// Checkpoints says that the keeper has somewhere to keep a checkpoint().
+	Checkpoints bool          `json:"checkpoints"`
+	Every       time.Duration `json:"every"`   // Between a task's own checkpoints, or 0.
+	Elapsed     time.Duration `json:"elapsed"` // The job's clock.
+}
+

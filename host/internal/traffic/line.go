@@ -1,0 +1,82 @@
+package traffic
+
+import (
+	"errors"
+
+	"github.com/godwit-vm/godwit/wire"
+)
+
+// A frame of ackFrom bytes is acknowledged at once, so that its sender can let go of it.
+const ackFrom = 64 << 10
+
+// A Frame is some messages, and the news of what its sender has received.
+type Frame struct {
+	Number uint64 `json:"number,omitzero"` // From 1. It is 0 if there are no messages.
+	Heard  uint64 `json:"heard,omitzero"`
+	Data   []byte `json:"-"`
+}
+
+// A Line is one end of the talk between a keeper and a site. It keeps what it
+// sends until the other end has it, so the talk outlives any one connection,
+// and frames may be lost, repeated or late. The zero value is ready to use.
+type Line struct {
+	open    []byte
+	unheard [][]byte // The frames from number acked+1 on.
+	acked   uint64
+	sent    int // How many of unheard.
+	backlog int
+	heard   uint64
+	owesAck bool
+}
+
+// Put adds a message to the next frame.
+func (l *Line) Put(m *Message) {
+	c := wire.NewWriter(l.open)
+	m.code(c)
+	l.backlog += len(c.Data()) - len(l.open)
+	l.open = c.Data()
+}
+
+// Backlog returns the bytes that the other end is not known to have.
+func (l *Line) Backlog() int { return l.backlog }
+
+// Next returns a frame to send, if there is one.
+func (l *Line) Next() (Frame, bool) {
+	if l.sent == len(l.unheard) && len(l.open) > 0 {
+		l.unheard, l.open = append(l.unheard, l.open), nil
+	}
+	frame, due := Frame{Heard: l.heard}, l.owesAck
+	if l.owesAck = false; l.sent < len(l.unheard) {
+		frame.Number, frame.Data, due = l.acked+uint64(l.sent)+1, l.unheard[l.sent], true
+		l.sent++
+	}
+	return frame, due
+}
+
+// Nudge makes sure that a frame is sent, if only as a sign of life.
+func (l *Line) Nudge() { l.owesAck = true }
+
+// Rewind has all sent again that may have been lost.
+func (l *Line) Rewind() { l.sent, l.owesAck = 0, true }
+
+// Accept takes a frame, and passes its messages to handle if it is the next.
+func (l *Line) Accept(f Frame, handle func(*Message)) error {
+	for ; l.acked < f.Heard && len(l.unheard) > 0; l.acked++ {
+		l.backlog -= len(l.unheard[0])
+		l.unheard[0] = nil
+		l.unheard, l.sent = l.unheard[1:], max(l.sent-1, 0)
+	}
+	if f.Number != l.heard+1 {
+		return nil
+	}
+	l.heard++
+	l.owesAck = l.owesAck || len(f.Data) >= ackFrom
+	for c := wire.NewReader(f.Data); len(c.Data()) > 0; {
+		var m Message
+		if m.code(c); c.Failed() {
+			return errors.New("it sent a malformed message")
+		}
+		handle(&m)
+	}
+	return nil
+}

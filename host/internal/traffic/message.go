@@ -1,0 +1,174 @@
+// Package traffic defines what a job's keeper and its sites say to each other,
+// and the Line that delivers it once and in order. It does no I/O.
+//
+// The talk is the same whether a site is in the keeper's own process or on
+// another machine, so whatever works at home works away.
+package traffic
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/godwit-vm/godwit/wire"
+)
+
+// A Kind says what a message means, and so which of its fields are set.
+type Kind uint64
+
+// From the keeper, about one task.
+const (
+	// Start runs a task from Saved, and Since if it has run before. Count is its
+	// own memory limit. Flag says that it may be moved to spread the load.
+	Start Kind = iota + 1
+	// Arrive is Start at the end of a move, and is answered by Started or Refused.
+	// Saved has the rest of the heap, if Changes came first. Text is Asked if the
+	// move answers the task's own migrate().
+	Arrive
+	Leave   // Stop the task and Offer it. Flag allows sending its heap ahead.
+	Measure // Send a Checkpoint with Flag set, and run on.
+	Stay    // The move has failed, so run on.
+	Drop    // This copy must never run again.
+	Mail    // The next letter, with tag Text and value Body.
+	Result  // Peer has ended with Body or Failure.
+	Reply   // To Migrate, Reach or Keep. Text is the problem, if any.
+	Answer  // To Call: Body.
+)
+
+// From the keeper, about the site.
+const (
+	Hold    Kind = iota + 20 // Run no task until Go.
+	Go                       // A new site starts out held.
+	Settle                   // Say Settled once no task runs or, with Flag, all have sent a Checkpoint.
+	Allow                    // Run until Spent is Count. With Flag that is the job's limit, and else a pause.
+	Printed                  // Count more bytes of output have been written.
+	Inquire                  // Send Status.
+	Bye                      // Drop every task.
+)
+
+// Both ways, since the keeper passes them between the two ends of a move.
+const (
+	Changes Kind = iota + 40 // Body is a part of the heap. From the source, Count is how much of Whole is covered; to the target, the task's memory limit.
+	Applied                  // Count bytes of Changes have been taken in.
+)
+
+// From a site, about one task. Output, Spawn, Send and Cancel are its effects,
+// and each has the task's Log ahead of it.
+const (
+	Output     Kind = iota + 50 // Body, to standard error if Flag is set.
+	Spawn                       // Peer, from Saved, on host Text, with memory limit Count, after Names.
+	Send                        // To Peer, with tag Text and value Body.
+	Cancel                      // Peer.
+	Log                         // Body is more answers.
+	Watch                       // Send the Result of Peer when there is one.
+	Migrate                     // To host Text.
+	Reach                       // Is there a host called Text?
+	Keep                        // The task has called checkpoint().
+	Call                        // Body is for the home. Count numbers it, if it must not be made twice.
+	Checkpoint                  // Saved.
+	Offer                       // Saved. With Flag its state is only the rest of the heap. With no Saved, the task has stopped and that will follow.
+	Backup                      // Saved is the whole of what the home has just offered with Flag.
+	Started                     // It has arrived.
+	Refused                     // Text says why. With Flag, another host might take it.
+	End                         // Body or Failure. Saved has the steps, and Count the heap. With Flag the job ends too.
+	Exit                        // Like End, with the exit code in Body.
+)
+
+// From a site, about itself.
+const (
+	Settled Kind = iota + 80
+	Spent        // No task can run for lack of steps. Text is the place of one.
+	Idle         // After Count messages, all tasks wait for other tasks or, with Flag, some for the embedder.
+	Load         // Count tasks want a core. Names are some that it could spare.
+	Status       // Body is a list of TaskStatus in JSON.
+	Samples      // Body is more of the profile, in JSON.
+	Full         // The tasks together are over the job's limit of memory: Failure.
+	Evict        // The host wants to be rid of its tasks.
+)
+
+// Whole stands for all of a heap.
+const Whole = 1000
+
+// Asked is the Text of an Arrive that the task asked for itself.
+const Asked = "asked"
+
+// A Message is its Kind and the fields that the kind calls for.
+type Message struct {
+	Kind Kind
+	Task string
+	// Epoch names one stay of the task on one site. Only the keeper gives them out,
+	// and it ignores whatever an older one says.
+	Epoch uint64
+	// Move is the epoch that a move would begin, in Leave, Offer, Changes and Applied at its source.
+	Move uint64
+	// Spent is the steps that the site has run so far, in all that it sends.
+	Spent uint64
+
+	Peer, Text string
+	Count      uint64
+	Flag       bool
+	Body       []byte
+	Names      []string
+	Saved      *wire.Checkpoint
+	Since      *wire.Since
+	Failure    *wire.Failure
+}
+
+func (m *Message) code(c *wire.Coder) {
+	c.Uint((*uint64)(&m.Kind))
+	c.Text(&m.Task)
+	c.Uint(&m.Epoch)
+	c.Uint(&m.Move)
+	c.Uint(&m.Spent)
+	c.Text(&m.Peer)
+	c.Text(&m.Text)
+	c.Uint(&m.Count)
+	c.Flag(&m.Flag)
+	c.Bytes(&m.Body)
+	c.Texts(&m.Names)
+	c.Checkpoint(&m.Saved)
+	c.Since(&m.Since)
+	c.Failure(&m.Failure)
+}
+
+// TaskStatus is what is known of a task.
+type TaskStatus struct {
+	ID          string `json:"id"`
+	Host        string `json:"host"`
+	State       string `json:"state"` // running, waiting, moving or unreachable
+	Steps       uint64 `json:"steps"`
+	NativeSteps uint64 `json:"native_steps,omitzero"`
+	HeapBytes   uint64 `json:"heap_bytes"`
+	WaitingFor  string `json:"waiting_for"`
+	// Place is the file and line at which a waiting task stands.
+	Place string `json:"place,omitzero"`
+	// What the task last gave to task.progress.
+	Done  float64 `json:"done,omitzero"`
+	Total float64 `json:"total,omitzero"`
+}
+
+// Main is the id of a job's main task.
+const Main = ""
+
+// Name returns how a message to the user calls a task.
+func Name(id string) string {
+	if id == Main {
+		return "the main task"
+	}
+	return "task " + id
+}
+
+// CompareIDs puts parents before their children, and those in the order of their birth.
+func CompareIDs(a, b string) int {
+	for a != b {
+		var first, second string
+		first, a, _ = strings.Cut(a, "/")
+		second, b, _ = strings.Cut(b, "/")
+		if order := cmp.Or(len(first)-len(second), cmp.Compare(first, second)); order != 0 {
+			return order
+		}
+	}
+	return 0
+}
+
+// Parent returns the id of the task that spawned another.
+func Parent(id string) string { return id[:max(strings.LastIndexByte(id, '/'), 0)] }

@@ -1,0 +1,145 @@
+package stdlib
+
+import (
+	"math"
+	"time"
+
+	"github.com/godwit-vm/godwit/vm"
+	"github.com/godwit-vm/godwit/vm/bytecode"
+)
+
+const (
+	spawnName    = "task.spawn"
+	awaitName    = "task.await"
+	selfName     = "task.self"
+	parentName   = "task.parent"
+	sendName     = "task.send"
+	receiveName  = "task.receive"
+	cancelName   = "task.cancel"
+	progressName = "task.progress"
+)
+
+// The requests that concern other tasks. A task is known by its id in the job.
+type (
+	// Spawn asks for a new task: see [GrantSpawn].
+	Spawn struct {
+		On, Memory string // "" if not given
+		After      []string
+	}
+	// Await asks for a task's result: see [GrantValue].
+	Await struct{ Task string }
+	// Identify asks for the task's own handle, or its parent's: see [GrantHandle].
+	Identify struct{ Parent bool }
+	// Send asks for a message to be passed on: see [GrantSend].
+	Send struct{ To, Tag string }
+	// Receive asks for the oldest message with a tag: see [GrantValue].
+	Receive struct {
+		Tag   string
+		Timed bool
+		Until time.Duration // by [World.Elapsed]
+	}
+	// Cancel asks for a task to be ended.
+	Cancel struct{ Task string }
+	// Progress says how far the task has come.
+	Progress struct{ Done, Total float64 }
+	// Malformed is a call whose types no compiler would give it. Refuse it.
+	Malformed struct{}
+)
+
+func (Spawn) request()     {}
+func (Await) request()     {}
+func (Identify) request()  {}
+func (Send) request()      {}
+func (Receive) request()   {}
+func (Cancel) request()    {}
+func (Progress) request()  {}
+func (Malformed) request() {}
+
+func taskRequestOf(c *vm.Call) (request Request) {
+	// The signatures leave some types open, and a Value panics at the wrong one.
+	defer func() {
+		if recover() != nil {
+			request = Malformed{}
+		}
+	}()
+	switch c.Name() {
+	case spawnName:
+		return spawnIn(c)
+	case awaitName:
+		return Await{c.Arg(0).Handle()}
+	case selfName, parentName:
+		return Identify{c.Name() == parentName}
+	case sendName:
+		return Send{c.Arg(0).Handle(), c.Str(1)}
+	case receiveName:
+		note, _ := c.Note()
+		return Receive{c.Str(0), len(note) > 0, deadlineIn(note)}
+	case cancelName:
+		return Cancel{c.Arg(0).Handle()}
+	case progressName:
+		return Progress{c.Float(0), c.Float(1)}
+	}
+	return nil
+}
+
+func spawnIn(c *vm.Call) Request {
+	if c.NumArgs() == 1 {
+		return plainSpawn
+	}
+	spawn, after := Spawn{On: c.Str(1), Memory: c.Str(2)}, c.Arg(3)
+	for i := range after.Len() {
+		spawn.After = append(spawn.After, after.Index(i).Handle())
+	}
+	return spawn
+}
+
+var plainSpawn Request = Spawn{}
+
+// receive notes its deadline as sleep does, and nothing if it has none.
+func receive(c *vm.Call, world World) {
+	note, waited := c.Note()
+	switch seconds := c.Float(1); {
+	case waited || math.IsInf(seconds, 1):
+		c.Wait(note)
+	case seconds >= 0:
+		waitUntil(c, world, seconds)
+	default:
+		c.Throw("value", "a timeout cannot be negative or nan; use timeout=max(0.0, seconds)")
+	}
+}
+
+// GrantSpawn answers a [Spawn] with the handle of id. It returns the new task's
+// state for [vm.Program.Restore], or nil if the call failed.
+func GrantSpawn(task *vm.Task, id string) (state []byte) {
+	task.Answer(func(c *vm.Call) {
+		child := c.AppendChild(make([]byte, 0, 80), c.Arg(0))
+		c.Return(c.NewHandle(c.ResultType(), id))
+		state = child
+	})
+	return state
+}
+
+// GrantSend answers a [Send], and returns the message.
+func GrantSend(task *vm.Task) (message []byte) {
+	task.Answer(func(c *vm.Call) { message = c.Arg(2).AppendMessage(nil) })
+	return message
+}
+
+// GrantHandle answers an [Identify].
+func GrantHandle(task *vm.Task, id string) {
+	task.Answer(func(c *vm.Call) { c.Return(c.NewHandle(c.ResultType(), id)) })
+}
+
+// GrantValue answers an [Await] or a [Receive] with what [vm.Value.AppendMessage] gave.
+func GrantValue(task *vm.Task, message []byte) {
+	task.Answer(func(c *vm.Call) {
+		if c.ResultType() == bytecode.Void {
+			return
+		}
+		if value, err := c.ReadMessage(message); err != nil {
+			c.Throw("task", "%v", err)
+		} else {
+			c.Return(value)
+		}
+	})
+}

@@ -1,0 +1,66 @@
+package wire
+
+// A Coder writes or reads fields as the file formats do, for the messages that
+// hosts exchange. The same calls serve both directions.
+type Coder coder
+
+// NewWriter returns a Coder that appends to out.
+func NewWriter(out []byte) *Coder { return &Coder{data: out} }
+
+// NewReader returns a Coder that reads data. The bytes that it gives point into data.
+func NewReader(data []byte) *Coder { return &Coder{data: data, reading: true} }
+
+// Data returns what has been written, or what is left to read.
+func (c *Coder) Data() []byte { return c.data }
+
+// Failed reports whether something malformed was read.
+func (c *Coder) Failed() bool { return c.failed }
+
+// Uint codes a number.
+func (c *Coder) Uint(field *uint64) { unsigned((*coder)(c), field) }
+
+// Flag codes a bool.
+func (c *Coder) Flag(field *bool) { (*coder)(c).flag(field) }
+
+// Text codes a string.
+func (c *Coder) Text(field *string) { (*coder)(c).text(field) }
+
+// Texts codes a list of strings.
+func (c *Coder) Texts(field *[]string) { list((*coder)(c), field, (*coder).text) }
+
+// Bytes codes a run of bytes.
+func (c *Coder) Bytes(field *[]byte) { (*coder)(c).bytes(field) }
+
+// Checkpoint codes one with its state, or nil.
+func (c *Coder) Checkpoint(field **Checkpoint) {
+	optional((*coder)(c), field, func(c *coder, saved *Checkpoint) {
+		c.checkpoint(saved)
+		c.flag(&saved.Raw)
+		c.bytes(&saved.State)
+	})
+}
+
+// Since codes one, or nil.
+func (c *Coder) Since(field **Since) { optional((*coder)(c), field, (*coder).since) }
+
+// Failure codes one, or nil.
+func (c *Coder) Failure(field **Failure) { optional((*coder)(c), field, (*coder).failure) }
+
+func (c *coder) bytes(field *[]byte) {
+	if n := c.length(len(*field)); !c.reading {
+		c.data = append(c.data, *field...)
+	} else if n > 0 {
+		*field, c.data = c.data[:n:n], c.data[n:]
+	}
+}
+
+func optional[T any](c *coder, field **T, code func(*coder, *T)) {
+	present := *field != nil
+	if c.flag(&present); !present {
+		return
+	}
+	if c.reading {
+		*field = new(T)
+	}
+	code(c, *field)
+}

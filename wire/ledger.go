@@ -1,0 +1,188 @@
+package wire
+
+import "math"
+
+// A Ledger is what joins the tasks of a saved job: who has sent what, who waits
+// to start, and how others ended.
+type Ledger struct {
+	Live  []Record // One for each of the snapshot's tasks, in their order.
+	Ended []Ending
+	// The steps that the ended tasks took.
+	Steps, NativeSteps uint64
+}
+
+// A Record is all that is needed to go on with a task.
+type Record struct {
+	ID     string   // Its parent's, a slash and a count. The main task's is empty.
+	On     string   // The host that it was put on, if it was.
+	Memory uint64   // Its own limit, or 0.
+	After  []string // The tasks that must end before it starts.
+	Saved  Checkpoint
+	Since  Since
+	// Replies are the home's answers to the calls since the checkpoint that
+	// must not be made twice.
+	Replies []Reply
+}
+
+// A Checkpoint is a task at one moment.
+type Checkpoint struct {
+	// State is a PackedTask or, if Raw, the bare state of a task that has never run.
+	State              []byte
+	Raw                bool
+	Steps, NativeSteps uint64
+	Marks              Marks
+	Inbox              []Letter // Delivered, but not yet received by the program.
+}
+
+// Marks count what a task has done in its life. They let a task that repeats
+// lost work tell what has already happened.
+type Marks struct {
+	Effects  uint64 // Spawns, sends and cancels.
+	Printed  uint64 // Bytes, of both streams.
+	Log      uint64 // Bytes of logged answers.
+	Mail     uint64 // Letters delivered.
+	Children uint64
+	Calls    uint64 // Those to its home that must not be made twice.
+}
+
+// Since is what has happened to a task after a checkpoint.
+type Since struct {
+	Log  []byte // The answers that it got.
+	Mail []Letter
+	// The marks up to which its effects and output have taken place.
+	Effects, Printed uint64
+}
+
+// A Letter is a message from one task to another.
+type Letter struct {
+	Tag   string
+	Value []byte
+}
+
+// A Reply is the home's answer to the call that raised Marks.Calls to Call.
+type Reply struct {
+	Call uint64
+	Data []byte
+}
+
+// An Ending is a task's result or its failure.
+type Ending struct {
+	ID      string
+	Result  []byte
+	Failure *Failure
+}
+
+// A Failure is an error that ended a task.
+type Failure struct {
+	Kind, Message, Trace string
+}
+
+// Packed returns the state as a section of a snapshot.
+func (c *Checkpoint) Packed(id string) PackedTask {
+	if !c.Raw {
+		return c.State
+	}
+	raw := coder{}
+	raw.task(&Task{ID: id})
+	return pack(append(raw.data, c.State...))
+}
+
+// SetTasks gives the snapshot the tasks of a ledger, and the ledger too if it is needed.
+func (s *Snapshot) SetTasks(ledger *Ledger) {
+	s.Ledger, s.Tasks = ledger, make([]PackedTask, len(ledger.Live))
+	for i := range ledger.Live {
+		s.Tasks[i] = ledger.Live[i].Saved.Packed(ledger.Live[i].ID)
+	}
+	if main := &ledger.Live[0]; len(ledger.Live) == 1 && main.Saved.Marks.Children == 0 && main.standsAlone() {
+		s.Ledger = nil
+	}
+}
+
+// standsAlone reports whether the task's state is all there is to know.
+func (r *Record) standsAlone() bool {
+	return len(r.Saved.Inbox)+len(r.Since.Log)+len(r.Since.Mail)+len(r.Replies) == 0 &&
+		r.Since.Effects <= r.Saved.Marks.Effects && r.Since.Printed <= r.Saved.Marks.Printed
+}
+
+func (l *Ledger) pack() []byte {
+	c := coder{}
+	c.ledger(l)
+	return pack(c.data)
+}
+
+// unpack reads the section at the start of data, and gives each record its state.
+func (l *Ledger) unpack(data []byte, tasks []PackedTask) (rest []byte, err error) {
+	section, rest, err := cutSection(data, "ledger")
+	if err != nil {
+		return nil, err
+	}
+	raw, err := unpack(section, "ledger", math.MaxInt32-64)
+	if err != nil {
+		return nil, err
+	}
+	c := coder{data: raw, reading: true}
+	c.ledger(l)
+	if err := c.finish("ledger"); err != nil {
+		return nil, err
+	}
+	if len(l.Live) != len(tasks) || l.Live[0].ID != "" || len(l.Live[0].After) > 0 {
+		return nil, damaged("ledger", "does not match its tasks")
+	}
+	seen := make(map[string]bool, len(tasks))
+	for i := range l.Live {
+		r := &l.Live[i]
+		if seen[r.ID] {
+			return nil, damaged("ledger", "lists a task twice")
+		}
+		seen[r.ID], r.Saved.State = true, tasks[i]
+	}
+	return rest, nil
+}
+
+func (c *coder) ledger(l *Ledger) {
+	list(c, &l.Live, func(c *coder, r *Record) {
+		c.text(&r.ID)
+		c.text(&r.On)
+		unsigned(c, &r.Memory)
+		list(c, &r.After, (*coder).text)
+		c.checkpoint(&r.Saved)
+		c.since(&r.Since)
+		list(c, &r.Replies, func(c *coder, r *Reply) {
+			unsigned(c, &r.Call)
+			c.bytes(&r.Data)
+		})
+	})
+	list(c, &l.Ended, func(c *coder, e *Ending) {
+		c.text(&e.ID)
+		c.bytes(&e.Result)
+		optional(c, &e.Failure, (*coder).failure)
+	})
+	unsigned(c, &l.Steps)
+	unsigned(c, &l.NativeSteps)
+}
+
+func (c *coder) checkpoint(saved *Checkpoint) {
+	m := &saved.Marks
+	for _, field := range [...]*uint64{&saved.Steps, &saved.NativeSteps, &m.Effects, &m.Printed, &m.Log, &m.Mail, &m.Children, &m.Calls} {
+		unsigned(c, field)
+	}
+	list(c, &saved.Inbox, (*coder).letter)
+}
+
+func (c *coder) since(s *Since) {
+	c.bytes(&s.Log)
+	list(c, &s.Mail, (*coder).letter)
+	unsigned(c, &s.Effects)
+	unsigned(c, &s.Printed)
+}
+
+func (c *coder) letter(l *Letter) {
+	c.text(&l.Tag)
+	c.bytes(&l.Value)
+}
+
+func (c *coder) failure(f *Failure) {
+	c.text(&f.Kind)
+	c.text(&f.Message)
+	c.text(&f.Trace)
+}
