@@ -165,8 +165,6 @@ func (s *Snapshot) unpackJob(section []byte) (tasks int, err error) {
 		return 0, damaged("job", "belongs to another program")
 	case tasks == 0:
 		return 0, damaged("job", "has no task")
-	case tasks > 1 && s.Ledger == nil:
-		return 0, damaged("job", "has several tasks and no ledger")
 	}
 	return tasks, nil
 }

@@ -72,6 +72,9 @@ func spell(params []wire.Param) string {
 // resume always goes on with the snapshot's own bytecode: its positions mean
 // nothing in what another release makes of the same source.
 func resume(s *wire.Snapshot, known *Program, mode Mode) (*Job, error) {
+	if len(s.Tasks) > 1 && s.Ledger == nil {
+		return nil, fmt.Errorf("%w: it has several tasks and no ledger", wire.ErrDamaged)
+	}
 	j := &Job{program: known, facts: s.Job, mode: mode, ledger: s.Ledger, format: s.Format}
 	var err error
 	if known == nil || known.file != s.Program {
