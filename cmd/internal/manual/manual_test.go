@@ -23,6 +23,9 @@ var promised = map[string]string{
 	"heap":   "push pop peek",
 	"math":   "pi e inf nan max_int min_int sqrt cbrt exp log log2 log10 pow sin cos tan asin acos atan atan2 sinh cosh tanh hypot erf gamma floor ceil gcd is_nan is_inf",
 	"random": "seed float int normal choice shuffle",
+	"fs":     "read write append lines exists list remove mkdir open",
+	"file":   "read_line read write seek close",
+	"task":   "self parent send receive cancel progress",
 	"time":   "now elapsed",
 	"host":   "name peers os arch",
 }
