@@ -330,3 +330,6 @@ func (t *task) waitingFor() string {
 	}
 	return ""
 }
+
+// String names the stay.
+func (t *task) String() string { return t.id + "@" + strconv.FormatUint(t.epoch, 10) }

@@ -38,4 +38,3 @@ type Terms struct {
 	Every       time.Duration `json:"every"`   // Between a task's own checkpoints, or 0.
 	Elapsed     time.Duration `json:"elapsed"` // The job's clock.
 }
-

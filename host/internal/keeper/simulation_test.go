@@ -1,0 +1,179 @@
+package keeper_test
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/godwit-vm/godwit/host"
+	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/keeper"
+	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/wire"
+)
+
+// A simulation is a program, and a snapshot of it at its start.
+type simulation struct {
+	program *engine.Program
+	start   []byte
+	counts  map[string]int
+}
+
+func newSimulation(t *testing.T) *simulation {
+	program, err := host.Compile("testdata/busy.gw", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	job, err := program.Start(host.Options{Seed: new(int64(1))})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer job.Close()
+	start, err := job.Save()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return &simulation{(*engine.Program)(program), start, map[string]int{}}
+}
+
+// run plays one schedule, and returns the output with what is wrong, if anything.
+func (s *simulation) run(seed uint64, flaw flaw) (string, error) {
+	const patience = 40_000
+	w := &world{Rand: rand.New(rand.NewPCG(seed, 0)), program: s.program, flaw: flaw, counts: s.counts}
+	w.disk.snapshot = s.start
+	err := w.boot()
+	for steps, stormy := 0, w.IntN(4000); err == nil && w.outcome == nil; steps++ {
+		if w.calm, err = steps > stormy, w.step(); steps > stormy+patience {
+			err = errors.New("the job does not end")
+		}
+	}
+	if err == nil {
+		err = w.outcome.Err()
+	}
+	if failure, ok := errors.AsType[*engine.Failure](err); ok {
+		err = fmt.Errorf("%w\n%s", err, failure.Trace)
+	} else if err == nil {
+		err = checkOutput(string(w.output))
+	}
+	return string(w.output), err
+}
+
+// checkOutput demands each line once and in its order, and one history in them all.
+func checkOutput(output string) error {
+	const senders, count = 3, 6
+	stamps := map[string]*[senders][]int{"sent": {}, "got": {}}
+	total, waits := 0, 0
+	lines := strings.Split(strings.TrimSuffix(output, "\n"), "\n")
+	for _, line := range lines[:len(lines)-1] {
+		var what string
+		var id, i, stamp int
+		_, _ = fmt.Sscan(line, &what, &id, &i, &stamp) // A line that is cut short fails below.
+		switch {
+		case what == "waited" && id == waits+1:
+			waits++
+		case stamps[what] == nil || id >= senders || i != len(stamps[what][id]):
+			return fmt.Errorf("the line %q is out of place", line)
+		default:
+			stamps[what][id] = append(stamps[what][id], stamp)
+		}
+	}
+	for id, sent := range stamps["sent"] {
+		if len(sent) != count || !slices.Equal(sent, stamps["got"][id]) {
+			return fmt.Errorf("task %d sent %v, and %v came", id, sent, stamps["got"][id])
+		}
+		for _, stamp := range sent {
+			total += stamp
+		}
+	}
+	if want := fmt.Sprintf("end %d %[1]d %d 42", total, waits); lines[len(lines)-1] != want {
+		return fmt.Errorf("the last line should be %q", want)
+	}
+	return nil
+}
+
+func TestEveryScheduleGivesAnUndisturbedResult(t *testing.T) {
+	schedules := uint64(400)
+	if os.Getenv("GODWIT_SLOW") == "1" || os.Getenv("CI") == "true" {
+		schedules = 10_000
+	}
+	s := newSimulation(t)
+	for seed := range schedules {
+		if output, err := s.run(seed, flaw{}); err != nil {
+			t.Fatalf("seed %d: %v\n%s", seed, err, output)
+		}
+	}
+	t.Logf("in %d schedules: %v", schedules, s.counts)
+	for _, fault := range []string{"moves", "live moves", "recoveries", "false deaths", "crashes at a write"} {
+		if s.counts[fault] < int(schedules)/10 {
+			t.Errorf("there were only %d %s", s.counts[fault], fault)
+		}
+	}
+}
+
+func TestASeedGivesOneSchedule(t *testing.T) {
+	s := newSimulation(t)
+	for seed := range uint64(20) {
+		first, _ := s.run(seed, flaw{})
+		if again, _ := s.run(seed, flaw{}); again != first {
+			t.Fatalf("seed %d gave\n%s\nand then\n%s", seed, first, again)
+		}
+	}
+}
+
+func TestABrokenProtocolIsFoundOut(t *testing.T) {
+	restart := func(change func(*wire.Since)) flaw {
+		return flaw{toSite: func(_ *world, _ *place, m *traffic.Message) {
+			if m.Kind == traffic.Start && m.Since != nil {
+				change(m.Since)
+			}
+		}}
+	}
+	flaws := map[string]flaw{
+		"effects are repeated":   restart(func(s *wire.Since) { s.Effects = 0 }),
+		"output is repeated":     restart(func(s *wire.Since) { s.Printed = 0 }),
+		"mail is not kept":       restart(func(s *wire.Since) { s.Mail = nil }),
+		"answers are not logged": restart(func(s *wire.Since) { s.Log = nil }),
+		"frames count twice":     {doubles: true},
+		"a host that was given up is still heard": {toKeeper: func(w *world, p *place, m *traffic.Message) {
+			if p.seat.Gone() && m.Kind == traffic.Output {
+				w.Print(p.seat, false, m.Body)
+			}
+		}},
+	}
+	s := newSimulation(t)
+	for name, flaw := range flaws {
+		var err error
+		for seed := uint64(0); err == nil && seed < 300; seed++ {
+			_, err = s.run(seed, flaw)
+		}
+		if err == nil {
+			t.Errorf("no schedule shows that %s", name)
+		}
+	}
+}
+
+func TestSpreadEvensOutTheCores(t *testing.T) {
+	room := func(host string, cores, busy int) keeper.Room {
+		return keeper.Room{Host: host, Cores: cores, Busy: busy}
+	}
+	for _, c := range []struct {
+		rooms []keeper.Room
+		want  string
+	}{
+		{[]keeper.Room{room("home", 2, 2), room("a", 8, 0)}, ""},
+		{[]keeper.Room{room("home", 2, 3), room("a", 2, 2)}, ""},
+		{[]keeper.Room{room("home", 2, 4), room("a", 8, 0)}, "a a"},
+		{[]keeper.Room{room("home", 1, 8), room("a", 1, 0), room("b", 2, 0)}, "a b b b a b"},
+	} {
+		got := keeper.Spread(c.rooms, "home", 100)
+		want := strings.Fields(c.want)
+		slices.Sort(got)
+		if slices.Sort(want); !slices.Equal(got, want) {
+			t.Errorf("%v: tasks go to %v", c.rooms, got)
+		}
+	}
+}

@@ -1,0 +1,296 @@
+package keeper_test
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/godwit-vm/godwit/host/internal/cores"
+	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/keeper"
+	"github.com/godwit-vm/godwit/host/internal/site"
+	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/vm"
+	"github.com/godwit-vm/godwit/wire"
+)
+
+// A world runs the real keeper, sites, lines and vm on one goroutine. Only the
+// clock, the cores, the network and the disk are made up, all from one seed.
+type world struct {
+	*rand.Rand
+	program *engine.Program
+	flaw    flaw
+	now     time.Duration
+	// calm ends the faults, so that the job can finish.
+	calm bool
+
+	keeper  *keeper.Keeper
+	home    *place
+	places  []*place // With those that the keeper has given up, which may run on.
+	errands []func() // What the keeper has asked for, to be done in any order.
+	outcome *engine.Outcome
+	output  []byte
+	writes  []func() // To the disk, in order.
+
+	disk struct {
+		snapshot []byte
+		output   int
+	}
+	counts map[string]int
+}
+
+// A flaw breaks the protocol on purpose, by changing what passes through a place.
+type flaw struct {
+	toSite, toKeeper func(w *world, p *place, m *traffic.Message)
+	doubles          bool // A frame that comes twice is taken twice.
+}
+
+// A place is a site, its cores, and the two ends of its line.
+type place struct {
+	world     *world
+	site      *site.Site
+	seat      *keeper.Site
+	runnable  []cores.Runner
+	near, far traffic.Line
+	up, down  []traffic.Frame // In flight to the keeper, and from it.
+	dead, cut bool
+}
+
+func (p *place) Put(r cores.Runner) { p.runnable = append(p.runnable, r) }
+func (p *place) Spare() bool        { return false }
+func (p *place) Rouse()             {}
+func (p *place) Block(wait func())  { wait() }
+func (p *place) Size() int          { return 1 }
+func (p *place) Lock()              {}
+func (p *place) Unlock()            {}
+
+var simulated = engine.Mode{Engine: vm.EngineInterp, MaxMemory: 1 << 30}
+
+func (w *world) newPlace(name string, elapsed time.Duration) *place {
+	p := &place{world: w}
+	skew := time.Duration(w.Int64N(1e15))
+	p.site = site.New(site.Config{
+		Program: w.program, Mode: simulated, Surroundings: engine.Surroundings{HostName: name}, Home: name == engine.Home,
+		Checkpoints: true, Every: time.Duration(1+w.IntN(1000)) * time.Millisecond, LiveFrom: uint64(w.IntN(2)), Elapsed: elapsed,
+		Lock: p, Cores: p, Now: func() time.Duration { return w.now + skew }, Alarm: func(time.Duration) {}, Flush: p.flush,
+	})
+	p.seat = &keeper.Site{Name: name, Send: func(m *traffic.Message) {
+		if w.flaw.toSite != nil {
+			w.flaw.toSite(w, p, m)
+		}
+		if name == engine.Home {
+			p.site.Handle(m)
+		} else {
+			p.near.Put(m)
+		}
+	}}
+	w.places = append(w.places, p)
+	return p
+}
+
+// boot starts a keeper from the disk, as after a crash. All earlier sites are deserted.
+func (w *world) boot() error {
+	s, err := wire.DecodeSnapshot(w.disk.snapshot, w.program.File())
+	if err != nil {
+		return err
+	}
+	if s.Ledger == nil {
+		s.Ledger = &wire.Ledger{Live: []wire.Record{{Saved: wire.Checkpoint{State: s.Tasks[0]}}}}
+	}
+	w.places, w.errands, w.writes, w.output = nil, nil, nil, w.output[:w.disk.output]
+	w.home = w.newPlace(engine.Home, 0)
+	w.keeper = keeper.New(keeper.Config{Outside: w, Home: w.home.seat, Ledger: s.Ledger})
+	w.keeper.Go(engine.Never)
+	return nil
+}
+
+func (p *place) flush() {
+	for m := p.site.Next(); m != nil; m = p.site.Next() {
+		if p == p.world.home {
+			p.toKeeper(m)
+		} else {
+			p.far.Put(m)
+		}
+	}
+	for frame, ok := p.far.Next(); ok; frame, ok = p.far.Next() {
+		p.up = append(p.up, frame)
+	}
+	for frame, ok := p.near.Next(); ok; frame, ok = p.near.Next() {
+		p.down = append(p.down, frame)
+	}
+}
+
+func (p *place) toKeeper(m *traffic.Message) {
+	w := p.world
+	if w.flaw.toKeeper != nil {
+		w.flaw.toKeeper(w, p, m)
+	}
+	if m.Kind == traffic.Offer && m.Flag {
+		w.counts["live moves"]++
+	}
+	w.keeper.Handle(p.seat, m)
+}
+
+func (w *world) Choose(current string, _ bool, then func(string)) {
+	host := []string{"a", "b", ""}[w.IntN(3)]
+	if host == current {
+		host = ""
+	}
+	w.errands = append(w.errands, func() { then(host) })
+}
+
+func (w *world) Connect(host string, then func(*keeper.Site, int, error)) {
+	w.errands = append(w.errands, func() {
+		if w.chance(10) {
+			then(nil, 0, errors.New("it does not answer"))
+		} else {
+			then(w.newPlace(host, w.home.site.Elapsed()).seat, 0, nil)
+		}
+	})
+}
+
+func (w *world) Keep(then func(error)) {
+	w.keeper.Save(func(ledger *wire.Ledger) {
+		if ledger == nil {
+			return
+		}
+		output := len(w.output)
+		w.writes = append(w.writes, func() {
+			s := wire.Snapshot{Program: w.program.File()}
+			s.SetTasks(ledger)
+			w.disk.snapshot, w.disk.output = slices.Concat(s.Parts()...), output
+			then(nil)
+		})
+	})
+}
+
+func (w *world) Survey(func([]keeper.Room))                {}
+func (w *world) Print(_ *keeper.Site, _ bool, text []byte) { w.output = append(w.output, text...) }
+func (w *world) Serve(request []byte, then func([]byte)) {
+	w.errands = append(w.errands, func() { then(request) })
+}
+func (w *world) Now() time.Duration                   { return w.now }
+func (w *world) Stop(outcome *engine.Outcome, _ bool) { w.outcome = outcome }
+
+func (w *world) Notice(text string) {
+	if strings.HasPrefix(text, "lost") {
+		w.counts["recoveries"]++
+	}
+}
+
+// chance is true one time in n, while there are faults.
+func (w *world) chance(n int) bool { return !w.calm && w.IntN(n) == 0 }
+
+func take[T any](list *[]T, i int) T {
+	item := (*list)[i]
+	*list = slices.Delete(*list, i, i+1)
+	return item
+}
+
+// carry delivers a frame. It may be any of those in flight, and be lost or stay to come again.
+func (p *place) carry(flight *[]traffic.Frame, line *traffic.Line, handle func(*traffic.Message)) error {
+	w, i := p.world, 0
+	if len(*flight) == 0 {
+		return nil
+	}
+	if w.chance(20) {
+		i = w.IntN(len(*flight))
+	}
+	frame := (*flight)[i]
+	if !w.chance(20) {
+		take(flight, i)
+	} else if w.flaw.doubles {
+		_ = new(traffic.Line).Accept(traffic.Frame{Number: 1, Data: frame.Data}, handle)
+	}
+	if p.cut || w.chance(30) {
+		return nil
+	}
+	return line.Accept(frame, handle)
+}
+
+// step does one thing that could happen next.
+func (w *world) step() (err error) {
+	p := w.places[w.IntN(len(w.places))]
+	switch n := w.IntN(40); {
+	case n == 0:
+		w.pass()
+	case n == 1 && !w.calm:
+		w.disturb(p)
+	case n == 2 && len(w.writes) > 0:
+		if !w.chance(8) {
+			if take(&w.writes, 0)(); !w.chance(8) {
+				break
+			}
+		}
+		w.counts["crashes at a write"]++
+		return w.boot()
+	case n < 7 && len(w.errands) > 0:
+		take(&w.errands, w.IntN(len(w.errands)))()
+	case n < 18:
+		err = p.carry(&p.up, &p.near, p.toKeeper)
+	case p.dead:
+	case n < 29:
+		err = p.carry(&p.down, &p.far, p.site.Handle)
+	case len(p.runnable) > 0:
+		// A site wakes tasks in the order of a Go map.
+		slices.SortFunc(p.runnable, func(a, b cores.Runner) int {
+			return strings.Compare(a.(fmt.Stringer).String(), b.(fmt.Stringer).String())
+		})
+		take(&p.runnable, w.IntN(len(p.runnable))).Turn()
+	}
+	for _, p := range w.places {
+		if !p.dead {
+			p.flush()
+		}
+	}
+	return err
+}
+
+// pass lets time go by, in which lost frames are sent again and dead hosts are noticed.
+func (w *world) pass() {
+	w.now += time.Duration(w.IntN(60)) * time.Millisecond
+	w.keeper.Tick()
+	for _, p := range w.places {
+		if p.cut = p.cut && !w.calm && w.IntN(4) != 0; p.dead && w.IntN(3) == 0 {
+			w.keeper.Lose(p.seat, errors.New("it has stopped"))
+		} else if !p.dead {
+			p.site.Tick()
+		}
+		if p != w.home && len(p.up)+len(p.down) == 0 {
+			p.near.Rewind()
+			p.far.Rewind()
+		}
+	}
+	w.places = slices.DeleteFunc(w.places, func(p *place) bool { return p != w.home && p.seat.Gone() && (p.dead || p.site.Closed() || w.calm) })
+}
+
+func (w *world) disturb(p *place) {
+	switch n := w.IntN(16); {
+	case n < 7:
+		task, host := []string{"", "1", "1", "2", "3", "4"}[w.IntN(6)], []string{"a", "b", "home", "any"}[w.IntN(4)]
+		w.keeper.Move(task, host, keeper.MoveOptions{DryRun: n == 0}, func(_ wire.Move, err error) {
+			if err == nil {
+				w.counts["moves"]++
+			}
+		})
+	case n == 7:
+		w.Keep(func(error) {})
+	case n == 8:
+		w.keeper.Inquire(func([]traffic.TaskStatus) {})
+	case p == w.home || p.dead:
+	case n < 11:
+		p.dead = true
+	case n == 11:
+		// It only seems dead, and never hears that it was given up.
+		p.seat.Send = func(*traffic.Message) {}
+		w.keeper.Lose(p.seat, errors.New("it does not answer"))
+		w.counts["false deaths"]++
+	case n == 12:
+		p.site.Drain()
+	default:
+		p.cut = true
+	}
+}
