@@ -112,7 +112,7 @@ func receive(c *vm.Call, world World) {
 // state for [vm.Program.Restore], or nil if the call failed.
 func GrantSpawn(task *vm.Task, id string) (state []byte) {
 	task.Answer(func(c *vm.Call) {
-		child := c.AppendChild(make([]byte, 0, 80), c.Arg(0))
+		child := c.AppendChild(make([]byte, 0, 64), c.Arg(0))
 		c.Return(c.NewHandle(c.ResultType(), id))
 		state = child
 	})

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/godwit-vm/godwit/vm/bytecode"
 	"github.com/godwit-vm/godwit/vm/internal/heap"
@@ -24,6 +25,7 @@ type Program struct {
 	sites  []site  // for each of the image's instructions
 	bound  []*Func // for each import
 	starts starts
+	spare  sync.Pool // of tasks: see Task.Recycle
 	tier   tier
 }
 

@@ -136,7 +136,9 @@ func (t *Task) restoreFrames(d stateReader) {
 		id := d.Index(len(p.code.Funcs), "function")
 		f := p.code.Funcs[id]
 		if depth == 0 {
-			t.state.Regs = make([]uint64, len(f.Regs)+interp.SpareRegs)
+			if clear(t.state.Regs); len(t.state.Regs) < len(f.Regs)+interp.SpareRegs {
+				t.state.Regs = make([]uint64, len(f.Regs)+interp.SpareRegs)
+			}
 		} else if s := t.site(); s.Op == bytecode.Call && int(s.Imm) == id || s.Op == bytecode.CallClosure && s.arg == f.Type {
 			t.push(id)
 		} else {

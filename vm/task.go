@@ -97,9 +97,26 @@ func (p *Program) NewTask(opts Options) *Task {
 }
 
 func (p *Program) emptyTask(opts Options) *Task {
-	t := &Task{prog: p, opts: opts, heap: heap.New(p.layout, opts.Memory)}
+	t, _ := p.spare.Get().(*Task)
+	if t == nil {
+		t = &Task{prog: p, opts: opts, heap: heap.New(p.layout, opts.Memory)}
+	} else {
+		t.heap.Reset(opts.Memory)
+		*t = Task{prog: p, opts: opts, heap: t.heap, args: t.args, state: interp.State{Regs: t.state.Regs, Calls: t.state.Calls}}
+	}
 	t.state.Image, t.call.task = p.image, t
 	return t
+}
+
+// Recycle is Close for a task that nothing will refer to again. It makes starting
+// a short task cheaper.
+func (t *Task) Recycle() {
+	const mostRegs = 256
+	if t.heap.Small() && len(t.state.Regs) <= mostRegs {
+		t.prog.spare.Put(t)
+	} else {
+		t.Close()
+	}
 }
 
 // SetParam gives a param its value before the task starts. The value is an

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"sync"
 
 	"github.com/godwit-vm/godwit/host/internal/machine"
 	"github.com/godwit-vm/godwit/stdlib"
@@ -27,7 +28,21 @@ type Task struct {
 	lostWrite *Failure
 }
 
-func newTask(mode Mode) *Task { return &Task{mode: mode} }
+var spareTasks = sync.Pool{New: func() any { return new(Task) }}
+
+func newTask(mode Mode) *Task {
+	t := spareTasks.Get().(*Task)
+	t.mode = mode
+	return t
+}
+
+// Recycle is Close for a task that has ended, with its files flushed, and that
+// nothing will refer to again.
+func (t *Task) Recycle() {
+	t.vm.Recycle()
+	*t = Task{}
+	spareTasks.Put(t)
+}
 
 func (t *Task) options() vm.Options {
 	return vm.Options{Engine: t.mode.Engine, Memory: t.mode.Memory(), Env: stdlib.World(&t.world)}

@@ -62,8 +62,9 @@ type Outside interface {
 // A Site is the keeper's end of a site.
 type Site struct {
 	Name string
-	Send func(*traffic.Message)
+	Send func(*traffic.Message) // It must not keep the pointer.
 
+	sending              traffic.Message
 	tasks, busy          int
 	sent, idleAt         uint64 // Counts of messages. idleAt is one more.
 	spent, allowed       uint64
@@ -79,7 +80,9 @@ func (s *Site) Gone() bool { return s.gone }
 func (s *Site) order(m traffic.Message) {
 	if !s.gone {
 		s.sent++
-		s.Send(&m)
+		s.sending = m
+		s.Send(&s.sending)
+		s.sending = traffic.Message{}
 	}
 }
 

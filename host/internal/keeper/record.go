@@ -176,9 +176,7 @@ func (k *Keeper) handleTask(r *record, m *traffic.Message) {
 }
 
 func (k *Keeper) handleEnd(r *record, m *traffic.Message) {
-	if r.heapBytes = m.Count; m.Saved != nil {
-		r.steps, r.nativeSteps = m.Saved.Steps, m.Saved.NativeSteps
-	}
+	r.steps, r.nativeSteps, r.heapBytes = m.Steps, m.NativeSteps, m.Count
 	switch {
 	case m.Kind == traffic.Exit && len(m.Body) == 1:
 		k.finish(engine.Outcome{Code: int(m.Body[0])})

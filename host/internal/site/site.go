@@ -61,9 +61,10 @@ type Site struct {
 	offset atomic.Int64 // The job's clock, less Now.
 	tasks  map[string]*task
 	onCore []*task
-	active int // Tasks that have or want a core.
-	stuck  int // Tasks that only another task, or the embedder, can wake.
-	asking int // Those of them that wait for the embedder.
+	spare  *task // One that has ended, to use again.
+	active int   // Tasks that have or want a core.
+	stuck  int   // Tasks that only another task, or the embedder, can wake.
+	asking int   // Those of them that wait for the embedder.
 	// stalled are the tasks that wait for the site: for Go, steps, or room for output.
 	stalled []*task
 	hosts   map[string]bool // That Reach has found.

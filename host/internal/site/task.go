@@ -100,7 +100,11 @@ func (s *Site) newTask(start *traffic.Message) *task {
 	if old := s.tasks[start.Task]; old != nil {
 		s.drop(old)
 	}
-	t := &task{site: s, id: start.Task, epoch: start.Epoch, limit: start.Count, wait: forMove}
+	t := s.spare
+	if s.spare = nil; t == nil {
+		t = new(task)
+	}
+	*t = task{site: s, id: start.Task, epoch: start.Epoch, limit: start.Count, wait: forMove}
 	t.chores = t.first[:0]
 	s.tasks[t.id] = t
 	return t

@@ -6,7 +6,6 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/traffic"
 	"github.com/godwit-vm/godwit/stdlib"
 	"github.com/godwit-vm/godwit/vm"
-	"github.com/godwit-vm/godwit/wire"
 )
 
 const (
@@ -203,7 +202,7 @@ func (s *Site) end(t *task, request stdlib.Request) bool {
 		return false
 	}
 	p := t.engine.Progress()
-	m := traffic.Message{Kind: traffic.End, Count: p.HeapBytes, Saved: &wire.Checkpoint{Steps: p.Steps, NativeSteps: p.NativeSteps}}
+	m := traffic.Message{Kind: traffic.End, Count: p.HeapBytes, Steps: p.Steps, NativeSteps: p.NativeSteps}
 	switch {
 	case exits && t.engine.Failure() == nil:
 		m.Kind, m.Body = traffic.Exit, []byte{byte(exit.Code)}
@@ -221,7 +220,9 @@ func (s *Site) end(t *task, request stdlib.Request) bool {
 	}
 	switch {
 	case t.borrowed:
-	case p.HeapBytes < smallHeap && t.departure == nil: // Go's collector frees it sooner than Close would.
+	case p.HeapBytes < smallHeap && t.departure == nil && t.extra == nil && !t.stalled && !t.engine.UsesFiles():
+		t.engine.Recycle()
+		t.engine, s.spare = nil, t
 	default:
 		s.unlocked(t.free)
 	}

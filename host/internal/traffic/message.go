@@ -69,7 +69,7 @@ const (
 	Backup                      // Saved is the whole of what the home has just offered with Flag.
 	Started                     // It has arrived.
 	Refused                     // Text says why. With Flag, another host might take it.
-	End                         // Body or Failure. Saved has the steps, and Count the heap. With Flag the job ends too.
+	End                         // Body or Failure. Count is its heap. With Flag the job ends too.
 	Exit                        // Like End, with the exit code in Body.
 )
 
@@ -103,6 +103,8 @@ type Message struct {
 	// Spent is the steps that the site has run so far, in all that it sends.
 	Spent uint64
 
+	Steps, NativeSteps uint64 // Of a task that ends.
+
 	Peer, Text string
 	Count      uint64
 	Flag       bool
@@ -119,6 +121,8 @@ func (m *Message) code(c *wire.Coder) {
 	c.Uint(&m.Epoch)
 	c.Uint(&m.Move)
 	c.Uint(&m.Spent)
+	c.Uint(&m.Steps)
+	c.Uint(&m.NativeSteps)
 	c.Text(&m.Peer)
 	c.Text(&m.Text)
 	c.Uint(&m.Count)

@@ -72,12 +72,24 @@ func (m *mappings) dropRetired() {
 
 // New returns an empty heap. A limit of 0 means none.
 func New(l *Layout, limit uint64) *Heap {
-	h := &Heap{Layout: l, room: firstRoom}
-	h.use(goMemory(l.start + firstRoom + tailSlack))
-	h.Store(TopAt, l.start)
+	h := &Heap{Layout: l, mem: goMemory(l.start + firstRoom + tailSlack)}
+	h.Reset(limit)
+	return h
+}
+
+// Small reports whether the heap has hardly grown, so that it is worth keeping for Reset.
+func (h *Heap) Small() bool {
+	return h.mapped == nil && h.mem != nil && h.end >= h.start+firstRoom && h.end < h.start+4*firstRoom
+}
+
+// Reset empties a heap that is Small.
+func (h *Heap) Reset(limit uint64) {
+	*h = Heap{Layout: h.Layout, room: firstRoom, mem: h.mem}
+	clear(h.mem)
+	h.use(h.mem)
+	h.Store(TopAt, h.start)
 	h.Store(ThresholdAt, h.end)
 	h.SetLimit(limit)
-	return h
 }
 
 // Release gives the memory back now, rather than when Go finds the heap dead.
