@@ -27,7 +27,7 @@ func fsOpen(f fileCall) error {
 	if err == nil {
 		f.ReturnInt(int64(r.Coding()))
 	}
-	return err
+	return f.hold(true, err)
 }
 
 // reading returns where the call's file stands, and a reader for it.

@@ -63,6 +63,12 @@ type Files interface {
 	Flush(durable bool) error
 }
 
+// A Holder is a [Files] that wants to know which files the program has open.
+type Holder interface {
+	// Hold is called with true when a file has been opened, and false when it is closed.
+	Hold(path string, open bool)
+}
+
 // FileInfo describes a file or folder.
 type FileInfo struct {
 	Size   int64
@@ -219,6 +225,14 @@ func onFile(name, signature, verb string, call func(fileCall) error) vm.Func {
 
 // name returns a path that may be kept.
 func (f fileCall) name() string { return strings.Clone(f.path) }
+
+// hold tells a [Holder] of the call's file, unless the call failed with err.
+func (f fileCall) hold(open bool, err error) error {
+	if holder, ok := f.Files.(Holder); ok && err == nil {
+		holder.Hold(f.name(), open)
+	}
+	return err
+}
 
 func (f fileCall) fail(verb string, err error) {
 	kind := "io"

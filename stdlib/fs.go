@@ -29,15 +29,17 @@ func fsExists(f fileCall) error {
 
 func fsCreate(f fileCall) error {
 	f.forget(f.path)
-	return f.Files.Create(f.name())
+	return f.hold(true, f.Files.Create(f.name()))
 }
 
 func fsAppend(f fileCall) error {
 	f.forget(f.path)
-	return f.Files.Append(f.name(), bytesOf(f.View(1)))
+	return f.hold(true, f.Files.Append(f.name(), bytesOf(f.View(1))))
 }
 
-func fsClose(f fileCall) error {
+func fsClose(f fileCall) error { return f.hold(false, fsFlush(f)) }
+
+func fsFlush(f fileCall) error {
 	f.forget(f.path)
 	return f.Files.Close(f.name())
 }

@@ -289,3 +289,16 @@ func (f *Files) Flush(durable bool) error {
 	err := f.failure(path)
 	return fmt.Errorf("cannot write %q: %w", path, cmp.Or(errors.Unwrap(err), err))
 }
+
+// Truncate cuts a file to a size.
+func (f *Files) Truncate(path string, size int64) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.drain()
+	h, err := f.handle(path, os.O_WRONLY)
+	if err != nil {
+		return err
+	}
+	f.note(h, nil)
+	return h.file.Truncate(size)
+}

@@ -1,0 +1,179 @@
+package files
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/godwit-vm/godwit/host/internal/contacts"
+	"github.com/godwit-vm/godwit/host/internal/localfs"
+	"github.com/godwit-vm/godwit/stdlib"
+)
+
+// journalLife is how long after its last write a task may still be recovered
+// without repeating writes to a share.
+const journalLife = 7 * 24 * time.Hour
+
+var (
+	errReadOnly = fmt.Errorf("%w: the share is read-only; its host can offer it with --share NAME=DIR:rw", stdlib.ErrDenied)
+	errEscapes  = fmt.Errorf("%w: the path leads out of the folder, by .. or a link", stdlib.ErrDenied)
+)
+
+// A Folder is a localfs.Tree that no path can leave.
+type Folder struct {
+	root     *os.Root
+	writable bool
+	// guard is set if the secret folder lies within.
+	guard *Gate
+}
+
+// Confine opens a folder. If secret lies within it, that stays out of reach.
+func Confine(path string, writable bool, secret string) (*Folder, error) {
+	real, err := NewGate("", nil, "").resolve(path)
+	if err != nil {
+		return nil, err
+	}
+	root, err := os.OpenRoot(real)
+	if err != nil {
+		return nil, err
+	}
+	f := &Folder{root: root, writable: writable}
+	if hidden, err := NewGate("", nil, "").resolve(secret); secret != "" && (err != nil || below(hidden, real)) {
+		f.guard = NewGate(real, nil, secret)
+	}
+	return f, nil
+}
+
+// Close ends the folder's use.
+func (f *Folder) Close() { _ = f.root.Close() } // Nothing is written through the handle itself.
+
+func (f *Folder) allows(name string, changes bool, check func(*Gate, string) error) error {
+	if changes && !f.writable {
+		return errReadOnly
+	}
+	if f.guard == nil {
+		return nil
+	}
+	if err := check(f.guard, name); !errors.Is(err, errNotServed) {
+		return err
+	}
+	return errEscapes
+}
+
+func use(g *Gate, name string) error { return g.check(name, false) }
+
+// explain recognises os.Root's refusal, which it does not export.
+func explain(err error) error {
+	if inner := errors.Unwrap(err); inner != nil && strings.HasSuffix(inner.Error(), "path escapes from parent") {
+		return errEscapes
+	}
+	return err
+}
+
+// OpenFile implements localfs.Tree.
+func (f *Folder) OpenFile(name string, flag int, perm fs.FileMode) (*os.File, error) {
+	if err := f.allows(name, flag != os.O_RDONLY, use); err != nil {
+		return nil, err
+	}
+	file, err := f.root.OpenFile(name, flag, perm)
+	return file, explain(err)
+}
+
+// Stat implements localfs.Tree.
+func (f *Folder) Stat(name string) (fs.FileInfo, error) {
+	if err := f.allows(name, false, use); err != nil {
+		return nil, err
+	}
+	info, err := f.root.Stat(name)
+	return info, explain(err)
+}
+
+// Remove implements localfs.Tree.
+func (f *Folder) Remove(name string) error {
+	if err := f.allows(name, true, (*Gate).checkName); err != nil {
+		return err
+	}
+	return explain(f.root.Remove(name))
+}
+
+// Rename implements localfs.Tree.
+func (f *Folder) Rename(from, to string) error {
+	if err := cmp.Or(f.allows(from, true, (*Gate).checkName), f.allows(to, true, (*Gate).checkName)); err != nil {
+		return err
+	}
+	return explain(f.root.Rename(from, to))
+}
+
+// MkdirAll implements localfs.Tree.
+func (f *Folder) MkdirAll(name string, perm fs.FileMode) error {
+	if err := f.allows(name, true, use); err != nil {
+		return err
+	}
+	return explain(f.root.MkdirAll(name, perm))
+}
+
+// Shares are the folders that a host offers.
+type Shares struct {
+	host     string
+	journals string
+	folders  map[string]*Folder
+	files    map[string]stdlib.Files
+}
+
+// NewShares takes over some folders. What tasks do to them is noted below journals,
+// for any host that goes on with such a task and shares the same folder.
+func NewShares(host string, folders map[string]*Folder, journals string) *Shares {
+	s := &Shares{host: host, journals: journals, folders: folders, files: map[string]stdlib.Files{}}
+	for name, folder := range folders {
+		s.files[name] = localfs.New(folder)
+	}
+	return s
+}
+
+// Close ends the shares' use.
+func (s *Shares) Close() {
+	for name, folder := range s.folders {
+		_ = s.files[name].Flush(false) // No task is left to tell.
+		folder.Close()
+	}
+}
+
+// Tidy removes the journals of runs that are long over.
+func (s *Shares) Tidy() {
+	runs, _ := os.ReadDir(s.journals) // No folder, no journals.
+	for _, run := range runs {
+		folder := filepath.Join(s.journals, run.Name())
+		journals, _ := os.ReadDir(folder)
+		if !slices.ContainsFunc(append(journals, run), func(file fs.DirEntry) bool {
+			info, err := file.Info()
+			return err != nil || time.Since(info.ModTime()) < journalLife
+		}) {
+			_ = os.RemoveAll(folder) // Or the next time.
+		}
+	}
+}
+
+// server returns one for a single task, so that its journal has a single writer
+// however many hosts share the folder.
+func (s *Shares) server(name, run, task string) (*Server, error) {
+	switch {
+	case s == nil:
+		return nil, fmt.Errorf("%w: a path that starts with @ names a host's share, and here there is none; migrate to host.sharing(%q), or write ./@ for a plain file", stdlib.ErrDenied, name)
+	case s.folders[name] == nil:
+		offered := cmp.Or(strings.Join(slices.Sorted(maps.Keys(s.folders)), ", "), "nothing")
+		return nil, fmt.Errorf("%w: the host %q shares %s; migrate to host.sharing(%q)", stdlib.ErrDenied, s.host, offered, name)
+	}
+	server := NewServer(s.files[name])
+	if server.partial = true; !s.folders[name].writable {
+		return server, nil
+	}
+	path := filepath.Join(s.journals, contacts.Digest(run), contacts.Digest(s.folders[name].root.Name()+"\x00"+task))
+	return server, server.Remember(path, run, "")
+}
