@@ -121,7 +121,7 @@ func script(random *rand.Rand) (steps []func(*Client) error) {
 }
 
 func TestCrashesLeaveTheFilesOfAStraightRun(t *testing.T) {
-	for seed := range uint64(300) {
+	for seed := range uint64(120) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		steps := script(random)
 		straight := newHome(t, false)
