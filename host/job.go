@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/files"
 	"github.com/godwit-vm/godwit/host/internal/home"
 	"github.com/godwit-vm/godwit/stdlib"
 	"github.com/godwit-vm/godwit/vm"
@@ -42,7 +43,7 @@ func (o Options) settle(j *engine.Job, err error) (*Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	return (*Job)(home.New(j, engine.Surroundings{Stdout: o.Stdout, Stderr: o.Stderr, Means: engine.Means{Files: o.Files}})), nil
+	return (*Job)(home.New(j, engine.Surroundings{Stdout: o.Stdout, Stderr: o.Stderr, Means: engine.Means{Files: files.At(o.Files)}})), nil
 }
 
 // A Job is one run of a program: its main task and all that it spawns, which

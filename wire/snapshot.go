@@ -45,6 +45,8 @@ type Task struct {
 	ID          string        // Within the job; empty for the main task.
 	NativeSteps uint64        // The state itself counts all steps.
 	Elapsed     time.Duration // The task's clock, which stops while it is saved.
+	// Files says which files it has open, and how often it has changed each.
+	Files string
 }
 
 // A PackedTask is a task's section: the form in which it is both sent and stored.
@@ -191,4 +193,5 @@ func (c *coder) task(t *Task) {
 	c.text(&t.ID)
 	unsigned(c, &t.NativeSteps)
 	unsigned(c, &t.Elapsed)
+	c.text(&t.Files)
 }

@@ -24,7 +24,7 @@ type runFlags struct {
 	every                                       time.Duration
 	pauseAfter, steps                           uint64
 	seed                                        int64
-	localHosts                                  []string
+	localHosts, expose                          []string
 	profile                                     bool
 }
 
@@ -43,6 +43,7 @@ func addRunFlags(cmd *cobra.Command) *runFlags {
 	f.set.StringVar(&f.name, "name", "", "call the job `JOB`, for migrate and ps")
 	f.set.StringVar(&f.on, "on", "", "start on `HOST`")
 	f.set.StringSliceVar(&f.localHosts, "local-hosts", nil, "start throwaway hosts with these `NAMES` for this run")
+	f.set.StringArrayVar(&f.expose, "expose", nil, "let the job use the files in `DIR` too while it is away")
 	return f
 }
 
@@ -54,7 +55,7 @@ func (f *runFlags) options() (host.Options, cluster.RunOptions, error) {
 	run := cluster.RunOptions{
 		Name: f.name, Stdout: os.Stdout, Stderr: os.Stderr, Notice: notice,
 		Checkpoint: f.checkpoint, Every: f.every,
-		On: f.on, LocalHosts: f.localHosts, HostCommand: localHostCommand,
+		Expose: f.expose, On: f.on, LocalHosts: f.localHosts, HostCommand: localHostCommand,
 	}
 	if f.set.Changed("seed") {
 		job.Seed = &f.seed

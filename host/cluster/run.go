@@ -47,6 +47,10 @@ type RunOptions struct {
 	Every      time.Duration
 	PauseAfter *uint64
 
+	// Expose names more of this machine's folders for the job to use while it is
+	// away. It needs [host.LocalFiles]: any other files are served whole.
+	Expose []string
+
 	// On is the host to start on.
 	On string
 	// LocalHosts names throwaway hosts to start for this run alone.
@@ -66,6 +70,11 @@ func (c *Cluster) Run(ctx context.Context, job *host.Job, options RunOptions) (h
 	if err := options.prepare(); err != nil {
 		return host.Stats{}, err
 	}
+	served, err := c.serveFiles((*home.Job)(job), options)
+	if err != nil {
+		return host.Stats{}, err
+	}
+	defer served.close()
 	if len(options.LocalHosts) > 0 && !c.writable() {
 		folder, err := os.MkdirTemp("", "godwit-")
 		if err != nil {
@@ -86,7 +95,8 @@ func (c *Cluster) Run(ctx context.Context, job *host.Job, options RunOptions) (h
 	defer h.close()
 	h.job.Prepare(home.Config{
 		ID: h.entry.Name, Network: h, Stdout: options.Stdout, Stderr: options.Stderr, Notice: options.Notice,
-		StartOn: options.On, Store: fileStore(options.Checkpoint), Every: options.Every, PauseAfter: *cmp.Or(options.PauseAfter, new(engine.Never)),
+		Serve: served.serve, Find: func(wanted engine.Wanted) string { return h.dialer.findOffer(h.entry.ID, wanted) },
+		StartOn: options.On, Store: served.before(fileStore(options.Checkpoint)), Every: options.Every, PauseAfter: *cmp.Or(options.PauseAfter, new(engine.Never)),
 	})
 	if options.Name == "" {
 		// A failure only makes the job unmovable, and any migrate() reports it.

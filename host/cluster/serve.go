@@ -10,6 +10,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/cores"
 	"github.com/godwit-vm/godwit/host/internal/directory"
 	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/files"
 	"github.com/godwit-vm/godwit/host/internal/protocol"
 	"github.com/godwit-vm/godwit/host/internal/visit"
 	"github.com/godwit-vm/godwit/wire"
@@ -52,6 +53,7 @@ type server struct {
 	cluster *Cluster
 	options HostOptions
 	mesh    *mesh
+	shares  *files.Shares
 	cores   *cores.Pool
 
 	mu                 sync.Mutex
@@ -74,6 +76,10 @@ func (c *Cluster) Serve(ctx context.Context, options HostOptions) error {
 		return err
 	}
 	defer s.mesh.close()
+	if s.shares, err = c.openShares(options); err != nil {
+		return err
+	}
+	defer s.shares.Close()
 	if err := s.mesh.open(ctx, s.handle); err != nil {
 		return err
 	}

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/protocol"
 	"github.com/godwit-vm/godwit/host/internal/visit"
 	"github.com/godwit-vm/godwit/wire/link"
@@ -87,13 +86,6 @@ func (s *server) admit(c *channel, terms protocol.Terms) (*visit.Visit, error) {
 		delete(s.visits, terms.Session)
 	}()
 	return v, nil
-}
-
-// surroundings are what a visiting job's tasks see, and so all that they may do.
-func (s *server) surroundings(terms protocol.Terms) engine.Surroundings {
-	return engine.Surroundings{HostName: s.options.Name, Peers: func() []string {
-		return slices.DeleteFunc(names(s.cluster.hostsFor(terms.Keeper)), func(name string) bool { return name == s.options.Name })
-	}}
 }
 
 func (s *server) allVisits() []*visit.Visit {

@@ -1,11 +1,40 @@
 package engine
 
-import "github.com/godwit-vm/godwit/stdlib"
+import (
+	"github.com/godwit-vm/godwit/host/internal/files"
+	"github.com/godwit-vm/godwit/stdlib"
+)
 
 // FileView makes the world a stdlib.FileWorld.
 func (w *world) FileView() *stdlib.FileView {
-	w.files.Files = w.surroundings.Files
+	if w.files.Files == nil && !w.surroundings.Files.Empty() {
+		var id string
+		if w.link != nil {
+			id = w.link.ID()
+		}
+		w.files.Files = files.NewClient(w.surroundings.Files, id, w.fileNotes, func(request []byte) ([]byte, error) {
+			return w.AskHome(request, false) // The server itself knows what must not be done twice.
+		})
+	}
 	return &w.files
+}
+
+func (w *world) notesOnFiles() []byte {
+	if client, ok := w.files.Files.(*files.Client); ok {
+		return client.Notes()
+	}
+	return w.fileNotes
+}
+
+// settleFiles lets go of the files as they were reached from the last place.
+func (t *Task) settleFiles(place files.Place) {
+	if t.UsesFiles() {
+		t.flushFiles(false)
+		t.fileNotes, t.files = t.notesOnFiles(), stdlib.FileView{}
+	}
+	if place.Home != nil {
+		place.Home.Resume(t.fileNotes)
+	}
 }
 
 // Means returns what the task may reach where it now is.

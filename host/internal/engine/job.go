@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -22,11 +23,12 @@ type Job struct {
 	main    *Task
 	ledger  *wire.Ledger // Of the snapshot that it came from, if that had one.
 	format  int
+	given   []string // The values of the params that it was started with.
 }
 
 // Start makes a job that stands at the start of its program.
 func (p *Program) Start(params map[string]string, seed uint64, mode Mode) (*Job, error) {
-	j := &Job{program: p, mode: mode, main: newTask(mode)}
+	j := &Job{program: p, mode: mode, main: newTask(mode), given: slices.Sorted(maps.Values(params))}
 	options := j.main.options()
 	options.Seed = seed
 	j.main.vm = p.loaded.NewTask(options)
@@ -58,8 +60,24 @@ func (j *Job) Restored(snapshot []byte) (*Job, error) {
 	case !slices.Equal(s.Job.Params, j.facts.Params):
 		return nil, fmt.Errorf("%w: it was made with %s, and this run has %s", ErrOtherJob, spell(s.Job.Params), spell(j.facts.Params))
 	}
-	return resume(s, j.program, j.mode)
+	restored, err := resume(s, j.program, j.mode)
+	if err == nil {
+		restored.given = j.given
+	}
+	return restored, err
 }
+
+// Given returns the values that params were given, as text.
+func (j *Job) Given() []string {
+	values := slices.Clone(j.given)
+	for _, p := range j.facts.Params {
+		values = append(values, p.Value)
+	}
+	return values
+}
+
+// Identity is the same for two jobs of which one could go on from the other's checkpoint.
+func (j *Job) Identity() string { return fmt.Sprintf("%x %q", j.program.file.Source, j.facts.Params) }
 
 func spell(params []wire.Param) string {
 	words := make([]string, len(params))

@@ -12,6 +12,8 @@ import (
 // A Link joins a task to the site that runs it. Its methods are called while
 // the task runs.
 type Link interface {
+	// ID returns the task's id within its job.
+	ID() string
 	// Print takes output, and returns what of it the task should write itself.
 	Print(stderr bool, text []byte) []byte
 	// Clock returns the job's elapsed time, which from now on is at least floor.

@@ -65,7 +65,7 @@ func (t *Task) unpack(packed wire.PackedTask, load loader) (*Task, error) {
 	if err != nil {
 		return nil, err
 	}
-	t.facts, t.elapsedBefore = facts, facts.Elapsed
+	t.facts, t.elapsedBefore, t.fileNotes = facts, facts.Elapsed, []byte(facts.Files)
 	return t.load(state, load)
 }
 
@@ -90,12 +90,15 @@ func (t *Task) pack(guess int, appendState func([]byte) ([]byte, error)) (wire.P
 	}
 	facts := t.facts
 	facts.NativeSteps += t.vm.NativeSteps()
-	facts.Elapsed = t.Clock()
+	facts.Elapsed, facts.Files = t.Clock(), string(t.notesOnFiles())
 	return wire.PackTask(facts, guess, appendState)
 }
 
 // Settle says where the task now is.
-func (t *Task) Settle(s Surroundings) { t.surroundings = s }
+func (t *Task) Settle(s Surroundings) {
+	t.settleFiles(s.Files)
+	t.surroundings = s
+}
 
 // Interrupt makes the Run that is under way, or else the next, return soon.
 func (t *Task) Interrupt() { t.vm.Interrupt() }

@@ -4,6 +4,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/godwit-vm/godwit/host/internal/files"
 	"github.com/godwit-vm/godwit/stdlib"
 )
 
@@ -16,19 +17,22 @@ type Surroundings struct {
 	Stdout, Stderr io.Writer
 	HostName       string
 	Peers          func() []string
+	// Find returns the name of a host that offers something, or "".
+	Find func(Wanted) string
 	Means
 }
 
 // Means are what a task may reach beyond its host's clock and its own output.
 // The zero value gives it nothing.
 type Means struct {
-	Files stdlib.Files
+	Files files.Place
 }
 
 // A world is a task's stdlib.World.
 type world struct {
 	surroundings  Surroundings
 	files         stdlib.FileView
+	fileNotes     []byte // As they were when the task came here.
 	elapsedBefore time.Duration
 	link          Link // Nil until a site runs the task.
 	journal

@@ -120,7 +120,7 @@ func (c *channel) failure(path string) error {
 
 func (c *channel) flush(durable bool) error {
 	// A server here is told in any case, so that it closes what was only read.
-	if c == nil || c.server == nil && !c.unflushed && (!durable || !c.unsynced) {
+	if c == nil || c.server == nil && !c.unflushed {
 		return nil
 	}
 	_, err := c.call(op{Verb: verbFlush, Durable: durable && c.unsynced})

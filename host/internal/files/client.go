@@ -3,7 +3,6 @@ package files
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -28,6 +27,22 @@ type Place struct {
 	Shares *Shares
 	// Run tells this run of the job from all others.
 	Run string
+}
+
+// At returns a home that has some files, or none if they are nil.
+func At(files stdlib.Files) Place {
+	if files == nil {
+		return Place{}
+	}
+	return Place{Home: NewServer(files)}
+}
+
+// Fresh returns the place as if no task had changed a file there.
+func (p Place) Fresh() Place {
+	if p.Home != nil {
+		p.Home = NewServer(p.Home.files)
+	}
+	return p
 }
 
 // Empty reports whether a task here has no files at all.
@@ -74,7 +89,7 @@ func (c *Client) route(path string) (*channel, string, error) {
 	rest, shared := strings.CutPrefix(path, "@")
 	if !shared {
 		if c.home == nil {
-			return nil, "", fmt.Errorf("%w: this task has been given no files of its home", stdlib.ErrDenied)
+			return nil, "", errNoFiles
 		}
 		return c.home, path, nil
 	}

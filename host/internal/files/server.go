@@ -8,6 +8,8 @@ import (
 	"github.com/godwit-vm/godwit/stdlib"
 )
 
+var errNoFiles = fmt.Errorf("%w: this task has been given no files of its home", stdlib.ErrDenied)
+
 // A Server has a job's files, at its home or in a share.
 type Server struct {
 	files stdlib.Files
@@ -61,6 +63,7 @@ func (s *Server) channel(task string) *channel {
 }
 
 // Serve answers the request of a task that is away. Any goroutine may call it.
+// A nil server denies everything.
 func (s *Server) Serve(message []byte) []byte {
 	r, err := decodeRequest(message)
 	if err != nil {
@@ -69,8 +72,7 @@ func (s *Server) Serve(message []byte) []byte {
 	results := make([]result, len(r.Ops))
 	for i := range r.Ops {
 		o := &r.Ops[i]
-		// With nowhere to save the job, a task's checkpoint dies with this process.
-		o.Durable = o.Durable && s.journal != nil
+		o.Durable = false // Whoever saves the job sees to that.
 		if results[i].Problem = problemOf(s.admit(o)); results[i].Problem == nil {
 			results[i] = s.do(r.Task, o)
 		}
@@ -79,6 +81,9 @@ func (s *Server) Serve(message []byte) []byte {
 }
 
 func (s *Server) admit(o *op) error {
+	if s == nil {
+		return errNoFiles
+	}
 	if s.Gate == nil || o.Verb == verbFlush || o.Verb == verbClose {
 		return nil
 	}

@@ -56,7 +56,7 @@ type stop struct{ ended, forEmbedder bool }
 // New takes over a job.
 func New(source *engine.Job, surroundings engine.Surroundings) *Job {
 	j := new(Job)
-	surroundings.HostName, surroundings.Peers = engine.Home, j.peers
+	surroundings.HostName, surroundings.Peers, surroundings.Find = engine.Home, j.peers, j.find
 	j.reset(source, surroundings)
 	return j
 }
@@ -64,6 +64,7 @@ func New(source *engine.Job, surroundings engine.Surroundings) *Job {
 func (j *Job) reset(source *engine.Job, surroundings engine.Surroundings) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	surroundings.Files = surroundings.Files.Fresh()
 	j.state = state{source: source, surroundings: surroundings, began: time.Now()}
 	source.Main().Settle(surroundings)
 }

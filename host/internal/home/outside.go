@@ -29,6 +29,13 @@ func (j *Job) peers() []string {
 	return nil
 }
 
+func (j *Job) find(wanted engine.Wanted) string {
+	if j.run == nil || j.run.config.Find == nil {
+		return ""
+	}
+	return j.run.config.Find(wanted)
+}
+
 // later does slow work off the lock, and then what that returns under it.
 func (j *Job) later(work func() (then func())) {
 	source := j.source

@@ -42,6 +42,8 @@ type Config struct {
 	Cores          *cores.Pool // Or nil for all of the machine's.
 	Stdout, Stderr io.Writer
 	Notice         func(string) // Called in order with the output.
+	// Find, if not nil, answers host.sharing and host.labelled.
+	Find func(engine.Wanted) string
 	// Serve answers what tasks ask of their home. It is called from many goroutines.
 	Serve   func(request []byte) []byte
 	StartOn string // A host, or empty.

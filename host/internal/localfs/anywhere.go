@@ -17,6 +17,12 @@ func Anywhere(folder string) Tree { return anywhere(folder) }
 
 type anywhere string
 
+// Start returns the folder that was given to [Anywhere], and false for another tree.
+func (f *Files) Start() (folder string, ok bool) {
+	start, ok := f.tree.(anywhere)
+	return string(start), ok
+}
+
 var errShare = fmt.Errorf("%w: a path that starts with @ names a host's share, and here there is none; migrate to host.sharing(name), or write ./@ for a plain file", stdlib.ErrDenied)
 
 func (a anywhere) place(name string) (string, error) {

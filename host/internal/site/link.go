@@ -80,6 +80,9 @@ func (t *task) Print(stderr bool, text []byte) []byte {
 	return nil
 }
 
+// ID implements engine.Link.
+func (t *task) ID() string { return t.id }
+
 // Behind implements engine.Link.
 func (t *task) Behind() bool { return t.marks.Effects < t.effects || t.marks.Printed < t.printed }
 
