@@ -53,19 +53,25 @@ func (c *Cluster) Tasks(ctx context.Context, job string) ([]TaskStatus, error) {
 	if job != "" {
 		entries = make([]directory.Entry, 1)
 		entries[0], err = c.findJob(job)
+		job = cmp.Or(entries[0].Name, job)
+	}
+	d := c.newDialer()
+	defer d.close()
+	if errors.Is(err, ErrNoJob) { // Its home may be on another machine.
+		if tasks := d.withVisitors(ctx, nil, job, task); len(tasks) > 0 {
+			return tasks, nil
+		}
 	}
 	if err != nil {
 		return nil, err
 	}
-	d := c.newDialer()
-	defer d.close()
-	return gather(entries, func(e directory.Entry) []TaskStatus {
+	return d.withVisitors(ctx, gather(entries, func(e directory.Entry) []TaskStatus {
 		answer, err := d.ask(ctx, e, protocol.Message{Kind: protocol.List, Task: task}, answerTime)
 		if err != nil && !errors.Is(err, errStopped) {
 			return []TaskStatus{{ID: e.Name, State: unreachable}}
 		}
 		return answer.Tasks
-	}), nil
+	}), job, task), nil
 }
 
 // gather asks all processes at once, so that the silent ones cost one wait.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/godwit-vm/godwit/host/internal/contacts"
 	"github.com/godwit-vm/godwit/host/internal/directory"
+	"github.com/godwit-vm/godwit/host/internal/private"
 	"github.com/godwit-vm/godwit/host/internal/protocol"
 	"github.com/godwit-vm/godwit/wire/link"
 )
@@ -251,7 +252,7 @@ func (c *Cluster) folderTag() string {
 	if real, err := filepath.EvalSymlinks(path); err == nil {
 		path = real
 	}
-	return contacts.Digest(path)
+	return private.Digest(path)
 }
 
 // entryOf reports false for a host that has no address that leads there from here.

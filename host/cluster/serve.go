@@ -95,6 +95,8 @@ func (s *server) handle(conn *link.Conn, c *channel, request protocol.Message) {
 		if err := s.visit(conn, c, *request.Terms); err != nil {
 			c.Send(refusal(err))
 		}
+	case request.Kind == protocol.Visitors:
+		c.Send(s.visitors(request))
 	case request.Kind == protocol.Drain:
 		c.Send(answerTo(s.drainOnRequest(conn, request.Undo)))
 	default:

@@ -3,8 +3,6 @@
 package contacts
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -65,15 +63,9 @@ type Book struct {
 // At returns the book in a folder, which need not exist.
 func At(folder string) Book { return Book{folder} }
 
-// Digest returns a short stand-in for text, fit for a file's name.
-func Digest(text string) string {
-	hash := sha256.Sum256([]byte(text))
-	return hex.EncodeToString(hash[:8])
-}
-
 // file is the same for a host that has been restarted.
 func (b Book) file(c Card) string {
-	return filepath.Join(b.folder, Digest(c.Member.String()+c.Name)+".json")
+	return filepath.Join(b.folder, private.Digest(c.Member.String()+c.Name)+".json")
 }
 
 func read(path string) (c Contact, ok bool) {

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/godwit-vm/godwit/host/internal/contacts"
 	"github.com/godwit-vm/godwit/host/internal/localfs"
+	"github.com/godwit-vm/godwit/host/internal/private"
 	"github.com/godwit-vm/godwit/stdlib"
 )
 
@@ -174,6 +174,6 @@ func (s *Shares) server(name, run, task string) (*Server, error) {
 	if server.partial = true; !s.folders[name].writable {
 		return server, nil
 	}
-	path := filepath.Join(s.journals, contacts.Digest(run), contacts.Digest(s.folders[name].root.Name()+"\x00"+task))
+	path := filepath.Join(s.journals, private.Digest(run), private.Digest(s.folders[name].root.Name()+"\x00"+task))
 	return server, server.Remember(path, run, "")
 }

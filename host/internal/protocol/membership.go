@@ -15,6 +15,16 @@ const (
 	GossipStream Kind = "gossip-stream" // Gossip. The Bodies of later messages, both ways, are the stream.
 )
 
+// Visitors asks a host about the tasks on it. Its Body is a VisitorsQuery, and it
+// is answered by Done with Tasks.
+const Visitors Kind = "visitors"
+
+// A VisitorsQuery picks one job, or if Job is empty, all but some.
+type VisitorsQuery struct {
+	Job    string   `json:"job,omitzero"`
+	Except []string `json:"except,omitzero"`
+}
+
 // News is what one process knows of the cluster.
 type News struct {
 	Members []roster.Record `json:"members"`

@@ -80,6 +80,9 @@ func (t *task) Print(stderr bool, text []byte) []byte {
 	return nil
 }
 
+// Statuses describes the site's tasks, but for their host and state.
+func (s *Site) Statuses() []traffic.TaskStatus { return s.statuses() }
+
 // ID implements engine.Link.
 func (t *task) ID() string { return t.id }
 

@@ -128,6 +128,13 @@ func (v *Visit) Tasks() int {
 	return v.site.Tasks()
 }
 
+// Statuses describes the job's tasks that are here.
+func (v *Visit) Statuses() []traffic.TaskStatus {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.site.Statuses()
+}
+
 // Away reports whether the job's home is out of reach.
 func (v *Visit) Away() bool {
 	v.mu.Lock()
