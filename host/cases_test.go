@@ -12,9 +12,6 @@ import (
 	"github.com/godwit-vm/godwit/vm"
 )
 
-// These cases need tasks, or the modules fs, json, csv, re and hash.
-var beyondTheLibrary = []string{"files", "json", "re_hash"}
-
 var engines = map[string]vm.Engine{"auto": vm.EngineAuto, "interp": vm.EngineInterp, "eager": vm.EngineEager}
 
 // check is used as check(f())(t), and ends the test if f fails.
@@ -37,12 +34,10 @@ func forEach(t *testing.T, pattern string, test func(t *testing.T, path string))
 		t.Fatalf("nothing matches %s", pattern)
 	}
 	for _, path := range paths {
-		if name := strings.TrimSuffix(filepath.Base(path), ".gw"); !slices.Contains(beyondTheLibrary, name) {
-			t.Run(name, func(t *testing.T) {
-				t.Parallel()
-				test(t, path)
-			})
-		}
+		t.Run(strings.TrimSuffix(filepath.Base(path), ".gw"), func(t *testing.T) {
+			t.Parallel()
+			test(t, path)
+		})
 	}
 }
 

@@ -33,6 +33,9 @@ type Options struct {
 
 	// Files are what fs and csv work on, such as [LocalFiles]. With nil they throw denied.
 	Files stdlib.Files
+	// System does what os and http ask, and package system has one for this
+	// machine. What it leaves nil throws denied.
+	System stdlib.System
 }
 
 func (o Options) mode() engine.Mode {
@@ -43,7 +46,7 @@ func (o Options) settle(j *engine.Job, err error) (*Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	return (*Job)(home.New(j, engine.Surroundings{Stdout: o.Stdout, Stderr: o.Stderr, Means: engine.Means{Files: files.At(o.Files)}})), nil
+	return (*Job)(home.New(j, engine.Surroundings{Stdout: o.Stdout, Stderr: o.Stderr, Means: engine.Means{Files: files.At(o.Files), System: o.System}})), nil
 }
 
 // A Job is one run of a program: its main task and all that it spawns, which

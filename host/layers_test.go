@@ -59,7 +59,7 @@ func TestPackageHostLinksNoQUIC(t *testing.T) {
 		t.Skip("the go command is not on the path")
 	}
 	packages := string(check(exec.Command("go", "list", "-deps", ".").Output())(t))
-	if !strings.Contains(packages, module+"vm") || strings.Contains(packages, "quic") {
+	if !strings.Contains(packages, module+"vm") || strings.Contains(packages, "quic") || strings.Contains(packages, "net/http") {
 		t.Errorf("package host depends on:\n%s", packages)
 	}
 }

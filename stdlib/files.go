@@ -112,7 +112,8 @@ func (v *FileView) Flush(durable bool) error {
 type reader struct {
 	*window.Window
 	path, cleaned string
-	sized         bool // known to be a regular file, not a pipe
+	sized         bool     // known to be a regular file, not a pipe
+	cells         []string // room for a row of a table
 }
 
 const mostReaders = 128

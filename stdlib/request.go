@@ -17,8 +17,8 @@ const (
 )
 
 // A Request is what a waiting task asks of its host: a [Sleep], [Exit],
-// [Migrate], [Checkpoint] or [Stalled], or one that concerns other tasks, such as
-// [Spawn]. It is saved with the task, so a restored task
+// [Migrate], [Checkpoint], [Errand] or [Stalled], or one that concerns other tasks,
+// such as [Spawn]. It is saved with the task, so a restored task
 // still asks it. The task waits until the host calls [Grant] or [Refuse].
 type Request interface{ request() }
 
@@ -71,6 +71,9 @@ func RequestOf(task *vm.Task) Request {
 		return Migrate{Host: c.Str(0)}
 	case checkpointName:
 		return Checkpoint{}
+	}
+	if errand := errandIn(c); errand != nil {
+		return errand
 	}
 	if note, _ := c.Note(); string(note) == stalledNote && usesFiles(c.Name()) {
 		return Stalled{Path: strings.Clone(pathArgument(c))}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/godwit-vm/godwit/host"
 	"github.com/godwit-vm/godwit/host/cluster"
+	"github.com/godwit-vm/godwit/host/system"
 	"github.com/godwit-vm/godwit/vm"
 )
 
@@ -48,7 +49,7 @@ func addRunFlags(cmd *cobra.Command) *runFlags {
 }
 
 func (f *runFlags) options() (host.Options, cluster.RunOptions, error) {
-	job := host.Options{MaxSteps: f.steps, Profile: f.profile, Files: host.LocalFiles("")}
+	job := host.Options{MaxSteps: f.steps, Profile: f.profile, Files: host.LocalFiles(""), System: system.Local(os.Stdin)}
 	if f.engine == "interp" {
 		job.Engine = vm.EngineInterp
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/godwit-vm/godwit/cmd/internal/sources"
 	"github.com/godwit-vm/godwit/cmd/internal/tester"
 	"github.com/godwit-vm/godwit/host"
+	"github.com/godwit-vm/godwit/host/system"
 	"github.com/godwit-vm/godwit/lang"
 )
 
@@ -48,6 +49,7 @@ func testCommand() *cobra.Command {
 	seed := flags.Int64("seed", 0, "the first seed of random in every test (default from the system)")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		r.options.Job.Files = host.LocalFiles("")
+		r.options.Job.System = system.Local(strings.NewReader(""))
 		if flags.Changed("seed") {
 			r.options.Job.Seed = seed
 		}

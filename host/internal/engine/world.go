@@ -25,7 +25,8 @@ type Surroundings struct {
 // Means are what a task may reach beyond its host's clock and its own output.
 // The zero value gives it nothing.
 type Means struct {
-	Files files.Place
+	Files  files.Place
+	System stdlib.System
 }
 
 // A world is a task's stdlib.World.

@@ -132,6 +132,10 @@ func (s *Site) proceed(t *task, request stdlib.Request, requests int) (why wait,
 		// whether or when the call was answered.
 		return forSite, false
 	}
+	if errand, ok := request.(stdlib.Errand); ok {
+		s.unlocked(func() { t.engine.RunErrand(errand) })
+		return none, true
+	}
 	if stalled, ok := request.(stdlib.Stalled); ok {
 		if t.retry = !t.retry; !t.retry {
 			return s.run(t, requests)

@@ -1,0 +1,41 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/godwit-vm/godwit/stdlib"
+)
+
+// inputPatience is how long a wait for a line can hold up a save or a move.
+const inputPatience = 100 * time.Millisecond
+
+// RunErrand does what the task waits for and answers it, without holding a core.
+// In work that is repeated, it gives the logged reply. The task still waits
+// afterwards if it has been stopped, or if no line of input has come yet.
+func (t *Task) RunErrand(errand stdlib.Errand) {
+	var reply stdlib.Reply
+	if logged, ok := t.Recall(); ok && json.Unmarshal(logged, &reply) == nil {
+		stdlib.Answer(t.vm, reply)
+		return
+	}
+	cutShort := false
+	t.Blocking(errand.String(), func(ctx context.Context) {
+		if _, isInput := errand.(stdlib.Input); isInput {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeout(ctx, inputPatience)
+			defer cancel()
+		}
+		reply = t.surroundings.System.Do(ctx, errand)
+		cutShort = reply.Kind != "" && ctx.Err() != nil
+	})
+	if cutShort {
+		return
+	}
+	if t.logging {
+		logged, _ := json.Marshal(reply) // Plain data cannot fail.
+		t.Note(logged)
+	}
+	stdlib.Answer(t.vm, reply)
+}

@@ -1,0 +1,48 @@
+package system
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os/exec"
+	"strings"
+	"time"
+
+	"github.com/godwit-vm/godwit/stdlib"
+)
+
+// Commands returns a function that runs programs in a folder, or if that is empty, in the working one.
+func Commands(folder string) func(context.Context, stdlib.Command) (stdlib.Reply, error) {
+	return func(ctx context.Context, command stdlib.Command) (stdlib.Reply, error) {
+		ctx, cancel := context.WithCancelCause(ctx)
+		defer cancel(nil)
+		stdout, stderr := &capture{full: cancel}, &capture{full: cancel}
+		cmd := exec.CommandContext(ctx, command.Argv[0], command.Argv[1:]...)
+		cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = folder, strings.NewReader(command.Input), stdout, stderr
+		// A child that is left in the background may hold the pipes open for ever.
+		cmd.WaitDelay = time.Second
+		isolate(cmd)
+		cmd.Cancel = func() error { return killFamily(cmd.Process) }
+		if err := cmd.Start(); errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
+			return stdlib.Reply{}, errors.New("there is no such program; no shell is used, so give each argument as a str of its own")
+		} else if err != nil {
+			return stdlib.Reply{}, errors.New(lastCause(err))
+		}
+		err := cmd.Wait()
+		if ctx.Err() != nil {
+			_ = killFamily(cmd.Process) // The command itself may have ended before its children.
+			return stdlib.Reply{}, context.Cause(ctx)
+		} else if cmd.ProcessState == nil {
+			return stdlib.Reply{}, err
+		}
+		return stdlib.Reply{Code: exitCode(cmd.ProcessState), Body: stdout.data, Stderr: stderr.data}, nil
+	}
+}
+
+// lastCause leaves out the outermost error's own words, which repeat the program's text unescaped.
+func lastCause(err error) string {
+	if inner := errors.Unwrap(err); inner != nil {
+		return inner.Error()
+	}
+	return err.Error()
+}

@@ -1,0 +1,167 @@
+package json
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/godwit-vm/godwit/vm"
+	"github.com/godwit-vm/godwit/vm/bytecode"
+)
+
+// Only a value that is nested deeper than this is searched for cycles.
+const shallow = 16
+
+type encoder struct {
+	call   *vm.Call
+	types  *bytecode.Types
+	indent int
+	out    []byte
+	path   []step
+	inside map[vm.Value]bool
+}
+
+// Encode spells a value: on one line, or with each member on its own if indent is above 0.
+func Encode(c *vm.Call, v vm.Value, indent int) ([]byte, error) {
+	e := encoder{call: c, types: c.Types(), indent: indent}
+	err := e.value(v)
+	switch {
+	case err == nil:
+		return e.out, nil
+	case len(e.path) > 0:
+		return nil, fmt.Errorf("cannot encode %s as JSON: %w", spell(e.path), err)
+	}
+	return nil, fmt.Errorf("cannot encode this as JSON: %w", err)
+}
+
+func (e *encoder) value(v vm.Value) error {
+	// Shared parts can make a small value's text endless.
+	if len(e.out) > 1<<20 {
+		e.call.Afford(int64(len(e.out)), 1)
+	}
+	switch e.types.Kind(v.Type()) {
+	case bytecode.KindVoid:
+		e.out = append(e.out, "null"...)
+	case bytecode.KindInt:
+		e.out = strconv.AppendInt(e.out, v.Int(), 10)
+	case bytecode.KindBool:
+		e.out = strconv.AppendBool(e.out, v.Bool())
+	case bytecode.KindFloat:
+		if math.IsNaN(v.Float()) || math.IsInf(v.Float(), 0) {
+			return fmt.Errorf("JSON has no %s; put nil in its place", v)
+		}
+		e.out = append(e.out, v.String()...)
+	case bytecode.KindStr:
+		e.str(v.View())
+	case bytecode.KindList, bytecode.KindTuple, bytecode.KindMap, bytecode.KindRecord:
+		return e.container(v)
+	case bytecode.KindBytes:
+		return errors.New("JSON has no bytes; use hex() or str()")
+	default:
+		return fmt.Errorf("JSON has no form for a value of type %s", e.types.Name(v.Type()))
+	}
+	return nil
+}
+
+func (e *encoder) container(v vm.Value) error {
+	if len(e.path) >= shallow {
+		if e.inside[v] {
+			e.path = nil
+			return errors.New("it contains itself; give the parts ids, and refer to them by those")
+		} else if len(e.path) == MaxDepth {
+			e.path = nil
+			return fmt.Errorf("it nests more than %d deep; put the parts in a flat list", MaxDepth)
+		} else if e.inside == nil {
+			e.inside = map[vm.Value]bool{}
+		}
+		e.inside[v] = true
+		defer delete(e.inside, v)
+	}
+	of, count, brackets := e.types.At(v.Type()), 0, "[]"
+	wraps := of.Wraps
+	if wraps {
+		v = v.Field(0)
+		of = e.types.At(v.Type())
+	} else if of.Kind == bytecode.KindMap || of.Kind == bytecode.KindRecord {
+		brackets = "{}"
+	}
+	var err error
+	member := func(key string, value vm.Value) {
+		here := step{index: count}
+		if count++; count > 1 {
+			if e.out = append(e.out, ','); e.indent == 0 {
+				e.out = append(e.out, ' ')
+			}
+		}
+		e.newLine(len(e.path) + 1)
+		if brackets == "{}" {
+			here = step{key, -1}
+			e.str(key)
+			e.out = append(e.out, ": "...)
+		}
+		e.path = append(e.path, here)
+		if err = e.value(value); err == nil {
+			e.path = e.path[:len(e.path)-1]
+		}
+	}
+	e.out = append(e.out, brackets[0])
+	switch of.Kind {
+	case bytecode.KindList:
+		for i := 0; i < v.Len() && err == nil; i++ {
+			member("", v.Index(i))
+		}
+	case bytecode.KindMap:
+		for key, value := range v.Entries {
+			switch {
+			case wraps:
+				member("", key)
+			case key.Type() == bytecode.Str:
+				member(key.View(), value)
+			case key.Type().IsRef():
+				err = errors.New("a key cannot be a tuple; encode items() instead")
+			default:
+				member(key.String(), value)
+			}
+			if err != nil {
+				break
+			}
+		}
+	case bytecode.KindTuple:
+		for i := 0; i < len(of.Elems) && err == nil; i++ {
+			member("", v.Field(i))
+		}
+	default:
+		for i := 0; i < len(of.Elems) && err == nil; i++ {
+			member(of.Fields[i], v.Field(i))
+		}
+	}
+	if count > 0 && err == nil {
+		e.newLine(len(e.path))
+	}
+	e.out = append(e.out, brackets[1])
+	return err
+}
+
+func (e *encoder) newLine(depth int) {
+	if e.indent > 0 {
+		e.out = append(append(e.out, '\n'), strings.Repeat(" ", depth*e.indent)...)
+	}
+}
+
+func (e *encoder) str(s string) {
+	e.out = append(e.out, '"')
+	start := 0
+	for i := range len(s) {
+		if c := s[i]; c < ' ' || c == '"' || c == '\\' {
+			e.out, start = append(e.out, s[start:i]...), i+1
+			if short := strings.IndexByte(escaped, c); short >= 0 {
+				e.out = append(e.out, '\\', escapes[short])
+			} else {
+				e.out = fmt.Appendf(e.out, `\u%04x`, c)
+			}
+		}
+	}
+	e.out = append(append(e.out, s[start:]...), '"')
+}

@@ -1,0 +1,153 @@
+package json
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// A scanner reads the tokens of RFC 8259. After an error it stands at the fault.
+type scanner struct {
+	text string
+	at   int
+}
+
+func isDigit(c byte) bool { return c-'0' <= 9 }
+
+// next returns the byte at which the scanner stands, or 0 at the end.
+func (s *scanner) next() byte {
+	if s.at < len(s.text) {
+		return s.text[s.at]
+	}
+	return 0
+}
+
+// peek is next, after any white space.
+func (s *scanner) peek() byte {
+	for ; ; s.at++ {
+		if c := s.next(); c != ' ' && c != '\n' && c != '\r' && c != '\t' {
+			return c
+		}
+	}
+}
+
+// word passes over w, if that comes next.
+func (s *scanner) word(w string) bool {
+	found := s.peek() == w[0] && strings.HasPrefix(s.text[s.at:], w)
+	if found {
+		s.at += len(w)
+	}
+	return found
+}
+
+func (s *scanner) unexpected(due string) error {
+	if s.at == len(s.text) {
+		return fmt.Errorf("expected %s, but the text ends", due)
+	}
+	rest, _, _ := strings.Cut(s.text[s.at:], "\n")
+	return fmt.Errorf("expected %s, but found %.12q", due, rest)
+}
+
+func (s *scanner) digits() bool {
+	start := s.at
+	for isDigit(s.next()) {
+		s.at++
+	}
+	return s.at > start
+}
+
+// number returns a literal, and whether it has neither point nor exponent.
+func (s *scanner) number() (literal string, whole bool, err error) {
+	start, ok := s.at, true
+	if s.next() == '-' {
+		s.at++
+	}
+	if s.next() == '0' {
+		s.at++
+	} else {
+		ok = s.digits()
+	}
+	wholeEnd := s.at
+	if ok && s.next() == '.' {
+		s.at++
+		ok = s.digits()
+	}
+	if ok && s.next()|0x20 == 'e' {
+		if s.at++; s.next() == '+' || s.next() == '-' {
+			s.at++
+		}
+		ok = s.digits()
+	}
+	if !ok {
+		return "", false, s.unexpected("a digit")
+	}
+	return s.text[start:s.at], s.at == wholeEnd, nil
+}
+
+// The characters that have short escapes, and the letters of those.
+const escaped, escapes = "\"\\\b\f\n\r\t/", `"\bfnrt/`
+
+func (s *scanner) str() (string, error) {
+	var built []byte
+	opening := s.at
+	s.at++
+	for start := s.at; s.at < len(s.text); {
+		switch c := s.text[s.at]; {
+		case c == '"':
+			s.at++
+			if built == nil {
+				return s.text[start : s.at-1], nil
+			}
+			return string(append(built, s.text[start:s.at-1]...)), nil
+		case c < ' ':
+			return "", fmt.Errorf("a string holds a raw %q; escape it, or look for a missing quote", c)
+		case c == '\\':
+			built = append(built, s.text[start:s.at]...)
+			r, err := s.escape()
+			if err != nil {
+				return "", err
+			}
+			built, start = utf8.AppendRune(built, r), s.at
+		default:
+			s.at++
+		}
+	}
+	s.at = opening
+	return "", errors.New("this string is never closed")
+}
+
+func (s *scanner) escape() (rune, error) {
+	if r, ok := s.codeUnit(); ok {
+		if utf16.IsSurrogate(r) {
+			second := s.at
+			low, _ := s.codeUnit()
+			if r = utf16.DecodeRune(r, low); r == utf8.RuneError {
+				s.at = second
+			}
+		}
+		return r, nil
+	}
+	if s.at+1 < len(s.text) {
+		if i := strings.IndexByte(escapes, s.text[s.at+1]); i >= 0 {
+			s.at += 2
+			return rune(escaped[i]), nil
+		}
+	}
+	return 0, errors.New(`this is no escape; a backslash itself is written \\`)
+}
+
+// codeUnit passes over an escape such as \u00e9, if that comes next.
+func (s *scanner) codeUnit() (rune, bool) {
+	hex, ok := strings.CutPrefix(s.text[s.at:], `\u`)
+	if !ok || len(hex) < 4 {
+		return 0, false
+	}
+	n, err := strconv.ParseUint(hex[:4], 16, 16)
+	if err == nil {
+		s.at += len(`\u0000`)
+	}
+	return rune(n), err == nil
+}
