@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/godwit-vm/godwit/lang"
@@ -19,6 +20,8 @@ import (
 // An Entry is the source of one unit of a [Session].
 type Entry struct {
 	Text string `json:"text"`
+	// Path is that of the file that Text came from, if it did.
+	Path string `json:"path,omitzero"`
 	// Files holds, by path, what it was the first to import.
 	Files map[string][]byte `json:"files,omitzero"`
 	// Withdrawn names the variables that it declared, but never set.
@@ -65,14 +68,15 @@ func (s *Session) Entries() []Entry { return slices.Clone(s.entries) }
 // Units returns a first unit that holds [Rest], and then one for each entry.
 func (s *Session) Units() []*bytecode.Unit { return slices.Clip(s.units) }
 
-// Add compiles the next entry. If that has mistakes, the error is
+// Add compiles the next entry, whose path may be empty. If that has mistakes,
+// the error is
 // [lang.Diagnostics] and the session stays as it was.
-func (s *Session) Add(text string) error {
+func (s *Session) Add(text, path string) error {
 	t, err := s.takeTip()
 	if err != nil {
 		return err
 	}
-	entry := Entry{Text: text}
+	entry := Entry{Text: text, Path: path}
 	t.read = func(path string) ([]byte, error) {
 		data, err := s.opts.ReadFile(path)
 		if entry.Files == nil {
@@ -81,7 +85,7 @@ func (s *Session) Add(text string) error {
 		entry.Files[path] = data
 		return data, err
 	}
-	unit, err := t.add(len(s.entries), text)
+	unit, err := t.add(len(s.entries), entry)
 	if err != nil {
 		return err
 	}
@@ -156,7 +160,7 @@ func (s *Session) replay() (t *tip, units []*bytecode.Unit, err error) {
 	units = append(units, base)
 	for i, entry := range s.entries {
 		maps.Copy(files, entry.Files)
-		unit, err := t.add(i, entry.Text)
+		unit, err := t.add(i, entry)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -186,8 +190,12 @@ func entryFile(index int, text string) *source.File {
 	return source.NewFile(name, name, []byte(text))
 }
 
-func (t *tip) add(index int, text string) (*bytecode.Unit, error) {
-	entry, err := t.checker.Check(entryFile(index, text))
+func (t *tip) add(index int, from Entry) (*bytecode.Unit, error) {
+	file := entryFile(index, from.Text)
+	if from.Path != "" {
+		file.Path, file.Name = from.Path, filepath.Base(from.Path)
+	}
+	entry, err := t.checker.Check(file)
 	if err != nil {
 		return nil, err
 	}

@@ -158,7 +158,7 @@ func playSession(t *testing.T, engine vm.Engine, transcript string) {
 	for _, exchange := range strings.Split(transcript, "\n> ")[1:] {
 		entry, want, _ := strings.Cut(exchange, "\n")
 		w.printed.Reset()
-		problem := session.Add(entry)
+		problem := session.Add(entry, "")
 		if problem != nil {
 			w.printed.WriteString("mistake")
 		} else if err := enter(); err != nil {

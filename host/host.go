@@ -1,5 +1,7 @@
 // Package host compiles, runs, saves and resumes Godwit programs on this
 // machine. It opens no connection; package cluster adds moving.
+//
+// To embed Godwit, start with [NewRuntime], [Result] and [Call].
 package host
 
 import (
@@ -9,7 +11,6 @@ import (
 
 	"github.com/godwit-vm/godwit/compiler"
 	"github.com/godwit-vm/godwit/host/internal/engine"
-	"github.com/godwit-vm/godwit/stdlib/prelude"
 	"github.com/godwit-vm/godwit/vm/bytecode"
 	"github.com/godwit-vm/godwit/wire"
 )
@@ -50,8 +51,12 @@ func Compile(path string, readFile func(string) ([]byte, error)) (*Program, erro
 	if readFile == nil {
 		readFile = os.ReadFile
 	}
+	return compileFor(nil, path, false, readFile)
+}
+
+func compileFor(library *engine.Library, path string, export bool, readFile func(string) ([]byte, error)) (*Program, error) {
 	digest := sha256.New()
-	unit, err := compiler.Compile(path, compiler.Options{Library: prelude.FS(), ReadFile: func(name string) ([]byte, error) {
+	unit, err := compiler.Compile(path, compiler.Options{Library: library.Source(), Export: export, ReadFile: func(name string) ([]byte, error) {
 		text, err := readFile(name)
 		digest.Write(binary.LittleEndian.AppendUint64(nil, uint64(len(text))))
 		digest.Write(text)
@@ -60,17 +65,19 @@ func Compile(path string, readFile func(string) ([]byte, error)) (*Program, erro
 	if err != nil {
 		return nil, err
 	}
-	p, err := engine.Load(&wire.Program{Source: wire.Hash(digest.Sum(nil)), Units: []*bytecode.Unit{unit}})
+	p, err := library.Load(&wire.Program{Source: wire.Hash(digest.Sum(nil)), Units: []*bytecode.Unit{unit}})
 	return (*Program)(p), err
 }
 
 // Load reads and verifies a .gwc file.
-func Load(data []byte) (*Program, error) {
+func Load(data []byte) (*Program, error) { return load(nil, data) }
+
+func load(library *engine.Library, data []byte) (*Program, error) {
 	file, err := wire.DecodeProgram(data)
 	if err != nil {
 		return nil, err
 	}
-	p, err := engine.Load(file)
+	p, err := library.Load(file)
 	return (*Program)(p), err
 }
 

@@ -55,6 +55,18 @@ func (t *Task) standAt(fn int) {
 	t.status, t.note, t.err, t.result = Paused, nil, nil, heap.Value{}
 }
 
+// AppendStateAt is [Task.AppendState] for a task that has ended, as it would be
+// after Begin with a function that has no registers. The task stays as it is.
+func (t *Task) AppendStateAt(out []byte, fn int) ([]byte, error) {
+	if t.Closed() {
+		return out, errClosed
+	}
+	state, status, result, err := t.state, t.status, t.result, t.err
+	defer func() { t.state, t.status, t.result, t.err = state, status, result, err }()
+	t.standAt(fn)
+	return t.AppendState(out)
+}
+
 // Root returns the function of the outermost call. A task that has ended keeps it.
 func (t *Task) Root() int { return int(t.prog.sites[t.pcAt(0)].fn) }
 

@@ -25,6 +25,9 @@ type Job struct {
 	// The limits, in bytes and steps. Zero means that none was given.
 	MaxMemory, MaxSteps uint64
 	Moves               []Move
+	// Entries is the source of an interactive session, and nil for any other job.
+	// Only a snapshot that has a ledger keeps it.
+	Entries []byte
 }
 
 // A Param is a param's name and its value as text.
@@ -91,7 +94,9 @@ func (s *Snapshot) Parts() [][]byte {
 	c, hash, count := coder{data: make([]byte, 0, 128)}, s.Program.Hash(), len(s.Tasks)
 	c.job(&hash, &s.Job, &count)
 	if s.Ledger != nil {
-		c.flag(new(true))
+		if c.flag(new(true)); s.Job.Entries != nil {
+			c.bytes(&s.Job.Entries)
+		}
 	}
 	parts := [][]byte{header(snapshotMagic), s.Program.section, pack(c.data)}
 	for _, task := range s.Tasks {
@@ -157,8 +162,10 @@ func (s *Snapshot) unpackJob(section []byte) (tasks int, err error) {
 	var hash Hash
 	c := coder{data: raw, reading: true}
 	c.job(&hash, &s.Job, &tasks)
-	if len(c.data) == 1 && c.data[0] == 1 {
-		c.data, s.Ledger = nil, new(Ledger)
+	if len(c.data) > 0 && c.data[0] == 1 {
+		if c.data, s.Ledger = c.data[1:], new(Ledger); len(c.data) > 0 {
+			c.bytes(&s.Job.Entries)
+		}
 	}
 	switch err := c.finish("job"); {
 	case err != nil:

@@ -16,6 +16,7 @@ func main() {
 
 func rootCommand() *cobra.Command {
 	cobra.EnableCommandSorting = false
+	repl := replCommand()
 	root := &cobra.Command{
 		Use:   "godwit",
 		Short: "Run programs that can be paused anywhere and moved to another CPU",
@@ -26,13 +27,13 @@ func rootCommand() *cobra.Command {
 		SilenceUsage:               true,
 		SuggestionsMinimumDistance: 2,
 		Args:                       unknownCommand,
-		RunE:                       func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		RunE:                       func(*cobra.Command, []string) error { return repl.RunE(repl, nil) },
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w\nhint: `%s --help` lists the flags", err, cmd.CommandPath())
 	})
 	root.AddCommand(
-		runCommand(), resumeCommand(), inspectCommand(),
+		runCommand(), repl, resumeCommand(), inspectCommand(),
 		buildCommand(), checkCommand(), disasmCommand(),
 		fmtCommand(), testCommand(), docCommand(), lspCommand(), completionCommand(),
 		hostCommand(), hostsCommand(), psCommand(), migrateCommand(),

@@ -27,6 +27,7 @@ type section struct {
 var sections = []section{
 	{"speed", (*bench).speed}, {"extra", (*bench).extra}, {"memory", (*bench).memory}, {"checkpoint", (*bench).checkpoint},
 	{"startup", (*bench).startup}, {"small-task", (*bench).smallTask}, {"scaling", (*bench).scaling},
+	{"calls", (*bench).calls},
 }
 
 // A bench is one run of the command.
@@ -110,13 +111,15 @@ func (b *bench) run(chosen []string) (err error) {
 }
 
 // build compiles a package or a file of the repository, and returns the binary.
-func (b *bench) build(name, source string) (string, error) {
+func (b *bench) build(name, source string) (string, error) { return b.buildIn(root, name, source) }
+
+func (b *bench) buildIn(module, name, source string) (string, error) {
 	binary := filepath.Join(b.temp, name)
 	if runtime.GOOS == "windows" {
 		binary += ".exe"
 	}
 	cmd := exec.Command("go", "build", "-o", binary, source)
-	cmd.Dir, cmd.Env = root, append(os.Environ(), "CGO_ENABLED=0")
+	cmd.Dir, cmd.Env = module, append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("cannot build %s: %w\n%s", source, err, out)
 	}

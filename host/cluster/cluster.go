@@ -79,6 +79,9 @@ func Default() *Cluster {
 	return Open(folder)
 }
 
+// Folder returns the one that the cluster was opened with. It is empty if the user has none.
+func (c *Cluster) Folder() string { return c.folder }
+
 func aboutFolder(err error) error {
 	if err == nil {
 		return nil

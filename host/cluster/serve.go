@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/godwit-vm/godwit/host"
 	"github.com/godwit-vm/godwit/host/internal/cores"
 	"github.com/godwit-vm/godwit/host/internal/directory"
 	"github.com/godwit-vm/godwit/host/internal/engine"
@@ -42,6 +43,9 @@ type HostOptions struct {
 	// Metrics is a TCP address at which to serve Prometheus, or empty.
 	Metrics string
 	Offer   Offer
+	// Runtime, if not nil, gives visiting tasks its functions. A host refuses a
+	// task that needs one that it lacks.
+	Runtime *host.Runtime
 	// Owner makes the host serve only one run: see [RunOptions.HostCommand].
 	Owner string
 	// Notice, if not nil, is told "listening on ADDRESS" once the host is ready,
@@ -133,7 +137,7 @@ func (s *server) program(c *channel, hash wire.Hash) (*engine.Program, error) {
 	if file.Hash() != hash {
 		return nil, errors.New("the program does not match its hash")
 	}
-	program, err := engine.Load(file)
+	program, err := (*engine.Library)(s.options.Runtime).Load(file)
 	if err != nil {
 		return nil, err
 	}

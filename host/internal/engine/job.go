@@ -28,7 +28,7 @@ type Job struct {
 
 // Start makes a job that stands at the start of its program.
 func (p *Program) Start(params map[string]string, seed uint64, mode Mode) (*Job, error) {
-	j := &Job{program: p, mode: mode, main: newTask(mode), given: slices.Sorted(maps.Values(params))}
+	j := &Job{program: p, mode: mode, main: p.newTask(mode), given: slices.Sorted(maps.Values(params))}
 	options := j.main.options()
 	options.Seed = seed
 	j.main.vm = p.loaded.NewTask(options)
@@ -41,12 +41,15 @@ func (p *Program) Start(params map[string]string, seed uint64, mode Mode) (*Job,
 }
 
 // Resume makes a job from a snapshot.
-func Resume(snapshot []byte, mode Mode) (*Job, error) {
+func Resume(snapshot []byte, mode Mode) (*Job, error) { return (*Library)(nil).Resume(snapshot, mode) }
+
+// Resume makes a job from a snapshot, and binds it to the library.
+func (l *Library) Resume(snapshot []byte, mode Mode) (*Job, error) {
 	s, err := wire.DecodeSnapshot(snapshot, nil)
 	if err != nil {
 		return nil, err
 	}
-	return resume(s, nil, mode)
+	return l.resume(s, nil, mode)
 }
 
 // Restored returns the job as a snapshot of the same source and params has it.
@@ -60,7 +63,7 @@ func (j *Job) Restored(snapshot []byte) (*Job, error) {
 	case !slices.Equal(s.Job.Params, j.facts.Params):
 		return nil, fmt.Errorf("%w: it was made with %s, and this run has %s", ErrOtherJob, spell(s.Job.Params), spell(j.facts.Params))
 	}
-	restored, err := resume(s, j.program, j.mode)
+	restored, err := j.program.library.resume(s, j.program, j.mode)
 	if err == nil {
 		restored.given = j.given
 	}
@@ -89,14 +92,14 @@ func spell(params []wire.Param) string {
 
 // resume always goes on with the snapshot's own bytecode: its positions mean
 // nothing in what another release makes of the same source.
-func resume(s *wire.Snapshot, known *Program, mode Mode) (*Job, error) {
+func (l *Library) resume(s *wire.Snapshot, known *Program, mode Mode) (*Job, error) {
 	if len(s.Tasks) > 1 && s.Ledger == nil {
 		return nil, fmt.Errorf("%w: it has several tasks and no ledger", wire.ErrDamaged)
 	}
 	j := &Job{program: known, facts: s.Job, mode: mode, ledger: s.Ledger, format: s.Format}
 	var err error
 	if known == nil || known.file != s.Program {
-		if j.program, err = Load(s.Program); err != nil {
+		if j.program, err = l.Load(s.Program); err != nil {
 			return nil, err
 		}
 	}

@@ -134,8 +134,8 @@ func (w *world) Repeating() bool { return len(w.replay) > 0 || w.link != nil && 
 // Blocking calls wait without holding a core, while `ps` shows what the task
 // waits for. The context ends if the task does. A move or a save waits for it.
 func (w *world) Blocking(what string, wait func(context.Context)) {
-	if w.link == nil {
-		wait(context.Background())
+	if w.link == nil || w.inline {
+		wait(w.runContext())
 	} else {
 		w.link.Blocking(what, wait)
 	}

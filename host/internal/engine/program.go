@@ -21,21 +21,26 @@ import (
 // ErrCannotLoad says that well-formed code or state was refused by the vm.
 var ErrCannotLoad = errors.New("cannot be loaded")
 
-var library = sync.OnceValue(stdlib.Funcs)
+var library = sync.OnceValue(func() []vm.Func { return append(slices.Clip(stdlib.Funcs()), restFunc) })
 
-// A Program is verified, and bound to the standard library.
+// A Program is verified, and bound to a library.
 type Program struct {
-	file   *wire.Program
-	loaded *vm.Program
+	file    *wire.Program
+	loaded  *vm.Program
+	library *Library
+	exports map[string]int
 }
 
 // Load verifies and binds a program.
-func Load(file *wire.Program) (*Program, error) {
-	loaded, err := vm.Load(file.Units, library())
+func Load(file *wire.Program) (*Program, error) { return (*Library)(nil).Load(file) }
+
+// Load verifies a program, and binds it to the library.
+func (l *Library) Load(file *wire.Program) (*Program, error) {
+	loaded, err := vm.Load(file.Units, l.goFuncs())
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrCannotLoad, err)
 	}
-	return &Program{file, loaded}, nil
+	return &Program{file, loaded, l, exports(loaded)}, nil
 }
 
 // File returns the program's portable form.
@@ -47,7 +52,8 @@ func (p *Program) Code() *bytecode.Program { return p.loaded.Code() }
 // Portable reports whether the program does the same wherever its tasks run. One
 // that uses files, commands or the network may be denied that on a host.
 func (p *Program) Portable() bool {
-	return !slices.ContainsFunc(p.Code().Imports, func(i bytecode.Import) bool {
+	// What a session's later entries will use is not known.
+	return !p.IsSession() && !slices.ContainsFunc(p.Code().Imports, func(i bytecode.Import) bool {
 		return strings.HasPrefix(i.Name, "os.") || strings.HasPrefix(i.Name, "http.") || strings.HasPrefix(i.Name, "fs.") || strings.HasPrefix(i.Name, "csv.")
 	})
 }

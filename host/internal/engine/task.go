@@ -21,6 +21,7 @@ const Never uint64 = math.MaxUint64
 type Task struct {
 	world
 	vm      *vm.Task
+	program *Program
 	mode    Mode
 	facts   wire.Task // As they were when it was restored.
 	sampler sampler
@@ -30,9 +31,9 @@ type Task struct {
 
 var spareTasks = sync.Pool{New: func() any { return new(Task) }}
 
-func newTask(mode Mode) *Task {
+func (p *Program) newTask(mode Mode) *Task {
 	t := spareTasks.Get().(*Task)
-	t.mode = mode
+	t.program, t.mode = p, mode
 	return t
 }
 
@@ -50,12 +51,12 @@ func (t *Task) options() vm.Options {
 
 // Restore verifies and loads what Pack returned.
 func (p *Program) Restore(packed wire.PackedTask, mode Mode) (*Task, error) {
-	return newTask(mode).unpack(packed, p.loaded.Restore)
+	return p.newTask(mode).unpack(packed, p.loaded.Restore)
 }
 
 // Spawn verifies and loads the state that a task has made for its child.
 func (p *Program) Spawn(state []byte, mode Mode) (*Task, error) {
-	return newTask(mode).load(state, p.loaded.Restore)
+	return p.newTask(mode).load(state, p.loaded.Restore)
 }
 
 type loader func(state []byte, options vm.Options) (*vm.Task, error)
@@ -81,7 +82,7 @@ func (t *Task) load(state []byte, load loader) (_ *Task, err error) {
 
 // Pack returns the state of a task that has not ended. The task can run on.
 func (t *Task) Pack() (wire.PackedTask, error) {
-	return t.pack(int(min(t.vm.HeapBytes(), math.MaxInt32/2)), t.vm.AppendState)
+	return t.pack(int(min(t.vm.HeapBytes(), math.MaxInt32/2)), t.appendState)
 }
 
 func (t *Task) pack(guess int, appendState func([]byte) ([]byte, error)) (wire.PackedTask, error) {

@@ -39,7 +39,7 @@ type Arrival struct {
 
 // NewArrival starts an Arrival.
 func (p *Program) NewArrival(mode Mode) *Arrival {
-	t := newTask(mode)
+	t := p.newTask(mode)
 	return &Arrival{t, p.loaded.NewArrival(t.options())}
 }
 

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"io"
 	"time"
 
@@ -19,6 +20,8 @@ type Surroundings struct {
 	Peers          func() []string
 	// Find returns the name of a host that offers something, or "".
 	Find func(Wanted) string
+	// Context gives that of the run under way, for an embedder's functions.
+	Context func() context.Context
 	Means
 }
 
@@ -36,6 +39,7 @@ type world struct {
 	fileNotes     []byte // As they were when the task came here.
 	elapsedBefore time.Duration
 	link          Link // Nil until a site runs the task.
+	inline        bool // It runs on its embedder's goroutine, and so holds no core.
 	journal
 }
 

@@ -7,12 +7,12 @@ package home
 
 import (
 	"context"
-	"errors"
 	"runtime"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/godwit-vm/godwit/host/internal/bind"
 	"github.com/godwit-vm/godwit/host/internal/cores"
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/keeper"
@@ -22,7 +22,7 @@ import (
 )
 
 // ErrWaiting says that a job can go no further until its embedder answers a task.
-var ErrWaiting = errors.New("the job waits for an answer")
+var ErrWaiting = bind.ErrWaiting
 
 // A Job is a run of a program, at its home.
 type Job struct {
@@ -49,14 +49,21 @@ type state struct {
 	outcome *engine.Outcome
 	onQuiet func()
 	run     *run // Nil unless Run keeps the job.
+
+	ctx       context.Context // Of the latest run or call.
+	busy      bool            // One of them is under way.
+	unclaimed bool            // The main task has run without its site.
+	watcher   *Watcher
+	entries   func() []byte
 }
 
-type stop struct{ ended, forEmbedder bool }
+type stop struct{ ended, forEmbedder, rested bool }
 
 // New takes over a job.
 func New(source *engine.Job, surroundings engine.Surroundings) *Job {
 	j := new(Job)
 	surroundings.HostName, surroundings.Peers, surroundings.Find = engine.Home, j.peers, j.find
+	surroundings.Context = j.context
 	j.reset(source, surroundings)
 	return j
 }
@@ -65,7 +72,7 @@ func (j *Job) reset(source *engine.Job, surroundings engine.Surroundings) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	surroundings.Files = surroundings.Files.Fresh()
-	j.state = state{source: source, surroundings: surroundings, began: time.Now()}
+	j.state = state{source: source, surroundings: surroundings, began: time.Now(), ctx: context.Background()}
 	source.Main().Settle(surroundings)
 }
 
@@ -111,14 +118,18 @@ func (j *Job) open() {
 	j.seat = &keeper.Site{Name: engine.Home, Send: j.site.Handle}
 	j.keeper = keeper.New(keeper.Config{
 		Outside: outside{j}, Home: j.seat, Ledger: ledger, Adopt: func(start *traffic.Message) { j.site.Adopt(main, start) },
-		MaxSteps: j.source.Mode().MaxSteps, Moves: j.source.Facts().Moves, Spread: j.source.Program().Portable(),
+		MaxSteps: j.source.Mode().MaxSteps, Moves: j.source.Facts().Moves, Spread: j.source.Program().Portable(), Session: j.source.Program().IsSession(),
 	})
 }
 
 // do calls act as a method of the keeper or the site must be called.
 func (j *Job) do(act func()) {
 	j.mu.Lock()
-	j.open()
+	if j.open(); j.unclaimed {
+		j.unclaimed = false
+		j.site.Reclaim(false)
+		j.flush()
+	}
 	act()
 	j.flush()
 	pool := j.pool
@@ -190,7 +201,11 @@ func (j *Job) start(stopped func(stop)) {
 func (j *Job) RunFor(ctx context.Context, steps uint64) (ended bool, err error) {
 	if ctx.Err() != nil {
 		return false, ctx.Err()
+	} else if j.busy {
+		return false, errBusy
 	}
+	j.ctx, j.busy = ctx, true
+	defer func() { j.busy = false }()
 	cancel := func() bool { return false }
 	why := await(j, func(answer func(stop)) {
 		if j.outcome != nil {
@@ -216,6 +231,8 @@ func (j *Job) RunFor(ctx context.Context, steps uint64) (ended bool, err error) 
 	switch cancelled := !cancel(); {
 	case j.outcome != nil:
 		return true, j.outcome.Err()
+	case why.rested:
+		return true, engine.Outcome{Failure: j.Main().Failure()}.Err()
 	case why.forEmbedder:
 		return false, ErrWaiting
 	case cancelled:
@@ -232,6 +249,9 @@ func (j *Job) stop(why stop) {
 
 // Save returns the job as a .gws file.
 func (j *Job) Save() ([]byte, error) {
+	if j.busy {
+		return nil, errBusy
+	}
 	var facts wire.Job
 	ledger := await(j, func(answer func(*wire.Ledger)) {
 		j.keeper.Save(func(ledger *wire.Ledger) {
@@ -247,7 +267,9 @@ func (j *Job) Save() ([]byte, error) {
 
 func (j *Job) facts() wire.Job {
 	facts := j.source.Facts()
-	facts.Moves = j.keeper.Moves()
+	if facts.Moves = j.keeper.Moves(); j.entries != nil {
+		facts.Entries = j.entries()
+	}
 	return facts
 }
 

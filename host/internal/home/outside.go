@@ -102,7 +102,7 @@ func (o outside) Stop(outcome *engine.Outcome, forEmbedder bool) {
 	if outcome != nil {
 		o.outcome = outcome
 	}
-	o.stop(stop{outcome != nil, forEmbedder})
+	o.stop(stop{ended: outcome != nil, forEmbedder: forEmbedder})
 }
 
 // A turnWriter lets one task write at a time.

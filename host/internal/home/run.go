@@ -106,6 +106,7 @@ func (j *Job) Prepare(config Config) {
 // if it has a Store, and otherwise ends it.
 func (j *Job) Run(ctx context.Context) (Result, error) {
 	r := j.run
+	j.ctx = ctx
 	go func() {
 		for act, ok := r.printer.Take(); ok; act, ok = r.printer.Take() {
 			act()
@@ -133,7 +134,9 @@ func (r *run) begin() {
 		default:
 			r.begun = true
 			r.keeper.Go(r.config.PauseAfter)
-			r.saveLater()
+			if r.saveLater(); r.watcher != nil {
+				r.printer.Put(r.watcher.Begun)
+			}
 		}
 	}
 	switch {
@@ -153,6 +156,9 @@ func (r *run) halted(why stop) {
 		r.end(nil)
 	case !why.forEmbedder:
 		r.pause()
+	case r.watcher != nil:
+	case r.source.Program().IsSession():
+		r.end(errors.New("this is an interactive session, which has run all its entries\nhint: go on with it in `godwit repl FILE`"))
 	case r.config.Store != nil:
 		r.pause()
 	default:

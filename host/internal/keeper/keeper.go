@@ -52,6 +52,8 @@ type Outside interface {
 	Serve(request []byte, then func(reply []byte))
 	// Keep puts the job on disk for a checkpoint().
 	Keep(then func(error))
+	// Rested says that the main task has finished a call or an entry, and can be given another.
+	Rested(m *traffic.Message)
 	Notice(text string)
 	Now() time.Duration
 	// Stop says that the job has ended or, if there is no outcome, that it can
@@ -105,6 +107,8 @@ type Keeper struct {
 	moves                    []wire.Move
 	profile                  engine.Profile
 	mainResult               []byte
+	growth                   []traffic.Message // What a session has added to the program.
+	inSession                bool
 
 	round, nextRound                 *round
 	held, over, surveying, reporting bool
@@ -124,6 +128,8 @@ type Config struct {
 	Moves    []wire.Move
 	// Spread lets the keeper move tasks to hosts that have cores to spare.
 	Spread bool
+	// Session makes a deadlock end only the entry that is running.
+	Session bool
 }
 
 // New returns a keeper whose job is held.
@@ -133,7 +139,7 @@ func New(config Config) *Keeper {
 		outside: config.Outside, home: config.Home, sites: []*Site{config.Home},
 		dialing: map[string][]func(*Site, error){}, known: map[string]bool{},
 		live: make(map[string]*record, len(ledger.Live)), ended: make(map[string]ending, len(ledger.Ended)),
-		maxSteps: config.MaxSteps, pauseAt: engine.Never, held: true, moves: config.Moves, spread: config.Spread,
+		maxSteps: config.MaxSteps, pauseAt: engine.Never, held: true, moves: config.Moves, spread: config.Spread, inSession: config.Session,
 		steps: ledger.Steps, past: engine.Progress{Steps: ledger.Steps, NativeSteps: ledger.NativeSteps},
 	}
 	if k.maxSteps == 0 {

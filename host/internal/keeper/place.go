@@ -35,6 +35,9 @@ func (k *Keeper) connect(host string, then func(*Site, error)) {
 		if err == nil {
 			s.allowed, s.held, s.setup = engine.Never, true, sent
 			k.sites, k.known[host] = append(k.sites, s), true
+			for _, m := range k.growth {
+				s.order(m)
+			}
 			if k.thaw(s); k.over {
 				k.release(s)
 			}

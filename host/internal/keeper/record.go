@@ -166,6 +166,8 @@ func (k *Keeper) handleTask(r *record, m *traffic.Message) {
 		if r.heapBytes = m.Count; m.Flag {
 			k.measured(r)
 		}
+	case traffic.Rested:
+		k.outside.Rested(m)
 	case traffic.Changes, traffic.Offer:
 		k.handleSource(r, m)
 	case traffic.Refused:

@@ -9,6 +9,7 @@ import (
 
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/wire"
 )
 
 // An inquiry gathers what the sites say of their tasks.
@@ -126,7 +127,14 @@ func (k *Keeper) checkStuck() {
 		return
 	}
 	k.reporting = true
-	k.Inquire(func(tasks []traffic.TaskStatus) { k.finish(engine.Outcome{Failure: k.deadlock(tasks)}) })
+	k.Inquire(func(tasks []traffic.TaskStatus) {
+		if !k.inSession {
+			k.finish(engine.Outcome{Failure: k.deadlock(tasks)})
+			return
+		}
+		k.reporting = false
+		k.Abort(engine.Never, (*wire.Failure)(k.deadlock(tasks)))
+	})
 }
 
 func (k *Keeper) deadlock(tasks []traffic.TaskStatus) *engine.Failure {

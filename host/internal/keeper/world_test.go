@@ -175,6 +175,8 @@ func (w *world) Serve(request []byte, then func([]byte)) {
 func (w *world) Now() time.Duration                   { return w.now }
 func (w *world) Stop(outcome *engine.Outcome, _ bool) { w.outcome = outcome }
 
+func (*world) Rested(*traffic.Message) {}
+
 func (w *world) Notice(text string) {
 	if strings.HasPrefix(text, "lost") {
 		w.counts["recoveries"]++

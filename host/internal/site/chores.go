@@ -74,6 +74,8 @@ func (s *Site) obey(t *task, m *traffic.Message) {
 	case t.engine == nil && m.Saved != nil:
 		s.load(t, m)
 	case t.engine == nil:
+	case m.Kind == traffic.Abort:
+		s.abort(t, m)
 	case m.Kind == traffic.Measure:
 		s.save(t, traffic.Message{Kind: traffic.Checkpoint, Flag: true})
 	case m.Kind == traffic.Stay:
@@ -99,14 +101,14 @@ func (s *Site) load(t *task, m *traffic.Message) {
 	}
 	var loaded *engine.Task
 	var err error
-	mode, saved := s.modeOf(t), m.Saved
+	program, mode, saved := s.config.Program, s.modeOf(t), m.Saved
 	switch {
 	case saved.Raw:
-		s.sized(uint64(len(saved.State)), func() { loaded, err = s.config.Program.Spawn(saved.State, mode) })
+		s.sized(uint64(len(saved.State)), func() { loaded, err = program.Spawn(saved.State, mode) })
 	case t.extra != nil && t.arrival != nil:
 		s.unlocked(func() { loaded, err = t.arrival.Finish(saved.State) })
 	default:
-		s.unlocked(func() { loaded, err = s.config.Program.Restore(saved.State, mode) })
+		s.unlocked(func() { loaded, err = program.Restore(saved.State, mode) })
 	}
 	if err != nil {
 		s.refuse(t, err.Error(), false)

@@ -102,6 +102,8 @@ func (t *task) Blocking(what string, wait func(context.Context)) {
 	t.blockedOn = ""
 }
 
+const itsHome = "its home"
+
 // AskHome implements engine.Link.
 func (t *task) AskHome(request []byte, once bool) (reply []byte, err error) {
 	s, call := t.site, traffic.Message{Kind: traffic.Call, Body: request}
@@ -112,7 +114,7 @@ func (t *task) AskHome(request []byte, once bool) (reply []byte, err error) {
 	}
 	s.report(t, call)
 	s.config.Lock.Unlock()
-	t.Blocking("its home", func(ctx context.Context) {
+	t.Blocking(itsHome, func(ctx context.Context) {
 		select {
 		case reply = <-t.answer:
 		case <-ctx.Done():

@@ -103,7 +103,7 @@ func (s *Site) failure(t *task) (failure *wire.Failure, fatal bool) {
 	switch {
 	case failure.Kind != vm.KindMemory:
 		return failure, false
-	case t.id == traffic.Main || limit == s.config.Mode.Memory():
+	case t.id == traffic.Main || limit == s.config.Mode.Memory() && !s.config.Program.IsSession():
 		return failure, true
 	}
 	return &wire.Failure{Kind: kindTask, Message: traffic.Name(t.id) + " ran " + failure.Message, Trace: failure.Trace}, false

@@ -107,7 +107,7 @@ func (s *Site) ask(t *task, needless bool, question traffic.Message) (problem st
 // replied sends a question once, and reports whether its reply has come.
 func (s *Site) replied(t *task, question traffic.Message) bool {
 	if !t.asked {
-		t.asked, t.reply = true, reply{}
+		t.asked, t.question, t.reply = true, question.Kind, reply{}
 		s.report(t, question)
 	}
 	t.asked = !t.reply.given

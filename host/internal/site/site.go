@@ -154,6 +154,8 @@ func (s *Site) Handle(m *traffic.Message) {
 		s.sendSamples()
 		body, _ := json.Marshal(s.statuses()) // Progress is kept finite, so nothing can fail to encode.
 		s.emit(traffic.Message{Kind: traffic.Status, Body: body})
+	case traffic.Grow:
+		s.grow(m)
 	case traffic.Bye:
 		s.Close()
 	case traffic.Start, traffic.Arrive, traffic.Changes:
@@ -185,7 +187,12 @@ func (s *Site) handleFor(t *task, m *traffic.Message) {
 		}
 	case traffic.Mail:
 		s.deliver(t, m.Text, m.Body)
+	case traffic.Abort:
+		s.interrupt(t, m)
 	case traffic.Result, traffic.Reply:
+		if m.Kind == traffic.Result && (t.question != traffic.Watch || m.Peer != t.subject) {
+			return // It was awaited in a call or an entry that has been dropped.
+		}
 		t.reply = reply{true, m.Text, m.Body, m.Failure}
 		s.wake(t)
 	case traffic.Answer:

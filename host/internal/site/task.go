@@ -47,13 +47,14 @@ type task struct {
 	limit  uint64 // Its own, of memory.
 	engine *engine.Task
 
-	wait    wait
-	subject string // The task, tag, host or function that it waits for.
-	asked   bool   // The keeper owes it a reply.
-	reply   reply
-	inbox   map[string][][]byte
-	chores  []traffic.Message // What the keeper wants done with its state.
-	first   [1]traffic.Message
+	wait     wait
+	subject  string // The task, tag, host or function that it waits for.
+	asked    bool   // The keeper owes it a reply.
+	question traffic.Kind
+	reply    reply
+	inbox    map[string][][]byte
+	chores   []traffic.Message // What the keeper wants done with its state.
+	first    [1]traffic.Message
 
 	// marks.Log is the end of the log that the keeper has. The task stands at the
 	// start of what it has yet to recall.
@@ -134,6 +135,9 @@ func (s *Site) attach(t *task, loaded *engine.Task, start *traffic.Message) {
 		for _, value := range values {
 			t.put(tag, value)
 		}
+	}
+	if s.inSession(t) {
+		loaded.VM().Survive()
 	}
 	loaded.Settle(s.config.Surroundings)
 	loaded.Attach(t, log, !s.config.Home)

@@ -58,6 +58,7 @@ func (s *Site) turn(t *task) wait {
 	for requests := 0; ; {
 		var request stdlib.Request
 		if t.engine != nil && !t.dropped {
+			s.renew(t)
 			request = stdlib.RequestOf(t.engine.VM())
 			if s.shareFiles(t, request) {
 				continue
@@ -122,9 +123,11 @@ func (s *Site) proceed(t *task, request stdlib.Request, requests int) (why wait,
 	switch {
 	case s.held:
 		return forSite, false
-	case request == nil && t.engine.VM().Status() == vm.Waiting:
-		t.subject = t.engine.VM().Request().Name()
+	case t.engine.Ended():
+		s.report(t, traffic.Message{Kind: traffic.Rested})
 		return forEmbedder, false
+	case request == nil && t.engine.AwaitsAnswer():
+		return s.waitForEmbedder(t)
 	case request == nil:
 		return s.run(t, requests)
 	case s.steps.exhausted() && !s.steps.final:
@@ -202,7 +205,7 @@ func (t *task) talks() bool { return t.marks.Printed > 0 || t.marks.Effects > 0 
 func (s *Site) end(t *task, request stdlib.Request) bool {
 	task := t.engine.VM()
 	exit, exits := request.(stdlib.Exit)
-	if !exits && !t.engine.Ended() && !t.overfull() {
+	if !exits && (!t.engine.Ended() || s.stays(t)) && !t.overfull() {
 		return false
 	}
 	p := t.engine.Progress()

@@ -32,6 +32,7 @@ const (
 	Result  // Peer has ended with Body or Failure.
 	Reply   // To Migrate, Reach or Keep. Text is the problem, if any.
 	Answer  // To Call: Body.
+	Abort   // End a session's entry with Failure, if its unit is Count or an earlier one.
 )
 
 // From the keeper, about the site.
@@ -43,6 +44,7 @@ const (
 	Printed                  // Count more bytes of output have been written.
 	Inquire                  // Send Status.
 	Bye                      // Drop every task.
+	Grow                     // Body is a program that holds unit number Count of a session.
 )
 
 // Both ways, since the keeper passes them between the two ends of a move.
@@ -71,6 +73,7 @@ const (
 	Refused                     // Text says why. With Flag, another host might take it.
 	End                         // Body or Failure. Count is its heap. With Flag the job ends too.
 	Exit                        // Like End, with the exit code in Body.
+	Rested                      // The main task has finished a call, or the entry of unit Count. After a Failure, Body marks the globals that are set.
 )
 
 // From a site, about itself.

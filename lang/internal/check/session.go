@@ -3,6 +3,7 @@ package check
 import (
 	"io/fs"
 	"maps"
+	"path/filepath"
 	"slices"
 
 	"github.com/godwit-vm/godwit/lang/source"
@@ -50,7 +51,14 @@ func NewSession(readFile func(string) ([]byte, error), libraryFiles fs.FS) (*Ses
 func (s *Session) Check(file *source.File) (*tree.Entry, error) {
 	c := s.c
 	var entry *tree.Entry
-	if loaded := c.load(file, ""); c.failures == 0 {
+	// An entry is no module that another could import, even if it came from a file.
+	key := filepath.Clean(file.Path)
+	imported := c.modules[key]
+	loaded := c.load(file, "")
+	if c.modules[key] = imported; imported == nil {
+		delete(c.modules, key)
+	}
+	if c.failures == 0 {
 		entry = s.check(loaded)
 	}
 	if c.failures > 0 {

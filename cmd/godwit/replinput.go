@@ -1,0 +1,207 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/chzyer/readline"
+	"golang.org/x/term"
+
+	"github.com/godwit-vm/godwit/lang/source"
+	"github.com/godwit-vm/godwit/lang/syntax"
+)
+
+// errDiscarded says that Ctrl-C has thrown away what was being typed.
+var errDiscarded = errors.New("discarded")
+
+// An input is where a session's lines come from.
+type input interface {
+	// line returns the next, without its end.
+	line(ctx context.Context, prompt string) (string, error)
+	// resumes reports whether the next line is at hand, and goes on with an entry that looks complete.
+	resumes(entry string) bool
+	// stdin is what the session's programs read.
+	stdin() io.Reader
+	close()
+}
+
+// readEntry reads lines until they make a whole entry, or the input ends.
+func (r *repl) readEntry(ctx context.Context, prompt string) (string, error) {
+	in := r.in
+	r.typed = ""
+	entry, err := in.line(ctx, prompt)
+	more := strings.Repeat(".", len([]rune(prompt))-1) + " "
+	for err == nil && isUnfinished(in, entry) {
+		r.typed = entry + "\n"
+		var line string
+		if line, err = in.line(ctx, more); errors.Is(err, io.EOF) {
+			return entry, nil // Compiling it will say what is missing.
+		}
+		entry += "\n" + line
+	}
+	return entry, err
+}
+
+func isUnfinished(in input, entry string) bool {
+	if name, code, ok := cutCommand(entry); ok {
+		return (name == ":time" || name == ":type") && syntax.Unfinished(code)
+	}
+	return syntax.Unfinished(entry) || in.resumes(entry)
+}
+
+// A keyboard is a terminal, with editing, history and completion.
+type keyboard struct {
+	editor *readline.Instance
+	sane   *term.State
+	last   string
+}
+
+func newKeyboard(history string, complete readline.AutoCompleter) (*keyboard, error) {
+	sane, err := term.GetState(int(os.Stdin.Fd()))
+	if err != nil {
+		return nil, err
+	}
+	config := &readline.Config{
+		HistoryFile: privateFile(history), HistoryLimit: 2000, DisableAutoSaveHistory: true, AutoComplete: complete,
+		InterruptPrompt: "^C", EOFPrompt: "\n", FuncGetWidth: func() int { return cmp.Or(max(0, readline.GetScreenWidth()), 80) },
+	}
+	if !term.IsTerminal(int(os.Stdout.Fd())) {
+		config.Stdout = readline.Stderr // Only values belong in what is redirected.
+	}
+	editor, err := readline.NewEx(config)
+	return &keyboard{editor: editor, sane: sane}, err
+}
+
+// privateFile makes a file that only its owner can read. It gives "" if it cannot.
+func privateFile(path string) string {
+	if path == "" || os.MkdirAll(filepath.Dir(path), 0o700) != nil {
+		return ""
+	}
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
+	if err != nil || file.Close() != nil {
+		return ""
+	}
+	return path
+}
+
+func (k *keyboard) line(ctx context.Context, prompt string) (string, error) {
+	type typed struct {
+		line string
+		err  error
+	}
+	done := make(chan typed, 1)
+	k.editor.SetPrompt(prompt)
+	go func() {
+		line, err := k.editor.Readline()
+		done <- typed{line, err}
+	}()
+	select {
+	case <-ctx.Done():
+		_, _ = io.WriteString(os.Stderr, "\r\n") // It only tidies the screen.
+		return "", ctx.Err()
+	case t := <-done:
+		if errors.Is(t.err, readline.ErrInterrupt) {
+			return "", errDiscarded
+		}
+		if strings.TrimSpace(t.line) != "" && t.line != k.last {
+			k.last, _ = t.line, k.editor.SaveHistory(t.line) // A full disk must not end the session.
+		}
+		return t.line, t.err
+	}
+}
+
+func (*keyboard) resumes(string) bool { return false }
+
+func (*keyboard) stdin() io.Reader { return os.Stdin }
+
+// close leaves the editor open, since closing it waits for a key.
+func (k *keyboard) close() { _ = term.Restore(int(os.Stdin.Fd()), k.sane) }
+
+// A pipe is input that nobody is typing.
+type pipe struct {
+	lines <-chan string
+	mu    sync.Mutex // Tasks read too.
+	ahead string     // The next line, or what a program has left of it.
+}
+
+// patience is how long a pipe's writer gets to go on with `else` or `.`. One that
+// waits for each entry's output must not be kept waiting for ever.
+const patience = 25 * time.Millisecond
+
+func newPipe(from io.Reader) *pipe {
+	lines := make(chan string, 256)
+	go func() {
+		defer close(lines)
+		r := bufio.NewReader(from)
+		if mark, _ := r.Peek(1); len(mark) == 1 && mark[0] >= 0xfe { // It starts UTF-16.
+			all, _ := io.ReadAll(r)
+			r.Reset(strings.NewReader(source.NewFile("", "", all).Text))
+		}
+		for first := true; ; first = false {
+			line, err := r.ReadString('\n')
+			if first {
+				line = strings.TrimPrefix(line, "\ufeff")
+			}
+			if line != "" {
+				lines <- line
+			}
+			if err != nil {
+				return
+			}
+		}
+	}()
+	return &pipe{lines: lines}
+}
+
+// peek returns the next line, or "" if the input or ctx ends first.
+func (p *pipe) peek(ctx context.Context) string {
+	if p.ahead == "" {
+		select {
+		case p.ahead = <-p.lines:
+		case <-ctx.Done():
+		}
+	}
+	return p.ahead
+}
+
+func (p *pipe) line(ctx context.Context, _ string) (string, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	line := p.peek(ctx)
+	if p.ahead = ""; line == "" || ctx.Err() != nil {
+		return "", cmp.Or(ctx.Err(), io.EOF)
+	}
+	return strings.TrimRight(line, "\r\n"), nil
+}
+
+func (p *pipe) resumes(entry string) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	return syntax.Resumes(entry, p.peek(ctx))
+}
+
+func (p *pipe) stdin() io.Reader { return p }
+
+// Read gives a program at most a line, so that the rest stay entries.
+func (p *pipe) Read(into []byte) (int, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.peek(context.Background()) == "" {
+		return 0, io.EOF
+	}
+	n := copy(into, p.ahead)
+	p.ahead = p.ahead[n:]
+	return n, nil
+}
+
+func (*pipe) close() {}

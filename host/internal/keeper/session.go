@@ -1,0 +1,33 @@
+package keeper
+
+import (
+	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/wire"
+)
+
+// Grow sends every site, and each that joins later, the next unit of a session's program.
+func (k *Keeper) Grow(unit int, program []byte) {
+	m := traffic.Message{Kind: traffic.Grow, Count: uint64(unit), Body: program}
+	k.growth = append(k.growth, m)
+	for _, s := range k.sites {
+		s.order(m)
+	}
+}
+
+// Abort asks for a session's entry to be ended, if it is of that unit or an earlier one.
+func (k *Keeper) Abort(unit uint64, failure *wire.Failure) {
+	if r := k.live[traffic.Main]; r != nil && r.site != nil {
+		r.order(traffic.Message{Kind: traffic.Abort, Count: unit, Failure: failure})
+	}
+}
+
+// MainHost returns the name of the host that has the main task, or "" if it is between two.
+func (k *Keeper) MainHost() string {
+	if r := k.live[traffic.Main]; r != nil && r.site != nil {
+		return r.site.Name
+	}
+	return ""
+}
+
+// Steps returns those that the sites have told of.
+func (k *Keeper) Steps() uint64 { return k.steps }
