@@ -26,8 +26,14 @@ var promised = map[string]string{
 	"fs":     "read write append lines exists list remove mkdir open",
 	"file":   "read_line read write seek close",
 	"task":   "self parent send receive cancel progress",
-	"time":   "now elapsed",
-	"host":   "name peers os arch",
+	"time":   "now elapsed format parse",
+	"host":   "name peers os arch sharing labelled",
+	"json":   "parse decode encode",
+	"csv":    "read decode write",
+	"re":     "matches find find_all split replace",
+	"hash":   "sha256 crc32",
+	"os":     "env input run",
+	"http":   "get post",
 }
 
 func requireEntry(t *testing.T, name string) {
