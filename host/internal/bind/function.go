@@ -64,7 +64,7 @@ func newFunction(name string, fn any) (*function, error) {
 			f.results = append(f.results, t.Out(i))
 		}
 	}
-	if f.invoke = direct(fn); f.invoke == nil {
+	if f.invoke = direct(f); f.invoke == nil {
 		f.invoke = f.byReflection
 	}
 	return f, nil
