@@ -105,6 +105,7 @@ func (r *repl) run(args []string) (err error) {
 	}
 	defer r.in.close()
 	r.runOptions.Stem, r.runOptions.Stdout, r.runOptions.Stderr = "repl", r.out.writer(os.Stdout), r.out.writer(os.Stderr)
+	r.jobOptions.System.Input = r.serveInput
 	if err := r.open(nil); err != nil {
 		return err
 	}
@@ -183,7 +184,7 @@ func (r *repl) turn(ctx context.Context, interrupts <-chan os.Signal) error {
 	switch {
 	case errors.Is(err, errDiscarded):
 		return nil
-	case err != nil:
+	case err != nil || ctx.Err() != nil:
 		return cmp.Or(ctx.Err(), r.session.Err(), err)
 	}
 	err = r.interruptibly(ctx, interrupts, func(ctx context.Context) error { return r.obey(ctx, entry) })

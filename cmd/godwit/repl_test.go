@@ -123,6 +123,7 @@ func TestSessionCommands(t *testing.T) {
 	s.gives(":load "+r.path("absent.gws")+"\n:save "+r.path("lib.gw")+"\ntwice(1)", "cannot read", "not source code", "2\n")
 	s.gives("if false { 1 }\nelse { 2 }\n[1]\n  .map(twice)", "2\n[2]\n")
 	s.gives("let xs = [1]\nwhile true { xs.push(2) }\nxs = xs[:2]; xs", "out of memory", "[1, 2]")
+	s.gives("let line = os.input()\nnot code\nline", `"not code"`)
 	s.send(":quit")
 	s.exits(0)
 
@@ -197,6 +198,13 @@ func TestSessionInATerminal(t *testing.T) {
 	press("\nhalf a line\n>>>", `print("half a line", end="")`, "Enter")
 	press("\nspinning", `godwit.wingspan += 1; print("spinning"); while true { }`, "Enter")
 	press("interrupted\n>>>", "C-c")
+	press("Bird(wingspan=81)\n>>>", "godwit", "Enter")
+	press("\nname?", `print("name?"); os.input()`, "Enter")
+	press("\"Limosa\"\n>>>", "Limosa", "Enter")
+	for _, wait := range []string{`os.run(["sleep", "1000"])`, "os.input()"} {
+		press("\nwaiting", `print("waiting"); `+wait, "Enter")
+		press("interrupted\n>>>", "C-c")
+	}
 	press("Bird(wingspan=81)\n>>>", "godwit", "Enter")
 
 	text, err := os.ReadFile(term.path("pid"))

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/godwit-vm/godwit/lang/source"
 	"github.com/godwit-vm/godwit/lang/syntax"
+	"github.com/godwit-vm/godwit/stdlib"
 )
 
 // errDiscarded says that Ctrl-C has thrown away what was being typed.
@@ -28,8 +30,8 @@ type input interface {
 	line(ctx context.Context, prompt string) (string, error)
 	// resumes reports whether the next line is at hand, and goes on with an entry that looks complete.
 	resumes(entry string) bool
-	// stdin is what the session's programs read.
-	stdin() io.Reader
+	// programLine returns the next for os.input, from any goroutine. If ctx ends first, it takes none.
+	programLine(ctx context.Context) (string, error)
 	close()
 }
 
@@ -57,9 +59,64 @@ func isUnfinished(in input, entry string) bool {
 	return syntax.Unfinished(entry) || in.resumes(entry)
 }
 
+// serveInput does the errand of os.input.
+func (r *repl) serveInput(ctx context.Context, _ stdlib.Input) (stdlib.Reply, error) {
+	line, err := r.in.programLine(ctx)
+	if errors.Is(err, io.EOF) {
+		return stdlib.Reply{Absent: true}, nil
+	}
+	return stdlib.Reply{Body: []byte(line)}, err
+}
+
+// keys lets the editor and programs share the terminal. A read cannot be
+// cancelled, so what one brings goes to whoever asks next.
+type keys struct {
+	turn    chan struct{} // Holds a token while someone reads.
+	pending chan []byte   // Nil unless a read is under way. Nothing read means the end of input.
+	unread  []byte
+}
+
+// take waits until enough reports how many of the bytes read it wants.
+func (k *keys) take(ctx context.Context, enough func(unread []byte) int) ([]byte, error) {
+	select {
+	case k.turn <- struct{}{}:
+		defer func() { <-k.turn }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	for enough(k.unread) == 0 {
+		if k.pending == nil {
+			k.pending = make(chan []byte, 1)
+			go func(pending chan<- []byte) {
+				data := make([]byte, 4096)
+				n, _ := readline.Stdin.Read(data) // A broken terminal is at its end.
+				pending <- data[:n]
+			}(k.pending)
+		}
+		select {
+		case data := <-k.pending:
+			if k.pending, k.unread = nil, append(k.unread, data...); len(data) == 0 {
+				return nil, io.EOF
+			}
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+	taken := k.unread[:enough(k.unread)]
+	k.unread = k.unread[len(taken):]
+	return taken, nil
+}
+
+// Read gives the editor one byte at a time, so that it holds none that a program is due.
+func (k *keys) Read(into []byte) (int, error) {
+	taken, err := k.take(context.Background(), func(unread []byte) int { return min(1, len(unread), len(into)) })
+	return copy(into, taken), err
+}
+
 // A keyboard is a terminal, with editing, history and completion.
 type keyboard struct {
 	editor *readline.Instance
+	keys   *keys
 	sane   *term.State
 	last   string
 }
@@ -69,7 +126,9 @@ func newKeyboard(history string, complete readline.AutoCompleter) (*keyboard, er
 	if err != nil {
 		return nil, err
 	}
+	shared := &keys{turn: make(chan struct{}, 1)}
 	config := &readline.Config{
+		Stdin:       io.NopCloser(shared),
 		HistoryFile: privateFile(history), HistoryLimit: 2000, DisableAutoSaveHistory: true, AutoComplete: complete,
 		InterruptPrompt: "^C", EOFPrompt: "\n", FuncGetWidth: func() int { return cmp.Or(max(0, readline.GetScreenWidth()), 80) },
 	}
@@ -77,7 +136,7 @@ func newKeyboard(history string, complete readline.AutoCompleter) (*keyboard, er
 		config.Stdout = readline.Stderr // Only values belong in what is redirected.
 	}
 	editor, err := readline.NewEx(config)
-	return &keyboard{editor: editor, sane: sane}, err
+	return &keyboard{editor: editor, keys: shared, sane: sane}, err
 }
 
 // privateFile makes a file that only its owner can read. It gives "" if it cannot.
@@ -120,7 +179,10 @@ func (k *keyboard) line(ctx context.Context, prompt string) (string, error) {
 
 func (*keyboard) resumes(string) bool { return false }
 
-func (*keyboard) stdin() io.Reader { return os.Stdin }
+func (k *keyboard) programLine(ctx context.Context) (string, error) {
+	line, err := k.keys.take(ctx, func(unread []byte) int { return bytes.IndexAny(unread, "\r\n") + 1 })
+	return strings.TrimRight(string(line), "\r\n"), err
+}
 
 // close leaves the editor open, since closing it waits for a key.
 func (k *keyboard) close() { _ = term.Restore(int(os.Stdin.Fd()), k.sane) }
@@ -129,7 +191,7 @@ func (k *keyboard) close() { _ = term.Restore(int(os.Stdin.Fd()), k.sane) }
 type pipe struct {
 	lines <-chan string
 	mu    sync.Mutex // Tasks read too.
-	ahead string     // The next line, or what a program has left of it.
+	ahead string     // The next line, if it has come.
 }
 
 // patience is how long a pipe's writer gets to go on with `else` or `.`. One that
@@ -176,7 +238,7 @@ func (p *pipe) line(ctx context.Context, _ string) (string, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	line := p.peek(ctx)
-	if p.ahead = ""; line == "" || ctx.Err() != nil {
+	if p.ahead = ""; line == "" {
 		return "", cmp.Or(ctx.Err(), io.EOF)
 	}
 	return strings.TrimRight(line, "\r\n"), nil
@@ -190,18 +252,6 @@ func (p *pipe) resumes(entry string) bool {
 	return syntax.Resumes(entry, p.peek(ctx))
 }
 
-func (p *pipe) stdin() io.Reader { return p }
-
-// Read gives a program at most a line, so that the rest stay entries.
-func (p *pipe) Read(into []byte) (int, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.peek(context.Background()) == "" {
-		return 0, io.EOF
-	}
-	n := copy(into, p.ahead)
-	p.ahead = p.ahead[n:]
-	return n, nil
-}
+func (p *pipe) programLine(ctx context.Context) (string, error) { return p.line(ctx, "") }
 
 func (*pipe) close() {}

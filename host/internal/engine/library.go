@@ -89,7 +89,7 @@ func (t *Task) appendState(out []byte) ([]byte, error) {
 // RunInline is Run for a task that is on no core, but on its embedder's goroutine.
 func (t *Task) RunInline(steps uint64) {
 	t.inline, t.lostWrite = true, nil
-	if t.Run(steps); t.Ended() && t.UsesFiles() {
+	if t.Run(steps); t.UsesFiles() && t.Ended() {
 		t.ShareFiles(true)
 	}
 	t.inline = false

@@ -31,7 +31,7 @@ func (j *Job) Call(ctx context.Context, name string, args []any) error {
 	if !ok {
 		return j.noSuchFunction(name)
 	}
-	if !main.Ended() || !main.Callable() || j.outcome != nil || j.keeper == nil {
+	if main.VM().Status() != vm.Done || main.VM().Closed() || j.outcome != nil {
 		if err := j.prepareCall(ctx); err != nil {
 			return err
 		}
@@ -54,7 +54,9 @@ func (j *Job) Call(ctx context.Context, name string, args []any) error {
 	if err != nil && !main.VM().Closed() {
 		return err
 	}
-	if j.runInline(ctx); main.Ended() && main.Callable() {
+	if j.runInline(ctx); main.VM().Status() == vm.Done && !main.UsesFiles() {
+		return nil
+	} else if main.Ended() && main.Callable() {
 		return engine.Outcome{Failure: main.Failure()}.Err()
 	}
 	_, err = j.RunFor(ctx, engine.Never)
@@ -62,11 +64,11 @@ func (j *Job) Call(ctx context.Context, name string, args []any) error {
 }
 
 func (j *Job) runInline(ctx context.Context) {
-	steps := uint64(inlineSteps)
-	if limit := j.source.Mode().MaxSteps; limit > 0 {
+	steps, mode := uint64(inlineSteps), j.source.Mode()
+	if limit := mode.MaxSteps; limit > 0 {
 		steps = min(steps, limit-min(limit, j.keeper.Steps()+j.site.Unclaimed()))
 	}
-	if j.source.Mode().Profile {
+	if mode.Profile {
 		steps = 0
 	}
 	j.ctx, j.busy, j.unclaimed = ctx, true, true
@@ -82,6 +84,8 @@ func (j *Job) prepareCall(ctx context.Context) error {
 			return err
 		}
 		return keeper.ErrOver
+	case main.Ended(): // The last call threw.
+		return nil
 	case j.Request() != nil:
 		return fmt.Errorf("%w to %s, which must come before another call", ErrWaiting, j.Request().Name())
 	}
