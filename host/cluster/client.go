@@ -36,7 +36,11 @@ func (c *Cluster) Hosts(ctx context.Context) ([]HostStatus, error) {
 func (d *dialer) describe(ctx context.Context, entries []directory.Entry) []HostStatus {
 	return gather(entries, func(e directory.Entry) []HostStatus {
 		status := HostStatus{Name: e.Name, State: unreachable}
-		if answer, _ := d.ask(ctx, e, protocol.Message{Kind: protocol.Describe}, answerTime); answer.HostStatus != nil {
+		var answer protocol.Message
+		if !e.Silent {
+			answer, _ = d.ask(ctx, e, protocol.Message{Kind: protocol.Describe}, answerTime)
+		}
+		if answer.HostStatus != nil {
 			status = *answer.HostStatus
 		} else if d.cluster.directory.Gone(e) {
 			return nil

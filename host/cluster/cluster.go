@@ -123,6 +123,11 @@ func (c *Cluster) hostsFor(run string) []directory.Entry {
 	return entries
 }
 
+// peers names the hosts that a run's task could move to from the one that it is on.
+func (c *Cluster) peers(run, current string) []string {
+	return names(slices.DeleteFunc(c.hostsFor(run), func(e directory.Entry) bool { return e.Silent || e.Name == current }))
+}
+
 func names(entries []directory.Entry) []string {
 	names := make([]string, len(entries))
 	for i, e := range entries {

@@ -100,9 +100,7 @@ func (c *Cluster) openShares(options HostOptions) (*files.Shares, error) {
 func (s *server) surroundings(terms protocol.Terms) engine.Surroundings {
 	return engine.Surroundings{
 		HostName: s.options.Name,
-		Peers: func() []string {
-			return slices.DeleteFunc(names(s.cluster.hostsFor(terms.Keeper)), func(name string) bool { return name == s.options.Name })
-		},
+		Peers:    func() []string { return s.cluster.peers(terms.Keeper, s.options.Name) },
 		Find: func(wanted engine.Wanted) string {
 			if offers(*s.mesh.describe(), wanted) {
 				return s.options.Name

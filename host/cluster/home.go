@@ -69,7 +69,7 @@ func (h *base) handle(_ *link.Conn, c *channel, request protocol.Message) {
 }
 
 // Peers implements home.Network.
-func (h *base) Peers() []string { return names(h.cluster.hostsFor(h.entry.ID)) }
+func (h *base) Peers() []string { return h.cluster.peers(h.entry.ID, protocol.Home) }
 
 // Roomiest implements home.Network.
 func (h *base) Roomiest(ctx context.Context, current string, mayStay bool) string {

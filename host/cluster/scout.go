@@ -36,15 +36,15 @@ const refusedHint = "hint: this GODWIT_HOME is not a member there, or has been r
 type scout struct {
 	cluster *Cluster
 
-	mu      sync.Mutex
-	users   int
-	dialer  *dialer
-	poll    *time.Timer
-	asking  chan struct{} // Closed when the survey under way is over.
-	asked   time.Time
-	source  string // The ID of the host that answered last.
-	hosts   []contacts.Contact
-	refused bool
+	mu     sync.Mutex
+	users  int
+	dialer *dialer
+	poll   *time.Timer
+	asking chan struct{} // Closed when the survey under way is over.
+	asked  time.Time
+	source string // The ID of the host that answered last.
+	hosts  []contacts.Contact
+	err    error // Why no host answered the last survey.
 }
 
 // retain keeps the scout's connections, and its news fresh, until release is called.
@@ -66,8 +66,10 @@ func (s *scout) retain() (release func()) {
 // If no host answers, it returns all that were ever met.
 func (s *scout) hostsBeyond(here []directory.Entry) []directory.Entry {
 	var entries []directory.Entry
-	for _, contact := range s.contacts() {
+	known, answered := s.contacts()
+	for _, contact := range known {
 		e, reachable := s.cluster.entryOf(contact)
+		e.Silent = !answered
 		isHere := slices.ContainsFunc(here, func(h directory.Entry) bool { return h.ID == e.ID })
 		if reachable && !isHere && !s.cluster.roster.Revoked(contact.Member) {
 			entries = append(entries, e)
@@ -77,15 +79,15 @@ func (s *scout) hostsBeyond(here []directory.Entry) []directory.Entry {
 	return entries
 }
 
-func (s *scout) contacts() []contacts.Contact {
+func (s *scout) contacts() (known []contacts.Contact, answered bool) {
 	if s.cluster.folder == "" {
-		return nil
+		return nil, false
 	}
 	defer s.retain()()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if time.Since(s.asked) < newsLife {
-		return s.hosts
+		return s.hosts, s.err == nil
 	}
 	done, impatient := s.refresh(), time.After(newsWait)
 	if s.asked.IsZero() {
@@ -99,7 +101,7 @@ func (s *scout) contacts() []contacts.Contact {
 		}
 		s.mu.Lock()
 	}
-	return s.hosts
+	return s.hosts, s.err == nil
 }
 
 // refresh starts a survey unless one is under way, or there is no one to ask. It needs the lock.
@@ -123,7 +125,7 @@ func (s *scout) refresh() <-chan struct{} {
 		if s.hosts, s.source = hosts, source; err != nil {
 			s.hosts = known
 		}
-		s.asked, s.refused = time.Now(), errors.Is(err, link.ErrStranger)
+		s.asked, s.err = time.Now(), err
 		close(s.asking)
 		s.asking = nil
 		s.pollLater()
@@ -148,7 +150,7 @@ func (s *scout) pollLater() {
 func (s *scout) refusal() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.refused {
+	if errors.Is(s.err, link.ErrStranger) {
 		return &HostError{Reason: "the cluster's hosts refuse this member\n" + refusedHint}
 	}
 	return nil

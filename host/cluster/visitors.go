@@ -63,6 +63,9 @@ func (d *dialer) withVisitors(ctx context.Context, known []TaskStatus, job, task
 	ctx, cancel := context.WithTimeout(ctx, answerTime/2)
 	defer cancel()
 	found := gather(hosts, func(e directory.Entry) []TaskStatus {
+		if e.Silent {
+			return nil
+		}
 		answer, _ := d.ask(ctx, e, carrying(protocol.Visitors, query), answerTime/2)
 		return slices.DeleteFunc(answer.Tasks, func(t TaskStatus) bool { return task != "" && t.ID != taskID(job, task) })
 	})

@@ -46,6 +46,8 @@ type Entry struct {
 	Fallbacks []string `json:"fallbacks,omitempty"`
 	// Foreign marks a host that was heard of over the network, and has no file here.
 	Foreign bool `json:"foreign,omitempty"`
+	// Silent marks a foreign host that has just been tried, and did not answer.
+	Silent bool `json:"-"`
 }
 
 // NewID returns a value for Entry.ID.
