@@ -4,6 +4,9 @@ package main
 
 import (
 	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -136,6 +139,54 @@ write(outside + "/new")
 	share.holds("new", "written")
 }
 
+func TestAHostAllowsOnlyWhatItSays(t *testing.T) {
+	r := newRig(t, "COLOUR=teal")
+	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "page") }))
+	defer web.Close()
+	r.hostWith("strict")
+	r.hostWith("some", "--allow", "env,net")
+	r.hostWith("other", "--allow", "exec")
+	program := r.write("try.gw", `
+param url: str
+fn attempt(what: fn() -> str) -> str { try { return what() } catch e { return e.kind } }
+for place in ["strict", "some", "other"] {
+    migrate(place)
+    print(attempt(fn() => os.env("COLOUR") ?? ""), attempt(fn() => http.get(url).body), attempt(fn() => os.run(["echo", "ran"]).stdout.trim()))
+}`)
+	if got := r.start("run", program, "url="+web.URL).exits(0).output(); got != "denied denied denied\nteal page denied\ndenied denied ran\n" {
+		t.Errorf("it printed\n%s", got)
+	}
+}
+
+func TestInputFollowsATaskThroughAMoveAndACrash(t *testing.T) {
+	r := newRig(t)
+	north, _ := r.hostWith("north")
+	r.hostWith("south")
+	run := r.prepare(native, "run", r.write("echo.gw", `
+while true {
+    let line = os.input()
+    if line == nil { break }
+    print(line)
+}`), "--name", "echo", "--on", "south")
+	input, err := run.command.StdinPipe()
+	r.check(err)
+	run.start()
+	const first, all = "0\n1\n", 1000
+	_, err = io.WriteString(input, first)
+	r.check(err)
+	run.says(first)
+	r.until("ps to say what it waits for", func() bool { return strings.Contains(r.task("echo").WaitingFor, "input") })
+	r.start("migrate", "echo", "north").exits(0)
+	_, err = io.WriteString(input, numbered("%d\n", all)[len(first):])
+	r.check(err)
+	run.says("\n100\n")
+	north.signal(syscall.SIGKILL)
+	r.check(input.Close())
+	if lines, rest := counted(run.exits(0).printed()); lines != all || rest != "" {
+		t.Errorf("after %d good lines comes %.200q", lines, rest)
+	}
+}
+
 // scribe changes files in every way that must not happen twice.
 const scribe = `
 param lines = 1500
@@ -222,6 +273,46 @@ func TestAHostsCrashRepeatsNoWrite(t *testing.T) {
 	run.exits(0)
 	w.hasTheScribesFiles()
 	w.holds("log.txt", numbered("%d\n", 1500))
+}
+
+func TestManyTasksAppendToOneFileThroughCrashes(t *testing.T) {
+	onlyWhenSlow(t)
+	r := newRig(t)
+	w := r.workplace()
+	w.write("many.gw", `
+fn write(id: int) {
+    for i in 0..400 {
+        fs.append("all.txt", f"{id} {i}\n")
+        if i % 20 == 0 { try { migrate("north") } catch e {} }
+        sleep(0.005)
+    }
+}
+fs.write("all.txt", "")
+for t in [spawn write(id) for id in 0..4] { await t }
+`)
+	north, _ := r.hostWith("north")
+	start := func() *process { return w.run("run", "many.gw", "--checkpoint", "job.gws", "--every", "300ms") }
+	run := start()
+	for round := range 6 {
+		w.growsBy("all.txt", run)
+		if round%2 == 0 {
+			north.signal(syscall.SIGKILL).wait()
+			north, _ = r.hostWith("north")
+		} else {
+			run.signal(syscall.SIGKILL).wait()
+			run = start()
+		}
+	}
+	run.exits(0)
+	var byTask [4]string
+	for line := range strings.Lines(w.read("all.txt")) {
+		byTask[line[0]-'0'] += line[2:]
+	}
+	for id, lines := range byTask {
+		if count, rest := counted(lines); count != 400 || rest != "" {
+			t.Errorf("task %d: after %d good lines comes %.40q", id, count, rest)
+		}
+	}
 }
 
 func TestATaskWaitsForAnAbsentHome(t *testing.T) {

@@ -19,9 +19,10 @@ import (
 // the job has done to its files.
 const journalSuffix = ".files"
 
-// homeFiles are a job's files as its home serves them.
+// homeFiles are a job's files and input as its home serves them.
 type homeFiles struct {
 	server *files.Server // Nil if the job was given none.
+	serve  func(request []byte) []byte
 }
 
 func (c *Cluster) serveFiles(job *home.Job, options RunOptions) (homeFiles, error) {
@@ -31,30 +32,29 @@ func (c *Cluster) serveFiles(job *home.Job, options RunOptions) (homeFiles, erro
 		}
 	}
 	server := job.Surroundings().Files.Home
+	served := homeFiles{server, engine.NewDesk(job.Surroundings().Means).Serve}
 	if server == nil {
-		return homeFiles{}, nil
+		return served, nil
 	}
 	if local, ok := server.Files().(*localfs.Files); ok {
 		if start, unconfined := local.Start(); unconfined {
 			// A param of "/" is far more likely a separator than a path.
-			served := slices.DeleteFunc(job.Source().Given(), func(value string) bool { return strings.Trim(value, `/\`) == "" })
+			paths := slices.DeleteFunc(job.Source().Given(), func(value string) bool { return strings.Trim(value, `/\`) == "" })
 			for _, folder := range options.Expose {
 				whole, err := filepath.Abs(folder)
 				if err != nil {
 					return homeFiles{}, err
 				}
-				served = append(served, whole)
+				paths = append(paths, whole)
 			}
-			server.Gate = files.NewGate(start, served, c.folder)
+			server.Gate = files.NewGate(start, paths, c.folder)
 		}
 	}
 	if options.Checkpoint == "" {
-		return homeFiles{server}, nil
+		return served, nil
 	}
-	return homeFiles{server}, server.Remember(options.Checkpoint+journalSuffix, job.Source().Identity(), options.Checkpoint)
+	return served, server.Remember(options.Checkpoint+journalSuffix, job.Source().Identity(), options.Checkpoint)
 }
-
-func (f homeFiles) serve(request []byte) []byte { return f.server.Serve(request) }
 
 // before puts the files on disk ahead of each state that speaks of them.
 func (f homeFiles) before(store func() func([][]byte) error) func() func([][]byte) error {
@@ -107,7 +107,7 @@ func (s *server) surroundings(terms protocol.Terms) engine.Surroundings {
 			}
 			return s.mesh.dialer.findOffer(terms.Keeper, wanted)
 		},
-		Means: engine.Means{Files: files.Place{Away: true, Shares: s.shares, Run: terms.Keeper + "/" + terms.Job}},
+		Means: engine.Means{System: s.options.Offer.system(""), Files: files.Place{Away: true, Shares: s.shares, Run: terms.Keeper + "/" + terms.Job}},
 	}
 }
 

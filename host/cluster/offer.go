@@ -15,6 +15,8 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/machine"
 	"github.com/godwit-vm/godwit/host/internal/metrics"
 	"github.com/godwit-vm/godwit/host/internal/protocol"
+	"github.com/godwit-vm/godwit/host/system"
+	"github.com/godwit-vm/godwit/stdlib"
 )
 
 // An Offer is what a host puts at the disposal of visiting tasks. The zero value
@@ -79,6 +81,20 @@ func checkNames(kind string, names []string) error {
 		}
 	}
 	return nil
+}
+
+// system is what visiting tasks may do. Commands run in folder, or else in the host's own.
+func (o Offer) system(folder string) (allowed stdlib.System) {
+	if slices.Contains(o.Allow, "env") {
+		allowed.Getenv = system.Getenv
+	}
+	if slices.Contains(o.Allow, "exec") {
+		allowed.Run = system.Commands(folder)
+	}
+	if slices.Contains(o.Allow, "net") {
+		allowed.Fetch = system.Fetch
+	}
+	return allowed
 }
 
 func (o Offer) cores() int { return cmp.Or(o.Cores, runtime.GOMAXPROCS(0)) }

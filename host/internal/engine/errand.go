@@ -20,17 +20,8 @@ func (t *Task) RunErrand(errand stdlib.Errand) {
 		stdlib.Answer(t.vm, reply)
 		return
 	}
-	cutShort := false
-	t.Blocking(errand.String(), func(ctx context.Context) {
-		if _, isInput := errand.(stdlib.Input); isInput {
-			var cancel context.CancelFunc
-			ctx, cancel = context.WithTimeout(ctx, inputPatience)
-			defer cancel()
-		}
-		reply = t.surroundings.System.Do(ctx, errand)
-		cutShort = reply.Kind != "" && ctx.Err() != nil
-	})
-	if cutShort {
+	reply, done := t.attempt(errand)
+	if !done {
 		return
 	}
 	if t.logging {
@@ -38,4 +29,21 @@ func (t *Task) RunErrand(errand stdlib.Errand) {
 		t.Note(logged)
 	}
 	stdlib.Answer(t.vm, reply)
+}
+
+func (t *Task) attempt(errand stdlib.Errand) (reply stdlib.Reply, done bool) {
+	_, isInput := errand.(stdlib.Input)
+	if isInput && t.surroundings.Files.Away {
+		return t.inputFromHome()
+	}
+	t.Blocking(errand.String(), func(ctx context.Context) {
+		if isInput {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeout(ctx, inputPatience)
+			defer cancel()
+		}
+		reply = t.surroundings.System.Do(ctx, errand)
+		done = reply.Kind == "" || ctx.Err() == nil
+	})
+	return reply, done
 }

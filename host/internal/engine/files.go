@@ -13,7 +13,7 @@ func (w *world) FileView() *stdlib.FileView {
 			id = w.link.ID()
 		}
 		w.files.Files = files.NewClient(w.surroundings.Files, id, w.fileNotes, func(request []byte) ([]byte, error) {
-			return w.AskHome(request, false) // The server itself knows what must not be done twice.
+			return w.AskHome(append([]byte{aboutFiles}, request...), false) // The server itself knows what must not be done twice.
 		})
 	}
 	return &w.files

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/stdlib"
 )
 
 const (
@@ -114,7 +115,11 @@ func (t *task) AskHome(request []byte, once bool) (reply []byte, err error) {
 	}
 	s.report(t, call)
 	s.config.Lock.Unlock()
-	t.Blocking(itsHome, func(ctx context.Context) {
+	what := itsHome
+	if input, ok := stdlib.RequestOf(t.engine.VM()).(stdlib.Input); ok {
+		what = input.String() + " from " + itsHome
+	}
+	t.Blocking(what, func(ctx context.Context) {
 		select {
 		case reply = <-t.answer:
 		case <-ctx.Done():

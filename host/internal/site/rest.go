@@ -1,6 +1,8 @@
 package site
 
 import (
+	"strings"
+
 	"cmp"
 	"context"
 	"math"
@@ -80,7 +82,7 @@ func (s *Site) grow(m *traffic.Message) {
 // interrupt gets the attention of a task whose entry is to be ended. The home's
 // answers are not numbered, so one that is due must be waited for.
 func (s *Site) interrupt(t *task, m *traffic.Message) {
-	if t.extra != nil && t.blockedOn != "" && t.blockedOn != itsHome {
+	if t.extra != nil && t.blockedOn != "" && !strings.HasSuffix(t.blockedOn, itsHome) {
 		t.cancel()
 	}
 	s.assign(t, m)
