@@ -122,6 +122,7 @@ func (u *unit) fillRecords() {
 			id := u.typeID(field.Type)
 			record := u.table.At(u.typeIDs[t])
 			record.Fields, record.Elems = append(record.Fields, field.Name), append(record.Elems, id)
+			record.Defaults = append(record.Defaults, field.Default)
 		}
 	}
 }

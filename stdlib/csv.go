@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/godwit-vm/godwit/stdlib/internal/json"
 	"github.com/godwit-vm/godwit/stdlib/internal/table"
 	"github.com/godwit-vm/godwit/stdlib/internal/text"
 	"github.com/godwit-vm/godwit/stdlib/internal/window"
@@ -158,7 +159,7 @@ func matchColumns(types *bytecode.Types, record *bytecode.Type, names []string) 
 			}
 		}
 		column := slices.Index(among, wanted)
-		if column < 0 && !types.Nullable(record.Elems[i]) {
+		if column < 0 && !types.Nullable(record.Elems[i]) && record.Default(i) == "" {
 			return nil, fmt.Errorf("the header has no column %q, which %s needs; it has %.20q", field, record.Name, names[:min(len(names), 30)])
 		} else if other := slices.Index(among[column+1:], wanted); other >= 0 {
 			return nil, twice(column, column+1+other)
@@ -242,6 +243,14 @@ func rowValue(c *vm.Call, state vm.Value, cells []string) (vm.Value, error) {
 	fields := make([]vm.Value, 0, 16)
 	for i, due := range c.Types().At(t).Elems {
 		column := int(columns.Index(i).Int())
+		if fallback := c.Types().At(t).Default(i); fallback != "" && (column < 0 || text.Trim(cell(column)) == "" && due != bytecode.Str && !c.Types().Nullable(due)) {
+			field, err := json.Decode(c, fallback, due, bytecode.Void, bytecode.Void)
+			if err != nil {
+				return field, err
+			}
+			fields = append(fields, field)
+			continue
+		}
 		field, err := cellValue(c, cell(column), due, marks)
 		if err != nil {
 			return field, fmt.Errorf("column %d (%s): %s %w", column+1, text.Quote(names.Index(column).View()), text.Quote(cell(column)), err)

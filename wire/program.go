@@ -92,6 +92,7 @@ func (c *coder) unit(u *bytecode.Unit) {
 		if t.Kind == bytecode.KindRecord {
 			c.text(&t.Name)
 			list(c, &t.Fields, (*coder).text)
+			list(c, &t.Defaults, (*coder).text)
 			c.flag(&t.Wraps)
 		}
 	})

@@ -47,8 +47,9 @@ type Type struct {
 
 // Field is a field of a record.
 type Field struct {
-	Name string
-	Type *Type
+	Name    string
+	Type    *Type
+	Default string // as JSON, if it has one that is written out in full
 }
 
 // The basic types, and the record that errors are.
@@ -59,7 +60,7 @@ var (
 	Str   = &Type{Name: "str", Size: 1, id: 4}
 	Bytes = &Type{Name: "bytes", Size: 1, id: 5}
 	Any   = &Type{Name: "any", Size: 1, id: 6}
-	Error = &Type{Kind: KindRecord, Name: "error", Size: 1, id: 7, Fields: []Field{{"message", Str}, {"kind", Str}, {"trace", Str}}}
+	Error = &Type{Kind: KindRecord, Name: "error", Size: 1, id: 7, Fields: []Field{{Name: "message", Type: Str}, {Name: "kind", Type: Str}, {Name: "trace", Type: Str}}}
 
 	// Void is the type of what gives no value, and Never of what does not even end.
 	Void  = &Type{Name: "nothing", Size: 1, id: 8}

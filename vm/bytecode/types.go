@@ -51,8 +51,9 @@ type Type struct {
 	Elems []TypeID
 
 	// The rest is for records. Name includes type arguments: "Pair[int, str]".
-	Name   string
-	Fields []string
+	Name     string
+	Fields   []string
+	Defaults []string // see Default
 	// Wraps marks a library collection whose first field is a list or map. It
 	// prints as Name([elements or keys]) and compares by that field's content.
 	Wraps bool
@@ -63,6 +64,14 @@ func (t *Type) Params() []TypeID { return t.Elems[:len(t.Elems)-1] }
 
 // Result returns a function type's result.
 func (t *Type) Result() TypeID { return t.Elems[len(t.Elems)-1] }
+
+// Default returns, as JSON, what a decoder gives a field that its input lacks, or "".
+func (t *Type) Default(field int) string {
+	if field < len(t.Defaults) {
+		return t.Defaults[field]
+	}
+	return ""
+}
 
 // IsRef reports whether a register of this type holds a heap reference.
 func (id TypeID) IsRef() bool { return id > Bool }

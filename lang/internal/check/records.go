@@ -61,7 +61,7 @@ func (c *checker) fields(t *types.Type) []types.Field {
 	t.Fields = make([]types.Field, len(r.decl.Fields))
 	c.within(c.placeOf(r.uses[t]), func() {
 		for i, field := range r.decl.Fields {
-			t.Fields[i] = types.Field{Name: field.Name.Text, Type: c.resolveType(field.Type)}
+			t.Fields[i] = types.Field{Name: field.Name.Text, Type: c.resolveType(field.Type), Default: asJSON(field.Default)}
 		}
 	})
 	return t.Fields

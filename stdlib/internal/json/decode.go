@@ -27,6 +27,7 @@ type decoder struct {
 	list, object bytecode.TypeID     // [any] and {str: any}
 	keys         map[string]vm.Value // so that objects share the strs of their keys
 	path         []step
+	inDefault    bool // forged bytecode could have a default that needs itself
 }
 
 // A step leads from an array or object to one of its values.
@@ -284,10 +285,11 @@ func (d *decoder) key(key string, t bytecode.TypeID) (vm.Value, error) {
 
 func (d *decoder) record(t bytecode.TypeID) (vm.Value, error) {
 	of, start := d.types.At(t), d.at
-	fields := make([]vm.Value, len(of.Elems))
+	fields, given := make([]vm.Value, len(of.Elems)), make([]bool, len(of.Elems))
 	err := d.members(func(s step) (err error) {
 		if i := slices.Index(of.Fields, s.key); i >= 0 {
 			fields[i], err = d.value(of.Elems[i])
+			given[i] = true
 		} else {
 			_, err = d.value(ignored)
 		}
@@ -297,7 +299,13 @@ func (d *decoder) record(t bytecode.TypeID) (vm.Value, error) {
 		return vm.Value{}, err
 	}
 	for i, field := range fields {
-		if field.IsNil() && !d.types.Nullable(of.Elems[i]) {
+		if !given[i] && of.Default(i) != "" && !d.inDefault {
+			inner := decoder{call: d.call, types: d.types, list: d.list, object: d.object, keys: d.keys, inDefault: true}
+			inner.text = of.Default(i)
+			if fields[i], err = inner.value(of.Elems[i]); err != nil {
+				return vm.Value{}, fmt.Errorf("the default of %q: %w", of.Fields[i], err)
+			}
+		} else if field.IsNil() && !d.types.Nullable(of.Elems[i]) {
 			d.at = start
 			return vm.Value{}, fmt.Errorf("the object has no %q, which %s needs; declare the field %s? if it may be absent", of.Fields[i], of.Name, d.types.Name(of.Elems[i]))
 		}
