@@ -38,6 +38,7 @@ func rootCommand() *cobra.Command {
 		fmtCommand(), testCommand(), docCommand(), lspCommand(), completionCommand(),
 		hostCommand(), hostsCommand(), psCommand(), migrateCommand(),
 		pauseCommand(), killCommand(), drainCommand(),
+		logsCommand(), waitCommand(), attachCommand(), fetchCommand(),
 		partitionCommand(),
 		inviteCommand(), joinCommand(), membersCommand(), revokeCommand(),
 		versionCommand(),

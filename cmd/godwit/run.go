@@ -135,10 +135,13 @@ func (f *runFlags) run(file string, open func(host.Options) (*host.Job, error)) 
 	if err != nil {
 		return err
 	}
+	runOptions.Stem = strings.TrimSuffix(filepath.Base(file), filepath.Ext(file))
+	if f.detach {
+		return f.leave(job, runOptions.Stem)
+	}
 	if ctx == nil {
 		ctx = untilSignal()
 	}
-	runOptions.Stem = strings.TrimSuffix(filepath.Base(file), filepath.Ext(file))
 	stats, err := cluster.Default().Run(ctx, job, runOptions)
 	if errors.Is(err, cluster.ErrPaused) {
 		err = fmt.Errorf("%w at step %d, in %s; run the same command to go on", err, stats.Steps, f.checkpoint)

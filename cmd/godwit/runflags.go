@@ -25,8 +25,8 @@ type runFlags struct {
 	every                                       time.Duration
 	pauseAfter, steps                           uint64
 	seed                                        int64
-	localHosts, expose                          []string
-	profile                                     bool
+	send, localHosts, expose                    []string
+	detach, profile                             bool
 }
 
 func addRunFlags(cmd *cobra.Command) *runFlags {
@@ -45,6 +45,8 @@ func addRunFlags(cmd *cobra.Command) *runFlags {
 	f.set.StringVar(&f.on, "on", "", "start on `HOST`")
 	f.set.StringSliceVar(&f.localHosts, "local-hosts", nil, "start throwaway hosts with these `NAMES` for this run")
 	f.set.StringArrayVar(&f.expose, "expose", nil, "let the job use the files in `DIR` too while it is away")
+	f.set.BoolVar(&f.detach, "detach", false, "leave the job with a host, print its id, and return")
+	f.set.StringArrayVar(&f.send, "send", nil, "with --detach, copy `PATH` into the job's work folder")
 	return f
 }
 
@@ -73,6 +75,7 @@ func (f *runFlags) options() (host.Options, cluster.RunOptions, error) {
 	}{
 		{"engine", f.engine == "auto" || f.engine == "interp", "the engines are auto and interp"},
 		{"memory", job.MaxMemory > 0, "write a size such as 512MiB or 2GB"},
+		{"send", f.detach, "it is for --detach; a job that stays attached uses this machine's files as they are"},
 		{"steps", f.steps > 0, "give at least 1, or leave the flag out for no limit"},
 		{"every", f.every > 0, "write a duration such as 90s or 2h30m"},
 		{"checkpoint", f.checkpoint != "", "name a file, such as job.gws"},

@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/directory"
 	"github.com/godwit-vm/godwit/host/internal/protocol"
@@ -52,25 +50,27 @@ func (d *dialer) describe(ctx context.Context, entries []directory.Entry) []Host
 
 // Tasks lists the tasks of a job, or of all jobs if job is empty.
 func (c *Cluster) Tasks(ctx context.Context, job string) ([]TaskStatus, error) {
-	entries, err := c.list(directory.Job)
-	job, task, _ := strings.Cut(job, "/")
-	if job != "" {
-		entries = make([]directory.Entry, 1)
-		entries[0], err = c.findJob(job)
-		job = cmp.Or(entries[0].Name, job)
-	}
 	d := c.newDialer()
 	defer d.close()
-	if errors.Is(err, ErrNoJob) { // Its home may be on another machine.
-		if tasks := d.withVisitors(ctx, nil, job, task); len(tasks) > 0 {
-			return tasks, nil
+	job, task, _ := strings.Cut(job, "/")
+	var entries []jobEntry
+	if job == "" {
+		runs, err := c.listHere(directory.Job)
+		if err != nil {
+			return nil, err
 		}
-	}
-	if err != nil {
+		// A laptop that is offline should not wait for the network to list its own jobs.
+		entries = d.jobs(ctx, len(runs) == 0)
+	} else if entry, err := d.findJob(ctx, job); err == nil {
+		entries, job = append(entries, entry), entry.Name
+	} else if tasks := d.withVisitors(ctx, nil, job, task); len(tasks) > 0 { // Its home may be on another machine.
+		return tasks, nil
+	} else {
 		return nil, err
 	}
-	return d.withVisitors(ctx, gather(entries, func(e directory.Entry) []TaskStatus {
-		answer, err := d.ask(ctx, e, protocol.Message{Kind: protocol.List, Task: task}, answerTime)
+	entries = slices.DeleteFunc(entries, func(e jobEntry) bool { return e.ended })
+	return d.withVisitors(ctx, gather(entries, func(e jobEntry) []TaskStatus {
+		answer, err := d.ask(ctx, e.Entry, protocol.Message{Kind: protocol.List, Job: e.Name, Task: task}, answerTime)
 		if err != nil && !errors.Is(err, errStopped) {
 			return []TaskStatus{{ID: e.Name, State: unreachable}}
 		}
@@ -79,7 +79,7 @@ func (c *Cluster) Tasks(ctx context.Context, job string) ([]TaskStatus, error) {
 }
 
 // gather asks all processes at once, so that the silent ones cost one wait.
-func gather[T any](entries []directory.Entry, ask func(directory.Entry) []T) []T {
+func gather[E, T any](entries []E, ask func(E) []T) []T {
 	answers := make([][]T, len(entries))
 	var group sync.WaitGroup
 	for i, e := range entries {
@@ -87,29 +87,4 @@ func gather[T any](entries []directory.Entry, ask func(directory.Entry) []T) []T
 	}
 	group.Wait()
 	return append([]T{}, slices.Concat(answers...)...)
-}
-
-// findJob waits a moment for a job that has only just started, since a run
-// with no name announces itself in the background.
-func (c *Cluster) findJob(job string) (directory.Entry, error) {
-	const tries, between = 10, 25 * time.Millisecond
-	for try := 1; ; try++ {
-		entries, err := c.list(directory.Job)
-		if err != nil {
-			return directory.Entry{}, err
-		}
-		for _, e := range slices.Backward(entries) {
-			if job == lastJob || job == e.Name {
-				return e, nil
-			}
-		}
-		switch {
-		case try < tries:
-			time.Sleep(between)
-		case len(entries) == 0:
-			return directory.Entry{}, fmt.Errorf("%w: %q\nhint: no job is running with this %s", ErrNoJob, job, folderVariable)
-		default:
-			return directory.Entry{}, fmt.Errorf("%w: %q\nhint: the running jobs are %s", ErrNoJob, job, strings.Join(names(entries), ", "))
-		}
-	}
 }

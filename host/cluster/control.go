@@ -38,6 +38,8 @@ func serveJob(job *home.Job, name string, c *channel, request protocol.Message) 
 		err = serveSnapshot(job, c, request.Kind == protocol.Pause)
 	case protocol.Kill:
 		job.Kill()
+	case protocol.Fetch:
+		err = errNotDetached
 	default:
 		err = fmt.Errorf("a job's home does not know the request %q", request.Kind)
 	}
@@ -78,7 +80,7 @@ func answerTo(err error) protocol.Message {
 // A jobTalk is a request that is under way at a job's home.
 type jobTalk struct {
 	*channel
-	entry  directory.Entry
+	entry  jobEntry
 	answer protocol.Message // The latest.
 }
 
@@ -86,12 +88,13 @@ type jobTalk struct {
 func (c *Cluster) tell(ctx context.Context, job string, request protocol.Message, then func(*jobTalk) error) error {
 	d := c.newDialer()
 	defer d.close()
-	entry, err := c.findJob(job)
+	entry, err := d.findJob(ctx, job)
 	if err != nil {
 		return err
 	}
 	talk := &jobTalk{entry: entry}
-	talk.channel, talk.answer, err = d.open(ctx, entry, request, 0)
+	request.Job = entry.Name
+	talk.channel, talk.answer, err = d.open(ctx, entry.Entry, request, 0)
 	if err := talk.check(err); err != nil {
 		return err
 	}
@@ -102,7 +105,7 @@ func (c *Cluster) tell(ctx context.Context, job string, request protocol.Message
 
 // next reads another answer.
 func (t *jobTalk) next() (err error) {
-	t.answer, err = t.hear()
+	t.answer, err = t.hearPaced()
 	return t.check(err)
 }
 

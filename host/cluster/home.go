@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/directory"
@@ -13,6 +14,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/keeper"
 	"github.com/godwit-vm/godwit/host/internal/protocol"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/host/internal/transcript"
 	"github.com/godwit-vm/godwit/wire"
 	"github.com/godwit-vm/godwit/wire/link"
 )
@@ -24,6 +26,12 @@ type base struct {
 	entry   directory.Entry
 	dialer  *dialer
 	job     *home.Job
+
+	// self is the host that is the job's home, if it is detached.
+	self string
+	// What others can follow of a job that is not.
+	transcript *transcript.Transcript
+	ending     atomic.Pointer[Ending]
 
 	opening sync.Once
 	err     error
@@ -64,12 +72,16 @@ func (h *base) close() {
 	}
 }
 
-func (h *base) handle(_ *link.Conn, c *channel, request protocol.Message) {
-	serveJob(h.job, h.entry.Name, c, request)
+func (h *base) handle(conn *link.Conn, c *channel, request protocol.Message) {
+	if isAboutOutput(request.Kind) {
+		serveOutput(h.transcript, h.ending.Load, c, request, conn.Done())
+	} else {
+		serveJob(h.job, h.entry.Name, c, request)
+	}
 }
 
 // Peers implements home.Network.
-func (h *base) Peers() []string { return h.cluster.peers(h.entry.ID, protocol.Home) }
+func (h *base) Peers() []string { return h.cluster.peers(h.entry.ID, cmp.Or(h.self, protocol.Home)) }
 
 // Roomiest implements home.Network.
 func (h *base) Roomiest(ctx context.Context, current string, mayStay bool) string {
@@ -81,7 +93,7 @@ func (h *base) Roomiest(ctx context.Context, current string, mayStay bool) strin
 // Rooms implements home.Network.
 func (h *base) Rooms(ctx context.Context) (rooms []keeper.Room) {
 	for _, status := range h.dialer.describe(ctx, h.cluster.hostsFor(h.entry.ID)) {
-		if status.State == hostReady {
+		if status.State == hostReady && status.Name != h.self {
 			rooms = append(rooms, keeper.Room{Host: status.Name, Cores: status.Cores, Busy: status.Busy})
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/directory"
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/home"
+	"github.com/godwit-vm/godwit/host/internal/transcript"
 	"github.com/godwit-vm/godwit/wire"
 )
 
@@ -83,7 +84,7 @@ func (c *Cluster) Run(ctx context.Context, job *host.Job, options RunOptions) (h
 		defer os.RemoveAll(folder) //nolint:errcheck // It is in the system's temporary folder.
 		c = Open(folder)
 	}
-	h := &base{cluster: c, job: (*home.Job)(job), dialer: c.newDialer(), entry: directory.Entry{
+	h := &base{cluster: c, job: (*home.Job)(job), dialer: c.newDialer(), transcript: transcript.New(), entry: directory.Entry{
 		ID: directory.NewID(), Kind: directory.Job, Started: time.Now(),
 	}}
 	h.entry.Name = cmp.Or(options.Name, jobID(options.Stem, h.entry.ID))
@@ -94,7 +95,8 @@ func (c *Cluster) Run(ctx context.Context, job *host.Job, options RunOptions) (h
 	defer stopHosts()
 	defer h.close()
 	h.job.Prepare(home.Config{
-		ID: h.entry.Name, Network: h, Stdout: options.Stdout, Stderr: options.Stderr, Notice: options.Notice,
+		ID: h.entry.Name, Network: h, Notice: options.Notice,
+		Stdout: io.MultiWriter(options.Stdout, h.transcript.Stdout()), Stderr: io.MultiWriter(options.Stderr, h.transcript.Stderr()),
 		Serve: served.serve, Find: func(wanted engine.Wanted) string { return h.dialer.findOffer(h.entry.ID, wanted) },
 		StartOn: options.On, Store: served.before(fileStore(options.Checkpoint)), Every: options.Every, PauseAfter: *cmp.Or(options.PauseAfter, new(engine.Never)),
 	})
@@ -107,6 +109,8 @@ func (c *Cluster) Run(ctx context.Context, job *host.Job, options RunOptions) (h
 		options.Notice("the job cannot be moved: " + err.Error())
 	}
 	result, err := h.job.Run(ctx)
+	h.ending.Store(endingOf(result, err))
+	h.transcript.End()
 	// After a failure the last save is the way to try again, say with more memory.
 	if err == nil && result.Outcome != nil && result.Outcome.Failure == nil && options.Checkpoint != "" {
 		if err = os.Remove(options.Checkpoint); errors.Is(err, fs.ErrNotExist) {

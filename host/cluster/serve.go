@@ -13,6 +13,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/files"
 	"github.com/godwit-vm/godwit/host/internal/protocol"
+	"github.com/godwit-vm/godwit/host/internal/store"
 	"github.com/godwit-vm/godwit/host/internal/visit"
 	"github.com/godwit-vm/godwit/wire"
 	"github.com/godwit-vm/godwit/wire/link"
@@ -59,10 +60,14 @@ type server struct {
 	mesh    *mesh
 	shares  *files.Shares
 	cores   *cores.Pool
+	store   *store.Store // Nil on a throwaway host.
+	serving context.Context
+	handing sync.Mutex // Held while detached jobs change hands.
 
 	mu                 sync.Mutex
 	visits             map[string]*visit.Visit // By session.
-	programs           []*engine.Program       // The most recently used is last.
+	lodgers            map[string]*lodger
+	programs           []*engine.Program // The most recently used is last.
 	draining, stopping bool
 }
 
@@ -84,15 +89,24 @@ func (c *Cluster) Serve(ctx context.Context, options HostOptions) error {
 		return err
 	}
 	defer s.shares.Close()
+	takeUp, err := s.openStore()
+	if err != nil {
+		return err
+	} else if s.store != nil {
+		defer s.store.Close() //nolint:errcheck // Each record was synced as it was written.
+	}
+	s.serving = ctx
 	if err := s.mesh.open(ctx, s.handle); err != nil {
 		return err
 	}
+	takeUp()
 	<-ctx.Done()
 	return s.stop()
 }
 
 func (s *server) handle(conn *link.Conn, c *channel, request protocol.Message) {
 	switch {
+	case s.serveLodgers(conn, c, request):
 	case request.Kind == protocol.Describe:
 		c.Send(protocol.Message{Kind: protocol.Done, HostStatus: s.status()})
 	case request.Kind == protocol.Visit && request.Terms != nil:
@@ -114,6 +128,11 @@ func (s *server) status() *HostStatus {
 	defer s.mu.Unlock()
 	for _, v := range s.visits {
 		status.Tasks += v.Tasks()
+	}
+	for _, l := range s.lodgers {
+		if l.run != nil {
+			status.Tasks += l.run.job.TasksAtHome()
+		}
 	}
 	if status.Busy = s.cores.Busy(); s.draining {
 		status.State = hostDraining

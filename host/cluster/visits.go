@@ -1,10 +1,12 @@
 package cluster
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/protocol"
@@ -133,19 +135,29 @@ func (s *server) drainOnRequest(conn *link.Conn, undo bool) error {
 	if left := s.drain(conn.Done()); len(left) > 0 {
 		return fmt.Errorf("it takes no more tasks, but keeps those of %q until that job's home can be reached", left[0].Terms().Job)
 	}
+	if kept := s.evictLodgers(s.serving, false); len(kept) > 0 {
+		return fmt.Errorf("it takes no more tasks, but no other host would have the detached job %q\nhint: start another host and drain again, or stop this one, which keeps the job on disk", kept[0])
+	}
 	return nil
 }
 
 func (s *server) stop() error {
 	s.mu.Lock()
-	s.stopping = true
+	s.draining, s.stopping = true, true
 	s.mu.Unlock()
 	if tasks := s.status().Tasks; tasks > 0 {
 		s.options.Notice(fmt.Sprintf("stopping: handing %d task(s) over", tasks))
 	}
-	late := make(chan struct{})
-	defer time.AfterFunc(drainTime, func() { close(late) }).Stop()
-	for _, v := range s.drain(late) {
+	ctx, cancel := context.WithTimeout(context.Background(), drainTime)
+	defer cancel()
+	var lodgers sync.WaitGroup
+	defer lodgers.Wait()
+	lodgers.Go(func() {
+		for _, name := range s.evictLodgers(ctx, true) {
+			s.options.Notice(fmt.Sprintf("%q is kept on disk, and goes on when this host is started again", name))
+		}
+	})
+	for _, v := range s.drain(ctx.Done()) {
 		s.options.Notice(fmt.Sprintf("%q could not be handed over; its home will go on from the last checkpoint that it has", v.Terms().Job))
 		v.Close()
 	}

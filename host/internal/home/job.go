@@ -6,6 +6,7 @@
 package home
 
 import (
+	"cmp"
 	"context"
 	"runtime"
 	"slices"
@@ -62,7 +63,7 @@ type stop struct{ ended, forEmbedder, rested bool }
 // New takes over a job.
 func New(source *engine.Job, surroundings engine.Surroundings) *Job {
 	j := new(Job)
-	surroundings.HostName, surroundings.Peers, surroundings.Find = engine.Home, j.peers, j.find
+	surroundings.HostName, surroundings.Peers, surroundings.Find = cmp.Or(surroundings.HostName, engine.Home), j.peers, j.find
 	surroundings.Context = j.context
 	j.reset(source, surroundings)
 	return j
@@ -115,7 +116,7 @@ func (j *Job) open() {
 		Program: j.source.Program(), Mode: j.source.Mode(), Surroundings: surroundings, Home: true, Direct: true, Elapsed: main.Clock(),
 		Lock: &j.mu, Cores: j.pool, Now: j.now, Alarm: j.setAlarm, Flush: j.flush,
 	})
-	j.seat = &keeper.Site{Name: engine.Home, Send: j.site.Handle}
+	j.seat = &keeper.Site{Name: j.surroundings.HostName, Send: j.site.Handle}
 	j.keeper = keeper.New(keeper.Config{
 		Outside: outside{j}, Home: j.seat, Ledger: ledger, Adopt: func(start *traffic.Message) { j.site.Adopt(main, start) },
 		MaxSteps: j.source.Mode().MaxSteps, Moves: j.source.Facts().Moves, Spread: j.source.Program().Portable(), Session: j.source.Program().IsSession(),

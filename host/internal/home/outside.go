@@ -60,7 +60,7 @@ func (o outside) Survey(then func([]keeper.Room)) {
 	}
 	o.later(func() func() {
 		rooms := network.Rooms(o.run.ctx)
-		return func() { then(append(rooms, keeper.Room{Host: engine.Home, Cores: o.pool.Size(), Busy: o.pool.Busy()})) }
+		return func() { then(append(rooms, keeper.Room{Host: o.seat.Name, Cores: o.pool.Size(), Busy: o.pool.Busy()})) }
 	})
 }
 

@@ -30,6 +30,13 @@ func (j *Job) Status() ([]traffic.TaskStatus, error) {
 	return tasks, nil
 }
 
+// TasksAtHome returns how many tasks are in this process.
+func (j *Job) TasksAtHome() int {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.site.Tasks()
+}
+
 // Move takes a task to a host, and returns once it runs there.
 func (j *Job) Move(task, host string, options keeper.MoveOptions) (move wire.Move, err error) {
 	err = await(j, func(answer func(error)) {

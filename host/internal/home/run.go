@@ -1,6 +1,7 @@
 package home
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,6 +22,8 @@ const (
 	grace = time.Second
 	// ackEvery is well inside a site's window, and spares a message for each line.
 	ackEvery = 32 << 10
+
+	leastSaveInterval = time.Second
 )
 
 // ErrKilled says that a job was ended from outside.
@@ -40,6 +43,7 @@ type Config struct {
 	ID             string
 	Network        Network     // Or nil.
 	Cores          *cores.Pool // Or nil for all of the machine's.
+	Memory         uint64      // The most for one task at home, or 0.
 	Stdout, Stderr io.Writer
 	Notice         func(string) // Called in order with the output.
 	// Find, if not nil, answers host.sharing and host.labelled.
@@ -49,9 +53,11 @@ type Config struct {
 	StartOn string // A host, or empty.
 	// Store, if not nil, is where the job is saved. It is called in order with the
 	// output, and what it returns is then given the snapshot, one at a time.
-	Store      func() (write func(parts [][]byte) error)
-	Every      time.Duration // Or 0.
-	PauseAfter uint64        // Or engine.Never.
+	Store func() (write func(parts [][]byte) error)
+	Every time.Duration // Or 0.
+	// SaveOften, without Every, saves the job as often as costs under 2% of its time.
+	SaveOften  bool
+	PauseAfter uint64 // Or engine.Never.
 }
 
 // A Result is how a run ended. If there is no Outcome and the job is not
@@ -98,7 +104,7 @@ func (j *Job) Prepare(config Config) {
 	}
 	j.mu.Unlock()
 	j.do(func() {
-		j.site.Configure(func(c *site.Config) { c.Direct, c.Checkpoints = false, config.Store != nil })
+		j.site.Configure(func(c *site.Config) { c.Direct, c.Checkpoints, c.Memory = false, config.Store != nil, config.Memory })
 	})
 }
 
@@ -134,7 +140,7 @@ func (r *run) begin() {
 		default:
 			r.begun = true
 			r.keeper.Go(r.config.PauseAfter)
-			if r.saveLater(); r.watcher != nil {
+			if r.saveLater(0); r.watcher != nil {
 				r.printer.Put(r.watcher.Begun)
 			}
 		}
@@ -265,16 +271,23 @@ func (r *run) saveNext() {
 	})
 }
 
-func (r *run) saveLater() {
-	if r.config.Every == 0 || r.config.Store == nil {
+// saveLater is given how long the last save took.
+func (r *run) saveLater(took time.Duration) {
+	if r.config.Store == nil || r.config.Every == 0 && !r.config.SaveOften {
 		return
 	}
-	r.after(r.config.Every, func() {
+	steps := r.keeper.Steps()
+	r.after(cmp.Or(r.config.Every, max(leastSaveInterval, 50*took)), func() {
+		if r.config.Every == 0 && r.keeper.Steps() == steps {
+			r.saveLater(took)
+			return
+		}
+		began := time.Now()
 		r.save(func(err error) {
 			if err != nil {
 				r.notice(fmt.Sprintf("%v; the job runs on, and will try again", err))
 			}
-			r.saveLater()
+			r.saveLater(time.Since(began))
 		})
 	})
 }

@@ -78,7 +78,8 @@ func (k *Keeper) beginMove(r *record) {
 			return
 		}
 		switch m.record.To = host; {
-		case host == from.Name:
+		case host == from.Name || target == from:
+			m.record.To = from.Name
 			k.finishMove(r, nil)
 		case err != nil:
 			k.failMove(r, err)

@@ -23,7 +23,7 @@ func (k *Keeper) connect(host string, then func(*Site, error)) {
 		if s.Name == host && s.draining {
 			then(nil, errors.New("it is draining"))
 			return
-		} else if s.Name == host {
+		} else if s.Name == host || s == k.home && host == engine.Home {
 			then(s, nil)
 			return
 		}

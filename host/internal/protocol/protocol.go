@@ -50,6 +50,9 @@ type Message struct {
 	To         string        `json:"to,omitzero"`
 	Terms      *Terms        `json:"terms,omitzero"`
 	Frame      traffic.Frame `json:"frame,omitzero"`
+	Job        string        `json:"job,omitzero"`
+	Path       string        `json:"path,omitzero"`
+	Executable bool          `json:"executable,omitzero"`
 	Task       string        `json:"task,omitzero"`
 	Offset     uint64        `json:"offset,omitzero"`
 	Share      float64       `json:"share,omitzero"`

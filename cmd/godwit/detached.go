@@ -1,0 +1,106 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/godwit-vm/godwit/host"
+	"github.com/godwit-vm/godwit/host/cluster"
+)
+
+// leave is run's --detach.
+func (f *runFlags) leave(job *host.Job, stem string) error {
+	for _, flag := range []string{"checkpoint", "pause-after", "local-hosts", "stats", "profile", "expose"} {
+		if f.set.Changed(flag) {
+			return fmt.Errorf("--%s does not go with --detach\nhint: a detached job lives on its host, which saves it; --send gives it files", flag)
+		}
+	}
+	id, err := cluster.Default().Detach(context.Background(), job, cluster.DetachOptions{Name: f.name, Stem: stem, On: f.on, Every: f.every, Send: f.send})
+	if err != nil {
+		return err
+	}
+	return show(id + "\n")
+}
+
+// follow shows a job's output, and then why it failed, if it has.
+func follow(ctx context.Context, job string, toTheEnd bool) (*cluster.Ending, error) {
+	ending, err := cluster.Default().Follow(ctx, job, cluster.FollowOptions{Stdout: os.Stdout, Stderr: os.Stderr, ToTheEnd: toTheEnd, Notice: notice})
+	switch {
+	case ending == nil:
+	case ending.Failure != nil:
+		fmt.Fprintln(os.Stderr, printable(describeFailure(ending.Failure)))
+	case ending.Problem != "":
+		notice(ending.Problem)
+	}
+	return ending, err
+}
+
+func exitAs(ending *cluster.Ending, err error) error {
+	if err != nil || ending == nil {
+		return err
+	}
+	return quietExit(ending.Code)
+}
+
+func logsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "logs [-f] JOB",
+		Short: "Print all that a job has printed so far",
+		Example: `  godwit logs sim
+  godwit logs -f last`,
+		Args: arguments(1, 1),
+	}
+	toTheEnd := cmd.Flags().BoolP("follow", "f", false, "go on printing until the job ends")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		_, err := follow(cmd.Context(), args[0], *toTheEnd)
+		return err
+	}
+	return cmd
+}
+
+func waitCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "wait JOB",
+		Short:   "Wait for a job to end, and exit with its code",
+		Example: "  godwit wait sim && godwit fetch sim",
+		Args:    arguments(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return exitAs(cluster.Default().Follow(cmd.Context(), args[0], cluster.FollowOptions{ToTheEnd: true, Notice: notice}))
+		},
+	}
+}
+
+func attachCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "attach JOB",
+		Short:   "Print a job's output until it ends, and exit with its code",
+		Long:    "Print a job's output from its start until it ends, and exit with its code. Ctrl-C leaves the job running.",
+		Example: "  godwit attach sim",
+		Args:    arguments(1, 1),
+		RunE:    func(cmd *cobra.Command, args []string) error { return exitAs(follow(cmd.Context(), args[0], true)) },
+	}
+}
+
+func fetchCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "fetch JOB [DIR]",
+		Short: "Copy the work folder of a detached job here",
+		Long:  "Copy the files in a detached job's work folder into DIR, or into this folder. They replace files of the same names.",
+		Example: `  godwit fetch sim
+  godwit fetch sim results`,
+		Args: arguments(1, 2),
+	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		folder := cmp.Or(cmd.Flags().Arg(1), ".")
+		names, err := cluster.Default().Fetch(cmd.Context(), args[0], folder)
+		if err == nil {
+			notice(fmt.Sprintf("fetched %d file(s) into %s", len(names), folder))
+		}
+		return err
+	}
+	return cmd
+}

@@ -1,0 +1,108 @@
+//go:build unix
+
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+const ledgerKeeper = `
+let step = int(fs.read("step.txt"))
+let line = 0
+while not fs.exists("@signs/stop") {
+    print(line)
+    fs.append("out/lines.txt", f"{line}\n")
+    line += step
+    sleep(0.001)
+    if line % 100 == 0 { checkpoint() }
+}
+exit(7)`
+
+func TestADetachedJobOutlivesItsHosts(t *testing.T) {
+	r := newRig(t)
+	signs, files := t.TempDir(), t.TempDir()
+	r.check(os.WriteFile(filepath.Join(files, "step.txt"), []byte("1"), 0o600))
+	r.check(os.Mkdir(filepath.Join(files, "out"), 0o700))
+	host := func(name string) *process {
+		p, _ := r.hostWith(name, "--share", "signs="+signs)
+		return p
+	}
+	line := []string{"run", r.write("job.gw", ledgerKeeper), "--name", "job", "--detach", "--send", filepath.Join(files, "step.txt"), "--send", filepath.Join(files, "out")}
+	r.start(line...).exits(exitHost).says("no host")
+	first := host("first")
+	r.start(line...).exits(0).says("job\n")
+	r.start(line...).exits(exitUsage).says("in use")
+	r.expectOn("last", "first")
+	follower, waiter := r.start("attach", "job"), r.start("wait", "job")
+	follower.printsMore()
+
+	first.signal(syscall.SIGTERM).exits(0).says("kept on disk")
+	first = host("first")
+	follower.printsMore()
+
+	second := host("second")
+	first.signal(syscall.SIGTERM).exits(0).says(`handed to "second"`)
+	follower.printsMore()
+	host("first")
+	second.signal(syscall.SIGKILL).wait()
+	host("second")
+	follower.printsMore()
+	r.expectOn("job", "second")
+	r.start("drain", "second").exits(0)
+	r.expectOn("job", "first")
+
+	r.check(os.WriteFile(filepath.Join(signs, "stop"), nil, 0o600))
+	if said := waiter.exits(7).printed(); said != "" {
+		t.Errorf("wait printed %q", said)
+	}
+	printed := r.start("logs", "job").exits(0).output()
+	r.expectCounted(printed)
+	r.expectCounted(follower.exits(7).printed())
+	r.start("wait", "job").exits(7)
+	r.start("fetch", "job", files).exits(0)
+	if lines, _ := os.ReadFile(filepath.Join(files, "out", "lines.txt")); string(lines) != printed {
+		t.Errorf("the file has %d bytes, and %d were printed", len(lines), len(printed))
+	}
+}
+
+func TestDamageToAStoreIsNamedAndTheRestIsKept(t *testing.T) {
+	r := newRig(t)
+	host := r.startHost(native, "north")
+	program := r.write("job.gw", "for i in 0..3 { print(i); checkpoint() }\nprint(\"saved\")\nsleep(1000)")
+	for _, name := range []string{"sound", "hurt", "lost"} {
+		r.start("run", program, "--detach", "--name", name).exits(0)
+		r.start("logs", "-f", name).says("saved")
+	}
+	host.signal(syscall.SIGKILL).wait()
+	zero := func(path string, from int64, size int) {
+		file, err := os.OpenFile(path, os.O_WRONLY, 0)
+		r.check(err)
+		_, err = file.WriteAt(make([]byte, size), from)
+		r.check(err)
+		r.check(file.Close())
+	}
+	states := func(job string) []string {
+		paths, _ := filepath.Glob(r.path("hosts/north/jobs/" + job + "/*.gws"))
+		return paths
+	}
+	zero(r.path("hosts/north/records.db"), 2*int64(os.Getpagesize()), 6*os.Getpagesize())
+	hurt := states("hurt")[1]
+	for _, path := range append(states("lost"), hurt) {
+		zero(path, 100, 100)
+	}
+	r.startHost(native, "north").says("records.db is damaged").says(hurt + ": damaged").says(`"lost" cannot go on`)
+	r.start("wait", "lost").exits(exitFailed)
+	for _, name := range []string{"sound", "hurt"} {
+		if printed := r.start("logs", "-f", name).says("saved\n").output(); printed != "0\n1\n2\nsaved\n" {
+			t.Errorf("%s printed %q", name, printed)
+		}
+	}
+	zero(r.path("hosts/north/jobs/lost/output"), 0, 4)
+	if said := r.start("logs", "lost").exits(0).output(); !strings.Contains(said, "output is damaged from byte 0") || !strings.Contains(said, "2\n") {
+		t.Errorf("logs said %q", said)
+	}
+}

@@ -1,0 +1,145 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/godwit-vm/godwit/host/internal/home"
+	"github.com/godwit-vm/godwit/host/internal/protocol"
+	"github.com/godwit-vm/godwit/host/internal/store"
+	"github.com/godwit-vm/godwit/host/internal/transcript"
+)
+
+// This file holds both ends of logs, wait and attach.
+
+// An Ending is how a job's run ended.
+type Ending = store.Ending
+
+// The exit codes of runs that did not end by themselves, as the godwit command has them.
+const (
+	codeFailed  = 1
+	codePaused  = 85
+	codeStopped = 130
+)
+
+func endingOf(result home.Result, err error) *Ending {
+	e := &Ending{At: time.Now()}
+	switch {
+	case errors.Is(err, ErrKilled):
+		e.Code, e.Problem = codeStopped, err.Error()
+	case err != nil:
+		e.Code, e.Problem = codeFailed, err.Error()
+	case result.Paused:
+		e.Code, e.Problem = codePaused, "the job was paused"
+	case result.Outcome == nil:
+		e.Code, e.Problem = codeStopped, "the job was interrupted"
+	default:
+		if e.Outcome = *result.Outcome; e.Failure != nil {
+			e.Code = codeFailed
+		}
+	}
+	return e
+}
+
+func isAboutOutput(kind protocol.Kind) bool {
+	return kind == protocol.Logs || kind == protocol.Follow || kind == protocol.Wait
+}
+
+// serveOutput answers such a request. Once the transcript has ended, ending says
+// how the job did, or gives nil if it goes on elsewhere.
+func serveOutput(t *transcript.Transcript, ending func() *Ending, c *channel, request protocol.Message, gone <-chan struct{}) {
+	out, skip, until := pacer{channel: c}, request.Offset, t.Size()
+	more := func(at int64) bool { return t.Wait(at, gone) }
+	if request.Kind == protocol.Logs {
+		more = func(at int64) bool { return at < until }
+	}
+	c.Send(protocol.Message{Kind: protocol.Stdout}) // The caller learns that the job is here.
+	for at := int64(0); more(at); {
+		if request.Kind == protocol.Wait {
+			at = t.Size()
+			continue
+		}
+		chunk, err := t.Read(at)
+		if err != nil && !errors.Is(err, transcript.ErrDamaged) {
+			return
+		} else if err != nil {
+			c.Send(protocol.Message{Kind: protocol.Warning, Problem: err.Error() + "; that part of the output is lost"})
+		} else if chunk.Lost {
+			c.Send(protocol.Message{Kind: protocol.Warning, Problem: "some output is left out: a job that is not detached keeps only its last few megabytes"})
+		}
+		skipped := min(skip, uint64(len(chunk.Text)))
+		m := protocol.Message{Kind: protocol.Stdout, Body: chunk.Text[skipped:]}
+		if at, skip = chunk.Next, skip-skipped; chunk.Stderr {
+			m.Kind = protocol.Stderr
+		}
+		if len(m.Body) > 0 && out.send(m) != nil {
+			return
+		}
+	}
+	c.Send(carrying(protocol.Done, ending()))
+}
+
+// FollowOptions say what of a job to follow.
+type FollowOptions struct {
+	// Stdout and Stderr get all its output so far. If Stdout is nil, none is sent.
+	Stdout, Stderr io.Writer
+	// ToTheEnd waits for the job to end, through any restart or change of its host.
+	ToTheEnd bool
+	Notice   func(string)
+}
+
+// Follow passes on a job's output, and returns how the job ended, or nil if it has not.
+func (c *Cluster) Follow(ctx context.Context, job string, options FollowOptions) (ending *Ending, err error) {
+	request := protocol.Message{Kind: protocol.Logs}
+	if options.ToTheEnd {
+		if request.Kind = protocol.Follow; options.Stdout == nil {
+			request.Kind = protocol.Wait
+		}
+	}
+	detached := false
+	for away := 0; ; away++ {
+		err := c.tell(ctx, job, request, func(t *jobTalk) error {
+			job, detached, away = t.entry.Name, t.entry.lodged(), 0
+			for t.answer.Kind != protocol.Done {
+				if err := options.pass(t.answer); err != nil {
+					return err
+				}
+				request.Offset += uint64(len(t.answer.Body))
+				if err := t.next(); err != nil {
+					return err
+				}
+			}
+			return json.Unmarshal(t.answer.Body, &ending)
+		})
+		if _, unwritable := errors.AsType[*OutputError](err); ending != nil || !options.ToTheEnd || !detached || unwritable {
+			return ending, err
+		}
+		if away == 4 && options.Notice != nil {
+			options.Notice(fmt.Sprintf("the host of %q has gone; waiting for it to come back", job))
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(pollEvery):
+		}
+	}
+}
+
+func (o FollowOptions) pass(m protocol.Message) (err error) {
+	switch {
+	case m.Kind == protocol.Stdout && o.Stdout != nil:
+		_, err = o.Stdout.Write(m.Body)
+	case m.Kind == protocol.Stderr && o.Stderr != nil:
+		_, err = o.Stderr.Write(m.Body)
+	case m.Kind == protocol.Warning && o.Notice != nil:
+		o.Notice(m.Problem)
+	}
+	if err != nil {
+		return &OutputError{Err: err}
+	}
+	return nil
+}

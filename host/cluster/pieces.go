@@ -1,0 +1,146 @@
+package cluster
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/godwit-vm/godwit/host/internal/protocol"
+)
+
+// This file sends folders over a channel.
+
+const (
+	pieceSize = 1 << 20
+	// paceEvery bounds what a sender may pile up ahead of a slow receiver.
+	paceEvery = 4 * pieceSize
+)
+
+// A pacer is a channel on which much is to be sent.
+type pacer struct {
+	*channel
+	ahead int
+}
+
+func (p *pacer) send(m protocol.Message) error {
+	p.Send(m)
+	if p.ahead += len(m.Body) + 200; p.ahead < paceEvery {
+		return nil
+	}
+	p.ahead = 0
+	_, err := p.ask(protocol.Message{Kind: protocol.More}, 0)
+	return err
+}
+
+// hearPaced is hear for what a pacer sends.
+func (c *channel) hearPaced() (protocol.Message, error) {
+	for {
+		m, err := c.hear()
+		if err != nil || m.Kind != protocol.More {
+			return m, err
+		}
+		c.Send(protocol.Message{Kind: protocol.Done})
+	}
+}
+
+// sendTree sends a file or folder under another name. It leaves out the links
+// within it, whatever is not a regular file, and the folder secret.
+func (p *pacer) sendTree(from, as, secret string) error {
+	from, err := filepath.EvalSymlinks(from)
+	if err != nil {
+		return err
+	}
+	hidden, _ := os.Stat(secret) // Then there is nothing to hide.
+	return filepath.Walk(from, func(file string, info fs.FileInfo, err error) error {
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil // A running job has just removed it.
+		} else if err != nil {
+			return err
+		}
+		within, err := filepath.Rel(from, file)
+		switch name := path.Join(as, filepath.ToSlash(within)); {
+		case err != nil:
+			return err
+		case info.IsDir() && os.SameFile(info, hidden):
+			return filepath.SkipDir
+		case info.IsDir():
+			return p.send(protocol.Message{Kind: protocol.Piece, Path: name + "/"})
+		case !info.Mode().IsRegular():
+			return nil
+		default:
+			source, err := os.Open(file)
+			if err != nil {
+				return err
+			}
+			return errors.Join(p.sendFile(source, name, info.Size(), info.Mode()&0o100 != 0), source.Close())
+		}
+	})
+}
+
+func (p *pacer) sendFile(source io.Reader, name string, size int64, executable bool) error {
+	for offset := int64(0); ; {
+		data := make([]byte, min(pieceSize, size-offset))
+		n, err := io.ReadFull(source, data)
+		if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
+			return err
+		}
+		if err := p.send(protocol.Message{Kind: protocol.Piece, Path: name, Offset: uint64(offset), Executable: executable, Body: data[:n]}); err != nil {
+			return err
+		}
+		if offset += int64(n); n < len(data) || offset == size {
+			return nil
+		}
+	}
+}
+
+// receiveTree writes the pieces that come, from first until Done, into a folder
+// that they cannot leave. It returns the files' names once they are on disk.
+func (c *channel) receiveTree(folder string, first protocol.Message) (names []string, err error) {
+	if err := os.MkdirAll(folder, 0o777); err != nil {
+		return nil, err
+	}
+	root, err := os.OpenRoot(folder)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close() //nolint:errcheck // Nothing is written through it.
+	for m := first; m.Kind != protocol.Done; {
+		if m.Kind != protocol.Piece {
+			return nil, fmt.Errorf("%q came in place of a file", m.Kind)
+		}
+		if err := writePiece(root, m); err != nil {
+			return nil, err
+		}
+		if m.Offset == 0 && !strings.HasSuffix(m.Path, "/") {
+			names = append(names, m.Path)
+		}
+		if m, err = c.hearPaced(); err != nil {
+			return nil, err
+		}
+	}
+	return names, nil
+}
+
+func writePiece(root *os.Root, m protocol.Message) error {
+	if err := root.MkdirAll(path.Dir(m.Path), 0o777); err != nil || strings.HasSuffix(m.Path, "/") {
+		return err
+	}
+	flags, perm := os.O_WRONLY|os.O_CREATE, fs.FileMode(0o666)
+	if m.Offset == 0 {
+		flags |= os.O_TRUNC
+	}
+	if m.Executable {
+		perm = 0o777
+	}
+	file, err := root.OpenFile(m.Path, flags, perm)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteAt(m.Body, int64(m.Offset))
+	return errors.Join(err, file.Sync(), file.Close())
+}
