@@ -8,8 +8,8 @@ import (
 func TestRoomiest(t *testing.T) {
 	hosts := []HostStatus{
 		{Name: "leaving", State: hostDraining, Cores: 64},
-		{Name: "busy", State: hostReady, Cores: 8, Tasks: 7},
-		{Name: "mine", State: hostReady, Cores: 4, Tasks: 1, Load: 3},
+		{Name: "busy", State: hostReady, Cores: 8, Busy: 7},
+		{Name: "mine", State: hostReady, Cores: 4, Busy: 1, Load: 3},
 		{Name: "loaded", State: hostReady, Cores: 4, Load: 2},
 		{Name: "idle", State: hostReady, Cores: 4},
 	}
@@ -17,7 +17,7 @@ func TestRoomiest(t *testing.T) {
 		current string
 		mayStay bool
 		want    string
-	}{{"home", true, "idle"}, {"mine", true, "mine"}, {"mine", false, "idle"}, {"idle", false, "loaded"}, {"busy", true, "idle"}} {
+	}{{"home", true, "idle"}, {"mine", true, "idle"}, {"mine", false, "idle"}, {"idle", false, "loaded"}, {"busy", true, "idle"}} {
 		if got := roomiest(slices.Clone(hosts), c.current, c.mayStay); got != c.want {
 			t.Errorf("%+v: got %q", c, got)
 		}

@@ -160,8 +160,8 @@ func (o *RunOptions) prepare() error {
 	if o.Checkpoint != "" {
 		return wire.PrepareFile(o.Checkpoint)
 	}
-	if o.Every != 0 || o.PauseAfter != nil {
-		return errors.New("there is nowhere to save the job\nhint: --every and --pause-after need --checkpoint FILE")
+	if o.PauseAfter != nil {
+		return errors.New("there is nowhere to save the job\nhint: --pause-after needs --checkpoint FILE")
 	}
 	return nil
 }
