@@ -6,10 +6,13 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/directory"
 	"github.com/godwit-vm/godwit/host/internal/protocol"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/host/internal/visit"
+	"github.com/godwit-vm/godwit/wire/link"
 )
 
 // visitors lets `ps` see tasks whose home is asleep, or on another machine.
@@ -36,6 +39,20 @@ func (s *server) visitors(request protocol.Message) protocol.Message {
 		}
 	}
 	return answer
+}
+
+// dismissIfRevoked watches a visit that has no connection left for a revocation to cut.
+func (s *server) dismissIfRevoked(lost *link.Conn, v *visit.Visit) {
+	for v.Away() {
+		if !lost.Recheck() {
+			s.dismiss(v)
+		}
+		select {
+		case <-v.Over():
+			return
+		case <-time.After(newsEvery):
+		}
+	}
 }
 
 func jobOf(task TaskStatus) string {

@@ -35,6 +35,7 @@ func (s *server) visit(conn *link.Conn, c *channel, terms protocol.Terms) error 
 	go s.cluster.whenGone(terms.Keeper, over, conn.Close)
 	switch err := v.Serve(protocol.Frames{Conn: c}); {
 	case errors.Is(err, link.ErrSilent): // Its home may be asleep, and call again.
+		go s.dismissIfRevoked(conn, v)
 		time.AfterFunc(absenceTime, func() {
 			if v.Away() {
 				s.dismiss(v)

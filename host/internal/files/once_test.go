@@ -262,3 +262,15 @@ func TestMalformedInputIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func BenchmarkWriteAtHome(b *testing.B) {
+	c := NewClient(At(localfs.New(localfs.Anywhere(b.TempDir()))), "", nil, nil)
+	line, at := []byte("a line of text\n"), 0
+	err := c.Create("out")
+	for b.Loop() && err == nil {
+		err, at = c.WriteAt("out", line, int64(at)), (at+len(line))%(len(line)<<20)
+	}
+	if err := errors.Join(err, c.Flush(false)); err != nil {
+		b.Fatal(err)
+	}
+}
