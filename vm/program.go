@@ -54,6 +54,19 @@ func Load(units []*bytecode.Unit, funcs []Func) (*Program, error) {
 	if err != nil {
 		return nil, err
 	}
+	return load(code, funcs)
+}
+
+// Extend is Load for the program's own units followed by more.
+func (p *Program) Extend(units []*bytecode.Unit, funcs []Func) (*Program, error) {
+	code, err := p.code.Extend(units...)
+	if err != nil {
+		return nil, err
+	}
+	return load(code, funcs)
+}
+
+func load(code *bytecode.Program, funcs []Func) (_ *Program, err error) {
 	p := &Program{code: code, layout: heap.NewLayout(code)}
 	if err := p.bind(funcs); err != nil {
 		return nil, err

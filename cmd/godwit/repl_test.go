@@ -83,18 +83,19 @@ func TestEntriesAreInterruptedAnywhere(t *testing.T) {
 	r.startHost(native, "far")
 	s := r.session()
 	s.gives("let n = 0; fn slow(x: int) -> int { sleep(1e6); return x }; let never = spawn slow(1)")
+	interrupts := 0
 	for _, place := range []string{"home", "far"} {
 		s.gives(fmt.Sprintf("migrate(%q)", place))
-		for i, wait := range []string{"while true { try { while true { } } catch e { } }", "sleep(1e6)", "await never"} {
+		for i, wait := range []string{"while true { try { while true { } } catch e { } }", "sleep(1e6)", "await never", "os.input()"} {
 			s.send(fmt.Sprintf("n += 1; print(%q, %d); %s", place, i, wait))
 			s.says(fmt.Sprintln(place, i)).signal(syscall.SIGINT)
+			interrupts++
+			s.awaits("the entry to stop", func() bool { return strings.Count(s.output(), "interrupted") == interrupts })
 			s.gives("await spawn abs(-5)", "5\n")
 		}
 	}
-	s.gives("task.cancel(never); task.receive(\"nothing\")\nn", "deadlock", "6\n")
-	if n := strings.Count(s.output(), "interrupted"); n != 6 {
-		t.Errorf("%d entries were interrupted:\n%s", n, s.output())
-	}
+	s.gives("task.cancel(never); task.receive(\"nothing\")\nn", "deadlock", "8\n")
+	s.gives("os.input()\na line", `"a line"`)
 	s.send(`print("last"); while true { }`)
 	s.says("last").signal(syscall.SIGTERM).exits(exitInterrupted)
 }

@@ -3,6 +3,8 @@ package bytecode
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"unicode/utf8"
 )
 
@@ -46,6 +48,19 @@ func Link(units ...*Unit) (*Program, error) {
 		key := id == Int || id == Bool || id == Str
 		p.traits = append(p.traits, trait{size: 1, key: key, ordered: key || id == Float || id == Bytes})
 	}
+	return p.addAll(units)
+}
+
+// Extend returns the program with more units, and verifies only those.
+func (p *Program) Extend(units ...*Unit) (*Program, error) {
+	return (&Program{
+		Units: slices.Concat(p.Units, units), Types: &Types{slices.Clip(p.Types.list), maps.Clone(p.Types.byForm)},
+		Strs: slices.Clip(p.Strs), Imports: slices.Clip(p.Imports), Globals: slices.Clip(p.Globals), Funcs: slices.Clip(p.Funcs),
+		Params: slices.Clip(p.Params), Live: slices.Clip(p.Live), traits: slices.Clip(p.traits),
+	}).addAll(units)
+}
+
+func (p *Program) addAll(units []*Unit) (*Program, error) {
 	for _, u := range units {
 		if err := p.add(u); err != nil {
 			return nil, fmt.Errorf("invalid bytecode: %w", err)

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/godwit-vm/godwit/compiler"
@@ -27,7 +28,11 @@ func (p *Program) IsSession() bool {
 
 // Extend returns the program with more units.
 func (p *Program) Extend(units ...*bytecode.Unit) (*Program, error) {
-	return p.library.Load(&wire.Program{Source: p.file.Source, Units: slices.Concat(p.file.Units, units)})
+	loaded, err := p.loaded.Extend(units, p.library.goFuncs())
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrCannotLoad, err)
+	}
+	return &Program{file: &wire.Program{Source: p.file.Source, Units: loaded.Code().Units}, loaded: loaded, library: p.library}, nil
 }
 
 // Grow gives the job a program that extends its own.

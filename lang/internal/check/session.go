@@ -192,6 +192,9 @@ func (s *Session) fillSlots() (defined []*tree.Func) {
 		before = len(defined)
 		for _, kin := range s.families {
 			latest := kin.members[len(kin.members)-1]
+			if plain := kin.inSlot[""]; plain != nil && plain.of == latest {
+				continue // It has no other instance.
+			}
 			for _, f := range kin.members {
 				for _, key := range sortedKeys(f.instances) {
 					inst := f.instances[key]
