@@ -88,12 +88,13 @@ func (c *Checkpoint) Packed(id string) PackedTask {
 }
 
 // SetTasks gives the snapshot the tasks of a ledger, and the ledger too if it is needed.
+// A session always has one, since its source follows the mark that says so.
 func (s *Snapshot) SetTasks(ledger *Ledger) {
 	s.Ledger, s.Tasks = ledger, make([]PackedTask, len(ledger.Live))
 	for i := range ledger.Live {
 		s.Tasks[i] = ledger.Live[i].Saved.Packed(ledger.Live[i].ID)
 	}
-	if main := &ledger.Live[0]; len(ledger.Live) == 1 && main.Saved.Marks.Children == 0 && main.standsAlone() {
+	if main := &ledger.Live[0]; len(ledger.Live) == 1 && main.Saved.Marks.Children == 0 && main.standsAlone() && s.Job.Entries == nil {
 		s.Ledger = nil
 	}
 }

@@ -78,6 +78,15 @@ func TestPipedSessionMigratesAndIsLoadedAgain(t *testing.T) {
 	r.start("resume", r.path("s.gws")).exits(exitUsage).says("godwit repl FILE")
 }
 
+func TestSessionOfOneTaskIsSavedAndPaused(t *testing.T) {
+	r := newRig(t)
+	s := r.session("repl", "--name", "mine")
+	s.gives("let n = 1\n:save "+r.path("saved.gws")+"\nn = 2\n:load "+r.path("saved.gws")+"\nn += 10; n", "11\n")
+	r.start("pause", "mine", "-o", r.path("paused.gws")).exits(0)
+	s.exits(exitPaused)
+	r.session("repl", r.path("paused.gws")).gives("n", "11\n")
+}
+
 func TestEntriesAreInterruptedAnywhere(t *testing.T) {
 	r := newRig(t)
 	r.startHost(native, "far")
