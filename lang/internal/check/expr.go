@@ -2,6 +2,7 @@ package check
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/godwit-vm/godwit/lang/syntax"
 	"github.com/godwit-vm/godwit/lang/tree"
@@ -190,6 +191,12 @@ func (c *checker) ifValue(x *syntax.If, want *types.Type) tree.Node {
 		t = types.Void
 	case want == nil || want.Open:
 		t = c.common(arms, places, nil, "branches")
+	case want == types.Any:
+		// Branches that agree keep their type, which a list or tuple round them then takes.
+		first := typeOf(arms[0])
+		if first != types.Never && !first.Open && !slices.ContainsFunc(arms, func(arm tree.Node) bool { return typeOf(arm) != first }) {
+			t = first
+		}
 	}
 	if t == types.Unknown {
 		t = types.Never
