@@ -77,7 +77,7 @@ func migrateCommand() *cobra.Command {
 	dryRun := cmd.Flags().Bool("dry-run", false, "estimate the cost, and leave the job where it is")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		var bar moveBar
-		id, move, err := cluster.Default().Migrate(cmd.Context(), args[0], args[1], cluster.MoveOptions{DryRun: *dryRun, Progress: bar.show})
+		id, move, err := cluster.Default().Migrate(cmd.Context(), args[0], args[1], cluster.MoveOptions{DryRun: *dryRun, Progress: bar.show, Notice: notice})
 		bar.clear()
 		r := newMoveReport(id, move)
 		format := "moved %s from %s to %s: %s sent, paused for %.1f ms\n"

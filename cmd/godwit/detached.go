@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 
@@ -10,6 +11,7 @@ import (
 
 	"github.com/godwit-vm/godwit/host"
 	"github.com/godwit-vm/godwit/host/cluster"
+	"github.com/godwit-vm/godwit/host/system"
 )
 
 // leave is run's --detach.
@@ -76,12 +78,23 @@ func waitCommand() *cobra.Command {
 
 func attachCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:     "attach JOB",
-		Short:   "Print a job's output until it ends, and exit with its code",
-		Long:    "Print a job's output from its start until it ends, and exit with its code. Ctrl-C leaves the job running.",
+		Use:   "attach JOB",
+		Short: "Print a job's output until it ends, and exit with its code",
+		Long: "Print a job's output from its start until it ends, and exit with its code. Ctrl-C leaves the job running.\n" +
+			"If the job runs on a host while its home is dead or out of reach, this terminal and folder become its home.",
 		Example: "  godwit attach sim",
 		Args:    arguments(1, 1),
-		RunE:    func(cmd *cobra.Command, args []string) error { return exitAs(follow(cmd.Context(), args[0], true)) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ending, err := follow(cmd.Context(), args[0], true)
+			if errors.Is(err, cluster.ErrNoJob) || is[*cluster.HostError](err) {
+				means := host.Options{Files: host.LocalFiles(""), System: system.Local(os.Stdin)}
+				_, outcome := cluster.Default().Inherit(untilSignal(), args[0], means, cluster.RunOptions{Stdout: os.Stdout, Stderr: os.Stderr, Notice: notice})
+				if !errors.Is(outcome, cluster.ErrNotDeserted) {
+					return outcome
+				}
+			}
+			return exitAs(ending, err)
+		},
 	}
 }
 

@@ -106,3 +106,39 @@ func TestDamageToAStoreIsNamedAndTheRestIsKept(t *testing.T) {
 		t.Errorf("logs said %q", said)
 	}
 }
+
+func TestAttachGivesAJobANewHome(t *testing.T) {
+	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGSTOP} {
+		t.Run(signal.String(), func(t *testing.T) {
+			r := newRig(t)
+			r.startHost(native, "north")
+			// It prints until a file appears, which it does only in the new home.
+			old := r.start("run", "--name", "job", "--on", "north", r.write("job.gw", `
+let line = 0
+while line % 500 > 0 or not fs.exists("word.txt") { print(line); line += 1; sleep(0.001) }
+migrate("home")
+print(fs.read("word.txt"))
+exit(3)`))
+			old.printsMore()
+			old.signal(signal)
+			folder := t.TempDir()
+			r.check(os.WriteFile(filepath.Join(folder, "word.txt"), []byte("found"), 0o600))
+			heir := r.prepare(native, "attach", "job")
+			heir.command.Dir = folder
+			printed := heir.start().exits(3).printed()
+			first, _, _ := strings.Cut(printed, "\n")
+			before, _, overlaps := strings.Cut(old.printed(), "\n"+first+"\n")
+			if overlaps { // The old home may have printed what it had not yet confirmed.
+				before += "\n"
+			}
+			if first == "found" {
+				r.expectCounted(before)
+			} else if lines, rest := counted(before + printed); rest != "found\n" {
+				t.Errorf("after %d good lines comes %.200q", lines, rest)
+			}
+			if signal == syscall.SIGSTOP {
+				old.signal(syscall.SIGCONT).exits(exitHost).says("attached to another terminal")
+			}
+		})
+	}
+}

@@ -136,7 +136,8 @@ func TestHostsDoNotOutliveAKilledRun(t *testing.T) {
 	r := newRig(t)
 	north := r.startHost(native, "north")
 	r.start("run", "testdata/spin.gw", "--on", "north", "--local-hosts", "a,b").says("spinning").signal(syscall.SIGKILL)
-	north.says("dropped: its home has gone")
+	north.says("has lost its home")
+	r.start("kill", r.task("").ID).exits(0)
 	r.until("the throwaway hosts to go", func() bool {
 		hosts := ask[[]cluster.HostStatus](r, "hosts")
 		return len(hosts) == 1 && hosts[0].Tasks == 0

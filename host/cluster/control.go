@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/directory"
 	"github.com/godwit-vm/godwit/host/internal/home"
@@ -30,6 +31,7 @@ func serveJob(job *home.Job, name string, c *channel, request protocol.Message) 
 			answer.Tasks[i].ID = taskID(name, answer.Tasks[i].ID)
 		}
 	case protocol.Move:
+		defer time.AfterFunc(time.Second, func() { explainDelay(job, c, request.Task) }).Stop()
 		answer.Move = new(wire.Move)
 		*answer.Move, err = job.Move(request.Task, request.Host, keeper.MoveOptions{DryRun: request.DryRun, Progress: func(sent uint64, share float64) {
 			c.Send(protocol.Message{Kind: protocol.Moving, Offset: sent, Share: share})
@@ -47,6 +49,16 @@ func serveJob(job *home.Job, name string, c *channel, request protocol.Message) 
 		answer = answerTo(err)
 	}
 	c.Send(answer)
+}
+
+// explainDelay says so if a move is held up by a call that the task is in.
+func explainDelay(job *home.Job, c *channel, task string) {
+	tasks, _ := job.Status() // If the job has ended, so has the move.
+	for _, t := range tasks {
+		if t.ID == task && t.WaitingFor != "" && t.Place == "" {
+			c.Send(protocol.Message{Kind: protocol.Warning, Problem: "the move waits, since the task is waiting for " + t.WaitingFor})
+		}
+	}
 }
 
 // serveSnapshot lets go of a job only once the caller says that it has it on disk.
@@ -128,6 +140,8 @@ type MoveOptions struct {
 	// Progress, if not nil, is told the bytes of a large heap that have been sent
 	// while the task runs, and the share of the heap that they cover.
 	Progress func(sent uint64, share float64)
+	// Notice, if not nil, is told what holds the move up.
+	Notice func(string)
 }
 
 // Migrate moves a task to a host, "home" or "any", and returns its id once it runs
@@ -140,7 +154,9 @@ func (c *Cluster) Migrate(ctx context.Context, task, host string, options MoveOp
 	job, task, _ := strings.Cut(task, "/")
 	err = c.tell(ctx, job, protocol.Message{Kind: protocol.Move, Task: task, Host: host, DryRun: options.DryRun}, func(t *jobTalk) error {
 		for t.answer.Move == nil {
-			if options.Progress != nil {
+			if t.answer.Kind == protocol.Warning && options.Notice != nil {
+				options.Notice(t.answer.Problem)
+			} else if t.answer.Kind == protocol.Moving && options.Progress != nil {
 				options.Progress(t.answer.Offset, t.answer.Share)
 			}
 			if err := t.next(); err != nil {
@@ -181,7 +197,13 @@ func (c *Cluster) Pause(ctx context.Context, job, file string) error {
 
 // Kill ends a job without saving it.
 func (c *Cluster) Kill(ctx context.Context, job string) error {
-	return c.tell(ctx, job, protocol.Message{Kind: protocol.Kill}, func(*jobTalk) error { return nil })
+	err := c.tell(ctx, job, protocol.Message{Kind: protocol.Kill}, func(*jobTalk) error { return nil })
+	if err != nil {
+		if _, _, unclaimed := c.claim(ctx, job, true); unclaimed == nil {
+			return nil
+		}
+	}
+	return err
 }
 
 // Drain has a host move its tasks away and take no more, and returns once it has

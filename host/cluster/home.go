@@ -132,6 +132,10 @@ func (h *base) Visit(ctx context.Context, host string, terms protocol.Terms, pro
 	if err != nil {
 		return nil, 0, err
 	}
+	if answer.Kind == protocol.Over {
+		c.Close()
+		return nil, 0, home.ErrDisowned
+	}
 	if answer.Kind != protocol.Lacking || program == nil {
 		return protocol.Frames{Conn: c}, 0, nil
 	}

@@ -17,7 +17,7 @@ func TestRoomiest(t *testing.T) {
 		current string
 		mayStay bool
 		want    string
-	}{{"home", true, "idle"}, {"mine", true, "idle"}, {"mine", false, "idle"}, {"idle", false, "loaded"}, {"busy", true, "idle"}} {
+	}{{"home", true, "idle"}, {"mine", true, "idle"}, {"loaded", true, "loaded"}, {"mine", false, "idle"}, {"idle", false, "loaded"}, {"busy", true, "idle"}} {
 		if got := roomiest(slices.Clone(hosts), c.current, c.mayStay); got != c.want {
 			t.Errorf("%+v: got %q", c, got)
 		}

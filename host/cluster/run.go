@@ -60,6 +60,8 @@ type RunOptions struct {
 	// Default cluster with this name and owner, write its notices as lines to
 	// standard error, and stop when its standard input ends.
 	HostCommand func(name, owner string) *exec.Cmd
+
+	heir *home.Heir
 }
 
 // Run runs a job to its end as its home: wherever it is moved meanwhile, its
@@ -98,7 +100,7 @@ func (c *Cluster) Run(ctx context.Context, job *host.Job, options RunOptions) (h
 		ID: h.entry.Name, Network: h, Notice: options.Notice,
 		Stdout: io.MultiWriter(options.Stdout, h.transcript.Stdout()), Stderr: io.MultiWriter(options.Stderr, h.transcript.Stderr()),
 		Serve: served.serve, Find: func(wanted engine.Wanted) string { return h.dialer.findOffer(h.entry.ID, wanted) },
-		StartOn: options.On, Store: served.before(fileStore(options.Checkpoint)), Every: options.Every, PauseAfter: *cmp.Or(options.PauseAfter, new(engine.Never)),
+		Heir: options.heir, StartOn: options.On, Store: served.before(fileStore(options.Checkpoint)), Every: options.Every, PauseAfter: *cmp.Or(options.PauseAfter, new(engine.Never)),
 	})
 	if options.Name == "" {
 		// A failure only makes the job unmovable, and any migrate() reports it.

@@ -66,6 +66,7 @@ type server struct {
 
 	mu                 sync.Mutex
 	visits             map[string]*visit.Visit // By session.
+	bequeathed         map[string]bool         // The sessions whose jobs have another home now.
 	lodgers            map[string]*lodger
 	programs           []*engine.Program // The most recently used is last.
 	draining, stopping bool
@@ -79,7 +80,7 @@ func (c *Cluster) Serve(ctx context.Context, options HostOptions) error {
 	if options.Notice == nil {
 		options.Notice = func(string) {}
 	}
-	s := &server{cluster: c, options: options, cores: cores.New(options.Offer.cores()), visits: map[string]*visit.Visit{}}
+	s := &server{cluster: c, options: options, cores: cores.New(options.Offer.cores()), visits: map[string]*visit.Visit{}, bequeathed: map[string]bool{}}
 	var err error
 	if s.mesh, err = c.newMesh(options, s.status); err != nil {
 		return err
@@ -111,8 +112,10 @@ func (s *server) handle(conn *link.Conn, c *channel, request protocol.Message) {
 		c.Send(protocol.Message{Kind: protocol.Done, HostStatus: s.status()})
 	case request.Kind == protocol.Visit && request.Terms != nil:
 		if err := s.visit(conn, c, *request.Terms); err != nil {
-			c.Send(refusal(err))
+			c.Send(answerTo(err))
 		}
+	case request.Kind == protocol.Inherit && request.Terms != nil:
+		c.Send(s.bequeath(request))
 	case request.Kind == protocol.Visitors:
 		c.Send(s.visitors(request))
 	case request.Kind == protocol.Drain:

@@ -7,8 +7,10 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/godwit-vm/godwit/host/internal/keeper"
 	"github.com/godwit-vm/godwit/host/internal/protocol"
 	"github.com/godwit-vm/godwit/host/internal/visit"
 	"github.com/godwit-vm/godwit/wire/link"
@@ -32,9 +34,19 @@ func (s *server) visit(conn *link.Conn, c *channel, terms protocol.Terms) error 
 	c.Send(protocol.Message{Kind: protocol.Done})
 	over := make(chan struct{})
 	defer close(over)
-	go s.cluster.whenGone(terms.Keeper, over, conn.Close)
-	switch err := v.Serve(protocol.Frames{Conn: c}); {
-	case errors.Is(err, link.ErrSilent): // Its home may be asleep, and call again.
+	var died atomic.Bool
+	go s.cluster.whenGone(terms.Keeper, over, func() {
+		died.Store(true)
+		conn.Close()
+	})
+	err = v.Serve(protocol.Frames{Conn: c})
+	// A job with a checkpoint goes on when its command is run again, so no copy may stay.
+	deserted := err != nil && died.Load() && !terms.Checkpoints && s.options.Owner == "" && v.Desert()
+	if deserted {
+		s.options.Notice(fmt.Sprintf("%q has lost its home, and runs on until `godwit attach` gives it another or `godwit kill` ends it", terms.Job))
+	}
+	switch {
+	case deserted || errors.Is(err, link.ErrSilent): // A home that is silent may be asleep, and call again.
 		go s.dismissIfRevoked(conn, v)
 		time.AfterFunc(absenceTime, func() {
 			if v.Away() {
@@ -59,6 +71,8 @@ func (s *server) admit(c *channel, terms protocol.Terms) (*visit.Visit, error) {
 		defer s.mu.Unlock()
 		if v := s.visits[terms.Session]; v != nil {
 			return v, nil
+		} else if s.bequeathed[terms.Session] {
+			return nil, keeper.ErrOver
 		}
 		return nil, errors.New("it no longer has the job's tasks")
 	}
@@ -86,7 +100,7 @@ func (s *server) admit(c *channel, terms protocol.Terms) (*visit.Visit, error) {
 		<-v.Over()
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		delete(s.visits, terms.Session)
+		maps.DeleteFunc(s.visits, func(_ string, other *visit.Visit) bool { return other == v })
 	}()
 	return v, nil
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/godwit-vm/godwit/wire"
 )
@@ -38,6 +39,13 @@ func (p *Program) Start(params map[string]string, seed uint64, mode Mode) (*Job,
 		return nil, err
 	}
 	return j, nil
+}
+
+// Blank makes a job whose main task only holds the place of one that is elsewhere.
+func (p *Program) Blank(mode Mode, elapsed time.Duration) *Job {
+	j := &Job{program: p, mode: mode, main: p.newTask(mode)}
+	j.main.vm, j.main.elapsedBefore = p.loaded.NewTask(j.main.options()), elapsed
+	return j
 }
 
 // Resume makes a job from a snapshot.

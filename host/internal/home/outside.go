@@ -88,7 +88,13 @@ func (o outside) Serve(request []byte, then func([]byte)) {
 	})
 }
 
-func (o outside) Keep(then func(error)) { o.run.save(then) }
+func (o outside) Keep(then func(error)) {
+	if o.run.config.Store == nil { // The task's site was set up by an earlier home, which had one.
+		o.later(func() func() { return func() { then(nil) } })
+	} else {
+		o.run.save(then)
+	}
+}
 
 func (o outside) Notice(text string) {
 	if o.run != nil {

@@ -49,11 +49,38 @@ func (r *run) connect(host string, then func(*keeper.Site, int, error)) {
 				then(nil, 0, err)
 				return
 			}
-			far := &remote{conn: conn}
-			far.site = &keeper.Site{Name: host, Send: far.line.Put}
-			r.remotes = append(r.remotes, far)
-			go r.listen(far, conn, terms)
-			then(far.site, sent, nil)
+			then(r.join(host, conn, terms), sent, nil)
+		}
+	})
+}
+
+func (r *run) join(host string, conn traffic.Conn, terms traffic.Terms) *keeper.Site {
+	far := &remote{conn: conn}
+	far.site = &keeper.Site{Name: host, Send: far.line.Put}
+	r.remotes = append(r.remotes, far)
+	go r.listen(far, conn, terms)
+	return far.site
+}
+
+// An Heir is a home that takes the place of another, for a job that is all on one host.
+type Heir struct {
+	Host     string
+	Terms    traffic.Terms
+	Standing traffic.Standing
+}
+
+// ErrDisowned is what Network.Visit gives a home whose place an Heir has taken.
+var ErrDisowned = &keeper.HostError{Reason: "while this run was out of reach, the job was attached to another terminal, or killed"}
+
+func (r *run) inherit(heir Heir, then func(error)) {
+	heir.Terms.Resume = true
+	r.later(func() func() {
+		conn, _, err := r.config.Network.Visit(r.ctx, heir.Host, heir.Terms, nil)
+		return func() {
+			if err == nil && !r.ending {
+				r.keeper.Inherit(r.join(heir.Host, conn, heir.Terms), heir.Standing)
+			}
+			then(err)
 		}
 	})
 }
@@ -82,7 +109,12 @@ func (r *run) listen(far *remote, conn traffic.Conn, terms traffic.Terms) {
 			if errors.Is(cause, io.EOF) {
 				cause = errors.New("it has stopped")
 			}
-			r.do(func() { r.keeper.Lose(far.site, cause) })
+			r.do(func() {
+				if errors.Is(err, ErrDisowned) {
+					r.end(err)
+				}
+				r.keeper.Lose(far.site, cause)
+			})
 			return
 		}
 		r.do(func() {
@@ -100,12 +132,12 @@ func (r *run) transmit() {
 			far.line.Transmit(far.conn)
 		}
 	}
-	r.remotes = slices.DeleteFunc(r.remotes, func(far *remote) bool {
-		if far.site.Gone() && far.conn != nil {
-			far.conn.Close()
-		}
-		return far.site.Gone()
-	})
+	// A site hangs up once it has heard that it is no longer wanted.
+	r.remotes = slices.DeleteFunc(r.remotes, func(far *remote) bool { return far.site.Gone() && far.conn == nil })
+	if parted := r.onParted; parted != nil && len(r.remotes) == 0 {
+		r.onParted = nil
+		parted()
+	}
 }
 
 func (r *run) tick() {

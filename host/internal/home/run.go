@@ -50,6 +50,7 @@ type Config struct {
 	Find func(engine.Wanted) string
 	// Serve answers what tasks ask of their home. It is called from many goroutines.
 	Serve   func(request []byte) []byte
+	Heir    *Heir  // Or nil.
 	StartOn string // A host, or empty.
 	// Store, if not nil, is where the job is saved. It is called in order with the
 	// output, and what it returns is then given the snapshot, one at a time.
@@ -73,15 +74,16 @@ type Result struct {
 // A run is a job that is kept until it ends or pauses.
 type run struct {
 	*Job
-	config  Config
-	ctx     context.Context // Done once Run has returned.
-	cancel  context.CancelFunc
-	savers  []func(error)
-	printer *mailbox.Box[func()]
-	written chan struct{} // Closed when all file work so far is done.
-	remotes []*remote
-	unacked map[*keeper.Site]int // Belongs to the printer.
-	ticks   int
+	config   Config
+	ctx      context.Context // Done once Run has returned.
+	cancel   context.CancelFunc
+	savers   []func(error)
+	printer  *mailbox.Box[func()]
+	written  chan struct{} // Closed when all file work so far is done.
+	remotes  []*remote
+	onParted func()               // Called once there are none.
+	unacked  map[*keeper.Site]int // Belongs to the printer.
+	ticks    int
 
 	begun, stopping, ending bool
 	taking                  int // Calls of Snapshot that hold the job.
@@ -148,6 +150,8 @@ func (r *run) begin() {
 	switch {
 	case r.outcome != nil:
 		r.halted(stop{ended: true})
+	case r.config.Heir != nil:
+		r.inherit(*r.config.Heir, func(err error) { proceed(wire.Move{}, err) })
 	case r.config.StartOn == "":
 		proceed(wire.Move{}, nil)
 	default:
@@ -328,7 +332,8 @@ func (r *run) end(err error) {
 		return func() {
 			r.do(func() {
 				// A task that is dropped still closes its files, and ends its commands.
-				r.onQuiet = r.finish
+				// A host that did not hear of the end would keep the tasks for a home that is away.
+				r.onQuiet = func() { r.onParted = r.finish; r.transmit() }
 				r.after(grace, r.finish)
 			})
 		}

@@ -121,6 +121,8 @@ func (k *Keeper) start(r *record, s *Site) {
 	}
 	switch {
 	case k.over || k.live[r.id] != r:
+	case r.inherited:
+		k.fail(r, "the task was lost with its host before its new home had a checkpoint of it")
 	case r.saved == nil:
 		r.stranded = true
 	default:

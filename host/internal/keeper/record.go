@@ -41,6 +41,8 @@ type record struct {
 	// stranded says that the task is waiting for it to start again.
 	backup   uint64
 	stranded bool
+	// inherited says that it has come from another keeper, and has sent no checkpoint since.
+	inherited bool
 }
 
 // A watcher is a stay that awaits a task or, with no epoch, a task that starts after it.
@@ -125,6 +127,9 @@ func (k *Keeper) done() {
 var errMalformed = errors.New("it sent a checkpoint that does not fit the task's log")
 
 func (k *Keeper) handleTask(r *record, m *traffic.Message) {
+	if r.inherited && m.Saved != nil && m.Kind != traffic.Spawn {
+		r.anchor(m.Saved)
+	}
 	switch m.Kind {
 	case traffic.Output:
 		r.printed += uint64(len(m.Body))

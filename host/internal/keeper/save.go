@@ -86,7 +86,7 @@ func (k *Keeper) advanceRound() {
 		ask(k.home)
 	default:
 		var ledger *wire.Ledger
-		if r.withStates {
+		if main := k.live[traffic.Main]; r.withStates && !main.inherited {
 			ledger = k.ledger()
 		}
 		k.round = nil

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/godwit-vm/godwit/host"
 	"github.com/godwit-vm/godwit/host/internal/engine"
@@ -23,8 +24,8 @@ type simulation struct {
 	counts  map[string]int
 }
 
-func newSimulation(t *testing.T) *simulation {
-	program, err := host.Compile("testdata/busy.gw", nil)
+func newSimulation(t *testing.T, path string) *simulation {
+	program, err := host.Compile(path, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -100,7 +101,7 @@ func TestEveryScheduleGivesAnUndisturbedResult(t *testing.T) {
 	if os.Getenv("GODWIT_SLOW") == "1" || os.Getenv("CI") == "true" {
 		schedules = 10_000
 	}
-	s := newSimulation(t)
+	s := newSimulation(t, "testdata/busy.gw")
 	for seed := range schedules {
 		if output, err := s.run(seed, flaw{}); err != nil {
 			t.Fatalf("seed %d: %v\n%s", seed, err, output)
@@ -115,7 +116,7 @@ func TestEveryScheduleGivesAnUndisturbedResult(t *testing.T) {
 }
 
 func TestASeedGivesOneSchedule(t *testing.T) {
-	s := newSimulation(t)
+	s := newSimulation(t, "testdata/busy.gw")
 	for seed := range uint64(20) {
 		first, _ := s.run(seed, flaw{})
 		if again, _ := s.run(seed, flaw{}); again != first {
@@ -144,7 +145,7 @@ func TestABrokenProtocolIsFoundOut(t *testing.T) {
 			}
 		}},
 	}
-	s := newSimulation(t)
+	s := newSimulation(t, "testdata/busy.gw")
 	for name, flaw := range flaws {
 		var err error
 		for seed := uint64(0); err == nil && seed < 300; seed++ {
@@ -153,6 +154,22 @@ func TestABrokenProtocolIsFoundOut(t *testing.T) {
 		if err == nil {
 			t.Errorf("no schedule shows that %s", name)
 		}
+	}
+}
+
+// Each site's clock starts from a day of its own, and the time is the simulation's.
+func TestASleeperThatIsMovedWakesOnTime(t *testing.T) {
+	s := newSimulation(t, "testdata/sleeper.gw")
+	w := &world{Rand: rand.New(rand.NewPCG(1, 0)), program: s.program, counts: s.counts, calm: true}
+	w.disk.snapshot = s.start
+	err := w.boot()
+	for hosts := []string{"a", "b"}; err == nil && w.outcome == nil && w.now < time.Hour; err = w.step() {
+		if len(hosts) > 0 && w.now > time.Minute/time.Duration(1+len(hosts)) {
+			w.keeper.Move(traffic.Main, take(&hosts, 0), keeper.MoveOptions{}, func(wire.Move, error) {})
+		}
+	}
+	if late := w.now - time.Minute; err != nil || string(w.output) != "b\n" || late < 0 || late > 2*time.Second {
+		t.Errorf("error %v; it woke on %q, %v late", err, w.output, late)
 	}
 }
 

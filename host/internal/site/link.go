@@ -113,6 +113,7 @@ func (t *task) AskHome(request []byte, once bool) (reply []byte, err error) {
 		t.marks.Calls++
 		call.Count = t.marks.Calls
 	}
+	t.rare().call = &call
 	s.report(t, call)
 	s.config.Lock.Unlock()
 	what := itsHome

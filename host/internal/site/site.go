@@ -60,6 +60,7 @@ type Site struct {
 	config Config
 	offset atomic.Int64 // The job's clock, less Now.
 	tasks  map[string]*task
+	main   *task // The latest stay of the main task.
 	onCore []*task
 	spare  *task // One that has ended, to use again.
 	active int   // Tasks that have or want a core.
@@ -196,6 +197,7 @@ func (s *Site) handleFor(t *task, m *traffic.Message) {
 		t.reply = reply{true, m.Text, m.Body, m.Failure}
 		s.wake(t)
 	case traffic.Answer:
+		t.rare().call = nil
 		select {
 		case t.rare().answer <- m.Body:
 		default:

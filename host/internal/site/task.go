@@ -76,7 +76,7 @@ type task struct {
 
 	movable, borrowed, offered, dropped, stalled bool
 	owesState, checkpointDue, collectDue, loose  bool
-	shared, retry                                bool
+	ended, shared, retry                         bool
 }
 
 // extra holds what few tasks need.
@@ -85,6 +85,7 @@ type extra struct {
 	blockedOn   string
 	ctx         context.Context
 	cancel      context.CancelFunc
+	call        *traffic.Message // That the home has yet to answer.
 	answer      chan []byte
 	done, total float64
 }
@@ -114,6 +115,9 @@ func (s *Site) newTask(start *traffic.Message) *task {
 // attach makes a loaded state the task's own.
 func (s *Site) attach(t *task, loaded *engine.Task, start *traffic.Message) {
 	t.engine, t.movable, t.progress = loaded, start.Flag, loaded.Progress()
+	if t.id == traffic.Main {
+		s.main = t
+	}
 	t.savedSteps, t.savedAt = t.progress.Steps, s.clock.lastTick
 	// Mail that came while it was being loaded is newer than what it brings.
 	early, earlyCount := t.inbox, t.marks.Mail

@@ -222,12 +222,12 @@ func (s *Site) end(t *task, request stdlib.Request) bool {
 	}
 	s.sendSamples()
 	if s.report(t, m); !t.dropped {
-		t.wait = none
+		t.wait, t.ended = none, true
 		s.drop(t)
 	}
 	switch {
 	case t.borrowed:
-	case p.HeapBytes < smallHeap && t.departure == nil && t.extra == nil && !t.stalled && !t.engine.UsesFiles():
+	case p.HeapBytes < smallHeap && t.departure == nil && t.extra == nil && t != s.main && !t.stalled && !t.engine.UsesFiles():
 		t.engine.Recycle()
 		t.engine, s.spare = nil, t
 	default:

@@ -38,3 +38,11 @@ type Terms struct {
 	Every       time.Duration `json:"every"`   // Between a task's own checkpoints, or 0.
 	Elapsed     time.Duration `json:"elapsed"` // The job's clock.
 }
+
+// A Standing is what a new keeper must know of a site that has a job's only task.
+type Standing struct {
+	Epoch   uint64        `json:"epoch"`
+	Steps   uint64        `json:"steps"`
+	Spent   uint64        `json:"spent"`
+	Elapsed time.Duration `json:"elapsed"`
+}

@@ -80,3 +80,17 @@ func (l *Line) Accept(f Frame, handle func(*Message)) error {
 	}
 	return nil
 }
+
+// Restart begins the line again for a new other end. Of the messages that the old
+// one is not known to have, those that suit are sent first.
+func (l *Line) Restart(suits func(*Message) bool) {
+	frames := append(l.unheard, l.open)
+	*l = Line{}
+	for _, data := range frames {
+		_ = new(Line).Accept(Frame{Number: 1, Data: data}, func(m *Message) { // This end wrote them.
+			if suits(m) {
+				l.Put(m)
+			}
+		})
+	}
+}

@@ -31,11 +31,12 @@ type Config struct {
 
 // A Visit is one job's stay on a host. Any goroutine may call its methods.
 type Visit struct {
-	terms traffic.Terms
-	pool  *cores.Pool
-	over  chan struct{}
+	program *engine.Program
+	pool    *cores.Pool
+	over    chan struct{}
 
 	mu     sync.Mutex
+	terms  traffic.Terms
 	site   *site.Site
 	line   traffic.Line
 	conn   traffic.Conn // Nil while there is none.
@@ -47,7 +48,7 @@ type Visit struct {
 
 // New starts a visit, which has no tasks until Serve brings some.
 func New(config Config) *Visit {
-	v, began, terms := &Visit{terms: config.Terms, pool: config.Cores, over: make(chan struct{})}, time.Now(), config.Terms
+	v, began, terms := &Visit{program: config.Program, terms: config.Terms, pool: config.Cores, over: make(chan struct{})}, time.Now(), config.Terms
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.site = site.New(site.Config{
@@ -105,7 +106,7 @@ func (v *Visit) Serve(conn traffic.Conn) (err error) {
 		var frame traffic.Frame
 		frame, err = conn.Receive()
 		v.do(func() {
-			if err == nil {
+			if err == nil && v.conn == conn {
 				v.silent, err = 0, v.line.Accept(frame, v.site.Handle)
 			}
 			if v.conn != conn || v.site.Closed() {
@@ -118,8 +119,40 @@ func (v *Visit) Serve(conn traffic.Conn) (err error) {
 	return err
 }
 
-// Terms returns those on which the visit began.
-func (v *Visit) Terms() traffic.Terms { return v.terms }
+// Terms returns those of the visit.
+func (v *Visit) Terms() traffic.Terms {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.terms
+}
+
+// Program returns what the job runs.
+func (v *Visit) Program() *engine.Program { return v.program }
+
+// Desert says that the job's home has died. It reports whether another could take its place.
+func (v *Visit) Desert() (alone bool) {
+	v.do(func() { v.silent, alone = awayAfter, v.site.Alone() })
+	return alone
+}
+
+// Rehome cuts the visit off from its home, and readies it for one that will call
+// on new terms. It reports false unless the whole job is here.
+func (v *Visit) Rehome(terms traffic.Terms) (standing traffic.Standing, ok bool) {
+	v.do(func() {
+		if ok = v.site.Alone(); !ok {
+			return
+		}
+		if v.conn != nil {
+			v.conn.Close()
+		}
+		v.terms, v.conn = terms, nil
+		v.line.Restart(func(m *traffic.Message) bool {
+			return m.Kind == traffic.Output || m.Kind == traffic.End || m.Kind == traffic.Exit
+		})
+		standing = v.site.Rehome()
+	})
+	return standing, ok
+}
 
 // Tasks returns how many of the job's tasks are here.
 func (v *Visit) Tasks() int {
