@@ -173,7 +173,7 @@ func (s *server) stop() error {
 		}
 	})
 	for _, v := range s.drain(ctx.Done()) {
-		s.options.Notice(fmt.Sprintf("%q could not be handed over; its home will go on from the last checkpoint that it has", v.Terms().Job))
+		s.options.Notice(fmt.Sprintf("%q could not be handed over; if its home comes back, that goes on from the last checkpoint that it has", v.Terms().Job))
 		v.Close()
 	}
 	return nil

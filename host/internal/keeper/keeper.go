@@ -97,7 +97,7 @@ type Keeper struct {
 	known   map[string]bool // The hosts that have been reached.
 
 	live   map[string]*record
-	ended  map[string]ending
+	ended  endings
 	epochs uint64
 	// pending counts the placements, moves and replies that are under way.
 	pending int
@@ -138,7 +138,7 @@ func New(config Config) *Keeper {
 	k := &Keeper{
 		outside: config.Outside, home: config.Home, sites: []*Site{config.Home},
 		dialing: map[string][]func(*Site, error){}, known: map[string]bool{},
-		live: make(map[string]*record, len(ledger.Live)), ended: make(map[string]ending, len(ledger.Ended)),
+		live: make(map[string]*record, len(ledger.Live)), ended: endings{},
 		maxSteps: config.MaxSteps, pauseAt: engine.Never, held: true, moves: config.Moves, spread: config.Spread, inSession: config.Session,
 		steps: ledger.Steps, past: engine.Progress{Steps: ledger.Steps, NativeSteps: ledger.NativeSteps},
 	}
@@ -147,7 +147,7 @@ func New(config Config) *Keeper {
 	}
 	k.home.allowed, k.home.held = engine.Never, true
 	for _, e := range ledger.Ended {
-		k.ended[e.ID] = ending{e.Result, e.Failure}
+		k.ended.put(e.ID, ending{e.Result, e.Failure})
 	}
 	for i := range ledger.Live {
 		r := recordOf(&ledger.Live[i])

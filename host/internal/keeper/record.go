@@ -51,11 +51,6 @@ type watcher struct {
 	epoch uint64
 }
 
-type ending struct {
-	result  []byte
-	failure *wire.Failure
-}
-
 // A call is a request to the home that must not be served twice.
 type call struct {
 	wire.Reply
@@ -242,7 +237,7 @@ func (k *Keeper) post(to *record, letter wire.Letter) {
 }
 
 func (k *Keeper) endingOf(id string) ending {
-	if e, ok := k.ended[id]; ok {
+	if e, ok := k.ended.get(id); ok {
 		return e
 	}
 	return ending{failure: &wire.Failure{Kind: kindTask, Message: fmt.Sprintf("the job has no task %q", id)}}
@@ -285,7 +280,7 @@ func (k *Keeper) end(r *record, e ending) {
 			continue
 		}
 		delete(k.live, r.id)
-		k.ended[r.id] = e
+		k.ended.put(r.id, e)
 		k.past.Steps, k.past.NativeSteps = k.past.Steps+r.steps, k.past.NativeSteps+r.nativeSteps
 		k.unseat(r)
 		k.failMoves(r, errEnded)

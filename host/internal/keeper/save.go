@@ -1,9 +1,6 @@
 package keeper
 
 import (
-	"maps"
-	"slices"
-
 	"github.com/godwit-vm/godwit/host/internal/traffic"
 	"github.com/godwit-vm/godwit/wire"
 )
@@ -102,7 +99,7 @@ func (k *Keeper) advanceRound() {
 }
 
 func (k *Keeper) ledger() *wire.Ledger {
-	ledger := &wire.Ledger{Steps: k.past.Steps, NativeSteps: k.past.NativeSteps}
+	ledger := &wire.Ledger{Ended: k.ended.list(), Steps: k.past.Steps, NativeSteps: k.past.NativeSteps}
 	for _, r := range k.records(func(*record) bool { return true }) {
 		saved := wire.Record{ID: r.id, On: r.on, Memory: r.memory, After: r.after, Saved: *r.saved, Since: r.since(r.saved)}
 		for _, c := range r.calls {
@@ -111,9 +108,6 @@ func (k *Keeper) ledger() *wire.Ledger {
 			}
 		}
 		ledger.Live = append(ledger.Live, saved)
-	}
-	for _, id := range slices.Sorted(maps.Keys(k.ended)) {
-		ledger.Ended = append(ledger.Ended, wire.Ending{ID: id, Result: k.ended[id].result, Failure: k.ended[id].failure})
 	}
 	return ledger
 }

@@ -3,7 +3,6 @@ package keeper
 import (
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -151,10 +150,9 @@ func (k *Keeper) deadlock(tasks []traffic.TaskStatus) *engine.Failure {
 		lines = append(lines, fmt.Sprintf("  and so do %d more", more))
 	}
 	// The task that was to send the message may have failed, with no one to await it.
-	failed := slices.DeleteFunc(slices.Collect(maps.Keys(k.ended)), func(id string) bool { return k.ended[id].failure == nil })
-	slices.SortFunc(failed, traffic.CompareIDs)
-	for _, id := range failed[:min(len(failed), mostFailed)] {
-		lines = append(lines, fmt.Sprintf("  %s had failed: %s", traffic.Name(id), k.ended[id].failure.Message))
+	failed := slices.DeleteFunc(k.ended.list(), func(e wire.Ending) bool { return e.Failure == nil })
+	for _, e := range failed[:min(len(failed), mostFailed)] {
+		lines = append(lines, fmt.Sprintf("  %s had failed: %s", traffic.Name(e.ID), e.Failure.Message))
 	}
 	return &engine.Failure{Kind: kindTask, Message: "deadlock: every task waits, and none can go on", Trace: strings.Join(lines, "\n")}
 }

@@ -291,11 +291,7 @@ func (t *task) free() {
 
 func (t *task) childID() string {
 	t.marks.Children++
-	count := strconv.FormatUint(t.marks.Children, 10)
-	if t.id == traffic.Main {
-		return count
-	}
-	return t.id + "/" + count
+	return traffic.Child(t.id, t.marks.Children)
 }
 
 func (s *Site) statuses() []traffic.TaskStatus {

@@ -7,6 +7,7 @@ package traffic
 
 import (
 	"cmp"
+	"strconv"
 	"strings"
 
 	"github.com/godwit-vm/godwit/wire"
@@ -179,3 +180,11 @@ func CompareIDs(a, b string) int {
 
 // Parent returns the id of the task that spawned another.
 func Parent(id string) string { return id[:max(strings.LastIndexByte(id, '/'), 0)] }
+
+// Child returns the id of a task's child, counting from 1.
+func Child(parent string, count uint64) string {
+	if parent == Main {
+		return strconv.FormatUint(count, 10)
+	}
+	return parent + "/" + strconv.FormatUint(count, 10)
+}
