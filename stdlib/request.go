@@ -61,6 +61,9 @@ func RequestOf(task *vm.Task) Request {
 	if c == nil {
 		return nil
 	}
+	if strings.HasPrefix(c.Name(), "task.") {
+		return taskRequestOf(c)
+	}
 	switch c.Name() {
 	case sleepName:
 		note, _ := c.Note()
@@ -78,7 +81,7 @@ func RequestOf(task *vm.Task) Request {
 	if note, _ := c.Note(); string(note) == stalledNote && usesFiles(c.Name()) {
 		return Stalled{Path: strings.Clone(pathArgument(c))}
 	}
-	return taskRequestOf(c)
+	return nil
 }
 
 // Grant makes the call that a task waits in return.

@@ -108,11 +108,11 @@ func receive(c *vm.Call, world World) {
 	}
 }
 
-// GrantSpawn answers a [Spawn] with the handle of id. It returns the new task's
-// state for [vm.Program.Restore], or nil if the call failed.
-func GrantSpawn(task *vm.Task, id string) (state []byte) {
+// GrantSpawn answers a [Spawn] with the handle of id. It appends the new task's
+// state for [vm.Program.Restore] to out, or gives nil if the call failed.
+func GrantSpawn(task *vm.Task, id string, out []byte) (state []byte) {
 	task.Answer(func(c *vm.Call) {
-		child := c.AppendChild(make([]byte, 0, 64), c.Arg(0))
+		child := c.AppendChild(out, c.Arg(0))
 		c.Return(c.NewHandle(c.ResultType(), id))
 		state = child
 	})

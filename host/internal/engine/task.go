@@ -119,7 +119,9 @@ func (t *Task) Run(steps uint64) vm.Status {
 }
 
 // Ended reports whether the task has run to its end or failed.
-func (t *Task) Ended() bool { return t.vm.Status() == vm.Done || t.Failure() != nil }
+func (t *Task) Ended() bool {
+	return t.vm.Status() == vm.Done || t.vm.Err() != nil || t.lostWrite != nil
+}
 
 // Failure returns what has ended the task, or nil.
 func (t *Task) Failure() *Failure { return cmp.Or((*Failure)(t.vm.Err()), t.lostWrite) }

@@ -98,6 +98,7 @@ type Keeper struct {
 
 	live   map[string]*record
 	ended  endings
+	spare  *record // Of a brief task that has ended, to use again.
 	epochs uint64
 	// pending counts the placements, moves and replies that are under way.
 	pending int

@@ -58,7 +58,7 @@ func (k *Keeper) Move(task, host string, options MoveOptions, done func(wire.Mov
 }
 
 func (k *Keeper) enqueue(r *record, m *move) {
-	k.pending++
+	k.pending, r.brief = k.pending+1, false
 	if r.moves = append(r.moves, m); len(r.moves) == 1 {
 		k.beginMove(r)
 	}

@@ -41,6 +41,8 @@ type record struct {
 	// stranded says that the task is waiting for it to start again.
 	backup   uint64
 	stranded bool
+	// brief says that it has done nothing but start at home, so nothing else refers to the record.
+	brief bool
 	// inherited says that it has come from another keeper, and has sent no checkpoint since.
 	inherited bool
 }
@@ -122,6 +124,7 @@ func (k *Keeper) done() {
 var errMalformed = errors.New("it sent a checkpoint that does not fit the task's log")
 
 func (k *Keeper) handleTask(r *record, m *traffic.Message) {
+	r.brief = r.brief && m.Kind == traffic.End
 	if r.inherited && m.Saved != nil && m.Kind != traffic.Spawn {
 		r.anchor(m.Saved)
 	}
@@ -185,7 +188,9 @@ func (k *Keeper) handleEnd(r *record, m *traffic.Message) {
 	case m.Flag:
 		k.finish(engine.Outcome{Failure: (*engine.Failure)(m.Failure)})
 	default:
-		k.end(r, ending{m.Body, m.Failure})
+		if k.end(r, ending{m.Body, m.Failure}); r.brief {
+			k.spare = r
+		}
 	}
 }
 
@@ -193,10 +198,15 @@ func (k *Keeper) spawn(parent *record, m *traffic.Message) {
 	if m.Saved == nil || m.Saved.Marks != (wire.Marks{}) || m.Peer == traffic.Main || k.live[m.Peer] != nil {
 		return
 	}
-	r := &record{id: m.Peer, on: m.Text, memory: m.Count, saved: m.Saved}
+	r := k.spare
+	if k.spare = nil; r == nil {
+		r = new(record)
+	}
+	*r = record{id: m.Peer, on: m.Text, memory: m.Count, saved: m.Saved}
 	k.live[r.id] = r
 	if r.on == "" && len(m.Names) == 0 && !parent.site.draining {
 		k.start(r, parent.site)
+		r.brief = r.site == k.home
 	} else {
 		k.startAfter(r, m.Names)
 	}

@@ -140,10 +140,12 @@ func (s *Site) spawn(t *task, r stdlib.Spawn) wait {
 		}
 		s.hosts[r.On] = true
 	}
-	var state []byte
-	m.Peer = t.childID()
-	if s.sized(t.progress.HeapBytes, func() { state = stdlib.GrantSpawn(task, m.Peer) }); state != nil {
-		m.Saved = &wire.Checkpoint{State: state, Raw: true}
+	child := new(struct { // One allocation holds most states too.
+		wire.Checkpoint
+		room [64]byte
+	})
+	m.Peer, m.Saved, child.Raw = t.childID(), &child.Checkpoint, true
+	if s.sized(t.progress.HeapBytes, func() { child.State = stdlib.GrantSpawn(task, m.Peer, child.room[:0]) }); child.State != nil {
 		s.effect(t, m)
 	}
 	return none

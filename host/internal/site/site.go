@@ -271,8 +271,9 @@ func (s *Site) push(m traffic.Message) {
 func (s *Site) report(t *task, m traffic.Message) {
 	if !t.dropped {
 		s.sendLog(t)
-		m.Task, m.Epoch = t.id, t.epoch
-		s.emit(m)
+		s.flushOutput()
+		m.Task, m.Epoch, m.Spent = t.id, t.epoch, s.steps.spent
+		s.outbox = append(s.outbox, m)
 	}
 }
 

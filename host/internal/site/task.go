@@ -9,6 +9,7 @@ import (
 
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/stdlib"
 	"github.com/godwit-vm/godwit/wire"
 )
 
@@ -72,6 +73,7 @@ type task struct {
 	timer       int // One more than its index in the site's timers.
 
 	departure *departure
+	awaiting  stdlib.Request // Kept while it waits for a result, since reading a request allocates.
 	*extra
 
 	movable, borrowed, offered, dropped, stalled bool

@@ -59,7 +59,9 @@ func (s *Site) turn(t *task) wait {
 		var request stdlib.Request
 		if t.engine != nil && !t.dropped {
 			s.renew(t)
-			request = stdlib.RequestOf(t.engine.VM())
+			if request, t.awaiting = t.awaiting, nil; request == nil {
+				request = stdlib.RequestOf(t.engine.VM())
+			}
 			if s.shareFiles(t, request) {
 				continue
 			}
@@ -87,6 +89,9 @@ func (s *Site) turn(t *task) wait {
 			t.loose = false
 			s.unlocked(t.engine.VM().Shrink)
 			s.measure(t)
+		case why == forResult && !s.inSession(t) && !s.stays(t): // Nothing but the result can change it.
+			t.awaiting = request
+			return why
 		case why != none:
 			return why
 		case !again || requests == turnRequests:
@@ -154,7 +159,9 @@ func (s *Site) run(t *task, requests int) (why wait, again bool) {
 	if s.output.congested() && t.talks() {
 		return forOutput, false
 	}
-	s.config.Flush()
+	if len(s.outbox) > 0 || s.output.pending.Body != nil {
+		s.config.Flush()
+	}
 	if t.dropped || s.held || len(t.chores) > 0 {
 		return none, true
 	}
