@@ -128,9 +128,7 @@ func (r *run) listen(far *remote, conn traffic.Conn, terms traffic.Terms) {
 
 func (r *run) transmit() {
 	for _, far := range r.remotes {
-		if far.conn != nil {
-			far.line.Transmit(far.conn)
-		}
+		far.line.Transmit(&r.mu, &far.conn)
 	}
 	// A site hangs up once it has heard that it is no longer wanted.
 	r.remotes = slices.DeleteFunc(r.remotes, func(far *remote) bool { return far.site.Gone() && far.conn == nil })

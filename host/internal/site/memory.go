@@ -20,7 +20,7 @@ const (
 	shrinkFrom = 16 << 10
 	crowd      = 64
 	// taskCost is about what a task takes beside its heap and stack.
-	taskCost = 1 << 10
+	taskCost = 2 << 10
 	// leastLog is how much the keeper may hold for a small task before a checkpoint replaces it.
 	leastLog = 1 << 20
 )

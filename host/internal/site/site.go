@@ -165,6 +165,7 @@ func (s *Site) Handle(m *traffic.Message) {
 			t = s.newTask(m)
 		}
 		s.assign(t, m)
+		s.account(t)
 	default:
 		if t := s.tasks[m.Task]; t != nil && t.epoch == m.Epoch {
 			s.handleFor(t, m)

@@ -1,6 +1,7 @@
 package traffic
 
 import (
+	"sync"
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/engine"
@@ -16,11 +17,24 @@ type Conn interface {
 	Close()
 }
 
-// Transmit sends what the line has ready.
-func (l *Line) Transmit(conn Conn) {
-	for frame, ok := l.Next(); ok; frame, ok = l.Next() {
-		conn.Send(frame)
+// Transmit has what the line holds sent on the connection that is then in conn,
+// if any. The caller holds lock. The sending is left to another goroutine, so
+// that what is put meanwhile shares its frame.
+func (l *Line) Transmit(lock sync.Locker, conn *Conn) {
+	if l.sending || *conn == nil || l.sent == len(l.unheard) && len(l.open) == 0 && !l.owesAck {
+		return
 	}
+	l.sending = true
+	go func() {
+		lock.Lock()
+		defer lock.Unlock()
+		if l.sending = false; *conn == nil {
+			return
+		}
+		for frame, ok := l.Next(); ok; frame, ok = l.Next() {
+			(*conn).Send(frame)
+		}
+	}()
 }
 
 // Terms say how a site is to run a job's tasks.

@@ -27,6 +27,7 @@ type Line struct {
 	backlog int
 	heard   uint64
 	owesAck bool
+	sending bool
 }
 
 // Put adds a message to the next frame.

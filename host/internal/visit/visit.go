@@ -74,9 +74,7 @@ func (v *Visit) flush() {
 	for m := v.site.Next(); m != nil; m = v.site.Next() {
 		v.line.Put(m)
 	}
-	if v.conn != nil {
-		v.line.Transmit(v.conn)
-	}
+	v.line.Transmit(&v.mu, &v.conn)
 	if v.site.Closed() && v.site.Quiet() && !v.closed {
 		v.closed = true
 		close(v.over)

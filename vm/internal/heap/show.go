@@ -2,6 +2,7 @@ package heap
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"math"
 	"strconv"
@@ -65,7 +66,7 @@ func (p *printer) begin(v Value) {
 	case bytecode.KindFunc:
 		p.write("<fn " + p.Program.Funcs[p.Aux(v.Word)].Name + ">")
 	case bytecode.KindTask:
-		p.write("<task " + p.Str(p.Field(v.Word, 0)) + ">")
+		p.write("<task " + cmp.Or(p.Str(p.Field(v.Word, 0)), "main") + ">")
 	case bytecode.KindCursor:
 		p.write("<cursor>")
 	case bytecode.KindCell:
