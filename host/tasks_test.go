@@ -77,6 +77,8 @@ fn listen() -> int { return task.receive("go") }
 await spawn wait(spawn listen())`, Options{}, "task", "task 2 waits for task 1, at wait (test.gw:1)"},
 		"steps": {`fn count() { for _ in 0..400 {} }
 for t in [spawn count() for _ in 0..3] { await t }`, Options{MaxSteps: 1000}, KindSteps, ""},
+		"endless spawning": {`fn split() { spawn split(); spawn split(); sleep(1000) }
+split()`, Options{MaxMemory: 4 << 20}, vm.KindMemory, ""},
 		"memory": {`fn hold() { let b = bytes(3 << 20); sleep(1000); print(len(b)) }
 for t in [spawn hold() for _ in 0..4] { await t }`, Options{MaxMemory: 10 << 20}, vm.KindMemory, ""},
 	} {

@@ -51,7 +51,7 @@ func (b *bench) memory() error {
 		return fmt.Errorf("cannot count the live data: %w", err)
 	}
 	live /= 1 << 20
-	run := trial{argv: []string{b.godwit, "run", "--memory", "4GiB", "costs/records.gw", "n=" + n, "passes=3"}, want: n + "\n"}
+	run := trial{argv: []string{b.godwit, "run", "--memory", "4GiB", "costs/programs/records.gw", "n=" + n, "passes=3"}, want: n + "\n"}
 	r, err := measure("peak memory", 1, run)
 	if err == nil {
 		b.report("peak memory, while small records are replaced", mebibytes(r[0].peak), mebibytes(live)+" live", ratio(r[0].peak, live))
@@ -67,9 +67,9 @@ func (b *bench) checkpoint() error {
 	}
 	n, file := strconv.Itoa(b.size(2_000_000)), filepath.Join(b.temp, "records")
 	run := func(save string) trial {
-		return trial{argv: []string{b.godwit, "run", "--checkpoint", file + ".gws", "costs/records.gw", "n=" + n, save}, want: n + "\n"}
+		return trial{argv: []string{b.godwit, "run", "--checkpoint", file + ".gws", "costs/programs/records.gw", "n=" + n, save}, want: n + "\n"}
 	}
-	pickle := trial{argv: []string{python, "costs/records.py", n, file + ".pickle"}, timesItself: true}
+	pickle := trial{argv: []string{python, "costs/programs/records.py", n, file + ".pickle"}, timesItself: true}
 	r, err := measure("checkpoint", b.runs, run("save=true"), run("save=false"), pickle)
 	if err == nil {
 		cost := r[0].seconds - r[1].seconds
@@ -84,7 +84,7 @@ func (b *bench) startup() error {
 		return err
 	}
 	r, err := measure("start-up", 10*b.runs,
-		trial{argv: []string{b.godwit, "run", "costs/hello.gw"}, want: "hello\n"},
+		trial{argv: []string{b.godwit, "run", "costs/programs/hello.gw"}, want: "hello\n"},
 		trial{argv: []string{python, "-c", `print("hello")`}, want: "hello\n"})
 	if err == nil {
 		b.report("starting and printing one line", milliseconds(r[0].seconds), milliseconds(r[1].seconds)+" for `python3 -c`", ratio(r[0].seconds, r[1].seconds))

@@ -53,7 +53,7 @@ const maxMemory = 4 << 30
 // holding returns a job that has built n records.
 func holding(n string) *host.Job {
 	var out strings.Builder
-	program := must(host.Compile("costs/records.gw", nil))
+	program := must(host.Compile("costs/programs/records.gw", nil))
 	job := must(program.Start(host.Options{Params: map[string]string{"n": n, "stay": "true"}, MaxMemory: maxMemory, Stdout: &out}))
 	for out.Len() == 0 {
 		must(job.RunFor(context.Background(), 100_000))

@@ -100,7 +100,8 @@ func (s *Site) Tick() (whole bool) {
 		s.wake(t)
 	}
 	if whole = now >= c.lastTick+tick; whole {
-		c.lastTick = now
+		// A tick looks at every task, so with very many it must come less often, or nothing else would run.
+		c.lastTick = now + time.Duration(len(s.tasks))*time.Microsecond
 		s.interruptAll() // So that others get a turn, however slow a task's steps are.
 		s.sweep(now)
 		s.tellLoad()

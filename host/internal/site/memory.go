@@ -61,7 +61,13 @@ func (s *Site) account(t *task) {
 	}
 	m.used += bytes - t.bytes
 	grew := bytes > t.bytes
-	if t.bytes = bytes; !grew || m.collecting > 0 || len(s.tasks) < 2 || m.used <= max(m.nextAudit, s.config.Mode.Memory()) {
+	t.bytes = bytes
+	// No collection could help here, and tasks that keep spawning would never finish one.
+	if least := uint64(len(s.tasks)) * taskCost; len(s.tasks) >= crowd && least > s.config.Mode.Memory() {
+		s.full(least)
+		return
+	}
+	if !grew || m.collecting > 0 || len(s.tasks) < 2 || m.used <= max(m.nextAudit, s.config.Mode.Memory()) {
 		return
 	}
 	m.collecting, m.live = len(s.tasks), 0
@@ -82,9 +88,16 @@ func (s *Site) collected(t *task) {
 		return
 	}
 	// Tasks near the limit must not spend all their time collecting.
-	if m.nextAudit = m.live + limit/8; min(m.live, m.used) > limit && !s.closed {
+	if m.nextAudit = m.live + limit/8; min(m.live, m.used) > limit {
+		s.full(m.live)
+	}
+}
+
+// full ends the job, whose tasks need that much.
+func (s *Site) full(need uint64) {
+	if !s.closed {
 		s.emit(traffic.Message{Kind: traffic.Full, Failure: &wire.Failure{Kind: vm.KindMemory, Message: fmt.Sprintf(
-			"out of memory: the job's %d tasks need %s together, and its limit is %s", len(s.tasks), humanize.IBytes(m.live), humanize.IBytes(limit))}})
+			"out of memory: the job's %d tasks need %s together, and its limit is %s", len(s.tasks), humanize.IBytes(need), humanize.IBytes(s.config.Mode.Memory()))}})
 	}
 }
 
