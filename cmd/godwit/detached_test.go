@@ -127,9 +127,10 @@ exit(3)`))
 			heir.command.Dir = folder
 			printed := heir.start().exits(3).printed()
 			first, _, _ := strings.Cut(printed, "\n")
-			before, _, overlaps := strings.Cut(old.printed(), "\n"+first+"\n")
-			if overlaps { // The old home may have printed what it had not yet confirmed.
-				before += "\n"
+			before := old.printed()
+			// The old home may have printed what it had not yet confirmed, even from the first line on.
+			if at := strings.Index("\n"+before, "\n"+first+"\n"); at >= 0 {
+				before = before[:at]
 			}
 			if first == "found" {
 				r.expectCounted(before)

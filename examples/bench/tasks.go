@@ -21,7 +21,7 @@ func goroutines(n int) float64 {
 // tasks goes by the wall clock, since waiting and working side by side are the point.
 func (b *bench) tasks() error {
 	run := func(what string, n int, flags ...string) trial {
-		argv := []string{b.godwit, "run", "costs/tasks.gw", "what=" + what, "n=" + strconv.Itoa(n)}
+		argv := []string{b.godwit, "run", "costs/programs/tasks.gw", "what=" + what, "n=" + strconv.Itoa(n)}
 		return trial{argv: append(argv, flags...), timesItself: true}
 	}
 	moves, spawns, remote, work, waiting := b.size(1000), b.size(200_000), b.size(20_000), b.size(200_000_000), b.size(100_000)
