@@ -142,7 +142,9 @@ func (f *runFlags) run(file string, open func(host.Options) (*host.Job, error)) 
 	if ctx == nil {
 		ctx = untilSignal()
 	}
+	removeBar := showProgress(&runOptions)
 	stats, err := cluster.Default().Run(ctx, job, runOptions)
+	removeBar()
 	if errors.Is(err, cluster.ErrPaused) {
 		err = fmt.Errorf("%w at step %d, in %s; run the same command to go on", err, stats.Steps, f.checkpoint)
 	}

@@ -40,6 +40,8 @@ type RunOptions struct {
 	Stdout, Stderr io.Writer
 	// Notice is told of events such as the loss of a host.
 	Notice func(string)
+	// Progress is told, a few times a second, the sum of what the tasks say with task.progress.
+	Progress func(done, total float64)
 
 	// Checkpoint is the file in which to save the job: at checkpoint(), as
 	// often as Every says, after PauseAfter more steps, and when the context is
@@ -109,6 +111,11 @@ func (c *Cluster) Run(ctx context.Context, job *host.Job, options RunOptions) (h
 		return host.Stats{}, err
 	} else if err != nil {
 		options.Notice("the job cannot be moved: " + err.Error())
+	}
+	if options.Progress != nil {
+		watching, stop := context.WithCancel(ctx)
+		defer stop()
+		go watchProgress(watching, h.job, options.Progress)
 	}
 	result, err := h.job.Run(ctx)
 	h.ending.Store(endingOf(result, err))
