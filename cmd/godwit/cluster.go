@@ -56,10 +56,11 @@ type moveReport struct {
 	Bytes       uint64  `json:"bytes"`
 	PausedBytes uint64  `json:"paused_bytes"`
 	PauseMS     float64 `json:"pause_ms"`
+	Why         string  `json:"why,omitempty"`
 }
 
 func newMoveReport(id string, m wire.Move) moveReport {
-	return moveReport{id, m.From, m.To, m.Bytes, m.PausedBytes, float64(m.Pause.Microseconds()) / 1000}
+	return moveReport{id, m.From, m.To, m.Bytes, m.PausedBytes, float64(m.Pause.Microseconds()) / 1000, ""}
 }
 
 func migrateCommand() *cobra.Command {
@@ -77,9 +78,12 @@ func migrateCommand() *cobra.Command {
 	dryRun := cmd.Flags().Bool("dry-run", false, "estimate the cost, and leave the job where it is")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		var bar moveBar
-		id, move, err := cluster.Default().Migrate(cmd.Context(), args[0], args[1], cluster.MoveOptions{DryRun: *dryRun, Progress: bar.show, Notice: notice})
+		move, err := cluster.Default().Migrate(cmd.Context(), args[0], args[1], cluster.MoveOptions{DryRun: *dryRun, Progress: bar.show, Notice: notice})
 		bar.clear()
-		r := newMoveReport(id, move)
+		r, why := newMoveReport(move.ID, move.Move), ""
+		if r.Why = move.Why; *dryRun {
+			why = fmt.Sprintf("it is at %s because %s\n", r.From, r.Why)
+		}
 		format := "moved %s from %s to %s: %s sent, paused for %.1f ms\n"
 		switch {
 		case err != nil:
@@ -87,11 +91,11 @@ func migrateCommand() *cobra.Command {
 		case *asJSON:
 			return writeJSON(os.Stdout, r)
 		case r.From == r.To:
-			return show(printable(fmt.Sprintf("%s is already at %s\n", r.ID, r.To)))
+			return show(printable(fmt.Sprintf("%s is already at %s\n", r.ID, r.To) + why))
 		case *dryRun:
 			format = "moving %s from %s to %s would send %s and pause it for about %.1f ms\n"
 		}
-		return show(printable(fmt.Sprintf(format, r.ID, r.From, r.To, humanize.IBytes(r.Bytes), r.PauseMS)))
+		return show(printable(fmt.Sprintf(format, r.ID, r.From, r.To, humanize.IBytes(r.Bytes), r.PauseMS) + why))
 	}
 	return cmd
 }

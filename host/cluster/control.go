@@ -36,6 +36,9 @@ func serveJob(job *home.Job, name string, c *channel, request protocol.Message) 
 		*answer.Move, err = job.Move(request.Task, request.Host, keeper.MoveOptions{DryRun: request.DryRun, Progress: func(sent uint64, share float64) {
 			c.Send(protocol.Message{Kind: protocol.Moving, Offset: sent, Share: share})
 		}})
+		answer.Why = job.Why(request.Task)
+	case protocol.History:
+		answer.Body, err = historyOf(job, name)
 	case protocol.Snapshot, protocol.Pause:
 		err = serveSnapshot(job, c, request.Kind == protocol.Pause)
 	case protocol.Kill:
@@ -144,12 +147,20 @@ type MoveOptions struct {
 	Notice func(string)
 }
 
-// Migrate moves a task to a host, "home" or "any", and returns its id once it runs
+// A Migration is a move that was made, or would be.
+type Migration struct {
+	wire.Move
+	ID string
+	// Why says why the task is where it is now.
+	Why string
+}
+
+// Migrate moves a task to a host, "home" or "any", and returns once it runs
 // there. The task is a job's main one, or one such as "sim/3", and the job may be
 // "last". If the move fails the task runs on.
-func (c *Cluster) Migrate(ctx context.Context, task, host string, options MoveOptions) (id string, move wire.Move, err error) {
+func (c *Cluster) Migrate(ctx context.Context, task, host string, options MoveOptions) (move Migration, err error) {
 	if host == "" {
-		return "", move, errors.New("the host's name is empty\nhint: `godwit hosts` lists the hosts")
+		return move, errors.New("the host's name is empty\nhint: `godwit hosts` lists the hosts")
 	}
 	job, task, _ := strings.Cut(task, "/")
 	err = c.tell(ctx, job, protocol.Message{Kind: protocol.Move, Task: task, Host: host, DryRun: options.DryRun}, func(t *jobTalk) error {
@@ -163,10 +174,10 @@ func (c *Cluster) Migrate(ctx context.Context, task, host string, options MoveOp
 				return err
 			}
 		}
-		id, move = taskID(t.entry.Name, task), *t.answer.Move
+		move = Migration{*t.answer.Move, taskID(t.entry.Name, task), t.answer.Why}
 		return nil
 	})
-	return id, move, err
+	return move, err
 }
 
 // Snapshot returns a running job as a .gws file. The job runs on.

@@ -13,6 +13,7 @@ func (k *Keeper) Inherit(s *Site, standing traffic.Standing) {
 	r.order(traffic.Message{Kind: traffic.Drop})
 	s.allowed, s.spent, s.held = engine.Never, standing.Spent, true
 	k.sites, k.known[s.Name], k.epochs = append(k.sites, s), true, max(k.epochs, standing.Epoch)
+	r.why = whyInherit
 	k.seat(r, s, standing.Epoch)
 	r.saved, r.steps, k.steps, r.inherited = nil, standing.Steps, standing.Steps, true
 }

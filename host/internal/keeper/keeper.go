@@ -110,6 +110,7 @@ type Keeper struct {
 	mainResult               []byte
 	growth                   []traffic.Message // What a session has added to the program.
 	inSession                bool
+	history                  history
 
 	round, nextRound                 *round
 	held, over, surveying, reporting bool
@@ -152,6 +153,9 @@ func New(config Config) *Keeper {
 	}
 	for i := range ledger.Live {
 		r := recordOf(&ledger.Live[i])
+		if r.why = whyResumed; r.id == traffic.Main && r.steps == 0 {
+			r.why = whyStarted
+		}
 		k.live[r.id], k.steps = r, k.steps+r.steps
 	}
 	for i, saved := range ledger.Live {
@@ -211,6 +215,7 @@ func (k *Keeper) allow(s *Site, always bool) {
 
 // Tick should be called about ten times a second.
 func (k *Keeper) Tick() {
+	k.history.readings = 0
 	for _, s := range k.sites {
 		k.allow(s, false)
 	}

@@ -38,6 +38,8 @@ type MoveOptions struct {
 	DryRun bool
 	// First says that the job starts there, which does not count as a move.
 	First bool
+	// Why, if set, is the reason that the task gives for being at the target.
+	Why string
 	// Progress, if not nil, is told the bytes of a heap that have been sent ahead,
 	// and the share of it that they cover.
 	Progress func(sent uint64, share float64)
@@ -175,6 +177,7 @@ func (k *Keeper) commit(r *record, m *move) {
 	target := m.target
 	r.order(traffic.Message{Kind: traffic.Drop})
 	m.target, m.record.Pause = nil, k.outside.Now()-m.pausedAt
+	r.why = m.reason()
 	k.seat(r, target, m.epoch)
 	for _, letter := range r.mail[m.mailSent-r.mailMark:] {
 		r.order(traffic.Message{Kind: traffic.Mail, Text: letter.Tag, Body: letter.Value})

@@ -96,9 +96,13 @@ func explain(what string, cause error, now string) error {
 }
 
 func (k *Keeper) placeFirst(r *record) {
+	if len(r.after) > 0 {
+		r.why = whyReady
+	}
 	if r.after = nil; r.on == "" {
 		k.start(r, k.home)
 	} else {
+		r.why = whyNamed(r.on)
 		k.place(r, r.on, "")
 	}
 }
@@ -108,7 +112,7 @@ func (k *Keeper) place(r *record, wanted, lost string) {
 	k.pending++
 	k.find(wanted, lost, func(_ string, s *Site, err error) {
 		if err != nil {
-			s = k.home
+			s, r.why = k.home, fmt.Sprintf("host %q, which it was meant for, could not be reached", wanted)
 		}
 		k.start(r, s)
 		k.done()
@@ -117,7 +121,7 @@ func (k *Keeper) place(r *record, wanted, lost string) {
 
 func (k *Keeper) start(r *record, s *Site) {
 	if s.gone || s.draining {
-		s = k.home
+		s, r.why = k.home, whyHomeward
 	}
 	switch {
 	case k.over || k.live[r.id] != r:
@@ -153,6 +157,7 @@ func (k *Keeper) seat(r *record, s *Site, epoch uint64) {
 	if r.site, r.epoch, r.stranded = s, epoch, false; s == k.home {
 		k.forget(r)
 	}
+	k.beginStay(r)
 }
 
 // forget lets go of the state of a task at home, which is as safe there as the keeper is.
@@ -164,6 +169,7 @@ func (k *Keeper) forget(r *record) {
 
 func (k *Keeper) unseat(r *record) {
 	if s := r.site; s != nil {
+		k.endStay(r)
 		r.site = nil
 		if s.tasks--; s.draining && s.tasks == 0 {
 			k.Lose(s, errors.New("it is draining"))
@@ -181,6 +187,7 @@ func (k *Keeper) refused(r *record, why string, tryElsewhere bool) {
 	}
 	k.unseat(r)
 	k.failMoves(r, fmt.Errorf("host %q refused the task: %s", s.Name, why))
+	r.why = fmt.Sprintf("host %q refused it", s.Name)
 	k.start(r, k.home)
 }
 
@@ -217,7 +224,8 @@ func (k *Keeper) Lose(s *Site, cause error) {
 			k.failMove(r, cause)
 			continue
 		}
-		r.site, lost = nil, append(lost, r)
+		k.endStay(r)
+		r.site, r.why, lost = nil, fmt.Sprintf("host %q was lost, and it went on here from its last checkpoint", s.Name), append(lost, r)
 		k.failMoves(r, &HostError{fmt.Sprintf("host %q was lost: %v; the task goes on from its last checkpoint", s.Name, cause)})
 		if r.saved != nil {
 			r.steps = r.saved.Steps
@@ -283,7 +291,7 @@ func (k *Keeper) evict(s *Site) {
 }
 
 func (k *Keeper) moveOff(r *record, s *Site, to string) {
-	k.enqueue(r, &move{wanted: to, off: s, done: func(_ wire.Move, err error) {
+	k.enqueue(r, &move{wanted: to, off: s, options: MoveOptions{Why: fmt.Sprintf("host %q was draining", s.Name)}, done: func(_ wire.Move, err error) {
 		if err != nil && r.site == s && to != k.home.Name && !k.over {
 			k.moveOff(r, s, k.home.Name)
 		}
@@ -300,7 +308,8 @@ func (k *Keeper) offload(from *Site, spare []string) {
 		k.surveying, k.nextSurvey = false, k.outside.Now()+surveyEvery
 		for i, host := range Spread(rooms, from.Name, len(spare)) {
 			if r := k.live[spare[i]]; r != nil && r.site == from && len(r.moves) == 0 && !k.over {
-				k.enqueue(r, &move{wanted: host, off: from, done: func(wire.Move, error) {}})
+				why := fmt.Sprintf("%s was crowded, and it gets more of a core here", from.Name)
+				k.enqueue(r, &move{wanted: host, off: from, options: MoveOptions{Why: why}, done: func(wire.Move, error) {}})
 			}
 		}
 	})

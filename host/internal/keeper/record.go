@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
@@ -20,6 +21,10 @@ type record struct {
 	memory uint64
 	site   *Site // Nil while it waits to start, or to start again.
 	epoch  uint64
+	// why is the reason for its next stay, to be set before it is started or seated.
+	// cameFor is that of the present one, which began at came.
+	why, cameFor string
+	came         time.Duration
 
 	// saved, log and mail are enough to go on from, unless the task is at home.
 	// The marks say how much came before log and mail.
@@ -202,12 +207,13 @@ func (k *Keeper) spawn(parent *record, m *traffic.Message) {
 	if k.spare = nil; r == nil {
 		r = new(record)
 	}
-	*r = record{id: m.Peer, on: m.Text, memory: m.Count, saved: m.Saved}
+	*r = record{id: m.Peer, on: m.Text, memory: m.Count, saved: m.Saved, why: whySpawned}
 	k.live[r.id] = r
 	if r.on == "" && len(m.Names) == 0 && !parent.site.draining {
 		k.start(r, parent.site)
 		r.brief = r.site == k.home
 	} else {
+		r.why = whyHomeward
 		k.startAfter(r, m.Names)
 	}
 }

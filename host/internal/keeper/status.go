@@ -75,8 +75,9 @@ func (k *Keeper) conclude(q *inquiry) {
 		status.ID, status.Steps, status.HeapBytes, status.State = r.id, r.steps, r.heapBytes, "running"
 		if r.site == nil {
 			status.WaitingFor = r.waitingFor()
+			status.Why = "it is on no host while it waits for " + status.WaitingFor
 		} else {
-			status.Host = r.site.Name
+			status.Host, status.Why = r.site.Name, r.cameFor
 		}
 		switch {
 		case r.site != nil && slices.Contains(r.site.inquiries, q):

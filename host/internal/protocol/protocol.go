@@ -33,7 +33,8 @@ const (
 	Program  Kind = "program"  // Body is a .gwc file. Answered by Done.
 	Describe Kind = "describe" // To a host. Answered by Done with HostStatus.
 	List     Kind = "list"     // To a home. Answered by Done with Tasks.
-	Move     Kind = "move"     // To a home: Task, Host and DryRun. Answered by any Moving, then Done with Move.
+	Move     Kind = "move"     // To a home: Task, Host and DryRun. Answered by any Moving, then Done with Move and Why.
+	History  Kind = "history"  // To a home. Answered by Done with a traffic.History as Body.
 	Moving   Kind = "moving"   // Offset bytes have been sent ahead, which is Share of the heap.
 	Snapshot Kind = "snapshot" // To a home. Answered by Done with a .gws file as Body.
 	Pause    Kind = "pause"    // Like Snapshot, but the job ends once the caller says Done.
@@ -59,6 +60,7 @@ type Message struct {
 	Host       string        `json:"host,omitzero"`
 	DryRun     bool          `json:"dry_run,omitzero"`
 	Undo       bool          `json:"undo,omitzero"`
+	Why        string        `json:"why,omitzero"`
 	Problem    string        `json:"problem,omitzero"`
 	HostStatus *HostStatus   `json:"host_status,omitzero"`
 	Tasks      []TaskStatus  `json:"tasks,omitzero"`

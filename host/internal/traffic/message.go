@@ -147,6 +147,8 @@ type TaskStatus struct {
 	NativeSteps uint64 `json:"native_steps,omitzero"`
 	HeapBytes   uint64 `json:"heap_bytes"`
 	WaitingFor  string `json:"waiting_for"`
+	// Why says why the task is where it is.
+	Why string `json:"why"`
 	// Place is the file and line at which a waiting task stands.
 	Place string `json:"place,omitzero"`
 	// What the task last gave to task.progress.

@@ -1,0 +1,32 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/godwit-vm/godwit/host/internal/home"
+	"github.com/godwit-vm/godwit/host/internal/protocol"
+	"github.com/godwit-vm/godwit/host/internal/traffic"
+)
+
+// A History is the latest stays of a job's tasks, with those that have ended.
+type History = traffic.History
+
+// A Stay is a time that a task has spent on one host, and why it came.
+type Stay = traffic.Span
+
+// History says where the tasks of a running job have been since it was last started or resumed.
+func (c *Cluster) History(ctx context.Context, job string) (history History, err error) {
+	err = c.tell(ctx, job, protocol.Message{Kind: protocol.History}, func(t *jobTalk) error {
+		return json.Unmarshal(t.answer.Body, &history)
+	})
+	return history, err
+}
+
+func historyOf(job *home.Job, name string) ([]byte, error) {
+	history := job.History()
+	for i := range history.Stays {
+		history.Stays[i].Task = taskID(name, history.Stays[i].Task)
+	}
+	return json.Marshal(history)
+}
