@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/godwit-vm/godwit/host"
 	"github.com/godwit-vm/godwit/host/internal/cores"
@@ -44,6 +45,8 @@ type HostOptions struct {
 	// Metrics is a TCP address at which to serve Prometheus, or empty.
 	Metrics string
 	Offer   Offer
+	// LeaveAfter, if positive, stops the host once it has had no work for that long.
+	LeaveAfter time.Duration
 	// Runtime, if not nil, gives visiting tasks its functions. A host refuses a
 	// task that needs one that it lacks.
 	Runtime *host.Runtime
@@ -96,11 +99,14 @@ func (c *Cluster) Serve(ctx context.Context, options HostOptions) error {
 	} else if s.store != nil {
 		defer s.store.Close() //nolint:errcheck // Each record was synced as it was written.
 	}
+	ctx, leave := context.WithCancel(ctx)
+	defer leave()
 	s.serving = ctx
 	if err := s.mesh.open(ctx, s.handle); err != nil {
 		return err
 	}
 	takeUp()
+	go s.leaveWhenIdle(ctx, leave)
 	<-ctx.Done()
 	return s.stop()
 }

@@ -1,0 +1,83 @@
+// Package slurm starts hosts as Slurm jobs, one job for each host, and ends them.
+//
+// The nodes must see the cluster's folder and the godwit command at the same
+// paths as this machine. The hosts then join through that folder, so no key is
+// passed to Slurm.
+package slurm
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/godwit-vm/godwit/host/cluster"
+	"github.com/godwit-vm/godwit/host/internal/private"
+)
+
+// A Pool is the hosts that one cluster folder has asked Slurm for.
+type Pool struct {
+	cluster *cluster.Cluster
+	home    string // The cluster's folder, as any working folder would name it.
+}
+
+// Open returns a cluster's pool. It runs nothing.
+func Open(c *cluster.Cluster) (*Pool, error) {
+	if c.Folder() == "" {
+		return nil, errors.New("this user has no configuration folder\nhint: set GODWIT_HOME to a folder that the nodes share")
+	}
+	home, err := filepath.Abs(c.Folder())
+	return &Pool{c, home}, err
+}
+
+// HostName returns the name of the host that a Slurm job runs.
+func HostName(id string) string { return "slurm-" + id }
+
+func (p *Pool) folder() string { return filepath.Join(p.home, "slurm") }
+
+func (p *Pool) log(id string) string { return filepath.Join(p.folder(), id+".log") }
+
+// script returns the batch script's path. Its name marks the pool's jobs in the
+// queue, which leaves their names and comments to the user.
+func (p *Pool) script() string {
+	home := p.home
+	if real, err := filepath.EvalSymlinks(home); err == nil {
+		home = real
+	}
+	return filepath.Join(p.folder(), "host-"+private.Digest(home)+".sh")
+}
+
+// call runs one of Slurm's commands, and returns its output.
+func call(ctx context.Context, name string, args ...string) (string, error) {
+	command := exec.CommandContext(ctx, name, args...)
+	// A user's defaults for these commands would hide jobs, or ask questions.
+	for _, setting := range os.Environ() {
+		if group, _, _ := strings.Cut(setting, "_"); group != "SQUEUE" && group != "SCANCEL" && group != "SINFO" {
+			command.Env = append(command.Env, setting)
+		}
+	}
+	var complaint bytes.Buffer
+	command.Stderr = &complaint
+	output, err := command.Output()
+	switch text := strings.TrimSpace(complaint.String()); {
+	case err == nil:
+		return string(output), nil
+	case ctx.Err() != nil:
+		return "", ctx.Err()
+	case errors.Is(err, exec.ErrNotFound):
+		return "", fmt.Errorf("Slurm's %s is not on the path\nhint: run this on a login node, or start hosts with `godwit host`", name) //nolint:staticcheck // It is a name.
+	case text != "":
+		err = errors.New(text)
+	}
+	hint := "`sinfo` shows whether Slurm can be reached"
+	if name == "sbatch" {
+		hint = "check the flags for sbatch; `sinfo` shows the partitions and their limits"
+	}
+	return "", &cluster.HostError{Reason: fmt.Sprintf("%s failed: %v\nhint: %s", name, err, hint)}
+}
+
+func isJobID(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }
