@@ -25,6 +25,13 @@ type (
 	Spawn struct {
 		On, Memory string // "" if not given
 		After      []string
+		Needs      []Need
+		Cost       float64
+	}
+	// A Need is an entry of a spawn's needs=.
+	Need struct {
+		Name  string
+		Count int64
 	}
 	// Await asks for a task's result: see [GrantValue].
 	Await struct{ Task string }
@@ -83,12 +90,15 @@ func taskRequestOf(c *vm.Call) (request Request) {
 }
 
 func spawnIn(c *vm.Call) Request {
-	if c.NumArgs() == 1 {
+	if c.Arg(0).Func(); c.NumArgs() == 1 { // Func panics unless it is one.
 		return plainSpawn
 	}
-	spawn, after := Spawn{On: c.Str(1), Memory: c.Str(2)}, c.Arg(3)
+	spawn, after := Spawn{On: c.Str(1), Memory: c.Str(2), Cost: c.Float(5)}, c.Arg(3)
 	for i := range after.Len() {
 		spawn.After = append(spawn.After, after.Index(i).Handle())
+	}
+	for name, count := range c.Arg(4).Entries {
+		spawn.Needs = append(spawn.Needs, Need{name.Str(), count.Int()})
 	}
 	return spawn
 }

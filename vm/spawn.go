@@ -74,7 +74,18 @@ func (p *Program) startOf(id int) *start {
 }
 
 func (p *Program) globalsReached(root int) []bool {
-	globals, seen, called := make([]bool, len(p.code.Globals)), map[int]bool{}, map[bytecode.TypeID]bool{}
+	globals := make([]bool, len(p.code.Globals))
+	p.visitReached(root, func(s *site) {
+		if s.Op == bytecode.GlobalGet {
+			globals[s.Imm] = true
+		}
+	})
+	return globals
+}
+
+// visitReached visits each instruction that a call of root may lead to.
+func (p *Program) visitReached(root int, visit func(*site)) {
+	seen, called := map[int]bool{}, map[bytecode.TypeID]bool{}
 	for todo := []int{root}; len(todo) > 0; {
 		id := todo[len(todo)-1]
 		if todo = todo[:len(todo)-1]; seen[id] {
@@ -82,9 +93,7 @@ func (p *Program) globalsReached(root int) []bool {
 		}
 		seen[id] = true
 		for _, s := range p.sites[p.image.Funcs[id].Start:][:len(p.code.Funcs[id].Code)] {
-			switch {
-			case s.Op == bytecode.GlobalGet:
-				globals[s.Imm] = true
+			switch visit(&s); {
 			case s.Op == bytecode.Call || s.Op == bytecode.Closure:
 				todo = append(todo, int(s.Imm))
 			case s.Op == bytecode.CallClosure && !called[s.arg]:
@@ -92,7 +101,6 @@ func (p *Program) globalsReached(root int) []bool {
 			}
 		}
 	}
-	return globals
 }
 
 // AppendMessage appends a deep copy of the value, which any task of the same

@@ -17,6 +17,7 @@ type Record struct {
 	On     string   // The host that it was put on, if it was.
 	Memory uint64   // Its own limit, or 0.
 	After  []string // The tasks that must end before it starts.
+	Demand *Demand  // Nil if nothing is known, as of the main task.
 	Saved  Checkpoint
 	Since  Since
 	// Replies are the home's answers to the calls since the checkpoint that
@@ -160,6 +161,7 @@ func (c *coder) ledger(l *Ledger) {
 	})
 	unsigned(c, &l.Steps)
 	unsigned(c, &l.NativeSteps)
+	c.demands(l.Live)
 }
 
 func (c *coder) checkpoint(saved *Checkpoint) {

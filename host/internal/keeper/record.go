@@ -19,7 +19,8 @@ const kindTask = "task"
 type record struct {
 	id, on string
 	memory uint64
-	site   *Site // Nil while it waits to start, or to start again.
+	demand *wire.Demand // Nil if nothing is known. It is never changed.
+	site   *Site        // Nil while it waits to start, or to start again.
 	epoch  uint64
 	// why is the reason for its next stay, to be set before it is started or seated.
 	// cameFor is that of the present one, which began at came.
@@ -68,7 +69,7 @@ type call struct {
 func recordOf(saved *wire.Record) *record {
 	marks := saved.Saved.Marks
 	r := &record{
-		id: saved.ID, on: saved.On, memory: saved.Memory, saved: new(saved.Saved),
+		id: saved.ID, on: saved.On, memory: saved.Memory, demand: saved.Demand, saved: new(saved.Saved),
 		log: slices.Clip(saved.Since.Log), mail: slices.Clip(saved.Since.Mail), logMark: marks.Log, mailMark: marks.Mail,
 		effects: max(marks.Effects, saved.Since.Effects), printed: max(marks.Printed, saved.Since.Printed),
 		steps: saved.Saved.Steps, nativeSteps: saved.Saved.NativeSteps,
@@ -207,7 +208,7 @@ func (k *Keeper) spawn(parent *record, m *traffic.Message) {
 	if k.spare = nil; r == nil {
 		r = new(record)
 	}
-	*r = record{id: m.Peer, on: m.Text, memory: m.Count, saved: m.Saved, why: whySpawned}
+	*r = record{id: m.Peer, on: m.Text, memory: m.Count, demand: m.Demand, saved: m.Saved, why: whySpawned}
 	k.live[r.id] = r
 	if r.on == "" && len(m.Names) == 0 && !parent.site.draining {
 		k.start(r, parent.site)

@@ -101,7 +101,7 @@ func (k *Keeper) advanceRound() {
 func (k *Keeper) ledger() *wire.Ledger {
 	ledger := &wire.Ledger{Ended: k.ended.list(), Steps: k.past.Steps, NativeSteps: k.past.NativeSteps}
 	for _, r := range k.records(func(*record) bool { return true }) {
-		saved := wire.Record{ID: r.id, On: r.on, Memory: r.memory, After: r.after, Saved: *r.saved, Since: r.since(r.saved)}
+		saved := wire.Record{ID: r.id, On: r.on, Memory: r.memory, Demand: r.demand, After: r.after, Saved: *r.saved, Since: r.since(r.saved)}
 		for _, c := range r.calls {
 			if c.served {
 				saved.Replies = append(saved.Replies, c.Reply)

@@ -123,7 +123,12 @@ func (s *Site) effect(t *task, m traffic.Message) {
 
 func (s *Site) spawn(t *task, r stdlib.Spawn) wait {
 	task := t.engine.VM()
-	m := traffic.Message{Kind: traffic.Spawn, Text: r.On, Names: r.After}
+	demand, problem := s.demandOf(t, &r)
+	if problem != "" {
+		stdlib.Refuse(task, "value", problem)
+		return none
+	}
+	m := traffic.Message{Kind: traffic.Spawn, Text: r.On, Names: r.After, Demand: demand}
 	if r.Memory != "" {
 		if m.Count, _ = humanize.ParseBytes(r.Memory); m.Count == 0 {
 			stdlib.Refuse(task, "value", fmt.Sprintf(`%q is not a size: write memory="512MiB" or "2GB"`, r.Memory))

@@ -12,6 +12,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/cores"
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/wire"
 )
 
 // Cores is what a site needs of a [cores.Pool].
@@ -69,6 +70,7 @@ type Site struct {
 	// stalled are the tasks that wait for the site: for Go, steps, or room for output.
 	stalled []*task
 	hosts   map[string]bool // That Reach has found.
+	demands []*wire.Demand  // Of the children that start in each function.
 
 	outbox  []traffic.Message
 	taken   int

@@ -58,7 +58,7 @@ const (
 // and each has the task's Log ahead of it.
 const (
 	Output     Kind = iota + 50 // Body, to standard error if Flag is set.
-	Spawn                       // Peer, from Saved, on host Text, with memory limit Count, after Names.
+	Spawn                       // Peer, from Saved, on host Text, with memory limit Count and Demand, after Names.
 	Send                        // To Peer, with tag Text and value Body.
 	Cancel                      // Peer.
 	Log                         // Body is more answers.
@@ -117,6 +117,7 @@ type Message struct {
 	Saved      *wire.Checkpoint
 	Since      *wire.Since
 	Failure    *wire.Failure
+	Demand     *wire.Demand
 }
 
 func (m *Message) code(c *wire.Coder) {
@@ -136,6 +137,7 @@ func (m *Message) code(c *wire.Coder) {
 	c.Checkpoint(&m.Saved)
 	c.Since(&m.Since)
 	c.Failure(&m.Failure)
+	c.Demand(&m.Demand)
 }
 
 // TaskStatus is what is known of a task.

@@ -1,0 +1,22 @@
+package vm
+
+import "github.com/godwit-vm/godwit/vm/bytecode"
+
+// Func returns the index in the program of the function that a closure runs.
+func (v Value) Func() int {
+	v.expect(v.kind() == bytecode.KindFunc, "a function")
+	return int(v.task.heap.Aux(v.word))
+}
+
+// ImportsReached names the Go functions that a call of a function may lead to,
+// in this task or in one that it spawns.
+func (p *Program) ImportsReached(fn int) (names []string) {
+	p.startOf(fn) // After which starts.closures never changes.
+	named := map[int64]bool{}
+	p.visitReached(fn, func(s *site) {
+		if s.Op == bytecode.CallGo && !named[s.Imm] {
+			named[s.Imm], names = true, append(names, p.code.Imports[s.Imm].Name)
+		}
+	})
+	return names
+}
