@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -49,7 +48,7 @@ func (c *Cluster) plainDialer() *dialer {
 }
 
 func (d *dialer) connect(ctx context.Context, to directory.Entry) (*link.Conn, error) {
-	key := cmp.Or(to.ID, to.Address)
+	key := lineKey(to)
 	d.mu.Lock()
 	l := d.lines[key]
 	if l == nil || l.broken() {
@@ -83,7 +82,7 @@ func isClosed(signal <-chan struct{}) bool {
 func (d *dialer) hold(key string, l *line, to directory.Entry) {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	go d.cluster.whenGone(to.ID, ctx.Done(), func() { cancel(errStopped) })
-	l.conn, l.err = race(ctx, append([]string{to.Address}, to.Fallbacks...), d.dial)
+	l.conn, l.err = d.reach(ctx, to)
 	cancel(nil)
 	close(l.settled)
 	if l.err == nil {

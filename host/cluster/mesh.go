@@ -320,7 +320,7 @@ func (m *mesh) alive() []contacts.Card {
 	})
 }
 
-// handle reports whether the request was about membership.
+// handle reports whether the request was about membership, or a way to another host.
 func (m *mesh) handle(conn *link.Conn, c *channel, request protocol.Message) bool {
 	var err error
 	switch request.Kind {
@@ -328,6 +328,10 @@ func (m *mesh) handle(conn *link.Conn, c *channel, request protocol.Message) boo
 		err = m.answerSurvey(c, request)
 	case protocol.Invite:
 		err = m.answerInvite(conn, c)
+	case protocol.Relay:
+		err = m.relay(c, request.Host)
+	case protocol.Tunnel:
+		err = m.land(c)
 	case protocol.GossipPacket, protocol.GossipStream:
 		err = m.takeGossip(conn, c, request)
 	default:

@@ -56,9 +56,10 @@ func quicConfig() *quic.Config {
 }
 
 // quic-go logs a warning when the system caps UDP buffers, which most do, and
-// offers only this variable to silence it.
-var silenceBufferWarning = sync.OnceValue(func() error {
-	return os.Setenv("QUIC_GO_DISABLE_RECEIVE_BUFFER_WARNING", "true")
+// offers only this variable to silence it. The other is needed since it panics
+// when a connection that marks its packets for ECN moves into a tunnel.
+var configureQUIC = sync.OnceValue(func() error {
+	return errors.Join(os.Setenv("QUIC_GO_DISABLE_RECEIVE_BUFFER_WARNING", "true"), os.Setenv("QUIC_GO_DISABLE_ECN", "true"))
 })
 
 // An Endpoint is one UDP port, from which connections are both made and taken.
@@ -85,7 +86,7 @@ func Listen(address string, id *Identity, policy Policy) (*Endpoint, error) {
 
 // NewDialer is like Listen, but its endpoint makes connections and takes none.
 func NewDialer(address string, id *Identity, policy Policy) (*Endpoint, error) {
-	if err := silenceBufferWarning(); err != nil {
+	if err := configureQUIC(); err != nil {
 		return nil, err
 	}
 	config, err := id.tlsConfig(policy)
@@ -143,6 +144,7 @@ func (e *Endpoint) dial(ctx context.Context, address string, config *tls.Config)
 func (e *Endpoint) watch(conn *quic.Conn) *Conn {
 	state := conn.ConnectionState().TLS
 	c := &Conn{quic: conn, policy: e.policy, guest: state.NegotiatedProtocol == guestProtocol}
+	c.way.direct = e.transport
 	c.member, c.voucher, _ = credentials(state) // The handshake has checked them.
 	go func() {
 		ticker := time.NewTicker(recheckEvery)
@@ -190,6 +192,7 @@ type Conn struct {
 	member  Member
 	voucher Voucher
 	guest   bool
+	way     way
 }
 
 // Member returns the key that the other side has proved to hold.

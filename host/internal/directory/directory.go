@@ -48,6 +48,8 @@ type Entry struct {
 	Foreign bool `json:"foreign,omitempty"`
 	// Silent marks a foreign host that has just been tried, and did not answer.
 	Silent bool `json:"-"`
+	// Direct asks for a connection that goes through no third host.
+	Direct bool `json:"-"`
 }
 
 // NewID returns a value for Entry.ID.
