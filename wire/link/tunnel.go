@@ -238,6 +238,7 @@ func (c *Conn) Health() Health {
 // Reroute moves the connection onto a carrier, or back to the direct path if via is nil,
 // provided that a probe comes back that way within limit. Its streams notice nothing.
 // It takes the carrier over, and one carrier replaces another without a probe.
+// QUIC allows it only once the other side has said something.
 func (c *Conn) Reroute(via Carrier, limit time.Duration) bool {
 	w := &c.way
 	transport := w.direct

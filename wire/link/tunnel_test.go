@@ -70,19 +70,19 @@ func TestAStreamOutlastsChangesOfPath(t *testing.T) {
 	conn := must(client.DialVia(t.Context(), server.Address(), carrierTo(t, server)))
 	defer conn.Close()
 	stream := must(conn.Open(t.Context()))
-	for _, carried := range []bool{true, false, true, false} {
+	for i, carried := range []bool{true, true, false, true, false} {
 		var via Carrier
-		if carried {
+		if carried && i > 0 {
 			via = carrierTo(t, server)
 		}
-		if !conn.Reroute(via, time.Minute) || conn.Carried() != carried {
+		if i > 0 && !conn.Reroute(via, time.Minute) || conn.Carried() != carried {
 			t.Fatalf("it does not change to carried = %v", carried)
 		}
 		if err := stream.Send(Frame{Body: make([]byte, 200_000)}); err != nil {
-			t.Fatal(err)
+			t.Fatalf("after change %d: %v", i, err)
 		}
 		if frame, err := stream.Receive(1 << 20); err != nil || len(frame.Body) != 200_000 {
-			t.Fatalf("%d bytes came back, error %v", len(frame.Body), err)
+			t.Fatalf("after change %d, %d bytes came back, error %v", i, len(frame.Body), err)
 		}
 	}
 }
