@@ -46,6 +46,28 @@ func (c *Coder) Since(field **Since) { optional((*coder)(c), field, (*coder).sin
 // Failure codes one, or nil.
 func (c *Coder) Failure(field **Failure) { optional((*coder)(c), field, (*coder).failure) }
 
+// Ledger codes one with its tasks' states, which may be empty.
+func (c *Coder) Ledger(l *Ledger) {
+	var section coder
+	if !c.reading {
+		section.ledger(l)
+	}
+	if c.Bytes(&section.data); c.reading {
+		section.reading = true
+		section.ledger(l)
+		c.failed = c.failed || section.failed
+	}
+	for i := range l.Live {
+		c.Flag(&l.Live[i].Saved.Raw)
+		c.Bytes(&l.Live[i].Saved.State)
+	}
+}
+
+// List codes a list, with each coding one element.
+func List[T any](c *Coder, field *[]T, each func(*Coder, *T)) {
+	list((*coder)(c), field, func(c *coder, element *T) { each((*Coder)(c), element) })
+}
+
 func (c *coder) bytes(field *[]byte) {
 	if n := c.length(len(*field)); !c.reading {
 		c.data = append(c.data, *field...)

@@ -210,7 +210,7 @@ func (c *Cluster) Pause(ctx context.Context, job, file string) error {
 func (c *Cluster) Kill(ctx context.Context, job string) error {
 	err := c.tell(ctx, job, protocol.Message{Kind: protocol.Kill}, func(*jobTalk) error { return nil })
 	if err != nil {
-		if _, _, unclaimed := c.claim(ctx, job, true); unclaimed == nil {
+		if _, unclaimed := c.claim(ctx, job, true); unclaimed == nil {
 			return nil
 		}
 	}

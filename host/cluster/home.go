@@ -117,6 +117,11 @@ func roomiest(hosts []HostStatus, current string, mayStay bool) string {
 	}).Name
 }
 
+// outOfReach marks an error as home.ErrUnreachable, and keeps its words.
+type outOfReach struct{ error }
+
+func (e outOfReach) Unwrap() []error { return []error{e.error, home.ErrUnreachable} }
+
 // Visit implements home.Network.
 func (h *base) Visit(ctx context.Context, host string, terms protocol.Terms, program *wire.Program) (traffic.Conn, int, error) {
 	// The host watches this process's entry, so there must be one by now.
@@ -129,12 +134,17 @@ func (h *base) Visit(ctx context.Context, host string, terms protocol.Terms, pro
 	}
 	terms.Keeper = h.entry.ID
 	c, answer, err := h.dialer.open(ctx, entry, protocol.Message{Kind: protocol.Visit, Terms: &terms}, answerTime)
-	if err != nil {
+	switch {
+	case err != nil && answer.Kind != protocol.Refusal && !errors.Is(err, errStopped):
+		return nil, 0, outOfReach{err}
+	case err != nil:
 		return nil, 0, err
-	}
-	if answer.Kind == protocol.Over {
+	case answer.Kind == protocol.Over:
 		c.Close()
 		return nil, 0, home.ErrDisowned
+	case answer.Kind == protocol.Succeeded:
+		c.Close()
+		return nil, 0, home.ErrSucceeded
 	}
 	if answer.Kind != protocol.Lacking || program == nil {
 		return protocol.Frames{Conn: c}, 0, nil

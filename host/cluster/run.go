@@ -99,7 +99,7 @@ func (c *Cluster) Run(ctx context.Context, job *host.Job, options RunOptions) (h
 	defer stopHosts()
 	defer h.close()
 	h.job.Prepare(home.Config{
-		ID: h.entry.Name, Network: h, Notice: options.Notice,
+		ID: h.entry.Name, Network: h, Successors: h, Notice: options.Notice,
 		Stdout: io.MultiWriter(options.Stdout, h.transcript.Stdout()), Stderr: io.MultiWriter(options.Stderr, h.transcript.Stderr()),
 		Serve: served.serve, Find: func(wanted engine.Wanted) string { return h.dialer.findOffer(h.entry.ID, wanted) },
 		Heir: options.heir, StartOn: options.On, Store: served.before(fileStore(options.Checkpoint)), Every: options.Every, PauseAfter: *cmp.Or(options.PauseAfter, new(engine.Never)),

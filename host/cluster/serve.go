@@ -14,6 +14,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/files"
 	"github.com/godwit-vm/godwit/host/internal/protocol"
+	"github.com/godwit-vm/godwit/host/internal/shelf"
 	"github.com/godwit-vm/godwit/host/internal/store"
 	"github.com/godwit-vm/godwit/host/internal/visit"
 	"github.com/godwit-vm/godwit/wire"
@@ -64,12 +65,15 @@ type server struct {
 	shares  *files.Shares
 	cores   *cores.Pool
 	store   *store.Store // Nil on a throwaway host.
+	shelf   shelf.Shelf  // Empty on one.
 	serving context.Context
 	handing sync.Mutex // Held while detached jobs change hands.
 
 	mu                 sync.Mutex
 	visits             map[string]*visit.Visit // By session.
-	bequeathed         map[string]bool         // The sessions whose jobs have another home now.
+	shelved            map[string]shelf.Item   // Those that were here when the host last stopped.
+	deputies           []*deputy
+	disowned           map[string]bool // The homes whose jobs have another now.
 	lodgers            map[string]*lodger
 	programs           []*engine.Program // The most recently used is last.
 	draining, stopping bool
@@ -83,7 +87,7 @@ func (c *Cluster) Serve(ctx context.Context, options HostOptions) error {
 	if options.Notice == nil {
 		options.Notice = func(string) {}
 	}
-	s := &server{cluster: c, options: options, cores: cores.New(options.Offer.cores()), visits: map[string]*visit.Visit{}, bequeathed: map[string]bool{}}
+	s := &server{cluster: c, options: options, cores: cores.New(options.Offer.cores()), visits: map[string]*visit.Visit{}, disowned: map[string]bool{}}
 	var err error
 	if s.mesh, err = c.newMesh(options, s.status); err != nil {
 		return err
@@ -102,10 +106,12 @@ func (c *Cluster) Serve(ctx context.Context, options HostOptions) error {
 	ctx, leave := context.WithCancel(ctx)
 	defer leave()
 	s.serving = ctx
+	deputize := s.unshelve()
 	if err := s.mesh.open(ctx, s.handle); err != nil {
 		return err
 	}
 	takeUp()
+	go deputize()
 	go s.leaveWhenIdle(ctx, leave)
 	<-ctx.Done()
 	return s.stop()
@@ -113,15 +119,13 @@ func (c *Cluster) Serve(ctx context.Context, options HostOptions) error {
 
 func (s *server) handle(conn *link.Conn, c *channel, request protocol.Message) {
 	switch {
-	case s.serveLodgers(conn, c, request):
+	case s.serveLodgers(conn, c, request), s.serveSuccession(c, request):
 	case request.Kind == protocol.Describe:
 		c.Send(protocol.Message{Kind: protocol.Done, HostStatus: s.status()})
 	case request.Kind == protocol.Visit && request.Terms != nil:
 		if err := s.visit(conn, c, *request.Terms); err != nil {
 			c.Send(answerTo(err))
 		}
-	case request.Kind == protocol.Inherit && request.Terms != nil:
-		c.Send(s.bequeath(request))
 	case request.Kind == protocol.Visitors:
 		c.Send(s.visitors(request))
 	case request.Kind == protocol.Drain:

@@ -23,7 +23,7 @@ func (s *server) visitors(request protocol.Message) protocol.Message {
 	}
 	answer := protocol.Message{Kind: protocol.Done}
 	for _, v := range s.allVisits() {
-		job, away := v.Terms().Job, v.Away()
+		job, away := v.Terms().Job, v.Away() || v.Terms().Deputy != ""
 		if cmp.Or(query.Job, job) != job || slices.Contains(query.Except, job) {
 			continue
 		}

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/godwit-vm/godwit/host/internal/home"
 	"github.com/godwit-vm/godwit/host/internal/keeper"
 	"github.com/godwit-vm/godwit/host/internal/protocol"
 	"github.com/godwit-vm/godwit/host/internal/visit"
@@ -21,78 +23,116 @@ const (
 	drainTime = time.Minute
 	// absenceTime is how long a job's tasks run on after its connection has timed out.
 	absenceTime = 7 * 24 * time.Hour
+	// claimTime is how long they run on after their keeper has died, for a deputy to claim them.
+	claimTime = 30 * time.Second
 )
 
 var errDraining = errors.New("it is draining")
 
 // visit lasts for as long as one connection of a job's visit does.
 func (s *server) visit(conn *link.Conn, c *channel, terms protocol.Terms) error {
+	if terms.Resume && s.serveShelved(c, terms.Session) {
+		return nil
+	}
 	v, err := s.admit(c, terms)
-	if err != nil {
+	if errors.Is(err, home.ErrSucceeded) {
+		c.Send(protocol.Message{Kind: protocol.Succeeded})
+		return nil
+	} else if err != nil {
 		return err
 	}
 	c.Send(protocol.Message{Kind: protocol.Done})
 	over := make(chan struct{})
 	defer close(over)
 	var died atomic.Bool
-	go s.cluster.whenGone(terms.Keeper, over, func() {
+	go s.cluster.whenGone(cmp.Or(terms.Deputy, terms.Keeper), over, func() {
 		died.Store(true)
 		conn.Close()
 	})
-	err = v.Serve(protocol.Frames{Conn: c})
-	// A job with a checkpoint goes on when its command is run again, so no copy may stay.
-	deserted := err != nil && died.Load() && !terms.Checkpoints && s.options.Owner == "" && v.Desert()
-	if deserted {
-		s.options.Notice(fmt.Sprintf("%q has lost its home, and runs on until `godwit attach` gives it another or `godwit kill` ends it", terms.Job))
-	}
-	switch {
-	case deserted || errors.Is(err, link.ErrSilent): // A home that is silent may be asleep, and call again.
+	switch err = v.Serve(terms.Session, protocol.Frames{Conn: c}, conn.Recheck); {
+	case err == nil:
+	case errors.Is(err, link.ErrSilent) && !died.Load(): // A home that is silent may be asleep, and call again.
 		go s.dismissIfRevoked(conn, v)
-		time.AfterFunc(absenceTime, func() {
-			if v.Away() {
-				s.dismiss(v)
-			}
-		})
-	case err != nil:
+		s.dismissUnlessClaimed(v, terms, absenceTime)
+	// A job with a checkpoint goes on when its command is run again, so no copy may stay.
+	case (terms.Deputy != "" || died.Load() && !terms.Checkpoints && s.options.Owner == "") && v.Desert():
+		s.promote(v)
+		s.dismissUnlessClaimed(v, terms, claimTime)
+	default:
 		s.dismiss(v)
 	}
 	return nil
 }
 
+func (s *server) dismissUnlessClaimed(v *visit.Visit, terms protocol.Terms, patience time.Duration) {
+	go func() {
+		select {
+		case <-v.Over():
+		case <-time.After(patience):
+			if v.Away() && v.Terms().Session == terms.Session {
+				s.dismiss(v)
+			}
+		}
+	}()
+}
+
 func (s *server) dismiss(v *visit.Visit) {
 	if v.Close() > 0 {
-		s.options.Notice(fmt.Sprintf("%q was dropped: its home has gone, or has given this host up", v.Terms().Job))
+		s.tellDropped(v.Terms().Job)
 	}
+}
+
+func (s *server) dismissVisits(suit func(protocol.Terms) bool) {
+	for _, v := range s.allVisits() {
+		if suit(v.Terms()) {
+			s.dismiss(v)
+		}
+	}
+}
+
+func (s *server) tellDropped(job string) {
+	s.options.Notice(fmt.Sprintf("%q was dropped: its home has gone, or has given this host up", job))
+}
+
+// readmit finds the site that a keeper asks for again.
+func (s *server) readmit(terms protocol.Terms) (*visit.Visit, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if v := s.visits[terms.Session]; v != nil && !v.Promoted() {
+		return v, nil
+	} else if s.disowned[terms.Keeper] {
+		return nil, keeper.ErrOver
+	}
+	for _, v := range s.visits {
+		if now := v.Terms(); now.Keeper == terms.Keeper && (now.Deputy != "" || v.Promoted()) {
+			return nil, home.ErrSucceeded
+		}
+	}
+	if slices.ContainsFunc(s.deputies, func(d *deputy) bool { return d.terms.Keeper == terms.Keeper }) {
+		return nil, home.ErrSucceeded
+	}
+	return nil, errors.New("it no longer has the job's tasks")
 }
 
 func (s *server) admit(c *channel, terms protocol.Terms) (*visit.Visit, error) {
 	if terms.Resume {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if v := s.visits[terms.Session]; v != nil {
-			return v, nil
-		} else if s.bequeathed[terms.Session] {
-			return nil, keeper.ErrOver
-		}
-		return nil, errors.New("it no longer has the job's tasks")
+		return s.readmit(terms)
 	}
 	program, err := s.program(c, terms.Program)
 	if err != nil {
 		return nil, err
 	}
-	// A home has one site on a host, so it has given up any earlier one.
-	for _, old := range s.allVisits() {
-		if was := old.Terms(); was.Keeper == terms.Keeper && was.Job == terms.Job {
-			s.dismiss(old)
-		}
-	}
+	// A keeper has one site on a host, so it has given up any earlier one. A deputy ends none of its home's.
+	s.dismissVisits(func(was protocol.Terms) bool {
+		return was.Keeper == terms.Keeper && was.Job == terms.Job && (terms.Deputy == "" || terms.Deputy == was.Deputy)
+	})
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.draining {
 		return nil, errDraining
 	}
 	v := visit.New(visit.Config{
-		Program: program, Terms: terms, Surroundings: s.surroundings(terms), Cores: s.cores, Memory: s.options.Offer.Memory,
+		Program: program, Terms: terms, Surroundings: s.surroundings(terms), Cores: s.cores, Memory: s.options.Offer.Memory, Deserted: s.promote,
 		Log: func(task, event string) { s.options.Notice(fmt.Sprintf("%q %s", taskID(terms.Job, task), event)) },
 	})
 	s.visits[terms.Session] = v
@@ -112,8 +152,8 @@ func (s *server) allVisits() []*visit.Visit {
 }
 
 // drain has the host take no more tasks, and waits until it has none or giveUp is
-// closed. It returns the visits that are left, which include those whose home is away.
-func (s *server) drain(giveUp <-chan struct{}) (left []*visit.Visit) {
+// closed. It does not wait for those whose home is away. It returns the visits that there were.
+func (s *server) drain(giveUp <-chan struct{}) []*visit.Visit {
 	s.mu.Lock()
 	s.draining = true
 	s.mu.Unlock()
@@ -124,17 +164,15 @@ func (s *server) drain(giveUp <-chan struct{}) (left []*visit.Visit) {
 	ticker := time.NewTicker(pollEvery)
 	defer ticker.Stop()
 	for _, v := range visits {
-		for !isClosed(v.Over()) && !isClosed(giveUp) && !v.Away() {
+		for !isClosed(v.Over()) && !isClosed(giveUp) && !v.Away() && v.Terms().Deputy != s.mesh.card.ID {
 			select {
 			case <-v.Over():
 			case <-ticker.C:
 			}
 		}
-		if v.Tasks() > 0 {
-			left = append(left, v)
-		}
+		s.promote(v)
 	}
-	return left
+	return visits
 }
 
 func (s *server) drainOnRequest(conn *link.Conn, undo bool) error {
@@ -147,8 +185,17 @@ func (s *server) drainOnRequest(conn *link.Conn, undo bool) error {
 		return nil
 	}
 	s.options.Notice("draining")
-	if left := s.drain(conn.Done()); len(left) > 0 {
-		return fmt.Errorf("it takes no more tasks, but keeps those of %q until that job's home can be reached", left[0].Terms().Job)
+	visits := s.drain(conn.Done())
+	ctx, cancel := context.WithTimeout(s.serving, drainTime)
+	defer cancel()
+	kept := s.relieveDeputies(ctx, false)
+	for _, v := range visits {
+		if v.Tasks() > 0 {
+			kept = append(kept, v.Terms().Job)
+		}
+	}
+	if len(kept) > 0 {
+		return fmt.Errorf("it takes no more tasks, but keeps those of %q until that job's home can be reached", kept[0])
 	}
 	if kept := s.evictLodgers(s.serving, false); len(kept) > 0 {
 		return fmt.Errorf("it takes no more tasks, but no other host would have the detached job %q\nhint: start another host and drain again, or stop this one, which keeps the job on disk", kept[0])
@@ -172,9 +219,14 @@ func (s *server) stop() error {
 			s.options.Notice(fmt.Sprintf("%q is kept on disk, and goes on when this host is started again", name))
 		}
 	})
-	for _, v := range s.drain(ctx.Done()) {
-		s.options.Notice(fmt.Sprintf("%q could not be handed over; if its home comes back, that goes on from the last checkpoint that it has", v.Terms().Job))
-		v.Close()
+	visits := s.drain(ctx.Done())
+	saving, stop := context.WithTimeout(context.Background(), drainTime)
+	defer stop()
+	s.relieveDeputies(saving, true)
+	for _, v := range visits {
+		if !v.Closed() {
+			s.shelveVisit(saving, v)
+		}
 	}
 	return nil
 }

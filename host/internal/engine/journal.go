@@ -41,6 +41,9 @@ func (t *Task) Attach(link Link, replay []byte, logging bool) {
 	}
 }
 
+// KeepLog has new answers logged from now on.
+func (j *journal) KeepLog() { j.logging = true }
+
 // Recall returns the next answer from before a restart, if one is left.
 func (j *journal) Recall() (answer []byte, ok bool) {
 	size, n := binary.Uvarint(j.replay)

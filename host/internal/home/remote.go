@@ -35,12 +35,19 @@ type remote struct {
 	conn traffic.Conn // Nil while it is being made again.
 }
 
-func (r *run) connect(host string, then func(*keeper.Site, int, error)) {
-	program := r.source.Program().File()
+func (r *run) newTerms() traffic.Terms {
 	terms := traffic.Terms{
 		Job: r.config.ID, Session: rand.Text(), Mode: r.source.Mode(),
-		Checkpoints: r.config.Store != nil, Every: r.config.Every, Elapsed: r.site.Elapsed(),
+		Checkpoints: r.config.Store != nil || r.config.Checkpoints, Every: r.config.Every, Elapsed: r.site.Elapsed(),
 	}
+	if r.config.Heir != nil {
+		terms.Deputy = r.config.Heir.ID
+	}
+	return terms
+}
+
+func (r *run) connect(host string, then func(*keeper.Site, int, error)) {
+	program, terms := r.source.Program().File(), r.newTerms()
 	r.later(func() func() {
 		terms.Program = program.Hash()
 		conn, sent, err := r.config.Network.Visit(r.ctx, host, terms, program)
@@ -56,33 +63,10 @@ func (r *run) connect(host string, then func(*keeper.Site, int, error)) {
 
 func (r *run) join(host string, conn traffic.Conn, terms traffic.Terms) *keeper.Site {
 	far := &remote{conn: conn}
-	far.site = &keeper.Site{Name: host, Send: far.line.Put}
+	far.site = &keeper.Site{Name: host, Session: terms.Session, Send: far.line.Put}
 	r.remotes = append(r.remotes, far)
 	go r.listen(far, conn, terms)
 	return far.site
-}
-
-// An Heir is a home that takes the place of another, for a job that is all on one host.
-type Heir struct {
-	Host     string
-	Terms    traffic.Terms
-	Standing traffic.Standing
-}
-
-// ErrDisowned is what Network.Visit gives a home whose place an Heir has taken.
-var ErrDisowned = &keeper.HostError{Reason: "while this run was out of reach, the job was attached to another terminal, or killed"}
-
-func (r *run) inherit(heir Heir, then func(error)) {
-	heir.Terms.Resume = true
-	r.later(func() func() {
-		conn, _, err := r.config.Network.Visit(r.ctx, heir.Host, heir.Terms, nil)
-		return func() {
-			if err == nil && !r.ending {
-				r.keeper.Inherit(r.join(heir.Host, conn, heir.Terms), heir.Standing)
-			}
-			then(err)
-		}
-	})
 }
 
 // listen feeds the keeper with what a site says. A broken connection is made
@@ -93,7 +77,7 @@ func (r *run) listen(far *remote, conn traffic.Conn, terms traffic.Terms) {
 		frame, cause := conn.Receive()
 		if cause == nil {
 			r.do(func() {
-				if err := far.line.Accept(frame, func(m *traffic.Message) { r.keeper.Handle(far.site, m) }); err != nil {
+				if err := r.keeper.Hear(far.site, &far.line, frame); err != nil {
 					r.keeper.Lose(far.site, err)
 				}
 			})
@@ -105,16 +89,11 @@ func (r *run) listen(far *remote, conn traffic.Conn, terms traffic.Terms) {
 			return
 		}
 		var err error
-		if conn, _, err = r.config.Network.Visit(r.ctx, far.site.Name, terms, nil); err != nil {
+		if conn, err = r.redial(far, terms); err != nil {
 			if errors.Is(cause, io.EOF) {
 				cause = errors.New("it has stopped")
 			}
-			r.do(func() {
-				if errors.Is(err, ErrDisowned) {
-					r.end(err)
-				}
-				r.keeper.Lose(far.site, cause)
-			})
+			r.giveUp(far, cause, err)
 			return
 		}
 		r.do(func() {
@@ -128,6 +107,7 @@ func (r *run) listen(far *remote, conn traffic.Conn, terms traffic.Terms) {
 
 func (r *run) transmit() {
 	for _, far := range r.remotes {
+		far.line.Stamp(r.keeper.Position())
 		far.line.Transmit(&r.mu, &far.conn)
 	}
 	// A site hangs up once it has heard that it is no longer wanted.
@@ -141,6 +121,7 @@ func (r *run) transmit() {
 func (r *run) tick() {
 	backlog := 0
 	r.ticks++
+	r.noteSleep()
 	for _, far := range r.remotes {
 		if backlog += far.line.Backlog(); r.ticks%nudgeEvery == 0 {
 			far.line.Nudge()

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/cores"
@@ -49,9 +50,13 @@ type Config struct {
 	// Find, if not nil, answers host.sharing and host.labelled.
 	Find func(engine.Wanted) string
 	// Serve answers what tasks ask of their home. It is called from many goroutines.
-	Serve   func(request []byte) []byte
-	Heir    *Heir  // Or nil.
-	StartOn string // A host, or empty.
+	Serve func(request []byte) []byte
+	// Successors, if not nil, lets a host keep the job while this home is out of reach.
+	Successors Successors
+	Heir       *Heir // Or nil.
+	// Checkpoints says that the job's home has a Store, though this deputy has none.
+	Checkpoints bool
+	StartOn     string // A host, or empty.
 	// Store, if not nil, is where the job is saved. It is called in order with the
 	// output, and what it returns is then given the snapshot, one at a time.
 	Store func() (write func(parts [][]byte) error)
@@ -74,16 +79,18 @@ type Result struct {
 // A run is a job that is kept until it ends or pauses.
 type run struct {
 	*Job
-	config   Config
-	ctx      context.Context // Done once Run has returned.
-	cancel   context.CancelFunc
-	savers   []func(error)
-	printer  *mailbox.Box[func()]
-	written  chan struct{} // Closed when all file work so far is done.
-	remotes  []*remote
-	onParted func()               // Called once there are none.
-	unacked  map[*keeper.Site]int // Belongs to the printer.
-	ticks    int
+	config      Config
+	ctx         context.Context // Done once Run has returned.
+	cancel      context.CancelFunc
+	savers      []func(error)
+	printer     *mailbox.Box[func()]
+	written     chan struct{} // Closed when all file work so far is done.
+	remotes     []*remote
+	onParted    func()               // Called once there are none.
+	unacked     map[*keeper.Site]int // Belongs to the printer.
+	ticks       int
+	awake, woke time.Time // The last tick by the wall clock, and the end of the last sleep.
+	reclaiming  sync.Mutex
 
 	begun, stopping, ending bool
 	taking                  int // Calls of Snapshot that hold the job.
@@ -107,6 +114,9 @@ func (j *Job) Prepare(config Config) {
 	j.mu.Unlock()
 	j.do(func() {
 		j.site.Configure(func(c *site.Config) { c.Direct, c.Checkpoints, c.Memory = false, config.Store != nil, config.Memory })
+		if config.Successors != nil && !j.source.Program().IsSession() {
+			j.keeper.KeepMirror()
+		}
 	})
 }
 
@@ -128,6 +138,11 @@ func (j *Job) Run(ctx context.Context) (Result, error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.ticking = false
+	for _, far := range r.remotes {
+		if far.conn != nil {
+			far.conn.Close()
+		}
+	}
 	r.result.Stats = j.keeper.Stats()
 	return r.result, r.err
 }
@@ -151,7 +166,7 @@ func (r *run) begin() {
 	case r.outcome != nil:
 		r.halted(stop{ended: true})
 	case r.config.Heir != nil:
-		r.inherit(*r.config.Heir, func(err error) { proceed(wire.Move{}, err) })
+		r.inherit(*r.config.Heir, func() { proceed(wire.Move{}, nil) })
 	case r.config.StartOn == "":
 		proceed(wire.Move{}, nil)
 	default:

@@ -32,6 +32,14 @@ type page struct {
 	endings []ending
 }
 
+func endingsOf(ledger *wire.Ledger) endings {
+	all := endings{}
+	for _, e := range ledger.Ended {
+		all.put(e.ID, ending{e.Result, e.Failure})
+	}
+	return all
+}
+
 // locate gives a number of 0 to whatever is not the id of a child.
 func locate(id string) (key pageKey, index int) {
 	count, _ := strconv.ParseUint(id[strings.LastIndexByte(id, '/')+1:], 10, 64)

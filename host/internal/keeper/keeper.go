@@ -65,6 +65,9 @@ type Outside interface {
 type Site struct {
 	Name string
 	Send func(*traffic.Message) // It must not keep the pointer.
+	// Session tells it from any other site that the job has had on that host.
+	Session string
+	heard   uint64 // The number of its last frame.
 
 	sending              traffic.Message
 	tasks, busy          int
@@ -111,6 +114,10 @@ type Keeper struct {
 	growth                   []traffic.Message // What a session has added to the program.
 	inSession                bool
 	history                  history
+	mirror                   mirroring
+	deputy                   *deputy // Nil at the job's home.
+	retired                  bool
+	outcome                  *engine.Outcome
 
 	round, nextRound                 *round
 	held, over, surveying, reporting bool
@@ -140,7 +147,7 @@ func New(config Config) *Keeper {
 	k := &Keeper{
 		outside: config.Outside, home: config.Home, sites: []*Site{config.Home},
 		dialing: map[string][]func(*Site, error){}, known: map[string]bool{},
-		live: make(map[string]*record, len(ledger.Live)), ended: endings{},
+		live: make(map[string]*record, len(ledger.Live)), ended: endingsOf(ledger),
 		maxSteps: config.MaxSteps, pauseAt: engine.Never, held: true, moves: config.Moves, spread: config.Spread, inSession: config.Session,
 		steps: ledger.Steps, past: engine.Progress{Steps: ledger.Steps, NativeSteps: ledger.NativeSteps},
 	}
@@ -148,9 +155,6 @@ func New(config Config) *Keeper {
 		k.maxSteps = engine.Never
 	}
 	k.home.allowed, k.home.held = engine.Never, true
-	for _, e := range ledger.Ended {
-		k.ended.put(e.ID, ending{e.Result, e.Failure})
-	}
 	for i := range ledger.Live {
 		r := recordOf(&ledger.Live[i])
 		if r.why = whyResumed; r.id == traffic.Main && r.steps == 0 {
@@ -216,6 +220,7 @@ func (k *Keeper) allow(s *Site, always bool) {
 // Tick should be called about ten times a second.
 func (k *Keeper) Tick() {
 	k.history.readings = 0
+	k.tendMirror()
 	for _, s := range k.sites {
 		k.allow(s, false)
 	}
@@ -268,6 +273,10 @@ func (k *Keeper) handleSite(from *Site, m *traffic.Message) {
 		k.profile.Add(samples...)
 	case traffic.Full:
 		k.finish(engine.Outcome{Failure: (*engine.Failure)(m.Failure)})
+	case traffic.Copied:
+		if from == k.mirror.site {
+			k.confirm(m.Count)
+		}
 	case traffic.Evict:
 		k.evict(from)
 	}
@@ -287,6 +296,7 @@ func (k *Keeper) spent(from *Site, place string) {
 
 func (k *Keeper) finish(outcome engine.Outcome) {
 	if !k.over {
+		k.outcome = &outcome
 		k.Close()
 		k.outside.Stop(&outcome, false)
 	}
@@ -295,6 +305,7 @@ func (k *Keeper) finish(outcome engine.Outcome) {
 // Close drops every task, and fails whatever is under way.
 func (k *Keeper) Close() {
 	k.over = true
+	k.closeMirror()
 	for _, s := range k.sites {
 		s.order(traffic.Message{Kind: traffic.Bye})
 		s.gone = true

@@ -118,7 +118,7 @@ func (k *Keeper) handleSource(r *record, m *traffic.Message) {
 		return
 	}
 	if m.Saved != nil && !m.Flag {
-		r.keep(m.Saved) // Even if the move has failed: the source has dropped the log that this replaces.
+		k.keep(r, m.Saved) // Even if the move has failed: the source has dropped the log that this replaces.
 	}
 	// What the source sent for a move that has failed has the epoch of that one.
 	if len(r.moves) == 0 || r.moves[0].target == nil || r.moves[0].offered || m.Move != r.moves[0].epoch {
@@ -136,8 +136,8 @@ func (k *Keeper) handleSource(r *record, m *traffic.Message) {
 	case m.Saved == nil:
 		move.pausedAt = k.outside.Now()
 		return
-	case m.Flag && r.site == k.home:
-		r.keep(m.Saved)
+	case m.Flag && k.unlogged(r.site):
+		k.keep(r, m.Saved)
 		r.saved, r.backup = nil, r.epoch
 	}
 	r.heapBytes, move.offered, move.mailSent = m.Count, true, r.mailMark+uint64(len(r.mail))
@@ -155,7 +155,7 @@ func (k *Keeper) handleSource(r *record, m *traffic.Message) {
 // handleOtherEnd takes a message about a task from where it is not, or not yet.
 func (k *Keeper) handleOtherEnd(r *record, from *Site, m *traffic.Message) {
 	if m.Kind == traffic.Backup && from == k.home && m.Epoch == r.backup && r.covers(m.Saved) {
-		if r.keep(m.Saved); r.stranded {
+		if k.keep(r, m.Saved); r.stranded {
 			k.start(r, k.home)
 		}
 		return
@@ -185,6 +185,7 @@ func (k *Keeper) commit(r *record, m *move) {
 	switch {
 	case r.id != traffic.Main && m.off == nil:
 		r.on = target.Name
+		k.copyStay(r)
 	case r.id == traffic.Main && !m.options.First:
 		k.moves = append(k.moves, m.record)
 	}
@@ -240,6 +241,9 @@ func (k *Keeper) finishMove(r *record, err error) {
 		k.beginMove(r)
 	} else if r.site == k.home {
 		k.forget(r)
+	}
+	if r.id == traffic.Main {
+		k.tendMirror()
 	}
 	m.done(m.record, err)
 	k.done()

@@ -125,8 +125,10 @@ func (k *Keeper) start(r *record, s *Site) {
 	}
 	switch {
 	case k.over || k.live[r.id] != r:
-	case r.inherited:
-		k.fail(r, "the task was lost with its host before its new home had a checkpoint of it")
+	case r.isBare():
+		k.loseBare(r)
+	case s == k.home && k.isDeputy() && r.on != engine.Home && !r.sheltered:
+		k.shelter(r)
 	case r.saved == nil:
 		r.stranded = true
 	default:
@@ -158,11 +160,12 @@ func (k *Keeper) seat(r *record, s *Site, epoch uint64) {
 		k.forget(r)
 	}
 	k.beginStay(r)
+	k.copyStay(r)
 }
 
 // forget lets go of the state of a task at home, which is as safe there as the keeper is.
 func (k *Keeper) forget(r *record) {
-	if k.round == nil && len(r.moves) == 0 {
+	if k.round == nil && len(r.moves) == 0 && !k.mirror.logging {
 		r.saved = nil
 	}
 }
@@ -291,6 +294,9 @@ func (k *Keeper) evict(s *Site) {
 }
 
 func (k *Keeper) moveOff(r *record, s *Site, to string) {
+	if to == k.home.Name && k.isDeputy() {
+		return
+	}
 	k.enqueue(r, &move{wanted: to, off: s, options: MoveOptions{Why: fmt.Sprintf("host %q was draining", s.Name)}, done: func(_ wire.Move, err error) {
 		if err != nil && r.site == s && to != k.home.Name && !k.over {
 			k.moveOff(r, s, k.home.Name)

@@ -1,7 +1,6 @@
 package keeper
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -49,21 +48,14 @@ type record struct {
 	stranded bool
 	// brief says that it has done nothing but start at home, so nothing else refers to the record.
 	brief bool
-	// inherited says that it has come from another keeper, and has sent no checkpoint since.
-	inherited bool
+	// spared says that the mirror was not sent its state, and sheltered that a deputy has tried its own host.
+	spared, sheltered bool
 }
 
 // A watcher is a stay that awaits a task or, with no epoch, a task that starts after it.
 type watcher struct {
 	*record
 	epoch uint64
-}
-
-// A call is a request to the home that must not be served twice.
-type call struct {
-	wire.Reply
-	served bool
-	epoch  uint64 // Of the stay that last made it.
 }
 
 func recordOf(saved *wire.Record) *record {
@@ -75,7 +67,7 @@ func recordOf(saved *wire.Record) *record {
 		steps: saved.Saved.Steps, nativeSteps: saved.Saved.NativeSteps,
 	}
 	for _, reply := range saved.Replies {
-		r.calls = append(r.calls, &call{Reply: reply, served: true})
+		r.calls = append(r.calls, &call{Reply: reply, begun: true, served: true})
 	}
 	return r
 }
@@ -131,13 +123,13 @@ var errMalformed = errors.New("it sent a checkpoint that does not fit the task's
 
 func (k *Keeper) handleTask(r *record, m *traffic.Message) {
 	r.brief = r.brief && m.Kind == traffic.End
-	if r.inherited && m.Saved != nil && m.Kind != traffic.Spawn {
-		r.anchor(m.Saved)
+	if k.mirror.site != nil {
+		k.copyEffect(m)
 	}
 	switch m.Kind {
 	case traffic.Output:
 		r.printed += uint64(len(m.Body))
-		k.outside.Print(r.site, m.Flag, m.Body)
+		k.print(r.site, m.Flag, m.Body)
 	case traffic.Log:
 		r.log = append(r.log, m.Body...)
 	case traffic.Spawn:
@@ -159,7 +151,9 @@ func (k *Keeper) handleTask(r *record, m *traffic.Message) {
 	case traffic.Reach:
 		k.reach(m.Text, k.replier(r))
 	case traffic.Keep:
-		k.outside.Keep(k.replier(r))
+		if !k.isDeputy() { // The task asks again when its home is back.
+			k.outside.Keep(k.replier(r))
+		}
 	case traffic.Call:
 		k.call(r, m.Count, m.Body)
 	case traffic.Checkpoint:
@@ -171,7 +165,7 @@ func (k *Keeper) handleTask(r *record, m *traffic.Message) {
 		if len(r.moves) > 0 && r.moves[0].target != nil && r.moves[0].offered {
 			return
 		}
-		r.keep(m.Saved)
+		k.keep(r, m.Saved)
 		if r.heapBytes = m.Count; m.Flag {
 			k.measured(r)
 		}
@@ -200,15 +194,24 @@ func (k *Keeper) handleEnd(r *record, m *traffic.Message) {
 	}
 }
 
+func soundSpawn(m *traffic.Message) bool {
+	return m.Saved != nil && m.Saved.Marks == wire.Marks{} && m.Peer != traffic.Main
+}
+
+// spawned returns the record of the task that a Spawn makes.
+func spawned(m *traffic.Message) record {
+	return record{id: m.Peer, on: m.Text, memory: m.Count, demand: m.Demand, saved: m.Saved, why: whySpawned}
+}
+
 func (k *Keeper) spawn(parent *record, m *traffic.Message) {
-	if m.Saved == nil || m.Saved.Marks != (wire.Marks{}) || m.Peer == traffic.Main || k.live[m.Peer] != nil {
+	if !soundSpawn(m) || k.live[m.Peer] != nil {
 		return
 	}
 	r := k.spare
 	if k.spare = nil; r == nil {
 		r = new(record)
 	}
-	*r = record{id: m.Peer, on: m.Text, memory: m.Count, demand: m.Demand, saved: m.Saved, why: whySpawned}
+	*r = spawned(m)
 	k.live[r.id] = r
 	if r.on == "" && len(m.Names) == 0 && !parent.site.draining {
 		k.start(r, parent.site)
@@ -242,7 +245,7 @@ func (k *Keeper) post(to *record, letter wire.Letter) {
 	}
 	// A task at home is only ever restarted from a state that is newer than this
 	// letter, unless one has been asked for already.
-	if to.site == k.home && len(to.moves) == 0 && k.round == nil {
+	if k.unlogged(to.site) && len(to.moves) == 0 && k.round == nil {
 		to.mailMark += uint64(len(to.mail)) + 1
 		to.mail, to.saved = nil, nil
 	} else {
@@ -297,7 +300,9 @@ func (k *Keeper) end(r *record, e ending) {
 			continue
 		}
 		delete(k.live, r.id)
-		k.ended.put(r.id, e)
+		if k.ended.put(r.id, e); k.mirror.site != nil {
+			k.copy(traffic.Message{Kind: traffic.End, Task: r.id, Body: e.result, Failure: e.failure, Steps: r.steps, NativeSteps: r.nativeSteps})
+		}
 		k.past.Steps, k.past.NativeSteps = k.past.Steps+r.steps, k.past.NativeSteps+r.nativeSteps
 		k.unseat(r)
 		k.failMoves(r, errEnded)
@@ -319,25 +324,3 @@ func (k *Keeper) end(r *record, e ending) {
 }
 
 var errEnded = errors.New("the task has ended")
-
-func (k *Keeper) call(r *record, number uint64, request []byte) {
-	c := &call{Reply: wire.Reply{Call: number}, epoch: r.epoch}
-	answer := func() {
-		if r.site != nil && r.epoch == c.epoch {
-			r.order(traffic.Message{Kind: traffic.Answer, Body: c.Data})
-		}
-	}
-	if i, made := slices.BinarySearchFunc(r.calls, number, func(c *call, n uint64) int { return cmp.Compare(c.Call, n) }); made {
-		c = r.calls[i]
-		if c.epoch = r.epoch; c.served {
-			answer()
-		}
-		return
-	} else if number != 0 {
-		r.calls = slices.Insert(r.calls, i, c)
-	}
-	k.outside.Serve(request, func(reply []byte) {
-		c.Data, c.served = reply, true
-		answer()
-	})
-}

@@ -65,7 +65,7 @@ func (k *Keeper) advanceRound() {
 	ask := func(s *Site) {
 		s.settling = true
 		k.round.waiting++
-		s.order(traffic.Message{Kind: traffic.Settle, Flag: k.round.withStates})
+		s.order(traffic.Message{Kind: traffic.Settle, Flag: k.round.withStates, Count: k.haste()})
 	}
 	if k.round == nil && k.nextRound != nil {
 		k.round, k.nextRound = k.nextRound, nil
@@ -77,13 +77,16 @@ func (k *Keeper) advanceRound() {
 	}
 	switch r := k.round; {
 	case r == nil || r.waiting > 0:
-	case !r.atHome:
+	case !r.atHome && !k.isDeputy():
 		r.atHome = true
 		k.freeze(k.home)
 		ask(k.home)
 	default:
 		var ledger *wire.Ledger
-		if main := k.live[traffic.Main]; r.withStates && !main.inherited {
+		if r.withStates {
+			if k.loseAllBare(); k.over {
+				return
+			}
 			ledger = k.ledger()
 		}
 		k.round = nil
@@ -92,7 +95,7 @@ func (k *Keeper) advanceRound() {
 				k.forget(task)
 			}
 		}
-		r.finish(ledger)
+		k.delay(delayed{round: r, act: func() { r.finish(ledger) }})
 		k.thaw(k.home)
 		k.advanceRound()
 	}
@@ -101,13 +104,18 @@ func (k *Keeper) advanceRound() {
 func (k *Keeper) ledger() *wire.Ledger {
 	ledger := &wire.Ledger{Ended: k.ended.list(), Steps: k.past.Steps, NativeSteps: k.past.NativeSteps}
 	for _, r := range k.records(func(*record) bool { return true }) {
-		saved := wire.Record{ID: r.id, On: r.on, Memory: r.memory, Demand: r.demand, After: r.after, Saved: *r.saved, Since: r.since(r.saved)}
-		for _, c := range r.calls {
-			if c.served {
-				saved.Replies = append(saved.Replies, c.Reply)
-			}
-		}
-		ledger.Live = append(ledger.Live, saved)
+		ledger.Live = append(ledger.Live, r.asSaved(r.saved))
 	}
 	return ledger
+}
+
+// asSaved returns all that is needed to go on with a task from a checkpoint that the record covers.
+func (r *record) asSaved(from *wire.Checkpoint) wire.Record {
+	saved := wire.Record{ID: r.id, On: r.on, Memory: r.memory, Demand: r.demand, After: r.after, Saved: *from, Since: r.since(from)}
+	for _, c := range r.calls {
+		if c.served {
+			saved.Replies = append(saved.Replies, c.Reply)
+		}
+	}
+	return saved
 }

@@ -108,7 +108,7 @@ func TestEveryScheduleGivesAnUndisturbedResult(t *testing.T) {
 		}
 	}
 	t.Logf("in %d schedules: %v", schedules, s.counts)
-	for _, fault := range []string{"moves", "live moves", "recoveries", "false deaths", "crashes at a write"} {
+	for _, fault := range []string{"moves", "live moves", "recoveries", "false deaths", "crashes at a write", "deputies", "second copies", "hand-backs"} {
 		if s.counts[fault] < int(schedules)/10 {
 			t.Errorf("there were only %d %s", s.counts[fault], fault)
 		}
@@ -138,7 +138,13 @@ func TestABrokenProtocolIsFoundOut(t *testing.T) {
 		"output is repeated":     restart(func(s *wire.Since) { s.Printed = 0 }),
 		"mail is not kept":       restart(func(s *wire.Since) { s.Mail = nil }),
 		"answers are not logged": restart(func(s *wire.Since) { s.Log = nil }),
-		"frames count twice":     {doubles: true},
+		"a site that knows more than the mirror is taken over": {takesAnySite: true},
+		"output does not wait for the mirror": {toSite: func(w *world, p *place, m *traffic.Message) {
+			if m.Kind == traffic.Copy {
+				w.errands = append(w.errands, func() { w.keeper.Handle(p.seat, &traffic.Message{Kind: traffic.Copied, Count: w.keeper.Position()}) })
+			}
+		}},
+		"frames count twice": {doubles: true},
 		"a host that was given up is still heard": {toKeeper: func(w *world, p *place, m *traffic.Message) {
 			if p.seat.Gone() && m.Kind == traffic.Output {
 				w.Print(p.seat, false, m.Body)

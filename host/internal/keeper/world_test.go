@@ -40,12 +40,14 @@ type world struct {
 		output   int
 	}
 	counts map[string]int
+	succession
 }
 
 // A flaw breaks the protocol on purpose, by changing what passes through a place.
 type flaw struct {
 	toSite, toKeeper func(w *world, p *place, m *traffic.Message)
 	doubles          bool // A frame that comes twice is taken twice.
+	takesAnySite     bool // Even one that knows more than the estate.
 }
 
 // A place is a site, its cores, and the two ends of its line.
@@ -57,6 +59,7 @@ type place struct {
 	near, far traffic.Line
 	up, down  []traffic.Frame // In flight to the keeper, and from it.
 	dead, cut bool
+	mirror    keeper.Mirror
 }
 
 func (p *place) Put(r cores.Runner) { p.runnable = append(p.runnable, r) }
@@ -75,20 +78,22 @@ func (w *world) newPlace(name string, elapsed time.Duration) *place {
 	p.site = site.New(site.Config{
 		Program: w.program, Mode: simulated, Surroundings: engine.Surroundings{HostName: name}, Home: name == engine.Home,
 		Checkpoints: true, Every: time.Duration(1+w.IntN(1000)) * time.Millisecond, LiveFrom: uint64(w.IntN(2)), Elapsed: elapsed,
-		Lock: p, Cores: p, Now: func() time.Duration { return w.now + skew }, Alarm: func(time.Duration) {}, Flush: p.flush,
+		Lock: p, Cores: p, Now: func() time.Duration { return w.Now() + skew }, Alarm: func(time.Duration) {}, Flush: p.flush,
 	})
-	p.seat = &keeper.Site{Name: name, Send: func(m *traffic.Message) {
-		if w.flaw.toSite != nil {
-			w.flaw.toSite(w, p, m)
-		}
-		if name == engine.Home {
-			p.site.Handle(m)
-		} else {
-			p.near.Put(m)
-		}
-	}}
+	p.seat = &keeper.Site{Name: name, Session: w.newSession(), Send: p.send}
 	w.places = append(w.places, p)
 	return p
+}
+
+func (p *place) send(m *traffic.Message) {
+	if w := p.world; w.flaw.toSite != nil {
+		w.flaw.toSite(w, p, m)
+	}
+	if p.seat.Name == engine.Home {
+		p.site.Handle(m)
+	} else {
+		p.near.Put(m)
+	}
 }
 
 // boot starts a keeper from the disk, as after a crash. All earlier sites are deserted.
@@ -101,16 +106,20 @@ func (w *world) boot() error {
 		s.Ledger = &wire.Ledger{Live: []wire.Record{{Saved: wire.Checkpoint{State: s.Tasks[0]}}}}
 	}
 	w.places, w.errands, w.writes, w.output = nil, nil, nil, w.output[:w.disk.output]
+	w.succession = succession{}
 	w.home = w.newPlace(engine.Home, 0)
 	w.keeper = keeper.New(keeper.Config{Outside: w, Home: w.home.seat, Ledger: s.Ledger})
+	w.keeper.KeepMirror()
 	w.keeper.Go(engine.Never)
 	return nil
 }
 
 func (p *place) flush() {
+	p.near.Stamp(p.world.keeper.Position())
 	for m := p.site.Next(); m != nil; m = p.site.Next() {
 		if p == p.world.home {
-			p.toKeeper(m)
+			p.observe(m)
+			p.world.keeper.Handle(p.seat, m)
 		} else {
 			p.far.Put(m)
 		}
@@ -123,7 +132,17 @@ func (p *place) flush() {
 	}
 }
 
-func (p *place) toKeeper(m *traffic.Message) {
+// toKeeper takes a frame at the keeper's end.
+func (p *place) toKeeper(frame traffic.Frame) error {
+	if err := p.world.keeper.Hear(p.seat, &p.near, frame); err != nil {
+		return err
+	}
+	return new(traffic.Line).Accept(traffic.Frame{Number: 1, Data: frame.Data}, p.observe)
+}
+
+func (p *place) toSite(frame traffic.Frame) error { return p.far.Accept(frame, p.fromKeeper) }
+
+func (p *place) observe(m *traffic.Message) {
 	w := p.world
 	if w.flaw.toKeeper != nil {
 		w.flaw.toKeeper(w, p, m)
@@ -131,7 +150,6 @@ func (p *place) toKeeper(m *traffic.Message) {
 	if m.Kind == traffic.Offer && m.Flag {
 		w.counts["live moves"]++
 	}
-	w.keeper.Handle(p.seat, m)
 }
 
 func (w *world) Choose(current string, _ bool, then func(string)) {
@@ -172,7 +190,7 @@ func (w *world) Print(_ *keeper.Site, _ bool, text []byte) { w.output = append(w
 func (w *world) Serve(request []byte, then func([]byte)) {
 	w.errands = append(w.errands, func() { then(request) })
 }
-func (w *world) Now() time.Duration                   { return w.now }
+func (w *world) Now() time.Duration                   { return w.top().now }
 func (w *world) Stop(outcome *engine.Outcome, _ bool) { w.outcome = outcome }
 
 func (*world) Rested(*traffic.Message) {}
@@ -193,7 +211,7 @@ func take[T any](list *[]T, i int) T {
 }
 
 // carry delivers a frame. It may be any of those in flight, and be lost or stay to come again.
-func (p *place) carry(flight *[]traffic.Frame, line *traffic.Line, handle func(*traffic.Message)) error {
+func (p *place) carry(flight *[]traffic.Frame, accept func(traffic.Frame) error, handle func(*traffic.Message)) error {
 	w, i := p.world, 0
 	if len(*flight) == 0 {
 		return nil
@@ -210,15 +228,18 @@ func (p *place) carry(flight *[]traffic.Frame, line *traffic.Line, handle func(*
 	if p.cut || w.chance(30) {
 		return nil
 	}
-	return line.Accept(frame, handle)
+	return accept(frame)
 }
 
-// step does one thing that could happen next.
-func (w *world) step() (err error) {
+// stepKeeper does one thing that could happen next to this keeper or its sites.
+func (w *world) stepKeeper() (err error) {
 	p := w.places[w.IntN(len(w.places))]
 	switch n := w.IntN(40); {
 	case n == 0:
-		w.pass()
+		err = w.pass()
+	case p.mirror.Holds() && !p.dead && !p.site.Closed() && (w.chance(150) || w.asleep && w.chance(10)):
+		err = w.promote(p)
+	case w.asleep && (n < 18 || p == w.home):
 	case n == 1 && !w.calm:
 		w.disturb(p)
 	case n == 2 && len(w.writes) > 0:
@@ -232,10 +253,10 @@ func (w *world) step() (err error) {
 	case n < 7 && len(w.errands) > 0:
 		take(&w.errands, w.IntN(len(w.errands)))()
 	case n < 18:
-		err = p.carry(&p.up, &p.near, p.toKeeper)
+		err = p.carry(&p.up, p.toKeeper, func(m *traffic.Message) { w.keeper.Handle(p.seat, m) })
 	case p.dead:
 	case n < 29:
-		err = p.carry(&p.down, &p.far, p.site.Handle)
+		err = p.carry(&p.down, p.toSite, p.fromKeeper)
 	case len(p.runnable) > 0:
 		// A site wakes tasks in the order of a Go map.
 		slices.SortFunc(p.runnable, func(a, b cores.Runner) int {
@@ -252,13 +273,17 @@ func (w *world) step() (err error) {
 }
 
 // pass lets time go by, in which lost frames are sent again and dead hosts are noticed.
-func (w *world) pass() {
-	w.now += time.Duration(w.IntN(60)) * time.Millisecond
-	w.keeper.Tick()
+func (w *world) pass() (err error) {
+	w.top().now += time.Duration(w.IntN(60)) * time.Millisecond
+	if !w.asleep {
+		if w.keeper.Tick(); len(w.orphans) > 0 && w.IntN(3) == 0 {
+			err = w.miss(take(&w.orphans, 0))
+		}
+	}
 	for _, p := range w.places {
-		if p.cut = p.cut && !w.calm && w.IntN(4) != 0; p.dead && w.IntN(3) == 0 {
-			w.keeper.Lose(p.seat, errors.New("it has stopped"))
-		} else if !p.dead {
+		if p.cut = p.cut && !w.calm && w.IntN(4) != 0; p.dead && !w.asleep && w.IntN(3) == 0 {
+			err = errors.Join(err, w.miss(p.seat))
+		} else if !p.dead && (p != w.home || !w.asleep) {
 			p.site.Tick()
 		}
 		if p != w.home && len(p.up)+len(p.down) == 0 {
@@ -266,7 +291,10 @@ func (w *world) pass() {
 			p.far.Rewind()
 		}
 	}
-	w.places = slices.DeleteFunc(w.places, func(p *place) bool { return p != w.home && p.seat.Gone() && (p.dead || p.site.Closed() || w.calm) })
+	w.places = slices.DeleteFunc(w.places, func(p *place) bool {
+		return p != w.home && p.seat.Gone() && (p.dead || p.site.Closed() || w.calm && w.root == nil)
+	})
+	return err
 }
 
 func (w *world) disturb(p *place) {
@@ -278,7 +306,7 @@ func (w *world) disturb(p *place) {
 				w.counts["moves"]++
 			}
 		})
-	case n == 7:
+	case n == 7 && w.root == nil:
 		w.Keep(func(error) {})
 	case n == 8:
 		w.keeper.Inquire(func([]traffic.TaskStatus) {})

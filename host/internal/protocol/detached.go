@@ -24,9 +24,6 @@ const (
 	Stdout  Kind = "stdout"
 	Stderr  Kind = "stderr"
 	Warning Kind = "warning"
-	// Inherit asks a host for the job in Terms, whose home is away, under a new Session.
-	// With Undo the job is dropped. It is answered by Done, or Over if there is no such job.
-	Inherit Kind = "inherit"
 	// More comes amid a long run of messages, and must be answered before it goes on.
 	More Kind = "more"
 )

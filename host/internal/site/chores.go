@@ -169,7 +169,9 @@ func (s *Site) save(t *task, m traffic.Message) {
 	if s.unlocked(func() { state, err = t.engine.Pack() }); err != nil {
 		return // It has ended, as the turn will find.
 	}
-	t.engine.TakeLog()
+	if t.engine.TakeLog(); !s.config.Home {
+		t.engine.KeepLog()
+	}
 	m.Saved = t.mark()
 	m.Saved.State, m.Count = state, t.progress.HeapBytes
 	t.unsaved, t.savedSteps, t.savedAt = 0, m.Saved.Steps, s.Elapsed()

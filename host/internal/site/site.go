@@ -81,10 +81,11 @@ type Site struct {
 	clock   clock
 	profile engine.Profile
 
-	held, draining, closed bool
-	settling, settlingAll  bool
-	owedStates             int
-	toldIdle               uint64 // One more than handled was then.
+	held, draining, closed       bool
+	settling, settlingAll, hasty bool
+	lastEpoch                    uint64
+	owedStates                   int
+	toldIdle                     uint64 // One more than handled was then.
 }
 
 // New returns a site that is held, and has no tasks.
@@ -146,7 +147,10 @@ func (s *Site) Handle(m *traffic.Message) {
 		s.wakeAsking()
 		s.alarm(s.Elapsed() + tick)
 	case traffic.Settle:
+		s.hasty = m.Count == traffic.Hasty
 		s.settle(m.Flag)
+	case traffic.KeepLogs:
+		s.keepLogs()
 	case traffic.Allow:
 		s.steps.allowed, s.steps.final, s.steps.told = m.Count, m.Flag, false
 		s.release()
@@ -166,6 +170,7 @@ func (s *Site) Handle(m *traffic.Message) {
 		if t == nil || t.epoch != m.Epoch {
 			t = s.newTask(m)
 		}
+		t.countLetters(m)
 		s.assign(t, m)
 		s.account(t)
 	default:
@@ -243,7 +248,7 @@ func (s *Site) poll() {
 	switch {
 	case s.closed:
 	case s.settling:
-		if s.owedStates == 0 && (s.active == 0 || !s.held && s.settlingAll) {
+		if s.owedStates == 0 && (s.active == 0 || !s.held && s.settlingAll) || s.hasty && s.settledButForCalls() {
 			s.settling = false
 			s.sendSamples()
 			s.emit(traffic.Message{Kind: traffic.Settled})

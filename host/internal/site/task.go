@@ -62,6 +62,7 @@ type task struct {
 	marks wire.Marks
 	// The marks up to which it has been before, and must not be heard again.
 	effects, printed uint64
+	letters          uint64 // All that it has been sent, even if it is not loaded yet.
 
 	progress    engine.Progress
 	bytes       uint64 // What it counts for in the site's memory.
@@ -110,7 +111,7 @@ func (s *Site) newTask(start *traffic.Message) *task {
 	}
 	*t = task{site: s, id: start.Task, epoch: start.Epoch, limit: start.Count, wait: forMove}
 	t.chores = t.first[:0]
-	s.tasks[t.id] = t
+	s.tasks[t.id], s.lastEpoch = t, max(s.lastEpoch, t.epoch)
 	return t
 }
 
@@ -175,7 +176,7 @@ func (t *task) take(tag string) (value []byte, ok bool) {
 
 func (s *Site) deliver(t *task, tag string, value []byte) {
 	t.put(tag, value)
-	t.marks.Mail++
+	t.marks.Mail, t.letters = t.marks.Mail+1, t.letters+1
 	t.unsaved += uint64(len(value)) + letterCost
 	if s.account(t); (t.wait == forMail || t.wait == forMailOrTime) && t.subject == tag || t.overfull() {
 		s.wake(t)

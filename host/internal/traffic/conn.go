@@ -44,19 +44,13 @@ type Terms struct {
 	// Session names the site. With Resume, it is one that the host should have already.
 	Session string `json:"session"`
 	Resume  bool   `json:"resume,omitzero"`
-	// Keeper is the ID of the process that keeps the job.
+	// Keeper is the ID of the process that is the job's home, and Deputy that of
+	// the host which keeps it while the home is away, if one does.
 	Keeper string      `json:"keeper"`
+	Deputy string      `json:"deputy,omitzero"`
 	Mode   engine.Mode `json:"mode"`
 	// Checkpoints says that the keeper has somewhere to keep a checkpoint().
 	Checkpoints bool          `json:"checkpoints"`
 	Every       time.Duration `json:"every"`   // Between a task's own checkpoints, or 0.
 	Elapsed     time.Duration `json:"elapsed"` // The job's clock.
-}
-
-// A Standing is what a new keeper must know of a site that has a job's only task.
-type Standing struct {
-	Epoch   uint64        `json:"epoch"`
-	Steps   uint64        `json:"steps"`
-	Spent   uint64        `json:"spent"`
-	Elapsed time.Duration `json:"elapsed"`
 }

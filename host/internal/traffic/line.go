@@ -13,7 +13,9 @@ const ackFrom = 64 << 10
 type Frame struct {
 	Number uint64 `json:"number,omitzero"` // From 1. It is 0 if there are no messages.
 	Heard  uint64 `json:"heard,omitzero"`
-	Data   []byte `json:"-"`
+	// Stamp is how many changes the keeper had sent to mirrors by then.
+	Stamp uint64 `json:"stamp,omitzero"`
+	Data  []byte `json:"-"`
 }
 
 // A Line is one end of the talk between a keeper and a site. It keeps what it
@@ -28,6 +30,8 @@ type Line struct {
 	heard   uint64
 	owesAck bool
 	sending bool
+
+	stamp, stamped uint64
 }
 
 // Put adds a message to the next frame.
@@ -46,7 +50,7 @@ func (l *Line) Next() (Frame, bool) {
 	if l.sent == len(l.unheard) && len(l.open) > 0 {
 		l.unheard, l.open = append(l.unheard, l.open), nil
 	}
-	frame, due := Frame{Heard: l.heard}, l.owesAck
+	frame, due := Frame{Heard: l.heard, Stamp: l.stamp}, l.owesAck
 	if l.owesAck = false; l.sent < len(l.unheard) {
 		frame.Number, frame.Data, due = l.acked+uint64(l.sent)+1, l.unheard[l.sent], true
 		l.sent++
@@ -62,6 +66,7 @@ func (l *Line) Rewind() { l.sent, l.owesAck = 0, true }
 
 // Accept takes a frame, and passes its messages to handle if it is the next.
 func (l *Line) Accept(f Frame, handle func(*Message)) error {
+	l.stamped = max(l.stamped, f.Stamp)
 	for ; l.acked < f.Heard && len(l.unheard) > 0; l.acked++ {
 		l.backlog -= len(l.unheard[0])
 		l.unheard[0] = nil
@@ -82,16 +87,51 @@ func (l *Line) Accept(f Frame, handle func(*Message)) error {
 	return nil
 }
 
-// Restart begins the line again for a new other end. Of the messages that the old
-// one is not known to have, those that suit are sent first.
-func (l *Line) Restart(suits func(*Message) bool) {
-	frames := append(l.unheard, l.open)
-	*l = Line{}
+// Stamp sets the Stamp of the frames that are sent from now on.
+func (l *Line) Stamp(position uint64) { l.stamp = position }
+
+// Stamped returns the highest Stamp that has come.
+func (l *Line) Stamped() uint64 { return l.stamped }
+
+// Restart begins the line again for a new other end, which knows of the frames up
+// to number heard. Of the messages in later ones, those that suit are sent first.
+func (l *Line) Restart(heard uint64, suits func(*Message) bool) {
+	known := min(max(heard, l.acked)-l.acked, uint64(len(l.unheard)))
+	frames := append(l.unheard[known:], l.open)
+	*l = Line{sending: l.sending}
 	for _, data := range frames {
 		_ = new(Line).Accept(Frame{Number: 1, Data: data}, func(m *Message) { // This end wrote them.
 			if suits(m) {
 				l.Put(m)
 			}
 		})
+	}
+}
+
+// Unheard returns the frames that the other end is not known to have, for Replay.
+func (l *Line) Unheard() []byte {
+	c, frames := wire.NewWriter(nil), append(l.unheard, l.open)
+	c.Uint(&l.acked)
+	wire.List(c, &frames, (*wire.Coder).Bytes)
+	return c.Data()
+}
+
+// Replay sends what Unheard gave, and returns once the other end has it all.
+func Replay(unheard []byte, conn Conn) error {
+	var last uint64
+	var frames [][]byte
+	c := wire.NewReader(unheard)
+	c.Uint(&last)
+	if wire.List(c, &frames, (*wire.Coder).Bytes); c.Failed() {
+		return ErrMalformed
+	}
+	for _, data := range frames {
+		last++
+		conn.Send(Frame{Number: last, Data: data})
+	}
+	for {
+		if frame, err := conn.Receive(); err != nil || frame.Heard >= last {
+			return err
+		}
 	}
 }

@@ -38,14 +38,15 @@ const (
 
 // From the keeper, about the site.
 const (
-	Hold    Kind = iota + 20 // Run no task until Go.
-	Go                       // A new site starts out held.
-	Settle                   // Say Settled once no task runs or, with Flag, all have sent a Checkpoint.
-	Allow                    // Run until Spent is Count. With Flag that is the job's limit, and else a pause.
-	Printed                  // Count more bytes of output have been written.
-	Inquire                  // Send Status.
-	Bye                      // Drop every task.
-	Grow                     // Body is a program that holds unit number Count of a session.
+	Hold     Kind = iota + 20 // Run no task until Go.
+	Go                        // A new site starts out held.
+	Settle                    // Say Settled once no task runs or, with Flag, all have sent a Checkpoint. Count may be Hasty.
+	Allow                     // Run until Spent is Count. With Flag that is the job's limit, and else a pause.
+	Printed                   // Count more bytes of output have been written.
+	Inquire                   // Send Status.
+	Bye                       // Drop every task.
+	Grow                      // Body is a program that holds unit number Count of a session.
+	KeepLogs                  // To the home's site: keep logs and take checkpoints, as any other does.
 )
 
 // Both ways, since the keeper passes them between the two ends of a move.
@@ -88,6 +89,25 @@ const (
 	Full         // The tasks together are over the job's limit of memory: Failure.
 	Evict        // The host wants to be rid of its tasks.
 )
+
+// Between a keeper and the site that holds its mirror.
+const (
+	// Copy is a change, whose own kind is Move and whose position is Spent. Most are what
+	// a task has said. Start begins a stay in session Peer, Answer is the reply to call
+	// Count, and Printed says that Count bytes of output have been let out.
+	Copy   Kind = iota + 200
+	Copied      // From the site: the mirror has come to position Count.
+	Reset       // In a Copy: begin again from the Estate in Body, or with none, end.
+	Heard       // In a Copy: host Text's session Peer has been heard up to frame Count.
+)
+
+// Hasty, in a Settle, says not to wait for tasks that wait for their home.
+const Hasty = 1
+
+// Lasts reports whether what a task says is a fact about its past, which any keeper must hear.
+func (k Kind) Lasts() bool {
+	return k == Output || k == Log || k == Spawn || k == Send || k == Cancel || k == Checkpoint
+}
 
 // Whole stands for all of a heap.
 const Whole = 1000

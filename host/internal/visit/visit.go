@@ -9,6 +9,7 @@ import (
 
 	"github.com/godwit-vm/godwit/host/internal/cores"
 	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/keeper"
 	"github.com/godwit-vm/godwit/host/internal/site"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
 )
@@ -27,6 +28,8 @@ type Config struct {
 	Cores        *cores.Pool
 	Memory       uint64 // The most for one task, or 0.
 	Log          func(task, event string)
+	// Deserted is called on a goroutine of its own while the visit has a mirror, and its keeper is away.
+	Deserted func(*Visit)
 }
 
 // A Visit is one job's stay on a host. Any goroutine may call its methods.
@@ -44,11 +47,19 @@ type Visit struct {
 	ticks  int
 	silent int
 	closed bool
+
+	mirror keeper.Mirror
+	copied bool // The keeper is owed word of how far the mirror has come.
+	// promoted says that the keeper of the present terms is heard no more.
+	promoted  bool
+	onSettled func()
+	deserted  func(*Visit)
+	trusted   func() bool
 }
 
 // New starts a visit, which has no tasks until Serve brings some.
 func New(config Config) *Visit {
-	v, began, terms := &Visit{program: config.Program, terms: config.Terms, pool: config.Cores, over: make(chan struct{})}, time.Now(), config.Terms
+	v, began, terms := &Visit{program: config.Program, terms: config.Terms, pool: config.Cores, over: make(chan struct{}), deserted: config.Deserted}, time.Now(), config.Terms
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.site = site.New(site.Config{
@@ -72,8 +83,15 @@ func (v *Visit) do(act func()) {
 func (v *Visit) flush() {
 	v.site.Weather(v.line.Backlog(), v.silent >= awayAfter)
 	for m := v.site.Next(); m != nil; m = v.site.Next() {
-		v.line.Put(m)
+		if v.line.Put(m); m.Kind == traffic.Settled && v.onSettled != nil {
+			v.onSettled()
+			v.onSettled = nil
+		}
 	}
+	if v.copied && v.mirror.Holds() {
+		v.line.Put(new(v.mirror.Receipt()))
+	}
+	v.copied = false
 	v.line.Transmit(&v.mu, &v.conn)
 	if v.site.Closed() && v.site.Quiet() && !v.closed {
 		v.closed = true
@@ -87,25 +105,41 @@ func (v *Visit) tick() {
 		if v.ticks++; v.ticks%nudgeEvery == 0 && v.silent < awayAfter {
 			v.line.Nudge()
 		}
+		if v.silent >= awayAfter && v.mirror.Holds() {
+			go v.deserted(v)
+		}
+	}
+}
+
+func (v *Visit) handle(m *traffic.Message) {
+	if !v.mirror.Take(m) {
+		v.site.Handle(m)
+	} else if traffic.Kind(m.Move) != traffic.Printed {
+		v.copied = true
 	}
 }
 
 // Serve talks with the job's home over conn, in place of any earlier connection.
 // It returns why conn broke, or nil if it was replaced or the visit is over.
-func (v *Visit) Serve(conn traffic.Conn) (err error) {
+// Trusted says, then and later, whether the other end is a member.
+func (v *Visit) Serve(session string, conn traffic.Conn, trusted func() bool) (err error) {
+	talking := false
 	v.do(func() {
-		if v.conn != nil {
-			v.conn.Close()
+		if talking = v.terms.Session == session && !v.promoted; !talking {
+			return
+		}
+		if v.hangUp(); v.terms.Deputy == "" {
+			v.trusted = trusted
 		}
 		v.conn = conn
 		v.line.Rewind()
 	})
-	for talking := true; talking; {
+	for talking {
 		var frame traffic.Frame
 		frame, err = conn.Receive()
 		v.do(func() {
 			if err == nil && v.conn == conn {
-				v.silent, err = 0, v.line.Accept(frame, v.site.Handle)
+				v.silent, err = 0, v.line.Accept(frame, v.handle)
 			}
 			if v.conn != conn || v.site.Closed() {
 				talking, err = false, nil
@@ -126,31 +160,6 @@ func (v *Visit) Terms() traffic.Terms {
 
 // Program returns what the job runs.
 func (v *Visit) Program() *engine.Program { return v.program }
-
-// Desert says that the job's home has died. It reports whether another could take its place.
-func (v *Visit) Desert() (alone bool) {
-	v.do(func() { v.silent, alone = awayAfter, v.site.Alone() })
-	return alone
-}
-
-// Rehome cuts the visit off from its home, and readies it for one that will call
-// on new terms. It reports false unless the whole job is here.
-func (v *Visit) Rehome(terms traffic.Terms) (standing traffic.Standing, ok bool) {
-	v.do(func() {
-		if ok = v.site.Alone(); !ok {
-			return
-		}
-		if v.conn != nil {
-			v.conn.Close()
-		}
-		v.terms, v.conn = terms, nil
-		v.line.Restart(func(m *traffic.Message) bool {
-			return m.Kind == traffic.Output || m.Kind == traffic.End || m.Kind == traffic.Exit
-		})
-		standing = v.site.Rehome()
-	})
-	return standing, ok
-}
 
 // Tasks returns how many of the job's tasks are here.
 func (v *Visit) Tasks() int {

@@ -1,0 +1,134 @@
+package keeper_test
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/keeper"
+	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/wire"
+)
+
+// succession is the part of a world in which homes sleep, and mirrors become
+// deputies, with good reason or none. Each deputy has a world of its own.
+type succession struct {
+	root     *world   // The home's, if this is a deputy's.
+	deputies []*world // Of the root.
+	host     *place   // That a deputy dies with.
+	origin   uint64
+	asleep   bool
+	// orphans are the keeper's ends of sites that another keeper has taken.
+	orphans  []*keeper.Site
+	sessions int
+}
+
+func (w *world) top() *world {
+	if w.root != nil {
+		return w.root
+	}
+	return w
+}
+
+func (w *world) newSession() string {
+	w.top().sessions++
+	return fmt.Sprint(w.top().sessions)
+}
+
+// step does one thing that could happen next, under any keeper.
+func (w *world) step() error {
+	w.deputies = slices.DeleteFunc(w.deputies, func(d *world) bool {
+		d.calm, d.asleep = w.calm, d.asleep || d.host.dead
+		return d.asleep && len(d.places) == 1 || w.calm && d.origin != w.mirrorOrigin()
+	})
+	if w.asleep = w.asleep && !w.calm && w.IntN(600) != 0 || w.chance(800); len(w.deputies) == 0 || w.IntN(3) == 0 {
+		return w.stepKeeper()
+	}
+	return w.deputies[w.IntN(len(w.deputies))].stepKeeper()
+}
+
+func (w *world) mirrorOrigin() uint64 {
+	_, origin := w.keeper.Mirror()
+	return origin
+}
+
+// fromKeeper is what a visit does with a message.
+func (p *place) fromKeeper(m *traffic.Message) {
+	if !p.mirror.Take(m) {
+		p.site.Handle(m)
+	} else if p.mirror.Holds() {
+		p.far.Put(new(p.mirror.Receipt()))
+	}
+}
+
+// promote makes a deputy of a place's mirror.
+func (w *world) promote(p *place) error {
+	root := w.top()
+	estate, err := traffic.DecodeEstate(p.mirror.Bequeath().Encode())
+	if err != nil {
+		return err
+	}
+	d := &world{Rand: w.Rand, program: w.program, flaw: w.flaw, counts: w.counts, succession: succession{root: root, host: p, origin: estate.Origin}}
+	d.home = d.newPlace(engine.Home, 0)
+	d.keeper = keeper.New(keeper.Config{Outside: d, Home: d.home.seat, Ledger: &wire.Ledger{Live: []wire.Record{{}}}, Adopt: func(*traffic.Message) {}})
+	d.keeper.KeepMirror()
+	root.deputies = append(root.deputies, d)
+	d.keeper.Succeed(estate, d.claim(estate, p), p.seat.Name)
+	d.keeper.Go(engine.Never)
+	if p.world == w { // It hears its old keeper no more, even if the new one could not take it.
+		p.site.Close()
+		w.orphans = append(w.orphans, p.seat)
+	}
+	if w.counts["deputies"]++; w != root {
+		w.counts["second copies"]++
+	}
+	return nil
+}
+
+// claim takes the sites of an estate, from whatever keeper has them. Any but own may be out of reach.
+func (w *world) claim(estate *traffic.Estate, own *place) (sites []keeper.Heirloom) {
+	for _, post := range estate.Posts {
+		for _, other := range append([]*world{w.top()}, w.top().deputies...) {
+			i := slices.IndexFunc(other.places, func(p *place) bool { return p.seat.Session == post.Session && !p.dead })
+			if i < 0 || other.places[i] != own && w.chance(8) {
+				continue
+			}
+			p, claim := other.places[i], traffic.Claim{Post: post, Position: estate.Position}
+			if w.flaw.takesAnySite {
+				claim.Position = engine.Never
+			}
+			standing, ok := p.site.Rehome(&p.far, claim)
+			if !ok {
+				continue
+			}
+			take(&other.places, i)
+			other.orphans = append(other.orphans, p.seat)
+			p.seat.Send = func(*traffic.Message) {}
+			p.world, p.near, p.up, p.down = w, traffic.Line{}, nil, nil
+			p.seat = &keeper.Site{Name: post.Host, Session: w.newSession(), Send: p.send}
+			p.mirror.Clear()
+			w.places, sites = append(w.places, p), append(sites, keeper.Heirloom{Site: p.seat, Post: post, Standing: standing})
+		}
+	}
+	return sites
+}
+
+// miss deals with a site that has died or been taken. A home looks for a deputy first.
+func (w *world) miss(seat *keeper.Site) error {
+	origin := w.mirrorOrigin()
+	i := slices.IndexFunc(w.deputies, func(d *world) bool { return d.origin == origin && !d.asleep })
+	if i < 0 || seat.Gone() || w.chance(5) {
+		w.keeper.Lose(seat, errors.New("it has stopped"))
+		return nil
+	}
+	estate, err := traffic.DecodeEstate(w.deputies[i].keeper.Bequeath().Encode())
+	if err != nil {
+		return err
+	}
+	w.deputies[i].asleep = true
+	w.keeper.Retire()
+	w.errands = append(w.errands, func() { w.keeper.Succeed(estate, w.claim(estate, nil), "") })
+	w.counts["hand-backs"]++
+	return nil
+}

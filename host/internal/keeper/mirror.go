@@ -1,0 +1,136 @@
+package keeper
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/wire"
+)
+
+// A Mirror is the copy of a keeper's ledger that the host of the main task holds,
+// so that the job can go on while its home is away. It is made from the changes
+// that the keeper sends. The zero value mirrors nothing.
+type Mirror struct {
+	estate   *traffic.Estate // But for its tasks and posts.
+	live     map[string]*record
+	ended    endings
+	sessions map[string]string // Of the tasks that are on a site.
+	posts    map[string]traffic.Post
+}
+
+// Holds reports whether there is anything to go on from.
+func (mirror *Mirror) Holds() bool { return mirror.estate != nil }
+
+// Clear ends the mirror.
+func (mirror *Mirror) Clear() { *mirror = Mirror{} }
+
+// Take applies a message if it is a change, and reports whether it is.
+func (mirror *Mirror) Take(m *traffic.Message) bool {
+	if m.Kind != traffic.Copy {
+		return false
+	}
+	if kind := traffic.Kind(m.Move); kind == traffic.Reset {
+		mirror.reset(m.Body)
+	} else if mirror.Holds() {
+		mirror.estate.Position = m.Spent
+		mirror.apply(kind, m)
+	}
+	return true
+}
+
+// Receipt returns the message that tells the keeper how far the mirror has come.
+func (mirror *Mirror) Receipt() traffic.Message {
+	return traffic.Message{Kind: traffic.Copied, Count: mirror.estate.Position}
+}
+
+func (mirror *Mirror) reset(encoded []byte) {
+	*mirror = Mirror{}
+	e, err := traffic.DecodeEstate(encoded)
+	if err != nil { // An empty one ends the mirror.
+		return
+	}
+	*mirror = Mirror{estate: e, live: map[string]*record{}, ended: endingsOf(&e.Ledger), sessions: map[string]string{}, posts: map[string]traffic.Post{}}
+	for i := range e.Ledger.Live {
+		r := recordOf(&e.Ledger.Live[i])
+		r.after, mirror.live[r.id] = e.Ledger.Live[i].After, r
+	}
+	for _, post := range e.Posts {
+		for _, stay := range post.Stays {
+			if r := mirror.live[stay.Task]; r != nil {
+				r.epoch, mirror.sessions[r.id] = stay.Epoch, post.Session
+			}
+		}
+		post.Stays = nil
+		mirror.posts[post.Session] = post
+	}
+	e.Ledger.Live, e.Ledger.Ended, e.Posts = nil, nil, nil
+}
+
+func (mirror *Mirror) apply(kind traffic.Kind, m *traffic.Message) {
+	switch r := mirror.live[m.Task]; {
+	case kind == traffic.Printed:
+		mirror.estate.Skip(m.Count)
+	case kind == traffic.Heard:
+		mirror.posts[m.Peer] = traffic.Post{Host: m.Text, Session: m.Peer, Heard: m.Count}
+	case r != nil:
+		mirror.applyTo(r, kind, m)
+	}
+}
+
+func (mirror *Mirror) applyTo(r *record, kind traffic.Kind, m *traffic.Message) {
+	switch kind {
+	case traffic.Output:
+		r.printed += uint64(len(m.Body))
+		mirror.estate.Add(m.Flag, m.Body)
+	case traffic.Log:
+		r.log = append(r.log, m.Body...)
+	case traffic.Spawn:
+		if r.effects++; soundSpawn(m) && mirror.live[m.Peer] == nil {
+			child := spawned(m)
+			child.after, mirror.live[child.id] = m.Names, &child
+		}
+	case traffic.Send:
+		r.effects++
+		if to := mirror.live[m.Peer]; to != nil {
+			to.mail = append(to.mail, wire.Letter{Tag: m.Text, Value: m.Body})
+		}
+	case traffic.Cancel:
+		r.effects++
+	case traffic.Checkpoint:
+		if r.covers(m.Saved) {
+			r.keep(m.Saved)
+		}
+	case traffic.Answer:
+		if i, known := r.findCall(m.Count); !known {
+			r.calls = slices.Insert(r.calls, i, &call{Reply: wire.Reply{Call: m.Count, Data: m.Body}, begun: true, served: true})
+		}
+	case traffic.Start:
+		r.epoch, r.on, r.after, mirror.sessions[r.id] = m.Epoch, m.Text, nil, m.Peer
+	case traffic.End:
+		delete(mirror.live, r.id)
+		delete(mirror.sessions, r.id)
+		mirror.ended.put(r.id, ending{m.Body, m.Failure})
+		mirror.estate.Ledger.Steps += m.Steps
+		mirror.estate.Ledger.NativeSteps += m.NativeSteps
+	}
+}
+
+// Bequeath empties the mirror, and returns what it held.
+func (mirror *Mirror) Bequeath() *traffic.Estate {
+	e := mirror.estate
+	e.Ledger.Ended = mirror.ended.list()
+	for _, id := range slices.SortedFunc(maps.Keys(mirror.live), traffic.CompareIDs) {
+		r := mirror.live[id]
+		e.Ledger.Live = append(e.Ledger.Live, r.asSaved(r.saved))
+		if post, ok := mirror.posts[mirror.sessions[id]]; ok {
+			post.Stays = append(post.Stays, traffic.Seat{Task: id, Epoch: r.epoch, Bare: r.isBare()})
+			mirror.posts[post.Session] = post
+		}
+	}
+	for _, session := range slices.Sorted(maps.Keys(mirror.posts)) {
+		e.Posts = append(e.Posts, mirror.posts[session])
+	}
+	*mirror = Mirror{}
+	return e
+}

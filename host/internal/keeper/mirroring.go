@@ -1,0 +1,257 @@
+package keeper
+
+import (
+	"slices"
+	"time"
+
+	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/wire"
+)
+
+// This file is the keeper's end of a [Mirror].
+//
+// Nothing reaches the terminal, the home's files or the disk before the mirror has
+// the changes that led to it. So whatever a deputy makes of the mirror agrees with
+// all that the user has seen, and the home can take it in place of its own.
+
+// secondEvery is how often a deputy with no mirror looks for a host to hold one.
+const secondEvery = 5 * time.Second
+
+type mirroring struct {
+	wanted bool
+	// logging says that the tasks at home keep logs, as a mirror needs them to.
+	logging bool
+	site    *Site // Or nil.
+	moves   int   // Of the main task, when the mirror was begun.
+
+	turn                uint64 // How many times the keeper has succeeded another.
+	origin              uint64
+	position, confirmed uint64
+	waiting             []delayed
+	shown               uint64 // Bytes of output that have been let out.
+	nextSearch          time.Duration
+}
+
+// A delayed act waits for the mirror to reach a position.
+type delayed struct {
+	position uint64
+	act      func()
+	round    *round // That the act finishes, if any.
+}
+
+// KeepMirror has the host of the main task hold a mirror whenever that is away.
+func (k *Keeper) KeepMirror() { k.mirror.wanted = true }
+
+// Position counts the changes that mirrors have been sent. Each frame must be
+// stamped with it, so that a site can tell whether it knows more than a mirror does.
+func (k *Keeper) Position() uint64 { return k.mirror.position }
+
+// Mirror returns the site that holds the mirror, or nil, and the mirror's origin.
+func (k *Keeper) Mirror() (s *Site, origin uint64) { return k.mirror.site, k.mirror.origin }
+
+// unlogged reports whether a site's tasks can only go on from a fresh state.
+func (k *Keeper) unlogged(s *Site) bool { return s == k.home && !k.mirror.logging }
+
+// tell sends the mirror something that is no change to the ledger.
+func (k *Keeper) tell(m traffic.Message) {
+	if s := k.mirror.site; s != nil && !s.gone {
+		m.Kind, m.Move, m.Spent = traffic.Copy, uint64(m.Kind), k.mirror.position
+		s.sending = m
+		s.Send(&s.sending)
+		s.sending = traffic.Message{}
+	}
+}
+
+func (k *Keeper) copy(m traffic.Message) {
+	k.mirror.position++
+	k.tell(m)
+}
+
+// copyEffect passes on what a task has said, if it changes the ledger.
+func (k *Keeper) copyEffect(m *traffic.Message) {
+	if m.Kind.Lasts() && m.Kind != traffic.Checkpoint {
+		k.copy(*m)
+	}
+}
+
+// keep takes a newer checkpoint of a task.
+func (k *Keeper) keep(r *record, saved *wire.Checkpoint) {
+	r.keep(saved)
+	k.copyCheckpoint(r)
+}
+
+func (k *Keeper) copyCheckpoint(r *record) {
+	if k.mirror.site != nil {
+		k.copy(traffic.Message{Kind: traffic.Checkpoint, Task: r.id, Saved: k.forMirror(r)})
+	}
+}
+
+// forMirror returns a task's checkpoint, with no state if the mirror's host has the task
+// itself. The home can give it one later, which a deputy could not.
+func (k *Keeper) forMirror(r *record) *wire.Checkpoint {
+	if r.spared = r.site == k.mirror.site && !k.isDeputy() || r.saved == nil; !r.spared {
+		return r.saved
+	} else if r.saved != nil {
+		return &wire.Checkpoint{Steps: r.saved.Steps, NativeSteps: r.saved.NativeSteps, Marks: r.saved.Marks}
+	}
+	return &wire.Checkpoint{Steps: r.steps, Marks: wire.Marks{Log: r.logMark, Mail: r.mailMark}}
+}
+
+func (k *Keeper) copyStay(r *record) {
+	if k.mirror.site == nil {
+		return
+	}
+	if r.spared && r.site != k.mirror.site {
+		k.copyCheckpoint(r)
+	}
+	k.copyPost(r.site)
+	k.copy(traffic.Message{Kind: traffic.Start, Task: r.id, Epoch: r.epoch, Text: r.on, Peer: r.site.Session})
+}
+
+func (k *Keeper) copyPost(s *Site) {
+	if s != k.home {
+		k.tell(traffic.Message{Kind: traffic.Heard, Text: s.Name, Peer: s.Session, Count: s.heard})
+	}
+}
+
+// Hear takes a frame from a site's line.
+func (k *Keeper) Hear(from *Site, line *traffic.Line, frame traffic.Frame) error {
+	if from.gone { // Another keeper may yet take the site, and must find the frame unconfirmed.
+		return nil
+	}
+	before := k.mirror.position
+	err := line.Accept(frame, func(m *traffic.Message) {
+		from.heard = frame.Number
+		k.Handle(from, m)
+	})
+	if k.mirror.position != before {
+		k.copyPost(from)
+	}
+	return err
+}
+
+// whenCopied calls act once the mirror, if there is one, has all changes so far.
+func (k *Keeper) whenCopied(act func()) { k.delay(delayed{act: act}) }
+
+func (k *Keeper) delay(d delayed) {
+	m := &k.mirror
+	if m.site == nil || k.isDeputy() || m.confirmed == m.position && len(m.waiting) == 0 {
+		d.act()
+		return
+	}
+	d.position = m.position
+	m.waiting = append(m.waiting, d)
+}
+
+func (k *Keeper) confirm(position uint64) {
+	m, shown := &k.mirror, k.mirror.shown
+	for m.confirmed = position; len(m.waiting) > 0 && m.waiting[0].position <= position; {
+		first := m.waiting[0]
+		m.waiting[0], m.waiting = delayed{}, m.waiting[1:]
+		first.act()
+	}
+	if m.shown != shown {
+		k.tell(traffic.Message{Kind: traffic.Printed, Count: m.shown})
+	}
+}
+
+func (k *Keeper) print(from *Site, stderr bool, text []byte) {
+	switch {
+	case k.isDeputy():
+		k.deputy.keepOutput(k, from, stderr, text)
+	case k.mirror.site == nil:
+		k.show(from, stderr, text)
+	default:
+		k.whenCopied(func() { k.show(from, stderr, text) })
+	}
+}
+
+func (k *Keeper) show(from *Site, stderr bool, text []byte) {
+	k.mirror.shown += uint64(len(text))
+	k.outside.Print(from, stderr, text)
+}
+
+// dropMirror lets out all that waited. The home then takes nothing that is made from that mirror.
+func (k *Keeper) dropMirror() {
+	if m := &k.mirror; m.site != nil {
+		k.copy(traffic.Message{Kind: traffic.Reset})
+		if m.site = nil; !k.isDeputy() {
+			m.origin = 0
+		}
+		k.confirm(m.position)
+	}
+}
+
+// closeMirror is dropMirror for a job that has ended, of which no ledger is wanted.
+func (k *Keeper) closeMirror() {
+	for i, d := range k.mirror.waiting {
+		if d.round != nil {
+			k.mirror.waiting[i].act = func() { d.round.finish(nil) }
+		}
+	}
+	k.dropMirror()
+}
+
+// tendMirror keeps the mirror where it should be.
+func (k *Keeper) tendMirror() {
+	m := &k.mirror
+	if !m.wanted || k.over || k.retired {
+		return
+	}
+	best := k.mirrorSite()
+	if best == m.site && m.moves == len(k.moves) {
+		return
+	}
+	if k.dropMirror(); best == nil || !k.hasAllStates(best) {
+		return
+	}
+	m.site, m.moves = best, len(k.moves)
+	if m.position++; !k.isDeputy() {
+		m.origin = m.position
+	}
+	k.tell(traffic.Message{Kind: traffic.Reset, Body: k.estate(k.forMirror).Encode()})
+}
+
+func (k *Keeper) mirrorSite() *Site {
+	main := k.live[traffic.Main].site
+	if !k.isDeputy() {
+		if main == k.home {
+			return nil
+		}
+		return main
+	}
+	// A deputy's mirror is the job's second copy, so it must be on another host.
+	candidates := append([]*Site{k.mirror.site, main}, k.sites...)
+	if i := slices.IndexFunc(candidates, func(s *Site) bool {
+		return s != nil && s != k.home && s.Name != k.deputy.host && !s.draining && !s.gone
+	}); i >= 0 {
+		return candidates[i]
+	}
+	if now := k.outside.Now(); now >= k.mirror.nextSearch {
+		k.mirror.nextSearch = now + secondEvery
+		k.find(AnyHost, k.deputy.host, func(string, *Site, error) {})
+	}
+	return nil
+}
+
+// hasAllStates reports whether a mirror on that site could restart every task that
+// is elsewhere. If those at home keep no logs yet, it has them begin.
+func (k *Keeper) hasAllStates(mirror *Site) bool {
+	if !k.mirror.logging {
+		atHome := k.records(func(r *record) bool { return r.site == k.home })
+		if k.round != nil || slices.ContainsFunc(atHome, func(r *record) bool { return len(r.moves) > 0 }) {
+			return false
+		}
+		for _, r := range atHome {
+			r.saved = nil
+		}
+		k.mirror.logging = true
+		k.home.order(traffic.Message{Kind: traffic.KeepLogs})
+	}
+	for _, r := range k.live {
+		if r.saved == nil && r.site != mirror {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,281 @@
+package keeper
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/wire"
+)
+
+// This file passes a job from one keeper to the next: from a mirror to a deputy,
+// while the home is away, and from the deputy to the home that comes back or takes
+// its place. Tasks run on throughout, on each site that knows no more than the estate.
+
+// keptOutput is how much a deputy keeps before the tasks that print must wait.
+const keptOutput = 256 << 20
+
+const whyInherited = "it was here when the job got a new keeper"
+
+var errSucceeded = &HostError{"the job's home was out of reach meanwhile\nhint: try again"}
+
+// A deputy is a keeper on a host. Its home's site is absent: whatever is bound there waits.
+type deputy struct {
+	host   string
+	output traffic.Estate // Only its output.
+	kept   uint64
+}
+
+func (k *Keeper) isDeputy() bool { return k.deputy != nil }
+
+func (d *deputy) keepOutput(k *Keeper, from *Site, stderr bool, text []byte) {
+	d.output.Add(stderr, text)
+	if d.kept += uint64(len(text)); d.kept < keptOutput {
+		k.Printed(from, len(text))
+	}
+}
+
+// shelter starts a task on the deputy's own host, where it would have started at home.
+func (k *Keeper) shelter(r *record) {
+	r.sheltered = true // If that host will not have it either, it waits for the home.
+	k.connect(k.deputy.host, func(s *Site, err error) {
+		if err != nil {
+			s = k.home
+		}
+		k.start(r, s)
+	})
+}
+
+// isBare reports whether only the task's own site has a state of it.
+func (r *record) isBare() bool { return r.saved != nil && len(r.saved.State) == 0 }
+
+// loseBare deals with a task that has no site, and no state here.
+func (k *Keeper) loseBare(r *record) {
+	if r.stranded = k.isDeputy(); !r.stranded { // The home may still have one.
+		k.fail(r, fmt.Sprintf("%s was lost with its host, and its last checkpoint with the job's first home", traffic.Name(r.id)))
+	}
+}
+
+// loseAllBare keeps a task with no state out of a ledger.
+func (k *Keeper) loseAllBare() {
+	for _, r := range k.records(func(r *record) bool { return r.isBare() && !k.isDeputy() }) {
+		if !k.over {
+			k.loseBare(r)
+		}
+	}
+}
+
+// haste keeps a deputy's rounds from waiting for what only the home could end.
+func (k *Keeper) haste() uint64 {
+	if k.isDeputy() {
+		return traffic.Hasty
+	}
+	return 0
+}
+
+func (k *Keeper) estate(checkpoint func(*record) *wire.Checkpoint) *traffic.Estate {
+	e := &traffic.Estate{
+		Origin: k.mirror.origin, Position: k.mirror.position, Moves: k.moves, Shown: k.mirror.shown,
+		Ledger: wire.Ledger{Ended: k.ended.list(), Steps: k.past.Steps, NativeSteps: k.past.NativeSteps},
+	}
+	if k.isDeputy() {
+		e.Shown, e.Output = k.deputy.output.Shown, k.deputy.output.Output
+	}
+	posts := map[*Site]int{}
+	for _, s := range k.sites[1:] {
+		posts[s], e.Posts = len(e.Posts), append(e.Posts, traffic.Post{Host: s.Name, Session: s.Session, Heard: s.heard})
+	}
+	for _, r := range k.records(func(*record) bool { return true }) {
+		saved := checkpoint(r)
+		e.Ledger.Live = append(e.Ledger.Live, r.asSaved(saved))
+		if i, away := posts[r.site]; away {
+			e.Posts[i].Stays = append(e.Posts[i].Stays, traffic.Seat{Task: r.id, Epoch: r.epoch, Bare: len(saved.State) == 0})
+		}
+	}
+	return e
+}
+
+// Retire has the keeper hear and tell its sites nothing more, and leaves their tasks running.
+func (k *Keeper) Retire() {
+	k.retired = true
+	for _, s := range k.sites[1:] {
+		s.gone = true
+		k.answerInquiries(s)
+	}
+}
+
+// Bequeath retires a deputy, and returns all that it has.
+func (k *Keeper) Bequeath() *traffic.Estate {
+	k.Retire()
+	e := k.Estate()
+	e.Handed = true
+	return e
+}
+
+// Estate returns all that a deputy has now. It shares memory with the keeper.
+func (k *Keeper) Estate() *traffic.Estate {
+	e := k.estate(func(r *record) *wire.Checkpoint { return r.saved })
+	if o := k.outcome; o != nil {
+		e.Over, e.Code, e.Failure, e.Result, e.Posts = true, uint64(o.Code), (*wire.Failure)(o.Failure), k.mainResult, nil
+		for i := range e.Ledger.Live {
+			saved := &e.Ledger.Live[i].Saved
+			saved.State, saved.Steps, saved.NativeSteps = nil, k.live[e.Ledger.Live[i].ID].steps, k.live[e.Ledger.Live[i].ID].nativeSteps
+		}
+	}
+	return e
+}
+
+// An Heirloom is a site that has agreed to a new keeper's claim.
+type Heirloom struct {
+	Site     *Site
+	Post     traffic.Post
+	Standing traffic.Standing
+}
+
+// Succeed puts an estate in place of all that the keeper has. With a host's name
+// the keeper is a deputy there, and otherwise it is at the job's home.
+func (k *Keeper) Succeed(e *traffic.Estate, sites []Heirloom, host string) {
+	if k.over || k.mirror.origin != 0 && !k.completes(e) {
+		k.decline(sites)
+		return
+	}
+	k.pending++
+	defer k.done()
+	old, unfinished := k.clear()
+	k.mirror.position, k.mirror.origin = max(k.mirror.position, e.Position)+1, 0
+	if k.moves, k.ended = e.Moves, endingsOf(&e.Ledger); host != "" {
+		k.deputy, k.mirror.origin, k.mirror.logging = &deputy{host: host}, e.Origin, true
+		k.deputy.output.Shown, k.home.Send = e.Shown, func(*traffic.Message) {}
+	}
+	k.past = engine.Progress{Steps: e.Ledger.Steps, NativeSteps: e.Ledger.NativeSteps}
+	for i := range e.Ledger.Live {
+		r := recordOf(&e.Ledger.Live[i])
+		r.inherit(old[r.id])
+		k.live[r.id] = r
+	}
+	e.Skip(k.mirror.shown)
+	k.mirror.shown = e.Shown
+	for _, text := range e.Output {
+		k.print(nowhere, text.Stderr, text.Body)
+	}
+	for _, h := range sites {
+		k.takeOver(h)
+	}
+	if k.recount(); e.Over {
+		k.mainResult = e.Result
+		k.finish(engine.Outcome{Code: int(e.Code), Failure: (*engine.Failure)(e.Failure)})
+	}
+	for _, saved := range e.Ledger.Live {
+		if r := k.live[saved.ID]; r != nil && r.site == nil && !k.over {
+			r.why = "it was out of reach when the job got a new keeper, and went on here from its last checkpoint"
+			k.startAfter(r, saved.After)
+		}
+	}
+	k.Tick()
+	for _, r := range unfinished {
+		for _, then := range r.then {
+			k.join(r.withStates, then)
+		}
+	}
+}
+
+// completes reports whether the home has a state for each task of which an estate has none.
+func (k *Keeper) completes(e *traffic.Estate) bool {
+	for i := range e.Ledger.Live {
+		if saved := &e.Ledger.Live[i]; !e.Over && len(saved.Saved.State) == 0 && !recordOf(saved).canTake(k.live[saved.ID]) {
+			return false
+		}
+	}
+	return true
+}
+
+// decline has a home that has retired go on from what it has itself.
+func (k *Keeper) decline(sites []Heirloom) {
+	for _, h := range sites {
+		k.release(h.Site)
+	}
+	k.retired = false
+	for _, s := range k.sites[1:] {
+		s.gone = k.over
+		k.Lose(s, errors.New("it went on without this home, and has lost a task's state"))
+	}
+}
+
+// canTake reports whether the checkpoint of an older record of the task fits this one.
+func (r *record) canTake(old *record) bool {
+	return old != nil && r.covers(old.saved) && !old.isBare() && old.saved.Marks.Effects <= r.effects && old.saved.Marks.Printed <= r.printed
+}
+
+// nowhere is the site of output that no site waits to hear of.
+var nowhere = &Site{gone: true}
+
+// clear forgets every task and site but the home. It returns the records, and the rounds that were under way.
+func (k *Keeper) clear() (old map[string]*record, unfinished []*round) {
+	k.Retire()
+	for _, d := range k.mirror.waiting {
+		unfinished = append(unfinished, d.round)
+	}
+	unfinished = slices.DeleteFunc(append(unfinished, k.round, k.nextRound), func(r *round) bool { return r == nil })
+	records := k.records(func(*record) bool { return true })
+	old, k.live, k.spare, k.sites = k.live, map[string]*record{}, nil, k.sites[:1:1]
+	k.round, k.nextRound, k.mirror.site, k.mirror.waiting = nil, nil, nil, nil
+	for _, r := range records {
+		if r.site != nil {
+			r.order(traffic.Message{Kind: traffic.Drop})
+		}
+		k.unseat(r)
+		k.failMoves(r, errSucceeded)
+	}
+	k.retired, k.home.settling, k.mirror.turn = false, false, k.mirror.turn+1
+	k.thaw(k.home)
+	return old, unfinished
+}
+
+// inherit takes from the home's old record of a task what only the home could have.
+func (r *record) inherit(old *record) {
+	if old == nil {
+		return
+	}
+	r.why = old.cameFor
+	if r.isBare() && r.canTake(old) {
+		r.keep(old.saved)
+	}
+	for _, c := range old.calls {
+		if i, known := r.findCall(c.Call); c.begun && !known {
+			r.calls = slices.Insert(r.calls, i, c)
+		}
+	}
+}
+
+func (k *Keeper) takeOver(h Heirloom) {
+	s, epochs := h.Site, map[string]uint64{}
+	s.allowed, s.spent, s.held = engine.Never, h.Standing.Spent, !k.held
+	k.sites, k.known[s.Name], k.epochs = append(k.sites, s), true, max(k.epochs, h.Standing.Epoch)
+	for _, stay := range h.Post.Stays {
+		epochs[stay.Task], k.epochs = stay.Epoch, max(k.epochs, stay.Epoch)
+	}
+	for _, held := range h.Standing.Tasks {
+		r, epoch := k.live[held.Task], epochs[held.Task]
+		if r == nil || r.site != nil || epoch == 0 || !held.Ended && held.Mail-r.mailMark > uint64(len(r.mail)) {
+			s.order(traffic.Message{Kind: traffic.Drop, Task: held.Task, Epoch: epoch})
+			continue
+		}
+		if r.why == "" {
+			r.why = whyInherited
+		}
+		if k.seat(r, s, epoch); held.Ended {
+			continue
+		}
+		r.steps = held.Steps
+		for _, letter := range r.mail[held.Mail-r.mailMark:] {
+			r.order(traffic.Message{Kind: traffic.Mail, Text: letter.Tag, Body: letter.Value})
+		}
+	}
+	if k.allow(s, true); k.held {
+		k.freeze(s)
+	} else {
+		k.thaw(s)
+	}
+}

@@ -1,0 +1,152 @@
+package traffic
+
+import (
+	"errors"
+	"time"
+
+	"github.com/godwit-vm/godwit/wire"
+)
+
+// An Estate is all that one keeper leaves to the next.
+type Estate struct {
+	// Origin names the mirror, begun by the job's home, that this descends from.
+	// Position counts the changes that have led to it.
+	Origin, Position uint64
+	// Handed says that the last keeper has stopped, so no site need wait to find it gone.
+	Handed bool
+	// A task of the Ledger has no State if the only copy is on its own site.
+	Ledger wire.Ledger
+	Posts  []Post
+	Moves  []wire.Move
+	// Output is what the job printed after its first Shown bytes.
+	Shown  uint64
+	Output []Text
+	// Over says that the job has ended, with Failure or else with Code and Result.
+	Over    bool
+	Code    uint64
+	Result  []byte
+	Failure *wire.Failure
+}
+
+// A Post is a site as its keeper knew it.
+type Post struct {
+	Host    string `json:"host"`
+	Session string `json:"session"`
+	// Heard is the last of the site's frames that the estate takes in.
+	Heard uint64 `json:"heard"`
+	Stays []Seat `json:"stays"`
+}
+
+// A Seat is a task on a site.
+type Seat struct {
+	Task  string `json:"task"`
+	Epoch uint64 `json:"epoch"`
+	// Bare says that the estate has no state of it.
+	Bare bool `json:"bare,omitzero"`
+}
+
+// A Text is some output.
+type Text struct {
+	Stderr bool
+	Body   []byte
+}
+
+// A Claim is what a new keeper says to a site that it means to take over.
+type Claim struct {
+	Post
+	Position uint64 `json:"position"`
+	Handed   bool   `json:"handed,omitzero"`
+}
+
+// A Standing is what a new keeper must know of a site that it has taken over.
+type Standing struct {
+	Tasks []Held `json:"tasks"`
+	Spent uint64 `json:"spent"`
+	// Epoch is the highest that the site has heard of.
+	Epoch uint64 `json:"epoch"`
+}
+
+// Held is a stay that a site has kept for its new keeper.
+type Held struct {
+	Task  string `json:"task"`
+	Steps uint64 `json:"steps"`
+	// Mail counts the letters that the task has been sent.
+	Mail uint64 `json:"mail"`
+	// Ended says that its last word is on its way.
+	Ended bool `json:"ended,omitzero"`
+}
+
+// ErrMalformed says that an estate, or what a line had to say, cannot be read.
+var ErrMalformed = errors.New("what was kept of the job is malformed")
+
+// Encode returns the estate as bytes.
+func (e *Estate) Encode() []byte {
+	c := wire.NewWriter(nil)
+	e.code(c)
+	return c.Data()
+}
+
+// DecodeEstate reads what Encode gave. The estate points into data.
+func DecodeEstate(data []byte) (*Estate, error) {
+	e, c := new(Estate), wire.NewReader(data)
+	if e.code(c); c.Failed() || len(c.Data()) > 0 || !e.Over && (len(e.Ledger.Live) == 0 || e.Ledger.Live[0].ID != Main) {
+		return nil, ErrMalformed
+	}
+	return e, nil
+}
+
+func (e *Estate) code(c *wire.Coder) {
+	c.Uint(&e.Origin)
+	c.Uint(&e.Position)
+	c.Flag(&e.Handed)
+	c.Ledger(&e.Ledger)
+	wire.List(c, &e.Posts, func(c *wire.Coder, p *Post) {
+		c.Text(&p.Host)
+		c.Text(&p.Session)
+		c.Uint(&p.Heard)
+		wire.List(c, &p.Stays, func(c *wire.Coder, s *Seat) {
+			c.Text(&s.Task)
+			c.Uint(&s.Epoch)
+			c.Flag(&s.Bare)
+		})
+	})
+	wire.List(c, &e.Moves, func(c *wire.Coder, m *wire.Move) {
+		pause := uint64(m.Pause)
+		c.Text(&m.From)
+		c.Text(&m.To)
+		c.Uint(&m.Bytes)
+		c.Uint(&m.PausedBytes)
+		c.Uint(&pause)
+		m.Pause = time.Duration(pause)
+	})
+	c.Uint(&e.Shown)
+	wire.List(c, &e.Output, func(c *wire.Coder, t *Text) {
+		c.Flag(&t.Stderr)
+		c.Bytes(&t.Body)
+	})
+	c.Flag(&e.Over)
+	c.Uint(&e.Code)
+	c.Bytes(&e.Result)
+	c.Failure(&e.Failure)
+}
+
+// Skip drops the output that comes before byte number shown.
+func (e *Estate) Skip(shown uint64) {
+	for len(e.Output) > 0 && e.Shown < shown {
+		first := &e.Output[0]
+		n := min(shown-e.Shown, uint64(len(first.Body)))
+		if e.Shown, first.Body = e.Shown+n, first.Body[n:]; len(first.Body) == 0 {
+			*first, e.Output = Text{}, e.Output[1:]
+		}
+	}
+}
+
+// Add keeps more output.
+func (e *Estate) Add(stderr bool, body []byte) {
+	const chunk = 64 << 10
+	if n := len(e.Output); n > 0 && e.Output[n-1].Stderr == stderr && len(e.Output[n-1].Body) < chunk {
+		e.Output[n-1].Body = append(e.Output[n-1].Body, body...)
+	} else {
+		e.Output = append(e.Output, Text{stderr, append([]byte(nil), body...)})
+	}
+}
