@@ -1,0 +1,61 @@
+// The lists of jobs and hosts.
+import { h } from "./dom.js";
+import { bytes, count, duration, number, percent, plural } from "./format.js";
+import { act, linkTo, secondsSince, state } from "./state.js";
+import { action, badge, bar, card, empty, hostTag } from "./widgets.js";
+
+const KILLED = 130;
+const PAUSED = 85;
+
+export function jobState(job) {
+  if (job.ended) return job.ending ? ({ 0: "done", [KILLED]: "stopped", [PAUSED]: "paused" }[job.ending.code ?? 0] ?? "failed") : "ended";
+  return job.problem || job.states?.unreachable ? "unreachable" : "running";
+}
+
+function jobRow(job) {
+  const { sweep } = job;
+  const share = sweep ? (sweep.ok + sweep.failed) / sweep.points : job.done / job.total;
+  const size = sweep ? `${count(sweep.ok + sweep.failed)} of ${plural(sweep.points, "point")}` : job.seen && plural(job.tasks, "task");
+  const details = job.ended ? [job.started && `started ${duration(secondsSince(job.started))} ago`] : [size, job.started && duration(secondsSince(job.started))];
+  return h("li", { key: job.name }, h("a.job", { href: linkTo(job.name), "aria-current": job === state.job && "true" },
+    h("span.line", h("strong", job.name), badge(jobState(job))),
+    h("span.dim", details.filter(Boolean).join(" · ")),
+    !job.ended && share >= 0 && bar("Progress", percent(share), [share, "accent"])));
+}
+
+export function jobList() {
+  const { jobs } = state.overview;
+  return card("jobs", "Jobs", jobs.length > 0 && h("span.dim", `${count(jobs.filter((job) => !job.ended).length)} running`),
+    jobs.length ? h("ul", jobs.map(jobRow)) : empty("No jobs", "A job shows here as soon as it starts."));
+}
+
+const gauge = (name, share, text) => [h("span.dim", name), bar(name, text, [share, share > 0.9 ? "warn" : "plain"]), h("span.number", text)];
+
+function hostRow(host) {
+  const { name } = host;
+  const undo = host.state === "draining";
+  const key = `drain ${name}`;
+  const used = host.memory - host.memory_free;
+  const offers = [
+    ...host.labels, ...host.shares.map((share) => `@${share}`), ...Object.entries(host.resources).map((pair) => pair.join("=")),
+    ...host.allow.map((what) => `allows ${what}`), host.price > 0 && `price ${number(host.price)}`,
+  ].filter(Boolean);
+  return h("li.host", { key: `${name} ${host.address}`, "data-host": name },
+    h("div.line", h("strong", hostTag(name)), host.state !== "ready" && badge(host.state),
+      host.os && action(key, undo ? "Undrain" : "Drain", "Working…", {
+        class: "small", "aria-label": `${undo ? "Undrain" : "Drain"} ${name}`,
+        title: undo ? "Let it take tasks again" : "Move its tasks away, and give it no more",
+        onclick: () => act(key, "drain", { host: name, undo }),
+      })),
+    h("div.dim", host.os ? `${plural(host.tasks, "task")} · ${plural(host.cores, "core")} · ${host.os}/${host.arch}` : `No answer from ${host.address}`),
+    host.os && h("div.gauges",
+      gauge("Load", host.load / host.cores, host.load.toFixed(2)),
+      gauge("Memory", used / host.memory, `${bytes(host.memory_free)} free`)),
+    offers.length > 0 && h("div.chips", offers.map((offer) => h("span", offer))));
+}
+
+export function hostList() {
+  const { hosts } = state.overview;
+  return card("hosts", "Hosts", null,
+    hosts.length ? h("ul", { class: hosts.length > 6 && "long" }, hosts.map(hostRow)) : empty("No hosts", "Jobs run where they were started. Give them somewhere to go:", "godwit host --name north"));
+}

@@ -1,0 +1,51 @@
+package cluster
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/godwit-vm/godwit/host/internal/directory"
+	"github.com/godwit-vm/godwit/host/internal/protocol"
+)
+
+// JobStatus describes a job.
+type JobStatus struct {
+	Name    string    `json:"name"`
+	Started time.Time `json:"started,omitzero"`
+	// Detached says that its home is a host. Only such a job is listed once it has Ended.
+	Detached bool `json:"detached"`
+	Ended    bool `json:"ended"`
+	// Visiting says that its home is on another machine, or has gone. All that is
+	// known of it is what [Cluster.Tasks] hears from the hosts.
+	Visiting bool `json:"visiting"`
+}
+
+// Jobs lists the cluster's jobs, oldest first, without asking any about its tasks.
+func (c *Cluster) Jobs(ctx context.Context) ([]JobStatus, error) {
+	d := c.newDialer()
+	defer d.close()
+	hosts, err := c.list(directory.Host)
+	if err != nil {
+		return nil, err
+	}
+	hosts = slices.DeleteFunc(hosts, func(e directory.Entry) bool { return e.Silent })
+	jobs := []JobStatus{}
+	var query protocol.VisitorsQuery
+	for _, e := range d.jobs(ctx, slices.ContainsFunc(hosts, func(e directory.Entry) bool { return e.Foreign })) {
+		jobs = append(jobs, JobStatus{Name: e.Name, Started: e.Started, Detached: e.lodged(), Ended: e.ended})
+		query.Except = append(query.Except, e.Name)
+	}
+	visitors := gather(hosts, func(e directory.Entry) (names []string) {
+		answer, _ := d.ask(ctx, e, carrying(protocol.Visitors, query), answerTime/4) // A host that does not say has none.
+		for _, task := range answer.Tasks {
+			names = append(names, jobOf(task))
+		}
+		return slices.Compact(names)
+	})
+	slices.Sort(visitors)
+	for _, name := range slices.Compact(visitors) {
+		jobs = append(jobs, JobStatus{Name: name, Visiting: true})
+	}
+	return jobs, nil
+}
