@@ -20,6 +20,9 @@ const (
 	// pollEvery is how often to look whether a process on this machine has died,
 	// which QUIC would take seconds to notice.
 	pollEvery = 200 * time.Millisecond
+	// longHead is the size from which a message, such as a list of very many tasks,
+	// travels as the body of a frame with no head. A head's size is limited.
+	longHead = 256 << 10
 )
 
 var errStopped = errors.New("it has stopped")
@@ -35,8 +38,12 @@ func newChannel(stream *link.Stream) *channel {
 	go func() {
 		for m, ok := c.outbox.Take(); ok; m, ok = c.outbox.Take() {
 			head, _ := json.Marshal(m) // No field of a message can fail to encode.
+			frame := link.Frame{Head: head, Body: m.Body}
+			if len(head) > longHead && len(m.Body) == 0 {
+				frame = link.Frame{Body: head}
+			}
 			// A failure shows in Receive, after what the other side sent before it.
-			_ = stream.Send(link.Frame{Head: head, Body: m.Body})
+			_ = stream.Send(frame)
 		}
 		stream.Finish()
 	}()
@@ -53,6 +60,9 @@ func (c *channel) Receive() (m protocol.Message, err error) {
 		return m, io.EOF
 	} else if err != nil {
 		return m, err
+	}
+	if len(frame.Head) == 0 {
+		frame = link.Frame{Head: frame.Body}
 	}
 	m.Body = frame.Body
 	return m, json.Unmarshal(frame.Head, &m)
