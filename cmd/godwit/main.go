@@ -39,7 +39,7 @@ func rootCommand() *cobra.Command {
 		hostCommand(), hostsCommand(), psCommand(), migrateCommand(),
 		pauseCommand(), killCommand(), drainCommand(),
 		logsCommand(), waitCommand(), attachCommand(), fetchCommand(),
-		partitionCommand(), slurmCommand(), uiCommand(),
+		sweepCommand(), partitionCommand(), slurmCommand(), uiCommand(),
 		inviteCommand(), joinCommand(), membersCommand(), revokeCommand(),
 		versionCommand(),
 	)

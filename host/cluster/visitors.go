@@ -24,7 +24,8 @@ func (s *server) visitors(request protocol.Message) protocol.Message {
 	answer := protocol.Message{Kind: protocol.Done}
 	for _, v := range s.allVisits() {
 		job, away := v.Terms().Job, v.Away() || v.Terms().Deputy != ""
-		if cmp.Or(query.Job, job) != job || slices.Contains(query.Except, job) {
+		// A sweep's point is a job here, and a task to the user.
+		if whole, _, _ := strings.Cut(job, "/"); cmp.Or(query.Job, whole) != whole || slices.Contains(query.Except, whole) {
 			continue
 		}
 		for _, task := range v.Statuses() {

@@ -137,7 +137,9 @@ func (j *Job) Run(ctx context.Context) (Result, error) {
 	r.cancel()
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.ticking = false
+	if j.ticking = false; j.alarm != nil {
+		j.alarm.Stop()
+	}
 	for _, far := range r.remotes {
 		if far.conn != nil {
 			far.conn.Close()
@@ -192,8 +194,10 @@ func (r *run) halted(why stop) {
 }
 
 func (r *run) after(delay time.Duration, act func()) {
-	time.AfterFunc(delay, func() {
-		if r.ctx.Err() == nil {
+	// A plain timer would keep the job in memory after its end, and a sweep ends thousands a second.
+	wait, cancel := context.WithTimeout(r.ctx, delay)
+	context.AfterFunc(wait, func() {
+		if cancel(); r.ctx.Err() == nil {
 			r.do(act)
 		}
 	})

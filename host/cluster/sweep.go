@@ -1,0 +1,295 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/godwit-vm/godwit/host"
+	"github.com/godwit-vm/godwit/host/internal/directory"
+	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/protocol"
+	"github.com/godwit-vm/godwit/host/internal/sweep"
+	"github.com/godwit-vm/godwit/host/internal/sweep/journal"
+	"github.com/godwit-vm/godwit/host/internal/sweep/points"
+	"github.com/godwit-vm/godwit/host/internal/sweep/schedule"
+	"github.com/godwit-vm/godwit/host/internal/sweep/workshop"
+)
+
+const reportEvery = 200 * time.Millisecond
+
+// NoMoney is the budget that allows only hosts that are free.
+const NoMoney = sweep.NoMoney
+
+// Money spells a sum as a sweep's notices do.
+func Money(sum float64) string { return sweep.Money(sum) }
+
+// ErrBudget says that a sweep has points left for which there is no money.
+var ErrBudget = sweep.ErrBudget
+
+type (
+	// SweepStatus describes a sweep.
+	SweepStatus = sweep.Status
+	// A SweepHost is what a sweep has had of one host.
+	SweepHost = schedule.Usage
+)
+
+// SweepOptions say what to run for many values of its params. docs/sweeps.md has the rules.
+type SweepOptions struct {
+	// Each point runs Program, from the file that Source names, or else Command,
+	// in whose words {name} stands for a value.
+	Program *host.Program
+	Source  string
+	Command []string
+	// Send names files for each run of Command, and Collect patterns of those to bring back.
+	Send, Collect []string
+	// Job is for each run of Program, which gets its Params, output and Files from the sweep.
+	// Its Seed also draws the Sample.
+	Job host.Options
+
+	// The points are all combinations of the rows of the CSV file Table, if there is
+	// one, and of Values such as "n=1..=10". Sample, unless it is 0, draws that many.
+	Table  string
+	Values []string
+	Sample int64
+
+	// Out is the file of results: JSON Lines if it ends in .jsonl, and else CSV.
+	Out string
+	// Name is the sweep's id as a job. By default it is Out's stem with a short suffix.
+	Name string
+
+	// Zero is no limit. Deadline counts from the call, and Budget covers earlier runs too.
+	Deadline, Timeout time.Duration
+	Budget            float64
+	// Optimize is "cost" or "time". By default it is "cost" if there is a deadline.
+	Optimize string
+	Retries  int
+
+	// Stdout and Stderr get whole lines of what Program prints.
+	Stdout, Stderr io.Writer
+	Notice         func(string)
+	// Progress is called a few times a second.
+	Progress func(SweepStatus)
+	// Supply, if not nil, is called as often, to bring more hosts. The sweep then waits
+	// for them in place of using this machine. An error stops it.
+	Supply func(context.Context, SweepStatus) error
+}
+
+// A SweepPlan is the points that a sweep would run.
+type SweepPlan struct {
+	options SweepOptions
+	config  sweep.Config
+}
+
+// PlanSweep checks all that can be checked without running or writing anything.
+func PlanSweep(ctx context.Context, options SweepOptions) (*SweepPlan, error) {
+	if err := options.prepare(); err != nil {
+		return nil, err
+	}
+	program := (*engine.Program)(options.Program)
+	set, err := options.points(ctx, program)
+	if err != nil {
+		return nil, err
+	}
+	config := sweep.Config{
+		Points: set, Out: options.Out, Deadline: options.Deadline, Timeout: options.Timeout, Budget: options.Budget, Retries: options.Retries,
+		Cheap: options.Optimize == "cost" || options.Optimize == "" && options.Deadline > 0, Movable: program != nil, Notice: options.Notice,
+	}
+	identity := fmt.Sprintf("%x %q %q", set.Digest(), options.Command, options.Collect)
+	if options.Job.Seed != nil {
+		identity += fmt.Sprint(" seed ", *options.Job.Seed)
+	}
+	if program != nil {
+		identity += fmt.Sprintf(" source %x", program.File().Source)
+		config.Params, err = sweep.ProgramParams(set, program)
+	} else {
+		config.Params, err = sweep.CommandParams(set), options.checkCommand(set)
+	}
+	if options.Supply == nil {
+		config.Home = schedule.Offer{Name: protocol.Home, Cores: runtime.GOMAXPROCS(0)}
+	}
+	config.Sweep = journal.Sweep{ID: fmt.Sprintf("%x", sha256.Sum256([]byte(identity))), What: options.describe(), Points: set.Size()}
+	return &SweepPlan{options, config}, err
+}
+
+// Names returns those of the params.
+func (p *SweepPlan) Names() []string { return p.config.Points.Names() }
+
+// Size returns the number of points.
+func (p *SweepPlan) Size() int64 { return p.config.Points.Size() }
+
+// Point returns the values of a point, counting from 0, and any command that it runs.
+func (p *SweepPlan) Point(i int64) (values, command []string) {
+	values = p.config.Points.At(i)
+	return values, points.Fill(p.options.Command, p.Names(), values)
+}
+
+// prepare checks the options and fills in their defaults.
+func (o *SweepOptions) prepare() error {
+	o.Stdout, o.Stderr = cmp.Or(o.Stdout, io.Discard), cmp.Or(o.Stderr, io.Discard)
+	if o.Notice == nil {
+		o.Notice = func(string) {}
+	}
+	switch {
+	case (o.Program == nil) == (len(o.Command) == 0):
+		return errors.New("a sweep runs either a program or a command\nhint: `godwit sweep FILE.gw n=1..=9`, or `godwit sweep n=1..=9 -- COMMAND {n}`")
+	case o.Program != nil && len(o.Send)+len(o.Collect) > 0:
+		return errors.New("--send and --collect are for a command\nhint: a program reads and writes this machine's files wherever it runs")
+	case o.Optimize != "" && o.Optimize != "cost" && o.Optimize != "time":
+		return fmt.Errorf("cannot optimize %q\nhint: choose cost or time", o.Optimize)
+	case o.Deadline < 0 || o.Timeout < 0 || o.Retries < 0 || !(o.Budget >= 0) || math.IsInf(o.Budget, 0):
+		return errors.New("the deadline, the budget, the timeout and the retries must be numbers from 0 up\nhint: for example, --deadline 2h --budget 400 --timeout 10m --retries 2")
+	}
+	for _, input := range []string{o.Table, o.Source} {
+		in, _ := os.Stat(input) // Whoever reads it says what is wrong with it.
+		if out, err := os.Stat(o.Out); err == nil && os.SameFile(in, out) {
+			return fmt.Errorf("the results would overwrite %s\nhint: give another --out", input)
+		}
+	}
+	if o.Name != "" {
+		if err := checkName(directory.Job, o.Name); err != nil {
+			return err
+		}
+	}
+	return sweep.CheckOut(o.Out)
+}
+
+func (o *SweepOptions) points(ctx context.Context, program *engine.Program) (_ *points.Set, err error) {
+	spec := points.Spec{Args: o.Values, Sample: o.Sample, Seed: uint64(*cmp.Or(o.Job.Seed, new(int64)))}
+	if o.Table != "" {
+		if spec.Table, err = sweep.ReadTable(ctx, o.Table, program); err != nil {
+			return nil, err
+		}
+	}
+	if program != nil {
+		for _, param := range program.Params() {
+			if param.Type == "float" {
+				spec.Floats = append(spec.Floats, param.Name)
+			}
+		}
+	}
+	return points.New(spec)
+}
+
+func (o *SweepOptions) checkCommand(set *points.Set) error {
+	for _, pattern := range o.Collect {
+		if err := workshop.CheckPattern(pattern); err != nil {
+			return fmt.Errorf("cannot collect %q: %w\nhint: for example, --collect 'out/*.png'", pattern, err)
+		}
+	}
+	for _, path := range o.Send {
+		if _, err := os.Stat(path); err != nil {
+			return fmt.Errorf("cannot send %q: %w\nhint: check the path", path, errors.Unwrap(err))
+		}
+	}
+	if program := o.Command[0]; program == "" || isSentProgram(program) && !isFile(program) && len(o.Send) == 0 {
+		return fmt.Errorf("there is no program %q\nhint: check the path", program)
+	}
+	warning, err := points.CheckCommand(append(o.Command[:len(o.Command):len(o.Command)], o.Collect...), set.Names())
+	if warning != "" {
+		o.Notice(warning)
+	}
+	return err
+}
+
+// describe gives the part of a command line that says which sweep it is.
+func (o *SweepOptions) describe() string {
+	var words []string
+	add := func(given bool, more ...string) {
+		for _, word := range more {
+			if word == "" || strings.ContainsAny(word, " \t\n\"'") {
+				word = strconv.Quote(word)
+			}
+			if given {
+				words = append(words, word)
+			}
+		}
+	}
+	add(o.Source != "", o.Source)
+	add(o.Table != "", "--table", o.Table)
+	add(true, o.Values...)
+	add(o.Sample > 0, "--sample", fmt.Sprint(o.Sample))
+	add(o.Job.Seed != nil, "--seed", fmt.Sprint(*cmp.Or(o.Job.Seed, new(int64))))
+	for _, pattern := range o.Collect {
+		add(true, "--collect", pattern)
+	}
+	add(len(o.Command) > 0, append([]string{"--"}, o.Command...)...)
+	return fmt.Sprintf("%.1000s", strings.Join(words, " "))
+}
+
+// Sweep runs the points that its journal does not have as succeeded, on the cluster's
+// hosts or else here. If ctx ends first, it saves the points that run and returns
+// [ErrPaused]. A point that fails is no error. The status has no ID if it never began.
+func (c *Cluster) Sweep(ctx context.Context, plan *SweepPlan) (SweepStatus, error) {
+	options, config := plan.options, plan.config
+	h := c.newSweepHome(options)
+	defer h.close()
+	config.ID = h.entry.Name
+	runner, err := h.newRunner(config)
+	if err != nil {
+		return SweepStatus{}, err
+	}
+	defer runner.close()
+	if h.sweep, err = sweep.Open(config); err != nil {
+		return SweepStatus{}, err
+	}
+	if h.sweep.Fresh() {
+		runner.clear()
+	}
+	if err := h.open(); errors.Is(err, directory.ErrNameTaken) {
+		return SweepStatus{}, errors.Join(err, h.sweep.Close())
+	} else if err != nil {
+		options.Notice("the sweep can use no hosts: " + err.Error())
+	}
+	watching, stop := context.WithCancel(ctx)
+	var watchers sync.WaitGroup
+	if options.Progress != nil {
+		watchers.Go(func() { h.report(watching, func(status SweepStatus) error { options.Progress(status); return nil }) })
+	}
+	if options.Supply != nil {
+		watchers.Go(func() { h.report(watching, func(status SweepStatus) error { return options.Supply(watching, status) }) })
+	}
+	err = h.sweep.Run(ctx, runner)
+	stop()
+	watchers.Wait()
+	status := h.sweep.Status(0)
+	if err != nil && errors.Is(err, context.Cause(ctx)) {
+		err = fmt.Errorf("%w with %d of %d points in %s; run the same command to go on", ErrPaused, status.OK+status.Failed, status.Points, options.Out)
+	}
+	h.end(status, err)
+	return status, err
+}
+
+func (h *sweepHome) report(ctx context.Context, to func(SweepStatus) error) {
+	ticker := time.NewTicker(reportEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		if err := to(h.sweep.Status(0)); err != nil && ctx.Err() == nil {
+			h.sweep.Stop(err)
+			return
+		}
+	}
+}
+
+func stem(path string) string { return strings.TrimSuffix(path, filepath.Ext(path)) }
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}

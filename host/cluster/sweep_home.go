@@ -1,0 +1,228 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/godwit-vm/godwit/host/internal/directory"
+	"github.com/godwit-vm/godwit/host/internal/home"
+	"github.com/godwit-vm/godwit/host/internal/protocol"
+	"github.com/godwit-vm/godwit/host/internal/sweep"
+	"github.com/godwit-vm/godwit/host/internal/sweep/schedule"
+	"github.com/godwit-vm/godwit/host/internal/transcript"
+	"github.com/godwit-vm/godwit/wire/link"
+)
+
+const mostSweepRows = 10_000
+
+// A sweepHome joins a sweep to the cluster. Others see it as one job, whose tasks are its points.
+type sweepHome struct {
+	cluster    *Cluster
+	options    SweepOptions
+	entry      directory.Entry
+	dialer     *dialer
+	listener   *listener // Nil if GODWIT_HOME cannot be used.
+	sweep      *sweep.Sweep
+	transcript *transcript.Transcript
+	ending     atomic.Pointer[Ending]
+	needs      []string // What a host must allow.
+
+	mu    sync.Mutex
+	hosts map[string]directory.Entry
+	jobs  map[int64]*home.Job // Of the points that run a program.
+}
+
+// A pointRunner runs a program or a command.
+type pointRunner interface {
+	sweep.Runner
+	// clear removes what a sweep whose journal has gone may have left.
+	clear()
+	close()
+}
+
+func (c *Cluster) newSweepHome(options SweepOptions) *sweepHome {
+	h := &sweepHome{
+		cluster: c, options: options, dialer: c.newDialer(), transcript: transcript.New(), jobs: map[int64]*home.Job{},
+		entry: directory.Entry{ID: directory.NewID(), Kind: directory.Job, Started: time.Now()},
+	}
+	h.entry.Name = cmp.Or(options.Name, jobID(stem(filepath.Base(options.Out)), h.entry.ID))
+	return h
+}
+
+func (h *sweepHome) newRunner(config sweep.Config) (pointRunner, error) {
+	if h.options.Program != nil {
+		return h.newProgramRunner(config.Points.Names())
+	}
+	return h.newCommandRunner(config.Points)
+}
+
+func (h *sweepHome) open() error {
+	endpoint, err := h.cluster.openPort(loopback)
+	if err == nil {
+		h.listener, err = h.cluster.listen(endpoint, h.entry, h.handle)
+	}
+	return err
+}
+
+// end tells those who wait for the sweep how it went.
+func (h *sweepHome) end(status SweepStatus, err error) {
+	e := &Ending{At: time.Now()}
+	switch {
+	case errors.Is(err, ErrPaused):
+		e.Code, e.Problem = codePaused, "the sweep was paused"
+	case errors.Is(err, ErrKilled):
+		e.Code, e.Problem = codeStopped, err.Error()
+	case err != nil:
+		e.Code, e.Problem = codeFailed, err.Error()
+	case status.Failed > 0:
+		e.Code = codeFailed
+	}
+	h.ending.Store(e)
+	h.transcript.End()
+}
+
+func (h *sweepHome) close() {
+	if h.dialer.close(); h.listener != nil {
+		h.listener.close(time.Second)
+	}
+}
+
+// Hosts implements sweep.Runner.
+func (h *sweepHome) Hosts(ctx context.Context) (offers []schedule.Offer, whyNone string) {
+	if h.listener == nil {
+		return nil, ""
+	}
+	entries, byName := h.cluster.hostsFor(h.entry.ID), map[string]directory.Entry{}
+	for _, e := range entries {
+		byName[e.Name] = e
+	}
+	for _, status := range h.dialer.describe(ctx, entries) {
+		switch lacks := func(what string) bool { return !slices.Contains(status.Allow, what) }; {
+		case status.State != hostReady:
+			whyNone = cmp.Or(whyNone, fmt.Sprintf("no host is ready (%q is %s)", status.Name, status.State))
+		case slices.ContainsFunc(h.needs, lacks):
+			whyNone = "no host that is ready was started with --allow " + strings.Join(h.needs, ",")
+		case status.Cores > 0:
+			offers = append(offers, schedule.Offer{Name: status.Name, Cores: status.Cores, Price: status.Price})
+		}
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.hosts = byName; len(offers) > 0 {
+		whyNone = ""
+	}
+	return offers, whyNone
+}
+
+// findHost spares each point a search of the folder.
+func (h *sweepHome) findHost(name string) (directory.Entry, error) {
+	h.mu.Lock()
+	entry, ok := h.hosts[name]
+	h.mu.Unlock()
+	if ok {
+		return entry, nil
+	}
+	return h.cluster.findHost(h.entry.ID, name)
+}
+
+// pointID counts from 1, as the rows of results do.
+func (h *sweepHome) pointID(point int64) string {
+	return taskID(h.entry.Name, strconv.FormatInt(point+1, 10))
+}
+
+func (h *sweepHome) job(point int64) *home.Job {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.jobs[point]
+}
+
+func (h *sweepHome) handle(conn *link.Conn, c *channel, request protocol.Message) {
+	number, task, _ := strings.Cut(request.Task, "/")
+	point, _ := strconv.ParseInt(number, 10, 64) // No point has the number 0.
+	answer := protocol.Message{Kind: protocol.Done}
+	switch job := h.job(point - 1); {
+	case isAboutOutput(request.Kind):
+		serveOutput(h.transcript, h.ending.Load, c, request, conn.Done())
+		return
+	case job != nil:
+		request.Task = task
+		serveJob(job, h.pointID(point-1), c, request)
+		return
+	case request.Kind == protocol.Sweep:
+		answer = carrying(protocol.Done, h.sweep.Status(int(min(request.Offset, mostSweepRows))))
+	case request.Kind == protocol.List:
+		answer.Tasks = slices.DeleteFunc(h.tasks(), func(t TaskStatus) bool { return request.Task != "" && t.ID != taskID(h.entry.Name, request.Task) })
+	case request.Kind == protocol.History:
+		answer = carrying(protocol.Done, h.history())
+	case request.Kind == protocol.Kill:
+		h.sweep.Stop(fmt.Errorf("%w; the same command goes on with the sweep", ErrKilled))
+	case h.options.Program == nil:
+		answer = refusal(fmt.Errorf("%q is a sweep of a command, which cannot be moved or saved\nhint: `godwit kill` stops the sweep, and the same command goes on with it", h.entry.Name))
+	default:
+		answer = refusal(fmt.Errorf("%q is a sweep, and that needs one of its running points, such as %s\nhint: `godwit ps %[1]s` lists them, and `godwit kill` stops the sweep so that it can go on later", h.entry.Name, h.pointID(0)))
+	}
+	c.Send(answer)
+}
+
+func (h *sweepHome) running() []sweep.Running {
+	return slices.SortedFunc(slices.Values(h.sweep.Running()), func(a, b sweep.Running) int { return cmp.Compare(a.Point, b.Point) })
+}
+
+const whyPoint = "the sweep's plan has a core for it there"
+
+func (h *sweepHome) tasks() []TaskStatus {
+	status := h.sweep.Status(0)
+	whole := TaskStatus{ID: h.entry.Name, Host: protocol.Home, State: "waiting", WaitingFor: "its points", Why: "it was started there", Done: float64(status.OK + status.Failed), Total: float64(status.Points)}
+	if status.Running == 0 {
+		whole.WaitingFor = "a host"
+	}
+	return append([]TaskStatus{whole}, gather(h.running(), func(r sweep.Running) []TaskStatus {
+		job := h.job(r.Point)
+		if job == nil {
+			return []TaskStatus{{ID: h.pointID(r.Point), Host: r.Host, State: "running", Why: whyPoint}}
+		}
+		tasks, _ := job.Status() // If it has just ended, it has none.
+		for i := range tasks {
+			tasks[i].ID = taskID(h.pointID(r.Point), tasks[i].ID)
+		}
+		return tasks
+	})...)
+}
+
+func (h *sweepHome) history() History {
+	history := History{Stays: []Stay{}}
+	for _, r := range h.running() {
+		history.Stays = append(history.Stays, Stay{Task: h.pointID(r.Point), Host: r.Host, From: r.Since, Why: whyPoint})
+	}
+	slices.SortStableFunc(history.Stays, func(a, b Stay) int { return a.From.Compare(b.From) })
+	return history
+}
+
+// Sweeps describes the sweeps that run with this cluster's folder on this machine,
+// oldest first. Each has up to mostRows of its finished rows, picked from all over.
+func (c *Cluster) Sweeps(ctx context.Context, mostRows int) ([]SweepStatus, error) {
+	runs, err := c.listHere(directory.Job)
+	if err != nil {
+		return nil, err
+	}
+	d := c.plainDialer()
+	defer d.close()
+	return gather(runs, func(e directory.Entry) []SweepStatus {
+		var status SweepStatus
+		answer, err := d.ask(ctx, e, protocol.Message{Kind: protocol.Sweep, Offset: uint64(max(mostRows, 0))}, answerTime)
+		if err != nil || json.Unmarshal(answer.Body, &status) != nil {
+			return nil
+		}
+		return []SweepStatus{status}
+	}), nil
+}

@@ -1,0 +1,365 @@
+package cluster
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/godwit-vm/godwit/host"
+	"github.com/godwit-vm/godwit/host/internal/cores"
+	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/home"
+	"github.com/godwit-vm/godwit/host/internal/keeper"
+	"github.com/godwit-vm/godwit/host/internal/protocol"
+	"github.com/godwit-vm/godwit/host/internal/sweep"
+	"github.com/godwit-vm/godwit/host/internal/sweep/sheet"
+	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/vm"
+	"github.com/godwit-vm/godwit/wire"
+)
+
+const (
+	// A running point is first looked at after firstLook, and then each lookEvery.
+	firstLook = 50 * time.Millisecond
+	lookEvery = 500 * time.Millisecond
+	// longestLine is how much of a point's unfinished line is held back.
+	longestLine = 64 << 10
+)
+
+// A programRunner runs each point as a job whose home is the sweep. Whatever takes
+// a point off its host saves it, and the next stay goes on from that file.
+type programRunner struct {
+	*sweepHome
+	program *engine.Program
+	names   []string
+	cores   *cores.Pool
+	folder  string // Of the saved points. It is made when the first is.
+	writes  bool   // The program may change files.
+
+	printing sync.Mutex
+	saved    sync.Map // The points that have a file, as int64.
+}
+
+func (h *sweepHome) newProgramRunner(names []string) (*programRunner, error) {
+	r := &programRunner{sweepHome: h, program: (*engine.Program)(h.options.Program), names: names, cores: cores.New(runtime.GOMAXPROCS(0)), folder: h.options.Out + ".points"}
+	for _, imported := range r.program.Code().Imports {
+		if need, ok := map[string]string{"os.run": "exec", "os.env": "env", "http.request": "net"}[imported.Name]; ok && !slices.Contains(h.needs, need) {
+			h.needs = append(h.needs, need)
+		}
+		r.writes = r.writes || slices.Contains([]string{"fs.create", "fs.append", "fs.append_bytes", "fs.remove", "fs.rename"}, imported.Name)
+	}
+	files, err := os.ReadDir(r.folder)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("cannot keep running points in %s: %w\nhint: move that, or give another --out", r.folder, errors.Unwrap(err))
+	}
+	for _, file := range files {
+		number, _, _ := strings.Cut(file.Name(), ".gws")
+		if point, err := strconv.ParseInt(number, 10, 64); err == nil {
+			r.saved.Store(point-1, true)
+		}
+	}
+	return r, nil
+}
+
+func (r *programRunner) path(point int64) string {
+	return filepath.Join(r.folder, strconv.FormatInt(point+1, 10)+".gws")
+}
+
+// Saved implements sweep.Runner.
+func (r *programRunner) Saved(point int64) bool {
+	_, ok := r.saved.Load(point)
+	return ok
+}
+
+// Forget implements sweep.Runner.
+func (r *programRunner) Forget(point int64) {
+	if _, had := r.saved.LoadAndDelete(point); had {
+		_ = os.Remove(r.path(point)) // One that stays only takes room.
+		_ = os.Remove(r.path(point) + journalSuffix)
+	}
+}
+
+func (r *programRunner) clear() {
+	for point := range r.saved.Range {
+		r.Forget(point.(int64))
+	}
+}
+
+func (r *programRunner) close() {
+	_ = os.Remove(r.folder) // It stays if it holds any.
+}
+
+// Run implements sweep.Runner.
+func (r *programRunner) Run(ctx context.Context, stay sweep.Stay) sweep.Ending {
+	job, resumed, err := r.start(stay)
+	if err != nil {
+		return sweep.Ending{Problem: err.Error()}
+	}
+	defer job.Close()
+	ctx, pause := context.WithCancel(ctx)
+	defer pause()
+	p := &runningPoint{programRunner: r, stay: stay, job: job, pause: pause}
+	served, err := r.cluster.serveFiles(job, RunOptions{Checkpoint: p.filesJournal()})
+	if err != nil {
+		return sweep.Ending{How: sweep.Broken, Problem: err.Error()}
+	}
+	stdout, stderr := &lineWriter{&r.printing, r.options.Stdout, r.transcript.Stdout(), nil}, &lineWriter{&r.printing, r.options.Stderr, r.transcript.Stderr(), nil}
+	config := home.Config{
+		ID: r.pointID(stay.Point), Network: p, Cores: r.cores, Stdout: stdout, Stderr: stderr, Serve: served.serve,
+		Notice: func(text string) { r.options.Notice(fmt.Sprintf("point %d: %s", stay.Point+1, text)) },
+		Find:   func(wanted engine.Wanted) string { return r.dialer.findOffer(r.entry.ID, wanted) },
+		Store:  served.before(func() func([][]byte) error { return p.save }), SaveOften: true, PauseAfter: engine.Never,
+	}
+	if stay.Host != protocol.Home {
+		config.StartOn = stay.Host
+	}
+	job.Prepare(config)
+	result, err := p.run(ctx, resumed)
+	stdout.end()
+	stderr.end()
+	served.close()
+	return p.ending(result, err)
+}
+
+func (r *programRunner) start(stay sweep.Stay) (_ *home.Job, resumed bool, _ error) {
+	options := r.options.Job
+	options.Params, options.Files = sweep.Named(r.names, stay.Values), host.LocalFiles("")
+	job, err := r.options.Program.Start(options)
+	if err != nil || !r.Saved(stay.Point) {
+		return (*home.Job)(job), false, err
+	}
+	snapshot, err := os.ReadFile(r.path(stay.Point))
+	if err == nil {
+		err = job.Restore(snapshot)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		r.options.Notice(fmt.Sprintf("point %d starts again, since %s cannot be used: %v", stay.Point+1, r.path(stay.Point), err))
+		r.Forget(stay.Point)
+	}
+	return (*home.Job)(job), err == nil, nil
+}
+
+// A runningPoint is one stay of a point, and its job's home.Network.
+type runningPoint struct {
+	*programRunner
+	stay  sweep.Stay
+	job   *home.Job
+	pause context.CancelFunc
+
+	timedOut atomic.Bool
+	eviction atomic.Pointer[string]
+}
+
+// filesJournal gives a program that writes files a place to note that, so that it appends nothing twice.
+func (p *runningPoint) filesJournal() string {
+	if !p.writes || os.MkdirAll(p.folder, 0o777) != nil {
+		return ""
+	}
+	return p.path(p.stay.Point)
+}
+
+func (p *runningPoint) save(parts [][]byte) error {
+	if err := os.MkdirAll(p.folder, 0o777); err != nil {
+		return err
+	}
+	p.saved.Store(p.stay.Point, true)
+	return wire.WriteFile(p.path(p.stay.Point), 0o600, parts...)
+}
+
+func (p *runningPoint) run(ctx context.Context, resumed bool) (home.Result, error) {
+	p.mu.Lock()
+	p.jobs[p.stay.Point] = p.job
+	p.mu.Unlock()
+	defer func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		delete(p.jobs, p.stay.Point)
+	}()
+	if p.stay.Limit > 0 {
+		defer time.AfterFunc(p.stay.Limit, func() { p.timedOut.Store(true); p.job.Kill() }).Stop()
+	}
+	defer time.AfterFunc(firstLook, func() { p.watch(ctx, resumed) }).Stop()
+	return p.job.Run(ctx)
+}
+
+// watch tells the sweep where the point is, and how fast it goes.
+func (p *runningPoint) watch(ctx context.Context, scattered bool) {
+	ticker := time.NewTicker(lookEvery)
+	defer ticker.Stop()
+	for {
+		sight := sweep.Sight{Host: p.where()}
+		p.stay.Tell(sight)
+		tasks, err := p.job.Status()
+		if err != nil {
+			return
+		}
+		for _, task := range tasks {
+			sight.Steps, sight.Busy = sight.Steps+task.Steps, sight.Busy || task.State != "waiting"
+			if task.ID == traffic.Main && task.Total > 0 {
+				sight.Share = task.Done / task.Total
+			}
+			// A job that goes on from a file starts all but its main task at home.
+			if scattered && sight.Host != "" && task.Host == protocol.Home && sight.Host != protocol.Home {
+				_, _ = p.job.Move(task.ID, sight.Host, keeper.MoveOptions{Why: "its point has gone on there"}) // Or it stays here.
+			}
+		}
+		scattered, sight.Counted = scattered && sight.Host == "", true
+		p.stay.Tell(sight)
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+	}
+}
+
+// where returns the host of the main task, or "" until it has reached its first.
+func (p *runningPoint) where() (host string) {
+	history := p.job.History()
+	main := slices.DeleteFunc(history.Stays, func(s Stay) bool { return s.Task != traffic.Main })
+	if len(main) == 0 || len(main) == 1 && history.Forgotten == 0 && p.stay.Host != protocol.Home {
+		return ""
+	}
+	return main[len(main)-1].Host
+}
+
+func (p *runningPoint) ending(result home.Result, err error) (e sweep.Ending) {
+	if moves := result.Stats.Moves; len(moves) > len(p.job.Source().Facts().Moves) {
+		p.stay.Tell(sweep.Sight{Host: moves[len(moves)-1].To})
+	}
+	_, refused := errors.AsType[*HostError](err)
+	switch eviction := p.eviction.Load(); {
+	case errors.Is(err, ErrKilled) && p.timedOut.Load():
+		return sweep.Ending{How: sweep.TimedOut}
+	case errors.Is(err, ErrKilled):
+		return sweep.Ending{Problem: "it was killed"}
+	case refused:
+		_, reason, _ := strings.Cut(err.Error(), ": ")
+		return sweep.Ending{How: sweep.Refused, Problem: reason}
+	case err != nil:
+		return sweep.Ending{How: sweep.Broken, Problem: strings.Replace(err.Error(), "give --checkpoint a place with room", "make room beside --out, and run the same command to go on", 1)}
+	case result.Taken:
+		return sweep.Ending{Problem: "it was taken out into a file by `godwit pause`"}
+	case result.Outcome == nil && eviction != nil:
+		return sweep.Ending{How: sweep.Evicted, Problem: *eviction}
+	case result.Outcome == nil:
+		return sweep.Ending{How: sweep.Stopped}
+	case result.Outcome.Failure != nil:
+		return sweep.Ending{Problem: describePointFailure(result.Outcome.Failure)}
+	case result.Outcome.Code != 0:
+		return sweep.Ending{Problem: result.Outcome.Err().Error()}
+	}
+	if message, program := p.job.Result(), p.job.Source().Program(); len(message) > 0 {
+		var tooMuch error
+		err := program.ReadResult(message, p.job.Source().Mode(), func(v vm.Value) { e.Result, tooMuch = sheet.Fields(v, program.Code().Types) })
+		if err = cmp.Or(err, tooMuch); err != nil {
+			return sweep.Ending{Problem: err.Error()}
+		}
+	}
+	return e
+}
+
+func describePointFailure(f *host.Failure) string {
+	text := cmp.Or(f.Message, "it threw an error")
+	if f.Kind != "error" {
+		text = f.Kind + ": " + text
+	}
+	if place, _, _ := strings.Cut(strings.TrimSpace(f.Trace), "\n"); place != "" {
+		text += ", " + place
+	}
+	return text
+}
+
+// Peers implements home.Network.
+func (p *runningPoint) Peers() []string { return p.cluster.peers(p.entry.ID, protocol.Home) }
+
+// Rooms implements home.Network. Hosts cost money, so a point's tasks do not spread.
+func (p *runningPoint) Rooms(context.Context) []keeper.Room { return nil }
+
+// Roomiest implements home.Network. Only the sweep's scheduler chooses hosts, so a
+// point that has to leave one is paused, and does not get its answer.
+func (p *runningPoint) Roomiest(ctx context.Context, current string, mayStay bool) string {
+	if mayStay || current == "" {
+		return cmp.Or(current, p.where())
+	}
+	hosts := p.dialer.describe(ctx, p.cluster.hostsFor(p.entry.ID))
+	why := "was lost"
+	if i := slices.IndexFunc(hosts, func(h HostStatus) bool { return h.Name == current }); current == protocol.Home || i >= 0 && hosts[i].State == hostReady {
+		return roomiest(hosts, current, false) // Someone has asked for any other host.
+	} else if i >= 0 && hosts[i].State != unreachable {
+		why = "is " + hosts[i].State
+	}
+	p.eviction.Store(&why)
+	p.pause()
+	<-ctx.Done()
+	return ""
+}
+
+// Visit implements home.Network.
+func (p *runningPoint) Visit(ctx context.Context, host string, terms protocol.Terms, program *wire.Program) (traffic.Conn, int, error) {
+	entry, err := p.findHost(host)
+	if err != nil {
+		return nil, 0, err
+	}
+	terms.Keeper = p.entry.ID
+	c, answer, err := p.dialer.open(ctx, entry, protocol.Message{Kind: protocol.Visit, Terms: &terms}, answerTime)
+	if err != nil {
+		return nil, 0, err
+	}
+	var file []byte
+	if answer.Kind == protocol.Lacking && program != nil {
+		file = program.Bytes()
+		_, err = c.ask(protocol.Message{Kind: protocol.Program, Body: file}, 0)
+	} else if answer.Kind != protocol.Done {
+		err = errStopped
+	}
+	if err != nil {
+		c.Close()
+		return nil, 0, err
+	}
+	return protocol.Frames{Conn: c}, len(file), nil
+}
+
+// A lineWriter keeps the lines of points that run side by side apart.
+type lineWriter struct {
+	turn      *sync.Mutex
+	to, saved io.Writer
+	held      []byte
+}
+
+func (w *lineWriter) Write(text []byte) (int, error) {
+	w.turn.Lock()
+	defer w.turn.Unlock()
+	w.held = append(w.held, text...)
+	end := bytes.LastIndexByte(w.held, '\n') + 1
+	if len(w.held)-end > longestLine {
+		end = len(w.held)
+	} else if end == 0 {
+		return len(text), nil
+	}
+	_, err := io.MultiWriter(w.to, w.saved).Write(w.held[:end])
+	w.held = slices.Delete(w.held, 0, end)
+	return len(text), err
+}
+
+func (w *lineWriter) end() {
+	w.turn.Lock()
+	unfinished := len(w.held) > 0
+	w.turn.Unlock()
+	if unfinished {
+		_, _ = w.Write([]byte("\n")) // The point has ended, whatever becomes of its output.
+	}
+}

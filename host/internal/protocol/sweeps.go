@@ -1,0 +1,14 @@
+package protocol
+
+// The requests that concern sweeps.
+const (
+	// Sweep asks a job's home for its sweep.Status as Body, with up to Offset rows. Other jobs refuse it.
+	Sweep Kind = "sweep"
+	// Stock has a host open a workshop for Terms.Session. After Done come the files as
+	// Pieces and another Done, which is answered. The workshop lasts as long as the Conn.
+	Stock Kind = "stock"
+	// Command runs the workshop.Order in Body, in the workshop of Terms.Session, until the
+	// Conn is closed. It is answered by Done, and later by Over if the host is draining,
+	// or else by Stdout, Done with a workshop.Report as Body, the collected Pieces, and Done.
+	Command Kind = "command"
+)

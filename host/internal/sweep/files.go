@@ -1,0 +1,171 @@
+package sweep
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/godwit-vm/godwit/host/internal/sweep/journal"
+	"github.com/godwit-vm/godwit/host/internal/sweep/sheet"
+)
+
+const (
+	// The results are written anew this often, unless that would take over a twentieth of the time.
+	rewriteEvery = 250 * time.Millisecond
+	rewriteShare = 20
+)
+
+var errJournal = errors.New("cannot write the journal")
+
+// JournalOf returns the path of the journal that belongs to a file of results.
+func JournalOf(out string) string { return out + ".journal" }
+
+func isJSONLines(out string) bool {
+	return strings.EqualFold(filepath.Ext(out), ".jsonl") || strings.EqualFold(filepath.Ext(out), ".ndjson")
+}
+
+// CheckOut says why results could not be written to a path.
+func CheckOut(out string) error {
+	info, err := os.Stat(out)
+	folder, _ := os.Stat(filepath.Dir(out))
+	switch extension := strings.ToLower(filepath.Ext(out)); {
+	case out == "" || out == "-" || err == nil && !info.Mode().IsRegular():
+		return fmt.Errorf("cannot write the results to %q: it is not a regular file\nhint: name one, such as --out results.csv; it can be read while the sweep runs", out)
+	case folder == nil || !folder.IsDir():
+		return fmt.Errorf("cannot write the results to %s: there is no folder %s\nhint: make it, or check the path", out, filepath.Dir(out))
+	case strings.Contains(" .json .tsv .xls .xlsx .ods .parquet .gz .gw .gwc .gws .journal ", " "+extension+" "):
+		return fmt.Errorf("cannot write the results as %s\nhint: end the name in .csv, or in .jsonl for JSON Lines", extension)
+	}
+	return nil
+}
+
+func openJournal(config Config) (*journal.Journal, error) {
+	path := JournalOf(config.Out)
+	j, err := journal.Open(path, config.Sweep)
+	hint := "check that its folder can be written, and has room"
+	switch {
+	case err == nil && j.Fresh:
+		if err = setAside(config.Out, config.Notice); err != nil {
+			return nil, errors.Join(err, j.Close(), os.Remove(path))
+		}
+		return j, nil
+	case err == nil:
+		return j, nil
+	case errors.Is(err, journal.ErrBusy):
+		hint = "wait for that one to end, or give this one another --out; `godwit ps` lists it"
+	case errors.Is(err, journal.ErrTooNew):
+		hint = "use that release, or a later one"
+	case errors.Is(err, journal.ErrOtherSweep) || errors.Is(err, journal.ErrNotJournal):
+		hint = "it has been kept: give another --out, or remove it to start afresh"
+	}
+	return nil, fmt.Errorf("%s: %w\nhint: %s", path, err, hint)
+}
+
+// setAside keeps a file that a new sweep's results would replace.
+func setAside(out string, notice func(string)) error {
+	if info, err := os.Stat(out); err != nil || info.Size() == 0 {
+		return nil
+	}
+	aside := out + ".old"
+	for n := 2; ; n++ {
+		if _, err := os.Lstat(aside); err != nil {
+			break
+		}
+		aside = fmt.Sprintf("%s.old%d", out, n)
+	}
+	if err := os.Rename(out, aside); err != nil {
+		return fmt.Errorf("%s is in the way: %w\nhint: move it, or give another --out", out, err)
+	}
+	notice(fmt.Sprintf("%s was there already, and is kept as %s", out, aside))
+	return nil
+}
+
+func (s *Sweep) aboutJournal(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w %s: %w\nhint: the points that it has are safe; make room, and run the same command to go on", errJournal, JournalOf(s.config.Out), err)
+}
+
+// keepFiles syncs the journal and writes the results, apart from the work so that no point waits for a disk.
+func (s *Sweep) keepFiles(ctx context.Context) {
+	written, promised, warned := int64(-1), 0.0, false
+	for wait := rewriteEvery; pause(ctx, wait); {
+		began := time.Now()
+		s.mu.Lock()
+		finished, spent := s.finished, s.promised
+		s.mu.Unlock()
+		if finished == written && spent == promised {
+			continue
+		}
+		if err := s.journal.Sync(); err != nil {
+			s.do(func() { s.check(err) })
+		}
+		if promised = spent; finished == written {
+			continue
+		}
+		if err := s.writeResults(false); err == nil {
+			written = finished
+		} else if !warned {
+			warned = true
+			s.config.Notice(err.Error())
+		}
+		wait = max(rewriteEvery, rewriteShare*time.Since(began))
+	}
+}
+
+// writeResults replaces the file, so that whoever reads it sees whole rows in order.
+func (s *Sweep) writeResults(durable bool) error {
+	target := s.config.Out
+	if real, err := filepath.EvalSymlinks(target); err == nil {
+		target = real
+	}
+	perm := fs.FileMode(0o666)
+	if info, err := os.Stat(target); err == nil {
+		perm = info.Mode().Perm()
+	}
+	// The journal's lock covers this name too.
+	path := filepath.Join(filepath.Dir(target), "."+filepath.Base(target)+".draft")
+	_ = os.Remove(path) // Only a killed process leaves one.
+	draft, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
+	if err == nil {
+		if err = s.writeRows(bufio.NewWriterSize(draft, 1<<16)); err == nil && durable {
+			err = draft.Sync()
+		}
+		if err = cmp.Or(err, draft.Close()); err == nil {
+			err = os.Rename(path, target)
+		}
+	}
+	if err == nil {
+		return nil
+	}
+	_ = os.Remove(path)
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		err = failure.Err
+	}
+	return fmt.Errorf("cannot write %s: %w\nhint: the rows are safe in the journal; the same command writes them once there is room, and no other program holds the file", s.config.Out, err)
+}
+
+func (s *Sweep) writeRows(out *bufio.Writer) error {
+	columns := s.columns()
+	spell, line := columns.AppendJSON, []byte(nil)
+	if !isJSONLines(s.config.Out) {
+		spell = columns.AppendCSV
+		_, _ = out.Write(columns.AppendHeader(nil)) // The next write, or Flush, fails too.
+	}
+	return cmp.Or(s.journal.Rows(math.MaxInt64, func(row journal.Row) error {
+		line = spell(line[:0], s.config.Points.At(row.Point), row)
+		_, err := out.Write(line)
+		return err
+	}), out.Flush())
+}
+
+func (s *Sweep) columns() *sheet.Sheet { return sheet.New(s.config.Params, s.journal.Fields()) }

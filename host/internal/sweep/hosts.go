@@ -1,0 +1,121 @@
+package sweep
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/godwit-vm/godwit/host/internal/sweep/schedule"
+)
+
+const (
+	surveyEvery = 500 * time.Millisecond
+	// A host that turns points away is left alone for a second, and each time for twice as long.
+	longestShun = time.Minute
+	// After that many times in a row, it no longer keeps the points from running at home.
+	mostRefusals = 3
+)
+
+// A roll is what is known of the hosts.
+type roll struct {
+	offers  []schedule.Offer
+	whyNone string
+	prices  map[string]float64 // Of all that have been seen.
+	shunned map[string]shunning
+	none    bool // There were none when the scheduler was last told.
+}
+
+type shunning struct {
+	until time.Time
+	times int
+}
+
+func (r *roll) offer(name string) schedule.Offer {
+	return schedule.Offer{Name: name, Price: r.prices[name]}
+}
+
+func (r *roll) trust(name string) {
+	if shun, ok := r.shunned[name]; ok && time.Now().After(shun.until) {
+		delete(r.shunned, name)
+	}
+}
+
+// watchHosts also ticks, since a survey may wait long for a host that is silent.
+func (s *Sweep) watchHosts(ctx context.Context) {
+	go func() {
+		for ctx.Err() == nil {
+			offers, whyNone := s.runner.Hosts(ctx)
+			s.do(func() {
+				s.hosts.offers, s.hosts.whyNone = offers, whyNone
+				s.offerHosts()
+			})
+			pause(ctx, surveyEvery)
+		}
+	}()
+	for pause(ctx, slack) {
+		s.do(s.lookAhead)
+	}
+}
+
+// pause reports whether ctx has lasted that long.
+func pause(ctx context.Context, wait time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(wait):
+		return true
+	}
+}
+
+func (s *Sweep) offerHosts() {
+	r, now := &s.hosts, time.Now()
+	if s.stopping != nil {
+		return
+	}
+	if r.prices == nil {
+		r.prices, r.shunned = map[string]float64{}, map[string]shunning{}
+	}
+	none := true
+	for _, offer := range r.offers {
+		r.prices[offer.Name], none = offer.Price, none && r.shunned[offer.Name].times >= mostRefusals
+	}
+	open := slices.DeleteFunc(slices.Clone(r.offers), func(o schedule.Offer) bool { return now.Before(r.shunned[o.Name].until) })
+	why, atHome := r.whyNone, s.config.Home.Cores > 0
+	if why == "" && len(r.prices) > 0 {
+		why = "no host is left that takes points"
+	}
+	switch {
+	case !none && r.none && atHome:
+		s.config.Notice("there are hosts now, so new points go to them")
+	case none && !r.none && atHome && why != "":
+		s.config.Notice(why + "; running on this machine's cores")
+	case none && !r.none && !atHome:
+		s.config.Notice("waiting for a host")
+	}
+	if r.none = none; none && atHome {
+		open = append(open, s.config.Home)
+	}
+	s.scheduler.SetHosts(open)
+}
+
+// shun keeps points from a host that has turned one away.
+func (s *Sweep) shun(name string, e Ending) {
+	shun, now := s.hosts.shunned[name], time.Now()
+	if name == s.config.Home.Name {
+		s.stop(fmt.Errorf("cannot run points on this machine: %s", e.Problem))
+		return
+	} else if now.Before(shun.until) {
+		return
+	}
+	switch {
+	case e.How == Evicted && s.config.Movable:
+		s.config.Notice(fmt.Sprintf("host %q %s; its points go on elsewhere", name, e.Problem))
+	case e.How != Refused:
+		s.config.Notice(fmt.Sprintf("host %q %s; its points start again elsewhere", name, e.Problem))
+	case shun.times == 0:
+		s.config.Notice(fmt.Sprintf("host %q takes no points for now: %s", name, e.Problem))
+	}
+	s.hosts.shunned[name] = shunning{now.Add(min(longestShun, time.Second<<min(shun.times, 8))), shun.times + 1}
+	s.offerHosts()
+}

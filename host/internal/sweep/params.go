@@ -1,0 +1,66 @@
+package sweep
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/sweep/points"
+	"github.com/godwit-vm/godwit/host/internal/sweep/sheet"
+)
+
+// ProgramParams checks that a program takes every point, and says how JSON is to spell their values.
+func ProgramParams(set *points.Set, program *engine.Program) ([]sheet.Param, error) {
+	if err := set.Check(func(name, value string) error {
+		_, err := program.ParamValue(name, value)
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	first, err := program.Start(Named(set.Names(), set.At(0)), 0, engine.Mode{}) // It knows of any that is missing.
+	if err != nil {
+		return nil, err
+	}
+	first.Main().Close()
+	var params []sheet.Param
+	for _, name := range set.Names() {
+		params = append(params, sheet.Param{Name: name, JSON: func(text string) json.RawMessage {
+			value, _ := program.ParamValue(name, text)
+			switch _, isText := value.(string); {
+			case isText:
+			case sheet.IsNumber(text):
+				return json.RawMessage(text)
+			case json.Valid(fmt.Append(nil, value)): // All but nan and inf.
+				return fmt.Append(nil, value)
+			}
+			return sheet.Text(text)
+		}})
+	}
+	return params, nil
+}
+
+// CommandParams has JSON spell a param's values as numbers if all of them are, and else as strings.
+func CommandParams(set *points.Set) (params []sheet.Param) {
+	hasText := map[string]bool{}
+	_ = set.Check(func(name, value string) error { // This check passes them all.
+		hasText[name] = hasText[name] || !sheet.IsNumber(value)
+		return nil
+	})
+	for _, name := range set.Names() {
+		p := sheet.Param{Name: name, JSON: sheet.Text}
+		if !hasText[name] {
+			p.JSON = func(text string) json.RawMessage { return json.RawMessage(text) }
+		}
+		params = append(params, p)
+	}
+	return params
+}
+
+// Named pairs names with their values.
+func Named(names, values []string) map[string]string {
+	named := make(map[string]string, len(names))
+	for i, name := range names {
+		named[name] = values[i]
+	}
+	return named
+}

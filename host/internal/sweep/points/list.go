@@ -1,0 +1,200 @@
+package points
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math/big"
+	"sort"
+	"strconv"
+	"strings"
+)
+
+const (
+	mostDigits = 400 // More than a float has, on either side of its point.
+	mostValues = 1 << 61
+	// A span that is drawn from is cut into at least this many values for each point.
+	fineness = 1000
+)
+
+// A list is the values and ranges that one name is given.
+type list struct {
+	name  string
+	parts []part
+	ends  []int64 // How many values there are, up to the end of each part.
+}
+
+// A part is one value as it was written, or else count numbers. They are held as
+// whole multiples of 10^-places, so that no step is ever rounded.
+type part struct {
+	text        string
+	first, step *big.Int
+	count       int64
+	places      int
+	decimal     bool
+}
+
+func parseList(name, text string, sample int64, float bool) (*list, error) {
+	l := &list{name: name}
+	var size int64
+	for _, item := range splitList(text) {
+		p, err := parsePart(item, sample, float)
+		if err != nil {
+			return nil, err
+		}
+		if size += p.count; size > mostValues {
+			return nil, errTooMany
+		}
+		l.parts, l.ends = append(l.parts, p), append(l.ends, size)
+	}
+	return l, nil
+}
+
+// splitList cuts at each comma that has no backslash before it.
+func splitList(text string) (items []string) {
+	joined := false
+	for piece := range strings.SplitSeq(text, ",") {
+		if last := len(items) - 1; joined {
+			items[last] = strings.TrimSuffix(items[last], `\`) + "," + piece
+		} else {
+			items = append(items, piece)
+		}
+		joined = strings.HasSuffix(piece, `\`)
+	}
+	return items
+}
+
+var errTooMany = errors.New("it has too many values\nhint: use a larger step")
+
+func parsePart(item string, sample int64, float bool) (part, error) {
+	head, tail, isRange := strings.Cut(strings.TrimSpace(item), "..")
+	from, isNumber := parseNumber(head)
+	if !isRange || !isNumber {
+		return part{text: item, count: 1}, nil
+	}
+	tail, inclusive := strings.CutPrefix(tail, "=")
+	tail, stepText, stepped := strings.Cut(tail, ":")
+	to, endOK := parseNumber(tail)
+	step, stepOK := parseNumber(stepText)
+	if !endOK || stepped && !stepOK || strings.HasPrefix(tail, ".") && !inclusive {
+		return part{}, fmt.Errorf("%q is not a range\nhint: write 1..=10 to include the end, 0..10 to leave it out, and 0.1..=0.9:0.1 for a step", item)
+	}
+	p := part{places: max(from.places, to.places, step.places), decimal: from.decimal || to.decimal || step.decimal}
+	switch {
+	case stepped:
+	case sample > 0 && (p.decimal || float):
+		return span(from, to, sample)
+	case p.decimal:
+		return part{}, fmt.Errorf("the range %s has no step\nhint: add one, as in %[1]s:0.1, or draw from it with --sample N", item)
+	default:
+		step = number{digits: big.NewInt(1)}
+	}
+	p.first, p.step = from.scaled(p.places), step.scaled(p.places)
+	if p.step.Sign() == 0 {
+		return part{}, errors.New("its step is 0\nhint: give one such as :0.1, or :-1 to count down")
+	}
+	width := new(big.Int).Sub(to.scaled(p.places), p.first)
+	if width.Sign() == -p.step.Sign() || width.Sign() == 0 && !inclusive {
+		return part{}, fmt.Errorf("the range %s is empty\nhint: 1..=10 includes its end, and 10..=1:-1 counts down", item)
+	}
+	count, rest := width.QuoRem(width, p.step, new(big.Int))
+	if inclusive || rest.Sign() != 0 {
+		count.Add(count, big.NewInt(1))
+	}
+	if count.Cmp(big.NewInt(mostValues)) > 0 {
+		return part{}, errTooMany
+	}
+	p.count = count.Int64()
+	return p, nil
+}
+
+// span gives a range with no step the largest power of ten that is fine enough.
+func span(from, to number, sample int64) (part, error) {
+	p := part{places: max(from.places, to.places), decimal: true, step: big.NewInt(1)}
+	width := new(big.Int).Sub(to.scaled(p.places), from.scaled(p.places))
+	if width.Sign() <= 0 {
+		return part{}, errors.New("there is nothing between its ends\nhint: put the smaller one first")
+	}
+	ten, least := big.NewInt(10), big.NewInt(sample*fineness)
+	for ; width.Cmp(least) < 0; p.places++ {
+		width.Mul(width, ten)
+	}
+	for least.Mul(least, ten); width.Cmp(least) >= 0; p.step.Mul(p.step, ten) {
+		width.Quo(width, ten)
+	}
+	p.first, p.count = from.scaled(p.places), width.Int64()
+	return p, nil
+}
+
+// A number is digits × 10^-places.
+type number struct {
+	digits  *big.Int
+	places  int
+	decimal bool // It was written as only a float can be.
+}
+
+func parseNumber(text string) (number, bool) {
+	if text == "" || !strings.ContainsAny(text[:1], "+-.0123456789") || len(text) > mostDigits {
+		return number{}, false
+	}
+	text, exponentText, hasExponent := strings.Cut(strings.ToLower(strings.ReplaceAll(text, "_", "")), "e")
+	whole, fraction, hasPoint := strings.Cut(text, ".")
+	exponent, err := strconv.Atoi(exponentText)
+	digits, ok := new(big.Int).SetString(whole+fraction, 10)
+	if !ok || hasExponent && err != nil || exponent < -mostDigits || exponent > mostDigits || strings.ContainsAny(fraction, "+-") {
+		return number{}, false
+	}
+	n := number{digits: digits, places: len(fraction) - exponent, decimal: hasPoint || exponent < 0}
+	if n.places < 0 {
+		n.digits, n.places = n.scaled(0), 0
+	}
+	return n, true
+}
+
+func (n number) scaled(places int) *big.Int {
+	power := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(places-n.places)), nil)
+	return power.Mul(power, n.digits)
+}
+
+func (p part) at(i int64) string {
+	if p.first == nil {
+		return p.text
+	}
+	value := big.NewInt(i)
+	digits, negative := strings.CutPrefix(value.Add(value.Mul(value, p.step), p.first).String(), "-")
+	if p.decimal {
+		digits = strings.Repeat("0", max(0, p.places+1-len(digits))) + digits
+		point := len(digits) - p.places
+		if digits = digits[:point] + "." + strings.TrimRight(digits[point:], "0"); len(digits) == point+1 {
+			digits += "0"
+		}
+	}
+	if negative {
+		return "-" + digits
+	}
+	return digits
+}
+
+func (l *list) names() []string { return []string{l.name} }
+
+func (l *list) size() int64 { return l.ends[len(l.ends)-1] }
+
+func (l *list) appendValues(to []string, i int64) []string {
+	n := sort.Search(len(l.ends), func(n int) bool { return l.ends[n] > i })
+	return append(to, l.parts[n].at(i-l.ends[n]+l.parts[n].count))
+}
+
+func (l *list) witnesses(yield func(int64) bool) {
+	for n, end := range l.ends {
+		if !yield(end-l.parts[n].count) || l.parts[n].count > 1 && !yield(end-1) {
+			return
+		}
+	}
+}
+
+func (l *list) identify(digest io.Writer) {
+	for _, p := range l.parts {
+		write(digest, "%q %q %d,", p.at(0), p.at(min(1, p.count-1)), p.count)
+	}
+	write(digest, "\n")
+}

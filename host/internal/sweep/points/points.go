@@ -1,0 +1,141 @@
+// Package points says which combinations of values a sweep runs. A point is
+// worked out from its number, so any amount of them takes no memory.
+package points
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// Most is the number of points that one sweep may have.
+const Most = 1_000_000_000
+
+// An axis gives values to one or more names.
+type axis interface {
+	names() []string
+	size() int64
+	appendValues(to []string, i int64) []string
+	// witnesses gives enough positions to show every form that the values take.
+	witnesses(yield func(int64) bool)
+	// identify writes what tells the axis from any other.
+	identify(io.Writer)
+}
+
+// A Spec is what the user has asked for.
+type Spec struct {
+	Table *Table   // Or nil. It varies slowest.
+	Args  []string // Each is NAME=VALUES.
+	// Sample, unless it is 0, is how many points to draw in place of them all.
+	Sample int64
+	Seed   uint64
+	// Floats are the names whose ranges have more than whole numbers to draw from.
+	Floats []string
+}
+
+// A Set is the points of a sweep, in their order.
+type Set struct {
+	axes   []axis
+	names  []string
+	size   int64
+	sample bool
+	seed   uint64
+}
+
+// New checks a spec.
+func New(spec Spec) (*Set, error) {
+	if spec.Sample < 0 || spec.Sample > Most {
+		return nil, fmt.Errorf("cannot draw %d points\nhint: give --sample a number from 1 to %d", spec.Sample, Most)
+	}
+	s := &Set{size: max(spec.Sample, 1), sample: spec.Sample > 0}
+	if s.sample {
+		s.seed = spec.Seed
+	}
+	if spec.Table != nil {
+		s.axes = append(s.axes, spec.Table)
+	}
+	for _, arg := range spec.Args {
+		name, values, ok := strings.Cut(arg, "=")
+		if !ok || name == "" {
+			return nil, fmt.Errorf("unexpected argument %q\nhint: values are written NAME=1..=10 or NAME=a,b with no spaces, and a command stands after --", arg)
+		} else if !utf8.ValidString(arg) || strings.ContainsRune(arg, 0) {
+			return nil, fmt.Errorf("%q is not text\nhint: give names and values in UTF-8", arg)
+		}
+		list, err := parseList(name, values, spec.Sample, slices.Contains(spec.Floats, name))
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", arg, err)
+		}
+		s.axes = append(s.axes, list)
+	}
+	for _, a := range s.axes {
+		for _, name := range a.names() {
+			if slices.Contains(s.names, name) {
+				return nil, fmt.Errorf("the param %q is given twice\nhint: keep one of them; several values are written %[1]s=a,b", name)
+			}
+			s.names = append(s.names, name)
+		}
+		if s.sample {
+			continue
+		} else if a.size() > Most/s.size {
+			return nil, fmt.Errorf("that is more than %d points\nhint: use fewer values, or draw some with --sample N", Most)
+		}
+		s.size *= a.size()
+	}
+	if len(s.axes) == 0 {
+		return nil, errors.New("there is nothing to vary\nhint: give values such as seed=1..=100, or --table points.csv")
+	}
+	return s, nil
+}
+
+// Names returns those of the parameters.
+func (s *Set) Names() []string { return s.names }
+
+// Size returns the number of points.
+func (s *Set) Size() int64 { return s.size }
+
+// At returns the values of a point, in the order of the names. Points count from 0.
+func (s *Set) At(point int64) []string {
+	values, stride := make([]string, 0, len(s.names)), s.size
+	for n, a := range s.axes {
+		if s.sample {
+			values = a.appendValues(values, s.draw(n, point))
+		} else {
+			stride /= a.size()
+			values = a.appendValues(values, point/stride%a.size())
+		}
+	}
+	return values
+}
+
+// Check calls check with every value that was written out, and with enough of
+// each range to show its form. It returns the first error.
+func (s *Set) Check(check func(name, value string) error) error {
+	for _, a := range s.axes {
+		for i := range a.witnesses {
+			for n, value := range a.appendValues(nil, i) {
+				if err := check(a.names()[n], value); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// Digest is the same for two sets only if they have the same points. Journals hold it.
+func (s *Set) Digest() [sha256.Size]byte {
+	digest := sha256.New()
+	write(digest, "%q %d %t %d\n", s.names, s.size, s.sample, s.seed)
+	for _, a := range s.axes {
+		a.identify(digest)
+	}
+	return [sha256.Size]byte(digest.Sum(nil))
+}
+
+func write(digest io.Writer, format string, args ...any) {
+	_, _ = fmt.Fprintf(digest, format, args...) // A hash takes all that it is given.
+}

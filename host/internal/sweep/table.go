@@ -1,0 +1,119 @@
+package sweep
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/godwit-vm/godwit/host"
+	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/sweep/points"
+)
+
+// ReadTable reads given points with csv.read itself. For a program, it also matches
+// the columns to its params, and reads numbers and bools as csv.decode does.
+func ReadTable(ctx context.Context, path string, program *engine.Program) (*points.Table, error) {
+	var columns []string
+	var table *points.Table
+	err := runOver(ctx, path, "for row in csv.read(path) { add(row.keys(), row.values()) }", func(names, cells []string) {
+		if table == nil {
+			columns, table = names, points.NewTable(names)
+		}
+		table.Add(cells)
+	})
+	switch {
+	case err != nil:
+		return nil, err
+	case table == nil:
+		return nil, fmt.Errorf("%s has no rows\nhint: its first line names the params, and each later one is a point", path)
+	case program == nil:
+		return table, nil
+	}
+	params, err := paramsOf(columns, program)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w\nhint: rename that column, or remove it", path, err)
+	}
+	return decode(ctx, path, table, params, program)
+}
+
+// runOver runs source with the table's path, and a function add.
+func runOver(ctx context.Context, path, source string, add func(names, cells []string)) error {
+	runtime, err := host.NewRuntime(host.Funcs{"add": add})
+	if err != nil {
+		return err
+	}
+	program, err := runtime.Compile("param path: str\n" + source)
+	if err != nil {
+		return err
+	}
+	if strings.HasPrefix(path, "@") {
+		path = "./" + path
+	}
+	job, err := program.Start(host.Options{Params: map[string]string{"path": path}, Files: host.LocalFiles("")})
+	if err != nil {
+		return err
+	}
+	defer job.Close()
+	err = job.Run(ctx)
+	if failure, ok := errors.AsType[*host.Failure](err); ok {
+		// What csv.read advises is for a program that calls it.
+		text, _, _ := strings.Cut(failure.Message, "; ")
+		return fmt.Errorf("%s\nhint: --table takes a CSV file whose header names the params; a cell that holds the separator needs quotes, and a number is safest as 1234.5", text)
+	}
+	return err
+}
+
+func paramsOf(columns []string, program *engine.Program) (params []engine.Param, err error) {
+	loose := func(name string) string {
+		return strings.Map(func(r rune) rune {
+			if unicode.IsLetter(r) || unicode.IsDigit(r) {
+				return unicode.ToLower(r)
+			}
+			return -1
+		}, name)
+	}
+	all := program.Params()
+	for _, column := range columns {
+		i := slices.IndexFunc(all, func(p engine.Param) bool { return p.Name == column })
+		if i < 0 {
+			i = slices.IndexFunc(all, func(p engine.Param) bool { return loose(p.Name) == loose(column) })
+		}
+		if i < 0 {
+			_, err := program.ParamValue(column, "")
+			return nil, err
+		} else if slices.Contains(params, all[i]) {
+			return nil, fmt.Errorf("%q is a second column for the param %s", column, all[i].Name)
+		}
+		params = append(params, all[i])
+	}
+	return params, nil
+}
+
+// decode respells a cell only if the program would not take it for what it means.
+func decode(ctx context.Context, path string, table *points.Table, params []engine.Param, program *engine.Program) (*points.Table, error) {
+	var names, fields, cells []string
+	for _, p := range params {
+		names, fields, cells = append(names, p.Name), append(fields, p.Name+": "+p.Type), append(cells, "str(row."+p.Name+")")
+	}
+	source := fmt.Sprintf("type Point { %s }\nfor row in csv.decode[Point](path) { add([], [%s]) }", strings.Join(fields, ", "), strings.Join(cells, ", "))
+	decoded, rows := points.NewTable(names), int64(0)
+	err := runOver(ctx, path, source, func(_, meant []string) {
+		if rows++; rows > table.Rows() {
+			return
+		}
+		for i, written := range table.Row(rows - 1) {
+			asWritten, _ := program.ParamValue(names[i], written)
+			if asMeant, _ := program.ParamValue(names[i], meant[i]); asWritten == asMeant {
+				meant[i] = written
+			}
+		}
+		decoded.Add(meant)
+	})
+	if err == nil && rows != table.Rows() {
+		err = fmt.Errorf("%s gave %d rows and then %d\nhint: use a regular file, with its header on the first line", path, table.Rows(), rows)
+	}
+	return decoded, err
+}
