@@ -21,7 +21,7 @@ func (f *runFlags) leave(job *host.Job, stem string) error {
 			return fmt.Errorf("--%s does not go with --detach\nhint: a detached job lives on its host, which saves it; --send gives it files", flag)
 		}
 	}
-	id, err := cluster.Default().Detach(context.Background(), job, cluster.DetachOptions{Name: f.name, Stem: stem, On: f.on, Every: f.every, Send: f.send})
+	id, err := cluster.Default().Detach(context.Background(), job, cluster.DetachOptions{Name: f.name, Stem: stem, On: f.on, Every: f.every, Send: f.send, Notice: notice})
 	if err != nil {
 		return err
 	}

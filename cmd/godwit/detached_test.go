@@ -47,11 +47,11 @@ func TestADetachedJobOutlivesItsHosts(t *testing.T) {
 	second := host("second")
 	first.signal(syscall.SIGTERM).exits(0).says(`handed to "second"`)
 	follower.printsMore()
-	host("first")
 	second.signal(syscall.SIGKILL).wait()
 	host("second")
 	follower.printsMore()
 	r.expectOn("job", "second")
+	host("first")
 	r.start("drain", "second").exits(0)
 	r.expectOn("job", "first")
 

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -30,12 +29,15 @@ type DetachOptions struct {
 	// Send names files and folders to copy into the job's work folder. One within
 	// the working folder keeps its path, and any other its last name.
 	Send []string
+	// Notice, if not nil, is told why the job has no second copy, if a host failed to take one.
+	Notice func(string)
 }
 
-// Detach gives a job to a host, whose store becomes its home, and returns its id.
+// Detach gives a job to a host, whose store becomes its home, and returns its id
+// once that host and, if there is one, a second have it on disk.
 func (c *Cluster) Detach(ctx context.Context, job *host.Job, options DetachOptions) (id string, err error) {
 	record := store.Record{
-		Name: cmp.Or(options.Name, jobID(options.Stem, directory.NewID())), Started: time.Now(), Token: rand.Text(),
+		Name: cmp.Or(options.Name, jobID(options.Stem, directory.NewID())), Started: time.Now(),
 		Every: options.Every, Engine: (*home.Job)(job).Source().Mode().Engine,
 	}
 	if err := checkName(directory.Job, record.Name); err != nil {
@@ -55,6 +57,8 @@ func (c *Cluster) Detach(ctx context.Context, job *host.Job, options DetachOptio
 	for _, other := range d.jobs(ctx, true) {
 		if other.Name == record.Name && !other.ended {
 			return "", fmt.Errorf("cannot start a job named %q: %w\nhint: choose another name, or stop the one that has it", record.Name, directory.ErrNameTaken)
+		} else if other.Name == record.Name && !record.Started.After(other.Started) {
+			record.Started = other.Started.Add(time.Millisecond) // That one was started by a clock that is ahead.
 		}
 	}
 	on := options.On
@@ -63,7 +67,7 @@ func (c *Cluster) Detach(ctx context.Context, job *host.Job, options DetachOptio
 			return "", &HostError{Reason: "there is no host to leave the job with\nhint: start one with `godwit host --name NAME`"}
 		}
 	}
-	err = d.lodge(ctx, on, record, func(out *pacer) error {
+	warning, err := d.lodge(ctx, on, record, func(out *pacer) error {
 		for _, file := range options.Send {
 			as := filepath.Clean(file)
 			if !filepath.IsLocal(as) {
@@ -76,40 +80,35 @@ func (c *Cluster) Detach(ctx context.Context, job *host.Job, options DetachOptio
 		}
 		return out.sendFile(bytes.NewReader(snapshot), store.FirstState, int64(len(snapshot)), false)
 	})
-	if err == nil {
-		err = d.commit(ctx, on, record)
-	}
 	if err != nil {
 		return "", &HostError{Reason: fmt.Sprintf("cannot leave the job with %q: %v", on, err)}
+	}
+	if warning != "" && options.Notice != nil {
+		options.Notice(fmt.Sprintf("%q runs on %q with no second copy, since it %s", record.Name, on, warning))
 	}
 	return record.Name, nil
 }
 
-// lodge returns once a host holds a job on disk. It does not run it before commit.
-func (d *dialer) lodge(ctx context.Context, host string, record store.Record, send func(*pacer) error) error {
+// lodge sends a host a new job, which it runs only if all of it arrives.
+func (d *dialer) lodge(ctx context.Context, host string, record store.Record, send func(*pacer) error) (warning string, err error) {
 	entry, err := d.cluster.findHost("", host)
 	if err != nil {
-		return err
+		return "", err
 	}
 	c, _, err := d.open(ctx, entry, carrying(protocol.Lodge, record), answerTime)
 	if err != nil {
-		return err
+		return "", err
 	}
 	defer c.Close()
 	defer context.AfterFunc(ctx, c.Close)()
 	if err := send(&pacer{channel: c}); err != nil {
-		return err
+		return "", err
 	}
-	_, err = c.ask(protocol.Message{Kind: protocol.Done}, 0)
-	return err
-}
-
-func (d *dialer) commit(ctx context.Context, host string, record store.Record) error {
-	entry, err := d.cluster.findHost("", host)
-	if err == nil {
-		_, err = d.ask(ctx, entry, carrying(protocol.Commit, record), time.Minute)
+	answer, err := c.ask(protocol.Message{Kind: protocol.Done}, 0)
+	if err != nil && answer.Kind != protocol.Refusal {
+		err = fmt.Errorf("%w\nhint: it may have taken the job first; `godwit ps %s` will show", err, record.Name)
 	}
-	return err
+	return answer.Problem, err
 }
 
 // Fetch copies the work folder of a detached job into a folder here, and returns the files' names.

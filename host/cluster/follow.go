@@ -6,18 +6,19 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
+	"github.com/godwit-vm/godwit/host/internal/custody"
 	"github.com/godwit-vm/godwit/host/internal/home"
 	"github.com/godwit-vm/godwit/host/internal/protocol"
-	"github.com/godwit-vm/godwit/host/internal/store"
 	"github.com/godwit-vm/godwit/host/internal/transcript"
 )
 
 // This file holds both ends of logs, wait and attach.
 
 // An Ending is how a job's run ended.
-type Ending = store.Ending
+type Ending = custody.Ending
 
 // The exit codes of runs that did not end by themselves, as the godwit command has them.
 const (
@@ -100,33 +101,46 @@ func (c *Cluster) Follow(ctx context.Context, job string, options FollowOptions)
 			request.Kind = protocol.Wait
 		}
 	}
-	detached := false
+	var home jobEntry
 	for away := 0; ; away++ {
 		err := c.tell(ctx, job, request, func(t *jobTalk) error {
-			job, detached, away = t.entry.Name, t.entry.lodged(), 0
+			job, home = t.entry.Name, t.entry
 			for t.answer.Kind != protocol.Done {
 				if err := options.pass(t.answer); err != nil {
 					return err
 				}
-				request.Offset += uint64(len(t.answer.Body))
+				if request.Offset += uint64(len(t.answer.Body)); t.answer.Kind == protocol.Stdout {
+					away = 0
+				}
 				if err := t.next(); err != nil {
 					return err
 				}
 			}
 			return json.Unmarshal(t.answer.Body, &ending)
 		})
-		if _, unwritable := errors.AsType[*OutputError](err); ending != nil || !options.ToTheEnd || !detached || unwritable {
+		if !options.ToTheEnd || !home.lodged() {
 			return ending, err
 		}
-		if away == 4 && options.Notice != nil {
-			options.Notice(fmt.Sprintf("the host of %q has gone; waiting for it to come back", job))
+		if _, unwritable := errors.AsType[*OutputError](err); unwritable || ending != nil && (home.ended || !c.outranked(ctx, home)) {
+			return ending, err
 		}
-		select {
-		case <-ctx.Done():
+		if ending = nil; away == 4 && options.Notice != nil {
+			options.Notice(fmt.Sprintf("the host of %q has gone; waiting for it to come back, or for one with a copy to take over", job))
+		}
+		if !pause(ctx, pollEvery) {
 			return nil, ctx.Err()
-		case <-time.After(pollEvery):
 		}
 	}
+}
+
+// outranked reports whether a job has gone on with a host other than the one in an entry.
+func (c *Cluster) outranked(ctx context.Context, e jobEntry) bool {
+	d := c.newDialer()
+	defer d.close()
+	return slices.ContainsFunc(d.jobsWithin(ctx, c.list, answerTime/4), func(other jobEntry) bool {
+		term := other.status.Term
+		return other.sameJob(e) && term.Host != e.status.Term.Host && term.Compare(e.status.Term) > 0
+	})
 }
 
 func (o FollowOptions) pass(m protocol.Message) (err error) {

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/godwit-vm/godwit/host/internal/custody"
 	"github.com/godwit-vm/godwit/host/internal/directory"
 	"github.com/godwit-vm/godwit/host/internal/protocol"
 )
@@ -17,20 +19,33 @@ import (
 type jobEntry struct {
 	directory.Entry
 	ended bool
+	// status is what a host has said of it.
+	status protocol.JobStatus
 }
+
+func (e jobEntry) sameJob(other jobEntry) bool {
+	return e.lodged() && other.lodged() && e.Name == other.Name && e.Started.Equal(other.Started)
+}
+
+// between reports whether no host that was asked is running the job, though it has not ended.
+func (e jobEntry) between() bool { return e.status.Role == custody.Second && !e.ended }
 
 func (e jobEntry) lodged() bool { return e.Kind == directory.Host }
 
 // jobs lists the runs of this folder and the jobs that hosts keep, oldest first.
 // Unless it is to be thorough, it does not wait for the network.
-func (d *dialer) jobs(ctx context.Context, thorough bool) (jobs []jobEntry) {
+func (d *dialer) jobs(ctx context.Context, thorough bool) []jobEntry {
+	if thorough {
+		return d.jobsWithin(ctx, d.cluster.list, answerTime)
+	}
+	return d.jobsWithin(ctx, d.cluster.listHere, answerTime/4)
+}
+
+// jobsWithin gives each detached job once: on the host with the highest term among those that answer.
+func (d *dialer) jobsWithin(ctx context.Context, list func(directory.Kind) ([]directory.Entry, error), patience time.Duration) (jobs []jobEntry) {
 	runs, _ := d.cluster.listHere(directory.Job) // With no folder to read there are none.
 	for _, e := range runs {
 		jobs = append(jobs, jobEntry{Entry: e})
-	}
-	list, patience := d.cluster.listHere, answerTime/4
-	if thorough {
-		list, patience = d.cluster.list, answerTime
 	}
 	hosts, _ := list(directory.Host)
 	hosts = slices.DeleteFunc(hosts, func(e directory.Entry) bool { return e.Owner != "" })
@@ -42,12 +57,35 @@ func (d *dialer) jobs(ctx context.Context, thorough bool) (jobs []jobEntry) {
 		_ = json.Unmarshal(answer.Body, &kept) // A host that does not say has none to be found.
 		for _, job := range kept {
 			e.Name, e.Started = job.Name, job.Started
-			lodged = append(lodged, jobEntry{e, job.Ended})
+			lodged = append(lodged, jobEntry{e, job.Ended, job})
 		}
 		return lodged
 	})...)
-	slices.SortStableFunc(jobs, func(a, b jobEntry) int { return a.Started.Compare(b.Started) })
-	return jobs
+	slices.SortStableFunc(jobs, func(a, b jobEntry) int {
+		// Within a term, "first" sorts before "second".
+		return cmp.Or(a.Started.Compare(b.Started), cmp.Compare(a.Name, b.Name), b.status.Term.Compare(a.status.Term), cmp.Compare(a.status.Role, b.status.Role))
+	})
+	return slices.CompactFunc(jobs, jobEntry.sameJob)
+}
+
+// newest returns the latest job of a name.
+func newest(jobs []jobEntry, name string) (jobEntry, bool) {
+	for _, e := range slices.Backward(jobs) {
+		if name == lastJob || name == e.Name {
+			return e, true
+		}
+	}
+	return jobEntry{}, false
+}
+
+// confirm asks all hosts about a detached job, and gives one that is passing between two a moment to arrive.
+func (d *dialer) confirm(ctx context.Context, e jobEntry, askedAll bool) jobEntry {
+	for began := time.Now(); !askedAll || e.between() && time.Since(began) < time.Second && pause(ctx, pollEvery/4); askedAll = true {
+		if again, ok := newest(d.jobsWithin(ctx, d.cluster.list, answerTime/4), e.Name); ok {
+			e = again
+		}
+	}
+	return e
 }
 
 // findJob waits a moment for a job that has only just started, since a run with
@@ -63,11 +101,12 @@ func (d *dialer) findJob(ctx context.Context, job string) (jobEntry, error) {
 	}
 	var jobs []jobEntry
 	for try, began := 0, time.Now(); try < tries && (try < 2 || time.Since(began) < time.Second); try++ {
-		jobs = d.jobs(ctx, try > 0 || job == lastJob && len(runs) == 0)
-		for _, e := range slices.Backward(jobs) {
-			if job == lastJob || job == e.Name {
-				return e, nil
-			}
+		thorough := try > 0 || job == lastJob && len(runs) == 0
+		jobs = d.jobs(ctx, thorough)
+		if e, ok := newest(jobs, job); ok && e.lodged() {
+			return d.confirm(ctx, e, thorough || len(d.cluster.book.All()) == 0), nil
+		} else if ok {
+			return e, nil
 		}
 		time.Sleep(between)
 	}

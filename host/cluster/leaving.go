@@ -4,10 +4,9 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
-	"strings"
 	"time"
 
+	"github.com/godwit-vm/godwit/host/internal/custody"
 	"github.com/godwit-vm/godwit/host/internal/store"
 )
 
@@ -43,14 +42,16 @@ func (c *Cluster) Forget(host string) (kept []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	path := filepath.Join(c.folder, "hosts", strings.ReplaceAll(host, ".", "%2E"))
+	path := c.storePath(host)
 	if _, err := os.Stat(path); err == nil && host != "" {
 		held, records, err := store.Open(path, func(string) {})
 		if err != nil { // Above all, if the host is running after all.
 			return nil, err
 		}
 		for _, record := range records {
-			kept = append(kept, record.Name)
+			if record.Role == custody.First { // Another host has the rest.
+				kept = append(kept, record.Name)
+			}
 		}
 		if err = held.Close(); err == nil && len(kept) == 0 {
 			err = os.RemoveAll(path)

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -9,6 +10,7 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/protocol"
 )
@@ -143,4 +145,39 @@ func writePiece(root *os.Root, m protocol.Message) error {
 	}
 	_, err = file.WriteAt(m.Body, int64(m.Offset))
 	return errors.Join(err, file.Sync(), file.Close())
+}
+
+// abort ends a talk even if the other side is frozen.
+func (c *channel) abort() {
+	c.Close()
+	c.stream.SetDeadline(time.Now())
+}
+
+// A pieceWriter sends a stream of bytes, for a pieceReader.
+type pieceWriter struct {
+	pacer
+	written int
+}
+
+func (w *pieceWriter) Write(data []byte) (int, error) {
+	w.written += len(data)
+	return len(data), w.send(protocol.Message{Kind: protocol.Piece, Body: bytes.Clone(data)})
+}
+
+type pieceReader struct {
+	*channel
+	rest []byte
+}
+
+func (r *pieceReader) Read(data []byte) (int, error) {
+	for len(r.rest) == 0 {
+		m, err := r.hearPaced()
+		if err != nil {
+			return 0, err
+		}
+		r.rest = m.Body
+	}
+	n := copy(data, r.rest)
+	r.rest = r.rest[n:]
+	return n, nil
 }

@@ -59,15 +59,15 @@ type HostOptions struct {
 }
 
 type server struct {
-	cluster *Cluster
-	options HostOptions
-	mesh    *mesh
-	shares  *files.Shares
-	cores   *cores.Pool
-	store   *store.Store // Nil on a throwaway host.
-	shelf   shelf.Shelf  // Empty on one.
-	serving context.Context
-	handing sync.Mutex // Held while detached jobs change hands.
+	cluster   *Cluster
+	options   HostOptions
+	mesh      *mesh
+	shares    *files.Shares
+	cores     *cores.Pool
+	store     *store.Store // Nil on a throwaway host.
+	shelf     shelf.Shelf  // Empty on one.
+	serving   context.Context
+	custodian custodian
 
 	mu                 sync.Mutex
 	visits             map[string]*visit.Visit // By session.
@@ -101,7 +101,7 @@ func (c *Cluster) Serve(ctx context.Context, options HostOptions) error {
 	if err != nil {
 		return err
 	} else if s.store != nil {
-		defer s.store.Close() //nolint:errcheck // Each record was synced as it was written.
+		defer s.closeStore()
 	}
 	ctx, leave := context.WithCancel(ctx)
 	defer leave()

@@ -197,7 +197,7 @@ func (s *server) drainOnRequest(conn *link.Conn, undo bool) error {
 	if len(kept) > 0 {
 		return fmt.Errorf("it takes no more tasks, but keeps those of %q until that job's home can be reached", kept[0])
 	}
-	if kept := s.evictLodgers(s.serving, false); len(kept) > 0 {
+	if kept := s.evictLodgers(s.serving); len(kept) > 0 {
 		return fmt.Errorf("it takes no more tasks, but no other host would have the detached job %q\nhint: start another host and drain again, or stop this one, which keeps the job on disk", kept[0])
 	}
 	return nil
@@ -215,7 +215,7 @@ func (s *server) stop() error {
 	var lodgers sync.WaitGroup
 	defer lodgers.Wait()
 	lodgers.Go(func() {
-		for _, name := range s.evictLodgers(ctx, true) {
+		for _, name := range s.evictLodgers(ctx) {
 			s.options.Notice(fmt.Sprintf("%q is kept on disk, and goes on when this host is started again", name))
 		}
 	})

@@ -17,6 +17,8 @@ const (
 	Output  = "output"  // Its transcript.
 	Journal = "journal" // What it has done to its files.
 
+	spareRecord = "record"
+
 	// A state's name has its number, and the size that Output had. So one rename makes both durable.
 	stateName = "state-%d-%d.gws"
 	// keptStates leaves one to fall back on if the newest is damaged.
@@ -81,6 +83,20 @@ func (f Folder) Load(open func(snapshot []byte) error, damaged func(string)) (ou
 		}
 	}
 	return 0, err
+}
+
+// Clear removes the folder. What stays is never run, and is tried again at the next start.
+func (f Folder) Clear() { _ = os.RemoveAll(string(f)) }
+
+// Empty readies the folder for a new job.
+func (f Folder) Empty() error {
+	f.DropStates()
+	for _, name := range []string{Work, Output, Journal, patchName} {
+		if err := os.RemoveAll(f.Path(name)); err != nil {
+			return err
+		}
+	}
+	return os.MkdirAll(f.Path(Work), 0o700)
 }
 
 // DropStates removes the states of a job that will not go on here.

@@ -14,13 +14,14 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"slices"
+	"syscall"
 	"time"
 
 	"go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
 
-	"github.com/godwit-vm/godwit/host/internal/engine"
-	"github.com/godwit-vm/godwit/vm"
+	"github.com/godwit-vm/godwit/host/internal/custody"
+	"github.com/godwit-vm/godwit/wire"
 )
 
 // ErrLocked says that another process has the store.
@@ -28,40 +29,15 @@ var ErrLocked = errors.New("the store is in use")
 
 var bucket = []byte("jobs")
 
-// A Phase is how far a job has come with this host.
-//
-// A job passes between hosts once. The target stores it as Held; the source
-// records Leaving, which is the decision; the target is told, again after any
-// crash, and records Running; the source forgets it.
-type Phase string
-
-// The phases.
+// format is the version of all that a store holds. It stands in a file of its
+// own, which any release can read on any CPU.
 const (
-	Held    Phase = "held"
-	Running Phase = "running"
-	Leaving Phase = "leaving"
-	Ended   Phase = "ended"
+	format     = 1
+	formatLine = "godwit store %d\n"
 )
 
 // A Record is what is known of a job beside its folder.
-type Record struct {
-	Name    string        `json:"name"`
-	Started time.Time     `json:"started"`
-	Every   time.Duration `json:"every,omitzero"`
-	Engine  vm.Engine     `json:"engine,omitzero"`
-	Phase   Phase         `json:"phase"`
-	// Token names the hand-over that brought the job or, if it is Leaving, that takes it To a host.
-	Token  string  `json:"token,omitzero"`
-	To     string  `json:"to,omitzero"`
-	Ending *Ending `json:"ending,omitzero"`
-}
-
-// An Ending is how a job's run ended.
-type Ending struct {
-	engine.Outcome
-	Problem string    `json:"problem,omitzero"` // If it did not end by itself.
-	At      time.Time `json:"at"`
-}
+type Record = custody.Record
 
 // A Store is the jobs of one host's name.
 type Store struct {
@@ -75,13 +51,17 @@ func Open(path string, damaged func(string)) (*Store, []Record, error) {
 	if err := os.MkdirAll(filepath.Join(path, "jobs"), 0o700); err != nil {
 		return nil, nil, err
 	}
+	if err := checkFormat(filepath.Join(path, "format"), damaged); err != nil {
+		return nil, nil, err
+	}
 	s, file := &Store{path: path}, filepath.Join(path, "records.db")
 	records, err := s.load(file)
+	broken := err != nil
 	if errors.Is(err, bolterrors.ErrTimeout) {
 		return nil, nil, ErrLocked
-	} else if errors.Is(err, os.ErrPermission) {
+	} else if errors.Is(err, os.ErrPermission) || IsFull(err) {
 		return nil, nil, err
-	} else if err != nil {
+	} else if broken {
 		damaged(fmt.Sprintf("%s is damaged (%v); it is kept as records.damaged, and the jobs are taken from their folders", file, err))
 		if s.db != nil {
 			_ = s.db.Close() // It is only read.
@@ -92,14 +72,58 @@ func Open(path string, damaged func(string)) (*Store, []Record, error) {
 		if _, err := s.load(file); err != nil {
 			return nil, nil, err
 		}
-		records = s.salvage(records)
-		for _, r := range records {
-			if err := s.Put(r); err != nil {
-				return nil, nil, errors.Join(err, s.Close())
-			}
+	}
+	sound := len(records)
+	if records = s.salvage(records, broken); broken {
+		sound = 0
+	}
+	for _, r := range records[sound:] {
+		if err := s.Put(r); err != nil {
+			return nil, nil, errors.Join(err, s.Close())
 		}
 	}
 	return s, records, nil
+}
+
+func checkFormat(file string, damaged func(string)) error {
+	var found int
+	text, err := os.ReadFile(file)
+	switch _, unreadable := fmt.Sscanf(string(text), formatLine, &found); {
+	case errors.Is(err, os.ErrNotExist):
+	case err != nil:
+		return err
+	case unreadable != nil:
+		damaged(fmt.Sprintf("%s is damaged; the store is taken to have format %d", file, format))
+	case found > format:
+		return &TooNewError{filepath.Dir(file), found}
+	default:
+		return nil
+	}
+	return wire.WriteFile(file, 0o600, fmt.Appendf(nil, formatLine, format))
+}
+
+// A TooNewError says that a store was written by a later release.
+type TooNewError struct {
+	path   string
+	format int
+}
+
+func (e *TooNewError) Error() string {
+	return fmt.Sprintf("its store, %s, has format %d, and this release of Godwit reads up to %d; nothing in it was changed\n"+
+		"hint: upgrade Godwit on this machine to the release that wrote the store, or choose another name", e.path, e.format, format)
+}
+
+// IsFull reports whether an error comes of a disk with no room.
+func IsFull(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
+
+func encode(r Record) []byte {
+	text, _ := json.Marshal(r) // No field can fail to encode.
+	return append(binary.LittleEndian.AppendUint32(nil, crc32.ChecksumIEEE(text)), text...)
+}
+
+func decode(name string, value []byte) (r Record, sound bool) {
+	sound = len(value) >= 4 && binary.LittleEndian.Uint32(value) == crc32.ChecksumIEEE(value[4:]) && json.Unmarshal(value[4:], &r) == nil
+	return r, sound && r.Name == name && r.Role != ""
 }
 
 // load opens the file, and returns the records that are sound even if some are not.
@@ -120,11 +144,10 @@ func (s *Store) load(file string) (records []Record, err error) {
 			return nil
 		}
 		return cmp.Or(jobs.ForEach(func(name, value []byte) error {
-			var r Record
-			if len(value) < 4 || binary.LittleEndian.Uint32(value) != crc32.ChecksumIEEE(value[4:]) || json.Unmarshal(value[4:], &r) != nil || r.Name != string(name) {
-				problem = fmt.Errorf("the record of %q fails its checksum", name)
-			} else {
+			if r, sound := decode(string(name), value); sound {
 				records = append(records, r)
+			} else {
+				problem = fmt.Errorf("the record of %q fails its checksum", name)
 			}
 			return nil
 		}), problem)
@@ -132,17 +155,28 @@ func (s *Store) load(file string) (records []Record, err error) {
 	return records, err
 }
 
-// salvage adds a record for each folder that has none.
-func (s *Store) salvage(records []Record) []Record {
+// salvage adds a record for each folder that has none, from the spare in it.
+// Unless records were lost, a folder without that is what a removal left.
+func (s *Store) salvage(records []Record, lost bool) []Record {
 	folders, _ := os.ReadDir(filepath.Join(s.path, "jobs")) // Open has just made it.
-	for _, folder := range folders {
-		info, err := folder.Info()
-		if err != nil || slices.ContainsFunc(records, func(r Record) bool { return r.Name == folder.Name() }) {
+	for _, entry := range folders {
+		info, err := entry.Info()
+		if err != nil || slices.ContainsFunc(records, func(r Record) bool { return r.Name == entry.Name() }) {
 			continue
 		}
-		r := Record{Name: folder.Name(), Started: info.ModTime(), Phase: Running}
-		if len(s.Folder(r.Name).states()) == 0 {
-			r.Phase, r.Ending = Ended, &Ending{Problem: "the record of how the job ended was damaged", At: time.Now()}
+		folder := s.Folder(entry.Name())
+		spare, _ := os.ReadFile(folder.Path(spareRecord)) // Then it is not sound.
+		r, sound := decode(entry.Name(), spare)
+		if !sound {
+			r = Record{Name: entry.Name(), Started: info.ModTime(), Role: custody.First}
+		}
+		switch {
+		case sound || len(folder.states()) > 0:
+		case lost:
+			r.Ending = &custody.Ending{Problem: "the record of how the job ended was damaged", At: time.Now()}
+		default:
+			folder.Clear()
+			continue
 		}
 		records = append(records, r)
 	}
@@ -151,20 +185,24 @@ func (s *Store) salvage(records []Record) []Record {
 
 // Put returns once a record is on disk.
 func (s *Store) Put(r Record) error {
-	text, err := json.Marshal(r)
-	if err != nil {
+	value, folder := encode(r), s.Folder(r.Name)
+	if err := os.MkdirAll(string(folder), 0o700); err != nil {
 		return err
 	}
-	return s.update(func(jobs *bbolt.Bucket) error {
-		return jobs.Put([]byte(r.Name), append(binary.LittleEndian.AppendUint32(nil, crc32.ChecksumIEEE(text)), text...))
-	})
+	if err := s.update(func(jobs *bbolt.Bucket) error { return jobs.Put([]byte(r.Name), value) }); err != nil {
+		return err
+	}
+	_ = os.WriteFile(folder.Path(spareRecord), value, 0o600) // It is needed only after damage.
+	return nil
 }
 
-// Remove forgets a job. Its states go first, so that no salvage can revive it.
+// Remove forgets a job, but leaves the bulk of its folder to Clear.
 func (s *Store) Remove(name string) error {
+	// These go first, so that no salvage can revive it.
 	folder := s.Folder(name)
 	folder.DropStates()
-	return errors.Join(s.update(func(jobs *bbolt.Bucket) error { return jobs.Delete([]byte(name)) }), os.RemoveAll(string(folder)))
+	_ = os.Remove(folder.Path(spareRecord)) // It may have none.
+	return s.update(func(jobs *bbolt.Bucket) error { return jobs.Delete([]byte(name)) })
 }
 
 func (s *Store) update(change func(*bbolt.Bucket) error) error {

@@ -1,0 +1,165 @@
+package custody
+
+import (
+	"os"
+	"slices"
+	"testing"
+)
+
+func schedules() uint64 {
+	if os.Getenv("GODWIT_SLOW") == "1" || os.Getenv("CI") == "true" {
+		return 10_000
+	}
+	return 600
+}
+
+// play returns what went wrong in a schedule, or "".
+func play(seed uint64, flaw flaw) string {
+	w := newWorld(seed, 2+int(seed/3%3), flaw)
+	[]func(*world){briefFaults, lostHosts, anyFaults}[seed%3](w)
+	return w.failure
+}
+
+func (w *world) evict(n *node, stopping bool) {
+	w.do(n, func(m *Machine) { m.Drain(true, stopping); m.Evict() })
+}
+
+func (w *world) bootAll() {
+	for _, n := range w.nodes {
+		if n.machine == nil {
+			w.boot(n)
+		}
+	}
+}
+
+// briefFaults hands the job to and fro while messages go astray, disks fill up, and
+// hosts crash at their writes. None is away for long enough to be given up.
+func briefFaults(w *world) {
+	w.strict, w.loss, w.mishaps, w.crashAt = true, 0.25*w.Float64(), 0.05*w.Float64(), 1+w.IntN(40)
+	w.lodge(w.nodes[0], w.chance(0.95))
+	for range 80 {
+		w.bootAll()
+		switch n := w.nodes[w.IntN(len(w.nodes))]; w.IntN(8) {
+		case 0, 1:
+			w.evict(n, false)
+		case 2, 3, 4:
+			w.do(n, func(m *Machine) { m.Drain(false, false) })
+		}
+		w.round(false)
+	}
+	w.bootAll()
+	w.mend()
+	w.settle(false)
+}
+
+// lostHosts freezes or kills one host at a time, for long, and each time once two
+// have the job. The others must go on without it, and its return must change nothing.
+func lostHosts(w *world) {
+	w.strict, w.holdEnd = true, w.chance(0.7)
+	oneMachine := w.chance(0.5)
+	w.lodge(w.nodes[0], true)
+	until := func(what string, done func() bool) {
+		for rounds := 0; !done() && w.failure == ""; rounds++ {
+			if w.round(oneMachine); rounds > 2000 {
+				w.fail("gave up waiting for %s", what)
+			}
+		}
+	}
+	covered := func() bool {
+		firsts, seconds := w.having(First), w.having(Second)
+		return len(firsts) == 1 && len(seconds) == 1 && firsts[0].record.Term == seconds[0].record.Term
+	}
+	for range 3 {
+		until("two copies", covered)
+		for range w.IntN(10) {
+			w.round(oneMachine)
+		}
+		if until("two copies", covered); w.failure != "" {
+			return
+		}
+		victim := w.having([]Role{First, First, Second}[w.IntN(3)])[0]
+		term := victim.record.Term
+		if w.chance(0.5) {
+			victim.frozen, victim.slept = true, true
+		} else if w.crash(victim); w.chance(0.3) {
+			victim.record, victim.saved = Record{}, nil // Its disk is lost too.
+		}
+		until("the others to go on", func() bool {
+			return slices.ContainsFunc(w.having(First), func(n *node) bool { return n.record.Term.Compare(term) > 0 })
+		})
+		// The job may move on again, so that the victim's second knows nothing of it.
+		for range w.IntN(30) {
+			if firsts := w.having(First); w.chance(0.1) && len(firsts) > 0 && firsts[0] != victim {
+				w.evict(firsts[0], false)
+			}
+			w.round(oneMachine)
+		}
+		hold := w.holdEnd
+		w.bootAll()
+		w.mend()
+		w.holdEnd = hold && w.chance(0.7)
+	}
+	w.mend()
+	w.settle(oneMachine)
+}
+
+// anyFaults cuts links and loses hosts for any time, so that rivals arise. The
+// job must never be lost, and in the end one of them must count.
+func anyFaults(w *world) {
+	w.loss, w.mishaps, w.crashAt, w.holdEnd = 0.4*w.Float64(), 0.05*w.Float64(), 1+w.IntN(40), w.chance(0.7)
+	oneMachine := w.chance(0.5)
+	w.lodge(w.nodes[0], true)
+	for range 250 {
+		switch n, other := w.nodes[w.IntN(len(w.nodes))], w.nodes[w.IntN(len(w.nodes))]; w.IntN(60) {
+		case 0:
+			w.crash(n)
+		case 1, 2, 3, 4:
+			if n.machine == nil {
+				w.boot(n)
+			}
+		case 5:
+			n.frozen, n.slept = n.machine != nil, n.machine != nil
+		case 6, 7:
+			n.frozen = false
+		case 8, 9, 10:
+			w.cut[[2]string{n.name, other.name}] = true
+			w.cut[[2]string{other.name, n.name}] = w.chance(0.8)
+		case 11:
+			clear(w.cut)
+		case 12, 13:
+			w.evict(n, w.chance(0.3))
+		case 14, 15:
+			w.do(n, func(m *Machine) { m.Drain(false, false) })
+		}
+		w.round(oneMachine)
+	}
+	w.bootAll()
+	w.mend()
+	w.settle(oneMachine)
+}
+
+func TestNoScheduleLosesOrDoublesAJob(t *testing.T) {
+	t.Parallel()
+	for seed := range schedules() {
+		if failure := play(seed, sound); failure != "" {
+			t.Fatalf("schedule %d: %s", seed, failure)
+		}
+	}
+}
+
+func TestABrokenProtocolIsNoticed(t *testing.T) {
+	t.Parallel()
+	for name, flaw := range map[string]flaw{
+		"going on unasked": goesOnUnasked, "reporting an end that is not copied": reportsUncopied,
+		"handing over before the last copy": handsOverUncopied, "giving up by one": renewsByOne,
+		"believing old answers": believesOldAnswers, "raising a term without a poll": skipsPolls,
+	} {
+		seed := uint64(0)
+		for ; seed < 10_000 && play(seed, flaw) == ""; seed++ {
+		}
+		if seed == 10_000 {
+			t.Errorf("%s went unnoticed", name)
+		}
+		t.Logf("%s, schedule %d: %s", name, seed, play(seed, flaw))
+	}
+}
