@@ -59,31 +59,35 @@ func (g *Graph) contract(partner []int32) (*Graph, []int32) {
 			n++
 		}
 	}
-	coarse := &Graph{
-		work: make([]float64, 0, n), start: make([]int32, 1, n+1),
-		to: make([]int32, 0, len(g.to)), traffic: make([]float64, 0, len(g.to)),
-	}
-	edgeTo := slices.Repeat([]int32{-1}, int(n)) // of the vertex being built, if it is past its start
+	work, start := make([]float64, n), make([]int32, n+1)
+	// The first place takes the edges within a pair, which spares the loop a branch.
+	to, traffic, end := make([]int32, len(g.to)+1), make([]float64, len(g.to)+1), int32(1)
+	edgeTo := make([]int32, n) // of the vertex being built, if it is past its start
 	for v, u := range partner {
 		if int32(v) > u {
 			continue
 		}
-		first, work := int32(len(coarse.to)), 0.0
-		for _, member := range []int32{int32(v), u}[:min(u-int32(v), 1)+1] {
-			work += g.work[member]
-			to, traffic := g.edges(member)
-			for i, neighbour := range to {
-				switch target := into[neighbour]; {
-				case target == into[v]:
-				case edgeTo[target] >= first:
-					coarse.traffic[edgeTo[target]] += traffic[i]
-				default:
-					edgeTo[target] = int32(len(coarse.to))
-					coarse.to, coarse.traffic = append(coarse.to, target), append(coarse.traffic, traffic[i])
+		c, first := into[v], end
+		for member := int32(v); ; member = u {
+			work[c] += g.work[member]
+			neighbours, amounts := g.edges(member)
+			for i, neighbour := range neighbours {
+				target := into[neighbour]
+				at, fresh := edgeTo[target], int32(0)
+				if at < first {
+					at, fresh = end, 1
 				}
+				if target == c {
+					at, fresh = 0, 0
+				}
+				edgeTo[target], to[at], end = at, target, end+fresh
+				traffic[at] += amounts[i]
+			}
+			if member == u {
+				break
 			}
 		}
-		coarse.work, coarse.start = append(coarse.work, work), append(coarse.start, int32(len(coarse.to)))
+		start[c+1] = end - 1
 	}
-	return coarse, into
+	return &Graph{work, start, to[1:end], traffic[1:end]}, into
 }

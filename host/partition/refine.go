@@ -19,6 +19,9 @@ type refiner struct {
 	times []float64
 	tolls []float64
 
+	standings             []standing
+	meanWork, meanTraffic float64
+
 	even      float64 // the time at which all would finish
 	edgeLoss  float64 // of a typical edge that is cut
 	stiffness float64 // what a unit of lateness adds to a price
@@ -37,7 +40,8 @@ type move struct{ vertex, from int32 }
 
 func (s splitter) newRefiner(g *Graph, sys *System, parts []int32, tolls []float64) *refiner {
 	r := &refiner{splitter: s, g: g, sys: sys, parts: parts, tolls: tolls, movedIn: make([]int32, g.Len()), traffic: make([]float64, sys.Len())}
-	if r.times, _ = measure(g, sys, parts); tolls == nil {
+	r.standings, r.meanWork, r.meanTraffic = make([]standing, g.Len()), sum(g.work)/float64(g.Len()), sum(g.traffic)/float64(len(g.to))
+	if r.stand(); tolls == nil {
 		r.tolls = make([]float64, sys.Len())
 	}
 	return r
@@ -62,19 +66,24 @@ func (r *refiner) refine(last bool) {
 	if last {
 		passes, slack = 10, 0.04
 	}
-	best, bestTime := slices.Clone(r.parts), slices.Max(r.times)
-	for range passes {
-		r.pass(slack)
+	var best []int32
+	bestTime := math.Inf(1)
+	note := func() {
 		if time := slices.Max(r.times); last && time < bestTime {
 			best, bestTime = append(best[:0], r.parts...), time
 		}
-		if last {
+	}
+	note()
+	for range passes {
+		r.pass(slack)
+		if note(); last {
 			slack *= 0.55
 		}
 	}
 	if last {
-		r.parts = best
-		r.times, _ = measure(r.g, r.sys, best)
+		for v, p := range best {
+			r.move(int32(v), p)
+		}
 		r.relieve()
 	}
 }
@@ -82,7 +91,7 @@ func (r *refiner) refine(last bool) {
 // pass searches from each vertex on a border. A processor that is late by slack,
 // as a share of its time, will cut one more edge to be rid of a vertex.
 func (r *refiner) pass(slack float64) {
-	border, meanWork := r.survey()
+	border, meanWork := r.survey(), r.meanWork
 	if r.even = r.evenTime(); meanWork == 0 {
 		return
 	}
@@ -105,21 +114,25 @@ func (r *refiner) pass(slack float64) {
 // survey returns the vertices that are worth a try, and sets edgeLoss. A vertex
 // far from any border gets one now and then, so that a piece which is joined to
 // nothing can move too.
-func (r *refiner) survey() (border []int32, meanWork float64) {
+func (r *refiner) survey() (border []int32) {
 	least := math.Inf(1)
-	for v, p := range r.parts {
-		to, _ := r.g.edges(int32(v))
-		if i := slices.IndexFunc(to, func(u int32) bool { return r.parts[u] != p }); i >= 0 {
-			border, least = append(border, int32(v)), min(least, r.sys.loss(p, r.parts[to[i]]))
-		} else if len(to) == 0 || r.g.Len() < 1000 {
+	for v := range r.standings {
+		s := &r.standings[v]
+		if s.cut > 0 || s.inside == 0 || r.g.Len() < 1000 {
 			border = append(border, int32(v))
 		}
+		if s.faces == several && math.IsInf(least, 1) {
+			to, _ := r.g.edges(int32(v))
+			u := to[slices.IndexFunc(to, func(u int32) bool { return r.parts[u] != r.parts[v] })]
+			least = r.sys.loss(r.parts[v], r.parts[u])
+		} else if s.faces >= 0 && r.sys.loss(r.parts[v], s.faces) < least {
+			least = r.sys.loss(r.parts[v], s.faces)
+		}
 	}
-	meanWork = sum(r.g.work) / float64(r.g.Len())
-	if r.edgeLoss = least * sum(r.g.traffic) / float64(len(r.g.to)); !(r.edgeLoss > 0 && r.edgeLoss < math.Inf(1)) {
-		r.edgeLoss = meanWork / 100
+	if r.edgeLoss = least * r.meanTraffic; !(r.edgeLoss > 0 && r.edgeLoss < math.Inf(1)) {
+		r.edgeLoss = r.meanWork / 100
 	}
-	return border, meanWork
+	return border
 }
 
 func (r *refiner) price(p int32) float64 { return r.tolls[p] + r.stiffness*(r.times[p]-r.even) }
@@ -181,25 +194,14 @@ func (r *refiner) searchFrom(seed int32) {
 	}
 }
 
-// gather finds the traffic from v to each processor, until the next call.
-func (r *refiner) gather(v int32) {
-	for _, p := range r.reached {
-		r.traffic[p] = 0
-	}
-	r.reached = r.reached[:0]
-	to, traffic := r.g.edges(v)
-	for i, u := range to {
-		p := r.parts[u]
-		if r.traffic[p] == 0 && traffic[i] > 0 {
-			r.reached = append(r.reached, p)
-		}
-		r.traffic[p] += traffic[i]
-	}
+// starving reports whether a processor should give to the cheapest, even with no edge to it.
+func (r *refiner) starving(from int32) bool {
+	return r.times[r.cheapest] < 0.8*r.even && r.times[from] > r.even
 }
 
 // targets returns where the gathered vertex could go.
 func (r *refiner) targets(from int32) []int32 {
-	if len(r.reached) == 0 || r.times[r.cheapest] < 0.8*r.even && r.times[from] > r.even {
+	if len(r.reached) == 0 || r.starving(from) {
 		return append(r.reached, r.cheapest)
 	}
 	return r.reached
@@ -207,14 +209,20 @@ func (r *refiner) targets(from int32) []int32 {
 
 // bestMove returns the processor to which v would best go, or -1.
 func (r *refiner) bestMove(v int32) (best float64, to int32) {
+	p, work, s := r.parts[v], r.g.work[v], &r.standings[v]
+	shifted := func(q int32) float64 {
+		return work * (r.price(p) - r.price(q) - r.stiffness*work*(r.sys.slowness[p]+r.sys.slowness[q])/2)
+	}
+	if s.faces >= 0 && !r.starving(p) {
+		return shifted(s.faces) + (s.outside-s.inside)*r.sys.loss(p, s.faces), s.faces
+	}
 	r.gather(v)
-	p, work := r.parts[v], r.g.work[v]
 	best, to = math.Inf(-1), -1
 	for _, q := range r.targets(p) {
 		if q == p {
 			continue
 		}
-		gain := work * (r.price(p) - r.price(q) - r.stiffness*work*(r.sys.slowness[p]+r.sys.slowness[q])/2)
+		gain := shifted(q)
 		for _, other := range r.reached {
 			gain += r.traffic[other] * (r.sys.loss(p, other) - r.sys.loss(q, other))
 		}
@@ -225,30 +233,16 @@ func (r *refiner) bestMove(v int32) (best float64, to int32) {
 	return best, to
 }
 
-func (r *refiner) move(v, q int32) {
-	p, sys := r.parts[v], r.sys
-	r.times[p] -= r.g.work[v] * sys.slowness[p]
-	r.times[q] += r.g.work[v] * sys.slowness[q]
-	to, traffic := r.g.edges(v)
-	for i, u := range to {
-		other, amount := r.parts[u], traffic[i]
-		r.times[p] -= amount * sys.link(p, other)
-		r.times[q] += amount * sys.link(q, other)
-		r.times[other] += amount * (sys.link(other, q) - sys.link(other, p))
-	}
-	r.parts[v] = q
-}
-
 // relieve makes the single moves that leave the latest processor which they
 // touch earlier than it was.
 func (r *refiner) relieve() {
 	for pass, moved := 0, true; moved && pass < 8; pass++ {
-		border, _ := r.survey()
+		border, late := r.survey(), (r.even+slices.Max(r.times))/2
 		r.findCheapest()
 		moved = false
 		for _, v := range border {
 			p := r.parts[v]
-			if r.times[p] < (r.even+slices.Max(r.times))/2 {
+			if r.times[p] < late {
 				continue
 			}
 			r.gather(v)

@@ -17,6 +17,7 @@ const MaxProcessors = 4096
 type System struct {
 	slowness []float64 // time for a unit of work
 	links    []float64 // time for a unit of traffic, by row
+	losses   []float64
 }
 
 // NewSystem returns processors that take slowness[p] for a unit of work, and
@@ -26,7 +27,7 @@ func NewSystem(slowness []float64, link func(p, q int) float64) (*System, error)
 	if n < 1 || n > MaxProcessors {
 		return nil, fmt.Errorf("there must be 1 to %d processors, not %d", MaxProcessors, n)
 	}
-	sys := &System{slices.Clone(slowness), make([]float64, n*n)}
+	sys := &System{slices.Clone(slowness), make([]float64, n*n), nil}
 	for p, s := range slowness {
 		if !(s >= 1/maxWeight && s <= maxWeight) {
 			return nil, fmt.Errorf("processor %d takes %v for a unit of work, which must be from %g to %g", p, s, 1/maxWeight, maxWeight)
@@ -40,7 +41,7 @@ func NewSystem(slowness []float64, link func(p, q int) float64) (*System, error)
 			}
 		}
 	}
-	return sys, nil
+	return sys.withLosses(), nil
 }
 
 // Equal returns n processors, with 1 for every cost.
@@ -81,8 +82,16 @@ func (sys *System) Len() int { return len(sys.slowness) }
 func (sys *System) link(p, q int32) float64 { return sys.links[int(p)*len(sys.slowness)+int(q)] }
 
 // loss is the work that a unit of traffic keeps its two ends from doing.
-func (sys *System) loss(p, q int32) float64 {
-	return sys.link(p, q)/sys.slowness[p] + sys.link(q, p)/sys.slowness[q]
+func (sys *System) loss(p, q int32) float64 { return sys.losses[int(p)*len(sys.slowness)+int(q)] }
+
+func (sys *System) withLosses() *System {
+	sys.losses = make([]float64, 0, len(sys.links))
+	for p := range int32(sys.Len()) {
+		for q := range int32(sys.Len()) {
+			sys.losses = append(sys.losses, sys.link(p, q)/sys.slowness[p]+sys.link(q, p)/sys.slowness[q])
+		}
+	}
+	return sys
 }
 
 // speed is the work that all the processors do in a unit of time.
@@ -101,7 +110,7 @@ func (sys *System) leastShare() float64 { return 1 / slices.Max(sys.slowness) / 
 // work decides their shares, and the cut only their shapes.
 func pair(speed, otherSpeed float64) *System {
 	const link = 1e-6
-	return &System{[]float64{1 / speed, 1 / otherSpeed}, []float64{0, link / speed, link / otherSpeed, 0}}
+	return (&System{[]float64{1 / speed, 1 / otherSpeed}, []float64{0, link / speed, link / otherSpeed, 0}, nil}).withLosses()
 }
 
 func (sys *System) subset(processors []int32) *System {
@@ -112,7 +121,7 @@ func (sys *System) subset(processors []int32) *System {
 			sub.links = append(sub.links, sys.link(p, q))
 		}
 	}
-	return sub
+	return sub.withLosses()
 }
 
 // halves parts the processors into two groups that break no cluster, a cluster
