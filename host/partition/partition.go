@@ -87,7 +87,7 @@ func Split(g *Graph, sys *System) []int32 {
 type splitter struct{ random *rand.Rand }
 
 // The coarsest graph has about this many vertices for each processor.
-const verticesPerPart = 40
+const verticesPerPart = 30
 
 // split is thorough for the answer itself, and quick for a mere starting point.
 func (s splitter) split(g *Graph, sys *System, thorough bool) []int32 {
@@ -99,7 +99,7 @@ func (s splitter) split(g *Graph, sys *System, thorough bool) []int32 {
 
 	tries := 3
 	if thorough {
-		tries = min(max(max(g.Len(), 16_000)/coarsest.Len()/4, 2), 16)
+		tries = min(max(max(g.Len(), 16_000)/coarsest.Len()/10, 2), 16)
 	}
 	var best *refiner
 	for range tries {

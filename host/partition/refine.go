@@ -64,7 +64,7 @@ func (r *refiner) score() float64 {
 func (r *refiner) refine(last bool) {
 	passes, slack := 3, 0.04
 	if last {
-		passes, slack = 10, 0.04
+		passes, slack = 8, 0.04
 	}
 	var best []int32
 	bestTime := math.Inf(1)
@@ -77,7 +77,7 @@ func (r *refiner) refine(last bool) {
 	for range passes {
 		r.pass(slack)
 		if note(); last {
-			slack *= 0.55
+			slack *= 0.48
 		}
 	}
 	if last {

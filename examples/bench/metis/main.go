@@ -74,7 +74,8 @@ func (m machine) system(parts int) (slowness []float64, links [][]float64) {
 	return slowness, links
 }
 
-// weigh gives the vertices of an unweighted graph weights from 1 to 10, and its edges from 1 to 5.
+// weigh gives an unweighted graph's vertices and edges weights from 1 to 5, so that work
+// and traffic stay in the proportion that --work sets.
 func weigh(graph []byte) []byte {
 	hash := func(a, b, n uint64) uint64 {
 		return 1 + (a*0x9e3779b97f4a7c15^b*0xc2b2ae3d27d4eb4f)*0xd6e8feb86659fd93>>40%n
@@ -83,7 +84,7 @@ func weigh(graph []byte) []byte {
 	out, v := fmt.Appendf(nil, "%s 011\n", strings.TrimSpace(head)), uint64(0)
 	for line := range strings.Lines(rest) {
 		v++
-		out = strconv.AppendUint(out, hash(v, 0, 10), 10)
+		out = strconv.AppendUint(out, hash(v, 0, 5), 10)
 		for word := range strings.FieldsSeq(line) {
 			u, _ := strconv.ParseUint(word, 10, 64) // ReadGraph finds any that is not a number.
 			out = fmt.Appendf(out, " %d %d", u, hash(min(u, v), max(u, v), 5))
