@@ -48,6 +48,8 @@ type Node[T any, H comparable] struct {
 	// Host, Start and Finish are as planned, until they are known.
 	Host          H
 	Start, Finish float64
+	// Aside says that others place it. It counts for the ranks, and what follows it is not planned until it ends.
+	Aside bool
 
 	after  []*Node[T, H]
 	state  state
@@ -56,8 +58,8 @@ type Node[T any, H comparable] struct {
 	plan   int     // The latest that gave it a place.
 }
 
-// Running reports whether the task has been given a host, and has not ended.
-func (n *Node[T, H]) Running() bool { return n.state == running }
+// Waits reports whether the task is ready, and has yet to be given a host.
+func (n *Node[T, H]) Waits() bool { return n.state == ready }
 
 func byRank[T any, H comparable](a, b *Node[T, H]) int {
 	return cmp.Or(cmp.Compare(b.Rank, a.Rank), a.number-b.number)
@@ -67,6 +69,7 @@ func byRank[T any, H comparable](a, b *Node[T, H]) int {
 type Graph[T any, H comparable] struct {
 	costs    Costs[T, H]
 	order    []*Node[T, H] // By rank, and then those that came since.
+	aside    []*Node[T, H] // Taken out of order until the next ranking.
 	ready    queue[T, H]
 	running  []*Node[T, H]
 	added    int
@@ -105,6 +108,7 @@ func (g *Graph[T, H]) Running() []*Node[T, H] {
 }
 
 // Next returns the tasks that should start now, each with its Host, the most urgent first.
+// Those that no host may take now come too, as Aside.
 func (g *Graph[T, H]) Next(hosts []Host[H], now float64) (starts []*Node[T, H]) {
 	if len(g.ready) == 0 {
 		return nil
@@ -114,7 +118,7 @@ func (g *Graph[T, H]) Next(hosts []Host[H], now float64) (starts []*Node[T, H]) 
 		return nil
 	}
 	// Ranking looks at every task, so a graph that grows is ranked only now and then.
-	if g.unranked > 0 && (len(g.order) < 8*lookahead || g.unranked > len(g.order)/8) {
+	if size := len(g.order) + len(g.aside) + len(g.ready); g.unranked > 0 && (size < 8*lookahead || g.unranked > size/8) {
 		g.rank(hosts)
 	}
 	var candidates, homeless []*Node[T, H]
@@ -124,7 +128,7 @@ func (g *Graph[T, H]) Next(hosts []Host[H], now float64) (starts []*Node[T, H]) 
 		case slices.ContainsFunc(hosts, func(h Host[H]) bool { return !math.IsInf(g.costs.Run(n.Task, h.Name), 1) }):
 			candidates = append(candidates, n)
 		default:
-			homeless = append(homeless, n)
+			n.state, n.Aside, homeless = blocked, true, append(homeless, n)
 		}
 	}
 	tasks := append(g.nextBlocked(), candidates...)
@@ -136,12 +140,12 @@ func (g *Graph[T, H]) Next(hosts []Host[H], now float64) (starts []*Node[T, H]) 
 	for _, n := range starts {
 		n.state, g.running = running, append(g.running, n)
 	}
-	for _, n := range append(candidates, homeless...) {
+	for _, n := range candidates {
 		if n.state == ready {
 			heap.Push(&g.ready, n)
 		}
 	}
-	return starts
+	return append(starts, homeless...)
 }
 
 // nextBlocked returns the most urgent tasks that wait for others, and drops from
@@ -149,8 +153,10 @@ func (g *Graph[T, H]) Next(hosts []Host[H], now float64) (starts []*Node[T, H]) 
 func (g *Graph[T, H]) nextBlocked() (next []*Node[T, H]) {
 	seen := 0
 	for ; seen < len(g.order) && len(next) < lookahead; seen++ {
-		if n := g.order[seen]; n.state == blocked {
+		if n := g.order[seen]; n.state == blocked && !n.Aside {
 			next = append(next, n)
+		} else if n.state == blocked && len(n.after) > 0 {
+			g.aside = append(g.aside, n)
 		}
 	}
 	clear(g.order[:seen])
@@ -162,7 +168,7 @@ func (g *Graph[T, H]) nextBlocked() (next []*Node[T, H]) {
 // rank goes by the mean cost over a sample of the hosts.
 func (g *Graph[T, H]) rank(hosts []Host[H]) {
 	const sample = 16
-	g.order = slices.DeleteFunc(g.order, func(n *Node[T, H]) bool { return n.state != blocked })
+	g.order = slices.DeleteFunc(append(g.order, g.aside...), func(n *Node[T, H]) bool { return n.state != blocked })
 	all := slices.Concat(g.order, g.ready)
 	slices.SortFunc(all, func(a, b *Node[T, H]) int { return b.number - a.number })
 	for _, n := range all {
@@ -188,7 +194,7 @@ func (g *Graph[T, H]) rank(hosts []Host[H]) {
 	}
 	slices.SortFunc(g.order, byRank)
 	heap.Init(&g.ready)
-	g.unranked = 0
+	g.aside, g.unranked = nil, 0
 }
 
 type queue[T any, H comparable] []*Node[T, H]

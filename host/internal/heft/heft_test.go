@@ -83,7 +83,7 @@ func TestTasksThatNoHostMayTakeHoldUpNoOther(t *testing.T) {
 	for task := range tasks {
 		g.Ready(g.Add(task, nil))
 	}
-	if starts := g.Next([]Host[int]{{0, 2}}, 0); len(starts) != 1 || starts[0].Task != tasks-1 || !g.Waiting() {
+	if starts := g.Next([]Host[int]{{0, 2}}, 0); len(starts) != tasks || starts[0].Task != tasks-1 || starts[0].Aside || !starts[1].Aside {
 		t.Errorf("%d tasks start", len(starts))
 	}
 }
