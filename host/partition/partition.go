@@ -7,6 +7,7 @@
 package partition
 
 import (
+	"cmp"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -99,24 +100,32 @@ func (s splitter) split(g *Graph, sys *System, thorough bool) []int32 {
 
 	tries := 3
 	if thorough {
-		tries = min(max(max(g.Len(), 16_000)/coarsest.Len()/10, 2), 16)
+		tries = min(max(max(g.Len(), 16_000)/coarsest.Len()/6, 3), 16)
 	}
-	var best *refiner
-	for range tries {
-		r := s.newRefiner(coarsest, sys, s.firstSplit(coarsest, sys), nil)
-		if r.refine(len(levels) == 1 && thorough); best == nil || r.score() < best.score() {
-			best = r
+	rivals := make([]*refiner, tries)
+	for i := range rivals {
+		rivals[i] = s.newRefiner(coarsest, sys, s.firstSplit(coarsest, sys), nil)
+		rivals[i].refine(len(levels) == 1 && thorough)
+	}
+	// A coarse cut says little of the fine one, so the better half goes on to each next level, while that is small.
+	for i := len(levels) - 2; ; i-- {
+		slices.SortStableFunc(rivals, func(a, b *refiner) int { return cmp.Compare(a.score(), b.score()) })
+		if i < 0 {
+			return rivals[0].parts
+		}
+		rivals = rivals[:(len(rivals)+1)/2]
+		if !thorough || i < 2 {
+			rivals = rivals[:1]
+		}
+		for j, r := range rivals {
+			parts := make([]int32, levels[i].graph.Len())
+			for v, merged := range levels[i].into {
+				parts[v] = r.parts[merged]
+			}
+			rivals[j] = s.newRefiner(levels[i].graph, sys, parts, r.tolls)
+			rivals[j].refine(i == 0 && thorough)
 		}
 	}
-	for i := len(levels) - 2; i >= 0; i-- {
-		parts := make([]int32, levels[i].graph.Len())
-		for v, merged := range levels[i].into {
-			parts[v] = best.parts[merged]
-		}
-		best = s.newRefiner(levels[i].graph, sys, parts, best.tolls)
-		best.refine(i == 0 && thorough)
-	}
-	return best.parts
 }
 
 // firstSplit cuts the processors in two along their dearest links, the graph in
@@ -125,7 +134,7 @@ func (s splitter) firstSplit(g *Graph, sys *System) []int32 {
 	if sys.Len() == 2 {
 		return s.grow(g, sum(g.work)*sys.share(0))
 	}
-	groups := sys.halves()
+	groups := sys.halves(s.random)
 	sides := s.split(g, pair(sys.subset(groups[0]).speed(), sys.subset(groups[1]).speed()), false)
 	parts := make([]int32, g.Len())
 	for side, group := range groups {

@@ -149,15 +149,21 @@ func (r *refiner) findCheapest() {
 // for a while, and goes back to the best point on the way.
 func (r *refiner) searchFrom(seed int32) {
 	// Straightening a border on a regular mesh takes a long run of moves that cost nothing.
-	const patience, onLevelGround = 12, 80
-	if gain, _ := r.bestMove(seed); gain < -0.6*r.edgeLoss {
+	const patience, onLevelGround = 20, 80
+	gain, to := r.bestMove(seed)
+	if to < 0 {
+		return
+	}
+	// A border on a dear link has hills to match.
+	edgeLoss := max(r.edgeLoss, r.meanTraffic*r.sys.loss(r.parts[seed], to))
+	if gain < -1.3*edgeLoss {
 		return
 	}
 	r.search++
 	r.queue, r.history = append(r.queue[:0], candidate{math.Inf(1), seed}), r.history[:0]
 	total, best, kept := 0.0, 0.0, 0
-	for len(r.queue) > 0 && total > best-3*r.edgeLoss {
-		if since := len(r.history) - kept; since >= onLevelGround || since >= patience && total < best-1.1*r.edgeLoss {
+	for len(r.queue) > 0 && total > best-8*edgeLoss {
+		if since := len(r.history) - kept; since >= onLevelGround || since >= patience && total < best-1.1*edgeLoss {
 			break
 		}
 		v := r.queue.pop().vertex
@@ -168,7 +174,7 @@ func (r *refiner) searchFrom(seed int32) {
 		if to < 0 {
 			continue
 		}
-		if len(r.queue) > 0 && gain < r.queue[0].gain-r.edgeLoss/4 { // prices have changed since
+		if len(r.queue) > 0 && gain < r.queue[0].gain-edgeLoss/4 { // prices have changed since
 			r.queue.push(candidate{gain, v})
 			continue
 		}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"slices"
 )
 
@@ -124,9 +125,9 @@ func (sys *System) subset(processors []int32) *System {
 	return sub.withLosses()
 }
 
-// halves parts the processors into two groups that break no cluster, a cluster
-// being those that are joined by links cheaper than the dearest that must be used.
-func (sys *System) halves() (groups [2][]int32) {
+// halves parts the processors into two groups of like speed that break no cluster,
+// a cluster being those that are joined by links cheaper than the dearest that must be used.
+func (sys *System) halves(random *rand.Rand) (groups [2][]int32) {
 	// In the order of Prim's algorithm, each cluster comes in one piece.
 	type step struct {
 		p    int32
@@ -136,6 +137,7 @@ func (sys *System) halves() (groups [2][]int32) {
 	for p := range order {
 		order[p] = step{int32(p), math.Inf(1)}
 	}
+	random.Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] }) // So that each try groups the clusters anew.
 	byCost := func(a, b step) int { return cmp.Compare(a.cost, b.cost) }
 	for i := range order[1:] {
 		rest := order[i+1:]
@@ -146,7 +148,11 @@ func (sys *System) halves() (groups [2][]int32) {
 		rest[0], rest[nearest] = rest[nearest], rest[0]
 	}
 	dearest, cut := slices.MaxFunc(order[1:], byCost).cost, 0
-	offCentre := func(i int) int { return max(2*i-len(order), len(order)-2*i) }
+	speeds := make([]float64, len(order)+1) // Of the first so many.
+	for i, s := range order {
+		speeds[i+1] = speeds[i] + 1/sys.slowness[s.p]
+	}
+	offCentre := func(i int) float64 { return math.Abs(2*speeds[i] - speeds[len(order)]) }
 	for i := 1; i < len(order); i++ {
 		if order[i].cost >= dearest/2 && offCentre(i) < offCentre(cut) {
 			cut = i

@@ -77,11 +77,18 @@ func (p *plan[T, H]) place(n *Node[T, H]) {
 		return
 	}
 	var best *core[T, H]
-	at := 0
+	at, soonest := 0, p.now
+	for _, before := range n.after {
+		soonest = max(soonest, before.expectedEnd(p.now))
+	}
 	n.Finish = math.Inf(1)
 	for i, host := range p.hosts {
 		length, inputs := p.costs.Run(n.Task, host.Name), p.now
-		if p.now+length > n.Finish || math.IsInf(length, 1) {
+		beaten := func(c core[T, H]) bool {
+			end := max(soonest, c.free) + length
+			return end > n.Finish || end == n.Finish && (best == nil || c.taken || !best.taken)
+		}
+		if len(p.cores[i]) == 1 && beaten(p.cores[i][0]) || soonest+length > n.Finish || math.IsInf(length, 1) {
 			continue
 		}
 		for _, before := range n.after {

@@ -12,7 +12,7 @@ import (
 func main() {
 	quick := flag.Bool("quick", false, "leave out the largest cluster")
 	flag.Parse()
-	const layers, seeds = 6, 3
+	const layers = 6
 	example := heft.Example()
 	fmt.Printf("\n| simulated: `after=` and `cost=` | makespan | in turn, to the fastest idle host | ÷ in turn | ÷ lower bound |\n| --- | ---: | ---: | ---: | ---: |\n")
 	ours, inTurn := heft.Makespan(example.Simulate()), heft.Makespan(example.SimulateInTurn())
@@ -22,6 +22,7 @@ func main() {
 			break
 		}
 		var ours, inTurn, bound float64
+		seeds := float64(max(1, 256/hosts))
 		for seed := range uint64(seeds) {
 			w := heft.Layered(hosts, layers, hosts*3/2, seed)
 			ours, inTurn, bound = ours+heft.Makespan(w.Simulate()), inTurn+heft.Makespan(w.SimulateInTurn()), bound+w.Bound()
