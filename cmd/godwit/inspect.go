@@ -31,16 +31,14 @@ func inspectCommand() *cobra.Command {
 	asJSON := jsonFlag(cmd)
 	task := cmd.Flags().String("task", "", "show the task with this `ID`, such as 3, in place of the main task")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		var in host.Inspection
 		snapshot, err := readFile(args[0])
 		if errors.Is(err, fs.ErrNotExist) && filepath.Ext(args[0]) != ".gws" {
 			job, part, _ := strings.Cut(args[0], "/")
-			*task = cmp.Or(*task, part)
-			snapshot, err = cluster.Default().Snapshot(cmd.Context(), job)
+			in, err = cluster.Default().Inspect(cmd.Context(), job+"/"+cmp.Or(*task, part))
+		} else if err == nil {
+			in, err = host.InspectSnapshot(snapshot, *task)
 		}
-		if err != nil {
-			return err
-		}
-		in, err := host.InspectSnapshot(snapshot, *task)
 		if err != nil {
 			return aboutFile(args[0], err)
 		}

@@ -235,7 +235,7 @@ func (c *Cluster) Sweep(ctx context.Context, plan *SweepPlan) (SweepStatus, erro
 	options, config := plan.options, plan.config
 	h := c.newSweepHome(options)
 	defer h.close()
-	config.ID = h.entry.Name
+	config.ID, config.Ended = h.entry.Name, h.waiters.answer
 	runner, err := h.newRunner(config)
 	if err != nil {
 		return SweepStatus{}, err

@@ -35,6 +35,7 @@ type sweepHome struct {
 	sweep      *sweep.Sweep
 	transcript *transcript.Transcript
 	ending     atomic.Pointer[Ending]
+	waiters    sweepWaiters
 	needs      []string // What a host must allow.
 
 	mu    sync.Mutex
@@ -160,6 +161,9 @@ func (h *sweepHome) handle(conn *link.Conn, c *channel, request protocol.Message
 		return
 	case request.Kind == protocol.Sweep:
 		answer = carrying(protocol.Done, h.sweep.Status(int(min(request.Offset, mostSweepRows))))
+	case request.Kind == protocol.SweepEnd:
+		h.serveEnd(c, int(min(request.Offset, mostSweepRows)), conn.Done())
+		return
 	case request.Kind == protocol.List:
 		answer.Tasks = slices.DeleteFunc(h.tasks(), func(t TaskStatus) bool { return request.Task != "" && t.ID != taskID(h.entry.Name, request.Task) })
 	case request.Kind == protocol.History:

@@ -127,6 +127,7 @@ func TestInChromium(t *testing.T) {
 	b.shows(`[data-host="north"]`, "Memory")
 
 	b.steersAJob()
+	b.followsASweep()
 	b.pagesManyTasks()
 
 	b.until(`problems.length == 0 && !document.getElementById("made") && !document.title.includes("made")`)
@@ -199,4 +200,31 @@ func (b *browser) pagesManyTasks() {
 	b.shows(".task h2", "many/4999")
 	b.click("#read")
 	b.shows(".frames", "rest")
+}
+
+func (b *browser) followsASweep() {
+	// The last point waits for the test.
+	b.write("point.gw", `param n = 1
+param label = ""
+type Found { square: int, text: str }
+while n == 6 and label == "plain" and not fs.exists("go-on") { sleep(0.05) }
+return Found(square=n * n, text=label)`)
+	const label = "<b id=made>"
+	run, _ := b.start("sweep", "point.gw", "n=1..=6", "label="+label+",plain", "--name", "grid", "--budget", "100000", "--out", "grid.csv")
+	b.click(`.jobs a[href="#grid"]`)
+	b.shows(".tiles", "11 of 12")
+	b.shows(".tiles", "of 100,000 budget")
+	b.shows(".plot footer", "Highest square 36 at n=6 label="+label)
+	b.until(`document.querySelector(".dots").getAttribute("d").split("M").length == 12`)
+	b.press("#plot", kb.ArrowRight)
+	b.shows(".reading", "square 1 at n=1")
+	b.press(".plot label:nth-child(2) select", kb.ArrowDown)
+	b.shows("#plot", label)
+
+	b.click(`.tasks a[href="#grid/12"]`)
+	b.shows(".frames", `"plain"`)
+	b.write("go-on", "")
+	must(b.T, run.Wait())
+	b.shows(".tiles", "12 of 12")
+	b.shows(".plot footer", "12 results")
 }

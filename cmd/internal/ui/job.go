@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/godwit-vm/godwit/host"
 	"github.com/godwit-vm/godwit/host/cluster"
 	"github.com/godwit-vm/godwit/vm"
 )
@@ -31,6 +30,7 @@ type jobView struct {
 	PageSize int                  `json:"page_size"`
 	Chosen   *cluster.TaskStatus  `json:"chosen"`
 	Timeline timeline             `json:"timeline"`
+	Sweep    *cluster.SweepStatus `json:"sweep,omitzero"`
 }
 
 func number(r *http.Request, name string) int {
@@ -45,7 +45,9 @@ func (s *Server) job(r *http.Request) (view jobView, err error) {
 	}
 	j, chosen, deadline := line.job, r.FormValue("task"), time.Now().Add(patience)
 	if !line.Ended && !line.Visiting {
-		j.history.begin()
+		if j.history.begin(); line.Sweep != nil {
+			j.rows.begin()
+		}
 	}
 	tasks := j.tasks.await(deadline).value.tasks
 	if !line.Ended {
@@ -57,6 +59,9 @@ func (s *Server) job(r *http.Request) (view jobView, err error) {
 	history := j.history.await(deadline)
 	view.Timeline = timelineOf(history.value, chosen, min(number(r, "lanes"), mostLanes))
 	view.Timeline.Seen, view.Timeline.Problem = history.at, problem(history.err)
+	if view.Sweep = j.lastRows.Load(); view.Sweep == nil {
+		view.Sweep = j.rows.await(deadline).value
+	}
 	return view, nil
 }
 
@@ -136,12 +141,7 @@ type stackView struct {
 
 // stack copies the whole job to look at one task, so the page asks for it only when told to.
 func (s *Server) stack(r *http.Request) (stackView, error) {
-	job, task, _ := strings.Cut(r.FormValue("task"), "/")
-	snapshot, err := s.cluster.Snapshot(r.Context(), job)
-	if err != nil {
-		return stackView{}, err
-	}
-	in, err := host.InspectSnapshot(snapshot, task)
+	in, err := s.cluster.Inspect(r.Context(), r.FormValue("task"))
 	shown := min(len(in.Stack), mostFrames)
 	return stackView{in.Steps, in.Stack[:shown], len(in.Stack) - shown, in.Globals, in.Heap[:min(len(in.Heap), mostUsages)]}, err
 }

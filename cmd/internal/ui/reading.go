@@ -18,6 +18,8 @@ const (
 // process that is slow to answer holds up only its own part of them.
 type reading[T any] struct {
 	read func() (T, error)
+	// cheap says that a slow read has only waited for a silent process, and needs no long rest.
+	cheap bool
 
 	mu       sync.Mutex
 	latest   sample[T]
@@ -49,8 +51,12 @@ func (r *reading[T]) begin() {
 		if r.latest.err = err; err == nil {
 			r.latest.value, r.latest.at = value, time.Now()
 		}
+		rest := leastRest
+		if !r.cheap {
+			rest = min(max(restFactor*time.Since(began), leastRest), mostRest)
+		}
 		if !r.expired {
-			r.due = time.Now().Add(min(max(restFactor*time.Since(began), leastRest), mostRest))
+			r.due = time.Now().Add(rest)
 		}
 		close(r.underWay)
 		r.underWay = nil

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/godwit-vm/godwit/host/cluster"
@@ -17,6 +18,8 @@ import (
 const (
 	// mostEnded is how many jobs stay on the page after they have ended.
 	mostEnded = 20
+	// mostRows is how many of a sweep's rows are plotted.
+	mostRows = 2000
 	// giveUp ends a question that a process has taken and never answers.
 	giveUp = 20 * time.Second
 )
@@ -29,6 +32,7 @@ type watch struct {
 	cluster *cluster.Cluster
 	hosts   reading[[]cluster.HostStatus]
 	listed  reading[[]cluster.JobStatus]
+	sweeps  reading[[]cluster.SweepStatus]
 
 	mu   sync.Mutex
 	jobs map[string]*watched // By name.
@@ -37,9 +41,13 @@ type watch struct {
 // A watched is one job. The watch's lock guards its status and sweep.
 type watched struct {
 	status  cluster.JobStatus
+	sweep   *cluster.SweepStatus // As last seen, without rows.
 	tasks   reading[census]
 	history reading[cluster.History]
-	output  tail
+	rows    reading[*cluster.SweepStatus]
+	// lastRows is set if the sweep was seen to end.
+	lastRows atomic.Pointer[cluster.SweepStatus]
+	output   tail
 }
 
 // A census is a job's tasks, and their sums.
@@ -82,6 +90,8 @@ func limited[T any](ctx context.Context, read func(context.Context) (T, error)) 
 func newWatch(ctx context.Context, c *cluster.Cluster) *watch {
 	w := &watch{ctx: ctx, cluster: c, jobs: map[string]*watched{}}
 	w.hosts.read, w.listed.read = limited(ctx, c.Hosts), limited(ctx, c.Jobs)
+	w.sweeps.read = limited(ctx, func(ctx context.Context) ([]cluster.SweepStatus, error) { return c.Sweeps(ctx, 0) })
+	w.hosts.cheap, w.listed.cheap, w.sweeps.cheap = true, true, true
 	return w
 }
 
@@ -95,13 +105,42 @@ func (w *watch) newJob(name string) *watched {
 		return count(tasks), err
 	})
 	j.history.read = limited(w.ctx, func(ctx context.Context) (cluster.History, error) { return w.cluster.History(ctx, name) })
+	j.rows.read = limited(w.ctx, func(ctx context.Context) (*cluster.SweepStatus, error) {
+		sweeps, err := w.cluster.Sweeps(ctx, mostRows)
+		if sweep := sweepNamed(sweeps, name); sweep != nil {
+			return sweep, nil
+		}
+		return nil, cmp.Or(err, cluster.ErrNoJob)
+	})
 	return j
+}
+
+// seeOut gets a sweep's last figures, which would fall between two readings.
+func (w *watch) seeOut(j *watched, name string) {
+	last, err := w.cluster.SweepEnd(w.ctx, name, mostRows)
+	if err != nil {
+		return
+	}
+	figures := last
+	figures.Rows = nil
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	j.sweep = &figures
+	j.lastRows.Store(&last)
+}
+
+func sweepNamed(sweeps []cluster.SweepStatus, name string) *cluster.SweepStatus {
+	if i := slices.IndexFunc(sweeps, func(s cluster.SweepStatus) bool { return s.ID == name }); i >= 0 {
+		return &sweeps[i]
+	}
+	return nil
 }
 
 // A jobLine is a job as the list shows it.
 type jobLine struct {
 	cluster.JobStatus
 	totals
+	Sweep *cluster.SweepStatus `json:"sweep,omitzero"`
 	// Ending is known for a job whose output was being followed.
 	Ending *cluster.Ending `json:"ending,omitzero"`
 	// Seen is when its tasks were last heard of.
@@ -112,7 +151,7 @@ type jobLine struct {
 }
 
 // update takes in the list of jobs, and returns those to show: the running ones, and then the newest, first.
-func (w *watch) update(listed []cluster.JobStatus) (lines []jobLine) {
+func (w *watch) update(listed []cluster.JobStatus, sweeps []cluster.SweepStatus) (lines []jobLine) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, j := range w.jobs {
@@ -124,6 +163,12 @@ func (w *watch) update(listed []cluster.JobStatus) (lines []jobLine) {
 			j = w.newJob(status.Name)
 		}
 		j.status, w.jobs[status.Name] = status, j
+		if sweep := sweepNamed(sweeps, status.Name); sweep != nil && j.lastRows.Load() == nil {
+			if j.sweep == nil {
+				go w.seeOut(j, status.Name)
+			}
+			j.sweep = sweep
+		}
 	}
 	rank := map[bool]int{true: 1}
 	ended := 0
@@ -133,7 +178,7 @@ func (w *watch) update(listed []cluster.JobStatus) (lines []jobLine) {
 		if ended += rank[j.status.Ended]; ended > mostEnded {
 			delete(w.jobs, j.status.Name)
 		} else {
-			lines = append(lines, jobLine{JobStatus: j.status, job: j})
+			lines = append(lines, jobLine{JobStatus: j.status, Sweep: j.sweep, job: j})
 		}
 	}
 	return lines
@@ -143,7 +188,7 @@ func (w *watch) find(name string) (jobLine, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if j := w.jobs[name]; j != nil {
-		return jobLine{JobStatus: j.status, job: j}, nil
+		return jobLine{JobStatus: j.status, Sweep: j.sweep, job: j}, nil
 	}
 	return jobLine{}, fmt.Errorf("%w: %q", cluster.ErrNoJob, name)
 }
@@ -173,8 +218,9 @@ func (s *Server) overview(*http.Request) (overview, error) {
 	w, deadline := s.watch, time.Now().Add(patience)
 	w.hosts.begin()
 	w.listed.begin()
+	w.sweeps.begin()
 	hosts, listed := w.hosts.await(deadline), w.listed.await(deadline)
-	lines := w.update(listed.value)
+	lines := w.update(listed.value, w.sweeps.await(deadline).value)
 	for _, line := range lines {
 		if !line.Ended {
 			line.job.tasks.begin()

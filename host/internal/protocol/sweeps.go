@@ -4,6 +4,8 @@ package protocol
 const (
 	// Sweep asks a job's home for its sweep.Status as Body, with up to Offset rows. Other jobs refuse it.
 	Sweep Kind = "sweep"
+	// SweepEnd is answered by Done at once, and like Sweep when the sweep ends.
+	SweepEnd Kind = "sweep-end"
 	// Stock has a host open a workshop for Terms.Session. After Done come the files as
 	// Pieces and another Done, which is answered. The workshop lasts as long as the Conn.
 	Stock Kind = "stock"

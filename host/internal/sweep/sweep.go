@@ -99,6 +99,8 @@ type Config struct {
 	// Home takes the points while there are no hosts, unless it has no cores.
 	Home   schedule.Offer
 	Notice func(string)
+	// Ended, if not nil, is called once no point runs, while Status can still read the rows.
+	Ended func()
 }
 
 // A Sweep is one run of one.
@@ -181,6 +183,9 @@ func (s *Sweep) Run(ctx context.Context, runner Runner) error {
 	<-s.done
 	cancel()
 	helpers.Wait()
+	if s.config.Ended != nil {
+		s.config.Ended()
+	}
 	var err error
 	if spent := s.scheduler.Spent(); spent != s.promised {
 		err = s.aboutJournal(s.journal.Spend(spent))

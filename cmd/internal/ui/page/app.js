@@ -8,7 +8,7 @@ import { ask, chosenTask, dismiss, linkTo, page, Refusal, secondsSince, state } 
 import { button, colourOf } from "./widgets.js";
 
 const POLL_MS = 1000;
-const STALE_SECONDS = 5;
+const STALE_SECONDS = 8;
 const byID = (id) => document.getElementById(id);
 
 // follow settles which job is shown. Each job starts with a fresh view.

@@ -75,7 +75,7 @@ function taskTable(job) {
     oninput: (event) => change({ filter: event.target.value, offset: 0 }),
   });
   const none = filter ? empty("No task matches", "The filter looks at ids, hosts, states, and what tasks wait for.") : empty(job.seen ? "No task is running just now" : "Asking the job…");
-  return card("tasks", job.sweep ? "Running points" : "Tasks", search,
+  return card("tasks", "Tasks", search,
     matched ? scroller("Tasks", table(["Task", "Host", "State", ">Steps", ">Heap"], tasks.map(taskRow))) : none,
     matched > size && h("footer", h("span.dim", `${count(offset + 1)}–${count(offset + tasks.length)} of ${count(matched)}`),
       button("Previous", { key: "previous", class: "small", off: offset === 0, onclick: () => change({ offset: offset - size }) }),
@@ -90,7 +90,7 @@ export function jobPanel() {
       job.sweep && sweepPanels(),
       !job.visiting && timelinePanel(),
       !job.ended && h("div.pair", h("div.stack", taskTable(job), !job.visiting && view.output.panel(job)), taskPanel()),
-      job.ended && view.output.panel(job),
+      job.ended && (!job.sweep || view.output.spans.length > 0) && view.output.panel(job),
     ],
   ];
 }

@@ -33,13 +33,14 @@ function spend({ spent, budget, expected_cost: expected, optimize }, ended) {
 }
 
 const hostRow = (host) => h("tr", { key: host.name }, h("td", hostTag(host.name)),
-  [number(host.price), `${host.running} of ${host.cores}`, count(host.finished), host.seconds_per_point > 0 ? `${number(+host.seconds_per_point.toPrecision(3))} s` : "–", number(host.spent)]
+  [number(host.price), host.cores ? `${host.running} of ${host.cores}` : host.running || "–", count(host.finished), host.seconds_per_point > 0 ? `${number(+host.seconds_per_point.toPrecision(3))} s` : "–", number(host.spent)]
     .map((text) => h("td.number", text)));
 
 export function sweepPanels() {
   const { sweep, ended, ending } = state.job;
+  const whole = sweep.ok + sweep.failed === sweep.points;
   return [
-    card("sweep", "Sweep", h("span.dim", ended ? "as last seen; all rows are in " : "writing ", h("code", { title: sweep.out }, sweep.out.split(/[\\/]/).pop())),
+    card("sweep", "Sweep", h("span.dim", ended ? `${whole ? "" : "as last seen; "}its rows are in ` : "writing ", h("code", { title: sweep.out }, sweep.out.split(/[\\/]/).pop())),
       sweep.warning && !ending && h("p.banner.warn", message(capital(sweep.warning))),
       h("div.tiles", progress(sweep, ended), time(sweep, ended), spend(sweep, ended)),
       sweep.hosts?.length > 0 && scroller(plural(sweep.hosts.length, "host"), table(["Host", ">Price", ">Cores in use", ">Finished", ">A point takes", ">Spent"], sweep.hosts.map(hostRow)))),

@@ -60,7 +60,7 @@ export function taskPanel() {
   const { job, detail } = state;
   const id = chosenTask();
   const task = detail.chosen?.id === id ? detail.chosen : detail.tasks?.find((task) => task.id === id);
-  if (!task && id === job.name) return card("task", "Task", null, empty("No task is chosen", "Choose one in the list to see where it stands, and to move it."));
+  if ((!task || job.sweep) && id === job.name) return card("task", job.sweep ? "Point" : "Task", null, empty("None is chosen", "Choose one in the list to see where it stands, and to move it."));
   if (!task) return card("task", id, null, empty("This task is not running", "It has ended, or has not begun."), journey(id));
   return card("task", id === job.name ? "Main task" : id, task.host && hostTag(task.host),
     (task.why || task.waiting_for) && h("dl.part",

@@ -1,6 +1,6 @@
 // Where each task has run, and why it moved.
 import { h } from "./dom.js";
-import { capital, clock, count, duration, message, plural, prose } from "./format.js";
+import { capital, clock, duration, message, plural, prose } from "./format.js";
 import { choose, chosenTask, linkTo, page, state } from "./state.js";
 import { button, card, colourOf, empty, hostTag, spoken } from "./widgets.js";
 
@@ -51,10 +51,10 @@ export function timelinePanel() {
     choose({ lanes });
     page.refresh();
   };
-  const leftOut = [hidden > 0 && `${plural(hidden, "more task")}`, forgotten > 0 && `${count(forgotten)} stays are not kept`].filter(Boolean);
+  const leftOut = [hidden > 0 && `${plural(hidden, "more task")}`, forgotten > 0 && `${plural(forgotten, "other stay")} not kept`].filter(Boolean);
   return card("timeline", "Timeline", hosts.slice(0, 8).map(hostTag),
     h("div.lanes", lanes.map((stays) => lane(stays, start, end)), axis(start, end - start)),
     leftOut.length > 0 && h("footer", h("span.dim", leftOut.join(" · ")),
       hidden > 0 && view.lanes < MOST_LANES && button("Show more", { class: "small", onclick: () => show(view.lanes + MORE_LANES) })),
-    moves?.length ? h("ol.moves", { "aria-label": "The latest moves" }, moves.map(moveLine)) : h("p.part.dim", "No task has moved."));
+    moves?.length ? h("ol.moves", { "aria-label": "The latest moves" }, moves.map(moveLine)) : !job.sweep && !forgotten && h("p.part.dim", "No task has moved."));
 }
