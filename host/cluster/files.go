@@ -56,7 +56,7 @@ func (c *Cluster) serveFiles(job *home.Job, options RunOptions) (homeFiles, erro
 	return served, server.Remember(options.Checkpoint+journalSuffix, job.Source().Identity(), options.Checkpoint)
 }
 
-// before puts the files on disk ahead of each state that speaks of them.
+// before puts the files and their journal on disk ahead of each state that speaks of them.
 func (f homeFiles) before(store func() func([][]byte) error) func() func([][]byte) error {
 	if store == nil || f.server == nil {
 		return store
@@ -64,7 +64,7 @@ func (f homeFiles) before(store func() func([][]byte) error) func() func([][]byt
 	return func() func([][]byte) error {
 		write := store()
 		return func(parts [][]byte) error {
-			if err := f.server.Files().Flush(true); err != nil {
+			if err := f.server.Sync(); err != nil {
 				return err
 			}
 			return write(parts)

@@ -42,6 +42,8 @@ type journal struct {
 	anchored   bool
 	file       *os.File // Nil while it rests.
 	started    bool     // The file has this process's history.
+	unsynced   bool
+	anchors    int
 	grown      int
 	compactAt  int
 }
@@ -63,6 +65,8 @@ func (s *Server) Remember(path, job, checkpoint string) error {
 		var e entry
 		if json.Unmarshal(line, &e) == nil {
 			entries = append(entries, e)
+		} else if len(entries) > 0 && bytes.Contains(line, []byte{0}) {
+			break // A power cut leaves zeros for what had not reached the disk.
 		} else if bytes.HasSuffix(line, []byte("\n")) { // The last may have been cut short by the kill.
 			return fmt.Errorf("%s is damaged at line %d\nhint: remove it to go on; what was appended to files since the last save is then added again", path, len(entries)+1)
 		}
@@ -77,7 +81,7 @@ func (s *Server) Remember(path, job, checkpoint string) error {
 }
 
 func (s *Server) recall(entries []entry) {
-	last := map[*history]entry{}
+	past := map[*history][]entry{}
 	for i, e := range entries {
 		h, p := s.progress(e.Task, e.Path)
 		if e.Gone && i == len(entries)-1 {
@@ -85,26 +89,16 @@ func (s *Server) recall(entries []entry) {
 				continue
 			}
 		}
-		p.tally, p.torn, h.end, last[h] = e.Tally, max(e.Torn, 0), e.End, e
+		p.tally, p.torn, h.end, past[h] = e.Tally, max(e.Torn, 0), e.End, append(past[h], e)
 		h.renamed = h.renamed || e.Renamed
 	}
-	for h, e := range last {
+	for h, entries := range past {
 		if h.end == 0 {
 			continue
 		}
-		info, _ := s.files.Stat(e.Path) // An absent file is an empty one.
-		missing, p := h.end-info.Size, h.done[e.Task]
-		if missing <= 0 {
-			continue
-		}
-		for _, piece := range slices.Backward(e.Pieces) {
-			if missing > 0 && p.Appends > 0 {
-				p.Appends, missing = p.Appends-1, missing-int64(piece)
-			}
-		}
-		if p.torn, h.end = int(-min(missing, 0)), info.Size; missing > 0 {
-			// Someone has cut or removed the file, so nothing can be skipped.
-			clear(h.done)
+		info, _ := s.files.Stat(entries[0].Path) // An absent file is an empty one.
+		if h.surplus = max(info.Size-h.end, 0); info.Size < h.end {
+			h.rewind(entries, info.Size)
 		}
 	}
 }
@@ -144,6 +138,7 @@ func (s *Server) record(e entry) (err error) {
 	if j == nil {
 		return nil
 	}
+	j.unsynced = true
 	if j.started && j.file == nil {
 		j.file, err = os.OpenFile(j.path, os.O_WRONLY|os.O_APPEND, 0)
 		j.started = err == nil

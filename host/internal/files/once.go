@@ -11,6 +11,8 @@ type history struct {
 	done map[string]*progress // By task.
 	// end is the size that the last append left, if there is a journal.
 	end int64
+	// surplus is what an earlier process may have appended beyond that.
+	surplus int64
 	// renamed says that it has been one end of a rename. Doing its work anew
 	// would then take the other end's too.
 	renamed bool
@@ -86,6 +88,9 @@ func (s *Server) append(task string, o *op, h *history, p *progress) error {
 		return s.files.Append(o.Path, nil)
 	}
 	torn := min(p.torn, pieces[0])
+	if o.Tally.Appends-uint64(len(pieces)) > p.Appends {
+		torn = 0 // The file was cut within an append that is not being repeated.
+	}
 	before := *p
 	*p = progress{tally: o.Tally}
 	if s.journal == nil {
@@ -93,13 +98,18 @@ func (s *Server) append(task string, o *op, h *history, p *progress) error {
 	}
 	// The record goes first. Whether the data followed shows in the file's size.
 	info, _ := s.files.Stat(o.Path) // An absent file is an empty one.
-	h.end = info.Size + int64(len(data)-torn)
+	first := h.end == 0
+	torn += s.landed(o.Path, h, data[torn:])
+	h.end = info.Size - h.surplus + int64(len(data)-torn)
 	err := s.record(entry{Task: task, Path: o.Path, Tally: p.tally, End: h.end, Pieces: pieces})
+	if err == nil && first {
+		err = s.journal.anchor()
+	}
 	if err == nil {
 		err = cmp.Or(s.files.Append(o.Path, data[torn:]), s.files.Close(o.Path))
 	}
 	if err != nil {
-		*p, h.end = before, 0
+		*p, h.end, h.surplus = before, 0, 0
 		_ = s.record(entry{Task: task, Path: o.Path, Tally: p.tally, Torn: p.torn}) // The size tells, too.
 	}
 	return err
@@ -188,6 +198,6 @@ func (s *Server) takeAway(task string, o *op, h *history, p *progress) error {
 
 // settle notes that a file now holds the task's work up to a tally, and none beyond.
 func (s *Server) settle(task, path string, h *history, p *progress, t tally) error {
-	*p, h.end = progress{tally: t}, 0
+	*p, h.end, h.surplus = progress{tally: t}, 0, 0
 	return s.record(entry{Task: task, Path: path, Tally: t, Renamed: h.renamed})
 }
