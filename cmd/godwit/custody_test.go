@@ -143,3 +143,30 @@ func TestAStoreFromALaterReleaseIsRefused(t *testing.T) {
 	r.write("hosts/north/format", "godwit store 99\n")
 	r.start("host", "--name", "north").exits(exitUsage).says("has format 99").says("upgrade Godwit on this machine")
 }
+
+// A store must open in every later release. Each format leaves one in testdata, with
+// a job that was killed between two saves, and one that has ended.
+func TestStoresOfEveryFormatStillOpen(t *testing.T) {
+	stores, _ := filepath.Glob("testdata/stores/*")
+	if len(stores) == 0 {
+		t.Fatal("there are none")
+	}
+	for _, store := range stores {
+		t.Run(filepath.Base(store), func(t *testing.T) {
+			r := newRig(t)
+			r.check(os.CopyFS(r.path("hosts/north"), os.DirFS(store)))
+			signs := t.TempDir()
+			r.check(os.WriteFile(filepath.Join(signs, "stop"), nil, 0o600))
+			r.hostWith("north", "--share", "signs="+signs)
+			for job, code := range map[string]int{"running": 7, "ended": 5} {
+				folder := t.TempDir()
+				r.start("wait", job).exits(code)
+				r.start("fetch", job, folder).exits(0)
+				lines, _ := os.ReadFile(filepath.Join(folder, "lines.txt"))
+				if printed := r.start("logs", job).exits(0).output(); printed != "0\n1\n2\n3\n" || string(lines) != printed {
+					t.Errorf("%s printed %q, and filed %q", job, printed, lines)
+				}
+			}
+		})
+	}
+}

@@ -151,6 +151,9 @@ func (s *server) keepCopy(_ context.Context, c *channel, offer store.Record) err
 			take = folder.Update
 		}
 		if err := take(&pieceReader{channel: c}); err != nil {
+			if !counts && store.IsFull(err) {
+				_ = folder.Empty() // Half a copy is not worth the room that other jobs need.
+			}
 			return err
 		}
 		if (!counts || copied.Last) && copied.Record.Ending == nil {

@@ -78,8 +78,10 @@ func (s *server) openStore() (takeUp func(), err error) {
 		close(k.opened)
 		go s.every(func() { _ = s.step(s.tick) }) // A failure has been told, and is tried again.
 		// Apart from the ticks, since news of other machines may be slow to come.
+		var looked time.Time
 		go s.every(func() {
-			if len(s.statuses()) > 0 {
+			if slices.ContainsFunc(s.statuses(), func(j custody.Status) bool { return !j.Final || time.Since(looked) > newsEvery }) {
+				looked = time.Now()
 				s.look()
 			}
 		})

@@ -200,7 +200,10 @@ func (s *server) serveLodger(conn *link.Conn, c *channel, request protocol.Messa
 	case request.Kind == protocol.Kill:
 		// Until the second has heard, it could bring the job back.
 		run.job.Kill()
-		if s.awaitJob(j.Name, conn.Done(), func(j custody.Status) bool { return j.Final || j.Role != custody.First }).Final {
+		if s.awaitJob(j.Name, conn.Done(), func(j custody.Status) bool {
+			now := s.runOf(l)
+			return j.Final || j.Role != custody.First || now != nil && now != run
+		}).Final {
 			c.Send(protocol.Message{Kind: protocol.Done})
 		} else {
 			c.Send(refusal(fmt.Errorf("%q was passing to another host, and runs on\nhint: try again", j.Name)))
