@@ -43,6 +43,7 @@ In a command, {NAME} stands for the value. No shell is used.`,
   godwit sweep sim.gw rate=0.0..1.0 size=10..=500 --sample 200 --deadline 2h --budget 400
   godwit sweep n=1..=50 --send input.dat --collect '*.png' -- ./legacy --size {n}`,
 	}
+	cmd.ValidArgsFunction = completeRun
 	f := &sweepFlags{set: cmd.Flags()}
 	o := &f.options
 	f.set.SortFlags = false

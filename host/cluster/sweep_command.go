@@ -46,6 +46,17 @@ func isSentProgram(word string) bool {
 	return strings.ContainsAny(word, "/"+string(filepath.Separator)) && !filepath.IsAbs(word) && !strings.HasPrefix(word, "/") && !strings.Contains(word, "{")
 }
 
+// namedFile returns the relative path in a word such as in.dat or --input=in.dat, if that file is here.
+func namedFile(word string) string {
+	_, value, _ := strings.Cut(word, "=")
+	for _, path := range []string{word, value} {
+		if !filepath.IsAbs(path) && isFile(path) {
+			return path
+		}
+	}
+	return ""
+}
+
 // sentAs gives a path's name in a work folder.
 func sentAs(path string) string {
 	if whole, err := filepath.Abs(path); err == nil && !filepath.IsLocal(path) {
@@ -56,7 +67,7 @@ func sentAs(path string) string {
 
 func (h *sweepHome) newCommandRunner(set *points.Set) (_ *commandRunner, err error) {
 	o := h.options
-	r := &commandRunner{sweepHome: h, names: set.Names(), command: slices.Clone(o.Command), collected: stem(o.Out) + ".files", stocks: map[string]*stock{}}
+	r := &commandRunner{sweepHome: h, names: set.Names(), command: slices.Clone(o.Command), collected: o.Out + ".files", stocks: map[string]*stock{}}
 	if r.here, err = workshop.Open(); err != nil {
 		return nil, err
 	}
@@ -67,8 +78,8 @@ func (h *sweepHome) newCommandRunner(set *points.Set) (_ *commandRunner, err err
 	for i, word := range o.Command {
 		if i == 0 && isSentProgram(word) && isFile(word) {
 			send, r.command[0] = append(send, word), "./"+filepath.ToSlash(sentAs(word))
-		} else if i > 0 && filepath.IsLocal(word) && isFile(word) {
-			send = append(send, word)
+		} else if file := namedFile(word); i > 0 && filepath.IsLocal(file) {
+			send = append(send, file)
 		}
 	}
 	for _, path := range send {
@@ -78,8 +89,8 @@ func (h *sweepHome) newCommandRunner(set *points.Set) (_ *commandRunner, err err
 		}
 	}
 	for _, word := range points.Fill(r.command, r.names, set.At(0)) {
-		if !filepath.IsAbs(word) && isFile(word) && word != r.command[0] && (!filepath.IsLocal(word) || !isFile(filepath.Join(r.here.Stock(), word))) {
-			o.Notice(fmt.Sprintf("the command will not find %s, since each run has a work folder of its own; add --send, or give a whole path", word))
+		if file := namedFile(word); file != "" && word != r.command[0] && (!filepath.IsLocal(file) || !isFile(filepath.Join(r.here.Stock(), file))) {
+			o.Notice(fmt.Sprintf("the command will not find %s, since each run has a work folder of its own; add --send, or give a whole path", file))
 		}
 	}
 	return r, nil

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/directory"
+	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/home"
 	"github.com/godwit-vm/godwit/host/internal/protocol"
 	"github.com/godwit-vm/godwit/host/internal/sweep"
@@ -62,7 +63,7 @@ func (c *Cluster) newSweepHome(options SweepOptions) *sweepHome {
 
 func (h *sweepHome) newRunner(config sweep.Config) (pointRunner, error) {
 	if h.options.Program != nil {
-		return h.newProgramRunner(config.Points.Names())
+		return h.newProgramRunner(sweep.Passed(config.Points, (*engine.Program)(h.options.Program)))
 	}
 	return h.newCommandRunner(config.Points)
 }

@@ -116,7 +116,7 @@ func (s *Sweep) keepFiles(ctx context.Context) {
 			written = finished
 		} else if !warned {
 			warned = true
-			s.config.Notice(err.Error())
+			s.notices.Put(err.Error())
 		}
 		wait = max(rewriteEvery, rewriteShare*time.Since(began))
 	}

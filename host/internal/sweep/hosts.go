@@ -87,11 +87,11 @@ func (s *Sweep) offerHosts() {
 	}
 	switch {
 	case !none && r.none && atHome:
-		s.config.Notice("there are hosts now, so new points go to them")
+		s.notices.Put("there are hosts now, so new points go to them")
 	case none && !r.none && atHome && why != "":
-		s.config.Notice(why + "; running on this machine's cores")
+		s.notices.Put(why + "; running on this machine's cores")
 	case none && !r.none && !atHome:
-		s.config.Notice("waiting for a host")
+		s.notices.Put("waiting for a host")
 	}
 	if r.none = none; none && atHome {
 		open = append(open, s.config.Home)
@@ -110,11 +110,11 @@ func (s *Sweep) shun(name string, e Ending) {
 	}
 	switch {
 	case e.How == Evicted && s.config.Movable:
-		s.config.Notice(fmt.Sprintf("host %q %s; its points go on elsewhere", name, e.Problem))
+		s.notices.Put(fmt.Sprintf("host %q %s; its points go on elsewhere", name, e.Problem))
 	case e.How != Refused:
-		s.config.Notice(fmt.Sprintf("host %q %s; its points start again elsewhere", name, e.Problem))
+		s.notices.Put(fmt.Sprintf("host %q %s; its points start again elsewhere", name, e.Problem))
 	case shun.times == 0:
-		s.config.Notice(fmt.Sprintf("host %q takes no points for now: %s", name, e.Problem))
+		s.notices.Put(fmt.Sprintf("host %q takes no points for now: %s", name, e.Problem))
 	}
 	s.hosts.shunned[name] = shunning{now.Add(min(longestShun, time.Second<<min(shun.times, 8))), shun.times + 1}
 	s.offerHosts()

@@ -3,21 +3,40 @@ package sweep
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/sweep/points"
 	"github.com/godwit-vm/godwit/host/internal/sweep/sheet"
 )
 
+// Passed returns the names of a sweep's values, with "" for each that only labels its
+// rows. A table may have such columns if no param is left for one to be a misspelling of.
+func Passed(set *points.Set, program *engine.Program) []string {
+	names, params := slices.Clone(set.Names()), program.Params()
+	if len(params) == 0 || slices.ContainsFunc(params, func(p engine.Param) bool { return !slices.Contains(names, p.Name) }) {
+		return names
+	}
+	for i, name := range set.TableNames() {
+		if !slices.ContainsFunc(params, func(p engine.Param) bool { return p.Name == name }) {
+			names[i] = ""
+		}
+	}
+	return names
+}
+
 // ProgramParams checks that a program takes every point, and says how JSON is to spell their values.
 func ProgramParams(set *points.Set, program *engine.Program) ([]sheet.Param, error) {
-	if err := set.Check(func(name, value string) error {
-		_, err := program.ParamValue(name, value)
+	passed := Passed(set, program)
+	if err := set.Check(func(name, value string) (err error) {
+		if slices.Contains(passed, name) {
+			_, err = program.ParamValue(name, value)
+		}
 		return err
 	}); err != nil {
 		return nil, err
 	}
-	first, err := program.Start(Named(set.Names(), set.At(0)), 0, engine.Mode{}) // It knows of any that is missing.
+	first, err := program.Start(Named(passed, set.At(0)), 0, engine.Mode{}) // It knows of any that is missing.
 	if err != nil {
 		return nil, err
 	}
@@ -25,9 +44,9 @@ func ProgramParams(set *points.Set, program *engine.Program) ([]sheet.Param, err
 	var params []sheet.Param
 	for _, name := range set.Names() {
 		params = append(params, sheet.Param{Name: name, JSON: func(text string) json.RawMessage {
-			value, _ := program.ParamValue(name, text)
+			value, notParam := program.ParamValue(name, text)
 			switch _, isText := value.(string); {
-			case isText:
+			case isText || notParam != nil:
 			case sheet.IsNumber(text):
 				return json.RawMessage(text)
 			case json.Valid(fmt.Append(nil, value)): // All but nan and inf.
@@ -56,11 +75,13 @@ func CommandParams(set *points.Set) (params []sheet.Param) {
 	return params
 }
 
-// Named pairs names with their values.
+// Named pairs names with their values, but for the empty ones.
 func Named(names, values []string) map[string]string {
 	named := make(map[string]string, len(names))
 	for i, name := range names {
-		named[name] = values[i]
+		if name != "" {
+			named[name] = values[i]
+		}
 	}
 	return named
 }

@@ -110,7 +110,7 @@ func (s *Sweep) lookAhead() {
 	if !ok {
 		if c.Deadline > 0 && now > c.Deadline && s.outlook.warning == "" {
 			s.outlook.warning = fmt.Sprintf("the deadline of %v has passed, and there is no host", c.Deadline)
-			c.Notice(s.outlook.warning)
+			s.notices.Put(s.outlook.warning)
 		}
 		return
 	}
@@ -122,9 +122,9 @@ func (s *Sweep) lookAhead() {
 		return
 	}
 	if o.told, o.at = t, now; o.warning == "" {
-		c.Notice(fmt.Sprintf("the sweep now looks like ending in time, after %v and for %s", Round(f.End), Money(f.Cost)))
+		s.notices.Put(fmt.Sprintf("the sweep now looks like ending in time, after %v and for %s", Round(f.End), Money(f.Cost)))
 	} else {
-		c.Notice(o.warning)
+		s.notices.Put(o.warning)
 	}
 }
 
@@ -172,13 +172,13 @@ func (s *Sweep) outOfMoney() error {
 func (s *Sweep) sayWhereItStands() {
 	path, all := JournalOf(s.config.Out), s.config.Points.Size()
 	if s.journal.Damaged > 0 {
-		s.config.Notice(fmt.Sprintf("%s has %d damaged line(s); any points that they held are run again", path, s.journal.Damaged))
+		s.notices.Put(fmt.Sprintf("%s has %d damaged line(s); any points that they held are run again", path, s.journal.Damaged))
 	}
 	switch ok, failed, _ := s.journal.Totals(); {
 	case ok == all:
-		s.config.Notice(fmt.Sprintf("all the points have been run already; remove %s to run them again", path))
+		s.notices.Put(fmt.Sprintf("all the points have been run already; remove %s to run them again", path))
 	case ok+failed > 0:
-		s.config.Notice(fmt.Sprintf("going on: %d of %d points are done, and %d that failed are run again", ok, all, failed))
+		s.notices.Put(fmt.Sprintf("going on: %d of %d points are done, and %d that failed are run again", ok, all, failed))
 	}
 }
 
@@ -190,9 +190,9 @@ func (s *Sweep) sayFailed(row journal.Row) {
 	for i, name := range s.config.Points.Names() {
 		words[i] = name + "=" + words[i]
 	}
-	s.config.Notice(fmt.Sprintf("point %d (%.200s) failed on %s: %.500s", row.Point+1, strings.Join(words, " "), row.Host, row.Error))
+	s.notices.Put(fmt.Sprintf("point %d (%.200s) failed on %s: %.500s", row.Point+1, strings.Join(words, " "), row.Host, row.Error))
 	if s.failed == mostToldFailures {
-		s.config.Notice("further failures are only noted in " + s.config.Out)
+		s.notices.Put("further failures are only noted in " + s.config.Out)
 	}
 }
 

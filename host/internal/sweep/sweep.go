@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/godwit-vm/godwit/host/internal/mailbox"
 	"github.com/godwit-vm/godwit/host/internal/sweep/journal"
 	"github.com/godwit-vm/godwit/host/internal/sweep/points"
 	"github.com/godwit-vm/godwit/host/internal/sweep/schedule"
@@ -107,6 +108,7 @@ type Config struct {
 type Sweep struct {
 	config  Config
 	journal *journal.Journal
+	notices *mailbox.Box[string]
 	runner  Runner
 
 	mu        sync.Mutex
@@ -144,7 +146,7 @@ func Open(config Config) (*Sweep, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Sweep{config: config, journal: j, began: time.Now(), stays: map[int64]*stay{}, tries: map[int64]tries{}, done: make(chan struct{})}
+	s := &Sweep{config: config, journal: j, notices: mailbox.New[string](), began: time.Now(), stays: map[int64]*stay{}, tries: map[int64]tries{}, done: make(chan struct{})}
 	s.ok, _, s.promised = j.Totals()
 	goal := schedule.Goal{Deadline: config.Deadline.Seconds(), Budget: config.Budget, Cheap: config.Cheap, Movable: config.Movable, Slack: slack.Seconds()}
 	s.scheduler = schedule.New(goal, config.Points.Size()-s.ok, s.nextPoint, s.promised)
@@ -172,11 +174,11 @@ func (s *Sweep) nextPoint() (point int64, begun bool) {
 // Run runs the points that have yet to succeed, and closes the sweep. If ctx ends
 // first, it stops them and returns the cause.
 func (s *Sweep) Run(ctx context.Context, runner Runner) error {
-	s.runner = runner
+	defer s.queueNotices()()
 	s.sayWhereItStands()
 	background, cancel := context.WithCancel(ctx)
 	var helpers sync.WaitGroup
-	s.do(func() {})
+	s.do(func() { s.runner = runner })
 	helpers.Go(func() { s.watchHosts(background) })
 	helpers.Go(func() { s.keepFiles(background) })
 	defer context.AfterFunc(ctx, func() { s.Stop(context.Cause(ctx)) })()
@@ -196,6 +198,21 @@ func (s *Sweep) Run(ctx context.Context, runner Runner) error {
 		return nil
 	}
 	return s.stopping
+}
+
+// queueNotices keeps a terminal that is held up from delaying the stop that a budget needs.
+func (s *Sweep) queueNotices() (flush func()) {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		for text, ok := s.notices.Take(); ok; text, ok = s.notices.Take() {
+			s.config.Notice(text)
+		}
+	}()
+	return func() {
+		s.notices.Close()
+		<-done
+	}
 }
 
 var errFinished = errors.New("the sweep has finished")

@@ -29,7 +29,8 @@ func ReadTable(ctx context.Context, path string, program *engine.Program) (*poin
 		return nil, err
 	case table == nil:
 		return nil, fmt.Errorf("%s has no rows\nhint: its first line names the params, and each later one is a point", path)
-	case program == nil:
+	}
+	if table = unpadded(table, columns); program == nil {
 		return table, nil
 	}
 	params, err := paramsOf(columns, program)
@@ -37,6 +38,30 @@ func ReadTable(ctx context.Context, path string, program *engine.Program) (*poin
 		return nil, fmt.Errorf("%s: %w\nhint: rename that column, or remove it", path, err)
 	}
 	return decode(ctx, path, table, params, program)
+}
+
+// unpadded takes the spaces off any column that has them round every cell, as after ", ".
+func unpadded(table *points.Table, columns []string) *points.Table {
+	exact := make([]bool, len(columns))
+	for row := range table.Rows() {
+		for i, cell := range table.Row(row) {
+			exact[i] = exact[i] || cell != "" && strings.Trim(cell, " ") == cell
+		}
+	}
+	if !slices.Contains(exact, false) {
+		return table
+	}
+	trimmed := points.NewTable(columns)
+	for row := range table.Rows() {
+		cells := table.Row(row)
+		for i := range cells {
+			if !exact[i] {
+				cells[i] = strings.Trim(cells[i], " ")
+			}
+		}
+		trimmed.Add(cells)
+	}
+	return trimmed
 }
 
 // runOver runs source with the table's path, and a function add.
@@ -66,6 +91,7 @@ func runOver(ctx context.Context, path, source string, add func(names, cells []s
 	return err
 }
 
+// paramsOf gives a column that is not a param its own name, and no type.
 func paramsOf(columns []string, program *engine.Program) (params []engine.Param, err error) {
 	loose := func(name string) string {
 		return strings.Map(func(r rune) rune {
@@ -82,8 +108,8 @@ func paramsOf(columns []string, program *engine.Program) (params []engine.Param,
 			i = slices.IndexFunc(all, func(p engine.Param) bool { return loose(p.Name) == loose(column) })
 		}
 		if i < 0 {
-			_, err := program.ParamValue(column, "")
-			return nil, err
+			params = append(params, engine.Param{Name: column})
+			continue
 		} else if slices.Contains(params, all[i]) {
 			return nil, fmt.Errorf("%q is a second column for the param %s", column, all[i].Name)
 		}
@@ -96,7 +122,14 @@ func paramsOf(columns []string, program *engine.Program) (params []engine.Param,
 func decode(ctx context.Context, path string, table *points.Table, params []engine.Param, program *engine.Program) (*points.Table, error) {
 	var names, fields, cells []string
 	for _, p := range params {
-		names, fields, cells = append(names, p.Name), append(fields, p.Name+": "+p.Type), append(cells, "str(row."+p.Name+")")
+		if names = append(names, p.Name); p.Type == "" {
+			cells = append(cells, `""`)
+		} else {
+			fields, cells = append(fields, p.Name+": "+p.Type), append(cells, "str(row."+p.Name+")")
+		}
+	}
+	if len(fields) == 0 {
+		return table, nil
 	}
 	source := fmt.Sprintf("type Point { %s }\nfor row in csv.decode[Point](path) { add([], [%s]) }", strings.Join(fields, ", "), strings.Join(cells, ", "))
 	decoded, rows := points.NewTable(names), int64(0)
@@ -106,7 +139,7 @@ func decode(ctx context.Context, path string, table *points.Table, params []engi
 		}
 		for i, written := range table.Row(rows - 1) {
 			asWritten, _ := program.ParamValue(names[i], written)
-			if asMeant, _ := program.ParamValue(names[i], meant[i]); asWritten == asMeant {
+			if asMeant, _ := program.ParamValue(names[i], meant[i]); asWritten == asMeant || params[i].Type == "str" {
 				meant[i] = written
 			}
 		}

@@ -94,6 +94,14 @@ func New(spec Spec) (*Set, error) {
 // Names returns those of the parameters.
 func (s *Set) Names() []string { return s.names }
 
+// TableNames returns those of them, at the start, that a table gives.
+func (s *Set) TableNames() []string {
+	if table, ok := s.axes[0].(*Table); ok {
+		return table.columns
+	}
+	return nil
+}
+
 // Size returns the number of points.
 func (s *Set) Size() int64 { return s.size }
 

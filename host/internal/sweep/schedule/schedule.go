@@ -213,6 +213,13 @@ func (s *Scheduler) Orders() []Order {
 	} else {
 		s.dispatch()
 	}
+	// The plan may have counted on a host that the last of the money cannot start.
+	for i := 0; i < len(s.hosts) && len(s.stays) == 0; i++ {
+		if h := s.hosts[i]; h.free() > 0 {
+			h.quota = 1
+			s.feed(h)
+		}
+	}
 	orders := s.orders
 	s.orders = s.orders[:0]
 	return orders

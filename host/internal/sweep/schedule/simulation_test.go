@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 )
 
@@ -260,7 +261,7 @@ func TestAnyWorld(t *testing.T) {
 		}
 		if w.run(); w.finished == len(w.work) {
 			whole++
-		} else if broke++; w.goal.Budget == 0 {
+		} else if broke++; w.goal.Budget == 0 || slices.ContainsFunc(w.hosts(), func(o Offer) bool { return o.Price == 0 }) {
 			t.Errorf("seed %d: %v", seed, w)
 		}
 	}
