@@ -20,7 +20,7 @@ function jobRow(job) {
   return h("li", { key: job.name }, h("a.job", { href: linkTo(job.name), "aria-current": job === state.job && "true" },
     h("span.line", h("strong", job.name), badge(jobState(job))),
     h("span.dim", details.filter(Boolean).join(" · ")),
-    !job.ended && share >= 0 && bar("Progress", percent(share), [share, "accent"])));
+    !job.ended && share >= 0 && bar("Progress", percent(share), [share, "done"])));
 }
 
 export function jobList() {

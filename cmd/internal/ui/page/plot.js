@@ -4,13 +4,15 @@ import { count, number, plural } from "./format.js";
 import { choose, state } from "./state.js";
 import { card, colour, COLOURS, empty, select } from "./widgets.js";
 
-const HEIGHT = 300;
-const MARGIN = { left: 72, right: 24, top: 14, bottom: 30 };
+const HEIGHT = 330;
+const MARGIN = { left: 72, right: 24, top: 30, bottom: 46 };
 const NEAR_PIXELS = 24;
 
 const textOf = (value) => (typeof value === "string" ? value : JSON.stringify(value));
 const shown = (value) => (typeof value === "number" ? number(value) : clip(textOf(value), 40));
 const clip = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
+
+export const pointName = (sweep, row) => (sweep.params ?? []).map((name) => `${name}=${clip(textOf(row[name] ?? ""), 40)}`).join(" ");
 
 // A command's results are text, even when they are numbers.
 const numeric = (value) => (typeof value === "number" || (typeof value === "string" && value.trim()) ? Number(value) : NaN);
@@ -40,7 +42,8 @@ function categories(values, from, to, room) {
   const names = [...new Set(values.map(textOf))];
   const places = new Map(names.map((name, i) => [name, from + ((i + 0.5) / names.length) * (to - from)]));
   const every = Math.ceil(names.length / room);
-  return { ticks: names.filter((_, i) => i % every === 0).map((name) => [places.get(name), clip(name, 10)]), at: (value) => places.get(textOf(value)) };
+  const letters = from < to ? Math.max(6, Math.floor(((to - from) * every) / names.length / 8)) : 8;
+  return { ticks: names.filter((_, i) => i % every === 0).map((name) => [places.get(name), clip(name, letters)]), at: (value) => places.get(textOf(value)) };
 }
 
 // means is the path through the mean height at each x.
@@ -50,7 +53,7 @@ function means(dots) {
   return sums.size > 60 ? "" : [...sums].sort(([a], [b]) => a - b).map(([x, [sum, n]], i) => `${i ? "L" : "M"}${x} ${sum / n}`).join("");
 }
 
-function chart(dots, series, xs, ys, width, label) {
+function chart(dots, series, xs, ys, width, xName, yName) {
   const near = (event) => {
     const box = event.currentTarget.getBoundingClientRect();
     const distance = (dot) => Math.hypot(box.left + dot.x - event.clientX, box.top + dot.y - event.clientY);
@@ -66,9 +69,11 @@ function chart(dots, series, xs, ys, width, label) {
   const forget = () => choose({ pointed: null });
   const wanted = JSON.stringify(state.view.pointed);
   const pointed = state.view.pointed && dots.find((dot) => JSON.stringify(dot.row) === wanted);
-  return h("svg", { id: "plot", width, height: HEIGHT, role: "img", tabindex: 0, "aria-label": `${label}. The left and right arrows read the points.`, onpointermove: near, onkeydown: step, onpointerleave: forget, onblur: forget },
+  return h("svg", { id: "plot", width, height: HEIGHT, role: "img", tabindex: 0, "aria-label": `${yName} against ${xName}. The left and right arrows read the points.`, onpointermove: near, onkeydown: step, onpointerleave: forget, onblur: forget },
     ys.ticks.map(([y, text]) => [h("line.grid", { x1: MARGIN.left, x2: width - MARGIN.right, y1: y, y2: y }), h("text.y", { x: MARGIN.left - 10, y }, text)]),
-    xs.ticks.map(([x, text]) => h("text.x", { x, y: HEIGHT - 8 }, text)),
+    xs.ticks.map(([x, text]) => h("text.x", { x, y: HEIGHT - 28 }, text)),
+    h("text.name", { x: 16, y: 18 }, clip(yName, 40)),
+    h("text.name.x", { x: (MARGIN.left + width - MARGIN.right) / 2, y: HEIGHT - 9 }, clip(xName, 40)),
     series.map((_, i) => {
       const own = dots.filter((dot) => dot.series === i);
       return h("g", { style: { "--colour": colour(i) } },
@@ -93,15 +98,15 @@ export function plotPanel(sweep) {
   const by = groups.includes(view.by) ? view.by : "";
   const rows = ok.filter((row) => (row[x] ?? null) !== null && (row[y] ?? null) !== null);
 
-  const width = document.getElementById("main")?.clientWidth - 2 || 600;
-  const xs = scale(rows.map((row) => row[x]), MARGIN.left, width - MARGIN.right, Math.max(2, Math.floor(width / 110)), view.logX);
+  const width = Math.max((document.getElementById("main")?.clientWidth ?? 0) - 2, 240);
+  const xs = scale(rows.map((row) => row[x]), MARGIN.left, width - MARGIN.right, Math.max(5, Math.floor(width / 100)), view.logX);
   const ys = scale(rows.map((row) => row[y]), HEIGHT - MARGIN.bottom, MARGIN.top, 6, view.logY);
   const series = by ? [...new Set(rows.map((row) => textOf(row[by])))] : [""];
   const dots = rows.map((row) => ({ row, x: xs.at(row[x]), y: ys.at(row[y]), series: by ? series.indexOf(textOf(row[by])) : 0 }))
     .filter((dot) => Number.isFinite(dot.x + dot.y));
 
   const toggle = (label, name) => h("label.field", { key: name }, h("input", { type: "checkbox", checked: !!view[name], onchange: (event) => choose({ [name]: event.target.checked }) }), label);
-  const describe = (row) => [h("strong", `${y} ${shown(row[y] ?? "")}`), ` at ${params.map((name) => `${name}=${shown(row[name] ?? "")}`).join(" ")}`];
+  const describe = (row) => [h("strong", `${y} ${shown(row[y] ?? "")}`), ` at ${pointName(sweep, row)}`];
   const extreme = (sign) => dots.reduce((best, dot) => (sign * dot.y < sign * best.y ? dot : best)).row;
   const coverage = dots.length < sweep.ok ? `${count(dots.length)} of ${count(sweep.ok)} results shown` : plural(dots.length, "result");
   return card("plot", "Results", [
@@ -111,7 +116,7 @@ export function plotPanel(sweep) {
     xs.canLog && toggle("log x", "logX"), ys.canLog && toggle("log y", "logY"),
   ],
   by && h("div.legend", series.map((name, i) => h("span.tag", { style: { "--colour": colour(i) } }, `${by}=${clip(name, 20)}`))),
-  dots.length ? chart(dots, series, xs, ys, width, `${y} against ${x}`) : empty(`No finished point has a ${y}`),
+  dots.length ? chart(dots, series, xs, ys, width, x, y) : empty(`No finished point has a ${y}`),
   dots.length > 0 && h("footer",
     h("span.reading", { "aria-live": view.pointed && "polite" }, view.pointed ? describe(view.pointed)
       : ys.numeric && [h("span", h("span.dim", "Highest "), describe(extreme(1))), h("span", h("span.dim", "Lowest "), describe(extreme(-1)))]),

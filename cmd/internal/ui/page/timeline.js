@@ -39,7 +39,7 @@ const moveLine = (move) => h("li", h("span.dim", clock(move.from)), h("strong", 
 export function timelinePanel() {
   const { job, detail, view } = state;
   const { lanes, hidden, forgotten, moves, seen, problem } = detail.timeline;
-  if (!lanes?.length) {
+  if (!lanes?.length || (job.sweep && job.ended)) {
     if (job.ended || job.sweep) return null;
     return card("timeline", "Timeline", null, problem ? h("p.part.dim", message(problem)) : empty("Asking the job…"));
   }
@@ -52,7 +52,7 @@ export function timelinePanel() {
     page.refresh();
   };
   const leftOut = [hidden > 0 && `${plural(hidden, "more task")}`, forgotten > 0 && `${plural(forgotten, "other stay")} not kept`].filter(Boolean);
-  return card("timeline", "Timeline", hosts.slice(0, 8).map(hostTag),
+  return card("timeline", job.sweep ? "Running points" : "Timeline", hosts.slice(0, 8).map(hostTag),
     h("div.lanes", lanes.map((stays) => lane(stays, start, end)), axis(start, end - start)),
     leftOut.length > 0 && h("footer", h("span.dim", leftOut.join(" · ")),
       hidden > 0 && view.lanes < MOST_LANES && button("Show more", { class: "small", onclick: () => show(view.lanes + MORE_LANES) })),
