@@ -17,7 +17,7 @@ import (
 
 // Options says where source comes from.
 type Options struct {
-	// ReadFile reads the main file and those that it imports. Nil means os.ReadFile.
+	// ReadFile reads the main file and those that it imports. Nil reads from disk.
 	ReadFile func(path string) ([]byte, error)
 	// Library declares the built-ins and modules: normally prelude.FS().
 	Library fs.FS

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -53,7 +52,7 @@ type tip struct {
 // The same entries always give the same units.
 func NewSession(entries []Entry, opts Options) (s *Session, err error) {
 	if opts.ReadFile == nil {
-		opts.ReadFile = os.ReadFile
+		opts.ReadFile = source.ReadFile
 	}
 	s = &Session{opts: opts, entries: slices.Clone(entries)}
 	if s.tip, s.units, err = s.replay(); err != nil {

@@ -7,10 +7,10 @@ package host
 import (
 	"crypto/sha256"
 	"encoding/binary"
-	"os"
 
 	"github.com/godwit-vm/godwit/compiler"
 	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/lang/source"
 	"github.com/godwit-vm/godwit/vm/bytecode"
 	"github.com/godwit-vm/godwit/wire"
 )
@@ -49,7 +49,7 @@ type Program engine.Program
 // lang.Diagnostics.
 func Compile(path string, readFile func(string) ([]byte, error)) (*Program, error) {
 	if readFile == nil {
-		readFile = os.ReadFile
+		readFile = source.ReadFile
 	}
 	return compileFor(nil, path, false, readFile)
 }

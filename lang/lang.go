@@ -7,7 +7,6 @@ package lang
 
 import (
 	"io/fs"
-	"os"
 
 	"github.com/godwit-vm/godwit/lang/internal/check"
 	"github.com/godwit-vm/godwit/lang/source"
@@ -23,7 +22,7 @@ type Diagnostics = source.Diagnostics
 
 // Options says where source comes from.
 type Options struct {
-	// ReadFile reads the main file and those that it imports. Nil means os.ReadFile.
+	// ReadFile reads the main file and those that it imports. Nil reads from disk.
 	ReadFile func(path string) ([]byte, error)
 	// Library holds the .gw files that declare the built-ins and modules, in its root folder.
 	Library fs.FS
@@ -33,7 +32,7 @@ type Options struct {
 // ReadFile's if that file cannot be read, and Diagnostics if the program has mistakes.
 func Check(path string, opts Options) (*tree.Program, error) {
 	if opts.ReadFile == nil {
-		opts.ReadFile = os.ReadFile
+		opts.ReadFile = source.ReadFile
 	}
 	return check.Program(path, opts.ReadFile, opts.Library)
 }
@@ -43,7 +42,7 @@ func Check(path string, opts Options) (*tree.Program, error) {
 // cursor, the index also lists what could stand there.
 func Index(path string, cursor int, opts Options) (*symbol.Index, error) {
 	if opts.ReadFile == nil {
-		opts.ReadFile = os.ReadFile
+		opts.ReadFile = source.ReadFile
 	}
 	return check.Index(path, cursor, opts.ReadFile, opts.Library)
 }

@@ -1,9 +1,8 @@
 package lang
 
 import (
-	"os"
-
 	"github.com/godwit-vm/godwit/lang/internal/check"
+	"github.com/godwit-vm/godwit/lang/source"
 )
 
 // Session checks the entries of an interactive session, one after another.
@@ -12,7 +11,7 @@ type Session = check.Session
 // NewSession returns a session with no entries.
 func NewSession(opts Options) (*Session, error) {
 	if opts.ReadFile == nil {
-		opts.ReadFile = os.ReadFile
+		opts.ReadFile = source.ReadFile
 	}
 	return check.NewSession(opts.ReadFile, opts.Library)
 }

@@ -55,7 +55,7 @@ func (f fileCall) peek(r *reader, offset, n int64) ([]byte, error) {
 		if err != nil || int64(len(data)) < want || want == n {
 			return data, err
 		}
-		f.Afford(want, 1)
+		f.Afford(want+1, 1)
 	}
 }
 
@@ -94,6 +94,7 @@ func fileReadLine(f fileCall) error {
 		end := window.LineEnd(data[searched:])
 		if end < 0 {
 			searched = len(data)
+			f.Afford(int64(searched)+1, 1)
 			continue
 		}
 		end += searched

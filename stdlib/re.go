@@ -62,8 +62,22 @@ func reFind(c *vm.Call, re *regexp.Regexp) {
 	c.Return(found)
 }
 
+// affordable returns all that find finds in s, unless there is more than the task could hold.
+func affordable[T any](c *vm.Call, s string, find func(s string, most int) []T) []T {
+	const first, matchSize = 1 << 20, 40
+	if len(s) < first {
+		return find(s, -1)
+	}
+	for most := first; ; most *= 4 {
+		if found := find(s, most); len(found) < most {
+			return found
+		}
+		c.Afford(int64(most), matchSize)
+	}
+}
+
 func reFindAll(c *vm.Call, re *regexp.Regexp) {
-	matches := re.FindAllStringIndex(c.View(1), -1)
+	matches := affordable(c, c.View(1), re.FindAllStringIndex)
 	found := c.NewList(c.ResultType(), len(matches))
 	for _, at := range matches {
 		found.Push(c.Arg(1).Slice(at[0], at[1]))
@@ -82,13 +96,13 @@ func reGroups(c *vm.Call, re *regexp.Regexp) {
 	c.Return(groups)
 }
 
-func reSplit(c *vm.Call, re *regexp.Regexp) { returnStrs(c, re.Split(c.View(1), -1)) }
+func reSplit(c *vm.Call, re *regexp.Regexp) { returnStrs(c, affordable(c, c.View(1), re.Split)) }
 
 func reReplace(c *vm.Call, re *regexp.Regexp) {
 	template, s := goTemplate(c.View(1)), c.View(2)
 	var out []byte
 	done := 0
-	for _, at := range re.FindAllStringSubmatchIndex(s, -1) {
+	for _, at := range affordable(c, s, re.FindAllStringSubmatchIndex) {
 		c.Afford(int64(len(out))+int64(strings.Count(template, "$"))*int64(at[1]-at[0]), 1)
 		out, done = re.ExpandString(append(out, s[done:at[0]]...), template, s, at), at[1]
 	}

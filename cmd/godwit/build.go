@@ -11,6 +11,7 @@ import (
 
 	"github.com/godwit-vm/godwit/host"
 	"github.com/godwit-vm/godwit/lang"
+	"github.com/godwit-vm/godwit/lang/source"
 	"github.com/godwit-vm/godwit/wire"
 )
 
@@ -29,9 +30,9 @@ func loadProgram(path string) (*host.Program, error) {
 	}
 	return host.Compile(path, func(name string) ([]byte, error) {
 		if filepath.Clean(name) == filepath.Clean(path) {
-			return data, nil // A pipe cannot be read twice.
+			return data, source.CheckSize(path, data) // A pipe cannot be read twice.
 		}
-		return os.ReadFile(name)
+		return source.ReadFile(name)
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 
@@ -98,7 +99,7 @@ func aboutFile(path string, err error) error {
 	case errors.Is(err, wire.ErrTooNew):
 		hint = "use the release of godwit that wrote it, or a later one"
 	case errors.Is(err, wire.ErrTooLarge):
-		hint = "open it on a machine with more memory"
+		hint = "give --memory a higher limit, or open it on a machine with more memory"
 	case errors.Is(err, wire.ErrNotSnapshot):
 		hint = "`godwit run FILE --checkpoint F.gws` makes snapshots, and `godwit run` takes programs"
 	case errors.Is(err, wire.ErrNotProgram):
@@ -113,8 +114,26 @@ func aboutFile(path string, err error) error {
 	return fmt.Errorf("%s: %w\nhint: %s", path, err, hint)
 }
 
+// readUnlessEndless reads a file of any size, but only so much of a pipe or a device.
+func readUnlessEndless(path string) ([]byte, error) {
+	const most = 512 << 20
+	if info, err := os.Stat(path); err != nil || info.Mode().IsRegular() {
+		return os.ReadFile(path)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close() //nolint:errcheck // It is only read.
+	data, err := io.ReadAll(io.LimitReader(file, most))
+	if len(data) == most {
+		return nil, &fs.PathError{Path: path, Err: errors.New("it is a stream of over 512 MiB")}
+	}
+	return data, err
+}
+
 func readFile(path string) ([]byte, error) {
-	data, err := os.ReadFile(path)
+	data, err := readUnlessEndless(path)
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, fmt.Errorf("cannot read %s: %w\nhint: check the path, and that it is a file that you may read", path, failure.Err)
 	}

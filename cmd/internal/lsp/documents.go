@@ -67,7 +67,7 @@ func (s *server) sources(d *document, text string) lang.Options {
 		if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 			return nil, fs.ErrNotExist
 		}
-		return os.ReadFile(path)
+		return source.ReadFile(path)
 	}}
 }
 

@@ -3,7 +3,6 @@ package tester
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -63,7 +62,7 @@ func Load(path string, data []byte) (*Suite, error) {
 		if filepath.Clean(name) == filepath.Clean(path) {
 			return []byte(file.Text + caller.String()), nil
 		}
-		return os.ReadFile(name)
+		return source.ReadFile(name)
 	})
 	return s, err
 }

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"runtime/debug"
 	"strings"
+	"time"
 
 	"github.com/godwit-vm/godwit/compiler"
 	"github.com/godwit-vm/godwit/stdlib"
@@ -35,11 +36,16 @@ var engines = []struct {
 // Coverage says how much the runs of some programs did.
 type Coverage struct{ Steps, NativeSteps uint64 }
 
-// printer is a world that can only be printed to.
-type printer struct {
-	stdlib.World
-	text strings.Builder
-}
+// printer is a world that can be printed to, and in which nothing else happens.
+type printer struct{ text strings.Builder }
+
+func (*printer) Eprint([]byte) error    { return nil }
+func (*printer) Now() time.Time         { return time.Unix(0, 0) }
+func (*printer) Elapsed() time.Duration { return 0 }
+func (*printer) HostName() string       { return "" }
+func (*printer) OS() string             { return "" }
+func (*printer) Arch() string           { return "" }
+func (*printer) Peers() []string        { return nil }
 
 func (p *printer) Print(text []byte) error {
 	p.text.Write(text)

@@ -61,8 +61,15 @@ func (p *Program) Spawn(state []byte, mode Mode) (*Task, error) {
 
 type loader func(state []byte, options vm.Options) (*vm.Task, error)
 
+// mostState bounds what a state may unpack to. One that is larger could not fit the task's limit.
+func (t *Task) mostState() int {
+	const slack = 64 << 20
+	most := uint64(machine.Memory())
+	return int(min(most, 2*min(most, t.options().Memory)+slack))
+}
+
 func (t *Task) unpack(packed wire.PackedTask, load loader) (*Task, error) {
-	facts, state, err := packed.Unpack(machine.Memory())
+	facts, state, err := packed.Unpack(t.mostState())
 	if err != nil {
 		return nil, err
 	}

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"github.com/godwit-vm/godwit/host/internal/machine"
 	"github.com/godwit-vm/godwit/vm"
 	"github.com/godwit-vm/godwit/wire"
 )
@@ -45,7 +44,7 @@ func (p *Program) NewArrival(mode Mode) *Arrival {
 
 // Apply takes what Changes gave, in order.
 func (a *Arrival) Apply(part wire.PackedTask) error {
-	_, changes, err := part.Unpack(machine.Memory())
+	_, changes, err := part.Unpack(a.task.mostState())
 	if err != nil {
 		return err
 	}

@@ -24,6 +24,7 @@ var Memory = sync.OnceValue(func() int {
 			total = min(total, limit)
 		}
 	}
+	total = min(total, addressSpace()/2) // Go itself reserves much of it.
 	if bits.UintSize == 32 {
 		total = min(total, 3<<29)
 	}

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/bits"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -11,8 +13,8 @@ import (
 	"github.com/godwit-vm/godwit/vm/bytecode"
 )
 
-// Only a value that is nested deeper than this is searched for cycles.
-const shallow = 16
+// A text of over large bytes is held to the task's limit.
+const large = 1 << 20
 
 type encoder struct {
 	call   *vm.Call
@@ -20,7 +22,7 @@ type encoder struct {
 	indent int
 	out    []byte
 	path   []step
-	inside map[vm.Value]bool
+	inside []vm.Value // The container at each step of the path.
 }
 
 // Encode spells a value: on one line, or with each member on its own if indent is above 0.
@@ -38,8 +40,9 @@ func Encode(c *vm.Call, v vm.Value, indent int) ([]byte, error) {
 
 func (e *encoder) value(v vm.Value) error {
 	// Shared parts can make a small value's text endless.
-	if len(e.out) > 1<<20 {
+	if len(e.out) > large && cap(e.out)-len(e.out) < large/2 {
 		e.call.Afford(int64(len(e.out)), 1)
+		e.out = slices.Grow(e.out, len(e.out)/2) // Append's small steps would take five times the address space.
 	}
 	switch e.types.Kind(v.Type()) {
 	case bytecode.KindVoid:
@@ -66,18 +69,16 @@ func (e *encoder) value(v vm.Value) error {
 }
 
 func (e *encoder) container(v vm.Value) error {
-	if len(e.path) >= shallow {
-		if e.inside[v] {
-			e.path = nil
-			return errors.New("it contains itself; give the parts ids, and refer to them by those")
-		} else if len(e.path) == MaxDepth {
-			e.path = nil
-			return fmt.Errorf("it nests more than %d deep; put the parts in a flat list", MaxDepth)
-		} else if e.inside == nil {
-			e.inside = map[vm.Value]bool{}
-		}
-		e.inside[v] = true
-		defer delete(e.inside, v)
+	// A path that goes round a cycle repeats itself, so it is enough to compare with the last power of two.
+	switch depth := len(e.path); {
+	case depth > 0 && e.inside[1<<(bits.Len(uint(depth))-1)-1] == v:
+		e.path = nil
+		return errors.New("it contains itself; give the parts ids, and refer to them by those")
+	case depth == MaxDepth:
+		e.path = nil
+		return fmt.Errorf("it nests more than %d deep; put the parts in a flat list", MaxDepth)
+	default:
+		e.inside = append(e.inside[:depth], v)
 	}
 	of, count, brackets := e.types.At(v.Type()), 0, "[]"
 	wraps := of.Wraps

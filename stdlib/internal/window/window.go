@@ -8,7 +8,6 @@ import (
 	"compress/gzip"
 	"errors"
 	"io"
-	"slices"
 
 	"golang.org/x/text/encoding/unicode"
 )
@@ -91,7 +90,9 @@ func (w *Window) Peek(offset int64, n int) ([]byte, error) {
 		w.start, w.held = offset, w.held[:copy(w.held, w.held[skip:])]
 	}
 	for len(w.held) < n {
-		w.held = slices.Grow(w.held, w.step)
+		if cap(w.held)-len(w.held) < w.step { // By doubling: append's small steps would take five times the address space.
+			w.held = append(make([]byte, 0, len(w.held)+max(w.step, len(w.held))), w.held...)
+		}
 		got, err := w.source(w.held[len(w.held):cap(w.held)], w.start+int64(len(w.held)))
 		if err != nil {
 			return nil, err

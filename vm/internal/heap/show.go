@@ -37,6 +37,9 @@ func (h *Heap) AppendLiteral(out []byte, v Value, most uint64) (text []byte, who
 	p := printer{Heap: h, out: out, most: most}
 	p.begin(v)
 	for len(p.open) > 0 && uint64(len(p.out)) <= most {
+		if n := len(p.out); n > 1<<20 && cap(p.out)-n < 1<<10 { // Append's small steps would take five times the address space.
+			p.out = append(make([]byte, 0, n+int(min(uint64(n), most-uint64(n)+1<<20))), p.out...)
+		}
 		p.step(&p.open[len(p.open)-1])
 	}
 	for _, o := range p.open {
