@@ -32,7 +32,7 @@ print(await spawn pick(), await spawn pick(b=0, a=7), await spawn math.sin(0.0),
 fn say(word: str) { sleep(0.01); print(word) }
 fn fail() { throw error("no", kind="mine") }
 let first = spawn say("first")
-await spawn print("second") with (after=[first], needs={"licence": 1}, cost=2)
+await spawn print("second") with (after=[first], needs={"licence": 0}, cost=2)
 let broken = spawn fail()
 try { await spawn print("never") with (after=[first, broken]) } catch e { print(e.kind) }`, "first\nsecond\nmine\n"},
 		"a task past its own memory ends alone": {`

@@ -39,6 +39,7 @@ func hostCommand() *cobra.Command {
 	set.StringSliceVar(&options.Peers, "peer", nil, "meet the host at `ADDRESS`; one is enough, and it is remembered")
 	set.StringVar(&options.Advertise, "advertise", "", "the `ADDRESS` at which others reach this host, if its port is forwarded")
 	offer := addOfferFlags(set)
+	set.BoolVar(&options.WhenIdle, "when-idle", false, "take work only while the machine's own users leave it idle, and hand it back when they return")
 	set.StringVar(&options.Metrics, "metrics", "", "serve Prometheus at http://`ADDRESS`/metrics")
 	set.StringVar(&options.Owner, ownerFlag, "", "serve only this run, and stop when standard input ends")
 	set.Lookup(ownerFlag).Hidden = true

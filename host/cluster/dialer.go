@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/godwit-vm/godwit/host/internal/agent"
 	"github.com/godwit-vm/godwit/host/internal/directory"
 	"github.com/godwit-vm/godwit/wire/link"
 )
@@ -20,6 +21,8 @@ type dialer struct {
 	cluster *Cluster
 	// port, if not nil, is the host's own, from which it dials too.
 	port *link.Endpoint
+	// agent is told of the load that is overheard. A host sets it, or else the job that is run.
+	agent *agent.Agent
 	// release, if not nil, is called on closing.
 	release func()
 

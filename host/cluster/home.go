@@ -90,16 +90,6 @@ func (h *base) Roomiest(ctx context.Context, current string, mayStay bool) strin
 	return roomiest(h.dialer.describe(ctx, hosts), current, mayStay)
 }
 
-// Rooms implements home.Network.
-func (h *base) Rooms(ctx context.Context) (rooms []keeper.Room) {
-	for _, status := range h.dialer.describe(ctx, h.cluster.hostsFor(h.entry.ID)) {
-		if status.State == hostReady && status.Name != h.self {
-			rooms = append(rooms, keeper.Room{Host: status.Name, Cores: status.Cores, Busy: status.Busy})
-		}
-	}
-	return rooms
-}
-
 // roomiest prefers idle cores, then staying put, a low load, and free memory.
 func roomiest(hosts []HostStatus, current string, mayStay bool) string {
 	hosts = slices.DeleteFunc(hosts, func(h HostStatus) bool { return h.State != hostReady || h.Name == current && !mayStay })
@@ -147,12 +137,12 @@ func (h *base) Visit(ctx context.Context, host string, terms protocol.Terms, pro
 		return nil, 0, home.ErrSucceeded
 	}
 	if answer.Kind != protocol.Lacking || program == nil {
-		return protocol.Frames{Conn: c}, 0, nil
+		return h.dialer.tap(c, h.entry.ID), 0, nil
 	}
 	file := program.Bytes()
 	if _, err := c.ask(protocol.Message{Kind: protocol.Program, Body: file}, 0); err != nil {
 		c.Close()
 		return nil, 0, err
 	}
-	return protocol.Frames{Conn: c}, len(file), nil
+	return h.dialer.tap(c, h.entry.ID), len(file), nil
 }

@@ -23,7 +23,7 @@ const fanOut = 4
 // Send implements gossip.Network.
 func (m *mesh) Send(to contacts.Card, packet []byte) {
 	go func() {
-		request := carrying(protocol.GossipPacket, protocol.Gossip{From: m.card, Packet: packet})
+		request := carrying(protocol.GossipPacket, protocol.Gossip{From: m.card, Packet: packet, Load: m.dialer.agent.News("")})
 		if c, err := m.begin(to, request, answerTime); err == nil {
 			c.Close()
 		}
@@ -32,7 +32,7 @@ func (m *mesh) Send(to contacts.Card, packet []byte) {
 
 // Dial implements gossip.Network.
 func (m *mesh) Dial(to contacts.Card, patience time.Duration) (net.Conn, error) {
-	c, err := m.begin(to, carrying(protocol.GossipStream, protocol.Gossip{From: m.card}), patience)
+	c, err := m.begin(to, carrying(protocol.GossipStream, protocol.Gossip{From: m.card, Load: m.dialer.agent.News("")}), patience)
 	if err != nil {
 		return nil, err
 	}
@@ -97,6 +97,7 @@ func (m *mesh) takeGossip(conn *link.Conn, c *channel, request protocol.Message)
 		return link.ErrStranger
 	}
 	m.observe(g.From, conn.RemoteAddress())
+	m.dialer.agent.Hear(g.Load)
 	if request.Kind == protocol.GossipPacket {
 		m.group.Deliver(g.From, g.Packet)
 		return nil
@@ -150,6 +151,9 @@ func (m *mesh) Welcome(card contacts.Card) bool { return !m.cluster.roster.Revok
 
 // Changed implements gossip.Network.
 func (m *mesh) Changed(card contacts.Card, alive bool) {
+	if !alive {
+		m.dialer.agent.Lose(card.Name, "")
+	}
 	switch {
 	case m.cluster.isHere(card):
 	case alive:

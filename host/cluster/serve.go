@@ -46,6 +46,8 @@ type HostOptions struct {
 	// Metrics is a TCP address at which to serve Prometheus, or empty.
 	Metrics string
 	Offer   Offer
+	// WhenIdle has the host take work only while the machine's own users leave it idle.
+	WhenIdle bool
 	// LeaveAfter, if positive, stops the host once it has had no work for that long.
 	LeaveAfter time.Duration
 	// Runtime, if not nil, gives visiting tasks its functions. A host refuses a
@@ -69,14 +71,16 @@ type server struct {
 	serving   context.Context
 	custodian custodian
 
-	mu                 sync.Mutex
-	visits             map[string]*visit.Visit // By session.
-	shelved            map[string]shelf.Item   // Those that were here when the host last stopped.
-	deputies           []*deputy
-	disowned           map[string]bool // The homes whose jobs have another now.
-	lodgers            map[string]*lodger
-	programs           []*engine.Program // The most recently used is last.
-	draining, stopping bool
+	mu       sync.Mutex
+	visits   map[string]*visit.Visit // By session.
+	shelved  map[string]shelf.Item   // Those that were here when the host last stopped.
+	deputies []*deputy
+	disowned map[string]bool // The homes whose jobs have another now.
+	lodgers  map[string]*lodger
+	programs []*engine.Program // The most recently used is last.
+	// draining says that it takes no work, for one of the reasons that follow. See change.
+	draining                    bool
+	drained, stopping, occupied bool
 }
 
 // Serve runs visiting tasks until ctx is cancelled, and then hands them over.
@@ -93,6 +97,7 @@ func (c *Cluster) Serve(ctx context.Context, options HostOptions) error {
 		return err
 	}
 	defer s.mesh.close()
+	s.mesh.dialer.agent = s.newAgent()
 	if s.shares, err = c.openShares(options); err != nil {
 		return err
 	}
@@ -107,6 +112,9 @@ func (c *Cluster) Serve(ctx context.Context, options HostOptions) error {
 	defer leave()
 	s.serving = ctx
 	deputize := s.unshelve()
+	if options.WhenIdle {
+		s.watchOwner(ctx)
+	}
 	if err := s.mesh.open(ctx, s.handle); err != nil {
 		return err
 	}
@@ -120,6 +128,8 @@ func (c *Cluster) Serve(ctx context.Context, options HostOptions) error {
 func (s *server) handle(conn *link.Conn, c *channel, request protocol.Message) {
 	switch {
 	case s.serveLodgers(conn, c, request), s.serveSuccession(c, request):
+	case request.Kind == protocol.Brief:
+		c.Send(protocol.Message{Kind: protocol.Done, Body: s.mesh.dialer.agent.News(s.options.Owner)})
 	case request.Kind == protocol.Describe:
 		c.Send(protocol.Message{Kind: protocol.Done, HostStatus: s.status()})
 	case request.Kind == protocol.Visit && request.Terms != nil:
@@ -137,6 +147,7 @@ func (s *server) handle(conn *link.Conn, c *channel, request protocol.Message) {
 
 func (s *server) status() *HostStatus {
 	status := s.mesh.describe()
+	status.MemoryFree = min(status.MemoryFree, s.mesh.dialer.agent.Self().Unclaimed)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, v := range s.visits {
@@ -148,7 +159,7 @@ func (s *server) status() *HostStatus {
 		}
 	}
 	if status.Busy = s.cores.Busy(); s.draining {
-		status.State = hostDraining
+		status.State, _ = s.whyClosed()
 	}
 	return status
 }

@@ -19,10 +19,13 @@ import (
 	"time"
 
 	"github.com/godwit-vm/godwit/host"
+	"github.com/godwit-vm/godwit/host/internal/agent"
 	"github.com/godwit-vm/godwit/host/internal/cores"
+	"github.com/godwit-vm/godwit/host/internal/directory"
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/home"
 	"github.com/godwit-vm/godwit/host/internal/keeper"
+	"github.com/godwit-vm/godwit/host/internal/placement"
 	"github.com/godwit-vm/godwit/host/internal/protocol"
 	"github.com/godwit-vm/godwit/host/internal/sweep"
 	"github.com/godwit-vm/godwit/host/internal/sweep/sheet"
@@ -55,6 +58,8 @@ type programRunner struct {
 
 func (h *sweepHome) newProgramRunner(names []string) (*programRunner, error) {
 	r := &programRunner{sweepHome: h, program: (*engine.Program)(h.options.Program), names: names, cores: cores.New(runtime.GOMAXPROCS(0)), folder: h.options.Out + ".points"}
+	h.dialer.agent = home.NewAgent(protocol.Home, r.cores)
+	h.dialer.agent.BelongTo(h.entry.ID)
 	for _, imported := range r.program.Code().Imports {
 		if need, ok := map[string]string{"os.run": "exec", "os.env": "env", "http.request": "net"}[imported.Name]; ok && !slices.Contains(h.needs, need) {
 			h.needs = append(h.needs, need)
@@ -286,26 +291,41 @@ func describePointFailure(f *host.Failure) string {
 // Peers implements home.Network.
 func (p *runningPoint) Peers() []string { return p.cluster.peers(p.entry.ID, protocol.Home) }
 
-// Rooms implements home.Network. Hosts cost money, so a point's tasks do not spread.
-func (p *runningPoint) Rooms(context.Context) []keeper.Room { return nil }
+// Spreads implements home.Network. Hosts cost money, so a point's tasks do not spread.
+func (p *runningPoint) Spreads() bool { return false }
 
-// Roomiest implements home.Network. Only the sweep's scheduler chooses hosts, so a
-// point that has to leave one is paused, and does not get its answer.
+// Host implements home.Network. All points share the sweep's own place.
+func (p *runningPoint) Host() *agent.Agent { return p.dialer.agent }
+
+// Enlist implements home.Network.
+func (p *runningPoint) Enlist(*agent.Agent) string { return p.entry.ID }
+
+// Company implements home.Network.
+func (p *runningPoint) Company() bool { return true }
+
+// Roomiest implements home.Network.
 func (p *runningPoint) Roomiest(ctx context.Context, current string, mayStay bool) string {
 	if mayStay || current == "" {
 		return cmp.Or(current, p.where())
 	}
-	hosts := p.dialer.describe(ctx, p.cluster.hostsFor(p.entry.ID))
+	return roomiest(p.dialer.describe(ctx, p.cluster.hostsFor(p.entry.ID)), current, false)
+}
+
+// Brief implements home.Network. Only the sweep's scheduler chooses hosts, so a
+// point that has to leave one is paused, and does not get its answer.
+func (p *runningPoint) Brief(ctx context.Context, briefing keeper.Briefing) ([]placement.Record, bool) {
+	if briefing.Except == "" {
+		return p.dialer.brief(ctx, p.entry.ID, "", briefing)
+	}
+	left := slices.DeleteFunc(p.cluster.hostsFor(p.entry.ID), func(e directory.Entry) bool { return e.Name != briefing.Except })
 	why := "was lost"
-	if i := slices.IndexFunc(hosts, func(h HostStatus) bool { return h.Name == current }); current == protocol.Home || i >= 0 && hosts[i].State == hostReady {
-		return roomiest(hosts, current, false) // Someone has asked for any other host.
-	} else if i >= 0 && hosts[i].State != unreachable {
-		why = "is " + hosts[i].State
+	if hosts := p.dialer.describe(ctx, left); len(hosts) > 0 && hosts[0].State != unreachable && hosts[0].State != hostReady {
+		why = "is " + hosts[0].State
 	}
 	p.eviction.Store(&why)
 	p.pause()
 	<-ctx.Done()
-	return ""
+	return nil, true
 }
 
 // Visit implements home.Network.
@@ -330,7 +350,7 @@ func (p *runningPoint) Visit(ctx context.Context, host string, terms protocol.Te
 		c.Close()
 		return nil, 0, err
 	}
-	return protocol.Frames{Conn: c}, len(file), nil
+	return p.dialer.tap(c, p.entry.ID), len(file), nil
 }
 
 // A lineWriter keeps the lines of points that run side by side apart.

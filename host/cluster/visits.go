@@ -49,7 +49,7 @@ func (s *server) visit(conn *link.Conn, c *channel, terms protocol.Terms) error 
 		died.Store(true)
 		conn.Close()
 	})
-	switch err = v.Serve(terms.Session, protocol.Frames{Conn: c}, conn.Recheck); {
+	switch err = v.Serve(terms.Session, s.mesh.dialer.tap(c, terms.Keeper), conn.Recheck); {
 	case err == nil:
 	case errors.Is(err, link.ErrSilent) && !died.Load(): // A home that is silent may be asleep, and call again.
 		go s.dismissIfRevoked(conn, v)
@@ -129,10 +129,11 @@ func (s *server) admit(c *channel, terms protocol.Terms) (*visit.Visit, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.draining {
-		return nil, errDraining
+		_, err := s.whyClosed()
+		return nil, err
 	}
 	v := visit.New(visit.Config{
-		Program: program, Terms: terms, Surroundings: s.surroundings(terms), Cores: s.cores, Memory: s.options.Offer.Memory, Deserted: s.promote,
+		Program: program, Terms: terms, Surroundings: s.surroundings(terms), Cores: s.cores, Agent: s.mesh.dialer.agent, Memory: s.options.Offer.Memory, Deserted: s.promote,
 		Log: func(task, event string) { s.options.Notice(fmt.Sprintf("%q %s", taskID(terms.Job, task), event)) },
 	})
 	s.visits[terms.Session] = v
@@ -154,9 +155,7 @@ func (s *server) allVisits() []*visit.Visit {
 // drain has the host take no more tasks, and waits until it has none or giveUp is
 // closed. It does not wait for those whose home is away. It returns the visits that there were.
 func (s *server) drain(giveUp <-chan struct{}) []*visit.Visit {
-	s.mu.Lock()
-	s.draining = true
-	s.mu.Unlock()
+	s.change(func() { s.drained = true })
 	visits := s.allVisits()
 	for _, v := range visits {
 		v.Drain()
@@ -177,9 +176,8 @@ func (s *server) drain(giveUp <-chan struct{}) []*visit.Visit {
 
 func (s *server) drainOnRequest(conn *link.Conn, undo bool) error {
 	if undo {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if s.draining = s.stopping; s.stopping {
+		stopping := false
+		if s.change(func() { s.drained, stopping = false, s.stopping }); stopping {
 			return errors.New("it is stopping")
 		}
 		return nil
@@ -204,9 +202,7 @@ func (s *server) drainOnRequest(conn *link.Conn, undo bool) error {
 }
 
 func (s *server) stop() error {
-	s.mu.Lock()
-	s.draining, s.stopping = true, true
-	s.mu.Unlock()
+	s.change(func() { s.stopping = true })
 	if tasks := s.status().Tasks; tasks > 0 {
 		s.options.Notice(fmt.Sprintf("stopping: handing %d task(s) over", tasks))
 	}

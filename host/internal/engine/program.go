@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/godwit-vm/godwit/host/internal/machine"
@@ -48,15 +47,6 @@ func (p *Program) File() *wire.Program { return p.file }
 
 // Code returns the program's bytecode.
 func (p *Program) Code() *bytecode.Program { return p.loaded.Code() }
-
-// Portable reports whether the program does the same wherever its tasks run. One
-// that uses files, commands or the network may be denied that on a host.
-func (p *Program) Portable() bool {
-	// What a session's later entries will use is not known.
-	return !p.IsSession() && !slices.ContainsFunc(p.Code().Imports, func(i bytecode.Import) bool {
-		return strings.HasPrefix(i.Name, "os.") || strings.HasPrefix(i.Name, "http.") || strings.HasPrefix(i.Name, "fs.") || strings.HasPrefix(i.Name, "csv.")
-	})
-}
 
 // A Mode is how a task is run. It is the same on every host that the task visits.
 type Mode struct {

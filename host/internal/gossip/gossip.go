@@ -29,6 +29,8 @@ type Network interface {
 	Welcome(contacts.Card) bool
 	// Changed says that another host has come or gone. It must not call the group.
 	Changed(card contacts.Card, alive bool)
+	// Timed says how long another host took to answer a ping.
+	Timed(card contacts.Card, roundTrip time.Duration)
 	// State is passed to the MergeState of another host every few seconds.
 	State() []byte
 	MergeState([]byte)
@@ -72,7 +74,7 @@ func Start(self contacts.Card, network Network) (*Group, error) {
 	config.DisableTcpPings, config.EnableCompression = true, false
 	config.Logger = log.New(io.Discard, "", 0)
 	config.Transport = transport{g}
-	config.Delegate, config.Events, config.Alive = delegate{g}, delegate{g}, delegate{g}
+	config.Delegate, config.Events, config.Alive, config.Ping = delegate{g}, delegate{g}, delegate{g}, delegate{g}
 	var err error
 	g.list, err = memberlist.Create(config)
 	return g, err
@@ -161,6 +163,12 @@ func (d delegate) change(node *memberlist.Node, alive bool) {
 	}
 }
 
+func (d delegate) NotifyPingComplete(node *memberlist.Node, roundTrip time.Duration, _ []byte) {
+	card, _ := cardOf(node) // NotifyAlive has checked it.
+	d.network.Timed(card, roundTrip)
+}
+
+func (delegate) AckPayload() []byte                      { return nil }
 func (d delegate) NodeMeta(int) []byte                   { return d.meta }
 func (d delegate) LocalState(bool) []byte                { return d.network.State() }
 func (d delegate) MergeRemoteState(state []byte, _ bool) { d.network.MergeState(state) }

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/godwit-vm/godwit/host/internal/agent"
 	"github.com/godwit-vm/godwit/host/internal/bind"
 	"github.com/godwit-vm/godwit/host/internal/cores"
 	"github.com/godwit-vm/godwit/host/internal/engine"
@@ -38,10 +39,13 @@ type state struct {
 	began        time.Time
 
 	// These are made on first use, by when it is known how the job is to be run.
-	keeper *keeper.Keeper
-	site   *site.Site
-	seat   *keeper.Site // The keeper's end of site.
-	pool   *cores.Pool
+	keeper   *keeper.Keeper
+	site     *site.Site
+	seat     *keeper.Site // The keeper's end of site.
+	pool     *cores.Pool
+	agent    *agent.Agent
+	tenant   *agent.Tenant
+	enlisted bool
 
 	alarm   *time.Timer
 	ticking bool
@@ -100,6 +104,9 @@ func (j *Job) now() time.Duration { return time.Since(j.began) }
 
 func (j *Job) open() {
 	if j.keeper != nil {
+		if j.run != nil && !j.enlisted {
+			j.keeper.Connected(j.enlist())
+		}
 		return
 	}
 	main, ledger := j.source.Main(), j.source.TakeLedger()
@@ -110,16 +117,19 @@ func (j *Job) open() {
 	if j.pool == nil {
 		j.pool = cores.New(runtime.GOMAXPROCS(0))
 	}
+	j.moveIn()
+	company, spread := j.enlist()
 	surroundings := j.surroundings
 	surroundings.Stdout, surroundings.Stderr = inTurn(surroundings.Stdout, surroundings.Stderr)
 	j.site = site.New(site.Config{
 		Program: j.source.Program(), Mode: j.source.Mode(), Surroundings: surroundings, Home: true, Direct: true, Elapsed: main.Clock(),
-		Lock: &j.mu, Cores: j.pool, Now: j.now, Alarm: j.setAlarm, Flush: j.flush,
+		Tenant: j.tenant, Lock: &j.mu, Cores: j.pool, Now: j.now, Alarm: j.setAlarm, Flush: j.flush,
 	})
 	j.seat = &keeper.Site{Name: j.surroundings.HostName, Send: j.site.Handle}
 	j.keeper = keeper.New(keeper.Config{
 		Outside: outside{j}, Home: j.seat, Ledger: ledger, Adopt: func(start *traffic.Message) { j.site.Adopt(main, start) },
-		MaxSteps: j.source.Mode().MaxSteps, Moves: j.source.Facts().Moves, Spread: j.source.Program().Portable(), Session: j.source.Program().IsSession(),
+		MaxSteps: j.source.Mode().MaxSteps, Moves: j.source.Facts().Moves, Session: j.source.Program().IsSession(),
+		Tenant: j.tenant, Uses: j.source.Program().Uses(), Company: company, Spread: spread && !j.source.Program().IsSession(),
 	})
 }
 

@@ -53,17 +53,6 @@ func (o outside) Choose(current string, mayStay bool, then func(string)) {
 	})
 }
 
-func (o outside) Survey(then func([]keeper.Room)) {
-	network := o.network()
-	if network == nil {
-		return // It is not asked again.
-	}
-	o.later(func() func() {
-		rooms := network.Rooms(o.run.ctx)
-		return func() { then(append(rooms, keeper.Room{Host: o.seat.Name, Cores: o.pool.Size(), Busy: o.pool.Busy()})) }
-	})
-}
-
 func (o outside) Connect(host string, then func(*keeper.Site, int, error)) {
 	if o.network() != nil {
 		o.run.connect(host, then)

@@ -7,7 +7,9 @@ import (
 	"io"
 	"slices"
 
+	"github.com/godwit-vm/godwit/host/internal/agent"
 	"github.com/godwit-vm/godwit/host/internal/keeper"
+	"github.com/godwit-vm/godwit/host/internal/placement"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
 	"github.com/godwit-vm/godwit/wire"
 )
@@ -22,8 +24,16 @@ type Network interface {
 	// Roomiest returns the host with most room, or "" if there is none. The
 	// task's current host is among the candidates only if mayStay is set.
 	Roomiest(ctx context.Context, current string, mayStay bool) string
-	// Rooms says how busy the hosts are that would take work.
-	Rooms(ctx context.Context) []keeper.Room
+	// Host returns the agent of the host in whose process the job is kept, or nil.
+	Host() *agent.Agent
+	// Enlist has the network tell an agent what it hears, and returns the ID of the run.
+	Enlist(*agent.Agent) (owner string)
+	// Company reports whether there are hosts, without asking any.
+	Company() bool
+	// Spreads reports whether tasks may go to other hosts for the sake of their cores.
+	Spreads() bool
+	// Brief is that of keeper.Outside.
+	Brief(ctx context.Context, briefing keeper.Briefing) (answers []placement.Record, company bool)
 	// Visit has a host prepare a site, and says how many bytes that took.
 	Visit(ctx context.Context, host string, terms traffic.Terms, program *wire.Program) (conn traffic.Conn, sent int, err error)
 }

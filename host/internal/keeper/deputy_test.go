@@ -71,7 +71,7 @@ func (w *world) promote(p *place) error {
 	}
 	d := &world{Rand: w.Rand, program: w.program, flaw: w.flaw, counts: w.counts, succession: succession{root: root, host: p, origin: estate.Origin}}
 	d.home = d.newPlace(engine.Home, 0)
-	d.keeper = keeper.New(keeper.Config{Outside: d, Home: d.home.seat, Ledger: &wire.Ledger{Live: []wire.Record{{}}}, Adopt: func(*traffic.Message) {}})
+	d.keeper = keeper.New(keeper.Config{Outside: d, Tenant: d.home.tenant, Company: true, Spread: true, Home: d.home.seat, Ledger: &wire.Ledger{Live: []wire.Record{{}}}, Adopt: func(*traffic.Message) {}})
 	d.keeper.KeepMirror()
 	root.deputies = append(root.deputies, d)
 	d.keeper.Succeed(estate, d.claim(estate, p), p.seat.Name)

@@ -12,7 +12,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/godwit-vm/godwit/host/internal/agent"
 	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/placement"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
 	"github.com/godwit-vm/godwit/wire"
 )
@@ -30,20 +32,15 @@ type HostError struct {
 
 func (e *HostError) Error() string { return e.Reason }
 
-// A Room is how busy a host is.
-type Room struct {
-	Host        string
-	Cores, Busy int
-}
-
 // Outside does what the keeper cannot. No method may wait, and a function that
 // one is given must be called later, as the keeper's own methods are.
 type Outside interface {
 	// Choose names the host with most room, or gives "". The current one is among
 	// the candidates only if mayStay is set.
 	Choose(current string, mayStay bool, then func(host string))
-	// Survey describes the hosts that could take work.
-	Survey(then func([]Room))
+	// Brief asks hosts for their load records, which the job's agent then has. It gives
+	// those of the hosts that answered, and says whether there are any hosts at all.
+	Brief(briefing Briefing, then func(answers []placement.Record, company bool))
 	// Connect gives the job a site on a host, and says how many bytes that took.
 	Connect(host string, then func(site *Site, sent int, err error))
 	// Print writes output, and should then call Keeper.Printed.
@@ -70,7 +67,8 @@ type Site struct {
 	heard   uint64 // The number of its last frame.
 
 	sending              traffic.Message
-	tasks, busy          int
+	tasks                int
+	plight               string // Why it is draining, to follow "it is".
 	sent, idleAt         uint64 // Counts of messages. idleAt is one more.
 	spent, allowed       uint64
 	setup                int // The bytes that it took, until a move accounts for them.
@@ -119,10 +117,10 @@ type Keeper struct {
 	retired                  bool
 	outcome                  *engine.Outcome
 
-	round, nextRound                 *round
-	held, over, surveying, reporting bool
-	spread                           bool
-	nextSurvey                       time.Duration
+	round, nextRound      *round
+	held, over, reporting bool
+	spread                bool
+	scheduler             scheduler
 }
 
 // Config is what a keeper starts from.
@@ -135,7 +133,12 @@ type Config struct {
 	Adopt    func(*traffic.Message)
 	MaxSteps uint64
 	Moves    []wire.Move
-	// Spread lets the keeper move tasks to hosts that have cores to spare.
+	// Tenant is the job at the agent of the home's place, and Uses what its program may do.
+	Tenant *agent.Tenant
+	Uses   wire.Uses
+	// Company says that there are hosts, before any has been heard from.
+	Company bool
+	// Spread lets tasks go to other places for the sake of their cores.
 	Spread bool
 	// Session makes a deadlock end only the entry that is running.
 	Session bool
@@ -151,6 +154,7 @@ func New(config Config) *Keeper {
 		maxSteps: config.MaxSteps, pauseAt: engine.Never, held: true, moves: config.Moves, spread: config.Spread, inSession: config.Session,
 		steps: ledger.Steps, past: engine.Progress{Steps: ledger.Steps, NativeSteps: ledger.NativeSteps},
 	}
+	k.scheduler.tenant, k.scheduler.uses, k.scheduler.company = config.Tenant, config.Uses, config.Company
 	if k.maxSteps == 0 {
 		k.maxSteps = engine.Never
 	}
@@ -224,6 +228,7 @@ func (k *Keeper) Tick() {
 	for _, s := range k.sites {
 		k.allow(s, false)
 	}
+	k.tend()
 }
 
 // Printed says that some of a site's output has been written.
@@ -260,11 +265,9 @@ func (k *Keeper) handleSite(from *Site, m *traffic.Message) {
 	case traffic.Spent:
 		k.spent(from, m.Text)
 	case traffic.Idle:
-		from.idleAt, from.asking, from.busy = m.Count+1, m.Flag, 0
+		from.idleAt, from.asking = m.Count+1, m.Flag
+		k.dispatch()
 		k.checkStuck()
-	case traffic.Load:
-		from.busy = int(min(m.Count, 1<<30))
-		k.offload(from, m.Names)
 	case traffic.Status:
 		k.takeStatus(from, m.Body)
 	case traffic.Samples:
@@ -278,7 +281,7 @@ func (k *Keeper) handleSite(from *Site, m *traffic.Message) {
 			k.confirm(m.Count)
 		}
 	case traffic.Evict:
-		k.evict(from)
+		k.evict(from, m.Flag)
 	}
 }
 
@@ -305,6 +308,7 @@ func (k *Keeper) finish(outcome engine.Outcome) {
 // Close drops every task, and fails whatever is under way.
 func (k *Keeper) Close() {
 	k.over = true
+	k.scheduler.tenant.Leave()
 	k.closeMirror()
 	for _, s := range k.sites {
 		s.order(traffic.Message{Kind: traffic.Bye})

@@ -22,6 +22,7 @@ type move struct {
 	wanted   string // A name, AnyHost, or empty for wherever there is most room.
 	asked    bool   // By the task itself.
 	off      *Site  // If set, the move is needless once the task has left there.
+	bar      uint64 // For the target: see traffic.Message.
 	options  MoveOptions
 	done     func(wire.Move, error)
 	target   *Site // Set once the source has been told.
@@ -120,6 +121,10 @@ func (k *Keeper) handleSource(r *record, m *traffic.Message) {
 	if m.Saved != nil && !m.Flag {
 		k.keep(r, m.Saved) // Even if the move has failed: the source has dropped the log that this replaces.
 	}
+	if m.Saved != nil && !m.Flag && r.parks != 0 && m.Move == r.parks {
+		k.parked(r)
+		return
+	}
 	// What the source sent for a move that has failed has the epoch of that one.
 	if len(r.moves) == 0 || r.moves[0].target == nil || r.moves[0].offered || m.Move != r.moves[0].epoch {
 		return
@@ -128,7 +133,7 @@ func (k *Keeper) handleSource(r *record, m *traffic.Message) {
 	switch {
 	case m.Kind == traffic.Changes:
 		move.record.Bytes += uint64(len(m.Body))
-		move.target.order(traffic.Message{Kind: traffic.Changes, Task: r.id, Epoch: move.epoch, Count: r.memory, Body: m.Body})
+		move.target.order(traffic.Message{Kind: traffic.Changes, Task: r.id, Epoch: move.epoch, Count: r.memory, Demand: r.demand, Bar: move.bar, Body: m.Body})
 		if move.options.Progress != nil {
 			move.options.Progress(move.record.Bytes, float64(m.Count)/traffic.Whole)
 		}
@@ -147,7 +152,7 @@ func (k *Keeper) handleSource(r *record, m *traffic.Message) {
 	if arrive.Kind = traffic.Arrive; move.asked {
 		arrive.Text = traffic.Asked
 	}
-	arrive.Flag = arrive.Flag && move.off != nil
+	arrive.Flag, arrive.Bar = arrive.Flag && move.off != nil, move.bar
 	k.allow(move.target, false)
 	move.target.order(arrive)
 }
@@ -167,8 +172,10 @@ func (k *Keeper) handleOtherEnd(r *record, from *Site, m *traffic.Message) {
 	case m.Kind == traffic.Applied:
 		r.order(traffic.Message{Kind: traffic.Applied, Move: move.epoch, Count: m.Count})
 	case m.Kind == traffic.Refused:
+		k.scheduler.tenant.Settle(from.Name, r.id)
 		k.failMove(r, errors.New(m.Text))
 	case m.Kind == traffic.Started && move.offered:
+		k.scheduler.tenant.Settle(from.Name, r.id)
 		k.commit(r, move)
 	}
 }

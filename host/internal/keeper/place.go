@@ -1,19 +1,16 @@
 package keeper
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
 	"github.com/godwit-vm/godwit/wire"
 )
-
-// surveyEvery keeps a crowded job from asking the hosts all the time.
-const surveyEvery = 500 * time.Millisecond
 
 var errNoOtherHost = errors.New("there is no other host\nhint: start one with `godwit host --name NAME`")
 
@@ -99,11 +96,14 @@ func (k *Keeper) placeFirst(r *record) {
 	if len(r.after) > 0 {
 		r.why = whyReady
 	}
-	if r.after = nil; r.on == "" {
-		k.start(r, k.home)
-	} else {
+	switch r.after, r.origin = nil, cmp.Or(r.origin, k.home.Name); {
+	case r.on != "":
 		r.why = whyNamed(r.on)
 		k.place(r, r.on, "")
+	case r.claim().Empty() && (k.alone() || r.saved == nil || !r.saved.Raw):
+		k.start(r, k.home)
+	default:
+		k.schedule(r)
 	}
 }
 
@@ -131,6 +131,7 @@ func (k *Keeper) start(r *record, s *Site) {
 		k.shelter(r)
 	case r.saved == nil:
 		r.stranded = true
+	case s == k.home && !k.isDeputy() && !k.holdAtHome(r):
 	default:
 		k.allow(s, false)
 		s.order(k.launch(r, s))
@@ -141,12 +142,13 @@ func (k *Keeper) start(r *record, s *Site) {
 func (k *Keeper) launch(r *record, s *Site) traffic.Message {
 	k.epochs++
 	m := k.startMessage(r, r.saved, k.epochs)
+	m.Bar, r.bar = uint64(r.bar*traffic.Whole), 0
 	k.seat(r, s, k.epochs)
 	return m
 }
 
 func (k *Keeper) startMessage(r *record, saved *wire.Checkpoint, epoch uint64) traffic.Message {
-	m := traffic.Message{Kind: traffic.Start, Task: r.id, Epoch: epoch, Count: r.memory, Saved: saved, Flag: k.spread && r.on == "" && r.id != traffic.Main}
+	m := traffic.Message{Kind: traffic.Start, Task: r.id, Epoch: epoch, Count: r.memory, Demand: r.demand, Saved: saved, Flag: k.spread && r.on == "" && r.id != traffic.Main}
 	if len(r.log)+len(r.mail) > 0 || r.effects+r.printed > 0 {
 		m.Since = new(r.since(saved))
 	}
@@ -183,6 +185,7 @@ func (k *Keeper) unseat(r *record) {
 // refused deals with a site that would not start a task.
 func (k *Keeper) refused(r *record, why string, tryElsewhere bool) {
 	s := r.site
+	k.scheduler.tenant.Settle(s.Name, r.id)
 	fresh := r.saved != nil && r.saved.Raw && r.effects+r.printed == 0
 	if s == k.home || fresh && !tryElsewhere && r.on == s.Name {
 		k.fail(r, fmt.Sprintf("%s cannot start on %q: %s", traffic.Name(r.id), s.Name, why))
@@ -191,6 +194,7 @@ func (k *Keeper) refused(r *record, why string, tryElsewhere bool) {
 	k.unseat(r)
 	k.failMoves(r, fmt.Errorf("host %q refused the task: %s", s.Name, why))
 	r.why = fmt.Sprintf("host %q refused it", s.Name)
+	k.shun(s.Name)
 	k.start(r, k.home)
 }
 
@@ -236,17 +240,7 @@ func (k *Keeper) Lose(s *Site, cause error) {
 	}
 	if len(lost) > 0 {
 		k.recount()
-		k.pending++
-		k.find(AnyHost, s.Name, func(_ string, next *Site, err error) {
-			if err != nil {
-				next = k.home
-			}
-			k.outside.Notice(fmt.Sprintf("lost host %q (%v); going on at %q with %s", s.Name, cause, next.Name, describe(lost)))
-			for _, r := range lost {
-				k.start(r, next)
-			}
-			k.done()
-		})
+		k.restart(s, cause, lost)
 	}
 	k.settled(s)
 	k.done()
@@ -269,77 +263,31 @@ func describe(tasks []*record) string {
 }
 
 // evict moves every task off a host that is draining.
-func (k *Keeper) evict(s *Site) {
+func (k *Keeper) evict(s *Site, forOwner bool) {
 	if s.draining || s == k.home {
 		return
+	}
+	if s.plight = "draining"; forOwner {
+		s.plight = "wanted by its owner"
 	}
 	if s.draining = true; s.tasks == 0 {
 		k.Lose(s, errors.New("it is draining"))
 		return
 	}
-	k.pending++
-	k.find(AnyHost, s.Name, func(_ string, next *Site, err error) {
-		if err != nil {
-			next = k.home
-		}
-		tasks := k.records(func(r *record) bool { return r.site == s })
-		if len(tasks) > 0 {
-			k.outside.Notice(fmt.Sprintf("host %q is draining; going on at %q with %s", s.Name, next.Name, describe(tasks)))
-		}
-		for _, r := range tasks {
-			k.moveOff(r, s, next.Name)
-		}
-		k.done()
-	})
+	k.evacuate(s)
 }
 
 func (k *Keeper) moveOff(r *record, s *Site, to string) {
 	if to == k.home.Name && k.isDeputy() {
 		return
 	}
-	k.enqueue(r, &move{wanted: to, off: s, options: MoveOptions{Why: fmt.Sprintf("host %q was draining", s.Name)}, done: func(_ wire.Move, err error) {
-		if err != nil && r.site == s && to != k.home.Name && !k.over {
+	k.enqueue(r, &move{wanted: to, off: s, options: MoveOptions{Why: fmt.Sprintf("host %q was %s", s.Name, s.plight)}, done: func(_ wire.Move, err error) {
+		switch {
+		case err == nil || r.site != s || k.over || k.live[r.id] != r:
+		case to != k.home.Name:
 			k.moveOff(r, s, k.home.Name)
+		case !r.claim().Empty():
+			k.park(r)
 		}
 	}})
-}
-
-// offload moves some of a crowded site's tasks to where they would get more of a core.
-func (k *Keeper) offload(from *Site, spare []string) {
-	if len(spare) == 0 || k.surveying || k.held || k.outside.Now() < k.nextSurvey {
-		return
-	}
-	k.surveying, spare = true, slices.Clone(spare)
-	k.outside.Survey(func(rooms []Room) {
-		k.surveying, k.nextSurvey = false, k.outside.Now()+surveyEvery
-		for i, host := range Spread(rooms, from.Name, len(spare)) {
-			if r := k.live[spare[i]]; r != nil && r.site == from && len(r.moves) == 0 && !k.over {
-				why := fmt.Sprintf("%s was crowded, and it gets more of a core here", from.Name)
-				k.enqueue(r, &move{wanted: host, off: from, options: MoveOptions{Why: why}, done: func(wire.Move, error) {}})
-			}
-		}
-	})
-}
-
-// Spread names a new host for each of up to n tasks of a crowded one, for as long
-// as a task would have more of a core there.
-func Spread(rooms []Room, from string, n int) (hosts []string) {
-	rooms = slices.Clone(rooms)
-	source := slices.IndexFunc(rooms, func(r Room) bool { return r.Host == from })
-	crowding := func(r Room, more int) float64 { return max(1, float64(r.Busy+more)/float64(max(r.Cores, 1))) }
-	for source >= 0 && len(hosts) < n {
-		best := source
-		for i, r := range rooms {
-			if crowding(r, 1) < crowding(rooms[best], 1) {
-				best = i
-			}
-		}
-		if crowding(rooms[best], 1) >= crowding(rooms[source], 0) {
-			break
-		}
-		rooms[best].Busy++
-		rooms[source].Busy--
-		hosts = append(hosts, rooms[best].Host)
-	}
-	return hosts
 }

@@ -25,6 +25,7 @@ type record struct {
 	// cameFor is that of the present one, which began at came.
 	why, cameFor string
 	came         time.Duration
+	whereabouts
 
 	// saved, log and mail are enough to go on from, unless the task is at home.
 	// The marks say how much came before log and mail.
@@ -173,6 +174,12 @@ func (k *Keeper) handleTask(r *record, m *traffic.Message) {
 		k.outside.Rested(m)
 	case traffic.Changes, traffic.Offer:
 		k.handleSource(r, m)
+	case traffic.Started:
+		k.scheduler.tenant.Settle(r.site.Name, r.id)
+	case traffic.Passed:
+		k.passed(r, m.Peer)
+	case traffic.Shift:
+		k.shift(r, m)
 	case traffic.Refused:
 		k.refused(r, m.Text, m.Flag)
 	case traffic.End, traffic.Exit:
@@ -188,9 +195,11 @@ func (k *Keeper) handleEnd(r *record, m *traffic.Message) {
 	case m.Flag:
 		k.finish(engine.Outcome{Failure: (*engine.Failure)(m.Failure)})
 	default:
+		k.scheduler.learn(m.Steps)
 		if k.end(r, ending{m.Body, m.Failure}); r.brief {
 			k.spare = r
 		}
+		k.dispatch()
 	}
 }
 
@@ -213,9 +222,8 @@ func (k *Keeper) spawn(parent *record, m *traffic.Message) {
 	}
 	*r = spawned(m)
 	k.live[r.id] = r
-	if r.on == "" && len(m.Names) == 0 && !parent.site.draining {
-		k.start(r, parent.site)
-		r.brief = r.site == k.home
+	if r.origin = parent.site.Name; r.on == "" && len(m.Names) == 0 && !parent.site.draining {
+		k.spawnAt(r, parent.site)
 	} else {
 		r.why = whyHomeward
 		k.startAfter(r, m.Names)

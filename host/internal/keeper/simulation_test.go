@@ -178,25 +178,3 @@ func TestASleeperThatIsMovedWakesOnTime(t *testing.T) {
 		t.Errorf("error %v; it woke on %q, %v late", err, w.output, late)
 	}
 }
-
-func TestSpreadEvensOutTheCores(t *testing.T) {
-	room := func(host string, cores, busy int) keeper.Room {
-		return keeper.Room{Host: host, Cores: cores, Busy: busy}
-	}
-	for _, c := range []struct {
-		rooms []keeper.Room
-		want  string
-	}{
-		{[]keeper.Room{room("home", 2, 2), room("a", 8, 0)}, ""},
-		{[]keeper.Room{room("home", 2, 3), room("a", 2, 2)}, ""},
-		{[]keeper.Room{room("home", 2, 4), room("a", 8, 0)}, "a a"},
-		{[]keeper.Room{room("home", 1, 8), room("a", 1, 0), room("b", 2, 0)}, "a b b b a b"},
-	} {
-		got := keeper.Spread(c.rooms, "home", 100)
-		want := strings.Fields(c.want)
-		slices.Sort(got)
-		if slices.Sort(want); !slices.Equal(got, want) {
-			t.Errorf("%v: tasks go to %v", c.rooms, got)
-		}
-	}
-}

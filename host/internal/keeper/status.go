@@ -74,7 +74,9 @@ func (k *Keeper) conclude(q *inquiry) {
 		status := q.told[r.id]
 		status.ID, status.Steps, status.HeapBytes, status.State = r.id, r.steps, r.heapBytes, "running"
 		if r.site == nil {
-			status.WaitingFor = r.waitingFor()
+			if status.WaitingFor = r.waitingFor(); r.line != nil {
+				status.WaitingFor = k.waitsForRoom(r)
+			}
 			status.Why = "it is on no host while it waits for " + status.WaitingFor
 		} else {
 			status.Host, status.Why = r.site.Name, r.cameFor
@@ -124,6 +126,9 @@ func (k *Keeper) checkStuck() {
 	}
 	if asking {
 		k.outside.Stop(nil, true)
+		return
+	}
+	if k.awaitsRoom() {
 		return
 	}
 	k.reporting = true

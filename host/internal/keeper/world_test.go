@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/godwit-vm/godwit/host/internal/agent"
 	"github.com/godwit-vm/godwit/host/internal/cores"
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/keeper"
@@ -55,6 +56,8 @@ type place struct {
 	world     *world
 	site      *site.Site
 	seat      *keeper.Site
+	agent     *agent.Agent
+	tenant    *agent.Tenant
 	runnable  []cores.Runner
 	near, far traffic.Line
 	up, down  []traffic.Frame // In flight to the keeper, and from it.
@@ -67,6 +70,7 @@ func (p *place) Spare() bool        { return false }
 func (p *place) Rouse()             {}
 func (p *place) Block(wait func())  { wait() }
 func (p *place) Size() int          { return 1 }
+func (p *place) Busy() int          { return len(p.runnable) }
 func (p *place) Lock()              {}
 func (p *place) Unlock()            {}
 
@@ -75,10 +79,12 @@ var simulated = engine.Mode{Engine: vm.EngineInterp, MaxMemory: 1 << 30}
 func (w *world) newPlace(name string, elapsed time.Duration) *place {
 	p := &place{world: w}
 	skew := time.Duration(w.Int64N(1e15))
+	p.agent = w.newAgent(name, p)
+	p.tenant = p.agent.Join("")
 	p.site = site.New(site.Config{
 		Program: w.program, Mode: simulated, Surroundings: engine.Surroundings{HostName: name}, Home: name == engine.Home,
 		Checkpoints: true, Every: time.Duration(1+w.IntN(1000)) * time.Millisecond, LiveFrom: uint64(w.IntN(2)), Elapsed: elapsed,
-		Lock: p, Cores: p, Now: func() time.Duration { return w.Now() + skew }, Alarm: func(time.Duration) {}, Flush: p.flush,
+		Tenant: p.tenant, Lock: p, Cores: p, Now: func() time.Duration { return w.Now() + skew }, Alarm: func(time.Duration) {}, Flush: p.flush,
 	})
 	p.seat = &keeper.Site{Name: name, Session: w.newSession(), Send: p.send}
 	w.places = append(w.places, p)
@@ -108,7 +114,7 @@ func (w *world) boot() error {
 	w.places, w.errands, w.writes, w.output = nil, nil, nil, w.output[:w.disk.output]
 	w.succession = succession{}
 	w.home = w.newPlace(engine.Home, 0)
-	w.keeper = keeper.New(keeper.Config{Outside: w, Home: w.home.seat, Ledger: s.Ledger})
+	w.keeper = keeper.New(keeper.Config{Outside: w, Home: w.home.seat, Ledger: s.Ledger, Tenant: w.home.tenant, Company: true, Spread: true})
 	w.keeper.KeepMirror()
 	w.keeper.Go(engine.Never)
 	return nil
@@ -185,7 +191,6 @@ func (w *world) Keep(then func(error)) {
 	})
 }
 
-func (w *world) Survey(func([]keeper.Room))                {}
 func (w *world) Print(_ *keeper.Site, _ bool, text []byte) { w.output = append(w.output, text...) }
 func (w *world) Serve(request []byte, then func([]byte)) {
 	w.errands = append(w.errands, func() { then(request) })

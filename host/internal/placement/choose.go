@@ -1,7 +1,10 @@
 package placement
 
 import (
+	"math"
 	"time"
+
+	"github.com/godwit-vm/godwit/wire"
 )
 
 const (
@@ -9,6 +12,15 @@ const (
 	MostPasses = 3
 	// UsualWork stands for the run time of a task of which nothing is known.
 	UsualWork = 100 * time.Millisecond
+	// LeastWork is what the briefest is taken to need.
+	LeastWork = 10 * time.Microsecond
+	// NoBar is a crowding that no place reaches.
+	NoBar = 1e12
+	// stepTime is about what a step takes in native code.
+	stepTime = 2 * time.Nanosecond
+	// bookedFor is how long a task counts against a host that has not answered for it.
+	bookedFor = 2 * time.Second
+	patience  = 15 * time.Second
 	// sendTime is what sending any task costs its sender, beside its bytes.
 	sendTime       = 500 * time.Microsecond
 	bytesPerSecond = 100e6
@@ -34,7 +46,8 @@ type Request struct {
 	// Avoid, if not nil, rules hosts out.
 	Avoid func(host string) bool
 	// SelfLast makes the chooser's own place the last resort.
-	SelfLast bool
+	SelfLast  bool
+	coreFirst bool // It goes only where a core is free.
 }
 
 // A Reason says why a place was chosen.
@@ -51,6 +64,18 @@ const (
 	MakingRoom               // Another task needs what it holds.
 )
 
+// WorkOf returns a task's cost=, or else a guess.
+func WorkOf(demand *wire.Demand, guess time.Duration) time.Duration {
+	const longest = 1e9 // seconds, which a Duration can hold twice over
+	if demand == nil || demand.Cost == 0 {
+		return guess
+	}
+	return max(time.Duration(min(demand.Cost, longest)*float64(time.Second)), LeastWork)
+}
+
+// WorkOfSteps returns about how long some steps take.
+func WorkOfSteps(steps uint64) time.Duration { return time.Duration(min(steps, 1<<58)) * stepTime }
+
 // Brief reports whether a task takes less time to run than to send.
 func Brief(work time.Duration, size uint64) bool { return work < sendTime+transferTime(size) }
 
@@ -62,6 +87,34 @@ func transferTime(size uint64) time.Duration {
 // can expect to be done first, at random among equals. Self is the chooser's own
 // place. It reports false if no place has room for the task's claim.
 func (v *View) Choose(now time.Duration, self *Record, r *Request) (host string, why Reason, ok bool) {
+	host, why, _ = v.choose(now, self, r, true)
+	return host, why, host != ""
+}
+
+// Match is Choose for tasks that have waited for room, one of each kind. It picks
+// the one that best complements what some place has spare, or gives -1.
+//
+// Memory beside busy cores goes to the largest, since the small ones are what can
+// use the cores of places with little memory. That lapses once none has started
+// for a while, which is what stalled says.
+func (v *View) Match(now time.Duration, self *Record, waiting []Request, stalled time.Duration) (index int, host string) {
+	index = -1
+	var least float64
+	var largest uint64
+	for i := range waiting {
+		largest = max(largest, waiting[i].Memory)
+	}
+	for i := range waiting {
+		waiting[i].coreFirst = waiting[i].Memory < largest && stalled < patience
+		place, _, resistance := v.choose(now, self, &waiting[i], false)
+		if slowdown := resistance / waiting[i].Work.Seconds(); place != "" && (index < 0 || slowdown < least) {
+			index, host, least = i, place, slowdown
+		}
+	}
+	return index, host
+}
+
+func (v *View) choose(now time.Duration, self *Record, r *Request, favourOrigin bool) (host string, why Reason, least float64) {
 	here := entry{Record: *self, madeAt: now}
 	origin, why := &here, Displaced
 	if r.Origin != self.Host {
@@ -69,16 +122,15 @@ func (v *View) Choose(now time.Duration, self *Record, r *Request) (host string,
 	}
 	if origin != nil && origin.alive(now) && !origin.Closed && (r.Avoid == nil || !r.Avoid(origin.Host)) {
 		if why = Claimed; origin.Fits(r.Claim) && (r.Memory == 0 || origin.hasRoom(now, r.Memory)) {
-			if why = Crowded; origin.Crowding(r.joining(origin)) <= 1 || Brief(r.Work, r.Size) {
-				return origin.Host, Stayed, true
+			if why = Crowded; favourOrigin && (origin.Crowding(r.joining(origin)) <= 1 || Brief(r.Work, r.Size)) {
+				return origin.Host, Stayed, 0
 			}
 		}
 	}
 	var best *entry
-	var least float64
 	usual := v.usualCrowding(now, self)
 	consider := func(e *entry) {
-		if !e.Fits(r.Claim) || e != origin && !e.Serves(&r.Demand) || r.Avoid != nil && r.Avoid(e.Host) {
+		if !e.Fits(r.Claim) || r.coreFirst && e.Busy >= e.Cores || e != origin && !e.Serves(&r.Demand) || r.Avoid != nil && r.Avoid(e.Host) {
 			return
 		}
 		resistance := v.resistance(now, e, r, usual)
@@ -101,11 +153,38 @@ func (v *View) Choose(now time.Duration, self *Record, r *Request) (host string,
 	}
 	switch best {
 	case nil:
-		return "", why, false
+		return "", why, 0
 	case origin:
 		why = Stayed
 	}
-	return best.Host, why, true
+	return best.Host, why, least
+}
+
+// Send books a task that is on its way to a host, after so many have passed it on.
+// It returns the crowding from which that one may pass it on in turn: any more than was expected.
+func (v *View) Send(now time.Duration, host, owner string, task Ticket, claim Claim, passes int) (bar float64) {
+	const slack = 0.002
+	v.Book(host, owner, task, claim, now+bookedFor)
+	if passes >= MostPasses {
+		return NoBar
+	} else if e := v.find(host, owner); e != nil {
+		return max(e.Crowding(0), 1) + slack
+	}
+	return 1 + slack
+}
+
+// PassOn is for a place that has been sent a new task. If it is busier than the
+// sender thought, and knows of an easier place, it names that one.
+func (v *View) PassOn(now time.Duration, self *Record, task Ticket, r Request, bar float64) (host string, ok bool) {
+	if self.Admits(bar) {
+		return "", false
+	}
+	r.Origin = self.Host
+	if host, _, ok = v.Choose(now, self, &r); !ok || host == self.Host {
+		return "", false
+	}
+	v.Book(host, r.Owner, task, r.Claim, now+PlanEvery)
+	return host, true
 }
 
 // joining is how many more busy tasks a place would have.
@@ -159,17 +238,18 @@ func (v *View) resistance(now time.Duration, e *entry, r *Request, usual float64
 	return slowdown * r.Work.Seconds()
 }
 
-// mismatch is small where what is spare complements the claim: it takes little of
-// what is left, and strands no resource for which other tasks would need that memory.
+// mismatch is small where what is spare complements the claim. A task should take
+// about the memory that there is for each free core, so that neither is left over
+// for want of the other, and should use a counted resource that lies idle.
 func (e *entry) mismatch(c Claim) (share float64) {
-	memory := float64(c.Memory) / float64(max(e.Unclaimed, 1))
-	share = memory
+	if c.Memory > 0 {
+		due := float64(max(e.Unclaimed, c.Memory)) / float64(max(less(e.Cores, e.Busy), 1))
+		share = min(math.Abs(math.Log2(float64(c.Memory)/due)), 4) / 8
+	}
 	for _, have := range e.Resources {
-		if count := c.count(have.Name); count > 0 {
-			share += float64(count) / float64(have.Spare)
-		} else if have.Spare > 0 {
-			share += 2 * memory
+		if c.count(have.Name) == 0 && have.Spare > 0 && !c.Empty() {
+			share += 0.25
 		}
 	}
-	return share / 4
+	return share
 }

@@ -76,6 +76,17 @@ func (r *Record) Lacks(c Claim) (short Claim) {
 	return short
 }
 
+// Offers returns how much the place has of each thing in a claim.
+func (r *Record) Offers(c Claim) (offer Claim) {
+	if c.Memory > 0 {
+		offer.Memory = r.Memory
+	}
+	for _, need := range c.Needs {
+		offer.Needs = append(offer.Needs, wire.Need{Name: need.Name, Count: r.resource(need.Name).Total})
+	}
+	return offer
+}
+
 // Fits reports whether the place has room for a claim now.
 func (r *Record) Fits(c Claim) bool {
 	if c.Memory > r.Unclaimed {

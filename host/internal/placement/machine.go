@@ -32,11 +32,14 @@ const (
 	backAfter, awayAfter = 2 * time.Second, 10 * time.Second
 )
 
-// An Owner tells whether a machine's own users are at work. The zero value takes them to be away.
+// An Owner tells whether a machine's own users are at work.
 type Owner struct {
 	Back  bool
 	since time.Duration // When the load last agreed with Back.
 }
+
+// NewOwner goes by a first measure of how many cores other processes use.
+func NewOwner(now time.Duration, cores float64) Owner { return Owner{cores >= backFrom, now} }
 
 // Observe takes in how many cores other processes have been using. It reports whether Back has changed.
 func (o *Owner) Observe(now time.Duration, cores float64) (changed bool) {

@@ -9,8 +9,6 @@ import (
 const (
 	// PlanEvery is how often a place looks over its tasks.
 	PlanEvery = 250 * time.Millisecond
-	// Rest is how long a task that has been moved is left alone.
-	Rest = 2 * time.Second
 	// A move must promise margin times what it costs, and the task a core sooner by leastGain.
 	margin    = 2
 	leastGain = 1.1
@@ -19,6 +17,10 @@ const (
 	// leastShed spares tasks whose going would free next to nothing.
 	leastShed = 1 << 20
 )
+
+// Rest returns how long a task of some age is left alone after a move. It grows,
+// since the oldest task would otherwise be the one to go every time.
+func Rest(age time.Duration) time.Duration { return min(2*time.Second+age/8, 30*time.Second) }
 
 // A Task is one that runs at the planner's place, and may be moved.
 type Task struct {
@@ -30,8 +32,7 @@ type Task struct {
 	Age   time.Duration // The time that it has had on one.
 	// Talk is how many round trips to its keeper it would wait for elsewhere, and
 	// does not here, in a second on a core.
-	Talk  float64
-	Avoid func(host string) bool // Or nil.
+	Talk float64
 }
 
 // A Move is one that a place wants made.
@@ -88,10 +89,10 @@ func (p *planner) cost(t *Task, to *entry) time.Duration {
 }
 
 // target returns where a task would run fastest, and its slowdown there.
-func (p *planner) target(t *Task, suits func(*entry) bool) (best *entry, slowdown float64) {
+func (p *planner) target(t *Task, among []*entry, suits func(*entry) bool) (best *entry, slowdown float64) {
 	var least float64
-	for _, e := range p.list {
-		if !p.open(p.now, e, t.Owner) || !e.Serves(&t.Demand) || t.Avoid != nil && t.Avoid(e.Host) || !suits(e) {
+	for _, e := range among {
+		if !suits(e) || !p.open(p.now, e, t.Owner) || !e.Serves(&t.Demand) {
 			continue
 		}
 		crowding, guess := e.expect(p.now, t.Age, p.usual, 1)
@@ -122,7 +123,7 @@ func (p *planner) shed(short uint64) {
 		if short == 0 || t.Size < leastShed {
 			return
 		}
-		if to, _ := p.target(t, p.holding(t)); to != nil {
+		if to, _ := p.target(t, p.list, p.holding(t)); to != nil {
 			p.move(t, to, Shedding, 0)
 			to.Free, short = less(to.Free, t.Size), less(short, t.Size)
 		}
@@ -133,21 +134,20 @@ func (p *planner) shed(short uint64) {
 // be expected to run for as long again as it has, and an old one repays its move.
 func (p *planner) balance() (wants Claim) {
 	slices.SortStableFunc(p.left, func(a, b *Task) int { return cmp.Compare(b.Age, a.Age) })
+	easier := slices.Clone(p.list)
 	for _, t := range slices.Clone(p.left) {
 		here := p.self.Crowding(0)
-		if here <= 1 {
+		if easier = slices.DeleteFunc(easier, func(e *entry) bool { return here <= leastGain*max(e.Crowding(1), 1) }); len(easier) == 0 {
 			break
 		} else if !t.Busy {
 			continue
 		}
-		better := func(e *entry) bool { return e.Admits(here) }
 		pays := func(to *entry, there float64) bool {
 			return to != nil && here > leastGain*there && t.Age.Seconds()*(here-there) > margin*p.cost(t, to).Seconds()
 		}
-		holds := p.holding(t)
-		if to, there := p.target(t, func(e *entry) bool { return better(e) && holds(e) }); pays(to, there) {
+		if to, there := p.target(t, easier, p.holding(t)); pays(to, there) {
 			p.move(t, to, Balancing, here)
-		} else if wants.Empty() && !t.Claim.Empty() && pays(p.target(t, func(e *entry) bool { return better(e) && e.Lacks(t.Claim).Empty() })) {
+		} else if wants.Empty() && !t.Claim.Empty() && pays(p.target(t, easier, func(e *entry) bool { return e.Lacks(t.Claim).Empty() })) {
 			wants = t.Claim
 		}
 	}
@@ -185,7 +185,12 @@ func (p *planner) makeRoom() {
 			}
 			holds := p.holding(t)
 			// Where the one that waits could go itself, this one would only be in its way again.
-			to, _ := p.target(t, func(e *entry) bool { return holds(e) && (!t.Busy || e.Busy < e.Cores && !e.Fits(wanted)) })
+			to, _ := p.target(t, p.list, func(e *entry) bool {
+				if e.Busy >= e.Cores {
+					return holds(e) && !t.Busy
+				}
+				return holds(e) && !e.Fits(wanted)
+			})
 			if to != nil {
 				p.move(t, to, MakingRoom, 0)
 				return

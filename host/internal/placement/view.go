@@ -11,9 +11,8 @@ const (
 	// MostKnown bounds a view, and so the size of what rides on a message, however large the cluster.
 	MostKnown = 64
 	// Lifetime is how long a place counts as reachable after its last record was made.
-	Lifetime = 20 * time.Second
-	// usualDelay stands for the round trip of a link that has not been timed.
-	usualDelay = time.Millisecond
+	Lifetime  = 20 * time.Second
+	mostTimed = 4096
 )
 
 // A View is what one place has heard of the others. Times are on that place's own clock.
@@ -22,8 +21,13 @@ type View struct {
 	random *rand.Rand
 	list   []*entry // In an order that does not depend on Go's maps.
 	byKey  map[Key]*entry
-	// Distance, if not nil, gives the round trip to a place whose link has not been timed, or 0.
-	Distance func(Key) time.Duration
+	spare  []*entry // To use again: in a large cluster most are soon pushed out.
+	// oldest is when the oldest record of a full view was made.
+	oldest time.Duration
+	// timings outlast the entries, since a link is timed far less often than a host is heard of.
+	timings map[Key]*Timing
+	// usualLink is a running mean of the least round trips, and stands for a link that has not been timed.
+	usualLink time.Duration
 }
 
 type entry struct {
@@ -49,19 +53,51 @@ type booking struct {
 
 // NewView returns the view of a place that has heard nothing.
 func NewView(self Key, random *rand.Rand) *View {
-	return &View{self: self, random: random, byKey: map[Key]*entry{}}
+	return &View{self: self, random: random, byKey: map[Key]*entry{}, timings: map[Key]*Timing{}, usualLink: time.Millisecond}
+}
+
+// Rename changes which place the view is of.
+func (v *View) Rename(self Key) { v.self = self }
+
+// Empty reports whether nothing has been heard.
+func (v *View) Empty() bool { return len(v.list) == 0 }
+
+// A Place is a record, and the link that leads there.
+type Place struct {
+	Record
+	Delay, Congestion time.Duration
+}
+
+// Places returns those that a run could use, now or once they are open again.
+func (v *View) Places(now time.Duration, owner string) (places []Place) {
+	for _, e := range v.list {
+		if e.alive(now) && v.find(e.Host, owner) == e {
+			delay, congestion := v.link(now, e)
+			places = append(places, Place{e.Record, delay, congestion})
+		}
+	}
+	return places
 }
 
 // Hear takes in the reports that came with a message. The younger of two records wins.
 func (v *View) Hear(now time.Duration, reports ...Report) {
 	for i := range reports {
 		report := &reports[i]
-		e, madeAt := v.byKey[report.Key], now-report.Age
+		madeAt := now - report.Age
+		if len(v.list) >= MostKnown && madeAt < v.oldest {
+			continue
+		}
+		e := v.byKey[report.Key]
 		switch {
 		case e == nil && (report.Key == v.self || report.Age >= Lifetime), e != nil && madeAt < e.madeAt:
 			continue
 		case e == nil:
-			e = new(entry)
+			if n := len(v.spare) - 1; n >= 0 {
+				e, v.spare = v.spare[n], v.spare[:n]
+			} else {
+				e = new(entry)
+			}
+			e.bookings, e.timing = nil, v.timings[report.Key]
 			v.byKey[report.Key], v.list = e, append(v.list, e)
 		}
 		e.heard, e.madeAt, e.lost = report.Record, madeAt, false
@@ -86,7 +122,8 @@ func (e *entry) recount() {
 // trim forgets the places that were heard of longest ago.
 func (v *View) trim(now time.Duration) {
 	if len(v.list) > MostKnown {
-		slices.SortStableFunc(v.list, func(a, b *entry) int { return cmp.Compare(b.madeAt, a.madeAt) })
+		slices.SortFunc(v.list, func(a, b *entry) int { return cmp.Compare(b.madeAt, a.madeAt) })
+		v.oldest = v.list[MostKnown-1].madeAt
 	}
 	kept := 0
 	v.list = slices.DeleteFunc(v.list, func(e *entry) bool {
@@ -95,6 +132,7 @@ func (v *View) trim(now time.Duration) {
 			return false
 		}
 		delete(v.byKey, e.Key)
+		v.spare = append(v.spare, e)
 		return true
 	})
 }
@@ -131,7 +169,8 @@ func (v *View) Known(now time.Duration, host, owner string) (Report, bool) {
 // Lose gives a host no work until a newer record of it comes.
 func (v *View) Lose(now time.Duration, host, owner string) {
 	if e := v.find(host, owner); e != nil {
-		e.lost, e.madeAt, e.bookings = true, now, nil
+		e.lost, e.madeAt, e.bookings, e.timing = true, now, nil, nil
+		delete(v.timings, e.Key)
 	}
 }
 
@@ -165,12 +204,19 @@ func (v *View) Unbook(host, owner string, task Ticket) {
 }
 
 // Time takes in how long a host took to answer a message that was sent anyway.
-func (v *View) Time(now time.Duration, key Key, roundTrip time.Duration) {
-	if e := v.byKey[key]; e != nil {
-		if e.timing == nil {
-			e.timing = new(Timing)
+// Excused is the lateness that has a known cause.
+func (v *View) Time(now time.Duration, key Key, roundTrip, excused time.Duration) {
+	timing := v.timings[key]
+	if timing == nil {
+		if len(v.timings) == mostTimed {
+			clear(v.timings)
 		}
-		e.timing.Add(now, roundTrip)
+		timing = new(Timing)
+		v.timings[key] = timing
+		v.usualLink += (roundTrip - max(min(excused, roundTrip), 0) - v.usualLink) / time.Duration(min(len(v.timings)+1, 16))
+	}
+	if timing.Add(now, roundTrip, excused); v.byKey[key] != nil {
+		v.byKey[key].timing = timing
 	}
 }
 
@@ -179,17 +225,14 @@ func (v *View) Link(now time.Duration, host, owner string) (delay, congestion ti
 	if e := v.find(host, owner); e != nil {
 		return v.link(now, e)
 	}
-	return usualDelay, 0
+	return v.usualLink, 0
 }
 
 func (v *View) link(now time.Duration, e *entry) (delay, congestion time.Duration) {
-	switch {
-	case e.timing != nil:
-		return e.timing.Link(now)
-	case v.Distance != nil:
-		delay = v.Distance(e.Key)
+	if e.timing == nil {
+		return v.usualLink, 0
 	}
-	return cmp.Or(delay, usualDelay), 0
+	return e.timing.Link(now)
 }
 
 // HasRoom judges whether a task could use that much memory on a host without paging.

@@ -15,6 +15,9 @@ const (
 	GossipStream Kind = "gossip-stream" // Gossip. The Bodies of later messages, both ways, are the stream.
 )
 
+// Brief asks a host for its load record and those that it has heard. It is answered by Done, with them as Body.
+const Brief Kind = "brief"
+
 // Visitors asks a host about the tasks on it. Its Body is a VisitorsQuery, and it
 // is answered by Done with Tasks.
 const Visitors Kind = "visitors"
@@ -36,6 +39,8 @@ type News struct {
 type Gossip struct {
 	From   contacts.Card `json:"from"`
 	Packet []byte        `json:"packet,omitzero"`
+	// Load is the load records that ride on it: see agent.News.
+	Load []byte `json:"load,omitzero"`
 }
 
 // An Application asks to make the guest's key a member.

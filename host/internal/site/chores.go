@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/placement"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
 	"github.com/godwit-vm/godwit/stdlib"
 	"github.com/godwit-vm/godwit/wire"
@@ -117,6 +118,7 @@ func (s *Site) load(t *task, m *traffic.Message) {
 	s.attach(t, loaded, m)
 	s.measure(t)
 	if m.Kind == traffic.Arrive {
+		t.restUntil = s.Elapsed() + placement.Rest(placement.WorkOfSteps(t.progress.Steps))
 		s.report(t, traffic.Message{Kind: traffic.Started})
 		if _, moving := stdlib.RequestOf(loaded.VM()).(stdlib.Migrate); moving && m.Text == traffic.Asked {
 			loaded.Note(nil)

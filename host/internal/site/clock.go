@@ -18,8 +18,6 @@ const (
 	leastInterval   = time.Second
 	intervalPerMB   = 500 * time.Millisecond
 	intervalPerTask = time.Millisecond
-
-	mostSpared = 256
 )
 
 // clock holds the tasks that wait for a time, the first to wake at the top.
@@ -29,7 +27,6 @@ type clock struct {
 	lastTick  time.Duration
 	lastSweep time.Duration
 	toldSpent uint64
-	toldLoad  int
 }
 
 func (c *clock) Len() int           { return len(c.timers) }
@@ -104,7 +101,8 @@ func (s *Site) Tick() (whole bool) {
 		c.lastTick = now + time.Duration(len(s.tasks))*time.Microsecond
 		s.interruptAll() // So that others get a turn, however slow a task's steps are.
 		s.sweep(now)
-		s.tellLoad()
+		s.balance(now)
+		s.tellSpent()
 	}
 	if len(c.timers) > 0 {
 		s.alarm(c.timers[0].wakeAt)
@@ -132,26 +130,10 @@ func (s *Site) sweep(now time.Duration) {
 	}
 }
 
-func (s *Site) tellLoad() {
-	c, busy := &s.clock, s.active
-	for _, t := range s.onCore {
-		if t.extra != nil && t.blockedOn != "" {
-			busy--
-		}
-	}
-	m := traffic.Message{Kind: traffic.Load, Count: uint64(busy)}
-	// A crowd that is gone by the next tick is not worth moving.
-	if surplus := min(busy, c.toldLoad) - s.config.Cores.Size(); surplus > 0 {
-		for _, t := range s.tasks {
-			if t.movable && t.wait == none && t.departure == nil && t.progress.Steps-t.savedSteps >= turnSteps {
-				if m.Names = append(m.Names, t.id); len(m.Names) == min(busy, mostSpared) {
-					break
-				}
-			}
-		}
-	}
-	if !s.held && !s.output.away && (m.Names != nil || busy != c.toldLoad || s.steps.spent != c.toldSpent) {
-		c.toldLoad, c.toldSpent = busy, s.steps.spent
-		s.emit(m)
+// tellSpent keeps the keeper's count of steps up, when there is nothing else to say.
+func (s *Site) tellSpent() {
+	if c := &s.clock; !s.held && !s.output.away && s.steps.spent != c.toldSpent {
+		c.toldSpent = s.steps.spent
+		s.emit(traffic.Message{Kind: traffic.Load})
 	}
 }

@@ -29,6 +29,7 @@ const (
 // garbage, so only a count after they have all collected can end the job.
 type memory struct {
 	used       uint64
+	claimed    uint64 // The part of that in tasks that have a memory=.
 	nextAudit  uint64 // Or the limit, if that is more.
 	collecting int
 	live       uint64 // Of those that have collected.
@@ -59,7 +60,9 @@ func (s *Site) account(t *task) {
 	if t.dropped {
 		bytes = 0
 	}
-	m.used += bytes - t.bytes
+	if m.used += bytes - t.bytes; t.limit > 0 {
+		m.claimed += bytes - t.bytes
+	}
 	grew := bytes > t.bytes
 	t.bytes = bytes
 	// No collection could help here, and tasks that keep spawning would never finish one.

@@ -30,7 +30,7 @@ func (s *Site) Rehome(line *traffic.Line, claim traffic.Claim) (standing traffic
 		case traffic.Offer: // The move is off, but the state has taken the place of some of the log.
 			m.Kind = traffic.Checkpoint
 			return m.Saved != nil && !m.Flag
-		case traffic.End, traffic.Exit, traffic.Refused:
+		case traffic.End, traffic.Exit, traffic.Refused, traffic.Passed:
 			standing.Tasks = append(standing.Tasks, traffic.Held{Task: m.Task, Ended: true})
 			return true
 		}

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/godwit-vm/godwit/host/internal/agent"
 	"github.com/godwit-vm/godwit/host/internal/cores"
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
@@ -43,6 +44,9 @@ type Config struct {
 	// LiveFrom is the size of heap from which a move sends it ahead; 0 is a default.
 	LiveFrom uint64
 	Elapsed  time.Duration // The job's clock, to begin with.
+
+	// Tenant, if not nil, is the job at the agent that lets tasks in, and moves them on.
+	Tenant *agent.Tenant
 
 	// Lock must be held to call any method of the site.
 	Lock  sync.Locker
@@ -81,11 +85,11 @@ type Site struct {
 	clock   clock
 	profile engine.Profile
 
-	held, draining, closed       bool
-	settling, settlingAll, hasty bool
-	lastEpoch                    uint64
-	owedStates                   int
-	toldIdle                     uint64 // One more than handled was then.
+	held, draining, yielding, closed bool
+	settling, settlingAll, hasty     bool
+	lastEpoch                        uint64
+	owedStates                       int
+	toldIdle                         uint64 // One more than handled was then.
 }
 
 // New returns a site that is held, and has no tasks.
@@ -121,12 +125,20 @@ func (s *Site) Closed() bool { return s.closed }
 // Drain asks the keeper to take every task elsewhere, and refuses new ones.
 func (s *Site) Drain() {
 	s.draining = true
-	s.emit(traffic.Message{Kind: traffic.Evict})
+	s.emit(traffic.Message{Kind: traffic.Evict, Flag: s.yielding})
+}
+
+// Yield is Drain for a host whose owner is back.
+func (s *Site) Yield() {
+	s.yielding = true
+	s.Drain()
 }
 
 // Close drops every task.
 func (s *Site) Close() {
-	s.closed = true
+	if s.closed = true; s.config.Tenant != nil {
+		s.config.Tenant.Leave()
+	}
 	for _, t := range s.tasks {
 		s.drop(t)
 	}
@@ -168,7 +180,9 @@ func (s *Site) Handle(m *traffic.Message) {
 	case traffic.Start, traffic.Arrive, traffic.Changes:
 		t := s.tasks[m.Task]
 		if t == nil || t.epoch != m.Epoch {
-			t = s.newTask(m)
+			if t = s.newTask(m); !s.admit(t, m) {
+				return
+			}
 		}
 		t.countLetters(m)
 		s.assign(t, m)

@@ -47,6 +47,7 @@ type task struct {
 	epoch  uint64
 	limit  uint64 // Its own, of memory.
 	engine *engine.Task
+	placing
 
 	wait     wait
 	subject  string // The task, tag, host or function that it waits for.

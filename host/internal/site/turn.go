@@ -72,6 +72,7 @@ func (s *Site) turn(t *task) wait {
 		switch {
 		case t.dropped:
 			s.unlocked(t.free)
+			s.vacate(t)
 			return forMove
 		case s.doChore(t):
 			continue
@@ -228,6 +229,7 @@ func (s *Site) end(t *task, request stdlib.Request) bool {
 		s.unlocked(func() { m.Body = task.Result().AppendMessage(nil) })
 	}
 	s.sendSamples()
+	s.vacate(t)
 	if s.report(t, m); !t.dropped {
 		t.wait, t.ended = none, true
 		s.drop(t)

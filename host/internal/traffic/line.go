@@ -2,6 +2,7 @@ package traffic
 
 import (
 	"errors"
+	"time"
 
 	"github.com/godwit-vm/godwit/wire"
 )
@@ -15,7 +16,12 @@ type Frame struct {
 	Heard  uint64 `json:"heard,omitzero"`
 	// Stamp is how many changes the keeper had sent to mirrors by then.
 	Stamp uint64 `json:"stamp,omitzero"`
-	Data  []byte `json:"-"`
+	// Load, on some frames, is load records. Sent is then the sender's clock, and Echo the
+	// last Sent that it got, plus the time since: see agent.Tap.
+	Load []byte        `json:"load,omitzero"`
+	Sent time.Duration `json:"sent,omitzero"`
+	Echo time.Duration `json:"echo,omitzero"`
+	Data []byte        `json:"-"`
 }
 
 // A Line is one end of the talk between a keeper and a site. It keeps what it

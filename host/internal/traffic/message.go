@@ -71,11 +71,13 @@ const (
 	Checkpoint                  // Saved.
 	Offer                       // Saved. With Flag its state is only the rest of the heap. With no Saved, the task has stopped and that will follow.
 	Backup                      // Saved is the whole of what the home has just offered with Flag.
-	Started                     // It has arrived.
+	Started                     // It has arrived, or a Start with a Bar has been taken.
 	Refused                     // Text says why. With Flag, another host might take it.
 	End                         // Body or Failure. Count is its heap. With Flag the job ends too.
 	Exit                        // Like End, with the exit code in Body.
 	Rested                      // The main task has finished a call, or the entry of unit Count. After a Failure, Body marks the globals that are set.
+	Passed                      // There is no room for this Start. Peer, if set, is an easier place.
+	Shift                       // The host wants it moved to Peer, with Bar, for the placement.Reason in Count.
 )
 
 // From a site, about itself.
@@ -83,11 +85,11 @@ const (
 	Settled Kind = iota + 80
 	Spent        // No task can run for lack of steps. Text is the place of one.
 	Idle         // After Count messages, all tasks wait for other tasks or, with Flag, some for the embedder.
-	Load         // Count tasks want a core. Names are some that it could spare.
+	Load         // Nothing but Spent.
 	Status       // Body is a list of TaskStatus in JSON.
 	Samples      // Body is more of the profile, in JSON.
 	Full         // The tasks together are over the job's limit of memory: Failure.
-	Evict        // The host wants to be rid of its tasks.
+	Evict        // The host wants to be rid of its tasks: with Flag, because its owner is back.
 )
 
 // Between a keeper and the site that holds its mirror.
@@ -137,7 +139,10 @@ type Message struct {
 	Saved      *wire.Checkpoint
 	Since      *wire.Since
 	Failure    *wire.Failure
-	Demand     *wire.Demand
+	// Bar is the crowding, in parts of Whole, from which the site that gets a Start may
+	// pass it on, or one that gets a move should refuse it. Such a Start is answered.
+	Bar    uint64
+	Demand *wire.Demand
 }
 
 func (m *Message) code(c *wire.Coder) {
@@ -158,6 +163,7 @@ func (m *Message) code(c *wire.Coder) {
 	c.Since(&m.Since)
 	c.Failure(&m.Failure)
 	c.Demand(&m.Demand)
+	c.Uint(&m.Bar)
 }
 
 // TaskStatus is what is known of a task.

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/godwit-vm/godwit/host/internal/agent"
 	"github.com/godwit-vm/godwit/host/internal/cores"
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/keeper"
@@ -26,6 +27,7 @@ type Config struct {
 	Terms        traffic.Terms
 	Surroundings engine.Surroundings
 	Cores        *cores.Pool
+	Agent        *agent.Agent
 	Memory       uint64 // The most for one task, or 0.
 	Log          func(task, event string)
 	// Deserted is called on a goroutine of its own while the visit has a mirror, and its keeper is away.
@@ -65,7 +67,7 @@ func New(config Config) *Visit {
 	v.site = site.New(site.Config{
 		Program: config.Program, Mode: terms.Mode, Surroundings: config.Surroundings, Memory: config.Memory, Log: config.Log,
 		Checkpoints: terms.Checkpoints, Every: terms.Every, Elapsed: terms.Elapsed,
-		Lock: &v.mu, Cores: config.Cores, Now: func() time.Duration { return time.Since(began) },
+		Tenant: config.Agent.Join(terms.Keeper), Lock: &v.mu, Cores: config.Cores, Now: func() time.Duration { return time.Since(began) },
 		Alarm: func(after time.Duration) { v.alarm.Reset(after) }, Flush: v.flush,
 	})
 	v.alarm = time.AfterFunc(0, func() { v.do(v.tick) })
@@ -184,6 +186,9 @@ func (v *Visit) Away() bool {
 
 // Drain asks the job's keeper to take its tasks elsewhere, and then end the visit.
 func (v *Visit) Drain() { v.do(v.site.Drain) }
+
+// Yield is Drain for a host whose owner is back.
+func (v *Visit) Yield() { v.do(v.site.Yield) }
 
 // Close drops the visit's tasks, and returns how many there were.
 func (v *Visit) Close() (dropped int) {

@@ -1,0 +1,371 @@
+package keeper
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/godwit-vm/godwit/host/internal/agent"
+	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/placement"
+	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/wire"
+)
+
+// This file finds places for the tasks that name none. The choices are those of
+// package placement; the keeper carries them out, since it alone gives out epochs.
+
+// shunTime is how long a host that failed the job gets no work from it.
+const shunTime = 3 * time.Second
+
+// A scheduler is what the keeper has for placing tasks.
+type scheduler struct {
+	tenant *agent.Tenant
+	uses   wire.Uses     // Of the whole program.
+	work   time.Duration // What the job's tasks have taken of late, or 0.
+	// shunned says until when, for each host.
+	shunned map[string]time.Duration
+	briefings
+	queue
+}
+
+// whereabouts is what a record has for being placed.
+type whereabouts struct {
+	origin string // Where its parent was, or it last ran.
+	passes int
+	bar    float64 // For its next Start.
+	// stays says that it has been moved to its data, and shares names those that it has opened.
+	stays  bool
+	shares []string
+	line   *line  // That it waits in, if any.
+	parks  uint64 // The epoch of the Leave after which it is to wait for room.
+}
+
+func (r *record) claim() placement.Claim {
+	if r.demand == nil {
+		return placement.Claim{Memory: r.memory}
+	}
+	return placement.Claim{Memory: r.memory, Needs: r.demand.Needs}
+}
+
+func (k *Keeper) usesOf(r *record) wire.Uses {
+	if r.demand == nil {
+		return k.scheduler.uses
+	}
+	return r.demand.Uses
+}
+
+// demandOf leaves out the permits that the task does not have at its origin either.
+func (k *Keeper) demandOf(r *record) placement.Demand {
+	d := placement.Demand{Claim: r.claim(), Permits: k.usesOf(r) & placement.Permits, Shares: r.shares}
+	if d.Permits != 0 {
+		d.Permits &= k.scheduler.tenant.Allows(r.origin)
+	}
+	return d
+}
+
+// workOf guesses how long a new task needs a core. One that waits for other tasks
+// is taken to be brief: its messages may well cost more than a core is worth, and
+// balancing will move it once it has shown otherwise.
+func (k *Keeper) workOf(r *record) time.Duration {
+	work := k.scheduler.work
+	if !k.spread || k.usesOf(r)&wire.UsesTasks != 0 {
+		work = placement.LeastWork
+	} else if work == 0 {
+		work = placement.UsualWork
+	}
+	return placement.WorkOf(r.demand, work)
+}
+
+// learn takes the steps of a task that has returned as a guide to those that follow.
+func (s *scheduler) learn(steps uint64) {
+	if work := max(placement.WorkOfSteps(steps), placement.LeastWork); s.work == 0 {
+		s.work = work
+	} else {
+		s.work += (work - s.work) / 8
+	}
+}
+
+func (k *Keeper) mainAway() bool {
+	main := k.live[traffic.Main]
+	return main != nil && main.site != k.home
+}
+
+func (k *Keeper) siteNamed(host string) *Site {
+	for _, s := range k.sites {
+		if s.Name == host || s == k.home && host == engine.Home {
+			return s
+		}
+	}
+	return nil
+}
+
+func (k *Keeper) shun(host string) {
+	if host == k.home.Name {
+		return
+	}
+	if k.scheduler.shunned == nil {
+		k.scheduler.shunned = map[string]time.Duration{}
+	}
+	k.scheduler.shunned[host] = k.outside.Now() + shunTime
+}
+
+func (k *Keeper) shuns(host string) bool {
+	if k.isDeputy() && host == k.home.Name {
+		return true
+	}
+	until, ok := k.scheduler.shunned[host]
+	return ok && k.outside.Now() < until
+}
+
+// vetoes is for a place that a host suggests. The host cannot know what this job
+// can reach, and may not have heard yet that the home wants no work.
+func (k *Keeper) vetoes(host string) bool {
+	return k.shuns(host) || host == engine.Home && k.mainAway()
+}
+
+// pinned returns the site that a task must wait for, because it was put there by name.
+func (k *Keeper) pinned(r *record) *Site {
+	if s := k.siteNamed(r.on); s != nil && !s.draining {
+		return s
+	}
+	return nil
+}
+
+func (k *Keeper) request(r *record) placement.Request {
+	request := placement.Request{
+		Demand: k.demandOf(r), Origin: r.origin, Work: k.workOf(r), Size: r.heapBytes, Avoid: k.shuns, SelfLast: k.mainAway() || r.on == AnyHost,
+	}
+	if r.saved != nil {
+		request.Size = max(request.Size, uint64(len(r.saved.State)))
+	}
+	if s := k.pinned(r); s != nil {
+		request.Origin, request.Avoid = s.Name, func(host string) bool { return host != s.Name }
+	}
+	return request
+}
+
+// places returns those that could hold a task and would not deny it anything, the home first.
+func (k *Keeper) places(r *record) []placement.Place {
+	d := k.demandOf(r)
+	return slices.DeleteFunc(k.scheduler.tenant.Places(), func(p placement.Place) bool {
+		return p.Closed || k.shuns(p.Host) || !p.Lacks(d.Claim).Empty() || !p.Serves(&d) && p.Host != r.origin
+	})
+}
+
+// spawnAt places a task that has just been spawned at a site. Most are too brief
+// to send, or have nowhere to go, and for those it must cost next to nothing.
+func (k *Keeper) spawnAt(r *record, origin *Site) {
+	if r.claim().Empty() && (k.alone() || placement.Brief(k.workOf(r), uint64(len(r.saved.State)))) {
+		k.start(r, origin)
+		r.brief = r.site == k.home
+		return
+	}
+	request := k.request(r)
+	request.Spawned = true
+	k.scheduleAs(r, request)
+}
+
+// schedule finds a place for a task that is nowhere.
+func (k *Keeper) schedule(r *record) { k.scheduleAs(r, k.request(r)) }
+
+func (k *Keeper) scheduleAs(r *record, request placement.Request) {
+	if k.over || k.live[r.id] != r {
+		return
+	}
+	if !request.Empty() && k.scheduler.byKey[k.lineKey(r)] != nil {
+		k.wait(r) // Behind those that came first.
+		return
+	}
+	host, why, ok := k.scheduler.tenant.Choose(request)
+	if origin, _ := k.scheduler.tenant.Known(r.origin); !k.alone() && !k.scheduler.acquainted && (!ok || origin.Busy > origin.Cores || why != placement.Stayed) {
+		k.acquaint(func() { k.schedule(r) })
+		return
+	}
+	switch {
+	case ok:
+		k.explainChoice(r, why)
+		k.send(r, host)
+	case request.Empty():
+		k.start(r, k.home)
+	default:
+		k.wait(r)
+	}
+}
+
+func (k *Keeper) explainChoice(r *record, why placement.Reason) {
+	switch {
+	case why == placement.Stayed && r.why == whyReady:
+		r.why = "the tasks that it starts after had ended, and its parent's place had room"
+	case r.saved != nil && !r.saved.Raw && why != placement.Claimed: // It has run, and has its reason.
+	case why == placement.Crowded:
+		r.why = fmt.Sprintf("the cores of %s were all in use, and this place could finish it soonest", r.origin)
+	case why == placement.Claimed:
+		r.why = fmt.Sprintf("it needs %s, which this place had free and %s had not", r.claim(), r.origin)
+	case why == placement.Displaced:
+		r.why = fmt.Sprintf("%s took no work, and this place could finish it soonest", r.origin)
+	}
+}
+
+// send starts a task that is nowhere on a host. If that fails, it is scheduled again.
+func (k *Keeper) send(r *record, host string) {
+	if host == k.home.Name {
+		k.start(r, k.home)
+		return
+	}
+	k.pending++
+	bar := k.scheduler.tenant.Send(host, r.id, r.claim(), r.passes)
+	k.connect(host, func(s *Site, err error) {
+		if err != nil || s.gone || s.draining {
+			k.scheduler.tenant.Settle(host, r.id)
+			k.shun(host)
+			k.schedule(r)
+		} else {
+			if r.bar = bar; r.on != "" || r.id == traffic.Main || !k.spread {
+				r.bar = placement.NoBar
+			}
+			k.start(r, s)
+		}
+		k.done()
+	})
+}
+
+// holdAtHome claims what a task needs at home, where a refusal would come too
+// late: the keeper lets go of the state of a task that it starts there.
+func (k *Keeper) holdAtHome(r *record) (held bool) {
+	arrival := agent.Arrival{ID: r.id, Epoch: k.epochs + 1}
+	if arrival.Claim = r.claim(); arrival.Empty() {
+		return true
+	}
+	switch refusal := k.scheduler.tenant.Admit(&arrival); {
+	case refusal == nil:
+		return true
+	case !refusal.ForNow && k.pinned(r) == k.home && r.saved.Raw:
+		k.fail(r, fmt.Sprintf("%s cannot start on %q: %s", traffic.Name(r.id), k.home.Name, refusal.Reason))
+	default:
+		k.wait(r)
+	}
+	return false
+}
+
+// passed deals with a host that has no room for a task, and may know of one that has.
+func (k *Keeper) passed(r *record, to string) {
+	from := r.site
+	k.scheduler.tenant.Settle(from.Name, r.id)
+	k.unseat(r)
+	k.failMoves(r, fmt.Errorf("host %q had no room for the task", from.Name))
+	switch r.passes++; {
+	case to != "" && !k.vetoes(to):
+		r.why = fmt.Sprintf("%s was busy, and passed it on", from.Name)
+		k.send(r, to)
+	case r.claim().Empty():
+		k.schedule(r)
+	default:
+		k.wait(r)
+	}
+}
+
+// shift makes a move that a task's host has asked for.
+func (k *Keeper) shift(r *record, m *traffic.Message) {
+	if !k.spread || r.id == traffic.Main || r.on != "" || r.stays || len(r.moves) > 0 || k.held {
+		return
+	}
+	from, to := r.site, m.Peer
+	if k.vetoes(to) {
+		r.origin = from.Name
+		request := k.request(r)
+		request.Work = time.Second
+		if to, _, _ = k.scheduler.tenant.Choose(request); to == "" || to == from.Name {
+			return
+		}
+	}
+	why := "%s was crowded, and it gets more of a core here"
+	switch placement.Reason(m.Count) {
+	case placement.Shedding:
+		why = "%s was short of memory, and this place had room"
+	case placement.MakingRoom:
+		why = "another task needed what it held on %s, and this place had that to spare"
+	}
+	k.enqueue(r, &move{wanted: to, off: from, bar: m.Bar, options: MoveOptions{Why: fmt.Sprintf(why, from.Name)}, done: func(_ wire.Move, err error) {
+		if err != nil && k.siteNamed(to) == nil {
+			k.shun(to)
+		}
+	}})
+}
+
+// rehouse finds new places for the tasks of a host that is lost or draining, and
+// tells the user. It calls place with "" for a task that must wait for room.
+func (k *Keeper) rehouse(s *Site, event string, tasks func() []*record, place func(r *record, host string)) {
+	k.pending++
+	k.shun(s.Name)
+	k.brief(Briefing{Except: s.Name}, func([]placement.Record) {
+		k.shun(s.Name)
+		var hosts []string
+		bound := map[string][]*record{}
+		for _, r := range tasks() {
+			r.origin, r.passes = s.Name, 0
+			request := k.request(r)
+			request.Work, request.SelfLast = max(request.Work, time.Second), true
+			host, _, ok := k.scheduler.tenant.Choose(request)
+			if !ok && request.Empty() {
+				host = k.home.Name
+			}
+			if bound[host] = append(bound[host], r); len(bound[host]) == 1 {
+				hosts = append(hosts, host)
+			}
+			place(r, host)
+		}
+		for _, host := range hosts {
+			if host == "" {
+				k.outside.Notice(fmt.Sprintf("%s; no other host has room for %s, which will wait", event, describe(bound[host])))
+			} else {
+				k.outside.Notice(fmt.Sprintf("%s; going on at %q with %s", event, host, describe(bound[host])))
+			}
+		}
+		k.done()
+	})
+}
+
+// restart goes on with tasks whose host was lost.
+func (k *Keeper) restart(s *Site, cause error, lost []*record) {
+	alive := func() []*record {
+		return slices.DeleteFunc(lost, func(r *record) bool { return k.over || k.live[r.id] != r })
+	}
+	k.rehouse(s, fmt.Sprintf("lost host %q (%v)", s.Name, cause), alive, func(r *record, host string) {
+		if host == "" {
+			k.wait(r)
+		} else {
+			k.send(r, host)
+		}
+	})
+}
+
+// evacuate moves every task off a site that is draining.
+func (k *Keeper) evacuate(s *Site) {
+	there := func() []*record { return k.records(func(r *record) bool { return r.site == s && !k.over }) }
+	k.rehouse(s, fmt.Sprintf("host %q is %s", s.Name, s.plight), there, func(r *record, host string) {
+		if host == "" {
+			k.park(r)
+			return
+		}
+		k.scheduler.tenant.Send(host, r.id, r.claim(), 0)
+		k.moveOff(r, s, host)
+	})
+}
+
+// park stops a task for which no other place has room, to wait here as a checkpoint.
+func (k *Keeper) park(r *record) {
+	k.epochs++
+	r.parks = k.epochs
+	r.order(traffic.Message{Kind: traffic.Leave, Move: r.parks})
+}
+
+// parked is called once the keeper has the state in which a task stopped.
+func (k *Keeper) parked(r *record) {
+	from := r.site
+	r.order(traffic.Message{Kind: traffic.Drop})
+	k.failMoves(r, fmt.Errorf("host %q is %s", from.Name, from.plight))
+	k.wait(r)
+	r.why = fmt.Sprintf("host %q was %s, and it waited for room", from.Name, from.plight)
+	k.unseat(r)
+}

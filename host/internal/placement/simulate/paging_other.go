@@ -1,0 +1,11 @@
+//go:build !linux
+
+package main
+
+import "errors"
+
+var errNoPaging = errors.New("dropping a file's pages needs Linux")
+
+func answer(string, string) error { return errNoPaging }
+
+func judgePaging(int) (verdicts, error) { return verdicts{}, errNoPaging }
