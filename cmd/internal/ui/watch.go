@@ -24,7 +24,7 @@ const (
 	giveUp = 20 * time.Second
 )
 
-var errSilent = errors.New("its home does not answer")
+var errSilent = errors.New("its home does not answer\nhint: its process may be suspended, or very busy")
 
 // A watch is what is known of the cluster.
 type watch struct {
@@ -155,7 +155,8 @@ func (w *watch) update(listed []cluster.JobStatus, sweeps []cluster.SweepStatus)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, j := range w.jobs {
-		j.status.Ended = true
+		// A host lists a detached job even after its end, so one that is missing has only lost its host.
+		j.status.Ended = j.status.Ended || !j.status.Detached
 	}
 	for _, status := range listed {
 		j := w.jobs[status.Name]
@@ -231,7 +232,9 @@ func (s *Server) overview(*http.Request) (overview, error) {
 		line := &lines[i]
 		tasks := line.job.tasks.await(deadline)
 		line.totals, line.Seen, line.Ending = tasks.value.totals, tasks.at, line.job.output.ended()
-		if !line.Ended && !errors.Is(tasks.err, cluster.ErrNoJob) {
+		if missing := !slices.Contains(listed.value, line.JobStatus); !line.Ended && missing {
+			line.Problem = "the host that keeps it has stopped, or does not answer\nhint: it goes on when that host is back, or another has taken it over"
+		} else if !line.Ended && !errors.Is(tasks.err, cluster.ErrNoJob) {
 			line.Problem = problem(tasks.err)
 		}
 	}

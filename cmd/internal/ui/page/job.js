@@ -47,7 +47,7 @@ function heading(job) {
     h("div.line", h("h1", { tabindex: -1 }, job.name), badge(jobState(job)),
       !job.ended && !job.visiting && action(`kill ${job.name}`, "Kill…", "Killing…", { id: "kill", class: "danger", onclick: () => confirmKill(job) })),
     h("p.dim", facts.filter(Boolean).join(" · ")),
-    job.problem && h("p.banner.warn", message(`${capital(job.problem)}.\nhint: its process may be suspended, or its machine asleep.`)),
+    job.problem && h("p.banner.warn", message(capital(job.problem))),
     job.visiting && !job.ended && h("p.banner.warn", message("This job’s home is on another machine, or has gone.\nhint: only its tasks on hosts are known here. Open `godwit ui` where it was started to steer it.")),
     job.ending?.problem && h("p.banner", message(capital(job.ending.problem))),
     failure && h("div.banner.bad", h("span.what", failure.message), h("pre", failure.trace)));

@@ -108,6 +108,7 @@ export function plotPanel(sweep) {
   const toggle = (label, name) => h("label.field", { key: name }, h("input", { type: "checkbox", checked: !!view[name], onchange: (event) => choose({ [name]: event.target.checked }) }), label);
   const describe = (row) => [h("strong", `${y} ${shown(row[y] ?? "")}`), ` at ${pointName(sweep, row)}`];
   const extreme = (sign) => dots.reduce((best, dot) => (sign * dot.y < sign * best.y ? dot : best)).row;
+  const among = sweep.rows.length < sweep.ok ? "shown: " : "";
   const coverage = dots.length < sweep.ok ? `${count(dots.length)} of ${count(sweep.ok)} results shown` : plural(dots.length, "result");
   return card("plot", "Results", [
     select("Plot", y, results, (y) => choose({ y })),
@@ -119,6 +120,6 @@ export function plotPanel(sweep) {
   dots.length ? chart(dots, series, xs, ys, width, x, y) : empty(`No finished point has a ${y}`),
   dots.length > 0 && h("footer",
     h("span.reading", { "aria-live": view.pointed && "polite" }, view.pointed ? describe(view.pointed)
-      : ys.numeric && [h("span", h("span.dim", "Highest "), describe(extreme(1))), h("span", h("span.dim", "Lowest "), describe(extreme(-1)))]),
+      : ys.numeric && [h("span", h("span.dim", `Highest ${among}`), describe(extreme(1))), h("span", h("span.dim", `Lowest ${among}`), describe(extreme(-1)))]),
     h("span.dim", coverage)));
 }
