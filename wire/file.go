@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"time"
 )
@@ -26,7 +27,7 @@ func WriteFile(path string, perm fs.FileMode, parts ...[]byte) error {
 		}
 	}
 	if err = errors.Join(err, draft.Sync(), draft.Close()); err == nil {
-		err = os.Rename(draft.Name(), path)
+		err = replace(draft.Name(), path)
 	}
 	if err != nil {
 		_ = os.Remove(draft.Name())
@@ -39,6 +40,17 @@ func WriteFile(path string, perm fs.FileMode, parts ...[]byte) error {
 		_ = folder.Close()
 	}
 	return nil
+}
+
+// replace renames a draft. Windows refuses while another process reads the old
+// file, which a virus scanner does for a moment after each write.
+func replace(draft, path string) error {
+	err := os.Rename(draft, path)
+	for wait := time.Millisecond; err != nil && runtime.GOOS == "windows" && wait < time.Second; wait *= 2 {
+		time.Sleep(wait)
+		err = os.Rename(draft, path)
+	}
+	return err
 }
 
 // PrepareFile checks that WriteFile could write to path, so that a long job

@@ -31,9 +31,7 @@ func crossBuild(t *testing.T, arch, emulator string) binary {
 }
 
 func TestAcrossCPUs(t *testing.T) {
-	if os.Getenv("GODWIT_CROSS") != "1" && os.Getenv("CI") != "true" {
-		t.Skip("set GODWIT_CROSS=1 to build for s390x, arm64 and 386, and run under qemu-user")
-	}
+	onlyWhenCross(t)
 	others := []binary{crossBuild(t, "s390x", "qemu-s390x"), crossBuild(t, "arm64", "qemu-aarch64"), crossBuild(t, "386", "")}
 	t.Run("migrate", func(t *testing.T) { tourOfHosts(newRig(t), others, []string{"s390x", "arm64", "386"}) })
 
@@ -60,10 +58,7 @@ func relay(r *rig, builds []binary, program ...string) {
 		return r.prepare(b, append(append([]string{"run", "--seed", "3"}, program...), flags...)...).start()
 	}
 	want := run(native, "--stats", r.path("stats.json")).exits(0).output()
-	var stats struct{ Steps int }
-	text, err := os.ReadFile(r.path("stats.json"))
-	r.check(err)
-	r.check(json.Unmarshal(text, &stats))
+	stats := readStats(r, r.path("stats.json"))
 
 	var got strings.Builder
 	legs := 2 * len(builds)

@@ -11,6 +11,7 @@ import (
 )
 
 func main() {
+	prepareConsole()
 	os.Exit(report(rootCommand().Execute()))
 }
 

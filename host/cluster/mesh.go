@@ -183,7 +183,7 @@ func (m *mesh) enter(ctx context.Context) error {
 		case errors.Is(err, link.ErrStranger):
 			return []error{&HostError{Reason: fmt.Sprintf("the peer at %s refuses this host: %v\n%s", peer.Address, link.ErrStranger, refusedHint)}}
 		case errors.Is(err, link.ErrIncompatible):
-			return []error{&HostError{Reason: fmt.Sprintf("cannot meet the peer at %s: %v\nhint: install the same release on both", peer.Address, err)}}
+			return []error{&HostError{Reason: fmt.Sprintf("cannot meet the peer at %s: %v", peer.Address, err)}}
 		case err != nil:
 			m.notice("cannot meet the peer at %s yet: %v; trying on", peer.Address, err)
 		}

@@ -10,16 +10,14 @@ import (
 	"net"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/quic-go/quic-go"
 )
 
-// protocolName changes when two releases can no longer talk to each other.
-const protocolName = "godwit/1"
-
-// guestProtocol is asked for by a stranger who comes to show a ticket.
-const guestProtocol = "godwit-join/1"
+// mostConnections is how many an endpoint takes at once.
+const mostConnections = 10_000
 
 // The ways in which a connection fails.
 var (
@@ -27,6 +25,7 @@ var (
 	ErrIncompatible = errors.New("the other side runs a release of Godwit that speaks another protocol")
 	ErrSilent       = errors.New("it does not answer")
 	ErrClosed       = errors.New("the connection was closed")
+	errCrowded      = errors.New("it has all the connections that it takes, which is 10,000; try again when some runs have ended")
 )
 
 // The side that dialled gives up on a silent peer soon, since someone is waiting
@@ -40,6 +39,7 @@ const (
 	// The reasons given for closing.
 	codeSilent     = 1
 	codeDistrusted = 2
+	codeCrowded    = 3
 )
 
 func quicConfig() *quic.Config {
@@ -69,6 +69,8 @@ type Endpoint struct {
 	listener  *quic.Listener
 	tls       *tls.Config
 	policy    Policy
+	protocol  int
+	accepted  atomic.Int32 // Connections that are open.
 }
 
 // Listen opens an endpoint at address, a host and a port. It connects only
@@ -101,7 +103,7 @@ func NewDialer(address string, id *Identity, policy Policy) (*Endpoint, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Endpoint{socket: socket, transport: &quic.Transport{Conn: socket}, tls: config, policy: policy}, nil
+	return &Endpoint{socket: socket, transport: &quic.Transport{Conn: socket}, tls: config, policy: policy, protocol: Protocol}, nil
 }
 
 // Address returns the address of the port.
@@ -109,17 +111,24 @@ func (e *Endpoint) Address() string { return e.socket.LocalAddr().String() }
 
 // Accept waits for a trusted member to connect to an endpoint made by Listen.
 func (e *Endpoint) Accept(ctx context.Context) (*Conn, error) {
-	conn, err := e.listener.Accept(ctx)
-	if err != nil {
-		return nil, explain(err)
+	for {
+		conn, err := e.listener.Accept(ctx)
+		if err != nil {
+			return nil, explain(err)
+		}
+		if e.accepted.Load() < mostConnections {
+			e.accepted.Add(1)
+			context.AfterFunc(conn.Context(), func() { e.accepted.Add(-1) })
+			return e.watch(conn), nil
+		}
+		_ = conn.CloseWithError(codeCrowded, "") // It reports no error.
 	}
-	return e.watch(conn), nil
 }
 
 // Dial connects to the endpoint at address. If that endpoint does not trust
 // this one, the refusal may show only when a stream is first read.
 func (e *Endpoint) Dial(ctx context.Context, address string) (*Conn, error) {
-	return e.dial(ctx, address, e.tls)
+	return e.dial(ctx, address, e.calling())
 }
 
 // DialAsGuest connects to a member that does not know this endpoint yet.
@@ -132,8 +141,11 @@ func (e *Endpoint) dial(ctx context.Context, address string, config *tls.Config)
 	if err != nil {
 		return nil, err
 	}
-	conn, err := e.transport.Dial(ctx, remote, config, quicConfig())
-	if err != nil {
+	mismatch := make(chan error, 1)
+	conn, err := e.transport.Dial(ctx, remote, askingRelease(config, mismatch), quicConfig())
+	if err != nil && len(mismatch) > 0 {
+		return nil, <-mismatch
+	} else if err != nil {
 		return nil, explain(err)
 	}
 	go closeWhenSilent(conn)
@@ -143,7 +155,7 @@ func (e *Endpoint) dial(ctx context.Context, address string, config *tls.Config)
 // watch ends a connection once its member is no longer trusted.
 func (e *Endpoint) watch(conn *quic.Conn) *Conn {
 	state := conn.ConnectionState().TLS
-	c := &Conn{quic: conn, policy: e.policy, guest: state.NegotiatedProtocol == guestProtocol}
+	c := &Conn{quic: conn, policy: e.policy, guest: state.NegotiatedProtocol == e.named(guestProtocol)}
 	c.way.direct = e.transport
 	c.member, c.voucher, _ = credentials(state) // The handshake has checked them.
 	go func() {
@@ -256,6 +268,9 @@ func explain(err error) error {
 	}
 	if failure, ok := errors.AsType[*quic.ApplicationError](err); ok && failure.ErrorCode == codeDistrusted {
 		return ErrStranger
+	}
+	if failure, ok := errors.AsType[*quic.ApplicationError](err); ok && failure.ErrorCode == codeCrowded {
+		return errCrowded
 	}
 	if failure, ok := errors.AsType[net.Error](err); ok && failure.Timeout() {
 		return ErrSilent

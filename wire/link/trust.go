@@ -70,7 +70,6 @@ func (id *Identity) tlsConfig(policy Policy) (*tls.Config, error) {
 	return &tls.Config{
 		Certificates:           []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: id.key}},
 		MinVersion:             tls.VersionTLS13,
-		NextProtos:             []string{protocolName},
 		SessionTicketsDisabled: true,
 		ClientAuth:             tls.RequireAnyClientCert,
 		// There is no authority to ask. TLS still proves that the peer holds
@@ -102,10 +101,11 @@ func credentials(state tls.ConnectionState) (Member, Voucher, bool) {
 // listening is the configuration for taking connections, from guests too.
 func (e *Endpoint) listening() *tls.Config {
 	config := e.tls.Clone()
-	config.NextProtos = []string{protocolName, guestProtocol}
+	config.NextProtos = []string{e.named(memberProtocol), e.named(guestProtocol)}
+	config.GetConfigForClient = e.answerOtherRelease
 	guests := verifier(func(Member, Voucher) bool { return e.policy.ExpectsGuests != nil && e.policy.ExpectsGuests() })
 	config.VerifyConnection = func(state tls.ConnectionState) error {
-		if state.NegotiatedProtocol == guestProtocol {
+		if state.NegotiatedProtocol == e.named(guestProtocol) {
 			return guests(state)
 		}
 		return e.tls.VerifyConnection(state)
@@ -116,7 +116,14 @@ func (e *Endpoint) listening() *tls.Config {
 // visiting is the configuration of a guest, who knows only its host's key.
 func (e *Endpoint) visiting(host Member) *tls.Config {
 	config := e.tls.Clone()
-	config.NextProtos = []string{guestProtocol}
+	config.NextProtos = []string{e.named(guestProtocol)}
 	config.VerifyConnection = verifier(func(m Member, _ Voucher) bool { return m == host })
+	return config
+}
+
+// calling is the configuration with which a member dials.
+func (e *Endpoint) calling() *tls.Config {
+	config := e.tls.Clone()
+	config.NextProtos = []string{e.named(memberProtocol)}
 	return config
 }

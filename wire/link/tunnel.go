@@ -193,7 +193,7 @@ func (e *Endpoint) DialVia(ctx context.Context, address string, via Carrier) (*C
 	}
 	t := newTunnel(remote)
 	t.use(via)
-	conn, err := t.transport.Dial(ctx, remote, e.tls, quicConfig())
+	conn, err := t.transport.Dial(ctx, remote, e.calling(), quicConfig())
 	if err != nil {
 		_ = t.Close() // Nothing is left to deliver.
 		return nil, explain(err)

@@ -256,4 +256,3 @@ func FuzzLiveMove(f *testing.F) {
 		})
 	})
 }
-

@@ -29,10 +29,10 @@ var ErrLocked = errors.New("the store is in use")
 
 var bucket = []byte("jobs")
 
-// format is the version of all that a store holds. It stands in a file of its
+// Version is that of all that a store holds. It stands in a file of its
 // own, which any release can read on any CPU.
 const (
-	format     = 1
+	Version    = 1
 	formatLine = "godwit store %d\n"
 )
 
@@ -93,13 +93,13 @@ func checkFormat(file string, damaged func(string)) error {
 	case err != nil:
 		return err
 	case unreadable != nil:
-		damaged(fmt.Sprintf("%s is damaged; the store is taken to have format %d", file, format))
-	case found > format:
+		damaged(fmt.Sprintf("%s is damaged; the store is taken to have format %d", file, Version))
+	case found > Version:
 		return &TooNewError{filepath.Dir(file), found}
 	default:
 		return nil
 	}
-	return wire.WriteFile(file, 0o600, fmt.Appendf(nil, formatLine, format))
+	return wire.WriteFile(file, 0o600, fmt.Appendf(nil, formatLine, Version))
 }
 
 // A TooNewError says that a store was written by a later release.
@@ -110,7 +110,7 @@ type TooNewError struct {
 
 func (e *TooNewError) Error() string {
 	return fmt.Sprintf("its store, %s, has format %d, and this release of Godwit reads up to %d; nothing in it was changed\n"+
-		"hint: upgrade Godwit on this machine to the release that wrote the store, or choose another name", e.path, e.format, format)
+		"hint: upgrade Godwit on this machine to the release that wrote the store, or choose another name", e.path, e.format, Version)
 }
 
 // IsFull reports whether an error comes of a disk with no room.

@@ -11,8 +11,9 @@ import (
 // A journal is text. Its first line is magic and a version. Each of the others is
 // the CRC-32 of a JSON object in 8 hex digits, a space, and that object.
 const (
-	magic   = "godwit sweep journal "
-	version = 1
+	magic = "godwit sweep journal "
+	// Version is the newest format.
+	Version = 1
 	sumSize = 8
 )
 

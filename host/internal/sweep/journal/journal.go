@@ -112,10 +112,10 @@ func (j *Journal) loadStart(lines *bufio.Reader) error {
 	first, _ := lines.ReadSlice('\n') // An error leaves it without its line end.
 	found := bytes.Clone(first)
 	number, ours := strings.CutPrefix(strings.TrimSpace(string(found)), magic)
-	if n, _ := strconv.Atoi(number); ours && n > version {
+	if n, _ := strconv.Atoi(number); ours && n > Version {
 		return ErrTooNew
 	}
-	head := fmt.Appendf(nil, "%s%d\n", magic, version)
+	head := fmt.Appendf(nil, "%s%d\n", magic, Version)
 	if !bytes.HasPrefix(head, found) {
 		return ErrNotJournal
 	}
