@@ -81,6 +81,8 @@ type server struct {
 	// draining says that it takes no work, for one of the reasons that follow. See change.
 	draining                    bool
 	drained, stopping, occupied bool
+
+	workshops workshops
 }
 
 // Serve runs visiting tasks until ctx is cancelled, and then hands them over.
@@ -130,6 +132,7 @@ func (s *server) handle(conn *link.Conn, c *channel, request protocol.Message) {
 	case s.serveLodgers(conn, c, request), s.serveSuccession(c, request):
 	case request.Kind == protocol.Brief:
 		c.Send(protocol.Message{Kind: protocol.Done, Body: s.mesh.dialer.agent.News(s.options.Owner)})
+	case s.serveWorkshops(conn, c, request):
 	case request.Kind == protocol.Describe:
 		c.Send(protocol.Message{Kind: protocol.Done, HostStatus: s.status()})
 	case request.Kind == protocol.Visit && request.Terms != nil:
@@ -158,7 +161,8 @@ func (s *server) status() *HostStatus {
 			status.Tasks += l.run.job.TasksAtHome()
 		}
 	}
-	if status.Busy = s.cores.Busy(); s.draining {
+	commands := s.workshops.commands()
+	if status.Tasks, status.Busy = status.Tasks+commands, s.cores.Busy()+commands; s.draining {
 		status.State, _ = s.whyClosed()
 	}
 	return status

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/godwit-vm/godwit/host/internal/sweep/journal"
 )
@@ -146,12 +147,9 @@ func appendLine(out []byte, cells []string) []byte {
 // some take the wide forms of the signs for the plain ones.
 func isFormula(cell string) bool {
 	rest := strings.TrimLeftFunc(cell, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsGraphic(r) })
-	for _, first := range rest {
-		if strings.ContainsRune("=+-@＝＋－＠", first) {
-			_, err := strconv.ParseFloat(cell, 64)
-			return err != nil || strings.Trim(cell, "+-.eE0123456789") != ""
-		}
-		break
+	if first, _ := utf8.DecodeRuneInString(rest); strings.ContainsRune("=+-@＝＋－＠", first) {
+		_, err := strconv.ParseFloat(cell, 64)
+		return err != nil || strings.Trim(cell, "+-.eE0123456789") != ""
 	}
 	return strings.HasPrefix(cell, "\t") || strings.HasPrefix(cell, "\r")
 }
