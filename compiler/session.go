@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"path/filepath"
 	"slices"
 
@@ -25,6 +24,8 @@ type Entry struct {
 	Files map[string][]byte `json:"files,omitzero"`
 	// Withdrawn names the variables that it declared, but never set.
 	Withdrawn []string `json:"withdrawn,omitzero"`
+	// Links number the globals and record types that its unit adds, by where they were declared.
+	Links map[string]int64 `json:"links,omitempty"`
 }
 
 // A Session compiles a program that grows. Each entry becomes a unit that
@@ -40,25 +41,59 @@ type Session struct {
 }
 
 // A tip is the checker and the tables as some entries have left them. A mistake
-// spoils it in too many places to mend, so it is made again from the entries.
+// spoils it in too many places to mend, so it is made again from the entries and their units.
 type tip struct {
 	checker *lang.Session
 	*unit
 	read func(path string) ([]byte, error)
 	vars []tree.EntryVar // of the last entry
+
+	adopted []bytecode.Global
+	// undefined are for the next entry to put in their slots, which no unit has.
+	undefined []*tree.Func
 }
 
 // NewSession returns a session that has compiled entries, which may be none.
-// The same entries always give the same units.
-func NewSession(entries []Entry, opts Options) (s *Session, err error) {
+func NewSession(entries []Entry, opts Options) (*Session, error) {
+	base, err := (&tip{unit: newUnit()}).base()
+	if err != nil {
+		return nil, err
+	}
+	s, err := RestoreSession(nil, []*bytecode.Unit{base}, opts)
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range entries {
+		s.tip.read = entry.read
+		if err := s.compile(s.tip, &entry); err != nil {
+			return nil, err
+		}
+		s.tip.withdraw(entry)
+	}
+	return s, nil
+}
+
+// RestoreSession returns the session that had these entries and units, which may
+// come from an earlier release. The units stay as they are, and must have been verified.
+func RestoreSession(entries []Entry, units []*bytecode.Unit, opts Options) (s *Session, err error) {
+	if len(units) != len(entries)+1 {
+		return nil, errors.New("its source does not match its code")
+	}
 	if opts.ReadFile == nil {
 		opts.ReadFile = source.ReadFile
 	}
-	s = &Session{opts: opts, entries: slices.Clone(entries)}
-	if s.tip, s.units, err = s.replay(); err != nil {
+	s = &Session{opts: opts, entries: slices.Clone(entries), units: slices.Clone(units)}
+	if s.tip, err = s.replay(); err != nil {
 		return nil, err
 	}
 	return s, nil
+}
+
+func (e Entry) read(path string) ([]byte, error) {
+	if data, ok := e.Files[path]; ok {
+		return data, nil
+	}
+	return nil, fs.ErrNotExist
 }
 
 // Entries returns the source of all that has been added.
@@ -84,11 +119,22 @@ func (s *Session) Add(text, path string) error {
 		entry.Files[path] = data
 		return data, err
 	}
-	unit, err := t.add(len(s.entries), entry)
+	return s.compile(t, &entry)
+}
+
+func (s *Session) compile(t *tip, from *Entry) error {
+	entry, err := t.check(len(s.entries), *from)
 	if err != nil {
 		return err
 	}
-	s.tip, s.entries, s.units = t, append(s.entries, entry), append(s.units, unit)
+	t.declare(entry)
+	t.defines, t.undefined = map[*tree.Func][]*tree.Func{entry.Main: append(t.undefined, entry.Defined...)}, nil
+	unit, err := t.assemble(entry.Main)
+	if err != nil {
+		return err
+	}
+	from.Links = t.linksOf(unit)
+	s.tip, s.entries, s.units = t, append(s.entries, *from), append(s.units, unit)
 	return nil
 }
 
@@ -135,40 +181,37 @@ func (s *Session) Index(text string, cursor int) (*symbol.Index, error) {
 
 func (s *Session) takeTip() (t *tip, err error) {
 	if t, s.tip = s.tip, nil; t == nil {
-		t, _, err = s.replay()
+		t, err = s.replay()
 	}
 	return t, err
 }
 
-func (s *Session) replay() (t *tip, units []*bytecode.Unit, err error) {
-	files := map[string][]byte{}
-	t = &tip{unit: newUnit(), read: func(path string) ([]byte, error) {
-		if data, ok := files[path]; ok {
-			return data, nil
-		}
-		return nil, fs.ErrNotExist
-	}}
+// replay checks the entries again, and links what they declare to their units.
+func (s *Session) replay() (t *tip, err error) {
+	t = &tip{unit: newUnit()}
 	t.checker, err = lang.NewSession(lang.Options{Library: s.opts.Library, ReadFile: func(path string) ([]byte, error) { return t.read(path) }})
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	base, err := t.base()
-	if err != nil {
-		return nil, nil, err
-	}
-	units = append(units, base)
-	for i, entry := range s.entries {
-		maps.Copy(files, entry.Files)
-		unit, err := t.add(i, entry)
+	t.adopt(s.units, s.entries)
+	for i, from := range s.entries {
+		t.read = from.read
+		entry, err := t.check(i, from)
+		if err == nil {
+			err = t.relink(entry)
+		}
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
-		for _, name := range entry.Withdrawn {
-			t.checker.Withdraw(name)
-		}
-		units = append(units, unit)
+		t.withdraw(from)
 	}
-	return t, units, nil
+	return t, nil
+}
+
+func (t *tip) withdraw(entry Entry) {
+	for _, name := range entry.Withdrawn {
+		t.checker.Withdraw(name)
+	}
 }
 
 // Rest names a session's first function, and the Go function that is all it
@@ -189,15 +232,15 @@ func entryFile(index int, text string) *source.File {
 	return source.NewFile(name, name, []byte(text))
 }
 
-func (t *tip) add(index int, from Entry) (*bytecode.Unit, error) {
+func (t *tip) check(index int, from Entry) (*tree.Entry, error) {
 	file := entryFile(index, from.Text)
 	if from.Path != "" {
 		file.Path, file.Name = from.Path, filepath.Base(from.Path)
 	}
-	entry, err := t.checker.Check(file)
-	if err != nil {
-		return nil, err
-	}
+	return t.checker.Check(file)
+}
+
+func (t *tip) declare(entry *tree.Entry) {
 	for _, v := range entry.Vars {
 		if v.Replaces == nil {
 			t.globals.of(v.Var)
@@ -205,8 +248,7 @@ func (t *tip) add(index int, from Entry) (*bytecode.Unit, error) {
 			t.globals.numbers[v.Var] = t.globals.of(v.Replaces)
 		}
 	}
-	t.vars, t.defines = entry.Vars, map[*tree.Func][]*tree.Func{entry.Main: entry.Defined}
-	return t.assemble(entry.Main)
+	t.vars = entry.Vars
 }
 
 // fillSlots passes no safe point, so nothing can stop an entry half way through it.

@@ -4,14 +4,15 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"reflect"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/godwit-vm/godwit/compiler"
 	"github.com/godwit-vm/godwit/stdlib"
 	"github.com/godwit-vm/godwit/stdlib/prelude"
 	"github.com/godwit-vm/godwit/vm"
+	"github.com/godwit-vm/godwit/vm/bytecode"
 )
 
 // Each transcript has entries after "> ", each followed by what it gives.
@@ -106,7 +107,19 @@ loaded
 mistake
 > import "./lib.gw" as again
 > (lib.twice(2), again.twice(3))
-(4, 6)`,
+(4, 6)
+> lib.twice(1); [lib.calls, lib.Tally(9)]
+[Tally(n=3), Tally(n=9)]`,
+	"records of one name stay apart": `
+> type P { next: P?, tags: set[str] }; type Box[T] { it: T }; let old = Box(P(nil, set(["a"])))
+> type P { next: P?, tags: set[str] }; let new = Box(P(nil, set(["b"])))
+> fn open[T](b: Box[T]) -> T { return b.it }; let held: any = new.it
+> old.it.next = open(old); new.it.tags = old.it.tags; open(new)
+P(next=nil, tags=set(["a"]))
+> held as P == new.it
+true
+> old = new
+mistake`,
 	"random goes on": `
 > random.seed(1); let a = [random.int(0, 1000) for _ in 0..2]
 > random.seed(1); let b = [random.int(0, 1000)]
@@ -123,18 +136,48 @@ func TestSessions(t *testing.T) {
 	for name, transcript := range transcripts {
 		t.Run(name, func(t *testing.T) {
 			for _, engine := range []vm.Engine{vm.EngineInterp, vm.EngineEager} {
-				playSession(t, engine, transcript)
+				playSession(t, engine, transcript, false)
+			}
+			if len(transcript) < len(many) {
+				playSession(t, vm.EngineInterp, transcript, true)
 			}
 		})
 	}
 }
 
-func playSession(t *testing.T, engine vm.Engine, transcript string) {
+// otherLibrary is that of a release whose code has other types, strs and functions.
+func otherLibrary(t *testing.T) fs.FS {
+	library := fstest.MapFS{}
+	names, _ := fs.Glob(prelude.FS(), "*")
+	for _, name := range names {
+		text, _ := fs.ReadFile(prelude.FS(), name)
+		library[name] = &fstest.MapFile{Data: text}
+	}
+	const literal = "fn _literal[T](x: T) -> str {\n"
+	library["core.gw"].Data = []byte(strings.Replace(string(library["core.gw"].Data), literal,
+		"type _noted[T] { value: T, notes: {str: [float]} }\n"+literal+"    let noted = _noted(x, {\"extra\": [0.5]})\n", 1))
+	var units [2][]*bytecode.Unit
+	for i, files := range []fs.FS{library, prelude.FS()} {
+		session, err := compiler.NewSession([]compiler.Entry{{Text: "1"}}, compiler.Options{Library: files})
+		if err != nil {
+			t.Fatal(err)
+		}
+		units[i] = session.Units()
+	}
+	if len(units[0][1].Types) == len(units[1][1].Types) {
+		t.Fatal("the two libraries give the same types")
+	}
+	return library
+}
+
+// playSession may pass the session between two releases at every entry.
+func playSession(t *testing.T, engine vm.Engine, transcript string, betweenReleases bool) {
+	libraries := []fs.FS{otherLibrary(t), prelude.FS()}
 	options := compiler.Options{Library: prelude.FS(), ReadFile: func(path string) ([]byte, error) {
 		if path != "lib.gw" {
 			return nil, fs.ErrNotExist
 		}
-		return []byte(`print("loaded"); fn twice(x: int) -> int { return 2 * x }`), nil
+		return []byte(`print("loaded"); type Tally { n: int }; let calls = Tally(0); fn twice(x: int) -> int { calls.n += 1; return 2 * x }`), nil
 	}}
 	session, err := compiler.NewSession([]compiler.Entry{{}}, options)
 	if err != nil {
@@ -155,9 +198,14 @@ func playSession(t *testing.T, engine vm.Engine, transcript string) {
 		units := program.Code().Units
 		return errors.Join(task.Begin(units[0].Main, nil), task.Grow(program), task.Begin(units[len(units)-1].Main, nil))
 	}
-	for _, exchange := range strings.Split(transcript, "\n> ")[1:] {
+	for i, exchange := range strings.Split(transcript, "\n> ")[1:] {
 		entry, want, _ := strings.Cut(exchange, "\n")
-		w.printed.Reset()
+		if w.printed.Reset(); betweenReleases {
+			options.Library = libraries[i%2]
+			if session, err = compiler.RestoreSession(session.Entries(), session.Units(), options); err != nil {
+				t.Fatal(err)
+			}
+		}
 		problem := session.Add(entry, "")
 		if problem != nil {
 			w.printed.WriteString("mistake")
@@ -171,8 +219,19 @@ func playSession(t *testing.T, engine vm.Engine, transcript string) {
 			t.Fatalf("%s\ngives %q (%v), want %q", entry, got, problem, want)
 		}
 	}
-	again, err := compiler.NewSession(session.Entries(), compiler.Options{Library: prelude.FS()})
-	if err != nil || !reflect.DeepEqual(again.Units(), session.Units()) {
-		t.Errorf("the same entries give other units (error %v)", err)
+}
+
+func TestLinksThatDoNotFitAreRefused(t *testing.T) {
+	options := compiler.Options{Library: prelude.FS()}
+	for _, number := range []int64{-1, 1, 1 << 40} {
+		session, err := compiler.NewSession([]compiler.Entry{{Text: `let a = 1; let b = "b"`}}, options)
+		if err != nil {
+			t.Fatal(err)
+		}
+		entries := session.Entries()
+		entries[0].Links["0:a"] = number
+		if _, err := compiler.RestoreSession(entries, session.Units(), options); err == nil || !strings.Contains(err.Error(), "`a`") {
+			t.Errorf("global %d gives the error %v", number, err)
+		}
 	}
 }

@@ -28,6 +28,8 @@ type unit struct {
 
 	// defines holds what the main function of each entry first puts in slots.
 	defines map[*tree.Func][]*tree.Func
+	// links number the globals and records of units that were adopted, if any were.
+	links map[string]int64
 }
 
 // numbering gives things consecutive numbers as they are first met.
@@ -35,10 +37,17 @@ type numbering[T comparable] struct {
 	list    []T
 	numbers map[T]int64
 	emitted int // how many of list stand in earlier units
+	// find, if not nil, gives the number that a thing has in a unit that was adopted.
+	find func(T) (int64, bool)
 }
 
 func (n *numbering[T]) of(thing T) int64 {
 	number, ok := n.numbers[thing]
+	if !ok && n.find != nil {
+		if number, ok = n.find(thing); ok {
+			n.numbers[thing] = number
+		}
+	}
 	if !ok {
 		if n.numbers == nil {
 			n.numbers = map[T]int64{}
@@ -93,9 +102,11 @@ var kinds = map[types.Kind]bytecode.Kind{
 
 func (u *unit) typeID(t *types.Type) bytecode.TypeID {
 	id, ok := u.typeIDs[t]
-	switch {
-	case ok:
+	if ok {
 		return id
+	}
+	switch id, ok = u.linkedRecord(t); {
+	case ok:
 	case t.Kind == types.KindRecord:
 		id = u.table.Add(bytecode.Type{Kind: bytecode.KindRecord, Name: t.String(), Wraps: t.Wraps})
 		u.unfilled = append(u.unfilled, t)

@@ -55,23 +55,22 @@ func LoadSession(snapshot []byte, options host.Options) (*Session, error) {
 		return nil, err
 	}
 	s := &Session{job: job}
-	if s.compiler, err = recompile(s.home().Source()); err != nil {
+	if s.compiler, err = restoreCompiler(s.home().Source()); err != nil {
 		job.Close()
 		return nil, err
 	}
 	return s, nil
 }
 
-// recompile gives back the names that later entries need. They fit the saved
-// state only if the entries compile to the very code that was saved.
-func recompile(saved *engine.Job) (*compiler.Session, error) {
+// restoreCompiler gives back the names that later entries need.
+func restoreCompiler(saved *engine.Job) (*compiler.Session, error) {
 	var entries []compiler.Entry
 	if !saved.Program().IsSession() || json.Unmarshal(saved.Facts().Entries, &entries) != nil {
 		return nil, errors.New("that is a saved job, not a session\nhint: `godwit resume` goes on with it")
 	}
-	source, err := compiler.NewSession(entries, compiler.Options{Library: prelude.FS()})
-	if err != nil || (&wire.Program{Units: source.Units()}).Hash() != saved.Program().File().Hash() {
-		return nil, errors.New("that session was saved by a release of godwit that compiles it differently\nhint: load it with that release; `godwit inspect` shows its variables")
+	source, err := compiler.RestoreSession(entries, saved.Program().Code().Units, compiler.Options{Library: prelude.FS()})
+	if err != nil {
+		return nil, fmt.Errorf("cannot go on with that session: %v\nhint: if a later release of godwit saved it, upgrade this one; `godwit inspect` shows its variables", err)
 	}
 	return source, nil
 }

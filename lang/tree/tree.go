@@ -64,6 +64,8 @@ type Var struct {
 	Name   string
 	Type   *types.Type
 	Global bool
+	// Home tells a global from all others by where it was declared, in any release.
+	Home string
 
 	Captured bool // a nested function uses it
 	Assigned bool // it changes after its Let

@@ -36,6 +36,8 @@ type Type struct {
 	Wraps bool
 	// Origin is the record that this is an instance of. A record without type parameters is its own.
 	Origin *Type
+	// Home tells an Origin from all others by where it was declared, in any release.
+	Home string
 
 	// Open is set while a part is still to be found out: the type has a Nil, an Unknown or a parameter in it.
 	Open bool
@@ -153,6 +155,30 @@ func Key(ts []*Type) string {
 		key = binary.AppendUvarint(key, uint64(t.id))
 	}
 	return string(key)
+}
+
+// Identity spells a type so that no other of its program is spelled the same.
+// Saved sessions hold these, so the spelling is fixed.
+func (t *Type) Identity() string {
+	name := [...]string{KindList: "list", KindMap: "map", KindTuple: "tuple", KindOptional: "optional", KindFunc: "fn", KindTask: "task", KindCursor: "cursor", KindParam: ""}[t.Kind]
+	if t.Origin != nil {
+		name = t.Origin.Home
+	} else if name == "" {
+		name = t.Name
+	}
+	return Identify(name, t.Elems)
+}
+
+// Identify adds the identities of type arguments to a name.
+func Identify(name string, args []*Type) string {
+	if len(args) == 0 {
+		return name
+	}
+	parts := make([]string, len(args))
+	for i, arg := range args {
+		parts[i] = arg.Identity()
+	}
+	return name + "[" + strings.Join(parts, ", ") + "]"
 }
 
 // Params returns a function type's parameters.

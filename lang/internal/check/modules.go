@@ -7,6 +7,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/godwit-vm/godwit/lang/source"
@@ -35,6 +36,18 @@ type module struct {
 	shown     syntax.Stmt // the expression whose value is printed
 	shownType *types.Type
 	isSession bool
+	entries   int // how many have been checked before this one
+}
+
+// home says where a top-level name was declared. The library's module is nil.
+func (m *module) home(name string) string {
+	switch {
+	case m == nil:
+		return "library:" + name
+	case m.isSession:
+		return strconv.Itoa(m.entries) + ":" + name
+	}
+	return strconv.Quote(filepath.ToSlash(m.file.Path)) + ":" + name
 }
 
 // globalLet is a declaration of top-level variables.
@@ -242,7 +255,7 @@ func (c *checker) checkGlobal(let *globalLet) {
 		define := func(name *syntax.Name, t *types.Type) *variable {
 			v := let.vars[name]
 			if v.Var == nil {
-				v.Var = &tree.Var{Name: c.module.prefix + name.Text, Type: t, Global: name.Text != "_"}
+				v.Var = &tree.Var{Name: c.module.prefix + name.Text, Type: t, Global: name.Text != "_", Home: c.module.home(name.Text)}
 			}
 			return v
 		}

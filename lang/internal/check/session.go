@@ -29,6 +29,7 @@ type Session struct {
 
 // family is a function and its later definitions with the same signature.
 type family struct {
+	home    string               // of the first
 	members []*function          // the latest is last
 	slots   map[string]*tree.Var // by type arguments
 	inSlot  map[string]*instance
@@ -100,6 +101,7 @@ func (s *Session) check(loaded *module) *tree.Entry {
 	})
 	c.findStaticFunctions()
 	entry.Vars = s.publish()
+	m.entries++
 	return entry
 }
 
@@ -163,6 +165,9 @@ func (s *Session) joinFamilies(formerMethods map[*syntax.Func]*function) {
 		kin := s.familyOf[former]
 		if kin == nil || !s.c.sameSignature(f, former) {
 			kin = &family{slots: map[string]*tree.Var{}, inSlot: map[string]*instance{}}
+			if kin.home = s.module.home(f.name); f.decl.Owner != nil {
+				kin.home = s.module.home(f.decl.Owner.Text + "." + f.name)
+			}
 			s.families = append(s.families, kin)
 		}
 		kin.members, s.familyOf[f] = append(kin.members, f), kin
@@ -202,7 +207,7 @@ func (s *Session) fillSlots() (defined []*tree.Func) {
 						continue
 					}
 					if kin.slots[key] == nil {
-						kin.slots[key] = &tree.Var{Name: inst.code.Name, Type: c.funcType(inst.code), Global: true}
+						kin.slots[key] = &tree.Var{Name: inst.code.Name, Type: c.funcType(inst.code), Global: true, Home: types.Identify(kin.home, inst.args)}
 					}
 					var current *instance
 					c.within(latest.home, func() { current = c.instanceOf(latest.nameAt, latest, inst.args) })
