@@ -27,7 +27,7 @@ type section struct {
 var sections = []section{
 	{"speed", (*bench).speed}, {"extra", (*bench).extra}, {"memory", (*bench).memory}, {"checkpoint", (*bench).checkpoint},
 	{"startup", (*bench).startup}, {"small-task", (*bench).smallTask}, {"scaling", (*bench).scaling},
-	{"calls", (*bench).calls}, {"tasks", (*bench).tasks}, {"sweep", (*bench).sweep},
+	{"calls", (*bench).calls}, {"tasks", (*bench).tasks}, {"placement", (*bench).placement}, {"sweep", (*bench).sweep},
 }
 
 // A bench is one run of the command.

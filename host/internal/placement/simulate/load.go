@@ -85,6 +85,15 @@ func (s stream) run(seed uint64, hosts int, p policy) (o outcome) {
 	return o
 }
 
+// pooled is the mean slowdown if all cores were shared perfectly and at no cost. By Erlang's formula, it holds for any lifetimes.
+func pooled(hosts int) float64 {
+	n, blocked := float64(hosts), 1.0
+	for k := 1.0; k <= n; k++ {
+		blocked = utilisation * n * blocked / (k + utilisation*n*blocked)
+	}
+	return 1 + blocked/(1-utilisation*(1-blocked))/(n*(1-utilisation))
+}
+
 // hops is the height at which two leaves of a tree meet, if each switch has four ports down.
 func hops(a, b int) int { return (bits.Len(uint(a^b)) + 1) / 2 }
 

@@ -112,13 +112,13 @@ func (s *study) distance() error {
 
 func (s *study) balancing() error {
 	table("Simulated: mean slowdown with heavy-tailed lifetimes at load 0.9, without and with moves of running tasks.",
-		"hosts", "tasks start", "placed once", "and moved", "cut", "moves of a task, mean", "most", "gossip messages", "task messages")
+		"hosts", "tasks start", "placed once", "and moved", "cut", "one pool of cores, in theory", "moves of a task, mean", "most", "gossip messages", "task messages")
 	for _, n := range s.sizes {
 		load := heavyTailed(s.span(n, 10*time.Minute))
 		row := func(start string, without, with policy) {
 			once, all := load.run(s.seed, n, without), load.run(s.seed, n, with)
-			fmt.Printf("| %d | %s | %.2f | %.2f | %.0f%% | %.2f | %d | %.2f | %.2f |\n", n, start, once.slowdown, all.slowdown, 100*(1-all.slowdown/once.slowdown),
-				all.movesPerTask, all.mostMoves, all.gossip, all.traffic)
+			fmt.Printf("| %d | %s | %.2f | %.2f | %.0f%% | %.2f | %.2f | %d | %.2f | %.2f |\n", n, start, once.slowdown, all.slowdown, 100*(1-all.slowdown/once.slowdown),
+				pooled(n), all.movesPerTask, all.mostMoves, all.gossip, all.traffic)
 		}
 		row("at random", whereBorn, moveOnly)
 		row("by least resistance", placeOnce, whole)

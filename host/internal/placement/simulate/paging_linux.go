@@ -124,10 +124,8 @@ func (v *verdicts) judge(path, manner string) (err error) {
 				return errors.Join(writeErr, deadlineErr, err)
 			}
 			timing.Add(time.Since(began), time.Since(sent), 0)
-			print(time.Since(sent).Microseconds(), " ") // DEBUG
 			time.Sleep(askEvery)
 		}
-		println(manner, pressure, timing.Paging(time.Since(began))) // DEBUG
 		if v.cases[pressure]++; timing.Paging(time.Since(began)) == (pressure == 1) {
 			v.right[pressure]++
 		}
