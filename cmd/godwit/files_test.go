@@ -132,7 +132,7 @@ write("@data/new")
 write(outside + "/new")
 `, outside.folder, filepath.Base(outside.folder), r.path("keys/member.key")))
 	got := w.run("run", "visit.gw", "input="+outside.path("given"), "--expose", outside.path("exposed"), "--expose", r.folder).exits(0).output()
-	want := "closed\ndenied\nmigrate\nnorth north open\nshared\ngiven\nexposed/data\nio\nwritten\nwritten\n--\n" + strings.Repeat("denied\n", 9)
+	want := "closed\nshared\nmigrate\nnorth north open\nshared\ngiven\nexposed/data\nio\nwritten\nwritten\n--\n" + strings.Repeat("denied\n", 9)
 	if got != want {
 		t.Errorf("it printed\n%s", got)
 	}

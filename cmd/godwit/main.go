@@ -40,7 +40,7 @@ func rootCommand() *cobra.Command {
 		hostCommand(), hostsCommand(), psCommand(), migrateCommand(),
 		pauseCommand(), killCommand(), drainCommand(),
 		logsCommand(), waitCommand(), attachCommand(), fetchCommand(),
-		sweepCommand(), partitionCommand(), slurmCommand(), uiCommand(),
+		sweepCommand(), balanceCommand(), partitionCommand(), slurmCommand(), uiCommand(),
 		inviteCommand(), joinCommand(), membersCommand(), revokeCommand(),
 		versionCommand(),
 	)

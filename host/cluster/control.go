@@ -37,6 +37,8 @@ func serveJob(job *home.Job, name string, c *channel, request protocol.Message) 
 			c.Send(protocol.Message{Kind: protocol.Moving, Offset: sent, Share: share})
 		}})
 		answer.Why = job.Why(request.Task)
+	case protocol.Balance:
+		answer.Body, err = serveBalance(job, name, c, request)
 	case protocol.History:
 		answer.Body, err = historyOf(job, name)
 	case protocol.Snapshot, protocol.Pause:

@@ -141,6 +141,8 @@ func (s *server) handle(conn *link.Conn, c *channel, request protocol.Message) {
 		}
 	case request.Kind == protocol.Visitors:
 		c.Send(s.visitors(request))
+	case request.Kind == protocol.Gauge:
+		c.Send(answerGauge(s.serving, request))
 	case request.Kind == protocol.Drain:
 		c.Send(answerTo(s.drainOnRequest(conn, request.Undo)))
 	default:

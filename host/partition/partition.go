@@ -100,7 +100,7 @@ func (s splitter) split(g *Graph, sys *System, thorough bool) []int32 {
 
 	tries := 3
 	if thorough {
-		tries = min(max(max(g.Len(), 16_000)/coarsest.Len()/6, 3), 16)
+		tries = min(max(max(g.Len(), 16_000)/coarsest.Len()/10, 2), 16)
 	}
 	rivals := make([]*refiner, tries)
 	for i := range rivals {

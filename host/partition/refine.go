@@ -149,20 +149,20 @@ func (r *refiner) findCheapest() {
 // for a while, and goes back to the best point on the way.
 func (r *refiner) searchFrom(seed int32) {
 	// Straightening a border on a regular mesh takes a long run of moves that cost nothing.
-	const patience, onLevelGround = 20, 80
+	const patience, onLevelGround = 12, 80
 	gain, to := r.bestMove(seed)
 	if to < 0 {
 		return
 	}
 	// A border on a dear link has hills to match.
 	edgeLoss := max(r.edgeLoss, r.meanTraffic*r.sys.loss(r.parts[seed], to))
-	if gain < -1.3*edgeLoss {
+	if gain < -1.2*edgeLoss {
 		return
 	}
 	r.search++
 	r.queue, r.history = append(r.queue[:0], candidate{math.Inf(1), seed}), r.history[:0]
 	total, best, kept := 0.0, 0.0, 0
-	for len(r.queue) > 0 && total > best-8*edgeLoss {
+	for len(r.queue) > 0 && total > best-6*edgeLoss {
 		if since := len(r.history) - kept; since >= onLevelGround || since >= patience && total < best-1.1*edgeLoss {
 			break
 		}

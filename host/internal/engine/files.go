@@ -12,12 +12,25 @@ func (w *world) FileView() *stdlib.FileView {
 		if w.link != nil {
 			id = w.link.ID()
 		}
-		w.files.Files = files.NewClient(w.surroundings.Files, id, w.fileNotes, func(request []byte) ([]byte, error) {
+		client := files.NewClient(w.surroundings.Files, id, w.fileNotes, func(request []byte) ([]byte, error) {
 			return w.AskHome(append([]byte{aboutFiles}, request...), false) // The server itself knows what must not be done twice.
 		})
+		client.SeekShares(func() bool { return w.link != nil && !w.inline })
+		w.files.Files = client
 	}
 	return &w.files
 }
+
+// MissingShare returns the share that the task has opened and that is not here, if any.
+func (t *Task) MissingShare() string {
+	if client, ok := t.files.Files.(*files.Client); ok {
+		return client.Missing()
+	}
+	return ""
+}
+
+// ForgoShare says why the task cannot be taken to its missing share.
+func (t *Task) ForgoShare(why string) { t.files.Files.(*files.Client).Forgo(why) }
 
 func (w *world) notesOnFiles() []byte {
 	if client, ok := w.files.Files.(*files.Client); ok {

@@ -55,6 +55,7 @@ type Client struct {
 	notes  notes
 	home   *channel
 	shares map[string]*channel
+	search search
 }
 
 // NewClient takes up the notes that were saved with a task. If the place is away,
@@ -96,7 +97,9 @@ func (c *Client) route(path string) (*channel, string, error) {
 	name, rest, _ := strings.Cut(rest, "/")
 	if c.shares[name] == nil {
 		server, err := c.place.Shares.server(name, c.place.Run, c.task)
-		if err != nil {
+		if server == nil {
+			return nil, "", c.seek(name, err)
+		} else if err != nil {
 			return nil, "", err
 		}
 		if c.shares == nil {
@@ -173,15 +176,16 @@ func (c *Client) Remove(path string) error { return c.reset(verbRemove, path) }
 
 // Rename implements stdlib.Files.
 func (c *Client) Rename(from, to string) error {
-	source, fromPath, fromErr := c.route(from)
-	target, toPath, toErr := c.route(to)
-	if err := cmp.Or(fromErr, toErr); err != nil {
-		return err
-	} else if source != target {
+	if first, _, _ := strings.Cut(from, "/"); (from[0] == '@' || to[0] == '@') && !strings.HasPrefix(to+"/", first+"/") {
 		return errors.New("the two paths are not in one share; read the file and write it there")
 	}
+	source, fromPath, err := c.route(from)
+	if err != nil {
+		return err
+	}
+	_, toPath, _ := c.route(to) // It goes the same way.
 	a, b := c.notes.tally(from), c.notes.tally(to)
-	_, err := source.call(op{Verb: verbRename, Path: fromPath, To: toPath, Tally: tally{a.Appends, a.Resets + 1}, ToTally: tally{b.Appends, b.Resets + 1}})
+	_, err = source.call(op{Verb: verbRename, Path: fromPath, To: toPath, Tally: tally{a.Appends, a.Resets + 1}, ToTally: tally{b.Appends, b.Resets + 1}})
 	if err == nil {
 		a.Resets, b.Resets = a.Resets+1, b.Resets+1
 	}
@@ -190,6 +194,9 @@ func (c *Client) Rename(from, to string) error {
 
 // Close implements stdlib.Files.
 func (c *Client) Close(path string) error {
+	if name, _, _ := strings.Cut(path, "/"); path[0] == '@' && c.shares[name[1:]] == nil {
+		return nil // What was written there was flushed when the task left, and this is not worth a move.
+	}
 	to, path, err := c.route(path)
 	if err != nil {
 		return err

@@ -121,6 +121,8 @@ type Keeper struct {
 	held, over, reporting bool
 	spread                bool
 	scheduler             scheduler
+	plan                  *plan // Nil until a task has a cost.
+	meters                []*Meter
 }
 
 // Config is what a keeper starts from.
@@ -228,7 +230,9 @@ func (k *Keeper) Tick() {
 	for _, s := range k.sites {
 		k.allow(s, false)
 	}
-	k.tend()
+	if k.tend(); k.plan != nil {
+		k.tendPlan()
+	}
 }
 
 // Printed says that some of a site's output has been written.
@@ -243,6 +247,9 @@ func (k *Keeper) Handle(from *Site, m *traffic.Message) {
 	}
 	if m.Spent > from.spent {
 		k.steps, from.spent = k.steps+m.Spent-from.spent, m.Spent
+	}
+	if k.plan != nil {
+		defer k.heed(m.Kind)
 	}
 	if m.Kind >= traffic.Settled {
 		k.handleSite(from, m)

@@ -184,7 +184,9 @@ func (k *Keeper) commit(r *record, m *move) {
 	target := m.target
 	r.order(traffic.Message{Kind: traffic.Drop})
 	m.target, m.record.Pause = nil, k.outside.Now()-m.pausedAt
-	r.why = m.reason()
+	if r.why, r.namedAt = m.reason(), ""; m.off == nil && m.wanted != "" && m.wanted != AnyHost {
+		r.namedAt = target.Name
+	}
 	k.seat(r, target, m.epoch)
 	for _, letter := range r.mail[m.mailSent-r.mailMark:] {
 		r.order(traffic.Message{Kind: traffic.Mail, Text: letter.Tag, Body: letter.Value})

@@ -97,6 +97,7 @@ func (k *Keeper) placeFirst(r *record) {
 		r.why = whyReady
 	}
 	switch r.after, r.origin = nil, cmp.Or(r.origin, k.home.Name); {
+	case k.planned(r):
 	case r.on != "":
 		r.why = whyNamed(r.on)
 		k.place(r, r.on, "")
@@ -148,7 +149,7 @@ func (k *Keeper) launch(r *record, s *Site) traffic.Message {
 }
 
 func (k *Keeper) startMessage(r *record, saved *wire.Checkpoint, epoch uint64) traffic.Message {
-	m := traffic.Message{Kind: traffic.Start, Task: r.id, Epoch: epoch, Count: r.memory, Demand: r.demand, Saved: saved, Flag: k.spread && r.on == "" && r.id != traffic.Main}
+	m := traffic.Message{Kind: traffic.Start, Task: r.id, Epoch: epoch, Count: r.memory, Demand: r.demand, Saved: saved, Flag: k.spread && r.on == "" && !r.stays && r.id != traffic.Main}
 	if len(r.log)+len(r.mail) > 0 || r.effects+r.printed > 0 {
 		m.Since = new(r.since(saved))
 	}

@@ -26,6 +26,9 @@ type record struct {
 	why, cameFor string
 	came         time.Duration
 	whereabouts
+	node    *node  // In the plan, if it is.
+	namedAt string // Where it was last moved by name.
+	homings uint8  // How often it has been brought home for its files.
 
 	// saved, log and mail are enough to go on from, unless the task is at home.
 	// The marks say how much came before log and mail.
@@ -138,7 +141,7 @@ func (k *Keeper) handleTask(r *record, m *traffic.Message) {
 		k.spawn(r, m)
 	case traffic.Send:
 		r.effects++
-		k.post(k.live[m.Peer], wire.Letter{Tag: m.Text, Value: m.Body})
+		k.mail(r, m)
 	case traffic.Cancel:
 		r.effects++
 		if victim := k.live[m.Peer]; victim != nil {
@@ -178,6 +181,10 @@ func (k *Keeper) handleTask(r *record, m *traffic.Message) {
 		k.scheduler.tenant.Settle(r.site.Name, r.id)
 	case traffic.Passed:
 		k.passed(r, m.Peer)
+	case traffic.Seek:
+		k.seek(r, m.Text)
+	case traffic.Pulling:
+		k.fetchHome(r, m)
 	case traffic.Shift:
 		k.shift(r, m)
 	case traffic.Refused:
@@ -222,7 +229,7 @@ func (k *Keeper) spawn(parent *record, m *traffic.Message) {
 	}
 	*r = spawned(m)
 	k.live[r.id] = r
-	if r.origin = parent.site.Name; r.on == "" && len(m.Names) == 0 && !parent.site.draining {
+	if r.origin = parent.site.Name; r.on == "" && len(m.Names) == 0 && !parent.site.draining && r.cost() == 0 {
 		k.spawnAt(r, parent.site)
 	} else {
 		r.why = whyHomeward
@@ -233,6 +240,7 @@ func (k *Keeper) spawn(parent *record, m *traffic.Message) {
 // startAfter starts a task once others have ended. If one of them fails, so does it.
 func (k *Keeper) startAfter(r *record, others []string) {
 	r.after = others
+	k.enterPlan(r, others)
 	for _, id := range others {
 		if other := k.live[id]; other != nil {
 			other.watchers = append(other.watchers, watcher{record: r})
@@ -247,7 +255,8 @@ func (k *Keeper) startAfter(r *record, others []string) {
 	}
 }
 
-func (k *Keeper) post(to *record, letter wire.Letter) {
+// post is given the number under which the reader's site keeps the value, or 0.
+func (k *Keeper) post(to *record, letter wire.Letter, kept uint64) {
 	if to == nil {
 		return
 	}
@@ -259,8 +268,11 @@ func (k *Keeper) post(to *record, letter wire.Letter) {
 	} else {
 		to.mail = append(to.mail, letter)
 	}
+	if kept != 0 {
+		letter.Value = nil
+	}
 	if to.site != nil {
-		to.order(traffic.Message{Kind: traffic.Mail, Text: letter.Tag, Body: letter.Value})
+		to.order(traffic.Message{Kind: traffic.Mail, Text: letter.Tag, Body: letter.Value, Count: kept})
 	}
 }
 
@@ -307,7 +319,9 @@ func (k *Keeper) end(r *record, e ending) {
 		if k.live[r.id] != r {
 			continue
 		}
-		delete(k.live, r.id)
+		if delete(k.live, r.id); r.node != nil {
+			k.leavePlan(r, e)
+		}
 		if k.ended.put(r.id, e); k.mirror.site != nil {
 			k.copy(traffic.Message{Kind: traffic.End, Task: r.id, Body: e.result, Failure: e.failure, Steps: r.steps, NativeSteps: r.nativeSteps})
 		}

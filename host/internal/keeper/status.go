@@ -26,7 +26,7 @@ func (k *Keeper) Inquire(then func([]traffic.TaskStatus)) (giveUp func()) {
 		if s.tasks > 0 && !s.gone {
 			q.waiting++
 			s.inquiries = append(s.inquiries, q)
-			s.order(traffic.Message{Kind: traffic.Inquire})
+			s.order(traffic.Message{Kind: traffic.Inquire, Flag: len(k.meters) > 0})
 		}
 	}
 	k.heard(q)
@@ -98,6 +98,8 @@ func (k *Keeper) conclude(q *inquiry) {
 func (r *record) waitingFor() string {
 	const most = 5
 	switch {
+	case r.node != nil && r.node.Waits():
+		return "a core, in its turn by cost="
 	case len(r.after) == 0:
 		return "a host"
 	case len(r.after) > most:
@@ -114,7 +116,7 @@ func (r *record) waitingFor() string {
 // come in order, so one that is idle after all that it was sent has nothing on
 // its way, and stays idle until it is sent more.
 func (k *Keeper) checkStuck() {
-	if k.pending > 0 || k.held || k.over || k.reporting {
+	if k.pending > 0 || k.held || k.over || k.reporting || k.planWaits() {
 		return
 	}
 	asking := false

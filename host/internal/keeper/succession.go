@@ -220,7 +220,7 @@ func (k *Keeper) clear() (old map[string]*record, unfinished []*round) {
 	unfinished = slices.DeleteFunc(append(unfinished, k.round, k.nextRound), func(r *round) bool { return r == nil })
 	records := k.records(func(*record) bool { return true })
 	old, k.live, k.spare, k.sites = k.live, map[string]*record{}, nil, k.sites[:1:1]
-	k.round, k.nextRound, k.mirror.site, k.mirror.waiting = nil, nil, nil, nil
+	k.round, k.nextRound, k.mirror.site, k.mirror.waiting, k.plan = nil, nil, nil, nil, nil
 	for _, r := range records {
 		if r.site != nil {
 			r.order(traffic.Message{Kind: traffic.Drop})

@@ -127,5 +127,8 @@ func (t *task) AskHome(request []byte, once bool) (reply []byte, err error) {
 			err = errors.New("the task has been stopped")
 		}
 	})
+	s.config.Lock.Lock()
+	defer s.config.Lock.Unlock()
+	s.notePull(t, len(reply))
 	return reply, err
 }

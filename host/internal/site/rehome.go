@@ -27,6 +27,8 @@ func (s *Site) Rehome(line *traffic.Line, claim traffic.Claim) (standing traffic
 			return false
 		}
 		switch m.Kind {
+		case traffic.Send:
+			m.Count = 0 // The old keeper may have had the kept value delivered.
 		case traffic.Offer: // The move is off, but the state has taken the place of some of the log.
 			m.Kind = traffic.Checkpoint
 			return m.Saved != nil && !m.Flag
@@ -36,6 +38,7 @@ func (s *Site) Rehome(line *traffic.Line, claim traffic.Claim) (standing traffic
 		}
 		return m.Kind.Lasts()
 	})
+	s.kept.forget()
 	s.handled, s.toldIdle, s.settling, s.output.unread = 0, 0, false, 0
 	for _, id := range slices.SortedFunc(maps.Keys(s.tasks), traffic.CompareIDs) {
 		t := s.tasks[id]

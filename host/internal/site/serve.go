@@ -34,7 +34,7 @@ func (s *Site) serve(t *task, request stdlib.Request) wait {
 	case stdlib.Send:
 		var value []byte
 		if s.sized(t.progress.HeapBytes, func() { value = stdlib.GrantSend(task) }); value != nil {
-			s.effect(t, traffic.Message{Kind: traffic.Send, Peer: r.To, Text: r.Tag, Body: value})
+			s.effect(t, traffic.Message{Kind: traffic.Send, Peer: r.To, Text: r.Tag, Body: value, Count: s.keep(t, r.To, value)})
 		}
 	case stdlib.Cancel:
 		stdlib.Grant(task)

@@ -84,6 +84,8 @@ type Site struct {
 	memory  memory
 	clock   clock
 	profile engine.Profile
+	kept    kept
+	timing  bool
 
 	held, draining, yielding, closed bool
 	settling, settlingAll, hasty     bool
@@ -170,6 +172,7 @@ func (s *Site) Handle(m *traffic.Message) {
 		s.output.unread -= min(m.Count, s.output.unread)
 		s.release()
 	case traffic.Inquire:
+		s.timing = m.Flag
 		s.sendSamples()
 		body, _ := json.Marshal(s.statuses()) // Progress is kept finite, so nothing can fail to encode.
 		s.emit(traffic.Message{Kind: traffic.Status, Body: body})
@@ -209,6 +212,10 @@ func (s *Site) handleFor(t *task, m *traffic.Message) {
 			s.wake(t)
 		}
 	case traffic.Mail:
+		if m.Count != 0 {
+			s.deliver(t, m.Text, s.kept.take(m.Count))
+			return
+		}
 		s.deliver(t, m.Text, m.Body)
 	case traffic.Abort:
 		s.interrupt(t, m)

@@ -25,7 +25,7 @@ const (
 	forMailOrTime
 	forHost
 	forDisk
-	forFile
+	forShare
 	// For these, nothing that is under way will end the wait.
 	forMail
 	forResult
@@ -80,7 +80,7 @@ type task struct {
 
 	movable, borrowed, offered, dropped, stalled bool
 	owesState, checkpointDue, collectDue, loose  bool
-	ended, shared, retry                         bool
+	ended, shared                                bool
 }
 
 // extra holds what few tasks need.
@@ -92,6 +92,8 @@ type extra struct {
 	call        *traffic.Message // That the home has yet to answer.
 	answer      chan []byte
 	done, total float64
+	timed       time.Duration
+	pulls       pulls
 }
 
 func (t *task) rare() *extra {
@@ -311,7 +313,7 @@ func (s *Site) statuses() []traffic.TaskStatus {
 			status.Place = t.engine.Place()
 		}
 		if t.extra != nil {
-			status.Done, status.Total = t.done, t.total
+			status.Done, status.Total, status.Seconds = t.done, t.total, t.timed.Seconds()
 		}
 		list = append(list, status)
 	}
@@ -330,8 +332,8 @@ func (t *task) waitingFor() string {
 		return traffic.Name(t.subject)
 	case forHost:
 		return "a host"
-	case forFile:
-		return fmt.Sprintf("its home, for %q", t.subject)
+	case forShare:
+		return fmt.Sprintf("a host that shares %q", t.subject)
 	case forDisk:
 		return "checkpoint"
 	case forEmbedder:

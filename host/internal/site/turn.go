@@ -145,13 +145,11 @@ func (s *Site) proceed(t *task, request stdlib.Request, requests int) (why wait,
 		s.unlocked(func() { t.engine.RunErrand(errand) })
 		return none, true
 	}
-	if stalled, ok := request.(stdlib.Stalled); ok {
-		if t.retry = !t.retry; !t.retry {
-			return s.run(t, requests)
+	if _, ok := request.(stdlib.Stalled); ok {
+		if s.goToShare(t) {
+			return forShare, false
 		}
-		t.subject = stalled.Path
-		s.wakeAt(t, s.Elapsed()+tick)
-		return forFile, false
+		return s.run(t, requests)
 	}
 	return s.serve(t, request), true
 }
@@ -179,11 +177,12 @@ func (s *Site) run(t *task, requests int) (why wait, again bool) {
 	b := &s.steps
 	fuel := min(share, b.allowed-min(b.allowed, b.spent+b.lent))
 	b.lent, t.shared = b.lent+fuel, false
-	before := t.engine.VM().Steps()
+	before, began := t.engine.VM().Steps(), s.stopwatch()
 
 	s.config.Lock.Unlock()
 	status := t.engine.Run(fuel)
 	s.config.Lock.Lock()
+	s.clockUp(t, began)
 
 	b.lent, b.spent = b.lent-fuel, b.spent+t.engine.VM().Steps()-before
 	if s.measure(t); s.config.Mode.Profile {

@@ -29,7 +29,7 @@ const (
 	Measure // Send a Checkpoint with Flag set, and run on.
 	Stay    // The move has failed, so run on.
 	Drop    // This copy must never run again.
-	Mail    // The next letter, with tag Text and value Body.
+	Mail    // The next letter, with tag Text and value Body, or else the value that the site keeps under Count.
 	Result  // Peer has ended with Body or Failure.
 	Reply   // To Migrate, Reach or Keep. Text is the problem, if any.
 	Answer  // To Call: Body.
@@ -43,7 +43,7 @@ const (
 	Settle                    // Say Settled once no task runs or, with Flag, all have sent a Checkpoint. Count may be Hasty.
 	Allow                     // Run until Spent is Count. With Flag that is the job's limit, and else a pause.
 	Printed                   // Count more bytes of output have been written.
-	Inquire                   // Send Status.
+	Inquire                   // Send Status. With Flag, time the tasks until the next.
 	Bye                       // Drop every task.
 	Grow                      // Body is a program that holds unit number Count of a session.
 	KeepLogs                  // To the home's site: keep logs and take checkpoints, as any other does.
@@ -60,7 +60,7 @@ const (
 const (
 	Output     Kind = iota + 50 // Body, to standard error if Flag is set.
 	Spawn                       // Peer, from Saved, on host Text, with memory limit Count and Demand, after Names.
-	Send                        // To Peer, with tag Text and value Body.
+	Send                        // To Peer, with tag Text and value Body. Count, unless it is 0, is the number under which the site keeps the value.
 	Cancel                      // Peer.
 	Log                         // Body is more answers.
 	Watch                       // Send the Result of Peer when there is one.
@@ -78,6 +78,8 @@ const (
 	Rested                      // The main task has finished a call, or the entry of unit Count. After a Failure, Body marks the globals that are set.
 	Passed                      // There is no room for this Start. Peer, if set, is an easier place.
 	Shift                       // The host wants it moved to Peer, with Bar, for the placement.Reason in Count.
+	Seek                        // Take it to a host with the share Text. A Reply says why that cannot be.
+	Pulling                     // It has read Count bytes from its home, and its own size is Steps.
 )
 
 // From a site, about itself.
@@ -177,6 +179,8 @@ type TaskStatus struct {
 	WaitingFor  string `json:"waiting_for"`
 	// Why says why the task is where it is.
 	Why string `json:"why"`
+	// Seconds is how long it has had a core here while the site was timing its tasks.
+	Seconds float64 `json:"seconds,omitzero"`
 	// Place is the file and line at which a waiting task stands.
 	Place string `json:"place,omitzero"`
 	// What the task last gave to task.progress.

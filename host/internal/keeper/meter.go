@@ -1,0 +1,87 @@
+package keeper
+
+import (
+	"slices"
+
+	"github.com/godwit-vm/godwit/host/internal/placement"
+	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/wire"
+)
+
+// letterHead is about what a letter takes on a link beside its tag and value.
+const letterHead = 32
+
+// A Pair is a task that sends, and one that it sends to.
+type Pair struct{ From, To string }
+
+// A Flow is some letters.
+type Flow struct{ Letters, Bytes uint64 }
+
+// A Meter counts a job's letters while someone is looking.
+type Meter struct {
+	Flows map[Pair]Flow
+	// Crossed is the bytes of them that have come to the keeper or left it over a link.
+	Crossed uint64
+}
+
+// StartMeter counts letters, and has sites time their tasks, until stop is called.
+func (k *Keeper) StartMeter() (m *Meter, stop func()) {
+	m = &Meter{Flows: map[Pair]Flow{}}
+	k.meters = append(k.meters, m)
+	return m, func() { k.meters = slices.DeleteFunc(k.meters, func(other *Meter) bool { return other == m }) }
+}
+
+// mail passes on a letter that a task has sent. If its reader is on the same site, and
+// the site has kept it, only its number goes back.
+func (k *Keeper) mail(from *record, m *traffic.Message) {
+	to, number := k.live[m.Peer], m.Count
+	if to == nil || to.site != from.site {
+		number = 0
+	}
+	for _, meter := range k.meters {
+		pair, size := Pair{from.id, m.Peer}, uint64(len(m.Text)+len(m.Body)+letterHead)
+		meter.Flows[pair] = Flow{meter.Flows[pair].Letters + 1, meter.Flows[pair].Bytes + size}
+		if from.site != k.home {
+			meter.Crossed += size
+		}
+		if k.mirror.site != nil {
+			meter.Crossed += size
+		}
+		if number != 0 {
+			size -= uint64(len(m.Body))
+		}
+		if to != nil && to.site != nil && to.site != k.home {
+			meter.Crossed += size
+		}
+	}
+	k.post(to, wire.Letter{Tag: m.Text, Value: m.Body}, number)
+}
+
+// A Freedom says where a task may be moved.
+type Freedom struct {
+	Hosts []string
+	// Named says that it was put where it is by name.
+	Named bool
+}
+
+// Freedoms calls then with the places that take the job's work, the home first whether
+// or not it does, and where among them each task that is on a site may go.
+func (k *Keeper) Freedoms(then func(places []placement.Place, tasks map[string]Freedom)) {
+	k.brief(Briefing{Everyone: true}, func([]placement.Record) {
+		open, tasks := k.plannable(), map[string]Freedom{}
+		for id, r := range k.live {
+			if r.site == nil || id == traffic.Main || len(r.moves) > 0 {
+				continue
+			}
+			r.origin = r.site.Name
+			d, freedom := k.demandOf(r), Freedom{Named: r.on == r.site.Name}
+			for _, place := range open {
+				if place.Serves(&d) && place.Fits(d.Claim) && (!r.stays || len(r.shares) > 0) {
+					freedom.Hosts = append(freedom.Hosts, place.Host)
+				}
+			}
+			tasks[id] = freedom
+		}
+		then(k.scheduler.tenant.Places(), tasks)
+	})
+}
