@@ -141,8 +141,8 @@ func TestASweepOutlivesItsHosts(t *testing.T) {
 	})
 }
 
-// traveller says when it begins, and returns the hosts that it has been on once the file "go" is there.
-const traveller = `param n: int
+// travellingPoint says when it begins, and returns the hosts that it has been on once the file "go" is there.
+const travellingPoint = `param n: int
 fn helper() -> str {
     while not fs.exists("go") { sleep(0.02) }
     return host.name()
@@ -160,7 +160,7 @@ return ">".join(seen) + " " + await child`
 
 func TestAnEvictedPointGoesOn(t *testing.T) {
 	s := newSweeper(t)
-	s.write("p.gw", traveller)
+	s.write("p.gw", travellingPoint)
 	north, _ := s.hostWith("north", "--cores", "1")
 	args := []string{"p.gw", "n=1", "--name", "s"}
 	first := s.sweep(args...).says("begun 1")
