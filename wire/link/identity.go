@@ -111,8 +111,10 @@ func (id *Identity) Save(path string) error {
 	if err != nil {
 		return err
 	}
-	err = errors.Join(pem.Encode(file, &pem.Block{Type: "PRIVATE KEY", Bytes: der}), file.Sync(), file.Close())
-	if err != nil {
+	if err = keepPrivate(file.Name()); err == nil {
+		err = pem.Encode(file, &pem.Block{Type: "PRIVATE KEY", Bytes: der})
+	}
+	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return errors.Join(err, os.Remove(file.Name()))
 	}
 	return os.Rename(file.Name(), path)
