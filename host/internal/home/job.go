@@ -128,7 +128,7 @@ func (j *Job) open() {
 	j.seat = &keeper.Site{Name: j.surroundings.HostName, Send: j.site.Handle}
 	j.keeper = keeper.New(keeper.Config{
 		Outside: outside{j}, Home: j.seat, Ledger: ledger, Adopt: func(start *traffic.Message) { j.site.Adopt(main, start) },
-		MaxSteps: j.source.Mode().MaxSteps, Moves: j.source.Facts().Moves, Session: j.source.Program().IsSession(),
+		MaxSteps: j.source.Mode().MaxSteps, MaxMemory: j.source.Mode().MaxMemory, Moves: j.source.Facts().Moves, Session: j.source.Program().IsSession(),
 		Tenant: j.tenant, Uses: j.source.Program().Uses(), Company: company, Spread: spread && !j.source.Program().IsSession(),
 	})
 }

@@ -70,6 +70,7 @@ type Site struct {
 	tasks                int
 	plight               string // Why it is draining, to follow "it is".
 	sent, idleAt         uint64 // Counts of messages. idleAt is one more.
+	memory               uint64 // What its tasks take, garbage included.
 	spent, allowed       uint64
 	setup                int // The bytes that it took, until a move accounts for them.
 	asking, settling     bool
@@ -111,6 +112,7 @@ type Keeper struct {
 	mainResult               []byte
 	growth                   []traffic.Message // What a session has added to the program.
 	inSession                bool
+	memory                   memory
 	history                  history
 	mirror                   mirroring
 	deputy                   *deputy // Nil at the job's home.
@@ -134,7 +136,9 @@ type Config struct {
 	// Adopt, if not nil, is given the main task's Start in place of the home.
 	Adopt    func(*traffic.Message)
 	MaxSteps uint64
-	Moves    []wire.Move
+	// MaxMemory, unless 0, holds for all tasks together.
+	MaxMemory uint64
+	Moves     []wire.Move
 	// Tenant is the job at the agent of the home's place, and Uses what its program may do.
 	Tenant *agent.Tenant
 	Uses   wire.Uses
@@ -157,6 +161,7 @@ func New(config Config) *Keeper {
 		steps: ledger.Steps, past: engine.Progress{Steps: ledger.Steps, NativeSteps: ledger.NativeSteps},
 	}
 	k.scheduler.tenant, k.scheduler.uses, k.scheduler.company = config.Tenant, config.Uses, config.Company
+	k.memory.limit = config.MaxMemory
 	if k.maxSteps == 0 {
 		k.maxSteps = engine.Never
 	}
@@ -227,6 +232,7 @@ func (k *Keeper) allow(s *Site, always bool) {
 func (k *Keeper) Tick() {
 	k.history.readings = 0
 	k.tendMirror()
+	k.tendMemory()
 	for _, s := range k.sites {
 		k.allow(s, false)
 	}
@@ -281,6 +287,11 @@ func (k *Keeper) handleSite(from *Site, m *traffic.Message) {
 		var samples []engine.Sample
 		_ = json.Unmarshal(m.Body, &samples) // A profile can do without them.
 		k.profile.Add(samples...)
+	case traffic.Load:
+		from.memory = m.Count
+	case traffic.Audited:
+		from.memory = m.Count
+		k.audited(from)
 	case traffic.Full:
 		k.finish(engine.Outcome{Failure: (*engine.Failure)(m.Failure)})
 	case traffic.Copied:

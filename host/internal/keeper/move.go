@@ -89,8 +89,7 @@ func (k *Keeper) beginMove(r *record) {
 		case target.gone:
 			k.failMove(r, errors.New("it has stopped"))
 		case m.options.DryRun:
-			m.record.Bytes, m.pausedAt, m.offered = uint64(target.setup), k.outside.Now(), true
-			r.order(traffic.Message{Kind: traffic.Measure})
+			k.beginDryRun(r, m, target)
 		default:
 			k.epochs++
 			m.target, m.epoch, m.pausedAt = target, k.epochs, k.outside.Now()
@@ -99,18 +98,6 @@ func (k *Keeper) beginMove(r *record) {
 			r.order(traffic.Message{Kind: traffic.Leave, Move: m.epoch, Flag: !m.asked && !k.held})
 		}
 	})
-}
-
-// measured ends a dry run. It takes the pause to be twice the time that fetching
-// the state took, since the target has about as much to do again.
-func (k *Keeper) measured(r *record) {
-	if len(r.moves) > 0 && r.moves[0].options.DryRun && r.moves[0].offered && r.saved != nil {
-		m := r.moves[0]
-		m.record.PausedBytes = uint64(len(r.saved.State))
-		m.record.Bytes += m.record.PausedBytes
-		m.record.Pause = 2 * (k.outside.Now() - m.pausedAt)
-		k.finishMove(r, nil)
-	}
 }
 
 func (k *Keeper) handleSource(r *record, m *traffic.Message) {

@@ -170,9 +170,11 @@ func (k *Keeper) handleTask(r *record, m *traffic.Message) {
 			return
 		}
 		k.keep(r, m.Saved)
-		if r.heapBytes = m.Count; m.Flag {
-			k.measured(r)
-		}
+		r.heapBytes = m.Count
+	case traffic.Measured:
+		k.measured(r, m)
+	case traffic.Weighed:
+		k.weighed(r, m.Count)
 	case traffic.Rested:
 		k.outside.Rested(m)
 	case traffic.Changes, traffic.Offer:

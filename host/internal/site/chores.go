@@ -30,6 +30,7 @@ type departure struct {
 	sent, applied  uint64
 	pass, lastPass uint64 // The bytes of this pass, and of the one before.
 	passes         int
+	dry            bool // Nothing is sent ahead, and the task stays.
 	enough         bool
 	skip           bool // The task runs before the next part is sent.
 }
@@ -77,18 +78,18 @@ func (s *Site) obey(t *task, m *traffic.Message) {
 	case t.engine == nil:
 	case m.Kind == traffic.Abort:
 		s.abort(t, m)
-	case m.Kind == traffic.Measure:
-		s.save(t, traffic.Message{Kind: traffic.Checkpoint, Flag: true})
 	case m.Kind == traffic.Stay:
 		if t.offered = false; t.departure != nil {
 			t.departure.Close()
 			t.departure = nil
 		}
-	case m.Kind != traffic.Leave || t.departure != nil:
+	case m.Kind != traffic.Leave && m.Kind != traffic.Measure || t.departure != nil:
 	case m.Flag && t.progress.HeapBytes >= cmp.Or(s.config.LiveFrom, liveFrom):
-		d := &departure{move: m.Move}
+		d := &departure{move: m.Move, dry: m.Kind == traffic.Measure}
 		s.unlocked(func() { d.Departure = t.engine.Depart() })
 		t.departure = d
+	case m.Kind == traffic.Measure:
+		s.rehearse(t, m.Move, 0, t.engine.Pack)
 	default:
 		t.offered = true
 		s.save(t, traffic.Message{Kind: traffic.Offer, Move: m.Move})
@@ -187,7 +188,12 @@ func (s *Site) sendAhead(t *task) bool {
 	if !d.ready() || d.skip {
 		return false
 	}
-	if d.enough {
+	if d.enough && d.dry {
+		s.rehearse(t, d.move, d.sent, d.Rest)
+		s.unlocked(d.Close)
+		t.departure = nil
+		return true
+	} else if d.enough {
 		s.offerRest(t)
 		return true
 	}
@@ -200,13 +206,29 @@ func (s *Site) sendAhead(t *task) bool {
 	d.sent, d.pass, d.skip = d.sent+uint64(len(part)), d.pass+uint64(len(part)), true
 	d.seen += partSize
 	covered := min(traffic.Whole, traffic.Whole*d.seen/(t.engine.VM().HeapBytes()+1))
-	s.report(t, traffic.Message{Kind: traffic.Changes, Move: d.move, Body: part, Count: covered})
+	if d.dry {
+		d.applied = d.sent
+	} else {
+		s.report(t, traffic.Message{Kind: traffic.Changes, Move: d.move, Body: part, Count: covered})
+	}
 	if passed {
 		d.passes++
 		d.enough = d.pass <= fewChanges || d.passes == mostPasses || d.passes > 1 && d.pass > d.lastPass/4*3
 		d.pass, d.lastPass = 0, d.pass
 	}
 	return true
+}
+
+// rehearse sends the keeper what a move would send while the task stands still.
+func (s *Site) rehearse(t *task, move, ahead uint64, pack func() (wire.PackedTask, error)) {
+	var state []byte
+	var err error
+	s.report(t, traffic.Message{Kind: traffic.Measured, Move: move, Count: ahead})
+	s.config.Flush()
+	began := s.Elapsed()
+	if s.unlocked(func() { state, err = pack() }); err == nil { // Or it has ended, as the turn will find.
+		s.report(t, traffic.Message{Kind: traffic.Measured, Move: move, Flag: true, Count: uint64(s.Elapsed() - began), Body: state})
+	}
 }
 
 func (s *Site) offerRest(t *task) {

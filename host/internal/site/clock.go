@@ -27,6 +27,7 @@ type clock struct {
 	lastTick  time.Duration
 	lastSweep time.Duration
 	toldSpent uint64
+	toldUsed  uint64
 }
 
 func (c *clock) Len() int           { return len(c.timers) }
@@ -130,10 +131,12 @@ func (s *Site) sweep(now time.Duration) {
 	}
 }
 
-// tellSpent keeps the keeper's count of steps up, when there is nothing else to say.
+// tellSpent keeps the keeper's counts of steps and memory up, when there is nothing else to say.
 func (s *Site) tellSpent() {
-	if c := &s.clock; !s.held && !s.output.away && s.steps.spent != c.toldSpent {
-		c.toldSpent = s.steps.spent
-		s.emit(traffic.Message{Kind: traffic.Load})
+	c := &s.clock
+	grown := s.config.Mode.MaxMemory > 0 && s.memory.used != c.toldUsed
+	if !s.held && !s.output.away && (s.steps.spent != c.toldSpent || grown) {
+		c.toldSpent, c.toldUsed = s.steps.spent, s.memory.used
+		s.emit(traffic.Message{Kind: traffic.Load, Count: s.memory.used})
 	}
 }

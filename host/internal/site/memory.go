@@ -33,6 +33,7 @@ type memory struct {
 	nextAudit  uint64 // Or the limit, if that is more.
 	collecting int
 	live       uint64 // Of those that have collected.
+	owed       bool   // The keeper has asked for the count.
 }
 
 func (s *Site) modeOf(t *task) engine.Mode {
@@ -73,22 +74,41 @@ func (s *Site) account(t *task) {
 	if !grew || m.collecting > 0 || len(s.tasks) < 2 || m.used <= max(m.nextAudit, s.config.Mode.Memory()) {
 		return
 	}
-	m.collecting, m.live = len(s.tasks), 0
+	s.audit(false)
+}
+
+// audit has every task collect, even one that has just done so.
+func (s *Site) audit(forKeeper bool) {
+	m := &s.memory
+	m.collecting, m.live, m.owed = len(s.tasks), 0, forKeeper
 	for _, t := range s.tasks {
 		t.collectDue = true
 		s.prod(t)
 	}
+	s.endAudit()
 }
 
 func (s *Site) collected(t *task) {
 	if !t.collectDue {
 		return
 	}
-	m, limit := &s.memory, s.config.Mode.Memory()
+	m := &s.memory
 	t.collectDue = false
-	m.live += t.bytes
-	if m.collecting--; m.collecting > 0 {
+	if m.live += t.bytes; m.owed && t.engine != nil {
+		s.report(t, traffic.Message{Kind: traffic.Weighed, Count: t.bytes})
+	}
+	m.collecting--
+	s.endAudit()
+}
+
+func (s *Site) endAudit() {
+	m, limit := &s.memory, s.config.Mode.Memory()
+	if m.collecting > 0 {
 		return
+	}
+	if m.owed && !s.closed {
+		m.owed, s.clock.toldUsed = false, m.used
+		s.emit(traffic.Message{Kind: traffic.Audited, Count: m.used})
 	}
 	// Tasks near the limit must not spend all their time collecting.
 	if m.nextAudit = m.live + limit/8; min(m.live, m.used) > limit {

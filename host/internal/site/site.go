@@ -163,6 +163,8 @@ func (s *Site) Handle(m *traffic.Message) {
 	case traffic.Settle:
 		s.hasty = m.Count == traffic.Hasty
 		s.settle(m.Flag)
+	case traffic.Audit:
+		s.audit(true)
 	case traffic.KeepLogs:
 		s.keepLogs()
 	case traffic.Allow:

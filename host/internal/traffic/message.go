@@ -26,7 +26,7 @@ const (
 	// move answers the task's own migrate().
 	Arrive
 	Leave   // Stop the task and Offer it. Flag allows sending its heap ahead.
-	Measure // Send a Checkpoint with Flag set, and run on.
+	Measure // Do the work of Leave, but only say Measured, and run on.
 	Stay    // The move has failed, so run on.
 	Drop    // This copy must never run again.
 	Mail    // The next letter, with tag Text and value Body, or else the value that the site keeps under Count.
@@ -47,6 +47,7 @@ const (
 	Bye                       // Drop every task.
 	Grow                      // Body is a program that holds unit number Count of a session.
 	KeepLogs                  // To the home's site: keep logs and take checkpoints, as any other does.
+	Audit                     // Have every task collect and say Weighed, and then say Audited.
 )
 
 // Both ways, since the keeper passes them between the two ends of a move.
@@ -80,6 +81,8 @@ const (
 	Shift                       // The host wants it moved to Peer, with Bar, for the placement.Reason in Count.
 	Seek                        // Take it to a host with the share Text. A Reply says why that cannot be.
 	Pulling                     // It has read Count bytes from its home, and its own size is Steps.
+	Measured                    // The task has stopped, after Count bytes ahead. Then with Flag: Body is the rest, which took Count ns to pack.
+	Weighed                     // It takes Count bytes, with no garbage.
 )
 
 // From a site, about itself.
@@ -87,11 +90,12 @@ const (
 	Settled Kind = iota + 80
 	Spent        // No task can run for lack of steps. Text is the place of one.
 	Idle         // After Count messages, all tasks wait for other tasks or, with Flag, some for the embedder.
-	Load         // Nothing but Spent.
+	Load         // Spent, and in Count the bytes that its tasks take.
 	Status       // Body is a list of TaskStatus in JSON.
 	Samples      // Body is more of the profile, in JSON.
 	Full         // The tasks together are over the job's limit of memory: Failure.
 	Evict        // The host wants to be rid of its tasks: with Flag, because its owner is back.
+	Audited      // Like Load.
 )
 
 // Between a keeper and the site that holds its mirror.

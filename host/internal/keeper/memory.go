@@ -1,0 +1,65 @@
+package keeper
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/vm"
+)
+
+// memory holds the tasks of all sites together to the job's limit, as each site
+// does its own. What sites tell includes garbage, so only an audit can end the job.
+type memory struct {
+	limit     uint64 // Or 0.
+	nextAudit uint64 // Or the limit, if that is more.
+	owing     []*Site
+	// weights are nil between audits. They go by task, so that one that moves counts once.
+	weights map[string]uint64
+}
+
+func (k *Keeper) weighed(r *record, bytes uint64) {
+	if k.memory.weights != nil {
+		k.memory.weights[r.id] = bytes
+	}
+}
+
+func (k *Keeper) audited(from *Site) {
+	k.memory.owing = slices.DeleteFunc(k.memory.owing, func(s *Site) bool { return s == from })
+	k.tendMemory()
+}
+
+func (k *Keeper) tendMemory() {
+	m := &k.memory
+	if m.owing = slices.DeleteFunc(m.owing, (*Site).Gone); m.limit == 0 || len(m.owing) > 0 || k.over {
+		return
+	}
+	var used, live uint64
+	sites := slices.DeleteFunc(slices.Clone(k.sites), func(s *Site) bool { return s.gone || s.tasks == 0 })
+	for _, s := range sites {
+		used += s.memory
+	}
+	if m.weights == nil {
+		if len(sites) > 1 && used > max(m.limit, m.nextAudit) {
+			m.owing, m.weights = sites, map[string]uint64{}
+			for _, s := range sites {
+				s.order(traffic.Message{Kind: traffic.Audit})
+			}
+		}
+		return
+	}
+	for id, bytes := range m.weights {
+		if k.live[id] != nil {
+			live += bytes
+		}
+	}
+	// Tasks near the limit must not spend all their time collecting.
+	if m.weights, m.nextAudit = nil, live+m.limit/8; min(live, used) > m.limit {
+		k.finish(engine.Outcome{Failure: &engine.Failure{Kind: vm.KindMemory, Message: fmt.Sprintf(
+			"out of memory: the job's %d tasks need %s together in %d places, and its limit is %s",
+			len(k.live), humanize.IBytes(live), len(sites), humanize.IBytes(m.limit))}})
+	}
+}
