@@ -82,9 +82,7 @@ func (a *Agent) record(now time.Duration) *placement.Record {
 	a.gaugeDue, a.self.Wants = now+placement.PlanEvery, a.blocked
 	m, used := placement.Memory{Offered: a.self.Memory, Claimed: a.self.Memory - a.self.Unclaimed}, uint64(0)
 	for _, t := range a.tenants {
-		if m.Loose, used = m.Loose+t.usage.Loose, used+t.usage.Claimed; !t.wants.Empty() {
-			a.self.Wants = t.wants
-		}
+		m.Loose, used, a.self.Wants = m.Loose+t.usage.Loose, used+t.usage.Claimed, placement.Harder(a.self.Wants, t.wants)
 	}
 	if m.Unused = m.Claimed - min(used, m.Claimed); a.config.Machine != nil {
 		m.Total, m.Available = a.config.Machine()

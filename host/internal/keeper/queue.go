@@ -277,7 +277,7 @@ func (k *Keeper) tend() {
 	s.wants = placement.Claim{}
 	for _, l := range s.lines[:min(len(s.lines), mostLines)] {
 		if r := k.first(l); r != nil && k.pinned(r) == nil {
-			s.wants = r.claim()
+			s.wants = placement.Harder(s.wants, r.claim())
 			k.seekRoom(r, now)
 		}
 	}

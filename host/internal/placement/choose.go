@@ -2,6 +2,7 @@ package placement
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/godwit-vm/godwit/wire"
@@ -46,8 +47,8 @@ type Request struct {
 	// Avoid, if not nil, rules hosts out.
 	Avoid func(host string) bool
 	// SelfLast makes the chooser's own place the last resort.
-	SelfLast  bool
-	coreFirst bool // It goes only where a core is free.
+	SelfLast bool
+	rivals   []Claim // Of the others that wait, if it is to give way to them.
 }
 
 // A Reason says why a place was chosen.
@@ -95,17 +96,23 @@ func (v *View) Choose(now time.Duration, self *Record, r *Request) (host string,
 // the one that best complements what some place has spare, or gives -1.
 //
 // Memory beside busy cores goes to the largest, since the small ones are what can
-// use the cores of places with little memory. That lapses once none has started
-// for a while, which is what stalled says.
+// use the cores of places with little memory. Memory beside an idle licence is left
+// to tasks that need one, also those of other jobs. Both rules lapse once none has
+// started for a while, which is what stalled says.
 func (v *View) Match(now time.Duration, self *Record, waiting []Request, stalled time.Duration) (index int, host string) {
 	index = -1
 	var least float64
-	var largest uint64
-	for i := range waiting {
-		largest = max(largest, waiting[i].Memory)
+	var rivals []Claim
+	for i := 0; i < len(waiting) && stalled < patience; i++ {
+		rivals = append(rivals, waiting[i].Claim)
+	}
+	for _, e := range v.list {
+		if len(e.Wants.Needs) > 0 && e.alive(now) && stalled < patience && len(rivals) < 2*len(waiting) {
+			rivals = append(rivals, e.Wants)
+		}
 	}
 	for i := range waiting {
-		waiting[i].coreFirst = waiting[i].Memory < largest && stalled < patience
+		waiting[i].rivals = rivals
 		place, _, resistance := v.choose(now, self, &waiting[i], false)
 		if slowdown := resistance / waiting[i].Work.Seconds(); place != "" && (index < 0 || slowdown < least) {
 			index, host, least = i, place, slowdown
@@ -130,7 +137,7 @@ func (v *View) choose(now time.Duration, self *Record, r *Request, favourOrigin 
 	var best *entry
 	usual := v.usualCrowding(now, self)
 	consider := func(e *entry) {
-		if !e.Fits(r.Claim) || r.coreFirst && e.Busy >= e.Cores || e != origin && !e.Serves(&r.Demand) || r.Avoid != nil && r.Avoid(e.Host) {
+		if !e.Fits(r.Claim) || r.yields(e) || e != origin && !e.Serves(&r.Demand) || r.Avoid != nil && r.Avoid(e.Host) {
 			return
 		}
 		resistance := v.resistance(now, e, r, usual)
@@ -185,6 +192,16 @@ func (v *View) PassOn(now time.Duration, self *Record, task Ticket, r Request, b
 	}
 	v.Book(host, r.Owner, task, r.Claim, now+PlanEvery)
 	return host, true
+}
+
+// yields reports whether a waiting task should leave a place's memory to another.
+func (r *Request) yields(e *entry) bool {
+	return r.Memory > 0 && slices.ContainsFunc(r.rivals, func(rival Claim) bool {
+		if len(rival.Needs) > len(r.Needs) {
+			return rival.Memory > 0 && (e.Busy >= e.Cores || e.Fits(Claim{Needs: rival.Needs})) && e.Lacks(rival).Empty()
+		}
+		return e.Busy >= e.Cores && rival.Memory > r.Memory
+	})
 }
 
 // joining is how many more busy tasks a place would have.

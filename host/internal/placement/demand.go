@@ -8,6 +8,7 @@
 package placement
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -28,6 +29,14 @@ type Claim struct {
 
 // Empty reports whether nothing is claimed.
 func (c Claim) Empty() bool { return c.Memory == 0 && len(c.Needs) == 0 }
+
+// Harder returns whichever of two claims fewer places could meet.
+func Harder(a, b Claim) Claim {
+	if cmp.Or(len(b.Needs)-len(a.Needs), cmp.Compare(b.Memory, a.Memory)) > 0 {
+		return b
+	}
+	return a
+}
 
 func (c Claim) count(name string) uint64 {
 	for _, need := range c.Needs {

@@ -50,7 +50,12 @@ func (r *Record) Admits(bar float64) bool { return bar == 0 || r.Crowding(1) < b
 
 // Wanted reports whether Plan could have anything to do, which spares listing the tasks.
 func (v *View) Wanted(now time.Duration, self *Record, short uint64) bool {
-	return len(v.list) > 0 && (short > 0 || self.Busy > self.Cores || len(v.unmet(now, self)) > 0)
+	return len(v.list) > 0 && (short > 0 || len(v.unmet(now, self)) > 0 || self.Busy > self.Cores && slices.ContainsFunc(v.list, self.busierThan))
+}
+
+// busierThan reports whether a task would be better off by a margin if it left for the other place.
+func (r *Record) busierThan(other *entry) bool {
+	return r.Crowding(0) > leastGain*max(other.Crowding(1), 1)
 }
 
 type planner struct {
@@ -137,7 +142,7 @@ func (p *planner) balance() (wants Claim) {
 	easier := slices.Clone(p.list)
 	for _, t := range slices.Clone(p.left) {
 		here := p.self.Crowding(0)
-		if easier = slices.DeleteFunc(easier, func(e *entry) bool { return here <= leastGain*max(e.Crowding(1), 1) }); len(easier) == 0 {
+		if easier = slices.DeleteFunc(easier, func(e *entry) bool { return !p.self.busierThan(e) }); len(easier) == 0 {
 			break
 		} else if !t.Busy {
 			continue
@@ -156,14 +161,14 @@ func (p *planner) balance() (wants Claim) {
 
 // unmet returns the claims that others want met, and that this place could meet if it had room.
 func (v *View) unmet(now time.Duration, self *Record) (claims []Claim) {
-	if self.Closed {
+	if self.Closed || self.Busy >= self.Cores {
 		return nil
 	}
-	if c := self.Wants; !c.Empty() && self.Busy < self.Cores && !self.Fits(c) && self.Lacks(c).Empty() {
+	if c := self.Wants; !c.Empty() && !self.Fits(c) && self.Lacks(c).Empty() {
 		claims = append(claims, c)
 	}
 	for _, e := range v.list {
-		if c := e.Wants; !c.Empty() && e.alive(now) && self.Busy < self.Cores && !self.Fits(c) && self.Lacks(c).Empty() {
+		if c := e.Wants; !c.Empty() && e.alive(now) && !self.Fits(c) && self.Lacks(c).Empty() {
 			claims = append(claims, c)
 		}
 	}

@@ -69,12 +69,12 @@ func table(title string, head ...string) {
 	fmt.Printf("\n%s\n\n| %s |\n|%s\n", title, strings.Join(head, " | "), strings.Repeat(" ---: |", len(head)))
 }
 
-// span gives small clusters longer, so that each size has about as many tasks.
+// span gives small clusters longer, since they have fewer tasks to average over.
 func (s *study) span(hosts int, at1024 time.Duration) time.Duration {
 	if s.quick {
 		return at1024 * 2
 	}
-	return at1024 * time.Duration(1024/hosts)
+	return at1024 * time.Duration(min(512/hosts+1, 16))
 }
 
 func (s *study) spawning() error {
@@ -127,15 +127,26 @@ func (s *study) balancing() error {
 }
 
 func (s *study) resources() error {
-	table("Simulated: makespans in seconds of a batch of 40 tasks for each host. The gain is (unbalanced − ours) ÷ (unbalanced − lower bound).",
-		"hosts", "resources", "unbalanced", "ours", "central", "lower bound", "gain", "ours ÷ central")
+	table("Simulated: mean makespans in seconds of batches of 40 tasks for each host. The gain is (unbalanced − ours) ÷ (unbalanced − lower bound).",
+		"hosts", "resources", "batches", "unbalanced", "ours", "central", "lower bound", "gain", "ours ÷ central", "in the worst batch")
 	for _, n := range s.sizes {
+		batches := uint64(5)
+		if s.quick || n > 64 {
+			batches = 1
+		}
 		for resources := 1; resources <= 3; resources++ {
-			c := compare(s.seed, n, resources)
-			if c.oversubscribed {
-				return fmt.Errorf("a host was oversubscribed, among %d with %d resources", n, resources)
+			var mean comparison
+			worst, part := 0.0, 1/float64(batches)
+			for i := range batches {
+				c := compare(s.seed+i, n, resources)
+				if c.oversubscribed {
+					return fmt.Errorf("a host was oversubscribed, among %d with %d resources", n, resources)
+				}
+				mean.unbalanced, mean.ours = mean.unbalanced+part*c.unbalanced, mean.ours+part*c.ours
+				mean.central, mean.bound, worst = mean.central+part*c.central, mean.bound+part*c.bound, max(worst, c.ours/c.central)
 			}
-			fmt.Printf("| %d | %d | %.0f | %.0f | %.0f | %.0f | %.3f | %.3f |\n", n, resources, c.unbalanced, c.ours, c.central, c.bound, c.gain(), c.ours/c.central)
+			fmt.Printf("| %d | %d | %d | %.0f | %.0f | %.0f | %.0f | %.3f | %.3f | %.3f |\n", n, resources, batches,
+				mean.unbalanced, mean.ours, mean.central, mean.bound, mean.gain(), mean.ours/mean.central, worst)
 		}
 	}
 	return nil

@@ -140,8 +140,8 @@ func (w *world) other(h *host) *host {
 
 func (h *host) record() *placement.Record {
 	h.self.Wants = h.blocked
-	if len(h.lines) > 0 {
-		h.self.Wants = h.lines[0][0].Claim
+	for _, line := range h.lines {
+		h.self.Wants = placement.Harder(h.self.Wants, line[0].Claim)
 	}
 	return &h.self
 }
