@@ -1,12 +1,17 @@
 package keeper_test
 
 import (
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/agent"
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/keeper"
 	"github.com/godwit-vm/godwit/host/internal/placement"
+	"github.com/godwit-vm/godwit/host/internal/traffic"
 )
 
 // newAgent gives each host one licence, and the home none.
@@ -38,4 +43,30 @@ func (w *world) Brief(briefing keeper.Briefing, then func([]placement.Record, bo
 		}
 		then(answers, true)
 	})
+}
+
+func TestALicenceIsHeldOnceThroughEveryFault(t *testing.T) {
+	const patience = 60_000
+	s := newSimulation(t, "testdata/licensed.gw")
+	for seed := range uint64(200) {
+		w := &world{Rand: rand.New(rand.NewPCG(seed, 0)), program: s.program, counts: s.counts}
+		w.disk.snapshot = s.start
+		err := w.boot()
+		for steps, stormy := 0, w.IntN(4000); err == nil && w.outcome == nil && steps < stormy+patience; steps++ {
+			w.calm, err = steps > stormy, w.step()
+			for _, p := range w.places {
+				holders := slices.DeleteFunc(p.site.Statuses(), func(task traffic.TaskStatus) bool { return task.ID == traffic.Main })
+				if len(holders) > 1 || len(holders) > 0 && p == w.home {
+					t.Fatalf("seed %d: %s has %+v", seed, p.seat.Name, holders)
+				}
+			}
+		}
+		if err != nil || w.outcome == nil || w.outcome.Err() != nil {
+			t.Fatalf("seed %d: error %v, outcome %+v, output %q", seed, err, w.outcome, w.output)
+		}
+		lines := strings.Split(string(w.output), "\n")
+		if slices.Sort(lines); strings.Join(lines, ",") != ",held 1,held 2,held 3,held 4,sum 10" {
+			t.Fatalf("seed %d: it printed %q", seed, w.output)
+		}
+	}
 }
