@@ -178,7 +178,10 @@ func (k *Keeper) unseat(r *record) {
 		k.endStay(r)
 		r.site = nil
 		if s.tasks--; s.draining && s.tasks == 0 {
+			// The caller has yet to pass on the task or its result, so the job only seems stuck.
+			k.pending++
 			k.Lose(s, errors.New("it is draining"))
+			k.pending, k.scheduler.recheck = k.pending-1, true
 		}
 	}
 }

@@ -2,6 +2,7 @@ package keeper_test
 
 import (
 	"math/rand/v2"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -48,7 +49,11 @@ func (w *world) Brief(briefing keeper.Briefing, then func([]placement.Record, bo
 func TestALicenceIsHeldOnceThroughEveryFault(t *testing.T) {
 	const patience = 60_000
 	s := newSimulation(t, "testdata/licensed.gw")
-	for seed := range uint64(200) {
+	schedules := uint64(200)
+	if os.Getenv("GODWIT_SLOW") == "1" || os.Getenv("CI") == "true" {
+		schedules = 1000
+	}
+	for seed := range schedules {
 		w := &world{Rand: rand.New(rand.NewPCG(seed, 0)), program: s.program, counts: s.counts}
 		w.disk.snapshot = s.start
 		err := w.boot()

@@ -266,7 +266,8 @@ func (k *Keeper) tend() {
 	if now >= s.acquaintBy {
 		k.acquainted()
 	}
-	if len(s.lines) > 0 {
+	if len(s.lines) > 0 || s.recheck {
+		s.recheck = false
 		k.dispatch()
 		k.checkStuck()
 	}

@@ -25,6 +25,8 @@ type scheduler struct {
 	work   time.Duration // What the job's tasks have taken of late, or 0.
 	// shunned says until when, for each host.
 	shunned map[string]time.Duration
+	// recheck has the next tick look for a deadlock.
+	recheck bool
 	briefings
 	queue
 }
