@@ -231,7 +231,7 @@ func (o *SweepOptions) describe() string {
 // Sweep runs the points that its journal does not have as succeeded, on the cluster's
 // hosts or else here. If ctx ends first, it saves the points that run and returns
 // [ErrPaused]. A point that fails is no error. The status has no ID if it never began.
-func (c *Cluster) Sweep(ctx context.Context, plan *SweepPlan) (SweepStatus, error) {
+func (c *Cluster) Sweep(ctx context.Context, plan *SweepPlan) (status SweepStatus, err error) {
 	options, config := plan.options, plan.config
 	h := c.newSweepHome(options)
 	defer h.close()
@@ -240,12 +240,12 @@ func (c *Cluster) Sweep(ctx context.Context, plan *SweepPlan) (SweepStatus, erro
 	if err != nil {
 		return SweepStatus{}, err
 	}
-	defer runner.close()
+	defer func() { runner.close(status.OK+status.Failed == config.Points.Size()) }()
 	if h.sweep, err = sweep.Open(config); err != nil {
 		return SweepStatus{}, err
 	}
-	if h.sweep.Fresh() {
-		runner.clear()
+	if err := runner.takeUp(config.Points, h.sweep.Fresh()); err != nil {
+		return SweepStatus{}, errors.Join(err, h.sweep.Close())
 	}
 	if err := h.open(); errors.Is(err, directory.ErrNameTaken) {
 		return SweepStatus{}, errors.Join(err, h.sweep.Close())
@@ -263,7 +263,7 @@ func (c *Cluster) Sweep(ctx context.Context, plan *SweepPlan) (SweepStatus, erro
 	err = h.sweep.Run(ctx, runner)
 	stop()
 	watchers.Wait()
-	status := h.sweep.Status(0)
+	status = h.sweep.Status(0)
 	if err != nil && errors.Is(err, context.Cause(ctx)) {
 		err = fmt.Errorf("%w with %d of %d points in %s; run the same command to go on", ErrPaused, status.OK+status.Failed, status.Points, options.Out)
 	}

@@ -84,7 +84,7 @@ func (h *sweepHome) newCommandRunner(set *points.Set) (_ *commandRunner, err err
 	}
 	for _, path := range send {
 		if err := r.here.Send(path, sentAs(path), h.cluster.folder, r.collected); err != nil {
-			r.close()
+			r.close(false)
 			return nil, fmt.Errorf("cannot send %q: %w\nhint: check that you may read all of it, and that TMPDIR has room for a copy", path, err)
 		}
 	}
@@ -102,9 +102,9 @@ func (*commandRunner) Saved(int64) bool { return false }
 // Forget implements sweep.Runner.
 func (*commandRunner) Forget(int64) {}
 
-func (*commandRunner) clear() {}
+func (*commandRunner) takeUp(*points.Set, bool) error { return nil }
 
-func (r *commandRunner) close() {
+func (r *commandRunner) close(bool) {
 	r.cancel()
 	r.here.Close()
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/home"
 	"github.com/godwit-vm/godwit/host/internal/protocol"
 	"github.com/godwit-vm/godwit/host/internal/sweep"
+	"github.com/godwit-vm/godwit/host/internal/sweep/points"
 	"github.com/godwit-vm/godwit/host/internal/sweep/schedule"
 	"github.com/godwit-vm/godwit/host/internal/transcript"
 	"github.com/godwit-vm/godwit/wire/link"
@@ -47,9 +48,9 @@ type sweepHome struct {
 // A pointRunner runs a program or a command.
 type pointRunner interface {
 	sweep.Runner
-	// clear removes what a sweep whose journal has gone may have left.
-	clear()
-	close()
+	// takeUp finds what earlier runs have left, or removes it if the journal is fresh. It needs the journal's lock.
+	takeUp(set *points.Set, fresh bool) error
+	close(finished bool)
 }
 
 func (c *Cluster) newSweepHome(options SweepOptions) *sweepHome {
@@ -63,7 +64,7 @@ func (c *Cluster) newSweepHome(options SweepOptions) *sweepHome {
 
 func (h *sweepHome) newRunner(config sweep.Config) (pointRunner, error) {
 	if h.options.Program != nil {
-		return h.newProgramRunner(sweep.Passed(config.Points, (*engine.Program)(h.options.Program)))
+		return h.newProgramRunner(sweep.Passed(config.Points, (*engine.Program)(h.options.Program))), nil
 	}
 	return h.newCommandRunner(config.Points)
 }

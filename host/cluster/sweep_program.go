@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,32 +14,18 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"sync/atomic"
-	"time"
 
 	"github.com/godwit-vm/godwit/host"
-	"github.com/godwit-vm/godwit/host/internal/agent"
 	"github.com/godwit-vm/godwit/host/internal/cores"
-	"github.com/godwit-vm/godwit/host/internal/directory"
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/home"
-	"github.com/godwit-vm/godwit/host/internal/keeper"
-	"github.com/godwit-vm/godwit/host/internal/placement"
 	"github.com/godwit-vm/godwit/host/internal/protocol"
 	"github.com/godwit-vm/godwit/host/internal/sweep"
-	"github.com/godwit-vm/godwit/host/internal/sweep/sheet"
-	"github.com/godwit-vm/godwit/host/internal/traffic"
-	"github.com/godwit-vm/godwit/vm"
-	"github.com/godwit-vm/godwit/wire"
+	"github.com/godwit-vm/godwit/host/internal/sweep/points"
 )
 
-const (
-	// A running point is first looked at after firstLook, and then each lookEvery.
-	firstLook = 50 * time.Millisecond
-	lookEvery = 500 * time.Millisecond
-	// longestLine is how much of a point's unfinished line is held back.
-	longestLine = 64 << 10
-)
+// longestLine is how much of a point's unfinished line is held back.
+const longestLine = 64 << 10
 
 // A programRunner runs each point as a job whose home is the sweep. Whatever takes
 // a point off its host saves it, and the next stay goes on from that file.
@@ -52,11 +37,11 @@ type programRunner struct {
 	folder  string // Of the saved points. It is made when the first is.
 	writes  bool   // The program may change files.
 
-	printing sync.Mutex
-	saved    sync.Map // The points that have a file, as int64.
+	printing, appending sync.Mutex
+	saved               sync.Map // The points that have a file, as int64.
 }
 
-func (h *sweepHome) newProgramRunner(names []string) (*programRunner, error) {
+func (h *sweepHome) newProgramRunner(names []string) *programRunner {
 	r := &programRunner{sweepHome: h, program: (*engine.Program)(h.options.Program), names: names, cores: cores.New(runtime.GOMAXPROCS(0)), folder: h.options.Out + ".points"}
 	h.dialer.agent = home.NewAgent(protocol.Home, r.cores)
 	h.dialer.agent.BelongTo(h.entry.ID)
@@ -66,17 +51,36 @@ func (h *sweepHome) newProgramRunner(names []string) (*programRunner, error) {
 		}
 		r.writes = r.writes || slices.Contains([]string{"fs.create", "fs.append", "fs.append_bytes", "fs.remove", "fs.rename"}, imported.Name)
 	}
+	return r
+}
+
+func (r *programRunner) takeUp(set *points.Set, fresh bool) error {
 	files, err := os.ReadDir(r.folder)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("cannot keep running points in %s: %w\nhint: move that, or give another --out", r.folder, errors.Unwrap(err))
+		return fmt.Errorf("cannot keep running points in %s: %w\nhint: move that, or give another --out", r.folder, errors.Unwrap(err))
 	}
 	for _, file := range files {
-		number, _, _ := strings.Cut(file.Name(), ".gws")
-		if point, err := strconv.ParseInt(number, 10, 64); err == nil {
-			r.saved.Store(point-1, true)
+		number, rest, _ := strings.Cut(strings.TrimPrefix(file.Name(), "."), ".gws")
+		point, err := strconv.ParseInt(number, 10, 64)
+		switch {
+		case err != nil && !strings.HasPrefix(number, "draft-"):
+		case fresh || point < 1 || point > set.Size() || rest != "" && rest != journalSuffix: // That is a killed writer's draft.
+			_ = os.Remove(filepath.Join(r.folder, file.Name())) // One that stays only takes room.
+		default:
+			if r.saved.Store(point-1, true); rest == journalSuffix {
+				r.settleAppends(sweep.Stay{Point: point - 1, Values: set.At(point - 1)})
+			}
 		}
 	}
-	return r, nil
+	return nil
+}
+
+// settleAppends sees from a file's size whether a point's last append landed, before another point adds to it.
+func (r *programRunner) settleAppends(stay sweep.Stay) {
+	if job, err := r.startAfresh(stay); err == nil {
+		_, _ = r.cluster.serveFiles((*home.Job)(job), RunOptions{Checkpoint: r.path(stay.Point)}) // The point's run meets any error again.
+		job.Close()
+	}
 }
 
 func (r *programRunner) path(point int64) string {
@@ -97,13 +101,12 @@ func (r *programRunner) Forget(point int64) {
 	}
 }
 
-func (r *programRunner) clear() {
+func (r *programRunner) close(finished bool) {
 	for point := range r.saved.Range {
-		r.Forget(point.(int64))
+		if finished { // A kill came between its row and its Forget.
+			r.Forget(point.(int64))
+		}
 	}
-}
-
-func (r *programRunner) close() {
 	_ = os.Remove(r.folder) // It stays if it holds any.
 }
 
@@ -121,9 +124,11 @@ func (r *programRunner) Run(ctx context.Context, stay sweep.Stay) sweep.Ending {
 	if err != nil {
 		return sweep.Ending{How: sweep.Broken, Problem: err.Error()}
 	}
+	served.server.Turn = &r.appending
+	desk := &pointDesk{answer: served.serve}
 	stdout, stderr := &lineWriter{&r.printing, r.options.Stdout, r.transcript.Stdout(), nil}, &lineWriter{&r.printing, r.options.Stderr, r.transcript.Stderr(), nil}
 	config := home.Config{
-		ID: r.pointID(stay.Point), Network: p, Cores: r.cores, Stdout: stdout, Stderr: stderr, Serve: served.serve,
+		ID: r.pointID(stay.Point), Network: p, Cores: r.cores, Stdout: stdout, Stderr: stderr, Serve: desk.serve,
 		Notice: func(text string) { r.options.Notice(fmt.Sprintf("point %d: %s", stay.Point+1, text)) },
 		Find:   func(wanted engine.Wanted) string { return r.dialer.findOffer(r.entry.ID, wanted) },
 		Store:  served.before(func() func([][]byte) error { return p.save }), SaveOften: true, PauseAfter: engine.Never,
@@ -135,14 +140,21 @@ func (r *programRunner) Run(ctx context.Context, stay sweep.Stay) sweep.Ending {
 	result, err := p.run(ctx, resumed)
 	stdout.end()
 	stderr.end()
+	if r.writes {
+		desk.close()
+	}
 	served.close()
 	return p.ending(result, err)
 }
 
-func (r *programRunner) start(stay sweep.Stay) (_ *home.Job, resumed bool, _ error) {
+func (r *programRunner) startAfresh(stay sweep.Stay) (*host.Job, error) {
 	options := r.options.Job
 	options.Params, options.Files = sweep.Named(r.names, stay.Values), host.LocalFiles("")
-	job, err := r.options.Program.Start(options)
+	return r.options.Program.Start(options)
+}
+
+func (r *programRunner) start(stay sweep.Stay) (_ *home.Job, resumed bool, _ error) {
+	job, err := r.startAfresh(stay)
 	if err != nil || !r.Saved(stay.Point) {
 		return (*home.Job)(job), false, err
 	}
@@ -157,200 +169,26 @@ func (r *programRunner) start(stay sweep.Stay) (_ *home.Job, resumed bool, _ err
 	return (*home.Job)(job), err == nil, nil
 }
 
-// A runningPoint is one stay of a point, and its job's home.Network.
-type runningPoint struct {
-	*programRunner
-	stay  sweep.Stay
-	job   *home.Job
-	pause context.CancelFunc
-
-	timedOut atomic.Bool
-	eviction atomic.Pointer[string]
+// A pointDesk answers a stay's requests for files. The last must be done before the next stay reads what has been.
+type pointDesk struct {
+	answer func(request []byte) []byte
+	mu     sync.RWMutex
+	closed bool
 }
 
-// filesJournal gives a program that writes files a place to note that, so that it appends nothing twice.
-func (p *runningPoint) filesJournal() string {
-	if !p.writes || os.MkdirAll(p.folder, 0o777) != nil {
-		return ""
+func (d *pointDesk) serve(request []byte) []byte {
+	d.mu.RLock()
+	defer d.mu.RUnlock()
+	if d.closed {
+		return nil
 	}
-	return p.path(p.stay.Point)
+	return d.answer(request)
 }
 
-func (p *runningPoint) save(parts [][]byte) error {
-	if err := os.MkdirAll(p.folder, 0o777); err != nil {
-		return err
-	}
-	p.saved.Store(p.stay.Point, true)
-	return wire.WriteFile(p.path(p.stay.Point), 0o600, parts...)
-}
-
-func (p *runningPoint) run(ctx context.Context, resumed bool) (home.Result, error) {
-	p.mu.Lock()
-	p.jobs[p.stay.Point] = p.job
-	p.mu.Unlock()
-	defer func() {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		delete(p.jobs, p.stay.Point)
-	}()
-	if p.stay.Limit > 0 {
-		defer time.AfterFunc(p.stay.Limit, func() { p.timedOut.Store(true); p.job.Kill() }).Stop()
-	}
-	defer time.AfterFunc(firstLook, func() { p.watch(ctx, resumed) }).Stop()
-	return p.job.Run(ctx)
-}
-
-// watch tells the sweep where the point is, and how fast it goes.
-func (p *runningPoint) watch(ctx context.Context, scattered bool) {
-	ticker := time.NewTicker(lookEvery)
-	defer ticker.Stop()
-	for {
-		sight := sweep.Sight{Host: p.where()}
-		p.stay.Tell(sight)
-		tasks, err := p.job.Status()
-		if err != nil {
-			return
-		}
-		for _, task := range tasks {
-			sight.Steps, sight.Busy = sight.Steps+task.Steps, sight.Busy || task.State != "waiting"
-			if task.ID == traffic.Main && task.Total > 0 {
-				sight.Share = task.Done / task.Total
-			}
-			// A job that goes on from a file starts all but its main task at home.
-			if scattered && sight.Host != "" && task.Host == protocol.Home && sight.Host != protocol.Home {
-				_, _ = p.job.Move(task.ID, sight.Host, keeper.MoveOptions{Why: "its point has gone on there"}) // Or it stays here.
-			}
-		}
-		scattered, sight.Counted = scattered && sight.Host == "", true
-		p.stay.Tell(sight)
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
-	}
-}
-
-// where returns the host of the main task, or "" until it has reached its first.
-func (p *runningPoint) where() (host string) {
-	history := p.job.History()
-	main := slices.DeleteFunc(history.Stays, func(s Stay) bool { return s.Task != traffic.Main })
-	if len(main) == 0 || len(main) == 1 && history.Forgotten == 0 && p.stay.Host != protocol.Home {
-		return ""
-	}
-	return main[len(main)-1].Host
-}
-
-func (p *runningPoint) ending(result home.Result, err error) (e sweep.Ending) {
-	if moves := result.Stats.Moves; len(moves) > len(p.job.Source().Facts().Moves) {
-		p.stay.Tell(sweep.Sight{Host: moves[len(moves)-1].To})
-	}
-	_, refused := errors.AsType[*HostError](err)
-	switch eviction := p.eviction.Load(); {
-	case errors.Is(err, ErrKilled) && p.timedOut.Load():
-		return sweep.Ending{How: sweep.TimedOut}
-	case errors.Is(err, ErrKilled):
-		return sweep.Ending{Problem: "it was killed"}
-	case refused:
-		_, reason, _ := strings.Cut(err.Error(), ": ")
-		return sweep.Ending{How: sweep.Refused, Problem: reason}
-	case err != nil:
-		return sweep.Ending{How: sweep.Broken, Problem: strings.Replace(err.Error(), "give --checkpoint a place with room", "make room beside --out, and run the same command to go on", 1)}
-	case result.Taken:
-		return sweep.Ending{Problem: "it was taken out into a file by `godwit pause`"}
-	case result.Outcome == nil && eviction != nil:
-		return sweep.Ending{How: sweep.Evicted, Problem: *eviction}
-	case result.Outcome == nil:
-		return sweep.Ending{How: sweep.Stopped}
-	case result.Outcome.Failure != nil:
-		return sweep.Ending{Problem: describePointFailure(result.Outcome.Failure)}
-	case result.Outcome.Code != 0:
-		return sweep.Ending{Problem: result.Outcome.Err().Error()}
-	}
-	if message, program := p.job.Result(), p.job.Source().Program(); len(message) > 0 {
-		var tooMuch error
-		err := program.ReadResult(message, p.job.Source().Mode(), func(v vm.Value) { e.Result, tooMuch = sheet.Fields(v, program.Code().Types) })
-		if err = cmp.Or(err, tooMuch); err != nil {
-			return sweep.Ending{Problem: err.Error()}
-		}
-	}
-	return e
-}
-
-func describePointFailure(f *host.Failure) string {
-	text := cmp.Or(f.Message, "it threw an error")
-	if f.Kind != "error" {
-		text = f.Kind + ": " + text
-	}
-	if place, _, _ := strings.Cut(strings.TrimSpace(f.Trace), "\n"); place != "" {
-		text += ", " + place
-	}
-	return text
-}
-
-// Peers implements home.Network.
-func (p *runningPoint) Peers() []string { return p.cluster.peers(p.entry.ID, protocol.Home) }
-
-// Spreads implements home.Network. Hosts cost money, so a point's tasks do not spread.
-func (p *runningPoint) Spreads() bool { return false }
-
-// Host implements home.Network. All points share the sweep's own place.
-func (p *runningPoint) Host() *agent.Agent { return p.dialer.agent }
-
-// Enlist implements home.Network.
-func (p *runningPoint) Enlist(*agent.Agent) string { return p.entry.ID }
-
-// Company implements home.Network.
-func (p *runningPoint) Company() bool { return true }
-
-// Roomiest implements home.Network.
-func (p *runningPoint) Roomiest(ctx context.Context, current string, mayStay bool) string {
-	if mayStay || current == "" {
-		return cmp.Or(current, p.where())
-	}
-	return roomiest(p.dialer.describe(ctx, p.cluster.hostsFor(p.entry.ID)), current, false)
-}
-
-// Brief implements home.Network. Only the sweep's scheduler chooses hosts, so a
-// point that has to leave one is paused, and does not get its answer.
-func (p *runningPoint) Brief(ctx context.Context, briefing keeper.Briefing) ([]placement.Record, bool) {
-	if briefing.Except == "" {
-		return p.dialer.brief(ctx, p.entry.ID, "", briefing)
-	}
-	left := slices.DeleteFunc(p.cluster.hostsFor(p.entry.ID), func(e directory.Entry) bool { return e.Name != briefing.Except })
-	why := "was lost"
-	if hosts := p.dialer.describe(ctx, left); len(hosts) > 0 && hosts[0].State != unreachable && hosts[0].State != hostReady {
-		why = "is " + hosts[0].State
-	}
-	p.eviction.Store(&why)
-	p.pause()
-	<-ctx.Done()
-	return nil, true
-}
-
-// Visit implements home.Network.
-func (p *runningPoint) Visit(ctx context.Context, host string, terms protocol.Terms, program *wire.Program) (traffic.Conn, int, error) {
-	entry, err := p.findHost(host)
-	if err != nil {
-		return nil, 0, err
-	}
-	terms.Keeper = p.entry.ID
-	c, answer, err := p.dialer.open(ctx, entry, protocol.Message{Kind: protocol.Visit, Terms: &terms}, answerTime)
-	if err != nil {
-		return nil, 0, err
-	}
-	var file []byte
-	if answer.Kind == protocol.Lacking && program != nil {
-		file = program.Bytes()
-		_, err = c.ask(protocol.Message{Kind: protocol.Program, Body: file}, 0)
-	} else if answer.Kind != protocol.Done {
-		err = errStopped
-	}
-	if err != nil {
-		c.Close()
-		return nil, 0, err
-	}
-	return p.dialer.tap(c, p.entry.ID), len(file), nil
+func (d *pointDesk) close() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.closed = true
 }
 
 // A lineWriter keeps the lines of points that run side by side apart.

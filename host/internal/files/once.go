@@ -96,6 +96,10 @@ func (s *Server) append(task string, o *op, h *history, p *progress) error {
 	if s.journal == nil {
 		return s.files.Append(o.Path, data)
 	}
+	if s.Turn != nil {
+		s.Turn.Lock()
+		defer s.Turn.Unlock()
+	}
 	// The record goes first. Whether the data followed shows in the file's size.
 	info, _ := s.files.Stat(o.Path) // An absent file is an empty one.
 	first := h.end == 0

@@ -15,6 +15,8 @@ type Server struct {
 	files stdlib.Files
 	// Gate, if not nil, says what a task that is away may reach. Set it before use.
 	Gate *Gate
+	// Turn, if not nil, is shared by the servers with journals that may append to one file. Set it before use.
+	Turn sync.Locker
 
 	mu      sync.Mutex
 	history map[string]*history // By key.
