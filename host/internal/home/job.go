@@ -129,7 +129,7 @@ func (j *Job) open() {
 	j.keeper = keeper.New(keeper.Config{
 		Outside: outside{j}, Home: j.seat, Ledger: ledger, Adopt: func(start *traffic.Message) { j.site.Adopt(main, start) },
 		MaxSteps: j.source.Mode().MaxSteps, MaxMemory: j.source.Mode().MaxMemory, Moves: j.source.Facts().Moves, Session: j.source.Program().IsSession(),
-		Tenant: j.tenant, Uses: j.source.Program().Uses(), Company: company, Spread: spread && !j.source.Program().IsSession(),
+		Room: j.source.Mode().Memory(), Tenant: j.tenant, Uses: j.source.Program().Uses(), Company: company, Spread: spread && !j.source.Program().IsSession(),
 	})
 }
 

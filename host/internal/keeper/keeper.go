@@ -7,8 +7,10 @@
 package keeper
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
+	"math"
 	"slices"
 	"time"
 
@@ -113,6 +115,7 @@ type Keeper struct {
 	growth                   []traffic.Message // What a session has added to the program.
 	inSession                bool
 	memory                   memory
+	holdings                 holdings
 	history                  history
 	mirror                   mirroring
 	deputy                   *deputy // Nil at the job's home.
@@ -138,7 +141,9 @@ type Config struct {
 	MaxSteps uint64
 	// MaxMemory, unless 0, holds for all tasks together.
 	MaxMemory uint64
-	Moves     []wire.Move
+	// Room, unless 0, holds for what the keeper itself has.
+	Room  uint64
+	Moves []wire.Move
 	// Tenant is the job at the agent of the home's place, and Uses what its program may do.
 	Tenant *agent.Tenant
 	Uses   wire.Uses
@@ -161,7 +166,7 @@ func New(config Config) *Keeper {
 		steps: ledger.Steps, past: engine.Progress{Steps: ledger.Steps, NativeSteps: ledger.NativeSteps},
 	}
 	k.scheduler.tenant, k.scheduler.uses, k.scheduler.company = config.Tenant, config.Uses, config.Company
-	k.memory.limit = config.MaxMemory
+	k.memory.limit, k.holdings = config.MaxMemory, holdings{limit: cmp.Or(config.Room, math.MaxInt64), results: k.ended.size()}
 	if k.maxSteps == 0 {
 		k.maxSteps = engine.Never
 	}
@@ -263,7 +268,9 @@ func (k *Keeper) Handle(from *Site, m *traffic.Message) {
 	}
 	switch r := k.live[m.Task]; {
 	case r != nil && r.site == from && r.epoch == m.Epoch && m.Kind != traffic.Backup:
-		k.handleTask(r, m)
+		if k.handleTask(r, m); k.holdings.due() {
+			k.tendHoldings()
+		}
 	case m.Kind == traffic.Output:
 		k.Printed(from, len(m.Body))
 	case r != nil:

@@ -231,6 +231,7 @@ func (k *Keeper) spawn(parent *record, m *traffic.Message) {
 	}
 	*r = spawned(m)
 	k.live[r.id] = r
+	k.holdings.taken += recordCost + uint64(len(r.id)+len(m.Saved.State))
 	if r.origin = parent.site.Name; r.on == "" && len(m.Names) == 0 && !parent.site.draining && r.cost() == 0 {
 		k.spawnAt(r, parent.site)
 	} else {
@@ -269,6 +270,9 @@ func (k *Keeper) post(to *record, letter wire.Letter, kept uint64) {
 		to.mail, to.saved = nil, nil
 	} else {
 		to.mail = append(to.mail, letter)
+	}
+	if to.site == nil {
+		k.holdings.taken += endingCost + uint64(len(letter.Value))
 	}
 	if kept != 0 {
 		letter.Value = nil
@@ -324,6 +328,7 @@ func (k *Keeper) end(r *record, e ending) {
 		if delete(k.live, r.id); r.node != nil {
 			k.leavePlan(r, e)
 		}
+		k.holdings.results += e.size()
 		if k.ended.put(r.id, e); k.mirror.site != nil {
 			k.copy(traffic.Message{Kind: traffic.End, Task: r.id, Body: e.result, Failure: e.failure, Steps: r.steps, NativeSteps: r.nativeSteps})
 		}

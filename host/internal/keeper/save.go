@@ -13,6 +13,7 @@ import (
 type round struct {
 	withStates bool
 	atHome     bool
+	census     bool // It is for the keeper itself, and waits for no call to return.
 	waiting    int
 	then       []func(*wire.Ledger)
 }
@@ -83,7 +84,11 @@ func (k *Keeper) advanceRound() {
 		ask(k.home)
 	default:
 		var ledger *wire.Ledger
-		if r.withStates {
+		if r.census {
+			if k.census(); k.over {
+				return
+			}
+		} else if r.withStates {
 			if k.loseAllBare(); k.over {
 				return
 			}

@@ -24,7 +24,7 @@ type simulation struct {
 	counts  map[string]int
 }
 
-func newSimulation(t *testing.T, path string) *simulation {
+func newSimulation(t testing.TB, path string) *simulation {
 	program, err := host.Compile(path, nil)
 	if err != nil {
 		t.Fatal(err)
@@ -108,7 +108,7 @@ func TestEveryScheduleGivesAnUndisturbedResult(t *testing.T) {
 		}
 	}
 	t.Logf("in %d schedules: %v", schedules, s.counts)
-	for _, fault := range []string{"moves", "live moves", "recoveries", "false deaths", "crashes at a write", "deputies", "second copies", "hand-backs"} {
+	for _, fault := range []string{"moves", "live moves", "recoveries", "false deaths", "crashes at a write", "deputies", "second copies", "hand-backs", "results let go"} {
 		if s.counts[fault] < int(schedules)/10 {
 			t.Errorf("there were only %d %s", s.counts[fault], fault)
 		}

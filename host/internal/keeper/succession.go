@@ -69,6 +69,9 @@ func (k *Keeper) loseAllBare() {
 
 // haste keeps a deputy's rounds from waiting for what only the home could end.
 func (k *Keeper) haste() uint64 {
+	if k.round.census {
+		return traffic.Hastier
+	}
 	if k.isDeputy() {
 		return traffic.Hasty
 	}
@@ -149,6 +152,7 @@ func (k *Keeper) Succeed(e *traffic.Estate, sites []Heirloom, host string) {
 		k.deputy, k.mirror.origin, k.mirror.logging = &deputy{host: host}, e.Origin, true
 		k.deputy.output.Shown, k.home.Send = e.Shown, func(*traffic.Message) {}
 	}
+	k.holdings.results = k.ended.size()
 	k.past = engine.Progress{Steps: e.Ledger.Steps, NativeSteps: e.Ledger.NativeSteps}
 	for i := range e.Ledger.Live {
 		r := recordOf(&e.Ledger.Live[i])

@@ -40,7 +40,8 @@ type world struct {
 		snapshot []byte
 		output   int
 	}
-	counts map[string]int
+	counts  map[string]int
+	results uint64
 	succession
 }
 
@@ -279,8 +280,14 @@ func (w *world) stepKeeper() (err error) {
 
 // pass lets time go by, in which lost frames are sent again and dead hosts are noticed.
 func (w *world) pass() (err error) {
+	if !w.asleep && w.chance(12) {
+		w.keeper.Census()
+	}
 	w.top().now += time.Duration(w.IntN(60)) * time.Millisecond
-	if !w.asleep {
+	if results := w.keeper.Results(); results < w.results {
+		w.counts["results let go"]++
+	}
+	if w.results = w.keeper.Results(); !w.asleep {
 		if w.keeper.Tick(); len(w.orphans) > 0 && w.IntN(3) == 0 {
 			err = w.miss(take(&w.orphans, 0))
 		}

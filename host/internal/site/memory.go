@@ -57,7 +57,7 @@ func (s *Site) measure(t *task) {
 }
 
 func (s *Site) account(t *task) {
-	m, bytes := &s.memory, t.progress.HeapBytes+t.stack+t.mail+taskCost
+	m, bytes := &s.memory, t.progress.HeapBytes+t.stack+t.mail+taskCost+uint64(len(t.id))
 	if t.dropped {
 		bytes = 0
 	}
@@ -71,10 +71,23 @@ func (s *Site) account(t *task) {
 		s.full(least)
 		return
 	}
+	if m.collecting > 0 && !t.collectDue {
+		s.reweigh(t)
+	}
 	if !grew || m.collecting > 0 || len(s.tasks) < 2 || m.used <= max(m.nextAudit, s.config.Mode.Memory()) {
 		return
 	}
 	s.audit(false)
+}
+
+// reweigh keeps tasks from growing without bound while an audit waits for a long queue.
+func (s *Site) reweigh(t *task) {
+	m, limit := &s.memory, s.config.Mode.Memory()
+	if t.bytes < t.weight {
+		m.live, t.weight = m.live-t.weight+t.bytes, t.bytes
+	} else if t.bytes > t.weight+limit/64 && m.used > limit+limit/2 && t.wait == none {
+		m.live, m.collecting, t.weight, t.collectDue = m.live-t.weight, m.collecting+1, 0, true
+	}
 }
 
 // audit has every task collect, even one that has just done so.
@@ -82,7 +95,7 @@ func (s *Site) audit(forKeeper bool) {
 	m := &s.memory
 	m.collecting, m.live, m.owed = len(s.tasks), 0, forKeeper
 	for _, t := range s.tasks {
-		t.collectDue = true
+		t.collectDue, t.weight = true, 0
 		s.prod(t)
 	}
 	s.endAudit()
@@ -93,7 +106,7 @@ func (s *Site) collected(t *task) {
 		return
 	}
 	m := &s.memory
-	t.collectDue = false
+	t.collectDue, t.weight = false, t.bytes
 	if m.live += t.bytes; m.owed && t.engine != nil {
 		s.report(t, traffic.Message{Kind: traffic.Weighed, Count: t.bytes})
 	}
@@ -103,7 +116,7 @@ func (s *Site) collected(t *task) {
 
 func (s *Site) endAudit() {
 	m, limit := &s.memory, s.config.Mode.Memory()
-	if m.collecting > 0 {
+	if m.collecting > 0 && m.live <= limit+limit/2 {
 		return
 	}
 	if m.owed && !s.closed {

@@ -84,16 +84,16 @@ func (s *Site) keepLogs() {
 	}
 }
 
-// settledButForCalls reports whether only tasks that wait for their home have yet to settle.
+// settledButForCalls reports whether only tasks that are in a call have yet to settle.
 func (s *Site) settledButForCalls() bool {
 	active, owed := s.active, s.owedStates
 	for _, t := range s.onCore {
-		if !t.calling() {
+		if !t.calling() && (s.haste != traffic.Hastier || t.extra == nil || t.blockedOn == "") {
 			continue
 		}
 		if active--; t.owesState {
 			owed--
 		}
 	}
-	return active == 0 && owed == 0
+	return owed == 0 && (active == 0 || !s.held)
 }

@@ -88,8 +88,9 @@ type Site struct {
 	timing  bool
 
 	held, draining, yielding, closed bool
-	settling, settlingAll, hasty     bool
+	settling, settlingAll            bool
 	lastEpoch                        uint64
+	haste                            uint64
 	owedStates                       int
 	toldIdle                         uint64 // One more than handled was then.
 }
@@ -161,7 +162,7 @@ func (s *Site) Handle(m *traffic.Message) {
 		s.wakeAsking()
 		s.alarm(s.Elapsed() + tick)
 	case traffic.Settle:
-		s.hasty = m.Count == traffic.Hasty
+		s.haste = m.Count
 		s.settle(m.Flag)
 	case traffic.Audit:
 		s.audit(true)
@@ -271,7 +272,7 @@ func (s *Site) poll() {
 	switch {
 	case s.closed:
 	case s.settling:
-		if s.owedStates == 0 && (s.active == 0 || !s.held && s.settlingAll) || s.hasty && s.settledButForCalls() {
+		if s.owedStates == 0 && (s.active == 0 || !s.held && s.settlingAll) || s.haste > 0 && s.settledButForCalls() {
 			s.settling = false
 			s.sendSamples()
 			s.emit(traffic.Message{Kind: traffic.Settled})

@@ -67,6 +67,7 @@ type task struct {
 
 	progress    engine.Progress
 	bytes       uint64 // What it counts for in the site's memory.
+	weight      uint64 // What it counts for in the audit that is under way.
 	mail, stack uint64 // Parts of that.
 	unsaved     uint64 // What the keeper holds for it since its last checkpoint.
 	savedSteps  uint64

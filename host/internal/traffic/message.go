@@ -40,7 +40,7 @@ const (
 const (
 	Hold     Kind = iota + 20 // Run no task until Go.
 	Go                        // A new site starts out held.
-	Settle                    // Say Settled once no task runs or, with Flag, all have sent a Checkpoint. Count may be Hasty.
+	Settle                    // Say Settled once no task runs or, with Flag, all have sent a Checkpoint. Count may be Hasty or Hastier.
 	Allow                     // Run until Spent is Count. With Flag that is the job's limit, and else a pause.
 	Printed                   // Count more bytes of output have been written.
 	Inquire                   // Send Status. With Flag, time the tasks until the next.
@@ -109,8 +109,11 @@ const (
 	Heard       // In a Copy: host Text's session Peer has been heard up to frame Count.
 )
 
-// Hasty, in a Settle, says not to wait for tasks that wait for their home.
-const Hasty = 1
+// In a Settle, Hasty says not to wait for tasks that wait for their home, and Hastier for none that is in a call.
+const (
+	Hasty = 1 + iota
+	Hastier
+)
 
 // Lasts reports whether what a task says is a fact about its past, which any keeper must hear.
 func (k Kind) Lasts() bool {

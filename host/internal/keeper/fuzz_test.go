@@ -1,0 +1,59 @@
+package keeper_test
+
+import (
+	"math/rand/v2"
+	"testing"
+
+	"github.com/godwit-vm/godwit/host/internal/placement"
+	"github.com/godwit-vm/godwit/host/internal/traffic"
+)
+
+// FuzzTraffic gives a keeper or a site a forged frame in the middle of a job. A member
+// can spoil a job that way, but must not bring down a process that has other jobs.
+func FuzzTraffic(f *testing.F) {
+	s := newSimulation(f, "testdata/busy.gw")
+	play := func(seed byte, steps uint16, flaw flaw) *world {
+		w := &world{Rand: rand.New(rand.NewPCG(uint64(seed), 0)), program: s.program, flaw: flaw, counts: s.counts}
+		w.disk.snapshot = s.start
+		for err, n := w.boot(), steps%1000; err == nil && w.outcome == nil && n > 0; n-- {
+			err = w.step()
+		}
+		return w
+	}
+	// The seeds are the first real message of each kind, at about the step when it was sent.
+	seen := map[[2]uint64]bool{}
+	for seed := range byte(8) {
+		for steps := uint16(100); steps < 1000; steps += 100 {
+			note := func(toKeeper bool) func(*world, *place, *traffic.Message) {
+				return func(_ *world, p *place, m *traffic.Message) {
+					kind := [2]uint64{uint64(m.Kind), map[bool]uint64{true: m.Move}[m.Kind == traffic.Copy]}
+					if !seen[kind] {
+						var line traffic.Line
+						line.Put(m)
+						frame, _ := line.Next()
+						seen[kind] = true
+						f.Add(seed, steps-50, byte(len(p.seat.Session)), toKeeper, frame.Data)
+					}
+				}
+			}
+			play(seed, steps, flaw{toSite: note(false), toKeeper: note(true)})
+		}
+	}
+	f.Fuzz(func(_ *testing.T, seed byte, steps uint16, where byte, toKeeper bool, data []byte) {
+		_, _ = placement.Decode(data)
+		_, _ = traffic.DecodeEstate(data)
+		w := play(seed%8, steps, flaw{})
+		if len(w.places) < 2 {
+			return
+		}
+		p := w.places[1+int(where)%(len(w.places)-1)]
+		handle := p.fromKeeper
+		if toKeeper {
+			handle = func(m *traffic.Message) { w.keeper.Handle(p.seat, m) }
+		}
+		err := new(traffic.Line).Accept(traffic.Frame{Number: 1, Data: data}, handle)
+		for n := 0; err == nil && w.outcome == nil && n < 400; n++ {
+			err = w.step()
+		}
+	})
+}
