@@ -14,7 +14,7 @@ import (
 func TestASweepOnARealSlurm(t *testing.T) {
 	s := newSweeper(t)
 	s.startSlurm(2)
-	s.write("p.gw", traveller)
+	s.write("p.gw", travellingPoint)
 	jobs := s.slurmUp("--nodes", "2")
 	run := s.sweep("p.gw", "n=1..=3", "--name", "s").says("begun 1").says("begun 2")
 	victim := jobs[slices.IndexFunc(jobs, func(j slurm.Job) bool { return j.Host == s.task("s/1").Host })]
