@@ -110,6 +110,7 @@ func TestATaskGoesToTheShareThatItOpens(t *testing.T) {
 }
 
 func TestATaskThatKeepsReadingFromHomeGoesThereUnlessItWasPlacedByName(t *testing.T) {
+	onlyWhenSlow(t)
 	r := newRig(t)
 	r.hostWith("north")
 	program := r.write("pull.gw", `

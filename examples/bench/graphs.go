@@ -30,7 +30,7 @@ func (b *bench) graphs() error {
 		}
 	}
 	var rows [][]string
-	for i, show := range []func(*meteredCluster) ([][]string, error){b.goingToData, b.balancing} {
+	for i, show := range []func(*meteredCluster) ([][]string, error){b.goingToData, b.balancingAtHome, b.balancingAway} {
 		c := &meteredCluster{godwit: b.godwit, folder: filepath.Join(b.temp, "metered"+strconv.Itoa(i))}
 		more, err := show(c)
 		if c.close(); err != nil {
@@ -75,13 +75,18 @@ func (b *bench) goingToData(c *meteredCluster) ([][]string, error) {
 	}}, nil
 }
 
+func (b *bench) balancingAtHome(c *meteredCluster) ([][]string, error) { return b.balancing(c, "home") }
+
+// balancingAway leaves the home out: it takes no tasks while the main one is away.
+func (b *bench) balancingAway(c *meteredCluster) ([][]string, error) { return b.balancing(c, "north") }
+
 // balancing deals the strips of a heat flow out in turn, so that no two neighbours share a host.
-func (b *bench) balancing(c *meteredCluster) ([][]string, error) {
+func (b *bench) balancing(c *meteredCluster, main string) ([][]string, error) {
 	fmt.Fprintln(os.Stderr, "measuring godwit balance")
 	if err := c.start(map[string][]string{"north": {"--cores", "1"}, "south": {"--cores", "1"}}); err != nil {
 		return nil, err
 	}
-	err := c.background(c.command("home", "run", "../heat.gw", "--name", "heat", "size=400", "strips=8", "steps=100000000", "hosts=north,south"))
+	err := c.background(c.command("home", "run", "../heat.gw", "--name", "heat", "--on", main, "size=400", "strips=8", "steps=100000000", "hosts=north,south"))
 	if err != nil {
 		return nil, err
 	}
@@ -116,7 +121,7 @@ func (b *bench) balancing(c *meteredCluster) ([][]string, error) {
 	}
 	after, afterErr := watch()
 	return [][]string{
-		{"heat flow after `balance`, for a million steps", fmt.Sprintf("%.0f KiB, strips %v", after.bytesPerMillion/1024, after.places), fmt.Sprintf("%.0f KiB before", before.bytesPerMillion/1024), ratio(after.bytesPerMillion, before.bytesPerMillion)},
+		{"heat flow with its main task at " + main + ", after `balance`, for a million steps", fmt.Sprintf("%.0f KiB, strips %v", after.bytesPerMillion/1024, after.places), fmt.Sprintf("%.0f KiB before", before.bytesPerMillion/1024), ratio(after.bytesPerMillion, before.bytesPerMillion)},
 		{"… and its million steps a second (wall clock)", fmt.Sprintf("%.0f", after.stepsPerSecond/1e6), fmt.Sprintf("%.0f before", before.stepsPerSecond/1e6), ratio(after.stepsPerSecond, before.stepsPerSecond)},
 	}, errors.Join(err, afterErr)
 }

@@ -17,5 +17,8 @@ func (b *bench) placement() error {
 		cmd.Args = append(cmd.Args, "-quick")
 	}
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
-	return cmd.Run()
+	if err := cmd.Run(); err != nil {
+		return err
+	}
+	return b.graphs()
 }

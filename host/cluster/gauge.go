@@ -86,6 +86,7 @@ func (h *base) gaugeAll(ctx context.Context, places []placement.Place) map[strin
 	}) {
 		all[g.name] = g.Host
 	}
+	remap.Level(all)
 	return all
 }
 

@@ -8,6 +8,7 @@ package remap
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 
@@ -31,6 +32,29 @@ type Host struct {
 	PerStep float64 // On one core.
 	// The link between it and the home: a round trip, and a byte either way.
 	Delay, PerByte float64
+}
+
+// Level makes figures equal that differ by no more than their noise, lest tasks be moved to chase it.
+func Level(hosts map[string]Host) {
+	for _, figure := range []struct {
+		of    func(*Host) *float64
+		noise float64
+	}{
+		{func(h *Host) *float64 { return &h.PerStep }, 1.3},
+		{func(h *Host) *float64 { return &h.Delay }, 3},
+		{func(h *Host) *float64 { return &h.PerByte }, 3},
+	} {
+		value := func(name string) float64 { return *figure.of(new(hosts[name])) }
+		least := 0.0
+		for _, name := range slices.SortedFunc(maps.Keys(hosts), func(a, b string) int { return cmp.Compare(value(a), value(b)) }) {
+			if value(name) > figure.noise*least {
+				least = value(name)
+			}
+			host := hosts[name]
+			*figure.of(&host) = least
+			hosts[name] = host
+		}
+	}
 }
 
 // A Task is what one did, and where it may go.

@@ -72,3 +72,11 @@ func TestTalkersComeHomeFromBehindASlowLink(t *testing.T) {
 		t.Errorf("the tasks go to %v", on)
 	}
 }
+
+func TestOnlyRealDifferencesBetweenHostsCount(t *testing.T) {
+	hosts := map[string]Host{"home": {PerStep: 10}, "near": {PerStep: 11, Delay: 1}, "twin": {PerStep: 12, Delay: 2}, "far": {PerStep: 40, Delay: 50}}
+	Level(hosts)
+	if hosts["near"] != hosts["twin"] || hosts["home"] != (Host{PerStep: 10}) || hosts["near"].Delay != 1 || hosts["far"] != (Host{PerStep: 40, Delay: 50}) {
+		t.Errorf("they are %v", hosts)
+	}
+}
