@@ -2,7 +2,10 @@
 
 package main
 
-import "testing"
+import (
+	"encoding/json"
+	"testing"
+)
 
 func TestTheMemoryLimitHoldsAcrossHosts(t *testing.T) {
 	r := newRig(t)
@@ -34,11 +37,15 @@ let large = [random.int(0, 1 << 60) for _ in 0..2_000_000]
 let line = 0
 while true { large[line % 1000] += 1; print(line); line += 1; sleep(0.001) }`))
 	job.printsMore()
+	migrate := func(args ...string) (move moveReport) { // A slow move comes with a notice.
+		r.check(json.Unmarshal([]byte(r.start(append([]string{"migrate", "--json", "job"}, args...)...).exits(0).printed()), &move))
+		return move
+	}
 	for _, host := range []string{"north", "home"} {
-		guess := ask[moveReport](r, "migrate", "job", host, "--dry-run")
+		guess := migrate(host, "--dry-run")
 		job.printsMore()
 		r.expectOn("job", guess.From)
-		move := ask[moveReport](r, "migrate", "job", host)
+		move := migrate(host)
 		if guess.Bytes < move.Bytes/2 || guess.Bytes > move.Bytes*2 || guess.PausedBytes == 0 || guess.PausedBytes > guess.Bytes/20 {
 			t.Errorf("the dry run gave %+v, and the move %+v", guess, move)
 		}

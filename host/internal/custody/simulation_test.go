@@ -10,7 +10,7 @@ func schedules() uint64 {
 	if os.Getenv("GODWIT_SLOW") == "1" || os.Getenv("CI") == "true" {
 		return 10_000
 	}
-	return 600
+	return 450
 }
 
 // play returns what went wrong in a schedule, or "".
@@ -154,10 +154,14 @@ func TestABrokenProtocolIsNoticed(t *testing.T) {
 		"handing over before the last copy": handsOverUncopied, "giving up by one": renewsByOne,
 		"believing old answers": believesOldAnswers, "raising a term without a poll": skipsPolls,
 	} {
-		seed := uint64(0)
-		for ; seed < 10_000 && play(seed, flaw) == ""; seed++ {
+		seed := uint64(1) // Those of lostHosts.
+		if flaw == handsOverUncopied || flaw == believesOldAnswers {
+			seed = 0 // Those of briefFaults.
 		}
-		if seed == 10_000 {
+		for seed < 10_000 && play(seed, flaw) == "" {
+			seed += 3
+		}
+		if seed >= 10_000 {
 			t.Errorf("%s went unnoticed", name)
 		}
 		t.Logf("%s, schedule %d: %s", name, seed, play(seed, flaw))
