@@ -174,3 +174,21 @@ print(await worker)`), "notes="+notes).says("begun")
 		t.Errorf("the command noted %q, and the job printed %q", text, home.output())
 	}
 }
+
+func TestLogsAndWaitFollowAJobWhoseHomeIsKilled(t *testing.T) {
+	a := newAbsence(t, "north", "north")
+	follower := a.start("logs", "-f", "job").says("20\n")
+	a.home.signal(syscall.SIGKILL).wait()
+	a.goesOn()
+	a.start("migrate", "job", "any").exits(exitHost).says("godwit attach job")
+	waiter := a.start("wait", "job").says("keeps the job")
+	a.stopSoon()
+	waiter.exits(7)
+	late := a.start("logs", "job").exits(0).says("are left out").printed()
+	// The follower may have missed the home's last lines, and then says so.
+	if all := follower.exits(0).printed(); !strings.HasSuffix(all, late[len(late)/2:]) {
+		t.Errorf("logs -f printed\n%s\nand logs\n%s", all, late)
+	} else if !strings.Contains(follower.output(), "left out") {
+		a.expectCounted(all)
+	}
+}

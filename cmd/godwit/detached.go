@@ -29,8 +29,9 @@ func (f *runFlags) leave(job *host.Job, stem string) error {
 }
 
 // follow shows a job's output, and then why it failed, if it has.
-func follow(ctx context.Context, job string, toTheEnd bool) (*cluster.Ending, error) {
-	ending, err := cluster.Default().Follow(ctx, job, cluster.FollowOptions{Stdout: os.Stdout, Stderr: os.Stderr, ToTheEnd: toTheEnd, Notice: notice})
+func follow(ctx context.Context, job string, options cluster.FollowOptions) (*cluster.Ending, error) {
+	options.Stdout, options.Stderr, options.Notice = os.Stdout, os.Stderr, notice
+	ending, err := cluster.Default().Follow(ctx, job, options)
 	switch {
 	case ending == nil:
 	case ending.Failure != nil:
@@ -58,7 +59,7 @@ func logsCommand() *cobra.Command {
 	}
 	toTheEnd := cmd.Flags().BoolP("follow", "f", false, "go on printing until the job ends")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		_, err := follow(cmd.Context(), args[0], *toTheEnd)
+		_, err := follow(cmd.Context(), args[0], cluster.FollowOptions{ToTheEnd: *toTheEnd})
 		return err
 	}
 	return cmd
@@ -85,7 +86,7 @@ func attachCommand() *cobra.Command {
 		Example: "  godwit attach sim",
 		Args:    arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			ending, err := follow(cmd.Context(), args[0], true)
+			ending, err := follow(cmd.Context(), args[0], cluster.FollowOptions{ToTheEnd: true, OnlyAtHome: true})
 			if errors.Is(err, cluster.ErrNoJob) || is[*cluster.HostError](err) {
 				means := host.Options{Files: host.LocalFiles(""), System: system.Local(os.Stdin)}
 				_, outcome := cluster.Default().Inherit(untilSignal(), args[0], means, cluster.RunOptions{Stdout: os.Stdout, Stderr: os.Stderr, Notice: notice})

@@ -107,12 +107,14 @@ func (c *Cluster) tell(ctx context.Context, job string, request protocol.Message
 	defer d.close()
 	entry, err := d.findJob(ctx, job)
 	if err != nil {
-		return err
+		return d.explainAbsence(ctx, job, err)
 	}
 	talk := &jobTalk{entry: entry}
 	request.Job = entry.Name
 	talk.channel, talk.answer, err = d.open(ctx, entry.Entry, request, 0)
-	if err := talk.check(err); err != nil {
+	if err := talk.check(err); err != nil && talk.answer.Kind == "" && !entry.lodged() {
+		return d.explainAbsence(ctx, entry.Name, err)
+	} else if err != nil {
 		return err
 	}
 	defer talk.Close()

@@ -90,7 +90,9 @@ type FollowOptions struct {
 	Stdout, Stderr io.Writer
 	// ToTheEnd waits for the job to end, through any restart or change of its host.
 	ToTheEnd bool
-	Notice   func(string)
+	// OnlyAtHome makes it an error that the job's home is out of reach, even if a host keeps the job meanwhile.
+	OnlyAtHome bool
+	Notice     func(string)
 }
 
 // Follow passes on a job's output, and returns how the job ended, or nil if it has not.
@@ -118,10 +120,18 @@ func (c *Cluster) Follow(ctx context.Context, job string, options FollowOptions)
 			}
 			return json.Unmarshal(t.answer.Body, &ending)
 		})
+		if absent, ok := errors.AsType[absentHome](err); ok && !options.OnlyAtHome {
+			if ending, err = c.followDeputy(ctx, absent.deputy, absent.job, &request.Offset, options); errors.Is(err, ErrNotDeserted) && ctx.Err() == nil {
+				continue
+			}
+		} else if options.ToTheEnd && !options.OnlyAtHome && !home.lodged() && home.Name != "" && ending == nil && away == 0 && !isOutputError(err) {
+			pause(ctx, noticeTime/3) // The home has just gone, and a deputy may be about to take over.
+			continue
+		}
 		if !options.ToTheEnd || !home.lodged() {
 			return ending, err
 		}
-		if _, unwritable := errors.AsType[*OutputError](err); unwritable || ending != nil && (home.ended || !c.outranked(ctx, home)) {
+		if isOutputError(err) || ending != nil && (home.ended || !c.outranked(ctx, home)) {
 			return ending, err
 		}
 		if ending = nil; away == 4 && options.Notice != nil {
@@ -131,6 +141,11 @@ func (c *Cluster) Follow(ctx context.Context, job string, options FollowOptions)
 			return nil, ctx.Err()
 		}
 	}
+}
+
+func isOutputError(err error) bool {
+	_, ok := errors.AsType[*OutputError](err)
+	return ok
 }
 
 // outranked reports whether a job has gone on with a host other than the one in an entry.

@@ -62,6 +62,8 @@ func (s *server) serveSuccession(c *channel, request protocol.Message) bool {
 		c.Send(s.answerClaim(request))
 	case protocol.Reclaim:
 		s.answerReclaim(c, request)
+	case protocol.Peek:
+		c.Send(s.answerPeek(request))
 	case protocol.Entrust:
 		c.Send(answerTo(s.answerEntrust(request)))
 	case protocol.Disown:

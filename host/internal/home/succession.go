@@ -198,6 +198,12 @@ func (j *Job) Estate() (encoded []byte) {
 	return encoded
 }
 
+// Unshown returns, as an encoded estate, a deputy's output from that byte on, and how the job has ended.
+func (j *Job) Unshown(from uint64) (encoded []byte) {
+	j.do(func() { encoded = j.keeper.Unshown(from).Encode() })
+	return encoded
+}
+
 // Bequeath stops a deputy, and returns all that it has. Its sites wait for the next
 // keeper until the job is killed. With settle, the tasks are first stopped and saved,
 // as far as they can be before ctx is done.

@@ -130,6 +130,19 @@ func (k *Keeper) Estate() *traffic.Estate {
 	return e
 }
 
+// Unshown returns an estate with only a deputy's output from that byte on, and how the job has ended.
+func (k *Keeper) Unshown(from uint64) *traffic.Estate {
+	e := &traffic.Estate{Ledger: wire.Ledger{Live: make([]wire.Record, 1)}}
+	if k.isDeputy() {
+		e.Shown, e.Output = k.deputy.output.Shown, slices.Clone(k.deputy.output.Output)
+		e.Skip(from)
+	}
+	if o := k.outcome; o != nil {
+		e.Over, e.Code, e.Failure = true, uint64(o.Code), (*wire.Failure)(o.Failure)
+	}
+	return e
+}
+
 // An Heirloom is a site that has agreed to a new keeper's claim.
 type Heirloom struct {
 	Site     *Site

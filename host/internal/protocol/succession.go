@@ -9,6 +9,8 @@ const (
 	// Answered by Done with Terms, program and estate, which must be answered by Done;
 	// or by Over, if the job has been given to another.
 	Reclaim Kind = "reclaim"
+	// Peek asks a deputy for its Job's output from byte Offset on, and how the job has ended. Answered by Done with an estate.
+	Peek Kind = "peek"
 	// Entrust makes the host a deputy, with program and estate as Body.
 	Entrust Kind = "entrust"
 	// Disown drops a Session, and the Keeper's deputy if its origin is below Offset.
