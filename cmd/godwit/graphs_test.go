@@ -52,7 +52,15 @@ let all = [spawn member() with (cost=5.0) for _ in 0..200]
 for _ in all { let _ = task.receive("here") as int }
 for t in all { task.send(t, "go", 1) }
 print(sum([await t for t in all]))
-`)), "400\n")
+
+# No core may be kept for the followers of a task that waits for the least urgent one.
+fn listen() -> int { return task.receive("go") as int }
+fn speak(to: task) { task.send(to, "go", 1) }
+let listener = spawn listen() with (cost=1.0)
+let followers = [spawn double(1) with (after=[listener], cost=1e11) for _ in 0..8]
+await spawn speak(listener) with (cost=1e10)
+print(sum([await t for t in followers]))
+`)), "400\n16\n")
 }
 
 func TestTasksWithCostsTakeTurnsAtTheCoresOfAllHosts(t *testing.T) {

@@ -21,6 +21,9 @@ const lookahead = 32
 type Host[H comparable] struct {
 	Name  H
 	Cores int
+	// Stalled says that a task there waits, perhaps for one that has yet to start.
+	// No core is then kept for the tasks that follow it.
+	Stalled bool
 }
 
 // Costs say how long things take, all in one unit of time.
@@ -131,7 +134,10 @@ func (g *Graph[T, H]) Next(hosts []Host[H], now float64) (starts []*Node[T, H]) 
 			n.state, n.Aside, homeless = blocked, true, append(homeless, n)
 		}
 	}
-	tasks := append(g.nextBlocked(), candidates...)
+	tasks := slices.Clone(candidates)
+	if !slices.ContainsFunc(hosts, func(h Host[H]) bool { return h.Stalled }) {
+		tasks = append(tasks, g.nextBlocked()...)
+	}
 	slices.SortFunc(tasks, byRank)
 	for _, n := range tasks {
 		p.place(n)

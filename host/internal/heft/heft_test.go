@@ -45,7 +45,7 @@ func TestRanksAreThoseOfThePaper(t *testing.T) {
 		}
 		nodes = append(nodes, g.Add(task, after))
 	}
-	g.rank([]Host[int]{{0, 1}, {1, 1}, {2, 1}})
+	g.rank([]Host[int]{{Name: 0}, {Name: 1}, {Name: 2}})
 	for task, want := range []float64{108, 77, 80, 80, 69, 63.333, 42.667, 35.667, 44.333, 14.667} {
 		if math.Abs(nodes[task].Rank-want) > 0.001 {
 			t.Errorf("task %d has rank %v, not %v", task+1, nodes[task].Rank, want)
@@ -83,7 +83,7 @@ func TestTasksThatNoHostMayTakeHoldUpNoOther(t *testing.T) {
 	for task := range tasks {
 		g.Ready(g.Add(task, nil))
 	}
-	if starts := g.Next([]Host[int]{{0, 2}}, 0); len(starts) != tasks || starts[0].Task != tasks-1 || starts[0].Aside || !starts[1].Aside {
+	if starts := g.Next([]Host[int]{{Cores: 2}}, 0); len(starts) != tasks || starts[0].Task != tasks-1 || starts[0].Aside || !starts[1].Aside {
 		t.Errorf("%d tasks start", len(starts))
 	}
 }

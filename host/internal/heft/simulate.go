@@ -124,7 +124,7 @@ func (w *Workflow) play(ready func(task int), end func(task int, now float64), n
 func (w *Workflow) Simulate() []Slot {
 	g, nodes, hosts := New(w), make([]*Node[int, int], len(w.After)), make([]Host[int], w.Hosts)
 	for i := range hosts {
-		hosts[i] = Host[int]{i, 1}
+		hosts[i] = Host[int]{Name: i, Cores: 1}
 	}
 	for task, edges := range w.After {
 		var after []*Node[int, int]

@@ -1,6 +1,7 @@
 package keeper
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -20,14 +21,24 @@ const mostHomings = 20
 // seek moves a task to a host that has a share. It replies only if there is none that will have it.
 func (k *Keeper) seek(r *record, share string) {
 	from, epoch, reply := r.site, r.epoch, k.replier(r)
+	askedAll, tried := false, map[string]bool{}
 	var try func(hosts []placement.Record, cause error)
 	try = func(hosts []placement.Record, cause error) {
-		if k.over || r.site != from || r.epoch != epoch || len(hosts) == 0 {
+		hosts = slices.DeleteFunc(hosts, func(h placement.Record) bool { return tried[h.Host] })
+		if k.over || r.site != from || r.epoch != epoch || len(hosts) == 0 && askedAll {
 			reply(cause)
 			return
 		}
-		r.origin = from.Name
+		if r.origin = from.Name; len(hosts) == 0 { // A job knows of only some hosts, and not always of late.
+			askedAll = true
+			k.brief(Briefing{Everyone: true}, func(answers []placement.Record) {
+				hosts, lack := k.sharers(r, share, answers)
+				try(hosts, cmp.Or(cause, lack))
+			})
+			return
+		}
 		host := k.sharer(r, share, hosts)
+		tried[host] = true
 		k.scheduler.tenant.Send(host, r.id, r.claim(), 0)
 		why := fmt.Sprintf("it opened @%s on %s, and this host has that share", share, from.Name)
 		stayed := r.stays
@@ -35,7 +46,7 @@ func (k *Keeper) seek(r *record, share string) {
 		k.enqueue(r, &move{wanted: host, asked: true, off: from, options: MoveOptions{Why: why}, done: func(_ wire.Move, err error) {
 			if k.scheduler.tenant.Settle(host, r.id); err != nil {
 				r.stays = stayed
-				try(slices.DeleteFunc(hosts, func(h placement.Record) bool { return h.Host == host }), err)
+				try(hosts, err)
 				return
 			}
 			// A task that needs two shares in turn may find no host with both.
@@ -44,11 +55,8 @@ func (k *Keeper) seek(r *record, share string) {
 		}})
 	}
 	r.origin = from.Name
-	if hosts, _ := k.sharers(r, share, nil); len(hosts) > 0 {
-		try(hosts, nil)
-		return
-	}
-	k.brief(Briefing{Everyone: true}, func(answers []placement.Record) { try(k.sharers(r, share, answers)) })
+	hosts, _ := k.sharers(r, share, nil)
+	try(hosts, nil)
 }
 
 // sharers returns the other hosts with a share that could take a task, or else why there is none.

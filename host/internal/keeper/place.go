@@ -99,7 +99,9 @@ func (k *Keeper) placeFirst(r *record) {
 	switch r.after, r.origin = nil, cmp.Or(r.origin, k.home.Name); {
 	case k.planned(r):
 	case r.on != "":
-		r.why = whyNamed(r.on)
+		if r.why = whyNamed(r.on); r.saved != nil && !r.saved.Raw {
+			r.why = "it had been placed here by name before the job was resumed"
+		}
 		k.place(r, r.on, "")
 	case r.claim().Empty() && (k.alone() || r.saved == nil || !r.saved.Raw):
 		k.start(r, k.home)

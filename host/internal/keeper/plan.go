@@ -209,7 +209,7 @@ func (k *Keeper) planHosts() []heft.Host[string] {
 		}
 		others := max(0, float64(place.Busy)-float64(c.own))
 		p.hosts[place.Host] = &planHost{place, p.slowness(place.Host) * (1 + others/float64(cores))}
-		hosts = append(hosts, heft.Host[string]{Name: place.Host, Cores: cores + max(2*waiting-1, c.overdue)})
+		hosts = append(hosts, heft.Host[string]{Name: place.Host, Cores: cores + max(2*waiting-1, c.overdue), Stalled: waiting+c.overdue > 0})
 	}
 	if len(hosts) == 0 { // Every task is then set aside, to wait where others do.
 		hosts = append(hosts, heft.Host[string]{Cores: 1})
