@@ -37,7 +37,7 @@ func TestADetachedJobOutlivesItsHosts(t *testing.T) {
 	r.start(line...).exits(0).says("job\n")
 	r.start(line...).exits(exitUsage).says("in use")
 	r.expectOn("last", "first")
-	follower, waiter := r.start("attach", "job"), r.start("wait", "job")
+	follower := r.start("attach", "job")
 	follower.printsMore()
 
 	first.signal(syscall.SIGTERM).exits(0).says("kept on disk")
@@ -52,6 +52,7 @@ func TestADetachedJobOutlivesItsHosts(t *testing.T) {
 	follower.printsMore()
 	r.expectOn("job", "second")
 	host("first")
+	waiter := r.start("wait", "job") // From here on some host is up, however slowly it starts.
 	r.start("drain", "second").exits(0)
 	r.expectOn("job", "first")
 
