@@ -80,6 +80,22 @@ await named[0]`)).says("spawned")
 	}
 }
 
+func TestBalancingKeepsATaskWithItsShare(t *testing.T) {
+	r := newRig(t)
+	data := t.TempDir()
+	r.offering("first", "--cores", "1", "--share", "data="+data)
+	run := r.start("run", "--name", "job", "--on", "first", r.write("share.gw", spinning+`
+fn look(id: int) { fs.exists("@data/x"); print("looked", id); spin() }
+let tasks = [spawn look(id) for id in 0..4]
+await tasks[0]`))
+	for id := range 4 {
+		run.says(fmt.Sprint("looked ", id))
+	}
+	r.offering("bare", "--cores", "8")
+	r.offering("twin", "--cores", "1", "--share", "data="+data)
+	r.settles("job", map[string]int{"first": 2, "twin": 2})
+}
+
 func TestAResourceIsNeverOversubscribed(t *testing.T) {
 	r := newRig(t)
 	r.offering("licensed", "--resource", "licence=2", "--memory", "300MiB")

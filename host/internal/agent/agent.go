@@ -107,7 +107,7 @@ func (a *Agent) News(owner string) []byte {
 }
 
 func (a *Agent) news(now time.Duration, owner string, hearsay bool) []byte {
-	reports := []placement.Report{{Record: *a.record(now)}}
+	reports := []placement.Report{{Record: new(*a.record(now))}}
 	reports[0].Closed = a.self.Closed || slices.ContainsFunc(a.tenants, (*Tenant).shy)
 	if hearsay {
 		reports = append(reports, a.view.Reports(now, owner)...)
@@ -125,7 +125,7 @@ func (a *Agent) Hear(news []byte) (sender placement.Record, ok bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.view.Hear(a.config.Now(), reports...)
-	return reports[0].Record, true
+	return *reports[0].Record, true
 }
 
 // Time takes in how long another place took to answer.

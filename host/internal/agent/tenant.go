@@ -196,8 +196,10 @@ func (t *Tenant) Known(host string) (placement.Record, bool) {
 	if host == a.self.Host {
 		return *a.record(now), true
 	}
-	known, ok := a.view.Known(now, host, t.owner)
-	return known.Record, ok
+	if known, ok := a.view.Known(now, host, t.owner); ok {
+		return *known.Record, true
+	}
+	return placement.Record{}, false
 }
 
 // Places returns all those that the job could use, the agent's own first.
@@ -214,7 +216,7 @@ func (t *Tenant) Recall(record placement.Record) {
 	defer unlock()
 	now := a.config.Now()
 	if _, known := a.view.Known(now, record.Host, record.Owner); !known {
-		a.view.Hear(now, placement.Report{Record: record})
+		a.view.Hear(now, placement.Report{Record: &record})
 	}
 }
 

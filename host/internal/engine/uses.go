@@ -1,6 +1,9 @@
 package engine
 
-import "github.com/godwit-vm/godwit/wire"
+import (
+	"github.com/godwit-vm/godwit/host/internal/files"
+	"github.com/godwit-vm/godwit/wire"
+)
 
 var usesOfImport = map[string]wire.Uses{
 	"os.run": wire.UsesExec, "http.request": wire.UsesNet, "os.env": wire.UsesEnv,
@@ -16,6 +19,14 @@ func (p *Program) Uses() (uses wire.Uses) {
 		uses |= usesOfImport[i.Name]
 	}
 	return uses
+}
+
+// SharesUsed is that of files.Client.
+func (t *Task) SharesUsed(known []string) []string {
+	if client, ok := t.files.Files.(*files.Client); ok {
+		return client.SharesUsed(known)
+	}
+	return nil
 }
 
 // ChildFunc returns the function that a task which waits in spawn wants run.

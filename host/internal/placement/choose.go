@@ -122,7 +122,7 @@ func (v *View) Match(now time.Duration, self *Record, waiting []Request, stalled
 }
 
 func (v *View) choose(now time.Duration, self *Record, r *Request, favourOrigin bool) (host string, why Reason, least float64) {
-	here := entry{Record: *self, madeAt: now}
+	here := entry{Record: *self, heard: self, madeAt: now}
 	origin, why := &here, Displaced
 	if r.Origin != self.Host {
 		origin = v.find(r.Origin, r.Owner)

@@ -31,7 +31,7 @@ func licensed(r *Record) { r.Resources = []Resource{{"licence", 1, 1}} }
 func viewOf(others ...Record) *View {
 	v := NewView(Key{Host: "self"}, rand.New(rand.NewPCG(1, 2)))
 	for _, r := range others {
-		v.Hear(now, Report{Record: r})
+		v.Hear(now, Report{Record: &r})
 	}
 	return v
 }
@@ -152,9 +152,10 @@ func TestPlan(t *testing.T) {
 func TestAViewKeepsTheFreshestAndIsBounded(t *testing.T) {
 	v := viewOf()
 	for i := range 1000 {
-		v.Hear(now, Report{host(fmt.Sprint(i), 1, 0), time.Duration(1000-i) * time.Millisecond})
+		v.Hear(now, Report{new(host(fmt.Sprint(i), 1, 0)), time.Duration(1000-i) * time.Millisecond})
 	}
-	v.Hear(now, Report{host("999", 1, 5), time.Second})
+	v.trim(now)
+	v.Hear(now, Report{new(host("999", 1, 5)), time.Second})
 	known, _ := v.Known(now, "999", "")
 	if _, kept := v.Known(now, "0", ""); kept || known.Cores != 1 || known.Busy != 0 || len(v.Reports(now, "")) != MostKnown {
 		t.Errorf("it has %d records, the oldest: %v, the newest: %+v", len(v.Reports(now, "")), kept, known)
@@ -165,7 +166,7 @@ func TestAViewKeepsTheFreshestAndIsBounded(t *testing.T) {
 }
 
 func TestRecordsSurviveTheWireAndDamageIsRefused(t *testing.T) {
-	reports := []Report{{host("a", 4, 9, licensed, func(r *Record) { r.Shares, r.Wants, r.Allows = []string{"data"}, oneLicence, wire.UsesEnv }), time.Second}}
+	reports := []Report{{new(host("a", 4, 9, licensed, func(r *Record) { r.Shares, r.Wants, r.Allows = []string{"data"}, oneLicence, wire.UsesEnv })), time.Second}}
 	data := Encode(reports)
 	if got, err := Decode(data); err != nil || !reflect.DeepEqual(got, reports) {
 		t.Errorf("%+v, %v", got, err)

@@ -161,7 +161,7 @@ func (p *planner) balance() (wants Claim) {
 
 // unmet returns the claims that others want met, and that this place could meet if it had room.
 func (v *View) unmet(now time.Duration, self *Record) (claims []Claim) {
-	if self.Closed || self.Busy >= self.Cores {
+	if self.Closed || self.Busy >= self.Cores || !v.wanting && self.Wants.Empty() {
 		return nil
 	}
 	if c := self.Wants; !c.Empty() && !self.Fits(c) && self.Lacks(c).Empty() {

@@ -53,8 +53,9 @@ func (r *Record) Crowding(more float64) float64 {
 }
 
 // A Report is a record and how long ago it was made. Ages need no common clock.
+// Many may share the record, so it is never changed.
 type Report struct {
-	Record
+	*Record
 	Age time.Duration
 }
 
@@ -69,6 +70,7 @@ const (
 func Encode(reports []Report) []byte {
 	c := wire.NewWriter([]byte{version})
 	for _, report := range reports {
+		report.Record = new(*report.Record) // The coder writes to what it is given.
 		report.code(c)
 	}
 	return c.Data()
@@ -80,7 +82,7 @@ func Decode(data []byte) (reports []Report, err error) {
 		return nil, errors.New("the load records are of another version")
 	}
 	for c := wire.NewReader(data[1:]); len(c.Data()) > 0; {
-		var report Report
+		report := Report{Record: new(Record)}
 		if !report.code(c) || c.Failed() || len(reports) == mostListed {
 			return nil, errors.New("a load record is malformed")
 		}

@@ -17,11 +17,12 @@ const (
 
 // A View is what one place has heard of the others. Times are on that place's own clock.
 type View struct {
-	self   Key
-	random *rand.Rand
-	list   []*entry // In an order that does not depend on Go's maps.
-	byKey  map[Key]*entry
-	spare  []*entry // To use again: in a large cluster most are soon pushed out.
+	self    Key
+	random  *rand.Rand
+	list    []*entry // In an order that does not depend on Go's maps.
+	byKey   map[Key]*entry
+	spare   []*entry // To use again: in a large cluster most are soon pushed out.
+	wanting bool     // Some record has a Wants.
 	// oldest is when the oldest record of a full view was made.
 	oldest time.Duration
 	// timings outlast the entries, since a link is timed far less often than a host is heard of.
@@ -31,12 +32,12 @@ type View struct {
 }
 
 type entry struct {
-	Record   // With the bookings counted.
-	heard    Record
+	heard    *Record
 	madeAt   time.Duration
 	lost     bool
 	bookings map[Ticket]booking
 	timing   *Timing
+	Record   // With the bookings counted.
 }
 
 // A Ticket names a task among those of all jobs.
@@ -97,10 +98,13 @@ func (v *View) Hear(now time.Duration, reports ...Report) {
 			} else {
 				e = new(entry)
 			}
-			e.bookings, e.timing = nil, v.timings[report.Key]
+			e.heard, e.bookings, e.timing = nil, nil, v.timings[report.Key]
 			v.byKey[report.Key], v.list = e, append(v.list, e)
 		}
-		e.heard, e.madeAt, e.lost = report.Record, madeAt, false
+		if e.madeAt, e.lost = madeAt, false; e.heard == report.Record && len(e.bookings) == 0 {
+			continue
+		}
+		e.heard, v.wanting = report.Record, v.wanting || !report.Wants.Empty()
 		for ticket, b := range e.bookings {
 			if b.until <= madeAt {
 				delete(e.bookings, ticket)
@@ -108,11 +112,14 @@ func (v *View) Hear(now time.Duration, reports ...Report) {
 		}
 		e.recount()
 	}
-	v.trim(now)
+	// Most messages bring one record, and should not cost a look at all the others.
+	if len(reports) > 1 || len(v.list) > MostKnown+MostKnown/4 {
+		v.trim(now)
+	}
 }
 
 func (e *entry) recount() {
-	e.Record = e.heard
+	e.Record = *e.heard
 	for _, b := range e.bookings {
 		e.Busy++
 		e.Take(b.claim)
@@ -126,9 +133,10 @@ func (v *View) trim(now time.Duration) {
 		v.oldest = v.list[MostKnown-1].madeAt
 	}
 	kept := 0
+	v.wanting = false
 	v.list = slices.DeleteFunc(v.list, func(e *entry) bool {
 		if kept < MostKnown && now-e.madeAt < 2*Lifetime {
-			kept++
+			kept, v.wanting = kept+1, v.wanting || !e.heard.Wants.Empty()
 			return false
 		}
 		delete(v.byKey, e.Key)
@@ -143,7 +151,7 @@ func (e *entry) alive(now time.Duration) bool { return !e.lost && now-e.madeAt <
 func (v *View) Reports(now time.Duration, owner string) []Report {
 	reports := make([]Report, 0, len(v.list)+1)
 	for _, e := range v.list {
-		if e.alive(now) && (e.Owner == "" || e.Owner == owner) {
+		if e.alive(now) && (e.heard.Owner == "" || e.heard.Owner == owner) && len(reports) < MostKnown {
 			reports = append(reports, Report{e.heard, now - e.madeAt})
 		}
 	}
@@ -161,7 +169,7 @@ func (v *View) find(host, owner string) *entry {
 // Known returns what is known of a host that is thought to be alive.
 func (v *View) Known(now time.Duration, host, owner string) (Report, bool) {
 	if e := v.find(host, owner); e != nil && e.alive(now) {
-		return Report{e.Record, now - e.madeAt}, true
+		return Report{new(e.Record), now - e.madeAt}, true
 	}
 	return Report{}, false
 }

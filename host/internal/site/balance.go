@@ -24,16 +24,17 @@ const (
 // placing is what a task has for being placed.
 type placing struct {
 	demand *wire.Demand
-	claims bool // The agent holds memory or resources for it.
+	shares []string // That it has opened here.
+	claims bool     // The agent holds memory or resources for it.
 	// worked is about how long it has had a core here.
 	worked, restUntil, leavesBy time.Duration
 }
 
 func (s *Site) demandFor(t *task) placement.Demand {
 	if t.demand == nil {
-		return placement.Demand{Claim: placement.Claim{Memory: t.limit}, Permits: s.config.Program.Uses() & placement.Permits}
+		return placement.Demand{Claim: placement.Claim{Memory: t.limit}, Permits: s.config.Program.Uses() & placement.Permits, Shares: t.shares}
 	}
-	return placement.Demand{Claim: placement.Claim{Memory: t.limit, Needs: t.demand.Needs}, Permits: t.demand.Uses & placement.Permits}
+	return placement.Demand{Claim: placement.Claim{Memory: t.limit, Needs: t.demand.Needs}, Permits: t.demand.Uses & placement.Permits, Shares: t.shares}
 }
 
 // admit reports whether a new stay may begin, and refuses it if not.

@@ -35,6 +35,9 @@ func (t *task) Turn() {
 	s.config.Lock.Lock()
 	s.onCore = append(s.onCore, t)
 	why := s.turn(t)
+	if t.engine != nil && !t.dropped {
+		t.shares = t.engine.SharesUsed(t.shares)
+	}
 	i := slices.Index(s.onCore, t)
 	s.onCore = slices.Delete(s.onCore, i, i+1)
 	if why == none {

@@ -78,7 +78,14 @@ func (s stream) run(seed uint64, hosts int, p policy) (o outcome) {
 			}
 		})
 	})
-	w.runWhile(func() bool { return w.now < until || open > 0 })
+	w.runWhile(func() bool { return w.now < until || open > 0 && (hosts <= large || w.now < until+s.duration/4) })
+	for _, h := range w.hosts { // In a large cluster the longest few are not waited for, and count as if they ended now.
+		w.advance(h)
+		for _, t := range h.running {
+			t.work -= t.left
+			w.onEnd(t)
+		}
+	}
 	n, hostSeconds := float64(counted), float64(hosts)*(w.now-from).Seconds()
 	o.time, o.slowdown, o.movesPerTask, o.staleness = o.time/n, o.slowdown/n, float64(moves)/n, o.staleness/float64(max(records, 1))
 	o.gossip, o.traffic, o.bytesOnEachMessage = float64(w.gossip)/hostSeconds, float64(w.traffic)/hostSeconds, w.bytes

@@ -15,6 +15,9 @@ import (
 	"github.com/dustin/go-humanize"
 )
 
+// A cluster of more hosts than this is costly to simulate, and gets shorter runs.
+const large = 64
+
 // A study is one run of the command.
 type study struct {
 	seed  uint64
@@ -36,8 +39,11 @@ func main() {
 	flag.BoolVar(&s.quick, "quick", false, "simulate only 16 hosts, in short runs")
 	only := flag.String("parts", "spawning,distance,balancing,resources,room,paging", "what to measure")
 	answering := flag.String("answer", "", "be the process that pages, with this `file`")
+	hosts := flag.Int("hosts", 0, "simulate only this many hosts, from 8 up")
 	flag.Parse()
-	if s.quick {
+	if *hosts >= 8 {
+		s.sizes = []int{*hosts}
+	} else if s.quick {
 		s.sizes = s.sizes[:1]
 	}
 	var err error
@@ -70,11 +76,14 @@ func table(title string, head ...string) {
 }
 
 // span gives small clusters longer, since they have fewer tasks to average over.
-func (s *study) span(hosts int, at1024 time.Duration) time.Duration {
-	if s.quick {
-		return at1024 * 2
+func (s *study) span(hosts int, unit time.Duration) time.Duration {
+	switch {
+	case s.quick:
+		return 2 * unit
+	case hosts > large:
+		return unit * 2 / 5
 	}
-	return at1024 * time.Duration(min(512/hosts+1, 16))
+	return unit * time.Duration(min(512/hosts+1, 16))
 }
 
 func (s *study) spawning() error {
@@ -131,7 +140,7 @@ func (s *study) resources() error {
 		"hosts", "resources", "batches", "unbalanced", "ours", "central", "lower bound", "gain", "ours ÷ central", "in the worst batch")
 	for _, n := range s.sizes {
 		batches := uint64(5)
-		if s.quick || n > 64 {
+		if s.quick || n > large {
 			batches = 1
 		}
 		for resources := 1; resources <= 3; resources++ {
@@ -155,7 +164,7 @@ func (s *study) resources() error {
 func (s *study) room() error {
 	table("Simulated: hosts rightly judged to have room or not, from the gossip alone.",
 		"hosts", "a host's memory changes every", "have room", "rightly judged", "extra messages")
-	for _, n := range slices.Insert(slices.Clone(s.sizes), 1, 50) {
+	for _, n := range append(slices.Clone(s.sizes), 50) {
 		for _, lasting := range []time.Duration{16 * time.Minute, 8 * time.Minute, 80 * time.Second} {
 			if n == 50 || lasting == 16*time.Minute {
 				j := judgeRoom(s.seed, n, lasting, s.span(n, 5*time.Minute))

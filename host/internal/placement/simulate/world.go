@@ -160,7 +160,7 @@ func (w *world) ping(h *host) {
 
 // tell sends a message of the gossip, on which all that the sender knows rides.
 func (w *world) tell(from, to *host, then func()) {
-	reports := append(from.view.Reports(w.now, ""), placement.Report{Record: *from.record()})
+	reports := append(from.view.Reports(w.now, ""), placement.Report{Record: new(*from.record())})
 	if w.gossip++; from.index == 0 {
 		w.bytes = len(placement.Encode(reports))
 	}
@@ -177,7 +177,7 @@ func (w *world) send(from, to *host, extra time.Duration, then func()) {
 		return
 	}
 	w.traffic++
-	report, roundTrip := placement.Report{Record: *from.record()}, w.roundTrip(from.index, to.index)
+	report, roundTrip := placement.Report{Record: new(*from.record())}, w.roundTrip(from.index, to.index)
 	w.after(roundTrip/2+extra, func() {
 		to.view.Hear(w.now, report)
 		to.view.Time(w.now, from.self.Key, roundTrip, 0)
