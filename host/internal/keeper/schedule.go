@@ -128,7 +128,7 @@ func (k *Keeper) vetoes(host string) bool {
 
 // pinned returns the site that a task must wait for, because it was put there by name.
 func (k *Keeper) pinned(r *record) *Site {
-	if s := k.siteNamed(r.on); s != nil && !s.draining {
+	if s := k.siteNamed(r.on); s != nil && !s.draining && !s.gone {
 		return s
 	}
 	return nil
