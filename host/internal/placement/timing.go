@@ -12,7 +12,7 @@ const (
 	answerGap   = 50 * time.Millisecond
 	answerLife  = time.Minute
 	// pagingFrom is how late even the quicker answers of a host that pages are.
-	pagingFrom = 500 * time.Microsecond
+	pagingFrom = 750 * time.Microsecond
 )
 
 // A Timing holds how long a host has taken to answer. The zero value has no answers.
@@ -54,7 +54,8 @@ func (t *Timing) Link(now time.Duration) (delay, congestion time.Duration) {
 
 // Paging reports whether the host seems to wait for its disk whenever it wakes.
 // One that is merely busy is late at times and prompt at others, so it is the
-// quicker answers that tell. A long link is allowed more.
+// quicker answers that tell. A long link is allowed a little more: not much, since
+// the floor is itself too high if the host has paged from the start.
 func (t *Timing) Paging(now time.Duration) bool {
-	return t.count >= answersDue && now-t.last < answerLife && t.quick > pagingFrom+t.floor/2
+	return t.count >= answersDue && now-t.last < answerLife && t.quick > pagingFrom+t.floor/8
 }
