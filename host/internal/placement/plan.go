@@ -152,7 +152,7 @@ func (p *planner) balance() (wants Claim) {
 		}
 		if to, there := p.target(t, easier, p.holding(t)); pays(to, there) {
 			p.move(t, to, Balancing, here)
-		} else if wants.Empty() && !t.Claim.Empty() && pays(p.target(t, easier, func(e *entry) bool { return e.Lacks(t.Claim).Empty() })) {
+		} else if wants.Empty() && !t.Empty() && pays(p.target(t, easier, func(e *entry) bool { return e.Lacks(t.Claim).Empty() })) {
 			wants = t.Claim
 		}
 	}
