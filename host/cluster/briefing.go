@@ -73,7 +73,7 @@ func (h *base) Company() bool {
 	}
 	here, _ := h.cluster.listHere(directory.Host) // With no folder to read there are no hosts.
 	return slices.ContainsFunc(here, func(e directory.Entry) bool { return e.Owner == "" || e.Owner == h.entry.ID }) ||
-		h.cluster.folder != "" && len(h.cluster.book.All()) > 0
+		len(h.cluster.known()) > 0
 }
 
 // Brief implements home.Network.

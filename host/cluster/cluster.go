@@ -20,6 +20,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/directory"
 	"github.com/godwit-vm/godwit/host/internal/home"
 	"github.com/godwit-vm/godwit/host/internal/keeper"
+	"github.com/godwit-vm/godwit/host/internal/private"
 	"github.com/godwit-vm/godwit/host/internal/protocol"
 	"github.com/godwit-vm/godwit/host/internal/roster"
 	"github.com/godwit-vm/godwit/wire/link"
@@ -31,6 +32,8 @@ const folderVariable = "GODWIT_HOME"
 type (
 	// HostStatus describes a host.
 	HostStatus = protocol.HostStatus
+	// OfferStatus is the part of a HostStatus that comes of its [Offer].
+	OfferStatus = protocol.Offer
 	// TaskStatus describes a task.
 	TaskStatus = protocol.TaskStatus
 	// A HostError says that a host could not be reached, refused, or was lost.
@@ -61,6 +64,10 @@ func Open(folder string) *Cluster {
 			if folder == "" {
 				return nil, errors.New("this user has no configuration folder\nhint: set " + folderVariable + " to a folder of your own")
 			}
+			if err := private.CheckFormat(folder); err != nil {
+				return nil, err
+			}
+			private.MarkFormat(folder)
 			identity, err := roster.In(folder).Identity()
 			return identity, aboutFolder(err)
 		}),
@@ -104,8 +111,19 @@ func (c *Cluster) listHere(kind directory.Kind) ([]directory.Entry, error) {
 	if c.folder == "" {
 		return nil, nil
 	}
+	if err := private.CheckFormat(c.folder); err != nil {
+		return nil, err
+	}
 	entries, err := c.directory.List(kind)
 	return entries, aboutFolder(err)
+}
+
+// known returns the hosts that this folder has met.
+func (c *Cluster) known() []contacts.Contact {
+	if c.folder == "" || private.CheckFormat(c.folder) != nil {
+		return nil
+	}
+	return c.book.All()
 }
 
 // hostsFor returns the hosts that a run may use, by name. The run's own

@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"github.com/godwit-vm/godwit/host/internal/files"
+	"github.com/godwit-vm/godwit/host/internal/private"
 	"github.com/godwit-vm/godwit/host/internal/shelf"
 	"github.com/godwit-vm/godwit/host/internal/store"
 	"github.com/godwit-vm/godwit/host/internal/sweep/journal"
@@ -13,6 +15,6 @@ import (
 func Formats() map[string]int {
 	return map[string]int{
 		"gwc": wire.Version, "gws": wire.Version, "store": store.Version, "away": shelf.Version,
-		"sweep": journal.Version, "protocol": link.Protocol,
+		"home": private.Version, "files": files.JournalVersion, "sweep": journal.Version, "protocol": link.Protocol,
 	}
 }

@@ -104,7 +104,7 @@ func (d *dialer) findJob(ctx context.Context, job string) (jobEntry, error) {
 		thorough := try > 0 || job == lastJob && len(runs) == 0
 		jobs = d.jobs(ctx, thorough)
 		if e, ok := newest(jobs, job); ok && e.lodged() {
-			return d.confirm(ctx, e, thorough || len(d.cluster.book.All()) == 0), nil
+			return d.confirm(ctx, e, thorough || len(d.cluster.known()) == 0), nil
 		} else if ok {
 			return e, nil
 		}

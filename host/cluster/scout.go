@@ -109,7 +109,7 @@ func (s *scout) refresh() <-chan struct{} {
 	if s.asking != nil {
 		return s.asking
 	}
-	known := s.cluster.book.All()
+	known := s.cluster.known()
 	if len(known) == 0 {
 		return nil
 	}

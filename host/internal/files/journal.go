@@ -14,6 +14,9 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/private"
 )
 
+// JournalVersion is the format of a journal. One that names none has format 1.
+const JournalVersion = 1
+
 // leastCompacted is the growth at which a journal is first written anew.
 const leastCompacted = 4 << 20
 
@@ -31,6 +34,7 @@ type entry struct {
 	Gone bool `json:"gone,omitzero"`
 
 	// The first line has only these.
+	Format   int    `json:"format,omitzero"`
 	Job      string `json:"job,omitzero"`
 	Anchored bool   `json:"anchored,omitzero"` // The job has been saved at least once.
 }
@@ -60,6 +64,10 @@ func (s *Server) Remember(path, job, checkpoint string) error {
 	} else if err != nil {
 		return err
 	}
+	if err := checkFormat(path, text); err != nil {
+		s.journal = nil // So that nothing is written over it.
+		return err
+	}
 	var entries []entry
 	for line := range bytes.Lines(text) {
 		var e entry
@@ -78,6 +86,19 @@ func (s *Server) Remember(path, job, checkpoint string) error {
 	// At once, since what was just deduced from the files' sizes will not stay true.
 	defer s.journal.rest()
 	return s.compact()
+}
+
+// checkFormat reads only the version, since a later release may change all else.
+func checkFormat(path string, text []byte) error {
+	var first struct {
+		Format int `json:"format"`
+	}
+	line, _, _ := bytes.Cut(text, []byte("\n"))
+	if json.Unmarshal(line, &first) == nil && first.Format > JournalVersion {
+		return fmt.Errorf("%s has format %d, and this release of Godwit reads up to %d; it was not changed\n"+
+			"hint: upgrade Godwit on this machine to the release that wrote it", path, first.Format, JournalVersion)
+	}
+	return nil
 }
 
 func (s *Server) recall(entries []entry) {
@@ -168,7 +189,7 @@ func (s *Server) compact(more ...entry) error {
 	j := s.journal
 	j.rest()
 	j.anchored = j.checkpoint != "" && j.saved()
-	text := entry{Job: j.job, Anchored: j.anchored}.line()
+	text := entry{Format: JournalVersion, Job: j.job, Anchored: j.anchored}.line()
 	for _, path := range slices.Sorted(maps.Keys(s.history)) {
 		h := s.history[path]
 		for _, task := range slices.Sorted(maps.Keys(h.done)) {

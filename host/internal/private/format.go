@@ -1,0 +1,41 @@
+package private
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+// Version is that of a GODWIT_HOME: its layout, and each file in it that has no version of its own.
+const Version = 1
+
+const (
+	formatFile = "format"
+	formatLine = "godwit home %d\n"
+)
+
+// CheckFormat refuses a GODWIT_HOME that a later release has written. It changes nothing.
+func CheckFormat(folder string) error {
+	path := filepath.Join(folder, formatFile)
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil // It is new, or whatever uses it next says what is wrong.
+	}
+	var found int
+	if _, err := fmt.Sscanf(string(text), formatLine, &found); err != nil {
+		return fmt.Errorf("cannot use GODWIT_HOME: %s is damaged\nhint: if no later release of Godwit has used the folder, remove that file", path)
+	} else if found > Version {
+		return fmt.Errorf("cannot use GODWIT_HOME: %s has format %d, and this release of Godwit reads up to %d; nothing in it was changed\n"+
+			"hint: upgrade Godwit on this machine, or set GODWIT_HOME to another folder", folder, found, Version)
+	}
+	return nil
+}
+
+// MarkFormat writes the version in a GODWIT_HOME that has none yet.
+func MarkFormat(folder string) {
+	path := filepath.Join(folder, formatFile)
+	if _, err := os.Lstat(path); errors.Is(err, os.ErrNotExist) {
+		_ = Write(path, fmt.Appendf(nil, formatLine, Version)) // A folder with no mark has format 1.
+	}
+}
