@@ -2,12 +2,12 @@ package compiler_test
 
 import (
 	"io/fs"
-	"slices"
+	"regexp"
 	"strings"
 	"testing"
 
+	"github.com/godwit-vm/godwit/lang"
 	"github.com/godwit-vm/godwit/lang/source"
-	"github.com/godwit-vm/godwit/lang/syntax"
 	"github.com/godwit-vm/godwit/stdlib/prelude"
 	"github.com/godwit-vm/godwit/vm/bytecode"
 )
@@ -38,6 +38,7 @@ func TestWholePrelude(t *testing.T) {
 	if err != nil || len(names) == 0 {
 		t.Fatal("the prelude has no files", err)
 	}
+	binding := regexp.MustCompile(`=\s*(\w+) "(.*)"$`)
 	documented := map[string]bool{}
 	for _, name := range names {
 		data, err := fs.ReadFile(prelude.FS(), name)
@@ -45,31 +46,29 @@ func TestWholePrelude(t *testing.T) {
 			t.Fatal(err)
 		}
 		file := source.NewFile(name, "<library>/"+name, data)
-		parsed, found := syntax.Parse(file)
+		outline, found := lang.Outline(file)
 		if found != nil {
 			t.Fatal(found)
 		}
-		for _, stmt := range parsed.Stmts {
-			f, ok := stmt.(*syntax.Func)
-			if !ok {
+		for _, f := range outline.Declarations {
+			if f.Keyword != "fn" {
 				continue
 			}
-			first, last, title := file.Line(f.Start), file.Line(f.End-1), name+": "+f.Name.Text
-			above := func(comment syntax.Span) bool { return comment.End == f.Start-1 }
-			documented[title] = documented[title] || slices.ContainsFunc(parsed.Comments, above)
-			if !documented[title] && !strings.HasPrefix(f.Name.Text, "_") {
+			first, last, title := file.Line(f.Span.Start), file.Line(f.Span.End-1), name+": "+f.Symbol.Name
+			documented[title] = documented[title] || f.Symbol.Doc != ""
+			if !documented[title] && !strings.HasPrefix(f.Symbol.Name, "_") {
 				t.Errorf("%s has no comment", title)
 			}
 			used := false
-			switch {
-			case f.Binding == nil:
+			switch bound := binding.FindStringSubmatch(file.Slice(f.Span)); {
+			case bound == nil:
 				for line := first; line <= last; line++ {
 					used = used || compiled[place{file.Name, line}]
 				}
-			case f.Binding.Kind.Text == "go":
-				used = imported[f.Binding.Target]
-			case f.Binding.Kind.Text == "op":
-				_, used = bytecode.OpNamed(f.Binding.Target)
+			case bound[1] == "go":
+				used = imported[bound[2]]
+			case bound[1] == "op":
+				_, used = bytecode.OpNamed(bound[2])
 			default:
 				continue
 			}

@@ -54,10 +54,14 @@ func TestImportsRunOneWay(t *testing.T) {
 	}
 }
 
-func TestPackageHostLinksNoQUIC(t *testing.T) {
+func needGo(t *testing.T) {
 	if _, err := exec.LookPath("go"); err != nil && os.Getenv("CI") != "true" {
 		t.Skip("the go command is not on the path")
 	}
+}
+
+func TestPackageHostLinksNoQUIC(t *testing.T) {
+	needGo(t)
 	packages := string(check(exec.Command("go", "list", "-deps", ".").Output())(t))
 	if !strings.Contains(packages, module+"vm") || strings.Contains(packages, "quic") || strings.Contains(packages, "net/http") {
 		t.Errorf("package host depends on:\n%s", packages)

@@ -1,6 +1,6 @@
 // Package lang turns Godwit source into a checked tree, or into diagnostics.
 //
-// Package syntax parses, and the checker resolves names, infers types and
+// The parser makes a syntax tree, and the checker resolves names, infers types and
 // reduces the program to the nodes of package tree. Built-ins are not known
 // here: they are declared, in Godwit, by the library that the caller passes.
 package lang

@@ -228,9 +228,6 @@ func (t *Task) Shrink() {
 	}
 }
 
-// SetMemory changes [Options.Memory].
-func (t *Task) SetMemory(limit uint64) { t.heap.SetLimit(limit) }
-
 // Close frees the task's memory at once. The task cannot run afterwards.
 func (t *Task) Close() {
 	t.heap.Release()

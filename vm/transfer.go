@@ -7,13 +7,12 @@ import (
 	"github.com/godwit-vm/godwit/vm/internal/heap"
 )
 
-// HeapVersion numbers the layout of the heap, which a [Departure] sends as it
-// is. Hosts that differ in it must use [Task.AppendState].
-const HeapVersion = 1
-
 // A Departure sends a task's heap ahead while the task runs on, so that little
 // is left to send once it stands still. It keeps a copy of what it has sent, to
 // find what changes. Call its methods between calls of [Task.Run].
+//
+// The heap goes as it lies in memory, so both sides must lay it out alike. To
+// reach another release, use [Task.AppendState].
 type Departure struct {
 	task   *Task
 	mirror *heap.Mirror

@@ -11,7 +11,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/godwit-vm/godwit/lang/syntax"
+	"github.com/godwit-vm/godwit/lang"
 )
 
 func TestNeovim(t *testing.T) {
@@ -44,7 +44,7 @@ func TestTextMateGrammar(t *testing.T) {
 		}
 	}
 	rules := strings.NewReplacer("(?:", "|", ")", "|").Replace(string(grammar.Repository["keyword"]))
-	for _, word := range syntax.Keywords() {
+	for _, word := range lang.Keywords() {
 		if !strings.Contains(rules, "|"+word+"|") {
 			t.Errorf("%s is not a keyword in the grammar", word)
 		}

@@ -16,8 +16,8 @@ import (
 	"github.com/chzyer/readline"
 	"golang.org/x/term"
 
+	"github.com/godwit-vm/godwit/lang"
 	"github.com/godwit-vm/godwit/lang/source"
-	"github.com/godwit-vm/godwit/lang/syntax"
 	"github.com/godwit-vm/godwit/stdlib"
 )
 
@@ -54,9 +54,9 @@ func (r *repl) readEntry(ctx context.Context, prompt string) (string, error) {
 
 func isUnfinished(in input, entry string) bool {
 	if name, code, ok := cutCommand(entry); ok {
-		return (name == ":time" || name == ":type") && syntax.Unfinished(code)
+		return (name == ":time" || name == ":type") && lang.Unfinished(code)
 	}
-	return syntax.Unfinished(entry) || in.resumes(entry)
+	return lang.Unfinished(entry) || in.resumes(entry)
 }
 
 // serveInput does the errand of os.input.
@@ -249,7 +249,7 @@ func (p *pipe) resumes(entry string) bool {
 	defer p.mu.Unlock()
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
-	return syntax.Resumes(entry, p.peek(ctx))
+	return lang.Resumes(entry, p.peek(ctx))
 }
 
 func (p *pipe) programLine(ctx context.Context) (string, error) { return p.line(ctx, "") }

@@ -27,6 +27,10 @@ type (
 	BalanceOptions = protocol.BalanceOptions
 	// Balanced is what a balancing found and did.
 	Balanced = protocol.Balanced
+	// A BalanceMove is one of the moves that pay.
+	BalanceMove = protocol.BalanceMove
+	// A Pace is what a job does in a second.
+	Pace = protocol.Pace
 )
 
 const (

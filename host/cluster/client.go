@@ -43,7 +43,7 @@ func (d *dialer) describe(ctx context.Context, entries []directory.Entry) []Host
 		} else if d.cluster.directory.Gone(e) {
 			return nil
 		}
-		status.Address, status.Offer = e.Address, status.Filled()
+		status.Address, status.Offer = e.Address, protocol.Filled(status.Offer)
 		return []HostStatus{status}
 	})
 }

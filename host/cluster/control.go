@@ -184,15 +184,6 @@ func (c *Cluster) Migrate(ctx context.Context, task, host string, options MoveOp
 	return move, err
 }
 
-// Snapshot returns a running job as a .gws file. The job runs on.
-func (c *Cluster) Snapshot(ctx context.Context, job string) (snapshot []byte, err error) {
-	err = c.tell(ctx, job, protocol.Message{Kind: protocol.Snapshot}, func(t *jobTalk) error {
-		snapshot = t.answer.Body
-		return nil
-	})
-	return snapshot, err
-}
-
 // Pause takes a job out of the cluster into a file. If that cannot be written, the job runs on.
 func (c *Cluster) Pause(ctx context.Context, job, file string) error {
 	if err := wire.PrepareFile(file); err != nil {

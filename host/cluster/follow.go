@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/custody"
+	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/home"
 	"github.com/godwit-vm/godwit/host/internal/protocol"
 	"github.com/godwit-vm/godwit/host/internal/transcript"
@@ -17,8 +18,12 @@ import (
 
 // This file holds both ends of logs, wait and attach.
 
-// An Ending is how a job's run ended.
-type Ending = custody.Ending
+type (
+	// An Ending is how a job's run ended.
+	Ending = custody.Ending
+	// An Outcome is the part of an Ending that the program decided.
+	Outcome = engine.Outcome
+)
 
 // The exit codes of runs that did not end by themselves, as the godwit command has them.
 const (

@@ -64,6 +64,3 @@ func (c *Cluster) Forget(host string) (kept []string, err error) {
 	c.book.Forget(identity.Member(), host)
 	return kept, nil
 }
-
-// Check says what is wrong with an offer, before a host is started with it.
-func (o Offer) Check() error { return o.check() }

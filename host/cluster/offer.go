@@ -49,10 +49,11 @@ func (o HostOptions) check() error {
 			return err
 		}
 	}
-	return o.Offer.check()
+	return o.Offer.Check()
 }
 
-func (o Offer) check() error {
+// Check says what is wrong with an offer, before a host is started with it.
+func (o Offer) Check() error {
 	shares, resources := slices.Sorted(maps.Keys(o.Shares)), slices.Sorted(maps.Keys(o.Resources))
 	if err := cmp.Or(checkNames("label", o.Labels), checkNames("resource", resources), checkNames("share", shares)); err != nil {
 		return err

@@ -36,7 +36,7 @@ func Fit(options *cluster.HostOptions) error {
 	cores, offer := number("SLURM_CPUS_ON_NODE"), &options.Offer
 	offer.Cores = cmp.Or(offer.Cores, int(cores))
 	offer.Memory = cmp.Or(offer.Memory, number("SLURM_MEM_PER_NODE")<<20, number("SLURM_MEM_PER_CPU")*cores<<20)
-	options.Name, offer.Labels = HostName(id), append(offer.Labels, Label)
+	options.Name, offer.Labels = hostName(id), append(offer.Labels, Label)
 	return nil
 }
 

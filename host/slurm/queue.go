@@ -42,8 +42,8 @@ type Job struct {
 	Log    string `json:"log"`
 }
 
-// Queued reports whether Slurm still has the job.
-func (j Job) Queued() bool { return j.State != Failed && j.State != Kept }
+// queued reports whether Slurm still has the job.
+func (j Job) queued() bool { return j.State != Failed && j.State != Kept }
 
 // Status lists the pool's jobs, oldest first: those in the queue, and those that
 // have left it and need attention. It forgets the hosts of the others.
@@ -68,7 +68,7 @@ func (p *Pool) Status(ctx context.Context) ([]Job, error) {
 
 // settle tidies up after a job that has left the queue, and reports whether the user should hear of it.
 func (p *Pool) settle(id string) (job Job, notable bool) {
-	job = Job{ID: id, Host: HostName(id), State: Failed, Log: p.log(id)}
+	job = Job{ID: id, Host: hostName(id), State: Failed, Log: p.log(id)}
 	kept, err := p.cluster.Forget(job.Host)
 	if err != nil { // It is running by other means, or is tried again next time.
 		return job, false
@@ -107,7 +107,7 @@ func (p *Pool) parseQueue(output string) []Job {
 		if len(cells) < 7 || !isJobID(cells[0]) || !strings.Contains(cells[6], "/"+script) {
 			continue
 		}
-		job := Job{ID: cells[0], Host: HostName(cells[0]), State: Pending, Node: cells[2], Log: p.log(cells[0])}
+		job := Job{ID: cells[0], Host: hostName(cells[0]), State: Pending, Node: cells[2], Log: p.log(cells[0])}
 		job.Cores, _ = strconv.Atoi(cells[3])
 		if left, limited := parseTime(cells[4]); limited {
 			job.SecondsLeft = int64(left.Seconds())
@@ -145,9 +145,9 @@ func parseTime(text string) (time.Duration, bool) {
 	return total, true
 }
 
-// Cancel ends those of the pool's jobs that have the given ids, and returns
+// cancelByID ends those of the pool's jobs that have the given ids, and returns
 // without waiting. Each host hands its tasks over first.
-func (p *Pool) Cancel(ctx context.Context, ids ...string) error {
+func (p *Pool) cancelByID(ctx context.Context, ids ...string) error {
 	jobs, err := p.queue(ctx)
 	if err != nil {
 		return err
@@ -193,7 +193,7 @@ func (p *Pool) Down(ctx context.Context, waiting func(left int)) (ended []Job, e
 		for _, job := range jobs {
 			if job.State == Failed {
 				_ = os.Remove(job.Log) // If it stays, it is shown again.
-			} else if job.Queued() {
+			} else if job.queued() {
 				queued = append(queued, job)
 				if !slices.ContainsFunc(ended, func(j Job) bool { return j.ID == job.ID }) {
 					ended = append(ended, job)

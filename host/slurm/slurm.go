@@ -30,12 +30,15 @@ func Open(c *cluster.Cluster) (*Pool, error) {
 	if c.Folder() == "" {
 		return nil, errors.New("this user has no configuration folder\nhint: set GODWIT_HOME to a folder that the nodes share")
 	}
+	if err := private.CheckFormat(c.Folder()); err != nil {
+		return nil, err
+	}
 	home, err := filepath.Abs(c.Folder())
 	return &Pool{c, home}, err
 }
 
-// HostName returns the name of the host that a Slurm job runs.
-func HostName(id string) string { return "slurm-" + id }
+// hostName returns the name of the host that a Slurm job runs.
+func hostName(id string) string { return "slurm-" + id }
 
 func (p *Pool) folder() string { return filepath.Join(p.home, "slurm") }
 

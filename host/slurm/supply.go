@@ -121,5 +121,5 @@ func (s *Supply) Release(ctx context.Context) error {
 	if len(s.ids) == 0 {
 		return nil
 	}
-	return s.pool.Cancel(ctx, s.ids...)
+	return s.pool.cancelByID(ctx, s.ids...)
 }

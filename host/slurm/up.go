@@ -89,7 +89,7 @@ func (p *Pool) Up(ctx context.Context, r Request) (jobs []Job, err error) {
 		if !isJobID(id) {
 			return jobs, fmt.Errorf("sbatch gave no job's id, but %q\nhint: check the flags for sbatch", output)
 		}
-		jobs = append(jobs, Job{ID: id, Host: HostName(id), State: Pending, Log: p.log(id)})
+		jobs = append(jobs, Job{ID: id, Host: hostName(id), State: Pending, Log: p.log(id)})
 		// An empty log is how Status later knows of a job that never got to write one.
 		if log, err := os.OpenFile(p.log(id), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600); err == nil {
 			_ = log.Close()

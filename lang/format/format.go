@@ -9,8 +9,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/godwit-vm/godwit/lang/internal/syntax"
 	"github.com/godwit-vm/godwit/lang/source"
-	"github.com/godwit-vm/godwit/lang/syntax"
 )
 
 const (

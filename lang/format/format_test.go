@@ -16,8 +16,8 @@ import (
 
 	"github.com/godwit-vm/godwit/compiler"
 	"github.com/godwit-vm/godwit/lang/format"
+	"github.com/godwit-vm/godwit/lang/internal/syntax"
 	"github.com/godwit-vm/godwit/lang/source"
-	"github.com/godwit-vm/godwit/lang/syntax"
 	"github.com/godwit-vm/godwit/vm/bytecode"
 )
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/godwit-vm/godwit/lang/syntax"
+	"github.com/godwit-vm/godwit/lang/internal/syntax"
 )
 
 // item is a token with what its layout depends on.

@@ -13,7 +13,6 @@ import (
 	"github.com/godwit-vm/godwit/lang"
 	"github.com/godwit-vm/godwit/lang/format"
 	"github.com/godwit-vm/godwit/lang/source"
-	"github.com/godwit-vm/godwit/lang/syntax"
 )
 
 // diagnoseAll checks every open document, since any may import the one that changed.
@@ -64,8 +63,8 @@ func (d *document) diagnostic(mistake lang.Diagnostic) protocol.Diagnostic {
 // importOf returns the import of the file at path. If others lead there, it returns the first of all.
 func (d *document) importOf(path string) source.Span {
 	var found source.Span
-	for _, stmt := range syntax.ParseLoosely(d.file).Stmts {
-		if imp, ok := stmt.(*syntax.Import); ok && (found.End == 0 || filepath.Join(filepath.Dir(d.file.Path), imp.Path.Value) == path) {
+	for _, imp := range lang.OutlineLoosely(d.file).Imports {
+		if found.End == 0 || filepath.Join(filepath.Dir(d.file.Path), imp.Path) == path {
 			found = imp.Span
 		}
 	}

@@ -7,8 +7,8 @@ import (
 	"go.lsp.dev/protocol"
 
 	"github.com/godwit-vm/godwit/cmd/internal/manual"
+	"github.com/godwit-vm/godwit/lang"
 	"github.com/godwit-vm/godwit/lang/symbol"
-	"github.com/godwit-vm/godwit/lang/syntax"
 )
 
 // docOf takes the words for a module or a basic type from the manual, since no source declares those.
@@ -79,11 +79,10 @@ func (s *server) DocumentSymbol(_ context.Context, p *protocol.DocumentSymbolPar
 		return nil, err
 	}
 	outline := protocol.DocumentSymbolSlice{}
-	for _, stmt := range syntax.ParseLoosely(d.file).Stmts {
-		if declared := symbol.Of(d.file, stmt); declared != nil {
-			outline = append(outline, protocol.DocumentSymbol{Name: declared.Name, Detail: &declared.Forms[0], Kind: symbolKinds[declared.Kind],
-				Range: rangeOf(d.file, stmt.Where()), SelectionRange: rangeOf(d.file, declared.Span)})
-		}
+	for _, declared := range lang.OutlineLoosely(d.file).Declarations {
+		named := declared.Symbol
+		outline = append(outline, protocol.DocumentSymbol{Name: named.Name, Detail: &named.Forms[0], Kind: symbolKinds[named.Kind],
+			Range: rangeOf(d.file, declared.Span), SelectionRange: rangeOf(d.file, named.Span)})
 	}
 	return outline, nil
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/godwit-vm/godwit/lang"
 	"github.com/godwit-vm/godwit/lang/symbol"
-	"github.com/godwit-vm/godwit/lang/syntax"
 )
 
 var completionKinds = map[symbol.Kind]protocol.CompletionItemKind{
@@ -63,7 +62,7 @@ func (s *server) Completion(_ context.Context, p *protocol.CompletionParams) (pr
 	}
 	// Only where any value may start is there a function such as print among the choices.
 	if slices.ContainsFunc(choices, func(s *symbol.Symbol) bool { return s.Name == "print" }) {
-		for _, word := range append(syntax.Keywords(), "param", "type") {
+		for _, word := range append(lang.Keywords(), "param", "type") {
 			add(protocol.CompletionItem{Label: word, Kind: protocol.CompletionItemKindKeyword})
 		}
 	}

@@ -11,9 +11,9 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
+	"github.com/godwit-vm/godwit/lang"
 	"github.com/godwit-vm/godwit/lang/source"
 	"github.com/godwit-vm/godwit/lang/symbol"
-	"github.com/godwit-vm/godwit/lang/syntax"
 	"github.com/godwit-vm/godwit/stdlib/prelude"
 )
 
@@ -51,8 +51,8 @@ var Standard = sync.OnceValue(func() *Manual {
 	names, _ := fs.Glob(prelude.FS(), "*.gw")
 	for _, name := range names {
 		data, _ := fs.ReadFile(prelude.FS(), name)
-		file, _ := syntax.Parse(source.NewFile(name, name, data))
-		m.addFile(file)
+		outline, _ := lang.Outline(source.NewFile(name, name, data))
+		m.addAll(outline)
 	}
 	for _, e := range slices.Clone(m.top) {
 		if slices.ContainsFunc(e.Members, func(e *Entry) bool { return e.Kind != symbol.Method && e.Kind != symbol.Field }) {
@@ -67,39 +67,24 @@ var Standard = sync.OnceValue(func() *Manual {
 
 // OfFile returns the manual of a user's file. If it has syntax errors, the error is source.Diagnostics.
 func OfFile(path string, data []byte) (*Manual, error) {
-	file, mistakes := syntax.Parse(source.NewFile(path, path, data))
+	outline, mistakes := lang.Outline(source.NewFile(path, path, data))
 	if mistakes != nil {
 		return nil, mistakes
 	}
 	m := &Manual{entries: map[string]*Entry{}}
-	m.addFile(file)
+	m.addAll(outline)
 	return m, nil
 }
 
-func (m *Manual) addFile(file *syntax.File) {
-	for _, stmt := range file.Stmts {
-		s := symbol.Of(file.Source, stmt)
-		switch decl := stmt.(type) {
-		case *syntax.Func:
-			m.add(textOf(decl.Owner), s)
-		case *syntax.Let:
-			if s != nil && decl.Keyword != "let" {
-				m.add(textOf(decl.Module), s)
-			}
-		case *syntax.Record:
-			m.add("", s)
-			for _, field := range decl.Fields {
-				m.add(s.Name, symbol.OfParam(file.Source, field, symbol.Field))
-			}
+func (m *Manual) addAll(outline symbol.Outline) {
+	for _, d := range outline.Declarations {
+		if d.Keyword != "let" {
+			m.add(d.Owner, d.Symbol)
+		}
+		for _, field := range d.Fields {
+			m.add(d.Symbol.Name, field)
 		}
 	}
-}
-
-func textOf(name *syntax.Name) string {
-	if name == nil {
-		return ""
-	}
-	return name.Text
 }
 
 func (m *Manual) add(owner string, s *symbol.Symbol) {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/godwit-vm/godwit/lang/syntax"
+	"github.com/godwit-vm/godwit/lang"
 	"github.com/godwit-vm/godwit/stdlib/prelude"
 )
 
@@ -49,7 +49,7 @@ func TestEveryPromisedNameHasAnEntry(t *testing.T) {
 			requireEntry(t, strings.TrimPrefix(owner+"."+name, "."))
 		}
 	}
-	for _, word := range syntax.Keywords() {
+	for _, word := range lang.Keywords() {
 		requireEntry(t, word)
 	}
 }

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/godwit-vm/godwit/host"
+	"github.com/godwit-vm/godwit/lang"
 	"github.com/godwit-vm/godwit/lang/source"
-	"github.com/godwit-vm/godwit/lang/syntax"
 )
 
 // A file is compiled once, with lines after its end that call the test named by
@@ -35,23 +35,23 @@ type Suite struct {
 // Load compiles a file of tests. Mistakes in it come back as lang.Diagnostics.
 func Load(path string, data []byte) (*Suite, error) {
 	file := source.NewFile(path, path, data)
-	parsed, mistakes := syntax.Parse(file)
+	outline, mistakes := lang.Outline(file)
 	if mistakes != nil {
 		return nil, mistakes
 	}
 	s := &Suite{lines: file.Line(len(file.Text))}
 	var caller strings.Builder
 	fmt.Fprintf(&caller, "\nparam %s = \"\"\n", selector)
-	for _, stmt := range parsed.Stmts {
-		f, ok := stmt.(*syntax.Func)
-		if !ok || f.Owner != nil || !strings.HasPrefix(f.Name.Text, "test_") {
+	for _, f := range outline.Declarations {
+		name := f.Symbol.Name
+		if f.Keyword != "fn" || f.Owner != "" || !strings.HasPrefix(name, "test_") {
 			continue
 		}
-		if len(f.Params)+len(f.TypeParams) > 0 || f.Result != nil {
-			mistakes.Add(file, f.Name.Span, "a test takes no parameters and gives no result", "if this is a helper, start its name with something other than `test_`")
+		if !f.Bare {
+			mistakes.Add(file, f.Symbol.Span, "a test takes no parameters and gives no result", "if this is a helper, start its name with something other than `test_`")
 		}
-		s.Tests = append(s.Tests, Test{path, f.Name.Text, file.Line(f.Start)})
-		fmt.Fprintf(&caller, "if %s == \"%s\" { %[2]s() }\n", selector, f.Name.Text)
+		s.Tests = append(s.Tests, Test{path, name, file.Line(f.Span.Start)})
+		fmt.Fprintf(&caller, "if %s == \"%s\" { %[2]s() }\n", selector, name)
 	}
 	if mistakes != nil {
 		return nil, mistakes

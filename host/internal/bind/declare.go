@@ -10,7 +10,7 @@ import (
 	"sync"
 	"unicode"
 
-	"github.com/godwit-vm/godwit/lang/syntax"
+	"github.com/godwit-vm/godwit/lang"
 )
 
 // A field is one that a struct shows to programs.
@@ -132,7 +132,7 @@ func (d *declarations) record(t reflect.Type) error {
 	switch known := d.records[name]; {
 	case known == t:
 		return nil
-	case !syntax.IsName(name) || name[0] == '_':
+	case !lang.IsName(name) || name[0] == '_':
 		return fmt.Errorf("%v needs a plain name to be a record; declare a type for it", t)
 	case known != nil || d.taken(name):
 		return fmt.Errorf("the name of %v is taken; declare a type with another", t)
@@ -146,7 +146,7 @@ func (d *declarations) record(t reflect.Type) error {
 	parts, seen := make([]string, len(fields)), map[string]bool{}
 	for i, f := range fields {
 		typ, err := d.spell(f.typ)
-		if err == nil && (!syntax.IsName(f.name) || f.name[0] == '_' || seen[f.name]) {
+		if err == nil && (!lang.IsName(f.name) || f.name[0] == '_' || seen[f.name]) {
 			err = errors.New("it cannot be called " + f.name + "; name it with a tag, as in `godwit:\"other\"`")
 		}
 		if err != nil {

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing/fstest"
 
-	"github.com/godwit-vm/godwit/lang/syntax"
+	"github.com/godwit-vm/godwit/lang"
 	"github.com/godwit-vm/godwit/vm"
 )
 
@@ -54,7 +54,7 @@ func NewLibrary(prelude fs.FS, funcs map[string]any) (*Library, error) {
 	return lib, nil
 }
 
-func isPublic(name string) bool { return syntax.IsName(name) && name[0] != '_' }
+func isPublic(name string) bool { return lang.IsName(name) && name[0] != '_' }
 
 // readPrelude also returns the names of its functions, types and modules.
 func readPrelude(prelude fs.FS) (fstest.MapFS, map[string]bool, error) {

@@ -50,9 +50,6 @@ func (t *Task) settleFiles(place files.Place) {
 	}
 }
 
-// Means returns what the task may reach where it now is.
-func (t *Task) Means() Means { return t.surroundings.Means }
-
 // flushFiles reports whether all that the task has written has landed. If not,
 // the task has failed: its state speaks of bytes that the files do not have.
 func (t *Task) flushFiles(durable bool) bool {

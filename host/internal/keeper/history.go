@@ -14,7 +14,6 @@ const (
 	whyResumed  = "the job was resumed here"
 	whySpawned  = "it was spawned here, beside its parent"
 	whyReady    = "the tasks that it starts after had ended, and this is the job's home"
-	whyInherit  = "it was here when the job was attached to a new home"
 	whyHomeward = "the host that it was meant for had stopped or was draining"
 )
 

@@ -44,12 +44,6 @@ func (b *Box[T]) Take() (T, bool) {
 	}
 }
 
-// Poll returns the oldest value, if there is one.
-func (b *Box[T]) Poll() (T, bool) {
-	item, ok, _ := b.pop()
-	return item, ok
-}
-
 func (b *Box[T]) pop() (item T, ok, closed bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()

@@ -68,8 +68,8 @@ type Offer struct {
 	Allow     []string       `json:"allow"`
 }
 
-// Filled returns the offer with nothing that JSON would show as null.
-func (o Offer) Filled() Offer {
+// Filled returns an offer with nothing that JSON would show as null.
+func Filled(o Offer) Offer {
 	o.Labels, o.Shares, o.Allow = append([]string{}, o.Labels...), append([]string{}, o.Shares...), append([]string{}, o.Allow...)
 	if o.Resources == nil {
 		o.Resources = map[string]int{}

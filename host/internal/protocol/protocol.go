@@ -5,10 +5,7 @@
 package protocol
 
 import (
-	"io"
-
 	"github.com/godwit-vm/godwit/host/internal/engine"
-	"github.com/godwit-vm/godwit/host/internal/mailbox"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
 	"github.com/godwit-vm/godwit/wire"
 )
@@ -114,26 +111,4 @@ type Conn interface {
 	Receive() (Message, error)
 	// Close ends Receive on both sides, after what was sent has been delivered.
 	Close()
-}
-
-type pipe struct{ in, out *mailbox.Box[Message] }
-
-// Pipe returns the two ends of a Conn within one process.
-func Pipe() (Conn, Conn) {
-	a, b := mailbox.New[Message](), mailbox.New[Message]()
-	return pipe{a, b}, pipe{b, a}
-}
-
-func (p pipe) Send(m Message) { p.out.Put(m) }
-
-func (p pipe) Receive() (Message, error) {
-	if m, ok := p.in.Take(); ok {
-		return m, nil
-	}
-	return Message{}, io.EOF
-}
-
-func (p pipe) Close() {
-	p.in.Close()
-	p.out.Close()
 }

@@ -12,8 +12,8 @@ import (
 	"math"
 	"path/filepath"
 
+	"github.com/godwit-vm/godwit/lang/internal/syntax"
 	"github.com/godwit-vm/godwit/lang/source"
-	"github.com/godwit-vm/godwit/lang/syntax"
 	"github.com/godwit-vm/godwit/lang/tree"
 	"github.com/godwit-vm/godwit/lang/types"
 )

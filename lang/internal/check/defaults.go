@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/godwit-vm/godwit/lang/syntax"
+	"github.com/godwit-vm/godwit/lang/internal/syntax"
 )
 
 // asJSON spells a default that is written out in full, and gives "" for any

@@ -8,9 +8,10 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/godwit-vm/godwit/lang/internal/summary"
+	"github.com/godwit-vm/godwit/lang/internal/syntax"
 	"github.com/godwit-vm/godwit/lang/source"
 	"github.com/godwit-vm/godwit/lang/symbol"
-	"github.com/godwit-vm/godwit/lang/syntax"
 	"github.com/godwit-vm/godwit/lang/types"
 )
 
@@ -144,11 +145,11 @@ func (c *checker) noteDeclaration(name *syntax.Name, e *entity) {
 func (c *checker) noteMembersOf(f *function) {
 	if f.owner != nil {
 		c.use(f.nameAt, func() *symbol.Symbol { return describeFunctions(f) })
-		c.use(f.decl.Owner, func() *symbol.Symbol { return symbol.Of(f.owner.home.file, f.owner.decl) })
+		c.use(f.decl.Owner, func() *symbol.Symbol { return summary.Declaration(f.owner.home.file, f.owner.decl) })
 	}
 	if f.makes != nil {
 		for _, field := range f.params {
-			c.use(field.Name, func() *symbol.Symbol { return symbol.OfParam(f.home.file, field, symbol.Field) })
+			c.use(field.Name, func() *symbol.Symbol { return summary.Param(f.home.file, field, symbol.Field) })
 		}
 	}
 }
@@ -255,7 +256,7 @@ func (c *checker) noteMember(t *types.Type, name *syntax.Name) {
 		case i < 0:
 			return describeFunctions(c.methods(t, name)...)
 		case r != nil:
-			return symbol.OfParam(r.home.file, r.decl.Fields[i], symbol.Field)
+			return summary.Param(r.home.file, r.decl.Fields[i], symbol.Field)
 		default:
 			return plainField(name, t.Fields[i].Type)
 		}
@@ -281,7 +282,7 @@ func (c *checker) noteArguments(call *call, forms []*function) {
 		offered := bare != nil && arg.name == nil && c.indexes(bare) && c.atCursor(bare)
 		for _, f := range forms {
 			for _, p := range f.params {
-				describe := func() *symbol.Symbol { return symbol.OfParam(f.home.file, p, symbol.Argument) }
+				describe := func() *symbol.Symbol { return summary.Param(f.home.file, p, symbol.Argument) }
 				if arg.name != nil && arg.name.Text == p.Name.Text && c.indexes(arg.name) {
 					c.use(arg.name, describe)
 				} else if offered && p.Name.Text != "self" {
@@ -295,7 +296,7 @@ func (c *checker) noteArguments(call *call, forms []*function) {
 func (c *checker) describe(name string, e *entity) *symbol.Symbol {
 	switch {
 	case e.record != nil:
-		s := symbol.Of(e.record.home.file, e.record.decl)
+		s := summary.Declaration(e.record.home.file, e.record.decl)
 		if e.functions != nil {
 			s.Merge(describeFunctions(e.functions...))
 		}
@@ -315,7 +316,7 @@ func (c *checker) describe(name string, e *entity) *symbol.Symbol {
 	s := &symbol.Symbol{Name: name, Kind: symbol.Variable, File: c.notes.homes[e], Span: e.span}
 	form := "let " + name
 	if v.let != nil {
-		form, s.Doc = v.let.decl.Keyword+" "+name, symbol.Comment(s.File, v.let.decl.Span)
+		form, s.Doc = v.let.decl.Keyword+" "+name, summary.Comment(s.File, v.let.decl.Span)
 	}
 	if v.constant {
 		form, s.Kind = "const "+name, symbol.Constant
@@ -332,7 +333,7 @@ func (c *checker) describeLibraryConstant(e *entity) *symbol.Symbol {
 		if known == e {
 			piece := c.library.pieces[key][0]
 			if parsed, found := syntax.ParsePart(piece.file, piece.span); found == nil {
-				return symbol.Of(piece.file, parsed.Stmts[0])
+				return summary.Declaration(piece.file, parsed.Stmts[0])
 			}
 		}
 	}
@@ -342,7 +343,7 @@ func (c *checker) describeLibraryConstant(e *entity) *symbol.Symbol {
 func describeFunctions(forms ...*function) *symbol.Symbol {
 	var s *symbol.Symbol
 	for _, f := range forms {
-		if form := symbol.Of(f.home.file, f.decl); s == nil {
+		if form := summary.Declaration(f.home.file, f.decl); s == nil {
 			s = form
 		} else {
 			s.Merge(form)

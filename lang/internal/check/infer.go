@@ -1,7 +1,7 @@
 package check
 
 import (
-	"github.com/godwit-vm/godwit/lang/syntax"
+	"github.com/godwit-vm/godwit/lang/internal/syntax"
 	"github.com/godwit-vm/godwit/lang/types"
 )
 

@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/godwit-vm/godwit/lang/internal/syntax"
 	"github.com/godwit-vm/godwit/lang/source"
-	"github.com/godwit-vm/godwit/lang/syntax"
 	"github.com/godwit-vm/godwit/lang/tree"
 	"github.com/godwit-vm/godwit/lang/types"
 )

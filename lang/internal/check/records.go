@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/godwit-vm/godwit/lang/syntax"
+	"github.com/godwit-vm/godwit/lang/internal/syntax"
 	"github.com/godwit-vm/godwit/lang/types"
 )
 

@@ -6,9 +6,9 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/godwit-vm/godwit/lang/internal/syntax"
 	"github.com/godwit-vm/godwit/lang/source"
 	"github.com/godwit-vm/godwit/lang/symbol"
-	"github.com/godwit-vm/godwit/lang/syntax"
 	"github.com/godwit-vm/godwit/lang/tree"
 	"github.com/godwit-vm/godwit/lang/types"
 )

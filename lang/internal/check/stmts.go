@@ -3,7 +3,7 @@ package check
 import (
 	"fmt"
 
-	"github.com/godwit-vm/godwit/lang/syntax"
+	"github.com/godwit-vm/godwit/lang/internal/syntax"
 	"github.com/godwit-vm/godwit/lang/tree"
 	"github.com/godwit-vm/godwit/lang/types"
 )

@@ -3,7 +3,7 @@ package syntax_test
 import (
 	"testing"
 
-	"github.com/godwit-vm/godwit/lang/syntax"
+	"github.com/godwit-vm/godwit/lang/internal/syntax"
 )
 
 func TestUnfinished(t *testing.T) {
