@@ -82,17 +82,19 @@ func TestSoak(t *testing.T) {
 	var first map[string]int
 	for phase := 0; phase < phases && !t.Failed(); phase++ {
 		jobs, faults := s.play(uint64(phase), time.Now().Add(length/phases))
-		time.Sleep(2 * time.Second)
+		time.Sleep(20 * time.Second) // By then the connections of killed processes are closed.
 		now := s.usage()
 		if phase == 0 {
 			first = now
 		}
-		// What a dead process has left is let go within a minute.
+		// What else a dead process has left is let go within a minute.
 		for deadline := time.Now().Add(time.Minute); grown(first, now) != nil && time.Now().Before(deadline); now = s.usage() {
 			time.Sleep(time.Second)
 		}
 		if t.Logf("phase %d: jobs %v, faults %v; then %v", phase, jobs, faults, now); grown(first, now) != nil {
-			t.Errorf("these have grown since the first phase: %v", grown(first, now))
+			s.steady["a"].signal(syscall.SIGQUIT).wait()
+			_, goroutines, _ := strings.Cut(s.steady["a"].output(), "SIGQUIT")
+			t.Errorf("these have grown since the first phase: %v\n%s", grown(first, now), goroutines)
 		}
 	}
 }

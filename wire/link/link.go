@@ -30,11 +30,12 @@ var (
 
 // The side that dialled gives up on a silent peer soon, since someone is waiting
 // for it. The side that was dialled is patient, so that a caller that is
-// suspended for a while finds the connection as it left it.
+// suspended amid a request finds the connection as it left it.
 const (
 	keepAlive      = time.Second
 	recheckEvery   = 500 * time.Millisecond
 	dialerPatience = 8 // Keep-alive periods.
+	idlePatience   = 15 * time.Second
 	hostPatience   = 10 * time.Minute
 	// The reasons given for closing.
 	codeSilent     = 1
@@ -152,7 +153,7 @@ func (e *Endpoint) dial(ctx context.Context, address string, config *tls.Config)
 	return e.watch(conn), nil
 }
 
-// watch ends a connection once its member is no longer trusted.
+// watch ends a connection once its member is no longer trusted, or is silent and wants nothing.
 func (e *Endpoint) watch(conn *quic.Conn) *Conn {
 	state := conn.ConnectionState().TLS
 	c := &Conn{quic: conn, policy: e.policy, guest: state.NegotiatedProtocol == e.named(guestProtocol)}
@@ -161,12 +162,18 @@ func (e *Endpoint) watch(conn *quic.Conn) *Conn {
 	go func() {
 		ticker := time.NewTicker(recheckEvery)
 		defer ticker.Stop()
-		for {
+		var heard uint64
+		for silent := time.Duration(0); ; silent += recheckEvery {
 			select {
 			case <-c.Done():
 				return
 			case <-ticker.C:
 				c.Recheck()
+			}
+			if packets := conn.ConnectionStats().PacketsReceived; packets != heard {
+				heard, silent = packets, 0
+			} else if silent >= idlePatience && c.streams.Load() == 0 {
+				_ = conn.CloseWithError(codeSilent, "") // It reports no error.
 			}
 		}
 	}()
@@ -204,6 +211,7 @@ type Conn struct {
 	member  Member
 	voucher Voucher
 	guest   bool
+	streams atomic.Int32 // That this side has yet to finish.
 	way     way
 }
 
@@ -233,7 +241,7 @@ func (c *Conn) Open(ctx context.Context) (*Stream, error) {
 	if err != nil {
 		return nil, explain(err)
 	}
-	return newStream(stream), nil
+	return c.counted(stream), nil
 }
 
 // Accept waits for the other side to start a stream.
@@ -242,7 +250,13 @@ func (c *Conn) Accept(ctx context.Context) (*Stream, error) {
 	if err != nil {
 		return nil, explain(err)
 	}
-	return newStream(stream), nil
+	return c.counted(stream), nil
+}
+
+func (c *Conn) counted(stream *quic.Stream) *Stream {
+	c.streams.Add(1)
+	context.AfterFunc(stream.Context(), func() { c.streams.Add(-1) })
+	return newStream(stream)
 }
 
 // Done is closed when the connection has ended, for whatever reason.

@@ -74,9 +74,14 @@ func (m machine) system(parts int) (slowness []float64, links [][]float64) {
 	return slowness, links
 }
 
-// weigh gives an unweighted graph's vertices and edges weights from 1 to 5, so that work
-// and traffic stay in the proportion that --work sets.
-func weigh(graph []byte) []byte {
+// weightings gives the most that a vertex weighs. Unless that is 1, edges weigh from 1 to 5,
+// so the second keeps work and traffic in the proportion that --work sets.
+var weightings = []struct {
+	name     string
+	heaviest uint64
+}{{"uniform", 1}, {"uneven", 5}, {"heavy", 10}}
+
+func weigh(graph []byte, heaviest uint64) []byte {
 	hash := func(a, b, n uint64) uint64 {
 		return 1 + (a*0x9e3779b97f4a7c15^b*0xc2b2ae3d27d4eb4f)*0xd6e8feb86659fd93>>40%n
 	}
@@ -84,7 +89,7 @@ func weigh(graph []byte) []byte {
 	out, v := fmt.Appendf(nil, "%s 011\n", strings.TrimSpace(head)), uint64(0)
 	for line := range strings.Lines(rest) {
 		v++
-		out = strconv.AppendUint(out, hash(v, 0, 5), 10)
+		out = strconv.AppendUint(out, hash(v, 0, heaviest), 10)
 		for word := range strings.FieldsSeq(line) {
 			u, _ := strconv.ParseUint(word, 10, 64) // ReadGraph finds any that is not a number.
 			out = fmt.Appendf(out, " %d %d", u, hash(min(u, v), max(u, v), 5))
@@ -221,14 +226,14 @@ func (b *bench) partitioning() error {
 	var rows [][]string
 	groups := map[string][]contest{}
 	for _, name := range names {
-		data, err := os.ReadFile(filepath.Join(meshes, name+".graph"))
+		mesh, err := os.ReadFile(filepath.Join(meshes, name+".graph"))
 		if err != nil {
 			return err
 		}
-		for _, weights := range []string{"uniform", "uneven"} {
-			fmt.Fprintln(os.Stderr, "partitioning", name, weights)
-			if weights == "uneven" {
-				data = weigh(data)
+		for _, weighting := range weightings {
+			data, weights := mesh, weighting.name
+			if fmt.Fprintln(os.Stderr, "partitioning", name, weights); weighting.heaviest > 1 {
+				data = weigh(mesh, weighting.heaviest)
 			}
 			file := filepath.Join(b.temp, name+".graph")
 			graph, err := partition.ReadGraph(data)
@@ -247,7 +252,7 @@ func (b *bench) partitioning() error {
 					}
 					rows = append(rows, append([]string{fmt.Sprintf("%s, %s, %s, %d", name, weights, m.name, count)}, row...))
 					if groups[m.name+", "+weights] = append(groups[m.name+", "+weights], c); m.unequalS || m.unequalC {
-						groups["all"] = append(groups["all"], c)
+						groups["all unequal, "+weights] = append(groups["all unequal, "+weights], c)
 					}
 				}
 			}
@@ -255,12 +260,12 @@ func (b *bench) partitioning() error {
 	}
 	printTable([]string{"mesh, weights, system, parts", "cut ÷ gpmetis's", "time ÷ gpmetis's", "imbalance", "partitioning", "gpmetis's", "whole command", "gpmetis's"}, rows)
 	rows = nil
-	for _, m := range machines {
-		for _, name := range []string{m.name + ", uniform", m.name + ", uneven"} {
+	for _, m := range append(machines, machine{name: "all unequal"}) {
+		for _, weighting := range weightings {
+			name := m.name + ", " + weighting.name
 			rows = append(rows, summary(name, groups[name]))
 		}
 	}
-	printTable([]string{"÷ gpmetis's, by geometric mean", "cut", "time", "worst time", "work alone", "worst imbalance", "partitioning (worst)", "whole command (worst)"},
-		append(rows, summary("all unequal systems", groups["all"])))
+	printTable([]string{"÷ gpmetis's, by geometric mean", "cut", "time", "worst time", "work alone", "worst imbalance", "partitioning (worst)", "whole command (worst)"}, rows)
 	return nil
 }

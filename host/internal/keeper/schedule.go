@@ -318,7 +318,7 @@ func (k *Keeper) rehouse(s *Site, event string, tasks func() []*record, place fu
 			place(r, host)
 		}
 		for _, host := range hosts {
-			if host == "" {
+			if host == "" || host == k.home.Name && k.isDeputy() {
 				k.outside.Notice(fmt.Sprintf("%s; no other host has room for %s, which will wait", event, describe(bound[host])))
 			} else {
 				k.outside.Notice(fmt.Sprintf("%s; going on at %q with %s", event, host, describe(bound[host])))
