@@ -1,0 +1,165 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/godwit-vm/godwit/lang/types"
+)
+
+// pickForm chooses among overloads: the first that needs the mildest conversions.
+func (c *checker) pickForm(call *call, forms []*function) *function {
+	var given []*types.Type
+	for _, arg := range call.args {
+		if !c.awaitsContext(arg) {
+			if anyInvalid(c.argument(arg, nil)) {
+				return nil
+			}
+			given = append(given, typeOf(arg.value))
+		}
+	}
+	// An any would fit every form. That is harmless only if they all give the same type.
+	differs := func(f *function) bool { return c.signatureOf(f).result != c.signatureOf(forms[0]).result }
+	takesAny := !slices.ContainsFunc(forms, differs)
+	var best *function
+	least := misfit
+	for _, f := range forms {
+		slots, _ := c.match(call, f)
+		total := 0
+		for i, arg := range call.args {
+			total = min(misfit, total+c.distance(arg, c.signatureOf(f).params[slots[i]], takesAny))
+		}
+		if total < least {
+			best, least = f, total
+		}
+	}
+	if best == nil {
+		hint := "call it as " + c.usage(forms)
+		if slices.Contains(given, types.Any) {
+			hint = "say what the `any` holds, as in `x as int`"
+		}
+		if call.method {
+			given = given[1:]
+		}
+		c.fail(call.at, fmt.Sprintf("`%s` cannot take %s", forms[0].name, types.List(given)), hint)
+	}
+	return best
+}
+
+const misfit = 1000
+
+// distance rates how far an argument is from a parameter's type.
+func (c *checker) distance(arg *argument, param *types.Type, takesAny bool) int {
+	if arg.value == nil {
+		if param.Kind == types.KindFunc {
+			return 0
+		}
+		return misfit
+	}
+	switch have := typeOf(arg.value); {
+	case c.matches(param, have):
+		return 0
+	case c.matches(param, have.Required()):
+		return 1
+	case have == types.Any && !takesAny:
+	case !param.Open && c.coerce(arg.value, param, arg.at) != nil:
+		if param == types.Any {
+			return 4
+		}
+		return 2
+	case param.Kind == types.KindList && have.Required().Kind != types.KindList:
+		if elem := c.elementOf(have.Required()); elem != nil && c.matches(param.Elems[0], elem) {
+			return 3
+		}
+	}
+	return misfit
+}
+
+// inferCall checks the arguments, and finds the type arguments from them.
+func (c *checker) inferCall(call *call, f *function, slots []int) ([]*types.Type, bool) {
+	sig := c.signatureOf(f)
+	explicit := sig.placeholders
+	if call.method && len(call.typeArgs) <= len(explicit) {
+		explicit = explicit[len(explicit)-len(call.typeArgs):] // the receiver gives the rest
+	}
+	if call.typeArgs != nil && len(call.typeArgs) != len(explicit) {
+		c.fail(call.at, fmt.Sprintf("`%s` takes %s, not %d", f.name, count(len(explicit), "type argument"), len(call.typeArgs)), "call it as "+c.usage([]*function{f}))
+		return nil, false
+	}
+	bound := bind(explicit, call.typeArgs)
+	hasContext := call.want != nil && !call.want.Open
+	if hasContext && sig.result.Required().Kind != types.KindParam {
+		c.unify(sig.result, call.want, fromContext, bound)
+	}
+	for _, late := range []bool{false, true} {
+		for i, arg := range call.args {
+			param := sig.params[slots[i]]
+			if !late && param.Open && c.awaitsContext(arg) {
+				continue
+			}
+			if !late || arg.value == nil {
+				c.learnFrom(arg, param, bound, f.inLibrary() && (!call.method || i > 0))
+			}
+		}
+	}
+	typeArgs := make([]*types.Type, len(sig.placeholders))
+	for i, p := range sig.placeholders {
+		t := bound[p].typ
+		if (t == nil || t.Open) && hasContext && sig.result.Required() == p && call.want != types.Void {
+			t = call.want
+		}
+		if t == types.Nil && f.inLibrary() {
+			t = types.Any
+		}
+		if t == nil || t.Open {
+			c.cannotInfer(call, f, slots, p)
+			return nil, false
+		}
+		typeArgs[i] = t
+	}
+	return typeArgs, !slices.Contains(typeArgs, types.Invalid)
+}
+
+// learnFrom checks one argument, and adds what its type says to bound.
+// A library function that takes a list also takes whatever else a loop can walk.
+func (c *checker) learnFrom(arg *argument, param *types.Type, bound bindings, takesSequences bool) {
+	// A guess that may yet be joined with another would be a false context.
+	context := bindings{}
+	for p, guess := range bound {
+		if guess.strength > fromValue || param.Required().Kind == types.KindFunc {
+			context[p] = guess
+		}
+	}
+	if arg.value == nil {
+		c.argument(arg, c.substitute(arg.at, param, context))
+	}
+	have := typeOf(arg.value).Required()
+	if takesSequences && param.Kind == types.KindList && have.Kind != types.KindList && !have.Open && c.elementOf(have) != nil {
+		arg.value = c.collect(arg.at, c.walk(arg.value, arg.at))
+	}
+	how := fromPart
+	if param.Required().Kind == types.KindParam || isLiteral(arg.value) || typeOf(arg.value).Open {
+		how = fromValue
+	}
+	c.unify(param, typeOf(arg.value), how, bound)
+}
+
+func (c *checker) cannotInfer(call *call, f *function, slots []int, p *types.Type) {
+	for i, arg := range call.args {
+		param, have := f.signature.params[slots[i]].Required(), typeOf(arg.value).Required()
+		switch {
+		case have == types.Invalid:
+			return
+		case param.Kind == types.KindFunc && have.Kind == types.KindFunc && param.Result() == p && have.Result() == types.Void:
+			c.fail(arg.at, "this function gives no value", fmt.Sprintf("`%s` needs its result; for effects alone, write a `for` loop", f.name))
+			return
+		case param.Open && param.Kind != types.KindParam && have != types.Nil && !sameShape(param, have):
+			c.convert(arg.value, param, arg.at)
+			if have != types.Any {
+				return
+			}
+		}
+	}
+	c.fail(call.at, fmt.Sprintf("nothing here tells which type `%s` is for", f.name),
+		fmt.Sprintf("write the type of the variable that takes the result, or a type for each of %s[%s]", f.name, joinNames(f.typeParams)))
+}
