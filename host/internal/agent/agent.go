@@ -157,13 +157,6 @@ func (a *Agent) Known(host, owner string) (placement.Report, bool) {
 	return a.view.Known(a.config.Now(), host, owner)
 }
 
-// Link returns the least round trip to a host, and what congestion adds to it now.
-func (a *Agent) Link(host, owner string) (delay, congestion time.Duration) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return a.view.Link(a.config.Now(), host, owner)
-}
-
 // plan decides over the tasks that the sites have listed since the last time, and
 // says whether they are to list them again.
 func (a *Agent) plan(now time.Duration) {

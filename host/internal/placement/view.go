@@ -228,14 +228,7 @@ func (v *View) Time(now time.Duration, key Key, roundTrip, excused time.Duration
 	}
 }
 
-// Link returns the least round trip to a host, and what congestion adds to it now.
-func (v *View) Link(now time.Duration, host, owner string) (delay, congestion time.Duration) {
-	if e := v.find(host, owner); e != nil {
-		return v.link(now, e)
-	}
-	return v.usualLink, 0
-}
-
+// link returns the least round trip to a host, and what congestion adds to it now.
 func (v *View) link(now time.Duration, e *entry) (delay, congestion time.Duration) {
 	if e.timing == nil {
 		return v.usualLink, 0
