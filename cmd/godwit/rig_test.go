@@ -105,7 +105,9 @@ func (p *process) start() *process {
 	}()
 	p.rig.Cleanup(func() {
 		_ = p.command.Process.Kill()
-		<-p.exited
+		if <-p.exited; strings.Contains(p.output(), "DATA RACE") {
+			p.rig.Errorf("%v:\n%s", p.command.Args, p.output()[strings.Index(p.output(), "DATA RACE"):])
+		}
 	})
 	return p
 }

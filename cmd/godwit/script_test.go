@@ -14,6 +14,10 @@ import (
 
 // TestMain puts this test binary on the path as godwit.
 func TestMain(m *testing.M) {
+	// Under the race detector each process would sleep a second as it exits, and a race in a host would go unseen.
+	if err := os.Setenv("GORACE", "atexit_sleep_ms=0 halt_on_error=1"); err != nil {
+		panic(err)
+	}
 	testscript.Main(m, map[string]func(){"godwit": main})
 }
 

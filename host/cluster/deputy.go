@@ -43,7 +43,7 @@ func (s *server) promote(v *visit.Visit) {
 		return
 	}
 	s.deputize(&deputy{terms: terms, program: v.Program(), trusted: v.Trusted}, estate)
-	s.options.Notice(fmt.Sprintf("%q has lost its home, and runs on until that is back, `godwit attach` gives it another or `godwit kill` ends it", terms.Job))
+	s.tell(fmt.Sprintf("%q has lost its home, and runs on until that is back, `godwit attach` gives it another or `godwit kill` ends it", terms.Job))
 }
 
 // deputize starts a deputy, in place of any other for the same job. It needs the lock.

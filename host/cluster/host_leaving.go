@@ -30,7 +30,7 @@ func (s *server) leaveWhenIdle(ctx context.Context, leave func()) {
 			worked = time.Now()
 		}
 	}
-	s.options.Notice(fmt.Sprintf("leaving: no work for %s", s.options.LeaveAfter))
+	s.tell(fmt.Sprintf("leaving: no work for %s", s.options.LeaveAfter))
 	leave()
 }
 

@@ -91,7 +91,7 @@ func (s *server) dismissVisits(suit func(protocol.Terms) bool) {
 }
 
 func (s *server) tellDropped(job string) {
-	s.options.Notice(fmt.Sprintf("%q was dropped: its home has gone, or has given this host up", job))
+	s.tell(fmt.Sprintf("%q was dropped: its home has gone, or has given this host up", job))
 }
 
 // readmit finds the site that a keeper asks for again.
@@ -134,7 +134,7 @@ func (s *server) admit(c *channel, terms protocol.Terms) (*visit.Visit, error) {
 	}
 	v := visit.New(visit.Config{
 		Program: program, Terms: terms, Surroundings: s.surroundings(terms), Cores: s.cores, Agent: s.mesh.dialer.agent, Memory: s.options.Offer.Memory, Deserted: s.promote,
-		Log: func(task, event string) { s.options.Notice(fmt.Sprintf("%q %s", taskID(terms.Job, task), event)) },
+		Log: func(task, event string) { s.tell(fmt.Sprintf("%q %s", taskID(terms.Job, task), event)) },
 	})
 	s.visits[terms.Session] = v
 	go func() {
@@ -182,7 +182,7 @@ func (s *server) drainOnRequest(conn *link.Conn, undo bool) error {
 		}
 		return nil
 	}
-	s.options.Notice("draining")
+	s.tell("draining")
 	visits := s.drain(conn.Done())
 	ctx, cancel := context.WithTimeout(s.serving, drainTime)
 	defer cancel()
@@ -204,7 +204,7 @@ func (s *server) drainOnRequest(conn *link.Conn, undo bool) error {
 func (s *server) stop() error {
 	s.change(func() { s.stopping = true })
 	if tasks := s.status().Tasks; tasks > 0 {
-		s.options.Notice(fmt.Sprintf("stopping: handing %d task(s) over", tasks))
+		s.tell(fmt.Sprintf("stopping: handing %d task(s) over", tasks))
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), drainTime)
 	defer cancel()
@@ -212,7 +212,7 @@ func (s *server) stop() error {
 	defer lodgers.Wait()
 	lodgers.Go(func() {
 		for _, name := range s.evictLodgers(ctx) {
-			s.options.Notice(fmt.Sprintf("%q is kept on disk, and goes on when this host is started again", name))
+			s.tell(fmt.Sprintf("%q is kept on disk, and goes on when this host is started again", name))
 		}
 	})
 	visits := s.drain(ctx.Done())
