@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/godwit-vm/godwit/host/cluster"
@@ -114,6 +115,27 @@ func TestATaskGoesToTheShareThatItOpens(t *testing.T) {
 	}
 	if why := ask[moveReport](r, "migrate", "job", "home", "--dry-run").Why; !strings.Contains(why, "@data") || why != r.task("job").Why {
 		t.Errorf("it is there because %q", why)
+	}
+}
+
+func TestATaskWaitsForTheOnlyHostOfItsShareToBeBack(t *testing.T) {
+	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
+		t.Run(signal.String(), func(t *testing.T) {
+			r, folder := newRig(t), t.TempDir()
+			store, _ := r.hostWith("store", "--share", "data="+folder)
+			run := r.start("run", "--name", "job", "--on", "store", r.write("poll.gw", `
+print("looking")
+while not fs.exists("@data/stop") { sleep(0.01) }
+print("found on", host.name())`)).says("looking")
+			store.signal(signal).wait()
+			run.says(`no host that shares "data" takes tasks now`)
+			if waits := r.task("job").WaitingFor; waits != `a host that shares "data"` {
+				t.Errorf("it waits for %q", waits)
+			}
+			r.check(os.WriteFile(folder+"/stop", nil, 0o600))
+			r.hostWith("store", "--share", "data="+folder)
+			run.exits(0).says("found on store")
+		})
 	}
 }
 

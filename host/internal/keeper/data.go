@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/dustin/go-humanize"
 
@@ -18,45 +19,128 @@ import (
 // mostHomings bounds the doubling of what a task must pull to be brought home once more.
 const mostHomings = 20
 
+// A seeker is a task that has opened a share which its site lacks.
+type seeker struct {
+	*record
+	share string
+	from  *Site
+	since uint64 // The epoch in which it asked.
+	reply func(error)
+	tries map[string]int
+	cause error // Of the latest move that failed.
+}
+
+// seekers are the tasks that wait for the host of a share to be back.
+type seekers struct {
+	waiting []*seeker
+	// offered holds the shares that some host has had. If none has one now, it may be back.
+	offered, told map[string]bool
+	due           time.Duration
+	asking        bool
+}
+
+func (s *seekers) offer(shares ...string) {
+	if s.offered == nil {
+		s.offered, s.told = map[string]bool{}, map[string]bool{}
+	}
+	for _, share := range shares {
+		s.offered[share] = true
+	}
+}
+
 // seek moves a task to a host that has a share. It replies only if there is none that will have it.
 func (k *Keeper) seek(r *record, share string) {
-	from, epoch, reply := r.site, r.epoch, k.replier(r)
-	askedAll, tried := false, map[string]bool{}
-	var try func(hosts []placement.Record, cause error)
-	try = func(hosts []placement.Record, cause error) {
-		hosts = slices.DeleteFunc(hosts, func(h placement.Record) bool { return tried[h.Host] })
-		if k.over || r.site != from || r.epoch != epoch || len(hosts) == 0 && askedAll {
-			reply(cause)
-			return
-		}
-		if r.origin = from.Name; len(hosts) == 0 { // A job knows of only some hosts, and not always of late.
-			askedAll = true
-			k.brief(Briefing{Everyone: true}, func(answers []placement.Record) {
-				hosts, lack := k.sharers(r, share, answers)
-				try(hosts, cmp.Or(cause, lack))
-			})
-			return
-		}
-		host := k.sharer(r, share, hosts)
-		tried[host] = true
-		k.scheduler.tenant.Send(host, r.id, r.claim(), 0)
-		why := fmt.Sprintf("it opened @%s on %s, and this host has that share", share, from.Name)
-		stayed := r.stays
-		r.stays = true
-		k.enqueue(r, &move{wanted: host, asked: true, off: from, options: MoveOptions{Why: why}, done: func(_ wire.Move, err error) {
-			if k.scheduler.tenant.Settle(host, r.id); err != nil {
-				r.stays = stayed
-				try(hosts, err)
-				return
-			}
-			// A task that needs two shares in turn may find no host with both.
-			r.shares = []string{share}
-			reply(nil)
-		}})
-	}
-	r.origin = from.Name
+	r.origin = r.site.Name
 	hosts, _ := k.sharers(r, share, nil)
-	try(hosts, nil)
+	if len(hosts) > 0 {
+		k.scheduler.seekers.offer(share)
+	}
+	k.trySharers(&seeker{record: r, share: share, from: r.site, since: r.epoch, reply: k.replier(r), tries: map[string]int{}}, hosts)
+}
+
+// outdated ends a search whose task has ended or moved. One that has moved asks again.
+func (k *Keeper) outdated(s *seeker) bool {
+	if !k.over && k.live[s.id] == s.record && s.site == s.from && s.epoch == s.since {
+		s.origin = s.from.Name
+		return false
+	}
+	k.done()
+	return true
+}
+
+func (k *Keeper) trySharers(s *seeker, hosts []placement.Record) {
+	if k.outdated(s) {
+		return
+	}
+	if len(hosts) == 0 { // A job knows of only some hosts, and not always of late.
+		k.brief(Briefing{Everyone: true}, func(answers []placement.Record) { k.judgeSharers(s, answers) })
+		return
+	}
+	r, host := s.record, k.sharer(s.record, s.share, hosts)
+	s.tries[host]++
+	k.scheduler.tenant.Send(host, r.id, r.claim(), 0)
+	why := fmt.Sprintf("it opened @%s on %s, and this host has that share", s.share, s.from.Name)
+	stayed := r.stays
+	r.stays = true
+	k.enqueue(r, &move{wanted: host, asked: true, off: s.from, options: MoveOptions{Why: why}, done: func(_ wire.Move, err error) {
+		if k.scheduler.tenant.Settle(host, r.id); err != nil {
+			r.stays, s.cause = stayed, err
+			k.trySharers(s, slices.DeleteFunc(hosts, func(h placement.Record) bool { return h.Host == host }))
+			return
+		}
+		// A task that needs two shares in turn may find no host with both.
+		r.shares = []string{s.share}
+		s.reply(nil)
+	}})
+}
+
+// judgeSharers goes by what all hosts have just answered. A task waits for a share whose
+// hosts are draining or have gone, so that restarting one does not fail the job.
+func (k *Keeper) judgeSharers(s *seeker, answers []placement.Record) {
+	if k.outdated(s) {
+		return
+	}
+	all, open := &k.scheduler.seekers, map[string]bool{}
+	for _, h := range answers {
+		if h.Host == s.origin || !slices.Contains(h.Shares, s.share) {
+			continue
+		}
+		if all.offer(s.share); !h.Closed {
+			open[h.Host] = true
+		}
+	}
+	hosts, lack := k.sharers(s.record, s.share, slices.Clip(answers))
+	if len(open) == 0 && all.offered[s.share] {
+		if all.waiting = append(all.waiting, s); !all.told[s.share] {
+			all.told[s.share] = true
+			k.outside.Notice(fmt.Sprintf("no host that shares %q takes tasks now, so %s waits for one", s.share, traffic.Name(s.id)))
+		}
+		clear(s.tries)
+		return
+	}
+	// A host that answers gets a second try, since it may have been restarted after the first.
+	hosts = slices.DeleteFunc(hosts, func(h placement.Record) bool { return s.tries[h.Host] > 1 || s.tries[h.Host] > 0 && !open[h.Host] })
+	if delete(all.told, s.share); len(hosts) == 0 {
+		s.reply(cmp.Or(s.cause, lack))
+		return
+	}
+	k.trySharers(s, hosts)
+}
+
+// tendSeekers asks once for all that wait.
+func (k *Keeper) tendSeekers(now time.Duration) {
+	all := &k.scheduler.seekers
+	if len(all.waiting) == 0 || all.asking || now < all.due {
+		return
+	}
+	waiting := all.waiting
+	all.waiting, all.asking = nil, true
+	k.brief(Briefing{Everyone: true}, func(answers []placement.Record) {
+		all.asking, all.due = false, k.outside.Now()+rollEvery
+		for _, s := range waiting {
+			k.judgeSharers(s, answers)
+		}
+	})
 }
 
 // sharers returns the other hosts with a share that could take a task, or else why there is none.

@@ -266,7 +266,7 @@ func (k *Keeper) tend() {
 	if now >= s.acquaintBy {
 		k.acquainted()
 	}
-	if len(s.lines) > 0 || s.recheck {
+	if k.tendSeekers(now); len(s.lines) > 0 || s.recheck {
 		s.recheck = false
 		k.dispatch()
 		k.checkStuck()

@@ -27,6 +27,7 @@ type scheduler struct {
 	shunned map[string]time.Duration
 	// recheck has the next tick look for a deadlock.
 	recheck bool
+	seekers seekers
 	briefings
 	queue
 }
@@ -300,6 +301,8 @@ func (k *Keeper) shift(r *record, m *traffic.Message) {
 func (k *Keeper) rehouse(s *Site, event string, tasks func() []*record, place func(r *record, host string)) {
 	k.pending++
 	k.shun(s.Name)
+	known, _ := k.scheduler.tenant.Known(s.Name)
+	k.scheduler.seekers.offer(known.Shares...)
 	k.brief(Briefing{Except: s.Name}, func([]placement.Record) {
 		k.shun(s.Name)
 		var hosts []string
