@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -27,7 +28,21 @@ func pauseCommand() *cobra.Command {
 		if *file == "" {
 			return errors.New("there is nowhere to put the job\nhint: name a file, as in `godwit pause JOB -o job.gws`")
 		}
-		return cluster.Default().Pause(cmd.Context(), args[0], *file)
+		c := cluster.Default()
+		if err := c.Pause(cmd.Context(), args[0], *file); err != nil {
+			return err
+		}
+		jobs, _ := c.Jobs(cmd.Context()) // The job is in its file in any case.
+		for _, job := range slices.Backward(jobs) {
+			if job.Name != args[0] && args[0] != "last" {
+				continue
+			}
+			if job.Detached {
+				fmt.Fprintf(os.Stderr, "godwit: the job's work folder is not in %s\nhint: `godwit fetch %s DIR` brings it; resume the job in DIR\n", *file, job.Name)
+			}
+			break
+		}
+		return nil
 	}
 	return cmd
 }

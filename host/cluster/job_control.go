@@ -133,7 +133,7 @@ func (t *jobTalk) check(err error) error {
 	case t.answer.Kind == protocol.Over && t.answer.Problem != "":
 		return fmt.Errorf("%s\nhint: `godwit ps %s` lists the job's tasks", t.answer.Problem, t.entry.Name)
 	case t.answer.Kind == protocol.Over || errors.Is(err, errStopped):
-		return fmt.Errorf("%w: %q has ended", ErrNoJob, t.entry.Name)
+		return fmt.Errorf("%w: %q has ended\nhint: `godwit ps` lists the jobs that run", ErrNoJob, t.entry.Name)
 	case err == nil || t.answer.Kind == protocol.Refusal:
 		return err
 	}

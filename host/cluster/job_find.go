@@ -92,6 +92,9 @@ func (d *dialer) confirm(ctx context.Context, e jobEntry, askedAll bool) jobEntr
 // no name announces itself in the background, or that is passing between hosts.
 func (d *dialer) findJob(ctx context.Context, job string) (jobEntry, error) {
 	const tries, between = 10, 25 * time.Millisecond
+	if whole, task, _ := strings.Cut(job, "/"); whole != "" && task != "" && strings.Trim(task, "0123456789./") == "" {
+		return jobEntry{}, fmt.Errorf("%w: %q is a task, and this command takes a whole job\nhint: name the job, %s", ErrNoJob, job, whole)
+	}
 	runs, err := d.cluster.listHere(directory.Job)
 	if err != nil {
 		return jobEntry{}, err

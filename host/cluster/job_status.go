@@ -72,7 +72,7 @@ func (c *Cluster) Tasks(ctx context.Context, job string) ([]TaskStatus, error) {
 	return d.withVisitors(ctx, gather(entries, func(e jobEntry) []TaskStatus {
 		answer, err := d.ask(ctx, e.Entry, protocol.Message{Kind: protocol.List, Job: e.Name, Task: task}, answerTime)
 		if err != nil && !errors.Is(err, errStopped) {
-			return []TaskStatus{{ID: e.Name, State: unreachable}}
+			return []TaskStatus{{ID: e.Name, State: unreachable, WaitingFor: "its home to answer"}}
 		}
 		return answer.Tasks
 	}), job, task), nil

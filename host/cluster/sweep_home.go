@@ -174,8 +174,12 @@ func (h *sweepHome) handle(conn *link.Conn, c *channel, request protocol.Message
 		h.sweep.Stop(fmt.Errorf("%w; the same command goes on with the sweep", ErrKilled))
 	case h.options.Program == nil:
 		answer = refusal(fmt.Errorf("%q is a sweep of a command, which cannot be moved or saved\nhint: `godwit kill` stops the sweep, and the same command goes on with it", h.entry.Name))
+	case request.Task != "":
+		answer = protocol.Message{Kind: protocol.Over, Problem: fmt.Sprintf("no such task: point %s of the sweep is not running", number)}
+	case request.Kind == protocol.Move || request.Kind == protocol.Snapshot:
+		answer = refusal(fmt.Errorf("%q is a sweep, and that needs one of its running points, such as %s\nhint: `godwit ps %[1]s` lists them", h.entry.Name, h.pointID(0)))
 	default:
-		answer = refusal(fmt.Errorf("%q is a sweep, and that needs one of its running points, such as %s\nhint: `godwit ps %[1]s` lists them, and `godwit kill` stops the sweep so that it can go on later", h.entry.Name, h.pointID(0)))
+		answer = refusal(fmt.Errorf("%q is a sweep, which places and saves its points by itself\nhint: `godwit kill %[1]s` stops it, and the same command goes on with it", h.entry.Name))
 	}
 	c.Send(answer)
 }

@@ -151,12 +151,15 @@ func (p *runningPoint) ending(result home.Result, err error) (e sweep.Ending) {
 }
 
 func describePointFailure(f *host.Failure) string {
-	text := cmp.Or(f.Message, "it threw an error")
+	text, hint, hinted := strings.Cut(cmp.Or(f.Message, "it threw an error"), "\nhint: ")
 	if f.Kind != "error" {
 		text = f.Kind + ": " + text
 	}
 	if place, _, _ := strings.Cut(strings.TrimSpace(f.Trace), "\n"); place != "" {
 		text += ", " + place
+	}
+	if hinted {
+		text += "; hint: " + hint
 	}
 	return text
 }

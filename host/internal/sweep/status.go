@@ -177,7 +177,9 @@ func (s *Sweep) sayWhereItStands() {
 	switch ok, failed, _ := s.journal.Totals(); {
 	case ok == all:
 		s.notices.Put(fmt.Sprintf("all the points have been run already; remove %s to run them again", path))
-	case ok+failed > 0:
+	case ok > 0 && failed == 0:
+		s.notices.Put(fmt.Sprintf("going on: %d of %d points are done", ok, all))
+	case failed > 0:
 		s.notices.Put(fmt.Sprintf("going on: %d of %d points are done, and %d that failed are run again", ok, all, failed))
 	}
 }

@@ -110,6 +110,12 @@ func (s *Sheet) AppendHeader(out []byte) []byte { return appendLine(out, s.colum
 // AppendCSV adds a row as a line of CSV.
 func (s *Sheet) AppendCSV(out []byte, values []string, row journal.Row) []byte {
 	cells := append(make([]string, 0, len(s.columns)), values...)
+	for i, value := range values {
+		// To a spreadsheet, 100_000 is text.
+		if strings.Contains(value, "_") && IsNumber(string(s.params[i].JSON(value))) {
+			cells[i] = strings.ReplaceAll(value, "_", "")
+		}
+	}
 	for _, cell := range s.outcome(row) {
 		text := string(cell)
 		switch {
