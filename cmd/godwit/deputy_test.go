@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 )
 
 // Each round needs spawns, messages and results. The share shows how far the job is while it cannot print.
@@ -106,6 +107,21 @@ func TestAJobCanEndWhileItsHomeSleeps(t *testing.T) {
 	a.stopSoon()
 	a.until("the job to end", func() bool { return ask[[]struct{ Tasks int }](a.rig, "hosts")[0].Tasks == 0 })
 	a.expectCounted(a.home.signal(syscall.SIGCONT).exits(7).output())
+}
+
+func TestAHomeThatWakesToAnEndedJobLosesNoHost(t *testing.T) {
+	onlyWhenSlow(t)
+	a := newAbsence(t, "south", "north", "south")
+	a.home.signal(syscall.SIGSTOP)
+	a.stopSoon()
+	a.start("wait", "job").exits(7)
+	time.Sleep(5 * time.Second) // A shorter gap is not taken for a sleep.
+	// So that south's refusal is the first that the home hears.
+	a.hosts["north"].signal(syscall.SIGSTOP)
+	a.home.signal(syscall.SIGCONT)
+	time.Sleep(300 * time.Millisecond)
+	a.hosts["north"].signal(syscall.SIGCONT)
+	a.expectCounted(a.home.exits(7).output())
 }
 
 func TestASecondHostKeepsTheJobIfTheFirstDiesWhileItsHomeSleeps(t *testing.T) {

@@ -148,7 +148,9 @@ func (r *run) reclaim(far *remote, cause error) error {
 	var origin uint64
 	succeeded := errors.Is(cause, ErrSucceeded)
 	r.do(func() {
-		if mirror, current := r.keeper.Mirror(); !far.site.Gone() && (succeeded || far.site == mirror) {
+		// After a sleep, any site may have been let go by a deputy that has finished with it.
+		slept := time.Since(r.woke) < wakingTime
+		if mirror, current := r.keeper.Mirror(); !far.site.Gone() && (succeeded || slept || far.site == mirror) {
 			origin = current
 		}
 	})
