@@ -190,7 +190,9 @@ func (j soakJob) disturb(p *process, job string, also func()) {
 			j.start("migrate", job+[]string{"", "", "/1", "/2"}[j.IntN(4)], append(soakHosts, "home", "any")[j.IntN(7)]).wait()
 		}
 	}
-	j.Fatalf("it does not end:\n%s\n%s", p.tail(), j.start("ps", job).exits(0).output())
+	tasks := j.start("ps", job).exits(0).output()
+	p.signal(syscall.SIGQUIT).wait()
+	j.Fatalf("it does not end:\n%s\n%s", tasks, p.output())
 }
 
 func (j soakJob) expectAll(what, text string) {
