@@ -32,6 +32,7 @@ func crossBuild(t *testing.T, arch, emulator string) binary {
 
 func TestAcrossCPUs(t *testing.T) {
 	onlyWhenCross(t)
+	t.Parallel()
 	others := []binary{crossBuild(t, "s390x", "qemu-s390x"), crossBuild(t, "arm64", "qemu-aarch64"), crossBuild(t, "386", "")}
 	t.Run("migrate", func(t *testing.T) { tourOfHosts(newRig(t), others, []string{"s390x", "arm64", "386"}) })
 

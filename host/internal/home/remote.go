@@ -17,6 +17,10 @@ import (
 // nudgeEvery is the ticks between signs of life.
 const nudgeEvery = 4
 
+// firstPatience is the ticks after which a site that says nothing is given up, though its connection
+// lives. It doubles each time, since the cause may be a large state on a slow link.
+const firstPatience = 900
+
 // A Network gives a job the hosts other than its own process.
 type Network interface {
 	// Peers returns the hosts' names.
@@ -43,6 +47,7 @@ type remote struct {
 	site *keeper.Site
 	line traffic.Line
 	conn traffic.Conn // Nil while it is being made again.
+	mute int          // Ticks since its last frame.
 }
 
 func (r *run) newTerms() traffic.Terms {
@@ -87,6 +92,7 @@ func (r *run) listen(far *remote, conn traffic.Conn, terms traffic.Terms) {
 		frame, cause := conn.Receive()
 		if cause == nil {
 			r.do(func() {
+				far.mute = 0
 				if err := r.keeper.Hear(far.site, &far.line, frame); err != nil {
 					r.keeper.Lose(far.site, err)
 				}
@@ -135,6 +141,10 @@ func (r *run) tick() {
 	for _, far := range r.remotes {
 		if backlog += far.line.Backlog(); r.ticks%nudgeEvery == 0 {
 			far.line.Nudge()
+		}
+		if far.mute++; far.mute > firstPatience<<r.muted && !far.site.Gone() {
+			r.muted = min(r.muted+1, 10)
+			r.keeper.Lose(far.site, errors.New("nothing has come from it for too long"))
 		}
 	}
 	r.site.Weather(backlog, false)

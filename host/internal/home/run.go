@@ -90,6 +90,7 @@ type run struct {
 	unacked     map[*keeper.Site]int // Belongs to the printer.
 	ticks       int
 	awake, woke time.Time // The last tick by the wall clock, and the end of the last sleep.
+	muted       int       // How many sites have been given up for saying nothing.
 	reclaiming  sync.Mutex
 
 	begun, stopping, ending bool
