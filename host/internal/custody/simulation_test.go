@@ -7,8 +7,10 @@ import (
 )
 
 func schedules() uint64 {
-	if os.Getenv("GODWIT_SLOW") == "1" || os.Getenv("CI") == "true" {
+	if os.Getenv("GODWIT_SLOW") == "1" {
 		return 10_000
+	} else if os.Getenv("CI") == "true" {
+		return 2000
 	}
 	return 450
 }

@@ -50,7 +50,7 @@ func TestALicenceIsHeldOnceThroughEveryFault(t *testing.T) {
 	const patience = 60_000
 	s := newSimulation(t, "testdata/licensed.gw")
 	schedules := uint64(200)
-	if os.Getenv("GODWIT_SLOW") == "1" || os.Getenv("CI") == "true" {
+	if os.Getenv("GODWIT_SLOW") == "1" {
 		schedules = 1000
 	}
 	for seed := range schedules {

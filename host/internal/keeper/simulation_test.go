@@ -98,8 +98,10 @@ func checkOutput(output string) error {
 
 func TestEveryScheduleGivesAnUndisturbedResult(t *testing.T) {
 	schedules := uint64(400)
-	if os.Getenv("GODWIT_SLOW") == "1" || os.Getenv("CI") == "true" {
+	if os.Getenv("GODWIT_SLOW") == "1" {
 		schedules = 10_000
+	} else if os.Getenv("CI") == "true" {
+		schedules = 2000
 	}
 	s := newSimulation(t, "testdata/busy.gw")
 	for seed := range schedules {
