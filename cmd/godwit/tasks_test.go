@@ -161,7 +161,9 @@ print(task.receive("moved"))`)).exits(0).says("idle")
 }
 
 func TestALargeHeapMovesWhileItRuns(t *testing.T) {
-	r := newRig(t)
+	// Not beside the others: starved of a core while it copies so much, a process passes for dead.
+	folder := t.TempDir()
+	r := &rig{t, folder, []string{"GODWIT_HOME=" + folder}}
 	r.startHost(native, "north")
 	mib := sized(16, 256)
 	for _, c := range []struct {

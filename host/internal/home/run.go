@@ -232,7 +232,12 @@ func (r *run) print(from *keeper.Site, stderr bool, text []byte) {
 	r.printer.Put(func() {
 		if _, err := out.Write(text); err != nil {
 			r.do(func() { r.end(&OutputError{err}) })
-		} else if r.unacked[from] += len(text); r.unacked[from] >= ackEvery {
+			return
+		}
+		if r.config.Successors != nil {
+			r.do(func() { r.keeper.Written(len(text)) })
+		}
+		if r.unacked[from] += len(text); r.unacked[from] >= ackEvery {
 			r.do(func() { r.keeper.Printed(from, r.unacked[from]) })
 			delete(r.unacked, from)
 		}

@@ -28,7 +28,8 @@ type mirroring struct {
 	origin              uint64
 	position, confirmed uint64
 	waiting             []delayed
-	shown               uint64 // Bytes of output that have been let out.
+	shown               uint64         // Bytes of output that have been let out.
+	unwritten           traffic.Estate // Only its output: what has been let out, but may not have reached the terminal.
 	nextSearch          time.Duration
 }
 
@@ -144,15 +145,19 @@ func (k *Keeper) delay(d delayed) {
 }
 
 func (k *Keeper) confirm(position uint64) {
-	m, shown := &k.mirror, k.mirror.shown
+	m := &k.mirror
 	for m.confirmed = position; len(m.waiting) > 0 && m.waiting[0].position <= position; {
 		first := m.waiting[0]
 		m.waiting[0], m.waiting = delayed{}, m.waiting[1:]
 		first.act()
 	}
-	if m.shown != shown {
-		k.tell(traffic.Message{Kind: traffic.Printed, Count: m.shown})
-	}
+}
+
+// Written says that more of what was given to Outside.Print has reached its reader, so no new home need print it.
+func (k *Keeper) Written(bytes int) {
+	kept := &k.mirror.unwritten
+	kept.Skip(kept.Shown + uint64(bytes))
+	k.tell(traffic.Message{Kind: traffic.Printed, Count: kept.Shown})
 }
 
 func (k *Keeper) print(from *Site, stderr bool, text []byte) {
@@ -167,7 +172,9 @@ func (k *Keeper) print(from *Site, stderr bool, text []byte) {
 }
 
 func (k *Keeper) show(from *Site, stderr bool, text []byte) {
-	k.mirror.shown += uint64(len(text))
+	if k.mirror.shown += uint64(len(text)); k.mirror.wanted {
+		k.mirror.unwritten.Add(stderr, text)
+	}
 	k.outside.Print(from, stderr, text)
 }
 

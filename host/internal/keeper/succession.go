@@ -80,7 +80,7 @@ func (k *Keeper) haste() uint64 {
 
 func (k *Keeper) estate(checkpoint func(*record) *wire.Checkpoint) *traffic.Estate {
 	e := &traffic.Estate{
-		Origin: k.mirror.origin, Position: k.mirror.position, Moves: k.moves, Shown: k.mirror.shown,
+		Origin: k.mirror.origin, Position: k.mirror.position, Moves: k.moves, Shown: k.mirror.unwritten.Shown, Output: k.mirror.unwritten.Output,
 		Ledger: wire.Ledger{Ended: k.ended.list(), Steps: k.past.Steps, NativeSteps: k.past.NativeSteps},
 	}
 	if k.isDeputy() {
@@ -173,6 +173,7 @@ func (k *Keeper) Succeed(e *traffic.Estate, sites []Heirloom, host string) {
 		k.live[r.id] = r
 	}
 	e.Skip(k.mirror.shown)
+	k.mirror.unwritten.Shown += e.Shown - k.mirror.shown
 	k.mirror.shown = e.Shown
 	for _, text := range e.Output {
 		k.print(nowhere, text.Stderr, text.Body)

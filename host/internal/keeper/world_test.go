@@ -192,7 +192,10 @@ func (w *world) Keep(then func(error)) {
 	})
 }
 
-func (w *world) Print(_ *keeper.Site, _ bool, text []byte) { w.output = append(w.output, text...) }
+func (w *world) Print(_ *keeper.Site, _ bool, text []byte) {
+	w.output = append(w.output, text...)
+	w.errands = append(w.errands, func() { w.keeper.Written(len(text)) })
+}
 func (w *world) Serve(request []byte, then func([]byte)) {
 	w.errands = append(w.errands, func() { then(request) })
 }

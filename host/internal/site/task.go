@@ -266,6 +266,7 @@ func (s *Site) wakeAsking() {
 // drop ends a stay. Its next turn frees its memory.
 func (s *Site) drop(t *task) {
 	delete(s.tasks, t.id)
+	s.clock.remove(t) // A task that was woken just as it began to sleep still has its timer.
 	s.excuse(t)
 	t.dropped = true
 	s.account(t)

@@ -102,7 +102,7 @@ const (
 const (
 	// Copy is a change, whose own kind is Move and whose position is Spent. Most are what
 	// a task has said. Start begins a stay in session Peer, Answer is the reply to call
-	// Count, and Printed says that Count bytes of output have been let out.
+	// Count, and Printed says that Count bytes of output have been written.
 	Copy   Kind = iota + 200
 	Copied      // From the site: the mirror has come to position Count.
 	Reset       // In a Copy: begin again from the Estate in Body, or with none, end.
