@@ -67,8 +67,8 @@ func TestWindowsIsAFullMember(t *testing.T) {
 	onlyWhenCross(t)
 	r := newRig(t)
 	windows := onWindows(t)
+	r.startHost(native, "linux") // It makes the key, since Wine would leave that readable to others.
 	r.prepare(windows, "host", "--name", "win").start().says("listening on")
-	r.startHost(native, "linux")
 	travel := func(b binary, flags ...string) (p *process, copied string) {
 		w := r.workplace()
 		w.write("job.gw", traveller)
