@@ -14,6 +14,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -40,6 +41,8 @@ type Entry struct {
 	Machine string    `json:"machine"`
 	PID     int       `json:"pid"`
 	Started time.Time `json:"started"`
+	// OS tells Windows from Linux on one machine, as under Wine or WSL. Neither sees the other's locks.
+	OS string `json:"os"`
 	// Owner is the ID of the one run that a throwaway host serves.
 	Owner string `json:"owner,omitempty"`
 	// Fallbacks are tried if Address does not answer.
@@ -77,7 +80,7 @@ type Listing struct {
 
 // Announce publishes an entry, until Withdraw or the end of the process.
 func (d Directory) Announce(e Entry) (*Listing, error) {
-	e.Machine, e.PID = d.machine, os.Getpid()
+	e.Machine, e.OS, e.PID = d.machine, runtime.GOOS, os.Getpid()
 	text, err := json.Marshal(e)
 	if err != nil {
 		return nil, err
@@ -161,7 +164,7 @@ func (d Directory) Writable() bool {
 // Gone reports whether the process has ended or withdrawn. For another
 // machine's process only dialling can tell, and Gone is false.
 func (d Directory) Gone(e Entry) bool {
-	return !e.Foreign && e.Machine == d.machine && abandoned(d.file(e))
+	return !e.Foreign && e.Machine == d.machine && cmp.Or(e.OS, runtime.GOOS) == runtime.GOOS && abandoned(d.file(e))
 }
 
 func (d Directory) file(e Entry) string { return filepath.Join(d.path, e.ID+".json") }
