@@ -181,7 +181,7 @@ func (s *server) handBack(c *channel, d *deputy, toAnother bool) {
 }
 
 func (s *server) answerEntrust(request protocol.Message) error {
-	program, estate, err := unpackWill(request.Body, (*engine.Library)(s.options.Runtime).Load)
+	program, estate, err := unpackWill(request.Body, s.library().Load)
 	if err != nil {
 		return err
 	}

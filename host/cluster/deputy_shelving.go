@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/directory"
-	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/private"
 	"github.com/godwit-vm/godwit/host/internal/protocol"
 	"github.com/godwit-vm/godwit/host/internal/shelf"
@@ -69,7 +68,7 @@ func (s *server) unshelve() (takeUp func()) {
 }
 
 func (s *server) restoreDeputy(item shelf.Item) error {
-	program, estate, err := unpackWill(item.Body, (*engine.Library)(s.options.Runtime).Load)
+	program, estate, err := unpackWill(item.Body, s.library().Load)
 	if err != nil {
 		return err
 	}

@@ -137,7 +137,7 @@ func (s *server) runLodger(turn, running context.Context, name string, run *lodg
 
 func (s *server) loadLodger(record store.Record) (source *engine.Job, output int64, err error) {
 	output, err = s.store.Folder(record.Name).Load(func(snapshot []byte) (err error) {
-		source, err = (*engine.Library)(s.options.Runtime).Resume(snapshot, engine.Mode{Engine: record.Engine})
+		source, err = s.library().Resume(snapshot, engine.Mode{Engine: record.Engine})
 		return err
 	}, s.tell)
 	return source, output, err

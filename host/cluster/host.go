@@ -186,7 +186,7 @@ func (s *server) program(c *channel, hash wire.Hash) (*engine.Program, error) {
 	if file.Hash() != hash {
 		return nil, errors.New("the program does not match its hash")
 	}
-	program, err := (*engine.Library)(s.options.Runtime).Load(file)
+	program, err := s.library().Load(file)
 	if err != nil {
 		return nil, err
 	}
@@ -208,3 +208,6 @@ func (s *server) cached(hash wire.Hash, fresh *engine.Program) *engine.Program {
 	}
 	return fresh
 }
+
+// library returns the functions that this host gives its tasks.
+func (s *server) library() *engine.Library { return (*engine.Library)(s.options.Runtime) }

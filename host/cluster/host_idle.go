@@ -29,14 +29,7 @@ func (s *server) watchOwner(ctx context.Context) {
 		s.yield(ctx, left)
 	}
 	go func() {
-		ticker := time.NewTicker(watchEvery)
-		defer ticker.Stop()
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-ticker.C:
-			}
+		for pause(ctx, watchEvery) {
 			switch {
 			case !owner.Observe(machine.Uptime(), load()):
 			case owner.Back:

@@ -272,14 +272,7 @@ func (c *Cluster) Sweep(ctx context.Context, plan *SweepPlan) (status SweepStatu
 }
 
 func (h *sweepHome) report(ctx context.Context, to func(SweepStatus) error) {
-	ticker := time.NewTicker(reportEvery)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
+	for pause(ctx, reportEvery) {
 		if err := to(h.sweep.Status(0)); err != nil && ctx.Err() == nil {
 			h.sweep.Stop(err)
 			return
