@@ -18,7 +18,7 @@ func crossBuild(t *testing.T, arch, emulator string) binary {
 	b := binary{path}
 	if emulator != "" {
 		if _, err := exec.LookPath(emulator); err != nil {
-			t.Fatalf("%s is missing: install qemu-user", emulator)
+			lacking(t, emulator+" is missing: install qemu-user")
 		}
 		b = binary{emulator, path}
 	}

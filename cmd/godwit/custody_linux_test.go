@@ -10,14 +10,6 @@ import (
 	"testing"
 )
 
-// lacking skips a test that cannot run here, unless that is CI.
-func lacking(t *testing.T, what string) {
-	if os.Getenv("CI") == "true" {
-		t.Fatal(what)
-	}
-	t.Skip(what)
-}
-
 // crampedHost starts a host whose store is a disk of 4 MiB, and returns the way to that.
 func (r *rig) crampedHost(name string, flags ...string) (*process, string) {
 	store := r.path("hosts/" + name)

@@ -112,9 +112,7 @@ func TestDetachReturnsOnceTwoHostsHaveTheJob(t *testing.T) {
 }
 
 func TestAFrozenHostThatComesBackChangesNothing(t *testing.T) {
-	if os.Getenv("GODWIT_SLOW") != "1" && os.Getenv("CI") != "true" {
-		t.Skip("it waits for a host to be given up; set GODWIT_SLOW=1")
-	}
+	onlyWhenSlow(t)
 	r := newCustodyRig(t, "ash", "birch")
 	r.follower.printsMore()
 	frozen := r.hosts["ash"].signal(syscall.SIGSTOP)

@@ -38,13 +38,6 @@ var hostile = []struct {
 	{"a long chain", "type N { v: int, next: N? }\nlet h: N? = nil\nfor i in 0..3_000_000 { h = N(i, h) }\nlet c = copy(h)\ncheckpoint()\nprint(c.v)", 0, "2999999"},
 }
 
-// onlyWhenAsked is for tests that fill too much memory for CI's time.
-func onlyWhenAsked(t *testing.T) {
-	if os.Getenv("GODWIT_SLOW") != "1" {
-		t.Skip("set GODWIT_SLOW=1 to run programs that use up their memory")
-	}
-}
-
 func (p *process) leavesNoTrace() {
 	p.rig.Helper()
 	if strings.Contains(p.output(), "goroutine ") {
@@ -53,7 +46,7 @@ func (p *process) leavesNoTrace() {
 }
 
 func TestHostileProgramsEndWithAMessage(t *testing.T) {
-	onlyWhenAsked(t)
+	onlyWhenSlow(t)
 	shared := newRig(t)
 	for _, c := range hostile {
 		t.Run(c.name, func(t *testing.T) {
@@ -64,7 +57,7 @@ func TestHostileProgramsEndWithAMessage(t *testing.T) {
 }
 
 func TestAHostOutlivesHostileTasks(t *testing.T) {
-	onlyWhenAsked(t)
+	onlyWhenSlow(t)
 	r := newRig(t)
 	host := r.prepare(capped, "host", "--name", "north").start().says("listening on")
 	bystander := r.start("run", r.write("calm.gw", "for i in 0..1_000_000 { print(i); sleep(0.002) }"), "--name", "calm", "--on", "north")

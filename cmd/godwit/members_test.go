@@ -17,12 +17,6 @@ import (
 	"github.com/godwit-vm/godwit/host/cluster"
 )
 
-func onlyWhenSlow(t *testing.T) {
-	if os.Getenv("GODWIT_SLOW") != "1" && os.Getenv("CI") != "true" {
-		t.Skip("set GODWIT_SLOW=1 to run the slow tests with real processes")
-	}
-}
-
 // machine returns a rig with another GODWIT_HOME, as a second machine would have.
 func (r *rig) machine() *rig {
 	folder := r.TempDir()

@@ -27,11 +27,7 @@ func (r *rig) startSlurm(nodes int) {
 	onlyWhenSlow(r.T)
 	for _, program := range []string{"slurmctld", "slurmd", "sbatch", "munged"} {
 		if _, err := exec.LookPath(program); err != nil || os.Getuid() != 0 {
-			const needs = "this needs root, and the packages slurmctld, slurmd, slurm-client and munge"
-			if os.Getenv("CI") == "true" {
-				r.Fatal(needs)
-			}
-			r.Skip(needs)
+			lacking(r.T, "this needs root, and the packages slurmctld, slurmd, slurm-client and munge")
 		}
 	}
 	folder, err := os.MkdirTemp("", "slurm") // A test's own is too long for a socket's path.

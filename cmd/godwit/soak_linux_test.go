@@ -177,8 +177,12 @@ type soakJob struct {
 }
 
 // disturb moves a job's tasks at random, and calls also now and then, until p has exited.
+// Behind the bad link a job can take many minutes, so it is judged by whether it still prints.
 func (j soakJob) disturb(p *process, job string, also func()) {
-	for deadline := time.Now().Add(2 * giveUp); time.Now().Before(deadline); {
+	for printed, since := "", time.Now(); time.Since(since) < giveUp; {
+		if now := p.printed(); now != printed {
+			printed, since = now, time.Now()
+		}
 		select {
 		case <-p.exited:
 			return
@@ -192,7 +196,7 @@ func (j soakJob) disturb(p *process, job string, also func()) {
 	}
 	tasks := j.start("ps", job).exits(0).output()
 	p.signal(syscall.SIGQUIT).wait()
-	j.Fatalf("it does not end:\n%s\n%s", tasks, p.output())
+	j.Fatalf("it has stopped printing:\n%s\n%s", tasks, p.output())
 }
 
 func (j soakJob) expectAll(what, text string) {
@@ -235,9 +239,10 @@ func (j soakJob) detached() {
 	for j.run("run", j.write("job.gw", soakFiles), "--name", "detached", "--detach", "--on", soakHosts[j.IntN(5)]).wait() != 0 {
 		j.start("wait", "detached").wait()
 	}
-	waiter := j.start("wait", "detached")
-	j.disturb(waiter, "detached", nil)
+	waiter, follower := j.start("wait", "detached"), j.start("logs", "-f", "detached")
+	j.disturb(follower, "detached", nil)
 	waiter.exits(0)
+	j.expectAll("what was followed", follower.exits(0).printed())
 	ask := func(args ...string) (p *process) {
 		j.until(args[0]+" to find the job", func() bool { p = j.start(args...); return p.wait() == 0 })
 		return p

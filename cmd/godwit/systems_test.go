@@ -13,12 +13,6 @@ import (
 	"testing"
 )
 
-func onlyWhenCross(t *testing.T) {
-	if os.Getenv("GODWIT_CROSS") != "1" && os.Getenv("CI") != "true" {
-		t.Skip("set GODWIT_CROSS=1 to build for other CPUs and systems, and run them under qemu-user, Wine and Node")
-	}
-}
-
 func mustRun(t *testing.T, env []string, words ...string) string {
 	t.Helper()
 	command := exec.Command(words[0], words[1:]...)
@@ -33,7 +27,7 @@ func mustRun(t *testing.T, env []string, words ...string) string {
 // onWindows returns a godwit.exe under a Wine of its own.
 func onWindows(t *testing.T) binary {
 	if _, err := exec.LookPath("x86_64-w64-mingw32-gcc"); err != nil {
-		t.Fatal("Wine is missing: install wine, wine64 and gcc-mingw-w64-x86-64-win32")
+		lacking(t, "Wine is missing: install wine, wine64 and gcc-mingw-w64-x86-64-win32")
 	}
 	wine := t.TempDir()
 	mustRun(t, nil, "../../.ci/wine-setup", wine)

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"strings"
 	"syscall"
@@ -14,16 +13,6 @@ import (
 
 	"github.com/godwit-vm/godwit/host/cluster"
 )
-
-func slow() bool { return os.Getenv("GODWIT_SLOW") == "1" || os.Getenv("CI") == "true" }
-
-// sized returns the size that the promise names when slow tests are on, and else a quick one.
-func sized(quick, promised int) int {
-	if slow() {
-		return promised
-	}
-	return quick
-}
 
 func (r *rig) tasks(job string) []cluster.TaskStatus { return ask[[]cluster.TaskStatus](r, "ps", job) }
 
