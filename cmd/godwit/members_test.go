@@ -139,7 +139,7 @@ func TestARevokedMemberIsCutOffEverywhere(t *testing.T) {
 	desk.start("revoke", "thief").exits(0).says("revoked thief")
 	run.says(`lost host "pi"`)
 	for _, host := range []string{"desk", "pi"} {
-		thief.start("run", "testdata/count.gw", "--on", host).exits(exitHost)
+		thief.start("run", "testdata/count.gw", "--on", host).exits(exitHost).says("has been revoked")
 	}
 	thief.start("hosts").exits(exitHost).says("revoked")
 	thief.start("revoke", "pi").exits(exitHost)

@@ -237,6 +237,7 @@ echo " $(($1 * $1)) "`, s.path("tried"))), 0o700))
 		if got := textOf(s.path("results.csv.files/2/data/in.txt")); got != "sent\n2\n" || len(files) != 2 || len(textOf(s.path("results.csv.files/2/out/big2"))) != 6000000 {
 			s.Errorf("point 2 has %q, and %v", got, files)
 		}
+		s.sweep("n=1", "--out", "none.csv", "--collect", "typo.txt", "--", "touch", "made{n}.txt").exits(0).says("point 1 left no file that --collect matches")
 	})
 }
 

@@ -5,10 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -120,8 +123,12 @@ func (b *bench) balancing(c *meteredCluster, main string) ([][]string, error) {
 		_, err = c.output("balance", "heat")
 	}
 	after, afterErr := watch()
+	var strips []string
+	for _, host := range slices.Sorted(maps.Keys(after.places)) {
+		strips = append(strips, fmt.Sprint(after.places[host], " at ", host))
+	}
 	return [][]string{
-		{"heat flow with its main task at " + main + ", after `balance`, for a million steps", fmt.Sprintf("%.0f KiB, strips %v", after.bytesPerMillion/1024, after.places), fmt.Sprintf("%.0f KiB before", before.bytesPerMillion/1024), ratio(after.bytesPerMillion, before.bytesPerMillion)},
+		{"heat flow with its main task at " + main + ", after `balance`, for a million steps", fmt.Sprintf("%.0f KiB, with %s", after.bytesPerMillion/1024, strings.Join(strips, " and ")), fmt.Sprintf("%.0f KiB before", before.bytesPerMillion/1024), ratio(after.bytesPerMillion, before.bytesPerMillion)},
 		{"… and its million steps a second (wall clock)", fmt.Sprintf("%.0f", after.stepsPerSecond/1e6), fmt.Sprintf("%.0f before", before.stepsPerSecond/1e6), ratio(after.stepsPerSecond, before.stepsPerSecond)},
 	}, errors.Join(err, afterErr)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"time"
 
@@ -105,7 +106,12 @@ func (d *dialer) ask(ctx context.Context, to directory.Entry, request protocol.M
 }
 
 // open begins a talk with a request, and returns the first answer.
-func (d *dialer) open(ctx context.Context, to directory.Entry, request protocol.Message, patience time.Duration) (*channel, protocol.Message, error) {
+func (d *dialer) open(ctx context.Context, to directory.Entry, request protocol.Message, patience time.Duration) (_ *channel, _ protocol.Message, err error) {
+	defer func() {
+		if errors.Is(err, link.ErrStranger) {
+			err = fmt.Errorf("%w\n%s", err, refusedHint)
+		}
+	}()
 	conn, err := d.connect(ctx, to)
 	if err != nil {
 		return nil, protocol.Message{}, err

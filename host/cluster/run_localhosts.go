@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/directory"
+	"github.com/godwit-vm/godwit/host/internal/family"
 )
 
 const (
@@ -68,7 +69,7 @@ func (c *Cluster) startLocalHosts(options RunOptions, owner string) (stop func()
 
 func (c *Cluster) startLocalHost(command *exec.Cmd) (*localHost, error) {
 	command.Env = append(command.Environ(), folderVariable+"="+c.folder)
-	shieldFromTerminal(command)
+	family.Isolate(command) // It must outlive Ctrl-C, until the run has been saved.
 	stdin, err := command.StdinPipe()
 	if err != nil {
 		return nil, err

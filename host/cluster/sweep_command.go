@@ -30,6 +30,8 @@ type commandRunner struct {
 	closing        context.Context
 	cancel         context.CancelFunc
 
+	noteNothingCollected sync.Once
+
 	stocking sync.Mutex
 	stocks   map[string]*stock // By the host's ID.
 }
@@ -150,6 +152,10 @@ func (r *commandRunner) ending(order workshop.Order, report workshop.Report, col
 			e.How, e.Problem = sweep.Ended, "cannot collect its files: "+err.Error()
 		} else if err != nil {
 			return sweep.Ending{How: sweep.Lost, Problem: "was lost: " + err.Error()}
+		} else if _, err := os.Stat(folder); err != nil && report.Problem == "" {
+			r.noteNothingCollected.Do(func() {
+				r.options.Notice(fmt.Sprintf("point %d left no file that --collect matches\nhint: a pattern names files in the command's work folder, as in --collect 'out/*.png'", order.Point))
+			})
 		}
 	}
 	return e

@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"os"
 	"os/exec"
 	"strings"
+	"syscall"
 	"time"
 
+	"github.com/godwit-vm/godwit/host/internal/family"
 	"github.com/godwit-vm/godwit/stdlib"
 )
 
@@ -21,8 +24,8 @@ func Commands(folder string) func(context.Context, stdlib.Command) (stdlib.Reply
 		cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = folder, strings.NewReader(command.Input), stdout, stderr
 		// A child that is left in the background may hold the pipes open for ever.
 		cmd.WaitDelay = time.Second
-		isolate(cmd)
-		cmd.Cancel = func() error { return killFamily(cmd.Process) }
+		family.Isolate(cmd)
+		cmd.Cancel = func() error { return family.Kill(cmd.Process) }
 		if err := cmd.Start(); errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
 			return stdlib.Reply{}, errors.New("there is no such program; no shell is used, so give each argument as a str of its own")
 		} else if err != nil {
@@ -30,13 +33,21 @@ func Commands(folder string) func(context.Context, stdlib.Command) (stdlib.Reply
 		}
 		err := cmd.Wait()
 		if ctx.Err() != nil {
-			_ = killFamily(cmd.Process) // The command itself may have ended before its children.
+			_ = family.Kill(cmd.Process) // The command itself may have ended before its children.
 			return stdlib.Reply{}, context.Cause(ctx)
 		} else if cmd.ProcessState == nil {
 			return stdlib.Reply{}, err
 		}
 		return stdlib.Reply{Code: exitCode(cmd.ProcessState), Body: stdout.data, Stderr: stderr.data}, nil
 	}
+}
+
+// exitCode is minus the signal, if one has ended the process.
+func exitCode(state *os.ProcessState) int {
+	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return -int(status.Signal())
+	}
+	return state.ExitCode()
 }
 
 // lastCause leaves out the outermost error's own words, which repeat the program's text unescaped.

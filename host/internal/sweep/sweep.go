@@ -23,7 +23,9 @@ const (
 	// slack is how long before the budget runs out the points are stopped.
 	slack = 100 * time.Millisecond
 	// The journal is told of spending this many seconds ahead, so no kill can hide any.
+	// Later it is a share of the time so far, or a week's journal would have millions of such lines.
 	promiseAhead = 0.5
+	promiseShare = 1e-3
 	// A point that has lost its host this often may be what kills them.
 	mostLosses = 10
 )
@@ -281,8 +283,8 @@ func (s *Sweep) promise() {
 	upTo := func(seconds float64) float64 {
 		return max(spent, min(spent+burn*seconds, cmp.Or(s.config.Budget, math.Inf(1))))
 	}
-	if upTo(promiseAhead/2) > s.promised {
-		s.promised = upTo(promiseAhead)
+	if ahead := max(promiseAhead, promiseShare*time.Since(s.began).Seconds()); upTo(ahead/2) > s.promised {
+		s.promised = upTo(ahead)
 		s.check(s.journal.Spend(s.promised))
 	}
 }

@@ -74,17 +74,23 @@ type frame struct {
 	returns []pendingReturn
 }
 
-// Program checks the program whose main file is at path.
-func Program(path string, readFile func(string) ([]byte, error), libraryFiles fs.FS) (*tree.Program, error) {
+// openProgram returns a fresh checker, and the main file that it has yet to load.
+func openProgram(path string, readFile func(string) ([]byte, error), libraryFiles fs.FS) (*checker, *source.File, error) {
 	data, err := readFile(path)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	c, err := newChecker(readFile, libraryFiles)
+	return c, source.NewFile(path, filepath.Base(path), data), err
+}
+
+// Program checks the program whose main file is at path.
+func Program(path string, readFile func(string) ([]byte, error), libraryFiles fs.FS) (*tree.Program, error) {
+	c, file, err := openProgram(path, readFile, libraryFiles)
 	if err != nil {
 		return nil, err
 	}
-	main := c.load(source.NewFile(path, filepath.Base(path), data), "")
+	main := c.load(file, "")
 	if c.failures == 0 {
 		c.declareModule(main)
 		c.program.Main = c.topLevel(main)

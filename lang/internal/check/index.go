@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"io/fs"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strconv"
 
@@ -35,15 +34,10 @@ type describer func() *symbol.Symbol
 
 // Index checks a program as far as its mistakes allow, and returns what its names stand for.
 func Index(path string, cursor int, readFile func(string) ([]byte, error), libraryFiles fs.FS) (*symbol.Index, error) {
-	data, err := readFile(path)
+	c, file, err := openProgram(path, readFile, libraryFiles)
 	if err != nil {
 		return nil, err
 	}
-	c, err := newChecker(readFile, libraryFiles)
-	if err != nil {
-		return nil, err
-	}
-	file := source.NewFile(path, filepath.Base(path), data)
 	c.notes = &indexer{main: file, cursor: cursor, homes: map[*entity]*source.File{}, uses: map[nameAt]describer{}}
 	main := c.load(file, "")
 	dropBadImports(main, map[*module]bool{})

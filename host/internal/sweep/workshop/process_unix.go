@@ -10,14 +10,9 @@ import (
 	"os/exec"
 	"syscall"
 	"time"
+
+	"github.com/godwit-vm/godwit/host/internal/family"
 )
-
-// isolate gives a command a session of its own, so that its children can be killed as a group.
-func isolate(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} }
-
-func killFamily(p *os.Process) {
-	_ = syscall.Kill(-p.Pid, syscall.SIGKILL) // Most often none of them is left.
-}
 
 // start waits out a race: a program that was just copied is busy for as long as
 // another command, between its fork and its exec, holds the handle that wrote it.
@@ -53,7 +48,7 @@ type guard struct {
 
 func startGuard(folder string) *guard {
 	process := exec.Command("/bin/sh", "-c", guardScript, "godwit-guard", folder)
-	isolate(process)
+	family.Isolate(process)
 	input, err := process.StdinPipe()
 	if err != nil || process.Start() != nil {
 		return nil

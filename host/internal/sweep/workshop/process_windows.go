@@ -3,22 +3,10 @@ package workshop
 import (
 	"os"
 	"os/exec"
-	"strconv"
-	"syscall"
 	"unsafe"
 
 	"golang.org/x/sys/windows"
 )
-
-func isolate(cmd *exec.Cmd) {
-	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}
-}
-
-func killFamily(p *os.Process) {
-	// The id of a process that has been waited for may be another's by now, and then it has no handle.
-	_ = p.WithHandle(func(uintptr) { _ = exec.Command("taskkill", "/T", "/F", "/PID", strconv.Itoa(p.Pid)).Run() })
-	_ = p.Kill()
-}
 
 func start(cmd *exec.Cmd) error { return cmd.Start() }
 

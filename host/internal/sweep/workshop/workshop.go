@@ -17,6 +17,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/godwit-vm/godwit/host/internal/family"
 )
 
 const (
@@ -111,7 +113,7 @@ func (w *Workshop) execute(ctx context.Context, order Order, folder string) (rep
 	cmd := exec.Command(order.Argv[0], order.Argv[1:]...)
 	cmd.Dir = folder
 	cmd.Env = append(cmd.Environ(), "GODWIT_POINT="+strconv.FormatInt(order.Point, 10))
-	isolate(cmd)
+	family.Isolate(cmd)
 	var output bytes.Buffer
 	var complaints tail
 	finishOutput, outErr := capture(&cmd.Stdout, func(from io.Reader) {
@@ -156,8 +158,9 @@ func (w *Workshop) execute(ctx context.Context, order Order, folder string) (rep
 // await returns once the command has ended, and all that it started has been killed.
 func (w *Workshop) await(ctx context.Context, cmd *exec.Cmd) error {
 	defer w.guard.watch(cmd.Process)()
-	defer killFamily(cmd.Process)
-	defer context.AfterFunc(ctx, func() { killFamily(cmd.Process) })()
+	kill := func() { _ = family.Kill(cmd.Process) } // Most often none of them is left.
+	defer kill()
+	defer context.AfterFunc(ctx, kill)()
 	return cmd.Wait()
 }
 
