@@ -17,21 +17,6 @@ import (
 
 var mutations = flag.Int("mutations", 1500, "how many damaged programs to try")
 
-// samples returns the small programs of testdata, and the acceptance cases.
-func samples(t *testing.T) []string {
-	t.Helper()
-	var programs []string
-	for _, path := range glob(t, "testdata/*.gw", "../host/testdata/library/*.gw") {
-		for _, program := range strings.Split(read(t, path), "# --- ")[1:] {
-			programs = append(programs, "# "+program)
-		}
-	}
-	for _, path := range glob(t, "../host/testdata/cases/*.gw") {
-		programs = append(programs, read(t, path))
-	}
-	return programs
-}
-
 // Whatever is done to a program, it gets diagnostics or bytecode that verifies, and never a panic.
 func TestDamagedPrograms(t *testing.T) {
 	comment := regexp.MustCompile(`(?m)(^|  )#.*$`)

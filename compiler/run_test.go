@@ -167,3 +167,18 @@ func TestBenchmarkPrograms(t *testing.T) {
 		})
 	}
 }
+
+// samples returns the small programs of testdata, and the acceptance cases.
+func samples(t *testing.T) []string {
+	t.Helper()
+	var programs []string
+	for _, path := range glob(t, "testdata/*.gw", "../host/testdata/library/*.gw") {
+		for _, program := range strings.Split(read(t, path), "# --- ")[1:] {
+			programs = append(programs, "# "+program)
+		}
+	}
+	for _, path := range glob(t, "../host/testdata/cases/*.gw") {
+		programs = append(programs, read(t, path))
+	}
+	return programs
+}

@@ -168,3 +168,12 @@ func TestStoresOfEveryFormatStillOpen(t *testing.T) {
 		})
 	}
 }
+
+func TestWaitMayBeginWhileTheJobsHostIsFrozen(t *testing.T) {
+	onlyWhenSlow(t)
+	r := newCustodyRig(t, "ash", "birch")
+	r.hosts["ash"].signal(syscall.SIGSTOP)
+	r.waiter = r.start("wait", "job")
+	r.hosts["birch"].says("goes on here from its second copy")
+	r.finish()
+}

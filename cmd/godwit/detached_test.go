@@ -41,6 +41,7 @@ func TestADetachedJobOutlivesItsHosts(t *testing.T) {
 	follower.printsMore()
 
 	first.signal(syscall.SIGTERM).exits(0).says("kept on disk")
+	r.start("wait", "job").exits(exitUsage).says("`godwit host --name first`")
 	first = host("first")
 	follower.printsMore()
 

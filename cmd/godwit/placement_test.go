@@ -146,6 +146,7 @@ print("done")`)).says("holding")
 	r.settles("job", map[string]int{"": 1, "first": 1})
 	first.signal(syscall.SIGKILL)
 	r.settles("job", map[string]int{"": 2})
+	time.Sleep(4 * time.Second) // By then the run no longer shuns the dead host, and still has its record.
 	r.offering("last", "--resource", "licence=1")
 	if out := run.exits(0).printed(); out != "holding\nholding\ndone\n" {
 		t.Errorf("it printed %q", out)

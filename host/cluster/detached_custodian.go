@@ -50,6 +50,17 @@ func (c *Cluster) storePath(host string) string {
 	return filepath.Join(c.folder, "hosts", strings.ReplaceAll(host, ".", "%2E"))
 }
 
+// storeWith names one of this folder's hosts whose store has a job, or gives "".
+func (c *Cluster) storeWith(job string) (host string) {
+	stores, _ := os.ReadDir(c.storePath("")) // With no folder to read there are none.
+	for _, s := range stores {
+		if host = strings.ReplaceAll(s.Name(), "%2E", "."); checkName(directory.Job, job) == nil && store.Has(c.storePath(host), job) {
+			return host
+		}
+	}
+	return ""
+}
+
 func expired(r store.Record) bool { return r.Final && time.Since(r.Ending.At) > keptFor }
 
 // openStore locks the host's store, and returns a function that takes up what it holds.

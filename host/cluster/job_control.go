@@ -101,6 +101,14 @@ type jobTalk struct {
 	answer protocol.Message // The latest.
 }
 
+// A silentLodging says that the host of a detached job has not answered.
+type silentLodging struct {
+	error
+	entry jobEntry
+}
+
+func (e silentLodging) Unwrap() error { return e.error }
+
 // tell sends a request to the home of a job, and calls then with its first answer.
 func (c *Cluster) tell(ctx context.Context, job string, request protocol.Message, then func(*jobTalk) error) error {
 	d := c.newDialer()
@@ -112,10 +120,14 @@ func (c *Cluster) tell(ctx context.Context, job string, request protocol.Message
 	talk := &jobTalk{entry: entry}
 	request.Job = entry.Name
 	talk.channel, talk.answer, err = d.open(ctx, entry.Entry, request, 0)
-	if err := talk.check(err); err != nil && talk.answer.Kind == "" && !entry.lodged() {
-		return d.explainAbsence(ctx, entry.Name, err)
-	} else if err != nil {
+	switch err := talk.check(err); {
+	case err == nil:
+	case talk.answer.Kind != "":
 		return err
+	case entry.lodged():
+		return silentLodging{err, entry}
+	default:
+		return d.explainAbsence(ctx, entry.Name, err)
 	}
 	defer talk.Close()
 	defer context.AfterFunc(ctx, talk.Close)()

@@ -125,6 +125,9 @@ func (c *Cluster) Follow(ctx context.Context, job string, options FollowOptions)
 			}
 			return json.Unmarshal(t.answer.Body, &ending)
 		})
+		if silent, ok := errors.AsType[silentLodging](err); ok {
+			job, home = silent.entry.Name, silent.entry
+		}
 		if absent, ok := errors.AsType[absentHome](err); ok && !options.OnlyAtHome {
 			if ending, err = c.followDeputy(ctx, absent.deputy, absent.job, &request.Offset, options); errors.Is(err, ErrNotDeserted) && ctx.Err() == nil {
 				continue

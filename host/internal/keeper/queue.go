@@ -128,6 +128,12 @@ func (k *Keeper) couldHold(r *record) bool {
 	return could
 }
 
+// homeCouldHold goes by no other place, since the record of a host outlasts the host.
+func (k *Keeper) homeCouldHold(r *record) bool {
+	d, home := k.demandOf(r), k.scheduler.tenant.Places()[0]
+	return home.Lacks(d.Claim).Empty() && home.Serves(&d)
+}
+
 func (q *queue) meet(c placement.Claim) {
 	if q.met == nil {
 		q.met = map[string]bool{}
@@ -246,7 +252,7 @@ func (k *Keeper) waitsForRoom(r *record) string {
 func (k *Keeper) awaitsRoom() bool {
 	s := &k.scheduler
 	for _, l := range s.lines {
-		if r := k.first(l); r != nil && (!k.alone() || !k.couldHold(r) || len(s.lines) > mostLines) {
+		if r := k.first(l); r != nil && (!k.alone() || !k.homeCouldHold(r) || len(s.lines) > mostLines) {
 			if !s.warned && len(s.lines) <= mostLines {
 				s.warned = true
 				k.outside.Notice(fmt.Sprintf("nothing can run until there is room: %s waits for %s", traffic.Name(r.id), k.waitsForRoom(r)))

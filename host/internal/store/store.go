@@ -216,7 +216,15 @@ func (s *Store) update(change func(*bbolt.Bucket) error) error {
 }
 
 // Folder returns the folder of a job, which need not exist.
-func (s *Store) Folder(name string) Folder { return Folder(filepath.Join(s.path, "jobs", name)) }
+func (s *Store) Folder(name string) Folder { return folderIn(s.path, name) }
+
+func folderIn(store, job string) Folder { return Folder(filepath.Join(store, "jobs", job)) }
+
+// Has reports whether the store at a path has a job's folder. The store may be in use.
+func Has(path, job string) bool {
+	_, err := os.Stat(string(folderIn(path, job)))
+	return err == nil
+}
 
 // Close unlocks the store.
 func (s *Store) Close() error { return s.db.Close() }
