@@ -54,7 +54,7 @@ func (c *Cluster) storePath(host string) string {
 func (c *Cluster) storeWith(job string) (host string) {
 	stores, _ := os.ReadDir(c.storePath("")) // With no folder to read there are none.
 	for _, s := range stores {
-		if host = strings.ReplaceAll(s.Name(), "%2E", "."); checkName(directory.Job, job) == nil && store.Has(c.storePath(host), job) {
+		if host = strings.ReplaceAll(s.Name(), "%2E", "."); store.Has(c.storePath(host), job) {
 			return host
 		}
 	}

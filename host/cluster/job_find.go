@@ -114,7 +114,7 @@ func (d *dialer) findJob(ctx context.Context, job string) (jobEntry, error) {
 		time.Sleep(between)
 	}
 	if host := d.cluster.storeWith(job); host != "" {
-		return jobEntry{}, fmt.Errorf("%w: %q is on no host that answers\nhint: host %q has it on disk, and goes on with it after `godwit host --name %[3]s`", ErrNoJob, job, host)
+		return jobEntry{}, fmt.Errorf("%w: %q is on no host that answers\nhint: host %q has it on disk; start that with `godwit host --name %[3]s`", ErrNoJob, job, host)
 	}
 	var running []string
 	for _, e := range jobs {

@@ -223,7 +223,7 @@ func folderIn(store, job string) Folder { return Folder(filepath.Join(store, "jo
 // Has reports whether the store at a path has a job's folder. The store may be in use.
 func Has(path, job string) bool {
 	_, err := os.Stat(string(folderIn(path, job)))
-	return err == nil
+	return err == nil && filepath.IsLocal(job) && job != "."
 }
 
 // Close unlocks the store.
