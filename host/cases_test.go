@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -22,6 +23,13 @@ func check[T any](value T, err error) func(testing.TB) T {
 			t.Fatal(err)
 		}
 		return value
+	}
+}
+
+// notUnderRaceDetector is for a test of one task, which the detector would make thirty times slower.
+func notUnderRaceDetector(t *testing.T) {
+	if build, ok := debug.ReadBuildInfo(); ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("it is too slow under the race detector, and runs one task")
 	}
 }
 
@@ -98,6 +106,7 @@ func TestMistakesAreRefusedAtTheMarkedLine(t *testing.T) {
 }
 
 func TestBenchmarksRunMostlyAsNativeCode(t *testing.T) {
+	notUnderRaceDetector(t)
 	forEach(t, "../examples/bench/*/*.gw", func(t *testing.T, path string) {
 		folder := filepath.Dir(path)
 		params := map[string]string{"n": strings.TrimSpace(textOf(t, filepath.Join(folder, "small.n")))}

@@ -24,6 +24,10 @@ func TestLibrary(t *testing.T) {
 		for _, program := range strings.Split(strings.ReplaceAll(textOf(t, path), "\r\n", "\n"), "# --- ")[1:] {
 			title, _, _ := strings.Cut(program, "\n")
 			t.Run(title, func(t *testing.T) {
+				large := strings.HasSuffix(title, "(large)")
+				if large {
+					notUnderRaceDetector(t)
+				}
 				var want strings.Builder
 				for line := range strings.Lines(program) {
 					if _, expected, ok := strings.Cut(line, "#> "); ok {
@@ -31,7 +35,7 @@ func TestLibrary(t *testing.T) {
 					}
 				}
 				path := sourceFile(t, "# "+program)
-				if onEveryEngine(t, path, nil, want.String()); !t.Failed() && !strings.HasSuffix(title, "(large)") {
+				if onEveryEngine(t, path, nil, want.String()); !t.Failed() && !large {
 					travel(t, path, nil, want.String(), 150, false)
 				}
 			})

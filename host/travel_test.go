@@ -87,6 +87,7 @@ func TestSaveAndRestoreAtEverySafePoint(t *testing.T) {
 			travelWhole(t, path, expectedOutput(t, path))
 			return
 		}
+		notUnderRaceDetector(t)
 		for _, collect := range []bool{false, true} {
 			travel(t, path, nil, expectedOutput(t, path), 2000, collect)
 		}
@@ -94,6 +95,7 @@ func TestSaveAndRestoreAtEverySafePoint(t *testing.T) {
 }
 
 func TestBenchmarksTravel(t *testing.T) {
+	notUnderRaceDetector(t)
 	forEach(t, "../examples/bench/*/*.gw", func(t *testing.T, path string) {
 		folder := filepath.Dir(path)
 		params := map[string]string{"n": strings.TrimSpace(textOf(t, filepath.Join(folder, "small.n")))}
