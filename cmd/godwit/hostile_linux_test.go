@@ -12,30 +12,35 @@ import (
 // capped starts a godwit that may map 4 GiB.
 var capped = []string{"sh", "-c", `ulimit -v 4194304 && exec godwit "$@"`, "sh"}
 
-var hostile = []struct {
+type hostileProgram struct {
 	name, source string
 	code         int
 	says         string
-}{
-	{"brackets", "let x = " + strings.Repeat("(", 300_000) + "1" + strings.Repeat(")", 300_000), exitCompile, "nested too deeply"},
-	{"a long sum", "print(1" + strings.Repeat("+1", 199_999) + ")", exitCompile, "too long"},
-	{"a huge source", strings.Repeat("# nothing\n", 1<<20), exitUsage, "at most 8 MiB"},
-	{"an endless import", `import "/dev/zero" as zero`, exitCompile, "at most 8 MiB"},
-	{"an endless generic", "fn f[T](x: T) { f([x]) }\nf(1)", exitCompile, "too many different types"},
-	{"recursion", "fn f(n: int) -> int { return f(n + 1) + 1 }\nprint(f(0))", exitFailed, "(stack)"},
-	{"a huge list", "print(len([0] * 4_000_000_000_000))", exitFailed, "out of memory"},
-	{"a doubling str", "let s = \"x\"\nwhile true { s += s }", exitFailed, "out of memory"},
-	{"deep JSON", `print(json.parse("[" * 5_000_000))`, exitFailed, "nests more than"},
-	{"endless JSON", "let x: any = \"x\" * 1000\nfor i in 0..60 { let y: [any] = [x, x]; x = y }\nprint(len(json.encode(x)))", exitFailed, "out of memory"},
-	{"an endless line", `for line in fs.lines("/dev/zero") { print(len(line)) }`, exitFailed, "out of memory"},
-	{"tasks that spawn two", "fn f() { spawn f(); spawn f() }\nf()\nsleep(1000)", exitFailed, "out of memory"},
-	{"tasks that await two", "fn f() -> int { let a = spawn f(); let b = spawn f(); return await a + await b }\nprint(f())", exitFailed, "out of memory"},
-	{"tasks that never start", "fn f() { sleep(1000) }\nlet t = spawn f()\nwhile true { spawn f() with (after=[t]) }", exitFailed, "out of memory"},
-	{"many heaps", "fn f() { let x = [0] * 20_000_000; sleep(1000); print(len(x)) }\nfor i in 0..1000 { spawn f() }\nsleep(1000)", exitFailed, "its limit is 512 MiB"},
-	{"unread messages", "fn f() { sleep(1000) }\nlet t = spawn f()\nwhile true { task.send(t, \"a\", \"x\" * 100_000) }", exitFailed, "out of memory"},
-	{"results that are kept", "fn f() -> str { return \"x\" * 1_000_000 }\nlet all = [spawn f()]\nwhile true { await all.last(); all.push(spawn f()) }", exitFailed, "out of memory"},
-	{"results that are not", "fn f() -> str { return \"x\" * 1_000_000 }\nlet first = spawn f()\nfor i in 0..4000 { await spawn f() }\nprint(len(await first))", 0, "1000000"},
-	{"a long chain", "type N { v: int, next: N? }\nlet h: N? = nil\nfor i in 0..3_000_000 { h = N(i, h) }\nlet c = copy(h)\ncheckpoint()\nprint(c.v)", 0, "2999999"},
+}
+
+// hostile is a function since this binary is also the tests' godwit, and each of those would build the list.
+func hostile() []hostileProgram {
+	return []hostileProgram{
+		{"brackets", "let x = " + strings.Repeat("(", 300_000) + "1" + strings.Repeat(")", 300_000), exitCompile, "nested too deeply"},
+		{"a long sum", "print(1" + strings.Repeat("+1", 199_999) + ")", exitCompile, "too long"},
+		{"a huge source", strings.Repeat("# nothing\n", 1<<20), exitUsage, "at most 8 MiB"},
+		{"an endless import", `import "/dev/zero" as zero`, exitCompile, "at most 8 MiB"},
+		{"an endless generic", "fn f[T](x: T) { f([x]) }\nf(1)", exitCompile, "too many different types"},
+		{"recursion", "fn f(n: int) -> int { return f(n + 1) + 1 }\nprint(f(0))", exitFailed, "(stack)"},
+		{"a huge list", "print(len([0] * 4_000_000_000_000))", exitFailed, "out of memory"},
+		{"a doubling str", "let s = \"x\"\nwhile true { s += s }", exitFailed, "out of memory"},
+		{"deep JSON", `print(json.parse("[" * 5_000_000))`, exitFailed, "nests more than"},
+		{"endless JSON", "let x: any = \"x\" * 1000\nfor i in 0..60 { let y: [any] = [x, x]; x = y }\nprint(len(json.encode(x)))", exitFailed, "out of memory"},
+		{"an endless line", `for line in fs.lines("/dev/zero") { print(len(line)) }`, exitFailed, "out of memory"},
+		{"tasks that spawn two", "fn f() { spawn f(); spawn f() }\nf()\nsleep(1000)", exitFailed, "out of memory"},
+		{"tasks that await two", "fn f() -> int { let a = spawn f(); let b = spawn f(); return await a + await b }\nprint(f())", exitFailed, "out of memory"},
+		{"tasks that never start", "fn f() { sleep(1000) }\nlet t = spawn f()\nwhile true { spawn f() with (after=[t]) }", exitFailed, "out of memory"},
+		{"many heaps", "fn f() { let x = [0] * 20_000_000; sleep(1000); print(len(x)) }\nfor i in 0..1000 { spawn f() }\nsleep(1000)", exitFailed, "its limit is 512 MiB"},
+		{"unread messages", "fn f() { sleep(1000) }\nlet t = spawn f()\nwhile true { task.send(t, \"a\", \"x\" * 100_000) }", exitFailed, "out of memory"},
+		{"results that are kept", "fn f() -> str { return \"x\" * 1_000_000 }\nlet all = [spawn f()]\nwhile true { await all.last(); all.push(spawn f()) }", exitFailed, "out of memory"},
+		{"results that are not", "fn f() -> str { return \"x\" * 1_000_000 }\nlet first = spawn f()\nfor i in 0..4000 { await spawn f() }\nprint(len(await first))", 0, "1000000"},
+		{"a long chain", "type N { v: int, next: N? }\nlet h: N? = nil\nfor i in 0..3_000_000 { h = N(i, h) }\nlet c = copy(h)\ncheckpoint()\nprint(c.v)", 0, "2999999"},
+	}
 }
 
 func (p *process) leavesNoTrace() {
@@ -48,7 +53,7 @@ func (p *process) leavesNoTrace() {
 func TestHostileProgramsEndWithAMessage(t *testing.T) {
 	onlyWhenSlow(t)
 	shared := newRig(t)
-	for _, c := range hostile {
+	for _, c := range hostile() {
 		t.Run(c.name, func(t *testing.T) {
 			r := &rig{t, t.TempDir(), shared.env}
 			r.prepare(capped, "run", r.write("job.gw", c.source), "--memory", "512MiB", "--checkpoint", r.path("job.gws")).start().exits(c.code).says(c.says).leavesNoTrace()
@@ -61,7 +66,7 @@ func TestAHostOutlivesHostileTasks(t *testing.T) {
 	r := newRig(t)
 	host := r.prepare(capped, "host", "--name", "north").start().says("listening on")
 	bystander := r.start("run", r.write("calm.gw", "for i in 0..1_000_000 { print(i); sleep(0.002) }"), "--name", "calm", "--on", "north")
-	for _, c := range hostile {
+	for _, c := range hostile() {
 		if c.code == exitFailed && !strings.Contains(c.source, "/dev/") {
 			r.start("run", r.write("job.gw", c.source), "--memory", "128MiB", "--on", "north").exits(c.code).says(strings.TrimSuffix(c.says, "512 MiB")).leavesNoTrace()
 		}
