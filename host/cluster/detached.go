@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -14,8 +13,10 @@ import (
 	"github.com/godwit-vm/godwit/host"
 	"github.com/godwit-vm/godwit/host/internal/directory"
 	"github.com/godwit-vm/godwit/host/internal/home"
+	"github.com/godwit-vm/godwit/host/internal/network"
 	"github.com/godwit-vm/godwit/host/internal/protocol"
 	"github.com/godwit-vm/godwit/host/internal/store"
+	"github.com/godwit-vm/godwit/host/internal/talk"
 )
 
 // DetachOptions say how to leave a job with a host.
@@ -37,10 +38,10 @@ type DetachOptions struct {
 // once that host and, if there is one, a second have it on disk.
 func (c *Cluster) Detach(ctx context.Context, job *host.Job, options DetachOptions) (id string, err error) {
 	record := store.Record{
-		Name: cmp.Or(options.Name, jobID(options.Stem, directory.NewID())), Started: time.Now(),
+		Name: cmp.Or(options.Name, network.JobID(options.Stem, directory.NewID())), Started: time.Now(),
 		Every: options.Every, Engine: (*home.Job)(job).Source().Mode().Engine,
 	}
-	if err := checkName(directory.Job, record.Name); err != nil {
+	if err := network.CheckName(directory.Job, record.Name); err != nil {
 		return "", err
 	}
 	for _, file := range options.Send {
@@ -52,10 +53,10 @@ func (c *Cluster) Detach(ctx context.Context, job *host.Job, options DetachOptio
 	if err != nil {
 		return "", err
 	}
-	d := c.newDialer()
-	defer d.close()
-	for _, other := range d.jobs(ctx, true) {
-		if other.Name == record.Name && !other.ended {
+	d := c.newCaller()
+	defer d.Close()
+	for _, other := range d.Jobs(ctx, true) {
+		if other.Name == record.Name && !other.Ended {
 			return "", fmt.Errorf("cannot start a job named %q: %w\nhint: choose another name, or stop the one that has it", record.Name, directory.ErrNameTaken)
 		} else if other.Name == record.Name && !record.Started.After(other.Started) {
 			record.Started = other.Started.Add(time.Millisecond) // That one was started by a clock that is ahead.
@@ -63,22 +64,22 @@ func (c *Cluster) Detach(ctx context.Context, job *host.Job, options DetachOptio
 	}
 	on := options.On
 	if on == "" || on == protocol.AnyHost {
-		if on = roomiest(d.describe(ctx, c.hostsFor("")), "", false); on == "" {
+		if on = network.Roomiest(d.Describe(ctx, c.network.HostsFor("")), "", false); on == "" {
 			return "", &HostError{Reason: "there is no host to leave the job with\nhint: start one with `godwit host --name NAME`"}
 		}
 	}
-	warning, err := d.lodge(ctx, on, record, func(out *pacer) error {
+	warning, err := d.lodge(ctx, on, record, func(out *talk.Pacer) error {
 		for _, file := range options.Send {
 			as := filepath.Clean(file)
 			if !filepath.IsLocal(as) {
 				whole, _ := filepath.Abs(as) // Then it has no last name, and its contents are sent.
 				as = filepath.Base(whole)
 			}
-			if err := out.sendTree(file, path.Join(store.Work, filepath.ToSlash(as)), c.folder); err != nil {
+			if err := out.SendTree(file, path.Join(store.Work, filepath.ToSlash(as)), c.network.Folder); err != nil {
 				return err
 			}
 		}
-		return out.sendFile(bytes.NewReader(snapshot), store.FirstState, int64(len(snapshot)), false)
+		return out.SendFile(bytes.NewReader(snapshot), store.FirstState, int64(len(snapshot)), false)
 	})
 	if err != nil {
 		return "", &HostError{Reason: fmt.Sprintf("cannot leave the job with %q: %v", on, err)}
@@ -90,21 +91,21 @@ func (c *Cluster) Detach(ctx context.Context, job *host.Job, options DetachOptio
 }
 
 // lodge sends a host a new job, which it runs only if all of it arrives.
-func (d *dialer) lodge(ctx context.Context, host string, record store.Record, send func(*pacer) error) (warning string, err error) {
-	entry, err := d.cluster.findHost("", host)
+func (d caller) lodge(ctx context.Context, host string, record store.Record, send func(*talk.Pacer) error) (warning string, err error) {
+	entry, err := d.Cluster.FindHost("", host)
 	if err != nil {
 		return "", err
 	}
-	c, _, err := d.open(ctx, entry, carrying(protocol.Lodge, record), answerTime)
+	c, _, err := d.Open(ctx, entry, talk.Carrying(protocol.Lodge, record), talk.AnswerTime)
 	if err != nil {
 		return "", err
 	}
 	defer c.Close()
 	defer context.AfterFunc(ctx, c.Close)()
-	if err := send(&pacer{channel: c}); err != nil {
+	if err := send(&talk.Pacer{Channel: c}); err != nil {
 		return "", err
 	}
-	answer, err := c.ask(protocol.Message{Kind: protocol.Done}, 0)
+	answer, err := c.Ask(protocol.Message{Kind: protocol.Done}, 0)
 	if err != nil && answer.Kind != protocol.Refusal {
 		err = fmt.Errorf("%w\nhint: it may have taken the job first; `godwit ps %s` will show", err, record.Name)
 	}
@@ -114,10 +115,8 @@ func (d *dialer) lodge(ctx context.Context, host string, record store.Record, se
 // Fetch copies the work folder of a detached job into a folder here, and returns the files' names.
 func (c *Cluster) Fetch(ctx context.Context, job, folder string) (names []string, err error) {
 	err = c.tell(ctx, job, protocol.Message{Kind: protocol.Fetch}, func(t *jobTalk) error {
-		names, err = t.receiveTree(folder, t.answer)
+		names, err = t.ReceiveTree(folder, t.answer)
 		return err
 	})
 	return names, err
 }
-
-var errNotDetached = errors.New("the job is not detached, so its files are where it was started")

@@ -1,213 +1,62 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"sync"
-	"time"
 
-	"github.com/godwit-vm/godwit/host"
-	"github.com/godwit-vm/godwit/host/internal/cores"
 	"github.com/godwit-vm/godwit/host/internal/directory"
-	"github.com/godwit-vm/godwit/host/internal/engine"
-	"github.com/godwit-vm/godwit/host/internal/files"
 	"github.com/godwit-vm/godwit/host/internal/protocol"
-	"github.com/godwit-vm/godwit/host/internal/shelf"
-	"github.com/godwit-vm/godwit/host/internal/store"
-	"github.com/godwit-vm/godwit/host/internal/visit"
-	"github.com/godwit-vm/godwit/wire"
-	"github.com/godwit-vm/godwit/wire/link"
+	"github.com/godwit-vm/godwit/host/internal/server"
 )
 
-const cachedPrograms = 32
-
-// ready begins the notice that a host gives once it can take tasks.
-const ready = "listening on "
-
-// The states of a host.
-const (
-	hostReady    = "ready"
-	hostDraining = "draining"
-	unreachable  = "unreachable"
+type (
+	// HostOptions describe a host. docs/cluster.md has the flag for each field.
+	HostOptions = server.Options
+	// An Offer is what a host puts at the disposal of visiting tasks. The zero value
+	// is the whole machine, with no files, commands or network.
+	Offer = server.Offer
+	// A Share is a folder of a host.
+	Share = server.Share
 )
-
-// HostOptions describe a host.
-type HostOptions struct {
-	Name string
-	// Listen is the UDP address. By default it is a free port: on loopback, or
-	// on every interface once the cluster has hosts on other machines.
-	Listen string
-	// Advertise is where others reach the port, if it is forwarded from elsewhere.
-	Advertise string
-	// Peers are addresses of hosts to meet, beside those met before.
-	Peers []string
-	// Metrics is a TCP address at which to serve Prometheus, or empty.
-	Metrics string
-	Offer   Offer
-	// WhenIdle has the host take work only while the machine's own users leave it idle.
-	WhenIdle bool
-	// LeaveAfter, if positive, stops the host once it has had no work for that long.
-	LeaveAfter time.Duration
-	// Runtime, if not nil, gives visiting tasks its functions. A host refuses a
-	// task that needs one that it lacks.
-	Runtime *host.Runtime
-	// Owner makes the host serve only one run: see [RunOptions.HostCommand].
-	Owner string
-	// Notice, if not nil, is told "listening on ADDRESS" once the host is ready,
-	// and then what comes and goes. It is called from many goroutines.
-	Notice func(string)
-}
-
-type server struct {
-	cluster   *Cluster
-	options   HostOptions
-	mesh      *mesh
-	shares    *files.Shares
-	cores     *cores.Pool
-	store     *store.Store // Nil on a throwaway host.
-	shelf     shelf.Shelf  // Empty on one.
-	serving   context.Context
-	custodian custodian
-
-	mu       sync.Mutex
-	visits   map[string]*visit.Visit // By session.
-	shelved  map[string]shelf.Item   // Those that were here when the host last stopped.
-	deputies []*deputy
-	disowned map[string]bool // The homes whose jobs have another now.
-	lodgers  map[string]*lodger
-	programs []*engine.Program // The most recently used is last.
-	// draining says that it takes no work, for one of the reasons that follow. See change.
-	draining                    bool
-	drained, stopping, occupied bool
-
-	workshops workshops
-}
 
 // Serve runs visiting tasks until ctx is cancelled, and then hands them over.
 func (c *Cluster) Serve(ctx context.Context, options HostOptions) error {
-	if err := checkName(directory.Host, options.Name); err != nil {
-		return err
-	}
-	if options.Notice == nil {
-		options.Notice = func(string) {}
-	}
-	s := &server{cluster: c, options: options, cores: cores.New(options.Offer.cores()), visits: map[string]*visit.Visit{}, disowned: map[string]bool{}}
-	var err error
-	if s.mesh, err = c.newMesh(options, s.status); err != nil {
-		return err
-	}
-	defer s.mesh.close()
-	s.mesh.dialer.agent = s.newAgent()
-	if s.shares, err = c.openShares(options); err != nil {
-		return err
-	}
-	defer s.shares.Close()
-	takeUp, err := s.openStore()
-	if err != nil {
-		return err
-	} else if s.store != nil {
-		defer s.closeStore()
-	}
-	ctx, leave := context.WithCancel(ctx)
-	defer leave()
-	s.serving = ctx
-	deputize := s.unshelve()
-	if options.WhenIdle {
-		s.watchOwner(ctx)
-	}
-	if err := s.mesh.open(ctx, s.handle); err != nil {
-		return err
-	}
-	takeUp()
-	go deputize()
-	go s.leaveWhenIdle(ctx, leave)
-	<-ctx.Done()
-	return s.stop()
+	return server.Serve(ctx, c.network, options)
 }
 
-func (s *server) handle(conn *link.Conn, c *channel, request protocol.Message) {
-	switch {
-	case s.serveLodgers(conn, c, request), s.serveSuccession(c, request):
-	case request.Kind == protocol.Brief:
-		c.Send(protocol.Message{Kind: protocol.Done, Body: s.mesh.dialer.agent.News(s.options.Owner)})
-	case s.serveWorkshops(conn, c, request):
-	case request.Kind == protocol.Describe:
-		c.Send(protocol.Message{Kind: protocol.Done, HostStatus: s.status()})
-	case request.Kind == protocol.Visit && request.Terms != nil:
-		if err := s.visit(conn, c, *request.Terms); err != nil {
-			c.Send(answerTo(err))
-		}
-	case request.Kind == protocol.Visitors:
-		c.Send(s.visitors(request))
-	case request.Kind == protocol.Gauge:
-		c.Send(answerGauge(s.serving, request))
-	case request.Kind == protocol.Drain:
-		c.Send(answerTo(s.drainOnRequest(conn, request.Undo)))
-	default:
-		c.Send(refusal(fmt.Errorf("a host does not know the request %q", request.Kind)))
-	}
+// Forget removes what this folder remembers of one of its hosts that has stopped
+// for good, perhaps on another machine. If the host's store holds detached jobs
+// it is kept, and Forget returns their names.
+func (c *Cluster) Forget(host string) (kept []string, err error) {
+	return server.Forget(c.network, host)
 }
 
-func (s *server) status() *HostStatus {
-	status := s.mesh.describe()
-	status.MemoryFree = min(status.MemoryFree, s.mesh.dialer.agent.Self().Unclaimed)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, v := range s.visits {
-		status.Tasks += v.Tasks()
-	}
-	for _, l := range s.lodgers {
-		if l.run != nil {
-			status.Tasks += l.run.job.TasksAtHome()
-		}
-	}
-	commands := s.workshops.commands()
-	if status.Tasks, status.Busy = status.Tasks+commands, s.cores.Busy()+commands; s.draining {
-		status.State, _ = s.whyClosed()
-	}
-	return status
-}
-
-// program returns a verified program, asking the visitor for it if need be.
-func (s *server) program(c *channel, hash wire.Hash) (*engine.Program, error) {
-	if program := s.cached(hash, nil); program != nil {
-		return program, nil
-	}
-	answer, err := c.ask(protocol.Message{Kind: protocol.Lacking}, 0)
-	if err != nil {
+// Hosts asks every host how it is, and lists them by name.
+func (c *Cluster) Hosts(ctx context.Context) ([]HostStatus, error) {
+	d := c.newCaller()
+	defer d.Close()
+	entries, err := c.network.List(directory.Host)
+	if err = cmp.Or(err, c.network.Refusal()); err != nil {
 		return nil, err
 	}
-	file, err := wire.DecodeProgram(answer.Body)
-	if err != nil {
-		return nil, fmt.Errorf("the program is %w", err)
-	}
-	if file.Hash() != hash {
-		return nil, errors.New("the program does not match its hash")
-	}
-	program, err := s.library().Load(file)
-	if err != nil {
-		return nil, err
-	}
-	return s.cached(hash, program), nil
+	hosts := d.Describe(ctx, entries)
+	slices.SortStableFunc(hosts, func(a, b HostStatus) int { return cmp.Compare(a.Name, b.Name) })
+	return hosts, nil
 }
 
-// cached returns the program with a hash, or else keeps and returns fresh,
-// which may be nil.
-func (s *server) cached(hash wire.Hash, fresh *engine.Program) *engine.Program {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if i := slices.IndexFunc(s.programs, func(p *engine.Program) bool { return p.File().Hash() == hash }); i >= 0 {
-		fresh = s.programs[i]
-		s.programs = slices.Delete(s.programs, i, i+1)
+// Drain has a host move its tasks away and take no more, and returns once it has
+// none. With undo, the host takes tasks again.
+func (c *Cluster) Drain(ctx context.Context, host string, undo bool) error {
+	d := c.newCaller()
+	defer d.Close()
+	entry, err := c.network.FindHost("", host)
+	if err == nil {
+		_, err = d.Ask(ctx, entry, protocol.Message{Kind: protocol.Drain, Undo: undo}, 0)
 	}
-	if fresh != nil {
-		s.programs = append(s.programs, fresh)
-		s.programs = slices.Delete(s.programs, 0, max(0, len(s.programs)-cachedPrograms))
+	if err != nil {
+		return &HostError{Reason: fmt.Sprintf("host %q: %v", host, err)}
 	}
-	return fresh
+	return nil
 }
-
-// library returns the functions that this host gives its tasks.
-func (s *server) library() *engine.Library { return (*engine.Library)(s.options.Runtime) }

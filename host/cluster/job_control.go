@@ -4,139 +4,59 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
-	"time"
 
-	"github.com/godwit-vm/godwit/host/internal/directory"
-	"github.com/godwit-vm/godwit/host/internal/home"
-	"github.com/godwit-vm/godwit/host/internal/keeper"
+	"github.com/godwit-vm/godwit/host/internal/network"
 	"github.com/godwit-vm/godwit/host/internal/protocol"
+	"github.com/godwit-vm/godwit/host/internal/talk"
 	"github.com/godwit-vm/godwit/wire"
 )
 
-// This file holds both ends of the requests that steer a running job.
-
-func taskID(job, task string) string { return strings.TrimSuffix(job+"/"+task, "/") }
-
-// serveJob answers a request to a job's home.
-func serveJob(job *home.Job, name string, c *channel, request protocol.Message) {
-	answer := protocol.Message{Kind: protocol.Done}
-	var err error
-	switch request.Kind {
-	case protocol.List:
-		answer.Tasks, err = job.Status()
-		answer.Tasks = slices.DeleteFunc(answer.Tasks, func(t TaskStatus) bool { return request.Task != "" && t.ID != request.Task })
-		for i := range answer.Tasks {
-			answer.Tasks[i].ID = taskID(name, answer.Tasks[i].ID)
-		}
-	case protocol.Move:
-		defer time.AfterFunc(time.Second, func() { explainDelay(job, c, request.Task) }).Stop()
-		answer.Move = new(wire.Move)
-		*answer.Move, err = job.Move(request.Task, request.Host, keeper.MoveOptions{DryRun: request.DryRun, Progress: func(sent uint64, share float64) {
-			c.Send(protocol.Message{Kind: protocol.Moving, Offset: sent, Share: share})
-		}})
-		answer.Why = job.Why(request.Task)
-	case protocol.Balance:
-		answer.Body, err = serveBalance(job, name, c, request)
-	case protocol.History:
-		answer.Body, err = historyOf(job, name)
-	case protocol.Snapshot, protocol.Pause:
-		err = serveSnapshot(job, c, request.Kind == protocol.Pause)
-	case protocol.Kill:
-		job.Kill()
-	case protocol.Fetch:
-		err = errNotDetached
-	default:
-		err = fmt.Errorf("a job's home does not know the request %q", request.Kind)
-	}
-	if err != nil {
-		answer = answerTo(err)
-	}
-	c.Send(answer)
-}
-
-// explainDelay says so if a move is held up by a call that the task is in.
-func explainDelay(job *home.Job, c *channel, task string) {
-	tasks, _ := job.Status() // If the job has ended, so has the move.
-	for _, t := range tasks {
-		if t.ID == task && t.WaitingFor != "" && t.Place == "" {
-			c.Send(protocol.Message{Kind: protocol.Warning, Problem: "the move waits, since the task is waiting for " + t.WaitingFor})
-		}
-	}
-}
-
-// serveSnapshot lets go of a job only once the caller says that it has it on disk.
-func serveSnapshot(job *home.Job, c *channel, take bool) error {
-	ctx, cancel := context.WithCancel(context.Background())
-	defer cancel()
-	confirmed := make(chan error, 1)
-	go func() {
-		_, err := c.Receive()
-		confirmed <- err
-		cancel()
-	}()
-	return job.Snapshot(ctx, take, func(parts [][]byte) error {
-		c.Send(protocol.Message{Kind: protocol.Done, Body: slices.Concat(parts...)})
-		return <-confirmed
-	})
-}
-
-func answerTo(err error) protocol.Message {
-	switch {
-	case err == nil:
-		return protocol.Message{Kind: protocol.Done}
-	case errors.Is(err, keeper.ErrOver):
-		return protocol.Message{Kind: protocol.Over}
-	case errors.Is(err, keeper.ErrNoTask):
-		return protocol.Message{Kind: protocol.Over, Problem: err.Error()}
-	}
-	return refusal(err)
-}
+// This file holds the requests that steer a running job.
 
 // A jobTalk is a request that is under way at a job's home.
 type jobTalk struct {
-	*channel
-	entry  jobEntry
+	*talk.Channel
+	entry  network.JobEntry
 	answer protocol.Message // The latest.
 }
 
 // A silentLodging says that the host of a detached job has not answered.
 type silentLodging struct {
 	error
-	entry jobEntry
+	entry network.JobEntry
 }
 
 func (e silentLodging) Unwrap() error { return e.error }
 
 // tell sends a request to the home of a job, and calls then with its first answer.
 func (c *Cluster) tell(ctx context.Context, job string, request protocol.Message, then func(*jobTalk) error) error {
-	d := c.newDialer()
-	defer d.close()
+	d := c.newCaller()
+	defer d.Close()
 	entry, err := d.findJob(ctx, job)
 	if err != nil {
 		return d.explainAbsence(ctx, job, err)
 	}
-	talk := &jobTalk{entry: entry}
+	t := &jobTalk{entry: entry}
 	request.Job = entry.Name
-	talk.channel, talk.answer, err = d.open(ctx, entry.Entry, request, 0)
-	switch err := talk.check(err); {
+	t.Channel, t.answer, err = d.Open(ctx, entry.Entry, request, 0)
+	switch err := t.check(err); {
 	case err == nil:
-	case talk.answer.Kind != "":
+	case t.answer.Kind != "":
 		return err
-	case entry.lodged():
+	case entry.Lodged():
 		return silentLodging{err, entry}
 	default:
 		return d.explainAbsence(ctx, entry.Name, err)
 	}
-	defer talk.Close()
-	defer context.AfterFunc(ctx, talk.Close)()
-	return then(talk)
+	defer t.Close()
+	defer context.AfterFunc(ctx, t.Close)()
+	return then(t)
 }
 
 // next reads another answer.
 func (t *jobTalk) next() (err error) {
-	t.answer, err = t.hearPaced()
+	t.answer, err = t.HearPaced()
 	return t.check(err)
 }
 
@@ -144,7 +64,7 @@ func (t *jobTalk) check(err error) error {
 	switch {
 	case t.answer.Kind == protocol.Over && t.answer.Problem != "":
 		return fmt.Errorf("%s\nhint: `godwit ps %s` lists the job's tasks", t.answer.Problem, t.entry.Name)
-	case t.answer.Kind == protocol.Over || errors.Is(err, errStopped):
+	case t.answer.Kind == protocol.Over || errors.Is(err, talk.ErrStopped):
 		return fmt.Errorf("%w: %q has ended\nhint: `godwit ps` lists the jobs that run", ErrNoJob, t.entry.Name)
 	case err == nil || t.answer.Kind == protocol.Refusal:
 		return err
@@ -190,7 +110,7 @@ func (c *Cluster) Migrate(ctx context.Context, task, host string, options MoveOp
 				return err
 			}
 		}
-		move = Migration{*t.answer.Move, taskID(t.entry.Name, task), t.answer.Why}
+		move = Migration{*t.answer.Move, network.TaskID(t.entry.Name, task), t.answer.Why}
 		return nil
 	})
 	return move, err
@@ -222,32 +142,4 @@ func (c *Cluster) Kill(ctx context.Context, job string) error {
 		}
 	}
 	return err
-}
-
-// Drain has a host move its tasks away and take no more, and returns once it has
-// none. With undo, the host takes tasks again.
-func (c *Cluster) Drain(ctx context.Context, host string, undo bool) error {
-	d := c.newDialer()
-	defer d.close()
-	entry, err := c.findHost("", host)
-	if err == nil {
-		_, err = d.ask(ctx, entry, protocol.Message{Kind: protocol.Drain, Undo: undo}, 0)
-	}
-	if err != nil {
-		return &HostError{Reason: fmt.Sprintf("host %q: %v", host, err)}
-	}
-	return nil
-}
-
-// findHost returns one of the hosts that a run may use.
-func (c *Cluster) findHost(run, name string) (directory.Entry, error) {
-	hosts := c.hostsFor(run)
-	i := slices.IndexFunc(hosts, func(e directory.Entry) bool { return e.Name == name })
-	switch {
-	case len(hosts) == 0:
-		return directory.Entry{}, errors.New("no host of that name is running\nhint: there are no hosts; start one with `godwit host --name NAME`")
-	case i < 0:
-		return directory.Entry{}, fmt.Errorf("no host of that name is running\nhint: the hosts are %s", strings.Join(names(hosts), ", "))
-	}
-	return hosts[i], nil
 }

@@ -7,16 +7,14 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/custody"
 	"github.com/godwit-vm/godwit/host/internal/engine"
-	"github.com/godwit-vm/godwit/host/internal/home"
+	"github.com/godwit-vm/godwit/host/internal/homing"
+	"github.com/godwit-vm/godwit/host/internal/network"
 	"github.com/godwit-vm/godwit/host/internal/protocol"
-	"github.com/godwit-vm/godwit/host/internal/transcript"
+	"github.com/godwit-vm/godwit/host/internal/talk"
 )
-
-// This file holds both ends of logs, wait and attach.
 
 type (
 	// An Ending is how a job's run ended.
@@ -24,70 +22,6 @@ type (
 	// An Outcome is the part of an Ending that the program decided.
 	Outcome = engine.Outcome
 )
-
-// The exit codes of runs that did not end by themselves, as the godwit command has them.
-const (
-	codeFailed  = 1
-	codePaused  = 85
-	codeStopped = 130
-)
-
-func endingOf(result home.Result, err error) *Ending {
-	e := &Ending{At: time.Now()}
-	switch {
-	case errors.Is(err, ErrKilled):
-		e.Code, e.Problem = codeStopped, err.Error()
-	case err != nil:
-		e.Code, e.Problem = codeFailed, err.Error()
-	case result.Paused:
-		e.Code, e.Problem = codePaused, "the job was paused"
-	case result.Outcome == nil:
-		e.Code, e.Problem = codeStopped, "the job was interrupted"
-	default:
-		if e.Outcome = *result.Outcome; e.Failure != nil {
-			e.Code = codeFailed
-		}
-	}
-	return e
-}
-
-func isAboutOutput(kind protocol.Kind) bool {
-	return kind == protocol.Logs || kind == protocol.Follow || kind == protocol.Wait
-}
-
-// serveOutput answers such a request. Once the transcript has ended, ending says
-// how the job did, or gives nil if it goes on elsewhere.
-func serveOutput(t *transcript.Transcript, ending func() *Ending, c *channel, request protocol.Message, gone <-chan struct{}) {
-	out, skip, until := pacer{channel: c}, request.Offset, t.Size()
-	more := func(at int64) bool { return t.Wait(at, gone) }
-	if request.Kind == protocol.Logs {
-		more = func(at int64) bool { return at < until }
-	}
-	c.Send(protocol.Message{Kind: protocol.Stdout}) // The caller learns that the job is here.
-	for at := int64(0); more(at); {
-		if request.Kind == protocol.Wait {
-			at = t.Size()
-			continue
-		}
-		chunk, err := t.Read(at)
-		if err != nil && !errors.Is(err, transcript.ErrDamaged) {
-			return
-		} else if err != nil {
-			c.Send(protocol.Message{Kind: protocol.Warning, Problem: err.Error() + "; that part of the output is lost"})
-		} else if chunk.Lost {
-			c.Send(protocol.Message{Kind: protocol.Warning, Problem: "some output is left out: a job that is not detached keeps only its last few megabytes"})
-		}
-		skipped := min(skip, uint64(len(chunk.Text)))
-		m := protocol.Message{Kind: protocol.Stdout, Body: chunk.Text[skipped:]}
-		if at, skip = chunk.Next, skip-skipped; chunk.Stderr {
-			m.Kind = protocol.Stderr
-		}
-		if len(m.Body) > 0 && out.send(m) != nil {
-			return
-		}
-	}
-	c.Send(carrying(protocol.Done, ending()))
-}
 
 // FollowOptions say what of a job to follow.
 type FollowOptions struct {
@@ -108,7 +42,7 @@ func (c *Cluster) Follow(ctx context.Context, job string, options FollowOptions)
 			request.Kind = protocol.Wait
 		}
 	}
-	var home jobEntry
+	var home network.JobEntry
 	for away := 0; ; away++ {
 		err := c.tell(ctx, job, request, func(t *jobTalk) error {
 			job, home = t.entry.Name, t.entry
@@ -132,20 +66,20 @@ func (c *Cluster) Follow(ctx context.Context, job string, options FollowOptions)
 			if ending, err = c.followDeputy(ctx, absent.deputy, absent.job, &request.Offset, options); errors.Is(err, ErrNotDeserted) && ctx.Err() == nil {
 				continue
 			}
-		} else if options.ToTheEnd && !options.OnlyAtHome && !home.lodged() && home.Name != "" && ending == nil && away == 0 && !isOutputError(err) {
-			pause(ctx, noticeTime/3) // The home has just gone, and a deputy may be about to take over.
+		} else if options.ToTheEnd && !options.OnlyAtHome && !home.Lodged() && home.Name != "" && ending == nil && away == 0 && !isOutputError(err) {
+			network.Pause(ctx, homing.NoticeTime/3) // The home has just gone, and a deputy may be about to take over.
 			continue
 		}
-		if !options.ToTheEnd || !home.lodged() {
+		if !options.ToTheEnd || !home.Lodged() {
 			return ending, err
 		}
-		if isOutputError(err) || ending != nil && (home.ended || !c.outranked(ctx, home)) {
+		if isOutputError(err) || ending != nil && (home.Ended || !c.outranked(ctx, home)) {
 			return ending, err
 		}
 		if ending = nil; away == 4 && options.Notice != nil {
 			options.Notice(fmt.Sprintf("the host of %q has gone; waiting for it to come back, or for one with a copy to take over", job))
 		}
-		if !pause(ctx, pollEvery) {
+		if !network.Pause(ctx, network.PollEvery) {
 			return nil, ctx.Err()
 		}
 	}
@@ -157,12 +91,12 @@ func isOutputError(err error) bool {
 }
 
 // outranked reports whether a job has gone on with a host other than the one in an entry.
-func (c *Cluster) outranked(ctx context.Context, e jobEntry) bool {
-	d := c.newDialer()
-	defer d.close()
-	return slices.ContainsFunc(d.jobsWithin(ctx, c.list, answerTime/4), func(other jobEntry) bool {
-		term := other.status.Term
-		return other.sameJob(e) && term.Host != e.status.Term.Host && term.Compare(e.status.Term) > 0
+func (c *Cluster) outranked(ctx context.Context, e network.JobEntry) bool {
+	d := c.newCaller()
+	defer d.Close()
+	return slices.ContainsFunc(d.JobsWithin(ctx, c.network.List, talk.AnswerTime/4), func(other network.JobEntry) bool {
+		term := other.Status.Term
+		return other.SameJob(e) && term.Host != e.Status.Term.Host && term.Compare(e.Status.Term) > 0
 	})
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 
-	"github.com/godwit-vm/godwit/host/internal/home"
 	"github.com/godwit-vm/godwit/host/internal/protocol"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
 )
@@ -21,12 +20,4 @@ func (c *Cluster) History(ctx context.Context, job string) (history History, err
 		return json.Unmarshal(t.answer.Body, &history)
 	})
 	return history, err
-}
-
-func historyOf(job *home.Job, name string) ([]byte, error) {
-	history := job.History()
-	for i := range history.Stays {
-		history.Stays[i].Task = taskID(name, history.Stays[i].Task)
-	}
-	return json.Marshal(history)
 }

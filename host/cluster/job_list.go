@@ -6,7 +6,9 @@ import (
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/directory"
+	"github.com/godwit-vm/godwit/host/internal/network"
 	"github.com/godwit-vm/godwit/host/internal/protocol"
+	"github.com/godwit-vm/godwit/host/internal/talk"
 )
 
 // JobStatus describes a job.
@@ -23,23 +25,23 @@ type JobStatus struct {
 
 // Jobs lists the cluster's jobs, oldest first, without asking any about its tasks.
 func (c *Cluster) Jobs(ctx context.Context) ([]JobStatus, error) {
-	d := c.newDialer()
-	defer d.close()
-	hosts, err := c.list(directory.Host)
+	d := c.newCaller()
+	defer d.Close()
+	hosts, err := c.network.List(directory.Host)
 	if err != nil {
 		return nil, err
 	}
 	hosts = slices.DeleteFunc(hosts, func(e directory.Entry) bool { return e.Silent })
 	jobs := []JobStatus{}
 	var query protocol.VisitorsQuery
-	for _, e := range d.jobs(ctx, slices.ContainsFunc(hosts, func(e directory.Entry) bool { return e.Foreign })) {
-		jobs = append(jobs, JobStatus{Name: e.Name, Started: e.Started, Detached: e.lodged(), Ended: e.ended})
+	for _, e := range d.Jobs(ctx, slices.ContainsFunc(hosts, func(e directory.Entry) bool { return e.Foreign })) {
+		jobs = append(jobs, JobStatus{Name: e.Name, Started: e.Started, Detached: e.Lodged(), Ended: e.Ended})
 		query.Except = append(query.Except, e.Name)
 	}
-	visitors := gather(hosts, func(e directory.Entry) (names []string) {
-		answer, _ := d.ask(ctx, e, carrying(protocol.Visitors, query), answerTime/4) // A host that does not say has none.
+	visitors := network.Gather(hosts, func(e directory.Entry) (names []string) {
+		answer, _ := d.Ask(ctx, e, talk.Carrying(protocol.Visitors, query), talk.AnswerTime/4) // A host that does not say has none.
 		for _, task := range answer.Tasks {
-			names = append(names, jobOf(task))
+			names = append(names, network.JobOf(task))
 		}
 		return slices.Compact(names)
 	})

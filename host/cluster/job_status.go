@@ -6,61 +6,30 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/godwit-vm/godwit/host/internal/directory"
+	"github.com/godwit-vm/godwit/host/internal/network"
 	"github.com/godwit-vm/godwit/host/internal/protocol"
+	"github.com/godwit-vm/godwit/host/internal/talk"
+	"github.com/godwit-vm/godwit/host/internal/traffic"
 )
-
-// lastJob stands for the newest job.
-const lastJob = "last"
 
 // ErrNoJob says that a job is not running.
 var ErrNoJob = errors.New("no such job")
 
-// Hosts asks every host how it is, and lists them by name.
-func (c *Cluster) Hosts(ctx context.Context) ([]HostStatus, error) {
-	d := c.newDialer()
-	defer d.close()
-	entries, err := c.list(directory.Host)
-	if err = cmp.Or(err, c.scout.refusal()); err != nil {
-		return nil, err
-	}
-	hosts := d.describe(ctx, entries)
-	slices.SortStableFunc(hosts, func(a, b HostStatus) int { return cmp.Compare(a.Name, b.Name) })
-	return hosts, nil
-}
-
-func (d *dialer) describe(ctx context.Context, entries []directory.Entry) []HostStatus {
-	return gather(entries, func(e directory.Entry) []HostStatus {
-		status := HostStatus{Name: e.Name, State: unreachable}
-		var answer protocol.Message
-		if !e.Silent {
-			answer, _ = d.ask(ctx, e, protocol.Message{Kind: protocol.Describe}, answerTime)
-		}
-		if answer.HostStatus != nil {
-			status = *answer.HostStatus
-		} else if d.cluster.directory.Gone(e) {
-			return nil
-		}
-		status.Address, status.Offer = e.Address, protocol.Filled(status.Offer)
-		return []HostStatus{status}
-	})
-}
-
 // Tasks lists the tasks of a job, or of all jobs if job is empty.
 func (c *Cluster) Tasks(ctx context.Context, job string) ([]TaskStatus, error) {
-	d := c.newDialer()
-	defer d.close()
+	d := c.newCaller()
+	defer d.Close()
 	job, task, _ := strings.Cut(job, "/")
-	var entries []jobEntry
+	var entries []network.JobEntry
 	if job == "" {
-		runs, err := c.listHere(directory.Job)
+		runs, err := c.network.ListHere(directory.Job)
 		if err != nil {
 			return nil, err
 		}
 		// A laptop that is offline should not wait for the network to list its own jobs.
-		entries = d.jobs(ctx, len(runs) == 0)
+		entries = d.Jobs(ctx, len(runs) == 0)
 	} else if entry, err := d.findJob(ctx, job); err == nil {
 		entries, job = append(entries, entry), entry.Name
 	} else if tasks := d.withVisitors(ctx, nil, job, task); len(tasks) > 0 { // Its home may be on another machine.
@@ -68,23 +37,47 @@ func (c *Cluster) Tasks(ctx context.Context, job string) ([]TaskStatus, error) {
 	} else {
 		return nil, err
 	}
-	entries = slices.DeleteFunc(entries, func(e jobEntry) bool { return e.ended })
-	return d.withVisitors(ctx, gather(entries, func(e jobEntry) []TaskStatus {
-		answer, err := d.ask(ctx, e.Entry, protocol.Message{Kind: protocol.List, Job: e.Name, Task: task}, answerTime)
-		if err != nil && !errors.Is(err, errStopped) {
-			return []TaskStatus{{ID: e.Name, State: unreachable, WaitingFor: "its home to answer"}}
+	entries = slices.DeleteFunc(entries, func(e network.JobEntry) bool { return e.Ended })
+	return d.withVisitors(ctx, network.Gather(entries, func(e network.JobEntry) []TaskStatus {
+		answer, err := d.Ask(ctx, e.Entry, protocol.Message{Kind: protocol.List, Job: e.Name, Task: task}, talk.AnswerTime)
+		if err != nil && !errors.Is(err, talk.ErrStopped) {
+			return []TaskStatus{{ID: e.Name, State: network.Unreachable, WaitingFor: "its home to answer"}}
 		}
 		return answer.Tasks
 	}), job, task), nil
 }
 
-// gather asks all processes at once, so that the silent ones cost one wait.
-func gather[E, T any](entries []E, ask func(E) []T) []T {
-	answers := make([][]T, len(entries))
-	var group sync.WaitGroup
-	for i, e := range entries {
-		group.Go(func() { answers[i] = ask(e) })
+// withVisitors adds to what homes have said the tasks that only hosts know of. It
+// keeps to one job and one task, unless those are empty.
+func (d caller) withVisitors(ctx context.Context, known []TaskStatus, job, task string) []TaskStatus {
+	query, list := protocol.VisitorsQuery{Job: job}, d.Cluster.ListHere
+	silent := func(t TaskStatus) bool { return t.State == network.Unreachable && t.Host == "" }
+	for _, t := range known {
+		if !silent(t) && !slices.Contains(query.Except, network.JobOf(t)) {
+			query.Except = append(query.Except, network.JobOf(t))
+		}
 	}
-	group.Wait()
-	return append([]T{}, slices.Concat(answers...)...)
+	// A laptop that is offline should not wait for the network to list its own jobs.
+	if len(known) == 0 || slices.ContainsFunc(known, silent) {
+		list = d.Cluster.List
+	} else if job != "" {
+		return known
+	}
+	hosts, _ := list(directory.Host) // Then the homes' word is all that there is.
+	ctx, cancel := context.WithTimeout(ctx, talk.AnswerTime/2)
+	defer cancel()
+	found := network.Gather(hosts, func(e directory.Entry) []TaskStatus {
+		if e.Silent {
+			return nil
+		}
+		answer, _ := d.Ask(ctx, e, talk.Carrying(protocol.Visitors, query), talk.AnswerTime/2)
+		return slices.DeleteFunc(answer.Tasks, func(t TaskStatus) bool { return task != "" && t.ID != network.TaskID(job, task) })
+	})
+	slices.SortFunc(found, func(a, b TaskStatus) int {
+		return cmp.Or(cmp.Compare(network.JobOf(a), network.JobOf(b)), traffic.CompareIDs(a.ID, b.ID))
+	})
+	known = slices.DeleteFunc(known, func(t TaskStatus) bool {
+		return silent(t) && slices.ContainsFunc(found, func(f TaskStatus) bool { return f.ID == t.ID })
+	})
+	return append(known, found...)
 }

@@ -8,14 +8,12 @@ import (
 	"strings"
 
 	"github.com/godwit-vm/godwit/host/internal/directory"
+	"github.com/godwit-vm/godwit/host/internal/network"
 	"github.com/godwit-vm/godwit/host/internal/roster"
 	"github.com/godwit-vm/godwit/wire/link"
 )
 
-const (
-	shownKeyDigits  = 12
-	fewestKeyDigits = 6
-)
+const fewestKeyDigits = 6
 
 // A MemberStatus describes one GODWIT_HOME of the cluster.
 type MemberStatus struct {
@@ -28,29 +26,27 @@ type MemberStatus struct {
 	key link.Member
 }
 
-func shortKey(key link.Member) string { return key.String()[:shownKeyDigits] }
-
 // Members lists the members by name, those that were revoked too.
 func (c *Cluster) Members() ([]MemberStatus, error) {
-	identity, err := c.identity()
+	identity, err := c.network.Identity()
 	if err != nil {
 		return nil, err
 	}
-	hosts, err := c.list(directory.Host) // Which brings the roster up to date.
+	hosts, err := c.network.List(directory.Host) // Which brings the roster up to date.
 	if err != nil {
 		return nil, err
 	}
-	records, err := c.roster.Records()
+	records, err := c.network.Roster.Records()
 	if err != nil {
-		return nil, aboutFolder(err)
+		return nil, network.AboutFolder(err)
 	}
-	own, known := identity.Member(), c.book.All()
-	if !c.roster.Has(own) {
-		records = append(records, roster.Record{Key: own, Name: c.directory.Machine()})
+	own, known := identity.Member(), c.network.Book.All()
+	if !c.network.Roster.Has(own) {
+		records = append(records, roster.Record{Key: own, Name: c.network.Directory.Machine()})
 	}
 	members := make([]MemberStatus, len(records))
 	for i, r := range records {
-		m := MemberStatus{Name: r.Name, Key: shortKey(r.Key), Self: r.Key == own, Revoked: r.Revoked, Hosts: []string{}, key: r.Key}
+		m := MemberStatus{Name: r.Name, Key: network.ShortKey(r.Key), Self: r.Key == own, Revoked: r.Revoked, Hosts: []string{}, key: r.Key}
 		for _, contact := range known {
 			if contact.Member == r.Key {
 				m.Hosts = append(m.Hosts, contact.Name)
@@ -79,10 +75,10 @@ type Revoked struct {
 // Revoke cuts a member off for good. It may be given by its name, by the start
 // of its key, or by the name of one of its hosts.
 func (c *Cluster) Revoke(ctx context.Context, name string) (Revoked, error) {
-	d := c.newDialer()
-	defer d.close()
+	d := c.newCaller()
+	defer d.Close()
 	members, err := c.Members()
-	if err = cmp.Or(err, c.scout.refusal()); err != nil {
+	if err = cmp.Or(err, c.network.Refusal()); err != nil {
 		return Revoked{}, err
 	}
 	member, err := findMember(members, name)
@@ -90,10 +86,10 @@ func (c *Cluster) Revoke(ctx context.Context, name string) (Revoked, error) {
 		return Revoked{}, err
 	}
 	member.Revoked = true
-	if _, err := c.roster.Merge(roster.Record{Key: member.key, Name: member.Name, Revoked: true}); err != nil {
-		return Revoked{}, aboutFolder(err)
+	if _, err := c.network.Roster.Merge(roster.Record{Key: member.key, Name: member.Name, Revoked: true}); err != nil {
+		return Revoked{}, network.AboutFolder(err)
 	}
-	untold, err := d.tellAll(ctx)
+	untold, err := d.TellAll(ctx)
 	return Revoked{member, untold}, err
 }
 
@@ -115,17 +111,4 @@ func findMember(members []MemberStatus, name string) (MemberStatus, error) {
 		return MemberStatus{}, fmt.Errorf("%q fits %d members\nhint: give one's key, such as %s; `godwit members` lists them", name, len(current), current[0].Key)
 	}
 	return current[0], nil
-}
-
-// tellAll gives the roster to every host, and returns those that did not get it.
-func (d *dialer) tellAll(ctx context.Context) (untold []string, err error) {
-	hosts, err := d.cluster.list(directory.Host)
-	return gather(hosts, func(e directory.Entry) []string {
-		if e.Owner == "" {
-			if _, err := d.survey(ctx, e); err != nil {
-				return []string{e.Name}
-			}
-		}
-		return nil
-	}), err
 }

@@ -8,14 +8,14 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
-	"strings"
 	"time"
 
 	"github.com/godwit-vm/godwit/host"
 	"github.com/godwit-vm/godwit/host/internal/directory"
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/home"
-	"github.com/godwit-vm/godwit/host/internal/transcript"
+	"github.com/godwit-vm/godwit/host/internal/homing"
+	"github.com/godwit-vm/godwit/host/internal/network"
 	"github.com/godwit-vm/godwit/wire"
 )
 
@@ -25,7 +25,7 @@ const announceAfter = 3 * time.Millisecond
 // The ways in which a run stops before its job has ended.
 var (
 	// ErrPaused says that the job's state is in its checkpoint file.
-	ErrPaused = errors.New("paused")
+	ErrPaused = homing.ErrPaused
 	// ErrTaken says that [Cluster.Pause] has taken the job.
 	ErrTaken = errors.New("the job was taken out into a file by `godwit pause`; `godwit resume` goes on from that")
 	// ErrKilled says that [Cluster.Kill] has ended the job.
@@ -75,12 +75,13 @@ func (c *Cluster) Run(ctx context.Context, job *host.Job, options RunOptions) (h
 	if err := options.prepare(); err != nil {
 		return host.Stats{}, err
 	}
-	served, err := c.serveFiles((*home.Job)(job), options)
+	running := (*home.Job)(job)
+	served, err := homing.ServeFiles(c.network, running, options.Expose, options.Checkpoint)
 	if err != nil {
 		return host.Stats{}, err
 	}
-	defer served.close()
-	if len(options.LocalHosts) > 0 && !c.writable() {
+	defer served.Close()
+	if len(options.LocalHosts) > 0 && !c.network.Writable() {
 		folder, err := os.MkdirTemp("", "godwit-")
 		if err != nil {
 			return host.Stats{}, err
@@ -88,26 +89,23 @@ func (c *Cluster) Run(ctx context.Context, job *host.Job, options RunOptions) (h
 		defer os.RemoveAll(folder) //nolint:errcheck // It is in the system's temporary folder.
 		c = Open(folder)
 	}
-	h := &base{cluster: c, job: (*home.Job)(job), dialer: c.newDialer(), transcript: transcript.New(), entry: directory.Entry{
-		ID: directory.NewID(), Kind: directory.Job, Started: time.Now(),
-	}}
-	h.entry.Name = cmp.Or(options.Name, jobID(options.Stem, h.entry.ID))
-	stopHosts, err := c.startLocalHosts(options, h.entry.ID)
+	h := homing.New(c.network, running, options.Name, options.Stem)
+	stopHosts, err := c.startLocalHosts(options, h.Entry.ID)
 	if err != nil {
 		return host.Stats{}, err
 	}
 	defer stopHosts()
-	defer h.close()
-	h.job.Prepare(home.Config{
-		ID: h.entry.Name, Network: h, Successors: h, Notice: options.Notice,
-		Stdout: io.MultiWriter(options.Stdout, h.transcript.Stdout()), Stderr: io.MultiWriter(options.Stderr, h.transcript.Stderr()),
-		Serve: served.serve, Find: func(wanted engine.Wanted) string { return h.dialer.findOffer(h.entry.ID, wanted) },
-		Heir: options.heir, StartOn: options.On, Store: served.before(fileStore(options.Checkpoint)), Every: options.Every, PauseAfter: *cmp.Or(options.PauseAfter, new(engine.Never)),
+	defer h.Close()
+	running.Prepare(home.Config{
+		ID: h.Entry.Name, Network: h, Successors: h, Notice: options.Notice,
+		Stdout: io.MultiWriter(options.Stdout, h.Transcript.Stdout()), Stderr: io.MultiWriter(options.Stderr, h.Transcript.Stderr()),
+		Serve: served.Serve, Find: h.Find,
+		Heir: options.heir, StartOn: options.On, Store: served.Before(fileStore(options.Checkpoint)), Every: options.Every, PauseAfter: *cmp.Or(options.PauseAfter, new(engine.Never)),
 	})
 	if options.Name == "" {
 		// A failure only makes the job unmovable, and any migrate() reports it.
-		defer time.AfterFunc(announceAfter, func() { _ = h.open() }).Stop()
-	} else if err := h.open(); errors.Is(err, directory.ErrNameTaken) {
+		defer time.AfterFunc(announceAfter, func() { _ = h.Open() }).Stop()
+	} else if err := h.Open(); errors.Is(err, directory.ErrNameTaken) {
 		return host.Stats{}, err
 	} else if err != nil {
 		options.Notice("the job cannot be moved: " + err.Error())
@@ -115,11 +113,10 @@ func (c *Cluster) Run(ctx context.Context, job *host.Job, options RunOptions) (h
 	if options.Progress != nil {
 		watching, stop := context.WithCancel(ctx)
 		defer stop()
-		go watchProgress(watching, h.job, options.Progress)
+		go watchProgress(watching, running, options.Progress)
 	}
-	result, err := h.job.Run(ctx)
-	h.ending.Store(endingOf(result, err))
-	h.transcript.End()
+	result, err := running.Run(ctx)
+	h.End(result, err)
 	// After a failure the last save is the way to try again, say with more memory.
 	if err == nil && result.Outcome != nil && result.Outcome.Failure == nil && options.Checkpoint != "" {
 		if err = os.Remove(options.Checkpoint); errors.Is(err, fs.ErrNotExist) {
@@ -162,7 +159,7 @@ func (o *RunOptions) prepare() error {
 		o.Notice = func(string) {}
 	}
 	if o.Name != "" {
-		if err := checkName(directory.Job, o.Name); err != nil {
+		if err := network.CheckName(directory.Job, o.Name); err != nil {
 			return err
 		}
 	}
@@ -173,19 +170,4 @@ func (o *RunOptions) prepare() error {
 		return errors.New("there is nowhere to save the job\nhint: --pause-after needs --checkpoint FILE")
 	}
 	return nil
-}
-
-func (c *Cluster) writable() bool {
-	_, err := c.identity()
-	return err == nil && c.directory.Writable()
-}
-
-func jobID(stem, unique string) string {
-	stem = strings.Map(func(r rune) rune {
-		if fitsName(r) {
-			return r
-		}
-		return '_'
-	}, stem)
-	return cmp.Or(strings.TrimLeft(stem, "-"), "job") + "-" + unique[:4]
 }

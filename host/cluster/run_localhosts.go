@@ -12,6 +12,7 @@ import (
 
 	"github.com/godwit-vm/godwit/host/internal/directory"
 	"github.com/godwit-vm/godwit/host/internal/family"
+	"github.com/godwit-vm/godwit/host/internal/network"
 )
 
 const (
@@ -33,7 +34,7 @@ func (c *Cluster) startLocalHosts(options RunOptions, owner string) (stop func()
 	var hosts []*localHost
 	stop = func() { stopLocalHosts(hosts) }
 	for i, name := range options.LocalHosts {
-		if err := checkName(directory.Host, name); err != nil {
+		if err := network.CheckName(directory.Host, name); err != nil {
 			return nil, err
 		}
 		if slices.Contains(options.LocalHosts[:i], name) {
@@ -68,7 +69,7 @@ func (c *Cluster) startLocalHosts(options RunOptions, owner string) (stop func()
 }
 
 func (c *Cluster) startLocalHost(command *exec.Cmd) (*localHost, error) {
-	command.Env = append(command.Environ(), folderVariable+"="+c.folder)
+	command.Env = append(command.Environ(), network.FolderVariable+"="+c.network.Folder)
 	family.Isolate(command) // It must outlive Ctrl-C, until the run has been saved.
 	stdin, err := command.StdinPipe()
 	if err != nil {
@@ -94,7 +95,7 @@ func (c *Cluster) startLocalHost(command *exec.Cmd) (*localHost, error) {
 func awaitReady(notices io.Reader) error {
 	said := []string{"it stopped"}
 	for lines := bufio.NewScanner(notices); lines.Scan(); {
-		if strings.Contains(lines.Text(), ready) {
+		if strings.Contains(lines.Text(), network.Ready) {
 			return nil
 		}
 		said = append(said, lines.Text())

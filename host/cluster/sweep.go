@@ -9,25 +9,23 @@ import (
 	"io"
 	"math"
 	"os"
-	"path/filepath"
 	"runtime"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/godwit-vm/godwit/host"
 	"github.com/godwit-vm/godwit/host/internal/directory"
 	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/network"
 	"github.com/godwit-vm/godwit/host/internal/protocol"
 	"github.com/godwit-vm/godwit/host/internal/sweep"
 	"github.com/godwit-vm/godwit/host/internal/sweep/journal"
 	"github.com/godwit-vm/godwit/host/internal/sweep/points"
+	"github.com/godwit-vm/godwit/host/internal/sweep/runner"
 	"github.com/godwit-vm/godwit/host/internal/sweep/schedule"
 	"github.com/godwit-vm/godwit/host/internal/sweep/workshop"
 )
-
-const reportEvery = 200 * time.Millisecond
 
 // NoMoney is the budget that allows only hosts that are free.
 const NoMoney = sweep.NoMoney
@@ -158,7 +156,7 @@ func (o *SweepOptions) prepare() error {
 		}
 	}
 	if o.Name != "" {
-		if err := checkName(directory.Job, o.Name); err != nil {
+		if err := network.CheckName(directory.Job, o.Name); err != nil {
 			return err
 		}
 	}
@@ -193,7 +191,7 @@ func (o *SweepOptions) checkCommand(set *points.Set) error {
 			return fmt.Errorf("cannot send %q: %w\nhint: check the path", path, errors.Unwrap(err))
 		}
 	}
-	if program := o.Command[0]; program == "" || isSentProgram(program) && !isFile(program) && len(o.Send) == 0 {
+	if program := o.Command[0]; program == "" || runner.IsSentProgram(program) && !runner.IsFile(program) && len(o.Send) == 0 {
 		return fmt.Errorf("there is no program %q\nhint: check the path", program)
 	}
 	warning, err := points.CheckCommand(append(o.Command[:len(o.Command):len(o.Command)], o.Collect...), set.Names())
@@ -231,58 +229,10 @@ func (o *SweepOptions) describe() string {
 // Sweep runs the points that its journal does not have as succeeded, on the cluster's
 // hosts or else here. If ctx ends first, it saves the points that run and returns
 // [ErrPaused]. A point that fails is no error. The status has no ID if it never began.
-func (c *Cluster) Sweep(ctx context.Context, plan *SweepPlan) (status SweepStatus, err error) {
-	options, config := plan.options, plan.config
-	h := c.newSweepHome(options)
-	defer h.close()
-	config.ID, config.Ended = h.entry.Name, h.waiters.answer
-	runner, err := h.newRunner(config)
-	if err != nil {
-		return SweepStatus{}, err
-	}
-	defer func() { runner.close(status.OK+status.Failed == config.Points.Size()) }()
-	if h.sweep, err = sweep.Open(config); err != nil {
-		return SweepStatus{}, err
-	}
-	if err := runner.takeUp(config.Points, h.sweep.Fresh()); err != nil {
-		return SweepStatus{}, errors.Join(err, h.sweep.Close())
-	}
-	if err := h.open(); errors.Is(err, directory.ErrNameTaken) {
-		return SweepStatus{}, errors.Join(err, h.sweep.Close())
-	} else if err != nil {
-		options.Notice("the sweep can use no hosts: " + err.Error())
-	}
-	watching, stop := context.WithCancel(ctx)
-	var watchers sync.WaitGroup
-	if options.Progress != nil {
-		watchers.Go(func() { h.report(watching, func(status SweepStatus) error { options.Progress(status); return nil }) })
-	}
-	if options.Supply != nil {
-		watchers.Go(func() { h.report(watching, func(status SweepStatus) error { return options.Supply(watching, status) }) })
-	}
-	err = h.sweep.Run(ctx, runner)
-	stop()
-	watchers.Wait()
-	status = h.sweep.Status(0)
-	if err != nil && errors.Is(err, context.Cause(ctx)) {
-		err = fmt.Errorf("%w with %d of %d points in %s; run the same command to go on", ErrPaused, status.OK+status.Failed, status.Points, options.Out)
-	}
-	h.end(status, err)
-	return status, err
-}
-
-func (h *sweepHome) report(ctx context.Context, to func(SweepStatus) error) {
-	for pause(ctx, reportEvery) {
-		if err := to(h.sweep.Status(0)); err != nil && ctx.Err() == nil {
-			h.sweep.Stop(err)
-			return
-		}
-	}
-}
-
-func stem(path string) string { return strings.TrimSuffix(path, filepath.Ext(path)) }
-
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
+func (c *Cluster) Sweep(ctx context.Context, plan *SweepPlan) (SweepStatus, error) {
+	o := plan.options
+	return runner.Run(ctx, c.network, runner.Options{
+		Name: o.Name, Out: o.Out, Program: o.Program, Job: o.Job, Command: o.Command, Send: o.Send, Collect: o.Collect,
+		Stdout: o.Stdout, Stderr: o.Stderr, Notice: o.Notice, Progress: o.Progress, Supply: o.Supply,
+	}, plan.config)
 }

@@ -1,0 +1,130 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/godwit-vm/godwit/host"
+	"github.com/godwit-vm/godwit/host/internal/directory"
+	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/files"
+	"github.com/godwit-vm/godwit/host/internal/home"
+	"github.com/godwit-vm/godwit/host/internal/homing"
+	"github.com/godwit-vm/godwit/host/internal/network"
+	"github.com/godwit-vm/godwit/host/internal/protocol"
+	"github.com/godwit-vm/godwit/host/internal/talk"
+	"github.com/godwit-vm/godwit/host/internal/traffic"
+)
+
+// This file is about a job whose home is out of reach, and which a deputy keeps.
+
+// An absentHome says that only a deputy has the job.
+type absentHome struct {
+	*HostError
+	deputy directory.Entry
+	job    string
+}
+
+func (e absentHome) Unwrap() error { return e.HostError }
+
+func (d caller) peek(ctx context.Context, host directory.Entry, job string, from uint64) (*traffic.Estate, error) {
+	answer, err := d.Ask(ctx, host, protocol.Message{Kind: protocol.Peek, Terms: &protocol.Terms{Job: job}, Offset: from}, 0)
+	if err != nil {
+		return nil, err
+	}
+	return traffic.DecodeEstate(answer.Body)
+}
+
+// explainAbsence takes the error of a request that did not reach a job's home, and
+// gives a better one if a deputy has the job.
+func (d caller) explainAbsence(ctx context.Context, job string, err error) error {
+	ctx, cancel := context.WithTimeout(ctx, talk.AnswerTime/4)
+	defer cancel()
+	for _, host := range network.Gather(d.Cluster.HostsFor(""), func(e directory.Entry) []directory.Entry {
+		if _, err := d.peek(ctx, e, job, math.MaxUint64); err != nil {
+			return nil
+		}
+		return []directory.Entry{e}
+	}) {
+		return absentHome{&HostError{Reason: fmt.Sprintf(
+			"the home of %q is out of reach, and host %q keeps the job meanwhile\nhint: `godwit attach %[1]s` makes this terminal its home", job, host.Name)}, host, job}
+	}
+	return err
+}
+
+// followDeputy is Follow for the output that a deputy keeps. It moves the offset on,
+// and gives ErrNotDeserted once the deputy has the job no more.
+func (c *Cluster) followDeputy(ctx context.Context, host directory.Entry, job string, offset *uint64, options FollowOptions) (*Ending, error) {
+	d := c.newCaller()
+	defer d.Close()
+	warn := func(text string) { _ = options.pass(protocol.Message{Kind: protocol.Warning, Problem: text}) } // Only output can fail.
+	warn(fmt.Sprintf("the home of %q is out of reach; host %q keeps the job", job, host.Name))
+	if options.Stdout == nil {
+		offset = new(uint64(math.MaxUint64))
+	}
+	for {
+		kept, err := d.peek(ctx, host, job, *offset)
+		if err != nil {
+			return nil, errors.Join(ErrNotDeserted, ctx.Err())
+		}
+		if kept.Shown > *offset {
+			warn(fmt.Sprintf("%d bytes of output are left out: they were printed at the job's home", kept.Shown-*offset))
+			*offset = kept.Shown
+		}
+		for _, text := range kept.Output {
+			m := protocol.Message{Kind: protocol.Stdout, Body: text.Body}
+			if *offset += uint64(len(text.Body)); text.Stderr {
+				m.Kind = protocol.Stderr
+			}
+			if err := options.pass(m); err != nil {
+				return nil, err
+			}
+		}
+		if kept.Over {
+			return homing.EndingOf(home.Result{Outcome: &engine.Outcome{Code: int(kept.Code), Failure: (*engine.Failure)(kept.Failure)}}, nil), nil
+		} else if !options.ToTheEnd || !network.Pause(ctx, network.PollEvery) {
+			return nil, ctx.Err()
+		}
+	}
+}
+
+// claim takes a job from the host that has it without its home, or with kill has it dropped.
+func (c *Cluster) claim(ctx context.Context, job string, kill bool) (protocol.Message, error) {
+	d := c.newCaller()
+	defer d.Close()
+	return homing.Reclaim(ctx, d.Dialer, c.network.HostsFor(""), protocol.Message{Terms: &protocol.Terms{Job: job}, Undo: kill})
+}
+
+// Inherit makes this process the home of a job whose main task runs on a host while
+// its own home is dead or out of reach. It then does as Run does. The job gets the
+// files and system of means, and first prints what it had kept.
+func (c *Cluster) Inherit(ctx context.Context, job string, means host.Options, options RunOptions) (host.Stats, error) {
+	will, err := c.claim(ctx, job, false)
+	if err != nil {
+		return host.Stats{}, err
+	} else if will.Terms == nil {
+		return host.Stats{}, ErrNotDeserted
+	}
+	program, estate, err := homing.UnpackWill(will.Body, engine.Load)
+	if err != nil {
+		return host.Stats{}, err
+	}
+	blank := home.New(program.Blank(will.Terms.Mode, will.Terms.Elapsed), engine.Surroundings{
+		Means: engine.Means{Files: files.At(means.Files), System: means.System},
+	})
+	options.Name, options.heir = job, &home.Heir{Estate: estate}
+	// An earlier home that only sleeps still has the name.
+	if runs, _ := c.network.ListHere(directory.Job); slices.Contains(network.Names(runs), job) {
+		options.Name = network.JobID(job, directory.NewID())
+		if options.Notice != nil {
+			options.Notice(fmt.Sprintf("the job is called %q from now on", options.Name))
+		}
+	}
+	return c.Run(ctx, (*host.Job)(blank), options)
+}
+
+// ErrNotDeserted says that no host has a job of that name whose home is away.
+var ErrNotDeserted = homing.ErrNotDeserted

@@ -1,0 +1,81 @@
+package homing
+
+import (
+	"errors"
+	"time"
+
+	"github.com/godwit-vm/godwit/host/internal/custody"
+	"github.com/godwit-vm/godwit/host/internal/home"
+	"github.com/godwit-vm/godwit/host/internal/protocol"
+	"github.com/godwit-vm/godwit/host/internal/talk"
+	"github.com/godwit-vm/godwit/host/internal/transcript"
+)
+
+// ErrPaused says that a job has stopped with its state on disk.
+var ErrPaused = errors.New("paused")
+
+// The exit codes of runs that did not end by themselves, as the godwit command has them.
+const (
+	CodeFailed  = 1
+	CodePaused  = 85
+	CodeStopped = 130
+)
+
+// EndingOf gives the exit code and the reason for the end of a run.
+func EndingOf(result home.Result, err error) *custody.Ending {
+	e := &custody.Ending{At: time.Now()}
+	switch {
+	case errors.Is(err, home.ErrKilled):
+		e.Code, e.Problem = CodeStopped, err.Error()
+	case err != nil:
+		e.Code, e.Problem = CodeFailed, err.Error()
+	case result.Paused:
+		e.Code, e.Problem = CodePaused, "the job was paused"
+	case result.Outcome == nil:
+		e.Code, e.Problem = CodeStopped, "the job was interrupted"
+	default:
+		if e.Outcome = *result.Outcome; e.Failure != nil {
+			e.Code = CodeFailed
+		}
+	}
+	return e
+}
+
+// IsAboutOutput reports whether a request is for ServeOutput.
+func IsAboutOutput(kind protocol.Kind) bool {
+	return kind == protocol.Logs || kind == protocol.Follow || kind == protocol.Wait
+}
+
+// ServeOutput answers such a request. Once the transcript has ended, ending says
+// how the job did, or gives nil if it goes on elsewhere.
+func ServeOutput(t *transcript.Transcript, ending func() *custody.Ending, c *talk.Channel, request protocol.Message, gone <-chan struct{}) {
+	out, skip, until := talk.Pacer{Channel: c}, request.Offset, t.Size()
+	more := func(at int64) bool { return t.Wait(at, gone) }
+	if request.Kind == protocol.Logs {
+		more = func(at int64) bool { return at < until }
+	}
+	c.Send(protocol.Message{Kind: protocol.Stdout}) // The caller learns that the job is here.
+	for at := int64(0); more(at); {
+		if request.Kind == protocol.Wait {
+			at = t.Size()
+			continue
+		}
+		chunk, err := t.Read(at)
+		if err != nil && !errors.Is(err, transcript.ErrDamaged) {
+			return
+		} else if err != nil {
+			c.Send(protocol.Message{Kind: protocol.Warning, Problem: err.Error() + "; that part of the output is lost"})
+		} else if chunk.Lost {
+			c.Send(protocol.Message{Kind: protocol.Warning, Problem: "some output is left out: a job that is not detached keeps only its last few megabytes"})
+		}
+		skipped := min(skip, uint64(len(chunk.Text)))
+		m := protocol.Message{Kind: protocol.Stdout, Body: chunk.Text[skipped:]}
+		if at, skip = chunk.Next, skip-skipped; chunk.Stderr {
+			m.Kind = protocol.Stderr
+		}
+		if len(m.Body) > 0 && out.SendPaced(m) != nil {
+			return
+		}
+	}
+	c.Send(talk.Carrying(protocol.Done, ending()))
+}

@@ -1,0 +1,195 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/godwit-vm/godwit/host/internal/directory"
+	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/home"
+	"github.com/godwit-vm/godwit/host/internal/homing"
+	"github.com/godwit-vm/godwit/host/internal/network"
+	"github.com/godwit-vm/godwit/host/internal/protocol"
+	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/host/internal/visit"
+)
+
+// leastShelving is the shortest time between two copies on disk of what a deputy has.
+const leastShelving = 2 * time.Second
+
+// A deputy keeps an attached job on this host while the job's home is out of reach.
+type deputy struct {
+	terms   protocol.Terms // Keeper is the home's.
+	origin  uint64
+	program *engine.Program
+	trusted func() bool // Whether the home is still a member, or nil.
+	job     *home.Job
+	begun   chan struct{}
+	retired chan struct{}
+
+	// mu is held while the deputy is being written to disk, or given away.
+	mu sync.Mutex
+}
+
+// promote makes a deputy of a visit's mirror, if the visit's keeper is away.
+func (s *server) promote(v *visit.Visit) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	estate, terms := v.Promote()
+	if estate == nil {
+		return
+	}
+	s.deputize(&deputy{terms: terms, program: v.Program(), trusted: v.Trusted}, estate)
+	s.tell(fmt.Sprintf("%q has lost its home, and runs on until that is back, `godwit attach` gives it another or `godwit kill` ends it", terms.Job))
+}
+
+// deputize starts a deputy, in place of any other for the same job. It needs the lock.
+func (s *server) deputize(d *deputy, estate *traffic.Estate) {
+	for _, other := range s.deputies {
+		if other.terms.Keeper == d.terms.Keeper {
+			go s.retire(other)
+		}
+	}
+	d.origin, d.begun, d.retired = estate.Origin, make(chan struct{}), make(chan struct{})
+	d.job = home.New(d.program.Blank(d.terms.Mode, d.terms.Elapsed), engine.Surroundings{})
+	links := homing.InHost(s.mesh.Dialer, d.terms.Keeper, "")
+	d.job.Prepare(home.Config{
+		ID: d.terms.Job, Network: links, Successors: links, Cores: s.cores, Stdout: io.Discard, Stderr: io.Discard,
+		Notice: func(text string) { s.tell(fmt.Sprintf("%q: %s", d.terms.Job, text)) },
+		Heir:   &home.Heir{Estate: estate, Host: s.options.Name, ID: s.mesh.Card.ID, Begun: func() { close(d.begun) }},
+		Every:  d.terms.Every, Checkpoints: d.terms.Checkpoints, PauseAfter: engine.Never,
+	})
+	s.deputies = append(s.deputies, d)
+	go d.job.Run(context.Background()) //nolint:errcheck // How the job ends is in the deputy's estate.
+	go s.tend(d)
+	if d.terms.Checkpoints { // Such a job goes on when its command is run again, so no copy may stay.
+		go s.cluster.WhenGone(d.terms.Keeper, d.retired, func() { s.retire(d) })
+	}
+}
+
+// tend keeps a deputy on disk, as often as costs 2% of the time, until it should be no more.
+func (s *server) tend(d *deputy) {
+	<-d.begun
+	expiry := time.After(homing.AbsenceTime)
+	for wait := leastShelving; d.trusted == nil || d.trusted(); {
+		select {
+		case <-d.retired:
+			return
+		case <-expiry:
+			s.retire(d)
+		case <-time.After(wait):
+			began := time.Now()
+			d.mu.Lock()
+			if !network.IsClosed(d.retired) {
+				if err := s.shelveDeputy(d, d.job.Estate()); err != nil {
+					s.mesh.NoticeOnce(fmt.Sprintf("cannot keep %q on disk: %v", d.terms.Job, err))
+				}
+			}
+			d.mu.Unlock()
+			wait = max(leastShelving, 50*time.Since(began))
+		}
+	}
+	s.retire(d)
+}
+
+// retire ends a deputy for good, with the tasks that no other keeper has claimed.
+func (s *server) retire(d *deputy) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if s.withdraw(d) {
+		s.shelf.Remove(d.shelfName())
+	}
+}
+
+// withdraw ends a deputy in memory, and reports whether it was there. It needs d.mu.
+func (s *server) withdraw(d *deputy) bool {
+	if network.IsClosed(d.retired) {
+		return false
+	}
+	close(d.retired)
+	<-d.begun
+	d.job.Kill()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.deputies = slices.DeleteFunc(s.deputies, func(other *deputy) bool { return other == d })
+	return true
+}
+
+func (s *server) deputiesThat(suit func(*deputy) bool) []*deputy {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(s.deputies), func(d *deputy) bool { return !suit(d) })
+}
+
+var errRetired = errors.New("the job has another keeper by now")
+
+// giveAway stops a deputy, and offers its estate. If that fails the deputy goes on.
+func (s *server) giveAway(ctx context.Context, d *deputy, settle bool, offer func(*traffic.Estate) error) error {
+	<-d.begun
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if network.IsClosed(d.retired) {
+		return errRetired
+	}
+	estate := d.job.Bequeath(ctx, settle)
+	err := offer(estate)
+	if err != nil {
+		next := &deputy{terms: d.terms, program: d.program, trusted: d.trusted}
+		next.terms.Elapsed = d.job.Clock()
+		s.mu.Lock()
+		s.deputies = slices.DeleteFunc(s.deputies, func(other *deputy) bool { return other == d })
+		s.deputize(next, estate)
+		s.mu.Unlock()
+	}
+	s.withdraw(d)
+	return err
+}
+
+// relieveDeputies hands each deputy to another host or, if this one is stopping,
+// keeps it on disk. It returns the jobs that it still has in memory.
+func (s *server) relieveDeputies(ctx context.Context, stopping bool) (kept []string) {
+	for _, d := range s.deputiesThat(func(*deputy) bool { return true }) {
+		others := slices.DeleteFunc(s.cluster.HostsFor(d.terms.Keeper), func(e directory.Entry) bool { return e.Name == s.options.Name })
+		to := network.Roomiest(s.mesh.Dialer.Describe(ctx, others), "", false)
+		if to == "" && !stopping {
+			kept = append(kept, d.terms.Job)
+			continue
+		}
+		err := s.giveAway(ctx, d, true, func(estate *traffic.Estate) error { return s.relieve(ctx, d, estate, to, stopping) })
+		if err != nil && !errors.Is(err, errRetired) {
+			s.tell(fmt.Sprintf("cannot hand %q over: %v", d.terms.Job, err))
+			kept = append(kept, d.terms.Job)
+		}
+	}
+	return kept
+}
+
+func (s *server) relieve(ctx context.Context, d *deputy, estate *traffic.Estate, to string, stopping bool) error {
+	leaving := *estate
+	leaving.Posts = slices.DeleteFunc(slices.Clone(estate.Posts), func(p traffic.Post) bool { return p.Host == s.options.Name })
+	entry, err := s.cluster.FindHost(d.terms.Keeper, to)
+	if err == nil {
+		_, err = s.mesh.Dialer.Ask(ctx, entry, d.will(protocol.Entrust, &leaving), 0)
+	}
+	if err == nil {
+		s.shelf.Remove(d.shelfName())
+		s.tell(fmt.Sprintf("%q was handed to %q", d.terms.Job, to))
+	} else if leaving.Posts = nil; stopping {
+		if err = s.shelveDeputy(d, leaving.Encode()); err == nil {
+			s.tell(fmt.Sprintf("%q is kept on disk, and goes on when this host is started again", d.terms.Job))
+		}
+	}
+	if err == nil {
+		for _, v := range s.allVisits() {
+			if v.Terms().Keeper == d.terms.Keeper {
+				v.Close()
+			}
+		}
+	}
+	return err
+}

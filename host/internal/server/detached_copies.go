@@ -1,0 +1,177 @@
+package server
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/godwit-vm/godwit/host/internal/custody"
+	"github.com/godwit-vm/godwit/host/internal/directory"
+	"github.com/godwit-vm/godwit/host/internal/keeper"
+	"github.com/godwit-vm/godwit/host/internal/protocol"
+	"github.com/godwit-vm/godwit/host/internal/store"
+	"github.com/godwit-vm/godwit/host/internal/talk"
+)
+
+// This file holds both ends of the copying of a job's folder to its second host.
+
+// copyRest times the work of finding what has changed is how long the next copy waits.
+const copyRest = 20
+
+// A courier carries the copies of one term, one at a time.
+type courier struct {
+	term   custody.Term
+	ctx    context.Context
+	cancel context.CancelFunc
+
+	out     *talk.PieceWriter // Nil until the first copy.
+	source  *store.Source
+	run     *lodgerRun // The one whose output was sent last.
+	bulky   bool       // The last copy was large, so the next may be.
+	restEnd time.Time
+}
+
+func (l *lodger) dismissCourier() {
+	if l.courier != nil {
+		l.courier.cancel()
+		l.courier = nil
+	}
+}
+
+func (s *server) startCopy(l *lodger, order custody.Order) {
+	k, r := &s.custodian, order.Record
+	if l.courier == nil {
+		l.courier = &courier{term: r.Term, bulky: true}
+		l.courier.ctx, l.courier.cancel = context.WithCancel(k.life)
+	}
+	c, to := l.courier, k.hosts[r.Second]
+	k.work.Go(func() {
+		err := s.sendCopy(l, c, to, order)
+		_ = s.step(func(m *custody.Machine) { // A failure has been told, and is tried again.
+			if _, refused := errors.AsType[*keeper.HostError](err); err == nil {
+				delete(k.complaints, r.Name)
+			} else if refused || c.ctx.Err() == nil && !errors.Is(err, talk.ErrStopped) {
+				s.complain(r.Name, fmt.Sprintf("cannot be copied to %q: %v", r.Second, err))
+			}
+			if l.courier == c && (err != nil || r.Ending != nil) {
+				l.dismissCourier()
+			}
+			m.Copied(r.Name, err == nil)
+		})
+	})
+}
+
+func (s *server) sendCopy(l *lodger, c *courier, to directory.Entry, order custody.Order) error {
+	if to.Name == "" {
+		return talk.ErrStopped
+	}
+	if c.out == nil {
+		channel, _, err := s.mesh.Dialer.Open(c.ctx, to, talk.Carrying(protocol.Copy, order.Record), 0)
+		if err != nil {
+			return err
+		}
+		context.AfterFunc(c.ctx, channel.Abort)
+		c.out = &talk.PieceWriter{Pacer: talk.Pacer{Channel: channel}}
+		if c.source, err = store.NewSource(l.folder, &talk.PieceReader{Channel: channel}); err != nil {
+			return err
+		}
+	}
+	run := s.runOf(l)
+	if run != nil {
+		select {
+		case <-c.ctx.Done():
+		case <-run.over.Done():
+		case <-time.After(time.Until(c.restEnd)):
+		}
+		run = s.runOf(l)
+	}
+	c.out.Send(talk.Carrying(protocol.Changes, protocol.Copied{Record: order.Record, Last: order.Last}))
+	c.out.Written = 0
+	out := bufio.NewWriterSize(c.out, talk.PieceSize)
+	if err := c.source.SendState(out, run != nil && run == c.run); err != nil {
+		return err
+	}
+	// Most of a large change goes ahead, while the job can still use its files.
+	if c.run = run; c.bulky && run != nil {
+		if err := c.source.SendFiles(out); err != nil {
+			return err
+		}
+	}
+	began := time.Now()
+	if err := s.whileStill(l, func() error { return c.source.SendFiles(out) }); err != nil {
+		return err
+	}
+	c.restEnd = time.Now().Add(copyRest * time.Since(began))
+	if err := errors.Join(c.source.End(out), out.Flush()); err != nil {
+		return err
+	}
+	c.bulky, c.out.Ahead = c.out.Written > talk.PaceEvery, 0
+	_, err := c.out.Hear()
+	return err
+}
+
+// whileStill calls act while the job changes none of its files.
+func (s *server) whileStill(l *lodger, act func() error) error {
+	l.opening.Lock()
+	defer l.opening.Unlock()
+	if run := s.runOf(l); run != nil {
+		return run.served.Server.Still(act)
+	}
+	return act()
+}
+
+// keepCopy takes the copies of one term, until the first host has no more.
+func (s *server) keepCopy(_ context.Context, c *talk.Channel, offer store.Record) error {
+	folder := s.store.Folder(offer.Name)
+	counts := s.awaitJob(offer.Name, nil, func(custody.Status) bool { return true }).Counts()
+	if !counts {
+		folder.DropPatch()
+	} else if err := folder.Settle(); err != nil {
+		return err
+	}
+	c.Send(protocol.Message{Kind: protocol.Done})
+	out := bufio.NewWriterSize(&talk.PieceWriter{Pacer: talk.Pacer{Channel: c}}, talk.PieceSize)
+	if err := errors.Join(folder.Describe(out), out.Flush()); err != nil {
+		return err
+	}
+	for ; ; counts = true {
+		var copied protocol.Copied
+		m, err := c.HearPaced()
+		if err == nil {
+			err = json.Unmarshal(m.Body, &copied)
+		}
+		if err != nil {
+			return err
+		} else if copied.Record.Name != offer.Name {
+			return errors.New("it was sent another job's changes")
+		}
+		take := folder.Overwrite
+		if counts {
+			take = folder.Update
+		}
+		if err := take(&talk.PieceReader{Channel: c}); err != nil {
+			if !counts && store.IsFull(err) {
+				_ = folder.Empty() // Half a copy is not worth the room that other jobs need.
+			}
+			return err
+		}
+		if (!counts || copied.Last) && copied.Record.Ending == nil {
+			if err := s.checkLodger(offer); err != nil {
+				return err
+			}
+		}
+		if !counts {
+			s.look() // Or it could take a host that it has never seen for dead.
+		}
+		var taken bool
+		if err := s.step(func(m *custody.Machine) { taken = m.Received(copied.Record) }); err != nil {
+			return err
+		} else if !taken {
+			return errors.New("the job has gone on elsewhere")
+		}
+		c.Send(protocol.Message{Kind: protocol.Done})
+	}
+}

@@ -1,0 +1,50 @@
+package server
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/godwit-vm/godwit/host/internal/custody"
+	"github.com/godwit-vm/godwit/host/internal/network"
+	"github.com/godwit-vm/godwit/host/internal/talk"
+)
+
+// evictLodgers hands each running job to another host if one will have it, and
+// returns the names of the rest. They run on or, if the host is stopping, stay on disk.
+func (s *server) evictLodgers(ctx context.Context) (kept []string) {
+	if len(s.statuses()) == 0 {
+		return nil
+	}
+	s.look()
+	_ = s.step((*custody.Machine).Evict) // Then the job is kept.
+	var gone []string
+	for _, j := range s.statuses() {
+		switch j = s.awaitJob(j.Name, ctx.Done(), func(j custody.Status) bool { return !j.Busy }); {
+		case j.Role == custody.First && j.Ending == nil:
+			kept = append(kept, j.Name)
+		case j.Role == custody.Second && !j.Final:
+			gone = append(gone, j.Name)
+		}
+	}
+	s.awaitRelief(ctx, gone)
+	return kept
+}
+
+// awaitRelief returns once some jobs have two copies without this host's, or cannot get them.
+func (s *server) awaitRelief(ctx context.Context, names []string) {
+	for seen := time.Now(); len(names) > 0 && time.Since(seen) < talk.AnswerTime && network.Pause(ctx, network.PollEvery/4); {
+		for _, job := range s.mesh.Dialer.JobsWithin(ctx, s.cluster.List, talk.AnswerTime/4) {
+			if !slices.Contains(names, job.Name) {
+				continue
+			}
+			if job.Status.Role == custody.First {
+				seen = time.Now()
+			}
+			dead := s.cluster.IsGone(job.Status.Term.Host)
+			if job.Ended || dead || job.Status.Alone || job.Status.Covered && job.Status.Second != s.options.Name {
+				names = slices.DeleteFunc(names, func(name string) bool { return name == job.Name })
+			}
+		}
+	}
+}

@@ -1,0 +1,215 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/godwit-vm/godwit/host/internal/custody"
+	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/files"
+	"github.com/godwit-vm/godwit/host/internal/home"
+	"github.com/godwit-vm/godwit/host/internal/homing"
+	"github.com/godwit-vm/godwit/host/internal/localfs"
+	"github.com/godwit-vm/godwit/host/internal/network"
+	"github.com/godwit-vm/godwit/host/internal/protocol"
+	"github.com/godwit-vm/godwit/host/internal/store"
+	"github.com/godwit-vm/godwit/host/internal/transcript"
+)
+
+// fullDiskPause is how long a job that cannot start for lack of room waits to try again.
+const fullDiskPause = 2 * time.Second
+
+// A lodger is the folder of a detached job on this host, and whatever is using it.
+type lodger struct {
+	folder store.Folder
+	// opening is held while a run is set up, which changes the folder.
+	opening sync.Mutex
+	run     *lodgerRun // Nil unless it is running now. The server's lock guards it.
+
+	// The custodian's lock guards the rest.
+	abandon context.CancelFunc // Ends the latest turn.
+	vacated chan struct{}      // Closed when that is over.
+	pause   context.CancelFunc
+	courier *courier
+}
+
+type lodgerRun struct {
+	job        *home.Job
+	transcript *transcript.Transcript
+	served     homing.Files
+	work       *files.Folder
+	over       context.Context
+	end        context.CancelFunc
+}
+
+func (s *server) lodger(name string) *lodger {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.lodgers[name] == nil {
+		l := &lodger{folder: s.store.Folder(name), abandon: func() {}, vacated: make(chan struct{})}
+		close(l.vacated)
+		s.lodgers[name] = l
+	}
+	return s.lodgers[name]
+}
+
+func (l *lodger) inUse() bool { return !network.IsClosed(l.vacated) }
+
+// inTurn has use write a folder, once whatever had it before has been made to stop.
+// Turns are given within steps, so that they come in the machine's order.
+func (s *server) inTurn(l *lodger, use func(context.Context)) (over <-chan struct{}) {
+	l.abandon()
+	ctx, cancel := context.WithCancel(s.custodian.life)
+	previous, mine := l.vacated, make(chan struct{})
+	l.abandon, l.vacated = cancel, mine
+	s.custodian.work.Go(func() {
+		defer close(mine)
+		defer cancel()
+		<-previous
+		use(ctx)
+	})
+	return mine
+}
+
+func (s *server) runOf(l *lodger) *lodgerRun {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return l.run
+}
+
+func (s *server) setRun(l *lodger, run *lodgerRun) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	l.run = run
+}
+
+func (s *server) startLodger(l *lodger, record store.Record) {
+	running, stop := context.WithCancel(context.Background())
+	l.pause = stop
+	s.inTurn(l, func(turn context.Context) {
+		defer stop()
+		name := record.Name
+		run, err := s.openLodger(l, record)
+		var halted func(*custody.Machine)
+		switch {
+		case store.IsFull(err):
+			_ = s.step(func(*custody.Machine) { s.complain(name, "waits to go on: "+aboutDisk(err).Error()) })
+			network.Pause(running, fullDiskPause)
+			halted = func(m *custody.Machine) { m.Halted(name, nil) }
+		case err != nil:
+			s.tell(fmt.Sprintf("%q cannot go on here: %v", name, err))
+			halted = func(m *custody.Machine) { m.Broken(name, homing.EndingOf(home.Result{}, err)) }
+		default:
+			defer run.transcript.Close()
+			defer run.transcript.End() // Only then do its followers ask how it ended.
+			s.tell(fmt.Sprintf("%q has its home here", name))
+			ending := s.runLodger(turn, running, name, run)
+			s.setRun(l, nil)
+			halted = func(m *custody.Machine) { m.Halted(name, ending) }
+		}
+		_ = s.step(halted) // If an end cannot be stored, the job goes on from its last save.
+	})
+}
+
+// runLodger returns nil unless the job has ended.
+func (s *server) runLodger(turn, running context.Context, name string, run *lodgerRun) *custody.Ending {
+	defer run.end()
+	defer run.work.Close()
+	defer run.served.Close()
+	defer context.AfterFunc(turn, run.job.Kill)()
+	_ = s.step(func(*custody.Machine) {}) // Requests have been waiting for the run.
+	result, err := run.job.Run(running)
+	switch {
+	case turn.Err() != nil:
+		return nil
+	case running.Err() != nil && result.Outcome == nil && !result.Taken && !errors.Is(err, home.ErrKilled):
+		if err != nil {
+			s.tell(fmt.Sprintf("%q could not be saved, and will go on from its last save: %v", name, aboutDisk(errors.Unwrap(err))))
+		}
+		return nil
+	}
+	ending := homing.EndingOf(result, errors.Join(err, run.transcript.Sync(), run.served.Server.Sync()))
+	s.tell(fmt.Sprintf("%q ended with exit code %d", name, ending.Code))
+	return ending
+}
+
+func (s *server) loadLodger(record store.Record) (source *engine.Job, output int64, err error) {
+	output, err = s.store.Folder(record.Name).Load(func(snapshot []byte) (err error) {
+		source, err = s.library().Resume(snapshot, engine.Mode{Engine: record.Engine})
+		return err
+	}, s.tell)
+	return source, output, err
+}
+
+// checkLodger says why this host could not run what is in a job's folder.
+func (s *server) checkLodger(record store.Record) error {
+	source, _, err := s.loadLodger(record)
+	if err != nil {
+		return err
+	}
+	defer source.Main().Close()
+	if size, limit := source.Main().Progress().HeapBytes, s.options.Offer.memory(); size > limit {
+		return fmt.Errorf("the task holds %d bytes, and the host allows %d", size, limit)
+	}
+	return nil
+}
+
+// openLodger readies a job to go on from its last state. What it printed after
+// that is cut off, since it will be printed again.
+func (s *server) openLodger(l *lodger, record store.Record) (*lodgerRun, error) {
+	l.opening.Lock()
+	defer l.opening.Unlock()
+	folder := l.folder
+	if err := folder.Settle(); err != nil {
+		return nil, err
+	}
+	source, output, err := s.loadLodger(record)
+	if err != nil {
+		return nil, err
+	}
+	work, err := files.Confine(folder.Path(store.Work), true, "")
+	if err != nil {
+		return nil, err
+	}
+	log, err := transcript.Open(folder.Path(store.Output), output)
+	if err != nil {
+		work.Close()
+		return nil, err
+	}
+	surroundings := s.surroundings(protocol.Terms{Job: record.Name, Keeper: s.mesh.Card.ID})
+	place := files.At(localfs.New(work))
+	place.Shares, place.Run = s.shares, fmt.Sprint(record.Started.UnixNano(), "/", record.Name)
+	surroundings.Files, surroundings.System = place, s.options.Offer.system(folder.Path(store.Work))
+	job := home.New(source, surroundings)
+	served := homing.Files{Server: job.Surroundings().Files.Home, Serve: engine.NewDesk(job.Surroundings().Means).Serve}
+	if err := served.Server.Remember(folder.Path(store.Journal), source.Identity(), folder.Path(store.Output)); err != nil {
+		work.Close()
+		log.Close()
+		return nil, err
+	}
+	job.Prepare(home.Config{
+		ID: record.Name, Network: homing.InHost(s.mesh.Dialer, s.mesh.Card.ID, s.options.Name), Cores: s.cores, Memory: s.options.Offer.Memory,
+		Stdout: log.Stdout(), Stderr: log.Stderr(), Notice: func(text string) { s.tell(fmt.Sprintf("%q: %s", record.Name, text)) },
+		Serve: served.Serve, Find: surroundings.Find, Every: record.Every, SaveOften: true, PauseAfter: engine.Never,
+		Store: served.Before(func() func([][]byte) error {
+			size := log.Size()
+			return func(parts [][]byte) error {
+				if err := log.Sync(); err != nil {
+					return err
+				}
+				if err := folder.Save(size, parts); err != nil {
+					return err
+				}
+				_ = s.step(func(m *custody.Machine) { m.Saved(record.Name) }) // The save stands in any case.
+				return nil
+			}
+		}),
+	})
+	run := &lodgerRun{job: job, transcript: log, served: served, work: work}
+	run.over, run.end = context.WithCancel(context.Background())
+	s.setRun(l, run)
+	return run, nil
+}

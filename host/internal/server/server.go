@@ -1,0 +1,220 @@
+// Package server is a host. It runs the tasks that visit it, and has three more
+// roles, whose files are named for them: it is a deputy for a job whose home is away,
+// the home of detached jobs, and the keeper of workshops for a sweep's commands.
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/godwit-vm/godwit/host"
+	"github.com/godwit-vm/godwit/host/internal/cores"
+	"github.com/godwit-vm/godwit/host/internal/directory"
+	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/files"
+	"github.com/godwit-vm/godwit/host/internal/homing"
+	"github.com/godwit-vm/godwit/host/internal/network"
+	"github.com/godwit-vm/godwit/host/internal/protocol"
+	"github.com/godwit-vm/godwit/host/internal/shelf"
+	"github.com/godwit-vm/godwit/host/internal/store"
+	"github.com/godwit-vm/godwit/host/internal/talk"
+	"github.com/godwit-vm/godwit/host/internal/visit"
+	"github.com/godwit-vm/godwit/wire"
+	"github.com/godwit-vm/godwit/wire/link"
+)
+
+const cachedPrograms = 32
+
+// Options describe a host.
+type Options struct {
+	Name string
+	// Listen is the UDP address. By default it is a free port: on loopback, or
+	// on every interface once the cluster has hosts on other machines.
+	Listen string
+	// Advertise is where others reach the port, if it is forwarded from elsewhere.
+	Advertise string
+	// Peers are addresses of hosts to meet, beside those met before.
+	Peers []string
+	// Metrics is a TCP address at which to serve Prometheus, or empty.
+	Metrics string
+	Offer   Offer
+	// WhenIdle has the host take work only while the machine's own users leave it idle.
+	WhenIdle bool
+	// LeaveAfter, if positive, stops the host once it has had no work for that long.
+	LeaveAfter time.Duration
+	// Runtime, if not nil, gives visiting tasks its functions. A host refuses a
+	// task that needs one that it lacks.
+	Runtime *host.Runtime
+	// Owner makes the host serve only one run: see HostCommand in cluster.RunOptions.
+	Owner string
+	// Notice, if not nil, is told "listening on ADDRESS" once the host is ready,
+	// and then what comes and goes. It is called from many goroutines.
+	Notice func(string)
+}
+
+type server struct {
+	cluster   *network.Cluster
+	options   Options
+	mesh      *network.Mesh
+	shares    *files.Shares
+	cores     *cores.Pool
+	store     *store.Store // Nil on a throwaway host.
+	shelf     shelf.Shelf  // Empty on one.
+	serving   context.Context
+	custodian custodian
+
+	mu       sync.Mutex
+	visits   map[string]*visit.Visit // By session.
+	shelved  map[string]shelf.Item   // Those that were here when the host last stopped.
+	deputies []*deputy
+	disowned map[string]bool // The homes whose jobs have another now.
+	lodgers  map[string]*lodger
+	programs []*engine.Program // The most recently used is last.
+	// draining says that it takes no work, for one of the reasons that follow. See change.
+	draining                    bool
+	drained, stopping, occupied bool
+
+	workshops workshops
+}
+
+// Serve runs visiting tasks until ctx is cancelled, and then hands them over.
+func Serve(ctx context.Context, c *network.Cluster, options Options) error {
+	if err := network.CheckName(directory.Host, options.Name); err != nil {
+		return err
+	}
+	if err := options.check(); err != nil {
+		return err
+	}
+	if options.Notice == nil {
+		options.Notice = func(string) {}
+	}
+	s := &server{cluster: c, options: options, cores: cores.New(options.Offer.cores()), visits: map[string]*visit.Visit{}, disowned: map[string]bool{}}
+	var err error
+	if s.mesh, err = c.NewMesh(network.MeshOptions{
+		Name: options.Name, Listen: options.Listen, Advertise: options.Advertise, Owner: options.Owner, Peers: options.Peers, Notice: options.Notice,
+	}); err != nil {
+		return err
+	}
+	defer s.mesh.Close()
+	s.mesh.Dialer.Agent = s.newAgent()
+	if s.shares, err = s.openShares(); err != nil {
+		return err
+	}
+	defer s.shares.Close()
+	takeUp, err := s.openStore()
+	if err != nil {
+		return err
+	} else if s.store != nil {
+		defer s.closeStore()
+	}
+	ctx, leave := context.WithCancel(ctx)
+	defer leave()
+	s.serving = ctx
+	deputize := s.unshelve()
+	if options.WhenIdle {
+		s.watchOwner(ctx)
+	}
+	startMetrics, stopMetrics, err := s.openMetrics()
+	if err != nil {
+		return err
+	}
+	defer stopMetrics()
+	if err := s.mesh.Open(ctx, s.handle); err != nil {
+		return err
+	}
+	startMetrics()
+	takeUp()
+	go deputize()
+	go s.leaveWhenIdle(ctx, leave)
+	<-ctx.Done()
+	return s.stop()
+}
+
+func (s *server) handle(conn *link.Conn, c *talk.Channel, request protocol.Message) {
+	switch {
+	case s.serveLodgers(conn, c, request), s.serveSuccession(c, request):
+	case request.Kind == protocol.Brief:
+		c.Send(protocol.Message{Kind: protocol.Done, Body: s.mesh.Dialer.Agent.News(s.options.Owner)})
+	case s.serveWorkshops(conn, c, request):
+	case request.Kind == protocol.Describe:
+		c.Send(protocol.Message{Kind: protocol.Done, HostStatus: s.status()})
+	case request.Kind == protocol.Visit && request.Terms != nil:
+		if err := s.visit(conn, c, *request.Terms); err != nil {
+			c.Send(homing.AnswerTo(err))
+		}
+	case request.Kind == protocol.Visitors:
+		c.Send(s.visitors(request))
+	case request.Kind == protocol.Gauge:
+		c.Send(homing.AnswerGauge(s.serving, request))
+	case request.Kind == protocol.Drain:
+		c.Send(homing.AnswerTo(s.drainOnRequest(conn, request.Undo)))
+	default:
+		c.Send(talk.Refusal(fmt.Errorf("a host does not know the request %q", request.Kind)))
+	}
+}
+
+func (s *server) status() *protocol.HostStatus {
+	status := s.describe()
+	status.MemoryFree = min(status.MemoryFree, s.mesh.Dialer.Agent.Self().Unclaimed)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, v := range s.visits {
+		status.Tasks += v.Tasks()
+	}
+	for _, l := range s.lodgers {
+		if l.run != nil {
+			status.Tasks += l.run.job.TasksAtHome()
+		}
+	}
+	commands := s.workshops.commands()
+	if status.Tasks, status.Busy = status.Tasks+commands, s.cores.Busy()+commands; s.draining {
+		status.State, _ = s.whyClosed()
+	}
+	return status
+}
+
+// program returns a verified program, asking the visitor for it if need be.
+func (s *server) program(c *talk.Channel, hash wire.Hash) (*engine.Program, error) {
+	if program := s.cached(hash, nil); program != nil {
+		return program, nil
+	}
+	answer, err := c.Ask(protocol.Message{Kind: protocol.Lacking}, 0)
+	if err != nil {
+		return nil, err
+	}
+	file, err := wire.DecodeProgram(answer.Body)
+	if err != nil {
+		return nil, fmt.Errorf("the program is %w", err)
+	}
+	if file.Hash() != hash {
+		return nil, errors.New("the program does not match its hash")
+	}
+	program, err := s.library().Load(file)
+	if err != nil {
+		return nil, err
+	}
+	return s.cached(hash, program), nil
+}
+
+// cached returns the program with a hash, or else keeps and returns fresh,
+// which may be nil.
+func (s *server) cached(hash wire.Hash, fresh *engine.Program) *engine.Program {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if i := slices.IndexFunc(s.programs, func(p *engine.Program) bool { return p.File().Hash() == hash }); i >= 0 {
+		fresh = s.programs[i]
+		s.programs = slices.Delete(s.programs, i, i+1)
+	}
+	if fresh != nil {
+		s.programs = append(s.programs, fresh)
+		s.programs = slices.Delete(s.programs, 0, max(0, len(s.programs)-cachedPrograms))
+	}
+	return fresh
+}
+
+// library returns the functions that this host gives its tasks.
+func (s *server) library() *engine.Library { return (*engine.Library)(s.options.Runtime) }

@@ -1,0 +1,55 @@
+package server
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/godwit-vm/godwit/host/internal/custody"
+	"github.com/godwit-vm/godwit/host/internal/network"
+	"github.com/godwit-vm/godwit/host/internal/store"
+)
+
+func storePath(c *network.Cluster, host string) string {
+	return filepath.Join(c.Folder, "hosts", strings.ReplaceAll(host, ".", "%2E"))
+}
+
+// StoreWith names one of this folder's hosts whose store has a job, or gives "".
+func StoreWith(c *network.Cluster, job string) (host string) {
+	stores, _ := os.ReadDir(storePath(c, "")) // With no folder to read there are none.
+	for _, s := range stores {
+		if host = strings.ReplaceAll(s.Name(), "%2E", "."); store.Has(storePath(c, host), job) {
+			return host
+		}
+	}
+	return ""
+}
+
+// Forget does the work of cluster.Cluster.Forget.
+func Forget(c *network.Cluster, host string) (kept []string, err error) {
+	identity, err := c.Identity()
+	if err != nil {
+		return nil, err
+	}
+	path := storePath(c, host)
+	if _, err := os.Stat(path); err == nil && host != "" {
+		held, records, err := store.Open(path, func(string) {})
+		if err != nil { // Above all, if the host is running after all.
+			return nil, err
+		}
+		for _, record := range records {
+			if record.Role == custody.First { // Another host has the rest.
+				kept = append(kept, record.Name)
+			}
+		}
+		if err = held.Close(); err == nil && len(kept) == 0 {
+			err = os.RemoveAll(path)
+		}
+		if err != nil {
+			return kept, err
+		}
+	}
+	c.Directory.ForgetHost(host)
+	c.Book.Forget(identity.Member(), host)
+	return kept, nil
+}

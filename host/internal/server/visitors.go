@@ -1,0 +1,56 @@
+package server
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/godwit-vm/godwit/host/internal/network"
+	"github.com/godwit-vm/godwit/host/internal/protocol"
+	"github.com/godwit-vm/godwit/host/internal/talk"
+	"github.com/godwit-vm/godwit/host/internal/visit"
+	"github.com/godwit-vm/godwit/wire/link"
+)
+
+// visitors lets `ps` see tasks whose home is asleep, or on another machine.
+func (s *server) visitors(request protocol.Message) protocol.Message {
+	var query protocol.VisitorsQuery
+	if err := json.Unmarshal(request.Body, &query); err != nil {
+		return talk.Refusal(err)
+	}
+	answer := protocol.Message{Kind: protocol.Done}
+	for _, v := range s.allVisits() {
+		job, away := v.Terms().Job, v.Away() || v.Terms().Deputy != ""
+		// A sweep's point is a job here, and a task to the user.
+		if whole, _, _ := strings.Cut(job, "/"); cmp.Or(query.Job, whole) != whole || slices.Contains(query.Except, whole) {
+			continue
+		}
+		for _, task := range v.Statuses() {
+			task.ID, task.Host, task.State = network.TaskID(job, task.ID), s.options.Name, "running"
+			if task.WaitingFor != "" {
+				task.State = "waiting"
+			}
+			if away && strings.HasSuffix(task.WaitingFor, "home") {
+				task.WaitingFor += ", which is out of reach"
+			}
+			answer.Tasks = append(answer.Tasks, task)
+		}
+	}
+	return answer
+}
+
+// dismissIfRevoked watches a visit that has no connection left for a revocation to cut.
+func (s *server) dismissIfRevoked(lost *link.Conn, v *visit.Visit) {
+	for v.Away() {
+		if !lost.Recheck() {
+			s.dismiss(v)
+		}
+		select {
+		case <-v.Over():
+			return
+		case <-time.After(network.NewsEvery):
+		}
+	}
+}

@@ -1,0 +1,229 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/godwit-vm/godwit/host/internal/home"
+	"github.com/godwit-vm/godwit/host/internal/homing"
+	"github.com/godwit-vm/godwit/host/internal/keeper"
+	"github.com/godwit-vm/godwit/host/internal/network"
+	"github.com/godwit-vm/godwit/host/internal/protocol"
+	"github.com/godwit-vm/godwit/host/internal/talk"
+	"github.com/godwit-vm/godwit/host/internal/visit"
+	"github.com/godwit-vm/godwit/wire/link"
+)
+
+const (
+	// drainTime is how long a host that is stopping waits for its tasks to be taken.
+	drainTime = time.Minute
+	// claimTime is how long they run on after their keeper has died, for a deputy to claim them.
+	claimTime = 30 * time.Second
+)
+
+var errDraining = errors.New("it is draining")
+
+// visit lasts for as long as one connection of a job's visit does.
+func (s *server) visit(conn *link.Conn, c *talk.Channel, terms protocol.Terms) error {
+	if terms.Resume && s.serveShelved(c, terms.Session) {
+		return nil
+	}
+	v, err := s.admit(c, terms)
+	if errors.Is(err, home.ErrSucceeded) {
+		c.Send(protocol.Message{Kind: protocol.Succeeded})
+		return nil
+	} else if err != nil {
+		return err
+	}
+	c.Send(protocol.Message{Kind: protocol.Done})
+	over := make(chan struct{})
+	defer close(over)
+	var died atomic.Bool
+	go s.cluster.WhenGone(cmp.Or(terms.Deputy, terms.Keeper), over, func() {
+		died.Store(true)
+		conn.Close()
+	})
+	switch err = v.Serve(terms.Session, s.mesh.Dialer.Tap(c, terms.Keeper), conn.Recheck); {
+	case err == nil:
+	case errors.Is(err, link.ErrSilent) && !died.Load(): // A home that is silent may be asleep, and call again.
+		go s.dismissIfRevoked(conn, v)
+		s.dismissUnlessClaimed(v, terms, homing.AbsenceTime)
+	// A job with a checkpoint goes on when its command is run again, so no copy may stay.
+	case (terms.Deputy != "" || died.Load() && !terms.Checkpoints && s.options.Owner == "") && v.Desert():
+		s.promote(v)
+		s.dismissUnlessClaimed(v, terms, claimTime)
+	default:
+		s.dismiss(v)
+	}
+	return nil
+}
+
+func (s *server) dismissUnlessClaimed(v *visit.Visit, terms protocol.Terms, patience time.Duration) {
+	go func() {
+		select {
+		case <-v.Over():
+		case <-time.After(patience):
+			if v.Away() && v.Terms().Session == terms.Session {
+				s.dismiss(v)
+			}
+		}
+	}()
+}
+
+func (s *server) dismiss(v *visit.Visit) {
+	if v.Close() > 0 {
+		s.tellDropped(v.Terms().Job)
+	}
+}
+
+func (s *server) dismissVisits(suit func(protocol.Terms) bool) {
+	for _, v := range s.allVisits() {
+		if suit(v.Terms()) {
+			s.dismiss(v)
+		}
+	}
+}
+
+func (s *server) tellDropped(job string) {
+	s.tell(fmt.Sprintf("%q was dropped: its home has gone, or has given this host up", job))
+}
+
+// readmit finds the site that a keeper asks for again.
+func (s *server) readmit(terms protocol.Terms) (*visit.Visit, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if v := s.visits[terms.Session]; v != nil && !v.Promoted() {
+		return v, nil
+	} else if s.disowned[terms.Keeper] {
+		return nil, keeper.ErrOver
+	}
+	for _, v := range s.visits {
+		if now := v.Terms(); now.Keeper == terms.Keeper && (now.Deputy != "" || v.Promoted()) {
+			return nil, home.ErrSucceeded
+		}
+	}
+	if slices.ContainsFunc(s.deputies, func(d *deputy) bool { return d.terms.Keeper == terms.Keeper }) {
+		return nil, home.ErrSucceeded
+	}
+	return nil, errors.New("it no longer has the job's tasks")
+}
+
+func (s *server) admit(c *talk.Channel, terms protocol.Terms) (*visit.Visit, error) {
+	if terms.Resume {
+		return s.readmit(terms)
+	}
+	program, err := s.program(c, terms.Program)
+	if err != nil {
+		return nil, err
+	}
+	// A keeper has one site on a host, so it has given up any earlier one. A deputy ends none of its home's.
+	s.dismissVisits(func(was protocol.Terms) bool {
+		return was.Keeper == terms.Keeper && was.Job == terms.Job && (terms.Deputy == "" || terms.Deputy == was.Deputy)
+	})
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.draining {
+		_, err := s.whyClosed()
+		return nil, err
+	}
+	v := visit.New(visit.Config{
+		Program: program, Terms: terms, Surroundings: s.surroundings(terms), Cores: s.cores, Agent: s.mesh.Dialer.Agent, Memory: s.options.Offer.Memory, Deserted: s.promote,
+		Log: func(task, event string) { s.tell(fmt.Sprintf("%q %s", network.TaskID(terms.Job, task), event)) },
+	})
+	s.visits[terms.Session] = v
+	go func() {
+		<-v.Over()
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		maps.DeleteFunc(s.visits, func(_ string, other *visit.Visit) bool { return other == v })
+	}()
+	return v, nil
+}
+
+func (s *server) allVisits() []*visit.Visit {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Collect(maps.Values(s.visits))
+}
+
+// drain has the host take no more tasks, and waits until it has none or giveUp is
+// closed. It does not wait for those whose home is away. It returns the visits that there were.
+func (s *server) drain(giveUp <-chan struct{}) []*visit.Visit {
+	s.change(func() { s.drained = true })
+	visits := s.allVisits()
+	for _, v := range visits {
+		v.Drain()
+	}
+	ticker := time.NewTicker(network.PollEvery)
+	defer ticker.Stop()
+	for _, v := range visits {
+		for !network.IsClosed(v.Over()) && !network.IsClosed(giveUp) && !v.Away() && v.Terms().Deputy != s.mesh.Card.ID {
+			select {
+			case <-v.Over():
+			case <-ticker.C:
+			}
+		}
+		s.promote(v)
+	}
+	return visits
+}
+
+func (s *server) drainOnRequest(conn *link.Conn, undo bool) error {
+	if undo {
+		stopping := false
+		if s.change(func() { s.drained, stopping = false, s.stopping }); stopping {
+			return errors.New("it is stopping")
+		}
+		return nil
+	}
+	s.tell("draining")
+	visits := s.drain(conn.Done())
+	ctx, cancel := context.WithTimeout(s.serving, drainTime)
+	defer cancel()
+	kept := s.relieveDeputies(ctx, false)
+	for _, v := range visits {
+		if v.Tasks() > 0 {
+			kept = append(kept, v.Terms().Job)
+		}
+	}
+	if len(kept) > 0 {
+		return fmt.Errorf("it takes no more tasks, but keeps those of %q until that job's home can be reached", kept[0])
+	}
+	if kept := s.evictLodgers(s.serving); len(kept) > 0 {
+		return fmt.Errorf("it takes no more tasks, but no other host would have the detached job %q\nhint: start another host and drain again, or stop this one, which keeps the job on disk", kept[0])
+	}
+	return nil
+}
+
+func (s *server) stop() error {
+	s.change(func() { s.stopping = true })
+	if tasks := s.status().Tasks; tasks > 0 {
+		s.tell(fmt.Sprintf("stopping: handing %d task(s) over", tasks))
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), drainTime)
+	defer cancel()
+	var lodgers sync.WaitGroup
+	defer lodgers.Wait()
+	lodgers.Go(func() {
+		for _, name := range s.evictLodgers(ctx) {
+			s.tell(fmt.Sprintf("%q is kept on disk, and goes on when this host is started again", name))
+		}
+	})
+	visits := s.drain(ctx.Done())
+	saving, stop := context.WithTimeout(context.Background(), drainTime)
+	defer stop()
+	s.relieveDeputies(saving, true)
+	for _, v := range visits {
+		if !v.Closed() {
+			s.shelveVisit(saving, v)
+		}
+	}
+	return nil
+}
