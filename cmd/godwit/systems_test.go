@@ -91,6 +91,17 @@ func TestWindowsIsAFullMember(t *testing.T) {
 		}
 	}
 
+	// It can be the home of a detached job, though its GODWIT_HOME names no drive.
+	r.start("run", r.write("notes.gw", `fs.append("notes.txt", host.os()); checkpoint()`), "--detach", "--on", "win", "--name", "notes").exits(0)
+	r.start("wait", "notes").exits(0)
+	w := r.workplace()
+	if r.start("fetch", "notes", w.folder).exits(0); w.read("notes.txt") != "windows" {
+		t.Errorf("the detached job wrote %q", w.read("notes.txt"))
+	}
+
+	// A command is killed when its time is up.
+	r.prepare(windows, "sweep", "n=1", "--out", r.path("slow.csv"), "--timeout", "1s", "--", "ping", "-n", "600", "127.0.0.1").start().exits(exitFailed).says("timed out")
+
 	// Its store is locked, and Ctrl-C saves a run.
 	r.prepare(windows, "host", "--name", "win").start().exits(exitUsage).says("in use")
 	count := []string{"run", "testdata/count.gw", "--checkpoint", r.path("count.gws")}

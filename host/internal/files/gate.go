@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/godwit-vm/godwit/host/internal/localfs"
 	"github.com/godwit-vm/godwit/stdlib"
 )
 
@@ -48,10 +49,10 @@ func (g *Gate) resolve(name string) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if runtime.GOOS == "windows" && (filepath.VolumeName(name) != "" || strings.IndexAny(name, `/\`) == 0 || !filepath.IsLocal(filepath.Base(name)) && filepath.Base(name) != "..") {
+		if runtime.GOOS == "windows" && (filepath.VolumeName(name) != "" || !filepath.IsLocal(filepath.Base(name)) && filepath.Base(name) != "..") {
 			return "", errNotServed // Relative to a drive, or a device.
 		}
-		name = start + string(filepath.Separator) + name
+		name = localfs.From(start, name)
 	}
 	if runtime.GOOS == "windows" {
 		name = filepath.Clean(name)
@@ -102,7 +103,7 @@ func (g *Gate) checkName(name string) error {
 	if err := g.check(name, false); err != nil {
 		return err
 	}
-	if info, err := os.Lstat(g.place(name)); err == nil && info.Mode()&fs.ModeSymlink != 0 {
+	if info, err := os.Lstat(localfs.From(g.start, name)); err == nil && info.Mode()&fs.ModeSymlink != 0 {
 		folder, _ := filepath.Split(name)
 		if err := g.check(folder+".", false); err != nil {
 			return err
@@ -113,13 +114,6 @@ func (g *Gate) checkName(name string) error {
 		return errSecret
 	}
 	return nil
-}
-
-func (g *Gate) place(name string) string {
-	if filepath.IsAbs(name) || g.start == "" {
-		return name
-	}
-	return g.start + string(filepath.Separator) + name
 }
 
 func within(real, folder string) bool {

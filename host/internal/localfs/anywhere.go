@@ -26,13 +26,21 @@ func (f *Files) Start() (folder string, ok bool) {
 var errShare = fmt.Errorf("%w: a path that starts with @ names a host's share, and here there is none; migrate to host.sharing(name), or write ./@ for a plain file", stdlib.ErrDenied)
 
 func (a anywhere) place(name string) (string, error) {
-	switch {
-	case strings.HasPrefix(name, "@"):
+	if strings.HasPrefix(name, "@") {
 		return "", errShare
-	case a == "" || filepath.IsAbs(name):
-		return name, nil
 	}
-	return string(a) + string(filepath.Separator) + name, nil
+	return From(string(a), name), nil
+}
+
+// From returns where a path leads from a folder. Unlike filepath.Join it keeps "..", which may follow a link.
+func From(folder, name string) string {
+	switch {
+	case folder == "" || filepath.IsAbs(name):
+		return name
+	case name != "" && os.IsPathSeparator(name[0]): // On Windows that is the top of the folder's drive.
+		return filepath.VolumeName(folder) + name
+	}
+	return folder + string(filepath.Separator) + name
 }
 
 func (a anywhere) OpenFile(name string, flag int, perm fs.FileMode) (*os.File, error) {
