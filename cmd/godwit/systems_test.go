@@ -99,7 +99,8 @@ func TestWindowsIsAFullMember(t *testing.T) {
 		t.Errorf("the detached job wrote %q", w.read("notes.txt"))
 	}
 
-	// A command is killed when its time is up.
+	// A command is killed when its time is up, and so are its children.
+	mustRun(t, []string{"GOOS=windows"}, "go", "test", "-exec", windows[0], "../../host/system")
 	r.prepare(windows, "sweep", "n=1", "--out", r.path("slow.csv"), "--timeout", "1s", "--", "ping", "-n", "600", "127.0.0.1").start().exits(exitFailed).says("timed out")
 
 	// Its store is locked, and Ctrl-C saves a run.

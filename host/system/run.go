@@ -17,23 +17,28 @@ import (
 // Commands returns a function that runs programs in a folder, or if that is empty, in the working one.
 func Commands(folder string) func(context.Context, stdlib.Command) (stdlib.Reply, error) {
 	return func(ctx context.Context, command stdlib.Command) (stdlib.Reply, error) {
+		if ctx.Err() != nil {
+			return stdlib.Reply{}, context.Cause(ctx)
+		}
 		ctx, cancel := context.WithCancelCause(ctx)
 		defer cancel(nil)
 		stdout, stderr := &capture{full: cancel}, &capture{full: cancel}
-		cmd := exec.CommandContext(ctx, command.Argv[0], command.Argv[1:]...)
+		cmd := exec.Command(command.Argv[0], command.Argv[1:]...)
 		cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = folder, strings.NewReader(command.Input), stdout, stderr
 		// A child that is left in the background may hold the pipes open for ever.
 		cmd.WaitDelay = time.Second
 		family.Isolate(cmd)
-		cmd.Cancel = func() error { return family.Kill(cmd.Process) }
 		if err := cmd.Start(); errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
 			return stdlib.Reply{}, errors.New("there is no such program; no shell is used, so give each argument as a str of its own")
 		} else if err != nil {
 			return stdlib.Reply{}, errors.New(lastCause(err))
 		}
+		all := family.Of(cmd.Process)
+		defer all.Close()
+		defer all.KillWhenDone(ctx)()
 		err := cmd.Wait()
 		if ctx.Err() != nil {
-			_ = family.Kill(cmd.Process) // The command itself may have ended before its children.
+			all.Kill() // The command itself may have ended before its children.
 			return stdlib.Reply{}, context.Cause(ctx)
 		} else if cmd.ProcessState == nil {
 			return stdlib.Reply{}, err

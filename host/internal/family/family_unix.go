@@ -12,5 +12,16 @@ import (
 // a child that asks for the terminal fails and does not hang.
 func Isolate(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} }
 
-// Kill ends a process that was isolated, and its children, even if it has ended before them.
-func Kill(p *os.Process) error { return syscall.Kill(-p.Pid, syscall.SIGKILL) }
+// A Family is a process group.
+type Family struct{ Group int }
+
+// Of returns the family of a command that was isolated, and has just started.
+func Of(p *os.Process) Family { return Family{p.Pid} }
+
+// Kill ends all of it, even if the command has ended before its children.
+func (f Family) Kill() {
+	_ = syscall.Kill(-f.Group, syscall.SIGKILL) // Most often none of them is left.
+}
+
+// Close lets go of the family.
+func (Family) Close() {}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"os/exec"
 	"syscall"
 	"time"
@@ -56,10 +55,10 @@ func startGuard(folder string) *guard {
 	return &guard{process, input}
 }
 
-func (g *guard) watch(p *os.Process) (forget func()) {
+func (g *guard) watch(f family.Family) (forget func()) {
 	tell := func(sign string) {
 		if g != nil {
-			_, _ = fmt.Fprintln(g.input, sign, p.Pid) // Without its guard a command still runs.
+			_, _ = fmt.Fprintln(g.input, sign, f.Group) // Without its guard a command still runs.
 		}
 	}
 	tell("+")

@@ -157,10 +157,11 @@ func (w *Workshop) execute(ctx context.Context, order Order, folder string) (rep
 
 // await returns once the command has ended, and all that it started has been killed.
 func (w *Workshop) await(ctx context.Context, cmd *exec.Cmd) error {
-	defer w.guard.watch(cmd.Process)()
-	kill := func() { _ = family.Kill(cmd.Process) } // Most often none of them is left.
-	defer kill()
-	defer context.AfterFunc(ctx, kill)()
+	all := family.Of(cmd.Process)
+	defer all.Close()
+	defer w.guard.watch(all)()
+	defer all.Kill()
+	defer all.KillWhenDone(ctx)()
 	return cmd.Wait()
 }
 
