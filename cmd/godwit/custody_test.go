@@ -175,5 +175,6 @@ func TestWaitMayBeginWhileTheJobsHostIsFrozen(t *testing.T) {
 	r.hosts["ash"].signal(syscall.SIGSTOP)
 	r.waiter = r.start("wait", "job")
 	r.hosts["birch"].says("goes on here from its second copy")
+	r.follower.printsMore() // So that it is past the work that it repeats.
 	r.finish()
 }

@@ -189,7 +189,7 @@ func plainSbatchIsRequeued(r *rig) {
 	r.tool("scancel", "--batch", "--signal=USR1", id)
 	r.slowly("the job to be queued again", func() bool { return r.tool("squeue", "-h", "-j", id, "-o", "%T") == "PENDING" })
 	before := len(textOf(r.path("sim.out")))
-	r.tool("scontrol", "update", "job", id, "StartTime=now")
+	// Slurm waits ten seconds, until the first start's credential has expired. A node may refuse an earlier start.
 	r.until("more output", func() bool { return len(textOf(r.path("sim.out"))) > before+1000 })
 	r.tool("scancel", id)
 	r.slowly("the job to end", func() bool { return r.tool("squeue", "-h", "-j", id) == "" })

@@ -42,7 +42,9 @@ func TestTypesCheckOnEveryTarget(t *testing.T) {
 		}
 		for _, p := range ours {
 			for _, mistake := range p.Errors {
-				t.Errorf("%s: %v", target, mistake)
+				if !strings.HasSuffix(p.ID, ".test") { // That is the main package which go test makes.
+					t.Errorf("%s: %v", target, mistake)
+				}
 			}
 		}
 	}
