@@ -44,6 +44,10 @@ func rootCommand() *cobra.Command {
 		inviteCommand(), joinCommand(), membersCommand(), revokeCommand(),
 		versionCommand(),
 	)
+	root.InitDefaultHelpCmd()
+	if help, _, err := root.Find([]string{"help"}); err == nil {
+		help.Example = "  godwit help migrate"
+	}
 	return root
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/protocol"
 	"github.com/godwit-vm/godwit/host/internal/talk"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/host/internal/waiting"
 )
 
 // This file is about a job whose home is out of reach, and which a deputy keeps.
@@ -43,7 +44,7 @@ func (d caller) peek(ctx context.Context, host directory.Entry, job string, from
 func (d caller) explainAbsence(ctx context.Context, job string, err error) error {
 	ctx, cancel := context.WithTimeout(ctx, talk.AnswerTime/4)
 	defer cancel()
-	for _, host := range network.Gather(d.Cluster.HostsFor(""), func(e directory.Entry) []directory.Entry {
+	for _, host := range waiting.Gather(d.Cluster.HostsFor(""), func(e directory.Entry) []directory.Entry {
 		if _, err := d.peek(ctx, e, job, math.MaxUint64); err != nil {
 			return nil
 		}
@@ -85,7 +86,7 @@ func (c *Cluster) followDeputy(ctx context.Context, host directory.Entry, job st
 		}
 		if kept.Over {
 			return homing.EndingOf(home.Result{Outcome: &engine.Outcome{Code: int(kept.Code), Failure: (*engine.Failure)(kept.Failure)}}, nil), nil
-		} else if !options.ToTheEnd || !network.Pause(ctx, network.PollEvery) {
+		} else if !options.ToTheEnd || !waiting.Pause(ctx, network.PollEvery) {
 			return nil, ctx.Err()
 		}
 	}

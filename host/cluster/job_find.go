@@ -11,6 +11,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/network"
 	"github.com/godwit-vm/godwit/host/internal/server"
 	"github.com/godwit-vm/godwit/host/internal/talk"
+	"github.com/godwit-vm/godwit/host/internal/waiting"
 )
 
 // newest returns the latest job of a name.
@@ -25,7 +26,7 @@ func newest(jobs []network.JobEntry, name string) (network.JobEntry, bool) {
 
 // confirm asks all hosts about a detached job, and gives one that is passing between two a moment to arrive.
 func (d caller) confirm(ctx context.Context, e network.JobEntry, askedAll bool) network.JobEntry {
-	for began := time.Now(); !askedAll || e.Between() && time.Since(began) < time.Second && network.Pause(ctx, network.PollEvery/4); askedAll = true {
+	for began := time.Now(); !askedAll || e.Between() && time.Since(began) < time.Second && waiting.Pause(ctx, network.PollEvery/4); askedAll = true {
 		if again, ok := newest(d.JobsWithin(ctx, d.Cluster.List, talk.AnswerTime/4), e.Name); ok {
 			e = again
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/network"
 	"github.com/godwit-vm/godwit/host/internal/protocol"
 	"github.com/godwit-vm/godwit/host/internal/talk"
+	"github.com/godwit-vm/godwit/host/internal/waiting"
 )
 
 type (
@@ -67,7 +68,7 @@ func (c *Cluster) Follow(ctx context.Context, job string, options FollowOptions)
 				continue
 			}
 		} else if options.ToTheEnd && !options.OnlyAtHome && !home.Lodged() && home.Name != "" && ending == nil && away == 0 && !isOutputError(err) {
-			network.Pause(ctx, homing.NoticeTime/3) // The home has just gone, and a deputy may be about to take over.
+			waiting.Pause(ctx, homing.NoticeTime/3) // The home has just gone, and a deputy may be about to take over.
 			continue
 		}
 		if !options.ToTheEnd || !home.Lodged() {
@@ -79,7 +80,7 @@ func (c *Cluster) Follow(ctx context.Context, job string, options FollowOptions)
 		if ending = nil; away == 4 && options.Notice != nil {
 			options.Notice(fmt.Sprintf("the host of %q has gone; waiting for it to come back, or for one with a copy to take over", job))
 		}
-		if !network.Pause(ctx, network.PollEvery) {
+		if !waiting.Pause(ctx, network.PollEvery) {
 			return nil, ctx.Err()
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/network"
 	"github.com/godwit-vm/godwit/host/internal/protocol"
 	"github.com/godwit-vm/godwit/host/internal/talk"
+	"github.com/godwit-vm/godwit/host/internal/waiting"
 )
 
 // JobStatus describes a job.
@@ -38,7 +39,7 @@ func (c *Cluster) Jobs(ctx context.Context) ([]JobStatus, error) {
 		jobs = append(jobs, JobStatus{Name: e.Name, Started: e.Started, Detached: e.Lodged(), Ended: e.Ended})
 		query.Except = append(query.Except, e.Name)
 	}
-	visitors := network.Gather(hosts, func(e directory.Entry) (names []string) {
+	visitors := waiting.Gather(hosts, func(e directory.Entry) (names []string) {
 		answer, _ := d.Ask(ctx, e, talk.Carrying(protocol.Visitors, query), talk.AnswerTime/4) // A host that does not say has none.
 		for _, task := range answer.Tasks {
 			names = append(names, network.JobOf(task))

@@ -12,6 +12,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/protocol"
 	"github.com/godwit-vm/godwit/host/internal/talk"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/host/internal/waiting"
 )
 
 // ErrNoJob says that a job is not running.
@@ -38,7 +39,7 @@ func (c *Cluster) Tasks(ctx context.Context, job string) ([]TaskStatus, error) {
 		return nil, err
 	}
 	entries = slices.DeleteFunc(entries, func(e network.JobEntry) bool { return e.Ended })
-	return d.withVisitors(ctx, network.Gather(entries, func(e network.JobEntry) []TaskStatus {
+	return d.withVisitors(ctx, waiting.Gather(entries, func(e network.JobEntry) []TaskStatus {
 		answer, err := d.Ask(ctx, e.Entry, protocol.Message{Kind: protocol.List, Job: e.Name, Task: task}, talk.AnswerTime)
 		if err != nil && !errors.Is(err, talk.ErrStopped) {
 			return []TaskStatus{{ID: e.Name, State: network.Unreachable, WaitingFor: "its home to answer"}}
@@ -66,7 +67,7 @@ func (d caller) withVisitors(ctx context.Context, known []TaskStatus, job, task 
 	hosts, _ := list(directory.Host) // Then the homes' word is all that there is.
 	ctx, cancel := context.WithTimeout(ctx, talk.AnswerTime/2)
 	defer cancel()
-	found := network.Gather(hosts, func(e directory.Entry) []TaskStatus {
+	found := waiting.Gather(hosts, func(e directory.Entry) []TaskStatus {
 		if e.Silent {
 			return nil
 		}

@@ -5,9 +5,9 @@ import (
 	"encoding/json"
 
 	"github.com/godwit-vm/godwit/host/internal/directory"
-	"github.com/godwit-vm/godwit/host/internal/network"
 	"github.com/godwit-vm/godwit/host/internal/protocol"
 	"github.com/godwit-vm/godwit/host/internal/talk"
+	"github.com/godwit-vm/godwit/host/internal/waiting"
 )
 
 // Sweeps describes the sweeps that run with this cluster's folder on this machine,
@@ -19,7 +19,7 @@ func (c *Cluster) Sweeps(ctx context.Context, mostRows int) ([]SweepStatus, erro
 	}
 	d := c.network.PlainDialer()
 	defer d.Close()
-	return network.Gather(runs, func(e directory.Entry) []SweepStatus {
+	return waiting.Gather(runs, func(e directory.Entry) []SweepStatus {
 		var status SweepStatus
 		answer, err := d.Ask(ctx, e, protocol.Message{Kind: protocol.Sweep, Offset: uint64(max(mostRows, 0))}, talk.AnswerTime)
 		if err != nil || json.Unmarshal(answer.Body, &status) != nil {

@@ -19,6 +19,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/remap"
 	"github.com/godwit-vm/godwit/host/internal/talk"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/host/internal/waiting"
 	"github.com/godwit-vm/godwit/wire"
 )
 
@@ -113,7 +114,7 @@ func makeMoves(ctx context.Context, job *home.Job, moves []protocol.BalanceMove)
 		indexes[i] = i
 	}
 	for batch := range slices.Chunk(indexes, movesAtOnce) {
-		network.Gather(batch, func(i int) []wire.Move {
+		waiting.Gather(batch, func(i int) []wire.Move {
 			m, err := &moves[i], ctx.Err()
 			if err == nil {
 				why := fmt.Sprintf("`godwit balance` moved it here from %s, by its work and its messages", m.From)

@@ -6,11 +6,11 @@ import (
 	"time"
 
 	"github.com/godwit-vm/godwit/host"
-	"github.com/godwit-vm/godwit/host/internal/network"
 	"github.com/godwit-vm/godwit/host/internal/placement"
 	"github.com/godwit-vm/godwit/host/internal/protocol"
 	"github.com/godwit-vm/godwit/host/internal/remap"
 	"github.com/godwit-vm/godwit/host/internal/talk"
+	"github.com/godwit-vm/godwit/host/internal/waiting"
 )
 
 // This file measures hosts and links for `godwit balance`. Each figure is the best
@@ -81,7 +81,7 @@ func (h *Base) gaugeAll(ctx context.Context, places []placement.Place) map[strin
 	if perStep, err := timeStep(ctx); err == nil {
 		all[places[0].Host] = remap.Host{PerStep: perStep}
 	}
-	for _, g := range network.Gather(places[1:], func(place placement.Place) []gauged {
+	for _, g := range waiting.Gather(places[1:], func(place placement.Place) []gauged {
 		if figures, err := h.gauge(ctx, place.Host); err == nil && figures.PerStep > 0 {
 			return []gauged{{place.Host, figures}}
 		}

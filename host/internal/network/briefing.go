@@ -13,6 +13,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/protocol"
 	"github.com/godwit-vm/godwit/host/internal/talk"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/host/internal/waiting"
 )
 
 // This file joins placement to the network. Hosts overhear each other's load in the
@@ -62,7 +63,7 @@ func (d *Dialer) Brief(ctx context.Context, run, self string, briefing keeper.Br
 		ctx, cancel = context.WithTimeout(ctx, time.Second)
 		defer cancel()
 	}
-	return Gather(hosts, func(e directory.Entry) []placement.Record {
+	return waiting.Gather(hosts, func(e directory.Entry) []placement.Record {
 		answer, _ := d.Ask(ctx, e, protocol.Message{Kind: protocol.Brief}, talk.AnswerTime)
 		if record, ok := d.Agent.Hear(answer.Body); ok {
 			return []placement.Record{record}

@@ -12,6 +12,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/directory"
 	"github.com/godwit-vm/godwit/host/internal/protocol"
 	"github.com/godwit-vm/godwit/host/internal/talk"
+	"github.com/godwit-vm/godwit/host/internal/waiting"
 	"github.com/godwit-vm/godwit/wire/link"
 )
 
@@ -72,7 +73,7 @@ func (d *Dialer) connect(ctx context.Context, to directory.Entry) (*link.Conn, e
 }
 
 func (l *line) broken() bool {
-	return IsClosed(l.settled) && (l.err != nil || IsClosed(l.conn.Done()))
+	return waiting.IsClosed(l.settled) && (l.err != nil || waiting.IsClosed(l.conn.Done()))
 }
 
 // hold makes a line's connection, and forgets the line when that ends.
@@ -190,7 +191,7 @@ func (d *Dialer) Close() {
 	}
 	d.closed = true
 	for _, l := range d.lines {
-		if IsClosed(l.settled) && l.err == nil {
+		if waiting.IsClosed(l.settled) && l.err == nil {
 			l.conn.Close()
 		}
 	}

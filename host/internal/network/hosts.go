@@ -12,6 +12,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/protocol"
 	"github.com/godwit-vm/godwit/host/internal/talk"
+	"github.com/godwit-vm/godwit/host/internal/waiting"
 )
 
 // The states of a host.
@@ -62,7 +63,7 @@ func (c *Cluster) IsGone(host string) bool {
 
 // Describe asks hosts how they are, and leaves out those that have visibly died.
 func (d *Dialer) Describe(ctx context.Context, entries []directory.Entry) []protocol.HostStatus {
-	return Gather(entries, func(e directory.Entry) []protocol.HostStatus {
+	return waiting.Gather(entries, func(e directory.Entry) []protocol.HostStatus {
 		status := protocol.HostStatus{Name: e.Name, State: Unreachable}
 		var answer protocol.Message
 		if !e.Silent {

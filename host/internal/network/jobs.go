@@ -11,6 +11,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/directory"
 	"github.com/godwit-vm/godwit/host/internal/protocol"
 	"github.com/godwit-vm/godwit/host/internal/talk"
+	"github.com/godwit-vm/godwit/host/internal/waiting"
 )
 
 // A JobEntry leads to a job's home: the process that runs it, or a host. It has
@@ -52,7 +53,7 @@ func (d *Dialer) JobsWithin(ctx context.Context, list func(directory.Kind) ([]di
 	hosts = slices.DeleteFunc(hosts, func(e directory.Entry) bool { return e.Owner != "" })
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	jobs = append(jobs, Gather(hosts, func(e directory.Entry) (lodged []JobEntry) {
+	jobs = append(jobs, waiting.Gather(hosts, func(e directory.Entry) (lodged []JobEntry) {
 		var kept []protocol.JobStatus
 		answer, _ := d.Ask(ctx, e, protocol.Message{Kind: protocol.Jobs}, patience)
 		_ = json.Unmarshal(answer.Body, &kept) // A host that does not say has none to be found.

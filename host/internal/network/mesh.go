@@ -17,6 +17,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/keeper"
 	"github.com/godwit-vm/godwit/host/internal/protocol"
 	"github.com/godwit-vm/godwit/host/internal/talk"
+	"github.com/godwit-vm/godwit/host/internal/waiting"
 	"github.com/godwit-vm/godwit/wire/link"
 )
 
@@ -171,7 +172,7 @@ func (m *Mesh) NoticeOnce(text string) {
 // enter fails if a peer refuses this member, or if a live host has this one's name.
 // A silent peer may just not have started yet.
 func (m *Mesh) enter(ctx context.Context) error {
-	failures := Gather(peerEntries(m.options.Peers), func(peer directory.Entry) []error {
+	failures := waiting.Gather(peerEntries(m.options.Peers), func(peer directory.Entry) []error {
 		switch err := m.meet(ctx, peer); {
 		case errors.Is(err, link.ErrStranger):
 			return []error{&keeper.HostError{Reason: fmt.Sprintf("the peer at %s refuses this host: %v\n%s", peer.Address, link.ErrStranger, refusedHint)}}
@@ -253,7 +254,7 @@ func (m *Mesh) seek() <-chan struct{} {
 	}
 	go func() {
 		defer close(done)
-		Gather(entries[:min(len(entries), soughtAtOnce)], func(e directory.Entry) []error {
+		waiting.Gather(entries[:min(len(entries), soughtAtOnce)], func(e directory.Entry) []error {
 			mark(e.Address, true)
 			defer mark(e.Address, false)
 			if errors.Is(m.meet(m.Stopped, e), link.ErrStranger) {

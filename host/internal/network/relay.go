@@ -12,6 +12,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/directory"
 	"github.com/godwit-vm/godwit/host/internal/protocol"
 	"github.com/godwit-vm/godwit/host/internal/talk"
+	"github.com/godwit-vm/godwit/host/internal/waiting"
 	"github.com/godwit-vm/godwit/wire/link"
 )
 
@@ -149,7 +150,7 @@ func (d *Dialer) inTouch(e directory.Entry) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return slices.ContainsFunc([]*line{d.lines[e.ID], d.lines[lineKey(e)]}, func(l *line) bool {
-		return l != nil && IsClosed(l.settled) && !l.broken() && !l.conn.Carried()
+		return l != nil && waiting.IsClosed(l.settled) && !l.broken() && !l.conn.Carried()
 	})
 }
 

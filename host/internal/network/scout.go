@@ -15,6 +15,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/private"
 	"github.com/godwit-vm/godwit/host/internal/protocol"
 	"github.com/godwit-vm/godwit/host/internal/talk"
+	"github.com/godwit-vm/godwit/host/internal/waiting"
 	"github.com/godwit-vm/godwit/wire/link"
 )
 
@@ -269,7 +270,7 @@ func (c *Cluster) entryOf(contact contacts.Contact) (directory.Entry, bool) {
 // TellAll gives the roster to every host, and returns those that did not get it.
 func (d *Dialer) TellAll(ctx context.Context) (untold []string, err error) {
 	hosts, err := d.Cluster.List(directory.Host)
-	return Gather(hosts, func(e directory.Entry) []string {
+	return waiting.Gather(hosts, func(e directory.Entry) []string {
 		if e.Owner == "" {
 			if _, err := d.Survey(ctx, e); err != nil {
 				return []string{e.Name}

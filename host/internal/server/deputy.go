@@ -17,6 +17,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/protocol"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
 	"github.com/godwit-vm/godwit/host/internal/visit"
+	"github.com/godwit-vm/godwit/host/internal/waiting"
 )
 
 // leastShelving is the shortest time between two copies on disk of what a deputy has.
@@ -85,7 +86,7 @@ func (s *server) tend(d *deputy) {
 		case <-time.After(wait):
 			began := time.Now()
 			d.mu.Lock()
-			if !network.IsClosed(d.retired) {
+			if !waiting.IsClosed(d.retired) {
 				if err := s.shelveDeputy(d, d.job.Estate()); err != nil {
 					s.mesh.NoticeOnce(fmt.Sprintf("cannot keep %q on disk: %v", d.terms.Job, err))
 				}
@@ -108,7 +109,7 @@ func (s *server) retire(d *deputy) {
 
 // withdraw ends a deputy in memory, and reports whether it was there. It needs d.mu.
 func (s *server) withdraw(d *deputy) bool {
-	if network.IsClosed(d.retired) {
+	if waiting.IsClosed(d.retired) {
 		return false
 	}
 	close(d.retired)
@@ -133,7 +134,7 @@ func (s *server) giveAway(ctx context.Context, d *deputy, settle bool, offer fun
 	<-d.begun
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if network.IsClosed(d.retired) {
+	if waiting.IsClosed(d.retired) {
 		return errRetired
 	}
 	estate := d.job.Bequeath(ctx, settle)

@@ -20,6 +20,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/protocol"
 	"github.com/godwit-vm/godwit/host/internal/store"
 	"github.com/godwit-vm/godwit/host/internal/talk"
+	"github.com/godwit-vm/godwit/host/internal/waiting"
 )
 
 const (
@@ -98,7 +99,7 @@ func (s *server) closeStore() {
 func (s *server) tell(text string) { s.mesh.Notice("%s", text) }
 
 func (s *server) every(act func()) {
-	for network.Pause(s.custodian.life, custody.TickEvery) {
+	for waiting.Pause(s.custodian.life, custody.TickEvery) {
 		act()
 	}
 }

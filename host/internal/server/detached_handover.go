@@ -8,6 +8,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/custody"
 	"github.com/godwit-vm/godwit/host/internal/network"
 	"github.com/godwit-vm/godwit/host/internal/talk"
+	"github.com/godwit-vm/godwit/host/internal/waiting"
 )
 
 // evictLodgers hands each running job to another host if one will have it, and
@@ -33,7 +34,7 @@ func (s *server) evictLodgers(ctx context.Context) (kept []string) {
 
 // awaitRelief returns once some jobs have two copies without this host's, or cannot get them.
 func (s *server) awaitRelief(ctx context.Context, names []string) {
-	for seen := time.Now(); len(names) > 0 && time.Since(seen) < talk.AnswerTime && network.Pause(ctx, network.PollEvery/4); {
+	for seen := time.Now(); len(names) > 0 && time.Since(seen) < talk.AnswerTime && waiting.Pause(ctx, network.PollEvery/4); {
 		for _, job := range s.mesh.Dialer.JobsWithin(ctx, s.cluster.List, talk.AnswerTime/4) {
 			if !slices.Contains(names, job.Name) {
 				continue

@@ -13,10 +13,10 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/home"
 	"github.com/godwit-vm/godwit/host/internal/homing"
 	"github.com/godwit-vm/godwit/host/internal/localfs"
-	"github.com/godwit-vm/godwit/host/internal/network"
 	"github.com/godwit-vm/godwit/host/internal/protocol"
 	"github.com/godwit-vm/godwit/host/internal/store"
 	"github.com/godwit-vm/godwit/host/internal/transcript"
+	"github.com/godwit-vm/godwit/host/internal/waiting"
 )
 
 // fullDiskPause is how long a job that cannot start for lack of room waits to try again.
@@ -56,7 +56,7 @@ func (s *server) lodger(name string) *lodger {
 	return s.lodgers[name]
 }
 
-func (l *lodger) inUse() bool { return !network.IsClosed(l.vacated) }
+func (l *lodger) inUse() bool { return !waiting.IsClosed(l.vacated) }
 
 // inTurn has use write a folder, once whatever had it before has been made to stop.
 // Turns are given within steps, so that they come in the machine's order.
@@ -97,7 +97,7 @@ func (s *server) startLodger(l *lodger, record store.Record) {
 		switch {
 		case store.IsFull(err):
 			_ = s.step(func(*custody.Machine) { s.complain(name, "waits to go on: "+aboutDisk(err).Error()) })
-			network.Pause(running, fullDiskPause)
+			waiting.Pause(running, fullDiskPause)
 			halted = func(m *custody.Machine) { m.Halted(name, nil) }
 		case err != nil:
 			s.tell(fmt.Sprintf("%q cannot go on here: %v", name, err))

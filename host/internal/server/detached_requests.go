@@ -16,6 +16,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/store"
 	"github.com/godwit-vm/godwit/host/internal/talk"
 	"github.com/godwit-vm/godwit/host/internal/transcript"
+	"github.com/godwit-vm/godwit/host/internal/waiting"
 	"github.com/godwit-vm/godwit/wire/link"
 )
 
@@ -147,7 +148,7 @@ func (s *server) settledJob(conn *link.Conn, c *talk.Channel, request protocol.M
 	wait := func(patience time.Duration) custody.Status {
 		ctx, cancel := context.WithTimeout(context.Background(), patience)
 		defer cancel()
-		return s.awaitJob(request.Job, ctx.Done(), func(j custody.Status) bool { return s.whyWaiting(j) == "" || network.IsClosed(conn.Done()) })
+		return s.awaitJob(request.Job, ctx.Done(), func(j custody.Status) bool { return s.whyWaiting(j) == "" || waiting.IsClosed(conn.Done()) })
 	}
 	j := wait(time.Second)
 	why := s.whyWaiting(j)

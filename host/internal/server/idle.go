@@ -8,6 +8,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/machine"
 	"github.com/godwit-vm/godwit/host/internal/network"
 	"github.com/godwit-vm/godwit/host/internal/placement"
+	"github.com/godwit-vm/godwit/host/internal/waiting"
 )
 
 // watchEvery is how often a host that works only when idle measures the machine's load.
@@ -30,7 +31,7 @@ func (s *server) watchOwner(ctx context.Context) {
 		s.yield(ctx, left)
 	}
 	go func() {
-		for network.Pause(ctx, watchEvery) {
+		for waiting.Pause(ctx, watchEvery) {
 			switch {
 			case !owner.Observe(machine.Uptime(), load()):
 			case owner.Back:

@@ -18,6 +18,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/protocol"
 	"github.com/godwit-vm/godwit/host/internal/talk"
 	"github.com/godwit-vm/godwit/host/internal/visit"
+	"github.com/godwit-vm/godwit/host/internal/waiting"
 	"github.com/godwit-vm/godwit/wire/link"
 )
 
@@ -164,7 +165,7 @@ func (s *server) drain(giveUp <-chan struct{}) []*visit.Visit {
 	ticker := time.NewTicker(network.PollEvery)
 	defer ticker.Stop()
 	for _, v := range visits {
-		for !network.IsClosed(v.Over()) && !network.IsClosed(giveUp) && !v.Away() && v.Terms().Deputy != s.mesh.Card.ID {
+		for !waiting.IsClosed(v.Over()) && !waiting.IsClosed(giveUp) && !v.Away() && v.Terms().Deputy != s.mesh.Card.ID {
 			select {
 			case <-v.Over():
 			case <-ticker.C:

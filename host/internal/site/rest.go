@@ -1,11 +1,10 @@
 package site
 
 import (
-	"strings"
-
 	"cmp"
 	"context"
 	"math"
+	"strings"
 
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/traffic"

@@ -15,6 +15,7 @@ import (
 
 	"github.com/godwit-vm/godwit/host/internal/sweep/journal"
 	"github.com/godwit-vm/godwit/host/internal/sweep/sheet"
+	"github.com/godwit-vm/godwit/host/internal/waiting"
 )
 
 const (
@@ -98,7 +99,7 @@ func (s *Sweep) aboutJournal(err error) error {
 // keepFiles syncs the journal and writes the results, apart from the work so that no point waits for a disk.
 func (s *Sweep) keepFiles(ctx context.Context) {
 	written, promised, warned := int64(-1), 0.0, false
-	for wait := rewriteEvery; pause(ctx, wait); {
+	for wait := rewriteEvery; waiting.Pause(ctx, wait); {
 		began := time.Now()
 		s.mu.Lock()
 		finished, spent := s.finished, s.promised

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/sweep/schedule"
+	"github.com/godwit-vm/godwit/host/internal/waiting"
 )
 
 const (
@@ -50,21 +51,11 @@ func (s *Sweep) watchHosts(ctx context.Context) {
 				s.hosts.offers, s.hosts.whyNone = offers, whyNone
 				s.offerHosts()
 			})
-			pause(ctx, surveyEvery)
+			waiting.Pause(ctx, surveyEvery)
 		}
 	}()
-	for pause(ctx, slack) {
+	for waiting.Pause(ctx, slack) {
 		s.do(s.lookAhead)
-	}
-}
-
-// pause reports whether ctx has lasted that long.
-func pause(ctx context.Context, wait time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(wait):
-		return true
 	}
 }
 

@@ -26,6 +26,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/talk"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
 	"github.com/godwit-vm/godwit/host/internal/transcript"
+	"github.com/godwit-vm/godwit/host/internal/waiting"
 	"github.com/godwit-vm/godwit/wire/link"
 )
 
@@ -202,7 +203,7 @@ func (h *sweepHome) tasks() []protocol.TaskStatus {
 	if status.Running == 0 {
 		whole.WaitingFor = "a host"
 	}
-	return append([]protocol.TaskStatus{whole}, network.Gather(h.running(), func(r sweep.Running) []protocol.TaskStatus {
+	return append([]protocol.TaskStatus{whole}, waiting.Gather(h.running(), func(r sweep.Running) []protocol.TaskStatus {
 		job := h.job(r.Point)
 		if job == nil {
 			return []protocol.TaskStatus{{ID: h.pointID(r.Point), Host: r.Host, State: "running", Why: whyPoint}}

@@ -17,6 +17,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/homing"
 	"github.com/godwit-vm/godwit/host/internal/network"
 	"github.com/godwit-vm/godwit/host/internal/sweep"
+	"github.com/godwit-vm/godwit/host/internal/waiting"
 )
 
 // Options are those of cluster.SweepOptions that say how a point is run, and who is told.
@@ -76,7 +77,7 @@ func Run(ctx context.Context, c *network.Cluster, options Options, config sweep.
 }
 
 func (h *sweepHome) report(ctx context.Context, to func(sweep.Status) error) {
-	for network.Pause(ctx, reportEvery) {
+	for waiting.Pause(ctx, reportEvery) {
 		if err := to(h.sweep.Status(0)); err != nil && ctx.Err() == nil {
 			h.sweep.Stop(err)
 			return

@@ -3,9 +3,9 @@ package runner
 import (
 	"sync"
 
-	"github.com/godwit-vm/godwit/host/internal/network"
 	"github.com/godwit-vm/godwit/host/internal/protocol"
 	"github.com/godwit-vm/godwit/host/internal/talk"
+	"github.com/godwit-vm/godwit/host/internal/waiting"
 )
 
 // sweepWaiters are those who wait for a sweep's last status.
@@ -25,7 +25,7 @@ func (h *sweepHome) serveEnd(c *talk.Channel, mostRows int, gone <-chan struct{}
 	}
 	c.Send(protocol.Message{Kind: protocol.Done})
 	w.answers = append(w.answers, func() {
-		if !network.IsClosed(gone) {
+		if !waiting.IsClosed(gone) {
 			c.Send(talk.Carrying(protocol.Done, h.sweep.Status(mostRows)))
 		}
 		close(answered)

@@ -1,4 +1,5 @@
-package network
+// Package waiting has the small ways of waiting that the loops share.
+package waiting
 
 import (
 	"context"
@@ -6,28 +7,6 @@ import (
 	"sync"
 	"time"
 )
-
-// PollEvery is how often to look whether a process on this machine has died,
-// which QUIC would take seconds to notice.
-const PollEvery = 200 * time.Millisecond
-
-// WhenGone calls act if a process on this machine dies before until is closed.
-func (c *Cluster) WhenGone(id string, until <-chan struct{}, act func()) {
-	ticker := time.NewTicker(PollEvery)
-	defer ticker.Stop()
-	entry, ok := c.Directory.Find(id)
-	for ok {
-		select {
-		case <-until:
-			return
-		case <-ticker.C:
-		}
-		if c.Directory.Gone(entry) {
-			act()
-			return
-		}
-	}
-}
 
 // IsClosed does not wait.
 func IsClosed(signal <-chan struct{}) bool {
