@@ -3,6 +3,7 @@ package host
 import (
 	"errors"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -122,5 +123,21 @@ func BenchmarkGoroutineAndChannel(b *testing.B) {
 		result := make(chan int, 1)
 		go func() { result <- i + 1 }()
 		<-result
+	}
+}
+
+func TestDamageToAnyTaskOfASnapshotIsRefused(t *testing.T) {
+	const source = "fn rest() { sleep(100) }\nlet all = [spawn rest() for _ in 0..3]\nwhile true {}"
+	job := check(check(Compile(sourceFile(t, source), nil))(t).Start(Options{}))(t)
+	defer job.Close()
+	check(job.RunFor(t.Context(), 1000))(t)
+	snapshot := check(job.Save())(t)
+	for at := range snapshot {
+		damaged := slices.Clone(snapshot)
+		damaged[at] ^= 1
+		if resumed, err := Resume(damaged, Options{}); err == nil {
+			resumed.Close()
+			t.Errorf("a change to byte %d of %d was accepted", at, len(snapshot))
+		}
 	}
 }

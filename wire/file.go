@@ -3,6 +3,7 @@ package wire
 import (
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -59,7 +60,7 @@ func PrepareFile(path string) error {
 	began := time.Now()
 	draft, path, err := createDraft(path, 0o600)
 	if err != nil {
-		return err
+		return fmt.Errorf("%w\nhint: name a file in a folder that exists, and that you may write", err)
 	}
 	siblings, _ := os.ReadDir(filepath.Dir(path)) // Clearing is a courtesy.
 	for _, file := range siblings {

@@ -91,7 +91,7 @@ func unpack(data []byte, what string, limit int) ([]byte, error) {
 	switch {
 	case len(rest) > 0:
 		return nil, damaged(what, "is followed by stray bytes")
-	case !matches(stored, section[storedSumAt:]):
+	case !intact(section):
 		return nil, damaged(what, "fails its checksum")
 	case size/maxRatio > uint64(len(stored)):
 		return nil, damaged(what, "claims an impossible size")
@@ -105,6 +105,8 @@ func unpack(data []byte, what string, limit int) ([]byte, error) {
 	}
 	return raw, nil
 }
+
+func intact(section []byte) bool { return matches(section[sectionHeader:], section[storedSumAt:]) }
 
 func matches(data, sum []byte) bool {
 	return crc32.ChecksumIEEE(data) == binary.LittleEndian.Uint32(sum)

@@ -136,6 +136,10 @@ func DecodeSnapshot(data []byte, known *Program) (*Snapshot, error) {
 		if section, data, err = cutSection(data, "task"); err != nil {
 			return nil, err
 		}
+		// Only the main task is unpacked before the job goes on.
+		if len(s.Tasks) > 0 && !intact(section) {
+			return nil, damaged("task", "fails its checksum")
+		}
 		s.Tasks = append(s.Tasks, section)
 	}
 	if s.Ledger != nil {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -28,6 +29,9 @@ func pauseCommand() *cobra.Command {
 		if *file == "" {
 			return errors.New("there is nowhere to put the job\nhint: name a file, as in `godwit pause JOB -o job.gws`")
 		}
+		if err := checkSnapshotName(*file); err != nil {
+			return err
+		}
 		c := cluster.Default()
 		if err := c.Pause(cmd.Context(), args[0], *file); err != nil {
 			return err
@@ -45,6 +49,18 @@ func pauseCommand() *cobra.Command {
 		return nil
 	}
 	return cmd
+}
+
+func hasExtension(path string, extensions ...string) bool {
+	return slices.Contains(extensions, strings.ToLower(filepath.Ext(path)))
+}
+
+// checkSnapshotName keeps a slip of one letter from destroying a program.
+func checkSnapshotName(path string) error {
+	if hasExtension(path, ".gw", ".gwc") {
+		return fmt.Errorf("%s is the name of a program, which a snapshot must not replace\nhint: end the name in .gws", path)
+	}
+	return nil
 }
 
 func killCommand() *cobra.Command {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -103,16 +104,20 @@ func fetchCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "fetch JOB [DIR]",
 		Short: "Copy the work folder of a detached job here",
-		Long:  "Copy the files in a detached job's work folder into DIR, or into this folder. They replace files of the same names.",
+		Long: "Copy the files in a detached job's work folder into DIR, or into this folder. They replace files of the same names.\n" +
+			"One that was edited here since the job began is first renamed to NAME.old.",
 		Example: `  godwit fetch sim
   godwit fetch sim results`,
 		Args: arguments(1, 2),
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		folder := cmp.Or(cmd.Flags().Arg(1), ".")
-		names, err := cluster.Default().Fetch(cmd.Context(), args[0], folder)
+		fetched, err := cluster.Default().Fetch(cmd.Context(), args[0], folder)
+		for _, name := range fetched.SetAside {
+			notice("a file that was edited here since the job began is kept as " + filepath.Join(folder, name))
+		}
 		if err == nil {
-			notice(fmt.Sprintf("fetched %d file(s) into %s", len(names), folder))
+			notice(fmt.Sprintf("fetched %d file(s) into %s", len(fetched.Names), folder))
 		}
 		return err
 	}

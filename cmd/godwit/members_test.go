@@ -141,7 +141,9 @@ func TestARevokedMemberIsCutOffEverywhere(t *testing.T) {
 	for _, host := range []string{"desk", "pi"} {
 		thief.start("run", "testdata/count.gw", "--on", host).exits(exitHost).says("has been revoked")
 	}
-	thief.start("hosts").exits(exitHost).says("revoked")
+	for _, command := range [][]string{{"hosts"}, {"wait", "other"}} {
+		thief.start(command...).exits(exitHost).says("revoked")
+	}
 	thief.start("revoke", "pi").exits(exitHost)
 	thief.start("host", "--name", "back", "--peer", address).exits(exitHost)
 	desk.machine().join(ticket).exits(exitHost)

@@ -87,7 +87,7 @@ func pathIn(text string) string {
 	return text
 }
 
-func isSource(path string) bool { return strings.EqualFold(filepath.Ext(path), ".gw") }
+func isSource(path string) bool { return hasExtension(path, ".gw") }
 
 func (r *repl) save(ctx context.Context, path string) error {
 	if isSource(path) {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/godwit-vm/godwit/host"
 	"github.com/godwit-vm/godwit/host/cluster"
@@ -145,6 +146,9 @@ func (f *runFlags) run(file string, open func(host.Options) (*host.Job, error)) 
 	removeBar := showProgress(&runOptions)
 	stats, err := cluster.Default().Run(ctx, job, runOptions)
 	removeBar()
+	if saved := errors.Is(err, cluster.ErrPaused) || errors.Is(err, cluster.ErrTaken); saved && f.input.used.Load() && !term.IsTerminal(int(os.Stdin.Fd())) {
+		notice("standard input is not saved with the job, which will go on with whatever input it is given then\nhint: a file that is read with fs.lines or fs.open keeps its place")
+	}
 	if errors.Is(err, cluster.ErrPaused) {
 		err = fmt.Errorf("%w at step %d, in %s; run the same command to go on", err, stats.Steps, f.checkpoint)
 	}

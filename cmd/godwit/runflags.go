@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -19,6 +20,8 @@ import (
 
 // runFlags are the flags of run and resume.
 type runFlags struct {
+	input watchedInput
+
 	set *pflag.FlagSet
 
 	checkpoint, engine, memory, stats, name, on string
@@ -50,8 +53,19 @@ func addRunFlags(cmd *cobra.Command) *runFlags {
 	return f
 }
 
+// A watchedInput is standard input, and knows whether it has been read.
+type watchedInput struct{ used atomic.Bool }
+
+func (in *watchedInput) Read(data []byte) (int, error) {
+	n, err := os.Stdin.Read(data)
+	if n > 0 {
+		in.used.Store(true)
+	}
+	return n, err
+}
+
 func (f *runFlags) options() (host.Options, cluster.RunOptions, error) {
-	job := host.Options{MaxSteps: f.steps, Profile: f.profile, Files: host.LocalFiles(""), System: system.Local(os.Stdin)}
+	job := host.Options{MaxSteps: f.steps, Profile: f.profile, Files: host.LocalFiles(""), System: system.Local(&f.input)}
 	if f.engine == "interp" {
 		job.Engine = vm.EngineInterp
 	}
@@ -81,6 +95,7 @@ func (f *runFlags) options() (host.Options, cluster.RunOptions, error) {
 		{"checkpoint", f.checkpoint != "", "name a file, such as job.gws"},
 		{"stats", f.stats != "" && statsFolder != nil && statsFolder.IsDir(), "name a file in a folder that exists"},
 		{"stats", f.checkpoint == "" || filepath.Clean(f.stats) != filepath.Clean(f.checkpoint), "it would overwrite the checkpoint"},
+		{"stats", !hasExtension(f.stats, ".gw", ".gwc", ".gws"), "it could overwrite a program or a snapshot; end the name in .json"},
 	} {
 		if f.set.Changed(rule.flag) && !rule.met {
 			return job, run, fmt.Errorf("invalid value %q for --%s\nhint: %s", f.set.Lookup(rule.flag).Value, rule.flag, rule.hint)

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/godwit-vm/godwit/host"
@@ -64,7 +65,10 @@ func (c *Cluster) Detach(ctx context.Context, job *host.Job, options DetachOptio
 	}
 	on := options.On
 	if on == "" || on == protocol.AnyHost {
-		if on = network.Roomiest(d.Describe(ctx, c.network.HostsFor("")), "", false); on == "" {
+		hosts := d.Describe(ctx, c.network.HostsFor(""))
+		if on = network.Roomiest(slices.Clone(hosts), "", false); on == "" && len(hosts) > 0 {
+			return "", &HostError{Reason: fmt.Sprintf("no host takes work now; %q is %s\nhint: `godwit hosts` lists them, and `godwit drain HOST --undo` opens one that is draining", hosts[0].Name, hosts[0].State)}
+		} else if on == "" {
 			return "", &HostError{Reason: "there is no host to leave the job with\nhint: start one with `godwit host --name NAME`"}
 		}
 	}
@@ -110,13 +114,4 @@ func (d caller) lodge(ctx context.Context, host string, record store.Record, sen
 		err = fmt.Errorf("%w\nhint: it may have taken the job first; `godwit ps %s` will show", err, record.Name)
 	}
 	return answer.Problem, err
-}
-
-// Fetch copies the work folder of a detached job into a folder here, and returns the files' names.
-func (c *Cluster) Fetch(ctx context.Context, job, folder string) (names []string, err error) {
-	err = c.tell(ctx, job, protocol.Message{Kind: protocol.Fetch}, func(t *jobTalk) error {
-		names, err = t.ReceiveTree(folder, t.answer)
-		return err
-	})
-	return names, err
 }

@@ -59,7 +59,9 @@ func (d caller) findJob(ctx context.Context, job string) (network.JobEntry, erro
 		}
 		time.Sleep(between)
 	}
-	if host := server.StoreWith(d.Cluster, job); host != "" {
+	if err := d.Cluster.Refusal(); err != nil {
+		return network.JobEntry{}, err
+	} else if host := server.StoreWith(d.Cluster, job); host != "" {
 		return network.JobEntry{}, fmt.Errorf("%w: %q is on no host that answers\nhint: host %q has it on disk; start that with `godwit host --name %[3]s`", ErrNoJob, job, host)
 	}
 	var running []string

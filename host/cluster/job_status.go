@@ -30,7 +30,9 @@ func (c *Cluster) Tasks(ctx context.Context, job string) ([]TaskStatus, error) {
 			return nil, err
 		}
 		// A laptop that is offline should not wait for the network to list its own jobs.
-		entries = d.Jobs(ctx, len(runs) == 0)
+		if entries = d.Jobs(ctx, len(runs) == 0); len(entries) == 0 && c.network.Refusal() != nil {
+			return nil, c.network.Refusal()
+		}
 	} else if entry, err := d.findJob(ctx, job); err == nil {
 		entries, job = append(entries, entry), entry.Name
 	} else if tasks := d.withVisitors(ctx, nil, job, task); len(tasks) > 0 { // Its home may be on another machine.

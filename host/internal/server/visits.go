@@ -130,7 +130,9 @@ func (s *server) admit(c *talk.Channel, terms protocol.Terms) (*visit.Visit, err
 	})
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.draining {
+	if s.drained && !s.stopping {
+		return nil, fmt.Errorf("%w\nhint: `godwit drain %s --undo` has it take tasks again", errDraining, s.options.Name)
+	} else if s.draining {
 		_, err := s.whyClosed()
 		return nil, err
 	}

@@ -149,6 +149,9 @@ func (s *Site) failure(t *task) (failure *wire.Failure, fatal bool) {
 		failure = &wire.Failure{Kind: vm.KindMemory, Trace: "  at " + t.engine.Place(), Message: fmt.Sprintf(
 			"out of memory: messages of %s wait for the task, and its limit is %s", humanize.IBytes(t.mail), humanize.IBytes(limit))}
 	}
+	if failure.Kind == vm.KindMemory && limit == s.config.Memory && limit < s.config.Mode.Memory() {
+		failure = &wire.Failure{Kind: failure.Kind, Trace: failure.Trace, Message: fmt.Sprintf("%s, which is the --memory of host %q", failure.Message, s.config.Surroundings.HostName)}
+	}
 	switch {
 	case failure.Kind != vm.KindMemory:
 		return failure, false

@@ -1,0 +1,88 @@
+package cluster
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"time"
+
+	"github.com/godwit-vm/godwit/host/internal/protocol"
+)
+
+// Fetched is what [Cluster.Fetch] did. Names have slashes, and start in its folder.
+type Fetched struct {
+	Names []string
+	// SetAside are the new names of files that were in the way, and had been edited since the job was started.
+	SetAside []string
+}
+
+// Fetch copies the work folder of a detached job into a folder here. No file is replaced until all have come.
+func (c *Cluster) Fetch(ctx context.Context, job, folder string) (fetched Fetched, err error) {
+	err = c.tell(ctx, job, protocol.Message{Kind: protocol.Fetch}, func(t *jobTalk) error {
+		draft := ".fetch-" + rand.Text()[:8]
+		defer os.RemoveAll(filepath.Join(folder, draft)) //nolint:errcheck // What stays only takes room.
+		if fetched.Names, err = t.ReceiveTree(filepath.Join(folder, draft), t.answer); err != nil {
+			return err
+		}
+		root, err := os.OpenRoot(folder)
+		if err != nil {
+			return err
+		}
+		defer root.Close() //nolint:errcheck // Nothing is written through it.
+		fetched.SetAside, err = moveIn(root, draft, t.entry.Started)
+		return err
+	})
+	return fetched, err
+}
+
+// moveIn moves all that is in the folder draft up into root.
+func moveIn(root *os.Root, draft string, started time.Time) (setAside []string, err error) {
+	// A time in whole seconds tells a file of an earlier fetch from one that the user has saved.
+	stamp := time.Now().Truncate(time.Second)
+	err = fs.WalkDir(root.FS(), draft, func(from string, entry fs.DirEntry, err error) error {
+		name := path.Join(".", from[len(draft):])
+		if err != nil {
+			return err
+		} else if entry.IsDir() {
+			return root.MkdirAll(name, 0o777)
+		}
+		old, absent := root.Lstat(name)
+		if absent == nil && old.Mode().IsRegular() && old.ModTime().After(started) && old.ModTime().Nanosecond() != 0 && digest(root, name) != digest(root, from) {
+			aside := freeName(root, name+".old")
+			if err := root.Rename(name, aside); err != nil {
+				return err
+			}
+			setAside = append(setAside, aside)
+		}
+		_ = root.Chtimes(from, stamp, stamp) // Then the next fetch keeps a copy that is not needed.
+		return root.Rename(from, name)
+	})
+	return setAside, err
+}
+
+func digest(root *os.Root, name string) string {
+	sum := sha256.New()
+	file, err := root.Open(name)
+	if err == nil {
+		defer file.Close() //nolint:errcheck // It is only read.
+		_, err = io.Copy(sum, file)
+	}
+	if err != nil {
+		return "unreadable " + name
+	}
+	return string(sum.Sum(nil))
+}
+
+func freeName(root *os.Root, wanted string) string {
+	for name, n := wanted, 2; ; name, n = fmt.Sprint(wanted, n), n+1 {
+		if _, err := root.Lstat(name); err != nil {
+			return name
+		}
+	}
+}

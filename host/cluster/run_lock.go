@@ -1,0 +1,28 @@
+package cluster
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+)
+
+// lockCheckpoint keeps a second run from going on from the same file, which would do
+// all the work twice. The file itself is replaced at each save, so it cannot hold the lock.
+func lockCheckpoint(path string) (unlock func(), err error) {
+	if path == "" {
+		return func() {}, nil
+	}
+	lock := flock.New(filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".lock"))
+	// Some network disks have no locks, and a checkpoint is still of use there.
+	if held, err := lock.TryLock(); err == nil && !held {
+		return nil, fmt.Errorf("another run keeps its job in %s\nhint: `godwit ps` lists it; let it end, or give this one another --checkpoint", path)
+	}
+	return func() {
+		stays := os.Remove(lock.Path()) != nil
+		if _ = lock.Close(); stays { // Windows removes no file that is open.
+			_ = os.Remove(lock.Path())
+		}
+	}, nil
+}
