@@ -139,6 +139,22 @@ print("found on", host.name())`)).says("looking")
 	}
 }
 
+func TestAResumedTaskWaitsForTheHostOfAShareThatItHasUsed(t *testing.T) {
+	r, folder := newRig(t), t.TempDir()
+	store, _ := r.hostWith("store", "--share", "data="+folder)
+	line := []string{"run", "--checkpoint", r.path("job.gws"), r.write("poll.gw", `
+let begun = fs.exists("@data/stop")
+print("looking")
+while not fs.exists("@data/stop") { sleep(0.01) }
+print("found on", host.name())`)}
+	r.start(line...).says("looking").signal(syscall.SIGTERM).exits(exitPaused)
+	store.signal(syscall.SIGTERM).wait()
+	run := r.start(line...).says(`no host that shares "data" takes tasks now`)
+	r.check(os.WriteFile(folder+"/stop", nil, 0o600))
+	r.hostWith("store", "--share", "data="+folder)
+	run.exits(0).says("found on store")
+}
+
 func TestATaskThatKeepsReadingFromHomeGoesThereUnlessItWasPlacedByName(t *testing.T) {
 	onlyWhenSlow(t)
 	r := newRig(t)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -50,7 +51,10 @@ func moveIn(root *os.Root, draft string, started time.Time) (setAside []string, 
 		if err != nil {
 			return err
 		} else if entry.IsDir() {
-			return root.MkdirAll(name, 0o777)
+			if err := root.MkdirAll(name, 0o777); err != nil {
+				return fmt.Errorf("cannot use %s as a folder in %s: %w\nhint: fetch into a new folder; a link that leads out of this one is not followed", name, root.Name(), errors.Unwrap(err))
+			}
+			return nil
 		}
 		old, absent := root.Lstat(name)
 		if absent == nil && old.Mode().IsRegular() && old.ModTime().After(started) && old.ModTime().Nanosecond() != 0 && digest(root, name) != digest(root, from) {

@@ -72,6 +72,7 @@ type RunOptions struct {
 // The error is nil, ErrPaused, the context's error, a [*host.ExitError], a
 // [*host.Failure], or whatever kept the job from going on.
 func (c *Cluster) Run(ctx context.Context, job *host.Job, options RunOptions) (host.Stats, error) {
+	options.Checkpoint = beyondLinks(options.Checkpoint)
 	unlock, err := lockCheckpoint(options.Checkpoint)
 	if err != nil {
 		return host.Stats{}, err

@@ -22,11 +22,11 @@ func (w *world) FileView() *stdlib.FileView {
 }
 
 // MissingShare returns the share that the task has opened and that is not here, if any.
-func (t *Task) MissingShare() string {
+func (t *Task) MissingShare() (share string, used bool) {
 	if client, ok := t.files.Files.(*files.Client); ok {
 		return client.Missing()
 	}
-	return ""
+	return "", false
 }
 
 // ForgoShare says why the task cannot be taken to its missing share.

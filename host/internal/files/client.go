@@ -105,7 +105,7 @@ func (c *Client) route(path string) (*channel, string, error) {
 		if c.shares == nil {
 			c.shares = map[string]*channel{}
 		}
-		c.shares[name] = server.channel(c.task)
+		c.shares[name], c.notes.ofShare(name).Resets = server.channel(c.task), 1
 	}
 	return c.shares[name], cmp.Or(strings.TrimLeft(rest, "/"), "."), nil
 }

@@ -17,8 +17,11 @@ type search struct {
 // SeekShares has the client put off a call on a share that is not here, for as long as mayMove says so.
 func (c *Client) SeekShares(mayMove func() bool) { c.search.mayMove = mayMove }
 
-// Missing returns the share for which a call was put off, if any.
-func (c *Client) Missing() string { return c.search.share }
+// Missing returns the share for which a call was put off, if any, and whether the task has used it before.
+func (c *Client) Missing() (share string, used bool) {
+	share = c.search.share
+	return share, share != "" && c.notes.ofShare(share).Resets > 0
+}
 
 // Forgo makes the call that was put off fail when it is made again, unless why is empty.
 func (c *Client) Forgo(why string) { c.search.share, c.search.failure = "", why }

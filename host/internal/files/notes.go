@@ -37,6 +37,9 @@ func (n *notes) tally(name string) *tally {
 	return n.last
 }
 
+// ofShare returns the tally that has a reset once the task has used a share. No file can have its name.
+func (n *notes) ofShare(share string) *tally { return n.tally("\x00" + share) }
+
 // hold reports whether it changed anything.
 func (n *notes) hold(name string, open bool) bool {
 	switch name = key(name); {

@@ -49,10 +49,11 @@ func (s *seekers) offer(shares ...string) {
 }
 
 // seek moves a task to a host that has a share. It replies only if there is none that will have it.
-func (k *Keeper) seek(r *record, share string) {
+// Used says that the task has had the share, perhaps before the job was resumed.
+func (k *Keeper) seek(r *record, share string, used bool) {
 	r.origin = r.site.Name
 	hosts, _ := k.sharers(r, share, nil)
-	if len(hosts) > 0 {
+	if len(hosts) > 0 || used {
 		k.scheduler.seekers.offer(share)
 	}
 	k.trySharers(&seeker{record: r, share: share, from: r.site, since: r.epoch, reply: k.replier(r), tries: map[string]int{}}, hosts)

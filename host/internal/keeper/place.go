@@ -9,6 +9,7 @@ import (
 
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/vm"
 	"github.com/godwit-vm/godwit/wire"
 )
 
@@ -193,6 +194,15 @@ func (k *Keeper) refused(r *record, why string, tryElsewhere bool) {
 	s := r.site
 	k.scheduler.tenant.Settle(s.Name, r.id)
 	fresh := r.saved != nil && r.saved.Raw && r.effects+r.printed == 0
+	if s == k.home && r.steps > 0 && r.memory == 0 {
+		// If await threw, the program could catch that and finish without the task's work.
+		failure := &engine.Failure{Kind: kindTask, Message: fmt.Sprintf("%s cannot go on: %s", traffic.Name(r.id), why)}
+		if strings.HasPrefix(why, "out of memory") {
+			failure.Kind = vm.KindMemory
+		}
+		k.finish(engine.Outcome{Failure: failure})
+		return
+	}
 	if s == k.home || fresh && !tryElsewhere && r.on == s.Name {
 		k.fail(r, fmt.Sprintf("%s cannot start on %q: %s", traffic.Name(r.id), s.Name, why))
 		return

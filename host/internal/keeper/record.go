@@ -184,7 +184,7 @@ func (k *Keeper) handleTask(r *record, m *traffic.Message) {
 	case traffic.Passed:
 		k.passed(r, m.Peer)
 	case traffic.Seek:
-		k.seek(r, m.Text)
+		k.seek(r, m.Text, m.Flag)
 	case traffic.Pulling:
 		k.fetchHome(r, m)
 	case traffic.Shift:

@@ -22,11 +22,12 @@ const (
 // keeper, who replies only if the task cannot go there. Nothing is logged, so repeated
 // work may be anywhere.
 func (s *Site) goToShare(t *task) (waits bool) {
-	share := t.engine.MissingShare()
+	share, used := t.engine.MissingShare()
 	if share == "" {
 		return false
 	}
-	if t.subject = share; !s.replied(t, traffic.Message{Kind: traffic.Seek, Text: share}) {
+	// For an embedder's job, which has no network, no host can come back.
+	if t.subject = share; !s.replied(t, traffic.Message{Kind: traffic.Seek, Text: share, Flag: used && !s.config.Direct}) {
 		return true
 	}
 	t.engine.ForgoShare(t.reply.problem)

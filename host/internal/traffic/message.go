@@ -79,7 +79,7 @@ const (
 	Rested                      // The main task has finished a call, or the entry of unit Count. After a Failure, Body marks the globals that are set.
 	Passed                      // There is no room for this Start. Peer, if set, is an easier place.
 	Shift                       // The host wants it moved to Peer, with Bar, for the placement.Reason in Count.
-	Seek                        // Take it to a host with the share Text. A Reply says why that cannot be.
+	Seek                        // Take it to a host with the share Text, which with Flag it has used. A Reply says why that cannot be.
 	Pulling                     // It has read Count bytes from its home, and its own size is Steps.
 	Measured                    // The task has stopped, after Count bytes ahead. Then with Flag: Body is the rest, which took Count ns to pack.
 	Weighed                     // It takes Count bytes, with no garbage.

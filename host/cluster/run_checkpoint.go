@@ -26,3 +26,20 @@ func lockCheckpoint(path string) (unlock func(), err error) {
 		}
 	}, nil
 }
+
+// beyondLinks returns the file that a path leads to, even if that is not there yet. So
+// a checkpoint has one lock and one journal under all its names, and its link outlives it.
+func beyondLinks(path string) string {
+	const mostLinks = 40
+	for range mostLinks {
+		target, err := os.Readlink(path)
+		if err != nil {
+			break
+		}
+		folder, _ := filepath.EvalSymlinks(filepath.Dir(path)) // It has just been read from.
+		if path = target; !filepath.IsAbs(target) {
+			path = filepath.Join(folder, target)
+		}
+	}
+	return path
+}
