@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/godwit-vm/godwit/host/internal/localfs"
 	"github.com/godwit-vm/godwit/host/internal/protocol"
 )
 
@@ -58,7 +59,7 @@ func moveIn(root *os.Root, draft string, started time.Time) (setAside []string, 
 		}
 		old, absent := root.Lstat(name)
 		if absent == nil && old.Mode().IsRegular() && old.ModTime().After(started) && old.ModTime().Nanosecond() != 0 && digest(root, name) != digest(root, from) {
-			aside := freeName(root, name+".old")
+			aside := localfs.AsideName(name, root.Lstat)
 			if err := root.Rename(name, aside); err != nil {
 				return err
 			}
@@ -81,12 +82,4 @@ func digest(root *os.Root, name string) string {
 		return "unreadable " + name
 	}
 	return string(sum.Sum(nil))
-}
-
-func freeName(root *os.Root, wanted string) string {
-	for name, n := wanted, 2; ; name, n = fmt.Sprint(wanted, n), n+1 {
-		if _, err := root.Lstat(name); err != nil {
-			return name
-		}
-	}
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/godwit-vm/godwit/host/internal/localfs"
 	"github.com/godwit-vm/godwit/host/internal/sweep/journal"
 	"github.com/godwit-vm/godwit/host/internal/sweep/sheet"
 	"github.com/godwit-vm/godwit/host/internal/waiting"
@@ -75,13 +76,7 @@ func setAside(out string, notice func(string)) error {
 	if info, err := os.Stat(out); err != nil || info.Size() == 0 {
 		return nil
 	}
-	aside := out + ".old"
-	for n := 2; ; n++ {
-		if _, err := os.Lstat(aside); err != nil {
-			break
-		}
-		aside = fmt.Sprintf("%s.old%d", out, n)
-	}
+	aside := localfs.AsideName(out, os.Lstat)
 	if err := os.Rename(out, aside); err != nil {
 		return fmt.Errorf("%s is in the way: %w\nhint: move it, or give another --out", out, err)
 	}
