@@ -16,7 +16,7 @@ import (
 )
 
 // Version is the format that this release writes, and the newest that it reads.
-const Version = 1
+const Version = 2
 
 // The reasons why bytes cannot be decoded. Errors wrap one of them.
 var (
