@@ -15,13 +15,14 @@ const module = "github.com/godwit-vm/godwit/"
 
 // mayImport lists, for each top-level folder, the others that it may use.
 var mayImport = map[string][]string{
-	"lang":     {},
+	"internal": {},
+	"lang":     {"internal"},
 	"vm":       {},
 	"compiler": {"lang", "vm"},
 	"wire":     {"vm"},
-	"stdlib":   {"vm"},
-	"host":     {"lang", "vm", "compiler", "wire", "stdlib"},
-	"cmd":      {"lang", "vm", "compiler", "wire", "stdlib", "host"},
+	"stdlib":   {"internal", "vm"},
+	"host":     {"internal", "lang", "vm", "compiler", "wire", "stdlib"},
+	"cmd":      {"internal", "lang", "vm", "compiler", "wire", "stdlib", "host"},
 	"examples": {"lang", "vm", "compiler", "wire", "stdlib", "host"},
 }
 

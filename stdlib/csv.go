@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/godwit-vm/godwit/internal/charset"
 	"github.com/godwit-vm/godwit/stdlib/internal/json"
 	"github.com/godwit-vm/godwit/stdlib/internal/table"
 	"github.com/godwit-vm/godwit/stdlib/internal/text"
@@ -194,7 +195,7 @@ func csvNext(f fileCall) error {
 		if err != nil {
 			return err
 		}
-		if len(data) == 0 || offset == 0 && viewOf(data) == window.Mark {
+		if len(data) == 0 || offset == 0 && charset.TrimMark(viewOf(data)) == "" {
 			f.Return(vm.Value{})
 			return fsClose(f)
 		}

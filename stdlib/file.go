@@ -6,6 +6,7 @@ import (
 	"math"
 	"unicode/utf8"
 
+	"github.com/godwit-vm/godwit/internal/charset"
 	"github.com/godwit-vm/godwit/stdlib/internal/window"
 	"github.com/godwit-vm/godwit/vm"
 )
@@ -62,8 +63,8 @@ func (f fileCall) peek(r *reader, offset, n int64) ([]byte, error) {
 // giveText returns the text that stands at an offset, and moves the file on by size.
 func (f fileCall) giveText(data []byte, offset int64, size int) error {
 	s := viewOf(data)
-	if offset == 0 && len(s) >= len(window.Mark) && s[:len(window.Mark)] == window.Mark {
-		s = s[len(window.Mark):]
+	if offset == 0 {
+		s = charset.TrimMark(s)
 	}
 	if !utf8.ValidString(s) && !f.Arg(0).Field(fileLossy).Bool() {
 		at := firstInvalid(viewOf(data))
@@ -85,7 +86,7 @@ func fileReadLine(f fileCall) error {
 			return err
 		}
 		if len(data) <= searched {
-			if len(data) == 0 || offset == 0 && viewOf(data) == window.Mark {
+			if len(data) == 0 || offset == 0 && charset.TrimMark(viewOf(data)) == "" {
 				f.Return(vm.Value{})
 				return nil
 			}
@@ -123,12 +124,12 @@ func fileRead(f fileCall) error {
 		return err
 	}
 	n := f.wanted()
-	data, err := f.peek(r, offset, n+int64(len(window.Mark))+utf8.UTFMax)
+	data, err := f.peek(r, offset, n+int64(charset.MaxMarkSize)+utf8.UTFMax)
 	if err != nil {
 		return err
 	}
-	if offset == 0 && len(data) >= len(window.Mark) && viewOf(data[:len(window.Mark)]) == window.Mark {
-		n += int64(len(window.Mark))
+	if offset == 0 {
+		n += int64(charset.MarkSize(viewOf(data)))
 	}
 	end := int(min(n, int64(len(data))))
 	for most := end + utf8.UTFMax - 1; end > 0 && end < min(most, len(data)) && !utf8.RuneStart(data[end]); {

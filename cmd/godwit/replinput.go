@@ -16,8 +16,8 @@ import (
 	"github.com/chzyer/readline"
 	"golang.org/x/term"
 
+	"github.com/godwit-vm/godwit/internal/charset"
 	"github.com/godwit-vm/godwit/lang"
-	"github.com/godwit-vm/godwit/lang/source"
 	"github.com/godwit-vm/godwit/stdlib"
 )
 
@@ -202,16 +202,9 @@ func newPipe(from io.Reader) *pipe {
 	lines := make(chan string, 256)
 	go func() {
 		defer close(lines)
-		r := bufio.NewReader(from)
-		if mark, _ := r.Peek(1); len(mark) == 1 && mark[0] >= 0xfe { // It starts UTF-16.
-			all, _ := io.ReadAll(r)
-			r.Reset(strings.NewReader(source.NewFile("", "", all).Text))
-		}
-		for first := true; ; first = false {
+		r := bufio.NewReader(charset.NewReader(from))
+		for {
 			line, err := r.ReadString('\n')
-			if first {
-				line = strings.TrimPrefix(line, "\ufeff")
-			}
 			if line != "" {
 				lines <- line
 			}

@@ -9,19 +9,10 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/godwit-vm/godwit/internal/charset"
 )
 
 const maxWeight = 1e15
-
-// plainText drops a byte order mark, and turns UTF-16 that has one into UTF-8.
-func plainText(data []byte) []byte {
-	if len(data) > 0 && data[0] >= 0x80 {
-		data, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), data) // what is malformed is found later
-	}
-	return data
-}
 
 // A metisReader reads the lines of a graph that are not comments.
 type metisReader struct {
@@ -106,7 +97,7 @@ func (r *metisReader) header() (h metisHeader, err error) {
 // ReadGraph reads a graph in the format of METIS. A vertex with several weights
 // gets their sum, and its size is ignored.
 func ReadGraph(data []byte) (*Graph, error) {
-	r := &metisReader{rest: plainText(data)}
+	r := &metisReader{rest: charset.Decode(data)}
 	h, err := r.header()
 	if err != nil {
 		return nil, err

@@ -9,6 +9,8 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+
+	"github.com/godwit-vm/godwit/internal/charset"
 )
 
 // MaxProcessors is the most that a System can have.
@@ -60,7 +62,7 @@ func ReadSystem(data []byte) (*System, error) {
 		S []float64   `json:"s"`
 		C [][]float64 `json:"c"`
 	}
-	decoder := json.NewDecoder(bytes.NewReader(plainText(data)))
+	decoder := json.NewDecoder(bytes.NewReader(charset.Decode(data)))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&file); err != nil {
 		return nil, fmt.Errorf("it is not a system: %w", err)

@@ -11,6 +11,7 @@ import (
 	"os"
 	"sync"
 
+	"github.com/godwit-vm/godwit/internal/charset"
 	"github.com/godwit-vm/godwit/stdlib"
 )
 
@@ -32,14 +33,10 @@ func Lines(r io.Reader) func(context.Context, stdlib.Input) (stdlib.Reply, error
 	start := sync.OnceFunc(func() {
 		go func() {
 			defer close(lines)
-			scanner := bufio.NewScanner(r)
+			scanner := bufio.NewScanner(charset.NewReader(r))
 			scanner.Buffer(nil, mostBytes)
-			for first := true; scanner.Scan(); first = false {
-				line := scanner.Bytes()
-				if first {
-					line = bytes.TrimPrefix(line, []byte("\ufeff"))
-				}
-				lines <- bytes.Clone(line)
+			for scanner.Scan() {
+				lines <- bytes.Clone(scanner.Bytes())
 			}
 			failure = scanner.Err()
 		}()

@@ -3,11 +3,12 @@
 package source
 
 import (
-	"encoding/binary"
+	"bytes"
 	"slices"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/godwit-vm/godwit/internal/charset"
 )
 
 // Span is a half-open range of byte offsets into a File's Text.
@@ -34,41 +35,14 @@ type File struct {
 // NewFile decodes data, which is UTF-8, or UTF-16 with a byte order mark.
 // Malformed text is kept as bytes that are not UTF-8, for the lexer to point at.
 func NewFile(path, name string, data []byte) *File {
-	text := string(data)
-	switch {
-	case strings.HasPrefix(text, "\xff\xfe"):
-		text = fromUTF16(data, binary.LittleEndian)
-	case strings.HasPrefix(text, "\xfe\xff"):
-		text = fromUTF16(data, binary.BigEndian)
+	text := string(charset.Decode(data))
+	// A U+FFFD that does not encode back to the file stands for malformed UTF-16.
+	if strings.Contains(text, "\ufffd") && !bytes.Equal(charset.EncodeLike(data, text), data) {
+		text = strings.ReplaceAll(text, "\ufffd", "\xff")
 	}
-	text = strings.TrimPrefix(text, "\ufeff")
 	text = strings.ReplaceAll(text, "\r\n", "\n")
 	text = strings.ReplaceAll(text, "\r", "\n")
 	return &File{Path: path, Name: name, Text: text}
-}
-
-func fromUTF16(data []byte, order binary.ByteOrder) string {
-	const malformed = 0xff
-	out := make([]byte, 0, len(data)/2)
-	for ; len(data) >= 2; data = data[2:] {
-		r := rune(order.Uint16(data))
-		if utf16.IsSurrogate(r) {
-			low := utf8.RuneError
-			if len(data) >= 4 {
-				low = rune(order.Uint16(data[2:]))
-			}
-			if r = utf16.DecodeRune(r, low); r == utf8.RuneError {
-				out = append(out, malformed)
-				continue
-			}
-			data = data[2:]
-		}
-		out = utf8.AppendRune(out, r)
-	}
-	if len(data) > 0 {
-		out = append(out, malformed)
-	}
-	return string(out)
 }
 
 // Slice returns the text that span covers.

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/private"
+	"github.com/godwit-vm/godwit/internal/charset"
 	"github.com/godwit-vm/godwit/wire/link"
 )
 
@@ -51,7 +52,8 @@ func (t Ticket) String() string {
 
 // ParseTicket reads what String gave, even if it was wrapped or quoted on the way.
 func ParseTicket(text string) (t Ticket, err error) {
-	text = strings.Trim(strings.Join(strings.Fields(strings.ToLower(text)), ""), "\"'`\ufeff")
+	text = string(charset.Decode([]byte(text)))
+	text = strings.Trim(strings.Join(strings.Fields(strings.ToLower(text)), ""), "\"'`")
 	text, ok := strings.CutPrefix(text, ticketPrefix)
 	if !ok {
 		return t, ErrNotTicket

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/godwit-vm/godwit/internal/charset"
 	"github.com/godwit-vm/godwit/stdlib/internal/text"
 	"github.com/godwit-vm/godwit/vm"
 	"github.com/godwit-vm/godwit/vm/bytecode"
@@ -55,7 +56,7 @@ func spell(path []step) string {
 // Decode makes a value of type t. For an any, arrays get the type list and objects the type object.
 func Decode(c *vm.Call, source string, t, list, object bytecode.TypeID) (vm.Value, error) {
 	d := decoder{call: c, types: c.Types(), list: list, object: object, keys: map[string]vm.Value{}}
-	d.text = strings.TrimPrefix(source, "\ufeff")
+	d.text = charset.TrimMark(source)
 	v, err := d.value(t)
 	if d.peek(); err == nil && d.at < len(d.text) {
 		err = fmt.Errorf("%w; if each line is a value, parse them one by one", d.unexpected("the end of the text"))

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/godwit-vm/godwit/internal/charset"
 )
 
 // A Row is one of those at the start of a file.
@@ -42,7 +44,7 @@ func Survey(start string, last bool, sep byte, header int, fields []string) (Lay
 	} else if strings.IndexByte(start, 0) >= 0 {
 		return Layout{}, errors.New("it holds zero bytes, so it is not text, or is UTF-16 without a byte order mark; save it as UTF-8")
 	}
-	at := len(start) - len(strings.TrimPrefix(start, "\ufeff"))
+	at := charset.MarkSize(start)
 	// A spreadsheet neither shows nor counts this line.
 	if cells, size, _ := Split(nil, start[at:], 0, true); size > 0 && len(cells[0]) >= 5 && strings.EqualFold(cells[0][:4], "sep=") {
 		if at += size; sep == 0 {

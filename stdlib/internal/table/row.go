@@ -3,9 +3,8 @@ package table
 
 import (
 	"strings"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding/charmap"
+	"github.com/godwit-vm/godwit/internal/charset"
 )
 
 // A Status says how the text of a row ended.
@@ -45,7 +44,7 @@ func Split(cells []string, data string, sep byte, last bool) (_ []string, size i
 		if isQuoted {
 			cell = quoted + strings.TrimRight(cell, " ")
 		}
-		cells = append(cells, asUTF8(cell))
+		cells = append(cells, charset.OrWindows1252(cell))
 		switch {
 		case at < len(data) && data[at] == sep:
 		case strings.HasPrefix(data[at:], "\r\n"):
@@ -69,18 +68,6 @@ func closingQuote(data string, at int) int {
 		}
 		at += 2
 	}
-}
-
-// asUTF8 takes what is not UTF-8 to be Windows-1252.
-func asUTF8(cell string) string {
-	if utf8.ValidString(cell) {
-		return cell
-	}
-	var b strings.Builder
-	for i := range len(cell) {
-		b.WriteRune(charmap.Windows1252.DecodeByte(cell[i]))
-	}
-	return b.String()
 }
 
 // Extent returns the number of cells up to the last that is not blank.

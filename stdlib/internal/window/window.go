@@ -9,7 +9,7 @@ import (
 	"errors"
 	"io"
 
-	"golang.org/x/text/encoding/unicode"
+	"github.com/godwit-vm/godwit/internal/charset"
 )
 
 // A Source fills some of p from an offset, and returns 0 only at the end.
@@ -62,10 +62,10 @@ func (w *Window) Decoded(mayBeGzip bool) (*Window, error) {
 		w = w.through(Gzip)
 		head, err = w.Peek(0, 4)
 	}
-	switch {
-	case bytes.HasPrefix(head, []byte("\xff\xfe")):
+	switch charset.Of(head) {
+	case charset.UTF16LE:
 		w = w.through(UTF16LE)
-	case bytes.HasPrefix(head, []byte("\xfe\xff")):
+	case charset.UTF16BE:
 		w = w.through(UTF16BE)
 	}
 	return w, err
@@ -123,9 +123,9 @@ type decoder struct {
 
 func (d *decoder) readAt(p []byte, offset int64) (n int, err error) {
 	if d.stream == nil || offset < d.at {
-		err = d.restart()
+		d.restart()
 	}
-	if err == nil && offset > d.at {
+	if offset > d.at {
 		var skipped int64
 		skipped, err = io.CopyN(io.Discard, d.stream, offset-d.at)
 		d.at += skipped
@@ -145,17 +145,17 @@ func (d *decoder) readAt(p []byte, offset int64) (n int, err error) {
 	return 0, err
 }
 
-func (d *decoder) restart() (err error) {
+func (d *decoder) restart() {
 	packed := &cursor{window: d.under}
-	switch d.at = 0; d.layer {
+	d.at = 0
+	switch d.layer {
 	case Gzip:
-		d.stream, err = gzip.NewReader(packed)
+		d.stream = unpack(packed)
 	case UTF16LE:
-		d.stream = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder().Reader(packed)
+		d.stream = charset.UTF16LE.Reader(packed)
 	default:
-		d.stream = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewDecoder().Reader(packed)
+		d.stream = charset.UTF16BE.Reader(packed)
 	}
-	return err
 }
 
 // A cursor reads a window from its start.
@@ -173,9 +173,6 @@ func (c *cursor) Read(p []byte) (int, error) {
 	c.at += int64(n)
 	return n, err
 }
-
-// Mark is the byte order mark, which is no part of the text that it starts.
-const Mark = "\ufeff"
 
 // LineEnd returns the index of the first \n or \r, or -1.
 func LineEnd(data []byte) int {
