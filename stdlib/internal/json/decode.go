@@ -3,8 +3,6 @@ package json
 
 import (
 	"fmt"
-	"math"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -29,6 +27,7 @@ type decoder struct {
 	keys         map[string]vm.Value // so that objects share the strs of their keys
 	path         []step
 	inDefault    bool // forged bytecode could have a default that needs itself
+	inKey        bool // the text is a key, in which a sweep writes a tuple as print does
 }
 
 // A step leads from an array or object to one of its values.
@@ -59,7 +58,10 @@ func Decode(c *vm.Call, source string, t, list, object bytecode.TypeID) (vm.Valu
 	d.text = charset.TrimMark(source)
 	v, err := d.value(t)
 	if d.peek(); err == nil && d.at < len(d.text) {
-		err = fmt.Errorf("%w; if each line is a value, parse them one by one", d.unexpected("the end of the text"))
+		err = d.unexpected("the end of the text")
+		if d.advice() == "" {
+			err = fmt.Errorf("%w; if each line is a value, parse them one by one", err)
+		}
 	}
 	if err != nil {
 		before := d.text[:d.at]
@@ -79,7 +81,7 @@ func (d *decoder) value(due bytecode.TypeID) (v vm.Value, err error) {
 	takes := func(own bytecode.TypeID) bool { return t == own || t == bytecode.Any || t == ignored }
 	var found string
 	switch {
-	case first == '[' || first == '{':
+	case first == '[' || first == '{' || first == '(' && d.inKey:
 		return d.container(t)
 	case first == '"':
 		s, err := d.str()
@@ -88,10 +90,26 @@ func (d *decoder) value(due bytecode.TypeID) (v vm.Value, err error) {
 		} else if takes(bytecode.Str) {
 			return d.call.NewStr(s), nil
 		}
+		if x, ok := nonFinite[s]; ok && t == bytecode.Float {
+			return vm.FloatValue(x), nil
+		}
+		if s == "NA" && t != due { // R's jsonlite writes a missing number so.
+			return v, nil
+		}
+	case d.word("NaN"), d.word("Infinity"), d.word("-Infinity"):
+		found = d.text[start:d.at]
+		if takes(bytecode.Float) {
+			return vm.FloatValue(nonFinite[found]), nil
+		}
+		if found == "NaN" && t != due { // In pandas it is the missing value of any column.
+			return v, nil
+		}
 	case first == '-' || isDigit(first):
 		literal, whole, err := d.number()
 		if found = "a number"; err != nil || t == ignored {
 			return v, err
+		} else if t == bytecode.Str && whole && overflows(literal) {
+			return d.call.NewStr(literal), nil
 		} else if takes(bytecode.Int) || t == bytecode.Float {
 			if v, err = number(literal, whole, t); err != nil {
 				d.at = start
@@ -106,6 +124,7 @@ func (d *decoder) value(due bytecode.TypeID) (v vm.Value, err error) {
 		if found = "null"; due == ignored || d.types.Nullable(due) {
 			return v, nil
 		}
+		found += fmt.Sprintf("; declare it %s? if it may be null", d.types.Name(due))
 	default:
 		return v, d.unexpected("a value")
 	}
@@ -117,30 +136,12 @@ func (d *decoder) misfit(due bytecode.TypeID, found string) error {
 	return fmt.Errorf("expected %s, but found %s", d.types.Name(due), found)
 }
 
-func number(literal string, whole bool, t bytecode.TypeID) (vm.Value, error) {
-	if whole && t != bytecode.Float {
-		n, err := strconv.ParseInt(literal, 10, 64)
-		if err != nil {
-			return vm.Value{}, fmt.Errorf("%s does not fit in an int; json.decode can take it as a float", text.Quote(literal))
-		}
-		return vm.IntValue(n), nil
-	}
-	x, _ := strconv.ParseFloat(literal, 64) // Too large a one is inf, as in Python.
-	if t != bytecode.Int {
-		return vm.FloatValue(x), nil
-	}
-	if x != math.Trunc(x) || math.Abs(x) >= 1<<53 {
-		return vm.Value{}, fmt.Errorf("expected int, but found %s; declare it a float", text.Quote(literal))
-	}
-	return vm.IntValue(int64(x)), nil
-}
-
 func (d *decoder) container(t bytecode.TypeID) (v vm.Value, err error) {
 	if len(d.path) == MaxDepth {
 		d.path = nil
 		return v, fmt.Errorf("it nests more than %d deep", MaxDepth)
 	}
-	array := d.peek() == '['
+	array := d.peek() != '{'
 	if t == bytecode.Any {
 		if t = d.object; array {
 			t = d.list
@@ -182,6 +183,8 @@ func (d *decoder) members(member func(step) error) error {
 	object, end := d.peek() == '{', "]"
 	if object {
 		end = "}"
+	} else if d.peek() == '(' {
+		end = ")"
 	}
 	d.at++
 	if d.word(end) {
@@ -280,36 +283,14 @@ func (d *decoder) key(key string, t bytecode.TypeID) (vm.Value, error) {
 		if key == "true" || key == "false" {
 			return vm.BoolValue(key == "true"), nil
 		}
+	default:
+		inner := decoder{call: d.call, types: d.types, keys: d.keys, inKey: true}
+		inner.text = key
+		v, err := inner.value(t)
+		if err == nil && inner.at == len(key) {
+			return v, nil
+		}
 	}
 	return vm.Value{}, d.misfit(t, "the key "+text.Quote(key))
 }
 
-func (d *decoder) record(t bytecode.TypeID) (vm.Value, error) {
-	of, start := d.types.At(t), d.at
-	fields, given := make([]vm.Value, len(of.Elems)), make([]bool, len(of.Elems))
-	err := d.members(func(s step) (err error) {
-		if i := slices.Index(of.Fields, s.key); i >= 0 {
-			fields[i], err = d.value(of.Elems[i])
-			given[i] = true
-		} else {
-			_, err = d.value(ignored)
-		}
-		return err
-	})
-	if err != nil {
-		return vm.Value{}, err
-	}
-	for i, field := range fields {
-		if !given[i] && of.Default(i) != "" && !d.inDefault {
-			inner := decoder{call: d.call, types: d.types, list: d.list, object: d.object, keys: d.keys, inDefault: true}
-			inner.text = of.Default(i)
-			if fields[i], err = inner.value(of.Elems[i]); err != nil {
-				return vm.Value{}, fmt.Errorf("the default of %q: %w", of.Fields[i], err)
-			}
-		} else if field.IsNil() && !d.types.Nullable(of.Elems[i]) {
-			d.at = start
-			return vm.Value{}, fmt.Errorf("the object has no %q, which %s needs; declare the field %s? if it may be absent", of.Fields[i], of.Name, d.types.Name(of.Elems[i]))
-		}
-	}
-	return d.call.NewRecord(t, fields...), nil
-}

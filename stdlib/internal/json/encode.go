@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/godwit-vm/godwit/vm"
 	"github.com/godwit-vm/godwit/vm/bytecode"
@@ -154,10 +155,11 @@ func (e *encoder) newLine(depth int) {
 func (e *encoder) str(s string) {
 	e.out = append(e.out, '"')
 	start := 0
-	for i := range len(s) {
-		if c := s[i]; c < ' ' || c == '"' || c == '\\' {
-			e.out, start = append(e.out, s[start:i]...), i+1
-			if short := strings.IndexByte(escaped, c); short >= 0 {
+	for i, c := range s {
+		// The last three end a line for str.lines, which would cut a value of JSON Lines in two.
+		if c < ' ' || c == '"' || c == '\\' || c == '\u0085' || c == '\u2028' || c == '\u2029' {
+			e.out, start = append(e.out, s[start:i]...), i+utf8.RuneLen(c)
+			if short := strings.IndexRune(escaped, c); short >= 0 {
 				e.out = append(e.out, '\\', escapes[short])
 			} else {
 				e.out = fmt.Appendf(e.out, `\u%04x`, c)

@@ -3,6 +3,7 @@ package json
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -48,7 +49,27 @@ func (s *scanner) unexpected(due string) error {
 		return fmt.Errorf("expected %s, but the text ends", due)
 	}
 	rest, _, _ := strings.Cut(s.text[s.at:], "\n")
-	return fmt.Errorf("expected %s, but found %.12q", due, rest)
+	return fmt.Errorf("expected %s, but found %.12q%s", due, rest, s.advice())
+}
+
+// advice names the cause, if the scanner stands at a habit of another language.
+func (s *scanner) advice() string {
+	startsWith := func(words ...string) bool {
+		return slices.ContainsFunc(words, func(w string) bool { return strings.HasPrefix(s.text[s.at:], w) })
+	}
+	switch {
+	case startsWith("//", "/*", "#"):
+		return "; JSON has no comments, so remove this one"
+	case startsWith("]", "}") && strings.HasSuffix(strings.TrimSpace(s.text[:s.at]), ","):
+		return "; JSON has no comma after the last member, so remove it"
+	case startsWith("'", "None", "True", "False"):
+		return "; JSON has double quotes, null, true and false, so from Python write it with json.dump, not print"
+	case startsWith("“", "”"):
+		return `; an editor has curled the quotes, and JSON needs plain ones: "`
+	case startsWith("nan", "inf", "NA"):
+		return "; write NaN, Infinity or null"
+	}
+	return ""
 }
 
 func (s *scanner) digits() bool {
