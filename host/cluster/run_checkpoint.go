@@ -1,11 +1,12 @@
 package cluster
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 
-	"github.com/gofrs/flock"
+	"github.com/godwit-vm/godwit/host/internal/filelock"
 )
 
 // lockCheckpoint keeps a second run from going on from the same file, which would do
@@ -14,15 +15,19 @@ func lockCheckpoint(path string) (unlock func(), err error) {
 	if path == "" {
 		return func() {}, nil
 	}
-	lock := flock.New(filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".lock"))
-	// Some network disks have no locks, and a checkpoint is still of use there.
-	if held, err := lock.TryLock(); err == nil && !held {
+	name := filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".lock")
+	lock, err := filelock.Take(name, 0)
+	if errors.Is(err, filelock.ErrHeld) {
 		return nil, fmt.Errorf("another run keeps its job in %s\nhint: `godwit ps` lists it; let it end, or give this one another --checkpoint", path)
 	}
+	if err != nil { // The folder cannot be written, which the check of the checkpoint itself says better.
+		return func() {}, nil
+	}
 	return func() {
-		stays := os.Remove(lock.Path()) != nil
-		if _ = lock.Close(); stays { // Windows removes no file that is open.
-			_ = os.Remove(lock.Path())
+		stays := os.Remove(name) != nil
+		_ = lock.Close()
+		if stays { // Windows removes no file that is open.
+			_ = os.Remove(name)
 		}
 	}, nil
 }

@@ -61,8 +61,8 @@ func LoadIdentity(path string) (*Identity, error) {
 		return nil, err
 	}
 	lock := flock.New(path + ".lock")
-	if err := lock.Lock(); err != nil {
-		return nil, err
+	if lock.Lock() != nil {
+		return linkIdentity(path)
 	}
 	defer lock.Close() //nolint:errcheck // The lock file holds no data.
 	if identity, err = readIdentity(path); !errors.Is(err, fs.ErrNotExist) {
@@ -72,6 +72,24 @@ func LoadIdentity(path string) (*Identity, error) {
 		return nil, err
 	}
 	return identity, identity.Save(path)
+}
+
+// linkIdentity makes the key on a disk that has no locks, such as Lustre. A link
+// replaces nothing, so the first to be made is the key of all.
+func linkIdentity(path string) (*Identity, error) {
+	identity, err := NewIdentity()
+	if err != nil {
+		return nil, err
+	}
+	draft := path + "." + rand.Text()
+	if err := identity.Save(draft); err != nil {
+		return nil, err
+	}
+	defer os.Remove(draft) //nolint:errcheck // One that stays is as private as the key.
+	if err := os.Link(draft, path); err != nil && !errors.Is(err, fs.ErrExist) {
+		return nil, err
+	}
+	return readIdentity(path)
 }
 
 // Member returns the public half of the key.

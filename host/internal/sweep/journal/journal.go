@@ -18,7 +18,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/gofrs/flock"
+	"github.com/godwit-vm/godwit/host/internal/filelock"
 )
 
 // The reasons why a journal is refused. It is then left as it was.
@@ -32,7 +32,7 @@ var (
 // A Journal is an open one. Any goroutine may use it.
 type Journal struct {
 	file  *os.File
-	lock  *flock.Flock
+	lock  *filelock.Lock
 	sweep Sweep
 	// Fresh says that this process began it, and Damaged how many lines it had to pass over.
 	Fresh   bool
@@ -59,14 +59,14 @@ func Open(path string, sweep Sweep) (_ *Journal, err error) {
 	if runtime.GOOS == "windows" {
 		path += ".lock" // There a lock also keeps its holder's other handles out.
 	}
-	j.lock = flock.New(path, flock.SetFlag(os.O_RDWR|os.O_CREATE))
-	// Some network disks have no locks, and a sweep is still of use there.
-	if held, failure := j.lock.TryLock(); failure == nil && !held {
+	j.lock, err = filelock.Take(path, 0)
+	if errors.Is(err, filelock.ErrHeld) {
 		err = ErrBusy
-	} else {
-		err = j.load()
 	}
 	if err != nil {
+		return nil, errors.Join(cause(err), j.file.Close())
+	}
+	if err := j.load(); err != nil {
 		return nil, errors.Join(cause(err), j.file.Close(), j.lock.Close())
 	}
 	return j, nil
