@@ -32,6 +32,8 @@ const (
 // ErrNameTaken says that a live process on this machine has the name.
 var ErrNameTaken = errors.New("the name is in use")
 
+var errNoEntry = errors.New("the file holds no entry")
+
 // An Entry describes one process.
 type Entry struct {
 	ID      string    `json:"id"` // Never used twice, unlike a name, a port or a pid.
@@ -74,28 +76,24 @@ func (d Directory) Machine() string { return d.machine }
 
 // A Listing is a process's own entry.
 type Listing struct {
-	path string
-	held *os.File
+	path    string
+	release func()
 }
 
 // Announce publishes an entry, until Withdraw or the end of the process.
 func (d Directory) Announce(e Entry) (*Listing, error) {
 	e.Machine, e.OS, e.PID = d.machine, runtime.GOOS, os.Getpid()
-	text, err := json.Marshal(e)
-	if err != nil {
-		return nil, err
-	}
 	if err := os.MkdirAll(d.path, 0o700); err != nil {
 		return nil, err
 	}
 	// Publish first and look second: of two rivals, at least one then sees the
 	// other. If both do, both step back for a random while.
 	for range 4 {
-		held, err := publish(d.file(e), text)
+		release, err := publish(d.file(e), e)
 		if err != nil {
 			return nil, err
 		}
-		listing := &Listing{d.file(e), held}
+		listing := &Listing{d.file(e), release}
 		others, err := d.List(e.Kind)
 		if err == nil && !slices.ContainsFunc(others, e.clashesWith) {
 			return listing, nil
@@ -115,7 +113,7 @@ func (e Entry) clashesWith(other Entry) bool {
 
 // Withdraw removes the entry. If that fails, the next List cleans it up.
 func (l *Listing) Withdraw() {
-	_ = l.held.Close()
+	l.release()
 	_ = os.Remove(l.path)
 }
 
@@ -130,9 +128,10 @@ func (d Directory) List(kind Kind) ([]Entry, error) {
 	}
 	var entries []Entry
 	for _, file := range files {
-		e, ok := d.read(file.Name())
+		e, err := d.read(file.Name())
 		switch {
-		case !ok:
+		case err != nil && !errors.Is(err, errNoEntry): // It may be read next time.
+		case err != nil:
 			// Junk, or a draft that its writer is about to rename.
 			if info, err := file.Info(); err == nil && time.Since(info.ModTime()) > time.Hour {
 				_ = os.Remove(filepath.Join(d.path, file.Name()))
@@ -150,7 +149,10 @@ func (d Directory) List(kind Kind) ([]Entry, error) {
 }
 
 // Find returns the entry with an ID, whether or not its process is alive.
-func (d Directory) Find(id string) (Entry, bool) { return d.read(filepath.Base(id) + ".json") }
+func (d Directory) Find(id string) (Entry, bool) {
+	e, err := d.read(filepath.Base(id) + ".json")
+	return e, err == nil
+}
 
 // Writable reports whether this process could announce itself.
 func (d Directory) Writable() bool {
@@ -169,9 +171,12 @@ func (d Directory) Gone(e Entry) bool {
 
 func (d Directory) file(e Entry) string { return filepath.Join(d.path, e.ID+".json") }
 
-func (d Directory) read(name string) (e Entry, ok bool) {
+func (d Directory) read(name string) (e Entry, err error) {
 	text, err := os.ReadFile(filepath.Join(d.path, name))
-	return e, err == nil && json.Unmarshal(text, &e) == nil && name == e.ID+".json"
+	if err == nil && (json.Unmarshal(text, &e) != nil || name != e.ID+".json") {
+		err = errNoEntry
+	}
+	return e, err
 }
 
 // localize rewrites the address of a process that listens on every interface,

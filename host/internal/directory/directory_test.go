@@ -42,9 +42,7 @@ func TestEntriesComeAndGo(t *testing.T) {
 	polite, killed := announce(t, d, Entry{Name: "a"}), announce(t, d, Entry{Name: "b"})
 	expect(t, d, "a 127.0.0.1:1", "b 127.0.0.1:1")
 	polite.Withdraw()
-	if err := killed.held.Close(); err != nil {
-		t.Fatal(err)
-	}
+	killed.release()
 	expect(t, d)
 	if left, _ := os.ReadDir(d.path); len(left) != 0 {
 		t.Errorf("left behind: %v", left)

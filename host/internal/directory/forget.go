@@ -10,7 +10,7 @@ import (
 func (d Directory) ForgetHost(name string) {
 	files, _ := os.ReadDir(d.path)
 	for _, file := range files {
-		if e, ok := d.read(file.Name()); ok && e.Kind == Host && e.Name == name && e.Machine != d.machine {
+		if e, err := d.read(file.Name()); err == nil && e.Kind == Host && e.Name == name && e.Machine != d.machine {
 			_ = os.Remove(filepath.Join(d.path, file.Name()))
 		}
 	}

@@ -3,29 +3,47 @@
 package directory
 
 import (
+	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
+	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/godwit-vm/godwit/host/internal/filelock"
 )
 
-// publish writes the file and returns it locked. The system drops the lock
-// however the process ends, and unlike a pid it is not handed to another.
-func publish(path string, text []byte) (*os.File, error) {
+// A record is what an entry's file holds.
+type record struct {
+	Entry
+	// Claim stands in for the lock, on a disk that has none.
+	Claim *filelock.Owner `json:"claim,omitempty"`
+}
+
+// publish writes the file and holds it until release is called. The system drops
+// a lock however the process ends, and unlike a pid it is not handed to another.
+func publish(path string, e Entry) (release func(), err error) {
 	file, err := os.OpenFile(path+".new", os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return nil, err
 	}
-	// Where locks do not work, abandoned fails too, and keeps every entry.
-	_ = unix.Flock(int(file.Fd()), unix.LOCK_EX)
-	if _, err = file.Write(text); err == nil {
+	r := record{Entry: e}
+	if unix.Flock(int(file.Fd()), unix.LOCK_EX) != nil {
+		r.Claim = new(filelock.Self())
+	}
+	err = json.NewEncoder(file).Encode(r)
+	if err == nil {
 		err = os.Rename(file.Name(), path)
 	}
 	if err != nil {
 		return nil, errors.Join(err, file.Close(), os.Remove(file.Name()))
 	}
-	return file, nil
+	if r.Claim != nil {
+		_ = file.Close() // It holds no lock.
+		return filelock.Renew(path), nil
+	}
+	return func() { _ = file.Close() }, nil
 }
 
 func abandoned(path string) bool {
@@ -34,5 +52,13 @@ func abandoned(path string) bool {
 		return errors.Is(err, fs.ErrNotExist)
 	}
 	defer file.Close() //nolint:errcheck // Nothing was written.
-	return unix.Flock(int(file.Fd()), unix.LOCK_SH|unix.LOCK_NB) == nil
+	var r record
+	if json.NewDecoder(file).Decode(&r) != nil {
+		return false
+	}
+	if r.Claim == nil {
+		return unix.Flock(int(file.Fd()), unix.LOCK_SH|unix.LOCK_NB) == nil
+	}
+	info, err := file.Stat()
+	return err == nil && r.Claim.Gone(time.Since(info.ModTime()))
 }

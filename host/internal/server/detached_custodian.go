@@ -251,7 +251,7 @@ func (s *server) keepRecord(r store.Record) error {
 	}
 	// After a failure the last state is the way to try again, say with more memory.
 	if r.Final && r.Ending.Failure == nil && r.Ending.Code != homing.CodeFailed {
-		l.folder.DropStates()
+		_ = l.folder.DropStates() // Those that stay only take room.
 	}
 	return nil
 }

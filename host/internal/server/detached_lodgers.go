@@ -19,8 +19,8 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/waiting"
 )
 
-// fullDiskPause is how long a job that cannot start for lack of room waits to try again.
-const fullDiskPause = 2 * time.Second
+// diskPause is how long a job waits to try again, if a full or failing disk keeps it from starting.
+const diskPause = 2 * time.Second
 
 // A lodger is the folder of a detached job on this host, and whatever is using it.
 type lodger struct {
@@ -95,9 +95,9 @@ func (s *server) startLodger(l *lodger, record store.Record) {
 		run, err := s.openLodger(l, record)
 		var halted func(*custody.Machine)
 		switch {
-		case store.IsFull(err):
+		case store.MayPass(err):
 			_ = s.step(func(*custody.Machine) { s.complain(name, "waits to go on: "+aboutDisk(err).Error()) })
-			waiting.Pause(running, fullDiskPause)
+			waiting.Pause(running, diskPause)
 			halted = func(m *custody.Machine) { m.Halted(name, nil) }
 		case err != nil:
 			s.tell(fmt.Sprintf("%q cannot go on here: %v", name, err))

@@ -30,7 +30,9 @@ func contents(t *testing.T, f Folder) map[string]string {
 			return nil
 		}))
 	}
-	if states := f.states(); len(states) > 0 {
+	states, err := f.states()
+	must(t, err)
+	if len(states) > 0 {
 		data, _ := os.ReadFile(f.Path(states[0].name()))
 		all["state"] = states[0].name() + string(data)
 	}

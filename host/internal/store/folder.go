@@ -18,6 +18,8 @@ const (
 	Journal = "journal" // What it has done to its files.
 
 	spareRecord = "record"
+	// damagedState is the last state that could not be opened. It is never read again.
+	damagedState = "state.damaged"
 
 	// A state's name has its number, and the size that Output had. So one rename makes both durable.
 	stateName = "state-%d-%d.gws"
@@ -39,8 +41,11 @@ type state struct{ number, output int64 }
 func (s state) name() string { return fmt.Sprintf(stateName, s.number, s.output) }
 
 // states lists them, the newest first.
-func (f Folder) states() (states []state) {
-	files, _ := os.ReadDir(string(f)) // Then it has none.
+func (f Folder) states() (states []state, err error) {
+	files, err := os.ReadDir(string(f))
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
+		return nil, err
+	}
 	for _, file := range files {
 		var s state
 		if _, err := fmt.Sscanf(file.Name(), stateName, &s.number, &s.output); err == nil && s.name() == file.Name() {
@@ -48,12 +53,16 @@ func (f Folder) states() (states []state) {
 		}
 	}
 	slices.SortFunc(states, func(a, b state) int { return cmp.Compare(b.number, a.number) })
-	return states
+	return states, nil
 }
 
 // Save adds a state, at which the job's transcript had that size.
 func (f Folder) Save(output int64, parts [][]byte) error {
-	old, next := f.states(), state{output: output}
+	old, err := f.states()
+	if err != nil {
+		return err
+	}
+	next := state{output: output}
 	if len(old) > 0 {
 		next.number = old[0].number + 1
 	}
@@ -65,24 +74,39 @@ func (f Folder) Save(output int64, parts [][]byte) error {
 }
 
 // Load gives the newest state to open, and earlier ones for as long as that fails.
-// It returns the size of the transcript at the one that was taken.
+// It returns the size of the transcript at the one that was taken. A state that
+// cannot be read is not passed over, since it may be sound: see MayPass.
 func (f Folder) Load(open func(snapshot []byte) error, damaged func(string)) (output int64, err error) {
-	err = errors.New("it has no saved state")
-	states := f.states()
+	states, err := f.states()
+	if err != nil {
+		return 0, err
+	}
+	refusal := errors.New("it has no saved state")
 	for i, s := range states {
 		if i > 0 {
-			damaged(fmt.Sprintf("%v; going back to the state before it", err))
+			damaged(fmt.Sprintf("%v; going back to the state before it", refusal))
 		}
-		var snapshot []byte
-		if snapshot, err = os.ReadFile(f.Path(s.name())); err == nil {
-			if err = open(snapshot); err == nil {
-				f.drop(states[:i])
-				return s.output, nil
-			}
-			err = fmt.Errorf("%s: %w", f.Path(s.name()), err)
+		snapshot, err := os.ReadFile(f.Path(s.name()))
+		if err != nil {
+			return 0, fmt.Errorf("%w\nhint: if that lasts, remove the file, and the job goes on from the state before it", err)
+		}
+		err = open(snapshot)
+		if err == nil {
+			return s.output, f.setAside(states[:i])
+		}
+		refusal = fmt.Errorf("%s: %w", f.Path(s.name()), err)
+	}
+	return 0, refusal
+}
+
+// setAside keeps states from being loaded again, since the transcript is about to be cut short of them.
+func (f Folder) setAside(states []state) error {
+	for _, s := range slices.Backward(states) {
+		if err := os.Rename(f.Path(s.name()), f.Path(damagedState)); err != nil {
+			return err
 		}
 	}
-	return 0, err
+	return nil
 }
 
 // Clear removes the folder. What stays is never run, and is tried again at the next start.
@@ -90,7 +114,9 @@ func (f Folder) Clear() { _ = os.RemoveAll(string(f)) }
 
 // Empty readies the folder for a new job.
 func (f Folder) Empty() error {
-	f.DropStates()
+	if err := f.DropStates(); err != nil {
+		return err
+	}
 	for _, name := range []string{Work, Output, Journal, patchName} {
 		if err := os.RemoveAll(f.Path(name)); err != nil {
 			return err
@@ -100,7 +126,12 @@ func (f Folder) Empty() error {
 }
 
 // DropStates removes the states of a job that will not go on here.
-func (f Folder) DropStates() { f.drop(f.states()) }
+func (f Folder) DropStates() error {
+	states, err := f.states()
+	f.drop(states)
+	_ = os.Remove(f.Path(damagedState)) // There is seldom one.
+	return err
+}
 
 func (f Folder) drop(states []state) {
 	for _, s := range slices.Backward(states) {

@@ -22,7 +22,11 @@ const (
 // Describe writes what the folder has, for NewSource.
 func (f Folder) Describe(w io.Writer) error {
 	tops := []string{Output, Journal, Work}
-	for _, s := range f.states() {
+	states, err := f.states()
+	if err != nil {
+		return err
+	}
+	for _, s := range states {
 		tops = append(tops, s.name())
 	}
 	for _, top := range tops {

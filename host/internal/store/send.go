@@ -49,7 +49,10 @@ func NewSource(folder Folder, description io.Reader) (*Source, error) {
 // added to since the last call.
 func (s *Source) SendState(w io.Writer, grown bool) error {
 	for {
-		states := s.folder.states()
+		states, err := s.folder.states()
+		if err != nil {
+			return err
+		}
 		if len(states) == 0 {
 			break // The other host drops its own once it has recorded the end.
 		}

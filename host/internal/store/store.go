@@ -1,6 +1,6 @@
 // Package store keeps on disk the jobs whose home is a host. Each has a folder,
-// with its states as checksummed files, and a small record in a bbolt file that
-// also locks the store.
+// with its states as checksummed files, and a small record in a bbolt file. bbolt
+// needs flock, so on a disk without that the spare records in the folders serve alone.
 package store
 
 import (
@@ -21,6 +21,7 @@ import (
 	bolterrors "go.etcd.io/bbolt/errors"
 
 	"github.com/godwit-vm/godwit/host/internal/custody"
+	"github.com/godwit-vm/godwit/host/internal/filelock"
 	"github.com/godwit-vm/godwit/wire"
 )
 
@@ -28,6 +29,12 @@ import (
 var ErrLocked = errors.New("the store is in use")
 
 var bucket = []byte("jobs")
+
+const (
+	recordsName = "records.db"
+	// lockPatience lets a process that is ending let go of the store.
+	lockPatience = time.Second
+)
 
 // Version is that of all that a store holds. It stands in a file of its
 // own, which any release can read on any CPU.
@@ -42,7 +49,8 @@ type Record = custody.Record
 // A Store is the jobs of one host's name.
 type Store struct {
 	path string
-	db   *bbolt.DB
+	lock *filelock.Lock
+	db   *bbolt.DB // Nil on a disk without locks.
 }
 
 // Open locks the store in a folder, and returns its records. It tells damaged of
@@ -54,35 +62,59 @@ func Open(path string, damaged func(string)) (*Store, []Record, error) {
 	if err := checkFormat(filepath.Join(path, "format"), damaged); err != nil {
 		return nil, nil, err
 	}
-	s, file := &Store{path: path}, filepath.Join(path, "records.db")
-	records, err := s.load(file)
-	broken := err != nil
-	if errors.Is(err, bolterrors.ErrTimeout) {
+	lock, err := filelock.Take(filepath.Join(path, "lock"), lockPatience)
+	if errors.Is(err, filelock.ErrHeld) {
 		return nil, nil, ErrLocked
-	} else if errors.Is(err, os.ErrPermission) || IsFull(err) {
+	} else if err != nil {
 		return nil, nil, err
-	} else if broken {
+	}
+	s := &Store{path: path, lock: lock}
+	var records []Record
+	if lock.BySystem() {
+		records, err = s.openRecords(damaged)
+	} else {
+		_, missing := os.Stat(filepath.Join(path, recordsName))
+		records, err = s.salvage(nil, missing == nil)
+	}
+	if err != nil {
+		return nil, nil, errors.Join(err, s.Close())
+	}
+	return s, records, nil
+}
+
+// openRecords opens the bbolt file, and mends it from the folders.
+func (s *Store) openRecords(damaged func(string)) ([]Record, error) {
+	file := filepath.Join(s.path, recordsName)
+	records, err := s.load(file)
+	sound, broken := len(records), err != nil
+	switch {
+	case errors.Is(err, bolterrors.ErrTimeout):
+		return nil, ErrLocked
+	case MayPass(err):
+		return nil, err
+	case broken:
 		damaged(fmt.Sprintf("%s is damaged (%v); it is kept as records.damaged, and the jobs are taken from their folders", file, err))
 		if s.db != nil {
 			_ = s.db.Close() // It is only read.
 		}
-		if err := os.Rename(file, filepath.Join(path, "records.damaged")); err != nil {
-			return nil, nil, err
+		if err := os.Rename(file, filepath.Join(s.path, "records.damaged")); err != nil {
+			return nil, err
 		}
 		if _, err := s.load(file); err != nil {
-			return nil, nil, err
+			return nil, err
 		}
-	}
-	sound := len(records)
-	if records = s.salvage(records, broken); broken {
 		sound = 0
+	}
+	records, err = s.salvage(records, broken)
+	if err != nil {
+		return nil, err
 	}
 	for _, r := range records[sound:] {
 		if err := s.Put(r); err != nil {
-			return nil, nil, errors.Join(err, s.Close())
+			return nil, err
 		}
 	}
-	return s, records, nil
+	return records, nil
 }
 
 func checkFormat(file string, damaged func(string)) error {
@@ -116,6 +148,13 @@ func (e *TooNewError) Error() string {
 // IsFull reports whether an error comes of a disk with no room.
 func IsFull(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
 
+// MayPass reports whether an error comes of the disk, and says nothing of what is
+// stored there. Nothing may be given up for it, since another try may succeed.
+func MayPass(err error) bool {
+	_, bySystem := errors.AsType[syscall.Errno](err)
+	return bySystem && !errors.Is(err, os.ErrNotExist)
+}
+
 func encode(r Record) []byte {
 	text, _ := json.Marshal(r) // No field can fail to encode.
 	return append(binary.LittleEndian.AppendUint32(nil, crc32.ChecksumIEEE(text)), text...)
@@ -135,7 +174,7 @@ func (s *Store) load(file string) (records []Record, err error) {
 			err = fmt.Errorf("%v", cause)
 		}
 	}()
-	if s.db, err = bbolt.Open(file, 0o600, &bbolt.Options{Timeout: time.Second}); err != nil {
+	if s.db, err = bbolt.Open(file, 0o600, &bbolt.Options{Timeout: lockPatience}); err != nil {
 		return nil, err
 	}
 	err = s.db.View(func(tx *bbolt.Tx) (problem error) {
@@ -157,21 +196,34 @@ func (s *Store) load(file string) (records []Record, err error) {
 
 // salvage adds a record for each folder that has none, from the spare in it.
 // Unless records were lost, a folder without that is what a removal left.
-func (s *Store) salvage(records []Record, lost bool) []Record {
-	folders, _ := os.ReadDir(filepath.Join(s.path, "jobs")) // Open has just made it.
+func (s *Store) salvage(records []Record, lost bool) ([]Record, error) {
+	folders, err := os.ReadDir(filepath.Join(s.path, "jobs"))
+	if err != nil {
+		return nil, err
+	}
 	for _, entry := range folders {
-		info, err := entry.Info()
-		if err != nil || slices.ContainsFunc(records, func(r Record) bool { return r.Name == entry.Name() }) {
+		if !entry.IsDir() || slices.ContainsFunc(records, func(r Record) bool { return r.Name == entry.Name() }) {
 			continue
 		}
 		folder := s.Folder(entry.Name())
-		spare, _ := os.ReadFile(folder.Path(spareRecord)) // Then it is not sound.
+		info, err := entry.Info()
+		if err != nil {
+			return nil, err
+		}
+		states, err := folder.states()
+		if err != nil {
+			return nil, err
+		}
+		spare, err := os.ReadFile(folder.Path(spareRecord))
+		if MayPass(err) {
+			return nil, err
+		}
 		r, sound := decode(entry.Name(), spare)
 		if !sound {
 			r = Record{Name: entry.Name(), Started: info.ModTime(), Role: custody.First}
 		}
 		switch {
-		case sound || len(folder.states()) > 0:
+		case sound || len(states) > 0:
 		case lost:
 			r.Ending = &custody.Ending{Problem: "the record of how the job ended was damaged", At: time.Now()}
 		default:
@@ -180,7 +232,7 @@ func (s *Store) salvage(records []Record, lost bool) []Record {
 		}
 		records = append(records, r)
 	}
-	return records
+	return records, nil
 }
 
 // Put returns once a record is on disk.
@@ -192,6 +244,9 @@ func (s *Store) Put(r Record) error {
 	if err := s.update(func(jobs *bbolt.Bucket) error { return jobs.Put([]byte(r.Name), value) }); err != nil {
 		return err
 	}
+	if s.db == nil {
+		return wire.WriteFile(folder.Path(spareRecord), 0o600, value)
+	}
 	_ = os.WriteFile(folder.Path(spareRecord), value, 0o600) // It is needed only after damage.
 	return nil
 }
@@ -200,12 +255,28 @@ func (s *Store) Put(r Record) error {
 func (s *Store) Remove(name string) error {
 	// These go first, so that no salvage can revive it.
 	folder := s.Folder(name)
-	folder.DropStates()
-	_ = os.Remove(folder.Path(spareRecord)) // It may have none.
+	if err := folder.DropStates(); err != nil {
+		return err
+	}
+	if err := removeIfThere(folder.Path(spareRecord)); err != nil {
+		return err
+	}
 	return s.update(func(jobs *bbolt.Bucket) error { return jobs.Delete([]byte(name)) })
 }
 
+func removeIfThere(path string) error {
+	if err := os.Remove(path); !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// update changes the bbolt file. If that cannot be opened here it is removed, or a
+// machine with locks would later believe its old records.
 func (s *Store) update(change func(*bbolt.Bucket) error) error {
+	if s.db == nil {
+		return removeIfThere(filepath.Join(s.path, recordsName))
+	}
 	return s.db.Update(func(tx *bbolt.Tx) error {
 		jobs, err := tx.CreateBucketIfNotExists(bucket)
 		if err != nil {
@@ -227,4 +298,9 @@ func Has(path, job string) bool {
 }
 
 // Close unlocks the store.
-func (s *Store) Close() error { return s.db.Close() }
+func (s *Store) Close() error {
+	if s.db == nil {
+		return s.lock.Close()
+	}
+	return errors.Join(s.db.Close(), s.lock.Close())
+}

@@ -1,0 +1,75 @@
+package store
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/godwit-vm/godwit/host/internal/custody"
+)
+
+func twoStates(t *testing.T, f Folder) (newest string) {
+	must(t, f.Empty())
+	must(t, f.Save(1, [][]byte{[]byte("old")}))
+	must(t, f.Save(2, [][]byte{[]byte("new")}))
+	return f.Path(state{1, 2}.name())
+}
+
+// unreadable puts a folder in a file's place, which not even root can read as one.
+func unreadable(t *testing.T, path string) (mend func()) {
+	aside := filepath.Join(t.TempDir(), "file")
+	must(t, errors.Join(os.Rename(path, aside), os.Mkdir(path, 0o700)))
+	return func() { must(t, errors.Join(os.Remove(path), os.Rename(aside, path))) }
+}
+
+func TestAStateOutlastsAReadError(t *testing.T) {
+	f := Folder(t.TempDir())
+	mend := unreadable(t, twoStates(t, f))
+	accept, complain := func([]byte) error { return nil }, func(text string) { t.Error(text) }
+	if _, err := f.Load(accept, complain); !MayPass(err) {
+		t.Fatalf("got %v", err)
+	}
+	mend()
+	if output, err := f.Load(accept, complain); output != 2 || err != nil {
+		t.Errorf("got the state at %d, and error %v", output, err)
+	}
+}
+
+func TestAStateThatDoesNotOpenIsSetAside(t *testing.T) {
+	f := Folder(t.TempDir())
+	twoStates(t, f)
+	output, err := f.Load(func(snapshot []byte) error {
+		if string(snapshot) == "new" {
+			return errors.New("damaged")
+		}
+		return nil
+	}, func(string) {})
+	kept, _ := os.ReadFile(f.Path(damagedState))
+	if output != 1 || err != nil || string(kept) != "new" {
+		t.Errorf("got the state at %d and error %v, and kept %q", output, err, kept)
+	}
+}
+
+func TestRecordsOutlastAReadError(t *testing.T) {
+	for _, name := range []string{recordsName, filepath.Join("jobs", "sim", spareRecord)} {
+		path, complain := t.TempDir(), func(text string) { t.Error(text) }
+		s, _, err := Open(path, complain)
+		must(t, err)
+		must(t, errors.Join(s.Put(Record{Name: "sim", Role: custody.Second}), s.Close()))
+		if name != recordsName { // Only then is the spare read.
+			must(t, os.Remove(filepath.Join(path, recordsName)))
+		}
+		mend := unreadable(t, filepath.Join(path, name))
+		if _, _, err := Open(path, complain); !MayPass(err) {
+			t.Fatalf("without %s it gave %v", name, err)
+		}
+		mend()
+		s, records, err := Open(path, complain)
+		must(t, err)
+		must(t, s.Close())
+		if len(records) != 1 || records[0].Role != custody.Second {
+			t.Errorf("after %s was back it gave %+v", name, records)
+		}
+	}
+}
