@@ -3,26 +3,22 @@ package machine
 
 import (
 	"math/bits"
-	"os"
-	"strconv"
-	"strings"
 	"sync"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/shirou/gopsutil/v4/load"
 	"github.com/shirou/gopsutil/v4/mem"
 )
 
 // Memory returns how many bytes this process can hope to use: the least of
-// the machine's memory, its container's limit and the address space.
+// the machine's memory, the limits of its cgroup and those above that, and the address space.
 var Memory = sync.OnceValue(func() int {
 	total := uint64(8 << 30) // A guess, for systems that do not say.
 	if stat, err := mem.VirtualMemory(); err == nil && stat.Total > 0 {
 		total = stat.Total
 	}
-	if text, err := os.ReadFile("/sys/fs/cgroup/memory.max"); err == nil {
-		if limit, err := strconv.ParseUint(strings.TrimSpace(string(text)), 10, 64); err == nil {
-			total = min(total, limit)
-		}
+	if limit, err := memlimit.FromCgroup(); err == nil {
+		total = min(total, limit)
 	}
 	total = min(total, addressSpace()/2) // Go itself reserves much of it.
 	if bits.UintSize == 32 {
