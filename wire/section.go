@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
+	"math"
 	"sync"
 
 	"github.com/klauspost/compress/zstd"
@@ -25,14 +26,20 @@ const (
 	smallSection = 4 << 10
 )
 
-// The coders are costly to make and safe to share.
+// A coder is costly to make, and does one section at a time. With pools, a
+// small save does not wait for a large one.
 var (
-	largeEncoder = sync.OnceValue(func() *zstd.Encoder { return newEncoder() })
-	smallEncoder = sync.OnceValue(func() *zstd.Encoder { return newEncoder(zstd.WithNoEntropyCompression(true)) })
-	decoder      = sync.OnceValue(func() *zstd.Decoder {
-		return must(zstd.NewReader(nil, zstd.WithDecoderMaxWindow(maxWindow), zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderConcurrency(1)))
-	})
+	largeEncoders = sync.Pool{New: func() any { return newEncoder() }}
+	smallEncoders = sync.Pool{New: func() any { return newEncoder(zstd.WithNoEntropyCompression(true)) }}
+	decoders      = sync.Pool{New: func() any { return newDecoder() }}
 )
+
+// newDecoder returns one whose only limit is the room that it is given. Its
+// default of 64 GiB would refuse a larger state that was saved without complaint.
+func newDecoder() *zstd.Decoder {
+	return must(zstd.NewReader(nil, zstd.WithDecoderMaxWindow(maxWindow), zstd.WithDecoderMaxMemory(math.MaxInt64),
+		zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderConcurrency(1)))
+}
 
 func newEncoder(more ...zstd.EOption) *zstd.Encoder {
 	return must(zstd.NewWriter(nil, append(more,
@@ -50,12 +57,14 @@ func must[T any](value T, err error) T {
 
 // pack returns raw as a section.
 func pack(raw []byte) []byte {
-	encoder := largeEncoder
+	encoders := &largeEncoders
 	if len(raw) < smallSection {
-		encoder = smallEncoder
+		encoders = &smallEncoders
 	}
+	encoder := encoders.Get().(*zstd.Encoder)
+	defer encoders.Put(encoder)
 	// Room for the worst case saves copying, and pages left untouched cost nothing.
-	section := encoder().EncodeAll(raw, make([]byte, sectionHeader, sectionHeader+encoder().MaxEncodedSize(len(raw))))
+	section := encoder.EncodeAll(raw, make([]byte, sectionHeader, sectionHeader+encoder.MaxEncodedSize(len(raw))))
 	stored := section[sectionHeader:]
 	binary.LittleEndian.PutUint64(section[rawSizeAt:], uint64(len(raw)))
 	binary.LittleEndian.PutUint64(section[storedSizeAt:], uint64(len(stored)))
@@ -98,8 +107,10 @@ func unpack(data []byte, what string, limit int) ([]byte, error) {
 	case size > uint64(limit):
 		return nil, fmt.Errorf("%w: its %s unpacks to %d bytes, and the limit here is %d", ErrTooLarge, what, size, limit)
 	}
+	decoder := decoders.Get().(*zstd.Decoder)
+	defer decoders.Put(decoder)
 	// The spare bytes let the decoder use its faster, wider copies.
-	raw, err := decoder().DecodeAll(stored, make([]byte, 0, size+32))
+	raw, err := decoder.DecodeAll(stored, make([]byte, 0, size+32))
 	if err != nil || uint64(len(raw)) != size || !matches(raw, section[rawSumAt:]) {
 		return nil, damaged(what, "does not unpack to what was saved")
 	}
