@@ -52,6 +52,10 @@ func quicConfig() *quic.Config {
 		InitialPacketSize:     1200,
 		MaxIncomingStreams:    1024,
 		MaxIncomingUniStreams: -1,
+		// A stream moves at most one window in a round trip, and the default is 6 MiB. With these,
+		// the bound is quic-go's own 10,000 packets in flight. A window grows only while it is read.
+		MaxStreamReceiveWindow:     32 << 20,
+		MaxConnectionReceiveWindow: 80 << 20,
 		// Allow0RTT stays off: an early message could be replayed.
 	}
 }
