@@ -42,11 +42,22 @@ data:
 	DSB $11 // inner shareable
 	MOVD R1, R0
 
+	// Some of Apple's CPUs need a barrier after every 20 of these, as its own
+	// sys_icache_invalidate has. R3 counts them down.
+batch:
+	MOVD $20, R3
+
 instructions:
 	WORD $0xd50b7520 // IC IVAU, R0
 	ADD  $16, R0
 	CMP  R2, R0
-	BLO  instructions
+	BHS  finish
+	SUB  $1, R3
+	CBNZ R3, instructions
+	DSB  $11
+	B    batch
+
+finish:
 	DSB  $11
 	ISB  $15
 	RET

@@ -55,7 +55,7 @@ func (m *codeMemory) release() {
 
 // gate is the address of the code by which Go enters, or 0.
 var gate = sync.OnceValue(func() uint64 {
-	if backend == nil {
+	if backend == nil || pages.Hardened() {
 		return 0
 	}
 	return new(codeMemory).install(backend.Gate())
