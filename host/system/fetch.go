@@ -2,6 +2,7 @@ package system
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -26,6 +27,12 @@ func Fetch(ctx context.Context, fetch stdlib.Fetch) (stdlib.Reply, error) {
 	}
 	for _, header := range fetch.Headers {
 		request.Header.Set(header[0], header[1])
+	}
+	// Go's client sends the field Host, and not the header.
+	request.Host = cmp.Or(request.Header.Get("Host"), request.Host)
+	// It unpacks a body only if it has chosen the encoding itself, and it chooses gzip.
+	if !strings.EqualFold(request.Header.Get("Accept-Encoding"), "identity") {
+		request.Header.Del("Accept-Encoding")
 	}
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {

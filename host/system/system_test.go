@@ -1,6 +1,7 @@
 package system
 
 import (
+	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
@@ -124,4 +125,23 @@ print(got.body, got.headers["x-seen"], http.request("PUT", url, bytes([255])).da
 try { http.get(url + "/slow", timeout=0.05) } catch e { print(e.kind) }
 try { http.get("no-scheme") } catch e { print(e.kind) }
 `, server.URL), "418 GET m\n[1] POST application/json ff\ntimeout\nvalue\n")
+}
+
+func TestHTTPSendsTheHostAndUnpacksTheBody(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		text := r.Host + " " + r.Header.Get("Accept-Encoding")
+		if !strings.Contains(r.Header.Get("Accept-Encoding"), "gzip") {
+			_, _ = io.WriteString(w, text)
+			return
+		}
+		w.Header().Set("Content-Encoding", "gzip")
+		packed := gzip.NewWriter(w)
+		_, _ = io.WriteString(packed, text)
+		_ = packed.Close()
+	}))
+	defer server.Close()
+	expect(t, "", fmt.Sprintf(`for accepted in ["gzip", "br, deflate, gzip", "identity"] {
+    print(http.get(%q, headers={"host": "lab.test", "accept-encoding": accepted}).body)
+}
+`, server.URL), "lab.test gzip\nlab.test gzip\nlab.test identity\n")
 }
