@@ -8,7 +8,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"time"
@@ -129,7 +128,7 @@ func newKeyboard(history string, complete readline.AutoCompleter) (*keyboard, er
 	shared := &keys{turn: make(chan struct{}, 1)}
 	config := &readline.Config{
 		Stdin:       io.NopCloser(shared),
-		HistoryFile: privateFile(history), HistoryLimit: 2000, DisableAutoSaveHistory: true, AutoComplete: complete,
+		HistoryFile: prepareHistory(history), HistoryLimit: historyLines, DisableAutoSaveHistory: true, AutoComplete: complete,
 		InterruptPrompt: "^C", EOFPrompt: "\n", FuncGetWidth: func() int { return cmp.Or(max(0, readline.GetScreenWidth()), 80) },
 	}
 	if !term.IsTerminal(int(os.Stdout.Fd())) {
@@ -137,18 +136,6 @@ func newKeyboard(history string, complete readline.AutoCompleter) (*keyboard, er
 	}
 	editor, err := readline.NewEx(config)
 	return &keyboard{editor: editor, keys: shared, sane: sane}, err
-}
-
-// privateFile makes a file that only its owner can read. It gives "" if it cannot.
-func privateFile(path string) string {
-	if path == "" || os.MkdirAll(filepath.Dir(path), 0o700) != nil {
-		return ""
-	}
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
-	if err != nil || file.Close() != nil {
-		return ""
-	}
-	return path
 }
 
 func (k *keyboard) line(ctx context.Context, prompt string) (string, error) {
