@@ -36,11 +36,11 @@ func function(t *testing.T, unit *bytecode.Unit, name string) *bytecode.Func {
 // The engines are tuned for these shapes.
 func TestCodeShapes(t *testing.T) {
 	for body, want := range map[string]string{
-		"for i in 0..n { xs[i] = 2 * i }":                    "int lt.int jump.unless int mul.int list.set int add.int loop",
-		"for i in 1..=9 by 2 { n += i }":                     "int int le.int jump.unless add.int int add.int loop",
-		"for v in xs { n += v }":                             "int len lt.int jump.unless list.get add.int int add.int loop",
-		"for (k, v) in m.items() { n += v }":                 "cursor.new cursor.next jump.unless cursor.key cursor.value add.int loop",
-		"for (i, v) in enumerate(xs) { n += v }":             "int int len lt.int jump.unless list.get add.int int add.int int add.int loop",
+		"for i in 0..n { xs[i] = 2 * i }":                    "int lt.int jump.unless int mul.checked list.set int add.int loop",
+		"for i in 1..=9 by 2 { n += i }":                     "int int le.int jump.unless add.checked int add.int loop",
+		"for v in xs { n += v }":                             "int len lt.int jump.unless list.get add.checked int add.int loop",
+		"for (k, v) in m.items() { n += v }":                 "cursor.new cursor.next jump.unless cursor.key cursor.value add.checked loop",
+		"for (i, v) in enumerate(xs) { n += v }":             "int int len lt.int jump.unless list.get add.checked int add.int int add.int loop",
 		"while true { if n > 0 and not x < x { break } }":    "int lt.int jump.unless lt.float jump.unless loop",
 		"n = m.get(s) ?? 0":                                  "int map.get_or",
 		"x = math.sqrt(x ** 2 + 1)":                          "mul.float float add.float sqrt.float",
@@ -97,7 +97,7 @@ fn P.total[T](self, xs: [T]) -> int {
     return sum
 }
 P(1).total(["a"])`), "P.total[str]")
-	division := slices.IndexFunc(f.Code, func(in bytecode.Instr) bool { return in.Op == bytecode.DivInt })
+	division := slices.IndexFunc(f.Code, func(in bytecode.Instr) bool { return in.Op == bytecode.DivChecked })
 	var visible []string
 	for _, v := range f.Vars {
 		if v.Start <= division && division < v.End {

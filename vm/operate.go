@@ -156,33 +156,16 @@ func (t *Task) operate(s *site, args []uint64) uint64 {
 func (t *Task) arithmetic(op bytecode.Op, a, b uint64) uint64 {
 	x, y := math.Float64frombits(a), math.Float64frombits(b)
 	switch op {
-	case bytecode.DivInt, bytecode.ModInt:
-		if b == 0 {
-			return t.throw("zero", "integer division by zero")
-		}
-		quotient, remainder := int64(a)/int64(b), int64(a)%int64(b)
-		if remainder != 0 && remainder^int64(b) < 0 {
-			quotient, remainder = quotient-1, remainder+int64(b)
-		}
-		if op == bytecode.ModInt {
-			return uint64(remainder)
-		}
-		return uint64(quotient)
+	case bytecode.AddChecked, bytecode.SubChecked, bytecode.MulChecked, bytecode.NegChecked, bytecode.AbsChecked:
+		return t.overflow(op, int64(a), int64(b))
+	case bytecode.DivInt, bytecode.DivChecked, bytecode.ModInt:
+		return t.divide(op, int64(a), int64(b))
 	case bytecode.Shl, bytecode.Shr, bytecode.Ushr:
 		return t.throw("value", "cannot shift by %d: the count is negative", int64(b))
 	case bytecode.ToInt:
 		return t.throw("value", "%s does not fit in an int", heap.AppendFloat(nil, x))
-	case bytecode.PowInt:
-		if int64(b) < 0 {
-			return t.throw("value", "an int cannot be raised to the negative power %d: make the base a float", int64(b))
-		}
-		power := uint64(1)
-		for ; b > 0; a, b = a*a, b>>1 {
-			if b&1 != 0 {
-				power *= a
-			}
-		}
-		return power
+	case bytecode.PowInt, bytecode.PowChecked:
+		return t.power(op, int64(a), int64(b))
 	case bytecode.FloorDivFloat:
 		x, _ = divModFloat(x, y)
 	case bytecode.ModFloat:

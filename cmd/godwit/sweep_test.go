@@ -332,7 +332,7 @@ func TestAPointLeavesASlowHost(t *testing.T) {
 	onlyWhenSlow(t)
 	s := newSweeper(t)
 	north, _ := s.hostWith("north", "--cores", "1")
-	s.write("p.gw", "param n: int\nprint(\"begun\")\nlet x = 1\nwhile host.name() == \"north\" { for i in 0..1_000_000 { x = x * 31 + i } }\nreturn n * n")
+	s.write("p.gw", "param n: int\nprint(\"begun\")\nlet x = 1\nwhile host.name() == \"north\" { for i in 0..1_000_000 { x = x *% 31 +% i } }\nreturn n * n")
 	run := s.sweep("p.gw", "n=1").says("begun")
 	s.hostWith("south", "--cores", "1")
 	time.Sleep(2 * time.Second) // The sweep sees how fast the point can go.

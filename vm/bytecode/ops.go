@@ -151,6 +151,16 @@ const (
 	RandomNext // the next 64 bits of xoshiro256**
 	RandomSeed // through splitmix64
 
+	// Ints again. These throw overflow where their namesakes wrap.
+
+	AddChecked
+	SubChecked
+	MulChecked
+	DivChecked // also throws zero
+	PowChecked // also throws value
+	NegChecked
+	AbsChecked
+
 	NumOps int = iota
 )
 
@@ -262,4 +272,11 @@ var ops = [NumOps]Info{
 	Copy:          {Name: "copy", Result: Special, Args: []Operand{Special}},
 	RandomNext:    {Name: "random.next", Result: AnInt},
 	RandomSeed:    {Name: "random.seed", Args: []Operand{AnInt}},
+	AddChecked:    {Name: "add.checked", Result: AnInt, Args: []Operand{AnInt, AnInt}},
+	SubChecked:    {Name: "sub.checked", Result: AnInt, Args: []Operand{AnInt, AnInt}},
+	MulChecked:    {Name: "mul.checked", Result: AnInt, Args: []Operand{AnInt, AnInt}},
+	DivChecked:    {Name: "div.checked", Result: AnInt, Args: []Operand{AnInt, AnInt}},
+	PowChecked:    {Name: "pow.checked", Result: AnInt, Args: []Operand{AnInt, AnInt}},
+	NegChecked:    {Name: "neg.checked", Result: AnInt, Args: []Operand{AnInt}},
+	AbsChecked:    {Name: "abs.checked", Result: AnInt, Args: []Operand{AnInt}},
 }

@@ -221,7 +221,7 @@ func (g *generator) use(kind, value string) {
 	if kind != "int" {
 		value = cmp.Or(map[string]string{"float": "bits"}[kind], "digest") + "(" + value + ")"
 	}
-	g.line("total = total * 31 + %s", value)
+	g.line("total = total *%% 31 +%% %s", value)
 }
 
 // show keeps variables live, and makes their values count.

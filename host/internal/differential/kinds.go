@@ -11,15 +11,15 @@ const preamble = `type Rec { n: int, x: float, s: str = "r", xs: [int] = [1, 2, 
 let total = 0
 let budget = 0
 let settled = 5
-fn digest(x: any) -> int { let text = str(x); return len(text) * 256 + (if len(text) > 40 { fold(text) } else { small(text) }) }
+fn digest(x: any) -> int { let text = str(x); return len(text) * 256 +% (if len(text) > 40 { fold(text) } else { small(text) }) }
 fn fold(text: str) -> int { print(text); return 1 }
-fn small(text: str) -> int { let h = 0; for i in 0..len(text) { h = h * 33 + text.byte(i) }; return h }
+fn small(text: str) -> int { let h = 0; for i in 0..len(text) { h = h *% 33 +% text.byte(i) }; return h }
 fn bits(x: float) -> int { return if abs(x) < 1e12 and x != 0 { int(x * 4096) } else { len(str(x)) } }
 fn clip(s: str) -> str { return if len(s) > 60 { "clipped" } else { s } }
 fn at[T](xs: [T], i: int, otherwise: T) -> T { return if len(xs) == 0 { otherwise } else { xs[i % len(xs)] } }
 fn twice(f: fn(int) -> int, n: int) -> int { return f(f(n)) }
-fn repeat(f: fn(int) -> int, n: int) -> int { let sum = 0; for i in 0..n & 7 { sum += f(i) }; return sum }
-fn adder(n: int) -> fn(int) -> int { return fn(x: int) -> int { n += 1; return x + n } }
+fn repeat(f: fn(int) -> int, n: int) -> int { let sum = 0; for i in 0..n & 7 { sum +%= f(i) }; return sum }
+fn adder(n: int) -> fn(int) -> int { return fn(x: int) -> int { n +%= 1; return x +% n } }
 fn fib(n: int) -> int { return if n < 2 { n } else { fib(n - 1) + fib(n - 2) } }
 fn dive(n: int, x: float, s: str) -> int { return if n <= 0 { len(s) // (n + 1) } else { dive(n - 1, x + 1, s) + bits(x) } }
 fn chain(n: int) -> Rec { let r = Rec(n, 0.5); for i in 0..n { r = Rec(i, 1.5, next=r) }; return r }
@@ -62,7 +62,8 @@ var choices = map[string][]string{
 		`"sixteen bytes ok"`, `"seventeen bytes .."`, `"a rather longer text, with ñ in the middle"`,
 	},
 	"compare": strings.Fields("== != < <= > >="),
-	"arith":   strings.Fields("+ - * + - & | ^"),
+	"arith":   strings.Fields("+% -% *% +% -% & | ^"),
+	"checked": strings.Fields("+ - * + -"),
 	"divide":  strings.Fields("// %"),
 	"slide":   strings.Fields("<< >> >>>"),
 	"flop":    strings.Fields("+ - * / + - *"),
@@ -73,19 +74,22 @@ var allKinds = slices.Sorted(maps.Keys(kinds))
 var kinds = map[string]kind{
 	"int": {"int", templates(`$small ¦ $positive ¦ $count ¦ $edge`), templates(`
 		($int $arith $int) ¦ ($int $arith $int) ¦ ($int $arith $int) ¦ ($int $arith $int) ¦ ($int $arith $edge) ¦ ($edge $arith $int)
-		($int $arith $positive) ¦ (-$int) ¦ (~$int) ¦ abs($int) ¦ min($int, $int) ¦ max($int, $int) ¦ settled ¦ total
+		($int $arith $positive) ¦ (0 -% $int) ¦ (~$int) ¦ abs($int | 1) ¦ min($int, $int) ¦ max($int, $int) ¦ settled ¦ total
 		($int $divide $positive) ¦ ($int $divide $edge) ¦ ($int $divide ($int | 1)) ¦ !($int $divide $int) ¦ ($int $divide settled)
 		($int $slide $shift) ¦ ($int $slide ($int & 127)) ¦ ($int $slide ($int & 63)) ¦ !($int $slide $int)
-		($int ** $positive) ¦ !($int ** ($int % 5 - 1)) ¦ (if $bool { $int } else { $int }) ¦ (if @int < $int { @int + 1 } else { @int })
+		(($int & 4095) $checked ($int % 1000)) ¦ (($int >> 33) $checked ($int >> 33)) ¦ (($int >> 8) $checked $small) ¦ (-($int | 1))
+		!($int $checked $int) ¦ !($int $checked $small) ¦ !($edge $checked $int) ¦ !(($int & $edge) $checked $edge) ¦ !(-$int) ¦ !abs($int)
+		(($int % 15 - 7) ** $positive) ¦ !($int ** $positive) ¦ !($int ** ($int % 5 - 1)) ¦ (if $bool { $int } else { $int }) ¦ (if @int < $int { @int + 1 } else { @int })
 		bits($float) ¦ !int($float) ¦ !round($float) ¦ !math.floor($float) ¦ !math.ceil($float) ¦ !early()
 		random.int(0, $positive) ¦ fib($int & 7) ¦ !dive(($int & 255) - 1, $float, $str)
-		len(@str) ¦ !@str.byte($small) ¦ @str.find($str) ¦ len(@ints) ¦ at(@ints, $int, 0) ¦ !@ints[$small] ¦ !@ints[$int & 7] ¦ sum(@ints)
+		len(@str) ¦ !@str.byte($small) ¦ @str.find($str) ¦ len(@ints) ¦ at(@ints, $int, 0) ¦ !@ints[$small] ¦ !@ints[$int & 7] ¦ !sum(@ints)
 		!@ints.pop() ¦ @ints.index($int) ¦ !@bytes[$int & 3] ¦ len(@bytes) ¦ !@grid[$small][$int & 3]
 		@rec.n ¦ @rec.n ¦ !@rec.xs[$small] ¦ !@rec.next.n ¦ !@link.n ¦ walk(@link) ¦ !@recs[$small].n
 		@table.get($int & 15, $int) ¦ !@table[$int & 7] ¦ len(@table) ¦ @words.get($str, $int) ¦ !@words[$str] ¦ len(@cells) ¦ len(@set)
 		(@option ?? $int) ¦ !(@option as int) ¦ !(@any as int) ¦ !len(@any) ¦ @pair.0 ¦ @key.1 ¦ !@queue.pop().0
 		@fn($int) ¦ twice($fn, $int) ¦ repeat($fn, $int)`), templates(`
-		@int = $int ¦ @int = $int ¦ @int $arith= $int ¦ @int += $int ¦ @int += 1 ¦ @int, total = total, @int + $int
+		@int = $int ¦ @int = $int ¦ @int $arith= $int ¦ @int +%= $int ¦ @int += 1 ¦ @int, total = total, @int +% $int
+		!@int $checked= $int ¦ !if $bool { @int $checked= $int }
 		if $bool { @int += $positive } ¦ if $int < @int { @int = $int } ¦ !random.seed($int)`)},
 
 	"float": {"float", templates(`$real ¦ $real ¦ $real ¦ $extreme`), templates(`
@@ -110,32 +114,32 @@ var kinds = map[string]kind{
 		$str.upper() ¦ chr(97 + ($int & 3)) ¦ min($str, $str) ¦ (if $bool { $str } else { $str })
 		at(@strs, $int, "") ¦ clip(",".join(@strs)) ¦ @rec.s ¦ @key.0 ¦ !(@any as str)`), templates(`
 		@str = clip($str) ¦ @str += $text; if len(@str) > 400 { @str = $text } ¦ @str += clip($str); if len(@str) > 90 { @str = "" }
-		if true { let old = @str; @str += "+"; total += digest(old + "-") + digest(@str); @str = clip(@str) }`)},
+		if true { let old = @str; @str += "+"; total +%= digest(old + "-") + digest(@str); @str = clip(@str) }`)},
 
 	"bytes": {"bytes", templates(`bytes(9) ¦ $text.bytes()`), templates(`$str.bytes() ¦ $bytes[$int & 3:] ¦ bytes($int & 15)`), templates(`
 		@bytes = $bytes ¦ @bytes.push($int & 255) ¦ !@bytes.push($int) ¦ !@bytes[$int & 3] = $int & 511
-		if len(@bytes) > 2 { @bytes[2] = $int & 255; total += @bytes[2] }`)},
+		if len(@bytes) > 2 { @bytes[2] = $int & 255; total +%= @bytes[2] }`)},
 
 	"ints": {"[int]", templates(`[3, 1, 4, 1, 5, 9, 2, 6] ¦ [$int, $int, $int, $int] ¦ ([$int] * $count)`), templates(`
-		[$int, $int] ¦ $ints[$int & 3:] ¦ ($ints + $ints)[:30] ¦ [k * $int for k in 0..$positive] ¦ [k for k in $ints if k & 1 == 0]
+		[$int, $int] ¦ $ints[$int & 3:] ¦ ($ints + $ints)[:30] ¦ [k *% $int for k in 0..$positive] ¦ [k for k in $ints if k & 1 == 0]
 		sorted($ints) ¦ sorted($ints, key=$fn) ¦ reversed($ints) ¦ $ints.map($fn) ¦ copy($ints) ¦ @rec.xs ¦ at(@grid, $int, [0])
 		@table.keys() ¦ @words.values() ¦ !(@any as [int])`), templates(`
 		@ints = $ints ¦ if len(@ints) < 70 { @ints.push($int) } ¦ if len(@ints) < 200 { @ints.push($int); @ints.push($int) }
-		if len(@ints) > 3 { total += @ints.pop() } ¦ if len(@ints) > 3 { total += @ints.remove_at(0) } ¦ !total += @ints.remove_at($small)
+		if len(@ints) > 3 { total +%= @ints.pop() } ¦ if len(@ints) > 3 { total +%= @ints.remove_at(0) } ¦ !total +%= @ints.remove_at($small)
 		if len(@ints) < 70 { @ints.insert(0, $int) } ¦ if len(@ints) < 70 { @ints.extend($ints) } ¦ !@ints.clear()
-		if len(@ints) > 0 { @ints[$int % len(@ints)] $arith= $int } ¦ !@ints[$small] = $int ¦ !$ints[0] = $int; total += @ints[0]
+		if len(@ints) > 0 { @ints[$int % len(@ints)] $arith= $int } ¦ !@ints[$small] = $int ¦ !$ints[0] = $int; total +%= @ints[0]
 		@ints.sort() ¦ @ints.reverse() ¦ random.shuffle(@ints)`)},
 
 	"flags": {"[bool]", templates(`[true, $bool, false, $bool] ¦ ([$bool] * $count)`), templates(`
 		[k & 1 == 0 for k in $ints] ¦ ($flags + $flags)[$int & 3:30] ¦ sorted($flags) ¦ copy($flags)`), templates(`
-		@flags = $flags ¦ if len(@flags) < 70 { @flags.push($bool) } ¦ if len(@flags) > 2 and @flags.pop() { total += 1 } ¦ !@flags[$int & 3] = $bool
+		@flags = $flags ¦ if len(@flags) < 70 { @flags.push($bool) } ¦ if len(@flags) > 2 and @flags.pop() { total +%= 1 } ¦ !@flags[$int & 3] = $bool
 		if len(@flags) > 2 { @flags[1] = not @flags.remove_at(0) } ¦ if len(@flags) < 70 { @flags.insert(0, $bool) }
-		if at(@flags, $int, false) { total += @flags.count(true) } ¦ !erase(@flags)[$small] = $bool`)},
+		if at(@flags, $int, false) { total +%= @flags.count(true) } ¦ !erase(@flags)[$small] = $bool`)},
 
 	"floats": {"[float]", templates(`[$float, $float, $float, $real] ¦ ([$real] * $count)`), templates(`
 		[$float, $float] ¦ [k * $float for k in $floats] ¦ sorted($floats) ¦ @cells.values()`), templates(`
 		@floats = $floats ¦ if len(@floats) < 50 { @floats.push($float) } ¦ if len(@floats) > 2 { @floats[1] $flop= @floats.pop() }
-		!@floats[$int & 3] = $float ¦ if len(@floats) > 2 { total += bits(@floats.remove_at(0)) }`)},
+		!@floats[$int & 3] = $float ¦ if len(@floats) > 2 { total +%= bits(@floats.remove_at(0)) }`)},
 
 	"strs": {"[str]", templates(`[$text, $text, $text]`), templates(`
 		clip($str).chars() ¦ clip($str).split("a") ¦ sorted($strs) ¦ @words.keys()`), templates(`
@@ -143,38 +147,38 @@ var kinds = map[string]kind{
 		if len(@strs) > 1 { @strs[0] = clip(@strs[0] + @strs.pop()) }`)},
 
 	"grid": {"[[int]]", templates(`[[k, 1, 2, 3] for k in 0..4] ¦ ([$ints] * 3)`), templates(`[$ints, $ints] ¦ copy($grid)`), templates(`
-		@grid = $grid ¦ if len(@grid) < 9 { @grid.push($ints) } ¦ @grid[$int & 1] = $ints ¦ !@grid[$int & 1][$int & 3] += $int
+		@grid = $grid ¦ if len(@grid) < 9 { @grid.push($ints) } ¦ @grid[$int & 1] = $ints ¦ !@grid[$int & 1][$int & 3] +%= $int
 		@grid[0] = [$int] * 3000; @grid[0] = @grid[0][2995:]`)},
 
 	"rec": {"Rec", templates(`Rec($int, $float) ¦ chain($positive)`), templates(`
 		Rec($int, $float, clip($str), $ints, $link) ¦ Rec($int, $float) ¦ ($link ?? $rec) ¦ copy($rec) ¦ at(@recs, $int, $rec) ¦ !(@any as Rec)`), templates(`
-		@rec = $rec ¦ @rec.n $arith= $int ¦ $rec.n = $int; total += @rec.n ¦ @rec.x $flop= $float ¦ @rec.s = clip($str) ¦ @rec.xs = $ints
-		@rec.next = $link ¦ @rec = @rec.next ?? @rec ¦ total += walk(chain($count * 4)) + @rec.n`)},
+		@rec = $rec ¦ @rec.n $arith= $int ¦ $rec.n = $int; total +%= @rec.n ¦ @rec.x $flop= $float ¦ @rec.s = clip($str) ¦ @rec.xs = $ints
+		@rec.next = $link ¦ @rec = @rec.next ?? @rec ¦ total +%= walk(chain($count * 4)) +% @rec.n`)},
 
 	"link": {"Rec?", templates(`maybe($rec, true) ¦ maybe($rec, false)`), templates(`maybe($rec, $bool) ¦ $rec.next`), templates(`
 		@link = $link ¦ @link = nil ¦ @link = Rec($int, $float, next=@link); if walk(@link) > 9 { @link = nil }
-		if @link != nil { @link = @link.next } ¦ !@link.n += $int`)},
+		if @link != nil { @link = @link.next } ¦ !@link.n +%= $int`)},
 
 	"recs": {"[Rec]", templates(`[$rec, $rec] ¦ [Rec(k, 0.5) for k in 0..6]`), templates(`sorted($recs, key=fn(r) => r.n) ¦ ([$rec] * 3)`), templates(`
-		@recs = $recs ¦ if len(@recs) < 20 { @recs.push($rec) } ¦ @recs[$int & 1] = $rec ¦ @recs[$int & 1].n += $int`)},
+		@recs = $recs ¦ if len(@recs) < 20 { @recs.push($rec) } ¦ @recs[$int & 1] = $rec ¦ @recs[$int & 1].n +%= $int`)},
 
 	"option": {"int?", templates(`maybe($int, true) ¦ maybe(0, false)`), templates(`maybe($int, $bool) ¦ @table.get($int & 15) ¦ @words.get($str)`), templates(`
-		@option = $option ¦ @option = $int ¦ @option = nil ¦ if @option != nil { total += @option }`)},
+		@option = $option ¦ @option = $int ¦ @option = nil ¦ if @option != nil { total +%= @option }`)},
 
 	"any": {"any", templates(`erase($int) ¦ erase($text)`), templates(`
 		erase($int) ¦ erase($float) ¦ erase($bool) ¦ erase(clip($str)) ¦ erase($ints) ¦ erase($link) ¦ erase($option) ¦ erase($pair)
 		erase($table) ¦ !@any[$small]`), templates(`
-		@any = $any ¦ @any = $int ¦ @any = $ints ¦ if @any is int { total += @any as int } ¦ !@any[$small] = $int`)},
+		@any = $any ¦ @any = $int ¦ @any = $ints ¦ if @any is int { total +%= @any as int } ¦ !@any[$small] = $int`)},
 
 	"pair": {"(int, float)", templates(`($int, $float)`), templates(`($int, $float) ¦ max($pair, $pair) ¦ !@queue.peek()`), templates(`
-		@pair = $pair ¦ @pair = (@pair.0 + $int, @pair.1) ¦ @int, @float = $pair`)},
+		@pair = $pair ¦ @pair = (@pair.0 +% $int, @pair.1) ¦ @int, @float = $pair`)},
 
 	"key": {"(str, int)", templates(`($text, $small)`), templates(`(clip($str), $int & 3) ¦ min($key, $key)`), templates(`@key = $key`)},
 
 	"table": {"{int: int}", templates(`{1: 2, 3: $int} ¦ {k: k for k in 0..$count}`), templates(`copy($table) ¦ {k & 15: $int for k in $ints}`), templates(`
-		@table = $table ¦ @table[$int & 15] = $int ¦ if len(@table) < 90 { @table[$int] = $int } ¦ !@table[$int & 3] += $int ¦ !@table.clear()
+		@table = $table ¦ @table[$int & 15] = $int ¦ if len(@table) < 90 { @table[$int] = $int } ¦ !@table[$int & 3] +%= $int ¦ !@table.clear()
 		@table[@int & 31] = @table.get(@int & 31, 0) + 1 ¦ if (@int & 15) in @table { @table.remove(@int & 15) } ¦ !@table.remove($int & 7)
-		for k in @table.keys() { if k % $positive == 1 { @table.remove(k) } } ¦ for k in @table { @table[k] += $int }`)},
+		for k in @table.keys() { if k % $positive == 1 { @table.remove(k) } } ¦ for k in @table { @table[k] +%= $int }`)},
 
 	"words": {"{str: int}", templates(`{$text: 1} ¦ {str(k): k for k in 0..$count}`), templates(`copy($words) ¦ {k: len(k) for k in $strs}`), templates(`
 		@words = $words ¦ if len(@words) < 90 { @words[clip($str)] = $int } ¦ @words[$text] = $int ¦ !@words[$str] += 1 ¦ !@words.remove($text)
@@ -187,10 +191,10 @@ var kinds = map[string]kind{
 		@set = $set ¦ @set.add($int & 31) ¦ !@set.remove($int & 3)`)},
 
 	"queue": {"heap[(int, float)]", templates(`heap([$pair, $pair])`), templates(`heap([(k, $float) for k in $ints])`), templates(`
-		if len(@queue) < 50 { @queue.push($pair) } ¦ if len(@queue) > 0 { total += @queue.pop().0 }`)},
+		if len(@queue) < 50 { @queue.push($pair) } ¦ if len(@queue) > 0 { total +%= @queue.pop().0 }`)},
 
 	"fn": {"fn(int) -> int", templates(`adder($int) ¦ (fn(k: int) => k $arith $positive)`), templates(`
-		(fn(k: int) => k $arith $int) ¦ (fn(k: int) => if k & 1 == 0 { $int } else { k }) ¦ (fn(k: int) -> int { @int += k; return $int })
+		(fn(k: int) => k $arith $int) ¦ (fn(k: int) => if k & 1 == 0 { $int } else { k }) ¦ (fn(k: int) -> int { @int +%= k; return $int })
 		(if $bool { $fn } else { $fn })`), templates(`
-		@fn = adder($int) ¦ @fn = fn(k: int) => k * $positive ¦ total += @fn($int) ¦ total += repeat($fn, $int)`)},
+		@fn = adder($int) ¦ @fn = fn(k: int) => k *% $positive ¦ total +%= @fn($int) ¦ total +%= repeat($fn, $int)`)},
 }

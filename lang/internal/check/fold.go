@@ -1,6 +1,9 @@
 package check
 
 import (
+	"math"
+	"math/big"
+
 	"github.com/godwit-vm/godwit/lang/internal/syntax"
 	"github.com/godwit-vm/godwit/lang/tree"
 )
@@ -36,8 +39,14 @@ func (c *checker) fold(at syntax.Node, name string, args []tree.Node) tree.Node 
 // foldInt leaves alone whatever would throw.
 func foldInt(name string, x, y int64) (int64, bool) {
 	switch {
-	case name == "neg.int":
-		return -x, true
+	case name == "neg.checked":
+		return -x, x != math.MinInt64
+	case name == "add.checked":
+		return asInt(new(big.Int).Add(big.NewInt(x), big.NewInt(y)))
+	case name == "sub.checked":
+		return asInt(new(big.Int).Sub(big.NewInt(x), big.NewInt(y)))
+	case name == "mul.checked":
+		return asInt(new(big.Int).Mul(big.NewInt(x), big.NewInt(y)))
 	case name == "invert":
 		return ^x, true
 	case name == "add.int":
@@ -58,21 +67,17 @@ func foldInt(name string, x, y int64) (int64, bool) {
 		return x >> y, true
 	case name == "ushr" && y >= 0:
 		return int64(uint64(x) >> y), true
-	case name == "div.int" && y != 0:
-		return floorDiv(x, y), true
+	case name == "div.checked" && y != 0:
+		return floorDiv(x, y), x != math.MinInt64 || y != -1
 	case name == "mod.int" && y != 0:
 		return x - floorDiv(x, y)*y, true
-	case name == "pow.int" && y >= 0:
-		power := int64(1)
-		for ; y > 0; x, y = x*x, y>>1 {
-			if y&1 == 1 {
-				power *= x
-			}
-		}
-		return power, true
+	case name == "pow.checked" && 0 <= y && y < 64: // a higher power of most ints is vast
+		return asInt(new(big.Int).Exp(big.NewInt(x), big.NewInt(y), nil))
 	}
 	return 0, false
 }
+
+func asInt(n *big.Int) (int64, bool) { return n.Int64(), n.IsInt64() }
 
 func floorDiv(x, y int64) int64 {
 	if x%y != 0 && (x < 0) != (y < 0) {

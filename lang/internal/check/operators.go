@@ -10,7 +10,8 @@ import (
 
 var (
 	intOps = map[string]string{
-		"+": "add.int", "-": "sub.int", "*": "mul.int", "//": "div.int", "%": "mod.int", "**": "pow.int",
+		"+": "add.checked", "-": "sub.checked", "*": "mul.checked", "//": "div.checked", "%": "mod.int", "**": "pow.checked",
+		"+%": "add.int", "-%": "sub.int", "*%": "mul.int",
 		"&": "and", "|": "or", "^": "xor", "<<": "shl", ">>": "shr", ">>>": "ushr",
 	}
 	floatOps = map[string]string{
@@ -37,8 +38,10 @@ func (c *checker) unary(x *syntax.Unary) tree.Node {
 	switch t := typeOf(value); {
 	case t == types.Invalid || x.Op == "+" && t.IsNumber():
 		return value
-	case x.Op == "-" && t.IsNumber():
-		return c.op(x, "neg."+t.Name, t, value)
+	case x.Op == "-" && t == types.Int:
+		return c.op(x, "neg.checked", t, value)
+	case x.Op == "-" && t == types.Float:
+		return c.op(x, "neg.float", t, value)
 	case x.Op == "~" && t == types.Int:
 		return c.op(x, "invert", t, value)
 	case t == types.Any:
@@ -117,7 +120,7 @@ func (c *checker) arithmetic(o operation) tree.Node {
 		return c.anyNeedsAs(o.yAt, o.op)
 	case s == types.Int && t == types.Int && intOps[o.op] != "":
 		if n, _ := intValue(y); o.op == "**" && n == 2 {
-			return c.square(o.at, "mul.int", x)
+			return c.square(o.at, "mul.checked", x)
 		}
 		return c.op(o.at, intOps[o.op], s, x, y)
 	case s.IsNumber() && t.IsNumber() && (floatOps[o.op] != "" || o.op == "**"):

@@ -81,6 +81,7 @@ func invalidSequence() *sequence {
 	return &sequence{elem: types.Invalid, open: func(walker) pass { return pass{more: invalid(), item: invalid()} }}
 }
 
+// increment is not checked for overflow: every loop ends before its counter can.
 func (c *checker) increment(at syntax.Node, counter *tree.Var, by tree.Node) tree.Node {
 	return c.assign(at, counter, c.op(at, "add.int", types.Int, c.ref(at, counter), by))
 }
@@ -188,8 +189,13 @@ func (c *checker) zipped(seqs ...*sequence) *sequence {
 // counting goes up from start without end.
 func (c *checker) counting(start tree.Node) *sequence {
 	return &sequence{elem: types.Int, open: func(w walker) (p pass) {
-		i := p.setup.variable(start)
+		first := p.setup.keep(start)
+		i := p.setup.variable(c.int(w.at, 0))
 		p.item, p.advance = c.ref(w.at, i), steps{c.increment(w.at, i, c.int(w.at, 1))}
+		// The sum is made as a pass begins, since only a number that is given out may overflow.
+		if n, known := intValue(first); !known || n != 0 {
+			p.item = p.enter.keep(c.op(w.at, "add.checked", types.Int, first, p.item))
+		}
 		return p
 	}}
 }

@@ -53,10 +53,10 @@ var keywords = map[string]lexer.TokenType{
 // few symbols of other languages, so that the parser can stop at them and explain.
 func symbolKind(text string) lexer.TokenType {
 	switch text {
-	case "+", "-", "*", "/", "//", "%", "**", "&", "|", "^", "<<", ">>", ">>>",
+	case "+", "-", "*", "/", "//", "%", "**", "&", "|", "^", "<<", ">>", ">>>", "+%", "-%", "*%",
 		"==", "!=", "<", "<=", ">", ">=", "..", "..=", "??":
 		return tokOperator
-	case "=", "+=", "-=", "*=", "/=", "//=", "%=", "**=", "&=", "|=", "^=", "<<=", ">>=", ">>>=":
+	case "=", "+=", "-=", "*=", "/=", "//=", "%=", "**=", "&=", "|=", "^=", "<<=", ">>=", ">>>=", "+%=", "-%=", "*%=":
 		return tokAssign
 	case "(", "[", "{":
 		return tokOpen

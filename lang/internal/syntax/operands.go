@@ -262,14 +262,9 @@ func (p *parser) number(at exprNode, text string) Expr {
 		p.fail(at.Span, "an int cannot start with 0", "leave the zeros out, or write 0o before an octal number")
 		return &Int{exprNode: at}
 	default:
-		var bits uint64
-		bits, err = strconv.ParseUint(text, 0, 64)
-		// The least int is written as a minus sign before a number that is one too large.
-		negated := strings.HasSuffix(p.file.Text[:at.Start], "-")
-		if err == nil && (bits > 1<<63 || bits == 1<<63 && !negated) {
-			err = strconv.ErrRange
-		}
-		x = &Int{at, int64(bits)}
+		var value int64
+		value, err = strconv.ParseInt(text, 0, 64)
+		x = &Int{at, value}
 	}
 	_, isFloat := x.(*Float)
 	switch {

@@ -2,6 +2,8 @@ package syntax
 
 import (
 	"fmt"
+	"math"
+	"strconv"
 
 	"github.com/alecthomas/participle/v2/lexer"
 )
@@ -36,6 +38,7 @@ var precedence = map[string]int{
 	"..": precRange, "..=": precRange, "by": precRange, "??": precDefault,
 	"|": precBitOr, "^": precBitXor, "&": precBitAnd, "<<": precShift, ">>": precShift, ">>>": precShift,
 	"+": precSum, "-": precSum, "*": precProduct, "/": precProduct, "//": precProduct, "%": precProduct,
+	"+%": precSum, "-%": precSum, "*%": precProduct,
 	"as": precAs, "**": precPower,
 }
 
@@ -137,6 +140,9 @@ func (f *folder) prefixed(g *gOperand, skip int) Expr {
 	if op.Value == "spawn" && skip == len(g.Prefixes)-1 {
 		return f.spawn(op, g)
 	}
+	if op.Value == "-" && skip == len(g.Prefixes)-1 && f.isLeastIntUnsigned(g) {
+		return &Int{exprNode{spanOf(op).To(spanOf(g.Atom))}, math.MinInt64}
+	}
 	floor := precUnary
 	if op.Value == "not" {
 		floor = precNot
@@ -146,6 +152,16 @@ func (f *folder) prefixed(g *gOperand, skip int) Expr {
 		f.fail(x.Where(), spawnNeedsCall, spawnHint)
 	}
 	return &Unary{exprNode{spanOf(op).To(x.Where())}, op.Value, x}
+}
+
+// isLeastIntUnsigned reports whether a minus sign before g applies to just the
+// number 2^63. That is no int, so it cannot be read first and then negated.
+func (f *folder) isLeastIntUnsigned(g *gOperand) bool {
+	if g.Atom.Type != tokLiteral || len(g.Suffixes) > 0 || len(f.rest) > 0 && f.rest[0].Op.Value == "**" {
+		return false
+	}
+	n, err := strconv.ParseUint(g.Atom.Value, 0, 64)
+	return err == nil && n == 1<<63
 }
 
 const (

@@ -4,6 +4,7 @@ package interp
 
 import (
 	"math"
+	"math/bits"
 	"unsafe"
 
 	"github.com/godwit-vm/godwit/vm/bytecode"
@@ -147,6 +148,80 @@ func Run(s *State) {
 				v0 = (*word(regs, in.b)) >> n
 			}
 			*word(regs, in.a) = v0
+			in = at(in, 1)
+		case opAddChecked:
+			var v0 int64
+			{
+				x, y := int64((*word(regs, in.b))), int64((*word(regs, in.c)))
+				v0 = x + y
+				if (x^v0)&(y^v0) < 0 {
+					goto stop
+				}
+			}
+			*word(regs, in.a) = uint64(v0)
+			in = at(in, 1)
+		case opSubChecked:
+			var v0 int64
+			{
+				x, y := int64((*word(regs, in.b))), int64((*word(regs, in.c)))
+				v0 = x - y
+				if (x^y)&(x^v0) < 0 {
+					goto stop
+				}
+			}
+			*word(regs, in.a) = uint64(v0)
+			in = at(in, 1)
+		case opMulChecked:
+			var v0 int64
+			{
+				x, y := int64((*word(regs, in.b))), int64((*word(regs, in.c)))
+				v0 = x * y
+				if uint64(x|y) >= 1<<31 {
+					high, _ := bits.Mul64(uint64(x), uint64(y))
+					if int64(high)-x>>63&y-y>>63&x != v0>>63 {
+						goto stop
+					}
+				}
+			}
+			*word(regs, in.a) = uint64(v0)
+			in = at(in, 1)
+		case opDivChecked:
+			var v0 int64
+			{
+				if int64((*word(regs, in.c))) == -1 {
+					goto stop
+				}
+				x, y := int64((*word(regs, in.b))), int64((*word(regs, in.c)))
+				if y == 0 {
+					goto stop
+				}
+				q, r := x/y, x%y
+				if r != 0 && r^y < 0 {
+					q--
+				}
+				v0 = q
+			}
+			*word(regs, in.a) = uint64(v0)
+			in = at(in, 1)
+		case opNegChecked:
+			var v0 int64
+			{
+				v0 = -int64((*word(regs, in.b)))
+				if v0 == math.MinInt64 {
+					goto stop
+				}
+			}
+			*word(regs, in.a) = uint64(v0)
+			in = at(in, 1)
+		case opAbsChecked:
+			var v0 int64
+			{
+				v0 = max(int64((*word(regs, in.b))), -int64((*word(regs, in.b))))
+				if v0 < 0 {
+					goto stop
+				}
+			}
+			*word(regs, in.a) = uint64(v0)
 			in = at(in, 1)
 		case opAddFloat:
 			v0 := (*float(regs, in.b)) + (*float(regs, in.c))
@@ -564,6 +639,93 @@ func Run(s *State) {
 			}
 			*word(regs, at(in, 3).a) = v6
 			in = at(in, 4)
+		case opConstIntAddCheckedCLoopConstIntLtIntCJumpUnlessB:
+			v0 := in.k
+			*word(regs, in.a) = uint64(v0)
+			var v1 int64
+			{
+				x, y := int64((*word(regs, at(in, 1).b))), v0
+				v1 = x + y
+				if (x^v1)&(y^v1) < 0 {
+					in = at(in, 1)
+					goto stop
+				}
+			}
+			*word(regs, at(in, 1).a) = uint64(v1)
+			if fuel == 0 {
+				in = at(in, 2)
+				goto stop
+			}
+			fuel--
+			in = jump(at(in, 2), at(in, 2).k)
+			v3 := in.k
+			*word(regs, in.a) = uint64(v3)
+			v4 := int64((*word(regs, at(in, 1).b))) < v3
+			if !v4 {
+				in = jump(at(in, 2), at(in, 2).k)
+				continue
+			}
+			in = at(in, 3)
+		case opConstIntAddCheckedCLoopGlobalGetLtIntCJumpUnlessB:
+			v0 := in.k
+			*word(regs, in.a) = uint64(v0)
+			var v1 int64
+			{
+				x, y := int64((*word(regs, at(in, 1).b))), v0
+				v1 = x + y
+				if (x^v1)&(y^v1) < 0 {
+					in = at(in, 1)
+					goto stop
+				}
+			}
+			*word(regs, at(in, 1).a) = uint64(v1)
+			if fuel == 0 {
+				in = at(in, 2)
+				goto stop
+			}
+			fuel--
+			in = jump(at(in, 2), at(in, 2).k)
+			var v3 uint64
+			{
+				if heap.Load(mem, uint64(in.k)+8) == 0 {
+					goto stop
+				}
+				v3 = heap.Load(mem, uint64(in.k))
+			}
+			*word(regs, in.a) = v3
+			v4 := int64((*word(regs, at(in, 1).b))) < int64(v3)
+			if !v4 {
+				in = jump(at(in, 2), at(in, 2).k)
+				continue
+			}
+			in = at(in, 3)
+		case opConstIntAddCheckedCLoopLenLtIntCJumpUnlessB:
+			v0 := in.k
+			*word(regs, in.a) = uint64(v0)
+			var v1 int64
+			{
+				x, y := int64((*word(regs, at(in, 1).b))), v0
+				v1 = x + y
+				if (x^v1)&(y^v1) < 0 {
+					in = at(in, 1)
+					goto stop
+				}
+			}
+			*word(regs, at(in, 1).a) = uint64(v1)
+			if fuel == 0 {
+				in = at(in, 2)
+				goto stop
+			}
+			fuel--
+			in = jump(at(in, 2), at(in, 2).k)
+			v3 := heap.Load(mem, (*word(regs, in.b))+heap.ListLen)
+			*word(regs, in.a) = v3
+			v4 := int64((*word(regs, at(in, 1).b))) < int64(v3)
+			if !v4 {
+				in = jump(at(in, 2), at(in, 2).k)
+				continue
+			}
+			in = at(in, 3)
 		case opConstIntAddIntCLoopConstIntLtIntCJumpUnlessB:
 			v0 := in.k
 			*word(regs, in.a) = uint64(v0)
@@ -627,6 +789,56 @@ func Run(s *State) {
 				continue
 			}
 			in = at(in, 3)
+		case opConstIntAddCheckedCLoopLeIntJumpUnlessB:
+			v0 := in.k
+			*word(regs, in.a) = uint64(v0)
+			var v1 int64
+			{
+				x, y := int64((*word(regs, at(in, 1).b))), v0
+				v1 = x + y
+				if (x^v1)&(y^v1) < 0 {
+					in = at(in, 1)
+					goto stop
+				}
+			}
+			*word(regs, at(in, 1).a) = uint64(v1)
+			if fuel == 0 {
+				in = at(in, 2)
+				goto stop
+			}
+			fuel--
+			in = jump(at(in, 2), at(in, 2).k)
+			v3 := int64((*word(regs, in.b))) <= int64((*word(regs, in.c)))
+			if !v3 {
+				in = jump(at(in, 1), at(in, 1).k)
+				continue
+			}
+			in = at(in, 2)
+		case opConstIntAddCheckedCLoopLtIntJumpUnlessB:
+			v0 := in.k
+			*word(regs, in.a) = uint64(v0)
+			var v1 int64
+			{
+				x, y := int64((*word(regs, at(in, 1).b))), v0
+				v1 = x + y
+				if (x^v1)&(y^v1) < 0 {
+					in = at(in, 1)
+					goto stop
+				}
+			}
+			*word(regs, at(in, 1).a) = uint64(v1)
+			if fuel == 0 {
+				in = at(in, 2)
+				goto stop
+			}
+			fuel--
+			in = jump(at(in, 2), at(in, 2).k)
+			v3 := int64((*word(regs, in.b))) < int64((*word(regs, in.c)))
+			if !v3 {
+				in = jump(at(in, 1), at(in, 1).k)
+				continue
+			}
+			in = at(in, 2)
 		case opConstIntAddIntCLoopLeIntJumpUnlessB:
 			v0 := in.k
 			*word(regs, in.a) = uint64(v0)
@@ -661,10 +873,18 @@ func Run(s *State) {
 				continue
 			}
 			in = at(in, 2)
-		case opConstIntSubIntCLoopLtIntJumpUnlessB:
+		case opConstIntSubCheckedCLoopLtIntJumpUnlessB:
 			v0 := in.k
 			*word(regs, in.a) = uint64(v0)
-			v1 := int64((*word(regs, at(in, 1).b))) - v0
+			var v1 int64
+			{
+				x, y := int64((*word(regs, at(in, 1).b))), v0
+				v1 = x - y
+				if (x^y)&(x^v1) < 0 {
+					in = at(in, 1)
+					goto stop
+				}
+			}
 			*word(regs, at(in, 1).a) = uint64(v1)
 			if fuel == 0 {
 				in = at(in, 2)
@@ -678,10 +898,18 @@ func Run(s *State) {
 				continue
 			}
 			in = at(in, 2)
-		case opConstIntAddIntCCall1B:
+		case opConstIntAddCheckedCCall1B:
 			v0 := in.k
 			*word(regs, in.a) = uint64(v0)
-			v1 := int64((*word(regs, at(in, 1).b))) + v0
+			var v1 int64
+			{
+				x, y := int64((*word(regs, at(in, 1).b))), v0
+				v1 = x + y
+				if (x^v1)&(y^v1) < 0 {
+					in = at(in, 1)
+					goto stop
+				}
+			}
 			*word(regs, at(in, 1).a) = uint64(v1)
 			{
 				callee := &s.Funcs[uint32(at(in, 2).k)]
@@ -696,10 +924,18 @@ func Run(s *State) {
 				fuel--
 				in, regs = at(code, uintptr(callee.Start)), next
 			}
-		case opConstIntAddIntCListGetC:
+		case opConstIntAddCheckedCListGetC:
 			v0 := in.k
 			*word(regs, in.a) = uint64(v0)
-			v1 := int64((*word(regs, at(in, 1).b))) + v0
+			var v1 int64
+			{
+				x, y := int64((*word(regs, at(in, 1).b))), v0
+				v1 = x + y
+				if (x^v1)&(y^v1) < 0 {
+					in = at(in, 1)
+					goto stop
+				}
+			}
 			*word(regs, at(in, 1).a) = uint64(v1)
 			var v2 uint64
 			{
@@ -820,10 +1056,18 @@ func Run(s *State) {
 				continue
 			}
 			in = at(in, 3)
-		case opConstIntSubIntCCall1B:
+		case opConstIntSubCheckedCCall1B:
 			v0 := in.k
 			*word(regs, in.a) = uint64(v0)
-			v1 := int64((*word(regs, at(in, 1).b))) - v0
+			var v1 int64
+			{
+				x, y := int64((*word(regs, at(in, 1).b))), v0
+				v1 = x - y
+				if (x^y)&(x^v1) < 0 {
+					in = at(in, 1)
+					goto stop
+				}
+			}
 			*word(regs, at(in, 1).a) = uint64(v1)
 			{
 				callee := &s.Funcs[uint32(at(in, 2).k)]
@@ -838,10 +1082,18 @@ func Run(s *State) {
 				fuel--
 				in, regs = at(code, uintptr(callee.Start)), next
 			}
-		case opConstIntSubIntCListGetC:
+		case opConstIntSubCheckedCListGetC:
 			v0 := in.k
 			*word(regs, in.a) = uint64(v0)
-			v1 := int64((*word(regs, at(in, 1).b))) - v0
+			var v1 int64
+			{
+				x, y := int64((*word(regs, at(in, 1).b))), v0
+				v1 = x - y
+				if (x^y)&(x^v1) < 0 {
+					in = at(in, 1)
+					goto stop
+				}
+			}
 			*word(regs, at(in, 1).a) = uint64(v1)
 			var v2 uint64
 			{
@@ -854,6 +1106,25 @@ func Run(s *State) {
 			}
 			*word(regs, at(in, 2).a) = v2
 			in = at(in, 3)
+		case opConstIntAddCheckedCLoop:
+			v0 := in.k
+			*word(regs, in.a) = uint64(v0)
+			var v1 int64
+			{
+				x, y := int64((*word(regs, at(in, 1).b))), v0
+				v1 = x + y
+				if (x^v1)&(y^v1) < 0 {
+					in = at(in, 1)
+					goto stop
+				}
+			}
+			*word(regs, at(in, 1).a) = uint64(v1)
+			if fuel == 0 {
+				in = at(in, 2)
+				goto stop
+			}
+			fuel--
+			in = jump(at(in, 2), at(in, 2).k)
 		case opConstIntAddIntCLoop:
 			v0 := in.k
 			*word(regs, in.a) = uint64(v0)
@@ -865,10 +1136,18 @@ func Run(s *State) {
 			}
 			fuel--
 			in = jump(at(in, 2), at(in, 2).k)
-		case opConstIntSubIntCLoop:
+		case opConstIntSubCheckedCLoop:
 			v0 := in.k
 			*word(regs, in.a) = uint64(v0)
-			v1 := int64((*word(regs, at(in, 1).b))) - v0
+			var v1 int64
+			{
+				x, y := int64((*word(regs, at(in, 1).b))), v0
+				v1 = x - y
+				if (x^y)&(x^v1) < 0 {
+					in = at(in, 1)
+					goto stop
+				}
+			}
 			*word(regs, at(in, 1).a) = uint64(v1)
 			if fuel == 0 {
 				in = at(in, 2)
@@ -876,6 +1155,34 @@ func Run(s *State) {
 			}
 			fuel--
 			in = jump(at(in, 2), at(in, 2).k)
+		case opConstIntAddCheckedB:
+			v0 := in.k
+			*word(regs, in.a) = uint64(v0)
+			var v1 int64
+			{
+				x, y := v0, int64((*word(regs, at(in, 1).c)))
+				v1 = x + y
+				if (x^v1)&(y^v1) < 0 {
+					in = at(in, 1)
+					goto stop
+				}
+			}
+			*word(regs, at(in, 1).a) = uint64(v1)
+			in = at(in, 2)
+		case opConstIntAddCheckedC:
+			v0 := in.k
+			*word(regs, in.a) = uint64(v0)
+			var v1 int64
+			{
+				x, y := int64((*word(regs, at(in, 1).b))), v0
+				v1 = x + y
+				if (x^v1)&(y^v1) < 0 {
+					in = at(in, 1)
+					goto stop
+				}
+			}
+			*word(regs, at(in, 1).a) = uint64(v1)
+			in = at(in, 2)
 		case opConstIntAddIntB:
 			v0 := in.k
 			*word(regs, in.a) = uint64(v0)
@@ -893,6 +1200,28 @@ func Run(s *State) {
 			*word(regs, in.a) = uint64(v0)
 			v1 := (*word(regs, at(in, 1).b)) & uint64(v0)
 			*word(regs, at(in, 1).a) = v1
+			in = at(in, 2)
+		case opConstIntDivCheckedC:
+			v0 := in.k
+			*word(regs, in.a) = uint64(v0)
+			var v1 int64
+			{
+				if v0 == -1 {
+					in = at(in, 1)
+					goto stop
+				}
+				x, y := int64((*word(regs, at(in, 1).b))), v0
+				if y == 0 {
+					in = at(in, 1)
+					goto stop
+				}
+				q, r := x/y, x%y
+				if r != 0 && r^y < 0 {
+					q--
+				}
+				v1 = q
+			}
+			*word(regs, at(in, 1).a) = uint64(v1)
 			in = at(in, 2)
 		case opConstIntDivIntC:
 			v0 := in.k
@@ -939,6 +1268,40 @@ func Run(s *State) {
 				v1 = x % y
 				if v1 != 0 && v1^y < 0 {
 					v1 += y
+				}
+			}
+			*word(regs, at(in, 1).a) = uint64(v1)
+			in = at(in, 2)
+		case opConstIntMulCheckedB:
+			v0 := in.k
+			*word(regs, in.a) = uint64(v0)
+			var v1 int64
+			{
+				x, y := v0, int64((*word(regs, at(in, 1).c)))
+				v1 = x * y
+				if uint64(x|y) >= 1<<31 {
+					high, _ := bits.Mul64(uint64(x), uint64(y))
+					if int64(high)-x>>63&y-y>>63&x != v1>>63 {
+						in = at(in, 1)
+						goto stop
+					}
+				}
+			}
+			*word(regs, at(in, 1).a) = uint64(v1)
+			in = at(in, 2)
+		case opConstIntMulCheckedC:
+			v0 := in.k
+			*word(regs, in.a) = uint64(v0)
+			var v1 int64
+			{
+				x, y := int64((*word(regs, at(in, 1).b))), v0
+				v1 = x * y
+				if uint64(x|y) >= 1<<31 {
+					high, _ := bits.Mul64(uint64(x), uint64(y))
+					if int64(high)-x>>63&y-y>>63&x != v1>>63 {
+						in = at(in, 1)
+						goto stop
+					}
 				}
 			}
 			*word(regs, at(in, 1).a) = uint64(v1)
@@ -994,6 +1357,20 @@ func Run(s *State) {
 					goto stop
 				}
 				v1 = int64((*word(regs, at(in, 1).b))) >> n
+			}
+			*word(regs, at(in, 1).a) = uint64(v1)
+			in = at(in, 2)
+		case opConstIntSubCheckedC:
+			v0 := in.k
+			*word(regs, in.a) = uint64(v0)
+			var v1 int64
+			{
+				x, y := int64((*word(regs, at(in, 1).b))), v0
+				v1 = x - y
+				if (x^y)&(x^v1) < 0 {
+					in = at(in, 1)
+					goto stop
+				}
 			}
 			*word(regs, at(in, 1).a) = uint64(v1)
 			in = at(in, 2)
@@ -1176,249 +1553,12 @@ func Run(s *State) {
 			v1 := (*word(regs, at(in, 1).b))
 			*word(regs, at(in, 1).a) = v1
 			in = at(in, 2)
-		case opAddIntConstIntAddIntC:
-			v0 := int64((*word(regs, in.b))) + int64((*word(regs, in.c)))
-			*word(regs, in.a) = uint64(v0)
-			v1 := at(in, 1).k
-			*word(regs, at(in, 1).a) = uint64(v1)
-			v2 := int64((*word(regs, at(in, 2).b))) + v1
-			*word(regs, at(in, 2).a) = uint64(v2)
-			in = at(in, 3)
-		case opAddIntConstIntDivIntC:
-			v0 := int64((*word(regs, in.b))) + int64((*word(regs, in.c)))
-			*word(regs, in.a) = uint64(v0)
-			v1 := at(in, 1).k
-			*word(regs, at(in, 1).a) = uint64(v1)
-			var v2 int64
-			{
-				x, y := int64((*word(regs, at(in, 2).b))), v1
-				if y == 0 {
-					in = at(in, 2)
-					goto stop
-				}
-				q, r := x/y, x%y
-				if r != 0 && r^y < 0 {
-					q--
-				}
-				v2 = q
-			}
-			*word(regs, at(in, 2).a) = uint64(v2)
-			in = at(in, 3)
-		case opAddIntConstIntModIntC:
-			v0 := int64((*word(regs, in.b))) + int64((*word(regs, in.c)))
-			*word(regs, in.a) = uint64(v0)
-			v1 := at(in, 1).k
-			*word(regs, at(in, 1).a) = uint64(v1)
-			var v2 int64
-			{
-				x, y := int64((*word(regs, at(in, 2).b))), v1
-				if y == 0 {
-					in = at(in, 2)
-					goto stop
-				}
-				v2 = x % y
-				if v2 != 0 && v2^y < 0 {
-					v2 += y
-				}
-			}
-			*word(regs, at(in, 2).a) = uint64(v2)
-			in = at(in, 3)
-		case opAddIntAddIntB:
-			v0 := int64((*word(regs, in.b))) + int64((*word(regs, in.c)))
-			*word(regs, in.a) = uint64(v0)
-			v1 := v0 + int64((*word(regs, at(in, 1).c)))
-			*word(regs, at(in, 1).a) = uint64(v1)
-			in = at(in, 2)
-		case opAddIntAddIntC:
-			v0 := int64((*word(regs, in.b))) + int64((*word(regs, in.c)))
-			*word(regs, in.a) = uint64(v0)
-			v1 := int64((*word(regs, at(in, 1).b))) + v0
-			*word(regs, at(in, 1).a) = uint64(v1)
-			in = at(in, 2)
-		case opAddIntFieldSetC:
-			v0 := int64((*word(regs, in.b))) + int64((*word(regs, in.c)))
-			*word(regs, in.a) = uint64(v0)
-			heap.Store(mem, (*word(regs, at(in, 1).b))+uint64(at(in, 1).k), uint64(v0))
-			in = at(in, 2)
-		case opAddIntGlobalSetB:
-			v0 := int64((*word(regs, in.b))) + int64((*word(regs, in.c)))
-			*word(regs, in.a) = uint64(v0)
-			heap.Store(mem, uint64(at(in, 1).k), uint64(v0))
-			heap.Store(mem, uint64(at(in, 1).k)+8, 1)
-			in = at(in, 2)
-		case opAddIntListGetC:
-			v0 := int64((*word(regs, in.b))) + int64((*word(regs, in.c)))
-			*word(regs, in.a) = uint64(v0)
-			var v1 uint64
-			{
-				list, i := (*word(regs, at(in, 1).b)), uint64(v0)
-				if i >= heap.Load(mem, list+heap.ListLen) {
-					in = at(in, 1)
-					goto stop
-				}
-				v1 = heap.Load(mem, heap.Load(mem, list+heap.ListData)+8*i)
-			}
-			*word(regs, at(in, 1).a) = v1
-			in = at(in, 2)
-		case opAddIntMulIntB:
-			v0 := int64((*word(regs, in.b))) + int64((*word(regs, in.c)))
-			*word(regs, in.a) = uint64(v0)
-			v1 := v0 * int64((*word(regs, at(in, 1).c)))
-			*word(regs, at(in, 1).a) = uint64(v1)
-			in = at(in, 2)
-		case opAddIntMulIntC:
-			v0 := int64((*word(regs, in.b))) + int64((*word(regs, in.c)))
-			*word(regs, in.a) = uint64(v0)
-			v1 := int64((*word(regs, at(in, 1).b))) * v0
-			*word(regs, at(in, 1).a) = uint64(v1)
-			in = at(in, 2)
-		case opAddIntReturnB:
-			v0 := int64((*word(regs, in.b))) + int64((*word(regs, in.c)))
-			*word(regs, in.a) = uint64(v0)
-			{
-				result := uint64(v0)
-				if s.Depth == 0 {
-					in = at(in, 1)
-					goto stop
-				}
-				s.Depth--
-				call := at(code, uintptr(s.Calls[s.Depth]))
-				in, regs = at(call, 1), unsafe.Add(regs, -8*int(call.c))
-				*word(regs, call.a) = result
-			}
-		case opAddIntSubIntB:
-			v0 := int64((*word(regs, in.b))) + int64((*word(regs, in.c)))
-			*word(regs, in.a) = uint64(v0)
-			v1 := v0 - int64((*word(regs, at(in, 1).c)))
-			*word(regs, at(in, 1).a) = uint64(v1)
-			in = at(in, 2)
-		case opAddIntToFloatB:
-			v0 := int64((*word(regs, in.b))) + int64((*word(regs, in.c)))
-			*word(regs, in.a) = uint64(v0)
-			v1 := float64(v0)
-			*float(regs, at(in, 1).a) = v1
-			in = at(in, 2)
-		case opAddIntListSet:
-			v0 := int64((*word(regs, in.b))) + int64((*word(regs, in.c)))
-			*word(regs, in.a) = uint64(v0)
-			{
-				list, i := (*word(regs, at(in, 1).b)), (*word(regs, at(in, 1).c))
-				if i >= heap.Load(mem, list+heap.ListLen) {
-					in = at(in, 1)
-					goto stop
-				}
-				heap.Store(mem, heap.Load(mem, list+heap.ListData)+8*i, (*word(regs, at(in, 1).a)))
-			}
-			in = at(in, 2)
-		case opSubIntAddIntB:
-			v0 := int64((*word(regs, in.b))) - int64((*word(regs, in.c)))
-			*word(regs, in.a) = uint64(v0)
-			v1 := v0 + int64((*word(regs, at(in, 1).c)))
-			*word(regs, at(in, 1).a) = uint64(v1)
-			in = at(in, 2)
-		case opSubIntAddIntC:
-			v0 := int64((*word(regs, in.b))) - int64((*word(regs, in.c)))
-			*word(regs, in.a) = uint64(v0)
-			v1 := int64((*word(regs, at(in, 1).b))) + v0
-			*word(regs, at(in, 1).a) = uint64(v1)
-			in = at(in, 2)
-		case opSubIntListGetC:
-			v0 := int64((*word(regs, in.b))) - int64((*word(regs, in.c)))
-			*word(regs, in.a) = uint64(v0)
-			var v1 uint64
-			{
-				list, i := (*word(regs, at(in, 1).b)), uint64(v0)
-				if i >= heap.Load(mem, list+heap.ListLen) {
-					in = at(in, 1)
-					goto stop
-				}
-				v1 = heap.Load(mem, heap.Load(mem, list+heap.ListData)+8*i)
-			}
-			*word(regs, at(in, 1).a) = v1
-			in = at(in, 2)
-		case opSubIntMulIntB:
-			v0 := int64((*word(regs, in.b))) - int64((*word(regs, in.c)))
-			*word(regs, in.a) = uint64(v0)
-			v1 := v0 * int64((*word(regs, at(in, 1).c)))
-			*word(regs, at(in, 1).a) = uint64(v1)
-			in = at(in, 2)
-		case opSubIntMulIntC:
-			v0 := int64((*word(regs, in.b))) - int64((*word(regs, in.c)))
-			*word(regs, in.a) = uint64(v0)
-			v1 := int64((*word(regs, at(in, 1).b))) * v0
-			*word(regs, at(in, 1).a) = uint64(v1)
-			in = at(in, 2)
-		case opSubIntReturnB:
-			v0 := int64((*word(regs, in.b))) - int64((*word(regs, in.c)))
-			*word(regs, in.a) = uint64(v0)
-			{
-				result := uint64(v0)
-				if s.Depth == 0 {
-					in = at(in, 1)
-					goto stop
-				}
-				s.Depth--
-				call := at(code, uintptr(s.Calls[s.Depth]))
-				in, regs = at(call, 1), unsafe.Add(regs, -8*int(call.c))
-				*word(regs, call.a) = result
-			}
-		case opSubIntSubIntB:
-			v0 := int64((*word(regs, in.b))) - int64((*word(regs, in.c)))
-			*word(regs, in.a) = uint64(v0)
-			v1 := v0 - int64((*word(regs, at(in, 1).c)))
-			*word(regs, at(in, 1).a) = uint64(v1)
-			in = at(in, 2)
-		case opSubIntToFloatB:
-			v0 := int64((*word(regs, in.b))) - int64((*word(regs, in.c)))
-			*word(regs, in.a) = uint64(v0)
-			v1 := float64(v0)
-			*float(regs, at(in, 1).a) = v1
-			in = at(in, 2)
 		case opMulIntConstIntAddIntC:
 			v0 := int64((*word(regs, in.b))) * int64((*word(regs, in.c)))
 			*word(regs, in.a) = uint64(v0)
 			v1 := at(in, 1).k
 			*word(regs, at(in, 1).a) = uint64(v1)
 			v2 := int64((*word(regs, at(in, 2).b))) + v1
-			*word(regs, at(in, 2).a) = uint64(v2)
-			in = at(in, 3)
-		case opMulIntConstIntDivIntC:
-			v0 := int64((*word(regs, in.b))) * int64((*word(regs, in.c)))
-			*word(regs, in.a) = uint64(v0)
-			v1 := at(in, 1).k
-			*word(regs, at(in, 1).a) = uint64(v1)
-			var v2 int64
-			{
-				x, y := int64((*word(regs, at(in, 2).b))), v1
-				if y == 0 {
-					in = at(in, 2)
-					goto stop
-				}
-				q, r := x/y, x%y
-				if r != 0 && r^y < 0 {
-					q--
-				}
-				v2 = q
-			}
-			*word(regs, at(in, 2).a) = uint64(v2)
-			in = at(in, 3)
-		case opMulIntConstIntModIntC:
-			v0 := int64((*word(regs, in.b))) * int64((*word(regs, in.c)))
-			*word(regs, in.a) = uint64(v0)
-			v1 := at(in, 1).k
-			*word(regs, at(in, 1).a) = uint64(v1)
-			var v2 int64
-			{
-				x, y := int64((*word(regs, at(in, 2).b))), v1
-				if y == 0 {
-					in = at(in, 2)
-					goto stop
-				}
-				v2 = x % y
-				if v2 != 0 && v2^y < 0 {
-					v2 += y
-				}
-			}
 			*word(regs, at(in, 2).a) = uint64(v2)
 			in = at(in, 3)
 		case opMulIntAddIntB:
@@ -1433,8 +1573,162 @@ func Run(s *State) {
 			v1 := int64((*word(regs, at(in, 1).b))) + v0
 			*word(regs, at(in, 1).a) = uint64(v1)
 			in = at(in, 2)
-		case opMulIntListGetC:
-			v0 := int64((*word(regs, in.b))) * int64((*word(regs, in.c)))
+		case opAddCheckedConstIntAddCheckedC:
+			var v0 int64
+			{
+				x, y := int64((*word(regs, in.b))), int64((*word(regs, in.c)))
+				v0 = x + y
+				if (x^v0)&(y^v0) < 0 {
+					goto stop
+				}
+			}
+			*word(regs, in.a) = uint64(v0)
+			v1 := at(in, 1).k
+			*word(regs, at(in, 1).a) = uint64(v1)
+			var v2 int64
+			{
+				x, y := int64((*word(regs, at(in, 2).b))), v1
+				v2 = x + y
+				if (x^v2)&(y^v2) < 0 {
+					in = at(in, 2)
+					goto stop
+				}
+			}
+			*word(regs, at(in, 2).a) = uint64(v2)
+			in = at(in, 3)
+		case opAddCheckedConstIntDivCheckedC:
+			var v0 int64
+			{
+				x, y := int64((*word(regs, in.b))), int64((*word(regs, in.c)))
+				v0 = x + y
+				if (x^v0)&(y^v0) < 0 {
+					goto stop
+				}
+			}
+			*word(regs, in.a) = uint64(v0)
+			v1 := at(in, 1).k
+			*word(regs, at(in, 1).a) = uint64(v1)
+			var v2 int64
+			{
+				if v1 == -1 {
+					in = at(in, 2)
+					goto stop
+				}
+				x, y := int64((*word(regs, at(in, 2).b))), v1
+				if y == 0 {
+					in = at(in, 2)
+					goto stop
+				}
+				q, r := x/y, x%y
+				if r != 0 && r^y < 0 {
+					q--
+				}
+				v2 = q
+			}
+			*word(regs, at(in, 2).a) = uint64(v2)
+			in = at(in, 3)
+		case opAddCheckedConstIntModIntC:
+			var v0 int64
+			{
+				x, y := int64((*word(regs, in.b))), int64((*word(regs, in.c)))
+				v0 = x + y
+				if (x^v0)&(y^v0) < 0 {
+					goto stop
+				}
+			}
+			*word(regs, in.a) = uint64(v0)
+			v1 := at(in, 1).k
+			*word(regs, at(in, 1).a) = uint64(v1)
+			var v2 int64
+			{
+				x, y := int64((*word(regs, at(in, 2).b))), v1
+				if y == 0 {
+					in = at(in, 2)
+					goto stop
+				}
+				v2 = x % y
+				if v2 != 0 && v2^y < 0 {
+					v2 += y
+				}
+			}
+			*word(regs, at(in, 2).a) = uint64(v2)
+			in = at(in, 3)
+		case opAddCheckedAddCheckedB:
+			var v0 int64
+			{
+				x, y := int64((*word(regs, in.b))), int64((*word(regs, in.c)))
+				v0 = x + y
+				if (x^v0)&(y^v0) < 0 {
+					goto stop
+				}
+			}
+			*word(regs, in.a) = uint64(v0)
+			var v1 int64
+			{
+				x, y := v0, int64((*word(regs, at(in, 1).c)))
+				v1 = x + y
+				if (x^v1)&(y^v1) < 0 {
+					in = at(in, 1)
+					goto stop
+				}
+			}
+			*word(regs, at(in, 1).a) = uint64(v1)
+			in = at(in, 2)
+		case opAddCheckedAddCheckedC:
+			var v0 int64
+			{
+				x, y := int64((*word(regs, in.b))), int64((*word(regs, in.c)))
+				v0 = x + y
+				if (x^v0)&(y^v0) < 0 {
+					goto stop
+				}
+			}
+			*word(regs, in.a) = uint64(v0)
+			var v1 int64
+			{
+				x, y := int64((*word(regs, at(in, 1).b))), v0
+				v1 = x + y
+				if (x^v1)&(y^v1) < 0 {
+					in = at(in, 1)
+					goto stop
+				}
+			}
+			*word(regs, at(in, 1).a) = uint64(v1)
+			in = at(in, 2)
+		case opAddCheckedFieldSetC:
+			var v0 int64
+			{
+				x, y := int64((*word(regs, in.b))), int64((*word(regs, in.c)))
+				v0 = x + y
+				if (x^v0)&(y^v0) < 0 {
+					goto stop
+				}
+			}
+			*word(regs, in.a) = uint64(v0)
+			heap.Store(mem, (*word(regs, at(in, 1).b))+uint64(at(in, 1).k), uint64(v0))
+			in = at(in, 2)
+		case opAddCheckedGlobalSetB:
+			var v0 int64
+			{
+				x, y := int64((*word(regs, in.b))), int64((*word(regs, in.c)))
+				v0 = x + y
+				if (x^v0)&(y^v0) < 0 {
+					goto stop
+				}
+			}
+			*word(regs, in.a) = uint64(v0)
+			heap.Store(mem, uint64(at(in, 1).k), uint64(v0))
+			heap.Store(mem, uint64(at(in, 1).k)+8, 1)
+			in = at(in, 2)
+		case opAddCheckedListGetC:
+			var v0 int64
+			{
+				x, y := int64((*word(regs, in.b))), int64((*word(regs, in.c)))
+				v0 = x + y
+				if (x^v0)&(y^v0) < 0 {
+					goto stop
+				}
+			}
 			*word(regs, in.a) = uint64(v0)
 			var v1 uint64
 			{
@@ -1447,20 +1741,63 @@ func Run(s *State) {
 			}
 			*word(regs, at(in, 1).a) = v1
 			in = at(in, 2)
-		case opMulIntMulIntB:
-			v0 := int64((*word(regs, in.b))) * int64((*word(regs, in.c)))
+		case opAddCheckedMulCheckedB:
+			var v0 int64
+			{
+				x, y := int64((*word(regs, in.b))), int64((*word(regs, in.c)))
+				v0 = x + y
+				if (x^v0)&(y^v0) < 0 {
+					goto stop
+				}
+			}
 			*word(regs, in.a) = uint64(v0)
-			v1 := v0 * int64((*word(regs, at(in, 1).c)))
+			var v1 int64
+			{
+				x, y := v0, int64((*word(regs, at(in, 1).c)))
+				v1 = x * y
+				if uint64(x|y) >= 1<<31 {
+					high, _ := bits.Mul64(uint64(x), uint64(y))
+					if int64(high)-x>>63&y-y>>63&x != v1>>63 {
+						in = at(in, 1)
+						goto stop
+					}
+				}
+			}
 			*word(regs, at(in, 1).a) = uint64(v1)
 			in = at(in, 2)
-		case opMulIntMulIntC:
-			v0 := int64((*word(regs, in.b))) * int64((*word(regs, in.c)))
+		case opAddCheckedMulCheckedC:
+			var v0 int64
+			{
+				x, y := int64((*word(regs, in.b))), int64((*word(regs, in.c)))
+				v0 = x + y
+				if (x^v0)&(y^v0) < 0 {
+					goto stop
+				}
+			}
 			*word(regs, in.a) = uint64(v0)
-			v1 := int64((*word(regs, at(in, 1).b))) * v0
+			var v1 int64
+			{
+				x, y := int64((*word(regs, at(in, 1).b))), v0
+				v1 = x * y
+				if uint64(x|y) >= 1<<31 {
+					high, _ := bits.Mul64(uint64(x), uint64(y))
+					if int64(high)-x>>63&y-y>>63&x != v1>>63 {
+						in = at(in, 1)
+						goto stop
+					}
+				}
+			}
 			*word(regs, at(in, 1).a) = uint64(v1)
 			in = at(in, 2)
-		case opMulIntReturnB:
-			v0 := int64((*word(regs, in.b))) * int64((*word(regs, in.c)))
+		case opAddCheckedReturnB:
+			var v0 int64
+			{
+				x, y := int64((*word(regs, in.b))), int64((*word(regs, in.c)))
+				v0 = x + y
+				if (x^v0)&(y^v0) < 0 {
+					goto stop
+				}
+			}
 			*word(regs, in.a) = uint64(v0)
 			{
 				result := uint64(v0)
@@ -1473,14 +1810,500 @@ func Run(s *State) {
 				in, regs = at(call, 1), unsafe.Add(regs, -8*int(call.c))
 				*word(regs, call.a) = result
 			}
-		case opMulIntSubIntB:
-			v0 := int64((*word(regs, in.b))) * int64((*word(regs, in.c)))
+		case opAddCheckedSubCheckedB:
+			var v0 int64
+			{
+				x, y := int64((*word(regs, in.b))), int64((*word(regs, in.c)))
+				v0 = x + y
+				if (x^v0)&(y^v0) < 0 {
+					goto stop
+				}
+			}
 			*word(regs, in.a) = uint64(v0)
-			v1 := v0 - int64((*word(regs, at(in, 1).c)))
+			var v1 int64
+			{
+				x, y := v0, int64((*word(regs, at(in, 1).c)))
+				v1 = x - y
+				if (x^y)&(x^v1) < 0 {
+					in = at(in, 1)
+					goto stop
+				}
+			}
 			*word(regs, at(in, 1).a) = uint64(v1)
 			in = at(in, 2)
-		case opMulIntToFloatB:
-			v0 := int64((*word(regs, in.b))) * int64((*word(regs, in.c)))
+		case opAddCheckedToFloatB:
+			var v0 int64
+			{
+				x, y := int64((*word(regs, in.b))), int64((*word(regs, in.c)))
+				v0 = x + y
+				if (x^v0)&(y^v0) < 0 {
+					goto stop
+				}
+			}
+			*word(regs, in.a) = uint64(v0)
+			v1 := float64(v0)
+			*float(regs, at(in, 1).a) = v1
+			in = at(in, 2)
+		case opAddCheckedListSet:
+			var v0 int64
+			{
+				x, y := int64((*word(regs, in.b))), int64((*word(regs, in.c)))
+				v0 = x + y
+				if (x^v0)&(y^v0) < 0 {
+					goto stop
+				}
+			}
+			*word(regs, in.a) = uint64(v0)
+			{
+				list, i := (*word(regs, at(in, 1).b)), (*word(regs, at(in, 1).c))
+				if i >= heap.Load(mem, list+heap.ListLen) {
+					in = at(in, 1)
+					goto stop
+				}
+				heap.Store(mem, heap.Load(mem, list+heap.ListData)+8*i, (*word(regs, at(in, 1).a)))
+			}
+			in = at(in, 2)
+		case opSubCheckedAddCheckedB:
+			var v0 int64
+			{
+				x, y := int64((*word(regs, in.b))), int64((*word(regs, in.c)))
+				v0 = x - y
+				if (x^y)&(x^v0) < 0 {
+					goto stop
+				}
+			}
+			*word(regs, in.a) = uint64(v0)
+			var v1 int64
+			{
+				x, y := v0, int64((*word(regs, at(in, 1).c)))
+				v1 = x + y
+				if (x^v1)&(y^v1) < 0 {
+					in = at(in, 1)
+					goto stop
+				}
+			}
+			*word(regs, at(in, 1).a) = uint64(v1)
+			in = at(in, 2)
+		case opSubCheckedAddCheckedC:
+			var v0 int64
+			{
+				x, y := int64((*word(regs, in.b))), int64((*word(regs, in.c)))
+				v0 = x - y
+				if (x^y)&(x^v0) < 0 {
+					goto stop
+				}
+			}
+			*word(regs, in.a) = uint64(v0)
+			var v1 int64
+			{
+				x, y := int64((*word(regs, at(in, 1).b))), v0
+				v1 = x + y
+				if (x^v1)&(y^v1) < 0 {
+					in = at(in, 1)
+					goto stop
+				}
+			}
+			*word(regs, at(in, 1).a) = uint64(v1)
+			in = at(in, 2)
+		case opSubCheckedListGetC:
+			var v0 int64
+			{
+				x, y := int64((*word(regs, in.b))), int64((*word(regs, in.c)))
+				v0 = x - y
+				if (x^y)&(x^v0) < 0 {
+					goto stop
+				}
+			}
+			*word(regs, in.a) = uint64(v0)
+			var v1 uint64
+			{
+				list, i := (*word(regs, at(in, 1).b)), uint64(v0)
+				if i >= heap.Load(mem, list+heap.ListLen) {
+					in = at(in, 1)
+					goto stop
+				}
+				v1 = heap.Load(mem, heap.Load(mem, list+heap.ListData)+8*i)
+			}
+			*word(regs, at(in, 1).a) = v1
+			in = at(in, 2)
+		case opSubCheckedMulCheckedB:
+			var v0 int64
+			{
+				x, y := int64((*word(regs, in.b))), int64((*word(regs, in.c)))
+				v0 = x - y
+				if (x^y)&(x^v0) < 0 {
+					goto stop
+				}
+			}
+			*word(regs, in.a) = uint64(v0)
+			var v1 int64
+			{
+				x, y := v0, int64((*word(regs, at(in, 1).c)))
+				v1 = x * y
+				if uint64(x|y) >= 1<<31 {
+					high, _ := bits.Mul64(uint64(x), uint64(y))
+					if int64(high)-x>>63&y-y>>63&x != v1>>63 {
+						in = at(in, 1)
+						goto stop
+					}
+				}
+			}
+			*word(regs, at(in, 1).a) = uint64(v1)
+			in = at(in, 2)
+		case opSubCheckedMulCheckedC:
+			var v0 int64
+			{
+				x, y := int64((*word(regs, in.b))), int64((*word(regs, in.c)))
+				v0 = x - y
+				if (x^y)&(x^v0) < 0 {
+					goto stop
+				}
+			}
+			*word(regs, in.a) = uint64(v0)
+			var v1 int64
+			{
+				x, y := int64((*word(regs, at(in, 1).b))), v0
+				v1 = x * y
+				if uint64(x|y) >= 1<<31 {
+					high, _ := bits.Mul64(uint64(x), uint64(y))
+					if int64(high)-x>>63&y-y>>63&x != v1>>63 {
+						in = at(in, 1)
+						goto stop
+					}
+				}
+			}
+			*word(regs, at(in, 1).a) = uint64(v1)
+			in = at(in, 2)
+		case opSubCheckedReturnB:
+			var v0 int64
+			{
+				x, y := int64((*word(regs, in.b))), int64((*word(regs, in.c)))
+				v0 = x - y
+				if (x^y)&(x^v0) < 0 {
+					goto stop
+				}
+			}
+			*word(regs, in.a) = uint64(v0)
+			{
+				result := uint64(v0)
+				if s.Depth == 0 {
+					in = at(in, 1)
+					goto stop
+				}
+				s.Depth--
+				call := at(code, uintptr(s.Calls[s.Depth]))
+				in, regs = at(call, 1), unsafe.Add(regs, -8*int(call.c))
+				*word(regs, call.a) = result
+			}
+		case opSubCheckedSubCheckedB:
+			var v0 int64
+			{
+				x, y := int64((*word(regs, in.b))), int64((*word(regs, in.c)))
+				v0 = x - y
+				if (x^y)&(x^v0) < 0 {
+					goto stop
+				}
+			}
+			*word(regs, in.a) = uint64(v0)
+			var v1 int64
+			{
+				x, y := v0, int64((*word(regs, at(in, 1).c)))
+				v1 = x - y
+				if (x^y)&(x^v1) < 0 {
+					in = at(in, 1)
+					goto stop
+				}
+			}
+			*word(regs, at(in, 1).a) = uint64(v1)
+			in = at(in, 2)
+		case opSubCheckedToFloatB:
+			var v0 int64
+			{
+				x, y := int64((*word(regs, in.b))), int64((*word(regs, in.c)))
+				v0 = x - y
+				if (x^y)&(x^v0) < 0 {
+					goto stop
+				}
+			}
+			*word(regs, in.a) = uint64(v0)
+			v1 := float64(v0)
+			*float(regs, at(in, 1).a) = v1
+			in = at(in, 2)
+		case opMulCheckedConstIntAddCheckedC:
+			var v0 int64
+			{
+				x, y := int64((*word(regs, in.b))), int64((*word(regs, in.c)))
+				v0 = x * y
+				if uint64(x|y) >= 1<<31 {
+					high, _ := bits.Mul64(uint64(x), uint64(y))
+					if int64(high)-x>>63&y-y>>63&x != v0>>63 {
+						goto stop
+					}
+				}
+			}
+			*word(regs, in.a) = uint64(v0)
+			v1 := at(in, 1).k
+			*word(regs, at(in, 1).a) = uint64(v1)
+			var v2 int64
+			{
+				x, y := int64((*word(regs, at(in, 2).b))), v1
+				v2 = x + y
+				if (x^v2)&(y^v2) < 0 {
+					in = at(in, 2)
+					goto stop
+				}
+			}
+			*word(regs, at(in, 2).a) = uint64(v2)
+			in = at(in, 3)
+		case opMulCheckedConstIntDivCheckedC:
+			var v0 int64
+			{
+				x, y := int64((*word(regs, in.b))), int64((*word(regs, in.c)))
+				v0 = x * y
+				if uint64(x|y) >= 1<<31 {
+					high, _ := bits.Mul64(uint64(x), uint64(y))
+					if int64(high)-x>>63&y-y>>63&x != v0>>63 {
+						goto stop
+					}
+				}
+			}
+			*word(regs, in.a) = uint64(v0)
+			v1 := at(in, 1).k
+			*word(regs, at(in, 1).a) = uint64(v1)
+			var v2 int64
+			{
+				if v1 == -1 {
+					in = at(in, 2)
+					goto stop
+				}
+				x, y := int64((*word(regs, at(in, 2).b))), v1
+				if y == 0 {
+					in = at(in, 2)
+					goto stop
+				}
+				q, r := x/y, x%y
+				if r != 0 && r^y < 0 {
+					q--
+				}
+				v2 = q
+			}
+			*word(regs, at(in, 2).a) = uint64(v2)
+			in = at(in, 3)
+		case opMulCheckedConstIntModIntC:
+			var v0 int64
+			{
+				x, y := int64((*word(regs, in.b))), int64((*word(regs, in.c)))
+				v0 = x * y
+				if uint64(x|y) >= 1<<31 {
+					high, _ := bits.Mul64(uint64(x), uint64(y))
+					if int64(high)-x>>63&y-y>>63&x != v0>>63 {
+						goto stop
+					}
+				}
+			}
+			*word(regs, in.a) = uint64(v0)
+			v1 := at(in, 1).k
+			*word(regs, at(in, 1).a) = uint64(v1)
+			var v2 int64
+			{
+				x, y := int64((*word(regs, at(in, 2).b))), v1
+				if y == 0 {
+					in = at(in, 2)
+					goto stop
+				}
+				v2 = x % y
+				if v2 != 0 && v2^y < 0 {
+					v2 += y
+				}
+			}
+			*word(regs, at(in, 2).a) = uint64(v2)
+			in = at(in, 3)
+		case opMulCheckedAddCheckedB:
+			var v0 int64
+			{
+				x, y := int64((*word(regs, in.b))), int64((*word(regs, in.c)))
+				v0 = x * y
+				if uint64(x|y) >= 1<<31 {
+					high, _ := bits.Mul64(uint64(x), uint64(y))
+					if int64(high)-x>>63&y-y>>63&x != v0>>63 {
+						goto stop
+					}
+				}
+			}
+			*word(regs, in.a) = uint64(v0)
+			var v1 int64
+			{
+				x, y := v0, int64((*word(regs, at(in, 1).c)))
+				v1 = x + y
+				if (x^v1)&(y^v1) < 0 {
+					in = at(in, 1)
+					goto stop
+				}
+			}
+			*word(regs, at(in, 1).a) = uint64(v1)
+			in = at(in, 2)
+		case opMulCheckedAddCheckedC:
+			var v0 int64
+			{
+				x, y := int64((*word(regs, in.b))), int64((*word(regs, in.c)))
+				v0 = x * y
+				if uint64(x|y) >= 1<<31 {
+					high, _ := bits.Mul64(uint64(x), uint64(y))
+					if int64(high)-x>>63&y-y>>63&x != v0>>63 {
+						goto stop
+					}
+				}
+			}
+			*word(regs, in.a) = uint64(v0)
+			var v1 int64
+			{
+				x, y := int64((*word(regs, at(in, 1).b))), v0
+				v1 = x + y
+				if (x^v1)&(y^v1) < 0 {
+					in = at(in, 1)
+					goto stop
+				}
+			}
+			*word(regs, at(in, 1).a) = uint64(v1)
+			in = at(in, 2)
+		case opMulCheckedListGetC:
+			var v0 int64
+			{
+				x, y := int64((*word(regs, in.b))), int64((*word(regs, in.c)))
+				v0 = x * y
+				if uint64(x|y) >= 1<<31 {
+					high, _ := bits.Mul64(uint64(x), uint64(y))
+					if int64(high)-x>>63&y-y>>63&x != v0>>63 {
+						goto stop
+					}
+				}
+			}
+			*word(regs, in.a) = uint64(v0)
+			var v1 uint64
+			{
+				list, i := (*word(regs, at(in, 1).b)), uint64(v0)
+				if i >= heap.Load(mem, list+heap.ListLen) {
+					in = at(in, 1)
+					goto stop
+				}
+				v1 = heap.Load(mem, heap.Load(mem, list+heap.ListData)+8*i)
+			}
+			*word(regs, at(in, 1).a) = v1
+			in = at(in, 2)
+		case opMulCheckedMulCheckedB:
+			var v0 int64
+			{
+				x, y := int64((*word(regs, in.b))), int64((*word(regs, in.c)))
+				v0 = x * y
+				if uint64(x|y) >= 1<<31 {
+					high, _ := bits.Mul64(uint64(x), uint64(y))
+					if int64(high)-x>>63&y-y>>63&x != v0>>63 {
+						goto stop
+					}
+				}
+			}
+			*word(regs, in.a) = uint64(v0)
+			var v1 int64
+			{
+				x, y := v0, int64((*word(regs, at(in, 1).c)))
+				v1 = x * y
+				if uint64(x|y) >= 1<<31 {
+					high, _ := bits.Mul64(uint64(x), uint64(y))
+					if int64(high)-x>>63&y-y>>63&x != v1>>63 {
+						in = at(in, 1)
+						goto stop
+					}
+				}
+			}
+			*word(regs, at(in, 1).a) = uint64(v1)
+			in = at(in, 2)
+		case opMulCheckedMulCheckedC:
+			var v0 int64
+			{
+				x, y := int64((*word(regs, in.b))), int64((*word(regs, in.c)))
+				v0 = x * y
+				if uint64(x|y) >= 1<<31 {
+					high, _ := bits.Mul64(uint64(x), uint64(y))
+					if int64(high)-x>>63&y-y>>63&x != v0>>63 {
+						goto stop
+					}
+				}
+			}
+			*word(regs, in.a) = uint64(v0)
+			var v1 int64
+			{
+				x, y := int64((*word(regs, at(in, 1).b))), v0
+				v1 = x * y
+				if uint64(x|y) >= 1<<31 {
+					high, _ := bits.Mul64(uint64(x), uint64(y))
+					if int64(high)-x>>63&y-y>>63&x != v1>>63 {
+						in = at(in, 1)
+						goto stop
+					}
+				}
+			}
+			*word(regs, at(in, 1).a) = uint64(v1)
+			in = at(in, 2)
+		case opMulCheckedReturnB:
+			var v0 int64
+			{
+				x, y := int64((*word(regs, in.b))), int64((*word(regs, in.c)))
+				v0 = x * y
+				if uint64(x|y) >= 1<<31 {
+					high, _ := bits.Mul64(uint64(x), uint64(y))
+					if int64(high)-x>>63&y-y>>63&x != v0>>63 {
+						goto stop
+					}
+				}
+			}
+			*word(regs, in.a) = uint64(v0)
+			{
+				result := uint64(v0)
+				if s.Depth == 0 {
+					in = at(in, 1)
+					goto stop
+				}
+				s.Depth--
+				call := at(code, uintptr(s.Calls[s.Depth]))
+				in, regs = at(call, 1), unsafe.Add(regs, -8*int(call.c))
+				*word(regs, call.a) = result
+			}
+		case opMulCheckedSubCheckedB:
+			var v0 int64
+			{
+				x, y := int64((*word(regs, in.b))), int64((*word(regs, in.c)))
+				v0 = x * y
+				if uint64(x|y) >= 1<<31 {
+					high, _ := bits.Mul64(uint64(x), uint64(y))
+					if int64(high)-x>>63&y-y>>63&x != v0>>63 {
+						goto stop
+					}
+				}
+			}
+			*word(regs, in.a) = uint64(v0)
+			var v1 int64
+			{
+				x, y := v0, int64((*word(regs, at(in, 1).c)))
+				v1 = x - y
+				if (x^y)&(x^v1) < 0 {
+					in = at(in, 1)
+					goto stop
+				}
+			}
+			*word(regs, at(in, 1).a) = uint64(v1)
+			in = at(in, 2)
+		case opMulCheckedToFloatB:
+			var v0 int64
+			{
+				x, y := int64((*word(regs, in.b))), int64((*word(regs, in.c)))
+				v0 = x * y
+				if uint64(x|y) >= 1<<31 {
+					high, _ := bits.Mul64(uint64(x), uint64(y))
+					if int64(high)-x>>63&y-y>>63&x != v0>>63 {
+						goto stop
+					}
+				}
+			}
 			*word(regs, in.a) = uint64(v0)
 			v1 := float64(v0)
 			*float(regs, at(in, 1).a) = v1
@@ -1783,7 +2606,7 @@ func Run(s *State) {
 				continue
 			}
 			in = at(in, 2)
-		case opGlobalGetAddIntC:
+		case opGlobalGetAddCheckedC:
 			var v0 uint64
 			{
 				if heap.Load(mem, uint64(in.k)+8) == 0 {
@@ -1792,7 +2615,15 @@ func Run(s *State) {
 				v0 = heap.Load(mem, uint64(in.k))
 			}
 			*word(regs, in.a) = v0
-			v1 := int64((*word(regs, at(in, 1).b))) + int64(v0)
+			var v1 int64
+			{
+				x, y := int64((*word(regs, at(in, 1).b))), int64(v0)
+				v1 = x + y
+				if (x^v1)&(y^v1) < 0 {
+					in = at(in, 1)
+					goto stop
+				}
+			}
 			*word(regs, at(in, 1).a) = uint64(v1)
 			in = at(in, 2)
 		case opGlobalGetListGetB:
@@ -1835,7 +2666,7 @@ func Run(s *State) {
 			}
 			*word(regs, at(in, 1).a) = v1
 			in = at(in, 2)
-		case opGlobalGetMulIntC:
+		case opGlobalGetMulCheckedC:
 			var v0 uint64
 			{
 				if heap.Load(mem, uint64(in.k)+8) == 0 {
@@ -1844,7 +2675,18 @@ func Run(s *State) {
 				v0 = heap.Load(mem, uint64(in.k))
 			}
 			*word(regs, in.a) = v0
-			v1 := int64((*word(regs, at(in, 1).b))) * int64(v0)
+			var v1 int64
+			{
+				x, y := int64((*word(regs, at(in, 1).b))), int64(v0)
+				v1 = x * y
+				if uint64(x|y) >= 1<<31 {
+					high, _ := bits.Mul64(uint64(x), uint64(y))
+					if int64(high)-x>>63&y-y>>63&x != v1>>63 {
+						in = at(in, 1)
+						goto stop
+					}
+				}
+			}
 			*word(regs, at(in, 1).a) = uint64(v1)
 			in = at(in, 2)
 		case opGlobalGetFieldGet:
@@ -2016,17 +2858,25 @@ func Run(s *State) {
 			v2 := (*float(regs, at(in, 2).b)) - math.Float64frombits(v1)
 			*float(regs, at(in, 2).a) = v2
 			in = at(in, 3)
+		case opFieldGetAddCheckedC:
+			v0 := heap.Load(mem, (*word(regs, in.b))+uint64(in.k))
+			*word(regs, in.a) = v0
+			var v1 int64
+			{
+				x, y := int64((*word(regs, at(in, 1).b))), int64(v0)
+				v1 = x + y
+				if (x^v1)&(y^v1) < 0 {
+					in = at(in, 1)
+					goto stop
+				}
+			}
+			*word(regs, at(in, 1).a) = uint64(v1)
+			in = at(in, 2)
 		case opFieldGetAddFloatC:
 			v0 := heap.Load(mem, (*word(regs, in.b))+uint64(in.k))
 			*word(regs, in.a) = v0
 			v1 := (*float(regs, at(in, 1).b)) + math.Float64frombits(v0)
 			*float(regs, at(in, 1).a) = v1
-			in = at(in, 2)
-		case opFieldGetAddIntC:
-			v0 := heap.Load(mem, (*word(regs, in.b))+uint64(in.k))
-			*word(regs, in.a) = v0
-			v1 := int64((*word(regs, at(in, 1).b))) + int64(v0)
-			*word(regs, at(in, 1).a) = uint64(v1)
 			in = at(in, 2)
 		case opFieldGetFieldGetB:
 			v0 := heap.Load(mem, (*word(regs, in.b))+uint64(in.k))
@@ -2296,6 +3146,27 @@ func Run(s *State) {
 				continue
 			}
 			in = at(in, 3)
+		case opListGetAddCheckedC:
+			var v0 uint64
+			{
+				list, i := (*word(regs, in.b)), (*word(regs, in.c))
+				if i >= heap.Load(mem, list+heap.ListLen) {
+					goto stop
+				}
+				v0 = heap.Load(mem, heap.Load(mem, list+heap.ListData)+8*i)
+			}
+			*word(regs, in.a) = v0
+			var v1 int64
+			{
+				x, y := int64((*word(regs, at(in, 1).b))), int64(v0)
+				v1 = x + y
+				if (x^v1)&(y^v1) < 0 {
+					in = at(in, 1)
+					goto stop
+				}
+			}
+			*word(regs, at(in, 1).a) = uint64(v1)
+			in = at(in, 2)
 		case opListGetAddFloatC:
 			var v0 uint64
 			{
@@ -2308,19 +3179,6 @@ func Run(s *State) {
 			*word(regs, in.a) = v0
 			v1 := (*float(regs, at(in, 1).b)) + math.Float64frombits(v0)
 			*float(regs, at(in, 1).a) = v1
-			in = at(in, 2)
-		case opListGetAddIntC:
-			var v0 uint64
-			{
-				list, i := (*word(regs, in.b)), (*word(regs, in.c))
-				if i >= heap.Load(mem, list+heap.ListLen) {
-					goto stop
-				}
-				v0 = heap.Load(mem, heap.Load(mem, list+heap.ListData)+8*i)
-			}
-			*word(regs, in.a) = v0
-			v1 := int64((*word(regs, at(in, 1).b))) + int64(v0)
-			*word(regs, at(in, 1).a) = uint64(v1)
 			in = at(in, 2)
 		case opListGetFieldGetB:
 			var v0 uint64
@@ -2580,6 +3438,12 @@ const (
 	opShl
 	opShr
 	opUshr
+	opAddChecked
+	opSubChecked
+	opMulChecked
+	opDivChecked
+	opNegChecked
+	opAbsChecked
 	opAddFloat
 	opSubFloat
 	opMulFloat
@@ -2634,14 +3498,19 @@ const (
 	opStrLen
 	opStrByte
 	opConstIntAddIntCLoopLenLtIntCJumpUnlessBListGet
+	opConstIntAddCheckedCLoopConstIntLtIntCJumpUnlessB
+	opConstIntAddCheckedCLoopGlobalGetLtIntCJumpUnlessB
+	opConstIntAddCheckedCLoopLenLtIntCJumpUnlessB
 	opConstIntAddIntCLoopConstIntLtIntCJumpUnlessB
 	opConstIntAddIntCLoopGlobalGetLtIntCJumpUnlessB
 	opConstIntAddIntCLoopLenLtIntCJumpUnlessB
+	opConstIntAddCheckedCLoopLeIntJumpUnlessB
+	opConstIntAddCheckedCLoopLtIntJumpUnlessB
 	opConstIntAddIntCLoopLeIntJumpUnlessB
 	opConstIntAddIntCLoopLtIntJumpUnlessB
-	opConstIntSubIntCLoopLtIntJumpUnlessB
-	opConstIntAddIntCCall1B
-	opConstIntAddIntCListGetC
+	opConstIntSubCheckedCLoopLtIntJumpUnlessB
+	opConstIntAddCheckedCCall1B
+	opConstIntAddCheckedCListGetC
 	opConstIntEqIntCJumpIfB
 	opConstIntEqIntCJumpUnlessB
 	opConstIntLeIntBJumpIfB
@@ -2654,21 +3523,28 @@ const (
 	opConstIntLtIntCJumpUnlessB
 	opConstIntNeIntCJumpIfB
 	opConstIntNeIntCJumpUnlessB
-	opConstIntSubIntCCall1B
-	opConstIntSubIntCListGetC
+	opConstIntSubCheckedCCall1B
+	opConstIntSubCheckedCListGetC
+	opConstIntAddCheckedCLoop
 	opConstIntAddIntCLoop
-	opConstIntSubIntCLoop
+	opConstIntSubCheckedCLoop
+	opConstIntAddCheckedB
+	opConstIntAddCheckedC
 	opConstIntAddIntB
 	opConstIntAddIntC
 	opConstIntAndC
+	opConstIntDivCheckedC
 	opConstIntDivIntC
 	opConstIntListGetC
 	opConstIntModIntC
+	opConstIntMulCheckedB
+	opConstIntMulCheckedC
 	opConstIntMulIntB
 	opConstIntMulIntC
 	opConstIntReturnB
 	opConstIntShlC
 	opConstIntShrC
+	opConstIntSubCheckedC
 	opConstIntSubIntC
 	opConstIntUshrC
 	opConstIntXorC
@@ -2691,39 +3567,42 @@ const (
 	opMoveGlobalGet
 	opMoveListGet
 	opMoveMove
-	opAddIntConstIntAddIntC
-	opAddIntConstIntDivIntC
-	opAddIntConstIntModIntC
-	opAddIntAddIntB
-	opAddIntAddIntC
-	opAddIntFieldSetC
-	opAddIntGlobalSetB
-	opAddIntListGetC
-	opAddIntMulIntB
-	opAddIntMulIntC
-	opAddIntReturnB
-	opAddIntSubIntB
-	opAddIntToFloatB
-	opAddIntListSet
-	opSubIntAddIntB
-	opSubIntAddIntC
-	opSubIntListGetC
-	opSubIntMulIntB
-	opSubIntMulIntC
-	opSubIntReturnB
-	opSubIntSubIntB
-	opSubIntToFloatB
 	opMulIntConstIntAddIntC
-	opMulIntConstIntDivIntC
-	opMulIntConstIntModIntC
 	opMulIntAddIntB
 	opMulIntAddIntC
-	opMulIntListGetC
-	opMulIntMulIntB
-	opMulIntMulIntC
-	opMulIntReturnB
-	opMulIntSubIntB
-	opMulIntToFloatB
+	opAddCheckedConstIntAddCheckedC
+	opAddCheckedConstIntDivCheckedC
+	opAddCheckedConstIntModIntC
+	opAddCheckedAddCheckedB
+	opAddCheckedAddCheckedC
+	opAddCheckedFieldSetC
+	opAddCheckedGlobalSetB
+	opAddCheckedListGetC
+	opAddCheckedMulCheckedB
+	opAddCheckedMulCheckedC
+	opAddCheckedReturnB
+	opAddCheckedSubCheckedB
+	opAddCheckedToFloatB
+	opAddCheckedListSet
+	opSubCheckedAddCheckedB
+	opSubCheckedAddCheckedC
+	opSubCheckedListGetC
+	opSubCheckedMulCheckedB
+	opSubCheckedMulCheckedC
+	opSubCheckedReturnB
+	opSubCheckedSubCheckedB
+	opSubCheckedToFloatB
+	opMulCheckedConstIntAddCheckedC
+	opMulCheckedConstIntDivCheckedC
+	opMulCheckedConstIntModIntC
+	opMulCheckedAddCheckedB
+	opMulCheckedAddCheckedC
+	opMulCheckedListGetC
+	opMulCheckedMulCheckedB
+	opMulCheckedMulCheckedC
+	opMulCheckedReturnB
+	opMulCheckedSubCheckedB
+	opMulCheckedToFloatB
 	opAddFloatAddFloatB
 	opAddFloatAddFloatC
 	opAddFloatFieldSetC
@@ -2768,10 +3647,10 @@ const (
 	opIsNilJumpUnlessB
 	opLoopLeIntJumpUnlessB
 	opLoopLtIntJumpUnlessB
-	opGlobalGetAddIntC
+	opGlobalGetAddCheckedC
 	opGlobalGetListGetB
 	opGlobalGetListGetC
-	opGlobalGetMulIntC
+	opGlobalGetMulCheckedC
 	opGlobalGetFieldGet
 	opGlobalGetGlobalGet
 	opGlobalGetListGet
@@ -2788,8 +3667,8 @@ const (
 	opFieldGetLtIntCJumpUnlessB
 	opFieldGetFieldGetMulFloatC
 	opFieldGetFieldGetSubFloatC
+	opFieldGetAddCheckedC
 	opFieldGetAddFloatC
-	opFieldGetAddIntC
 	opFieldGetFieldGetB
 	opFieldGetJumpIfB
 	opFieldGetJumpUnlessB
@@ -2812,8 +3691,8 @@ const (
 	opListGetLeIntCJumpUnlessB
 	opListGetLtIntCJumpIfB
 	opListGetLtIntCJumpUnlessB
+	opListGetAddCheckedC
 	opListGetAddFloatC
-	opListGetAddIntC
 	opListGetFieldGetB
 	opListGetListGetB
 	opListGetMulFloatB
@@ -2830,7 +3709,7 @@ const (
 	opBytesGetJumpUnlessB
 )
 
-const numPlain = 74
+const numPlain = 80
 
 var plain = [bytecode.NumOps]opcode{
 	bytecode.ConstInt:    opConstInt,
@@ -2853,6 +3732,12 @@ var plain = [bytecode.NumOps]opcode{
 	bytecode.Shl:         opShl,
 	bytecode.Shr:         opShr,
 	bytecode.Ushr:        opUshr,
+	bytecode.AddChecked:  opAddChecked,
+	bytecode.SubChecked:  opSubChecked,
+	bytecode.MulChecked:  opMulChecked,
+	bytecode.DivChecked:  opDivChecked,
+	bytecode.NegChecked:  opNegChecked,
+	bytecode.AbsChecked:  opAbsChecked,
 	bytecode.AddFloat:    opAddFloat,
 	bytecode.SubFloat:    opSubFloat,
 	bytecode.MulFloat:    opMulFloat,
@@ -2899,14 +3784,19 @@ var plain = [bytecode.NumOps]opcode{
 
 var sequences = [...][7]part{
 	{{opConstInt, 0}, {opAddInt, 'c'}, {opLoop, 0}, {opLen, 0}, {opLtInt, 'c'}, {opJumpUnless, 'b'}, {opListGet, 0}},
+	{{opConstInt, 0}, {opAddChecked, 'c'}, {opLoop, 0}, {opConstInt, 0}, {opLtInt, 'c'}, {opJumpUnless, 'b'}},
+	{{opConstInt, 0}, {opAddChecked, 'c'}, {opLoop, 0}, {opGlobalGet, 0}, {opLtInt, 'c'}, {opJumpUnless, 'b'}},
+	{{opConstInt, 0}, {opAddChecked, 'c'}, {opLoop, 0}, {opLen, 0}, {opLtInt, 'c'}, {opJumpUnless, 'b'}},
 	{{opConstInt, 0}, {opAddInt, 'c'}, {opLoop, 0}, {opConstInt, 0}, {opLtInt, 'c'}, {opJumpUnless, 'b'}},
 	{{opConstInt, 0}, {opAddInt, 'c'}, {opLoop, 0}, {opGlobalGet, 0}, {opLtInt, 'c'}, {opJumpUnless, 'b'}},
 	{{opConstInt, 0}, {opAddInt, 'c'}, {opLoop, 0}, {opLen, 0}, {opLtInt, 'c'}, {opJumpUnless, 'b'}},
+	{{opConstInt, 0}, {opAddChecked, 'c'}, {opLoop, 0}, {opLeInt, 0}, {opJumpUnless, 'b'}},
+	{{opConstInt, 0}, {opAddChecked, 'c'}, {opLoop, 0}, {opLtInt, 0}, {opJumpUnless, 'b'}},
 	{{opConstInt, 0}, {opAddInt, 'c'}, {opLoop, 0}, {opLeInt, 0}, {opJumpUnless, 'b'}},
 	{{opConstInt, 0}, {opAddInt, 'c'}, {opLoop, 0}, {opLtInt, 0}, {opJumpUnless, 'b'}},
-	{{opConstInt, 0}, {opSubInt, 'c'}, {opLoop, 0}, {opLtInt, 0}, {opJumpUnless, 'b'}},
-	{{opConstInt, 0}, {opAddInt, 'c'}, {opCall1, 'b'}},
-	{{opConstInt, 0}, {opAddInt, 'c'}, {opListGet, 'c'}},
+	{{opConstInt, 0}, {opSubChecked, 'c'}, {opLoop, 0}, {opLtInt, 0}, {opJumpUnless, 'b'}},
+	{{opConstInt, 0}, {opAddChecked, 'c'}, {opCall1, 'b'}},
+	{{opConstInt, 0}, {opAddChecked, 'c'}, {opListGet, 'c'}},
 	{{opConstInt, 0}, {opEqInt, 'c'}, {opJumpIf, 'b'}},
 	{{opConstInt, 0}, {opEqInt, 'c'}, {opJumpUnless, 'b'}},
 	{{opConstInt, 0}, {opLeInt, 'b'}, {opJumpIf, 'b'}},
@@ -2919,21 +3809,28 @@ var sequences = [...][7]part{
 	{{opConstInt, 0}, {opLtInt, 'c'}, {opJumpUnless, 'b'}},
 	{{opConstInt, 0}, {opNeInt, 'c'}, {opJumpIf, 'b'}},
 	{{opConstInt, 0}, {opNeInt, 'c'}, {opJumpUnless, 'b'}},
-	{{opConstInt, 0}, {opSubInt, 'c'}, {opCall1, 'b'}},
-	{{opConstInt, 0}, {opSubInt, 'c'}, {opListGet, 'c'}},
+	{{opConstInt, 0}, {opSubChecked, 'c'}, {opCall1, 'b'}},
+	{{opConstInt, 0}, {opSubChecked, 'c'}, {opListGet, 'c'}},
+	{{opConstInt, 0}, {opAddChecked, 'c'}, {opLoop, 0}},
 	{{opConstInt, 0}, {opAddInt, 'c'}, {opLoop, 0}},
-	{{opConstInt, 0}, {opSubInt, 'c'}, {opLoop, 0}},
+	{{opConstInt, 0}, {opSubChecked, 'c'}, {opLoop, 0}},
+	{{opConstInt, 0}, {opAddChecked, 'b'}},
+	{{opConstInt, 0}, {opAddChecked, 'c'}},
 	{{opConstInt, 0}, {opAddInt, 'b'}},
 	{{opConstInt, 0}, {opAddInt, 'c'}},
 	{{opConstInt, 0}, {opAnd, 'c'}},
+	{{opConstInt, 0}, {opDivChecked, 'c'}},
 	{{opConstInt, 0}, {opDivInt, 'c'}},
 	{{opConstInt, 0}, {opListGet, 'c'}},
 	{{opConstInt, 0}, {opModInt, 'c'}},
+	{{opConstInt, 0}, {opMulChecked, 'b'}},
+	{{opConstInt, 0}, {opMulChecked, 'c'}},
 	{{opConstInt, 0}, {opMulInt, 'b'}},
 	{{opConstInt, 0}, {opMulInt, 'c'}},
 	{{opConstInt, 0}, {opReturn, 'b'}},
 	{{opConstInt, 0}, {opShl, 'c'}},
 	{{opConstInt, 0}, {opShr, 'c'}},
+	{{opConstInt, 0}, {opSubChecked, 'c'}},
 	{{opConstInt, 0}, {opSubInt, 'c'}},
 	{{opConstInt, 0}, {opUshr, 'c'}},
 	{{opConstInt, 0}, {opXor, 'c'}},
@@ -2956,39 +3853,42 @@ var sequences = [...][7]part{
 	{{opMove, 0}, {opGlobalGet, 0}},
 	{{opMove, 0}, {opListGet, 0}},
 	{{opMove, 0}, {opMove, 0}},
-	{{opAddInt, 0}, {opConstInt, 0}, {opAddInt, 'c'}},
-	{{opAddInt, 0}, {opConstInt, 0}, {opDivInt, 'c'}},
-	{{opAddInt, 0}, {opConstInt, 0}, {opModInt, 'c'}},
-	{{opAddInt, 0}, {opAddInt, 'b'}},
-	{{opAddInt, 0}, {opAddInt, 'c'}},
-	{{opAddInt, 0}, {opFieldSet, 'c'}},
-	{{opAddInt, 0}, {opGlobalSet, 'b'}},
-	{{opAddInt, 0}, {opListGet, 'c'}},
-	{{opAddInt, 0}, {opMulInt, 'b'}},
-	{{opAddInt, 0}, {opMulInt, 'c'}},
-	{{opAddInt, 0}, {opReturn, 'b'}},
-	{{opAddInt, 0}, {opSubInt, 'b'}},
-	{{opAddInt, 0}, {opToFloat, 'b'}},
-	{{opAddInt, 0}, {opListSet, 0}},
-	{{opSubInt, 0}, {opAddInt, 'b'}},
-	{{opSubInt, 0}, {opAddInt, 'c'}},
-	{{opSubInt, 0}, {opListGet, 'c'}},
-	{{opSubInt, 0}, {opMulInt, 'b'}},
-	{{opSubInt, 0}, {opMulInt, 'c'}},
-	{{opSubInt, 0}, {opReturn, 'b'}},
-	{{opSubInt, 0}, {opSubInt, 'b'}},
-	{{opSubInt, 0}, {opToFloat, 'b'}},
 	{{opMulInt, 0}, {opConstInt, 0}, {opAddInt, 'c'}},
-	{{opMulInt, 0}, {opConstInt, 0}, {opDivInt, 'c'}},
-	{{opMulInt, 0}, {opConstInt, 0}, {opModInt, 'c'}},
 	{{opMulInt, 0}, {opAddInt, 'b'}},
 	{{opMulInt, 0}, {opAddInt, 'c'}},
-	{{opMulInt, 0}, {opListGet, 'c'}},
-	{{opMulInt, 0}, {opMulInt, 'b'}},
-	{{opMulInt, 0}, {opMulInt, 'c'}},
-	{{opMulInt, 0}, {opReturn, 'b'}},
-	{{opMulInt, 0}, {opSubInt, 'b'}},
-	{{opMulInt, 0}, {opToFloat, 'b'}},
+	{{opAddChecked, 0}, {opConstInt, 0}, {opAddChecked, 'c'}},
+	{{opAddChecked, 0}, {opConstInt, 0}, {opDivChecked, 'c'}},
+	{{opAddChecked, 0}, {opConstInt, 0}, {opModInt, 'c'}},
+	{{opAddChecked, 0}, {opAddChecked, 'b'}},
+	{{opAddChecked, 0}, {opAddChecked, 'c'}},
+	{{opAddChecked, 0}, {opFieldSet, 'c'}},
+	{{opAddChecked, 0}, {opGlobalSet, 'b'}},
+	{{opAddChecked, 0}, {opListGet, 'c'}},
+	{{opAddChecked, 0}, {opMulChecked, 'b'}},
+	{{opAddChecked, 0}, {opMulChecked, 'c'}},
+	{{opAddChecked, 0}, {opReturn, 'b'}},
+	{{opAddChecked, 0}, {opSubChecked, 'b'}},
+	{{opAddChecked, 0}, {opToFloat, 'b'}},
+	{{opAddChecked, 0}, {opListSet, 0}},
+	{{opSubChecked, 0}, {opAddChecked, 'b'}},
+	{{opSubChecked, 0}, {opAddChecked, 'c'}},
+	{{opSubChecked, 0}, {opListGet, 'c'}},
+	{{opSubChecked, 0}, {opMulChecked, 'b'}},
+	{{opSubChecked, 0}, {opMulChecked, 'c'}},
+	{{opSubChecked, 0}, {opReturn, 'b'}},
+	{{opSubChecked, 0}, {opSubChecked, 'b'}},
+	{{opSubChecked, 0}, {opToFloat, 'b'}},
+	{{opMulChecked, 0}, {opConstInt, 0}, {opAddChecked, 'c'}},
+	{{opMulChecked, 0}, {opConstInt, 0}, {opDivChecked, 'c'}},
+	{{opMulChecked, 0}, {opConstInt, 0}, {opModInt, 'c'}},
+	{{opMulChecked, 0}, {opAddChecked, 'b'}},
+	{{opMulChecked, 0}, {opAddChecked, 'c'}},
+	{{opMulChecked, 0}, {opListGet, 'c'}},
+	{{opMulChecked, 0}, {opMulChecked, 'b'}},
+	{{opMulChecked, 0}, {opMulChecked, 'c'}},
+	{{opMulChecked, 0}, {opReturn, 'b'}},
+	{{opMulChecked, 0}, {opSubChecked, 'b'}},
+	{{opMulChecked, 0}, {opToFloat, 'b'}},
 	{{opAddFloat, 0}, {opAddFloat, 'b'}},
 	{{opAddFloat, 0}, {opAddFloat, 'c'}},
 	{{opAddFloat, 0}, {opFieldSet, 'c'}},
@@ -3033,10 +3933,10 @@ var sequences = [...][7]part{
 	{{opIsNil, 0}, {opJumpUnless, 'b'}},
 	{{opLoop, 0}, {opLeInt, 0}, {opJumpUnless, 'b'}},
 	{{opLoop, 0}, {opLtInt, 0}, {opJumpUnless, 'b'}},
-	{{opGlobalGet, 0}, {opAddInt, 'c'}},
+	{{opGlobalGet, 0}, {opAddChecked, 'c'}},
 	{{opGlobalGet, 0}, {opListGet, 'b'}},
 	{{opGlobalGet, 0}, {opListGet, 'c'}},
-	{{opGlobalGet, 0}, {opMulInt, 'c'}},
+	{{opGlobalGet, 0}, {opMulChecked, 'c'}},
 	{{opGlobalGet, 0}, {opFieldGet, 0}},
 	{{opGlobalGet, 0}, {opGlobalGet, 0}},
 	{{opGlobalGet, 0}, {opListGet, 0}},
@@ -3053,8 +3953,8 @@ var sequences = [...][7]part{
 	{{opFieldGet, 0}, {opLtInt, 'c'}, {opJumpUnless, 'b'}},
 	{{opFieldGet, 0}, {opFieldGet, 0}, {opMulFloat, 'c'}},
 	{{opFieldGet, 0}, {opFieldGet, 0}, {opSubFloat, 'c'}},
+	{{opFieldGet, 0}, {opAddChecked, 'c'}},
 	{{opFieldGet, 0}, {opAddFloat, 'c'}},
-	{{opFieldGet, 0}, {opAddInt, 'c'}},
 	{{opFieldGet, 0}, {opFieldGet, 'b'}},
 	{{opFieldGet, 0}, {opJumpIf, 'b'}},
 	{{opFieldGet, 0}, {opJumpUnless, 'b'}},
@@ -3077,8 +3977,8 @@ var sequences = [...][7]part{
 	{{opListGet, 0}, {opLeInt, 'c'}, {opJumpUnless, 'b'}},
 	{{opListGet, 0}, {opLtInt, 'c'}, {opJumpIf, 'b'}},
 	{{opListGet, 0}, {opLtInt, 'c'}, {opJumpUnless, 'b'}},
+	{{opListGet, 0}, {opAddChecked, 'c'}},
 	{{opListGet, 0}, {opAddFloat, 'c'}},
-	{{opListGet, 0}, {opAddInt, 'c'}},
 	{{opListGet, 0}, {opFieldGet, 'b'}},
 	{{opListGet, 0}, {opListGet, 'b'}},
 	{{opListGet, 0}, {opMulFloat, 'b'}},
@@ -3096,79 +3996,85 @@ var sequences = [...][7]part{
 }
 
 var firstSequence = [...]opcode{
-	74,
-	74,
-	113,
-	128,
-	128,
-	132,
+	80,
+	80,
+	131,
 	146,
-	154,
-	165,
-	165,
-	165,
-	165,
-	165,
-	165,
-	165,
-	165,
-	165,
-	165,
-	165,
-	165,
-	165,
-	165,
-	173,
-	181,
-	189,
-	189,
-	189,
-	189,
-	189,
-	189,
-	189,
-	189,
-	189,
-	191,
-	193,
-	195,
-	197,
-	199,
-	201,
-	203,
-	205,
-	205,
-	207,
-	207,
-	207,
-	207,
-	209,
-	209,
-	209,
-	209,
-	209,
-	209,
-	209,
-	209,
-	217,
-	217,
-	217,
-	243,
-	243,
-	245,
-	245,
-	245,
-	245,
-	245,
-	245,
+	146,
+	150,
+	150,
+	150,
+	153,
+	153,
+	153,
+	153,
+	153,
+	153,
+	153,
+	153,
+	153,
+	153,
+	153,
+	153,
+	153,
+	153,
+	167,
+	175,
+	186,
+	186,
+	186,
+	186,
+	194,
+	202,
+	210,
+	210,
+	210,
+	210,
+	210,
+	210,
+	210,
+	210,
+	210,
+	212,
+	214,
+	216,
+	218,
+	220,
+	222,
+	224,
+	226,
+	226,
+	228,
+	228,
+	228,
+	228,
+	230,
+	230,
+	230,
+	230,
+	230,
+	230,
+	230,
+	230,
+	238,
+	238,
+	238,
+	264,
+	264,
 	266,
-	267,
-	269,
-	269,
-	269,
-	269,
-	269,
-	269,
-	269,
-	269,
+	266,
+	266,
+	266,
+	266,
+	266,
+	287,
+	288,
+	290,
+	290,
+	290,
+	290,
+	290,
+	290,
+	290,
+	290,
 }

@@ -76,6 +76,7 @@ package interp
 
 import (
 	"math"
+	"math/bits"
 	"unsafe"
 
 	"github.com/godwit-vm/godwit/vm/bytecode"

@@ -82,6 +82,19 @@ var ops = []op{
 	{"Shr", anInt, shift + "$v = $ib >> n"},
 	{"Ushr", aWord, shift + "$v = $b >> n"},
 
+	// These spell out package checked, since the loop can call nothing.
+	{"AddChecked", anInt, "x, y := $ib, $ic\n$v = x + y\nif (x^$v)&(y^$v) < 0 { STOP }"},
+	{"SubChecked", anInt, "x, y := $ib, $ic\n$v = x - y\nif (x^y)&(x^$v) < 0 { STOP }"},
+	{"MulChecked", anInt, `x, y := $ib, $ic
+		$v = x * y
+		if uint64(x|y) >= 1<<31 {
+			high, _ := bits.Mul64(uint64(x), uint64(y))
+			if int64(high)-x>>63&y-y>>63&x != $v>>63 { STOP }
+		}`},
+	{"DivChecked", anInt, "if $ic == -1 { STOP }\n" + floorDiv + "q-- }\n$v = q"},
+	{"NegChecked", anInt, "$v = -$ib\nif $v == math.MinInt64 { STOP }"},
+	{"AbsChecked", anInt, "$v = max($ib, -$ib)\nif $v < 0 { STOP }"},
+
 	// The conversions round, so that Go cannot fuse a product into a sum.
 	{"AddFloat", aFloat, "$v = $fb + $fc"},
 	{"SubFloat", aFloat, "$v = $fb - $fc"},
@@ -167,11 +180,11 @@ var ops = []op{
 // After a dot stands the operand that is the result of the part before.
 var patterns = []string{
 	// The end of a loop, with the test at its head.
-	"ConstInt AddInt.c Loop LtInt|LeInt JumpUnless.b",
-	"ConstInt AddInt.c Loop ConstInt|Len|GlobalGet LtInt.c JumpUnless.b",
+	"ConstInt AddInt.c|AddChecked.c Loop LtInt|LeInt JumpUnless.b",
+	"ConstInt AddInt.c|AddChecked.c Loop ConstInt|Len|GlobalGet LtInt.c JumpUnless.b",
 	"ConstInt AddInt.c Loop Len LtInt.c JumpUnless.b ListGet",
-	"ConstInt AddInt.c|SubInt.c Loop",
-	"ConstInt AddInt.c|SubInt.c Loop LtInt JumpUnless.b",
+	"ConstInt AddInt.c|AddChecked.c|SubChecked.c Loop",
+	"ConstInt AddInt.c|AddChecked.c|SubChecked.c Loop LtInt JumpUnless.b",
 	"Loop LtInt|LeInt JumpUnless.b",
 
 	// Conditions.
@@ -183,22 +196,25 @@ var patterns = []string{
 
 	// Constant operands.
 	"ConstInt AddInt.b|AddInt.c|SubInt.c|MulInt.b|MulInt.c|DivInt.c|ModInt.c|And.c|Xor.c|Shl.c|Shr.c|Ushr.c|ListGet.c|Return.b",
-	"ConstInt AddInt.c|SubInt.c ListGet.c|Call1.b",
+	"ConstInt AddChecked.b|AddChecked.c|SubChecked.c|MulChecked.b|MulChecked.c|DivChecked.c",
+	"ConstInt AddChecked.c|SubChecked.c ListGet.c|Call1.b",
 	"ConstFloat AddFloat.c|SubFloat.b|SubFloat.c|MulFloat.b|MulFloat.c|DivFloat.b|DivFloat.c",
 
 	// Chains, whose results then stay in the CPU's registers.
-	"AddInt|SubInt|MulInt AddInt.b|AddInt.c|SubInt.b|MulInt.b|MulInt.c|ListGet.c|ToFloat.b|Return.b",
-	"AddInt|MulInt ConstInt AddInt.c|DivInt.c|ModInt.c",
+	"AddChecked|SubChecked|MulChecked AddChecked.b|AddChecked.c|SubChecked.b|MulChecked.b|MulChecked.c|ListGet.c|ToFloat.b|Return.b",
+	"AddChecked|MulChecked ConstInt AddChecked.c|DivChecked.c|ModInt.c",
+	"MulInt AddInt.b|AddInt.c",
+	"MulInt ConstInt AddInt.c",
 	"AddFloat|SubFloat|MulFloat AddFloat.b|AddFloat.c|SubFloat.b|SubFloat.c|MulFloat.b|MulFloat.c",
-	"FieldGet|ListGet AddFloat.c|SubFloat.c|MulFloat.b|MulFloat.c|AddInt.c|FieldGet.b|ListGet.b|Unwrap.b",
+	"FieldGet|ListGet AddFloat.c|SubFloat.c|MulFloat.b|MulFloat.c|AddChecked.c|FieldGet.b|ListGet.b|Unwrap.b",
 	"FieldGet FieldGet SubFloat.c|MulFloat.c",
 	"FieldGet MulFloat AddFloat.c|SubFloat.c FieldSet.c",
-	"AddFloat|SubFloat|AddInt FieldSet.c|GlobalSet.b",
-	"GlobalGet ListGet.b|ListGet.c|AddInt.c|MulInt.c",
+	"AddFloat|SubFloat|AddChecked FieldSet.c|GlobalSet.b",
+	"GlobalGet ListGet.b|ListGet.c|AddChecked.c|MulChecked.c",
 	"Unwrap FieldGet.b|Call1.b",
 
 	// Neighbours.
 	"FieldGet|ListGet|GlobalGet|Move FieldGet|ListGet|GlobalGet|Move",
 	"MulFloat MulFloat",
-	"ListGet|ListSet|AddInt|MulFloat ListSet",
+	"ListGet|ListSet|AddChecked|MulFloat ListSet",
 }

@@ -81,7 +81,11 @@ func (a *assembler) instruction(in *mach.Instr) {
 	case ssa.Load, ssa.Store:
 		a.access(in)
 	case ssa.Guard:
-		a.leaveIf(a.compare(in)^1, in.Exit, mach.NoLabel)
+		if in.Cond.IsOverflow() {
+			a.checked(in)
+		} else {
+			a.leaveIf(a.compare(in)^1, in.Exit, mach.NoLabel)
+		}
 	case ssa.Leave:
 		a.leaveIf(always, in.Exit, mach.NoLabel)
 	case ssa.Enter:
@@ -119,7 +123,11 @@ func (a *assembler) instruction(in *mach.Instr) {
 }
 
 func (a *assembler) leaveIf(cc condition, exit *mach.Exit, resume int) {
-	s := mach.Stub{Label: a.newLabel(), Resume: resume, Exit: exit}
+	a.jumpToStub(cc, mach.Stub{Resume: resume, Exit: exit})
+}
+
+func (a *assembler) jumpToStub(cc condition, s mach.Stub) {
+	s.Label = a.newLabel()
 	a.stubs = append(a.stubs, s)
 	a.jump(cc, s.Label)
 }
@@ -127,6 +135,9 @@ func (a *assembler) leaveIf(cc condition, exit *mach.Exit, resume int) {
 func (a *assembler) writeStubs() {
 	for _, s := range a.stubs {
 		a.bind(s.Label)
+		if s.Undo != nil {
+			a.arithmetic(s.Undo)
+		}
 		if s.Resume != mach.NoLabel {
 			a.findContext()
 			a.storeLabel(mach.TargetAt, s.Resume)

@@ -81,6 +81,29 @@ func (a *assembler) arithmetic(in *mach.Instr) {
 	}
 }
 
+// checked writes a Guard against overflow. It never uses lea, which sets no flags.
+func (a *assembler) checked(in *mach.Instr) {
+	x, y := in.Operands()
+	direct, undo := in.PlanChecked()
+	result := rax
+	if direct {
+		result = in.Dst.Reg()
+	}
+	switch op := in.Cond.Arithmetic(); {
+	case op != ssa.Mul:
+		a.alu(alus[op], result, x, y)
+	case y.IsConst() && fits32(y.N):
+		a.op(opImulImm, result, reg(a.inRegister(x, rax)))
+		a.imm32(y.N)
+	default:
+		a.binary(opImul, result, rax, x, y)
+	}
+	a.jumpToStub(ccOverflow, mach.Stub{Resume: mach.NoLabel, Exit: in.Exit, Undo: undo})
+	if in.Dst.Kind == mach.InRegister {
+		a.set(in.Dst.Reg(), mach.InReg(result))
+	}
+}
+
 // binary does dst = x op y with an instruction that overwrites its first operand.
 func (a *assembler) binary(op opcode, dst, scratch mach.Reg, x, y mach.Loc) {
 	if y == mach.InReg(dst) && x != y {
@@ -119,7 +142,7 @@ func (a *assembler) multiply(dst mach.Reg, x, y mach.Loc) {
 	case short:
 		a.op(opLea, dst, operand{kind: indexed, base: x.Reg(), index: x.Reg(), scale: scale})
 	default:
-		a.op(wide|0x69, dst, reg(x.Reg()))
+		a.op(opImulImm, dst, reg(x.Reg()))
 		a.imm32(y.N)
 	}
 }

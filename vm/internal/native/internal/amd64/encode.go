@@ -59,6 +59,7 @@ const (
 	opLea      = wide | 0x8d
 	opTest     = wide | 0x85
 	opImul     = wide | 0x0faf
+	opImulImm  = wide | 0x69
 	opUnary    = wide | 0xf7 // the register field picks neg, mul or div
 	opIndirect = 0xff        // the register field picks call or jmp
 	opCmov     = wide | 0x0f40
@@ -85,6 +86,7 @@ const (
 type condition uint8
 
 const (
+	ccOverflow                                         condition = 0
 	ccBelow, ccAboveEq, ccEq, ccNe, ccBelowEq, ccAbove condition = 2, 3, 4, 5, 6, 7
 	ccNoParity, ccLt, ccGe, ccLe, ccGt                 condition = 11, 12, 13, 14, 15
 

@@ -51,6 +51,33 @@ func (a *assembler) arithmetic(in *mach.Instr) {
 	}
 }
 
+// checked writes a Guard against overflow.
+func (a *assembler) checked(in *mach.Instr) {
+	first, y := in.Operands()
+	x := a.inRegister(first, context)
+	direct, undo := in.PlanChecked()
+	result, overflowed := context, ccOverflow
+	if direct {
+		result = in.Dst.Reg()
+	}
+	switch in.Cond {
+	case ssa.AddFits:
+		a.addOrSubtract(opAdds, opAddsImm, opSubsImm, result, x, y)
+	case ssa.SubFits:
+		a.addOrSubtract(opSubs, opSubsImm, opAddsImm, result, x, y)
+	default: // A product sets no flags. It fits if its high word is all sign.
+		factor := a.inRegister(y, scratch)
+		a.op(opSignedMulHigh, spare, x, factor)
+		a.op(opMul, result, x, factor)
+		a.op(opSubs|bySignOnly, zero, spare, result)
+		overflowed = ccNe
+	}
+	a.jumpToStub(overflowed, mach.Stub{Resume: mach.NoLabel, Exit: in.Exit, Undo: undo})
+	if in.Dst.Kind == mach.InRegister {
+		a.set(in.Dst.Reg(), mach.InReg(result))
+	}
+}
+
 func (a *assembler) onRegisters(op ssa.Op, dst, x, y mach.Reg) {
 	switch op {
 	case ssa.URem:

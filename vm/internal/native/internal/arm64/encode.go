@@ -25,6 +25,7 @@ const (
 
 const (
 	opAdd, opSub, opSubs          = 0x8b000000, 0xcb000000, 0xeb000000
+	opAdds, opSignedMulHigh       = 0xab000000, 0x9b407c00
 	opAddImm, opSubImm            = 0x91000000, 0xd1000000
 	opAddsImm, opSubsImm          = 0xb1000000, 0xf1000000
 	opAnd, opOr, opXor            = 0x8a000000, 0xaa000000, 0xca000000
@@ -40,6 +41,7 @@ const (
 	opJump, opCall, opJumpIf      = 0x14000000, 0x94000000, 0x54000000
 	opJumpReg, opCallReg, opRet   = 0xd61f0000, 0xd63f0000, 0xd65f03c0
 	opLiteral, opFloatLit, opAddr = 0x58000000, 0x5c000000, 0x10000000
+	bySignOnly                    = 2<<22 | 63<<10 // shifts the last operand of opSubs right by 63
 	opNop                         = 0xd503201f
 
 	// A load or store is opStore with a size in its top two bits, and some of these.
@@ -52,6 +54,7 @@ type condition uint32
 
 const (
 	ccEq, ccNe, ccHigherEq, ccLower, ccMinus, ccPlus condition = 0, 1, 2, 3, 4, 5
+	ccOverflow                                       condition = 6
 	ccHigher, ccLowerEq, ccGe, ccLt, ccGt, ccLe      condition = 8, 9, 10, 11, 12, 13
 
 	always condition = 14

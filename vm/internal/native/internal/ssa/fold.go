@@ -114,7 +114,7 @@ func (v *Value) test() Test { return Test{v.Cond, v.Args[0], v.Args[1]} }
 
 // simplified puts a constant second, and looks through a Compare.
 func (t Test) simplified() Test {
-	if !t.Cond.IsFloat() && t.X.Op == Const {
+	if !t.Cond.IsFloat() && !t.Cond.IsOverflow() && t.X.Op == Const {
 		t = Test{t.Cond.swapped(), t.Y, t.X}
 	}
 	if t.X.Op == Compare && t.Y.IsConst(0) {
@@ -132,7 +132,7 @@ func (t Test) simplified() Test {
 func (t Test) decide() (holds, known bool) {
 	x, y := t.X.Imm, t.Y.Imm
 	switch {
-	case t.Cond.IsFloat():
+	case t.Cond.IsFloat() || t.Cond.IsOverflow(): // ranges decide the second sort
 		return false, false
 	case t.X == t.Y:
 		x, y = 0, 0

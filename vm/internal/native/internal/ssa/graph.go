@@ -53,6 +53,7 @@ const (
 	Load  // pointer, index
 	Store // pointer, index, value
 
+	// A Guard against overflow gives, once optimising is over, the result that it checks.
 	Guard  // leaves unless Cond holds; while optimising, gives a third argument that this makes safe
 	Enter  // leaves if the machine stack is full
 	Alloc  // gives that many bytes of the heap, or leaves
@@ -97,6 +98,12 @@ const (
 	UGe
 	ULe
 	UGt
+	AddFits // only a Guard tests for overflow
+	AddOverflows
+	SubFits
+	SubOverflows
+	MulFits
+	MulOverflows
 	FEq
 	FNe
 	FLt
@@ -168,6 +175,7 @@ type Value struct {
 	Args  []*Value
 	Imm   int64
 	Block *Block
+	Below int64 // if it is positive, the result is known to be from 0 up to this, which is left out
 
 	Width, Scale uint8
 	Alias        Alias

@@ -170,12 +170,17 @@ func (n *numbering) change(mem *memory, a Alias) {
 
 func testForm(t Test) form { return form{op: Guard, cond: t.Cond, args: [4]*Value{t.X, t.Y}} }
 
-func (n *numbering) learnBranch(b *Block) {
+// testOfEdge returns what holds in b, whose one predecessor ends with a Branch.
+func testOfEdge(b *Block) Test {
 	from := b.Preds[0]
-	t := from.Last().test()
 	if from.Succs[0] != b {
-		t = t.Not()
+		return from.Last().test().Not()
 	}
+	return from.Last().test()
+}
+
+func (n *numbering) learnBranch(b *Block) {
+	from, t := b.Preds[0], testOfEdge(b)
 	n.record(testForm(t), t.X, b)
 	if !from.IsHeader() {
 		return

@@ -15,12 +15,14 @@ func (g *Graph) Optimise(trusted func(Bet) bool) {
 	// From here on nothing moves up, so no value need depend on its guard.
 	g.numberValues(true)
 	g.removeTrivialPhis()
+	g.removeOverflowChecks()
 	g.removeDead()
 	g.selectOverBranches()
 	g.foldAddresses()
 	g.mergeSteps()
-	// This comes last, since a value that nothing uses gets no register to write.
+	// Nothing may die after this, since a value that nothing uses gets no register to write.
 	g.removeDead()
+	g.fuseOverflowChecks()
 }
 
 func (g *Graph) removeTrivialPhis() {
@@ -124,9 +126,9 @@ func (g *Graph) selectOverBranches() {
 	for _, b := range g.Blocks {
 		for !gone[b] && b.Last().Op == Branch && isSmallDiamond(b) {
 			branch, merge := b.Last(), b.Succs[0].Succs[0]
-			b.Values = b.Values[:len(b.Values)-1]
+			var work []*Value
 			for _, arm := range b.Succs {
-				b.Values = append(b.Values, arm.Values[:len(arm.Values)-1]...)
+				work = append(work, g.flatten(arm, testOfEdge(arm))...)
 				gone[arm] = true
 			}
 			yes := slices.Index(merge.Preds, b.Succs[0])
@@ -134,7 +136,7 @@ func (g *Graph) selectOverBranches() {
 				phi.Op, phi.Cond = Select, branch.Cond
 				phi.Args = []*Value{branch.Args[0], branch.Args[1], phi.Args[yes], phi.Args[1-yes]}
 			}
-			b.Values, b.Succs = slices.Concat(b.Values, merge.Phis, merge.Values), merge.Succs
+			b.Values, b.Succs = slices.Concat(b.Values[:len(b.Values)-1], work, merge.Phis, merge.Values), merge.Succs
 			for _, v := range b.Values {
 				v.Block = b
 			}
@@ -145,6 +147,7 @@ func (g *Graph) selectOverBranches() {
 		}
 	}
 	g.Blocks = slices.DeleteFunc(g.Blocks, func(b *Block) bool { return gone[b] })
+	g.sweep(nil)
 	g.analyse()
 }
 
@@ -155,7 +158,11 @@ func isSmallDiamond(b *Block) bool {
 			return false
 		}
 		for _, v := range arm.Values[:len(arm.Values)-1] {
-			if work++; v.Op != Add && v.Op != Sub && (v.Op < And || v.Op > Ushr) {
+			switch {
+			case v.checksOverflow() && v.Cond != MulFits:
+			case v.Op == Add || v.Op == Sub || And <= v.Op && v.Op <= Ushr:
+				work++
+			default:
 				return false
 			}
 		}

@@ -19,6 +19,9 @@ var direct = map[bytecode.Op]ssa.Op{
 	bytecode.RoundFloat: ssa.FRound, bytecode.ToFloat: ssa.ToFloat,
 }
 
+// checked holds the instructions that are one operation, which must not overflow.
+var checked = map[bytecode.Op]ssa.Op{bytecode.AddChecked: ssa.Add, bytecode.SubChecked: ssa.Sub, bytecode.MulChecked: ssa.Mul}
+
 var comparisons = map[bytecode.Op]ssa.Cond{
 	bytecode.EqInt: ssa.Eq, bytecode.NeInt: ssa.Ne, bytecode.LtInt: ssa.Lt, bytecode.LeInt: ssa.Le,
 	bytecode.EqFloat: ssa.FEq, bytecode.NeFloat: ssa.FNe, bytecode.LtFloat: ssa.FLt, bytecode.LeFloat: ssa.FLe,
@@ -33,6 +36,9 @@ func (t *translator) instruction() *ssa.Value {
 	var args [3]*ssa.Value
 	copy(args[:], t.args)
 	a, b, c := args[0], args[1], args[2]
+	if op, ok := checked[in.Op]; ok {
+		return t.Checked(op, a, b, t.before())
+	}
 	if cond, ok := comparisons[in.Op]; ok {
 		return t.Compare(is(cond, a, b))
 	}
@@ -47,14 +53,18 @@ func (t *translator) instruction() *ssa.Value {
 		return s
 	case bytecode.Move:
 		return a
-	case bytecode.DivInt, bytecode.ModInt:
+	case bytecode.DivInt, bytecode.DivChecked, bytecode.ModInt:
 		return t.divide(a, b, in.Op == bytecode.ModInt)
-	case bytecode.PowInt:
+	case bytecode.PowInt, bytecode.PowChecked:
 		return t.power(a, b)
 	case bytecode.NegInt:
 		return t.Op(ssa.Sub, zero, a)
 	case bytecode.AbsInt:
 		return t.Select(is(ssa.Lt, a, zero), t.Op(ssa.Sub, zero, a), a)
+	case bytecode.NegChecked:
+		return t.Checked(ssa.Sub, zero, a, t.before())
+	case bytecode.AbsChecked:
+		return t.Select(is(ssa.Lt, a, zero), t.Checked(ssa.Sub, zero, a, t.before()), a)
 	case bytecode.MinInt:
 		return t.least(a, b)
 	case bytecode.MaxInt:
@@ -148,7 +158,7 @@ func (t *translator) container(a, b, c *ssa.Value) *ssa.Value {
 func (t *translator) least(a, b *ssa.Value) *ssa.Value { return t.Select(is(ssa.Lt, b, a), b, a) }
 
 // divide rounds down. With a positive divisor that is an unsigned division,
-// once a negative dividend has had its bits flipped.
+// once a negative dividend has had its bits flipped. It cannot overflow then.
 func (t *translator) divide(x, y *ssa.Value, remainder bool) *ssa.Value {
 	bet, usual := t.usual()
 	d := uint64(y.Imm)
@@ -165,7 +175,7 @@ func (t *translator) divide(x, y *ssa.Value, remainder bool) *ssa.Value {
 	if y.Op != ssa.Const {
 		divisor := t.Guard(is(ssa.Gt, y, t.Int(0)), t.before(), bet)
 		if remainder {
-			return t.Op(ssa.Add, t.Op(ssa.Xor, t.Op(ssa.URem, flipped, divisor), sign), t.Op(ssa.And, y, sign))
+			return below(math.MaxInt64, t.Op(ssa.Add, t.Op(ssa.Xor, t.Op(ssa.URem, flipped, divisor), sign), t.Op(ssa.And, y, sign)))
 		}
 		return t.Op(ssa.Xor, t.Op(ssa.UDiv, flipped, divisor), sign)
 	}
@@ -174,21 +184,35 @@ func (t *translator) divide(x, y *ssa.Value, remainder bool) *ssa.Value {
 	reciprocal, _ := bits.Div64(1<<shift, 0, d)
 	quotient := t.Op(ssa.Xor, t.With(ssa.Ushr, t.With(ssa.MulHigh, flipped, int64(reciprocal+1)), int64(shift)), sign)
 	if remainder {
-		return t.Op(ssa.Sub, x, t.Op(ssa.Mul, quotient, y))
+		return below(y.Imm, t.Op(ssa.Sub, x, t.Op(ssa.Mul, quotient, y)))
 	}
 	return quotient
+}
+
+// below notes that v is never negative, and always less than limit.
+func below(limit int64, v *ssa.Value) *ssa.Value {
+	v.Below = limit
+	return v
 }
 
 func (t *translator) power(base, exponent *ssa.Value) *ssa.Value {
 	if exponent.Op != ssa.Const || exponent.Imm < 0 {
 		return t.helper()
 	}
+	multiply := func(x, y *ssa.Value) *ssa.Value {
+		if t.in.Op == bytecode.PowChecked {
+			return t.Checked(ssa.Mul, x, y, t.before())
+		}
+		return t.Op(ssa.Mul, x, y)
+	}
 	result := t.Int(1)
 	for n := exponent.Imm; n > 0; n >>= 1 {
 		if n&1 != 0 {
-			result = t.Op(ssa.Mul, result, base)
+			result = multiply(result, base)
 		}
-		base = t.Op(ssa.Mul, base, base)
+		if n > 1 { // A square that nothing uses must not be checked.
+			base = multiply(base, base)
+		}
 	}
 	return result
 }

@@ -90,8 +90,11 @@ func (l list) push(value *ssa.Value, all []ssa.Alias) {
 	l.Place(done, 0)
 }
 
+// beyondMemory is more than any length or offset, since no CPU has addresses so large.
+const beyondMemory = 1 << 57
+
 func (l list) get(offset uint64) *ssa.Value {
-	return l.load(l.ref, offset, bytecode.Int, part(l.of, offset))
+	return below(beyondMemory, l.load(l.ref, offset, bytecode.Int, part(l.of, offset)))
 }
 
 func (l list) set(offset uint64, v *ssa.Value) { l.store(l.ref, offset, v, part(l.of, offset)) }

@@ -1,0 +1,100 @@
+package ssa
+
+import (
+	"math"
+	"slices"
+
+	"github.com/godwit-vm/godwit/vm/internal/checked"
+)
+
+// Checked arithmetic is a guard that the result fits, and then the wrapping
+// operation. So every pass treats the two as it does any guard and any sum.
+// Nothing depends on such a guard, since a wrapped result is as safe to use as
+// any other word. Last of all, the two become one instruction again.
+
+// Checked returns the result of Add, Sub or Mul, and leaves with state if that overflows.
+func (b *Builder) Checked(op Op, x, y *Value, state *State) *Value {
+	// The guard takes the form that the operation will be folded to.
+	if op == Sub && y.Op == Const && y.Imm != math.MinInt64 {
+		op, y = Add, b.Int(-y.Imm)
+	}
+	if op.Commutes() && x.Op == Const {
+		x, y = y, x
+	}
+	b.Guard(Test{[...]Cond{Add: AddFits, Sub: SubFits, Mul: MulFits}[op], x, y}, state, Bet{})
+	return b.Op(op, x, y)
+}
+
+// IsOverflow reports whether the condition is about the result of some arithmetic.
+func (c Cond) IsOverflow() bool { return AddFits <= c && c <= MulOverflows }
+
+// Arithmetic returns the operation that a condition about overflow tests.
+func (c Cond) Arithmetic() Op { return [...]Op{Add, Sub, Mul}[(c-AddFits)/2] }
+
+// evaluateChecked is evaluate for Add, Sub and Mul, and says whether the result is the true one.
+func evaluateChecked(op Op, x, y int64) (result int64, fits bool) {
+	switch op {
+	case Add:
+		return checked.Add(x, y)
+	case Sub:
+		return checked.Sub(x, y)
+	}
+	return checked.Mul(x, y)
+}
+
+func (v *Value) checksOverflow() bool { return v.Op == Guard && v.Cond.IsOverflow() }
+
+// checks reports whether v is a guard that the result of operation fits.
+func (v *Value) checks(operation *Value) bool {
+	if !v.checksOverflow() || v.Cond.Arithmetic() != operation.Op {
+		return false
+	}
+	x, y := operation.Args[0], operation.Args[1]
+	return v.Args[0] == x && v.Args[1] == y || operation.Op.Commutes() && v.Args[0] == y && v.Args[1] == x
+}
+
+// fuseOverflowChecks has each guard give the result of the operation that
+// follows it, as the CPU finds the result and the overflow at once.
+func (g *Graph) fuseOverflowChecks() {
+	for _, b := range g.Blocks {
+		for i, v := range b.Values[1:] {
+			if guard := b.Values[i]; guard.checks(v) {
+				v.replacement = guard
+			}
+		}
+	}
+	g.sweep(nil)
+}
+
+// flatten returns the values of one arm of a small diamond, changed so that they
+// can run whichever way the branch goes. A sum or difference that is checked
+// takes 0 on the other way, where it then cannot leave.
+func (g *Graph) flatten(arm *Block, taken Test) []*Value {
+	old := arm.Values[:len(arm.Values)-1]
+	arm.Values = nil
+	build := &Builder{Graph: g, block: arm}
+	for i, v := range old {
+		if v.checksOverflow() {
+			amount := build.Select(taken, v.Args[1], build.Int(0))
+			if i+1 < len(old) && v.checks(old[i+1]) {
+				old[i+1].Args = []*Value{v.Args[0], amount}
+				skipChoice(arm, old[i+1])
+			}
+			v.Args[1] = amount
+		}
+		arm.Values = append(arm.Values, v)
+	}
+	return arm.Values
+}
+
+// skipChoice replaces each phi that chooses between a flattened sum and its first
+// operand, since on the other way the two are equal.
+func skipChoice(arm *Block, sum *Value) {
+	merge := arm.Succs[0]
+	way := slices.Index(merge.Preds, arm)
+	for _, phi := range merge.Phis {
+		if phi.Args[way] == sum && phi.Args[1-way] == sum.Args[0] {
+			phi.replacement = sum
+		}
+	}
+}
