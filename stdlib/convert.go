@@ -12,27 +12,33 @@ import (
 )
 
 func parseInt(c *vm.Call) {
-	if n, err := number.ParseInt(c.View(0)); !threw(c, err) {
+	if n, err := parseText(c, c.View(0), number.ParseInt); !threw(c, err) {
 		c.ReturnInt(n)
 	}
 }
 
 func parseFloat(c *vm.Call) {
-	if x, err := number.ParseFloat(c.View(0)); !threw(c, err) {
+	if x, err := parseText(c, c.View(0), number.ParseFloat); !threw(c, err) {
 		c.ReturnFloat(x)
 	}
 }
 
 func formatInt(c *vm.Call) {
 	var room [64]byte
-	if text, err := format.Int(room[:0], c.Int(0), c.View(1)); !threw(c, err) {
-		c.ReturnStr(viewOf(text))
-	}
+	text, err := format.Int(room[:0], c.Int(0), c.View(1))
+	returnFormatted(c, text, err)
 }
 
 func formatFloat(c *vm.Call) {
 	var room [64]byte
-	if text, err := format.Float(room[:0], c.Float(0), c.View(1)); !threw(c, err) {
+	text, err := format.Float(room[:0], c.Float(0), c.View(1))
+	returnFormatted(c, text, err)
+}
+
+// returnFormatted spends after the work, which the limit on widths keeps short.
+func returnFormatted(c *vm.Call, text []byte, err error) {
+	c.Spend(int64(len(text)))
+	if !threw(c, err) {
 		c.ReturnStr(viewOf(text))
 	}
 }
@@ -46,6 +52,7 @@ func formatStr(c *vm.Call) {
 		returnPart(c, 0, len(kept))
 		return
 	}
+	c.Spend(int64(len(kept) + padding.Size()))
 	c.BuildStr(int64(len(kept))+int64(padding.Size()), func(text []byte) []byte { return padding.Append(text, kept) })
 }
 
@@ -53,7 +60,7 @@ func ord(c *vm.Call) {
 	s := c.View(0)
 	r, size := utf8.DecodeRuneInString(s)
 	if size == 0 || size < len(s) {
-		c.Throw("value", "ord takes one character, and %s has %d; pick one with s[i] or s.chars()", text.Quote(s), utf8.RuneCountInString(s))
+		c.Throw("value", "ord takes one character, and %s has %d; pick one with s[i] or s.chars()", text.Quote(s), countChars(c, s))
 		return
 	}
 	c.ReturnInt(int64(r))
@@ -68,16 +75,23 @@ func chr(c *vm.Call) {
 	c.BuildStr(int64(utf8.RuneLen(rune(code))), func(text []byte) []byte { return utf8.AppendRune(text, rune(code)) })
 }
 
-func strBytes(c *vm.Call) { c.ReturnBytes(bytesOf(c.View(0))) }
+func strBytes(c *vm.Call) {
+	c.Spend(int64(len(c.View(0)) / bytesSearchedPerUnit))
+	c.ReturnBytes(bytesOf(c.View(0)))
+}
 
 func bytesStr(c *vm.Call) {
 	data := c.View(0)
-	if utf8.ValidString(data) {
-		c.ReturnStr(data)
-		return
+	start := 0
+	for piece := range pieces(c, data, 1) {
+		if !utf8.ValidString(piece) {
+			at := start + firstInvalid(piece)
+			c.Throw("value", "the bytes are not UTF-8 at index %d (0x%02x); hex() shows any bytes as text", at, data[at])
+			return
+		}
+		start += len(piece)
 	}
-	at := firstInvalid(data)
-	c.Throw("value", "the bytes are not UTF-8 at index %d (0x%02x); hex() shows any bytes as text", at, data[at])
+	c.ReturnStr(data)
 }
 
 // firstInvalid returns where data, which is not UTF-8, first goes wrong.
@@ -92,8 +106,13 @@ func firstInvalid(data string) int {
 }
 
 func bytesHex(c *vm.Call) {
-	data := bytesOf(c.View(0))
-	c.BuildStr(2*int64(len(data)), func(text []byte) []byte { return hex.AppendEncode(text, data) })
+	data := c.View(0)
+	c.BuildStr(2*int64(len(data)), func(text []byte) []byte {
+		for piece := range pieces(c, data, 1) {
+			text = hex.AppendEncode(text, bytesOf(piece))
+		}
+		return text
+	})
 }
 
 // bytesOf returns a view of s, for a function that only reads.

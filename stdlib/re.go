@@ -2,46 +2,22 @@ package stdlib
 
 import (
 	"errors"
-	"regexp"
 	"regexp/syntax"
+	"slices"
+	"strconv"
 	"strings"
-	"sync"
-	"sync/atomic"
+	"unicode"
 
 	"github.com/godwit-vm/godwit/stdlib/internal/text"
 	"github.com/godwit-vm/godwit/vm"
 )
 
-// patterns holds what all tasks have compiled, and is emptied when that is much.
-var patterns struct {
-	compiled sync.Map // of string to *regexp.Regexp
-	weight   atomic.Int64
-}
-
-func compilePattern(pattern string) (*regexp.Regexp, error) {
-	if known, ok := patterns.compiled.Load(pattern); ok {
-		return known.(*regexp.Regexp), nil
-	}
-	pattern = strings.Clone(pattern)
-	re, err := regexp.Compile(pattern)
-	if err != nil {
-		return nil, err
-	}
-	const each, most = 200, 200_000
-	if patterns.weight.Add(each+int64(len(pattern))) > most {
-		patterns.compiled.Clear()
-		patterns.weight.Store(0)
-	}
-	patterns.compiled.Store(pattern, re)
-	return re, nil
-}
-
 // onPattern describes a function whose first argument is a regular expression.
-func onPattern(name, signature string, call func(*vm.Call, *regexp.Regexp)) vm.Func {
+func onPattern(name, signature string, call func(*vm.Call, *pattern)) vm.Func {
 	return pure(name, signature, func(c *vm.Call) {
-		re, err := compilePattern(c.View(0))
+		p, err := compilePattern(c, c.View(0))
 		if err == nil {
-			call(c, re)
+			call(c, p)
 			return
 		}
 		cause := err.Error()
@@ -52,42 +28,27 @@ func onPattern(name, signature string, call func(*vm.Call, *regexp.Regexp)) vm.F
 	})
 }
 
-func reMatches(c *vm.Call, re *regexp.Regexp) { c.ReturnBool(re.MatchString(c.View(1))) }
+func reMatches(c *vm.Call, p *pattern) { c.ReturnBool(p.matches(c, c.View(1))) }
 
-func reFind(c *vm.Call, re *regexp.Regexp) {
+func reFind(c *vm.Call, p *pattern) {
 	var found vm.Value
-	if at := re.FindStringIndex(c.View(1)); at != nil {
+	if at := p.first(c, c.View(1), false); at != nil {
 		found = c.Arg(1).Slice(at[0], at[1])
 	}
 	c.Return(found)
 }
 
-// affordable returns all that find finds in s, unless there is more than the task could hold.
-func affordable[T any](c *vm.Call, s string, find func(s string, most int) []T) []T {
-	const first, matchSize = 1 << 20, 40
-	if len(s) < first {
-		return find(s, -1)
-	}
-	for most := first; ; most *= 4 {
-		if found := find(s, most); len(found) < most {
-			return found
-		}
-		c.Afford(int64(most), matchSize)
-	}
-}
-
-func reFindAll(c *vm.Call, re *regexp.Regexp) {
-	matches := affordable(c, c.View(1), re.FindAllStringIndex)
-	found := c.NewList(c.ResultType(), len(matches))
-	for _, at := range matches {
+func reFindAll(c *vm.Call, p *pattern) {
+	found := c.NewList(c.ResultType(), 0)
+	for at := range p.all(c, c.View(1), false) {
 		found.Push(c.Arg(1).Slice(at[0], at[1]))
 	}
 	c.Return(found)
 }
 
-func reGroups(c *vm.Call, re *regexp.Regexp) {
+func reGroups(c *vm.Call, p *pattern) {
 	var groups vm.Value
-	if at := re.FindStringSubmatchIndex(c.View(1)); at != nil {
+	if at := p.first(c, c.View(1), true); at != nil {
 		groups = c.NewList(c.Types().Required(c.ResultType()), len(at)/2)
 		for i := 0; i < len(at); i += 2 {
 			groups.Push(c.Arg(1).Slice(max(at[i], 0), max(at[i+1], 0)))
@@ -96,44 +57,110 @@ func reGroups(c *vm.Call, re *regexp.Regexp) {
 	c.Return(groups)
 }
 
-func reSplit(c *vm.Call, re *regexp.Regexp) { returnStrs(c, affordable(c, c.View(1), re.Split)) }
-
-func reReplace(c *vm.Call, re *regexp.Regexp) {
-	template, s := goTemplate(c.View(1)), c.View(2)
-	var out []byte
-	done := 0
-	for _, at := range affordable(c, s, re.FindAllStringSubmatchIndex) {
-		c.Afford(int64(len(out))+int64(strings.Count(template, "$"))*int64(at[1]-at[0]), 1)
-		out, done = re.ExpandString(append(out, s[done:at[0]]...), template, s, at), at[1]
+// reSplit gives what Regexp.Split would: an empty match at either end makes no part.
+func reSplit(c *vm.Call, p *pattern) {
+	whole, s := c.Arg(1), c.View(1)
+	parts, start, lastMatch := c.NewList(c.ResultType(), 0), 0, 0
+	for at := range p.all(c, s, false) {
+		if at[1] > 0 {
+			parts.Push(whole.Slice(start, at[0]))
+		}
+		lastMatch, start = at[0], at[1]
 	}
-	c.ReturnStr(viewOf(append(out, s[done:]...)))
+	if lastMatch < len(s) || s == "" && c.View(0) != "" {
+		parts.Push(whole.Slice(start, len(s)))
+	}
+	c.Return(parts)
 }
 
-// goTemplate spells a replacement for Regexp.Expand, which would take "$1x" and
-// "$USD" for groups of those names, and silently drop them.
-func goTemplate(replacement string) string {
-	if !strings.ContainsAny(replacement, `$\`) {
-		return replacement
-	}
-	var b strings.Builder
-	for i := 0; i < len(replacement); i++ {
-		c, next := replacement[i], byte(0)
-		if i+1 < len(replacement) {
-			next = replacement[i+1]
+func reReplace(c *vm.Call, p *pattern) {
+	template, s := parseTemplate(c, c.View(1), p), c.View(2)
+	withGroups := slices.ContainsFunc(template, func(part templatePart) bool { return len(part.groups) > 0 })
+	out, done := textBuilder{call: c}, 0
+	for at := range p.all(c, s, withGroups) {
+		out.add(s[done:at[0]])
+		for _, part := range template {
+			c.Spend(unitsPerPart + int64(len(part.groups)))
+			out.add(part.text)
+			out.add(part.groupIn(s, at))
 		}
+		done = at[1]
+	}
+	out.add(s[done:])
+	out.finish()
+}
+
+// A templatePart is some text of a replacement, and the group that follows it.
+type templatePart struct {
+	text   string
+	groups []int // Several may have one name.
+}
+
+func (t templatePart) groupIn(s string, at []int) string {
+	for _, group := range t.groups {
+		if group < len(at)/2 && at[2*group] >= 0 {
+			return s[at[2*group]:at[2*group+1]]
+		}
+	}
+	return ""
+}
+
+// parseTemplate reads a replacement. Regexp.Expand would take "$1x" and "$USD" for
+// groups of those names and silently drop them, and could not be stopped.
+func parseTemplate(c *vm.Call, replacement string, p *pattern) (parts []templatePart) {
+	start := 0
+	for i := 0; i+1 < len(replacement); i++ {
+		c.Spend(2)
+		mark, next := replacement[i], replacement[i+1]
+		if mark != '$' && mark != '\\' {
+			continue
+		}
+		part, length := templatePart{text: replacement[start:i]}, 2
 		switch {
-		case (c == '$' || c == '\\') && next-'0' <= 9:
-			b.WriteString("${" + string(next) + "}")
-			i++
-		case c == '$' && next != '{':
-			if b.WriteString("$$"); next == '$' {
-				i++
+		case next-'0' <= 9:
+			part.groups = []int{int(next - '0')}
+		case next == mark:
+			part.text = replacement[start : i+1]
+		case mark == '$' && next == '{':
+			name := leadingName(c, replacement[i+2:])
+			if name == "" || !strings.HasPrefix(replacement[i+2+len(name):], "}") {
+				continue
 			}
+			part.groups, length = groupsNamed(c, p, name), len("${}")+len(name)
 		default:
-			if b.WriteByte(c); c == '\\' && next == '\\' {
-				i++
-			}
+			continue
+		}
+		c.Afford(int64(len(parts)), 40)
+		c.Spend(4 * unitsPerPart)
+		parts, start = append(parts, part), i+length
+		i = start - 1
+	}
+	return append(parts, templatePart{text: replacement[start:]})
+}
+
+func leadingName(c *vm.Call, s string) string {
+	for i, r := range s {
+		c.Spend(unitsPerByteParsed)
+		if !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' {
+			return s[:i]
 		}
 	}
-	return b.String()
+	return s
+}
+
+// groupsNamed takes a group's number too.
+func groupsNamed(c *vm.Call, p *pattern, name string) (groups []int) {
+	const mostDigits = 9
+	if len(name) <= mostDigits && (name == "0" || name[0] != '0') {
+		if number, err := strconv.Atoi(name); err == nil {
+			return []int{number}
+		}
+	}
+	c.Spend(int64(p.re.NumSubexp()))
+	for i, own := range p.re.SubexpNames() {
+		if own == name {
+			groups = append(groups, i)
+		}
+	}
+	return groups
 }

@@ -1,22 +1,27 @@
 package stdlib
 
 import (
-	"strings"
 	"unicode/utf8"
 
 	"github.com/godwit-vm/godwit/stdlib/internal/text"
 	"github.com/godwit-vm/godwit/vm"
 )
 
-func strStartsWith(c *vm.Call) { c.ReturnBool(strings.HasPrefix(c.View(0), c.View(1))) }
+func strStartsWith(c *vm.Call) {
+	s, prefix := c.View(0), c.View(1)
+	c.ReturnBool(len(prefix) <= len(s) && sameText(c, s[:len(prefix)], prefix))
+}
 
-func strEndsWith(c *vm.Call) { c.ReturnBool(strings.HasSuffix(c.View(0), c.View(1))) }
+func strEndsWith(c *vm.Call) {
+	s, suffix := c.View(0), c.View(1)
+	c.ReturnBool(len(suffix) <= len(s) && sameText(c, s[len(s)-len(suffix):], suffix))
+}
 
-func strContains(c *vm.Call) { c.ReturnBool(strings.Contains(c.View(0), c.View(1))) }
+func strContains(c *vm.Call) { c.ReturnBool(indexText(c, c.View(0), c.View(1)) >= 0) }
 
-func strFind(c *vm.Call) { c.ReturnInt(int64(strings.Index(c.View(0), c.View(1)))) }
+func strFind(c *vm.Call) { c.ReturnInt(int64(indexText(c, c.View(0), c.View(1)))) }
 
-func strCount(c *vm.Call) { c.ReturnInt(int64(strings.Count(c.View(0), c.View(1)))) }
+func strCount(c *vm.Call) { c.ReturnInt(int64(countText(c, c.View(0), c.View(1)))) }
 
 // returnPart returns a slice of the first argument, without a copy.
 func returnPart(c *vm.Call, start, end int) {
@@ -28,8 +33,34 @@ func returnPart(c *vm.Call, start, end int) {
 }
 
 func strTrim(c *vm.Call) {
-	start, end := text.Trimmed(c.View(0))
-	returnPart(c, start, end)
+	s := c.View(0)
+	start, end := skipWhile(c, s, 0, true), len(s)
+	for end-start > pieceSize {
+		from := end - pieceSize
+		for !utf8.RuneStart(s[from]) {
+			from++
+		}
+		if text.Skip(s[:end], from, true) < end {
+			break
+		}
+		c.Spend(int64(end - from))
+		end = from
+	}
+	_, length := text.Trimmed(s[start:end])
+	returnPart(c, start, start+length)
+}
+
+// skipWhile is text.Skip, a piece at a time.
+func skipWhile(c *vm.Call, s string, at int, space bool) int {
+	for {
+		end := pieceEnd(s, at)
+		stop := text.Skip(s[:end], at, space)
+		c.Spend(int64(stop - at))
+		if stop < end || end == len(s) {
+			return stop
+		}
+		at = stop
+	}
 }
 
 func strSplit(c *vm.Call) {
@@ -38,10 +69,11 @@ func strSplit(c *vm.Call) {
 		c.Throw("value", "cannot split at an empty separator; use chars() for the characters, or split() for the words")
 		return
 	}
-	count := strings.Count(s, separator)
+	count := countText(c, s, separator)
 	parts, start := c.NewList(c.ResultType(), count+1), 0
 	for range count {
-		end := start + strings.Index(s[start:], separator)
+		c.Spend(unitsPerPart)
+		end := start + indexText(c, s[start:], separator)
 		parts.Push(whole.Slice(start, end))
 		start = end + len(separator)
 	}
@@ -52,27 +84,45 @@ func strSplit(c *vm.Call) {
 func strWords(c *vm.Call) {
 	whole, s := c.Arg(0), c.View(0)
 	words := c.NewList(c.ResultType(), min(len(s)/2+1, 8))
-	for start, end := text.NextWord(s, 0); start < len(s); start, end = text.NextWord(s, end) {
+	for start := skipWhile(c, s, 0, true); start < len(s); {
+		c.Spend(unitsPerPart)
+		end := skipWhile(c, s, start, false)
 		words.Push(whole.Slice(start, end))
+		start = skipWhile(c, s, end, true)
 	}
 	c.Return(words)
 }
 
 func strLines(c *vm.Call) {
 	whole, s := c.Arg(0), c.View(0)
-	lines := c.NewList(c.ResultType(), strings.Count(s, "\n")+1)
+	lines := c.NewList(c.ResultType(), countText(c, s, "\n")+1)
 	for start := 0; start < len(s); {
-		end, next := text.LineEnd(s, start)
+		c.Spend(unitsPerPart)
+		end, next := lineEnd(c, s, start)
 		lines.Push(whole.Slice(start, end))
 		start = next
 	}
 	c.Return(lines)
 }
 
+// lineEnd is text.LineEnd, a piece at a time.
+func lineEnd(c *vm.Call, s string, at int) (end, next int) {
+	for {
+		limit := pieceEnd(s, at)
+		end, _ = text.LineEnd(s[:limit], at)
+		c.Spend(int64(end - at))
+		if end < limit || limit == len(s) {
+			return text.LineEnd(s, end) // The piece may have ended between \r and \n.
+		}
+		at = limit
+	}
+}
+
 func strChars(c *vm.Call) {
 	whole, s := c.Arg(0), c.View(0)
-	chars := c.NewList(c.ResultType(), utf8.RuneCountInString(s))
+	chars := c.NewList(c.ResultType(), countChars(c, s))
 	for start, r := range s {
+		c.Spend(unitsPerPart)
 		chars.Push(whole.Slice(start, start+utf8.RuneLen(r)))
 	}
 	c.Return(chars)
@@ -87,14 +137,16 @@ func strJoin(c *vm.Call) {
 	}
 	size := int64(len(separator)) * int64(max(count-1, 0))
 	for i := range count {
+		c.Spend(unitsPerPart)
 		size += int64(len(parts.Index(i).View()))
 	}
 	c.BuildStr(size, func(text []byte) []byte {
 		for i := range count {
+			c.Spend(unitsPerPart)
 			if i > 0 {
-				text = append(text, separator...)
+				text = appendText(c, text, separator)
 			}
-			text = append(text, parts.Index(i).View()...)
+			text = appendText(c, text, parts.Index(i).View())
 		}
 		return text
 	})
@@ -102,21 +154,22 @@ func strJoin(c *vm.Call) {
 
 func strReplace(c *vm.Call) {
 	s, old, replacement := c.View(0), c.View(1), c.View(2)
-	count := strings.Count(s, old)
+	count := countText(c, s, old)
 	if count == 0 {
 		c.Return(c.Arg(0))
 		return
 	}
 	c.BuildStr(int64(len(s))+int64(count)*int64(len(replacement)-len(old)), func(text []byte) []byte {
 		for i := range count {
-			at := strings.Index(s, old)
+			c.Spend(unitsPerPart)
+			at := indexText(c, s, old)
 			if old == "" && i > 0 { // it matches before each character, and at the end
 				_, at = utf8.DecodeRuneInString(s)
 			}
-			text = append(append(text, s[:at]...), replacement...)
+			text = appendText(c, appendText(c, text, s[:at]), replacement)
 			s = s[at+len(old):]
 		}
-		return append(text, s...)
+		return appendText(c, text, s)
 	})
 }
 
@@ -128,24 +181,41 @@ func strLower(c *vm.Call) { changeCase(c, 'A', text.Lower) }
 // that is not all ASCII to general.
 func changeCase(c *vm.Call, first byte, general func(string) string) {
 	s, changes := c.View(0), false
-	for i := range len(s) {
-		if s[i] >= utf8.RuneSelf {
-			c.ReturnStr(general(s))
-			return
+	for piece := range pieces(c, s, 1) {
+		for i := range len(piece) {
+			if piece[i] >= utf8.RuneSelf {
+				changeUnicodeCase(c, general)
+				return
+			}
+			changes = changes || piece[i]-first < 26
 		}
-		changes = changes || s[i]-first < 26
 	}
 	if !changes {
 		c.Return(c.Arg(0))
 		return
 	}
 	c.BuildStr(int64(len(s)), func(text []byte) []byte {
-		text = append(text, s...)
-		for i, letter := range text {
-			if letter-first < 26 {
-				text[i] ^= 'a' ^ 'A'
+		for piece := range pieces(c, s, 1) {
+			text = append(text, piece...)
+			added := text[len(text)-len(piece):]
+			for i, letter := range added {
+				if letter-first < 26 {
+					added[i] ^= 'a' ^ 'A'
+				}
 			}
 		}
 		return text
 	})
+}
+
+func changeUnicodeCase(c *vm.Call, change func(string) string) {
+	const unitsPerByte = 16
+	s, changed := c.View(0), textBuilder{call: c}
+	for s != "" {
+		end := text.CaseBoundary(s, pieceEnd(s, 0))
+		c.Spend(int64(end) * unitsPerByte)
+		changed.add(change(s[:end]))
+		s = s[end:]
+	}
+	changed.finish()
 }

@@ -31,6 +31,7 @@ func (t *Task) Begin(fn int, arg func(c *Call, i int) (Value, error)) (err error
 		return fmt.Errorf("%s can run only as a closure", f.Name)
 	}
 	defer t.recoverMemory(&err)
+	t.rewind()
 	args := t.args[:0]
 	for i, param := range t.prog.code.Signature(f).Params() {
 		v, err := arg(&t.call, i)
@@ -52,6 +53,7 @@ func (t *Task) standAt(fn int) {
 		st.Regs = make([]uint64, need)
 	}
 	st.PC, st.Base, st.Depth = start.Start, 0, 0
+	t.dropLong()
 	t.status, t.note, t.err, t.result = Paused, nil, nil, heap.Value{}
 }
 
@@ -81,6 +83,7 @@ func (t *Task) Grow(p *Program) error {
 	if len(old) < 2 || len(units) < len(old) || !slices.Equal(units[:len(old)], old) {
 		return errors.New("the program does not extend the task's own")
 	}
+	t.rewind()
 	if !t.heap.Adopt(p.layout) {
 		if err := t.copyInto(p); err != nil {
 			return err
@@ -143,6 +146,6 @@ func (v Value) Task() *Task { return v.task }
 func (c *Call) NewBytes(data []byte) Value {
 	h := c.task.heap
 	r := h.NewList(bytecode.Bytes, uint64(len(data)))
-	copy(h.Bytes(r), data)
+	h.CopyBytes(h.Bytes(r), data)
 	return c.task.value(heap.Value{Type: bytecode.Bytes, Word: r})
 }

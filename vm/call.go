@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"unicode/utf8"
 
 	"github.com/godwit-vm/godwit/vm/bytecode"
 	"github.com/godwit-vm/godwit/vm/internal/heap"
 )
 
-// A Func is a Go function that programs can call. A call is one step.
+// A Func is a Go function that programs can call. A call is one step, and more
+// if it counts much work with [Call.Spend].
 type Func struct {
 	Name string
 	// Signature is spelled as in source code: "fn(str, [int]) -> float?", or
@@ -162,7 +162,7 @@ func (c *Call) ReturnStr(text string) { c.give(bytecode.Str, c.task.newStr(text)
 // empty slice. It saves the copy that ReturnStr makes. Fill must make no value.
 func (c *Call) BuildStr(size int64, fill func(text []byte) []byte) {
 	s, room := c.task.heap.BlankStr(uint64(size))
-	if text := fill(room[:0]); len(text) != len(room) || !utf8.Valid(room) {
+	if text := fill(room[:0]); len(text) != len(room) || !c.task.isUTF8(viewOf(room)) {
 		panic("the text is not UTF-8, or has another size")
 	}
 	c.give(bytecode.Str, s)

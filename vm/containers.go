@@ -24,7 +24,7 @@ func (t *Task) slice(of bytecode.TypeID, r heap.Ref, lo, hi int64) heap.Ref {
 	h := t.heap
 	if of != bytecode.Str {
 		to := min(uint64(hi), h.Len(r))
-		return h.Sublist(r, min(uint64(lo), to), to)
+		return h.Sublist(&t.meter, r, min(uint64(lo), to), to)
 	}
 	text := h.Str(r)
 	to := min(uint64(hi), uint64(len(text)))
@@ -59,7 +59,7 @@ func (t *Task) toStr(v heap.Value) heap.Ref {
 	}
 	var text []byte
 	if v.Type.IsRef() {
-		text, _ = t.heap.AppendLiteral(t.text[:0], v, t.heap.Limit)
+		text, _ = t.heap.AppendLiteral(&t.meter, t.text[:0], v, t.heap.Limit)
 	} else {
 		text = heap.AppendSimpleLiteral(t.text[:0], v)
 	}
@@ -72,7 +72,7 @@ func (t *Task) toStr(v heap.Value) heap.Ref {
 // literal spells a value for a message or for inspection, cut short after
 // about most bytes.
 func (t *Task) literal(v heap.Value, most uint64) string {
-	text, whole := t.heap.AppendLiteral(nil, v, most)
+	text, whole := t.heap.AppendLiteral(heap.Unmetered(), nil, v, most)
 	if !whole {
 		return strings.ToValidUTF8(string(text[:most]), "") + "…"
 	}

@@ -94,6 +94,7 @@ type nativeTask Task
 func (n *nativeTask) Operate(site uint32, args []uint64) (uint64, bool) {
 	t := (*Task)(n)
 	s, result := &t.prog.sites[site], uint64(0)
+	t.startMeter(s)
 	if s.Op == bytecode.CallGo {
 		t.call.begin(s, args)
 		s.goFunc.Call(&t.call)

@@ -43,18 +43,18 @@ func (t *Task) operate(s *site, args []uint64) uint64 {
 	case bytecode.AnySet:
 		return t.anySet(a, b, args[2])
 	case bytecode.Eq:
-		return boolWord(h.Equal(a, b))
+		return boolWord(h.Equal(&t.meter, a, b))
 	case bytecode.Lt:
-		return boolWord(h.Compare(s.arg, a, b) < 0)
+		return boolWord(h.Compare(&t.meter, s.arg, a, b) < 0)
 	case bytecode.Le:
-		return boolWord(h.Compare(s.arg, a, b) <= 0)
+		return boolWord(h.Compare(&t.meter, s.arg, a, b) <= 0)
 	case bytecode.ToStr:
 		return t.toStr(heap.Value{Type: s.arg, Word: a})
 	case bytecode.Copy:
 		if !s.arg.IsRef() {
 			return a
 		}
-		return h.Copy(a)
+		return h.Copy(&t.meter, a)
 	case bytecode.RandomNext:
 		return h.NextRandom()
 	case bytecode.RandomSeed:
@@ -67,15 +67,15 @@ func (t *Task) operate(s *site, args []uint64) uint64 {
 		return t.slice(s.arg, a, int64(b), int64(args[2]))
 	case bytecode.Concat:
 		if s.arg == bytecode.Str {
-			return h.ConcatStrs(args)
+			return h.ConcatStrs(&t.meter, args)
 		}
-		return h.ConcatLists(args)
+		return h.ConcatLists(&t.meter, args)
 	case bytecode.Repeat:
 		count := uint64(max(int64(b), 0))
 		if s.arg == bytecode.Str {
-			return h.RepeatStr(a, count)
+			return h.RepeatStr(&t.meter, a, count)
 		}
-		return h.RepeatList(a, count)
+		return h.RepeatList(&t.meter, a, count)
 	case bytecode.StrByte:
 		return t.outOfRange(b, h.Aux(a))
 	case bytecode.StrChar:
@@ -102,7 +102,7 @@ func (t *Task) operate(s *site, args []uint64) uint64 {
 		}
 		return h.Remove(a, b)
 	case bytecode.ListExtend:
-		h.Extend(a, b)
+		h.Extend(&t.meter, a, b)
 		return 0
 	case bytecode.ListReserve:
 		if b <= h.Limit/32 { // a hint must not be what ends the task

@@ -45,9 +45,11 @@ func (c *Call) Replay(outcome []byte) {
 }
 
 // Recover makes the call throw for a panic that the function has recovered, as
-// it would if the panic had gone on. It panics again if the task is out of memory.
+// it would if the panic had gone on. It panics again if the task is out of memory,
+// or if the panic came from [Call.Spend].
 func (c *Call) Recover(cause any) {
-	if _, fatal := cause.(heap.Exhausted); fatal {
+	switch cause.(type) {
+	case heap.Exhausted, abandoned:
 		panic(cause)
 	}
 	c.Throw("error", "the Go function %s failed: %v", c.Name(), cause)

@@ -34,6 +34,7 @@ type site struct {
 	*bytecode.Instr
 	goFunc    *Func             // that it calls
 	goTypes   []bytecode.TypeID // of its parameters, then its result
+	bit       uint64            // its own in Task.wereLong, shared with every 64th
 	fn        int32
 	safePoint bool
 	writes    bool
@@ -79,6 +80,7 @@ func load(code *bytecode.Program, funcs []Func) (_ *Program, err error) {
 		for pc := range f.Code {
 			in := &f.Code[pc]
 			s := site{Instr: in, fn: int32(id), safePoint: in.Op.Info().Flags&bytecode.SafePoint != 0, writes: in.Writes()}
+			s.bit = 1 << (len(p.sites) % 64)
 			if s.writes {
 				s.dst = f.Regs[in.Dst]
 			}

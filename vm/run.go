@@ -14,10 +14,32 @@ import (
 // that long.
 const slice = 1 << 15
 
-// run drives the engines. Each does what it does well, and stops before any
-// other instruction, which is then carried out here.
+// run goes on until the task ends, waits, is out of steps or is interrupted.
 func (t *Task) run() {
 	defer t.recoverMemory(nil)
+	for t.long == nil || t.runLong() {
+		t.drive()
+		if t.long == nil {
+			break
+		}
+	}
+	if t.status == Paused && t.steps < t.stopAt {
+		t.interrupted.Store(false)
+	}
+}
+
+// drive drives the engines. Each does what it does well, and stops before any
+// other instruction, which is then carried out here. It returns early at one that is long.
+func (t *Task) drive() {
+	defer func() {
+		switch cause := recover(); cause.(type) {
+		case nil:
+		case abandoned:
+			t.markLong()
+		default:
+			panic(cause)
+		}
+	}()
 	// With a native tier, the interpreter stops at each safe point, to be
 	// counted there. So it needs no counters of its own.
 	tiered := t.opts.Engine != EngineInterp && native.Supported()
@@ -34,9 +56,6 @@ func (t *Task) run() {
 		s := t.site()
 		if s.safePoint {
 			if t.fuel() == 0 {
-				if t.steps < t.stopAt {
-					t.interrupted.Store(false)
-				}
 				return
 			}
 			t.steps++
@@ -59,6 +78,7 @@ func (t *Task) run() {
 		case bytecode.Throw:
 			t.raise(t.regs()[s.Args[0]])
 		default:
+			t.startMeter(s)
 			t.finish(s, t.operate(s, t.readArgs(s)))
 		}
 		if entry && tiered {

@@ -28,10 +28,26 @@ type stateReader interface {
 	Finish() error
 }
 
+// How a task stands at its instruction.
+const (
+	standsBefore = iota
+	standsWaiting
+	standsInside // the steps that it has taken for it follow
+	stances
+)
+
 // describe gives w all that the program could observe of its own state.
 func (t *Task) describe(w stateWriter) {
 	h := t.heap
-	w.Uint(boolWord(t.status == Waiting))
+	switch {
+	case t.status == Waiting:
+		w.Uint(standsWaiting)
+	case t.paid > 0:
+		w.Uint(standsInside)
+		w.Uint(t.paid)
+	default:
+		w.Uint(standsBefore)
+	}
 	for i := range uint64(4) {
 		w.Uint(h.Load(heap.RandomAt + 8*i))
 	}
@@ -102,7 +118,10 @@ func (t *Task) restore(d stateReader) (err error) {
 	h := t.heap
 	t.steps = d.Uint()
 	t.note = bytes.Clone(d.Take(d.Uint()))
-	waiting := d.Index(2, "status") == 1
+	stance := d.Index(stances, "status")
+	if stance == standsInside {
+		t.long, t.paid = new(longInstr), d.Uint()
+	}
 	for i := range uint64(4) {
 		h.Store(heap.RandomAt+8*i, d.Uint())
 	}
@@ -117,7 +136,10 @@ func (t *Task) restore(d stateReader) (err error) {
 		}
 	}
 	t.restoreFrames(d)
-	if waiting {
+	if stance == standsInside && (t.paid == 0 || t.paid > t.steps || !d.Failed() && !canBeLong(t.site())) {
+		d.Fail(errors.New("it stands inside an instruction that it cannot have begun"))
+	}
+	if stance == standsWaiting {
 		if t.status = Waiting; t.site().Op != bytecode.CallGo {
 			d.Fail(errors.New("it waits outside a Go function"))
 		}

@@ -70,6 +70,11 @@ type Task struct {
 	steps  uint64
 	status Status
 	note   []byte // of the Go function that left it waiting
+	paid   uint64 // the steps already taken for the instruction at which it stands; see long.go
+
+	long     *longInstr // that instruction, if it is long
+	meter    heap.Meter
+	wereLong uint64 // a hint: the bits of the sites that were long when they last ran
 
 	opts         Options
 	stopAt       uint64 // the step at which this Run ends
@@ -78,8 +83,9 @@ type Task struct {
 	hasConstants bool
 	survives     bool
 	interrupted  atomic.Bool
-	collections  uint32 // each makes the Values that Go code holds stale
-	thrown       *Error // by the instruction under way
+	interrupts   atomic.Pointer[chan struct{}] // wakes Call.Background
+	collections  uint32                        // each makes the Values that Go code holds stale
+	thrown       *Error                        // by the instruction under way
 	result       heap.Value
 	err          *Error
 	call         Call
@@ -104,7 +110,7 @@ func (p *Program) emptyTask(opts Options) *Task {
 		t.heap.Reset(opts.Memory)
 		*t = Task{prog: p, opts: opts, heap: t.heap, args: t.args, state: interp.State{Regs: t.state.Regs, Calls: t.state.Calls}}
 	}
-	t.state.Image, t.call.task = p.image, t
+	t.state.Image, t.call.task, t.meter.Owner = p.image, t, (*meteredTask)(t)
 	return t
 }
 
@@ -112,6 +118,7 @@ func (p *Program) emptyTask(opts Options) *Task {
 // a short task cheaper.
 func (t *Task) Recycle() {
 	const mostRegs = 256
+	t.dropLong()
 	if t.heap.Small() && len(t.state.Regs) <= mostRegs {
 		t.prog.spare.Put(t)
 	} else {
@@ -149,9 +156,9 @@ func (t *Task) SetParam(name string, value any) (err error) {
 	return fmt.Errorf("the program has no param %q", name)
 }
 
-// Run lets the task pass at most that many safe points, and stops it just
-// before the next. If it is Waiting, Run first calls the Go function again,
-// which spends no step.
+// Run lets the task take at most that many steps, and stops it just before the
+// next, which may be inside a long instruction. If it is Waiting, Run first calls
+// the Go function again, which spends no step.
 func (t *Task) Run(steps uint64) Status {
 	if t.status == Waiting {
 		t.Answer(t.site().goFunc.Call)
@@ -164,8 +171,16 @@ func (t *Task) Run(steps uint64) Status {
 }
 
 // Interrupt makes the Run that is under way, or else the next, return at its
-// next safe point.
-func (t *Task) Interrupt() { t.interrupted.Store(true) }
+// next safe point, or from inside a long instruction.
+func (t *Task) Interrupt() {
+	t.interrupted.Store(true)
+	if waiter := t.interrupts.Load(); waiter != nil {
+		select {
+		case *waiter <- struct{}{}:
+		default:
+		}
+	}
+}
 
 // Request returns the call that a Waiting task stands in, to read its name,
 // arguments and note. It is nil for any other task.
@@ -194,10 +209,10 @@ func (t *Task) Program() *Program { return t.prog }
 // Status says why the task is not running.
 func (t *Task) Status() Status { return t.status }
 
-// Steps returns the safe points that the task has passed in its whole life.
+// Steps returns the steps that the task has taken in its whole life.
 func (t *Task) Steps() uint64 { return t.steps }
 
-// NativeSteps returns those passed in native code since it was made or restored.
+// NativeSteps returns those taken in native code since it was made or restored.
 func (t *Task) NativeSteps() uint64 { return t.nativeSteps }
 
 // Result returns what a task that is Done returned, or nil.
@@ -213,23 +228,26 @@ func (t *Task) HeapBytes() uint64 { return t.heap.Used() }
 func (t *Task) StackBytes() uint64 { return 8*uint64(t.state.Base) + 4*uint64(t.state.Depth) }
 
 // Collect frees the garbage now. It may find the task over its memory limit.
+// Inside a long instruction, only the first call does anything.
 func (t *Task) Collect() {
 	if t.status == Paused || t.status == Waiting {
 		defer t.recoverMemory(nil)
-		t.collect()
+		t.collectOnRequest()
 	}
 }
 
 // Shrink collects, and gives back the room that the task keeps for allocating.
 // It is for a task that may wait for long.
 func (t *Task) Shrink() {
-	if t.Collect(); t.ended() == nil {
+	t.Collect()
+	if t.ended() == nil && !t.isSuspended() {
 		t.heap.Shrink()
 	}
 }
 
 // Close frees the task's memory at once. The task cannot run afterwards.
 func (t *Task) Close() {
+	t.dropLong()
 	t.heap.Release()
 	t.heap, t.result = heap.New(t.prog.layout, 0), heap.Value{}
 	t.collections++
@@ -266,6 +284,7 @@ func (t *Task) outOfMemory(cause heap.Exhausted) {
 		message = fmt.Sprintf("out of memory: the task needs %s, which this system cannot give", sizeText(cause.Wanted))
 	}
 	t.status, t.err = Failed, &Error{Kind: KindMemory, Message: message, Trace: t.trace()}
+	t.dropLong()
 	if t.survives {
 		t.recoverRoom()
 	} else {
@@ -282,10 +301,26 @@ func sizeText(bytes uint64) string {
 }
 
 func (t *Task) newStr(text string) heap.Ref {
-	if !utf8.ValidString(text) {
+	if !t.isUTF8(text) {
 		text = strings.ToValidUTF8(text, "\uFFFD")
 	}
 	return t.heap.NewStr(text)
+}
+
+// isUTF8 is utf8.ValidString, and yields between pieces.
+func (t *Task) isUTF8(text string) bool {
+	for len(text) > heap.Piece {
+		cut := heap.Piece
+		for cut > heap.Piece-utf8.UTFMax && !utf8.RuneStart(text[cut]) {
+			cut--
+		}
+		if !utf8.ValidString(text[:cut]) {
+			return false
+		}
+		text = text[cut:]
+		t.heap.Yield()
+	}
+	return utf8.ValidString(text)
 }
 
 func (t *Task) typeName(id bytecode.TypeID) string {

@@ -33,7 +33,7 @@ func (d *Departure) AppendChanges(out []byte, n uint64) (changes []byte, passed 
 	}
 	defer d.task.recoverMemory(&err)
 	if d.mirror.BetweenPasses() {
-		d.task.collect()
+		d.task.collectOnRequest()
 	}
 	return d.mirror.AppendChanges(out, n), d.mirror.BetweenPasses(), nil
 }
@@ -46,6 +46,7 @@ func (d *Departure) AppendRest(out []byte) (rest []byte, err error) {
 		return out, err
 	}
 	defer t.recoverMemory(&err)
+	t.rewind()
 	t.collect()
 	w := heap.ImageWriter{Out: d.mirror.AppendAll(out)}
 	w.Uint(t.steps)

@@ -148,6 +148,9 @@ func Str(value, source string) (kept string, padding Padding, err error) {
 			value = value[:i]
 			break
 		}
+		if s.precision < 0 && length >= s.width { // It is kept whole and needs no padding, however long it is.
+			break
+		}
 		length++
 	}
 	before, after := s.padding(length)

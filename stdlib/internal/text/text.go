@@ -23,9 +23,9 @@ func isSpace(r rune) bool {
 	return unicode.IsSpace(r)
 }
 
-// skip returns the first offset, from the one given, of a character that is
+// Skip returns the first offset, from the one given, of a character that is
 // not white space (if space is true) or that is (if it is false).
-func skip(s string, at int, space bool) int {
+func Skip(s string, at int, space bool) int {
 	for at < len(s) {
 		if c := s[at]; c < utf8.RuneSelf {
 			if isASCIISpace(c) != space {
@@ -45,7 +45,7 @@ func skip(s string, at int, space bool) int {
 
 // Trimmed returns the bounds of s without the white space at its ends.
 func Trimmed(s string) (start, end int) {
-	start, end = skip(s, 0, true), len(s)
+	start, end = Skip(s, 0, true), len(s)
 	for end > start {
 		r, size := utf8.DecodeLastRuneInString(s[:end])
 		if !isSpace(r) {
@@ -60,13 +60,6 @@ func Trimmed(s string) (start, end int) {
 func Trim(s string) string {
 	start, end := Trimmed(s)
 	return s[start:end]
-}
-
-// NextWord returns the bounds of the first run of characters, from an offset
-// on, that holds no white space. If there is none, start is len(s).
-func NextWord(s string, from int) (start, end int) {
-	start = skip(s, from, true)
-	return start, skip(s, start, false)
 }
 
 // LineEnd returns where the line that begins at start ends, and where the next begins.
@@ -89,7 +82,33 @@ func LineEnd(s string, start int) (end, next int) {
 func Upper(s string) string { return cases.Upper(language.Und).String(s) }
 
 // Lower applies Unicode's full mapping, in which a word's last "Σ" becomes "ς".
-func Lower(s string) string { return cases.Lower(language.Und).String(s) }
+func Lower(s string) string {
+	// Caser.String works in small parts, and forgets between them that it is inside a
+	// word. One call cannot fail, since no character grows by more than half.
+	lower := make([]byte, len(s)+len(s)/2+utf8.UTFMax)
+	n, _, _ := cases.Lower(language.Und).Transform(lower, []byte(s), true)
+	return string(lower[:n])
+}
+
+// CaseBoundary returns an offset, at or soon after the one given, at which s can be
+// cut so that Lower does to the parts what it would do to the whole. Only "Σ" depends
+// on its neighbours, and it looks past marks and some punctuation for them.
+func CaseBoundary(s string, at int) int {
+	const reach = 4096 // Far more than the 30 characters that package cases looks past.
+	for end := min(len(s), at+reach); at < end; {
+		before, _ := utf8.DecodeLastRuneInString(s[:at])
+		after, size := utf8.DecodeRuneInString(s[at:])
+		if endsCaseContext(before) && endsCaseContext(after) || after == ' ' {
+			break
+		}
+		at += size
+	}
+	return at
+}
+
+func endsCaseContext(r rune) bool {
+	return r != 'Σ' && unicode.In(r, unicode.Ll, unicode.Lu, unicode.Lo, unicode.Nd, unicode.Cc, unicode.So)
+}
 
 // Quote shows a user's text in a message: escaped, and cut short if it is long.
 func Quote(s string) string {

@@ -1,10 +1,10 @@
 package heap
 
 import (
-	"bytes"
 	"cmp"
 	"math"
 	"strings"
+	"unsafe"
 
 	"github.com/godwit-vm/godwit/vm/bytecode"
 )
@@ -14,7 +14,13 @@ const Unordered = 2
 
 // Compare orders two values of an ordered type: -1, 0, 1 or Unordered. Such a
 // type holds no any, so the recursion is only as deep as the type.
-func (h *Heap) Compare(t bytecode.TypeID, a, b uint64) int {
+func (h *Heap) Compare(m *Meter, t bytecode.TypeID, a, b uint64) int {
+	return h.compare(m, t, a, b, false)
+}
+
+// compare counts the bytes of strs only within a list. Native code compares
+// strs and tuples of them by itself, and the steps must be the same.
+func (h *Heap) compare(m *Meter, t bytecode.TypeID, a, b uint64, inList bool) int {
 	switch t {
 	case bytecode.Int, bytecode.Bool:
 		return cmp.Compare(int64(a), int64(b))
@@ -25,25 +31,48 @@ func (h *Heap) Compare(t bytecode.TypeID, a, b uint64) int {
 		}
 		return cmp.Compare(x, y)
 	case bytecode.Str:
+		if inList {
+			return compareText(m, h.Str(a), h.Str(b))
+		}
 		return strings.Compare(h.Str(a), h.Str(b))
 	case bytecode.Bytes:
-		return bytes.Compare(h.Bytes(a), h.Bytes(b))
+		return compareText(m, h.elementBytes(a), h.elementBytes(b))
 	}
 	s := &h.shapes[t]
 	if s.kind == bytecode.KindTuple {
 		for i, part := range s.fields {
-			if order := h.Compare(part, h.Field(a, i), h.Field(b, i)); order != 0 {
+			if order := h.compare(m, part, h.Field(a, i), h.Field(b, i), inList); order != 0 {
 				return order
 			}
 		}
 		return 0
 	}
 	for i := range min(h.Len(a), h.Len(b)) {
-		if order := h.Compare(s.fields[0], h.Elem(a, i), h.Elem(b, i)); order != 0 {
+		m.Spend(compareUnits)
+		if order := h.compare(m, s.fields[0], h.Elem(a, i), h.Elem(b, i), true); order != 0 {
 			return order
 		}
 	}
 	return cmp.Compare(h.Len(a), h.Len(b))
+}
+
+// compareText is strings.Compare. It counts the whole pieces that are equal, and
+// the rest only if that is equal too: texts that differ mostly do so early.
+func compareText(m *Meter, a, b string) int {
+	for len(a) > Piece && len(b) > Piece && a[:Piece] == b[:Piece] {
+		m.SpendBytes(Piece)
+		a, b = a[Piece:], b[Piece:]
+	}
+	order := strings.Compare(a, b)
+	if order == 0 {
+		m.SpendBytes(uint64(len(a)))
+	}
+	return order
+}
+
+// elementBytes returns a view of a list's elements, good until the next allocation.
+func (h *Heap) elementBytes(list Ref) string {
+	return unsafe.String((*byte)(unsafe.Add(h.base, h.Load(list+ListData))), h.Len(list)*h.elemSize(list))
 }
 
 // A Value is a word with its static type.
@@ -70,7 +99,10 @@ func (h *Heap) Dynamic(v Value) Value {
 // An equality is the work list of one ==.
 type equality struct {
 	*Heap
-	todo [][2]Ref
+	meter *Meter
+	// inList says that the walk has entered a list or map. Strs count only from then on, as in compare.
+	inList bool
+	todo   [][2]Ref
 	// Values can contain themselves. Once the walk is long enough to suspect
 	// that, a pair that comes up again is taken to be equal.
 	taken int
@@ -78,11 +110,11 @@ type equality struct {
 }
 
 // Equal is the language's == on two references.
-func (h *Heap) Equal(a, b Ref) bool {
+func (h *Heap) Equal(m *Meter, a, b Ref) bool {
 	if a != 0 && b != 0 && h.TypeOf(a) == bytecode.Str && h.TypeOf(b) == bytecode.Str {
 		return h.equalStrs(a, b)
 	}
-	e := equality{Heap: h}
+	e := equality{Heap: h, meter: m}
 	equal := e.objects(a, b)
 	for equal && len(e.todo) > 0 {
 		pair := e.todo[len(e.todo)-1]
@@ -101,6 +133,7 @@ func (e *equality) isNew(pair [2]Ref) bool {
 	if e.seen == nil {
 		e.seen = map[[2]Ref]struct{}{}
 	}
+	e.meter.Spend(16 * compareUnits)
 	_, old := e.seen[pair]
 	e.seen[pair] = struct{}{}
 	return !old
@@ -109,6 +142,7 @@ func (e *equality) isNew(pair [2]Ref) bool {
 // parts compares two parts of containers, or leaves them for later if they
 // could lead deeper.
 func (e *equality) parts(x, y Value) bool {
+	e.meter.Spend(compareUnits)
 	x, y = e.Dynamic(x), e.Dynamic(y)
 	switch {
 	case !x.Type.IsRef() || !y.Type.IsRef():
@@ -116,7 +150,7 @@ func (e *equality) parts(x, y Value) bool {
 	case e.shapes[x.Type].leaf:
 		return e.objects(x.Word, y.Word)
 	}
-	e.todo = append(e.todo, [2]Ref{x.Word, y.Word})
+	e.todo = append(Grow(e.Heap, e.todo, 1), [2]Ref{x.Word, y.Word})
 	return true
 }
 
@@ -142,9 +176,12 @@ func (e *equality) objects(a, b Ref) bool {
 	}
 	switch s.kind {
 	case bytecode.KindStr:
+		if n := e.Aux(a); e.inList && n >= bytesPerUnit && n == e.Aux(b) {
+			return compareText(e.meter, e.Str(a), e.Str(b)) == 0
+		}
 		return e.equalStrs(a, b)
 	case bytecode.KindBytes:
-		return bytes.Equal(e.Bytes(a), e.Bytes(b))
+		return e.Len(a) == e.Len(b) && compareText(e.meter, e.elementBytes(a), e.elementBytes(b)) == 0
 	case bytecode.KindTask:
 		return e.equalStrs(e.Field(a, 0), e.Field(b, 0))
 	case bytecode.KindFunc:
@@ -172,9 +209,10 @@ func (e *equality) fields(a, b Ref, s, t []bytecode.TypeID) bool {
 }
 
 func (e *equality) elements(a, b Ref, s, t bytecode.TypeID) bool {
-	if size := e.Len(a) * e.elemSize(a); s == t && (s == bytecode.Int || s == bytecode.Bool) {
-		return bytes.Equal(e.bytes(e.Load(a+ListData), size), e.bytes(e.Load(b+ListData), size))
+	if s == t && (s == bytecode.Int || s == bytecode.Bool) {
+		return compareText(e.meter, e.elementBytes(a), e.elementBytes(b)) == 0
 	}
+	e.inList = true
 	for i := range e.Len(a) {
 		if !e.parts(Value{s, e.Elem(a, i)}, Value{t, e.Elem(b, i)}) {
 			return false
@@ -184,7 +222,9 @@ func (e *equality) elements(a, b Ref, s, t bytecode.TypeID) bool {
 }
 
 func (e *equality) values(a, b Ref, s, t *shape) bool {
+	e.inList = true
 	for entry := range e.Entries(a) {
+		e.meter.Spend(4 * compareUnits)
 		other := e.Find(b, e.Load(entry+EntryKey))
 		if other == 0 || !e.parts(Value{s.fields[1], e.Load(entry + EntryValue)}, Value{t.fields[1], e.Load(other + EntryValue)}) {
 			return false

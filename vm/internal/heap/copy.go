@@ -3,14 +3,18 @@ package heap
 import "github.com/godwit-vm/godwit/vm/bytecode"
 
 // Copy returns a deep copy, with the same sharing and cycles.
-func (h *Heap) Copy(root Ref) Ref {
+func (h *Heap) Copy(m *Meter, root Ref) Ref {
 	if s := h.shapeOf(h.Load(root)); s.kind == bytecode.KindList && s.leaf {
-		return h.Sublist(root, 0, h.Len(root))
+		return h.Sublist(m, root, 0, h.Len(root))
 	}
-	met := visits{h: h} // each note is the object's copy
-	defer met.restore() // even if the heap is exhausted
-	copied := met.copyOf(root)
-	redirect := func(at uint64) { h.Store(at, met.copyOf(h.Load(at))) }
+	met := &visits{h: h} // each note is the object's copy
+	h.walk = met
+	defer func() { // even if the heap is exhausted
+		met.restore()
+		h.walk = nil
+	}()
+	copied := met.copyOf(m, root)
+	redirect := func(at uint64) { h.Store(at, met.copyOf(m, h.Load(at))) }
 	for i := uint64(0); i < met.count; i++ {
 		original := met.at(i)
 		s, twin := h.shapeOf(original.header), h.Aux(original.object)
@@ -36,7 +40,8 @@ func (h *Heap) Copy(root Ref) Ref {
 }
 
 // copyOf returns an object's copy, which at first refers to the originals.
-func (v *visits) copyOf(r Ref) Ref {
+func (v *visits) copyOf(m *Meter, r Ref) Ref {
+	m.Spend(copyUnits)
 	if r == 0 {
 		return 0
 	}
@@ -51,12 +56,13 @@ func (v *visits) copyOf(r Ref) Ref {
 	}
 	var twin Ref
 	if s.kind == bytecode.KindList || s.kind == bytecode.KindBytes {
-		twin = h.Sublist(r, 0, h.Len(r))
+		twin = h.Sublist(m, r, 0, h.Len(r))
 	} else {
 		twin = h.alloc(s.size)
 		h.move(twin, r, s.size)
 	}
 	if s.kind == bytecode.KindMap && h.Load(r+MapCap) > 0 {
+		m.Spend(copyUnits * int64(h.Len(r)))
 		h.rebuild(twin, h.Len(r))
 	}
 	v.add(r, header, twin)

@@ -35,6 +35,7 @@ type openValue struct {
 
 // NewDigest returns an empty digest.
 func (h *Heap) NewDigest() *Digest {
+	h.liftMarks()
 	return &Digest{
 		hash: sha256.New(), met: visits{h: h},
 		contents: map[[sha256.Size]byte]uint64{}, Sizes: map[bytecode.TypeID]*Size{},

@@ -26,7 +26,10 @@ type Encoder struct {
 }
 
 // NewEncoder returns an encoder that appends to out.
-func (h *Heap) NewEncoder(out []byte) *Encoder { return &Encoder{Out: out, met: visits{h: h}} }
+func (h *Heap) NewEncoder(out []byte) *Encoder {
+	h.liftMarks()
+	return &Encoder{Out: out, met: visits{h: h}}
+}
 
 // Uint writes a count or an index.
 func (e *Encoder) Uint(n uint64) { e.Out = binary.AppendUvarint(e.Out, n) }

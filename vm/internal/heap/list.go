@@ -74,7 +74,7 @@ func (h *Heap) enlarge(list Ref, extra uint64) {
 		h.alloc(8 * (grown - capacity)) // it is the last block, and grows where it is
 	} else {
 		block := h.alloc(wholeWords(grown * size))
-		h.move(block, data, n*size)
+		h.copyBlock(block, data, n*size)
 		h.Store(list, Header(h.TypeOf(list), 0))
 		h.Store(list+ListData, block)
 	}
@@ -125,38 +125,46 @@ func (h *Heap) Remove(list Ref, i uint64) uint64 {
 }
 
 // Extend appends the elements of other, which may be the list itself.
-func (h *Heap) Extend(list, other Ref) {
+func (h *Heap) Extend(m *Meter, list, other Ref) {
+	m.SpendBytes(h.Len(other) * h.elemSize(list))
+	h.extend(list, other)
+}
+
+func (h *Heap) extend(list, other Ref) {
 	n, extra, size := h.Len(list), h.Len(other), h.elemSize(list)
 	h.Reserve(list, extra)
-	h.move(h.Load(list+ListData)+n*size, h.Load(other+ListData), extra*size)
+	h.copyBlock(h.Load(list+ListData)+n*size, h.Load(other+ListData), extra*size)
 	h.Store(list+ListLen, n+extra)
 }
 
 // Sublist returns a copy of the elements from..to.
-func (h *Heap) Sublist(list Ref, from, to uint64) Ref {
+func (h *Heap) Sublist(m *Meter, list Ref, from, to uint64) Ref {
+	m.SpendBytes((to - from) * h.elemSize(list))
 	part, size := h.NewList(h.TypeOf(list), to-from), h.elemSize(list)
-	h.move(part+ListSize, h.Load(list+ListData)+from*size, (to-from)*size)
+	h.copyBlock(part+ListSize, h.Load(list+ListData)+from*size, (to-from)*size)
 	return part
 }
 
 // ConcatLists joins one or more lists into a new one.
-func (h *Heap) ConcatLists(parts []Ref) Ref {
+func (h *Heap) ConcatLists(m *Meter, parts []Ref) Ref {
 	total := uint64(0)
 	for _, part := range parts {
 		total += h.Len(part)
 	}
+	m.SpendBytes(h.Afford(total, h.elemSize(parts[0])))
 	list := h.NewList(h.TypeOf(parts[0]), total)
 	h.Store(list+ListLen, 0)
 	for _, part := range parts {
-		h.Extend(list, part)
+		h.extend(list, part)
 	}
 	return list
 }
 
 // RepeatList returns a new list that holds the elements count times over.
-func (h *Heap) RepeatList(list Ref, count uint64) Ref {
+func (h *Heap) RepeatList(m *Meter, list Ref, count uint64) Ref {
 	n := h.Len(list) * h.elemSize(list)
 	size := h.Afford(n, count)
+	m.SpendBytes(size)
 	repeated := h.NewList(h.TypeOf(list), h.Len(list)*count)
 	h.fill(repeated+ListSize, size, h.Load(list+ListData), n)
 	return repeated

@@ -131,7 +131,8 @@ func (h *Heap) appendEntry(m Ref, i, hash, key, value uint64) {
 	h.Store(m+MapLen, h.Len(m)+1)
 }
 
-// rebuild moves the live entries to a new block with room for at least n.
+// rebuild moves the live entries to a new block with room for at least n. It yields
+// only in an instruction that can be suspended, and those rebuild only maps that they have made.
 func (h *Heap) rebuild(m Ref, n uint64) {
 	capacity := uint64(1) << bits.Len64(max(n, 4)-1)
 	size := h.Afford(capacity, bytesPerEntry)
@@ -140,12 +141,16 @@ func (h *Heap) rebuild(m Ref, n uint64) {
 	}
 	from, to := h.entryRange(m)
 	index := h.alloc(size)
-	clear(h.bytes(index, 8*capacity))
+	for at := uint64(0); at < 8*capacity; at += Piece {
+		clear(h.bytes(index+at, min(Piece, 8*capacity-at)))
+		h.Yield()
+	}
 	h.setBlock(m, index, capacity)
 	for ; from < to; from += EntrySize {
 		if hash := h.Load(from + EntryHash); hash != 0 {
 			h.appendEntry(m, hash, hash, h.Load(from+EntryKey), h.Load(from+EntryValue))
 		}
+		h.Yield()
 	}
 }
 

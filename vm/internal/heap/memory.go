@@ -43,6 +43,12 @@ type Heap struct {
 	// readable until Reclaim even if the heap has to grow.
 	Lent bool
 
+	// OnYield is set while an instruction runs that can be suspended: see Yield.
+	OnYield func()
+	// At most one of these is set, while a walk that marks headers is under way.
+	walk, lifted markingWalk
+	replaceMarks func() // of lifted
+
 	pinned uint64 // nothing below this moves, or is freed
 	mem    []byte
 	mapped *mappings // nil while mem is a Go slice
@@ -217,7 +223,7 @@ func (h *Heap) tryResize(size uint64) bool {
 	if h.mapped != nil && !h.Lent {
 		mem, err = pages.Resize(h.mem, int(size), used)
 	} else if mem, err = pages.Map(int(size)); err == nil {
-		copy(mem, h.mem[:used])
+		h.copyToMapping(mem, used)
 		if h.mapped == nil {
 			h.mapped = &mappings{}
 			runtime.AddCleanup(h, (*mappings).release, h.mapped)
@@ -232,6 +238,19 @@ func (h *Heap) tryResize(size uint64) bool {
 	h.mapped.current = mem
 	h.use(mem)
 	return true
+}
+
+// copyToMapping fills new memory, and frees it if the instruction is abandoned meanwhile.
+func (h *Heap) copyToMapping(mem []byte, used int) {
+	copied := false
+	defer func() {
+		if !copied {
+			pages.Unmap(mem)
+		}
+	}()
+	pages.AdviseHuge(mem)
+	h.CopyBytes(mem, h.mem[:used])
+	copied = true
 }
 
 func (h *Heap) use(mem []byte) {
@@ -298,5 +317,14 @@ func (h *Heap) SetLimit(limit uint64) {
 func (h *Heap) bytes(at, n uint64) []byte { return h.mem[at : at+n : at+n] }
 
 func (h *Heap) move(to, from, n uint64) { copy(h.mem[to:to+n], h.mem[from:from+n]) }
+
+// copyBlock is move for blocks that do not overlap, of which the program cannot yet see the new one.
+func (h *Heap) copyBlock(to, from, n uint64) {
+	if n <= Piece {
+		h.move(to, from, n)
+	} else {
+		h.CopyBytes(h.bytes(to, n), h.bytes(from, n))
+	}
+}
 
 func wholeWords(n uint64) uint64 { return (n + 7) &^ 7 }

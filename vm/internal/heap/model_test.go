@@ -88,13 +88,13 @@ func TestListsMatchASlice(t *testing.T) {
 			at := []int{0, min(1, n), n, b.random.IntN(n + 1)}[b.random.IntN(4)]
 			switch roll := b.random.IntN(200); {
 			case roll == 0 && n < 100:
-				b.Extend(b.root, b.root)
+				b.Extend(Unmetered(), b.root, b.root)
 				model = append(model, model...)
 			case roll == 1 && n < 100:
-				b.root, model = b.RepeatList(b.root, 3), slices.Repeat(model, 3)
+				b.root, model = b.RepeatList(Unmetered(), b.root, 3), slices.Repeat(model, 3)
 			case roll == 2:
-				front := b.Sublist(b.root, 0, uint64(at))
-				b.root, model = b.ConcatLists([]Ref{b.Sublist(b.root, uint64(at), uint64(n)), front}), slices.Concat(model[at:], model[:at])
+				front := b.Sublist(Unmetered(), b.root, 0, uint64(at))
+				b.root, model = b.ConcatLists(Unmetered(), []Ref{b.Sublist(Unmetered(), b.root, uint64(at), uint64(n)), front}), slices.Concat(model[at:], model[:at])
 			case roll == 3:
 				b.Reserve(b.root, value)
 			case roll < 20 && at < n:
@@ -178,9 +178,9 @@ func TestStrsThatShareBytesStayApart(t *testing.T) {
 			start := b.random.Uint64N(n + 1)
 			s, text = b.Substr(s, start, (start+n+1)/2), text[start:(start+n+1)/2]
 		case roll == 1:
-			s, text = b.ConcatStrs([]Ref{s, b.Elem(b.root, other)}), text+model[other]
+			s, text = b.ConcatStrs(Unmetered(), []Ref{s, b.Elem(b.root, other)}), text+model[other]
 		default:
-			s, text = b.ConcatStrs([]Ref{s, b.make(bytecode.Str, uint64(step))}), text+textOf(uint64(step))
+			s, text = b.ConcatStrs(Unmetered(), []Ref{s, b.make(bytecode.Str, uint64(step))}), text+textOf(uint64(step))
 		}
 		b.SetElem(b.root, to, s)
 		model[to] = text

@@ -17,9 +17,10 @@ import (
 // seenBit.
 type printer struct {
 	*Heap
-	out  []byte
-	most uint64
-	open []opened
+	meter *Meter
+	out   []byte
+	most  uint64
+	open  []opened
 }
 
 // opened is a container whose parts are being printed.
@@ -33,19 +34,54 @@ type opened struct {
 
 // AppendLiteral appends a value's literal. It stops early, and says so, once
 // out is longer than most bytes.
-func (h *Heap) AppendLiteral(out []byte, v Value, most uint64) (text []byte, whole bool) {
-	p := printer{Heap: h, out: out, most: most}
+func (h *Heap) AppendLiteral(m *Meter, out []byte, v Value, most uint64) (text []byte, whole bool) {
+	h.liftMarks()
+	p := &printer{Heap: h, meter: m, out: out, most: most}
+	h.walk = p
+	defer func() { // even if it is abandoned
+		p.flipMarks()
+		h.walk = nil
+	}()
 	p.begin(v)
 	for len(p.open) > 0 && uint64(len(p.out)) <= most {
-		if n := len(p.out); n > 1<<20 && cap(p.out)-n < 1<<10 { // Append's small steps would take five times the address space.
-			p.out = append(make([]byte, 0, n+int(min(uint64(n), most-uint64(n)+1<<20))), p.out...)
-		}
+		m.Spend(printUnits)
+		p.makeRoom(1 << 10)
 		p.step(&p.open[len(p.open)-1])
 	}
-	for _, o := range p.open {
-		h.Store(o.object, h.Load(o.object)&^seenBit)
-	}
 	return p.out, uint64(len(p.out)) <= most
+}
+
+func (p *printer) flipMarks() {
+	for _, o := range p.open {
+		p.Store(o.object, p.Load(o.object)^seenBit)
+	}
+}
+
+func (p *printer) liftMarks() (replace func()) {
+	p.flipMarks()
+	return p.flipMarks
+}
+
+// makeRoom keeps append from having to copy a text that is already long.
+func (p *printer) makeRoom(extra int) {
+	if len(p.out) >= Piece {
+		p.out = Grow(p.Heap, p.out, extra)
+	}
+}
+
+// quote prints the inside of a str or bytes, in pieces that end between characters.
+func (p *printer) quote(text string, appendPiece func(out []byte, piece string) []byte) {
+	const pieceSize, mostPerByte = 1 << 14, len(`\u{1f}`)
+	for text != "" {
+		cut := min(len(text), pieceSize)
+		for cut < min(len(text), pieceSize+utf8.UTFMax) && !utf8.RuneStart(text[cut]) {
+			cut++
+		}
+		p.meter.Spend(int64(cut) * printUnits / 8)
+		p.makeRoom(cut * mostPerByte)
+		p.out, text = appendPiece(p.out, text[:cut]), text[cut:]
+	}
+	p.write(`"`)
 }
 
 func (p *printer) write(text string) { p.out = append(p.out, text...) }
@@ -62,10 +98,11 @@ func (p *printer) begin(v Value) {
 	case bytecode.KindVoid, bytecode.KindInt, bytecode.KindFloat, bytecode.KindBool:
 		p.out = AppendSimpleLiteral(p.out, v)
 	case bytecode.KindStr:
-		p.out = appendQuoted(p.out, p.clip(p.Str(v.Word)))
+		p.write(`"`)
+		p.quote(p.clip(p.Str(v.Word)), appendText)
 	case bytecode.KindBytes:
-		data := p.Bytes(v.Word)
-		p.out = appendBytes(p.out, data[:min(uint64(len(data)), p.most)])
+		p.write(`b"`)
+		p.quote(p.clip(p.elementBytes(v.Word)), appendBytes)
 	case bytecode.KindFunc:
 		p.write("<fn " + p.Program.Funcs[p.Aux(v.Word)].Name + ">")
 	case bytecode.KindTask:
@@ -192,8 +229,7 @@ func AppendFloat(out []byte, x float64) []byte {
 	return out
 }
 
-func appendQuoted(out []byte, text string) []byte {
-	out = append(out, '"')
+func appendText(out []byte, text string) []byte {
 	for _, r := range text {
 		// Only control characters are escaped: which others are printable
 		// changes with the version of Unicode, and so with Go's.
@@ -205,12 +241,11 @@ func appendQuoted(out []byte, text string) []byte {
 			out = utf8.AppendRune(out, r)
 		}
 	}
-	return append(out, '"')
+	return out
 }
 
-func appendBytes(out, data []byte) []byte {
-	out = append(out, `b"`...)
-	for _, b := range data {
+func appendBytes(out []byte, data string) []byte {
+	for _, b := range []byte(data) {
 		if escaped, ok := appendEscape(out, rune(b)); ok {
 			out = escaped
 		} else if b < ' ' || b > '~' {
@@ -219,7 +254,7 @@ func appendBytes(out, data []byte) []byte {
 			out = append(out, b)
 		}
 	}
-	return append(out, '"')
+	return out
 }
 
 func appendEscape(out []byte, r rune) ([]byte, bool) {

@@ -27,7 +27,11 @@ func (h *Heap) newStr(n uint64) (s, data Ref) {
 // only while it is Lent.
 func (h *Heap) NewStr(text string) Ref {
 	s, data := h.newStr(uint64(len(text)))
-	copy(h.mem[data:], text)
+	if len(text) <= Piece {
+		copy(h.mem[data:], text)
+	} else {
+		h.CopyBytes(h.mem[data:], unsafe.Slice(unsafe.StringData(text), len(text)))
+	}
 	return s
 }
 
@@ -53,8 +57,9 @@ func (h *Heap) Substr(s Ref, from, to uint64) Ref {
 	return h.NewObject(Header(bytecode.Str, to-from), h.Load(s+StrData)+from)
 }
 
-// ConcatStrs joins one or more strs.
-func (h *Heap) ConcatStrs(parts []Ref) Ref {
+// ConcatStrs joins one or more strs. The first is not counted as work, since
+// whether it is copied depends on the room that it happens to have.
+func (h *Heap) ConcatStrs(m *Meter, parts []Ref) Ref {
 	first, total := parts[0], uint64(0)
 	for _, part := range parts {
 		total += h.Aux(part)
@@ -62,6 +67,9 @@ func (h *Heap) ConcatStrs(parts []Ref) Ref {
 	have := h.Aux(first)
 	if have == total {
 		return first
+	}
+	if total > Piece {
+		m.SpendBytes(h.Afford(total, 1) - have)
 	}
 	var s, at Ref
 	switch added := total - have; {
@@ -73,6 +81,9 @@ func (h *Heap) ConcatStrs(parts []Ref) Ref {
 		h.Store(first+StrSpare, 0)
 		at, parts = data+have, parts[1:]
 	default:
+		if have > 16*Piece {
+			m.Owner.ExpectLong()
+		}
 		size := wholeWords(h.roomFor(total, 1))
 		at = h.alloc(size)
 		s = h.NewObject(Header(bytecode.Str, total)|RoomyBit, at, size-total)
@@ -82,7 +93,7 @@ func (h *Heap) ConcatStrs(parts []Ref) Ref {
 		if n <= 8 && have < roomyFrom { // s is the last object, so overrunning it is harmless
 			Store(h.base, at, Load(h.base, from))
 		} else {
-			h.move(at, from, n)
+			h.copyBlock(at, from, n)
 		}
 		at += n
 	}
@@ -90,9 +101,10 @@ func (h *Heap) ConcatStrs(parts []Ref) Ref {
 }
 
 // RepeatStr returns s, count times over.
-func (h *Heap) RepeatStr(s Ref, count uint64) Ref {
+func (h *Heap) RepeatStr(m *Meter, s Ref, count uint64) Ref {
 	n := h.Aux(s)
-	repeated, data := h.newStr(h.Afford(n, count))
+	m.SpendBytes(h.Afford(n, count))
+	repeated, data := h.newStr(n * count)
 	h.fill(data, n*count, h.Load(s+StrData), n)
 	return repeated
 }
@@ -105,9 +117,13 @@ func (h *Heap) fill(to, size, from, n uint64) {
 		}
 		return
 	}
-	block := h.bytes(to, size)
-	for done := copy(block, h.bytes(from, n)); done < len(block); {
-		done += copy(block[done:], block[:min(done, int(n)*(1+32<<10/int(n)))]) // from what is still in cache
+	done := min(n, size)
+	h.copyBlock(to, from, done)
+	for done < size {
+		more := min(done, size-done, n*(1+32<<10/n)) // from what is still in cache
+		h.copyBlock(to+done, to, more)
+		done += more
+		h.Yield()
 	}
 }
 

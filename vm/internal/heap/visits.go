@@ -57,3 +57,17 @@ func (v *visits) restore() {
 		}
 	}
 }
+
+func (v *visits) liftMarks() (replace func()) {
+	marked := make([]visit, v.count)
+	for i := range marked {
+		object := v.at(uint64(i)).object
+		marked[i] = visit{object, v.h.Load(object)}
+	}
+	v.restore()
+	return func() {
+		for _, m := range marked {
+			v.h.Store(m.object, m.header)
+		}
+	}
+}
