@@ -20,7 +20,11 @@ var ErrWaiting = bind.ErrWaiting
 // T is any type that [Funcs] may use. A record fits a struct that has its fields,
 // or some of them. An any takes an int64, float64, bool, string, []byte, []any,
 // or a map such as map[string]any, which records become too.
-func Result[T any](ctx context.Context, job *Job) (T, error) {
+func Result[T any](ctx context.Context, job *Job) (result T, _ error) {
+	if err := job.inner().BeginUse(); err != nil {
+		return result, err
+	}
+	defer job.inner().EndUse()
 	return resultOf[T](job, job.Run(ctx))
 }
 
@@ -31,7 +35,11 @@ func Result[T any](ctx context.Context, job *Job) (T, error) {
 // The program's variables and tasks last from one call to the next, even if a
 // call throws. If ctx ends, or a bound function waits, [Result] can go on with
 // the call. Another Call drops one whose ctx has ended.
-func Call[T any](ctx context.Context, job *Job, name string, args ...any) (T, error) {
+func Call[T any](ctx context.Context, job *Job, name string, args ...any) (result T, _ error) {
+	if err := job.inner().BeginUse(); err != nil {
+		return result, err
+	}
+	defer job.inner().EndUse()
 	return resultOf[T](job, job.inner().Call(ctx, name, args))
 }
 
@@ -59,6 +67,10 @@ var errNotWaiting = errors.New("the job is not waiting for an answer")
 
 // Request returns what the job is waiting for, or an error if it is not.
 func (j *Job) Request() (Request, error) {
+	if err := j.inner().BeginUse(); err != nil {
+		return Request{}, err
+	}
+	defer j.inner().EndUse()
 	call := j.inner().Request()
 	if call == nil {
 		return Request{}, errNotWaiting
@@ -78,6 +90,10 @@ func (j *Job) Request() (Request, error) {
 // throw it if it is an error. Several results are given as a []any. The job goes
 // on when it is next run. If value does not fit, it is still waiting.
 func (j *Job) Answer(value any) error {
+	if err := j.inner().BeginUse(); err != nil {
+		return err
+	}
+	defer j.inner().EndUse()
 	if j.inner().Request() == nil {
 		return errNotWaiting
 	}

@@ -28,7 +28,12 @@ type Inspection struct {
 }
 
 // Inspect says where the job's main task stands and what it holds. It walks the whole heap.
+// A job that is closed holds nothing.
 func (j *Job) Inspect() Inspection {
+	if j.inner().BeginUse() != nil {
+		return Inspection{}
+	}
+	defer j.inner().EndUse()
 	return j.inspect(j.inner().Main())
 }
 

@@ -50,7 +50,7 @@ func (o Options) settle(j *engine.Job, err error) (*Job, error) {
 }
 
 // A Job is one run of a program: its main task and all that it spawns, which
-// share this machine's cores. It is for one goroutine at a time.
+// share this machine's cores. But for Close, it is for one goroutine at a time.
 type Job home.Job
 
 // Start makes a job that stands at the start of the program.
@@ -83,19 +83,31 @@ func (j *Job) Run(ctx context.Context) error {
 // RunFor is like Run, but pauses after that many steps, and reports whether
 // the job has ended.
 func (j *Job) RunFor(ctx context.Context, steps uint64) (ended bool, err error) {
-	return j.inner().RunFor(ctx, steps)
+	if err := j.inner().BeginUse(); err != nil {
+		return false, err
+	}
+	defer j.inner().EndUse()
+	return j.inner().RunUntilClosed(ctx, steps)
 }
 
 // Save returns the job as a .gws file. It fails if the job has ended.
-func (j *Job) Save() ([]byte, error) { return j.inner().Save() }
+func (j *Job) Save() ([]byte, error) {
+	if err := j.inner().BeginUse(); err != nil {
+		return nil, err
+	}
+	defer j.inner().EndUse()
+	return j.inner().Save()
+}
 
 // Restore takes the job to a snapshot, and keeps its options. It is far cheaper
 // than Resume, since the program is already loaded. A snapshot of other source
 // or other params gives ErrOtherJob, and after any error the job is unchanged.
-func (j *Job) Restore(snapshot []byte) error { return j.inner().Restore(snapshot) }
+// A job that was closed is open again.
+func (j *Job) Restore(snapshot []byte) error { return j.inner().Reopen(snapshot) }
 
 // Stats returns the job's figures so far.
-func (j *Job) Stats() Stats { return j.inner().Stats() }
+func (j *Job) Stats() Stats { return j.inner().StatsAnyTime() }
 
-// Close frees the job's memory at once.
-func (j *Job) Close() { j.inner().Close() }
+// Close frees the job's memory. It may be called again, and at any time from any
+// goroutine: a run that is under way then stops with [ErrClosed], and frees it.
+func (j *Job) Close() { j.inner().CloseWhenUnused() }

@@ -82,6 +82,12 @@ func (c *Cluster) Run(ctx context.Context, job *host.Job, options RunOptions) (h
 		return host.Stats{}, err
 	}
 	running := (*home.Job)(job)
+	if err := running.BeginUse(); err != nil {
+		return host.Stats{}, err
+	}
+	defer running.EndUse()
+	ctx, cancel := running.UntilClosed(ctx)
+	defer cancel()
 	served, err := homing.ServeFiles(c.network, running, options.Expose, options.Checkpoint)
 	if err != nil {
 		return host.Stats{}, err

@@ -59,7 +59,7 @@ func (j *Job) Call(ctx context.Context, name string, args []any) error {
 	} else if main.Ended() && main.Callable() {
 		return engine.Outcome{Failure: main.Failure()}.Err()
 	}
-	_, err = j.RunFor(ctx, engine.Never)
+	_, err = j.RunUntilClosed(ctx, engine.Never)
 	return err
 }
 
@@ -80,7 +80,7 @@ func (j *Job) runInline(ctx context.Context) {
 func (j *Job) prepareCall(ctx context.Context) error {
 	switch main := j.Main(); {
 	case j.outcome != nil || !main.Callable():
-		if _, err := j.RunFor(ctx, engine.Never); err != nil || j.outcome == nil {
+		if _, err := j.RunUntilClosed(ctx, engine.Never); err != nil || j.outcome == nil {
 			return err
 		}
 		return keeper.ErrOver

@@ -28,7 +28,8 @@ var ErrWaiting = bind.ErrWaiting
 
 // A Job is a run of a program, at its home.
 type Job struct {
-	mu sync.Mutex
+	mu    sync.Mutex
+	users users
 	state
 }
 
