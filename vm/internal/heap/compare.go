@@ -150,7 +150,10 @@ func (e *equality) parts(x, y Value) bool {
 	case e.shapes[x.Type].leaf:
 		return e.objects(x.Word, y.Word)
 	}
-	e.todo = append(Grow(e.Heap, e.todo, 1), [2]Ref{x.Word, y.Word})
+	if len(e.todo) >= Piece {
+		e.todo = growHuge(e.Heap, e.todo, 1)
+	}
+	e.todo = append(e.todo, [2]Ref{x.Word, y.Word})
 	return true
 }
 

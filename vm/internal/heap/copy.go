@@ -7,12 +7,17 @@ func (h *Heap) Copy(m *Meter, root Ref) Ref {
 	if s := h.shapeOf(h.Load(root)); s.kind == bytecode.KindList && s.leaf {
 		return h.Sublist(m, root, 0, h.Len(root))
 	}
-	met := &visits{h: h} // each note is the object's copy
-	h.walk = met
-	defer func() { // even if the heap is exhausted
-		met.restore()
-		h.walk = nil
-	}()
+	if h.OnYield == nil {
+		return h.copyAll(m, &visits{h: h}, root)
+	}
+	suspendable := &visits{h: h} // Only this one is allocated.
+	defer h.track(suspendable)()
+	return h.copyAll(m, suspendable, root)
+}
+
+// copyAll notes each object's copy in met.
+func (h *Heap) copyAll(m *Meter, met *visits, root Ref) Ref {
+	defer met.restore() // even if the heap is exhausted
 	copied := met.copyOf(m, root)
 	redirect := func(at uint64) { h.Store(at, met.copyOf(m, h.Load(at))) }
 	for i := uint64(0); i < met.count; i++ {

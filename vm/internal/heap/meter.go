@@ -64,14 +64,11 @@ func (h *Heap) CopyBytes(to, from []byte) {
 	copy(to, from)
 }
 
-// Grow is slices.Grow for what may become huge. It grows by half at least, and yields
+// growHuge is slices.Grow for what is already huge. It grows by half at least, and yields
 // while it copies. Append's small steps would take five times the address space.
-func Grow[T any](h *Heap, s []T, extra int) []T {
+func growHuge[T any](h *Heap, s []T, extra int) []T {
 	if extra <= cap(s)-len(s) {
 		return s
-	}
-	if len(s) < Piece {
-		return slices.Grow(s, extra)
 	}
 	grown := make([]T, 0, len(s)+max(extra, len(s)/2))
 	for piece := range slices.Chunk(s, Piece/16) {
@@ -85,6 +82,12 @@ func Grow[T any](h *Heap, s []T, extra int) []T {
 type markingWalk interface {
 	// liftMarks makes the headers as they were, and returns what marks them again.
 	liftMarks() (replace func())
+}
+
+// track notes a walk that may be suspended, until the function that it returns is called.
+func (h *Heap) track(walk markingWalk) (untrack func()) {
+	h.walk = walk
+	return func() { h.walk = nil }
 }
 
 // liftMarks lets another walk use the headers. A suspended walk mostly goes on

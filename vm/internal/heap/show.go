@@ -36,19 +36,24 @@ type opened struct {
 // out is longer than most bytes.
 func (h *Heap) AppendLiteral(m *Meter, out []byte, v Value, most uint64) (text []byte, whole bool) {
 	h.liftMarks()
-	p := &printer{Heap: h, meter: m, out: out, most: most}
-	h.walk = p
-	defer func() { // even if it is abandoned
-		p.flipMarks()
-		h.walk = nil
-	}()
+	p := printer{Heap: h, meter: m, out: out, most: most}
+	if h.OnYield == nil {
+		return p.print(v)
+	}
+	suspendable := p // Only this one is allocated.
+	defer h.track(&suspendable)()
+	return suspendable.print(v)
+}
+
+func (p *printer) print(v Value) (text []byte, whole bool) {
+	defer p.flipMarks() // even if it is abandoned
 	p.begin(v)
-	for len(p.open) > 0 && uint64(len(p.out)) <= most {
-		m.Spend(printUnits)
+	for len(p.open) > 0 && uint64(len(p.out)) <= p.most {
+		p.meter.Spend(printUnits)
 		p.makeRoom(1 << 10)
 		p.step(&p.open[len(p.open)-1])
 	}
-	return p.out, uint64(len(p.out)) <= most
+	return p.out, uint64(len(p.out)) <= p.most
 }
 
 func (p *printer) flipMarks() {
@@ -65,7 +70,7 @@ func (p *printer) liftMarks() (replace func()) {
 // makeRoom keeps append from having to copy a text that is already long.
 func (p *printer) makeRoom(extra int) {
 	if len(p.out) >= Piece {
-		p.out = Grow(p.Heap, p.out, extra)
+		p.out = growHuge(p.Heap, p.out, extra)
 	}
 }
 
