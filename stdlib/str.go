@@ -34,7 +34,7 @@ func returnPart(c *vm.Call, start, end int) {
 
 func strTrim(c *vm.Call) {
 	s := c.View(0)
-	start, end := skipWhile(c, s, 0, true), len(s)
+	start, end := skipSpace(c, s), len(s)
 	for end-start > pieceSize {
 		from := end - pieceSize
 		for !utf8.RuneStart(s[from]) {
@@ -50,11 +50,11 @@ func strTrim(c *vm.Call) {
 	returnPart(c, start, start+length)
 }
 
-// skipWhile is text.Skip, a piece at a time.
-func skipWhile(c *vm.Call, s string, at int, space bool) int {
-	for {
+// skipSpace returns the length of the white space with which s begins.
+func skipSpace(c *vm.Call, s string) int {
+	for at := 0; ; {
 		end := pieceEnd(s, at)
-		stop := text.Skip(s[:end], at, space)
+		stop := text.Skip(s[:end], at, true)
 		c.Spend(int64(stop - at))
 		if stop < end || end == len(s) {
 			return stop
@@ -84,11 +84,21 @@ func strSplit(c *vm.Call) {
 func strWords(c *vm.Call) {
 	whole, s := c.Arg(0), c.View(0)
 	words := c.NewList(c.ResultType(), min(len(s)/2+1, 8))
-	for start := skipWhile(c, s, 0, true); start < len(s); {
-		c.Spend(unitsPerPart)
-		end := skipWhile(c, s, start, false)
-		words.Push(whole.Slice(start, end))
-		start = skipWhile(c, s, end, true)
+	limit := 0         // of the text that has been paid for
+	start, end := 0, 0 // of the word so far, which may go on in the next piece
+	for piece := range pieces(c, s, 1) {
+		limit += len(piece)
+		for end < limit {
+			if start == end {
+				start = text.Skip(s[:limit], end, true)
+			}
+			end = text.Skip(s[:limit], max(start, end), false)
+			if start < end && (end < limit || limit == len(s)) {
+				c.Spend(unitsPerPart)
+				words.Push(whole.Slice(start, end))
+				start = end
+			}
+		}
 	}
 	c.Return(words)
 }

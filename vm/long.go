@@ -8,11 +8,16 @@ import (
 
 // This file lets an instruction that runs long be charged steps, and be stopped.
 //
-// Every instruction begins on the engine's own stack. One that counts more than a
-// batch of work is abandoned there, and begun again on a goroutine that can be
-// suspended. That goroutine only spares the task from repeating work. All that is
-// saved is Task.paid: a restored task begins the instruction again, and takes no
-// new step until it has worked off those. So its steps come out the same.
+// An instruction has up to three tries, and is unwound by a panic between them:
+//
+//  1. Within an engine, where it cannot take steps, for one batch of work.
+//  2. On Run's own stack, until it is very long or has to stop. Handing over to a
+//     goroutine would add half to the time of one that takes a few batches.
+//  3. On a goroutine, which can be suspended.
+//
+// That goroutine only spares the task from repeating work. All that is saved is
+// Task.paid: a restored task begins the instruction again, and takes no new step
+// until it has worked off those. So its steps come out the same.
 //
 // Invariants: until it ends, such an instruction changes nothing that the program
 // can see. Its goroutine runs only while Task.Run waits for it. While it is
@@ -22,6 +27,8 @@ const (
 	// Each whole batch of work costs batchSteps, and what is left over is free.
 	batchUnits = 1 << 17
 	batchSteps = batchUnits / 64
+
+	veryLongSteps = 16 * batchSteps
 )
 
 // abandoned is the value of the panic that unwinds an instruction.
@@ -37,6 +44,7 @@ type longInstr struct {
 	result uint64
 	cause  any // of its panic
 
+	tried     bool // on Run's own stack
 	collected bool // the heap has had no garbage from before it since then
 }
 
@@ -62,31 +70,33 @@ func (t *Task) markLong() {
 	s := t.site()
 	t.heap.Reclaim()
 	t.thrown, t.long, t.paid = nil, new(longInstr), boolWord(s.safePoint)
-	t.wereLong |= s.bit
 }
 
 // runLong takes the long instruction further, and reports whether it has ended.
 func (t *Task) runLong() bool {
 	l, s := t.long, t.site()
-	if l.resume == nil {
-		t.collectIfDue()
+	if !l.tried && t.wereVeryLong&s.bit == 0 {
+		l.tried = true
+		t.beginLong(s)
+		t.operateLong(l, s)
+		if _, unwound := l.cause.(abandoned); unwound {
+			t.forgetWork()
+			l = t.long
+		}
 	}
-	t.heap.OnYield = t.yield
-	if l.resume == nil {
-		l.resume, l.stopped, l.due = make(chan bool), make(chan struct{}), boolWord(s.safePoint)
-		t.meter.Left = batchUnits
-		go t.operateLong(l, s)
-	} else {
-		t.heap.ReplaceMarks()
-		l.resume <- true
+	if !l.ended {
+		t.runGoroutine(l, s)
 	}
-	<-l.stopped
-	t.heap.OnYield = nil
 	if !l.ended {
 		return false
 	}
-	if l.due < batchSteps {
-		t.wereLong &^= s.bit
+	t.wereLong &^= s.bit
+	t.wereVeryLong &^= s.bit
+	if l.due >= batchSteps {
+		t.wereLong |= s.bit
+	}
+	if l.due >= veryLongSteps {
+		t.wereVeryLong |= s.bit
 	}
 	t.long, t.paid = nil, 0
 	if l.cause != nil {
@@ -96,27 +106,53 @@ func (t *Task) runLong() bool {
 	return true
 }
 
+func (t *Task) beginLong(s *site) {
+	t.collectIfDue()
+	t.long.due, t.meter.Left = boolWord(s.safePoint), batchUnits
+}
+
+// runGoroutine returns once the instruction has been suspended, or has ended.
+func (t *Task) runGoroutine(l *longInstr, s *site) {
+	if t.hasGoroutine() {
+		t.heap.OnYield = t.yield
+		t.heap.ReplaceMarks()
+		l.resume <- true
+	} else {
+		t.beginLong(s)
+		t.heap.OnYield = t.yield
+		l.resume, l.stopped = make(chan bool), make(chan struct{})
+		go func() {
+			t.operateLong(l, s)
+			l.stopped <- struct{}{}
+		}()
+	}
+	<-l.stopped
+	t.heap.OnYield = nil
+}
+
 func (t *Task) operateLong(l *longInstr, s *site) {
-	defer func() {
-		l.ended, l.cause = true, recover()
-		l.stopped <- struct{}{}
-	}()
+	defer func() { l.ended, l.cause = true, recover() }()
 	l.result = t.operate(s, t.readArgs(s))
 }
 
-// isSuspended reports whether a goroutine holds references into the heap.
-func (t *Task) isSuspended() bool { return t.long != nil && t.long.resume != nil }
+// forgetWork readies an instruction that has been unwound to be begun again.
+func (t *Task) forgetWork() {
+	t.heap.Reclaim()
+	t.thrown, t.long = nil, &longInstr{tried: true, collected: t.long.collected}
+}
+
+// hasGoroutine reports whether the instruction is on its third try, and so holds references into the heap.
+func (t *Task) hasGoroutine() bool { return t.long != nil && t.long.resume != nil }
 
 // rewind drops the work of a suspended instruction, which will be begun again.
 func (t *Task) rewind() {
-	if !t.isSuspended() {
+	if !t.hasGoroutine() {
 		return
 	}
 	t.heap.ReplaceMarks()
 	t.long.resume <- false
 	<-t.long.stopped
-	t.heap.Reclaim()
-	t.thrown, t.long = nil, &longInstr{collected: t.long.collected}
+	t.forgetWork()
 }
 
 // dropLong is for a task that will not come back to its instruction.
@@ -128,7 +164,7 @@ func (t *Task) dropLong() {
 // collectOnRequest collects between two runs. That costs a suspended instruction
 // its work, so it is done only once for each: it must end however often it is asked.
 func (t *Task) collectOnRequest() {
-	if t.isSuspended() && t.long.collected {
+	if t.hasGoroutine() && t.long.collected {
 		return
 	}
 	t.rewind()
@@ -138,8 +174,9 @@ func (t *Task) collectOnRequest() {
 	t.collect()
 }
 
-// suspend, on the instruction's goroutine, makes Run return.
+// suspend makes Run return, from the instruction's goroutine.
 func (t *Task) suspend() {
+	t.meter.Owner.ExpectLong()
 	l := t.long
 	l.stopped <- struct{}{}
 	if !<-l.resume {
@@ -156,24 +193,29 @@ func (t *Task) yield() {
 // meteredTask is a Task as its meter sees it.
 type meteredTask Task
 
-// ExpectLong leaves the engine's stack. A function that has waited may have had
+// ExpectLong gets the instruction a goroutine. A function that has waited may have had
 // effects, so it stays where it is.
 func (m *meteredTask) ExpectLong() {
-	if m.long == nil && m.status != Waiting {
+	if !(*Task)(m).hasGoroutine() && m.status != Waiting {
 		panic(abandoned{})
 	}
 }
 
 func (m *meteredTask) Refill() {
-	m.ExpectLong()
 	t := (*Task)(m)
-	if t.status == Waiting {
+	switch {
+	case t.status == Waiting:
 		t.meter.Left = math.MaxInt64
 		return
+	case t.long == nil:
+		panic(abandoned{})
 	}
 	batches := (batchUnits - 1 - t.meter.Left) / batchUnits
 	t.meter.Left += batches * batchUnits
 	t.long.due += uint64(batches) * batchSteps
+	if t.long.due >= veryLongSteps {
+		m.ExpectLong()
+	}
 	t.yield()
 	for t.paid < t.long.due {
 		steps := min(t.long.due-t.paid, t.stopAt-t.steps)

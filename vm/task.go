@@ -72,9 +72,10 @@ type Task struct {
 	note   []byte // of the Go function that left it waiting
 	paid   uint64 // the steps already taken for the instruction at which it stands; see long.go
 
-	long     *longInstr // that instruction, if it is long
-	meter    heap.Meter
-	wereLong uint64 // a hint: the bits of the sites that were long when they last ran
+	long  *longInstr // that instruction, if it is long
+	meter heap.Meter
+	// The bits of the sites that were so when they last ran. They only spare tries that would be in vain.
+	wereLong, wereVeryLong uint64
 
 	opts         Options
 	stopAt       uint64 // the step at which this Run ends
@@ -240,7 +241,7 @@ func (t *Task) Collect() {
 // It is for a task that may wait for long.
 func (t *Task) Shrink() {
 	t.Collect()
-	if t.ended() == nil && !t.isSuspended() {
+	if t.ended() == nil && !t.hasGoroutine() {
 		t.heap.Shrink()
 	}
 }

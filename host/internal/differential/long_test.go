@@ -75,8 +75,8 @@ func TestALongCallIsBegunOnlyAFewTimesHoweverOftenItIsStopped(t *testing.T) {
 		}
 		task.Shrink()
 	}
-	// Once on the engine's stack, once on a goroutine, and once after the first collection.
-	if begun != 3 || done != 1 || stops < rounds {
+	// It has three tries, and one more after the first collection.
+	if begun != 4 || done != 1 || stops < rounds {
 		t.Errorf("it was stopped %d times, begun %d times, and reached its end %d times", stops, begun, done)
 	}
 }
