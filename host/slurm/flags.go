@@ -10,7 +10,6 @@ import (
 var reserved = []struct{ long, short, hint string }{
 	{"--nodes", "-N", "each host is a job of one node, and godwit asks for as many as it needs"},
 	{"--array", "-a", "each host is a job of its own; ask godwit for more nodes"},
-	{"--clusters", "-M", "set SLURM_CLUSTERS, so that squeue and scancel look there too"},
 	{"--wrap", "", "godwit writes the job's script"},
 	{"--wait", "-W", "`godwit slurm status` shows the hosts"},
 	{"--test-only", "", "try the flags with sbatch itself"},

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"time"
 
@@ -67,10 +68,12 @@ func awaitLimit(ctx context.Context, id string) (left time.Duration, near bool) 
 	if seconds, err := strconv.ParseInt(os.Getenv("SLURM_JOB_END_TIME"), 10, 64); err == nil {
 		end = time.Unix(seconds, 0)
 	}
+	// The job is on this node's cluster, whichever ones it was offered to.
+	here := slices.Concat(withheld, []string{"SLURM_CLUSTERS="})
 	for began := time.Now(); ; {
 		asking, cancel := context.WithTimeout(ctx, drainLead/6)
 		// If Slurm does not answer, what it said last holds.
-		if text, err := call(asking, "squeue", "--noheader", "--jobs="+id, "--format=%L"); err == nil {
+		if text, err := callWithout(asking, here, "squeue", "--local", "--noheader", "--jobs="+id, "--format=%L"); err == nil {
 			end = time.Time{}
 			if left, limited := parseTime(text); limited {
 				end = time.Now().Add(left)

@@ -40,6 +40,8 @@ type Job struct {
 	// Reason says why it is pending, failed or kept.
 	Reason string `json:"reason"`
 	Log    string `json:"log"`
+	// Cluster is the one that sbatch named for it, if that named one.
+	Cluster string `json:"cluster,omitempty"`
 }
 
 // queued reports whether Slurm still has the job.
@@ -76,29 +78,66 @@ func (p *Pool) settle(id string) (job Job, notable bool) {
 		job.State, job.Reason = Kept, fmt.Sprintf("it has %s on disk: start `godwit host --name %s` on any machine", strings.Join(kept, ", "), job.Host)
 		return job, true
 	}
-	log, err := os.Open(job.Log)
+	start, err := startOf(job.Log)
 	if err != nil {
 		return job, false
 	}
-	info, err := log.Stat()
-	start, _ := io.ReadAll(io.LimitReader(log, 4096))
-	_ = log.Close() // It was only read.
-	if err == nil && time.Since(info.ModTime()) > logLife {
+	if info, err := os.Stat(job.Log); err == nil && time.Since(info.ModTime()) > logLife {
 		_ = os.Remove(job.Log) // Or the next time.
 		return job, false
 	}
-	job.Reason, _, _ = strings.Cut(string(start), "\n")
+	job.Reason, _, _ = strings.Cut(start, "\n")
 	job.Reason = cmp.Or(job.Reason, "it wrote nothing: it was cancelled in the queue, or its node cannot see GODWIT_HOME")
-	return job, !strings.Contains(string(start), "listening on ")
+	return job, !strings.Contains(start, "listening on ")
+}
+
+// startOf returns as much of a log as says whether its host got going.
+func startOf(path string) (string, error) {
+	log, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer log.Close() //nolint:errcheck // It was only read.
+	start, err := io.ReadAll(io.LimitReader(log, 4096))
+	return string(start), err
 }
 
 // rowMark begins each of squeue's rows, since the command in it may hold line breaks.
 const rowMark = "\ngodwit|"
 
+// revoked is the reason of a federated job's copy on a cluster that does not run it.
+const revoked = "revoked"
+
+// queue asks the named clusters that have jobs of the pool, and then the default one with its federation.
 func (p *Pool) queue(ctx context.Context) ([]Job, error) {
-	output, err := call(ctx, "squeue", "--all", "--noheader", "--user="+strconv.Itoa(os.Getuid()), "--format="+rowMark[1:]+"%i|%T|%N|%C|%L|%r|%o")
-	return p.parseQueue(output), err
+	jobs, marked := []Job{}, p.marked()
+	for _, name := range append(clustersOf(marked), "") {
+		where := clusterFlags(name)
+		if name == "" {
+			where = []string{"--federation"}
+		}
+		output, err := call(ctx, "squeue", append(where, "--all", "--noheader", "--user="+strconv.Itoa(os.Getuid()), "--format="+rowMark[1:]+"%i|%T|%N|%C|%L|%r|%o")...)
+		if err != nil {
+			return nil, err
+		}
+		for _, job := range p.parseQueue(output) {
+			job.Cluster = name
+			if i := slices.IndexFunc(jobs, job.hasSameID); i < 0 {
+				jobs = append(jobs, job)
+			} else if jobs[i].Reason == revoked {
+				jobs[i] = job
+			}
+		}
+	}
+	for _, job := range marked {
+		if !slices.ContainsFunc(jobs, job.hasSameID) {
+			_ = os.Remove(p.clusterMark(job)) // If it stays, that cluster is asked once more.
+		}
+	}
+	return jobs, nil
 }
+
+func (j Job) hasSameID(other Job) bool { return j.ID == other.ID }
 
 func (p *Pool) parseQueue(output string) []Job {
 	jobs, script := []Job{}, filepath.Base(p.script())
@@ -158,22 +197,31 @@ func (p *Pool) cancelByID(ctx context.Context, ids ...string) error {
 func (p *Pool) cancel(ctx context.Context, jobs []Job) error {
 	// Those that wait go first, or they would start on the nodes that the others leave.
 	for _, state := range []State{Pending, Running} {
-		var ids []string
-		for _, job := range jobs {
-			if job.State == state {
-				ids = append(ids, job.ID)
+		for _, name := range clustersOf(jobs) {
+			var ids []string
+			for _, job := range jobs {
+				if job.State == state && job.Cluster == name {
+					ids = append(ids, job.ID)
+				}
+			}
+			if err := p.cancelOn(ctx, name, ids); err != nil {
+				return err
 			}
 		}
-		if len(ids) == 0 {
-			continue
-		}
-		if _, err := call(ctx, "scancel", append([]string{"--quiet"}, ids...)...); err != nil {
-			return err
-		}
-		for _, id := range ids {
-			if info, err := os.Stat(p.log(id)); err == nil && info.Size() == 0 {
-				_ = os.Remove(p.log(id)) // If it stays, the job is shown as failed.
-			}
+	}
+	return nil
+}
+
+func (p *Pool) cancelOn(ctx context.Context, cluster string, ids []string) error {
+	if len(ids) == 0 {
+		return nil
+	}
+	if _, err := call(ctx, "scancel", slices.Concat(clusterFlags(cluster), []string{"--quiet"}, ids)...); err != nil {
+		return err
+	}
+	for _, id := range ids {
+		if info, err := os.Stat(p.log(id)); err == nil && info.Size() == 0 {
+			_ = os.Remove(p.log(id)) // If it stays, the job is shown as failed.
 		}
 	}
 	return nil
@@ -184,7 +232,7 @@ func (p *Pool) cancel(ctx context.Context, jobs []Job) error {
 // is told how many are left whenever that changes.
 func (p *Pool) Down(ctx context.Context, waiting func(left int)) (ended []Job, err error) {
 	ended = []Job{}
-	for pause, before := 200*time.Millisecond, 0; ; pause = min(2*pause, 2*time.Second) {
+	for pause, before := time.Second, 0; ; pause = min(2*pause, askEvery) {
 		jobs, err := p.Status(ctx)
 		if err != nil {
 			return ended, err
@@ -195,7 +243,7 @@ func (p *Pool) Down(ctx context.Context, waiting func(left int)) (ended []Job, e
 				_ = os.Remove(job.Log) // If it stays, it is shown again.
 			} else if job.queued() {
 				queued = append(queued, job)
-				if !slices.ContainsFunc(ended, func(j Job) bool { return j.ID == job.ID }) {
+				if !slices.ContainsFunc(ended, job.hasSameID) {
 					ended = append(ended, job)
 				}
 			}

@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/godwit-vm/godwit/host/cluster"
@@ -54,15 +55,21 @@ func (p *Pool) script() string {
 	return filepath.Join(p.folder(), "host-"+private.Digest(home)+".sh")
 }
 
+// withheld begins the names of the variables that no command gets. A user's defaults would
+// hide jobs, or ask questions. The rest describe a job that this process is in: Slurm sets them
+// only for a job that they apply to, so a host would take those that it inherits for its own.
+var withheld = []string{"SQUEUE_", "SCANCEL_", "SINFO_", "SLURM_MEM_PER_", "SLURM_CPUS_PER_TASK=", "SLURM_JOB_END_TIME="}
+
 // call runs one of Slurm's commands, and returns its output.
 func call(ctx context.Context, name string, args ...string) (string, error) {
+	return callWithout(ctx, withheld, name, args...)
+}
+
+func callWithout(ctx context.Context, variables []string, name string, args ...string) (string, error) {
 	command := exec.CommandContext(ctx, name, args...)
-	// A user's defaults for these commands would hide jobs, or ask questions.
-	for _, setting := range os.Environ() {
-		if group, _, _ := strings.Cut(setting, "_"); group != "SQUEUE" && group != "SCANCEL" && group != "SINFO" {
-			command.Env = append(command.Env, setting)
-		}
-	}
+	command.Env = slices.DeleteFunc(os.Environ(), func(setting string) bool {
+		return slices.ContainsFunc(variables, func(start string) bool { return strings.HasPrefix(setting, start) })
+	})
 	var complaint bytes.Buffer
 	command.Stderr = &complaint
 	output, err := command.Output()

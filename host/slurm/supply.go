@@ -5,14 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/godwit-vm/godwit/host/cluster"
 )
 
 const (
-	// askEvery keeps the load on Slurm's controller low.
-	askEvery = 3 * time.Second
+	// askEvery keeps the load on Slurm's controller low. Sites forbid asking it in a tight loop.
+	askEvery = time.Minute
+	// thinkEvery is how often a supply looks at what it knows without asking: the sweep and the logs.
+	thinkEvery = 3 * time.Second
 	// A node is not worth asking for with less work left than this, in seconds.
 	leastWork = 10
 	// mostFailures is how many jobs may end without their host having served.
@@ -27,9 +30,12 @@ type Supply struct {
 	request Request
 	notice  func(string)
 
-	ids   []string
-	asked time.Time
-	told  string
+	ids     []string
+	jobs    []Job     // Those of ids that still matter, as Slurm last had them.
+	asked   time.Time // When Slurm was last called.
+	refused bool      // That call failed.
+	thought time.Time
+	told    string
 }
 
 // Supply returns one that has at most request.Nodes jobs in the queue.
@@ -39,10 +45,10 @@ func (p *Pool) Supply(request Request, notice func(string)) *Supply {
 
 // Feed asks for nodes if the sweep has no host or is behind. It is for [cluster.SweepOptions].Supply.
 func (s *Supply) Feed(ctx context.Context, sweep cluster.SweepStatus) error {
-	if sweep.CoresWanted == 0 || time.Since(s.asked) < askEvery {
+	if sweep.CoresWanted == 0 || time.Since(s.thought) < thinkEvery || s.refused && time.Since(s.asked) < askEvery {
 		return nil
 	}
-	s.asked = time.Now()
+	s.thought = time.Now()
 	// Once begun, a submission must be heard out, or its job could not be cancelled.
 	err := s.ask(context.WithoutCancel(ctx), sweep)
 	if err != nil && (len(s.ids) == 0 || errors.Is(err, errFailing) && sweep.Running == 0) {
@@ -53,22 +59,55 @@ func (s *Supply) Feed(ctx context.Context, sweep cluster.SweepStatus) error {
 	return nil
 }
 
-func (s *Supply) ask(ctx context.Context, sweep cluster.SweepStatus) error {
+// refresh asks Slurm only about jobs that the sweep cannot see for itself, and seldom.
+func (s *Supply) refresh(ctx context.Context, sweep cluster.SweepStatus) error {
+	for i, job := range s.jobs {
+		if reason, failed := complaintIn(job.Log); failed {
+			s.jobs[i].State, s.jobs[i].Reason = Failed, reason
+		}
+	}
+	unseen := slices.ContainsFunc(s.jobs, func(job Job) bool { return job.State != Failed && coresOf(job, sweep) == 0 })
+	if !unseen || time.Since(s.asked) < askEvery {
+		return nil
+	}
 	jobs, err := s.pool.Status(ctx)
-	if err != nil {
+	s.asked, s.refused = time.Now(), err != nil
+	if err == nil {
+		s.jobs = slices.DeleteFunc(jobs, func(job Job) bool { return job.State == Kept || !slices.Contains(s.ids, job.ID) })
+	}
+	return err
+}
+
+// complaintIn returns the error with which a host has ended instead of starting.
+func complaintIn(log string) (reason string, failed bool) {
+	start, _ := startOf(log) // A job that is pending may have none.
+	reason, _, whole := strings.Cut(start, "\n")
+	return reason, whole && strings.HasPrefix(reason, "godwit: ") && !strings.Contains(start, "listening on ")
+}
+
+// coresOf returns how many cores of a job's host the sweep can use.
+func coresOf(job Job, sweep cluster.SweepStatus) int {
+	for _, host := range sweep.Hosts {
+		if host.Name == job.Host {
+			return host.Cores
+		}
+	}
+	return 0
+}
+
+func (s *Supply) ask(ctx context.Context, sweep cluster.SweepStatus) error {
+	if err := s.refresh(ctx, sweep); err != nil {
 		return err
 	}
 	var queue queue
-	for _, job := range jobs {
-		serving := slices.ContainsFunc(sweep.Hosts, func(h cluster.SweepHost) bool { return h.Name == job.Host })
-		switch {
-		case !slices.Contains(s.ids, job.ID):
+	for _, job := range s.jobs {
+		switch cores := coresOf(job, sweep); {
 		case job.State == Failed:
 			if queue.failed++; queue.failed == mostFailures {
 				return fmt.Errorf("%w: %s\nhint: see %s", errFailing, job.Reason, job.Log)
 			}
-		case job.State == Running && serving:
-			queue.serving, queue.cores = queue.serving+1, job.Cores
+		case cores > 0:
+			queue.serving, queue.cores = queue.serving+1, cores
 		case job.State == Pending || job.State == Running:
 			if queue.coming++; job.Reason != "" && job.Reason != "None" {
 				s.tell(fmt.Sprintf("Slurm job %s is waiting: %s", job.ID, job.Reason))
@@ -79,7 +118,8 @@ func (s *Supply) ask(ctx context.Context, sweep cluster.SweepStatus) error {
 	if request.Nodes = queue.more(sweep, s.request.Nodes); request.Nodes == 0 {
 		return nil
 	}
-	jobs, err = s.pool.Up(ctx, request)
+	jobs, err := s.pool.Up(ctx, request)
+	s.asked, s.refused, s.jobs = time.Now(), err != nil, append(s.jobs, jobs...)
 	for _, job := range jobs {
 		s.ids = append(s.ids, job.ID)
 	}

@@ -69,7 +69,7 @@ func (p *Pool) Up(ctx context.Context, r Request) (jobs []Job, err error) {
 	if err := private.Write(p.script(), []byte(batchScript)); err != nil {
 		return nil, fmt.Errorf("cannot write the batch script: %w\nhint: set GODWIT_HOME to a folder that you can write", err)
 	}
-	if r.Listen == "" && !onlyThisMachine(ctx) {
+	if r.Listen == "" && (r.namesClusters() || !onlyThisMachine(ctx)) {
 		r.Listen = ":0"
 	}
 	host, err := r.hostCommand()
@@ -85,11 +85,17 @@ func (p *Pool) Up(ctx context.Context, r Request) (jobs []Job, err error) {
 		}
 		// Some sites print a greeting first.
 		output = strings.TrimSpace(output)
-		id, _, _ := strings.Cut(output[strings.LastIndexByte(output, '\n')+1:], ";")
-		if !isJobID(id) {
+		id, name, _ := strings.Cut(output[strings.LastIndexByte(output, '\n')+1:], ";")
+		if !isJobID(id) || strings.ContainsAny(name, `/\`) {
 			return jobs, fmt.Errorf("sbatch gave no job's id, but %q\nhint: check the flags for sbatch", output)
 		}
-		jobs = append(jobs, Job{ID: id, Host: hostName(id), State: Pending, Log: p.log(id)})
+		job := Job{ID: id, Host: hostName(id), State: Pending, Log: p.log(id), Cluster: name}
+		jobs = append(jobs, job)
+		if name != "" {
+			if err := os.WriteFile(p.clusterMark(job), nil, 0o600); err != nil {
+				return jobs, fmt.Errorf("cannot note that job %s is on %s: %w\nhint: end it with `scancel --clusters=%[2]s %[1]s`", id, name, err)
+			}
+		}
 		// An empty log is how Status later knows of a job that never got to write one.
 		if log, err := os.OpenFile(p.log(id), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600); err == nil {
 			_ = log.Close()
@@ -98,11 +104,19 @@ func (p *Pool) Up(ctx context.Context, r Request) (jobs []Job, err error) {
 	return jobs, nil
 }
 
+// namesClusters reports whether sbatch may send the jobs to a cluster that sinfo does not show.
+func (r Request) namesClusters() bool {
+	return os.Getenv("SBATCH_CLUSTERS") != "" || slices.ContainsFunc(r.Flags, func(word string) bool {
+		name, _, _ := strings.Cut(word, "=")
+		return name == "--clusters" || name == "--cluster" || strings.HasPrefix(word, "-M")
+	})
+}
+
 // onlyThisMachine reports whether the hosts can do without a port on the network.
 func onlyThisMachine(ctx context.Context) bool {
 	here, _ := os.Hostname()
 	short, _, _ := strings.Cut(here, ".")
-	machines, err := call(ctx, "sinfo", "--all", "--noheader", "--format=%n")
+	machines, err := call(ctx, "sinfo", "--federation", "--all", "--noheader", "--format=%n")
 	return err == nil && !slices.ContainsFunc(strings.Fields(machines), func(m string) bool { return m != here && m != short })
 }
 
