@@ -127,6 +127,9 @@ func (s *Session) compile(t *tip, from *Entry) error {
 	if err != nil {
 		return err
 	}
+	if err := t.checker.CheckTasks(); err != nil {
+		return err
+	}
 	t.declare(entry)
 	t.defines, t.undefined = map[*tree.Func][]*tree.Func{entry.Main: append(t.undefined, entry.Defined...)}, nil
 	unit, err := t.assemble(entry.Main)

@@ -34,6 +34,19 @@ nil
 []
 > print("x")
 x`,
+	"a task's lost change is refused": `
+> let total = 0; fn add(n: int) { }
+> fn add(n: int) { total += n }
+> let total = 1
+> await spawn add(5)
+mistake
+> add(2); total
+3`,
+	"two types of one name are told apart": `
+> type C { x: int }; let old: any = C(1)
+> type C { y: int }
+> try { print(old as C) } catch e { print(e.message) }
+a value of type C { x } is used where another C { y } is due: two declarations have that name`,
 	"the same signature replaces": `
 > fn f(x: int) -> int { return x + 1 }
 > fn g() -> int { return f(1) }

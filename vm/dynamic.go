@@ -2,6 +2,7 @@ package vm
 
 import (
 	"math"
+	"strings"
 
 	"github.com/godwit-vm/godwit/vm/bytecode"
 	"github.com/godwit-vm/godwit/vm/internal/heap"
@@ -53,7 +54,21 @@ func (t *Task) cast(r heap.Ref, to bytecode.TypeID) uint64 {
 	case t.widensTask(v.Type, want):
 		return t.heap.NewObject(heap.Header(want, 0), t.heap.Field(r, 0))
 	}
-	return t.throw("type", "a value of type %s is used where %s is due", t.typeName(v.Type), t.typeName(to))
+	have, due := t.typeName(v.Type), t.typeName(to)
+	if have == t.typeName(want) {
+		have, due = t.withFields(v.Type), "another "+t.withFields(want)
+		return t.throw("type", "a value of type %s is used where %s is due: two declarations have that name", have, due)
+	}
+	return t.throw("type", "a value of type %s is used where %s is due", have, due)
+}
+
+// withFields spells a record with its fields' names. A program does not say where it was declared.
+func (t *Task) withFields(id bytecode.TypeID) string {
+	fields := t.prog.code.Types.At(id).Fields
+	if len(fields) == 0 {
+		return t.typeName(id)
+	}
+	return t.typeName(id) + " { " + strings.Join(fields, ", ") + " }"
 }
 
 func (t *Task) cannot(verb string, v heap.Value) uint64 {

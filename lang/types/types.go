@@ -38,6 +38,8 @@ type Type struct {
 	Origin *Type
 	// Home tells an Origin from all others by where it was declared, in any release.
 	Home string
+	// Place says where an Origin was declared, if another type has its name.
+	Place string
 
 	// Open is set while a part is still to be found out: the type has a Nil, an Unknown or a parameter in it.
 	Open bool
@@ -225,48 +227,66 @@ func all(ts []*Type, holds func(*Type) bool) bool {
 }
 
 // String spells the type as source code does.
-func (t *Type) String() string {
+func (t *Type) String() string { return t.spell((*Type).String) }
+
+// Describe is String for a message: it tells records of the same name apart.
+func (t *Type) Describe() string {
+	text := t.spell((*Type).Describe)
+	if t.Origin != nil && t.Origin.Place != "" {
+		return text + " (" + t.Origin.Place + ")"
+	}
+	return text
+}
+
+func (t *Type) spell(part func(*Type) string) string {
 	switch t.Kind {
 	case KindList:
-		return "[" + List(t.Elems) + "]"
+		return "[" + part(t.Elems[0]) + "]"
 	case KindMap:
-		return "{" + t.Elems[0].String() + ": " + t.Elems[1].String() + "}"
+		return "{" + part(t.Elems[0]) + ": " + part(t.Elems[1]) + "}"
 	case KindTuple:
 		if len(t.Elems) == 1 {
-			return "(" + List(t.Elems) + ",)"
+			return "(" + part(t.Elems[0]) + ",)"
 		}
-		return "(" + List(t.Elems) + ")"
+		return "(" + join(t.Elems, part) + ")"
 	case KindOptional:
 		if t.Elems[0].Kind == KindFunc {
-			return "(" + List(t.Elems) + ")?"
+			return "(" + part(t.Elems[0]) + ")?"
 		}
-		return List(t.Elems) + "?"
+		return part(t.Elems[0]) + "?"
 	case KindFunc:
 		if t.Result() == Void {
-			return "fn(" + List(t.Params()) + ")"
+			return "fn(" + join(t.Params(), part) + ")"
 		}
-		return "fn(" + List(t.Params()) + ") -> " + t.Result().String()
+		return "fn(" + join(t.Params(), part) + ") -> " + part(t.Result())
 	case KindTask:
-		return Applied("task", t.Elems)
+		return apply("task", t.Elems, part)
 	case KindCursor:
-		return Applied("cursor", t.Elems)
+		return apply("cursor", t.Elems, part)
 	}
-	return Applied(t.Name, t.Elems)
+	return apply(t.Name, t.Elems, part)
 }
 
 // List spells types with commas between them.
-func List(ts []*Type) string {
+func List(ts []*Type) string { return join(ts, (*Type).String) }
+
+// DescribeAll is List for a message.
+func DescribeAll(ts []*Type) string { return join(ts, (*Type).Describe) }
+
+func join(ts []*Type, spell func(*Type) string) string {
 	names := make([]string, len(ts))
 	for i, t := range ts {
-		names[i] = t.String()
+		names[i] = spell(t)
 	}
 	return strings.Join(names, ", ")
 }
 
 // Applied spells a name with its type arguments, if it has any.
-func Applied(name string, args []*Type) string {
+func Applied(name string, args []*Type) string { return apply(name, args, (*Type).String) }
+
+func apply(name string, args []*Type, spell func(*Type) string) string {
 	if len(args) == 0 {
 		return name
 	}
-	return name + "[" + List(args) + "]"
+	return name + "[" + join(args, spell) + "]"
 }

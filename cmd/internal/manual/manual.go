@@ -2,6 +2,7 @@
 package manual
 
 import (
+	"cmp"
 	_ "embed"
 	"io/fs"
 	"maps"
@@ -9,8 +10,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/agnivade/levenshtein"
-
+	"github.com/godwit-vm/godwit/internal/spelling"
 	"github.com/godwit-vm/godwit/lang"
 	"github.com/godwit-vm/godwit/lang/source"
 	"github.com/godwit-vm/godwit/lang/symbol"
@@ -126,33 +126,25 @@ func (m *Manual) Lookup(name string) []*Entry {
 	return found
 }
 
-// Near returns a few names that may have been meant, the likeliest first.
+// Near returns a few names that may have been meant: those that it is a slip for or,
+// failing that, the start of. Members of the module that it names come first.
 func (m *Manual) Near(name string) []string {
 	const most = 4
-	plain := func(s string) string { return strings.ToLower(strings.ReplaceAll(s, "_", "")) }
-	member := func(s string) string { return s[strings.LastIndexByte(s, '.')+1:] }
-	letters := func(s string) string { return string(slices.Sorted(slices.Values([]rune(s)))) }
-	distance := func(a, b string) int {
-		d := levenshtein.ComputeDistance(a, b)
-		if d == 2 && letters(a) == letters(b) || d > 1 && len(a) > 2 && len(b) > 2 && (strings.HasPrefix(a, b) || strings.HasPrefix(b, a)) {
-			return 1
-		}
-		return d
-	}
-	name = plain(name)
-	var near []string
-	least := min(max(len(member(name))/3, 1), 2)
-	for _, full := range m.Names() {
-		d := distance(member(name), member(plain(full)))
-		if owner := strings.TrimSuffix(name, member(name)); !strings.HasPrefix(plain(full), owner) {
-			d++
-		}
-		if d < least {
-			near, least = nil, d
-		}
-		if d == least {
-			near = append(near, full)
+	typed := strings.ToLower(member(name))
+	typed = cmp.Or(synonyms[typed], typed)
+	isSlip := func(full string) bool { return spelling.IsSlip(typed, member(full)) }
+	isStart := func(full string) bool { return len(typed) > 2 && strings.HasPrefix(member(full), typed) }
+	for _, owner := range []string{strings.TrimSuffix(name, member(name)), ""} {
+		for _, fits := range []func(string) bool{isSlip, isStart} {
+			near := slices.DeleteFunc(m.Names(), func(full string) bool { return !strings.HasPrefix(full, owner) || !fits(full) })
+			if len(near) > 0 {
+				return near[:min(len(near), most)]
+			}
 		}
 	}
-	return near[:min(len(near), most)]
+	return nil
 }
+
+var synonyms = map[string]string{"length": "len", "string": "str", "integer": "int", "boolean": "bool"}
+
+func member(name string) string { return name[strings.LastIndexByte(name, '.')+1:] }

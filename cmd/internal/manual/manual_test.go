@@ -81,7 +81,9 @@ func TestNear(t *testing.T) {
 			t.Errorf("%s: got %v, want %s", typed, near, want)
 		}
 	}
-	if near := Standard().Near("xylophone"); len(near) > 0 {
-		t.Errorf("got %v", near)
+	for _, lacking := range []string{"xylophone", "lgamma", "math.log1p", "erfc", "math.asinh"} {
+		if near := Standard().Near(lacking); len(near) > 0 {
+			t.Errorf("%s: got %v", lacking, near)
+		}
 	}
 }

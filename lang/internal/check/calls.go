@@ -120,7 +120,7 @@ func (c *checker) callValue(call *call, fn tree.Node) tree.Node {
 	case named >= 0:
 		c.fail(call.args[named].name, "a function value takes no named arguments", "pass them in order")
 	case len(call.args) != len(t.Params()):
-		c.fail(call.at, fmt.Sprintf("`%s` takes %s, not %d", text, count(len(t.Params()), "argument"), len(call.args)), "its type is "+t.String())
+		c.fail(call.at, fmt.Sprintf("`%s` takes %s, not %d", text, count(len(t.Params()), "argument"), len(call.args)), "its type is "+t.Describe())
 	default:
 		values := []tree.Node{fn}
 		for i, arg := range call.args {

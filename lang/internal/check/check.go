@@ -12,6 +12,7 @@ import (
 	"math"
 	"path/filepath"
 
+	"github.com/godwit-vm/godwit/lang/internal/effects"
 	"github.com/godwit-vm/godwit/lang/internal/syntax"
 	"github.com/godwit-vm/godwit/lang/source"
 	"github.com/godwit-vm/godwit/lang/tree"
@@ -36,10 +37,12 @@ type checker struct {
 	onDemand   int // how many top-level variables are being checked ahead of their turn
 	functions  []*function
 	records    map[*types.Type]*record // by origin
+	namesakes  map[string]namesake     // the first record of each name
 	unfilled   []*types.Type           // records whose fields may not be resolved yet
 	pending    []*instance             // functions whose bodies may not be checked yet
 	generics   int                     // how many instances of generics there are
 	runaway    bool                    // a limit on generics has been reported
+	spawns     bool                    // a spawn has been checked
 	nested     []*tree.Var             // every nested function
 
 	sequences map[tree.Node]*sequence // lists that a loop can walk without making them
@@ -98,6 +101,9 @@ func Program(path string, readFile func(string) ([]byte, error), libraryFiles fs
 		c.findStaticFunctions()
 		c.program.Declared = c.declaredBy(main)
 	}
+	if c.failures == 0 && c.spawns {
+		c.refuseLosses(effects.InProgram(&c.program))
+	}
 	if c.failures > 0 {
 		c.errors.Sort()
 		return nil, c.errors
@@ -115,6 +121,7 @@ func newChecker(readFile func(string) ([]byte, error), libraryFiles fs.FS) (*che
 		library:   library,
 		modules:   map[string]*module{},
 		records:   map[*types.Type]*record{},
+		namesakes: map[string]namesake{},
 		sequences: map[tree.Node]*sequence{},
 		ended:     map[string]*endedName{},
 	}, nil

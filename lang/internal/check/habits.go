@@ -20,12 +20,19 @@ var foreignNames = map[string]string{
 	"format":     `write f"{x:.2f}"`,
 	"hex":        `write f"{n:x}"`,
 	"bin":        `write f"{n:b}"`,
+	"expit":      "write 1 / (1 + math.exp(-x))",
 	"pow":        "write x ** y",
 	"map":        "write xs.map(f)",
 	"filter":     "write xs.filter(f)",
 	"all":        "write `false not in [… for x in xs]`, or a loop",
 	"isinstance": "write `x is int`",
 	"delete":     "write m.remove(k)",
+	"remove":     "write m.remove(k) or xs.remove_at(i); fs.remove(path) deletes a file",
+	"join":       `write ", ".join(xs); fs.join(a, b) makes a path`,
+	"split":      "write s.split(separator); re.split takes a pattern",
+	"replace":    "write s.replace(old, new); re.replace takes a pattern",
+	"find":       "write s.find(part) or xs.index(x); re.find takes a pattern",
+	"size":       "write len(x); fs.size(path) gives a file's",
 	"panic":      `write throw "message"`,
 	"println":    "write print(…)", "printf": `write print(f"…")`, "fmt": `write print(f"…")`, "console": "write print(…)",
 	"Exception": `write error("message", kind="mine")`, "ValueError": `write error("message", kind="value")`,
@@ -71,7 +78,7 @@ var foreignMembers = map[string]string{
 	"random.uniform": "write lo + (hi - lo) * random.float()",
 	"time.time":      "write time.now()", "time.sleep": "write sleep(seconds)", "time.perf_counter": "write time.elapsed()",
 	"math.fabs": "write abs(x)", "math.abs": "write abs(x)", "math.min": "write min(a, b)", "math.max": "write max(a, b)",
-	"math.round": "write round(x)",
+	"math.round": "write round(x)", "math.expit": "write 1 / (1 + math.exp(-x))",
 }
 
 // inPlace are methods that people expect a result from.

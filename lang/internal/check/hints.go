@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -8,13 +9,14 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
+	"github.com/godwit-vm/godwit/internal/spelling"
 	"github.com/godwit-vm/godwit/lang/internal/syntax"
 	"github.com/godwit-vm/godwit/lang/types"
 )
 
 // a spells a type for use in a sentence: "an int", "a [str]".
 func a(t *types.Type) string {
-	name := t.String()
+	name := t.Describe()
 	if runes := []rune(name); len(runes) > 120 {
 		name = string(runes[:117]) + "..."
 	}
@@ -118,6 +120,21 @@ func nearest(name string, candidates []string) string {
 	return best
 }
 
+// slipOf is nearest for the library's names, where a near miss is often a function that it lacks.
+func slipOf(name string, candidates []string) string {
+	for _, candidate := range candidates {
+		if spelling.IsSlip(name, candidate) {
+			return candidate
+		}
+	}
+	return ""
+}
+
+// suggestMember is suggest for what a module or a type of the library has.
+func suggestMember(owner, name string, members []string) string {
+	return cmp.Or(foreignMembers[owner+"."+name], didYouMean(slipOf(name, members)), "it has "+inWords(members))
+}
+
 func didYouMean(name string) string {
 	if name == "" {
 		return ""
@@ -183,8 +200,8 @@ func (c *checker) unknownName(name *syntax.Name) {
 	case home != "":
 		hint = didYouMean(home)
 	default:
-		others := slices.Concat(c.library.members(""), sortedKeys(c.library.namespaces), []string{"true", "false", "nil"})
-		hint = c.nearName(name.Text, "declare it before this use, with `let` or `fn`", others...)
+		builtIn := slipOf(name.Text, slices.Concat(c.library.members(""), sortedKeys(c.library.namespaces)))
+		hint = c.nearName(name.Text, cmp.Or(didYouMean(builtIn), "declare it before this use, with `let` or `fn`"), "true", "false", "nil")
 	}
 	c.fail(name, fmt.Sprintf("unknown name `%s`", name.Text), hint)
 }
@@ -217,7 +234,7 @@ func (c *checker) memberHint(t *types.Type, name string) string {
 	case t.Kind == types.KindFunc:
 		return "this is a function: call it first"
 	case owner != "":
-		names = append(names, c.library.members(owner+"#")...)
+		return suggestMember(owner, name, append(names, c.library.members(owner+"#")...))
 	case r != nil:
 		names = append(names, sortedKeys(r.methods)...)
 	}

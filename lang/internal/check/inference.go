@@ -41,7 +41,7 @@ func (c *checker) pickForm(call *call, forms []*function) *function {
 		if call.method {
 			given = given[1:]
 		}
-		c.fail(call.at, fmt.Sprintf("`%s` cannot take %s", forms[0].name, types.List(given)), hint)
+		c.fail(call.at, fmt.Sprintf("`%s` cannot take %s", forms[0].name, types.DescribeAll(given)), hint)
 	}
 	return best
 }

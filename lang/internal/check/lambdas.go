@@ -24,7 +24,7 @@ func wantedFunc(want *types.Type) *types.Type {
 func (c *checker) lambda(x *syntax.Lambda, want *types.Type) tree.Node {
 	excused := want == types.Invalid
 	if want = wantedFunc(want); want != nil && len(want.Params()) != len(x.Params) {
-		hint := "the function that is due here is " + want.String()
+		hint := "the function that is due here is " + want.Describe()
 		if len(want.Params()) == 1 && want.Elems[0].Kind == types.KindTuple {
 			hint += "; take the tuple as one parameter p, and use p.0 and p.1"
 		}

@@ -126,10 +126,7 @@ func (c *checker) namespaceMember(namespace string, name *syntax.Name) *entity {
 	}
 	e := c.fromLibrary(namespace + "." + name.Text)
 	if e == nil {
-		hint := foreignMembers[namespace+"."+name.Text]
-		if hint == "" {
-			hint = suggest(name.Text, c.library.members(namespace+"."), "it has")
-		}
+		hint := suggestMember(namespace, name.Text, c.library.members(namespace+"."))
 		c.fail(name, fmt.Sprintf("`%s` has no `%s`", namespace, name.Text), hint)
 	} else if !c.mayUse(name, nil) {
 		return nil

@@ -23,6 +23,7 @@ func (c *checker) newRecord(decl *syntax.Record) *record {
 	r := &record{decl: decl, home: c.env, origin: c.types.Declare(types.KindRecord, decl.Name.Text),
 		methods: map[string]*function{}, uses: map[*types.Type]*instance{}, fieldIndex: map[string]int{}}
 	r.origin.Home = c.module.home(decl.Name.Text)
+	c.tellApart(r.origin, decl)
 	r.origin.Wraps = c.module == nil && len(decl.Fields) > 0 && decl.Fields[0].Name.Text == "_items"
 	for i, field := range decl.Fields {
 		r.fieldIndex[field.Name.Text] = i

@@ -19,6 +19,7 @@ type Session struct {
 	c        *checker
 	module   *module
 	visible  *scope // the last entry's names, within those of the earlier ones
+	checked  []*tree.Entry
 	families []*family
 	familyOf map[*function]*family
 	// withdrawn holds variables whose declarations failed. The functions that
@@ -101,6 +102,7 @@ func (s *Session) check(loaded *module) *tree.Entry {
 	})
 	c.findStaticFunctions()
 	entry.Vars = s.publish()
+	s.checked = append(s.checked, entry)
 	m.entries++
 	return entry
 }

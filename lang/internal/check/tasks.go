@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/godwit-vm/godwit/lang/internal/effects"
 	"github.com/godwit-vm/godwit/lang/internal/syntax"
 	"github.com/godwit-vm/godwit/lang/tree"
 	"github.com/godwit-vm/godwit/lang/types"
@@ -44,7 +45,8 @@ func (c *checker) spawn(x *syntax.Spawn) tree.Node {
 // deferCall adds the evaluation of a call's operands to before, and returns a
 // function that captures them and does the rest.
 func (c *checker) deferCall(at syntax.Node, before *steps, call tree.Node) *tree.Func {
-	fn := &tree.Func{Name: "<task>", File: c.file, Span: at.Where(), Library: c.module == nil, Result: typeOf(call)}
+	c.spawns = true
+	fn := &tree.Func{Name: effects.TaskName, File: c.file, Span: at.Where(), Library: c.module == nil, Result: typeOf(call)}
 	capture := func(operands []tree.Node) {
 		for i, operand := range operands {
 			if operands[i] = before.keep(operand); !isConst(operand) {

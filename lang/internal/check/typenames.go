@@ -53,6 +53,32 @@ func (c *checker) mapOf(at syntax.Node, key, value *types.Type) *types.Type {
 	return c.types.Make(types.KindMap, key, value)
 }
 
+// A namesake is a record, with the place to give for it if another has its name.
+type namesake struct {
+	origin *types.Type
+	place  string
+}
+
+// tellApart has messages say where a record was declared, once two types have its name.
+func (c *checker) tellApart(origin *types.Type, decl *syntax.Record) {
+	place := "built in"
+	switch {
+	case c.module != nil && c.module.isSession:
+		place = fmt.Sprintf("entry %d", c.module.entries)
+	case c.module != nil:
+		place = fmt.Sprintf("%s:%d", c.file.Name, c.line(decl.Name))
+	}
+	first, taken := c.namesakes[origin.Name]
+	if taken {
+		first.origin.Place = first.place
+	} else {
+		c.namesakes[origin.Name] = namesake{origin, place}
+	}
+	if taken || basicTypes[origin.Name] != nil || origin.Name == "task" {
+		origin.Place = place
+	}
+}
+
 func isType(e *entity) bool { return e.typ != nil || e.record != nil }
 
 func (c *checker) namedType(t *syntax.Type, args []*types.Type) *types.Type {
