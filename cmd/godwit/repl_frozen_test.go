@@ -7,6 +7,14 @@ import (
 	"testing"
 )
 
+// The release that saved this session let a task's change be lost, which is now refused.
+func TestASessionOpensThoughAnEntryWouldNowBeRefused(t *testing.T) {
+	s := newRig(t).session("repl", "testdata/lost_change.gws")
+	s.gives("add(3); total", "3")
+	s.gives("await spawn add(5)", "this change to `total` is lost")
+	s.ends(0)
+}
+
 // A session must open in every later release. Each format leaves one in testdata, made from
 // entries.txt. The first came from a compiler that numbered its tables as no release does.
 func TestSessionsOfEveryFormatGoOn(t *testing.T) {

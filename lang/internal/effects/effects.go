@@ -21,7 +21,7 @@ import (
 const TaskName = "<task>"
 
 // mostWork keeps the time in bounds for a huge program, of which nothing is then reported.
-const mostWork = 20_000_000
+const mostWork = 5_000_000
 
 // A Place is a line of a program.
 type Place struct {
@@ -44,6 +44,7 @@ type analysis struct {
 
 	// Summaries depend on these two, and are made afresh if either grows.
 	closures map[*types.Type][]*tree.Func
+	isValue  map[*tree.Func]bool // Those in closures.
 	holds    map[*tree.Var]callee
 	learnt   bool
 
@@ -57,7 +58,8 @@ type analysis struct {
 func newAnalysis() *analysis {
 	return &analysis{
 		numbers: map[*tree.Var]int{}, latest: map[*tree.Var]*tree.Func{},
-		closures: map[*types.Type][]*tree.Func{}, holds: map[*tree.Var]callee{}, links: map[int]set{},
+		closures: map[*types.Type][]*tree.Func{}, isValue: map[*tree.Func]bool{},
+		holds: map[*tree.Var]callee{}, links: map[int]set{},
 	}
 }
 
@@ -101,6 +103,12 @@ func (a *analysis) unlessCutShort(losses []Loss) []Loss {
 	return losses
 }
 
+// afford counts some operations on sets, and reports whether there was time for them.
+func (a *analysis) afford(operations int) bool {
+	a.work = min(a.work+operations*(1+len(a.shared)/256), mostWork+1)
+	return a.work <= mostWork
+}
+
 func statements(topLevel *tree.Func) []tree.Node { return topLevel.Body.(*tree.Block).Stmts }
 
 // solve returns a summary for each statement of the top levels, and then one for each function.
@@ -142,7 +150,7 @@ func (a *analysis) losses(steps []*summary, open bool, reported map[*summary]boo
 	}
 	for i, step := range steps {
 		for _, task := range step.tasks {
-			if reported[task] {
+			if reported[task] || !a.afford(len(task.changes)) {
 				continue
 			}
 			reported[task] = true

@@ -97,7 +97,9 @@ func (w *walker) call(at tree.Node, fn *tree.Func, nodes []tree.Node, args []val
 		}
 		ownObject = ownObject || arg.within == "" && isMutable(nodes[i].Info().Type)
 	}
-	w.work += len(called.changes) + len(called.tasks)
+	if !w.afford(len(called.changes)) {
+		return value{}
+	}
 	for n, c := range called.changes {
 		changed = changed.or(only(n))
 		w.noteChange(at, n, c)
@@ -134,8 +136,10 @@ func (w *walker) callValue(x *tree.Op, args []value) (result value) {
 	} else {
 		w.show(readsOf(args))
 		w.write("")
-		w.work += len(candidates)
 		for _, fn := range candidates {
+			if !w.afford(1) {
+				break
+			}
 			called := w.summarize(fn, nil)
 			w.use(called.uses.or(called.result.reads).or(called.risks))
 			grow(w.analysis, &w.declares, w.declares.or(called.declares))
@@ -158,8 +162,7 @@ func (w *walker) spawn(fn *tree.Func) {
 
 func (w *walker) start(tasks ...*summary) {
 	for _, task := range tasks {
-		w.work += len(w.tasks)
-		if !slices.Contains(w.tasks, task) {
+		if w.afford(1+len(w.tasks)/64) && !slices.Contains(w.tasks, task) {
 			w.tasks, w.grown = append(w.tasks, task), true
 		}
 	}

@@ -131,8 +131,8 @@ func (w *walker) load(v *tree.Var) value {
 }
 
 func (w *walker) noteClosure(t *types.Type, fn *tree.Func) {
-	w.work += len(w.closures[t])
-	if !slices.Contains(w.closures[t], fn) {
+	if !w.isValue[fn] {
+		w.isValue[fn] = true
 		w.closures[t], w.learnt = append(w.closures[t], fn), true
 	}
 }
@@ -166,8 +166,7 @@ func (w *walker) evalAll(nodes []tree.Node) []value {
 }
 
 func (w *walker) eval(node tree.Node) value {
-	w.work += 1 + len(w.shared)/256
-	if w.gone || w.work > mostWork {
+	if w.gone || !w.afford(1) {
 		return value{}
 	}
 	switch x := node.(type) {
