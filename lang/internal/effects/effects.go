@@ -21,7 +21,7 @@ import (
 const TaskName = "<task>"
 
 // mostWork keeps the time in bounds for a huge program, of which nothing is then reported.
-const mostWork = 5_000_000
+const mostWork = 20_000_000
 
 // A Place is a line of a program.
 type Place struct {

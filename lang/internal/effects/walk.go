@@ -15,8 +15,9 @@ var (
 		"map.set", "map.remove", "map.clear", "field.set", "any.set"}
 	givingAPart = []string{"list.get", "list.pop", "list.remove", "map.get", "map.find", "map.get_or", "map.remove",
 		"field.get", "any.get", "cursor.new", "cursor.value", "cast", "box", "move"}
-	neverThrowing = []string{"list.push", "list.extend", "list.clear", "map.set", "map.clear", "map.find", "map.get_or", "map.has",
-		"field.get", "field.set", "len", "concat", "add.int", "sub.int", "add.float", "sub.float", "mul.float"}
+	// These throw according to what their operands hold, which a program may mean to find out.
+	probing = []string{"list.get", "list.set", "list.pop", "list.insert", "list.remove", "map.get", "map.remove",
+		"any.get", "any.set", "cast", "str.char", "str.byte"}
 )
 
 // pureGo begins the names of the Go functions that only compute a value.
@@ -245,7 +246,7 @@ func (w *walker) operate(x *tree.Op, args []value) value {
 	case slices.Contains(changing, x.Name):
 		w.mutate(x, args)
 	}
-	if !slices.Contains(neverThrowing, x.Name) {
+	if slices.Contains(probing, x.Name) {
 		w.risk(result.reads)
 	}
 	if slices.Contains(givingAPart, x.Name) && isMutable(x.Type) {
