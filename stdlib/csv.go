@@ -1,13 +1,13 @@
 package stdlib
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/godwit-vm/godwit/internal/charset"
-	"github.com/godwit-vm/godwit/stdlib/internal/json"
-	"github.com/godwit-vm/godwit/stdlib/internal/table"
+	"github.com/godwit-vm/godwit/internal/table"
 	"github.com/godwit-vm/godwit/stdlib/internal/text"
 	"github.com/godwit-vm/godwit/stdlib/internal/window"
 	"github.com/godwit-vm/godwit/vm"
@@ -19,11 +19,19 @@ const (
 	tableCoding  = 1 + iota
 	tableOffset  // of the next row
 	tableRow     // the number of the last that was read
-	tableSep     // a byte
+	tableDialect // a table.Dialect, packed
 	tableMarks   // table.Marks
 	tableNames   // the header's, trimmed
 	tableColumns // for each field of a record, its column or -1
 	tableLike    // an empty list of the rows' type
+	tableSums    // a program that was compiled before totals were known lacks this field
+)
+
+// The fields of the prelude's type _column_sum.
+const (
+	sumColumn = iota
+	sumAll
+	sumPart
 )
 
 // surveyed is how much of a file decides its layout. It is fixed, so that the
@@ -39,19 +47,45 @@ func separator(sep string) (byte, error) {
 	return sep[0], nil
 }
 
-func csvOpen(f fileCall) (err error) {
-	parts := f.Types().At(f.ResultType()).Elems
-	rowType := f.Types().At(parts[tableLike]).Elems[0]
-	record, decimal := f.Types().At(rowType), f.View(3)
-	var sep byte
+// hints reads the arguments that all signatures of csv.open share.
+func (f fileCall) hints() (hints table.Hints, err error) {
 	if f.View(1) != "" {
-		if sep, err = separator(f.View(1)); err != nil {
-			return err
+		hints.Sep, err = separator(f.View(1))
+	}
+	header, decimal := f.Int(2), f.View(3)
+	if header < table.NoHeader || header > surveyed || decimal != "" && decimal != "." && decimal != "," {
+		return hints, mistake(`header is the number of a row, from 1, or -1 for none, and decimal is "." or ","`)
+	}
+	hints.Header = int(header)
+	return hints, err
+}
+
+func csvOpen(f fileCall) error {
+	hints, err := f.hints()
+	if err != nil {
+		return err
+	}
+	return f.openTable(hints)
+}
+
+func csvOpenWithComment(f fileCall) error {
+	hints, err := f.hints()
+	if err != nil {
+		return err
+	}
+	hints.HasComment = !f.Arg(4).IsNil()
+	if hints.HasComment && f.View(4) != "" {
+		comment := f.View(4)
+		if len(comment) != 1 || comment[0] <= ' ' || comment == `"` {
+			return mistakef(`%s cannot start a comment; give one ASCII character, such as "#" or "%%", or "" for none`, text.Quote(comment))
 		}
+		hints.Comment = comment[0]
 	}
-	if f.Int(2) < 0 || f.Int(2) > surveyed || decimal != "" && decimal != "." && decimal != "," {
-		return mistake(`header is the number of a row, from 1, and decimal is "." or ","`)
-	}
+	return f.openTable(hints)
+}
+
+func (f fileCall) openTable(hints table.Hints) error {
+	rowType := f.Types().At(f.Types().At(f.ResultType()).Elems[tableLike]).Elems[0]
 	if err := checkRowType(f.Types(), rowType); err != nil {
 		return err
 	}
@@ -59,49 +93,79 @@ func csvOpen(f fileCall) (err error) {
 	if err != nil {
 		return err
 	}
-	layout, err := f.survey(r, sep, int(f.Int(2)), record.Fields)
+	record := f.Types().At(rowType)
+	hints.Fields = record.Fields
+	layout, err := f.survey(r, hints)
 	if err != nil {
 		return err
 	}
-	var names []string
+	for i, name := range layout.Names {
+		if name == "" {
+			layout.Names[i] = fmt.Sprintf("column %d", i+1)
+		}
+	}
 	var columns []int
-	var offset int
-	if layout.Header >= 0 {
-		header := layout.Rows[layout.Header]
-		offset = header.End
-		for _, name := range header.Cells[:table.Extent(header.Cells)] {
-			names = append(names, text.Trim(name))
+	switch {
+	case layout.Header != table.NoHeader:
+		columns, err = matchColumns(f.Types(), record, layout.Names)
+		if err != nil {
+			return mistakef("row %d: %v", layout.Header, err)
 		}
-		if columns, err = matchColumns(f.Types(), record, names); err != nil {
-			return mistakef("row %d: %v", layout.Header+1, err)
+	case len(layout.Names) > 0 && record.Kind == bytecode.KindRecord:
+		columns, err = columnsInOrder(f.Types(), record, layout.Names)
+		if err != nil {
+			return mistake(err.Error())
 		}
 	}
-	marks := map[string]table.Marks{".": table.Points, ",": table.Commas}[decimal]
+	numeric := layout.Numeric
+	if record.Kind == bytecode.KindRecord {
+		numeric = numericColumns(f.Types(), record, columns)
+	}
+	if !hints.HasComment && record.Kind == bytecode.KindRecord && slices.Contains(numeric, 0) {
+		layout.Hashes = table.AmongValues
+	}
+	marks := map[string]table.Marks{".": table.Points, ",": table.Commas}[f.View(3)]
 	if marks == 0 {
-		marks = table.MarksOf(layout.Sep, numericCells(f.Types(), record, columns, layout.Rows[layout.Header+1:]))
+		marks = layout.Marks(numeric)
 	}
-	nameList, columnList := f.NewList(parts[tableNames], len(names)), f.NewList(parts[tableColumns], len(columns))
-	for _, name := range names {
-		nameList.Push(f.NewStr(name))
-	}
-	for _, column := range columns {
-		columnList.Push(vm.IntValue(int64(column)))
-	}
-	f.Return(f.NewRecord(f.ResultType(), f.Arg(0), vm.IntValue(int64(r.Coding())), vm.IntValue(int64(offset)), vm.IntValue(int64(layout.Header+1)),
-		vm.IntValue(int64(layout.Sep)), vm.IntValue(int64(marks)), nameList, columnList, f.NewList(parts[tableLike], 0)))
+	f.returnTable(r.Coding(), layout, columns, marks)
 	return nil
 }
 
-// survey looks further only for a table so wide that the usual amount holds few rows.
-func (f fileCall) survey(r *reader, sep byte, header int, fields []string) (table.Layout, error) {
+func (f fileCall) returnTable(coding window.Coding, layout table.Layout, columns []int, marks table.Marks) {
+	integer := func(n int) vm.Value { return vm.IntValue(int64(n)) }
+	parts := f.Types().At(f.ResultType()).Elems
+	nameList, columnList := f.NewList(parts[tableNames], len(layout.Names)), f.NewList(parts[tableColumns], len(columns))
+	for _, name := range layout.Names {
+		nameList.Push(f.NewStr(name))
+	}
+	for _, column := range columns {
+		columnList.Push(integer(column))
+	}
+	fields := []vm.Value{
+		f.Arg(0), vm.IntValue(int64(coding)), integer(layout.Offset), integer(layout.Skipped),
+		vm.IntValue(layout.Pack()), vm.IntValue(int64(marks)), nameList, columnList, f.NewList(parts[tableLike], 0),
+	}
+	if len(parts) > tableSums {
+		sums := f.NewList(parts[tableSums], len(layout.Numeric))
+		for _, column := range layout.Numeric {
+			sums.Push(f.NewRecord(f.Types().At(parts[tableSums]).Elems[0], integer(column), vm.FloatValue(0), vm.FloatValue(0)))
+		}
+		fields = append(fields, sums)
+	}
+	f.Return(f.NewRecord(f.ResultType(), fields...))
+}
+
+// survey looks further only if the usual amount holds few rows, as under a long comment or in a wide table.
+func (f fileCall) survey(r *reader, hints table.Hints) (table.Layout, error) {
 	for size := int64(surveyed); ; size *= 8 {
 		start, err := f.peek(r, 0, size)
 		if err != nil {
 			return table.Layout{}, err
 		}
 		last := int64(len(start)) < size
-		layout, err := table.Survey(viewOf(start[:min(size, int64(len(start)))]), last, sep, header, fields)
-		if !last && len(layout.Rows) < max(header, 8) && size < 1<<25 && layout.Sep != 0 {
+		layout, err := table.Survey(viewOf(start[:min(size, int64(len(start)))]), last, hints)
+		if !last && len(layout.Sample) < 7 && size < 1<<25 && !errors.Is(err, table.ErrNotText) {
 			continue
 		}
 		if err != nil {
@@ -111,86 +175,22 @@ func (f fileCall) survey(r *reader, sep byte, header int, fields []string) (tabl
 	}
 }
 
-func checkRowType(types *bytecode.Types, t bytecode.TypeID) error {
-	of := types.At(t)
-	if of.Kind == bytecode.KindMap && of.Elems[0] == bytecode.Str && of.Elems[1] == bytecode.Str {
-		return nil
-	} else if of.Kind != bytecode.KindRecord || of.Wraps {
-		return mistakef("a row cannot be %s; declare a record with a field for each column", types.Name(t))
-	}
-	for i, field := range of.Elems {
-		if plain := types.Required(field); plain < bytecode.Int || plain > bytecode.Str {
-			return mistakef("a cell cannot be %s, as %s.%s is; declare it an int, float, bool or str", types.Name(field), of.Name, of.Fields[i])
-		}
-	}
-	return nil
-}
-
-// matchColumns finds the column of each field of a record. For a map, it names the nameless columns.
-func matchColumns(types *bytecode.Types, record *bytecode.Type, names []string) (columns []int, err error) {
-	twice := func(a, b int) error {
-		return fmt.Errorf("columns %d and %d are both named %s; rename one, or if this row is not the header, give header=", a+1, b+1, text.Quote(names[b]))
-	}
-	if record.Kind == bytecode.KindMap {
-		seen := map[string]int{}
-		for i := range names {
-			if names[i] == "" {
-				names[i] = fmt.Sprintf("column %d", i+1)
-			}
-			if first, ok := seen[names[i]]; ok {
-				return nil, twice(first, i)
-			}
-			seen[names[i]] = i
-		}
-		return nil, nil
-	}
-	keys := make([]string, len(names))
-	for i, name := range names {
-		keys[i] = table.Key(name)
-	}
-	for i, field := range record.Fields {
-		among, wanted := names, field
-		// A loose match is no match for a column that another field names exactly.
-		if !slices.Contains(names, field) {
-			among, wanted = slices.Clone(keys), table.Key(field)
-			for column, name := range names {
-				if slices.Contains(record.Fields, name) {
-					among[column] = " "
-				}
-			}
-		}
-		column := slices.Index(among, wanted)
-		if column < 0 && !types.Nullable(record.Elems[i]) && record.Default(i) == "" {
-			return nil, fmt.Errorf("the header has no column %q, which %s needs; it has %.20q", field, record.Name, names[:min(len(names), 30)])
-		} else if other := slices.Index(among[column+1:], wanted); other >= 0 {
-			return nil, twice(column, column+1+other)
-		}
-		columns = append(columns, column)
-	}
-	if len(columns) > 0 && slices.Max(columns) < 0 {
-		return nil, fmt.Errorf("the header names no field of %s; it has %.20q", record.Name, names[:min(len(names), 30)])
-	}
-	return columns, nil
-}
-
-func numericCells(types *bytecode.Types, record *bytecode.Type, columns []int, rows []table.Row) (cells []string) {
+func numericColumns(types *bytecode.Types, record *bytecode.Type, columns []int) (numeric []int) {
 	for i, column := range columns {
 		if t := types.Required(record.Elems[i]); column >= 0 && (t == bytecode.Int || t == bytecode.Float) {
-			for _, row := range rows {
-				if column < len(row.Cells) {
-					cells = append(cells, row.Cells[column])
-				}
-			}
+			numeric = append(numeric, column)
 		}
 	}
-	return cells
+	return numeric
 }
 
 func csvNext(f fileCall) error {
 	state := f.Arg(0)
-	offset, row, names := max(state.Field(tableOffset).Int(), 0), state.Field(tableRow).Int(), state.Field(tableNames)
-	r := f.reader(f.path, window.Coding(state.Field(tableCoding).Int()), offset)
+	dialect, width := table.Unpack(state.Field(tableDialect).Int()), state.Field(tableNames).Len()
+	r := f.reader(f.path, window.Coding(state.Field(tableCoding).Int()), max(state.Field(tableOffset).Int(), 0))
+	row := table.Row{Cells: r.cells, Quoted: make([]bool, 0, 32)}
 	for want := int64(1); ; {
+		offset, number := max(state.Field(tableOffset).Int(), 0), state.Field(tableRow).Int()+1
 		data, err := f.peek(r, offset, want)
 		if err != nil {
 			return err
@@ -199,84 +199,76 @@ func csvNext(f fileCall) error {
 			f.Return(vm.Value{})
 			return fsClose(f)
 		}
-		cells, size, status := table.Split(r.cells[:0], viewOf(data), byte(state.Field(tableSep).Int()), int64(len(data)) < want)
-		switch r.cells = cells; status {
-		case table.Short:
+		var status table.Status
+		row, status = dialect.Read(row, viewOf(data), int64(len(data)) < want, width)
+		r.cells = row.Cells
+		if status == table.Short {
 			want = 2 * int64(len(data))
 			continue
-		case table.Unclosed:
-			return mistakef(`row %d, column %d: a quote is never closed; within quotes, write one as ""`, row+1, len(cells)+1)
 		}
-		if offset, row, want = offset+int64(size), row+1, 1; table.IsEmpty(cells, viewOf(data[:size])) {
-			continue
+		if err := checkRow(dialect, row, status, width); err != nil {
+			return mistakef("row %d, %v", number, err)
 		}
-		if extent := table.Extent(cells); extent > names.Len() {
-			return mistakef("row %d, column %d: %s stands beyond the header's %d columns; put quotes round a cell that holds the separator, or give sep= or header=",
-				row, extent, text.Quote(cells[extent-1]), names.Len())
-		}
-		value, err := rowValue(f.Call, state, cells)
-		if err != nil {
-			return mistakef("row %d, %v", row, err)
-		}
-		state.SetField(tableOffset, vm.IntValue(offset))
-		state.SetField(tableRow, vm.IntValue(row))
-		f.Return(value)
-		return nil
-	}
-}
-
-func rowValue(c *vm.Call, state vm.Value, cells []string) (vm.Value, error) {
-	cell := func(column int) string {
-		if column < 0 || column >= len(cells) {
-			return ""
-		}
-		return cells[column]
-	}
-	t, names := c.Types().Required(c.ResultType()), state.Field(tableNames)
-	if c.Types().Kind(t) == bytecode.KindMap {
-		row := c.NewMap(t)
-		for i := range names.Len() {
-			row.Put(names.Index(i), c.NewStr(cell(i)))
-		}
-		return row, nil
-	}
-	columns, marks := state.Field(tableColumns), table.Marks(state.Field(tableMarks).Int())
-	fields := make([]vm.Value, 0, 16)
-	for i, due := range c.Types().At(t).Elems {
-		column := int(columns.Index(i).Int())
-		if fallback := c.Types().At(t).Default(i); fallback != "" && (column < 0 || text.Trim(cell(column)) == "" && due != bytecode.Str && !c.Types().Nullable(due)) {
-			field, err := json.Decode(c, fallback, due, bytecode.Void, bytecode.Void)
-			if err != nil {
-				return field, err
+		isData := status == table.Complete && !isTotalOrHeader(f.Call, state, row)
+		if isData {
+			if dialect.Aligned() && len(row.Cells) < width {
+				return mistakef("row %d has %d of the %d columns, and blanks cannot show which are empty; write NA in those, and put a space between numbers that touch",
+					number, len(row.Cells), width)
 			}
-			fields = append(fields, field)
-			continue
+			value, err := rowValue(f.Call, state, dialect, row)
+			if err != nil {
+				return mistakef("row %d, %v", number, err)
+			}
+			f.Return(value)
 		}
-		field, err := cellValue(c, cell(column), due, marks)
-		if err != nil {
-			return field, fmt.Errorf("column %d (%s): %s %w", column+1, text.Quote(names.Index(column).View()), text.Quote(cell(column)), err)
+		state.SetField(tableOffset, vm.IntValue(offset+int64(len(row.Text))))
+		state.SetField(tableRow, vm.IntValue(number))
+		if isData {
+			return nil
 		}
-		fields = append(fields, field)
+		want = 1
 	}
-	return c.NewRecord(t, fields...), nil
 }
 
-func cellValue(c *vm.Call, cell string, due bytecode.TypeID, marks table.Marks) (vm.Value, error) {
-	t := c.Types().Required(due)
-	switch cell = text.Trim(cell); {
-	case t != due && (cell == "" || t != bytecode.Str && slices.Contains([]string{"NA", "N/A", "n/a", "#N/A", "null", "NULL", "-"}, cell)):
-		return vm.Value{}, nil
-	case t == bytecode.Str:
-		return c.NewStr(cell), nil
-	case cell == "":
-		return vm.Value{}, fmt.Errorf("is empty; declare the field %s? if it may be", c.Types().Name(t))
-	case t == bytecode.Int:
-		n, err := table.Int(cell, marks)
-		return vm.IntValue(n), err
-	case t == bytecode.Float:
-		x, err := table.Float(cell, marks)
-		return vm.FloatValue(x), err
+func checkRow(dialect table.Dialect, row table.Row, status table.Status, width int) error {
+	switch extent := table.Extent(row.Cells); {
+	case status == table.Unclosed:
+		return fmt.Errorf(`column %d: a quote is never closed; within quotes, write one as ""`, len(row.Cells)+1)
+	case status == table.Doubtful:
+		return fmt.Errorf(`%s, may be data, or a row that is switched off; give comment="#" to pass over such rows or comment="" to keep them, `+
+			`or put a space after the # or quotes round the cell`, text.Quote(strings.TrimSpace(row.Text)))
+	case status == table.Complete && extent > width:
+		advice := "put quotes round a cell that holds the separator, or give sep= or header="
+		if dialect.Aligned() {
+			advice = "put quotes round a cell that holds a space, or give sep= or header="
+		}
+		if extent == width+1 {
+			advice += "; if each row starts with its name, give that column a name too"
+		}
+		return fmt.Errorf("column %d: %s stands beyond the header's %d columns; %s", extent, text.Quote(row.Cells[extent-1]), width, advice)
 	}
-	b, err := table.Bool(cell)
-	return vm.BoolValue(b), err
+	return nil
+}
+
+// isTotalOrHeader reports whether a row of a table with numbers holds their totals, or is the
+// header again, as where files were joined. It adds any other row to the table's sums.
+func isTotalOrHeader(c *vm.Call, state vm.Value, row table.Row) bool {
+	if len(c.Types().At(state.Type()).Elems) <= tableSums || state.Field(tableSums).Len() == 0 {
+		return false
+	}
+	names, held := state.Field(tableNames), state.Field(tableSums)
+	if row.Repeats(names.Len(), func(column int) string { return names.Index(column).View() }) {
+		return true
+	}
+	sums := make([]table.Sum, 0, 8)
+	for i := range held.Len() {
+		sum := held.Index(i)
+		sums = append(sums, table.Sum{Column: int(sum.Field(sumColumn).Int()), All: sum.Field(sumAll).Float(), Part: sum.Field(sumPart).Float()})
+	}
+	isTotal := table.Tally(sums, row, table.Marks(state.Field(tableMarks).Int()))
+	for i, sum := range sums {
+		held.Index(i).SetField(sumAll, vm.FloatValue(sum.All))
+		held.Index(i).SetField(sumPart, vm.FloatValue(sum.Part))
+	}
+	return isTotal
 }

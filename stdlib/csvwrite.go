@@ -1,7 +1,7 @@
 package stdlib
 
 import (
-	"github.com/godwit-vm/godwit/stdlib/internal/table"
+	"github.com/godwit-vm/godwit/internal/table"
 	"github.com/godwit-vm/godwit/vm"
 	"github.com/godwit-vm/godwit/vm/bytecode"
 )
@@ -61,30 +61,27 @@ func tableSpell(c *vm.Call) {
 	}
 	columns, cells := map[string]int{}, make([]string, names.Len())
 	for i := range cells {
-		columns[names.Index(i).View()], cells[i] = i, table.Defused(names.Index(i).View())
+		columns[names.Index(i).View()], cells[i] = i, names.Index(i).View()
 	}
 	var out []byte
+	writer := table.NewWriter(sep)
 	for i := c.Int(3); i < min(c.Int(4), int64(rows.Len())) && len(cells) > 0; i++ {
-		if i >= 0 {
-			clear(cells)
-			eachCell(c.Types(), rows.Index(int(i)), func(name string, cell vm.Value) {
-				if cell.Type() == bytecode.Str {
-					cells[columns[name]] = table.Defused(cell.View())
-				} else if !cell.IsNil() {
-					cells[columns[name]] = cell.String()
-				}
-			})
+		if i < 0 {
+			out = writer.AppendHeader(out, cells)
+			continue
 		}
-		for column, cell := range cells {
-			if column > 0 {
-				out = append(out, sep)
-			} else if cell == "" && table.Extent(cells) == 0 {
-				out = append(out, `""`...) // Or it would be passed over as an empty row.
+		clear(cells)
+		size := int64(len(out))
+		eachCell(c.Types(), rows.Index(int(i)), func(name string, cell vm.Value) {
+			if cell.Type() == bytecode.Str {
+				cells[columns[name]] = cell.View()
+			} else if !cell.IsNil() {
+				cells[columns[name]] = cell.String()
 			}
-			out = table.AppendCell(out, cell, sep)
-			c.Afford(int64(len(out)), 1)
-		}
-		out = append(out, '\n')
+			size += int64(len(cells[columns[name]])) + 1
+		})
+		c.Afford(size, 1)
+		out = writer.AppendRow(out, cells)
 	}
 	c.ReturnStr(viewOf(out))
 }

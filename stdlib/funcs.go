@@ -93,6 +93,7 @@ func Funcs() []vm.Func {
 		onFile("file.write_bytes", "fn(_, bytes)", "write", fileWrite),
 
 		onFile("csv.open", "fn(str, str, int, str) -> _", "read", csvOpen),
+		onFile("csv.open", "fn(str, str, int, str, str?) -> _", "read", csvOpenWithComment),
 		onFile("csv.next", "fn(_) -> _", "read", csvNext),
 		pure("table.names", "fn(_) -> [str]", tableNamesOf),
 		pure("table.spell", "fn(_, [str], str, int, int) -> str", tableSpell),

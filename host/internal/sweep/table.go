@@ -4,13 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/godwit-vm/godwit/host"
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/sweep/points"
+	tables "github.com/godwit-vm/godwit/internal/table"
 )
 
 // ReadTable reads given points with csv.read itself. For a program, it also matches
@@ -64,6 +65,9 @@ func unpadded(table *points.Table, columns []string) *points.Table {
 	return trimmed
 }
 
+// A cell that a message quotes may have a semicolon too.
+var adviceStart = regexp.MustCompile(`; [^"]*("[^"]*"[^"]*)*$`)
+
 // runOver runs source with the table's path, and a function add.
 func runOver(ctx context.Context, path, source string, add func(names, cells []string)) error {
 	runtime, err := host.NewRuntime(host.Funcs{"add": add})
@@ -85,27 +89,23 @@ func runOver(ctx context.Context, path, source string, add func(names, cells []s
 	err = job.Run(ctx)
 	if failure, ok := errors.AsType[*host.Failure](err); ok {
 		// What csv.read advises is for a program that calls it.
-		text, _, _ := strings.Cut(failure.Message, "; ")
-		return fmt.Errorf("%s\nhint: --table takes a CSV file whose header names the params; a cell that holds the separator needs quotes, and a number is safest as 1234.5", text)
+		text := failure.Message
+		if advice := adviceStart.FindStringIndex(text); advice != nil {
+			text = text[:advice[0]]
+		}
+		return fmt.Errorf("%s\nhint: --table takes a table whose header names the params; a cell that holds the separator or starts with # needs quotes, "+
+			"a comment starts with # and a space, and a number is safest as 1234.5", text)
 	}
 	return err
 }
 
 // paramsOf gives a column that is not a param its own name, and no type.
 func paramsOf(columns []string, program *engine.Program) (params []engine.Param, err error) {
-	loose := func(name string) string {
-		return strings.Map(func(r rune) rune {
-			if unicode.IsLetter(r) || unicode.IsDigit(r) {
-				return unicode.ToLower(r)
-			}
-			return -1
-		}, name)
-	}
 	all := program.Params()
 	for _, column := range columns {
 		i := slices.IndexFunc(all, func(p engine.Param) bool { return p.Name == column })
 		if i < 0 {
-			i = slices.IndexFunc(all, func(p engine.Param) bool { return loose(p.Name) == loose(column) })
+			i = slices.IndexFunc(all, func(p engine.Param) bool { return tables.Key(p.Name) == tables.Key(column) })
 		}
 		if i < 0 {
 			params = append(params, engine.Param{Name: column})

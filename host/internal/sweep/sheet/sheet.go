@@ -7,10 +7,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/godwit-vm/godwit/host/internal/sweep/journal"
+	"github.com/godwit-vm/godwit/internal/table"
 )
 
 const (
@@ -27,11 +26,12 @@ type Param struct {
 	JSON func(text string) json.RawMessage
 }
 
-// A Sheet knows the columns.
+// A Sheet knows the columns. It is for one goroutine.
 type Sheet struct {
 	params  []Param
 	fields  []string
 	columns []string
+	csv     *table.Writer
 }
 
 // New lays out columns for the params, and for the fields that results have.
@@ -40,7 +40,7 @@ func New(params []Param, fields []string) *Sheet {
 	if len(fields) == 0 {
 		fields = []string{""}
 	}
-	s := &Sheet{params: params, fields: fields}
+	s := &Sheet{params: params, fields: fields, csv: table.NewWriter(',')}
 	add := func(name, prefix string) {
 		for name == status || name == result || slices.Contains(afterResult, name) || slices.Contains(s.columns, name) {
 			if name == result && prefix == result && !slices.Contains(fields, "") && !slices.Contains(s.columns, name) {
@@ -105,7 +105,7 @@ func (s *Sheet) AppendJSON(out []byte, values []string, row journal.Row) []byte 
 }
 
 // AppendHeader adds the first line of a CSV file.
-func (s *Sheet) AppendHeader(out []byte) []byte { return appendLine(out, s.columns) }
+func (s *Sheet) AppendHeader(out []byte) []byte { return s.csv.AppendHeader(out, s.columns) }
 
 // AppendCSV adds a row as a line of CSV.
 func (s *Sheet) AppendCSV(out []byte, values []string, row journal.Row) []byte {
@@ -129,35 +129,7 @@ func (s *Sheet) AppendCSV(out []byte, values []string, row journal.Row) []byte {
 		}
 		cells = append(cells, text)
 	}
-	return appendLine(out, cells)
-}
-
-func appendLine(out []byte, cells []string) []byte {
-	for i, cell := range cells {
-		if i > 0 {
-			out = append(out, ',')
-		}
-		if isFormula(cell) {
-			cell = "'" + cell
-		}
-		// A spreadsheet may take a semicolon or a tab for the separator, and what follows for a cell.
-		if strings.ContainsAny(cell, ",;\t\"\r\n") || strings.TrimSpace(cell) != cell {
-			cell = `"` + strings.ReplaceAll(cell, `"`, `""`) + `"`
-		}
-		out = append(out, cell...)
-	}
-	return append(out, '\n')
-}
-
-// isFormula reports whether a spreadsheet might run a cell. Some trim it first, and
-// some take the wide forms of the signs for the plain ones.
-func isFormula(cell string) bool {
-	rest := strings.TrimLeftFunc(cell, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsGraphic(r) })
-	if first, _ := utf8.DecodeRuneInString(rest); strings.ContainsRune("=+-@＝＋－＠", first) {
-		_, err := strconv.ParseFloat(cell, 64)
-		return err != nil || strings.Trim(cell, "+-.eE0123456789") != ""
-	}
-	return strings.HasPrefix(cell, "\t") || strings.HasPrefix(cell, "\r")
+	return s.csv.AppendRow(out, cells)
 }
 
 // Text spells a string as JSON. Bytes that are not UTF-8 become U+FFFD.
@@ -169,10 +141,15 @@ func Text(text string) json.RawMessage {
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(text) // No string can fail to encode.
-	return bytes.TrimSuffix(out.Bytes(), []byte("\n"))
+	// It ends a line for str.lines, and is the only such character that the encoder leaves.
+	return bytes.ReplaceAll(bytes.TrimSuffix(out.Bytes(), []byte("\n")), []byte("\u0085"), []byte(`\u0085`))
 }
 
-// IsNumber reports whether text is a number as JSON spells them.
+// IsNumber reports whether text is a number as JSON spells them, and one that an int or a float can hold.
 func IsNumber(text string) bool {
-	return text != "" && strings.Trim(text, "+-.eE0123456789") == "" && json.Valid([]byte(text))
+	_, err := strconv.ParseInt(text, 10, 64)
+	if strings.ContainsAny(text, ".eE") {
+		_, err = strconv.ParseFloat(text, 64)
+	}
+	return err == nil && json.Valid([]byte(text))
 }

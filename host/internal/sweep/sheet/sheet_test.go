@@ -12,18 +12,6 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/sweep/journal"
 )
 
-func TestCells(t *testing.T) {
-	for cell, want := range map[string]string{
-		"=1+1": "'=1+1", "+1+1": "'+1+1", "-2+3": "'-2+3", "@SUM(A1)": "'@SUM(A1)", "-inf": "'-inf", "-": "'-", "＝1": "'＝1", "-0x1p2": "'-0x1p2",
-		" =1": "' =1", "\t1": "\"'\t1\"", "\ufeff=1": "'\ufeff=1", "a;=1": `"a;=1"`, `a,"b"`: `"a,""b"""`,
-		"-1": "-1", "-1.5e-07": "-1.5e-07", "+3": "+3", "a=1": "a=1", "": "",
-	} {
-		if got := string(appendLine(nil, []string{cell})); got != want+"\n" {
-			t.Errorf("%q gives %q, not %q", cell, got, want)
-		}
-	}
-}
-
 func TestNoTwoColumnsHaveOneName(t *testing.T) {
 	for fields, want := range map[string]string{
 		"":              "n,param.cost,status,result,host,seconds,cost,error",
