@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/godwit-vm/godwit/internal/charset"
+	"github.com/godwit-vm/godwit/internal/table"
 )
 
 const maxWeight = 1e15
@@ -18,17 +19,39 @@ const maxWeight = 1e15
 type metisReader struct {
 	rest, line []byte
 	number     int
+	skipsEmpty bool // an empty line is not a vertex with no edges
 }
 
+// nextLine leaves no line behind if it reports that there are no more.
 func (r *metisReader) nextLine() bool {
 	for len(r.rest) > 0 {
-		r.line, r.rest, _ = bytes.Cut(r.rest, []byte("\n"))
+		end := bytes.IndexAny(r.rest, "\r\n")
+		if end < 0 {
+			end = len(r.rest)
+		}
+		line := r.rest[:end]
+		r.rest = bytes.TrimPrefix(bytes.TrimPrefix(r.rest[end:], []byte("\r")), []byte("\n"))
 		r.number++
-		if r.line = bytes.TrimSpace(r.line); len(r.line) == 0 || r.line[0] != '%' {
+		comment := bytes.IndexAny(line, "%#")
+		if comment >= 0 {
+			line = line[:comment]
+		}
+		r.line = bytes.TrimSpace(line)
+		if len(r.line) > 0 || comment < 0 && !r.skipsEmpty {
 			return true
 		}
 	}
+	r.line = nil
 	return false
+}
+
+// filledLines counts the lines that are left, without the empty ones.
+func (r metisReader) filledLines() (count int64) {
+	r.skipsEmpty = true
+	for r.nextLine() {
+		count++
+	}
+	return count
 }
 
 func (r *metisReader) word() string {
@@ -48,6 +71,9 @@ func (r *metisReader) fail(format string, args ...any) error {
 func (r *metisReader) whole(what string, least, most int64) (int64, error) {
 	word := r.word()
 	n, err := strconv.ParseInt(word, 10, 64)
+	if err != nil && !strings.Contains(word, ",") {
+		n, err = table.Int(word, table.Points) // NumPy writes 2 as 2.000000000000000000e+00.
+	}
 	switch {
 	case word == "":
 		return 0, r.fail("%s is missing", what)
@@ -84,9 +110,14 @@ func (r *metisReader) header() (h metisHeader, err error) {
 	format = "000"[len(format):] + format
 	h.sizes, h.weights, h.edgeWeights = format[0] == '1', int64(format[1]-'0'), format[2] == '1'
 	if len(r.line) > 0 {
-		if h.weights, err = r.whole("the number of weights of a vertex", h.weights, 1000*h.weights); err != nil {
+		count, err := r.whole("the number of weights of a vertex", 0, 1000)
+		if err != nil {
 			return h, err
 		}
+		if count > 1 && h.weights == 0 {
+			return h, r.fail("it gives each vertex %d weights, but its format %s gives none: make the middle digit 1", count, format)
+		}
+		h.weights *= max(count, 1) // To METIS, 0 means the default.
 	}
 	if len(r.line) > 0 {
 		return h, r.fail("the first line has more than four numbers")
@@ -105,9 +136,13 @@ func ReadGraph(data []byte) (*Graph, error) {
 	room := min(2*h.edges, int64(len(r.rest)/2))
 	g := &Graph{start: []int32{0}, to: make([]int32, 0, room), traffic: make([]float64, 0, room)}
 	var lines []int
+	r.skipsEmpty = h.sizes || h.weights > 0 || r.filledLines() == h.vertices
+	present := int64(0)
 	for int64(g.Len()) < h.vertices {
-		// An editor may have dropped the empty line of a last vertex that has no edges.
-		if !r.nextLine() && (int64(g.Len()) < h.vertices-1 || int64(len(g.to)) != 2*h.edges) {
+		if r.nextLine() {
+			present++
+		} else if r.skipsEmpty || h.vertices > 2*present+1 || int64(len(g.to)) != 2*h.edges {
+			// Otherwise an editor has dropped the empty lines of the last vertices, which have no edges.
 			return nil, r.fail("the file ends after %d of its %d vertices", g.Len(), h.vertices)
 		}
 		if err := r.vertex(g, h); err != nil {

@@ -117,6 +117,12 @@ func TestGraphForms(t *testing.T) {
 		"\ufeff% note\r\n2 1 1\r\n2 5\r\n1\t5": "[1 1] [5 5]",
 		"2 1 010\n3 2\n% note\n4 1\n\n":        "[3 4] [1 1]",
 		"2 1 111 2\n9 1 2 2 6\n9 3 4 1 6\n":    "[3 7] [6 6]",
+		"3 1\n2\n1\n% end\n":                   "[1 1 1] [1 1]",
+		"4 1\n2\n1\n":                          "[1 1 1 1] [1 1]",
+		"3 1\n2\n1\n\n\n \n% end\n\n":          "[1 1 1] [1 1]",
+		"# note\r2 1 % sizes\r2 % first\r1":    "[1 1] [1 1]",
+		"2 1 011 0\n3 2 5\n\n4 1 5\n\n":        "[3 4] [5 5]",
+		"2 1 001 1\n\n2 5.0\n\n1 5.0e+00\n":    "[1 1] [5 5]",
 		"3 1\n2\n1":                            "[1 1 1] [1 1]",
 		"\xff\xfe1\x00 \x000\x00\n\x00\n\x00":  "[1] []",
 	} {
@@ -128,18 +134,21 @@ func TestGraphForms(t *testing.T) {
 
 func TestGraphMistakes(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                   "it is empty",
-		"two 1":              `line 1: the number of vertices must be a whole number`,
-		"2 1 12":             "line 1: the format must be",
-		"2000000000 1\n2\n1": "line 3: the file ends after 2 of",
-		"2 1\n% note\n0\n1":  "line 3: a neighbour must be a whole number from 1 to 2",
-		"2 1 1\n2\n1 1":      "line 2: an edge's weight is missing",
-		"2 1\n1\n\n":         "line 2: vertex 1 has an edge to itself",
-		"3 1\n\n3\n1":        "line 3: vertex 2 has an edge to 3, which has none",
-		"2 2\n2\n1 1":        "line 3: vertex 2 has its edge to 1 twice",
-		"2 1 1\n2 4\n1 5":    "line 2: the edge from 1 to 2 weighs 4 here, and 5",
-		"2 2\n2\n1":          "line 1: it gives 2 edges, but the file has 1",
-		"2 1\n2\n1\n1":       "line 4: there are more than the 2 vertices",
+		"":                    "it is empty",
+		"% only this":         "it is empty",
+		"2 1 001 2":           "line 1: it gives each vertex 2 weights",
+		"2 1 1\n2 1.5\n1 1.5": "line 2: an edge's weight must be a whole number",
+		"two 1":               `line 1: the number of vertices must be a whole number`,
+		"2 1 12":              "line 1: the format must be",
+		"2000000000 1\n2\n1":  "line 3: the file ends after 2 of",
+		"2 1\n% note\n0\n1":   "line 3: a neighbour must be a whole number from 1 to 2",
+		"2 1 1\n2\n1 1":       "line 2: an edge's weight is missing",
+		"2 1\n1\n\n":          "line 2: vertex 1 has an edge to itself",
+		"3 1\n\n3\n1":         "line 3: vertex 2 has an edge to 3, which has none",
+		"2 2\n2\n1 1":         "line 3: vertex 2 has its edge to 1 twice",
+		"2 1 1\n2 4\n1 5":     "line 2: the edge from 1 to 2 weighs 4 here, and 5",
+		"2 2\n2\n1":           "line 1: it gives 2 edges, but the file has 1",
+		"2 1\n2\n1\n1":        "line 4: there are more than the 2 vertices",
 	} {
 		if _, err := ReadGraph([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gives %v, want %q", text, err, want)
@@ -149,7 +158,10 @@ func TestGraphMistakes(t *testing.T) {
 
 func TestSystemMistakes(t *testing.T) {
 	for text, want := range map[string]string{
-		`{"speed": [1]}`:                        "unknown field",
+		`{"speed": [1]}`:  "unknown field",
+		"{\n\"s\": [1,]}": "line 2: invalid character",
+		`{"s": [1, 1], "c": [[null, null], [1, 0]]}`: "from processor 0 to 1 costs NaN",
+		`{"s": [1]}}`:                           "goes on after",
 		`{"s": []}`:                             "1 to 4096 processors",
 		`{"s": [1, 0]}`:                         "processor 1 takes 0",
 		`{"s": [1, 1], "c": [[0, 1]]}`:          "2 rows of 2 costs",

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -59,24 +60,41 @@ func Equal(n int) (*System, error) {
 // "c", every link costs 1.
 func ReadSystem(data []byte) (*System, error) {
 	var file struct {
-		S []float64   `json:"s"`
-		C [][]float64 `json:"c"`
+		S []float64    `json:"s"`
+		C [][]*float64 `json:"c"`
 	}
-	decoder := json.NewDecoder(bytes.NewReader(charset.Decode(data)))
+	data = charset.Decode(data)
+	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&file); err != nil {
+	err := decoder.Decode(&file)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		line := 1 + bytes.Count(data[:min(int(syntax.Offset), len(data))], []byte("\n"))
+		return nil, fmt.Errorf("line %d: %w: JSON has no comments, single quotes, last commas, NaN or Infinity", line, err)
+	}
+	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return nil, fmt.Errorf(`it is not a system: found a JSON %s, where "s" is a list of numbers and "c" a list of such lists`, mistyped.Value)
+	}
+	if err == io.EOF {
+		return nil, errors.New(`it is empty: a system is like {"s": [1, 2]}`)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("it is not a system: %w", err)
 	}
-	if decoder.More() {
+	if len(bytes.TrimSpace(data[decoder.InputOffset():])) > 0 {
 		return nil, errors.New("it goes on after the system's closing brace")
 	}
 	if file.C == nil {
 		return NewSystem(file.S, func(_, _ int) float64 { return 1 })
 	}
-	if n := len(file.S); len(file.C) != n || slices.ContainsFunc(file.C, func(row []float64) bool { return len(row) != n }) {
+	if n := len(file.S); len(file.C) != n || slices.ContainsFunc(file.C, func(row []*float64) bool { return len(row) != n }) {
 		return nil, fmt.Errorf(`"c" must have %d rows of %[1]d costs, one for each processor in "s"`, n)
 	}
-	return NewSystem(file.S, func(p, q int) float64 { return file.C[p][q] })
+	return NewSystem(file.S, func(p, q int) float64 {
+		if file.C[p][q] == nil {
+			return math.NaN() // A null is no cost, least of all 0.
+		}
+		return *file.C[p][q]
+	})
 }
 
 // Len returns the number of processors.
