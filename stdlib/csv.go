@@ -31,7 +31,7 @@ const (
 const (
 	sumColumn = iota
 	sumAll
-	sumPart
+	sumClosed
 )
 
 // surveyed is how much of a file decides its layout. It is fixed, so that the
@@ -263,12 +263,15 @@ func isTotalOrHeader(c *vm.Call, state vm.Value, row table.Row) bool {
 	sums := make([]table.Sum, 0, 8)
 	for i := range held.Len() {
 		sum := held.Index(i)
-		sums = append(sums, table.Sum{Column: int(sum.Field(sumColumn).Int()), All: sum.Field(sumAll).Float(), Part: sum.Field(sumPart).Float()})
+		sums = append(sums, table.Sum{Column: int(sum.Field(sumColumn).Int()), All: sum.Field(sumAll).Float(), Closed: sum.Field(sumClosed).Float()})
 	}
 	isTotal := table.Tally(sums, row, table.Marks(state.Field(tableMarks).Int()))
 	for i, sum := range sums {
-		held.Index(i).SetField(sumAll, vm.FloatValue(sum.All))
-		held.Index(i).SetField(sumPart, vm.FloatValue(sum.Part))
+		if isTotal {
+			held.Index(i).SetField(sumClosed, vm.FloatValue(sum.Closed))
+		} else {
+			held.Index(i).SetField(sumAll, vm.FloatValue(sum.All))
+		}
 	}
 	return isTotal
 }

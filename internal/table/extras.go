@@ -56,7 +56,7 @@ func (r *reading) skipUnits() {
 // Repeats reports whether a row is the header of a table with width columns, as where two files were joined.
 func (r Row) Repeats(width int, name func(column int) string) bool {
 	absent := width - Extent(r.Cells) // The header of row names has no cell for them.
-	if absent < 0 || absent > 1 || absent == width {
+	if absent < 0 || absent > 1 || absent == width || isPlainNumber(r.Cells[0]) {
 		return false
 	}
 	for column := width - 1; column >= absent; column-- {
@@ -69,7 +69,7 @@ func (r Row) Repeats(width int, name func(column int) string) bool {
 }
 
 // mostSummed limits the columns by which a row of totals is known, and so the work for each row.
-const mostSummed = 6
+const mostSummed = 4
 
 // isTotalLabel reports whether a cell reads like "Total", "Subtotal" or "North total".
 func isTotalLabel(cell string) bool {
@@ -85,7 +85,7 @@ func isTotalLabel(cell string) bool {
 type Sum struct {
 	Column int
 	All    float64
-	Part   float64 // since the last row of totals
+	Closed float64 // what All was at the last row of totals
 }
 
 // Tally reports whether a row holds totals: it is labelled so, and a number in it is the
@@ -97,16 +97,15 @@ func Tally(sums []Sum, row Row, marks Marks) (isTotal bool) {
 		x, err := Float(strings.TrimSpace(row.Cell(sum.Column)), marks)
 		if err == nil && !math.IsNaN(x) {
 			numbers[i] = x
-			isTotal = isTotal || isAbout(x, sum.All) || isAbout(x, sum.Part)
+			isTotal = isTotal || isAbout(x, sum.All) || isAbout(x, sum.All-sum.Closed)
 		}
 	}
 	isTotal = isTotal && row.hasTotalLabel()
 	for i := range sums {
 		if isTotal {
-			sums[i].Part = 0
+			sums[i].Closed = sums[i].All
 		} else {
 			sums[i].All += numbers[i]
-			sums[i].Part += numbers[i]
 		}
 	}
 	return isTotal

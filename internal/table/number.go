@@ -54,10 +54,24 @@ func (l Layout) Marks(columns []int) Marks {
 	return 0
 }
 
-// isPlainNumber reports whether a cell is only digits, with perhaps a minus and a point. Most are.
+// isPlainNumber reports whether a cell is a number as C writes it. Most are.
 func isPlainNumber(cell string) bool {
-	whole, fraction, _ := strings.Cut(strings.TrimPrefix(cell, "-"), ".")
-	return whole != "" && allDigits(whole) && allDigits(fraction)
+	rest, digits := skipDigits(strings.TrimPrefix(cell, "-"))
+	if strings.HasPrefix(rest, ".") {
+		rest, _ = skipDigits(rest[1:])
+	}
+	if digits && len(rest) > 2 && rest[0]|0x20 == 'e' && (rest[1] == '+' || rest[1] == '-') {
+		rest, digits = skipDigits(rest[2:])
+	}
+	return digits && rest == ""
+}
+
+func skipDigits(s string) (rest string, found bool) {
+	rest = s
+	for rest != "" && rest[0]-'0' <= 9 {
+		rest = rest[1:]
+	}
+	return rest, len(rest) < len(s)
 }
 
 // Fortran leaves out the letter before an exponent of three digits.
@@ -67,7 +81,11 @@ const currencies = "$€£¥₹ \u00a0\u202f"
 
 // unsigned takes off a number's sign, and what a spreadsheet shows round it: a currency, or brackets for a minus.
 func unsigned(cell string) (rest, sign string) {
-	rest = strings.Trim(width.Fold.String(strings.TrimSpace(cell)), currencies)
+	rest = strings.TrimSpace(cell)
+	if strings.IndexByte(rest, 0xef) >= 0 { // The wide forms start so.
+		rest = width.Fold.String(rest)
+	}
+	rest = strings.Trim(rest, currencies)
 	if len(rest) > 2 && rest[0] == '(' && rest[len(rest)-1] == ')' && strings.ContainsAny(cell, ".$€£¥₹") {
 		return strings.Trim(rest[1:len(rest)-1], currencies), "-"
 	}
@@ -117,12 +135,8 @@ func plain(cell string, decimal byte) (string, bool) {
 }
 
 func allDigits(s string) bool {
-	for i := range len(s) {
-		if s[i]-'0' > 9 {
-			return false
-		}
-	}
-	return true
+	rest, _ := skipDigits(s)
+	return rest == ""
 }
 
 // ungrouped returns the digits of "1,234,567", or of India's "12,34,567", or else "".
@@ -148,6 +162,9 @@ func isNumber(cell string) bool {
 	cell = strings.TrimSpace(cell)
 	if len(cell) > 0 && cell[0]|0x20-'a' < 26 && !strings.ContainsRune("inqs", rune(cell[0]|0x20)) { // Most text ends here.
 		return false
+	}
+	if isPlainNumber(cell) {
+		return true
 	}
 	_, err := Float(cell, Points)
 	return err == nil
@@ -204,7 +221,7 @@ func special(cell string) (float64, bool) {
 
 // IsNaN reports whether a trimmed cell is some program's spelling of nan.
 func IsNaN(cell string) bool {
-	if isPlainNumber(cell) {
+	if isPlainNumber(cell) || !strings.ContainsAny(cell, "nN") {
 		return false
 	}
 	x, _ := special(cell)

@@ -293,4 +293,3 @@ func (d *decoder) key(key string, t bytecode.TypeID) (vm.Value, error) {
 	}
 	return vm.Value{}, d.misfit(t, "the key "+text.Quote(key))
 }
-
