@@ -117,7 +117,7 @@ func strLines(c *vm.Call) {
 
 // lineEnd is text.LineEnd, a piece at a time.
 func lineEnd(c *vm.Call, s string, at int) (end, next int) {
-	for {
+	for len(s)-at > shortText {
 		limit := pieceEnd(s, at)
 		end, _ = text.LineEnd(s[:limit], at)
 		c.Spend(int64(end - at))
@@ -126,6 +126,7 @@ func lineEnd(c *vm.Call, s string, at int) (end, next int) {
 		}
 		at = limit
 	}
+	return text.LineEnd(s, at)
 }
 
 func strChars(c *vm.Call) {
@@ -152,11 +153,12 @@ func strJoin(c *vm.Call) {
 	}
 	c.BuildStr(size, func(text []byte) []byte {
 		for i := range count {
-			c.Spend(unitsPerPart)
 			if i > 0 {
 				text = appendText(c, text, separator)
 			}
-			text = appendText(c, text, parts.Index(i).View())
+			part := parts.Index(i).View()
+			c.Spend(unitsPerPart + int64(min(len(separator)+len(part), shortText)/bytesSearchedPerUnit))
+			text = appendText(c, text, part)
 		}
 		return text
 	})
@@ -171,7 +173,7 @@ func strReplace(c *vm.Call) {
 	}
 	c.BuildStr(int64(len(s))+int64(count)*int64(len(replacement)-len(old)), func(text []byte) []byte {
 		for i := range count {
-			c.Spend(unitsPerPart)
+			c.Spend(unitsPerPart + int64(min(len(replacement), shortText)/bytesSearchedPerUnit))
 			at := indexText(c, s, old)
 			if old == "" && i > 0 { // it matches before each character, and at the end
 				_, at = utf8.DecodeRuneInString(s)

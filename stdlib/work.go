@@ -14,6 +14,8 @@ import (
 const (
 	// pieceSize is how much text is worked on between two calls of Spend.
 	pieceSize = 1 << 16
+	// shortText is as much as is searched or copied without being counted.
+	shortText = 1 << 12
 
 	bytesSearchedPerUnit = 8
 	unitsPerPart         = 24 // of a list that is built or read
@@ -45,6 +47,13 @@ func pieceEnd(s string, start int) int {
 
 // indexText is strings.Index.
 func indexText(c *vm.Call, s, part string) int {
+	if len(s) <= shortText {
+		return strings.Index(s, part)
+	}
+	return indexLongText(c, s, part)
+}
+
+func indexLongText(c *vm.Call, s, part string) int {
 	stride := max(pieceSize, len(part))
 	for start := 0; ; start += stride {
 		window := s[start:]
@@ -105,6 +114,13 @@ func sameText(c *vm.Call, a, b string) bool {
 
 // appendText is append, for a slice that has the room.
 func appendText(c *vm.Call, out []byte, s string) []byte {
+	if len(s) <= shortText {
+		return append(out, s...)
+	}
+	return appendLongText(c, out, s)
+}
+
+func appendLongText(c *vm.Call, out []byte, s string) []byte {
 	for len(s) > pieceSize {
 		c.Spend(pieceSize / bytesSearchedPerUnit)
 		out, s = append(out, s[:pieceSize]...), s[pieceSize:]

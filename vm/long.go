@@ -227,14 +227,14 @@ func (m *meteredTask) Refill() {
 	}
 }
 
-// Spend counts work, in units of about a nanosecond. A call that has spent over
+// Spend counts 0 or more units of work, each about a nanosecond. A call that has spent over
 // 131,072 is charged a step for about every 64, and can be stopped in Spend. A
 // function that may run long should call it at least every few milliseconds.
 //
 // The call may be unwound by a panic from here, and made again, perhaps on another
 // host. So a function that spends must have no effect but its result, and must not
 // Wait. What it spends in all must follow from its arguments alone.
-func (c *Call) Spend(units int64) { c.task.meter.Spend(min(max(units, 0), math.MaxInt64/4)) }
+func (c *Call) Spend(units int64) { c.task.meter.Spend(units) }
 
 // Background runs work that has no place to call Spend, such as a library's, on a
 // goroutine of its own, and waits for it. Meanwhile the call can be stopped as in
