@@ -20,7 +20,9 @@ type Departure struct {
 
 // Depart starts a Departure. Until that is closed, old objects stay where they are.
 func (t *Task) Depart() *Departure {
-	t.Collect()
+	if !t.hasGoroutine() { // A long instruction would lose its work.
+		t.Collect()
+	}
 	return &Departure{t, t.heap.NewMirror()}
 }
 
@@ -32,8 +34,8 @@ func (d *Departure) AppendChanges(out []byte, n uint64) (changes []byte, passed 
 		return out, false, err
 	}
 	defer d.task.recoverMemory(&err)
-	if d.mirror.BetweenPasses() {
-		d.task.collectOnRequest()
+	if d.mirror.BetweenPasses() && !d.task.hasGoroutine() {
+		d.task.collect()
 	}
 	return d.mirror.AppendChanges(out, n), d.mirror.BetweenPasses(), nil
 }
