@@ -96,6 +96,9 @@ func (d *decoder) value(due bytecode.TypeID) (v vm.Value, err error) {
 		if s == "NA" && t != due { // R's jsonlite writes a missing number so.
 			return v, nil
 		}
+		if _, err := strconv.ParseFloat(s, 64); err == nil && (t == bytecode.Int || t == bytecode.Float) {
+			found += fmt.Sprintf("; the number is in quotes, so declare it a str, and convert it with %s()", d.types.Name(t))
+		}
 	case d.word("NaN"), d.word("Infinity"), d.word("-Infinity"):
 		found = d.text[start:d.at]
 		if takes(bytecode.Float) {

@@ -64,6 +64,8 @@ func (s *scanner) advice() string {
 		return "; JSON has no comma after the last member, so remove it"
 	case startsWith("'", "None", "True", "False"):
 		return "; JSON has double quotes, null, true and false, so from Python write it with json.dump, not print"
+	case startsWith("```"):
+		return "; remove the lines of Markdown round the JSON"
 	case startsWith("“", "”"):
 		return `; an editor has curled the quotes, and JSON needs plain ones: "`
 	case startsWith("nan", "inf", "NA"):
