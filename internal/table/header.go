@@ -182,6 +182,9 @@ func (r *reading) alignedTop() int {
 	fits := func(l line) bool { return len(l.Cells) == r.width && !isRule(l.Text) }
 	data := -1
 	for i, row := range r.body {
+		if r.hasRowNames(row.Row, len(row.Cells), r.body[i+1:]) {
+			return i
+		}
 		if fits(row) && row.has(kind.isValue) && !differs(row.Row, r.body[i+1:]) {
 			data = i
 			break
@@ -198,10 +201,24 @@ func (r *reading) alignedTop() int {
 	for above > 0 && (isRule(r.body[above].Text) || fits(r.body[above-1]) && r.isUnits(r.body[above].Row, r.body[data:]) && !r.hasGapAbove(r.body[above])) {
 		above--
 	}
+	for above > 0 && fits(r.body[above]) && fits(r.body[above-1]) && !r.hasGapAbove(r.body[above]) && !namesValues(r.body[above].Row, r.body[data:]) {
+		above--
+	}
 	if above >= 0 && (len(r.namesOn(r.body[above])) == r.width || r.hasRowNames(r.body[above].Row, len(r.body[above].Cells), r.body[data:])) {
 		return r.firstFault(above)
 	}
 	return r.firstFault(min(data, len(r.body)-1))
+}
+
+// namesValues reports whether a row has a word above a column that holds only values.
+func namesValues(row Row, below []line) bool {
+	for column, cell := range row.Cells {
+		hasWords := func(l line) bool { return kindOf(l.Cell(column)) == words }
+		if kindOf(cell) == words && columnKind(below, column).isValue() && !slices.ContainsFunc(below, hasWords) {
+			return true
+		}
+	}
+	return false
 }
 
 // firstFault goes up from a row, over any that hold values and stand right below a header. They

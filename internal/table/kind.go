@@ -10,7 +10,7 @@ import (
 type kind int
 
 const (
-	missing kind = iota
+	missing kind = iota // or it tells nothing
 	words
 	number
 	moment // a date, or a time of day
@@ -52,11 +52,13 @@ func kindOf(cell string) kind {
 		return missing
 	case cell[0] == '#' && isNumber(cell[1:]): // It may be a label, or a number that is switched off.
 		return missing
+	case cell == "T" || cell == "F": // They are Fortran's bools, and the names of a temperature and a force.
+		return missing
 	case isNumber(cell):
 		return number
 	case cell[0]-'0' <= 9 && dateOrTime.MatchString(cell):
 		return moment
-	case cell == "T" || cell == "F" || strings.EqualFold(cell, "true") || strings.EqualFold(cell, "false"):
+	case strings.EqualFold(cell, "true") || strings.EqualFold(cell, "false"):
 		return truth
 	}
 	return words

@@ -215,6 +215,7 @@ func (r Row) quotesNeedlessly() bool {
 }
 
 // isPadded reports whether there is a space after every separator: in the header, or in rows that hold values.
+// One column is padded if every row starts with a space.
 func (r reading) isPadded() bool {
 	isTight := func(l line) bool {
 		for column := 1; column < Extent(l.Cells); column++ {
@@ -225,6 +226,9 @@ func (r reading) isPadded() bool {
 		return Extent(l.Cells) < 2
 	}
 	data := r.from(r.first)
+	if r.Sep == oneColumn {
+		return !slices.ContainsFunc(data, func(l line) bool { return l.Text[0] != ' ' })
+	}
 	inHeader := r.header >= 0 && !isTight(r.lines[r.header])
 	inData := len(data) > 0 && data[0].has(kind.isValue) && !slices.ContainsFunc(data, isTight)
 	return r.Sep != ' ' && (inHeader || inData)

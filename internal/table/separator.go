@@ -117,7 +117,7 @@ func (r reading) looksAligned() bool {
 		return len(r.body) > 0 && r.body[0].quotesNeedlessly()
 	case hasTitle && !slices.ContainsFunc(data, func(l line) bool { return !isNumber(l.Text) }):
 		return false // It is one column of numbers such as 1 234.
-	case 2*wordy < len(data) && (wordy == 0 || 2*even > len(data) && columnKind(data, 0) == number):
+	case 2*wordy < len(data) && (wordy == 0 && even > 0 || 2*even > len(data) && columnKind(data, 0) == number):
 		return r.header < 0 && !hasTitle || !slices.ContainsFunc(data, func(l line) bool { return kindOf(l.Text) == moment })
 	case hasTitle || r.header >= 0 && len(r.names) != r.width:
 		return false
@@ -125,7 +125,7 @@ func (r reading) looksAligned() bool {
 		return r.header >= 0 && 2*even >= len(data) && columnKind(data, r.width-1) == number && r.width > 2
 	}
 	for column := range r.width {
-		if columnKind(data, column) == number {
+		if k := columnKind(data, column); k == number || k == truth {
 			return true
 		}
 	}
