@@ -30,7 +30,7 @@ type Layout struct {
 	// Offset and Skipped give the bytes and the rows that come before the data.
 	Offset, Skipped int
 	Sample          []Row // the first rows of data
-	Numeric         []int // the columns that hold numbers
+	Numeric         []int // the first columns that hold numbers, unless the program wants every row
 }
 
 // The header must be among this many rows, comments apart, which also decide the separator.
@@ -199,7 +199,7 @@ func (s survey) layout(r reading) Layout {
 		l.Sample = append(l.Sample, row.Row)
 	}
 	for column := range l.Names {
-		if len(l.Numeric) < mostSummed && columnKind(data, column) == number {
+		if s.Header != NoHeader && len(l.Numeric) < mostSummed && columnKind(data, column) == number {
 			l.Numeric = append(l.Numeric, column)
 		}
 	}

@@ -1,0 +1,124 @@
+package table
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// This file tells a row of names from a row of data.
+
+// differs reports whether a row is unlike those below it, as names are unlike numbers.
+func differs(row Row, below []line) bool {
+	unlike, alike := 0, 0
+	for column, cell := range row.Cells {
+		own := kindOf(cell)
+		if own == missing {
+			continue
+		}
+		usual := columnKind(below, column)
+		switch {
+		case row.quotesValue(column) && !slices.ContainsFunc(below, func(l line) bool { return l.quotesValue(column) }):
+			return true
+		case own == words && usual.isValue() && column == 0:
+			return true
+		case own != usual && usual != missing:
+			unlike++
+		case own.isValue():
+			alike++
+		}
+	}
+	return unlike > 0 && unlike >= alike
+}
+
+// quotesValue reports whether a cell is a value in quotes that it does not need.
+func (r Row) quotesValue(column int) bool {
+	return r.IsQuoted(column) && !strings.ContainsAny(r.Cells[column], ", ") && kindOf(r.Cells[column]).isValue()
+}
+
+// numbersAreData decides about a first row that has numbers above numbers. They may
+// still be names: years, the 0, 1, 2 of pandas, or the points of a scale.
+func (r *reading) numbersAreData(row line, below []line) (isData bool, doubt error) {
+	own := numbersOf(row.Row)
+	if len(below) == 0 {
+		return !row.hasWords() || len(own) > 0 && !areYears(own), nil
+	}
+	next := numbersOf(below[0].Row)
+	hasCorner := row.hasWords() || strings.TrimSpace(row.Cell(0)) == ""
+	counts := len(own) > 1 && own[0] == 0 && own[1] == 1 && haveOneStep(own) && !strings.Contains(row.Text, ".")
+	isScale := len(own) > 2 && slices.IsSorted(own) && own[0] < own[len(own)-1] && !slices.IsSorted(next)
+	switch {
+	case areYears(own) && !slices.ContainsFunc(next, isYear) && len(own) > 1, areYears(own) && hasCorner && !areYears(next):
+		return false, nil
+	case r.Sep == ' ' && !hasCorner:
+		return true, nil
+	case counts && (row.Cell(0) == "" || len(own) > 2 && !haveOneStep(next) && strings.Count(below[0].Text, ".") >= len(own)):
+		return false, nil
+	case isScale && hasCorner && haveOneStep(own):
+		return false, nil
+	case isScale && hasCorner, counts && !hasCorner && (len(own) == 2 || !haveOneStep(next)) && r.Sep == ',':
+		return true, fmt.Errorf("row %d may be data, or a header whose names are numbers; give header=%[1]d, or header=-1 if there is none", row.index+1)
+	}
+	return true, nil
+}
+
+func numbersOf(row Row) (numbers []float64) {
+	for _, cell := range row.Cells {
+		if x, err := Float(strings.TrimSpace(cell), Points); err == nil {
+			numbers = append(numbers, x)
+		}
+	}
+	return numbers
+}
+
+func isYear(x float64) bool { return x >= 1800 && x <= 2200 && x == float64(int(x)) }
+
+func areYears(numbers []float64) bool {
+	return len(numbers) > 0 && !slices.ContainsFunc(numbers, func(x float64) bool { return !isYear(x) })
+}
+
+func haveOneStep(numbers []float64) bool {
+	for i := 2; i < len(numbers); i++ {
+		if numbers[i]-numbers[i-1] != numbers[1]-numbers[0] {
+			return false
+		}
+	}
+	return true
+}
+
+// hasRowNames reports whether a header is one name short because each row starts with a name of its own,
+// as R writes them. A separator in the text of every row would look the same, so it takes more than the count.
+func (r *reading) hasRowNames(header Row, names int, data []line) bool {
+	seen := map[string]bool{}
+	quoted, numbered, matrix := !slices.Contains(header.Quoted, false) && len(header.Quoted) > 0, true, true
+	filled, maySplitNumber := false, r.Sep == ','
+	for i, row := range data {
+		if len(row.Cells) != names+1 || seen[row.Cells[0]] {
+			return false
+		}
+		seen[row.Cells[0]] = true
+		filled = filled || Extent(row.Cells) > names
+		quoted = quoted && row.Quoted[0]
+		numbered = numbered && (row.Cells[0] == strconv.Itoa(i+1) || row.Cells[0] == strconv.Itoa(i))
+		matrix = matrix && !Row{Cells: row.Cells[1:]}.hasWords()
+		maySplitNumber = maySplitNumber && splitNumber.MatchString(row.Text)
+	}
+	switch {
+	case !filled || !data[0].has(kind.isValue) && !quoted && r.Sep != '\t':
+		return false
+	case quoted:
+		return true
+	case maySplitNumber || header.has(kind.isValue) && !header.hasWords():
+		return false
+	case names == 1:
+		return numbered && matrix && len(data) > 1 && !isNumber(data[0].Text)
+	case r.Sep == '\t':
+		return len(data) > 1 || data[0].has(kind.isValue)
+	}
+	return numbered && (len(data) > 1 || !matrix || r.Sep == ' ') || matrix && kindOf(data[0].Cells[0]) == words
+}
+
+// splitNumber matches a row in which a comma may be a decimal mark, or stand between thousands.
+var splitNumber = regexp.MustCompile(`(^|,)-?\d+,\d+(,|\s*$)`)
