@@ -169,32 +169,25 @@ func (b *textBuilder) finish() {
 	})
 }
 
-// isLong reports whether some texts are too long for a parser that cannot be stopped.
-func isLong(texts ...string) bool {
-	size := 0
-	for _, s := range texts {
-		size += len(s)
+// parseTexts calls a parser that cannot be stopped. If the texts are long, it is given
+// copies, and runs in the background.
+func parseTexts[T any](c *vm.Call, texts [3]string, parse func([3]string) (T, error)) (T, error) {
+	size := int64(len(texts[0])) + int64(len(texts[1])) + int64(len(texts[2]))
+	if size <= shortText {
+		return parse(texts)
 	}
-	return size > pieceSize/unitsPerByteParsed
-}
-
-// parseInBackground gives parse copies of some long texts, and can be stopped while it waits.
-func parseInBackground[T any](c *vm.Call, parse func(texts []string) (T, error), texts ...string) (T, error) {
-	copies := make([]string, len(texts))
-	for i, s := range texts {
-		c.Spend(int64(len(s)) * unitsPerByteParsed)
-		copies[i] = cloneText(c, s)
-	}
+	c.Spend(size * unitsPerByteParsed)
+	copies := [3]string{cloneText(c, texts[0]), cloneText(c, texts[1]), cloneText(c, texts[2])}
 	var result T
 	var err error
 	c.Background(func() { result, err = parse(copies) })
 	return result, err
 }
 
-// parseText calls a parser that cannot be stopped, in the background if the text is long.
-func parseText[T any](c *vm.Call, s string, parser func(string) (T, error)) (T, error) {
-	if !isLong(s) {
-		return parser(s)
+// parseText is parseTexts for one.
+func parseText[T any](c *vm.Call, s string, parse func(string) (T, error)) (T, error) {
+	if len(s) <= shortText {
+		return parse(s)
 	}
-	return parseInBackground(c, func(texts []string) (T, error) { return parser(texts[0]) }, s)
+	return parseTexts(c, [3]string{s}, func(texts [3]string) (T, error) { return parse(texts[0]) })
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/godwit-vm/godwit/internal/charset"
 	"github.com/godwit-vm/godwit/stdlib/internal/text"
@@ -54,8 +53,17 @@ func spell(path []step) string {
 
 // Decode makes a value of type t. For an any, arrays get the type list and objects the type object.
 func Decode(c *vm.Call, source string, t, list, object bytecode.TypeID) (vm.Value, error) {
-	d := decoder{call: c, types: c.Types(), list: list, object: object, keys: map[string]vm.Value{}}
-	d.text = charset.TrimMark(source)
+	return decode(c, scanner{text: source}, t, list, object)
+}
+
+// DecodeStoppably is Decode for a call that keeps the rules of [vm.Call.Spend].
+func DecodeStoppably(c *vm.Call, source string, t, list, object bytecode.TypeID) (vm.Value, error) {
+	return decode(c, scanner{text: source, spend: c.Spend}, t, list, object)
+}
+
+func decode(c *vm.Call, source scanner, t, list, object bytecode.TypeID) (vm.Value, error) {
+	d := decoder{scanner: source, call: c, types: c.Types(), list: list, object: object, keys: map[string]vm.Value{}}
+	d.text = charset.TrimMark(d.text)
 	v, err := d.value(t)
 	if d.peek(); err == nil && d.at < len(d.text) {
 		err = d.unexpected("the end of the text")
@@ -64,8 +72,7 @@ func Decode(c *vm.Call, source string, t, list, object bytecode.TypeID) (vm.Valu
 		}
 	}
 	if err != nil {
-		before := d.text[:d.at]
-		line, column := 1+strings.Count(before, "\n"), 1+utf8.RuneCountInString(before[strings.LastIndexByte(before, '\n')+1:])
+		line, column := d.place()
 		place := fmt.Sprintf("line %d, column %d", line, column)
 		if len(d.path) > 0 {
 			place += ", in " + spell(d.path)
@@ -76,6 +83,7 @@ func Decode(c *vm.Call, source string, t, list, object bytecode.TypeID) (vm.Valu
 }
 
 func (d *decoder) value(due bytecode.TypeID) (v vm.Value, err error) {
+	d.count(unitsPerValue)
 	first, start := d.peek(), d.at
 	t := d.types.Required(due)
 	takes := func(own bytecode.TypeID) bool { return t == own || t == bytecode.Any || t == ignored }
@@ -288,7 +296,7 @@ func (d *decoder) key(key string, t bytecode.TypeID) (vm.Value, error) {
 		}
 	default:
 		inner := decoder{call: d.call, types: d.types, keys: d.keys, inKey: true}
-		inner.text = key
+		inner.text, inner.spend = key, d.spend
 		v, err := inner.value(t)
 		if err == nil && inner.at == len(key) {
 			return v, nil

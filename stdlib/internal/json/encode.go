@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -14,37 +13,45 @@ import (
 	"github.com/godwit-vm/godwit/vm/bytecode"
 )
 
-// A text of over large bytes is held to the task's limit.
-const large = 1 << 20
+// pieceSize is about how much text is gathered before it is written.
+const pieceSize = 1 << 14
 
 type encoder struct {
 	call   *vm.Call
 	types  *bytecode.Types
 	indent int
-	out    []byte
+	write  func(piece []byte)
+	out    []byte // What is yet to be written.
 	path   []step
 	inside []vm.Value // The container at each step of the path.
 }
 
 // Encode spells a value: on one line, or with each member on its own if indent is above 0.
-func Encode(c *vm.Call, v vm.Value, indent int) ([]byte, error) {
-	e := encoder{call: c, types: c.Types(), indent: indent}
+// It gives the text to write, which must not keep it, in pieces. It calls [vm.Call.Spend].
+func Encode(c *vm.Call, v vm.Value, indent int, write func(piece []byte)) error {
+	e := encoder{call: c, types: c.Types(), indent: indent, write: write}
 	err := e.value(v)
 	switch {
 	case err == nil:
-		return e.out, nil
+		write(e.out)
+		return nil
 	case len(e.path) > 0:
-		return nil, fmt.Errorf("cannot encode %s as JSON: %w", spell(e.path), err)
+		return fmt.Errorf("cannot encode %s as JSON: %w", spell(e.path), err)
 	}
-	return nil, fmt.Errorf("cannot encode this as JSON: %w", err)
+	return fmt.Errorf("cannot encode this as JSON: %w", err)
+}
+
+func (e *encoder) flushIfFull() {
+	if len(e.out) >= pieceSize {
+		e.call.Spend(int64(len(e.out)) * unitsPerByte)
+		e.write(e.out)
+		e.out = e.out[:0]
+	}
 }
 
 func (e *encoder) value(v vm.Value) error {
-	// Shared parts can make a small value's text endless.
-	if len(e.out) > large && cap(e.out)-len(e.out) < large/2 {
-		e.call.Afford(int64(len(e.out)), 1)
-		e.out = slices.Grow(e.out, len(e.out)/2) // Append's small steps would take five times the address space.
-	}
+	e.call.Spend(unitsPerValue / 2)
+	e.flushIfFull()
 	switch e.types.Kind(v.Type()) {
 	case bytecode.KindVoid:
 		e.out = append(e.out, "null"...)
@@ -149,6 +156,7 @@ func (e *encoder) container(v vm.Value) error {
 func (e *encoder) newLine(depth int) {
 	if e.indent > 0 {
 		e.out = append(append(e.out, '\n'), strings.Repeat(" ", depth*e.indent)...)
+		e.flushIfFull()
 	}
 }
 
@@ -156,6 +164,10 @@ func (e *encoder) str(s string) {
 	e.out = append(e.out, '"')
 	start := 0
 	for i, c := range s {
+		if len(e.out)+i-start >= pieceSize {
+			e.out, start = append(e.out, s[start:i]...), i
+			e.flushIfFull()
+		}
 		// The last three end a line for str.lines, which would cut a value of JSON Lines in two.
 		if c < ' ' || c == '"' || c == '\\' || c == '\u0085' || c == '\u2028' || c == '\u2029' {
 			e.out, start = append(e.out, s[start:i]...), i+utf8.RuneLen(c)

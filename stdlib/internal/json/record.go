@@ -38,7 +38,9 @@ func (d *decoder) record(t bytecode.TypeID) (vm.Value, error) {
 		fields[i], err = d.value(of.Elems[i])
 		return err
 	}
+	d.count(int64(len(fields)))
 	err := d.members(func(s step) error {
+		d.count(int64(len(fields)))
 		if i := slices.Index(of.Fields, s.key); i >= 0 {
 			return read(i)
 		}
@@ -65,7 +67,7 @@ func (d *decoder) record(t bytecode.TypeID) (vm.Value, error) {
 		}
 		if !given[i] && of.Default(i) != "" && !d.inDefault {
 			inner := decoder{call: d.call, types: d.types, list: d.list, object: d.object, keys: d.keys, inDefault: true}
-			inner.text = of.Default(i)
+			inner.text, inner.spend = of.Default(i), d.spend
 			fields[i], err = inner.value(of.Elems[i])
 			if err != nil {
 				return vm.Value{}, fmt.Errorf("the default of %q: %w", of.Fields[i], err)

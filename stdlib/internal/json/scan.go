@@ -14,6 +14,29 @@ import (
 type scanner struct {
 	text string
 	at   int
+	// spend, unless it is nil, is told of the work as it is done: see vm.Call.Spend.
+	spend func(units int64)
+}
+
+const (
+	unitsPerValue = 128
+	unitsPerByte  = 2
+	// Bytes are counted in runs, so that most cost only a test of the offset.
+	runBytes = 1 << 10
+)
+
+func (s *scanner) count(units int64) {
+	if s.spend != nil {
+		s.spend(units)
+	}
+}
+
+// advance passes over a byte of a token, or of white space, which may be of any length.
+func (s *scanner) advance() {
+	s.at++
+	if s.at&(runBytes-1) == 0 {
+		s.count(runBytes * unitsPerByte)
+	}
 }
 
 func isDigit(c byte) bool { return c-'0' <= 9 }
@@ -28,7 +51,7 @@ func (s *scanner) next() byte {
 
 // peek is next, after any white space.
 func (s *scanner) peek() byte {
-	for ; ; s.at++ {
+	for ; ; s.advance() {
 		if c := s.next(); c != ' ' && c != '\n' && c != '\r' && c != '\t' {
 			return c
 		}
@@ -42,6 +65,23 @@ func (s *scanner) word(w string) bool {
 		s.at += len(w)
 	}
 	return found
+}
+
+// place returns the line and column at which the scanner stands, each from 1.
+func (s *scanner) place() (line, column int) {
+	line, column = 1, 1
+	for i, c := range []byte(s.text[:s.at]) {
+		switch {
+		case c == '\n':
+			line, column = line+1, 1
+		case utf8.RuneStart(c):
+			column++
+		}
+		if i%runBytes == runBytes-1 {
+			s.count(runBytes)
+		}
+	}
+	return line, column
 }
 
 func (s *scanner) unexpected(due string) error {
@@ -77,7 +117,7 @@ func (s *scanner) advice() string {
 func (s *scanner) digits() bool {
 	start := s.at
 	for isDigit(s.next()) {
-		s.at++
+		s.advance()
 	}
 	return s.at > start
 }
@@ -128,6 +168,7 @@ func (s *scanner) str() (string, error) {
 		case c < ' ':
 			return "", fmt.Errorf("a string holds a raw %q; escape it, or look for a missing quote", c)
 		case c == '\\':
+			s.count(unitsPerValue / 8)
 			built = append(built, s.text[start:s.at]...)
 			r, err := s.escape()
 			if err != nil {
@@ -135,7 +176,7 @@ func (s *scanner) str() (string, error) {
 			}
 			built, start = utf8.AppendRune(built, r), s.at
 		default:
-			s.at++
+			s.advance()
 		}
 	}
 	s.at = opening
