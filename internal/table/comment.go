@@ -1,7 +1,6 @@
 package table
 
 import (
-	"regexp"
 	"strings"
 )
 
@@ -22,9 +21,9 @@ const (
 const fence = "```"
 
 var (
-	fenceLine = regexp.MustCompile("^" + fence + `\w*\s*$`)
+	fenceLine = lazyRegexp("^" + fence + `\w*\s*$`)
 	// A number in a series, or a colour. Three letters alone are likelier a word.
-	label = regexp.MustCompile(`^#(?i:\d.*|[a-f]+\d[\da-f]*|[a-f]{6}|[a-f]{8}|aaa|bbb|ccc|ddd|eee|fff)$`)
+	label = lazyRegexp(`^#(?i:\d.*|[a-f]+\d[\da-f]*|[a-f]{6}|[a-f]{8}|aaa|bbb|ccc|ddd|eee|fff)$`)
 )
 
 func (d Dialect) mayBeComment(data string) bool {
@@ -42,7 +41,7 @@ func (d Dialect) startsRemark(rest string) bool {
 func (d Dialect) judgeComment(line string, width int) Status {
 	text := strings.TrimSpace(line)
 	switch {
-	case fenceLine.MatchString(text):
+	case fenceLine().MatchString(text):
 		return Skipped
 	case text == "" || text[0] != d.Comment:
 		return Complete
@@ -54,13 +53,13 @@ func (d Dialect) judgeComment(line string, width int) Status {
 	fits := width == 0 || len(row.Cells) == width || Extent(row.Cells) == width || status == Unclosed
 	isWord := d.Sep != ' ' && !strings.Contains(first, " ")
 	switch {
-	case spreadsheetError.MatchString(first) && first[1] != '#':
+	case spreadsheetError().MatchString(first) && first[1] != '#':
 		return Complete
 	case strings.Trim(first, "#") == "" && fits && d.Sep != ' ' && Extent(row.Cells) > 1:
 		return Complete // The cell "#", or what a spreadsheet shows in too narrow a column.
 	case len(text) == 1 || isBlank(text[1]) || text[1] == '#' || d.Hashes == AmongValues:
 		return Skipped
-	case (label.MatchString(first) || d.Hashes == AmongTags) && (fits || isWord):
+	case (label().MatchString(first) || d.Hashes == AmongTags) && (fits || isWord):
 		return Complete
 	case !fits || d.Hashes == AmongComments:
 		return Skipped
@@ -79,7 +78,7 @@ func (d Dialect) hashRule(below []line, width int, hasComments bool) HashRule {
 			plain = append(plain, l)
 		case d.judgeComment(l.Text, width) == Skipped:
 			hasComments = true
-		case !spreadsheetError.MatchString(l.Cell(0)):
+		case !spreadsheetError().MatchString(l.Cell(0)):
 			hashed++
 		}
 	}

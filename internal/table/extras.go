@@ -2,7 +2,6 @@ package table
 
 import (
 	"math"
-	"regexp"
 	"strings"
 
 	"github.com/godwit-vm/godwit/internal/charset"
@@ -10,14 +9,14 @@ import (
 
 // This file knows the rows that belong to a table but are not data: rules, units, totals and repeated headers.
 
-var ruleLine = regexp.MustCompile(`^[-=+|: \t]*(---|===)[-=+|: \t]*\s*$`)
+var ruleLine = lazyRegexp(`^[-=+|: \t]*(---|===)[-=+|: \t]*\s*$`)
 
-func isRule(text string) bool { return ruleLine.MatchString(text) }
+func isRule(text string) bool { return ruleLine().MatchString(text) }
 
 const oneUnit = `([pnuµμmcdhkMGT]?(m|g|s|A|K|mol|Hz|N|Pa|J|W|Wh|V|C|F|T|S|[ΩΩ]|[oO]hm|[lL]|M|eV|B|bar|rad|t)|` +
 	`°[CF]?|deg ?[CF]?|[%‰$€£¥Å℃]|USD|EUR|GBP|h|hr|min|sec|d|yr|in|ft|mi|lb|oz|psi|atm|ppm|ppb|rpm|mph|dB|pcs|(second|minute|hour|day|year|unit|count|piece)s?)(\^?-?\d|[²³])?`
 
-var unit = regexp.MustCompile(`^([\[(].*[\])]|(1/)?` + oneUnit + `([/·*. ]` + oneUnit + `)*)$`)
+var unit = lazyRegexp(`^([\[(].*[\])]|(1/)?` + oneUnit + `([/·*. ]` + oneUnit + `)*)$`)
 
 // isUnits reports whether a row has units above numbers, and nothing else.
 func (r *reading) isUnits(row Row, below []line) bool {
@@ -27,7 +26,7 @@ func (r *reading) isUnits(row Row, below []line) bool {
 		isBracketed := strings.HasPrefix(cell, "[") || strings.HasPrefix(cell, "(")
 		switch {
 		case cell == "" || cell == "-":
-		case !unit.MatchString(cell) || isNumber(cell):
+		case !unit().MatchString(cell) || isNumber(cell):
 			return false
 		case columnKind(below, column) == number:
 			found = true

@@ -2,7 +2,6 @@ package table
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -103,7 +102,7 @@ func (r *reading) hasRowNames(header Row, names int, data []line) bool {
 		quoted = quoted && row.Quoted[0]
 		numbered = numbered && (row.Cells[0] == strconv.Itoa(i+1) || row.Cells[0] == strconv.Itoa(i))
 		matrix = matrix && !Row{Cells: row.Cells[1:]}.hasWords()
-		maySplitNumber = maySplitNumber && splitNumber.MatchString(row.Text)
+		maySplitNumber = maySplitNumber && splitNumber().MatchString(row.Text)
 	}
 	switch {
 	case !filled || !data[0].has(kind.isValue) && !quoted && r.Sep != '\t':
@@ -121,4 +120,4 @@ func (r *reading) hasRowNames(header Row, names int, data []line) bool {
 }
 
 // splitNumber matches a row in which a comma may be a decimal mark, or stand between thousands.
-var splitNumber = regexp.MustCompile(`(^|,)-?\d+,\d+(,|\s*$)`)
+var splitNumber = lazyRegexp(`(^|,)-?\d+,\d+(,|\s*$)`)

@@ -109,7 +109,7 @@ func (r *reading) guessHeader(fields []string) {
 // tryComments looks for the header in the comments above the table's first row, as NumPy and gnuplot write it.
 func (r *reading) tryComments(first line, isData bool, fields []string) {
 	for _, l := range slices.Backward(r.lines[:first.index]) {
-		if !l.comment || fenceLine.MatchString(l.Text) || isRule(strings.TrimLeft(l.Text, " #")) {
+		if !l.comment || fenceLine().MatchString(l.Text) || isRule(strings.TrimLeft(l.Text, " #")) {
 			continue
 		}
 		names := r.namesIn(l, r.width)

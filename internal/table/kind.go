@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // A kind is what a cell seems to hold. It serves only to find a file's layout.
@@ -21,8 +22,8 @@ const (
 func (k kind) isValue() bool { return k > words }
 
 var (
-	spreadsheetError = regexp.MustCompile(`^(#(N/A|NV|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!|ERROR!|##+)|Err:\d+)$`)
-	dateOrTime       = regexp.MustCompile(`^(\d+[-/.]\d+[-/.]\d+|\d+:\d\d)[-+:.,TZ\d ]*$`)
+	spreadsheetError = lazyRegexp(`^(#(N/A|NV|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!|ERROR!|##+)|Err:\d+)$`)
+	dateOrTime       = lazyRegexp(`^(\d+[-/.]\d+[-/.]\d+|\d+:\d\d)[-+:.,TZ\d ]*$`)
 )
 
 // IsMissing reports whether a trimmed cell is how some program writes that there is no value.
@@ -39,7 +40,7 @@ func Lost(cell string) string {
 	switch {
 	case strings.HasPrefix(cell, "*") && strings.Trim(cell, "*") == "":
 		return "is what Fortran writes for a number too wide for its format"
-	case (strings.HasPrefix(cell, "#") || strings.HasPrefix(cell, "Err:")) && spreadsheetError.MatchString(cell):
+	case (strings.HasPrefix(cell, "#") || strings.HasPrefix(cell, "Err:")) && spreadsheetError().MatchString(cell):
 		return "is a spreadsheet's error"
 	}
 	return ""
@@ -56,7 +57,7 @@ func kindOf(cell string) kind {
 		return missing
 	case isNumber(cell):
 		return number
-	case cell[0]-'0' <= 9 && dateOrTime.MatchString(cell):
+	case cell[0]-'0' <= 9 && dateOrTime().MatchString(cell):
 		return moment
 	case strings.EqualFold(cell, "true") || strings.EqualFold(cell, "false"):
 		return truth
@@ -94,3 +95,8 @@ func (r Row) has(test func(kind) bool) bool {
 
 // hasWords reports whether any cell is neither a value nor missing.
 func (r Row) hasWords() bool { return r.has(func(k kind) bool { return k == words }) }
+
+// lazyRegexp compiles on first use, so that a program which has no need of it starts no later.
+func lazyRegexp(expr string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
+}

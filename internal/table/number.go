@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -75,7 +74,7 @@ func skipDigits(s string) (rest string, found bool) {
 }
 
 // Fortran leaves out the letter before an exponent of three digits.
-var bareExponent = regexp.MustCompile(`^(\d?[.,]\d+)([-+][1-9]\d\d)$`)
+var bareExponent = lazyRegexp(`^(\d?[.,]\d+)([-+][1-9]\d\d)$`)
 
 const currencies = "$€£¥₹ \u00a0\u202f"
 
@@ -112,7 +111,7 @@ func plain(cell string, decimal byte) (string, bool) {
 	} else if strings.HasSuffix(rest, "%") {
 		rest, exponent = strings.TrimRight(rest[:len(rest)-1], " \u00a0\u202f"), "e-2"
 	} else if strings.ContainsAny(rest, "+-") {
-		parts := bareExponent.FindStringSubmatch(rest)
+		parts := bareExponent().FindStringSubmatch(rest)
 		if parts == nil {
 			return "", false
 		}

@@ -3,7 +3,6 @@ package table
 import (
 	"bytes"
 	"encoding/csv"
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -75,7 +74,7 @@ func firstDelimiter(cell string) rune {
 }
 
 // harmless matches what starts with a sign but can name no cell or function.
-var harmless = regexp.MustCompile(`^ *[-+]([\d.,' ]*\d\.?([eE][-+]?\d+)?|inf)? *$`)
+var harmless = lazyRegexp(`^ *[-+]([\d.,' ]*\d\.?([eE][-+]?\d+)?|inf)? *$`)
 
 // isFormula reports whether a spreadsheet might run a cell. Some trim it first, and
 // some take the wide forms of the signs for the plain ones.
@@ -83,7 +82,7 @@ func isFormula(cell string) bool {
 	rest := strings.TrimLeftFunc(cell, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsGraphic(r) })
 	first, _ := utf8.DecodeRuneInString(rest)
 	if strings.ContainsRune("=+-@＝＋－＠", first) {
-		return !isPlainNumber(cell) && !harmless.MatchString(cell)
+		return !isPlainNumber(cell) && !harmless().MatchString(cell)
 	}
 	return strings.HasPrefix(cell, "\t") || strings.HasPrefix(cell, "\r")
 }

@@ -3,35 +3,34 @@ package calendar
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 )
 
 var (
-	calendarDate = regexp.MustCompile(`^(\d{4})(\d\d)(\d\d)$|^\+(\d{5,6})-(\d\d)-(\d\d)$`)
-	weekDate     = regexp.MustCompile(`(?i)^(\d{4})-?W(\d\d)(?:-?(\d))?$`)
-	ordinalDate  = regexp.MustCompile(`^(\d{4})-?(\d{3})$`)
+	calendarDate = lazyRegexp(`^(\d{4})(\d\d)(\d\d)$|^\+(\d{5,6})-(\d\d)-(\d\d)$`)
+	weekDate     = lazyRegexp(`(?i)^(\d{4})-?W(\d\d)(?:-?(\d))?$`)
+	ordinalDate  = lazyRegexp(`^(\d{4})-?(\d{3})$`)
 	// A number with any ending such as "th", or a word, and then what parts it from the next.
-	datePart = regexp.MustCompile(`(?i)^(?:(\d+)(?:(?:st|nd|rd|th)\b)?|([a-z]+))[-/., '年月日]*`)
+	datePart = lazyRegexp(`(?i)^(?:(\d+)(?:(?:st|nd|rd|th)\b)?|([a-z]+))[-/., '年月日]*`)
 
 	errNoSuchDay = errors.New("is no date: there is no such day or month; check it")
 )
 
 // readDate returns the start of a day in UTC.
 func readDate(s string) (time.Time, error) {
-	if parts := calendarDate.FindStringSubmatch(s); parts != nil {
+	if parts := calendarDate().FindStringSubmatch(s); parts != nil {
 		return dayOf(atoi(parts[1]+parts[4]), atoi(parts[2]+parts[5]), atoi(parts[3]+parts[6]))
 	}
-	if parts := ordinalDate.FindStringSubmatch(s); parts != nil {
+	if parts := ordinalDate().FindStringSubmatch(s); parts != nil {
 		day := time.Date(atoi(parts[1]), time.January, atoi(parts[2]), 0, 0, 0, 0, time.UTC)
 		if day.Year() != atoi(parts[1]) {
 			return day, errNoSuchDay
 		}
 		return day, nil
 	}
-	if parts := weekDate.FindStringSubmatch(s); parts != nil {
+	if parts := weekDate().FindStringSubmatch(s); parts != nil {
 		return dayOfWeek(atoi(parts[1]), atoi(parts[2]), parts[3])
 	}
 	return readWords(s)
@@ -89,7 +88,7 @@ func readWords(s string) (time.Time, error) {
 	var month int
 	var weekday string
 	for rest := s; rest != ""; {
-		part := datePart.FindStringSubmatch(rest)
+		part := datePart().FindStringSubmatch(rest)
 		switch {
 		case part == nil:
 			return time.Time{}, errUnknownForm

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -29,16 +28,16 @@ type stamp struct {
 const offsetPart = `[-+]\d\d?(?::?\d\d){0,2}`
 
 var (
-	isoForm = regexp.MustCompile(`(?i)^(\d{4}-?(?:\d\d-?\d\d|W\d\d-?\d|\d{3})|[-+]\d{5,6}-\d\d-\d\d)` +
+	isoForm = lazyRegexp(`(?i)^(\d{4}-?(?:\d\d-?\d\d|W\d\d-?\d|\d{3})|[-+]\d{5,6}-\d\d-\d\d)` +
 		`(?:[T _](\d\d)(?::?(\d\d)(?::?(\d\d))?)?(?:[.,](\d+))? ?)?(Z|[-+]\d\d(?::?\d\d){0,2})?$`)
-	runTogether = regexp.MustCompile(`^([12]\d{7})(\d\d)(\d\d)(\d\d)?(?:\.(\d+))?(Z|` + offsetPart + `)?$`)
+	runTogether = lazyRegexp(`^([12]\d{7})(\d\d)(\d\d)(\d\d)?(?:\.(\d+))?(Z|` + offsetPart + `)?$`)
 	// What comes before a clock, the clock, and what follows. The date may be on either side.
-	clockForm = regexp.MustCompile(`(?i)^(|.*?[ ,T_@]|.*?/\d{4}:)(\d\d?)(?::(\d\d)(?::(\d\d)(?:[.,](\d+))?)?(?: ?([ap])\.?m\b\.?)?| ?([ap])\.?m\b\.?)([^:\d].*|)$`)
+	clockForm = lazyRegexp(`(?i)^(|.*?[ ,T_@]|.*?/\d{4}:)(\d\d?)(?::(\d\d)(?::(\d\d)(?:[.,](\d+))?)?(?: ?([ap])\.?m\b\.?)?| ?([ap])\.?m\b\.?)([^:\d].*|)$`)
 	// An offset counts for more than a name beside it.
-	offsetAfterClock = regexp.MustCompile(`^((?:.*? )??(?:GMT|UTC)?)(` + offsetPart + `)(?: [A-Z]{3,5}| [-+]\d+)?( \d{4}|)$`)
-	nameAfterClock   = regexp.MustCompile(`(?:^| )([A-Z]{1,5}|[A-Z][a-z]+/[\w/]+|utc|gmt|z)( \d{4}|)$`)
+	offsetAfterClock = lazyRegexp(`^((?:.*? )??(?:GMT|UTC)?)(` + offsetPart + `)(?: [A-Z]{3,5}| [-+]\d+)?( \d{4}|)$`)
+	nameAfterClock   = lazyRegexp(`(?:^| )([A-Z]{1,5}|[A-Z][a-z]+/[\w/]+|utc|gmt|z)( \d{4}|)$`)
 	// Mail and JavaScript explain the offset in round brackets, and Java in square ones.
-	remark = regexp.MustCompile(`(\d|Z|GMT|UTC) ?(\([^)]*\)|\[[^\]]*\])$`)
+	remark = lazyRegexp(`(\d|Z|GMT|UTC) ?(\([^)]*\)|\[[^\]]*\])$`)
 )
 
 // parseAny reads a time whose blanks are single spaces.
@@ -54,23 +53,23 @@ func parseAny(s string, location *time.Location) (time.Time, error) {
 }
 
 func takeApart(s string) stamp {
-	parts := isoForm.FindStringSubmatch(s)
+	parts := isoForm().FindStringSubmatch(s)
 	if parts == nil {
-		parts = runTogether.FindStringSubmatch(s)
+		parts = runTogether().FindStringSubmatch(s)
 	}
 	if parts != nil && !isLookalike(s, parts) {
 		return stamp{date: parts[1], hour: parts[2], minute: parts[3], second: parts[4], fraction: parts[5], zone: parts[6]}
 	}
-	if bare := remark.ReplaceAllString(s, "$1"); bare != s {
+	if bare := remark().ReplaceAllString(s, "$1"); bare != s {
 		if st := takeApart(bare); st.zone != "" {
 			return st
 		}
 	}
 	date, rest := "", s
-	if exif := exifDate.FindString(s); exif != "" {
+	if exif := exifDate().FindString(s); exif != "" {
 		date, rest = strings.ReplaceAll(exif, ":", "-"), s[len(exif):]
 	}
-	parts = clockForm.FindStringSubmatch(rest)
+	parts = clockForm().FindStringSubmatch(rest)
 	if parts == nil {
 		return stamp{date: date + rest}
 	}
@@ -79,14 +78,14 @@ func takeApart(s string) stamp {
 	if len(before) > 1 && before[len(before)-2]-'0' <= 9 {
 		before = strings.TrimRight(before, "Tt_")
 	}
-	if zone := offsetAfterClock.FindStringSubmatch(after); zone != nil {
+	if zone := offsetAfterClock().FindStringSubmatch(after); zone != nil {
 		st.zone, after = zone[2], strings.NewReplacer("GMT", "", "UTC", "").Replace(zone[1])+zone[3]
-	} else if zone := nameAfterClock.FindStringSubmatch(after); zone != nil && monthNamed(zone[1]) == 0 {
+	} else if zone := nameAfterClock().FindStringSubmatch(after); zone != nil && monthNamed(zone[1]) == 0 {
 		st.zone, after = zone[1], strings.TrimSuffix(after, zone[0])+zone[2]
 	}
 	st.date = strings.Trim(date+before+" "+after, " ,@")
 	// In mail it is America's, by RFC 2822. From `date` it may be China's.
-	if st.zone == "CST" && after == "" && mailDate.MatchString(st.date) {
+	if st.zone == "CST" && after == "" && mailDate().MatchString(st.date) {
 		st.zone = "-06"
 	}
 	return st
@@ -100,8 +99,8 @@ func isLookalike(s string, parts []string) bool {
 }
 
 var (
-	exifDate = regexp.MustCompile(`^\d{4}:\d\d:\d\d\b`)
-	mailDate = regexp.MustCompile(`^(\w{3}, )?\d\d? \w{3} \d+$`)
+	exifDate = lazyRegexp(`^\d{4}:\d\d:\d\d\b`)
+	mailDate = lazyRegexp(`^(\w{3}, )?\d\d? \w{3} \d+$`)
 )
 
 func (st stamp) time(location *time.Location) (time.Time, error) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/itchyny/timefmt-go"
@@ -13,15 +14,15 @@ import (
 
 // Flags such as that of %-d say how to pad, which means nothing to a parser.
 var (
-	paddingFlag = regexp.MustCompile(`(%%)|(%)[-_0^#]`)
-	leapSecond  = regexp.MustCompile(`(59\D?)60`)
+	paddingFlag = lazyRegexp(`(%%)|(%)[-_0^#]`)
+	leapSecond  = lazyRegexp(`(59\D?)60`)
 )
 
 func parsePattern(s, pattern string, location *time.Location) (time.Time, error) {
 	if !strings.Contains(pattern, "%") {
 		return time.Time{}, errNoDirective
 	}
-	plain := strings.Join(strings.Fields(paddingFlag.ReplaceAllString(pattern, "$1$2")), " ")
+	plain := strings.Join(strings.Fields(paddingFlag().ReplaceAllString(pattern, "$1$2")), " ")
 	t, err := timefmt.ParseInLocation(s, plain, location)
 	if err != nil {
 		return t, fmt.Errorf("%s does not fit the pattern %s", text.Quote(s), text.Quote(pattern))
@@ -35,7 +36,7 @@ func parsePattern(s, pattern string, location *time.Location) (time.Time, error)
 		}
 		t = time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), t.Nanosecond(), zone)
 	}
-	isLeapSecond := endsLeapSecond(t) && spells(leapSecond.ReplaceAllString(s, "${1}59"), plain, spelled.Add(-time.Second))
+	isLeapSecond := endsLeapSecond(t) && spells(leapSecond().ReplaceAllString(s, "${1}59"), plain, spelled.Add(-time.Second))
 	if !spells(s, plain, spelled) && !isLeapSecond {
 		return t, fmt.Errorf("%s is no date or time: it would run over to %s; check it, and the order of the pattern", text.Quote(s), spelled.Format(time.DateTime))
 	}
@@ -65,3 +66,8 @@ func spells(s, pattern string, t time.Time) bool {
 // endsLeapSecond reports whether t may have been written with second 60. Seconds since 1970
 // do not count leap seconds, so 23:59:60 UTC is the first second of the next day.
 func endsLeapSecond(t time.Time) bool { return t.Unix()%(24*60*60) == 0 }
+
+// lazyRegexp compiles on first use, so that a program which has no need of it starts no later.
+func lazyRegexp(expr string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
+}

@@ -2,7 +2,6 @@ package calendar
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -17,11 +16,11 @@ var abbreviations = map[string]float64{
 	"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "AKST": -9, "AKDT": -8, "HST": -10,
 }
 
-var offsetForm = regexp.MustCompile(`^([-+])(\d\d?)(?::?([0-5]\d)(?::?([0-5]\d))?)?$`)
+var offsetForm = lazyRegexp(`^([-+])(\d\d?)(?::?([0-5]\d)(?::?([0-5]\d))?)?$`)
 
 // fixedZone reads an offset such as +02:00, +0200 or +02. It returns nil for anything else.
 func fixedZone(offset string) *time.Location {
-	parts := offsetForm.FindStringSubmatch(offset)
+	parts := offsetForm().FindStringSubmatch(offset)
 	if parts == nil || atoi(parts[2]) > 24 {
 		return nil
 	}
