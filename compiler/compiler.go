@@ -8,8 +8,10 @@ package compiler
 
 import (
 	"io/fs"
+	"runtime"
 
 	"github.com/godwit-vm/godwit/lang"
+	"github.com/godwit-vm/godwit/lang/source"
 	"github.com/godwit-vm/godwit/lang/tree"
 	"github.com/godwit-vm/godwit/lang/types"
 	"github.com/godwit-vm/godwit/vm/bytecode"
@@ -27,14 +29,32 @@ type Options struct {
 	Export bool
 }
 
+// largeSource is the size in bytes from which compiling takes far longer than a collection.
+const largeSource = 256 << 10
+
 // Compile compiles the program whose main file is at path. The error is ReadFile's
 // if that file cannot be read, and [lang.Diagnostics] if the program has mistakes.
 //
 // The main function returns an any if the program has a top-level `return value`, and otherwise nothing.
 func Compile(path string, opts Options) (*bytecode.Unit, error) {
-	program, err := lang.Check(path, lang.Options{ReadFile: opts.ReadFile, Library: opts.Library})
+	if opts.ReadFile == nil {
+		opts.ReadFile = source.ReadFile
+	}
+	size := 0
+	read := func(path string) ([]byte, error) {
+		data, err := opts.ReadFile(path)
+		size += len(data)
+		return data, err
+	}
+	program, err := lang.Check(path, lang.Options{ReadFile: read, Library: opts.Library})
 	if err != nil {
 		return nil, err
+	}
+	if size > largeSource {
+		// The syntax tree has just died, and the checked one will by the end. Go
+		// would collect them only once the next stage had taken as much again.
+		runtime.GC()
+		defer runtime.GC()
 	}
 	u := newUnit()
 	for _, p := range program.Params {

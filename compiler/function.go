@@ -18,6 +18,7 @@ type emitter struct {
 	*unit
 	source    *tree.Func
 	out       *bytecode.Func
+	code      codeBuffer // becomes out.Code
 	line      int
 	reachable bool // whether anything leads to the next instruction; if not, it is left out
 	problem   *problem
@@ -72,6 +73,7 @@ func (u *unit) function(f *tree.Func) (*bytecode.Func, *problem) {
 	}
 	e.trap()
 	e.release(0)
+	e.out.Code = e.code.joined()
 	return e.out, e.problem
 }
 
@@ -124,7 +126,7 @@ func (e *emitter) release(mark int) {
 	e.held = e.held[:mark]
 }
 
-func (e *emitter) pc() int { return len(e.out.Code) }
+func (e *emitter) pc() int { return e.code.len() }
 
 func (e *emitter) add(in bytecode.Instr) {
 	if e.inCleanup > 1 {
@@ -135,7 +137,7 @@ func (e *emitter) add(in bytecode.Instr) {
 	}
 	if e.reachable {
 		in.Line = int32(e.line)
-		e.out.Code = append(e.out.Code, in)
+		e.code.add(in)
 		e.reachable = in.Op.Info().Flags&bytecode.Ends == 0
 	}
 }
@@ -188,7 +190,7 @@ func (e *emitter) jump(op bytecode.Op, to *label, args ...reg) {
 
 func (e *emitter) land(l *label) {
 	for _, at := range l.jumps {
-		e.out.Code[at].Imm = int64(e.pc())
+		e.code.at(at).Imm = int64(e.pc())
 		e.reachable = e.problem == nil
 	}
 }

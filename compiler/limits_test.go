@@ -25,21 +25,22 @@ func nest(n int, open, middle, end string) string {
 
 func TestLargeProgramsRun(t *testing.T) {
 	for name, c := range map[string]struct{ program, want string }{
-		"a long sum":      {"let x = 1\nprint(" + nest(9000, "x + ", "x", "") + ")", "9001"},
-		"a long str sum":  {"let s = \"a\"\nprint(len(" + nest(9000, "s + ", "s", "") + "))", "9001"},
-		"a long and":      {"let b = true\nprint(" + nest(9000, "b and ", "b", "") + ")", "true"},
-		"a long chain":    {"print(\" a\"" + strings.Repeat(".trim()", 4000) + ")", "a"},
-		"a long list":     {"print(sum([" + strings.Repeat("1, ", 70_000) + "]))", "70000"},
-		"a long map":      {"print(len({" + lines(10_000, "%d: %d,") + "}))", "10000"},
-		"many statements": {"let x = 4000\n" + lines(5000, "if x == %d { print(%d) } else if false { }"), "4001"},
-		"a long else if":  {"let x = 4000\n" + strings.ReplaceAll(lines(5000, "if x == %d { print(%d) } else"), "\n", " ") + "{ }", "4001"},
-		"many functions":  {lines(5000, "fn f%d() -> int { return f%d() }") + "fn f5000() -> int { return 7 }\nprint(f0())", "7"},
-		"many records":    {lines(5000, "type R%d { next: R%d? = nil }") + "type R5000 { }\nprint(R0())", "R0(next=nil)"},
-		"deep brackets":   {"print(" + nest(190, "(", "1", ")") + ", len(" + nest(190, "[", "1", "]") + "))", "1 1"},
-		"deep blocks":     {nest(60, "if len(\"a\") == 1 { try { { ", "print(1)", " } } catch { } }"), "1"},
-		"deep loops":      {nest(20, "for _ in 0..1 { ", "print(1)", " }"), "1"},
-		"deep calls":      {"print(" + nest(60, "max(abs(", "1", "), 2.5)") + ")", "2.5"},
-		"deep lambdas":    {"print(" + nest(60, "[1].map(fn(x) => ", "x", ").last()") + ")", "1"},
+		"a long sum":       {"let x = 1\nprint(" + nest(9000, "x + ", "x", "") + ")", "9001"},
+		"a long str sum":   {"let s = \"a\"\nprint(len(" + nest(9000, "s + ", "s", "") + "))", "9001"},
+		"a long and":       {"let b = true\nprint(" + nest(9000, "b and ", "b", "") + ")", "true"},
+		"a long chain":     {"print(\" a\"" + strings.Repeat(".trim()", 4000) + ")", "a"},
+		"a long list":      {"print(sum([" + strings.Repeat("1, ", 70_000) + "]))", "70000"},
+		"many empty lines": {strings.Repeat("\n", 1_000_000) + "print(1)", "1"},
+		"a long map":       {"print(len({" + lines(10_000, "%d: %d,") + "}))", "10000"},
+		"many statements":  {"let x = 4000\n" + lines(5000, "if x == %d { print(%d) } else if false { }"), "4001"},
+		"a long else if":   {"let x = 4000\n" + strings.ReplaceAll(lines(5000, "if x == %d { print(%d) } else"), "\n", " ") + "{ }", "4001"},
+		"many functions":   {lines(5000, "fn f%d() -> int { return f%d() }") + "fn f5000() -> int { return 7 }\nprint(f0())", "7"},
+		"many records":     {lines(5000, "type R%d { next: R%d? = nil }") + "type R5000 { }\nprint(R0())", "R0(next=nil)"},
+		"deep brackets":    {"print(" + nest(190, "(", "1", ")") + ", len(" + nest(190, "[", "1", "]") + "))", "1 1"},
+		"deep blocks":      {nest(60, "if len(\"a\") == 1 { try { { ", "print(1)", " } } catch { } }"), "1"},
+		"deep loops":       {nest(20, "for _ in 0..1 { ", "print(1)", " }"), "1"},
+		"deep calls":       {"print(" + nest(60, "max(abs(", "1", "), 2.5)") + ")", "2.5"},
+		"deep lambdas":     {"print(" + nest(60, "[1].map(fn(x) => ", "x", ").last()") + ")", "1"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			unit, err := compileText(c.program)

@@ -2,6 +2,7 @@ package check
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/godwit-vm/godwit/lang/internal/syntax"
@@ -15,7 +16,7 @@ func (c *checker) concat(at syntax.Node, pieces ...tree.Node) tree.Node {
 		return invalid()
 	}
 	var args []tree.Node
-	for _, piece := range pieces {
+	for i, piece := range pieces {
 		text, constant := piece.(*tree.Const)
 		switch inner := asOp(piece, "concat"); {
 		case inner != nil && args == nil:
@@ -26,7 +27,7 @@ func (c *checker) concat(at syntax.Node, pieces ...tree.Node) tree.Node {
 		case constant && args != nil && isShortText(args[len(args)-1]) && isShortText(piece):
 			args[len(args)-1] = c.str(at, args[len(args)-1].(*tree.Const).Str+text.Str)
 		default:
-			args = append(args, piece)
+			args = append(slices.Grow(args, len(pieces)-i), piece)
 		}
 	}
 	switch len(args) {
@@ -102,14 +103,15 @@ func (c *checker) hole(x *syntax.Hole) tree.Node {
 // print checks print or eprint, which become one call of the library's write.
 func (c *checker) print(call *call, write string) tree.Node {
 	var before steps
-	var values []tree.Node
+	values := make([]tree.Node, 0, len(call.args))
+	holds := len(call.args) > 1 && slices.ContainsFunc(call.args, mayHaveEffect)
 	options := map[string]tree.Node{"sep": c.str(call.at, " "), "end": c.str(call.at, "\n")}
 	for _, arg := range call.args {
 		switch {
 		case arg.name == nil:
 			// A list is shown as it stands once every argument has run.
 			value := c.printable(c.argument(arg, types.Any), arg.at)
-			if len(call.args) > 1 {
+			if holds {
 				value = before.hold(value)
 			}
 			values = append(values, c.toStr(value, arg.at))
@@ -119,7 +121,7 @@ func (c *checker) print(call *call, write string) tree.Node {
 			options[arg.name.Text] = before.hold(c.convert(c.argument(arg, types.Str), types.Str, arg.at))
 		}
 	}
-	var pieces []tree.Node
+	pieces := make([]tree.Node, 0, 2*len(values)+1)
 	for i, value := range values {
 		if i > 0 {
 			pieces = append(pieces, options["sep"])
@@ -127,4 +129,12 @@ func (c *checker) print(call *call, write string) tree.Node {
 		pieces = append(pieces, value)
 	}
 	return before.then(c.callLibrary(call.at, write, c.concat(call.at, append(pieces, options["end"])...)))
+}
+
+func mayHaveEffect(arg *argument) bool {
+	switch arg.expr.(type) {
+	case *syntax.Name, *syntax.Int, *syntax.Float, *syntax.Str:
+		return false
+	}
+	return true
 }

@@ -1,7 +1,7 @@
 // Package syntax turns the text of a Godwit file into a syntax tree.
 //
 // The lexer matches brackets and limits nesting. The layout pass cuts tokens
-// into statements, and folds each block into one token. Participle then parses
+// into statements, and folds each block, and each long bracket, into one token. Participle then parses
 // one statement at a time without backtracking, so a mistake in one statement
 // never hides those in the next. The tree that comes out has a span on every
 // node, and no names resolved.
@@ -51,7 +51,7 @@ type (
 		exprNode
 		Text string
 	}
-	// Int is an integer literal. A minus sign before it is a Unary.
+	// Int is an integer literal. A minus sign before it is a Unary, except in the least int.
 	Int struct {
 		exprNode
 		Value int64

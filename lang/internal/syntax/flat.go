@@ -124,8 +124,15 @@ func parseOperand(tokens *lexer.PeekingLexer) (g *gOperand, err error) {
 
 func parseBracket(tokens *lexer.PeekingLexer) (*gBracket, error) {
 	g, err := bracketRule.next(tokens)
-	if err == nil && *g.Items[len(g.Items)-1] == (gItem{}) {
-		g.Items = g.Items[:len(g.Items)-1]
+	if err == nil {
+		g.dropEmptyEnd()
 	}
 	return g, err
+}
+
+// dropEmptyEnd drops the item that the grammar finds in [] and after a trailing comma.
+func (g *gBracket) dropEmptyEnd() {
+	if n := len(g.Items); n > 0 && *g.Items[n-1] == (gItem{}) {
+		g.Items = g.Items[:n-1]
+	}
 }

@@ -132,6 +132,7 @@ type gExprs struct {
 // The lexer has made sure that its brackets match.
 type gBracket struct {
 	Open    lexer.Token `parser:"@Open"`
+	Folded  lexer.Token `parser:"@Folded?"`
 	Items   []*gItem    `parser:"@@ (',' @@)*"`
 	Clauses []*gClause  `parser:"@@*"`
 	Close   lexer.Token `parser:"@Close"`
@@ -174,6 +175,7 @@ type tokenNames struct{}
 var symbols = map[string]lexer.TokenType{
 	"EOF": lexer.EOF, "Ident": tokIdent, "Literal": tokLiteral, "Assign": tokAssign, "Open": tokOpen, "Close": tokClose,
 	"Block": tokBlock, "Label": tokLabel, "By": tokBy, "With": tokWith, "Param": tokParam, "Type": tokType,
+	"Folded": tokFolded,
 }
 
 func (tokenNames) Symbols() map[string]lexer.TokenType { return symbols }

@@ -5,7 +5,7 @@ import "github.com/alecthomas/participle/v2/lexer"
 // The grammar sees lexer.Tokens. Lines and columns are worked out only for
 // diagnostics, so a position's spare fields carry the token's end and index.
 func forGrammar(t *token, index int) lexer.Token {
-	return lexer.Token{Type: t.kind, Value: t.text, Pos: lexer.Position{Offset: t.Start, Column: t.End, Line: index}}
+	return lexer.Token{Type: lexer.TokenType(t.kind), Value: t.text, Pos: lexer.Position{Offset: int(t.start), Column: int(t.end), Line: index}}
 }
 
 func spanOf(t lexer.Token) Span  { return Span{Start: t.Pos.Offset, End: t.Pos.Column} }
@@ -15,22 +15,29 @@ func present(t lexer.Token) bool { return t.Type != 0 }
 // statementAt gathers the statement that starts at token i, and returns where
 // the next one starts. It drops the newlines that end nothing, folds each block
 // into one token, and settles which words are keywords here. The result is nil
-// for an empty statement, or one that is nested too deeply.
+// for an empty statement, or one that is nested too deeply or too long.
 func (p *parser) statementAt(i, end int) (out []lexer.Token, next int) {
+	return p.gather(make([]lexer.Token, 0, min(end-i, 12)), i, end, p.folds)
+}
+
+// gather is statementAt, where out is empty or holds the bracket that the tokens are in.
+func (p *parser) gather(out []lexer.Token, i, end int, folds bool) (_ []lexer.Token, next int) {
 	// Lambdas, ifs and clauses nest without brackets, so they are counted here.
 	// outer holds the count at each open bracket.
-	var outer []int
-	out = make([]lexer.Token, 0, min(end-i, 12))
-	nesting, deep := 0, false
+	outer := make([]int, len(out))
+	nesting, chainStart, refused := 0, 0, false
 	for ; i < end; i++ {
 		t := forGrammar(&p.tokens[i], i)
 		var last lexer.Token
 		if len(out) > 0 {
 			last = out[len(out)-1]
 		}
+		if t.Type == tokNewline && !present(last) {
+			break
+		}
 		if t.Type == tokNewline {
 			following := p.skipNewlines(i, end)
-			if len(outer) > 0 || continues(last) && !endsWithIncrement(out) || present(last) && following < end && resumes(last, p.tokens[following].text) {
+			if len(outer) > 0 || continues(last) && !endsWithIncrement(out) || following < end && resumes(last, p.tokens[following].text) {
 				i = following - 1
 				continue
 			}
@@ -43,8 +50,13 @@ func (p *parser) statementAt(i, end int) (out []lexer.Token, next int) {
 		case t.Type == tokIdent:
 			t.Type = p.roleOfName(i, end, last, len(outer) > 0)
 		case t.Value == "{" && p.opensBlock(i, last):
-			i = p.tokens[i].match
-			t.Type, t.Value, t.Pos.Column = tokBlock, "{…}", p.tokens[i].End
+			i = p.partner(i)
+			chainStart = len(out)
+			t.Type, t.Value, t.Pos.Column = tokBlock, "{…}", int(p.tokens[i].end)
+		case t.Type == tokOpen && folds && p.isLong(i, len(out)):
+			out = append(out, t, p.folded(i))
+			i = p.partner(i)
+			t = forGrammar(&p.tokens[i], i)
 		case t.Type == tokOpen:
 			outer = append(outer, nesting)
 		case t.Type == tokClose:
@@ -54,14 +66,21 @@ func (p *parser) statementAt(i, end int) (out []lexer.Token, next int) {
 		case t.Value == ",":
 			nesting = 0
 		case t.Value == "->" || t.Value == "fn" || t.Value == "for" || t.Value == "if" && last.Value != "else":
-			if nesting++; nesting > maxNesting && !deep {
+			if nesting++; nesting > maxNesting && !refused {
 				p.fail(spanOf(t), tooDeep, tooDeepHint)
-				deep = true
+				refused = true
 			}
+		}
+		if folds && !refused && len(out)-chainStart > maxChainTokens {
+			p.fail(spanOf(out[chainStart]), tooLong, tooLongHint)
+			refused = true
+		}
+		if refused { // Only the statement's end is still wanted, which its last tokens tell.
+			out = append(out[:0], last)
 		}
 		out = append(out, t)
 	}
-	if deep {
+	if refused {
 		return nil, i + 1
 	}
 	return out, i + 1
@@ -136,7 +155,7 @@ func (p *parser) opensBlock(i int, last lexer.Token) bool {
 
 // looksLikeMap reports whether the braces at i are empty, or start with a key and a colon.
 func (p *parser) looksLikeMap(open int) bool {
-	end := p.tokens[open].match
+	end := p.partner(open)
 	first := p.skipNewlines(open+1, end)
 	for i := first; i < end; i++ {
 		switch t := &p.tokens[i]; t.text {
@@ -145,7 +164,7 @@ func (p *parser) looksLikeMap(open int) bool {
 		case "let", "const", "\n", ";":
 			return false
 		case "(", "[", "{":
-			i = t.match
+			i = p.partner(i)
 		}
 	}
 	return first == end

@@ -2,11 +2,10 @@ package syntax
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	"github.com/alecthomas/participle/v2/lexer"
 
 	"github.com/godwit-vm/godwit/lang/source"
 )
@@ -14,8 +13,11 @@ import (
 // maxNesting bounds brackets, blocks and lambdas within one another, and so the parser's stack.
 const maxNesting = 200
 
+// A tokenKind is one of the constants below, which also serve as the grammar's lexer.TokenType.
+type tokenKind uint8
+
 const (
-	tokIdent lexer.TokenType = iota + 1
+	tokIdent = iota + 1
 	tokLiteral
 	tokKeyword
 	tokPunct
@@ -30,17 +32,25 @@ const (
 	tokParam
 	tokType
 	tokNewline
+	tokFolded // all that a long bracket holds
 )
 
+// A token is kept small, since a file may have one for each of its bytes.
 type token struct {
-	Span
-	kind  lexer.TokenType
-	text  string
-	match int    // for an opening bracket, the index of its partner
-	parts []part // for a string literal
+	text       string
+	parts      *[]part // for a string literal
+	start, end int32
+	match      int32 // for an opening bracket, the index of its partner
+	kind       tokenKind
 }
 
-var keywords = map[string]lexer.TokenType{
+func newToken(kind tokenKind, text string, at Span) token {
+	return token{kind: kind, text: text, start: int32(at.Start), end: int32(at.End)}
+}
+
+func (t token) span() Span { return Span{Start: int(t.start), End: int(t.end)} }
+
+var keywords = map[string]tokenKind{
 	"and": tokOperator, "or": tokOperator, "in": tokOperator,
 	"true": tokLiteral, "false": tokLiteral, "nil": tokLiteral,
 	"as": tokKeyword, "await": tokKeyword, "break": tokKeyword, "catch": tokKeyword, "const": tokKeyword,
@@ -51,7 +61,7 @@ var keywords = map[string]lexer.TokenType{
 
 // symbolKind classifies punctuation, and gives 0 for anything else. It knows a
 // few symbols of other languages, so that the parser can stop at them and explain.
-func symbolKind(text string) lexer.TokenType {
+func symbolKind(text string) tokenKind {
 	switch text {
 	case "+", "-", "*", "/", "//", "%", "**", "&", "|", "^", "<<", ">>", ">>>", "+%", "-%", "*%",
 		"==", "!=", "<", "<=", ">", ">=", "..", "..=", "??":
@@ -128,6 +138,7 @@ func (s *scanner) tokens(inHole bool) []token {
 		out = make([]token, 0, min((len(s.text)-s.at)/4, 4096)+4)
 	}
 	var open []int
+	begin := s.at
 	for !s.lost {
 		s.skipSpace(inHole)
 		if s.at == len(s.text) || inHole && len(open) == 0 && s.atHoleEnd() {
@@ -139,27 +150,32 @@ func (s *scanner) tokens(inHole bool) []token {
 		t := s.next(len(out) > 0 && out[len(out)-1].text == ".")
 		switch t.kind {
 		case tokOpen:
-			s.enter(t.Span)
+			s.enter(t.span())
 			open = append(open, len(out))
 		case tokClose:
 			if len(open) == 0 {
-				s.giveUp(t.Span, fmt.Sprintf("this `%s` closes nothing", t.text), "remove it, or add the bracket that opens it")
+				s.giveUp(t.span(), fmt.Sprintf("this `%s` closes nothing", t.text), "remove it, or add the bracket that opens it")
 				continue
 			}
 			opener := &out[open[len(open)-1]]
 			if closers[opener.text] != t.text {
-				s.giveUp(opener.Span, fmt.Sprintf("this `%s` is never closed", opener.text),
-					fmt.Sprintf("a `%s` must come before the `%s` on line %d", closers[opener.text], t.text, s.file.Line(t.Start)))
+				s.giveUp(opener.span(), fmt.Sprintf("this `%s` is never closed", opener.text),
+					fmt.Sprintf("a `%s` must come before the `%s` on line %d", closers[opener.text], t.text, s.file.Line(int(t.start))))
 			}
-			opener.match = len(out)
+			opener.match = int32(len(out))
 			open = open[:len(open)-1]
 			s.depth--
+		}
+		if !inHole && len(out) == cap(out) {
+			// Room for the rest at the density so far spares many copies of a long slice.
+			rest := int64(len(out)) * int64(len(s.text)-s.at) / int64(s.at-begin+1)
+			out = slices.Grow(out, int(rest+rest/16)+1)
 		}
 		out = append(out, t)
 	}
 	if len(open) > 0 {
 		opener := out[open[len(open)-1]]
-		s.giveUp(opener.Span, fmt.Sprintf("this `%s` is never closed", opener.text), fmt.Sprintf("add the `%s` that ends it", closers[opener.text]))
+		s.giveUp(opener.span(), fmt.Sprintf("this `%s` is never closed", opener.text), fmt.Sprintf("add the `%s` that ends it", closers[opener.text]))
 	}
 	return out
 }
@@ -189,8 +205,8 @@ func (s *scanner) skipLine() {
 
 func (s *scanner) next(afterDot bool) token {
 	start := s.at
-	made := func(kind lexer.TokenType) token {
-		return token{Span: Span{Start: start, End: s.at}, kind: kind, text: s.text[start:s.at]}
+	made := func(kind tokenKind) token {
+		return newToken(kind, s.text[start:s.at], Span{Start: start, End: s.at})
 	}
 	r, size := utf8.DecodeRuneInString(s.text[s.at:])
 	switch {

@@ -32,7 +32,7 @@ func (s *scanner) unmatchedTokens() []token {
 		if s.lost && t.kind == tokLiteral { // A broken string takes the rest of its line.
 			s.at = start
 			s.skipLine()
-			t.End, t.parts = s.at, []part{{}}
+			t.end, t.parts = int32(s.at), &[]part{{}}
 		}
 		if s.lost, s.depth = false, 0; t.kind != 0 {
 			out = append(out, t)
@@ -48,19 +48,19 @@ func (s *scanner) balance(tokens []token) []token {
 	var open []opener
 	closeLast := func(at Span) {
 		last := &out[open[len(open)-1].index]
-		last.match, open = len(out), open[:len(open)-1]
-		out = append(out, token{Span: at, kind: tokClose, text: closers[last.text]})
+		last.match, open = int32(len(out)), open[:len(open)-1]
+		out = append(out, newToken(tokClose, closers[last.text], at))
 	}
 	indent := 0
 	for i, t := range tokens {
-		before := Span{Start: t.Start, End: t.Start}
+		before := Span{Start: int(t.start), End: int(t.start)}
 		switch t.kind {
 		case tokNewline:
 			if i+1 == len(tokens) || tokens[i+1].kind == tokNewline {
 				break
 			}
 			next := tokens[i+1]
-			indent = next.Start - t.End
+			indent = int(next.start - t.end)
 			for len(open) > 0 {
 				last := open[len(open)-1]
 				if indent > last.indent || indent == last.indent && next.kind == tokClose {
@@ -79,7 +79,7 @@ func (s *scanner) balance(tokens []token) []token {
 				for !fits(open[len(open)-1]) {
 					closeLast(before)
 				}
-				closeLast(t.Span)
+				closeLast(t.span())
 			}
 			continue
 		}
@@ -126,7 +126,9 @@ func (p *parser) looseStatement(tokens []lexer.Token) []Stmt {
 // emptyBlock makes up the body that an if, a loop or a function has yet to get.
 func (p *parser) emptyBlock(at int) lexer.Token {
 	open := len(p.tokens)
-	p.tokens = append(p.tokens, token{Span: Span{Start: at - 1, End: at}, kind: tokBlock, text: "{…}", match: open + 1})
+	block := newToken(tokBlock, "{…}", Span{Start: at - 1, End: at})
+	block.match = int32(open + 1)
+	p.tokens = append(p.tokens, block)
 	return forGrammar(&p.tokens[open], open)
 }
 

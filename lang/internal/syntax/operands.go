@@ -32,7 +32,7 @@ func (p *parser) operand(g *gOperand, spawned bool) Expr {
 	case g.Atom.Type == tokLiteral:
 		x = p.literal(g.Atom)
 	case g.Bracket != nil:
-		x = p.collection(g.Bracket)
+		x = p.collection(p.open(g.Bracket))
 	case g.Lambda != nil:
 		x = p.lambda(g.Lambda)
 	default:
@@ -53,9 +53,9 @@ func (p *parser) operand(g *gOperand, spawned bool) Expr {
 				p.fail(spanOf(suffix.With.Open), "`with` belongs at the end of a `spawn`", `write it like spawn work(data) with (on="pi4")`)
 			}
 		case suffix.Call.Open.Value == "(":
-			x = &Call{through(suffix.Call.Close), x, p.args(suffix.Call)}
+			x = &Call{through(suffix.Call.Close), x, p.args(p.open(suffix.Call))}
 		default:
-			x = p.index(through(suffix.Call.Close), x, suffix.Call)
+			x = p.index(through(suffix.Call.Close), x, p.open(suffix.Call))
 		}
 	}
 	return x
@@ -86,7 +86,7 @@ func (p *parser) ifChain(g *gIf) Expr {
 }
 
 // value builds an item that must be one plain expression. The caller deals with its label.
-func (p *parser) value(item *gItem, in *gBracket) Expr {
+func (p *parser) value(item *gItem, in bracket) Expr {
 	switch {
 	case item.X == nil && !present(item.Colon):
 		p.fail(spanOf(in.Open).To(spanOf(in.Close)), "a value is missing here", "each item between the commas needs a value")
@@ -100,7 +100,7 @@ func (p *parser) value(item *gItem, in *gBracket) Expr {
 	return &Nil{exprNode{spanOf(in.Open)}}
 }
 
-func (p *parser) refuseClauses(g *gBracket) {
+func (p *parser) refuseClauses(g bracket) {
 	if len(g.Clauses) == 0 {
 		return
 	}
@@ -114,11 +114,12 @@ func (p *parser) refuseClauses(g *gBracket) {
 
 const ifValueHint = "choose between values with if cond { a } else { b }"
 
-func (p *parser) args(g *gBracket) []Arg {
+func (p *parser) args(g bracket) []Arg {
 	p.refuseClauses(g)
-	args := make([]Arg, len(g.Items))
-	for i, item := range g.Items {
-		args[i] = Arg{name(item.Label), p.value(item, g)}
+	args := make([]Arg, 0, g.size)
+	for item := range p.items(g) {
+		i := len(args)
+		args = append(args, Arg{name(item.Label), p.value(item, g)})
 		if i > 0 && args[i].Name == nil && args[i-1].Name != nil {
 			p.fail(args[i].Value.Where(), "an argument without a name follows one with a name", "move it forward, or name it too")
 		}
@@ -126,30 +127,30 @@ func (p *parser) args(g *gBracket) []Arg {
 	return args
 }
 
-func (p *parser) values(g *gBracket) []Expr {
-	values := make([]Expr, len(g.Items))
-	for i, item := range g.Items {
+func (p *parser) values(g bracket) []Expr {
+	values := make([]Expr, 0, g.size)
+	for item := range p.items(g) {
 		if present(item.Label) {
 			p.fail(spanOf(item.Label), "only a call has named values", "to compare, write `==`")
 		}
-		values[i] = p.value(item, g)
+		values = append(values, p.value(item, g))
 	}
 	return values
 }
 
-func (p *parser) index(at exprNode, x Expr, g *gBracket) Expr {
+func (p *parser) index(at exprNode, x Expr, g bracket) Expr {
 	p.refuseClauses(g)
 	switch {
-	case len(g.Items) == 0:
+	case g.size == 0:
 		p.fail(spanOf(g.Open), "these brackets hold no index", "write xs[i], or xs[:] for a copy")
 		return x
-	case len(g.Items) == 1 && present(g.Items[0].Colon):
+	case g.size == 1 && len(g.Items) == 1 && present(g.Items[0].Colon):
 		return &Slice{at, x, p.expr(g.Items[0].X), p.expr(g.Items[0].Y)}
 	}
 	return &Index{at, x, p.values(g)}
 }
 
-func (p *parser) collection(g *gBracket) Expr {
+func (p *parser) collection(g bracket) Expr {
 	at := exprNode{spanOf(g.Open).To(spanOf(g.Close))}
 	if g.Open.Value == "(" {
 		p.refuseClauses(g)
@@ -165,7 +166,7 @@ func (p *parser) collection(g *gBracket) Expr {
 	if g.Open.Value == "[" {
 		values = p.values(g)
 	} else {
-		for _, item := range g.Items {
+		for item := range p.items(g) {
 			if item.X == nil || item.Y == nil || present(item.Label) {
 				p.fail(at.Span, "each entry of a map needs a key and a value", `write {"a": 1} for a map, or set([1, 2]) for a set`)
 				return &Map{exprNode: at}
@@ -182,7 +183,7 @@ func (p *parser) collection(g *gBracket) Expr {
 	return &Map{at, keys, values}
 }
 
-func (p *parser) comprehension(at exprNode, keys, values []Expr, g *gBracket) Expr {
+func (p *parser) comprehension(at exprNode, keys, values []Expr, g bracket) Expr {
 	c := &Comprehension{exprNode: at}
 	if g.Clauses[0].Patterns == nil {
 		p.refuseClauses(g)
@@ -214,10 +215,10 @@ func (p *parser) literal(t lexer.Token) Expr {
 		return &Bool{at, t.Value == "true"}
 	case isDigit(t.Value[0]):
 		return p.number(at, t.Value)
-	case len(parts) == 1:
-		return &Str{at, parts[0].text}
+	case len(*parts) == 1:
+		return &Str{at, (*parts)[0].text}
 	default:
-		return p.fstring(at.Span, parts)
+		return p.fstring(at.Span, *parts)
 	}
 }
 
@@ -230,7 +231,7 @@ func (p *parser) fstring(at Span, parts []part) *FString {
 			}
 			continue
 		}
-		inner := parser{file: p.file, tokens: part.code, errors: p.errors, depth: p.depth, mistakes: p.mistakes}
+		inner := parser{file: p.file, tokens: part.code, errors: p.errors, depth: p.depth, folds: p.folds, mistakes: p.mistakes}
 		tokens, next := inner.statementAt(0, len(part.code))
 		if next <= len(part.code) || tokens == nil {
 			p.fail(part.Span, "these braces must hold one value", "move the statements out of the f-string")

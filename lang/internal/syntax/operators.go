@@ -12,6 +12,14 @@ import (
 // Each adds a level to the tree, and every later stage walks it by recursion.
 const maxDepth = 10_000
 
+// maxChainTokens lets a chain that is far past maxDepth be refused before the
+// grammar spends memory on it. A folded bracket counts as three.
+const maxChainTokens = 20 * maxDepth
+
+const tooLong = "this expression is too long"
+
+var tooLongHint = fmt.Sprintf("the limit is %d operators in a chain: split it with `let`, or use a list and a loop", maxDepth)
+
 // Precedence, from loosest to tightest.
 const (
 	precOr = iota + 1
@@ -57,7 +65,7 @@ func (p *parser) expr(g *gExpr) Expr {
 	links += longest
 	if p.depth+links > maxDepth {
 		at := g.First.start()
-		p.fail(at, "this expression is too long", fmt.Sprintf("the limit is %d operators in a chain: split it with `let`, or use a list and a loop", maxDepth))
+		p.fail(at, tooLong, tooLongHint)
 		return &Nil{exprNode{at}}
 	}
 	p.depth += links
@@ -178,7 +186,7 @@ func (p *parser) spawn(keyword lexer.Token, g *gOperand) Expr {
 	}
 	spawn := &Spawn{exprNode: exprNode{spanOf(keyword).To(call.Span)}, Call: call}
 	if n := len(g.Suffixes); n > 0 && g.Suffixes[n-1].With != nil {
-		with := g.Suffixes[n-1].With
+		with := p.open(g.Suffixes[n-1].With)
 		spawn.Options, spawn.End = p.args(with), spanOf(with.Close).End
 	}
 	return spawn

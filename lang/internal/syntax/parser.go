@@ -21,7 +21,7 @@ func ParsePart(file *source.File, part Span) (*File, source.Diagnostics) {
 	tokens := s.tokens(false)
 	tree := &File{Source: file, Comments: s.comments}
 	if !s.lost {
-		p := parser{file: file, tokens: tokens, errors: &errors}
+		p := parser{file: file, tokens: tokens, errors: &errors, folds: true}
 		tree.Stmts = p.statements(0, len(tokens))
 	}
 	errors.Sort()
@@ -33,12 +33,16 @@ type parser struct {
 	file   *source.File
 	tokens []token
 	errors *source.Diagnostics
-	depth  int // of the expression being built; see maxDepth
+	depth  int  // of the expression being built; see maxDepth
+	folds  bool // whether long brackets are left for later; see brackets.go
 
 	// These are set only for parsing loosely.
 	mistakes *int           // counted in place of errors
 	blocks   map[int]*Block // by first token, since a broken statement is tried several times
 }
+
+// partner returns the index of the bracket that closes the one at open.
+func (p *parser) partner(open int) int { return int(p.tokens[open].match) }
 
 func (p *parser) fail(span Span, message, hint string) {
 	if p.mistakes != nil {
@@ -58,7 +62,11 @@ func match[G any](p *parser, rule production[G], tokens []lexer.Token) *G {
 			return matched
 		}
 	}
-	p.explain(tokens, cursor.Cursor())
+	at := cursor.Cursor()
+	if at < len(tokens) && tokens[at].Type == tokFolded { // It holds types, parameters or a pattern.
+		return match(p, rule, p.unfolded(tokens))
+	}
+	p.explain(tokens, at)
 	return nil
 }
 
@@ -101,7 +109,7 @@ func (p *parser) block(t lexer.Token) *Block {
 	if block := p.blocks[open]; block != nil {
 		return block
 	}
-	block := &Block{stmtNode{spanOf(t)}, p.statements(open+1, p.tokens[open].match)}
+	block := &Block{stmtNode{spanOf(t)}, p.statements(open+1, p.partner(open))}
 	if p.blocks != nil {
 		p.blocks[open] = block
 	}
@@ -266,7 +274,7 @@ func (p *parser) param(g *gParam) *Param {
 
 func (p *parser) record(g *gRecord, at stmtNode) Stmt {
 	record := &Record{stmtNode: at, Name: name(g.Name), TypeParams: p.typeParams(g.TypeParams)}
-	end := p.tokens[indexOf(g.Body)].match
+	end := p.partner(indexOf(g.Body))
 	for i := indexOf(g.Body) + 1; i < end; {
 		var tokens []lexer.Token
 		tokens, i = p.statementAt(i, end)

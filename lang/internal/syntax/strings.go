@@ -30,7 +30,9 @@ func (s *scanner) stringLiteral(start int, prefix string) token {
 	s.at += len(q.quote)
 	q.opening = Span{Start: start, End: s.at}
 	parts := s.stringParts(q, false)
-	return token{Span: Span{Start: start, End: s.at}, kind: tokLiteral, text: s.text[start:s.at], parts: parts}
+	t := newToken(tokLiteral, s.text[start:s.at], Span{Start: start, End: s.at})
+	t.parts = &parts
+	return t
 }
 
 // stringParts reads past the closing quote or, in a format spec, up to the closing brace.
@@ -65,7 +67,9 @@ func (s *scanner) stringParts(q quoting, inSpec bool) []part {
 			text.WriteByte(c)
 			s.at += 2
 		case q.format && c == '{':
-			flush()
+			if text.Len() > 0 {
+				flush()
+			}
 			parts = append(parts, s.hole(q)...)
 			start = s.at
 		case q.format && c == '}':

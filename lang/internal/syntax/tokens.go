@@ -66,10 +66,10 @@ func (p *parser) appendTokens(out []Token, i, end int) []Token {
 			if t.Value == "~" || (t.Value == "-" || t.Value == "+") && (n == 0 || !endsOperand(statement[n-1])) {
 				role = Prefix
 			}
-			out = append(out, Token{raw.Span, role, raw.text, n == 0})
+			out = append(out, Token{raw.span(), role, raw.text, n == 0})
 			if role == OpenBlock {
-				out = p.appendTokens(out, indexOf(t)+1, raw.match)
-				out = append(out, Token{Span: p.tokens[raw.match].Span, Role: CloseBlock, Text: "}"})
+				out = p.appendTokens(out, indexOf(t)+1, int(raw.match))
+				out = append(out, Token{Span: p.tokens[raw.match].span(), Role: CloseBlock, Text: "}"})
 			}
 		}
 	}
