@@ -206,3 +206,21 @@ func TestEndlessInstructionsStopWhenTheContextEnds(t *testing.T) {
 		job.Close()
 	}
 }
+
+func TestAnotherCallDropsOneThatIsInsideALongInstruction(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	runtime := check(NewRuntime(Funcs{"cancel_soon": func() { time.AfterFunc(20*time.Millisecond, cancel) }}))(t)
+	job := check(check(runtime.Compile(`
+let row = [1]
+let cube = [[[row] * 1000] * 1000] * 1000
+fn show() -> str { cancel_soon(); return str(cube) }
+fn peek() -> str { cube.clear(); return str([[cube], [cube]]) + str(row) }`))(t).Start(Options{}))(t)
+	defer job.Close()
+	if _, err := Call[string](ctx, job, "show"); !errors.Is(err, context.Canceled) {
+		t.Fatal(err)
+	}
+	// A list that the printer had left marked as open would be shown as "...".
+	if got := check(Call[string](t.Context(), job, "peek"))(t); got != "[[[]], [[]]][1]" {
+		t.Error(got)
+	}
+}
