@@ -170,6 +170,9 @@ func matches(code []Instr, pc int, parts []part, live *bytecode.Liveness) bool {
 		if in.op != p.op || p.feeds == 'b' && in.b != last.a || p.feeds == 'c' && in.c != last.a {
 			return false
 		}
+		if p.feeds == 'c' && last.op == opConstInt && last.k < 0 && trustsSignOfConstant(p.op) {
+			return false
+		}
 		target := func() int { return pc + int(in.k/int64(instrSize)) }
 		if p.feeds != 0 && (p.op == opJumpIf || p.op == opJumpUnless) {
 			// A condition that goes straight to its jump is never written.
@@ -184,4 +187,9 @@ func matches(code []Instr, pc int, parts []part, live *bytecode.Liveness) bool {
 		}
 	}
 	return true
+}
+
+// trustsSignOfConstant reports whether op is in byConstant, in gen/ops.go.
+func trustsSignOfConstant(op opcode) bool {
+	return op == opAddChecked || op == opSubChecked || op == opDivChecked
 }

@@ -176,7 +176,7 @@ func Run(s *State) {
 			{
 				x, y := int64((*word(regs, in.b))), int64((*word(regs, in.c)))
 				v0 = x * y
-				if uint64(x|y) >= 1<<31 {
+				if (x|y)>>31 != 0 {
 					high, _ := bits.Mul64(uint64(x), uint64(y))
 					if int64(high)-x>>63&y-y>>63&x != v0>>63 {
 						goto stop
@@ -644,9 +644,9 @@ func Run(s *State) {
 			*word(regs, in.a) = uint64(v0)
 			var v1 int64
 			{
-				x, y := int64((*word(regs, at(in, 1).b))), v0
-				v1 = x + y
-				if (x^v1)&(y^v1) < 0 {
+				x := int64((*word(regs, at(in, 1).b)))
+				v1 = x + v0
+				if v1 < x {
 					in = at(in, 1)
 					goto stop
 				}
@@ -671,9 +671,9 @@ func Run(s *State) {
 			*word(regs, in.a) = uint64(v0)
 			var v1 int64
 			{
-				x, y := int64((*word(regs, at(in, 1).b))), v0
-				v1 = x + y
-				if (x^v1)&(y^v1) < 0 {
+				x := int64((*word(regs, at(in, 1).b)))
+				v1 = x + v0
+				if v1 < x {
 					in = at(in, 1)
 					goto stop
 				}
@@ -704,9 +704,9 @@ func Run(s *State) {
 			*word(regs, in.a) = uint64(v0)
 			var v1 int64
 			{
-				x, y := int64((*word(regs, at(in, 1).b))), v0
-				v1 = x + y
-				if (x^v1)&(y^v1) < 0 {
+				x := int64((*word(regs, at(in, 1).b)))
+				v1 = x + v0
+				if v1 < x {
 					in = at(in, 1)
 					goto stop
 				}
@@ -794,9 +794,9 @@ func Run(s *State) {
 			*word(regs, in.a) = uint64(v0)
 			var v1 int64
 			{
-				x, y := int64((*word(regs, at(in, 1).b))), v0
-				v1 = x + y
-				if (x^v1)&(y^v1) < 0 {
+				x := int64((*word(regs, at(in, 1).b)))
+				v1 = x + v0
+				if v1 < x {
 					in = at(in, 1)
 					goto stop
 				}
@@ -819,9 +819,9 @@ func Run(s *State) {
 			*word(regs, in.a) = uint64(v0)
 			var v1 int64
 			{
-				x, y := int64((*word(regs, at(in, 1).b))), v0
-				v1 = x + y
-				if (x^v1)&(y^v1) < 0 {
+				x := int64((*word(regs, at(in, 1).b)))
+				v1 = x + v0
+				if v1 < x {
 					in = at(in, 1)
 					goto stop
 				}
@@ -878,9 +878,9 @@ func Run(s *State) {
 			*word(regs, in.a) = uint64(v0)
 			var v1 int64
 			{
-				x, y := int64((*word(regs, at(in, 1).b))), v0
-				v1 = x - y
-				if (x^y)&(x^v1) < 0 {
+				x := int64((*word(regs, at(in, 1).b)))
+				v1 = x - v0
+				if v1 > x {
 					in = at(in, 1)
 					goto stop
 				}
@@ -903,9 +903,9 @@ func Run(s *State) {
 			*word(regs, in.a) = uint64(v0)
 			var v1 int64
 			{
-				x, y := int64((*word(regs, at(in, 1).b))), v0
-				v1 = x + y
-				if (x^v1)&(y^v1) < 0 {
+				x := int64((*word(regs, at(in, 1).b)))
+				v1 = x + v0
+				if v1 < x {
 					in = at(in, 1)
 					goto stop
 				}
@@ -929,9 +929,9 @@ func Run(s *State) {
 			*word(regs, in.a) = uint64(v0)
 			var v1 int64
 			{
-				x, y := int64((*word(regs, at(in, 1).b))), v0
-				v1 = x + y
-				if (x^v1)&(y^v1) < 0 {
+				x := int64((*word(regs, at(in, 1).b)))
+				v1 = x + v0
+				if v1 < x {
 					in = at(in, 1)
 					goto stop
 				}
@@ -1061,9 +1061,9 @@ func Run(s *State) {
 			*word(regs, in.a) = uint64(v0)
 			var v1 int64
 			{
-				x, y := int64((*word(regs, at(in, 1).b))), v0
-				v1 = x - y
-				if (x^y)&(x^v1) < 0 {
+				x := int64((*word(regs, at(in, 1).b)))
+				v1 = x - v0
+				if v1 > x {
 					in = at(in, 1)
 					goto stop
 				}
@@ -1087,9 +1087,9 @@ func Run(s *State) {
 			*word(regs, in.a) = uint64(v0)
 			var v1 int64
 			{
-				x, y := int64((*word(regs, at(in, 1).b))), v0
-				v1 = x - y
-				if (x^y)&(x^v1) < 0 {
+				x := int64((*word(regs, at(in, 1).b)))
+				v1 = x - v0
+				if v1 > x {
 					in = at(in, 1)
 					goto stop
 				}
@@ -1111,9 +1111,9 @@ func Run(s *State) {
 			*word(regs, in.a) = uint64(v0)
 			var v1 int64
 			{
-				x, y := int64((*word(regs, at(in, 1).b))), v0
-				v1 = x + y
-				if (x^v1)&(y^v1) < 0 {
+				x := int64((*word(regs, at(in, 1).b)))
+				v1 = x + v0
+				if v1 < x {
 					in = at(in, 1)
 					goto stop
 				}
@@ -1141,9 +1141,9 @@ func Run(s *State) {
 			*word(regs, in.a) = uint64(v0)
 			var v1 int64
 			{
-				x, y := int64((*word(regs, at(in, 1).b))), v0
-				v1 = x - y
-				if (x^y)&(x^v1) < 0 {
+				x := int64((*word(regs, at(in, 1).b)))
+				v1 = x - v0
+				if v1 > x {
 					in = at(in, 1)
 					goto stop
 				}
@@ -1174,9 +1174,9 @@ func Run(s *State) {
 			*word(regs, in.a) = uint64(v0)
 			var v1 int64
 			{
-				x, y := int64((*word(regs, at(in, 1).b))), v0
-				v1 = x + y
-				if (x^v1)&(y^v1) < 0 {
+				x := int64((*word(regs, at(in, 1).b)))
+				v1 = x + v0
+				if v1 < x {
 					in = at(in, 1)
 					goto stop
 				}
@@ -1206,10 +1206,6 @@ func Run(s *State) {
 			*word(regs, in.a) = uint64(v0)
 			var v1 int64
 			{
-				if v0 == -1 {
-					in = at(in, 1)
-					goto stop
-				}
 				x, y := int64((*word(regs, at(in, 1).b))), v0
 				if y == 0 {
 					in = at(in, 1)
@@ -1279,7 +1275,7 @@ func Run(s *State) {
 			{
 				x, y := v0, int64((*word(regs, at(in, 1).c)))
 				v1 = x * y
-				if uint64(x|y) >= 1<<31 {
+				if (x|y)>>31 != 0 {
 					high, _ := bits.Mul64(uint64(x), uint64(y))
 					if int64(high)-x>>63&y-y>>63&x != v1>>63 {
 						in = at(in, 1)
@@ -1296,7 +1292,7 @@ func Run(s *State) {
 			{
 				x, y := int64((*word(regs, at(in, 1).b))), v0
 				v1 = x * y
-				if uint64(x|y) >= 1<<31 {
+				if (x|y)>>31 != 0 {
 					high, _ := bits.Mul64(uint64(x), uint64(y))
 					if int64(high)-x>>63&y-y>>63&x != v1>>63 {
 						in = at(in, 1)
@@ -1365,9 +1361,9 @@ func Run(s *State) {
 			*word(regs, in.a) = uint64(v0)
 			var v1 int64
 			{
-				x, y := int64((*word(regs, at(in, 1).b))), v0
-				v1 = x - y
-				if (x^y)&(x^v1) < 0 {
+				x := int64((*word(regs, at(in, 1).b)))
+				v1 = x - v0
+				if v1 > x {
 					in = at(in, 1)
 					goto stop
 				}
@@ -1587,9 +1583,9 @@ func Run(s *State) {
 			*word(regs, at(in, 1).a) = uint64(v1)
 			var v2 int64
 			{
-				x, y := int64((*word(regs, at(in, 2).b))), v1
-				v2 = x + y
-				if (x^v2)&(y^v2) < 0 {
+				x := int64((*word(regs, at(in, 2).b)))
+				v2 = x + v1
+				if v2 < x {
 					in = at(in, 2)
 					goto stop
 				}
@@ -1610,10 +1606,6 @@ func Run(s *State) {
 			*word(regs, at(in, 1).a) = uint64(v1)
 			var v2 int64
 			{
-				if v1 == -1 {
-					in = at(in, 2)
-					goto stop
-				}
 				x, y := int64((*word(regs, at(in, 2).b))), v1
 				if y == 0 {
 					in = at(in, 2)
@@ -1755,7 +1747,7 @@ func Run(s *State) {
 			{
 				x, y := v0, int64((*word(regs, at(in, 1).c)))
 				v1 = x * y
-				if uint64(x|y) >= 1<<31 {
+				if (x|y)>>31 != 0 {
 					high, _ := bits.Mul64(uint64(x), uint64(y))
 					if int64(high)-x>>63&y-y>>63&x != v1>>63 {
 						in = at(in, 1)
@@ -1779,7 +1771,7 @@ func Run(s *State) {
 			{
 				x, y := int64((*word(regs, at(in, 1).b))), v0
 				v1 = x * y
-				if uint64(x|y) >= 1<<31 {
+				if (x|y)>>31 != 0 {
 					high, _ := bits.Mul64(uint64(x), uint64(y))
 					if int64(high)-x>>63&y-y>>63&x != v1>>63 {
 						in = at(in, 1)
@@ -1940,7 +1932,7 @@ func Run(s *State) {
 			{
 				x, y := v0, int64((*word(regs, at(in, 1).c)))
 				v1 = x * y
-				if uint64(x|y) >= 1<<31 {
+				if (x|y)>>31 != 0 {
 					high, _ := bits.Mul64(uint64(x), uint64(y))
 					if int64(high)-x>>63&y-y>>63&x != v1>>63 {
 						in = at(in, 1)
@@ -1964,7 +1956,7 @@ func Run(s *State) {
 			{
 				x, y := int64((*word(regs, at(in, 1).b))), v0
 				v1 = x * y
-				if uint64(x|y) >= 1<<31 {
+				if (x|y)>>31 != 0 {
 					high, _ := bits.Mul64(uint64(x), uint64(y))
 					if int64(high)-x>>63&y-y>>63&x != v1>>63 {
 						in = at(in, 1)
@@ -2034,7 +2026,7 @@ func Run(s *State) {
 			{
 				x, y := int64((*word(regs, in.b))), int64((*word(regs, in.c)))
 				v0 = x * y
-				if uint64(x|y) >= 1<<31 {
+				if (x|y)>>31 != 0 {
 					high, _ := bits.Mul64(uint64(x), uint64(y))
 					if int64(high)-x>>63&y-y>>63&x != v0>>63 {
 						goto stop
@@ -2046,9 +2038,9 @@ func Run(s *State) {
 			*word(regs, at(in, 1).a) = uint64(v1)
 			var v2 int64
 			{
-				x, y := int64((*word(regs, at(in, 2).b))), v1
-				v2 = x + y
-				if (x^v2)&(y^v2) < 0 {
+				x := int64((*word(regs, at(in, 2).b)))
+				v2 = x + v1
+				if v2 < x {
 					in = at(in, 2)
 					goto stop
 				}
@@ -2060,7 +2052,7 @@ func Run(s *State) {
 			{
 				x, y := int64((*word(regs, in.b))), int64((*word(regs, in.c)))
 				v0 = x * y
-				if uint64(x|y) >= 1<<31 {
+				if (x|y)>>31 != 0 {
 					high, _ := bits.Mul64(uint64(x), uint64(y))
 					if int64(high)-x>>63&y-y>>63&x != v0>>63 {
 						goto stop
@@ -2072,10 +2064,6 @@ func Run(s *State) {
 			*word(regs, at(in, 1).a) = uint64(v1)
 			var v2 int64
 			{
-				if v1 == -1 {
-					in = at(in, 2)
-					goto stop
-				}
 				x, y := int64((*word(regs, at(in, 2).b))), v1
 				if y == 0 {
 					in = at(in, 2)
@@ -2094,7 +2082,7 @@ func Run(s *State) {
 			{
 				x, y := int64((*word(regs, in.b))), int64((*word(regs, in.c)))
 				v0 = x * y
-				if uint64(x|y) >= 1<<31 {
+				if (x|y)>>31 != 0 {
 					high, _ := bits.Mul64(uint64(x), uint64(y))
 					if int64(high)-x>>63&y-y>>63&x != v0>>63 {
 						goto stop
@@ -2123,7 +2111,7 @@ func Run(s *State) {
 			{
 				x, y := int64((*word(regs, in.b))), int64((*word(regs, in.c)))
 				v0 = x * y
-				if uint64(x|y) >= 1<<31 {
+				if (x|y)>>31 != 0 {
 					high, _ := bits.Mul64(uint64(x), uint64(y))
 					if int64(high)-x>>63&y-y>>63&x != v0>>63 {
 						goto stop
@@ -2147,7 +2135,7 @@ func Run(s *State) {
 			{
 				x, y := int64((*word(regs, in.b))), int64((*word(regs, in.c)))
 				v0 = x * y
-				if uint64(x|y) >= 1<<31 {
+				if (x|y)>>31 != 0 {
 					high, _ := bits.Mul64(uint64(x), uint64(y))
 					if int64(high)-x>>63&y-y>>63&x != v0>>63 {
 						goto stop
@@ -2171,7 +2159,7 @@ func Run(s *State) {
 			{
 				x, y := int64((*word(regs, in.b))), int64((*word(regs, in.c)))
 				v0 = x * y
-				if uint64(x|y) >= 1<<31 {
+				if (x|y)>>31 != 0 {
 					high, _ := bits.Mul64(uint64(x), uint64(y))
 					if int64(high)-x>>63&y-y>>63&x != v0>>63 {
 						goto stop
@@ -2195,7 +2183,7 @@ func Run(s *State) {
 			{
 				x, y := int64((*word(regs, in.b))), int64((*word(regs, in.c)))
 				v0 = x * y
-				if uint64(x|y) >= 1<<31 {
+				if (x|y)>>31 != 0 {
 					high, _ := bits.Mul64(uint64(x), uint64(y))
 					if int64(high)-x>>63&y-y>>63&x != v0>>63 {
 						goto stop
@@ -2207,7 +2195,7 @@ func Run(s *State) {
 			{
 				x, y := v0, int64((*word(regs, at(in, 1).c)))
 				v1 = x * y
-				if uint64(x|y) >= 1<<31 {
+				if (x|y)>>31 != 0 {
 					high, _ := bits.Mul64(uint64(x), uint64(y))
 					if int64(high)-x>>63&y-y>>63&x != v1>>63 {
 						in = at(in, 1)
@@ -2222,7 +2210,7 @@ func Run(s *State) {
 			{
 				x, y := int64((*word(regs, in.b))), int64((*word(regs, in.c)))
 				v0 = x * y
-				if uint64(x|y) >= 1<<31 {
+				if (x|y)>>31 != 0 {
 					high, _ := bits.Mul64(uint64(x), uint64(y))
 					if int64(high)-x>>63&y-y>>63&x != v0>>63 {
 						goto stop
@@ -2234,7 +2222,7 @@ func Run(s *State) {
 			{
 				x, y := int64((*word(regs, at(in, 1).b))), v0
 				v1 = x * y
-				if uint64(x|y) >= 1<<31 {
+				if (x|y)>>31 != 0 {
 					high, _ := bits.Mul64(uint64(x), uint64(y))
 					if int64(high)-x>>63&y-y>>63&x != v1>>63 {
 						in = at(in, 1)
@@ -2249,7 +2237,7 @@ func Run(s *State) {
 			{
 				x, y := int64((*word(regs, in.b))), int64((*word(regs, in.c)))
 				v0 = x * y
-				if uint64(x|y) >= 1<<31 {
+				if (x|y)>>31 != 0 {
 					high, _ := bits.Mul64(uint64(x), uint64(y))
 					if int64(high)-x>>63&y-y>>63&x != v0>>63 {
 						goto stop
@@ -2273,7 +2261,7 @@ func Run(s *State) {
 			{
 				x, y := int64((*word(regs, in.b))), int64((*word(regs, in.c)))
 				v0 = x * y
-				if uint64(x|y) >= 1<<31 {
+				if (x|y)>>31 != 0 {
 					high, _ := bits.Mul64(uint64(x), uint64(y))
 					if int64(high)-x>>63&y-y>>63&x != v0>>63 {
 						goto stop
@@ -2297,7 +2285,7 @@ func Run(s *State) {
 			{
 				x, y := int64((*word(regs, in.b))), int64((*word(regs, in.c)))
 				v0 = x * y
-				if uint64(x|y) >= 1<<31 {
+				if (x|y)>>31 != 0 {
 					high, _ := bits.Mul64(uint64(x), uint64(y))
 					if int64(high)-x>>63&y-y>>63&x != v0>>63 {
 						goto stop
@@ -2679,7 +2667,7 @@ func Run(s *State) {
 			{
 				x, y := int64((*word(regs, at(in, 1).b))), int64(v0)
 				v1 = x * y
-				if uint64(x|y) >= 1<<31 {
+				if (x|y)>>31 != 0 {
 					high, _ := bits.Mul64(uint64(x), uint64(y))
 					if int64(high)-x>>63&y-y>>63&x != v1>>63 {
 						in = at(in, 1)

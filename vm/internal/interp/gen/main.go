@@ -161,6 +161,9 @@ func body(seq sequence) string {
 	offset := 0 // of this part from in
 	for i, p := range seq {
 		o, self, result := ops[p.op], "in", fmt.Sprintf("v%d", i)
+		if short := byConstant[o.name]; short != "" && p.feeds == "c" && ops[seq[i-1].op].name == "ConstInt" {
+			o.code = short
+		}
 		stop := "goto stop"
 		if offset > 0 {
 			self = fmt.Sprintf("at(in, %d)", offset)

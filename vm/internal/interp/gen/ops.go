@@ -87,7 +87,7 @@ var ops = []op{
 	{"SubChecked", anInt, "x, y := $ib, $ic\n$v = x - y\nif (x^y)&(x^$v) < 0 { STOP }"},
 	{"MulChecked", anInt, `x, y := $ib, $ic
 		$v = x * y
-		if uint64(x|y) >= 1<<31 {
+		if (x|y)>>31 != 0 {
 			high, _ := bits.Mul64(uint64(x), uint64(y))
 			if int64(high)-x>>63&y-y>>63&x != $v>>63 { STOP }
 		}`},
@@ -174,6 +174,14 @@ var ops = []op{
 	{"StrByte", aWord, `str, i := $b, $c
 		if i >= heap.Load(mem, str)>>heap.AuxShift { STOP }
 		$v = uint64(*(*byte)(unsafe.Add(mem, heap.Load(mem, str+heap.StrData)+i)))`},
+}
+
+// byConstant holds shorter code for an op whose c comes from a ConstInt that it
+// is fused with. Package interp fuses these only if the constant is not negative.
+var byConstant = map[string]string{
+	"AddChecked": "x := $ib\n$v = x + $ic\nif $v < x { STOP }",
+	"SubChecked": "x := $ib\n$v = x - $ic\nif $v > x { STOP }",
+	"DivChecked": floorDiv + "q-- }\n$v = q",
 }
 
 // patterns lists the sequences to fuse. Words are parts, and | gives choices.
