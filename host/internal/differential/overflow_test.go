@@ -132,6 +132,7 @@ func (p prover) statement(depth int) string {
 		fmt.Sprintf("if %s { %s } else { %s }", test, first, second),
 		fmt.Sprintf("%s; %s", first, second),
 		fmt.Sprintf("for _ in 0..3 { if %s { break }; %s; %s }", test, first, second),
+		fmt.Sprintf("for i in a..b { c ^= (i + b) * (i - %s + 1); if i & 3 == 3 { break } }", p.operand()),
 		fmt.Sprintf("for i in %s..=%s { c = i + %s; %s; if i & 3 == 3 { break } }", p.operand(), p.operand(), p.operand(), first),
 	)
 }

@@ -11,6 +11,7 @@ func (g *Graph) Optimise(trusted func(Bet) bool) {
 	for _, l := range g.Loops {
 		g.hoist(l, trusted)
 		g.checkRangesAhead(l, trusted)
+		g.boundOperandsAhead(l, trusted)
 	}
 	// From here on nothing moves up, so no value need depend on its guard.
 	g.numberValues(true)

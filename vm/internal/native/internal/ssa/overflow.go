@@ -53,6 +53,73 @@ func (v *Value) checks(operation *Value) bool {
 	return v.Args[0] == x && v.Args[1] == y || operation.Op.Commutes() && v.Args[0] == y && v.Args[1] == x
 }
 
+// boundOperandsAhead bets, ahead of a loop that does much arithmetic on its counter
+// and on values that stay the same, that all those are small. Ranges can then
+// remove the checks from every pass.
+func (g *Graph) boundOperandsAhead(l *Loop, trusted func(Bet) bool) {
+	const (
+		small      = 1 << 30 // The product of two sums of such values fits.
+		worthwhile = 3       // Fewer checks cost a short loop less than the bet does.
+	)
+	header := l.Blocks[0]
+	c, ok := counterOf(l)
+	if !ok || header.Entry == nil || l.Holds(c.limit.Block) {
+		return
+	}
+	var checks, fixed []*Value
+	for _, b := range l.Blocks {
+		for _, v := range b.Values {
+			if !v.checksOverflow() || v.replacement != nil || !l.everyPass(b) || !trusted(v.site) {
+				continue
+			}
+			if more, ok := c.appendFixed(fixed, l, v.Args[:2], 6); ok {
+				checks, fixed = append(checks, v), more
+			}
+		}
+	}
+	if len(checks) < worthwhile {
+		return
+	}
+	g.before(header.Preds[0], func(ahead *Builder) {
+		bound := func(cond Cond, v *Value, n int64) {
+			if guard := ahead.Guard(Test{cond, v, ahead.Int(n)}, header.Entry, checks[0].site); guard != v {
+				guard.site = checks[0].site
+			}
+		}
+		for _, v := range append(fixed, c.first) {
+			if v.Op != Const {
+				bound(Gt, v, -small)
+			}
+		}
+		for _, v := range append(fixed, c.limit) {
+			if v.Op != Const {
+				bound(Lt, v, small)
+			}
+		}
+	})
+}
+
+// appendFixed adds to fixed the values from outside the loop that operands are
+// computed from. It fails unless those and the counter are all that they need.
+func (c counter) appendFixed(fixed []*Value, l *Loop, operands []*Value, depth int) (_ []*Value, ok bool) {
+	for _, v := range operands {
+		v = resolve(v)
+		switch {
+		case v == c.phi || slices.Contains(fixed, v):
+		case !l.Holds(v.Block):
+			fixed = append(fixed, v)
+		case depth > 0 && Add <= v.Op && v.Op <= Ushr:
+			fixed, ok = c.appendFixed(fixed, l, v.Args, depth-1)
+			if !ok {
+				return nil, false
+			}
+		default:
+			return nil, false
+		}
+	}
+	return fixed, true
+}
+
 // fuseOverflowChecks has each guard give the result of the operation that
 // follows it, as the CPU finds the result and the overflow at once.
 func (g *Graph) fuseOverflowChecks() {

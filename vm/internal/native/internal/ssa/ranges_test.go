@@ -39,6 +39,12 @@ func TestRangesRemoveOverflowChecks(t *testing.T) {
 		"a counter below a limit": {0, func(b *Builder, _, y *Value) *Value {
 			return countUp(b, b.Int(0), y, Lt, func(i *Value) { b.Checked(Sub, i, b.Int(1), state) })
 		}},
+		"much arithmetic on a counter": {0, func(b *Builder, x, y *Value) *Value {
+			return countUp(b, b.Int(0), y, Lt, func(i *Value) {
+				sum := b.Checked(Add, x, i, state)
+				b.Checked(Mul, sum, b.Checked(Add, sum, b.Int(1), state), state)
+			})
+		}},
 		"a counter up to a limit": {1, func(b *Builder, x, y *Value) *Value { return countUp(b, x, y, Le, func(*Value) {}) }},
 	} {
 		b := NewBuilder()
