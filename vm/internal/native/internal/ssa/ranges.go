@@ -60,10 +60,10 @@ type ranges struct {
 // removeOverflowChecks drops those that the operands' ranges prove needless.
 //
 // It assumes at first that each loop's variables keep the range that they start
-// with, and gives up either end of one that a pass through the loop takes
+// with, and moves far out either end of one that a pass through the loop takes
 // further. Once no assumption changes, they all hold by induction.
 func (g *Graph) removeOverflowChecks() {
-	const maxRounds = 6
+	const maxRounds = 8
 	r := ranges{Graph: g, facts: make([][]fact, g.Values), assumed: map[*Value]interval{}, needless: map[*Value]bool{}}
 	for round := 1; r.walk() && r.widen(); round++ {
 		if round == maxRounds {
@@ -107,15 +107,25 @@ func (r *ranges) widen() (changed bool) {
 	for phi, assumed := range r.assumed {
 		arriving, wider := r.arriving(phi), assumed
 		if arriving.low < assumed.low {
-			wider.low = math.MinInt64
+			wider.low = ^widened(^arriving.low) // ^ mirrors the ints
 		}
 		if arriving.high > assumed.high {
-			wider.high = math.MaxInt64
+			wider.high = widened(arriving.high)
 		}
 		r.assumed[phi] = wider
 		changed = changed || wider != assumed
 	}
 	return changed
+}
+
+// widened returns the next bound to try for a variable that has reached n. The
+// first holds for whatever a loop keeps below a length, and leaves room to double it.
+func widened(n int64) int64 {
+	const first = 1 << 60
+	if n <= first {
+		return first
+	}
+	return math.MaxInt64
 }
 
 func (r *ranges) ofPhi(phi *Value) interval {

@@ -45,6 +45,15 @@ func TestRangesRemoveOverflowChecks(t *testing.T) {
 				b.Checked(Mul, sum, b.Checked(Add, sum, b.Int(1), state), state)
 			})
 		}},
+		"a walk down a heap": {0, func(b *Builder, _, length *Value) *Value {
+			length.Below = 1 << 57
+			header, done := b.BeginLoop(state, b.Int(0)), &Join{}
+			child := b.Checked(Add, b.Checked(Mul, header.Phis[0], b.Int(2), state), b.Int(1), state)
+			b.JumpIf(Test{Ge, child, length}, done)
+			b.Repeat(header, child)
+			b.Place(done, 0)
+			return child
+		}},
 		"a counter up to a limit": {1, func(b *Builder, x, y *Value) *Value { return countUp(b, x, y, Le, func(*Value) {}) }},
 	} {
 		b := NewBuilder()
