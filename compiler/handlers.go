@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/godwit-vm/godwit/lang/tree"
+	"github.com/godwit-vm/godwit/lang/types"
 	"github.com/godwit-vm/godwit/vm/bytecode"
 )
 
@@ -112,5 +113,10 @@ func (e *emitter) returnFrom(x *tree.Return) {
 		result = append(result, e.value(x.Value, dst))
 	}
 	e.line = x.Line
-	e.leave(0, func() { e.emit(bytecode.Return, 0, result...) })
+	e.leave(0, func() {
+		if e.source == e.joining {
+			e.effect(&tree.CallGo{Head: tree.Head{Type: types.Void, Line: x.Line}, Name: "task.finish"})
+		}
+		e.emit(bytecode.Return, 0, result...)
+	})
 }

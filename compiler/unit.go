@@ -26,6 +26,8 @@ type unit struct {
 	late   map[*tree.Var]bool
 	copies int // see maxCopies
 
+	// joining is the function that waits for the job's other tasks before it returns, if any.
+	joining *tree.Func
 	// defines holds what the main function of each entry first puts in slots.
 	defines map[*tree.Func][]*tree.Func
 	// links number the globals and records of units that were adopted, if any were.

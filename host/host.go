@@ -10,6 +10,7 @@ import (
 
 	"github.com/godwit-vm/godwit/compiler"
 	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/files"
 	"github.com/godwit-vm/godwit/host/internal/home"
 	"github.com/godwit-vm/godwit/lang/source"
 	"github.com/godwit-vm/godwit/vm/bytecode"
@@ -31,6 +32,9 @@ var (
 // KindSteps is the kind of the Failure that ends a job at its limit of steps.
 const KindSteps = engine.KindSteps
 
+// KindReplay is the kind of the Failure that ends a job which cannot repeat its lost work as it first went.
+const KindReplay = engine.KindReplay
+
 type (
 	// A Param is a value that a program takes from outside.
 	Param = engine.Param
@@ -40,6 +44,8 @@ type (
 	Sample = engine.Sample
 	// A Failure is an error that the program did not catch, or a limit that it reached.
 	Failure = engine.Failure
+	// A ChangedFileError says that a file does not agree with what a saved job has seen of it.
+	ChangedFileError = files.ChangedError
 	// An ExitError says that the program called exit with a code other than 0.
 	ExitError = engine.ExitError
 )

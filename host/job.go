@@ -3,7 +3,6 @@ package host
 import (
 	"context"
 	"io"
-	"math/rand/v2"
 
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/files"
@@ -33,6 +32,9 @@ type Options struct {
 
 	// Files are what fs and csv work on, such as [LocalFiles]. With nil they throw denied.
 	Files stdlib.Files
+	// AcceptChangedFiles lets a saved job go on even if a file that it has open has been
+	// changed meanwhile. Without it, running such a job gives a [*ChangedFileError].
+	AcceptChangedFiles bool
 	// System does what os and http ask, and package system has one for this
 	// machine. What it leaves nil throws denied.
 	System stdlib.System
@@ -46,7 +48,7 @@ func (o Options) settle(j *engine.Job, err error) (*Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	return (*Job)(home.New(j, engine.Surroundings{Stdout: o.Stdout, Stderr: o.Stderr, Means: engine.Means{Files: files.At(o.Files), System: o.System}})), nil
+	return (*Job)(home.New(j, engine.Surroundings{Stdout: o.Stdout, Stderr: o.Stderr, Means: engine.Means{Files: files.At(o.Files, o.AcceptChangedFiles), System: o.System}})), nil
 }
 
 // A Job is one run of a program: its main task and all that it spawns, which
@@ -55,9 +57,9 @@ type Job home.Job
 
 // Start makes a job that stands at the start of the program.
 func (p *Program) Start(options Options) (*Job, error) {
-	seed := rand.Uint64()
+	var seed *uint64
 	if options.Seed != nil {
-		seed = uint64(*options.Seed)
+		seed = new(uint64(*options.Seed))
 	}
 	return options.settle(p.inner().Start(options.Params, seed, options.mode()))
 }
@@ -100,10 +102,18 @@ func (j *Job) Save() ([]byte, error) {
 }
 
 // Restore takes the job to a snapshot, and keeps its options. It is far cheaper
-// than Resume, since the program is already loaded. A snapshot of other source
-// or other params gives ErrOtherJob, and after any error the job is unchanged.
+// than Resume, since the program is already loaded. A snapshot of other source,
+// params or Seed gives ErrOtherJob, and after any error the job is unchanged.
 // A job that was closed is open again.
 func (j *Job) Restore(snapshot []byte) error { return j.inner().Reopen(snapshot) }
+
+// Seed returns the one that the job began with. A snapshot of format 1 does not say.
+func (j *Job) Seed() (seed int64, known bool) {
+	if saved := j.inner().Source().Facts().Seed; saved != nil {
+		return int64(*saved), true
+	}
+	return 0, false
+}
 
 // Stats returns the job's figures so far.
 func (j *Job) Stats() Stats { return j.inner().StatsAnyTime() }

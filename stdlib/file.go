@@ -62,6 +62,7 @@ func (f fileCall) peek(r *reader, offset, n int64) ([]byte, error) {
 
 // giveText returns the text that stands at an offset, and moves the file on by size.
 func (f fileCall) giveText(data []byte, offset int64, size int) error {
+	f.Spend(int64(len(data) / bytesSearchedPerUnit))
 	s := viewOf(data)
 	if offset == 0 {
 		s = charset.TrimMark(s)
@@ -148,6 +149,7 @@ func fileReadBytes(f fileCall) error {
 		return err
 	}
 	data = data[:min(f.wanted(), int64(len(data)))]
+	f.Spend(int64(len(data) / bytesSearchedPerUnit))
 	f.ReturnBytes(data)
 	f.moveTo(offset + int64(len(data)))
 	return nil

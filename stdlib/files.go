@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/godwit-vm/godwit/stdlib/internal/text"
 	"github.com/godwit-vm/godwit/stdlib/internal/window"
@@ -69,10 +70,25 @@ type Holder interface {
 	Hold(path string, open bool)
 }
 
+// A Recorder is a [Files] that logs what is read, so that lost work can read it again.
+// How a call is cut into operations depends on what has been read ahead, so it counts the calls.
+type Recorder interface {
+	// Begin is called whenever a call is tried. With opens, it opens a file to read it.
+	Begin(opens bool)
+	// End is called once for each call, when it has returned or thrown.
+	End()
+	// Recorded returns how much of the start of a file goes in the log whole.
+	Recorded() int64
+}
+
 // FileInfo describes a file or folder.
 type FileInfo struct {
 	Size   int64
 	Folder bool
+	// Stream is for a pipe or a device, which cannot be read twice.
+	Stream bool
+	// Modified may be left out.
+	Modified time.Time
 }
 
 // An Entry is one name in a folder.
@@ -93,25 +109,48 @@ type FileView struct {
 	Files Files // if nil, the task has none
 
 	readers []*reader // the most recently used last
+	// call is the read that is under way, if it may be made again, and got how much that has gone through.
+	call *vm.Call
+	got  int64
 }
 
-// Flush calls [Files.Flush], and forgets what was read ahead unless the flush is
-// durable. Call it with true before a task is saved, and with false when it ends
-// or before something else may use its files.
+// Flush forgets what was read ahead, and calls [Files.Flush]. Call it with true
+// before a task is saved, and with false when it ends or before something else
+// may use its files.
 func (v *FileView) Flush(durable bool) error {
 	if v.Files == nil {
 		return nil
 	}
-	if !durable {
-		// A stream cannot be read again, and to unpack a file again is slow.
-		v.readers = slices.DeleteFunc(v.readers, func(r *reader) bool { return r.Coding() == window.Plain && r.sized })
-	}
+	// A stream cannot be read again, and to unpack a large file again is slow.
+	// A small one is fetched anew, since the log after a checkpoint must have all of it.
+	small := v.recorded()
+	v.readers = slices.DeleteFunc(v.readers, func(r *reader) bool {
+		return r.sized && (r.Coding() == window.Plain || durable && *r.fetched <= small)
+	})
 	return v.Files.Flush(durable)
+}
+
+func (v *FileView) recorded() int64 {
+	if recorder, ok := v.Files.(Recorder); ok {
+		return recorder.Recorded()
+	}
+	return 0
+}
+
+// progress lets a long read be stopped. A task that is saved meanwhile reads all of
+// it again, so that is only for a file whose start is not all in the log.
+func (v *FileView) progress(bytes int) {
+	const long = 4 << 20
+	v.got += int64(bytes)
+	if v.call != nil && v.got > max(long, v.recorded()) {
+		v.call.Yield()
+	}
 }
 
 type reader struct {
 	*window.Window
 	path, cleaned string
+	fetched       *int64   // how far the file has been read
 	sized         bool     // known to be a regular file, not a pipe
 	cells         []string // room for a row of a table
 }
@@ -129,20 +168,26 @@ func (v *FileView) reader(name string, coding window.Coding, offset int64) *read
 		}
 	}
 	name = strings.Clone(name)
-	return v.keep(name, window.New(v.source(name), coding))
+	fetched := new(int64)
+	return v.keep(name, window.New(v.source(name, fetched), coding), fetched)
 }
 
-func (v *FileView) keep(name string, w *window.Window) *reader {
+func (v *FileView) keep(name string, w *window.Window, fetched *int64) *reader {
 	if len(v.readers) == mostReaders {
 		v.readers = slices.Delete(v.readers, 0, 1)
 	}
-	r := &reader{Window: w, path: name, cleaned: path.Clean(name)}
+	w.Progress = v.progress
+	r := &reader{Window: w, path: name, cleaned: path.Clean(name), fetched: fetched, sized: true}
 	v.readers = append(v.readers, r)
 	return r
 }
 
-func (v *FileView) source(name string) window.Source {
-	return func(p []byte, offset int64) (int, error) { return v.Files.ReadAt(name, p, offset) }
+func (v *FileView) source(name string, fetched *int64) window.Source {
+	return func(p []byte, offset int64) (int, error) {
+		n, err := v.Files.ReadAt(name, p, offset)
+		*fetched = max(*fetched, offset+int64(n))
+		return n, err
+	}
 }
 
 // open reads a file afresh. Unless it is wanted raw, it finds the file's coding.
@@ -155,13 +200,14 @@ func (v *FileView) open(name string, raw bool) (*reader, error) {
 	if info.Folder {
 		return nil, errors.New("it is a folder; fs.list gives the names in it")
 	}
-	w := window.New(v.source(name), window.Plain)
+	fetched := new(int64)
+	w := window.New(v.source(name, fetched), window.Plain)
 	if !raw {
 		if w, err = w.Decoded(strings.EqualFold(path.Ext(name), ".gz")); err != nil {
 			return nil, err
 		}
 	}
-	r := v.keep(name, w)
+	r := v.keep(name, w, fetched)
 	r.sized = info.Size > 0
 	return r, nil
 }
@@ -217,11 +263,28 @@ func onFile(name, signature, verb string, call func(fileCall) error) vm.Func {
 		case f.path == "":
 			c.Throw("io", "cannot %s \"\": the path is empty; the current folder is \".\"", verb)
 		default:
-			if err := call(f); err != nil {
-				f.fail(verb, err)
-			}
+			f.make(verb, call)
 		}
 	}}
+}
+
+func (f fileCall) make(verb string, call func(fileCall) error) {
+	recorder, records := f.Files.(Recorder)
+	opens := strings.HasSuffix(f.Name(), ".open")
+	if records {
+		recorder.Begin(opens)
+	}
+	f.call, f.got = f.Call, 0
+	if opens { // It has looked at the file, which is logged.
+		f.call = nil
+	}
+	err := call(f)
+	if records && !errors.Is(err, ErrLater) {
+		recorder.End()
+	}
+	if err != nil {
+		f.fail(verb, err)
+	}
 }
 
 // name returns a path that may be kept.

@@ -125,6 +125,8 @@ func Funcs() []vm.Func {
 
 		{Name: spawnName, Signature: "fn(_) -> _", Call: waitForHost},
 		{Name: spawnName, Signature: "fn(_, str, str, _, {str: int}, float) -> _", Call: waitForHost},
+		{Name: spawnName, Signature: "fn(_, str, str, _, {str: int}, float, bool) -> _", Call: waitForHost},
+		pure(finishName, "fn()", waitForHost),
 		pure(awaitName, "fn(_) -> _", waitForHost),
 		pure(awaitName, "fn(_)", waitForHost),
 		pure(selfName, "fn() -> task", waitForHost),

@@ -17,6 +17,7 @@ const (
 	receiveName  = "task.receive"
 	cancelName   = "task.cancel"
 	progressName = "task.progress"
+	finishName   = "task.finish"
 )
 
 // The requests that concern other tasks. A task is known by its id in the job.
@@ -27,6 +28,7 @@ type (
 		After      []string
 		Needs      []Need
 		Cost       float64
+		Daemon     bool
 	}
 	// A Need is an entry of a spawn's needs=.
 	Need struct {
@@ -49,6 +51,8 @@ type (
 	Cancel struct{ Task string }
 	// Progress says how far the task has come.
 	Progress struct{ Done, Total float64 }
+	// Finish says that the main task has come to its end. Grant it once no other task need be waited for.
+	Finish struct{}
 	// Malformed is a call whose types no compiler would give it. Refuse it.
 	Malformed struct{}
 )
@@ -60,6 +64,7 @@ func (Send) request()      {}
 func (Receive) request()   {}
 func (Cancel) request()    {}
 func (Progress) request()  {}
+func (Finish) request()    {}
 func (Malformed) request() {}
 
 func taskRequestOf(c *vm.Call) (request Request) {
@@ -83,6 +88,8 @@ func taskRequestOf(c *vm.Call) (request Request) {
 		return Receive{c.Str(0), len(note) > 0, deadlineIn(note)}
 	case cancelName:
 		return Cancel{c.Arg(0).Handle()}
+	case finishName:
+		return Finish{}
 	case progressName:
 		return Progress{c.Float(0), c.Float(1)}
 	}
@@ -94,6 +101,7 @@ func spawnIn(c *vm.Call) Request {
 		return plainSpawn
 	}
 	spawn, after := Spawn{On: c.Str(1), Memory: c.Str(2), Cost: c.Float(5)}, c.Arg(3)
+	spawn.Daemon = c.NumArgs() > 6 && c.Bool(6)
 	for i := range after.Len() {
 		spawn.After = append(spawn.After, after.Index(i).Handle())
 	}

@@ -236,6 +236,16 @@ func (m *meteredTask) Refill() {
 // Wait. What it spends in all must follow from its arguments alone.
 func (c *Call) Spend(units int64) { c.task.meter.Spend(units) }
 
+// Yield lets a call be stopped as in Spend, whose rules apply, but charges nothing.
+// It is for work whose amount does not follow from the arguments.
+func (c *Call) Yield() {
+	t := c.task
+	t.meter.Owner.ExpectLong()
+	if t.status != Waiting {
+		t.yield()
+	}
+}
+
 // Background runs work that has no place to call Spend, such as a library's, on a
 // goroutine of its own, and waits for it. Meanwhile the call can be stopped as in
 // Spend, whose rules apply. The work may outlive the task, so it must not use the

@@ -10,6 +10,15 @@ func NewWriter(out []byte) *Coder { return &Coder{data: out} }
 // NewReader returns a Coder that reads data. The bytes that it gives point into data.
 func NewReader(data []byte) *Coder { return &Coder{data: data, reading: true} }
 
+// InFormat has a reader take its data to be of an earlier format, and returns it.
+func (c *Coder) InFormat(format int) *Coder {
+	c.format = format
+	return c
+}
+
+// Has reports whether the data has the fields that came with a format.
+func (c *Coder) Has(format int) bool { return (*coder)(c).has(format) }
+
 // Data returns what has been written, or what is left to read.
 func (c *Coder) Data() []byte { return c.data }
 
@@ -18,6 +27,12 @@ func (c *Coder) Failed() bool { return c.failed }
 
 // Uint codes a number.
 func (c *Coder) Uint(field *uint64) { unsigned((*coder)(c), field) }
+
+// Int codes a number that may be negative.
+func (c *Coder) Int(field *int64) { (*coder)(c).signed(field) }
+
+// Sum codes a checksum.
+func (c *Coder) Sum(field *uint32) { unsigned((*coder)(c), field) }
 
 // Flag codes a bool.
 func (c *Coder) Flag(field *bool) { (*coder)(c).flag(field) }
@@ -48,7 +63,7 @@ func (c *Coder) Failure(field **Failure) { optional((*coder)(c), field, (*coder)
 
 // Ledger codes one with its tasks' states, which may be empty.
 func (c *Coder) Ledger(l *Ledger) {
-	var section coder
+	section := coder{format: c.format}
 	if !c.reading {
 		section.ledger(l)
 	}

@@ -7,6 +7,8 @@ type Demand struct {
 	Needs []Need  // In the order of their names.
 	Cost  float64 // The seconds that it is expected to take, or 0.
 	Uses  Uses
+	// Daemon says that the job need not wait for the task.
+	Daemon bool
 }
 
 // A Need is a count of a named resource.
@@ -36,7 +38,11 @@ func (c *coder) demand(d *Demand) {
 	})
 	cost, uses := math.Float64bits(d.Cost), d.Uses
 	unsigned(c, &cost)
-	if unsigned(c, &uses); !c.reading {
+	unsigned(c, &uses)
+	if c.has(2) {
+		c.flag(&d.Daemon)
+	}
+	if !c.reading {
 		return
 	}
 	if d.Cost, d.Uses = math.Float64frombits(cost), uses; !(d.Cost >= 0) || math.IsInf(d.Cost, 0) {

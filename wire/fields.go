@@ -15,7 +15,11 @@ type coder struct {
 	data    []byte // What has been written, or what is left to read.
 	reading bool
 	failed  bool
+	format  int // Of what is read, or 0 for the present one.
 }
+
+// has reports whether the fields that came with a format are there.
+func (c *coder) has(format int) bool { return c.format == 0 || c.format >= format }
 
 func (c *coder) fail() { c.failed, c.data = true, nil }
 

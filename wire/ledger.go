@@ -20,9 +20,6 @@ type Record struct {
 	Demand *Demand  // Nil if nothing is known, as of the main task.
 	Saved  Checkpoint
 	Since  Since
-	// Replies are the home's answers to the calls since the checkpoint that
-	// must not be made twice.
-	Replies []Reply
 }
 
 // A Checkpoint is a task at one moment.
@@ -43,7 +40,13 @@ type Marks struct {
 	Log      uint64 // Bytes of logged answers.
 	Mail     uint64 // Letters delivered.
 	Children uint64
-	Calls    uint64 // Those to its home that must not be made twice.
+	Sums     Sums
+}
+
+// Sums are running checksums of a task's effects and of its output, by which
+// repeated work is compared with what has counted. Zero says that none is known.
+type Sums struct {
+	Effects, Printed uint32
 }
 
 // Since is what has happened to a task after a checkpoint.
@@ -52,18 +55,14 @@ type Since struct {
 	Mail []Letter
 	// The marks up to which its effects and output have taken place.
 	Effects, Printed uint64
+	Sums             Sums // At those marks.
 }
 
 // A Letter is a message from one task to another.
 type Letter struct {
+	From  string
 	Tag   string
 	Value []byte
-}
-
-// A Reply is the home's answer to the call that raised Marks.Calls to Call.
-type Reply struct {
-	Call uint64
-	Data []byte
 }
 
 // An Ending is a task's result or its failure.
@@ -71,6 +70,8 @@ type Ending struct {
 	ID      string
 	Result  []byte
 	Failure *Failure
+	// Unheeded says that the task has failed, and that no other has been told.
+	Unheeded bool
 }
 
 // A Failure is an error that ended a task.
@@ -100,9 +101,10 @@ func (s *Snapshot) SetTasks(ledger *Ledger) {
 	}
 }
 
-// standsAlone reports whether the task's state is all there is to know.
+// standsAlone reports whether the task's state is all there is to know. Its place in
+// its log matters once it has one, since a journal goes on from there.
 func (r *Record) standsAlone() bool {
-	return len(r.Saved.Inbox)+len(r.Since.Log)+len(r.Since.Mail)+len(r.Replies) == 0 &&
+	return r.Saved.Marks.Log == 0 && len(r.Saved.Inbox)+len(r.Since.Log)+len(r.Since.Mail) == 0 &&
 		r.Since.Effects <= r.Saved.Marks.Effects && r.Since.Printed <= r.Saved.Marks.Printed
 }
 
@@ -113,7 +115,7 @@ func (l *Ledger) pack() []byte {
 }
 
 // unpack reads the section at the start of data, and gives each record its state.
-func (l *Ledger) unpack(data []byte, tasks []PackedTask) (rest []byte, err error) {
+func (l *Ledger) unpack(data []byte, format int, tasks []PackedTask) (rest []byte, err error) {
 	section, rest, err := cutSection(data, "ledger")
 	if err != nil {
 		return nil, err
@@ -122,7 +124,7 @@ func (l *Ledger) unpack(data []byte, tasks []PackedTask) (rest []byte, err error
 	if err != nil {
 		return nil, err
 	}
-	c := coder{data: raw, reading: true}
+	c := coder{data: raw, reading: true, format: format}
 	c.ledger(l)
 	if err := c.finish("ledger"); err != nil {
 		return nil, err
@@ -149,15 +151,15 @@ func (c *coder) ledger(l *Ledger) {
 		list(c, &r.After, (*coder).text)
 		c.checkpoint(&r.Saved)
 		c.since(&r.Since)
-		list(c, &r.Replies, func(c *coder, r *Reply) {
-			unsigned(c, &r.Call)
-			c.bytes(&r.Data)
-		})
+		c.unused()
 	})
 	list(c, &l.Ended, func(c *coder, e *Ending) {
 		c.text(&e.ID)
 		c.bytes(&e.Result)
 		optional(c, &e.Failure, (*coder).failure)
+		if c.has(2) && e.Failure != nil {
+			c.flag(&e.Unheeded)
+		}
 	})
 	unsigned(c, &l.Steps)
 	unsigned(c, &l.NativeSteps)
@@ -166,9 +168,11 @@ func (c *coder) ledger(l *Ledger) {
 
 func (c *coder) checkpoint(saved *Checkpoint) {
 	m := &saved.Marks
-	for _, field := range [...]*uint64{&saved.Steps, &saved.NativeSteps, &m.Effects, &m.Printed, &m.Log, &m.Mail, &m.Children, &m.Calls} {
+	for _, field := range [...]*uint64{&saved.Steps, &saved.NativeSteps, &m.Effects, &m.Printed, &m.Log, &m.Mail, &m.Children} {
 		unsigned(c, field)
 	}
+	c.unused()
+	c.sums(&m.Sums)
 	list(c, &saved.Inbox, (*coder).letter)
 }
 
@@ -177,9 +181,31 @@ func (c *coder) since(s *Since) {
 	list(c, &s.Mail, (*coder).letter)
 	unsigned(c, &s.Effects)
 	unsigned(c, &s.Printed)
+	c.sums(&s.Sums)
+}
+
+// unused passes over a count that format 1 has, and that is always 0.
+func (c *coder) unused() {
+	var count uint64
+	if !c.has(2) {
+		unsigned(c, &count)
+	}
+	if count != 0 {
+		c.fail()
+	}
+}
+
+func (c *coder) sums(s *Sums) {
+	if c.has(2) {
+		unsigned(c, &s.Effects)
+		unsigned(c, &s.Printed)
+	}
 }
 
 func (c *coder) letter(l *Letter) {
+	if c.has(2) {
+		c.text(&l.From)
+	}
 	c.text(&l.Tag)
 	c.bytes(&l.Value)
 }

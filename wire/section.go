@@ -1,9 +1,12 @@
 package wire
 
 import (
+	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"hash/crc32"
+	"io"
 	"math"
 	"sync"
 
@@ -115,6 +118,25 @@ func unpack(data []byte, what string, limit int) ([]byte, error) {
 		return nil, damaged(what, "does not unpack to what was saved")
 	}
 	return raw, nil
+}
+
+// unpackStart returns the first size bytes of a section's content, or all if it has fewer.
+func unpackStart(data []byte, what string, size int) ([]byte, error) {
+	section, _, err := cutSection(data, what)
+	if err != nil {
+		return nil, err
+	}
+	decoder := decoders.Get().(*zstd.Decoder)
+	defer decoders.Put(decoder)
+	start := make([]byte, min(uint64(size), binary.LittleEndian.Uint64(section[rawSizeAt:])))
+	err = decoder.Reset(bytes.NewReader(section[sectionHeader:]))
+	if err == nil {
+		_, err = io.ReadFull(decoder, start)
+	}
+	if errors.Join(err, decoder.Reset(nil)) != nil {
+		return nil, damaged(what, "does not unpack to what was saved")
+	}
+	return start, nil
 }
 
 func intact(section []byte) bool { return matches(section[sectionHeader:], section[storedSumAt:]) }

@@ -25,6 +25,11 @@ type Job struct {
 	// The limits, in bytes and steps. Zero means that none was given.
 	MaxMemory, MaxSteps uint64
 	Moves               []Move
+	// Seed is the one that the job began with, or nil if that is not known.
+	Seed *uint64
+	// Files are those of its home that its tasks have open, and Input how much standard input they have had.
+	Files []Stamp
+	Input Input
 	// Entries is the source of an interactive session, and nil for any other job.
 	// Only a snapshot that has a ledger keeps it.
 	Entries []byte
@@ -48,7 +53,7 @@ type Task struct {
 	ID          string        // Within the job; empty for the main task.
 	NativeSteps uint64        // The state itself counts all steps.
 	Elapsed     time.Duration // The task's clock, which stops while it is saved.
-	// Files says which files it has open, and how often it has changed each.
+	// Files says which files it has open, and how many changes it has made.
 	Files string
 }
 
@@ -87,6 +92,24 @@ func (p PackedTask) Unpack(limit int) (t Task, state []byte, err error) {
 	c.task(&t)
 	state, c.data = c.data, nil
 	return t, state, c.finish("task")
+}
+
+// Facts returns the task's facts, and unpacks little more than them.
+func (p PackedTask) Facts() (t Task, err error) {
+	for size := 4 << 10; ; size *= 8 {
+		raw, err := unpackStart(p, "task", size)
+		if err != nil {
+			return t, err
+		}
+		c := coder{data: raw, reading: true}
+		c.task(&t)
+		if !c.failed {
+			return t, nil
+		}
+		if len(raw) < size || size > maxJob {
+			return t, damaged("task", "is malformed")
+		}
+	}
 }
 
 // Parts returns a .gws file in pieces, so that no large task is copied.
@@ -143,7 +166,7 @@ func DecodeSnapshot(data []byte, known *Program) (*Snapshot, error) {
 		s.Tasks = append(s.Tasks, section)
 	}
 	if s.Ledger != nil {
-		if data, err = s.Ledger.unpack(data, s.Tasks); err != nil {
+		if data, err = s.Ledger.unpack(data, s.Format, s.Tasks); err != nil {
 			return nil, err
 		}
 	}
@@ -164,7 +187,7 @@ func (s *Snapshot) unpackJob(section []byte) (tasks int, err error) {
 		return 0, err
 	}
 	var hash Hash
-	c := coder{data: raw, reading: true}
+	c := coder{data: raw, reading: true, format: s.Format}
 	c.job(&hash, &s.Job, &tasks)
 	if len(c.data) > 0 && c.data[0] == 1 {
 		if c.data, s.Ledger = c.data[1:], new(Ledger); len(c.data) > 0 {
@@ -197,6 +220,11 @@ func (c *coder) job(program *Hash, j *Job, tasks *int) {
 		unsigned(c, &m.PausedBytes)
 		unsigned(c, &m.Pause)
 	})
+	if c.has(2) {
+		optional(c, &j.Seed, unsigned)
+		list(c, &j.Files, (*coder).stamp)
+		c.input(&j.Input)
+	}
 	unsigned(c, tasks)
 }
 

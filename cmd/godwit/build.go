@@ -54,7 +54,7 @@ func buildCommand() *cobra.Command {
 		}
 		if sameFile(*output, args[0]) {
 			return fmt.Errorf("the output would overwrite %s\nhint: name another file with -o", args[0])
-		} else if hasExtension(*output, ".gw", ".gws") {
+		} else if holdsWork(*output) {
 			return fmt.Errorf("the output could overwrite a source file or a snapshot, %s\nhint: end the name in .gwc", *output)
 		}
 		return wire.WriteFile(*output, 0o666, program.Bytes())

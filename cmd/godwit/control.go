@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/godwit-vm/godwit/host/cluster"
+	"github.com/godwit-vm/godwit/wire"
 )
 
 func pauseCommand() *cobra.Command {
@@ -61,6 +63,23 @@ func checkSnapshotName(path string) error {
 		return fmt.Errorf("%s is the name of a program, which a snapshot must not replace\nhint: end the name in .gws", path)
 	}
 	return nil
+}
+
+// holdsWork reports whether a file is, or is named as, source, a snapshot or a journal.
+func holdsWork(path string) bool {
+	if hasExtension(path, ".gw", ".gws", ".files", ".journal") {
+		return true
+	}
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()                              //nolint:errcheck // It is only read.
+	start, _ := io.ReadAll(io.LimitReader(file, 8)) // What cannot be read is no snapshot of this user's.
+	return wire.IsSnapshot(start)
 }
 
 func killCommand() *cobra.Command {

@@ -16,13 +16,15 @@ import (
 )
 
 // leave is run's --detach.
-func (f *runFlags) leave(job *host.Job, stem string) error {
+func (f *runFlags) leave(job *host.Job, run cluster.RunOptions) error {
 	for _, flag := range []string{"checkpoint", "pause-after", "local-hosts", "stats", "profile", "expose"} {
 		if f.set.Changed(flag) {
 			return fmt.Errorf("--%s does not go with --detach\nhint: a detached job lives on its host, which saves it; --send gives it files", flag)
 		}
 	}
-	id, err := cluster.Default().Detach(context.Background(), job, cluster.DetachOptions{Name: f.name, Stem: stem, On: f.on, Every: f.every, Send: f.send, Notice: notice})
+	id, err := cluster.Default().Detach(context.Background(), job, cluster.DetachOptions{
+		Name: f.name, Stem: run.Stem, On: f.on, Every: f.every, Send: f.send, ResumedFrom: run.ResumedFrom, Notice: notice,
+	})
 	if err != nil {
 		return err
 	}

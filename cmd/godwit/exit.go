@@ -40,6 +40,9 @@ func report(err error) int {
 	}
 	if failure, ok := errors.AsType[*host.Failure](err); ok {
 		fmt.Fprintln(os.Stderr, printable(describeFailure(failure)))
+		if failure.Kind == host.KindReplay {
+			return exitUsage
+		}
 		return exitFailed
 	}
 	code := exitUsage

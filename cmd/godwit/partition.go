@@ -74,6 +74,9 @@ func reportPartition(parts []int32, q partition.Quality, output string, asJSON b
 	for _, p := range parts {
 		lines = append(strconv.AppendInt(lines, int64(p), 10), '\n')
 	}
+	if holdsWork(output) {
+		return fmt.Errorf("the output could overwrite a source file or a snapshot, %s\nhint: name another file with -o", output)
+	}
 	if output != "" {
 		if err := wire.WriteFile(output, 0o666, lines); err != nil {
 			return err

@@ -36,7 +36,7 @@ func describeProfile(lines []host.Sample) string {
 		}
 		return t.String()
 	}
-	return fmt.Sprintf("\nprofile of %d steps (a step is a call or a pass of a loop)\n\n%s\n%s", total,
+	return fmt.Sprintf("\nprofile of %d steps (a step is a call, a pass of a loop, or a share of a long call)\n\n%s\n%s", total,
 		section("FILE", functions, func(s host.Sample) string { return s.File }),
 		section("LINE", lines, func(s host.Sample) string { return fmt.Sprintf("%s:%d", s.File, s.Line) }))
 }

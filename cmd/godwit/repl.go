@@ -94,7 +94,7 @@ func (r *repl) run(args []string) (err error) {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	interrupts := make(chan os.Signal, 1)
 	signal.Notify(interrupts, os.Interrupt)
-	others := slices.DeleteFunc(slices.Clone(stopSignals), func(s os.Signal) bool { return s == os.Interrupt })
+	others := slices.DeleteFunc(stopSignals(), func(s os.Signal) bool { return s == os.Interrupt })
 	ctx, stop := signal.NotifyContext(context.Background(), append(others, syscall.SIGHUP)...)
 	defer stop()
 

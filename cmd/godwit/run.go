@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/godwit-vm/godwit/host"
 	"github.com/godwit-vm/godwit/host/cluster"
@@ -23,7 +22,7 @@ func runCommand() *cobra.Command {
 		Short: "Run a program",
 		Long:  "Run a .gw or .gwc file. `godwit run FILE --help` lists its params.",
 		Example: `  godwit run pi.gw darts=500
-  godwit run sim.gw --checkpoint sim.gws --every 5m
+  godwit run sim.gw --checkpoint sim.gws
   godwit run examples/tour.gw --local-hosts north,south`,
 		Args: arguments(1, unlimited),
 	}
@@ -70,13 +69,20 @@ func resumeCommand() *cobra.Command {
 	}
 	flags := addRunFlags(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		flags.resumedFrom = args[0]
 		return flags.run(args[0], func(options host.Options) (*host.Job, error) {
 			snapshot, err := readFile(args[0])
 			if err != nil {
 				return nil, err
 			}
 			job, err := host.Resume(snapshot, options)
-			return job, aboutFile(args[0], err)
+			if err != nil {
+				return nil, aboutFile(args[0], err)
+			}
+			if seed, known := job.Seed(); options.Seed != nil && known && seed != *options.Seed {
+				return nil, fmt.Errorf("%s was made with the seed %d, and cannot go on with %d\nhint: leave --seed out", args[0], seed, *options.Seed)
+			}
+			return job, nil
 		})
 	}
 	return cmd
@@ -138,18 +144,17 @@ func (f *runFlags) run(file string, open func(host.Options) (*host.Job, error)) 
 	}
 	runOptions.Stem = strings.TrimSuffix(filepath.Base(file), filepath.Ext(file))
 	if f.detach {
-		return f.leave(job, runOptions.Stem)
+		return f.leave(job, runOptions)
 	}
 	if ctx == nil {
 		ctx = untilSignal()
 	}
+	ctx, cancel := untilHangUp(ctx, &runOptions.Stdout, &runOptions.Stderr)
+	defer cancel()
 	removeBar := showProgress(&runOptions)
 	stats, err := cluster.Default().Run(ctx, job, runOptions)
 	removeBar()
-	if saved := errors.Is(err, cluster.ErrPaused) || errors.Is(err, cluster.ErrTaken); saved && f.input.used.Load() && !term.IsTerminal(int(os.Stdin.Fd())) {
-		notice("standard input is not saved with the job, which will go on with whatever input it is given then\nhint: a file that is read with fs.lines or fs.open keeps its place")
-	}
-	if errors.Is(err, cluster.ErrPaused) {
+	if errors.Is(err, cluster.ErrPaused) && stats.Moves != nil {
 		err = fmt.Errorf("%w at step %d, in %s; run the same command to go on", err, stats.Steps, f.checkpoint)
 	}
 	if stats.Moves == nil { // It never started.

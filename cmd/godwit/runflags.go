@@ -5,12 +5,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"sync/atomic"
 	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"golang.org/x/term"
 
 	"github.com/godwit-vm/godwit/host"
 	"github.com/godwit-vm/godwit/host/cluster"
@@ -20,7 +20,7 @@ import (
 
 // runFlags are the flags of run and resume.
 type runFlags struct {
-	input watchedInput
+	resumedFrom string
 
 	set *pflag.FlagSet
 
@@ -29,14 +29,15 @@ type runFlags struct {
 	pauseAfter, steps                           uint64
 	seed                                        int64
 	send, localHosts, expose                    []string
-	detach, profile                             bool
+	detach, profile, acceptChanged              bool
 }
 
 func addRunFlags(cmd *cobra.Command) *runFlags {
 	f := &runFlags{set: cmd.Flags()}
 	f.set.SortFlags = false
-	f.set.StringVar(&f.checkpoint, "checkpoint", "", "keep the job's state in `F`; go on from F if it exists, and remove it when done")
-	f.set.DurationVar(&f.every, "every", 0, "save that often, such as 5m")
+	f.set.StringVar(&f.checkpoint, "checkpoint", "", "save the job in `F` as it goes; go on from F if it exists, and remove it on success")
+	f.set.DurationVar(&f.every, "every", 0, "save that often, such as 5m (default every fifth of the run so far, from 1s to 4m)")
+	f.set.BoolVar(&f.acceptChanged, acceptFlag, false, acceptHelp)
 	f.set.Uint64Var(&f.pauseAfter, "pause-after", 0, "save and exit 85 after that many more `STEPS`")
 	f.set.StringVar(&f.engine, "engine", "auto", "`auto` for native code where the CPU has a back end, or interp")
 	f.set.StringVar(&f.memory, "memory", "", "limit live data to `SIZE`, such as 512MiB (default a third of the machine's memory)")
@@ -53,25 +54,27 @@ func addRunFlags(cmd *cobra.Command) *runFlags {
 	return f
 }
 
-// A watchedInput is standard input, and knows whether it has been read.
-type watchedInput struct{ used atomic.Bool }
+const acceptFlag, acceptHelp = "accept-changed-files", "go on from a save even if the job's files have been changed since"
 
-func (in *watchedInput) Read(data []byte) (int, error) {
-	n, err := os.Stdin.Read(data)
-	if n > 0 {
-		in.used.Store(true)
+func inputKind() cluster.InputKind {
+	info, err := os.Stdin.Stat()
+	switch {
+	case err == nil && info.Mode().IsRegular():
+		return cluster.InputStartsAgain
+	case term.IsTerminal(int(os.Stdin.Fd())):
+		return cluster.InputGoesOn
 	}
-	return n, err
+	return cluster.InputUnknown
 }
 
 func (f *runFlags) options() (host.Options, cluster.RunOptions, error) {
-	job := host.Options{MaxSteps: f.steps, Profile: f.profile, Files: host.LocalFiles(""), System: system.Local(&f.input)}
+	job := host.Options{MaxSteps: f.steps, Profile: f.profile, Files: host.LocalFiles(""), System: system.Local(os.Stdin), AcceptChangedFiles: f.acceptChanged}
 	if f.engine == "interp" {
 		job.Engine = vm.EngineInterp
 	}
 	run := cluster.RunOptions{
 		Name: f.name, Stdout: os.Stdout, Stderr: os.Stderr, Notice: notice,
-		Checkpoint: f.checkpoint, Every: f.every,
+		Checkpoint: f.checkpoint, Every: f.every, ResumedFrom: f.resumedFrom, Input: inputKind(),
 		Expose: f.expose, On: f.on, LocalHosts: f.localHosts, HostCommand: localHostCommand,
 	}
 	if f.set.Changed("seed") {
@@ -95,7 +98,7 @@ func (f *runFlags) options() (host.Options, cluster.RunOptions, error) {
 		{"checkpoint", f.checkpoint != "", "name a file, such as job.gws"},
 		{"stats", f.stats != "" && statsFolder != nil && statsFolder.IsDir(), "name a file in a folder that exists"},
 		{"stats", f.checkpoint == "" || filepath.Clean(f.stats) != filepath.Clean(f.checkpoint), "it would overwrite the checkpoint"},
-		{"stats", !hasExtension(f.stats, ".gw", ".gwc", ".gws"), "it could overwrite a program or a snapshot; end the name in .json"},
+		{"stats", !holdsWork(f.stats) && !hasExtension(f.stats, ".gwc"), "it could overwrite a program or a snapshot; end the name in .json"},
 	} {
 		if f.set.Changed(rule.flag) && !rule.met {
 			return job, run, fmt.Errorf("invalid value %q for --%s\nhint: %s", f.set.Lookup(rule.flag).Value, rule.flag, rule.hint)

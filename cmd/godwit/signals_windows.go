@@ -8,7 +8,8 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-var stopSignals = []os.Signal{os.Interrupt, syscall.SIGTERM}
+// stopSignals are Ctrl-C or Ctrl-Break, and the closing of the console.
+func stopSignals() []os.Signal { return []os.Signal{os.Interrupt, syscall.SIGTERM} }
 
 func isClosedPipe(err error) bool {
 	return errors.Is(err, windows.ERROR_BROKEN_PIPE) || errors.Is(err, windows.ERROR_NO_DATA)

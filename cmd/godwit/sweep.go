@@ -63,6 +63,7 @@ In a command, {NAME} stands for the value. No shell is used.`,
 	f.set.Int64Var(&f.seed, "seed", 0, "seed --sample, and each run of the program, with `N`")
 	f.set.StringVar(&f.memory, "memory", "", "limit each run of the program to `SIZE` of live data")
 	f.set.Uint64Var(&o.Job.MaxSteps, "steps", 0, "limit each run of the program to `N` steps")
+	f.set.BoolVar(&o.Job.AcceptChangedFiles, acceptFlag, false, acceptHelp)
 	f.set.StringVar(&o.Name, "name", "", "call the sweep `JOB`, for ps, wait and kill")
 	f.set.BoolVar(&f.dryRun, "dry-run", false, "check everything and list the points, but run none")
 	f.json = jsonFlag(cmd)

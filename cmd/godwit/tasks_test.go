@@ -145,7 +145,7 @@ func TestWorkSpreadsToIdleHosts(t *testing.T) {
 	r := newRig(t, "GOMAXPROCS=1")
 	r.start("run", "--local-hosts", "idle", r.write("crowd.gw", `
 fn work() { while host.name() == "home" { for _ in 0..100000 {} }; task.send(task.parent(), "moved", host.name()) }
-for _ in 0..3 { spawn work() }
+for _ in 0..3 { spawn work() with (daemon=true) }
 print(task.receive("moved"))`)).exits(0).says("idle")
 }
 

@@ -14,6 +14,7 @@ import (
 	"unicode"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 )
 
 // untilSignal returns a context that the first stop signal cancels. Later ones
@@ -21,8 +22,32 @@ import (
 func untilSignal() context.Context {
 	// Without this a closed pipe kills the process before it can tidy up.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	ctx, _ := signal.NotifyContext(context.Background(), stopSignals...)
+	ctx, _ := signal.NotifyContext(context.Background(), stopSignals()...)
 	return ctx
+}
+
+// untilHangUp has a terminal that was closed stop a run as its signal does. That may
+// come later than the first write that fails, or never.
+func untilHangUp(ctx context.Context, streams ...*io.Writer) (context.Context, context.CancelFunc) {
+	ctx, hangUp := context.WithCancel(ctx)
+	for _, stream := range streams {
+		if file, ok := (*stream).(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+			*stream = terminalWriter{file, hangUp}
+		}
+	}
+	return ctx, hangUp
+}
+
+type terminalWriter struct {
+	file   *os.File
+	hangUp context.CancelFunc
+}
+
+func (w terminalWriter) Write(text []byte) (int, error) {
+	if _, err := w.file.Write(text); err != nil {
+		w.hangUp()
+	}
+	return len(text), nil
 }
 
 func notice(text string) { fmt.Fprintln(os.Stderr, "godwit: "+printable(text)) }

@@ -31,6 +31,8 @@ type DetachOptions struct {
 	// Send names files and folders to copy into the job's work folder. One within
 	// the working folder keeps its path, and any other its last name.
 	Send []string
+	// ResumedFrom is as in [RunOptions].
+	ResumedFrom string
 	// Notice, if not nil, is told why the job has no second copy, if a host failed to take one.
 	Notice func(string)
 }
@@ -49,6 +51,9 @@ func (c *Cluster) Detach(ctx context.Context, job *host.Job, options DetachOptio
 		if _, err := os.Stat(file); err != nil {
 			return "", fmt.Errorf("cannot send %q: there is no such file or folder\nhint: check the path", file)
 		}
+	}
+	if err := checkResumed(ctx, (*home.Job)(job), options.ResumedFrom); err != nil {
+		return "", err
 	}
 	snapshot, err := job.Save()
 	if err != nil {

@@ -114,9 +114,9 @@ func (c *Cluster) Inherit(ctx context.Context, job string, means host.Options, o
 		return host.Stats{}, err
 	}
 	blank := home.New(program.Blank(will.Terms.Mode, will.Terms.Elapsed), engine.Surroundings{
-		Means: engine.Means{Files: files.At(means.Files), System: means.System},
+		Means: engine.Means{Files: files.At(means.Files, means.AcceptChangedFiles), System: means.System},
 	})
-	options.Name, options.heir = job, &home.Heir{Estate: estate}
+	options.Name, options.heir, options.inherited = job, &home.Heir{Estate: estate}, *will.Terms
 	// An earlier home that only sleeps still has the name.
 	if runs, _ := c.network.ListHere(directory.Job); slices.Contains(network.Names(runs), job) {
 		options.Name = network.JobID(job, directory.NewID())

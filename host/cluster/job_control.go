@@ -116,14 +116,15 @@ func (c *Cluster) Migrate(ctx context.Context, task, host string, options MoveOp
 	return move, err
 }
 
-// Pause takes a job out of the cluster into a file. If that cannot be written, the job runs on.
+// Pause takes a job out of the cluster into a file. If that cannot be written, or holds
+// anything but an earlier snapshot of the job, the job runs on.
 func (c *Cluster) Pause(ctx context.Context, job, file string) error {
 	if err := wire.PrepareFile(file); err != nil {
 		return err
 	}
 	return c.tell(ctx, job, protocol.Message{Kind: protocol.Pause}, func(t *jobTalk) error {
-		if err := wire.WriteFile(file, 0o600, t.answer.Body); err != nil {
-			return fmt.Errorf("%w; the job runs on", err)
+		if err := writeSnapshot(file, "the job runs on", t.answer.Body); err != nil {
+			return err
 		}
 		t.Send(protocol.Message{Kind: protocol.Done})
 		if err := t.next(); err != nil && !errors.Is(err, ErrNoJob) {

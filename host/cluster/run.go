@@ -16,6 +16,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/home"
 	"github.com/godwit-vm/godwit/host/internal/homing"
 	"github.com/godwit-vm/godwit/host/internal/network"
+	"github.com/godwit-vm/godwit/host/internal/protocol"
 	"github.com/godwit-vm/godwit/wire"
 )
 
@@ -43,12 +44,17 @@ type RunOptions struct {
 	// Progress is told, a few times a second, the sum of what the tasks say with task.progress.
 	Progress func(done, total float64)
 
-	// Checkpoint is the file in which to save the job: at checkpoint(), as
-	// often as Every says, after PauseAfter more steps, and when the context is
-	// cancelled. It is removed when the job ends without failing.
+	// Checkpoint is the file in which to save the job: by itself or as often as Every
+	// says, at checkpoint(), after PauseAfter more steps, and when the context is
+	// cancelled. It is removed when the job succeeds.
 	Checkpoint string
 	Every      time.Duration
 	PauseAfter *uint64
+	// ResumedFrom names the file that was given to [host.Resume], if there was one. What an earlier
+	// run did to files after that snapshot is noted beside it, and is then not done twice.
+	ResumedFrom string
+	// Input says what the job's standard input is.
+	Input InputKind
 
 	// Expose names more of this machine's folders for the job to use while it is
 	// away. It needs [host.LocalFiles]: any other files are served whole.
@@ -63,7 +69,8 @@ type RunOptions struct {
 	// standard error, and stop when its standard input ends.
 	HostCommand func(name, owner string) *exec.Cmd
 
-	heir *home.Heir
+	heir      *home.Heir
+	inherited protocol.Terms
 }
 
 // Run runs a job to its end as its home: wherever it is moved meanwhile, its
@@ -88,11 +95,14 @@ func (c *Cluster) Run(ctx context.Context, job *host.Job, options RunOptions) (h
 	defer running.EndUse()
 	ctx, cancel := running.UntilClosed(ctx)
 	defer cancel()
-	served, err := homing.ServeFiles(c.network, running, options.Expose, options.Checkpoint)
+	if err := homing.Expose(c.network, running, options.Expose); err != nil {
+		return host.Stats{}, err
+	}
+	journal, err := options.takeUp(ctx, running)
 	if err != nil {
 		return host.Stats{}, err
 	}
-	defer served.Close()
+	defer journal.close()
 	if len(options.LocalHosts) > 0 && !c.network.Writable() {
 		folder, err := os.MkdirTemp("", "godwit-")
 		if err != nil {
@@ -111,8 +121,8 @@ func (c *Cluster) Run(ctx context.Context, job *host.Job, options RunOptions) (h
 	running.Prepare(home.Config{
 		ID: h.Entry.Name, Network: h, Successors: h, Notice: options.Notice,
 		Stdout: io.MultiWriter(options.Stdout, h.Transcript.Stdout()), Stderr: io.MultiWriter(options.Stderr, h.Transcript.Stderr()),
-		Serve: served.Serve, Find: h.Find,
-		Heir: options.heir, StartOn: options.On, Store: served.Before(fileStore(options.Checkpoint)), Every: options.Every, PauseAfter: *cmp.Or(options.PauseAfter, new(engine.Never)),
+		Inherited: options.inherited, Find: h.Find,
+		Heir: options.heir, StartOn: options.On, Store: fileStore(options.Checkpoint), Every: options.Every, PauseAfter: *cmp.Or(options.PauseAfter, new(engine.Never)),
 	})
 	if options.Name == "" {
 		// A failure only makes the job unmovable, and any migrate() reports it.
@@ -130,11 +140,14 @@ func (c *Cluster) Run(ctx context.Context, job *host.Job, options RunOptions) (h
 	result, err := running.Run(ctx)
 	h.End(result, err)
 	// After a failure the last save is the way to try again, say with more memory.
-	if err == nil && result.Outcome != nil && result.Outcome.Failure == nil && options.Checkpoint != "" {
-		if err = os.Remove(options.Checkpoint); errors.Is(err, fs.ErrNotExist) {
+	journal.succeeded = err == nil && result.Outcome != nil && result.Outcome.Err() == nil
+	if journal.succeeded && options.Checkpoint != "" {
+		err = os.Remove(options.Checkpoint)
+		if errors.Is(err, fs.ErrNotExist) {
 			err = nil
 		}
 	}
+	journal.explain(result.Outcome, options.Notice)
 	return result.Stats, cmp.Or(err, errorOf(ctx, result))
 }
 

@@ -185,11 +185,12 @@ func (s *Session) Index(text string, cursor int) (*symbol.Index, error) {
 func (s *Session) Host() string { return s.home().Host() }
 
 // Save writes the session, with its source and all its tasks, to a file. The session goes on.
+// It refuses to replace anything but an earlier save of this session.
 func (s *Session) Save(ctx context.Context, path string) error {
 	if err := wire.PrepareFile(path); err != nil {
 		return err
 	}
-	return s.home().Snapshot(ctx, false, func(parts [][]byte) error { return wire.WriteFile(path, 0o600, parts...) })
+	return s.home().Snapshot(ctx, false, func(parts [][]byte) error { return writeSnapshot(path, "the session goes on unsaved", parts...) })
 }
 
 // Stop ends a session that has started, from any goroutine. It does not wait.

@@ -18,6 +18,8 @@ type Program struct {
 	// Declared lists the main file's top-level functions that are not generic,
 	// whether or not Main can reach them.
 	Declared []*Func
+	// Spawns says that some of its code starts a task.
+	Spawns bool
 }
 
 // Entry is one checked entry of an interactive session.

@@ -8,7 +8,7 @@ import (
 )
 
 // Protocol changes when two releases can no longer talk to each other.
-const Protocol = 1
+const Protocol = 2
 
 // The names that TLS negotiates. A dialer offers a member's or a guest's, with its
 // number, and the last two, of which a listener with another number picks one and

@@ -3,47 +3,45 @@ package engine
 import (
 	"context"
 	"encoding/json"
-	"time"
 
 	"github.com/godwit-vm/godwit/stdlib"
 )
 
-// inputPatience is how long a wait for a line can hold up a save or a move.
-const inputPatience = 100 * time.Millisecond
-
-// RunErrand does what the task waits for and answers it, without holding a core.
-// In work that is repeated, it gives the logged reply. The task still waits
-// afterwards if it has been stopped, or if no line of input has come yet.
-func (t *Task) RunErrand(errand stdlib.Errand) {
+// RecallErrand answers the errand that the task waits for from its log, and reports whether it could.
+func (t *Task) RecallErrand() bool {
 	var reply stdlib.Reply
-	if logged, ok := t.Recall(); ok && json.Unmarshal(logged, &reply) == nil {
-		stdlib.Answer(t.vm, reply)
-		return
+	logged, ok := t.Recall()
+	if !ok || json.Unmarshal(logged, &reply) != nil {
+		return false
 	}
-	reply, done := t.attempt(errand)
-	if !done {
-		return
-	}
-	if t.logging {
+	stdlib.Answer(t.vm, reply)
+	return true
+}
+
+// AnswerErrand gives the task a reply that it has not had before.
+func (t *Task) AnswerErrand(reply stdlib.Reply) {
+	if t.log.On() {
 		logged, _ := json.Marshal(reply) // Plain data cannot fail.
 		t.Note(logged)
 	}
 	stdlib.Answer(t.vm, reply)
 }
 
-func (t *Task) attempt(errand stdlib.Errand) (reply stdlib.Reply, done bool) {
-	_, isInput := errand.(stdlib.Input)
-	if isInput && t.surroundings.Files.Away {
-		return t.inputFromHome()
+// AwaitInput answers a task that waits for a line, without holding a core. The task
+// still waits afterwards if it has been stopped, or if no line has come yet.
+func (t *Task) AwaitInput() {
+	call := inputCall{Task: t.link.ID(), Step: t.vm.Steps()}
+	var reply stdlib.Reply
+	var done bool
+	if t.surroundings.Files.Away {
+		request, _ := json.Marshal(call) // Plain data cannot fail.
+		answer, err := t.askHome(append([]byte{aboutInput}, request...))
+		done = err == nil && json.Unmarshal(answer, &reply) == nil
+	} else {
+		t.link.SendLog()
+		t.Blocking(stdlib.Input{}.String(), func(ctx context.Context) { reply, done = t.surroundings.Input.line(ctx, call, t.log.On()) })
 	}
-	t.Blocking(errand.String(), func(ctx context.Context) {
-		if isInput {
-			var cancel context.CancelFunc
-			ctx, cancel = context.WithTimeout(ctx, inputPatience)
-			defer cancel()
-		}
-		reply = t.surroundings.System.Do(ctx, errand)
-		done = reply.Kind == "" || ctx.Err() == nil
-	})
-	return reply, done
+	if done {
+		t.AnswerErrand(reply)
+	}
 }

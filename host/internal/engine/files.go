@@ -1,39 +1,58 @@
 package engine
 
 import (
+	"errors"
+
 	"github.com/godwit-vm/godwit/host/internal/files"
 	"github.com/godwit-vm/godwit/stdlib"
+	"github.com/godwit-vm/godwit/vm"
 )
 
 // FileView makes the world a stdlib.FileWorld.
 func (w *world) FileView() *stdlib.FileView {
 	if w.files.Files == nil && !w.surroundings.Files.Empty() {
-		var id string
-		if w.link != nil {
-			id = w.link.ID()
-		}
-		client := files.NewClient(w.surroundings.Files, id, w.fileNotes, func(request []byte) ([]byte, error) {
-			return w.AskHome(append([]byte{aboutFiles}, request...), false) // The server itself knows what must not be done twice.
-		})
-		client.SeekShares(func() bool { return w.link != nil && !w.inline })
-		w.files.Files = client
+		w.files.Files = files.NewClient(w.surroundings.Files, filesTask{w}, w.fileNotes)
 	}
 	return &w.files
 }
 
-// MissingShare returns the share that the task has opened and that is not here, if any.
-func (t *Task) MissingShare() (share string, used bool) {
-	if client, ok := t.files.Files.(*files.Client); ok {
-		return client.Missing()
-	}
-	return "", false
+// Files returns the task's way to its files, or nil if it has not used any where it now is.
+func (w *world) Files() *files.Client {
+	client, _ := w.files.Files.(*files.Client)
+	return client
 }
 
-// ForgoShare says why the task cannot be taken to its missing share.
-func (t *Task) ForgoShare(why string) { t.files.Files.(*files.Client).Forgo(why) }
+// UsesFiles reports whether the task has touched a file where it now is.
+func (w *world) UsesFiles() bool { return w.files.Files != nil }
+
+// filesTask is a world as a files.Task.
+type filesTask struct{ *world }
+
+func (t filesTask) ID() string {
+	if t.link == nil {
+		return ""
+	}
+	return t.link.ID()
+}
+
+func (t filesTask) AskHome(request []byte) ([]byte, error) {
+	return t.askHome(append([]byte{aboutFiles}, request...))
+}
+
+func (t filesTask) SendLog() { t.link.SendLog() }
+
+func (t filesTask) Commit() error {
+	problem, err := t.askHome(nil)
+	if len(problem) > 0 {
+		return errors.New(string(problem))
+	}
+	return err
+}
+
+func (t filesTask) MayWait() bool { return t.link != nil && !t.inline }
 
 func (w *world) notesOnFiles() []byte {
-	if client, ok := w.files.Files.(*files.Client); ok {
+	if client := w.Files(); client != nil {
 		return client.Notes()
 	}
 	return w.fileNotes
@@ -46,33 +65,43 @@ func (t *Task) settleFiles(place files.Place) {
 		t.fileNotes, t.files = t.notesOnFiles(), stdlib.FileView{}
 	}
 	if place.Home != nil {
-		place.Home.Resume(t.fileNotes)
+		place.Home.KeepOpen(t.fileNotes)
 	}
 }
 
 // flushFiles reports whether all that the task has written has landed. If not,
 // the task has failed: its state speaks of bytes that the files do not have.
 func (t *Task) flushFiles(durable bool) bool {
-	if err := t.files.Flush(durable); err != nil && t.lostWrite == nil {
-		t.lostWrite = &Failure{Kind: "io", Message: err.Error()}
+	t.checkWrites(t.files.Flush(durable))
+	return t.broken == nil
+}
+
+func (t *Task) checkWrites(err error) {
+	if err != nil && t.broken == nil {
+		t.broken = &Failure{Kind: "io", Message: err.Error()}
 	}
-	return t.lostWrite == nil
 }
 
 // ShareFiles lets others see what the task has written. With reread, the task
 // will also see what they write from now on.
 func (t *Task) ShareFiles(reread bool) {
-	if reread {
+	client := t.Files()
+	switch {
+	case client == nil || t.aborted:
+	case t.Ended():
+		t.checkWrites(client.Finish(t.vm.Status() == vm.Done && !t.Callable() && !t.program.IsSession()))
+		t.flushFiles(false) // What it has read ahead must not serve its next call.
+	case reread:
+		client.Reread()
 		t.flushFiles(false)
-	} else if files := t.files.Files; files != nil {
-		if err := files.Flush(false); err != nil && t.lostWrite == nil {
-			t.lostWrite = &Failure{Kind: "io", Message: err.Error()}
-		}
+	default:
+		t.checkWrites(client.Flush(false))
 	}
 }
 
-// UsesFiles reports whether the task has touched a file where it now is.
-func (t *Task) UsesFiles() bool { return t.files.Files != nil }
-
 // Abandon leaves nothing under way outside a task that will not go on.
-func (t *Task) Abandon() { t.flushFiles(false) }
+func (t *Task) Abandon() {
+	if !t.aborted { // What it wrote after it went astray must not land.
+		t.flushFiles(false)
+	}
+}

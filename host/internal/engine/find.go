@@ -14,7 +14,7 @@ func (w *world) Sharing(share string) string { return w.find(Wanted{Share: share
 func (w *world) Labelled(label string) string { return w.find(Wanted{Label: label}) }
 
 func (w *world) find(wanted Wanted) string {
-	return string(w.Logged(func() (host []byte) {
+	return string(w.logged(func() (host []byte) {
 		if w.surroundings.Find != nil {
 			w.Blocking("the hosts to say what they offer", func(context.Context) { host = []byte(w.surroundings.Find(wanted)) })
 		}

@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/godwit-vm/godwit/host/internal/files"
 	"github.com/godwit-vm/godwit/wire"
 )
 
@@ -24,14 +26,19 @@ type Job struct {
 	main    *Task
 	ledger  *wire.Ledger // Of the snapshot that it came from, if that had one.
 	format  int
-	given   []string // The values of the params that it was started with.
+	given   map[string]string // The params that it was started with.
+	// seedGiven says that another seed would make it another job.
+	seedGiven bool
+	// snapshot is the digest of the one that it came from, if its program changes files.
+	snapshot string
 }
 
-// Start makes a job that stands at the start of its program.
-func (p *Program) Start(params map[string]string, seed uint64, mode Mode) (*Job, error) {
-	j := &Job{program: p, mode: mode, main: p.newTask(mode), given: slices.Sorted(maps.Values(params))}
+// Start makes a job that stands at the start of its program. With no seed, the system gives one.
+func (p *Program) Start(params map[string]string, seed *uint64, mode Mode) (*Job, error) {
+	j := &Job{program: p, mode: mode, main: p.newTask(mode), given: maps.Clone(params), seedGiven: seed != nil}
 	options := j.main.options()
-	options.Seed = seed
+	options.Seed = *cmp.Or(seed, new(rand.Uint64()))
+	j.facts.Seed = &options.Seed
 	j.main.vm = p.loaded.NewTask(options)
 	var err error
 	if j.facts.Params, err = p.setParams(j.main, params); err != nil {
@@ -40,6 +47,9 @@ func (p *Program) Start(params map[string]string, seed uint64, mode Mode) (*Job,
 	}
 	return j, nil
 }
+
+// Reseeded returns a job that has not run as it would be with another seed.
+func (j *Job) Reseeded(seed uint64) (*Job, error) { return j.program.Start(j.given, &seed, j.mode) }
 
 // Blank makes a job whose main task only holds the place of one that is elsewhere.
 func (p *Program) Blank(mode Mode, elapsed time.Duration) *Job {
@@ -57,7 +67,7 @@ func (l *Library) Resume(snapshot []byte, mode Mode) (*Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	return l.resume(s, nil, mode)
+	return l.resume(s, snapshot, nil, mode)
 }
 
 // Restored returns the job as a snapshot of the same source and params has it.
@@ -70,17 +80,19 @@ func (j *Job) Restored(snapshot []byte) (*Job, error) {
 		return nil, fmt.Errorf("%w: another program made it, or the source has changed since", ErrOtherJob)
 	case !slices.Equal(s.Job.Params, j.facts.Params):
 		return nil, fmt.Errorf("%w: it was made with %s, and this run has %s", ErrOtherJob, spell(s.Job.Params), spell(j.facts.Params))
+	case j.seedGiven && s.Job.Seed != nil && j.facts.Seed != nil && *s.Job.Seed != *j.facts.Seed:
+		return nil, fmt.Errorf("%w: it was made with the seed %d, and this run has %d", ErrOtherJob, int64(*s.Job.Seed), int64(*j.facts.Seed))
 	}
-	restored, err := j.program.library.resume(s, j.program, j.mode)
+	restored, err := j.program.library.resume(s, snapshot, j.program, j.mode)
 	if err == nil {
-		restored.given = j.given
+		restored.given, restored.seedGiven = j.given, j.seedGiven
 	}
 	return restored, err
 }
 
 // Given returns the values that params were given, as text.
 func (j *Job) Given() []string {
-	values := slices.Clone(j.given)
+	values := slices.Sorted(maps.Values(j.given))
 	for _, p := range j.facts.Params {
 		values = append(values, p.Value)
 	}
@@ -100,7 +112,7 @@ func spell(params []wire.Param) string {
 
 // resume always goes on with the snapshot's own bytecode: its positions mean
 // nothing in what another release makes of the same source.
-func (l *Library) resume(s *wire.Snapshot, known *Program, mode Mode) (*Job, error) {
+func (l *Library) resume(s *wire.Snapshot, data []byte, known *Program, mode Mode) (*Job, error) {
 	if len(s.Tasks) > 1 && s.Ledger == nil {
 		return nil, fmt.Errorf("%w: it has several tasks and no ledger", wire.ErrDamaged)
 	}
@@ -111,10 +123,45 @@ func (l *Library) resume(s *wire.Snapshot, known *Program, mode Mode) (*Job, err
 			return nil, err
 		}
 	}
+	if j.program.ChangesFiles() {
+		j.snapshot = files.Digest(data)
+	}
 	if j.main, err = j.program.Restore(s.Tasks[0], j.Mode()); err != nil {
 		return nil, err
 	}
 	return j, nil
+}
+
+// FilesStart returns what the files of a job that has not run must agree with.
+func (j *Job) FilesStart() files.Start {
+	start := files.Start{
+		Job: j.Identity(), Snapshot: j.snapshot, Seed: j.facts.Seed, SeedGiven: j.seedGiven, Stamps: j.facts.Files,
+		Tasks: map[string]files.Saved{"": {Notes: j.main.fileNotes}},
+	}
+	if j.ledger != nil {
+		start.Tasks = j.program.SavedFiles(j.ledger)
+	}
+	return start
+}
+
+// SavedFiles returns what the tasks of a ledger know of files, by their ids.
+func (p *Program) SavedFiles(ledger *wire.Ledger) map[string]files.Saved {
+	if !p.OpensFiles() {
+		return nil
+	}
+	tasks := make(map[string]files.Saved, len(ledger.Live))
+	for i := range ledger.Live {
+		r := &ledger.Live[i]
+		var facts wire.Task
+		if !r.Saved.Raw {
+			facts, _ = wire.PackedTask(r.Saved.State).Facts() // Whoever loads the task refuses it.
+		}
+		tasks[r.ID] = files.Saved{
+			Notes: []byte(facts.Files), LogEnd: r.Saved.Marks.Log + uint64(len(r.Since.Log)), Children: r.Saved.Marks.Children,
+			Repeats: len(r.Since.Log) > 0 || r.Since.Effects > r.Saved.Marks.Effects,
+		}
+	}
+	return tasks
 }
 
 // TakeLedger returns what the job's snapshot said beside the main task's state,

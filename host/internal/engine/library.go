@@ -88,15 +88,12 @@ func (t *Task) appendState(out []byte) ([]byte, error) {
 
 // RunInline is Run for a task that is on no core, but on its embedder's goroutine.
 func (t *Task) RunInline(steps uint64) {
-	t.inline, t.lostWrite = true, nil
+	t.inline, t.broken = true, nil
 	if t.Run(steps); t.UsesFiles() && t.Ended() {
 		t.ShareFiles(true)
 	}
 	t.inline = false
 }
-
-// Logging implements bind.World.
-func (j *journal) Logging() bool { return j.logging || len(j.replay) > 0 }
 
 func (w *world) runContext() context.Context {
 	if w.surroundings.Context == nil {

@@ -36,6 +36,9 @@ type Failure struct {
 // KindSteps is the kind of the Failure that ends a job at its limit of steps.
 const KindSteps = "steps"
 
+// KindReplay is the kind of the Failure that ends a job which cannot repeat its lost work as it first went.
+const KindReplay = "replay"
+
 func (f *Failure) Error() string { return f.Message }
 
 // OutOfSteps is the outcome of a job that has reached its limit, with a task at place.

@@ -60,7 +60,7 @@ func (t *Task) Entry() int {
 // Rest ends the task's entry, wherever that stands.
 func (t *Task) Rest() {
 	entry := vm.IntValue(int64(t.Entry()))
-	t.lostWrite = nil
+	t.broken, t.aborted = nil, false
 	_ = t.vm.Begin(rest, func(*vm.Call, int) (vm.Value, error) { return entry, nil }) // A task that has lost its memory stays ended.
 }
 

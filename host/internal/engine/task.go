@@ -20,13 +20,10 @@ const Never uint64 = math.MaxUint64
 // be called from a second goroutine.
 type Task struct {
 	world
-	vm      *vm.Task
 	program *Program
 	mode    Mode
 	facts   wire.Task // As they were when it was restored.
 	sampler sampler
-
-	lostWrite *Failure
 }
 
 var spareTasks = sync.Pool{New: func() any { return new(Task) }}
@@ -93,8 +90,8 @@ func (t *Task) Pack() (wire.PackedTask, error) {
 }
 
 func (t *Task) pack(guess int, appendState func([]byte) ([]byte, error)) (wire.PackedTask, error) {
-	if !t.flushFiles(true) {
-		return nil, t.lostWrite
+	if t.aborted || !t.flushFiles(true) {
+		return nil, t.broken
 	}
 	facts := t.facts
 	facts.NativeSteps += t.vm.NativeSteps()
@@ -127,11 +124,16 @@ func (t *Task) Run(steps uint64) vm.Status {
 
 // Ended reports whether the task has run to its end or failed.
 func (t *Task) Ended() bool {
-	return t.vm.Status() == vm.Done || t.vm.Err() != nil || t.lostWrite != nil
+	return t.vm.Status() == vm.Done || t.vm.Err() != nil || t.broken != nil
 }
 
 // Failure returns what has ended the task, or nil.
-func (t *Task) Failure() *Failure { return cmp.Or((*Failure)(t.vm.Err()), t.lostWrite) }
+func (t *Task) Failure() *Failure {
+	if t.aborted {
+		return t.broken
+	}
+	return cmp.Or((*Failure)(t.vm.Err()), t.broken)
+}
 
 // Progress says how far the task has come.
 func (t *Task) Progress() Progress {

@@ -1,7 +1,10 @@
 package engine
 
 import (
-	"github.com/godwit-vm/godwit/host/internal/files"
+	"slices"
+
+	"github.com/godwit-vm/godwit/vm"
+	"github.com/godwit-vm/godwit/vm/bytecode"
 	"github.com/godwit-vm/godwit/wire"
 )
 
@@ -21,12 +24,43 @@ func (p *Program) Uses() (uses wire.Uses) {
 	return uses
 }
 
-// SharesUsed is that of files.Client.
-func (t *Task) SharesUsed(known []string) []string {
-	if client, ok := t.files.Files.(*files.Client); ok {
-		return client.SharesUsed(known)
+var (
+	usingFiles    = []string{"fs.open", "csv.open"}
+	changingFiles = []string{"fs.create", "fs.append", "fs.append_bytes", "fs.remove", "fs.rename", "fs.mkdir", "file.write", "file.write_bytes"}
+)
+
+func imports(code *bytecode.Program, names []string) bool {
+	return slices.ContainsFunc(code.Imports, func(i bytecode.Import) bool { return slices.Contains(names, i.Name) })
+}
+
+// ChangesFiles reports whether any code of the program may alter a file. A session's never counts:
+// it is not saved by itself.
+func (p *Program) ChangesFiles() bool { return !p.IsSession() && imports(p.Code(), changingFiles) }
+
+// OpensFiles reports whether a task of the program may have a file open.
+func (p *Program) OpensFiles() bool {
+	return imports(p.Code(), changingFiles) || imports(p.Code(), usingFiles)
+}
+
+// HandlesInState returns the tasks that a state has handles of.
+func (p *Program) HandlesInState(saved *wire.Checkpoint, mode Mode) ([]string, error) {
+	load := func(state []byte, mode Mode) (*Task, error) { return p.Restore(state, mode) }
+	if saved.Raw {
+		load = p.Spawn
 	}
-	return nil
+	mode.Engine = vm.EngineInterp
+	t, err := load(saved.State, mode)
+	if err != nil {
+		return nil, err
+	}
+	defer t.Close()
+	return t.vm.Handles(), nil
+}
+
+// HandlesInMessage returns the tasks that a message or a result has handles of.
+func (p *Program) HandlesInMessage(message []byte, mode Mode) (ids []string, err error) {
+	err = p.ReadResult(message, mode, func(v vm.Value) { ids = v.Handles() })
+	return ids, err
 }
 
 // ChildFunc returns the function that a task which waits in spawn wants run.

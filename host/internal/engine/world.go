@@ -6,7 +6,9 @@ import (
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/files"
+	"github.com/godwit-vm/godwit/host/internal/replay"
 	"github.com/godwit-vm/godwit/stdlib"
+	"github.com/godwit-vm/godwit/vm"
 )
 
 // Home is the name of the place where a job was started.
@@ -30,17 +32,23 @@ type Surroundings struct {
 type Means struct {
 	Files  files.Place
 	System stdlib.System
+	// Input is the job's standard input, at its home. It takes the place of the System's.
+	Input *Input
 }
 
 // A world is a task's stdlib.World.
 type world struct {
+	vm            *vm.Task
 	surroundings  Surroundings
 	files         stdlib.FileView
 	fileNotes     []byte // As they were when the task came here.
 	elapsedBefore time.Duration
 	link          Link // Nil until a site runs the task.
 	inline        bool // It runs on its embedder's goroutine, and so holds no core.
-	journal
+	log           replay.Log
+	// broken is a failure that the vm knows nothing of, and aborted says that it ends the job.
+	broken  *Failure
+	aborted bool
 }
 
 func (w *world) Print(text []byte) error  { return w.print(w.surroundings.Stdout, false, text) }

@@ -3,18 +3,14 @@ package files
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/godwit-vm/godwit/host/internal/replay"
 	"github.com/godwit-vm/godwit/stdlib"
-)
-
-const (
-	// bufferSize is how much a task writes before it waits for the server.
-	bufferSize = 256 << 10
-	// opCost stands for what an op or a piece takes beside its data.
-	opCost, pieceCost = 128, 4
+	"github.com/godwit-vm/godwit/wire"
 )
 
 // A Place says where a task's files are. It is the same for all of a job's tasks
@@ -24,23 +20,24 @@ type Place struct {
 	Home *Server
 	Away bool
 	// Shares may be nil.
-	Shares *Shares
-	// Run tells this run of the job from all others.
-	Run string
+	Shares *JobShares
 }
 
-// At returns a home that has some files, or none if they are nil.
-func At(files stdlib.Files) Place {
+// At returns a home that has some files, or none if they are nil. With lenient, a
+// job goes on even if they do not agree with its snapshot.
+func At(files stdlib.Files, lenient bool) Place {
 	if files == nil {
 		return Place{}
 	}
-	return Place{Home: NewServer(files)}
+	server := NewServer(files)
+	server.lenient = lenient
+	return Place{Home: server}
 }
 
 // Fresh returns the place as if no task had changed a file there.
 func (p Place) Fresh() Place {
 	if p.Home != nil {
-		p.Home = NewServer(p.Home.files)
+		p.Home = At(p.Home.files, p.Home.lenient).Home
 	}
 	return p
 }
@@ -48,131 +45,265 @@ func (p Place) Fresh() Place {
 // Empty reports whether a task here has no files at all.
 func (p Place) Empty() bool { return p.Home == nil && !p.Away && p.Shares == nil }
 
+// A Task is what a client needs of the task that it serves.
+type Task interface {
+	ID() string
+	Log() *replay.Log
+	// AskHome sends the log, and then a request for the home's [Server.Serve], and waits for the reply.
+	AskHome(request []byte) ([]byte, error)
+	// SendLog hands the log to a keeper in this process.
+	SendLog()
+	// Commit returns once the log is as safe as the job is.
+	Commit() error
+	// MayWait reports whether a call may be put off, while the task goes to a share or the job is saved.
+	MayWait() bool
+	// Abort ends the job, since going on could give a wrong result.
+	Abort(why string)
+}
+
 // A Client is one task's stdlib.Files, for one stay at a place.
 type Client struct {
 	place  Place
-	task   string
+	task   Task
+	log    *replay.Log
 	notes  notes
 	home   *channel
 	shares map[string]*channel
 	search search
+	reader reader
+	saving saving
 }
 
-// NewClient takes up the notes that were saved with a task. If the place is away,
-// askHome must bring a request to the home's [Server.Serve], and wait for the reply.
-func NewClient(place Place, task string, saved []byte, askHome func([]byte) ([]byte, error)) *Client {
-	c := &Client{place: place, task: task, notes: readNotes(saved)}
+// NewClient takes up the notes that were saved with a task.
+func NewClient(place Place, task Task, saved []byte) *Client {
+	c := &Client{place: place, task: task, log: task.Log(), notes: readNotes(saved), shares: map[string]*channel{}}
+	c.reader = newReader(c.notes.reads)
 	switch {
 	case place.Home != nil:
-		c.home = place.Home.channel(task)
+		c.home = c.newChannel("", place.Home)
+		c.home.commit = c.sendLog
 	case place.Away:
-		c.home = &channel{buffered: true, exchange: func(ops []op) ([]result, error) {
-			reply, err := askHome(request{task, ops}.encode())
-			if err != nil {
-				return nil, err
-			}
-			results, body, err := decode[[]result](reply)
-			if err != nil || len(results) != len(ops) {
-				return nil, errMalformed
-			}
-			results[len(ops)-1].data = body
-			return results, nil
-		}}
+		c.home = c.newChannel("", nil)
+		c.home.commit = func() error { return nil } // The log goes ahead of the request.
 	}
 	return c
 }
 
+func (c *Client) newChannel(name string, server *Server) *channel {
+	to := &channel{
+		exchange: c.askHome, server: server, task: c.task.ID(), progress: c.notes.at(name),
+		ends: map[string]*int64{},
+	}
+	if server != nil {
+		to.exchange = func(r *request) (result, error) { return server.do(r, false), nil }
+	}
+	return to
+}
+
+func (c *Client) askHome(r *request) (answer result, err error) {
+	reply, err := c.task.AskHome(encode(r.code))
+	if err != nil {
+		return answer, err
+	}
+	return answer, decode(reply, answer.code)
+}
+
+func (c *Client) sendLog() error {
+	if c.log.Fresh() > 0 {
+		c.task.SendLog()
+	}
+	return nil
+}
+
 // Notes returns what must be saved with the task. Flush it first.
-func (c *Client) Notes() []byte { return c.notes.bytes() }
+func (c *Client) Notes() []byte {
+	c.absorb()
+	c.notes.reads = c.reader.all()
+	c.stampShares()
+	return c.notes.bytes()
+}
 
 // route returns the way to a file, and the path by which it is known there.
 func (c *Client) route(path string) (*channel, string, error) {
-	rest, shared := strings.CutPrefix(path, "@")
+	name, rest, shared := splitShare(path)
 	if !shared {
 		if c.home == nil {
 			return nil, "", errNoFiles
 		}
 		return c.home, path, nil
 	}
-	name, rest, _ := strings.Cut(rest, "/")
 	if c.shares[name] == nil {
-		server, err := c.place.Shares.server(name, c.place.Run, c.task)
-		if server == nil {
-			return nil, "", c.seek(name, err)
-		} else if err != nil {
+		if err := c.openShare(name); err != nil {
 			return nil, "", err
 		}
-		if c.shares == nil {
-			c.shares = map[string]*channel{}
-		}
-		c.shares[name], c.notes.ofShare(name).Resets = server.channel(c.task), 1
 	}
-	return c.shares[name], cmp.Or(strings.TrimLeft(rest, "/"), "."), nil
+	return c.shares[name], rest, nil
 }
 
-func (c *Client) call(o op) (result, error) {
-	to, path, err := c.route(o.Path)
+// send is channel.send, with what the server may demand of the whole job.
+func (c *Client) send(to *channel, o op, repeated bool) (result, error) {
+	o.saved = c.saving.saved
+	r, err := to.send(o, repeated || len(to.pending) > 0 && c.log.Has(replay.File))
+	switch {
+	case err != nil:
+		return r, err
+	case r.conflict != "":
+		return r, c.abort(r.conflict)
+	case r.saveFirst && c.task.MayWait():
+		return r, c.awaitSave()
+	case r.saveFirst:
+		c.saving.saved = true
+		return c.send(to, o, repeated)
+	case o.verb.destroys() || o.verb == verbClaim:
+		c.saving.saved = false
+	}
+	return r, nil
+}
+
+// abort gives an error that the program never sees.
+func (c *Client) abort(why string) error {
+	c.task.Abort(why)
+	return stdlib.ErrLater
+}
+
+// ask does an op or, in work that is repeated, gives its logged answer.
+//
+// Invariant: an answer in the log says that all the task's earlier writes were made.
+func (c *Client) ask(to *channel, o op) (r result, err error) {
+	question := o.digest(to.progress.Sum)
+	asked := question
+	code := func(coder *wire.Coder) {
+		coder.Sum(&asked)
+		r.codeAnswer(coder)
+	}
+	if logged, ok := c.log.Recall(replay.File); ok {
+		if decode(logged, code) != nil || asked != question {
+			return r, c.abort(fmt.Sprintf("its work on files, up to the %s of %q, is not what it was", o.verb, o.path))
+		}
+		err = c.sendWrites(nil, true) // A server may have to repair a file with them.
+		if o.verb == verbClose || o.verb == verbWrite {
+			to.failure(o.path)
+		}
+	} else {
+		r, err = c.askServer(to, o)
+		if err == nil {
+			c.note(o, &r, code)
+		}
+	}
+	if err != nil {
+		return r, err
+	}
+	if o.verb.changes() {
+		to.progress.mark = to.progress.afterOp(&o)
+	}
+	return r, r.problem.err()
+}
+
+func (c *Client) askServer(to *channel, o op) (r result, err error) {
+	if o.verb.changes() && c.saving.due {
+		return r, c.awaitSave()
+	}
+	if err := c.sendWrites(to, false); err != nil {
+		return r, err
+	}
+	// Closing a file that was only read is not worth a round trip.
+	if o.verb != verbClose || to.server != nil || to.ends[o.path] != nil || len(to.pending) > 0 {
+		r, err = c.send(to, o, false)
+	}
+	if err == nil && (o.verb == verbClose || o.verb == verbWrite) {
+		r.problem = cmp.Or(to.failure(o.path), r.problem)
+	}
+	return r, err
+}
+
+// channels returns them in an order that does not depend on Go's maps.
+func (c *Client) channels() []*channel {
+	all := make([]*channel, 0, 2)
+	if c.home != nil {
+		all = append(all, c.home)
+	}
+	if len(c.shares) > 0 {
+		for _, name := range slices.Sorted(maps.Keys(c.shares)) {
+			all = append(all, c.shares[name])
+		}
+	}
+	return all
+}
+
+// sendWrites sends those that wait for any server but one.
+func (c *Client) sendWrites(except *channel, repeated bool) error {
+	for _, to := range c.channels() {
+		if to == except || len(to.pending) == 0 {
+			continue
+		}
+		if _, err := c.send(to, op{verb: verbWrite}, repeated); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Client) note(o op, r *result, code func(*wire.Coder)) {
+	switch {
+	case !c.log.On():
+	case r.problem != nil || o.verb == verbStat || o.verb == verbList:
+		c.log.Note(replay.File, encode(code))
+	default: // A server answers a change that it has made before with success.
+		c.log.NoteExpected(replay.File, encode(code))
+	}
+}
+
+// call is ask for an op whose path is the program's.
+func (c *Client) call(v verb, path string) (result, error) {
+	to, there, err := c.route(path)
 	if err != nil {
 		return result{}, err
 	}
-	o.Path = path
-	return to.call(o)
-}
-
-func (c *Client) write(o op) error {
-	to, path, err := c.route(o.Path)
-	if err != nil {
-		return err
+	r, err := c.ask(to, op{verb: v, path: there})
+	if errors.Is(err, stdlib.ErrLater) {
+		return r, err
 	}
-	o.Path = path
-	return to.write(o)
-}
-
-// reset makes a call that empties or removes a file. Only one that succeeds counts.
-func (c *Client) reset(v verb, path string) error {
-	t := c.notes.tally(path)
-	_, err := c.call(op{Verb: v, Path: path, Tally: tally{t.Appends, t.Resets + 1}})
-	if err == nil {
-		t.Resets++
+	if v != verbList && v != verbMkdir && (v != verbStat || c.reader.opening) {
+		c.forget(path)
 	}
-	return err
-}
-
-// ReadAt implements stdlib.Files.
-func (c *Client) ReadAt(path string, p []byte, offset int64) (int, error) {
-	p = p[:min(len(p), largestRead)]
-	to, path, err := c.route(path)
-	if err != nil {
-		return 0, err
+	switch {
+	case v == verbClose || v == verbRemove:
+		delete(to.ends, there)
+	case err == nil && v == verbCreate:
+		to.ends[there] = new(int64)
 	}
-	if to.server != nil && len(to.pending) == 0 {
-		return to.server.files.ReadAt(path, p, offset)
-	}
-	r, err := to.call(op{Verb: verbRead, Path: path, Offset: offset, Size: len(p)})
-	return copy(p, r.data), err
-}
-
-// WriteAt implements stdlib.Files.
-func (c *Client) WriteAt(path string, data []byte, offset int64) error {
-	return c.write(op{Verb: verbWrite, Path: path, Offset: offset, Tally: *c.notes.tally(path), data: data})
-}
-
-// Append implements stdlib.Files.
-func (c *Client) Append(path string, data []byte) error {
-	t := c.notes.tally(path)
-	if len(data) == 0 { // It opens the file, and must fail now if it is to fail.
-		_, err := c.call(op{Verb: verbAppend, Path: path, Tally: *t})
-		return err
-	}
-	t.Appends++
-	return c.write(op{Verb: verbAppend, Path: path, Tally: *t, data: data})
+	return r, err
 }
 
 // Create implements stdlib.Files.
-func (c *Client) Create(path string) error { return c.reset(verbCreate, path) }
+func (c *Client) Create(path string) error {
+	_, err := c.call(verbCreate, path)
+	return err
+}
 
 // Remove implements stdlib.Files.
-func (c *Client) Remove(path string) error { return c.reset(verbRemove, path) }
+func (c *Client) Remove(path string) error {
+	_, err := c.call(verbRemove, path)
+	return err
+}
+
+// Mkdir implements stdlib.Files.
+func (c *Client) Mkdir(path string) error {
+	_, err := c.call(verbMkdir, path)
+	return err
+}
+
+// Stat implements stdlib.Files.
+func (c *Client) Stat(path string) (stdlib.FileInfo, error) {
+	r, err := c.call(verbStat, path)
+	return r.info, err
+}
+
+// List implements stdlib.Files.
+func (c *Client) List(path string) ([]stdlib.Entry, error) {
+	r, err := c.call(verbList, path)
+	return r.entries, err
+}
 
 // Rename implements stdlib.Files.
 func (c *Client) Rename(from, to string) error {
@@ -184,66 +315,70 @@ func (c *Client) Rename(from, to string) error {
 		return err
 	}
 	_, toPath, _ := c.route(to) // It goes the same way.
-	a, b := c.notes.tally(from), c.notes.tally(to)
-	_, err = source.call(op{Verb: verbRename, Path: fromPath, To: toPath, Tally: tally{a.Appends, a.Resets + 1}, ToTally: tally{b.Appends, b.Resets + 1}})
-	if err == nil {
-		a.Resets, b.Resets = a.Resets+1, b.Resets+1
-	}
+	_, err = c.ask(source, op{verb: verbRename, path: fromPath, to: toPath})
+	c.forget(from)
+	c.forget(to)
+	delete(source.ends, fromPath)
+	delete(source.ends, toPath)
 	return err
 }
 
 // Close implements stdlib.Files.
 func (c *Client) Close(path string) error {
-	if name, _, _ := strings.Cut(path, "/"); path[0] == '@' && c.shares[name[1:]] == nil {
-		return nil // What was written there was flushed when the task left, and this is not worth a move.
+	if name, _, shared := splitShare(path); shared && c.shares[name] == nil {
+		return c.closeElsewhere(path)
 	}
-	to, path, err := c.route(path)
-	if err != nil {
-		return err
-	}
-	if to.server == nil && !to.written[path] { // Not worth a round trip.
-		return to.failure(path)
-	}
-	_, err = to.call(op{Verb: verbClose, Path: path})
-	delete(to.written, path)
-	return cmp.Or(to.failure(path), err)
-}
-
-// Stat implements stdlib.Files.
-func (c *Client) Stat(path string) (stdlib.FileInfo, error) {
-	r, err := c.call(op{Verb: verbStat, Path: path})
-	return r.Info, err
-}
-
-// List implements stdlib.Files.
-func (c *Client) List(path string) ([]stdlib.Entry, error) {
-	r, err := c.call(op{Verb: verbList, Path: path})
-	return r.Entries, err
-}
-
-// Mkdir implements stdlib.Files.
-func (c *Client) Mkdir(path string) error {
-	_, err := c.call(op{Verb: verbMkdir, Path: path})
+	_, err := c.call(verbClose, path)
 	return err
 }
 
-// Flush implements stdlib.Files. It asks nothing of a server that has had no writes.
+// Flush implements stdlib.Files.
 func (c *Client) Flush(durable bool) error {
-	err := c.home.flush(durable)
-	for _, name := range slices.Sorted(maps.Keys(c.shares)) {
-		err = cmp.Or(err, c.shares[name].flush(durable))
+	return c.flush(op{verb: verbFlush, durable: durable}, false)
+}
+
+// Finish is Flush for a task that has ended. With last, it has run to its end, and will not be called again.
+func (c *Client) Finish(last bool) error { return c.flush(op{verb: verbFlush, last: last}, true) }
+
+func (c *Client) flush(o op, ended bool) (err error) {
+	for _, to := range c.channels() {
+		err = cmp.Or(err, c.flushOne(to, o))
+	}
+	for _, server := range slices.Sorted(maps.Keys(c.notes.progress)) {
+		err = cmp.Or(c.notes.progress[server].fatalFailure(ended), err)
 	}
 	return err
+}
+
+// flushOne asks nothing of a server elsewhere that has had no writes. One here
+// is told in any case, so that it closes what was only read.
+func (c *Client) flushOne(to *channel, o op) error {
+	if to.server == nil && !to.unflushed {
+		return nil
+	}
+	o.durable = o.durable && to.unsynced
+	r, err := c.send(to, o, false)
+	to.unflushed, to.unsynced = false, to.unsynced && !o.durable
+	return cmp.Or(err, r.problem.err())
 }
 
 // Hold implements stdlib.Holder. A file that is opened at home stays within reach
 // for as long as it is open.
 func (c *Client) Hold(path string, open bool) {
-	if strings.HasPrefix(path, "@") || open && c.place.Home == nil {
+	_, _, shared := splitShare(path)
+	if shared {
+		c.notes.open.add(path, open)
+		return
+	}
+	if strings.HasPrefix(key(path), "@") {
+		return // Its key would name a share.
+	}
+	c.notes.open.add(path, open)
+	if open && c.place.Home == nil {
 		return
 	}
 	// Closing it elsewhere takes nothing away, since that may have to be repeated.
-	if c.notes.hold(path, open) && c.place.Home != nil {
+	if c.notes.held.add(path, open) && c.place.Home != nil {
 		c.place.Home.hold(path, open)
 	}
 }

@@ -72,21 +72,20 @@ func TestWhatAHomeServes(t *testing.T) {
 	saved := atHome.Notes()
 	atHome.Hold(outside+"/open", false)
 	expectDenied(t, away, outside+"/open")
-	h.server.Resume(saved)
+	h.server.KeepOpen(saved)
 	expectReadable(t, away, outside+"/open")
 }
 
 func TestAShareCannotBeLeft(t *testing.T) {
 	h, outside, secret := furnish(t)
-	journals := t.TempDir()
 	visitor := func(secret string) *Client {
 		readable, err := Confine(h.folder, false, secret)
 		h.check(err)
 		writable, err := Confine(h.folder, true, secret)
 		h.check(err)
-		shares := NewShares("north", map[string]*Folder{"ro": readable, "rw": writable}, journals)
+		shares := NewShares("north", map[string]*Folder{"ro": readable, "rw": writable}, t.TempDir())
 		t.Cleanup(shares.Close)
-		return NewClient(Place{Shares: shares, Run: "run"}, "", nil, nil)
+		return h.clientAt(Place{Shares: shares.For("life", "run", false)}, "", nil)
 	}
 	for _, c := range []*Client{visitor(secret), visitor("")} {
 		expectReadable(t, c, "@ro/in", "@rw/alias", "@ro//in")
@@ -96,7 +95,6 @@ func TestAShareCannotBeLeft(t *testing.T) {
 				t.Errorf("op %d gave %v", i, err)
 			}
 		}
-		// The second is the same task again, on a host that has been restarted.
 		h.check(errors.Join(put(c, "@rw/log", "head\n"), add(c, "@rw/log", "line\n"), c.Flush(false)))
 		if text, _ := os.ReadFile(h.folder + "/log"); string(text) != "head\nline\n" {
 			t.Errorf("the log holds %q", text)

@@ -10,140 +10,208 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
+	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/private"
+	"github.com/godwit-vm/godwit/wire"
 )
 
 // JournalVersion is the format of a journal. One that names none has format 1.
-const JournalVersion = 1
+const JournalVersion = 2
 
-// leastCompacted is the growth at which a journal is first written anew.
-const leastCompacted = 4 << 20
+const (
+	// leastCompacted is the growth at which a journal is written anew, if no save does that.
+	leastCompacted = 4 << 20
+	// A record is synced before its change is made, for as long as that takes at most
+	// syncAllowance and one part in syncShare of the time. Otherwise it is within syncDelay.
+	syncAllowance = 5 * time.Millisecond
+	syncShare     = 20
+	syncDelay     = 50 * time.Millisecond
+)
 
-// An entry is one line of a journal. The last for a task and a file counts.
-type entry struct {
-	Task  string `json:"task,omitzero"`
-	Path  string `json:"path,omitzero"`
-	Tally tally  `json:"tally,omitzero"`
-	// End is the file's size once the last append has landed, and Pieces the sizes of its parts.
-	End     int64 `json:"end,omitzero"`
-	Pieces  []int `json:"pieces,omitzero"`
-	Torn    int   `json:"torn,omitzero"`
-	Renamed bool  `json:"renamed,omitzero"`
-	// Gone says that the file is about to be removed or renamed.
-	Gone bool `json:"gone,omitzero"`
-
-	// The first line has only these.
-	Format   int    `json:"format,omitzero"`
-	Job      string `json:"job,omitzero"`
-	Anchored bool   `json:"anchored,omitzero"` // The job has been saved at least once.
+// A header is a journal's first line.
+type header struct {
+	Format int    `json:"format"`
+	Job    string `json:"job"`
+	// Life is the same for all the runs that go on from one another through this journal.
+	Life string  `json:"life"`
+	Seed *uint64 `json:"seed,omitzero"`
+	// Bases are the digests of the snapshots that it can follow. "" is the job's start.
+	Bases []string `json:"bases"`
+	// Boot tells whether the machine has been restarted since, and so may have lost the last lines.
+	Boot string `json:"boot,omitzero"`
 }
 
-// A journal keeps a server's history for the process that follows a killed one.
+// A record is any later line. It has one field.
+type record struct {
+	// Change is about to be made. Unless it is a run of writes, Made follows.
+	Change *change `json:"change,omitzero"`
+	Made   *bool   `json:"made,omitzero"`
+	// Refused has those of its runs that have landed nowhere.
+	Refused *change `json:"refused,omitzero"`
+	// Base is a snapshot that is about to be written.
+	Base  string      `json:"base,omitzero"`
+	Log   *logPart    `json:"log,omitzero"`
+	Input *wire.Input `json:"input,omitzero"`
+
+	// These hold the history up to the last compaction.
+	Task    *taskHistory `json:"task,omitzero"`
+	Past    *change      `json:"past,omitzero"`
+	Surplus *stretch     `json:"surplus,omitzero"`
+}
+
+// A logPart is some of a task's log, from a position.
+type logPart struct {
+	Task string `json:"task,omitzero"`
+	At   uint64 `json:"at"`
+	Data []byte `json:"data"`
+}
+
+func (p *logPart) end() uint64 { return p.At + uint64(len(p.Data)) }
+
+// A journal keeps a server's history, and the tasks' logs that led to it, for the
+// process that follows a killed one. The server's lock guards it.
+//
+// Invariant: it has each change before the files do, and all the answers that any
+// task had reported before that. Later answers have led to nothing, and are left out,
+// so that a job which failed on one gets a fresh one next time.
 type journal struct {
-	path, job  string
-	checkpoint string // Or empty.
-	anchored   bool
-	file       *os.File // Nil while it rests.
-	started    bool     // The file has this process's history.
-	unsynced   bool
-	anchors    int
-	grown      int
-	compactAt  int
+	header
+	path  string
+	logs  []logPart
+	input *wire.Input
+	// readInput may be nil.
+	readInput func() wire.Input
+	// settled are the bases that are known to be on disk.
+	settled []string
+	// previous is the save before the last, if the journal must be able to follow that too.
+	keepsPrevious bool
+	previous      map[string]Saved
+
+	file      *os.File // Nil while it rests.
+	started   bool     // The file has this process's history.
+	grown     int
+	compactAt int
+
+	began   time.Time
+	syncing time.Duration // In all.
+	later   *time.Timer
+	laterAt time.Time
+
+	// The keeper adds to waiting, and must not wait for the disk to do so.
+	waitingMu   sync.Mutex
+	waiting     []logPart
+	sinceSave   int // Bytes of logs and records.
+	withoutLogs bool
 }
 
-// Remember keeps what has been done to the files in a file at path, and takes up
-// what an earlier process left there for the same job. If the job was saved in
-// checkpoint and that has since been removed, it is taken to start afresh. Call
-// it before any task runs. Nothing is written until a task changes a file.
-func (s *Server) Remember(path, job, checkpoint string) error {
-	s.journal = &journal{path: path, job: job, checkpoint: checkpoint}
-	text, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	if err := checkFormat(path, text); err != nil {
-		s.journal = nil // So that nothing is written over it.
-		return err
-	}
-	var entries []entry
-	for line := range bytes.Lines(text) {
-		var e entry
-		if json.Unmarshal(line, &e) == nil {
-			entries = append(entries, e)
-		} else if len(entries) > 0 && bytes.Contains(line, []byte{0}) {
-			break // A power cut leaves zeros for what had not reached the disk.
-		} else if bytes.HasSuffix(line, []byte("\n")) { // The last may have been cut short by the kill.
-			return fmt.Errorf("%s is damaged at line %d\nhint: remove it to go on; what was appended to files since the last save is then added again", path, len(entries)+1)
-		}
-	}
-	if len(entries) == 0 || entries[0].Job != job || entries[0].Anchored && !s.journal.saved() {
-		return os.Remove(path)
-	}
-	s.recall(entries[1:])
-	// At once, since what was just deduced from the files' sizes will not stay true.
-	defer s.journal.rest()
-	return s.compact()
-}
+// bootID is empty on a system that does not say.
+var bootID = sync.OnceValue(func() string {
+	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	return string(bytes.TrimSpace(id))
+})
 
-// checkFormat reads only the version, since a later release may change all else.
-func checkFormat(path string, text []byte) error {
-	var first struct {
-		Format int `json:"format"`
-	}
-	line, _, _ := bytes.Cut(text, []byte("\n"))
-	if json.Unmarshal(line, &first) == nil && first.Format > JournalVersion {
-		return fmt.Errorf("%s has format %d, and this release of Godwit reads up to %d; it was not changed\n"+
-			"hint: upgrade Godwit on this machine to the release that wrote it", path, first.Format, JournalVersion)
-	}
-	return nil
-}
-
-func (s *Server) recall(entries []entry) {
-	past := map[*history][]entry{}
-	for i, e := range entries {
-		h, p := s.progress(e.Task, e.Path)
-		if e.Gone && i == len(entries)-1 {
-			if _, err := s.files.Stat(e.Path); err == nil {
-				continue
-			}
-		}
-		p.tally, p.torn, h.end, past[h] = e.Tally, max(e.Torn, 0), e.End, append(past[h], e)
-		h.renamed = h.renamed || e.Renamed
-	}
-	for h, entries := range past {
-		if h.end == 0 {
-			continue
-		}
-		info, _ := s.files.Stat(entries[0].Path) // An absent file is an empty one.
-		if h.surplus = max(info.Size-h.end, 0); info.Size < h.end {
-			h.rewind(entries, info.Size)
-		}
-	}
-}
-
-// Forget removes the journal if the job has finished or was never saved.
-func (s *Server) Forget() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	j := s.journal
-	if j == nil || !j.started {
+// takeLog adds to what is written with the next change.
+func (j *journal) takeLog(part logPart) {
+	j.waitingMu.Lock()
+	defer j.waitingMu.Unlock()
+	if j.withoutLogs {
 		return
 	}
-	if !j.saved() {
-		j.rest()
-		_ = os.Remove(j.path) // If it stays, it is dropped at the next start.
-	} else if !j.anchored {
-		_ = s.compact() // The job itself is saved.
+	j.sinceSave += len(part.Data)
+	if n := len(j.waiting); n > 0 && j.waiting[n-1].Task == part.Task && j.waiting[n-1].end() == part.At {
+		j.waiting[n-1].Data = append(j.waiting[n-1].Data, part.Data...)
+		return
 	}
-	j.rest()
+	part.Data = slices.Clone(part.Data)
+	j.waiting = append(j.waiting, part)
+	j.sinceSave += len(part.Task) + 64
 }
 
-func (j *journal) saved() bool {
-	_, err := os.Stat(j.checkpoint)
-	return err == nil
+// record writes the logs so far, and then some records.
+func (j *journal) record(h *history, records ...record) error {
+	if !j.started || j.grown > j.compactAt {
+		if err := j.compact(h); err != nil {
+			return j.failed(err)
+		}
+	}
+	var lines []byte
+	// The input comes first: the log of each line but a task's last is here before the next is asked for.
+	if j.readInput != nil {
+		if input := j.readInput(); input.Lines > 0 && (j.input == nil || input.Lines != j.input.Lines) {
+			j.input = &input
+			records = slices.Insert(records, 0, record{Input: j.input})
+		}
+	}
+	j.waitingMu.Lock()
+	waiting := j.waiting
+	j.waiting = nil
+	j.sinceSave += 128 * len(records)
+	j.waitingMu.Unlock()
+	for i := range waiting {
+		lines = appendLine(lines, record{Log: &waiting[i]})
+	}
+	j.logs = append(j.logs, waiting...)
+	for _, r := range records {
+		lines = appendLine(lines, r)
+	}
+	if err := j.write(lines); err != nil {
+		return j.failed(err)
+	}
+	if j.syncing > syncAllowance+time.Since(j.began)/syncShare {
+		j.syncLater()
+		return nil
+	}
+	return j.failed(j.sync())
+}
+
+// add writes a record that nothing has to wait for. If that fails, the next record writes all anew.
+func (j *journal) add(r record) { _ = j.failed(j.write(appendLine(nil, r))) }
+
+func (j *journal) failed(err error) error {
+	if err == nil {
+		return nil
+	}
+	j.started = false
+	return fmt.Errorf("cannot note it in %s: %v", filepath.Base(j.path), problemOf(err))
+}
+
+func appendLine[Line header | record](text []byte, line Line) []byte {
+	encoded, _ := json.Marshal(line) // No field can fail to encode.
+	return append(append(text, encoded...), '\n')
+}
+
+func (j *journal) write(lines []byte) (err error) {
+	if j.file == nil {
+		j.file, err = os.OpenFile(j.path, os.O_WRONLY|os.O_APPEND, 0)
+		if err != nil {
+			return err
+		}
+	}
+	j.grown += len(lines)
+	_, err = j.file.Write(lines)
+	return err
+}
+
+func (j *journal) sync() error {
+	began := time.Now()
+	err := j.file.Sync()
+	j.syncing += time.Since(began)
+	return err
+}
+
+func (j *journal) syncLater() {
+	if time.Now().Before(j.laterAt) {
+		return
+	}
+	path := j.path
+	j.laterAt = time.Now().Add(syncDelay)
+	j.later = time.AfterFunc(syncDelay, func() {
+		if file, err := os.OpenFile(path, os.O_WRONLY, 0); err == nil {
+			_, _ = file.Sync(), file.Close() // A save reports a disk that fails.
+		}
+	})
 }
 
 // rest closes the file until the next record.
@@ -154,52 +222,60 @@ func (j *journal) rest() {
 	}
 }
 
-func (s *Server) record(e entry) (err error) {
-	j := s.journal
-	if j == nil {
-		return nil
-	}
-	j.unsynced = true
-	if j.started && j.file == nil {
-		j.file, err = os.OpenFile(j.path, os.O_WRONLY|os.O_APPEND, 0)
-		j.started = err == nil
-	}
-	if !j.started || j.grown > j.compactAt || j.checkpoint != "" && !j.anchored && j.saved() {
-		// The entry is part of the same write, since the history already counts it.
-		err = s.compact(e)
-	} else {
-		line := e.line()
-		j.grown += len(line)
-		_, err = j.file.Write(line)
-	}
-	if err != nil {
-		j.started = false
-		return fmt.Errorf("cannot note it in %s: %v", filepath.Base(j.path), problemOf(err))
-	}
-	return nil
-}
-
-func (e entry) line() []byte {
-	line, _ := json.Marshal(e) // No field can fail to encode.
-	return append(line, '\n')
-}
-
-// compact writes the whole history in place of the journal.
-func (s *Server) compact(more ...entry) error {
-	j := s.journal
+// compact writes all that is still needed in place of the journal.
+func (j *journal) compact(h *history) error {
 	j.rest()
-	j.anchored = j.checkpoint != "" && j.saved()
-	text := entry{Format: JournalVersion, Job: j.job, Anchored: j.anchored}.line()
-	for _, path := range slices.Sorted(maps.Keys(s.history)) {
-		h := s.history[path]
-		for _, task := range slices.Sorted(maps.Keys(h.done)) {
-			text = append(text, entry{Task: task, Path: path, Tally: h.done[task].tally, Torn: h.done[task].torn, End: h.end, Renamed: h.renamed}.line()...)
-		}
+	j.Format, j.Boot = JournalVersion, bootID()
+	text := appendLine(nil, j.header)
+	for _, task := range slices.Sorted(maps.Keys(h.tasks)) {
+		text = appendLine(text, record{Task: h.tasks[task]})
 	}
-	for _, e := range more {
-		text = append(text, e.line()...)
+	for i := range h.changes {
+		text = appendLine(text, record{Past: &h.changes[i]})
+	}
+	for _, path := range slices.Sorted(maps.Keys(h.surplus)) {
+		text = appendLine(text, record{Surplus: new(h.surplus[path])})
+	}
+	for i := range j.logs {
+		text = appendLine(text, record{Log: &j.logs[i]})
+	}
+	if j.input != nil {
+		text = appendLine(text, record{Input: j.input})
 	}
 	err := private.Write(j.path, text)
-	j.started, j.grown, j.compactAt = err == nil, 0, max(leastCompacted, 2*len(text))
+	j.started, j.grown, j.compactAt = err == nil, 0, max(leastCompacted, 4*len(text))
 	return err
+}
+
+func (j *journal) remove() error {
+	j.rest()
+	j.started = false
+	if j.later != nil {
+		j.later.Stop()
+	}
+	err := os.Remove(j.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+// readLines decodes the lines that follow a journal's first.
+func readLines[Line any](path string, text []byte) (lines []Line, err error) {
+	for line := range bytes.Lines(text) {
+		var decoded Line
+		switch {
+		case json.Unmarshal(line, &decoded) == nil:
+			lines = append(lines, decoded)
+		case bytes.Contains(line, []byte{0}): // A power cut leaves zeros for what had not reached the disk.
+			return lines, nil
+		case bytes.HasSuffix(line, []byte("\n")): // The last may have been cut short by the kill.
+			return nil, damaged(path, len(lines)+2)
+		}
+	}
+	return lines, nil
+}
+
+func damaged(path string, line int) error {
+	return fmt.Errorf("%s is damaged at line %d\nhint: remove it to go on; the changes to files since the last save are then made again", path, line)
 }

@@ -8,16 +8,16 @@ import (
 )
 
 func TestANewerJournalIsRefusedAndKept(t *testing.T) {
-	const text = `{"format":2,"job":{"of":"another shape"}}` + "\nnot JSON\n"
+	const text = `{"format":3,"job":{"of":"another shape"}}` + "\nnot JSON\n"
 	path := filepath.Join(t.TempDir(), "job.gws.files")
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	server := NewServer(nil)
-	if err := server.Remember(path, "job", ""); err == nil || !strings.Contains(err.Error(), "upgrade Godwit on this machine") {
+	server := newHome(t, false).server
+	if _, err := server.Resume(Start{Journal: path, Job: "job"}); err == nil || !strings.Contains(err.Error(), "upgrade Godwit on this machine") {
 		t.Errorf("got %v", err)
 	}
-	server.Forget()
+	server.Close(false)
 	if kept, err := os.ReadFile(path); string(kept) != text {
 		t.Errorf("the journal now holds %q, error %v", kept, err)
 	}

@@ -1,100 +1,107 @@
 package files
 
 import (
-	"encoding/binary"
-	"hash/fnv"
+	"bytes"
 	"maps"
-	"path"
 	"slices"
+
+	"github.com/godwit-vm/godwit/wire"
 )
 
 // notes are what a task knows of its files beside the paths and offsets in its heap.
+// They are saved with it.
 type notes struct {
-	// tallies go by a hash of the path, so that a task that writes a million
-	// files need not carry a million names.
-	tallies map[uint64]*tally
-	held    map[string]uint64 // How often each file is open, of those opened at home.
-
-	lastPath string
-	last     *tally
+	// calls counts the task's calls on files that have ended. It says when a logged read was fetched.
+	calls uint64
+	// progress goes by the name of a share, and is the home's under "".
+	progress map[string]*progress
+	// open counts how often each file is open, and held is the part of that which was opened at home.
+	open, held counts
+	// reads are logged ones that the task has come to, and may still need.
+	reads []fetched
+	// stamps are those of the open files on shares, and stampedIn the run in which they were last found right.
+	stamps    []wire.Stamp
+	stampedIn string
+	// tallies are what notes of format 1 had in place of progress.
+	tallies []byte
 }
 
-// key is the same for the plain spellings of one path.
-func key(name string) string { return path.Clean(name) }
-
-func sameFile(a, b string) bool { return a == b || key(a) == key(b) }
-
-func (n *notes) tally(name string) *tally {
-	if name == n.lastPath && n.last != nil {
-		return n.last
-	}
-	hash := fnv.New64a()
-	_, _ = hash.Write([]byte(key(name))) // It never fails.
-	if n.lastPath, n.last = name, n.tallies[hash.Sum64()]; n.last == nil {
-		n.last = new(tally)
-		n.tallies[hash.Sum64()] = n.last
-	}
-	return n.last
+// progress is a task's changes at one server.
+type progress struct {
+	mark
+	// buffered is what it has written since it last had to wait for its writes.
+	buffered uint64
+	// failed has the first write to each file that has failed, until the program has been told.
+	failed []failure
 }
 
-// ofShare returns the tally that has a reset once the task has used a share. No file can have its name.
-func (n *notes) ofShare(share string) *tally { return n.tally("\x00" + share) }
+// counts go by the key of a path, and have no zeros.
+type counts map[string]uint64
 
-// hold reports whether it changed anything.
-func (n *notes) hold(name string, open bool) bool {
-	switch name = key(name); {
-	case open:
-		n.held[name]++
-	case n.held[name] == 0:
+// add counts a file up or down, and reports whether that changed anything.
+func (c counts) add(name string, up bool) bool {
+	name = key(name)
+	switch {
+	case up:
+		c[name]++
+	case c[name] == 0:
 		return false
-	case n.held[name] == 1:
-		delete(n.held, name)
+	case c[name] == 1:
+		delete(c, name)
 	default:
-		n.held[name]--
+		c[name]--
 	}
 	return true
 }
 
-// bytes gives the number of held files, the size, path and count of each, and
-// then the hash, appends and resets of each tally. Numbers are uvarints.
-func (n *notes) bytes() []byte {
-	data := binary.AppendUvarint(nil, uint64(len(n.held)))
-	for _, name := range slices.Sorted(maps.Keys(n.held)) {
-		data = binary.AppendUvarint(append(binary.AppendUvarint(data, uint64(len(name))), name...), n.held[name])
-	}
-	for _, hash := range slices.Sorted(maps.Keys(n.tallies)) {
-		if t := n.tallies[hash]; *t != (tally{}) {
-			data = binary.AppendUvarint(binary.AppendUvarint(binary.AppendUvarint(data, hash), t.Appends), t.Resets)
-		}
-	}
-	if len(data) == 1 {
-		return nil
-	}
-	return data
+func (c counts) code(coder *wire.Coder) {
+	names := slices.Sorted(maps.Keys(c))
+	wire.List(coder, &names, func(coder *wire.Coder, name *string) {
+		coder.Text(name)
+		count := c[*name]
+		coder.Uint(&count)
+		c[*name] = count
+	})
 }
+
+// notesMark starts notes of format 2. Those of format 1 start with a count, which is never spelled this way.
+var notesMark = []byte{0x80, 0}
+
+func (n *notes) code(c *wire.Coder) {
+	c.Uint(&n.calls)
+	servers := slices.Sorted(maps.Keys(n.progress))
+	wire.List(c, &servers, func(c *wire.Coder, server *string) {
+		c.Text(server)
+		p := n.at(*server)
+		p.mark.code(c)
+		c.Uint(&p.buffered)
+		wire.List(c, &p.failed, codeFailure)
+	})
+	n.open.code(c)
+	n.held.code(c)
+	wire.List(c, &n.reads, func(c *wire.Coder, f *fetched) { f.code(c) })
+	wire.List(c, &n.stamps, (*wire.Coder).Stamp)
+	c.Text(&n.stampedIn)
+	c.Bytes(&n.tallies)
+}
+
+// at returns the task's progress at a server, and so notes that it has used that.
+func (n *notes) at(server string) *progress {
+	if n.progress[server] == nil {
+		n.progress[server] = new(progress)
+	}
+	return n.progress[server]
+}
+
+func (n *notes) bytes() []byte { return slices.Concat(notesMark, encode(n.code)) }
 
 // readNotes keeps what it can of notes that a stranger has spoiled.
 func readNotes(data []byte) notes {
-	n := notes{tallies: map[uint64]*tally{}, held: map[string]uint64{}}
-	number := func() uint64 {
-		value, size := binary.Uvarint(data)
-		if size <= 0 {
-			data = nil
-			return 0
-		}
-		data = data[size:]
-		return value
-	}
-	for left := number(); left > 0 && len(data) > 0; left-- {
-		size := number()
-		size = min(size, uint64(len(data)))
-		name := string(data[:size])
-		data = data[size:]
-		n.held[name] = number()
-	}
-	for len(data) > 0 {
-		hash, appends, resets := number(), number(), number()
-		n.tallies[hash] = &tally{appends, resets}
+	n := notes{progress: map[string]*progress{}, open: counts{}, held: counts{}}
+	if rest, ok := bytes.CutPrefix(data, notesMark); ok {
+		n.code(wire.NewReader(rest))
+	} else if len(data) > 0 {
+		n.migrate(data)
 	}
 	return n
 }

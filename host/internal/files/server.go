@@ -17,25 +17,31 @@ type Server struct {
 	Gate *Gate
 	// Turn, if not nil, is shared by the servers with journals that may append to one file. Set it before use.
 	Turn sync.Locker
+	// lenient lets the job go on with files that do not agree with what it has seen of them.
+	lenient bool
+	share   string // Its name, or "" at a home.
+	inUse   *inUse
 
+	// mu is held while a file is changed, so the journal has the changes in their true order.
 	mu      sync.Mutex
-	history map[string]*history // By key.
-	journal *journal            // Or nil.
-	held    map[string]uint64
-	// partial says that other servers change the same files.
-	partial bool
+	history history
+	journal *journal // Or nil.
+	held    counts
 }
 
 // NewServer serves files.
 func NewServer(files stdlib.Files) *Server {
-	return &Server{files: files, history: map[string]*history{}, held: map[string]uint64{}}
+	return &Server{files: files, inUse: newInUse(), history: newHistory(), held: counts{}}
 }
 
 // Files returns what is served.
 func (s *Server) Files() stdlib.Files { return s.files }
 
-// Resume lets a saved task go on with the files that it had open at home.
-func (s *Server) Resume(savedNotes []byte) {
+// Lenient reports whether the job goes on even with files that do not agree with its snapshot.
+func (s *Server) Lenient() bool { return s != nil && s.lenient }
+
+// KeepOpen lets a saved task go on with the files that it had open at home.
+func (s *Server) KeepOpen(savedNotes []byte) {
 	if len(savedNotes) == 0 {
 		return
 	}
@@ -49,82 +55,158 @@ func (s *Server) Resume(savedNotes []byte) {
 func (s *Server) hold(name string, open bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	(&notes{held: s.held}).hold(name, open)
+	s.held.add(name, open)
 }
 
-// channel is for a task in this process. The files gather small writes
-// themselves, but the journal needs each append to land at once.
-func (s *Server) channel(task string) *channel {
-	return &channel{server: s, task: task, buffered: s.journal != nil, exchange: func(ops []op) ([]result, error) {
-		results := make([]result, len(ops))
-		for i := range ops {
-			results[i] = s.do(task, &ops[i])
-		}
-		return results, nil
-	}}
+func (s *Server) isHeld(path string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.held[key(path)] > 0
+}
+
+// name returns a path as the program spells it.
+func (s *Server) name(path string) string {
+	if s.share == "" {
+		return path
+	}
+	return "@" + s.share + "/" + path
 }
 
 // Serve answers the request of a task that is away. Any goroutine may call it.
 // A nil server denies everything.
 func (s *Server) Serve(message []byte) []byte {
-	r, err := decodeRequest(message)
-	if err != nil {
+	var r request
+	if decode(message, r.code) != nil || !r.sound() {
 		return nil
 	}
-	results := make([]result, len(r.Ops))
-	for i := range r.Ops {
-		o := &r.Ops[i]
-		o.Durable = false // Whoever saves the job sees to that.
-		if results[i].Problem = problemOf(s.admit(o)); results[i].Problem == nil {
-			results[i] = s.do(r.Task, o)
+	if s == nil {
+		denial := result{problem: problemOf(errNoFiles)}
+		return encode(denial.code)
+	}
+	r.op.durable = false // Whoever saves the job sees to that.
+	answer := s.do(&r, true)
+	return encode(answer.code)
+}
+
+// admit says whether a task that is away may use a path.
+func (s *Server) admit(v verb, path, to string) error {
+	switch {
+	case s.Gate == nil || v == verbFlush || v == verbClose || path == "":
+		return nil
+	case v == verbRemove || v == verbRename:
+		return cmp.Or(s.Gate.checkName(path), s.Gate.checkName(cmp.Or(to, path)))
+	}
+	// Only the very spelling: through a link, "a/../b" need not be "b".
+	open := s.isHeld(path) && s.Gate.same(path, key(path))
+	return s.Gate.check(path, open)
+}
+
+// do makes a request's writes, and then does its op.
+func (s *Server) do(r *request, away bool) (answer result) {
+	o := &r.op
+	if len(r.writes) > 0 {
+		s.write(r, s.denials(r.writes, away), &answer)
+	}
+	var err error
+	if away {
+		err = s.admit(o.verb, o.path, o.to)
+	}
+	if err == nil && answer.conflict == "" {
+		err = s.doOp(r, &answer)
+	}
+	answer.problem = problemOf(err)
+	return answer
+}
+
+// denials says which of the paths a task may not write to, and why.
+func (s *Server) denials(writes []write, away bool) map[string]error {
+	if !away {
+		return nil
+	}
+	denials := map[string]error{}
+	for _, w := range writes {
+		if _, known := denials[w.path]; !known {
+			denials[w.path] = s.admit(verbWrite, w.path, "")
 		}
 	}
-	return encode(results, results[len(results)-1].data)
+	return denials
 }
 
-func (s *Server) admit(o *op) error {
-	if s == nil {
-		return errNoFiles
-	}
-	if s.Gate == nil || o.Verb == verbFlush || o.Verb == verbClose {
-		return nil
-	}
-	if o.Verb == verbRemove || o.Verb == verbRename {
-		return cmp.Or(s.Gate.checkName(o.Path), s.Gate.checkName(cmp.Or(o.To, o.Path)))
-	}
-	s.mu.Lock()
-	// Only the very spelling: through a link, "a/../b" need not be "b".
-	open := s.held[key(o.Path)] > 0 && s.Gate.same(o.Path, key(o.Path))
-	s.mu.Unlock()
-	return s.Gate.check(o.Path, open)
-}
-
-func (s *Server) do(task string, o *op) (r result) {
-	var err error
-	switch o.Verb {
+func (s *Server) doOp(r *request, answer *result) (err error) {
+	switch o := &r.op; o.verb {
+	case verbWrite:
 	case verbRead:
-		var n int
-		r.data = make([]byte, o.Size)
-		n, err = s.files.ReadAt(o.Path, r.data, o.Offset)
-		r.data = r.data[:n]
+		return s.read(o, answer)
+	case verbReread:
+		return s.reread(o, answer)
 	case verbStat:
-		r.Info, err = s.files.Stat(o.Path)
+		s.inUse.restart(o.path)
+		answer.info, err = s.files.Stat(o.path)
 	case verbList:
-		r.Entries, err = s.files.List(o.Path)
-	case verbMkdir:
-		err = s.files.Mkdir(o.Path)
+		answer.entries, err = s.files.List(o.path)
 	case verbClose:
-		err = s.files.Close(o.Path)
+		return s.files.Close(o.path)
 	case verbFlush:
-		err = s.files.Flush(o.Durable)
-		s.mu.Lock()
-		s.journal.rest()
-		s.mu.Unlock()
-	case verbWrite, verbAppend, verbCreate, verbRemove, verbRename:
-		err = s.change(task, o)
+		return s.flush(r, answer)
+	case verbClaim:
+		s.claim(r, answer)
+	case verbCreate, verbTouch, verbRemove, verbRename, verbMkdir:
+		return s.change(r, answer)
 	default:
-		err = fmt.Errorf("the home does not know how to %q; install the same release there", o.Verb)
+		return fmt.Errorf("the home does not know how to %q; install the same release there", o.verb)
 	}
-	r.Problem = problemOf(err)
-	return r
+	return err
+}
+
+func (s *Server) flush(r *request, answer *result) error {
+	err := s.files.Flush(r.op.durable)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if r.op.last && !s.lenient && r.to.Count < s.history.done(r.task).Count {
+		answer.conflict = "it has ended before making all the changes to files that it made the first time"
+	}
+	if err == nil && r.op.durable && s.share != "" {
+		s.history.forget(func(c *change) bool { return c.Last <= r.to.Count }) // They are on disk, and need no repair.
+	}
+	s.journal.rest()
+	return err
+}
+
+func (s *Server) readAt(path string, p []byte, offset int64) (int, error) {
+	n, err := s.files.ReadAt(path, p, offset)
+	s.inUse.noteRead(path, offset, p[:n])
+	return n, err
+}
+
+func (s *Server) read(o *op, answer *result) error {
+	// The promise to keep the bytes comes first, so that no change can slip in between.
+	unlogged := o.limit > 0 && o.offset >= o.limit && s.inUse.refer(o.path)
+	size := o.size
+	if o.offset < o.limit {
+		size = min(size, o.limit-o.offset)
+	}
+	data := make([]byte, size)
+	n, err := s.readAt(o.path, data, o.offset)
+	answer.data, answer.unlogged = data[:n], unlogged && n > 0
+	return err
+}
+
+func (s *Server) reread(o *op, answer *result) error {
+	s.inUse.refer(o.path)
+	data := make([]byte, o.size)
+	n, err := s.readFull(o.path, data, o.offset)
+	answer.data = data[:n]
+	s.inUse.noteRead(o.path, o.offset, answer.data)
+	if !s.lenient && (n < len(data) || checksum(data) != o.sum) {
+		answer.conflict = (&ChangedError{s.name(o.path), "has changed since the job read it, and the job must read it again"}).Error()
+	}
+	return err
+}
+
+// readFull fills p, unless the file ends first.
+func (s *Server) readFull(path string, p []byte, offset int64) (filled int, err error) {
+	for n := 1; n > 0 && err == nil && filled < len(p); filled += n {
+		n, err = s.files.ReadAt(path, p[filled:], offset+int64(filled))
+	}
+	return filled, err
 }

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/localfs"
@@ -125,6 +126,8 @@ type Shares struct {
 	journals string
 	folders  map[string]*Folder
 	files    map[string]stdlib.Files
+	// appending is the Turn of all their servers.
+	appending sync.Mutex
 }
 
 // NewShares takes over some folders. What tasks do to them is noted below journals,
@@ -160,9 +163,30 @@ func (s *Shares) Tidy() {
 	}
 }
 
+// JobShares are a host's shares as one job has them.
+type JobShares struct {
+	*Shares
+	life, run string
+	lenient   bool
+	inUse     map[string]*inUse
+}
+
+// For returns the shares for a job. Its life is that of [Server.Life], and its run
+// differs each time that it is started or resumed.
+func (s *Shares) For(life, run string, lenient bool) *JobShares {
+	if s == nil {
+		return nil
+	}
+	job := &JobShares{Shares: s, life: life, run: run, lenient: lenient, inUse: map[string]*inUse{}}
+	for name := range s.folders {
+		job.inUse[name] = newInUse()
+	}
+	return job
+}
+
 // server returns one for a single task, so that its journal has a single writer
-// however many hosts share the folder.
-func (s *Shares) server(name, run, task string) (*Server, error) {
+// however many hosts share the folder. Without one, it says why.
+func (s *JobShares) server(name string) (*Server, error) {
 	switch {
 	case s == nil:
 		return nil, fmt.Errorf("%w: a path that starts with @ names a host's share, and here there is none; migrate to host.sharing(%q), or write ./@ for a plain file", stdlib.ErrDenied, name)
@@ -171,9 +195,16 @@ func (s *Shares) server(name, run, task string) (*Server, error) {
 		return nil, fmt.Errorf("%w: the host %q shares %s; migrate to host.sharing(%q)", stdlib.ErrDenied, s.host, offered, name)
 	}
 	server := NewServer(s.files[name])
-	if server.partial = true; !s.folders[name].writable {
-		return server, nil
+	server.share, server.inUse, server.lenient, server.Turn = name, s.inUse[name], s.lenient, &s.appending
+	return server, nil
+}
+
+// resume gives a share's server the journal of its task.
+func (s *JobShares) resume(server *Server, task string, from Start) error {
+	if folder := s.folders[server.share]; folder.writable {
+		from.Job = s.life
+		from.Journal = filepath.Join(s.journals, private.Digest(s.life), private.Digest(folder.root.Name()+"\x00"+task))
 	}
-	path := filepath.Join(s.journals, private.Digest(run), private.Digest(s.folders[name].root.Name()+"\x00"+task))
-	return server, server.Remember(path, run, "")
+	_, err := server.Resume(from)
+	return err
 }

@@ -28,8 +28,9 @@ var ErrWaiting = bind.ErrWaiting
 
 // A Job is a run of a program, at its home.
 type Job struct {
-	mu    sync.Mutex
-	users users
+	mu      sync.Mutex
+	users   users
+	serving serving
 	state
 }
 
@@ -38,6 +39,9 @@ type state struct {
 	source       *engine.Job
 	surroundings engine.Surroundings
 	began        time.Time
+	// takenUp says that the files have been found to agree with the job, and logs are what its journal had.
+	takenUp bool
+	logs    map[string][]byte
 
 	// These are made on first use, by when it is known how the job is to be run.
 	keeper   *keeper.Keeper
@@ -78,6 +82,7 @@ func (j *Job) reset(source *engine.Job, surroundings engine.Surroundings) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	surroundings.Files = surroundings.Files.Fresh()
+	surroundings.Input = engine.NewInput(surroundings.System, source.Facts().Input)
 	j.state = state{source: source, surroundings: surroundings, began: time.Now(), ctx: context.Background()}
 	source.Main().Settle(surroundings)
 }
@@ -128,7 +133,7 @@ func (j *Job) open() {
 	})
 	j.seat = &keeper.Site{Name: j.surroundings.HostName, Send: j.site.Handle}
 	j.keeper = keeper.New(keeper.Config{
-		Outside: outside{j}, Home: j.seat, Ledger: ledger, Adopt: func(start *traffic.Message) { j.site.Adopt(main, start) },
+		Outside: outside{j}, Home: j.seat, Ledger: ledger, Logs: j.logs, Handles: handles{j}, Adopt: func(start *traffic.Message) { j.site.Adopt(main, start) },
 		MaxSteps: j.source.Mode().MaxSteps, MaxMemory: j.source.Mode().MaxMemory, Moves: j.source.Facts().Moves, Session: j.source.Program().IsSession(),
 		Room: j.source.Mode().Memory(), Tenant: j.tenant, Uses: j.source.Program().Uses(), Company: company, Spread: spread && !j.source.Program().IsSession(),
 	})
@@ -198,6 +203,7 @@ func (j *Job) tick() {
 	if j.ticking && j.site.Tick() {
 		if j.keeper.Tick(); j.run != nil {
 			j.run.tick()
+			j.run.tendJournal()
 		}
 	}
 }
@@ -215,6 +221,9 @@ func (j *Job) RunFor(ctx context.Context, steps uint64) (ended bool, err error) 
 		return false, ctx.Err()
 	} else if j.busy {
 		return false, errBusy
+	}
+	if _, err := j.TakeUp(Journal{}); err != nil {
+		return false, err
 	}
 	j.ctx, j.busy = ctx, true
 	defer func() { j.busy = false }()
@@ -274,21 +283,16 @@ func (j *Job) Save() ([]byte, error) {
 	if ledger == nil {
 		return nil, keeper.ErrOver
 	}
-	return slices.Concat(j.parts(facts, ledger)...), nil
+	return slices.Concat(j.snapshot(facts, ledger).parts...), nil
 }
 
 func (j *Job) facts() wire.Job {
 	facts := j.source.Facts()
-	if facts.Moves = j.keeper.Moves(); j.entries != nil {
+	facts.Moves, facts.Input = j.keeper.Moves(), j.surroundings.Input.Place()
+	if j.entries != nil {
 		facts.Entries = j.entries()
 	}
 	return facts
-}
-
-func (j *Job) parts(facts wire.Job, ledger *wire.Ledger) [][]byte {
-	snapshot := wire.Snapshot{Program: j.source.Program().File(), Job: facts}
-	snapshot.SetTasks(ledger)
-	return snapshot.Parts()
 }
 
 // Stats returns the figures of a job that is not running.

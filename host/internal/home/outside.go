@@ -8,6 +8,7 @@ import (
 
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/keeper"
+	"github.com/godwit-vm/godwit/wire"
 )
 
 // outside is the keeper's view of the job's loop.
@@ -64,25 +65,44 @@ func (o outside) Connect(host string, then func(*keeper.Site, int, error)) {
 func (o outside) Print(from *keeper.Site, stderr bool, text []byte) { o.run.print(from, stderr, text) }
 
 func (o outside) Serve(request []byte, then func([]byte)) {
-	var serve func([]byte) []byte
-	if o.run != nil {
-		serve = o.run.config.Serve
-	}
+	means, serving := o.surroundings.Means, &o.serving
 	o.later(func() func() {
-		var reply []byte
-		if serve != nil {
-			reply = serve(request)
-		}
+		reply := serving.do(means, request)
 		return func() { then(reply) }
 	})
 }
 
-func (o outside) Keep(then func(error)) {
-	if o.run.config.Store == nil { // The task's site was set up by an earlier home, which had one.
-		o.later(func() func() { return func() { then(nil) } })
-	} else {
-		o.run.save(then)
+// serving lets a run wait for the last of its tasks' requests, and take no more.
+// The next run of the job must find the files as its journal describes them.
+type serving struct {
+	mu     sync.RWMutex
+	closed bool
+}
+
+func (s *serving) do(means engine.Means, request []byte) []byte {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if s.closed {
+		return nil
 	}
+	return means.Serve(request)
+}
+
+// StopServing returns once no request of a task is under way, and none will be.
+func (j *Job) StopServing() {
+	j.serving.mu.Lock()
+	defer j.serving.mu.Unlock()
+	j.serving.closed = true
+}
+
+func (o outside) Logged(task string, at uint64, log []byte) { o.Files().Logged(task, at, log) }
+
+func (o outside) Keep(then func(error)) {
+	if o.run.config.Store != nil {
+		o.run.save(then)
+		return
+	}
+	o.keeper.Save(func(*wire.Ledger) { o.later(func() func() { return func() { then(nil) } }) })
 }
 
 func (o outside) Notice(text string) {

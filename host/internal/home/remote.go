@@ -53,7 +53,8 @@ type remote struct {
 func (r *run) newTerms() traffic.Terms {
 	terms := traffic.Terms{
 		Job: r.config.ID, Session: rand.Text(), Mode: r.source.Mode(),
-		Checkpoints: r.config.Store != nil || r.config.Checkpoints, Every: r.config.Every, Elapsed: r.site.Elapsed(),
+		Checkpoints: r.checkpoints(), Every: r.config.Every, Elapsed: r.site.Elapsed(),
+		Life: r.life, Lenient: r.Files().Lenient() || r.config.Inherited.Lenient,
 	}
 	if r.config.Heir != nil {
 		terms.Deputy = r.config.Heir.ID

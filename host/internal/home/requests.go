@@ -77,7 +77,7 @@ func (j *Job) Snapshot(ctx context.Context, take bool, use func(parts [][]byte) 
 	select {
 	case ledger := <-ledgers:
 		if err = keeper.ErrOver; ledger != nil {
-			err = use(j.parts(facts, ledger))
+			err = use(j.snapshot(facts, ledger).parts)
 		}
 	case <-ctx.Done():
 		err = ctx.Err()

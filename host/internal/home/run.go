@@ -3,6 +3,7 @@ package home
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -23,8 +24,6 @@ const (
 	grace = time.Second
 	// ackEvery is well inside a site's window, and spares a message for each line.
 	ackEvery = 32 << 10
-
-	leastSaveInterval = time.Second
 )
 
 // ErrKilled says that a job was ended from outside.
@@ -49,19 +48,17 @@ type Config struct {
 	Notice         func(string) // Called in order with the output.
 	// Find, if not nil, answers host.sharing and host.labelled.
 	Find func(engine.Wanted) string
-	// Serve answers what tasks ask of their home. It is called from many goroutines.
-	Serve func(request []byte) []byte
 	// Successors, if not nil, lets a host keep the job while this home is out of reach.
 	Successors Successors
 	Heir       *Heir // Or nil.
-	// Checkpoints says that the job's home has a Store, though this deputy has none.
-	Checkpoints bool
-	StartOn     string // A host, or empty.
+	// Inherited is for a keeper that takes the place of another, and has the terms that that one gave.
+	Inherited traffic.Terms
+	StartOn   string // A host, or empty.
 	// Store, if not nil, is where the job is saved. It is called in order with the
 	// output, and what it returns is then given the snapshot, one at a time.
 	Store func() (write func(parts [][]byte) error)
-	Every time.Duration // Or 0.
-	// SaveOften, without Every, saves the job as often as costs under 2% of its time.
+	// Every is the time between saves. With 0 it grows with the run, unless SaveOften keeps it short.
+	Every      time.Duration
 	SaveOften  bool
 	PauseAfter uint64 // Or engine.Never.
 }
@@ -82,7 +79,8 @@ type run struct {
 	config      Config
 	ctx         context.Context // Done once Run has returned.
 	cancel      context.CancelFunc
-	savers      []func(error)
+	saving      saving
+	life        string // That of traffic.Terms.
 	printer     *mailbox.Box[func()]
 	written     chan struct{} // Closed when all file work so far is done.
 	remotes     []*remote
@@ -107,6 +105,7 @@ func (j *Job) Prepare(config Config) {
 		Job: j, config: config, printer: mailbox.New[func()](), written: make(chan struct{}),
 		unacked: map[*keeper.Site]int{}, done: make(chan struct{}),
 	}
+	j.run.life = cmp.Or(j.Files().Life(), config.Inherited.Life, rand.Text())
 	close(j.run.written)
 	j.run.ctx, j.run.cancel = context.WithCancel(context.Background())
 	if j.pool == nil {
@@ -114,7 +113,7 @@ func (j *Job) Prepare(config Config) {
 	}
 	j.mu.Unlock()
 	j.do(func() {
-		j.site.Configure(func(c *site.Config) { c.Direct, c.Checkpoints, c.Memory = false, config.Store != nil, config.Memory })
+		j.site.Configure(func(c *site.Config) { c.Direct, c.Checkpoints, c.Memory = false, j.run.checkpoints(), config.Memory })
 		if config.Successors != nil && !j.source.Program().IsSession() {
 			j.keeper.KeepMirror()
 		}
@@ -160,7 +159,8 @@ func (r *run) begin() {
 		default:
 			r.begun = true
 			r.keeper.Go(r.config.PauseAfter)
-			if r.saveLater(0); r.watcher != nil {
+			r.saveLater(saveCost{})
+			if r.watcher != nil {
 				r.printer.Put(r.watcher.Begun)
 			}
 		}
@@ -231,6 +231,8 @@ func (r *run) print(from *keeper.Site, stderr bool, text []byte) {
 	}
 	r.printer.Put(func() {
 		if _, err := out.Write(text); err != nil {
+			// Lines that a full disk has refused must be printed again. Those for a reader that has gone need not.
+			r.saving.behind = r.saving.behind || !readerHasGone(err)
 			r.do(func() { r.end(&OutputError{err}) })
 			return
 		}
@@ -259,65 +261,6 @@ func (r *run) afterOutput(prepare func() (work func())) {
 			work()
 			close(mine)
 		}()
-	})
-}
-
-// write puts a ledger in the store.
-func (r *run) write(ledger *wire.Ledger, then func(error)) {
-	facts := r.facts()
-	r.afterOutput(func() func() {
-		write := r.config.Store()
-		return func() {
-			err := write(r.parts(facts, ledger))
-			r.do(func() { then(err) })
-		}
-	})
-}
-
-// save calls then once the job is on disk. Those who ask together share a write.
-func (r *run) save(then func(error)) {
-	if r.savers = append(r.savers, then); len(r.savers) > 1 {
-		return
-	}
-	r.saveNext()
-}
-
-func (r *run) saveNext() {
-	asked := len(r.savers)
-	finish := func(err error) {
-		served := r.savers[:asked]
-		if r.savers = r.savers[asked:]; len(r.savers) > 0 {
-			r.saveNext()
-		}
-		for _, then := range served {
-			then(err)
-		}
-	}
-	r.keeper.Save(func(ledger *wire.Ledger) {
-		if ledger != nil {
-			r.write(ledger, finish)
-		}
-	})
-}
-
-// saveLater is given how long the last save took.
-func (r *run) saveLater(took time.Duration) {
-	if r.config.Store == nil || r.config.Every == 0 && !r.config.SaveOften {
-		return
-	}
-	steps := r.keeper.Steps()
-	r.after(cmp.Or(r.config.Every, max(leastSaveInterval, 50*took)), func() {
-		if r.config.Every == 0 && r.keeper.Steps() == steps {
-			r.saveLater(took)
-			return
-		}
-		began := time.Now()
-		r.save(func(err error) {
-			if err != nil {
-				r.notice(fmt.Sprintf("%v; the job runs on, and will try again", err))
-			}
-			r.saveLater(time.Since(began))
-		})
 	})
 }
 

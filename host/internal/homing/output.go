@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/custody"
+	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/home"
 	"github.com/godwit-vm/godwit/host/internal/protocol"
 	"github.com/godwit-vm/godwit/host/internal/talk"
@@ -17,9 +18,18 @@ var ErrPaused = errors.New("paused")
 // The exit codes of runs that did not end by themselves, as the godwit command has them.
 const (
 	CodeFailed  = 1
+	CodeRefused = 2
 	CodePaused  = 85
 	CodeStopped = 130
 )
+
+// CodeOf returns the exit code for a failure.
+func CodeOf(f *engine.Failure) int {
+	if f.Kind == engine.KindReplay {
+		return CodeRefused
+	}
+	return CodeFailed
+}
 
 // EndingOf gives the exit code and the reason for the end of a run.
 func EndingOf(result home.Result, err error) *custody.Ending {
@@ -35,7 +45,7 @@ func EndingOf(result home.Result, err error) *custody.Ending {
 		e.Code, e.Problem = CodeStopped, "the job was interrupted"
 	default:
 		if e.Outcome = *result.Outcome; e.Failure != nil {
-			e.Code = CodeFailed
+			e.Code = CodeOf(e.Failure)
 		}
 	}
 	return e

@@ -14,6 +14,8 @@ import (
 type ending struct {
 	result  []byte
 	failure *wire.Failure
+	// unheeded says that the task has failed, and that no other has been told.
+	unheeded bool
 }
 
 // endings holds how tasks ended. They are kept for as long as the job lasts, since
@@ -35,7 +37,7 @@ type page struct {
 func endingsOf(ledger *wire.Ledger) endings {
 	all := endings{}
 	for _, e := range ledger.Ended {
-		all.put(e.ID, ending{e.Result, e.Failure})
+		all.put(e.ID, ending{e.Result, e.Failure, e.Unheeded})
 	}
 	return all
 }
@@ -67,6 +69,17 @@ func (all endings) get(id string) (ending, bool) {
 	return ending{}, false
 }
 
+// heed notes that some task knows of a failure, and reports whether none did before.
+func (all endings) heed(id string) bool {
+	e, ok := all.get(id)
+	if !ok || !e.unheeded {
+		return false
+	}
+	e.unheeded = false
+	all.put(id, e)
+	return true
+}
+
 // list returns them all, siblings in the order of their birth.
 func (all endings) list() (list []wire.Ending) {
 	keys := slices.SortedFunc(maps.Keys(all), func(a, b pageKey) int {
@@ -75,7 +88,7 @@ func (all endings) list() (list []wire.Ending) {
 	for _, key := range keys {
 		for i, e := range all[key].endings {
 			if all[key].present>>i&1 == 1 {
-				list = append(list, wire.Ending{ID: traffic.Child(key.parent, key.number*pageSize+uint64(i)), Result: e.result, Failure: e.failure})
+				list = append(list, wire.Ending{ID: traffic.Child(key.parent, key.number*pageSize+uint64(i)), Result: e.result, Failure: e.failure, Unheeded: e.unheeded})
 			}
 		}
 	}

@@ -1,14 +1,12 @@
 package keeper
 
 import (
-	"bytes"
 	"fmt"
 	"math"
 
 	"github.com/dustin/go-humanize"
 
 	"github.com/godwit-vm/godwit/host/internal/engine"
-	"github.com/godwit-vm/godwit/host/internal/traffic"
 	"github.com/godwit-vm/godwit/vm"
 	"github.com/godwit-vm/godwit/wire"
 )
@@ -22,10 +20,19 @@ const (
 	endingCost = 48
 	// firstCensus is how much in results is worth stopping the home's tasks for.
 	firstCensus = 32 << 20
+	// uncounted is how many times the limit results may take while it cannot be told which are needed.
+	uncounted = 4
 )
 
+// Handles finds the tasks that a state or a message has handles of. That takes loading it.
+type Handles interface {
+	InState(*wire.Checkpoint) ([]string, error)
+	InMessage([]byte) ([]string, error)
+}
+
 type holdings struct {
-	limit uint64
+	handles Handles // Or nil.
+	limit   uint64
 	// results is the size of the endings, and nextCensus that at which to look for dead ones.
 	results, nextCensus uint64
 	// taken is how much has been spawned or sent to waiting tasks since they were last counted.
@@ -95,103 +102,25 @@ func (k *Keeper) exhaust(what string) {
 // census drops the endings that no task can reach. It needs a checkpoint of every
 // task, and keeps all if one is in a call that cannot be saved.
 func (k *Keeper) census() {
-	h, c := &k.holdings, census{from: k.ended, kept: endings{}}
-	complete := true
-	for _, r := range k.live {
-		complete = complete && c.takeIn(r)
-	}
-	if complete {
-		c.takeInUnborn(k.live)
-		for ; len(c.unread) > 0; c.unread = c.unread[1:] {
-			c.scan(c.unread[0])
+	h := &k.holdings
+	c, complete := k.takeCensus(nil)
+	// A str such as "1" looks like a handle. That is worth a closer look once it keeps much.
+	if complete && h.handles != nil && c.size > min(firstCensus, h.limit/4)/2 {
+		if exact, ok := k.takeCensus(h.handles); ok {
+			c = exact
 		}
+	}
+	limit := h.limit
+	if complete {
 		if c.size < h.results {
 			k.mirror.moves = -1 // So that the mirror begins again, without them.
 		}
 		k.ended, h.results = c.kept, c.size
+	} else {
+		limit = min(limit, math.MaxInt64/uncounted) * uncounted
 	}
-	if h.nextCensus = min(2*h.results+c.scanned, max(h.limit, h.results+h.limit/8)); h.results > h.limit {
+	h.nextCensus = min(2*h.results+c.scanned, max(h.limit, h.results+h.limit/8))
+	if h.results > limit {
 		k.exhaust("the results that tasks can still await take " + humanize.IBytes(h.results))
-	}
-}
-
-// A census finds handles by their ids, which stand in states and messages as strs. Whatever
-// looks like one counts as one: a mistake keeps a result that is not needed, and no more.
-type census struct {
-	from, kept    endings
-	unread        [][]byte // Results that are kept, and may hold handles themselves.
-	size, scanned uint64
-}
-
-func (c *census) keep(id string) {
-	if _, done := c.kept.get(id); done {
-		return
-	}
-	if e, ok := c.from.get(id); ok {
-		c.kept.put(id, e)
-		c.size, c.unread = c.size+e.size(), append(c.unread, e.result)
-	}
-}
-
-func (c *census) takeIn(r *record) bool {
-	if r.saved == nil || r.isBare() {
-		return false
-	}
-	state := r.saved.State
-	if !r.saved.Raw {
-		var err error
-		if _, state, err = wire.PackedTask(state).Unpack(math.MaxInt); err != nil {
-			return false
-		}
-	}
-	c.scan(state)
-	for _, letters := range [][]wire.Letter{r.saved.Inbox, r.mail} {
-		for _, letter := range letters {
-			c.scan(letter.Value)
-		}
-	}
-	for _, id := range r.after {
-		c.keep(id)
-	}
-	c.keep(traffic.Parent(r.id))
-	return true
-}
-
-// takeInUnborn keeps the children that a task has had since its checkpoint, whose handles it would get again.
-func (c *census) takeInUnborn(live map[string]*record) {
-	for key, p := range c.from {
-		parent := live[key.parent]
-		for i := 0; parent != nil && i < len(p.endings); i++ {
-			if count := key.number*pageSize + uint64(i); count > parent.saved.Marks.Children {
-				c.keep(traffic.Child(key.parent, count))
-			}
-		}
-	}
-}
-
-// scan looks for a length and then that many digits and slashes.
-func (c *census) scan(data []byte) {
-	c.scanned += uint64(len(data))
-	inID := func(b byte) bool { return '/' <= b && b <= '9' }
-	for at, end := 1, 0; at < len(data); at++ {
-		if !inID(data[at]) {
-			continue
-		}
-		for end = max(end, at); end < len(data) && inID(data[end]); {
-			end++
-		}
-		// The length may have several bytes, the last of which is just before.
-		for length, from := 0, at-1; from >= max(0, at-4) && (data[from] < 0x80) == (from == at-1); from-- {
-			if length = length<<7 | int(data[from]&0x7f); length > 0 && length <= end-at {
-				c.keepIfID(data[at : at+length])
-			}
-		}
-	}
-}
-
-func (c *census) keepIfID(text []byte) {
-	const longestCount = 20
-	if text[0] > '0' && text[len(text)-1] != '/' && (len(text) <= longestCount || bytes.IndexByte(text[:longestCount+1], '/') > 0) {
-		c.keep(string(text))
 	}
 }

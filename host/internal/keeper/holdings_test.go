@@ -15,7 +15,7 @@ func TestACensusFindsAnIDWhateverStandsRoundIt(t *testing.T) {
 				c := census{from: endings{}, kept: endings{}}
 				c.from.put(id, ending{})
 				c.from.put("404", ending{})
-				c.scan(append(binary.AppendUvarint([]byte(around), uint64(len(id))), id+around...))
+				c.readMessage(append(binary.AppendUvarint([]byte(around), uint64(len(id))), id+around...))
 				_, found := c.kept.get(id)
 				if _, other := c.kept.get("404"); !found || other {
 					t.Errorf("an id of %d bytes within %q: found %v, and another %v", len(id), around, found, other)

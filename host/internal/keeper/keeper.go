@@ -49,7 +49,9 @@ type Outside interface {
 	Print(from *Site, stderr bool, text []byte)
 	// Serve answers a task's call to its home.
 	Serve(request []byte, then func(reply []byte))
-	// Keep puts the job on disk for a checkpoint().
+	// Logged is given each part of a task's log, with its position, before anything that follows from it is served.
+	Logged(task string, at uint64, log []byte)
+	// Keep puts the job on disk or, if it has no checkpoint, takes fresh states of its tasks.
 	Keep(then func(error))
 	// Rested says that the main task has finished a call or an entry, and can be given another.
 	Rested(m *traffic.Message)
@@ -104,6 +106,9 @@ type Keeper struct {
 	ended  endings
 	spare  *record // Of a brief task that has ended, to use again.
 	epochs uint64
+	// recalled is what is left of Config.Logs, for the tasks that have yet to be spawned again.
+	recalled  map[string][]byte
+	finishing *finishing // Nil until the main task has come to its end.
 	// pending counts the placements, moves and replies that are under way.
 	pending int
 
@@ -136,6 +141,10 @@ type Config struct {
 	Home    *Site
 	// Ledger has at least the main task.
 	Ledger *wire.Ledger
+	// Logs has, by task, answers that follow those in the ledger.
+	Logs map[string][]byte
+	// Handles, if not nil, finds the handles in states and messages exactly.
+	Handles Handles
 	// Adopt, if not nil, is given the main task's Start in place of the home.
 	Adopt    func(*traffic.Message)
 	MaxSteps uint64
@@ -167,6 +176,7 @@ func New(config Config) *Keeper {
 	}
 	k.scheduler.tenant, k.scheduler.uses, k.scheduler.company = config.Tenant, config.Uses, config.Company
 	k.memory.limit, k.holdings = config.MaxMemory, holdings{limit: cmp.Or(config.Room, math.MaxInt64), results: k.ended.size()}
+	k.recalled, k.holdings.handles = config.Logs, config.Handles
 	if k.maxSteps == 0 {
 		k.maxSteps = engine.Never
 	}
@@ -177,6 +187,7 @@ func New(config Config) *Keeper {
 			r.why = whyStarted
 		}
 		k.live[r.id], k.steps = r, k.steps+r.steps
+		k.recall(r)
 	}
 	for i, saved := range ledger.Live {
 		switch r := k.live[saved.ID]; {
@@ -238,6 +249,7 @@ func (k *Keeper) Tick() {
 	k.history.readings = 0
 	k.tendMirror()
 	k.tendMemory()
+	k.tendFinish()
 	for _, s := range k.sites {
 		k.allow(s, false)
 	}
@@ -260,7 +272,7 @@ func (k *Keeper) Handle(from *Site, m *traffic.Message) {
 		k.steps, from.spent = k.steps+m.Spent-from.spent, m.Spent
 	}
 	if k.plan != nil {
-		defer k.heed(m.Kind)
+		defer k.replan(m.Kind)
 	}
 	if m.Kind >= traffic.Settled {
 		k.handleSite(from, m)

@@ -73,7 +73,10 @@ func (mirror *Mirror) apply(kind traffic.Kind, m *traffic.Message) {
 		mirror.estate.Skip(m.Count)
 	case kind == traffic.Heard:
 		mirror.posts[m.Peer] = traffic.Post{Host: m.Text, Session: m.Peer, Heard: m.Count}
+	case kind == traffic.Watch:
+		mirror.ended.heed(m.Peer)
 	case r != nil:
+		r.count(kind, m)
 		mirror.applyTo(r, kind, m)
 	}
 }
@@ -81,36 +84,28 @@ func (mirror *Mirror) apply(kind traffic.Kind, m *traffic.Message) {
 func (mirror *Mirror) applyTo(r *record, kind traffic.Kind, m *traffic.Message) {
 	switch kind {
 	case traffic.Output:
-		r.printed += uint64(len(m.Body))
 		mirror.estate.Add(m.Flag, m.Body)
 	case traffic.Log:
 		r.log = append(r.log, m.Body...)
 	case traffic.Spawn:
-		if r.effects++; soundSpawn(m) && mirror.live[m.Peer] == nil {
+		if soundSpawn(m) && mirror.live[m.Peer] == nil {
 			child := spawned(m)
 			child.after, mirror.live[child.id] = m.Names, &child
 		}
 	case traffic.Send:
-		r.effects++
 		if to := mirror.live[m.Peer]; to != nil {
-			to.mail = append(to.mail, wire.Letter{Tag: m.Text, Value: m.Body})
+			to.mail = append(to.mail, wire.Letter{From: r.id, Tag: m.Text, Value: m.Body})
 		}
-	case traffic.Cancel:
-		r.effects++
 	case traffic.Checkpoint:
 		if r.covers(m.Saved) {
 			r.keep(m.Saved)
-		}
-	case traffic.Answer:
-		if i, known := r.findCall(m.Count); !known {
-			r.calls = slices.Insert(r.calls, i, &call{Reply: wire.Reply{Call: m.Count, Data: m.Body}, begun: true, served: true})
 		}
 	case traffic.Start:
 		r.epoch, r.on, r.after, mirror.sessions[r.id] = m.Epoch, m.Text, nil, m.Peer
 	case traffic.End:
 		delete(mirror.live, r.id)
 		delete(mirror.sessions, r.id)
-		mirror.ended.put(r.id, ending{m.Body, m.Failure})
+		mirror.ended.put(r.id, ending{m.Body, m.Failure, m.Flag})
 		mirror.estate.Ledger.Steps += m.Steps
 		mirror.estate.Ledger.NativeSteps += m.NativeSteps
 	}

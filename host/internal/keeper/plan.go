@@ -136,9 +136,9 @@ func (k *Keeper) leavePlan(r *record, e ending) {
 
 func (k *Keeper) planWaits() bool { return k.plan != nil && k.plan.graph.Waiting() }
 
-// heed looks at the plan after a message. New tasks wait until their parent does,
+// replan looks at the plan after a message. New tasks wait until their parent does,
 // or for a tick, since their ranks depend on those that it spawns next.
-func (k *Keeper) heed(kind traffic.Kind) {
+func (k *Keeper) replan(kind traffic.Kind) {
 	if k.plan.due || kind == traffic.Watch || kind == traffic.Idle {
 		k.advancePlan()
 	}

@@ -37,7 +37,7 @@ type record struct {
 	mail              []wire.Letter
 	logMark, mailMark uint64
 	effects, printed  uint64
-	calls             []*call
+	sums              wire.Sums
 
 	steps, nativeSteps, heapBytes uint64
 
@@ -67,20 +67,38 @@ func recordOf(saved *wire.Record) *record {
 	r := &record{
 		id: saved.ID, on: saved.On, memory: saved.Memory, demand: saved.Demand, saved: new(saved.Saved),
 		log: slices.Clip(saved.Since.Log), mail: slices.Clip(saved.Since.Mail), logMark: marks.Log, mailMark: marks.Mail,
-		effects: max(marks.Effects, saved.Since.Effects), printed: max(marks.Printed, saved.Since.Printed),
+		effects: saved.Since.Effects, printed: saved.Since.Printed, sums: saved.Since.Sums,
 		steps: saved.Saved.Steps, nativeSteps: saved.Saved.NativeSteps,
 	}
-	for _, reply := range saved.Replies {
-		r.calls = append(r.calls, &call{Reply: reply, begun: true, served: true})
-	}
+	r.reach(marks)
 	return r
+}
+
+// reach counts all that a task has done up to its marks.
+func (r *record) reach(marks wire.Marks) {
+	if marks.Effects > r.effects {
+		r.effects, r.sums.Effects = marks.Effects, marks.Sums.Effects
+	}
+	if marks.Printed > r.printed {
+		r.printed, r.sums.Printed = marks.Printed, marks.Sums.Printed
+	}
+}
+
+// count takes in one of the task's effects.
+func (r *record) count(kind traffic.Kind, m *traffic.Message) {
+	switch kind {
+	case traffic.Output:
+		r.printed, r.sums.Printed = r.printed+uint64(len(m.Body)), m.Sum
+	case traffic.Spawn, traffic.Send, traffic.Cancel:
+		r.effects, r.sums.Effects = r.effects+1, m.Sum
+	}
 }
 
 // since returns what has happened after a checkpoint that the record covers.
 func (r *record) since(saved *wire.Checkpoint) wire.Since {
 	return wire.Since{
 		Log: slices.Clip(r.log[saved.Marks.Log-r.logMark:]), Mail: slices.Clone(r.mail[saved.Marks.Mail-r.mailMark:]),
-		Effects: r.effects, Printed: r.printed,
+		Effects: r.effects, Printed: r.printed, Sums: r.sums,
 	}
 }
 
@@ -92,9 +110,9 @@ func (r *record) covers(saved *wire.Checkpoint) bool {
 func (r *record) keep(saved *wire.Checkpoint) {
 	since := r.since(saved)
 	r.saved, r.log, r.mail = saved, slices.Clone(since.Log), since.Mail
-	r.logMark, r.mailMark, r.printed = saved.Marks.Log, saved.Marks.Mail, max(r.printed, saved.Marks.Printed)
+	r.logMark, r.mailMark = saved.Marks.Log, saved.Marks.Mail
+	r.reach(saved.Marks)
 	r.steps, r.nativeSteps, r.backup = saved.Steps, saved.NativeSteps, 0
-	r.calls = slices.DeleteFunc(r.calls, func(c *call) bool { return c.Call <= saved.Marks.Calls })
 }
 
 func (r *record) order(m traffic.Message) {
@@ -130,23 +148,22 @@ func (k *Keeper) handleTask(r *record, m *traffic.Message) {
 	if k.mirror.site != nil {
 		k.copyEffect(m)
 	}
+	r.count(m.Kind, m)
 	switch m.Kind {
 	case traffic.Output:
-		r.printed += uint64(len(m.Body))
 		k.print(r.site, m.Flag, m.Body)
 	case traffic.Log:
-		r.log = append(r.log, m.Body...)
+		k.takeLog(r, m.Body)
 	case traffic.Spawn:
-		r.effects++
 		k.spawn(r, m)
 	case traffic.Send:
-		r.effects++
 		k.mail(r, m)
 	case traffic.Cancel:
-		r.effects++
 		if victim := k.live[m.Peer]; victim != nil {
-			k.fail(victim, traffic.Name(victim.id)+" was cancelled")
+			k.cancel(victim)
 		}
+	case traffic.Finish:
+		k.beginFinish(r)
 	case traffic.Watch:
 		k.watch(r, m.Peer)
 	case traffic.Migrate:
@@ -155,11 +172,11 @@ func (k *Keeper) handleTask(r *record, m *traffic.Message) {
 	case traffic.Reach:
 		k.reach(m.Text, k.replier(r))
 	case traffic.Keep:
-		if !k.isDeputy() { // The task asks again when its home is back.
+		if !k.isDeputy() || m.Flag { // Or the task asks again when its home is back.
 			k.outside.Keep(k.replier(r))
 		}
 	case traffic.Call:
-		k.call(r, m.Count, m.Body)
+		k.call(r, m.Body)
 	case traffic.Checkpoint:
 		if !r.covers(m.Saved) {
 			k.Lose(r.site, errMalformed)
@@ -200,12 +217,12 @@ func (k *Keeper) handleEnd(r *record, m *traffic.Message) {
 	r.steps, r.nativeSteps, r.heapBytes = m.Steps, m.NativeSteps, m.Count
 	switch {
 	case m.Kind == traffic.Exit && len(m.Body) == 1:
-		k.finish(engine.Outcome{Code: int(m.Body[0])})
+		k.finish(k.withUnheeded(engine.Outcome{Code: int(m.Body[0])}))
 	case m.Flag:
 		k.finish(engine.Outcome{Failure: (*engine.Failure)(m.Failure)})
 	default:
 		k.scheduler.learn(m.Steps)
-		if k.end(r, ending{m.Body, m.Failure}); r.brief {
+		if k.end(r, ending{m.Body, m.Failure, m.Failure != nil}); r.brief {
 			k.spare = r
 		}
 		k.dispatch()
@@ -231,6 +248,7 @@ func (k *Keeper) spawn(parent *record, m *traffic.Message) {
 	}
 	*r = spawned(m)
 	k.live[r.id] = r
+	k.recall(r)
 	k.holdings.taken += recordCost + uint64(len(r.id)+len(m.Saved.State))
 	if r.origin = parent.site.Name; r.on == "" && len(m.Names) == 0 && !parent.site.draining && r.cost() == 0 {
 		k.spawnAt(r, parent.site)
@@ -248,8 +266,9 @@ func (k *Keeper) startAfter(r *record, others []string) {
 		if other := k.live[id]; other != nil {
 			other.watchers = append(other.watchers, watcher{record: r})
 			r.unmet++
-		} else if failure := k.endingOf(id).failure; failure != nil {
-			k.end(r, ending{failure: failure})
+		} else if e := k.endingOf(id); e.failure != nil {
+			k.heed(id)
+			k.end(r, e)
 			return
 		}
 	}
@@ -263,9 +282,7 @@ func (k *Keeper) post(to *record, letter wire.Letter, kept uint64) {
 	if to == nil {
 		return
 	}
-	// A task at home is only ever restarted from a state that is newer than this
-	// letter, unless one has been asked for already.
-	if k.unlogged(to.site) && len(to.moves) == 0 && k.round == nil {
+	if k.needsNoPast(to) {
 		to.mailMark += uint64(len(to.mail)) + 1
 		to.mail, to.saved = nil, nil
 	} else {
@@ -278,7 +295,7 @@ func (k *Keeper) post(to *record, letter wire.Letter, kept uint64) {
 		letter.Value = nil
 	}
 	if to.site != nil {
-		to.order(traffic.Message{Kind: traffic.Mail, Text: letter.Tag, Body: letter.Value, Count: kept})
+		to.order(traffic.Message{Kind: traffic.Mail, Peer: letter.From, Text: letter.Tag, Body: letter.Value, Count: kept})
 	}
 }
 
@@ -292,6 +309,7 @@ func (k *Keeper) endingOf(id string) ending {
 func (k *Keeper) watch(r *record, id string) {
 	other := k.live[id]
 	if other == nil {
+		k.heed(id)
 		r.order(k.endingOf(id).message(id))
 		return
 	}
@@ -306,19 +324,25 @@ func (e ending) message(id string) traffic.Message {
 }
 
 // fail ends a task from outside.
-func (k *Keeper) fail(r *record, message string) {
+func (k *Keeper) fail(r *record, message string) { k.drop(r, message, true) }
+
+// cancel is fail for an end that was meant, and that nobody need hear of.
+func (k *Keeper) cancel(r *record) { k.drop(r, traffic.Name(r.id)+" was cancelled", false) }
+
+func (k *Keeper) drop(r *record, message string, unheeded bool) {
 	if r.site != nil {
 		r.order(traffic.Message{Kind: traffic.Drop})
 	}
-	k.end(r, ending{failure: &wire.Failure{Kind: kindTask, Message: message}})
+	k.end(r, ending{failure: &wire.Failure{Kind: kindTask, Message: message}, unheeded: unheeded})
 }
 
 func (k *Keeper) end(r *record, e ending) {
 	if r.id == traffic.Main {
 		k.mainResult = e.result
-		k.finish(engine.Outcome{Failure: (*engine.Failure)(e.failure)})
+		k.finish(k.withUnheeded(engine.Outcome{Failure: (*engine.Failure)(e.failure)}))
 		return
 	}
+	defer k.tendFinish()
 	// A failure may pass down a long chain of tasks that were to start in turn.
 	for queue := append(make([]*record, 0, 1), r); len(queue) > 0; queue = queue[1:] {
 		r := queue[0]
@@ -330,7 +354,7 @@ func (k *Keeper) end(r *record, e ending) {
 		}
 		k.holdings.results += e.size()
 		if k.ended.put(r.id, e); k.mirror.site != nil {
-			k.copy(traffic.Message{Kind: traffic.End, Task: r.id, Body: e.result, Failure: e.failure, Steps: r.steps, NativeSteps: r.nativeSteps})
+			k.copy(traffic.Message{Kind: traffic.End, Task: r.id, Body: e.result, Failure: e.failure, Flag: e.unheeded, Steps: r.steps, NativeSteps: r.nativeSteps})
 		}
 		k.past.Steps, k.past.NativeSteps = k.past.Steps+r.steps, k.past.NativeSteps+r.nativeSteps
 		k.unseat(r)
@@ -339,11 +363,13 @@ func (k *Keeper) end(r *record, e ending) {
 			switch {
 			case w.epoch != 0:
 				if w.site != nil && w.record.epoch == w.epoch {
+					k.heed(r.id)
 					w.order(e.message(r.id))
 				}
-			case e.failure != nil:
+			case e.failure != nil && k.live[w.id] == w.record:
+				k.heed(r.id) // Its error is now the other's.
 				queue = append(queue, w.record)
-			default:
+			case e.failure == nil:
 				if w.unmet--; w.unmet == 0 && k.live[w.id] != nil {
 					k.placeFirst(w.record)
 				}

@@ -116,11 +116,5 @@ func (k *Keeper) ledger() *wire.Ledger {
 
 // asSaved returns all that is needed to go on with a task from a checkpoint that the record covers.
 func (r *record) asSaved(from *wire.Checkpoint) wire.Record {
-	saved := wire.Record{ID: r.id, On: r.on, Memory: r.memory, Demand: r.demand, After: r.after, Saved: *from, Since: r.since(from)}
-	for _, c := range r.calls {
-		if c.served {
-			saved.Replies = append(saved.Replies, c.Reply)
-		}
-	}
-	return saved
+	return wire.Record{ID: r.id, On: r.on, Memory: r.memory, Demand: r.demand, After: r.after, Saved: *from, Since: r.since(from)}
 }

@@ -133,6 +133,10 @@ func (k *Keeper) checkStuck() {
 	if k.awaitsRoom() {
 		return
 	}
+	if k.isFinishing() { // The others wait for messages that nobody will send.
+		k.endFinish()
+		return
+	}
 	k.reporting = true
 	k.Inquire(func(tasks []traffic.TaskStatus) {
 		if !k.inSession {

@@ -67,13 +67,16 @@ func (k *Keeper) loseAllBare() {
 	}
 }
 
-// haste keeps a deputy's rounds from waiting for what only the home could end.
+// haste keeps a round from waiting for what it need not, or for what only an absent home could end.
 func (k *Keeper) haste() uint64 {
 	if k.round.census {
 		return traffic.Hastier
 	}
 	if k.isDeputy() {
 		return traffic.Hasty
+	}
+	if !k.held { // The job runs on, so the save is only for a crash, which repeats a command in any case.
+		return traffic.Prompt
 	}
 	return 0
 }
@@ -238,7 +241,7 @@ func (k *Keeper) clear() (old map[string]*record, unfinished []*round) {
 	unfinished = slices.DeleteFunc(append(unfinished, k.round, k.nextRound), func(r *round) bool { return r == nil })
 	records := k.records(func(*record) bool { return true })
 	old, k.live, k.spare, k.sites = k.live, map[string]*record{}, nil, k.sites[:1:1]
-	k.round, k.nextRound, k.mirror.site, k.mirror.waiting, k.plan = nil, nil, nil, nil, nil
+	k.round, k.nextRound, k.mirror.site, k.mirror.waiting, k.plan, k.finishing = nil, nil, nil, nil, nil, nil
 	for _, r := range records {
 		if r.site != nil {
 			r.order(traffic.Message{Kind: traffic.Drop})
@@ -259,11 +262,6 @@ func (r *record) inherit(old *record) {
 	r.why = old.cameFor
 	if r.isBare() && r.canTake(old) {
 		r.keep(old.saved)
-	}
-	for _, c := range old.calls {
-		if i, known := r.findCall(c.Call); c.begun && !known {
-			r.calls = slices.Insert(r.calls, i, c)
-		}
 	}
 }
 
@@ -288,7 +286,7 @@ func (k *Keeper) takeOver(h Heirloom) {
 		}
 		r.steps = held.Steps
 		for _, letter := range r.mail[held.Mail-r.mailMark:] {
-			r.order(traffic.Message{Kind: traffic.Mail, Text: letter.Tag, Body: letter.Value})
+			r.order(traffic.Message{Kind: traffic.Mail, Peer: letter.From, Text: letter.Tag, Body: letter.Value})
 		}
 	}
 	if k.allow(s, true); k.held {

@@ -204,7 +204,8 @@ func (w *world) Serve(request []byte, then func([]byte)) {
 func (w *world) Now() time.Duration                   { return w.top().now }
 func (w *world) Stop(outcome *engine.Outcome, _ bool) { w.outcome = outcome }
 
-func (*world) Rested(*traffic.Message) {}
+func (*world) Rested(*traffic.Message)       {}
+func (*world) Logged(string, uint64, []byte) {}
 
 func (w *world) Notice(text string) {
 	if strings.HasPrefix(text, "lost") {

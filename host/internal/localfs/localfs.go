@@ -207,7 +207,7 @@ func (f *Files) Stat(path string) (stdlib.FileInfo, error) {
 	if err != nil {
 		return stdlib.FileInfo{}, belowFile(err)
 	}
-	return stdlib.FileInfo{Size: info.Size(), Folder: info.IsDir()}, nil
+	return stdlib.FileInfo{Size: info.Size(), Folder: info.IsDir(), Stream: !info.IsDir() && !info.Mode().IsRegular(), Modified: info.ModTime()}, nil
 }
 
 // belowFile takes a path that leads through a file to be absent.

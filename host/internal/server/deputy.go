@@ -63,7 +63,7 @@ func (s *server) deputize(d *deputy, estate *traffic.Estate) {
 		ID: d.terms.Job, Network: links, Successors: links, Cores: s.cores, Stdout: io.Discard, Stderr: io.Discard,
 		Notice: func(text string) { s.tell(fmt.Sprintf("%q: %s", d.terms.Job, text)) },
 		Heir:   &home.Heir{Estate: estate, Host: s.options.Name, ID: s.mesh.Card.ID, Begun: func() { close(d.begun) }},
-		Every:  d.terms.Every, Checkpoints: d.terms.Checkpoints, PauseAfter: engine.Never,
+		Every:  d.terms.Every, Inherited: d.terms, PauseAfter: engine.Never,
 	})
 	s.deputies = append(s.deputies, d)
 	go d.job.Run(context.Background()) //nolint:errcheck // How the job ends is in the deputy's estate.

@@ -2,6 +2,7 @@ package server
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -101,7 +102,11 @@ func (s *server) sendCopy(l *lodger, c *courier, to directory.Entry, order custo
 		}
 	}
 	began := time.Now()
-	if err := s.whileStill(l, func() error { return c.source.SendFiles(out) }); err != nil {
+	// The journal follows only the last two states, and there may have been more since that one was sent.
+	last := func() error {
+		return cmp.Or(c.source.SendState(out, run != nil && run == s.runOf(l)), c.source.SendFiles(out))
+	}
+	if err := s.whileStill(l, last); err != nil {
 		return err
 	}
 	c.restEnd = time.Now().Add(copyRest * time.Since(began))
@@ -118,7 +123,7 @@ func (s *server) whileStill(l *lodger, act func() error) error {
 	l.opening.Lock()
 	defer l.opening.Unlock()
 	if run := s.runOf(l); run != nil {
-		return run.served.Server.Still(act)
+		return run.job.Files().Still(act)
 	}
 	return act()
 }

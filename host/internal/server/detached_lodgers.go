@@ -39,7 +39,6 @@ type lodger struct {
 type lodgerRun struct {
 	job        *home.Job
 	transcript *transcript.Transcript
-	served     homing.Files
 	work       *files.Folder
 	over       context.Context
 	end        context.CancelFunc
@@ -118,7 +117,7 @@ func (s *server) startLodger(l *lodger, record store.Record) {
 func (s *server) runLodger(turn, running context.Context, name string, run *lodgerRun) *custody.Ending {
 	defer run.end()
 	defer run.work.Close()
-	defer run.served.Close()
+	defer run.job.Files().Close(true)
 	defer context.AfterFunc(turn, run.job.Kill)()
 	_ = s.step(func(*custody.Machine) {}) // Requests have been waiting for the run.
 	result, err := run.job.Run(running)
@@ -131,7 +130,7 @@ func (s *server) runLodger(turn, running context.Context, name string, run *lodg
 		}
 		return nil
 	}
-	ending := homing.EndingOf(result, errors.Join(err, run.transcript.Sync(), run.served.Server.Sync()))
+	ending := homing.EndingOf(result, errors.Join(err, run.transcript.Sync(), run.job.Files().Files().Flush(true)))
 	s.tell(fmt.Sprintf("%q ended with exit code %d", name, ending.Code))
 	return ending
 }
@@ -180,12 +179,12 @@ func (s *server) openLodger(l *lodger, record store.Record) (*lodgerRun, error) 
 		return nil, err
 	}
 	surroundings := s.surroundings(protocol.Terms{Job: record.Name, Keeper: s.mesh.Card.ID})
-	place := files.At(localfs.New(work))
-	place.Shares, place.Run = s.shares, fmt.Sprint(record.Started.UnixNano(), "/", record.Name)
+	life := fmt.Sprint(record.Started.UnixNano(), "/", record.Name)
+	place := files.At(localfs.New(work), false)
+	place.Shares = s.shares.For(life, life, false)
 	surroundings.Files, surroundings.System = place, s.options.Offer.system(folder.Path(store.Work))
 	job := home.New(source, surroundings)
-	served := homing.Files{Server: job.Surroundings().Files.Home, Serve: engine.NewDesk(job.Surroundings().Means).Serve}
-	if err := served.Server.Remember(folder.Path(store.Journal), source.Identity(), folder.Path(store.Output)); err != nil {
+	if _, err := job.TakeUp(home.Journal{Path: folder.Path(store.Journal), KeepPrevious: true, Life: life, OwnFiles: true}); err != nil {
 		work.Close()
 		log.Close()
 		return nil, err
@@ -193,8 +192,8 @@ func (s *server) openLodger(l *lodger, record store.Record) (*lodgerRun, error) 
 	job.Prepare(home.Config{
 		ID: record.Name, Network: homing.InHost(s.mesh.Dialer, s.mesh.Card.ID, s.options.Name), Cores: s.cores, Memory: s.options.Offer.Memory,
 		Stdout: log.Stdout(), Stderr: log.Stderr(), Notice: func(text string) { s.tell(fmt.Sprintf("%q: %s", record.Name, text)) },
-		Serve: served.Serve, Find: surroundings.Find, Every: record.Every, SaveOften: true, PauseAfter: engine.Never,
-		Store: served.Before(func() func([][]byte) error {
+		Find: surroundings.Find, Every: record.Every, SaveOften: true, PauseAfter: engine.Never,
+		Store: func() func([][]byte) error {
 			size := log.Size()
 			return func(parts [][]byte) error {
 				if err := log.Sync(); err != nil {
@@ -206,9 +205,9 @@ func (s *server) openLodger(l *lodger, record store.Record) (*lodgerRun, error) 
 				_ = s.step(func(m *custody.Machine) { m.Saved(record.Name) }) // The save stands in any case.
 				return nil
 			}
-		}),
+		},
 	})
-	run := &lodgerRun{job: job, transcript: log, served: served, work: work}
+	run := &lodgerRun{job: job, transcript: log, work: work}
 	run.over, run.end = context.WithCancel(context.Background())
 	s.setRun(l, run)
 	return run, nil

@@ -154,6 +154,6 @@ func (s *server) surroundings(terms protocol.Terms) engine.Surroundings {
 			}
 			return s.mesh.Dialer.FindOffer(terms.Keeper, wanted)
 		},
-		Means: engine.Means{System: s.options.Offer.system(""), Files: files.Place{Away: true, Shares: s.shares, Run: terms.Keeper + "/" + terms.Job}},
+		Means: engine.Means{System: s.options.Offer.system(""), Files: files.Place{Away: true, Shares: s.shares.For(cmp.Or(terms.Life, terms.Keeper+"/"+terms.Job), terms.Keeper, terms.Lenient)}},
 	}
 }

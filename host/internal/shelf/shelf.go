@@ -22,7 +22,7 @@ import (
 const (
 	magic = "GWAY"
 	// Version is that of the files' format, which takes in estates and frames of traffic.
-	Version = 1
+	Version = 2
 	suffix  = ".away"
 )
 
@@ -88,7 +88,8 @@ func read(path string) (item Item, err error) {
 	if len(data) < start+sum || string(data[:len(magic)]) != magic {
 		return item, errors.New("is damaged")
 	}
-	if version := binary.LittleEndian.Uint32(data[len(magic):]); version > Version {
+	version := binary.LittleEndian.Uint32(data[len(magic):])
+	if version > Version {
 		return item, fmt.Errorf("has format %d, which needs a newer godwit on this host", version)
 	}
 	content := data[:len(data)-sum]
@@ -97,5 +98,26 @@ func read(path string) (item Item, err error) {
 		return item, errors.New("is damaged")
 	}
 	item.Body = body
+	if version == 1 && item.migrate() != nil {
+		return item, errors.New("is damaged")
+	}
 	return item, nil
+}
+
+// migrate brings a body of format 1 up to date.
+func (item *Item) migrate() (err error) {
+	if !item.Deputy {
+		item.Body, err = traffic.MigrateUnheard(item.Body, 1)
+		return err
+	}
+	var program, estate []byte
+	old := wire.NewReader(item.Body)
+	old.Bytes(&program)
+	old.Bytes(&estate)
+	estate, err = traffic.MigrateEstate(estate, 1)
+	body := wire.NewWriter(nil)
+	body.Bytes(&program)
+	body.Bytes(&estate)
+	item.Body = body.Data()
+	return err
 }

@@ -40,10 +40,13 @@ func (d *departure) ready() bool {
 	return d != nil && (d.sent == d.applied || !d.enough && d.sent-d.applied < ahead)
 }
 
+// paysState reports whether the keeper waits for the task's state, and would take it as it is now.
+func (t *task) paysState() bool { return t.owesState && (!t.inErrand() || t.site.takesErrands()) }
+
 // doChore does one thing with a task's state, and reports whether there was any.
 func (s *Site) doChore(t *task) bool {
 	switch {
-	case len(t.chores) > 0:
+	case len(t.chores) > 0 && !t.inErrand():
 		m := t.chores[0]
 		t.chores[0] = traffic.Message{}
 		t.chores = t.chores[1:]
@@ -51,10 +54,10 @@ func (s *Site) doChore(t *task) bool {
 	case t.engine == nil:
 		s.excuse(t)
 		return false
-	case t.owesState || t.checkpointDue:
+	case t.paysState() || t.checkpointDue:
 		t.checkpointDue = false
 		// The keeper cannot ask again meanwhile: it waits for Settled.
-		owed := t.owesState
+		owed := t.paysState()
 		if s.save(t, traffic.Message{Kind: traffic.Checkpoint}); owed && t.owesState {
 			t.owesState = false
 			s.owedStates--
@@ -154,12 +157,9 @@ func (s *Site) apply(t *task, m *traffic.Message) {
 func (t *task) mark() *wire.Checkpoint {
 	p := t.engine.Progress()
 	saved := &wire.Checkpoint{Steps: p.Steps, NativeSteps: p.NativeSteps, Marks: t.marks}
-	toRecall, _ := t.engine.LogSizes()
-	saved.Marks.Log -= uint64(toRecall)
+	saved.Marks.Log -= uint64(t.engine.Log().Left())
 	for _, tag := range slices.Sorted(maps.Keys(t.inbox)) {
-		for _, value := range t.inbox[tag] {
-			saved.Inbox = append(saved.Inbox, wire.Letter{Tag: tag, Value: value})
-		}
+		saved.Inbox = append(saved.Inbox, t.inbox[tag]...)
 	}
 	return saved
 }
@@ -172,8 +172,13 @@ func (s *Site) save(t *task, m traffic.Message) {
 	if s.unlocked(func() { state, err = t.engine.Pack() }); err != nil {
 		return // It has ended, as the turn will find.
 	}
-	if t.engine.TakeLog(); !s.config.Home {
-		t.engine.KeepLog()
+	// A journal goes on from an earlier save than this, and must have the whole log since.
+	if s.journaled() && !t.dropped {
+		s.sendLog(t)
+	}
+	t.engine.Log().Take()
+	if s.logs() {
+		t.engine.Log().TurnOn()
 	}
 	m.Saved = t.mark()
 	m.Saved.State, m.Count = state, t.progress.HeapBytes

@@ -22,7 +22,10 @@ const (
 // keeper, who replies only if the task cannot go there. Nothing is logged, so repeated
 // work may be anywhere.
 func (s *Site) goToShare(t *task) (waits bool) {
-	share, used := t.engine.MissingShare()
+	if !t.engine.UsesFiles() {
+		return false
+	}
+	share, used := t.engine.Files().Missing()
 	if share == "" {
 		return false
 	}
@@ -30,7 +33,7 @@ func (s *Site) goToShare(t *task) (waits bool) {
 	if t.subject = share; !s.replied(t, traffic.Message{Kind: traffic.Seek, Text: share, Flag: used && !s.config.Direct}) {
 		return true
 	}
-	t.engine.ForgoShare(t.reply.problem)
+	t.engine.Files().Forgo(t.reply.problem)
 	t.reply = reply{}
 	return false
 }

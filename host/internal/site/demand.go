@@ -20,13 +20,14 @@ func (s *Site) demandOf(t *task, r *stdlib.Spawn) (demand *wire.Demand, problem 
 	if s.demands[fn] == nil {
 		s.demands[fn] = &wire.Demand{Uses: t.engine.Program().UsesFrom(fn)}
 	}
-	if r.Cost == 0 && len(r.Needs) == 0 {
+	daemon := r.Daemon || t.daemon
+	if r.Cost == 0 && len(r.Needs) == 0 && !daemon {
 		return s.demands[fn], ""
 	}
 	if !(r.Cost >= 0) || math.IsInf(r.Cost, 0) {
 		return nil, fmt.Sprintf("cost cannot be %v: give the seconds that the task should take, as in cost=30.0", r.Cost)
 	}
-	demand = &wire.Demand{Cost: r.Cost, Uses: s.demands[fn].Uses}
+	demand = &wire.Demand{Cost: r.Cost, Uses: s.demands[fn].Uses, Daemon: daemon}
 	for _, need := range r.Needs {
 		if need.Count < 0 {
 			return nil, fmt.Sprintf(`a task cannot need %d of %q: give a count from 0 up, as in needs={"licence": 1}`, need.Count, need.Name)

@@ -3,6 +3,7 @@ package site
 import (
 	"context"
 	"errors"
+	"hash/crc32"
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/traffic"
@@ -53,6 +54,8 @@ func (s *Site) flushOutput() {
 	}
 }
 
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
 // Print implements engine.Link.
 func (t *task) Print(stderr bool, text []byte) []byte {
 	s, o := t.site, &t.site.output
@@ -60,8 +63,12 @@ func (t *task) Print(stderr bool, text []byte) []byte {
 	defer s.config.Lock.Unlock()
 	repeated := min(t.printed-min(t.printed, t.marks.Printed), uint64(len(text)))
 	t.marks.Printed += uint64(len(text))
+	t.marks.Sums.Printed = crc32.Update(t.marks.Sums.Printed, castagnoli, text)
+	if repeated > 0 && t.marks.Printed >= t.printed && t.sums.Printed != 0 && t.sums.Printed != t.marks.Sums.Printed {
+		t.engine.Abort("it has printed something else than it did the first time")
+	}
 	switch text = text[repeated:]; {
-	case t.dropped || len(text) == 0:
+	case t.dropped || len(text) == 0 || t.engine.Aborted():
 		return nil
 	case s.config.Direct:
 		return text
@@ -71,7 +78,7 @@ func (t *task) Print(stderr bool, text []byte) []byte {
 		s.alarm(s.Elapsed() + linger)
 	}
 	s.sendLog(t)
-	o.pending.Body = append(o.pending.Body, text...)
+	o.pending.Body, o.pending.Sum = append(o.pending.Body, text...), t.marks.Sums.Printed
 	if o.unread += uint64(len(text)); len(o.pending.Body) >= chunkSize {
 		s.config.Flush()
 	}
@@ -105,14 +112,21 @@ func (t *task) Blocking(what string, wait func(context.Context)) {
 
 const itsHome = "its home"
 
+// SendLog implements engine.Link.
+func (t *task) SendLog() {
+	s := t.site
+	s.config.Lock.Lock()
+	defer s.config.Lock.Unlock()
+	if !t.dropped && t.engine.Log().Fresh() > 0 {
+		s.sendLog(t)
+		s.config.Flush()
+	}
+}
+
 // AskHome implements engine.Link.
-func (t *task) AskHome(request []byte, once bool) (reply []byte, err error) {
+func (t *task) AskHome(request []byte) (reply []byte, err error) {
 	s, call := t.site, traffic.Message{Kind: traffic.Call, Body: request}
 	s.config.Lock.Lock()
-	if once {
-		t.marks.Calls++
-		call.Count = t.marks.Calls
-	}
 	t.rare().call = &call
 	s.report(t, call)
 	s.config.Lock.Unlock()

@@ -50,7 +50,11 @@ func (s *Site) measure(t *task) {
 		t.loose = true
 	}
 	t.stack = t.engine.VM().StackBytes()
-	if _, fresh := t.engine.LogSizes(); !s.config.Home && t.unsaved+uint64(fresh) > max(leastLog, 2*(t.progress.HeapBytes+t.mail)) {
+	fresh := t.engine.Log().Fresh()
+	if s.config.Home && fresh > leastLog/16 && !t.dropped { // The home saves the job when its journal has grown.
+		s.sendLog(t)
+	}
+	if !s.config.Home && t.unsaved+uint64(fresh) > max(leastLog, 2*(t.progress.HeapBytes+t.mail)) {
 		t.checkpointDue = true
 	}
 	s.account(t)
@@ -153,6 +157,8 @@ func (s *Site) failure(t *task) (failure *wire.Failure, fatal bool) {
 		failure = &wire.Failure{Kind: failure.Kind, Trace: failure.Trace, Message: fmt.Sprintf("%s, which is the --memory of host %q", failure.Message, s.config.Surroundings.HostName)}
 	}
 	switch {
+	case t.engine.Aborted():
+		return failure, true
 	case failure.Kind != vm.KindMemory:
 		return failure, false
 	case t.id == traffic.Main || limit == s.config.Mode.Memory() && !s.config.Program.IsSession():

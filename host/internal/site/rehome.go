@@ -52,7 +52,7 @@ func (s *Site) Rehome(line *traffic.Line, claim traffic.Claim) (standing traffic
 		}
 		s.assign(t, &traffic.Message{Kind: traffic.Stay})
 		if t.calling() {
-			s.emit(traffic.Message{Kind: traffic.Call, Task: id, Epoch: t.epoch, Count: t.call.Count, Body: t.call.Body})
+			s.emit(traffic.Message{Kind: traffic.Call, Task: id, Epoch: t.epoch, Body: t.call.Body})
 		}
 	}
 	if s.draining {
@@ -83,6 +83,8 @@ func (s *Site) keepLogs() {
 		s.prod(t)
 	}
 }
+
+func (s *Site) hasty() bool { return s.haste == traffic.Hasty || s.haste == traffic.Hastier }
 
 // settledButForCalls reports whether only tasks that are in a call have yet to settle.
 func (s *Site) settledButForCalls() bool {

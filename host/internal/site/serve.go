@@ -20,8 +20,7 @@ const (
 
 // serve answers a request if it can, and otherwise says what the task waits for.
 //
-// Which message a receive takes, and what an await gives, follow from the order
-// of the task's mail and from results that never change. So neither is logged.
+// What an await gives is not logged, since results never change.
 func (s *Site) serve(t *task, request stdlib.Request) wait {
 	task := t.engine.VM()
 	switch r := request.(type) {
@@ -39,6 +38,16 @@ func (s *Site) serve(t *task, request stdlib.Request) wait {
 	case stdlib.Cancel:
 		stdlib.Grant(task)
 		s.effect(t, traffic.Message{Kind: traffic.Cancel, Peer: r.Task})
+		// A job that goes on from its journal would cancel the task at another point.
+		if s.journaled() && t.engine.FileView().Files != nil {
+			t.engine.Files().SaveBeforeChanges()
+		}
+	case stdlib.Finish:
+		if !s.replied(t, traffic.Message{Kind: traffic.Finish}) {
+			return forTasks
+		}
+		t.reply = reply{}
+		stdlib.Grant(task)
 	case stdlib.Identify:
 		t.identify(r.Parent)
 	case stdlib.Progress:
@@ -115,10 +124,26 @@ func (s *Site) replied(t *task, question traffic.Message) bool {
 }
 
 // effect reports what a task has done to others, unless it had done it before.
+// A value is left out of the sum, since its bytes show which equal strs were shared.
 func (s *Site) effect(t *task, m traffic.Message) {
-	if t.marks.Effects++; t.marks.Effects > t.effects {
+	t.marks.Effects++
+	t.marks.Sums.Effects = sumText(sumText(t.marks.Sums.Effects+uint32(m.Kind), m.Peer), m.Text)
+	m.Sum = t.marks.Sums.Effects
+	switch {
+	case t.marks.Effects > t.effects:
 		s.report(t, m)
+	case t.marks.Effects == t.effects && t.sums.Effects != 0 && t.sums.Effects != m.Sum:
+		t.engine.Abort("it has spawned, sent or cancelled something else than it did the first time")
 	}
+}
+
+// sumText goes on with an FNV-1a hash.
+func sumText(sum uint32, text string) uint32 {
+	const prime = 16777619
+	for i := range len(text) {
+		sum = (sum ^ uint32(text[i])) * prime
+	}
+	return sum * prime
 }
 
 func (s *Site) spawn(t *task, r stdlib.Spawn) wait {
@@ -171,34 +196,6 @@ func (s *Site) await(t *task, other string) wait {
 
 func (s *Site) grantValue(t *task, value []byte) {
 	s.sized(max(t.progress.HeapBytes, uint64(len(value))), func() { stdlib.GrantValue(t.engine.VM(), value) })
-}
-
-func (s *Site) receive(t *task, r stdlib.Receive) wait {
-	t.subject = r.Tag
-	expired := false
-	if r.Timed {
-		// Whether the message came in time is the one thing that could differ.
-		if answer, ok := t.engine.Recall(); ok {
-			expired = len(answer) > 0
-		} else if expired = len(t.inbox[r.Tag]) == 0; !expired {
-			t.engine.Note(nil)
-		} else if s.Elapsed() >= r.Until {
-			t.engine.Note([]byte{1})
-		} else {
-			s.wakeAt(t, r.Until)
-			return forMailOrTime
-		}
-	}
-	if expired {
-		stdlib.Refuse(t.engine.VM(), "timeout", fmt.Sprintf("no message tagged %q came in time", r.Tag))
-		return none
-	}
-	value, ok := t.take(r.Tag)
-	if !ok {
-		return forMail
-	}
-	s.grantValue(t, value)
-	return none
 }
 
 func (t *task) identify(parent bool) {

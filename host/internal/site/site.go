@@ -30,8 +30,8 @@ type Config struct {
 	Program      *engine.Program
 	Mode         engine.Mode
 	Surroundings engine.Surroundings
-	// Home says that the keeper is in this process. The tasks cannot outlive it,
-	// so they keep no log and take no checkpoints of their own.
+	// Home says that the keeper is in this process. The tasks cannot outlive it, so they
+	// take no checkpoints of their own, and keep a log only for the job's journal.
 	Home bool
 	// Direct has tasks write their own output, to the Surroundings.
 	Direct bool
@@ -62,15 +62,16 @@ type Config struct {
 
 // A Site is one job's tasks at one place.
 type Site struct {
-	config Config
-	offset atomic.Int64 // The job's clock, less Now.
-	tasks  map[string]*task
-	main   *task // The latest stay of the main task.
-	onCore []*task
-	spare  *task // One that has ended, to use again.
-	active int   // Tasks that have or want a core.
-	stuck  int   // Tasks that only another task, or the embedder, can wake.
-	asking int   // Those of them that wait for the embedder.
+	config  Config
+	offset  atomic.Int64 // The job's clock, less Now.
+	tasks   map[string]*task
+	main    *task // The latest stay of the main task.
+	onCore  []*task
+	spare   *task // One that has ended, to use again.
+	active  int   // Tasks that have or want a core.
+	stuck   int   // Tasks that only another task, or the embedder, can wake.
+	errands int   // Commands and requests that are under way.
+	asking  int   // Those of them that wait for the embedder.
 	// stalled are the tasks that wait for the site: for Go, steps, or room for output.
 	stalled []*task
 	hosts   map[string]bool // That Reach has found.
@@ -86,6 +87,8 @@ type Site struct {
 	profile engine.Profile
 	kept    kept
 	timing  bool
+	// changesFiles is that of the program.
+	changesFiles bool
 
 	held, draining, yielding, closed bool
 	settling, settlingAll            bool
@@ -98,6 +101,7 @@ type Site struct {
 // New returns a site that is held, and has no tasks.
 func New(config Config) *Site {
 	s := &Site{config: config, tasks: map[string]*task{}, hosts: map[string]bool{}, held: true}
+	s.changesFiles = config.Program.ChangesFiles()
 	s.steps.allowed, s.clock.alarmAt = engine.Never, never
 	s.offset.Store(int64(config.Elapsed - config.Now()))
 	return s
@@ -116,11 +120,24 @@ func (s *Site) Adopt(main *engine.Task, start *traffic.Message) {
 // Tasks returns how many tasks are here.
 func (s *Site) Tasks() int { return len(s.tasks) }
 
-// Quiet reports whether no task has or wants a core.
-func (s *Site) Quiet() bool { return s.active == 0 }
+// Quiet reports whether no task has or wants a core, or waits for a command or a request.
+func (s *Site) Quiet() bool { return s.active == 0 && s.errands == 0 }
 
 // Configure changes the configuration of a site that is held.
-func (s *Site) Configure(change func(*Config)) { change(&s.config) }
+func (s *Site) Configure(change func(*Config)) {
+	change(&s.config)
+	for _, t := range s.tasks {
+		if t.engine != nil && s.logs() {
+			t.engine.Log().TurnOn()
+		}
+	}
+}
+
+// journaled reports whether the job's home puts the tasks' logs on disk, ahead of their changes to files.
+func (s *Site) journaled() bool { return s.config.Checkpoints && s.changesFiles }
+
+// logs reports whether the tasks here may have to repeat their work.
+func (s *Site) logs() bool { return !s.config.Home || s.journaled() }
 
 // Closed reports whether the site has dropped its tasks for good.
 func (s *Site) Closed() bool { return s.closed }
@@ -215,11 +232,11 @@ func (s *Site) handleFor(t *task, m *traffic.Message) {
 			s.wake(t)
 		}
 	case traffic.Mail:
+		letter := wire.Letter{From: m.Peer, Tag: m.Text, Value: m.Body}
 		if m.Count != 0 {
-			s.deliver(t, m.Text, s.kept.take(m.Count))
-			return
+			letter.Value = s.kept.take(m.Count)
 		}
-		s.deliver(t, m.Text, m.Body)
+		s.deliver(t, letter)
 	case traffic.Abort:
 		s.interrupt(t, m)
 	case traffic.Result, traffic.Reply:
@@ -244,7 +261,7 @@ func (s *Site) settle(withStates bool) {
 	}
 	for _, t := range s.tasks {
 		// The keeper has no state of a task at home, but can replay any other.
-		if !t.owesState && (s.config.Home || t.engine != nil && t.progress.Steps != t.savedSteps) {
+		if !t.owesState && (s.config.Home || t.engine != nil && t.progress.Steps != t.savedSteps || t.inErrand()) {
 			t.owesState = true
 			s.owedStates++
 			s.prod(t)
@@ -272,7 +289,7 @@ func (s *Site) poll() {
 	switch {
 	case s.closed:
 	case s.settling:
-		if s.owedStates == 0 && (s.active == 0 || !s.held && s.settlingAll) || s.haste > 0 && s.settledButForCalls() {
+		if s.owedStates == 0 && (s.Quiet() || s.active == 0 && s.takesErrands() || !s.held && s.settlingAll) || s.hasty() && s.settledButForCalls() {
 			s.settling = false
 			s.sendSamples()
 			s.emit(traffic.Message{Kind: traffic.Settled})
@@ -314,7 +331,7 @@ func (s *Site) sendLog(t *task) {
 	if t.engine == nil {
 		return
 	}
-	if log := t.engine.TakeLog(); len(log) > 0 {
+	if log := t.engine.Log().Take(); len(log) > 0 {
 		t.marks.Log += uint64(len(log))
 		t.unsaved += uint64(len(log))
 		s.push(traffic.Message{Kind: traffic.Log, Task: t.id, Epoch: t.epoch, Body: log})

@@ -26,9 +26,11 @@ const (
 	forHost
 	forDisk
 	forShare
+	forErrand
 	// For these, nothing that is under way will end the wait.
 	forMail
 	forResult
+	forTasks
 	forEmbedder
 )
 
@@ -54,7 +56,7 @@ type task struct {
 	asked    bool   // The keeper owes it a reply.
 	question traffic.Kind
 	reply    reply
-	inbox    map[string][][]byte
+	inbox    map[string][]wire.Letter
 	chores   []traffic.Message // What the keeper wants done with its state.
 	first    [1]traffic.Message
 
@@ -63,7 +65,8 @@ type task struct {
 	marks wire.Marks
 	// The marks up to which it has been before, and must not be heard again.
 	effects, printed uint64
-	letters          uint64 // All that it has been sent, even if it is not loaded yet.
+	sums             wire.Sums // At those marks.
+	letters          uint64    // All that it has been sent, even if it is not loaded yet.
 
 	progress    engine.Progress
 	bytes       uint64 // What it counts for in the site's memory.
@@ -81,13 +84,14 @@ type task struct {
 
 	movable, borrowed, offered, dropped, stalled bool
 	owesState, checkpointDue, collectDue, loose  bool
-	ended, shared                                bool
+	ended, shared, daemon                        bool
 }
 
 // extra holds what few tasks need.
 type extra struct {
 	arrival     *engine.Arrival
 	blockedOn   string
+	errand      *errand
 	ctx         context.Context
 	cancel      context.CancelFunc
 	call        *traffic.Message // That the home has yet to answer.
@@ -122,6 +126,7 @@ func (s *Site) newTask(start *traffic.Message) *task {
 // attach makes a loaded state the task's own.
 func (s *Site) attach(t *task, loaded *engine.Task, start *traffic.Message) {
 	t.engine, t.movable, t.progress = loaded, start.Flag, loaded.Progress()
+	t.daemon = start.Demand != nil && start.Demand.Daemon
 	if t.id == traffic.Main {
 		s.main = t
 	}
@@ -130,61 +135,28 @@ func (s *Site) attach(t *task, loaded *engine.Task, start *traffic.Message) {
 	early, earlyCount := t.inbox, t.marks.Mail
 	t.marks, t.inbox, t.mail = start.Saved.Marks, nil, 0
 	for _, letter := range start.Saved.Inbox {
-		t.put(letter.Tag, letter.Value)
+		t.put(letter)
 	}
 	var log []byte
 	if since := start.Since; since != nil {
-		log, t.effects, t.printed = since.Log, since.Effects, since.Printed
+		log, t.effects, t.printed, t.sums = since.Log, since.Effects, since.Printed, since.Sums
 		t.marks.Log += uint64(len(log))
 		t.marks.Mail += uint64(len(since.Mail))
 		for _, letter := range since.Mail {
-			t.put(letter.Tag, letter.Value)
+			t.put(letter)
 		}
 	}
 	t.marks.Mail += earlyCount
-	for tag, values := range early {
-		for _, value := range values {
-			t.put(tag, value)
+	for _, letters := range early {
+		for _, letter := range letters {
+			t.put(letter)
 		}
 	}
 	if s.inSession(t) {
 		loaded.VM().Survive()
 	}
 	loaded.Settle(s.config.Surroundings)
-	loaded.Attach(t, log, !s.config.Home)
-}
-
-// letterCost is about what a letter takes beside its value.
-const letterCost = 48
-
-func (t *task) put(tag string, value []byte) {
-	if t.inbox == nil {
-		t.inbox = map[string][][]byte{}
-	}
-	t.inbox[tag] = append(t.inbox[tag], value)
-	t.mail += uint64(len(value)) + letterCost
-}
-
-func (t *task) take(tag string) (value []byte, ok bool) {
-	values := t.inbox[tag]
-	if len(values) == 0 {
-		return nil, false
-	}
-	value, values[0] = values[0], nil
-	if t.inbox[tag] = values[1:]; len(values) == 1 {
-		delete(t.inbox, tag)
-	}
-	t.mail -= uint64(len(value)) + letterCost
-	return value, true
-}
-
-func (s *Site) deliver(t *task, tag string, value []byte) {
-	t.put(tag, value)
-	t.marks.Mail, t.letters = t.marks.Mail+1, t.letters+1
-	t.unsaved += uint64(len(value)) + letterCost
-	if s.account(t); (t.wait == forMail || t.wait == forMailOrTime) && t.subject == tag || t.overfull() {
-		s.wake(t)
-	}
+	loaded.Attach(t, log, s.logs())
 }
 
 // wake has a task look again at what it waits for.
@@ -332,6 +304,8 @@ func (t *task) waitingFor() string {
 		return fmt.Sprintf("a message tagged %q", t.subject)
 	case forResult:
 		return traffic.Name(t.subject)
+	case forTasks:
+		return "the other tasks to end"
 	case forHost:
 		return "a host"
 	case forShare:

@@ -35,8 +35,9 @@ func (t *task) Turn() {
 	s.config.Lock.Lock()
 	s.onCore = append(s.onCore, t)
 	why := s.turn(t)
-	if t.engine != nil && !t.dropped {
-		t.shares = t.engine.SharesUsed(t.shares)
+	if t.engine != nil && !t.dropped && t.engine.UsesFiles() {
+		t.shares = t.engine.Files().SharesUsed(t.shares)
+		s.sendLog(t) // Another task may be about to change what it has read.
 	}
 	i := slices.Index(s.onCore, t)
 	s.onCore = slices.Delete(s.onCore, i, i+1)
@@ -61,6 +62,9 @@ func (s *Site) turn(t *task) wait {
 	for requests := 0; ; {
 		var request stdlib.Request
 		if t.engine != nil && !t.dropped {
+			if s.endErrand(t) {
+				continue
+			}
 			s.renew(t)
 			if request, t.awaiting = t.awaiting, nil; request == nil {
 				request = stdlib.RequestOf(t.engine.VM())
@@ -81,6 +85,8 @@ func (s *Site) turn(t *task) wait {
 			continue
 		case t.engine == nil || t.offered:
 			return forMove
+		case t.inErrand():
+			return forErrand
 		case s.sendAhead(t):
 			continue
 		}
@@ -145,10 +151,12 @@ func (s *Site) proceed(t *task, request stdlib.Request, requests int) (why wait,
 		return forSite, false
 	}
 	if errand, ok := request.(stdlib.Errand); ok {
-		s.unlocked(func() { t.engine.RunErrand(errand) })
-		return none, true
+		return s.runErrand(t, errand), true
 	}
 	if _, ok := request.(stdlib.Stalled); ok {
+		if t.engine.UsesFiles() && t.engine.Files().AwaitsSave() {
+			return s.saveJob(t), true
+		}
 		if s.goToShare(t) {
 			return forShare, false
 		}
@@ -217,6 +225,11 @@ func (s *Site) end(t *task, request stdlib.Request) bool {
 	exit, exits := request.(stdlib.Exit)
 	if !exits && (!t.engine.Ended() || s.stays(t)) && !t.overfull() {
 		return false
+	}
+	if exits || task.Status() == vm.Done || task.Err() != nil && task.Err().Kind != vm.KindMemory {
+		if t.Behind() || t.engine.Log().Unasked() {
+			t.engine.Abort("it has ended sooner than it did the first time")
+		}
 	}
 	p := t.engine.Progress()
 	m := traffic.Message{Kind: traffic.End, Count: p.HeapBytes, Steps: p.Steps, NativeSteps: p.NativeSteps}

@@ -36,7 +36,7 @@ func ProgramParams(set *points.Set, program *engine.Program) ([]sheet.Param, err
 	}); err != nil {
 		return nil, err
 	}
-	first, err := program.Start(Named(passed, set.At(0)), 0, engine.Mode{}) // It knows of any that is missing.
+	first, err := program.Start(Named(passed, set.At(0)), nil, engine.Mode{}) // It knows of any that is missing.
 	if err != nil {
 		return nil, err
 	}

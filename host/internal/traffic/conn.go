@@ -50,7 +50,10 @@ type Terms struct {
 	Deputy string      `json:"deputy,omitzero"`
 	Mode   engine.Mode `json:"mode"`
 	// Checkpoints says that the keeper has somewhere to keep a checkpoint().
-	Checkpoints bool          `json:"checkpoints"`
-	Every       time.Duration `json:"every"`   // Between a task's own checkpoints, or 0.
-	Elapsed     time.Duration `json:"elapsed"` // The job's clock.
+	Checkpoints bool `json:"checkpoints"`
+	// Life is that of files.Server, and Lenient says that the job accepts changed files.
+	Life    string        `json:"life,omitzero"`
+	Lenient bool          `json:"lenient,omitzero"`
+	Every   time.Duration `json:"every"`   // Between a task's own checkpoints, or 0.
+	Elapsed time.Duration `json:"elapsed"` // The job's clock.
 }

@@ -87,8 +87,10 @@ func (e *Estate) Encode() []byte {
 }
 
 // DecodeEstate reads what Encode gave. The estate points into data.
-func DecodeEstate(data []byte) (*Estate, error) {
-	e, c := new(Estate), wire.NewReader(data)
+func DecodeEstate(data []byte) (*Estate, error) { return decodeEstate(wire.NewReader(data)) }
+
+func decodeEstate(c *wire.Coder) (*Estate, error) {
+	e := new(Estate)
 	if e.code(c); c.Failed() || len(c.Data()) > 0 || !e.Over && (len(e.Ledger.Live) == 0 || e.Ledger.Live[0].ID != Main) {
 		return nil, ErrMalformed
 	}

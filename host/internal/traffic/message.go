@@ -29,9 +29,9 @@ const (
 	Measure // Do the work of Leave, but only say Measured, and run on.
 	Stay    // The move has failed, so run on.
 	Drop    // This copy must never run again.
-	Mail    // The next letter, with tag Text and value Body, or else the value that the site keeps under Count.
+	Mail    // The next letter, from Peer, with tag Text and value Body, or else the value that the site keeps under Count.
 	Result  // Peer has ended with Body or Failure.
-	Reply   // To Migrate, Reach or Keep. Text is the problem, if any.
+	Reply   // To Migrate, Reach, Keep or Finish. Text is the problem, if any.
 	Answer  // To Call: Body.
 	Abort   // End a session's entry with Failure, if its unit is Count or an earlier one.
 )
@@ -40,7 +40,7 @@ const (
 const (
 	Hold     Kind = iota + 20 // Run no task until Go.
 	Go                        // A new site starts out held.
-	Settle                    // Say Settled once no task runs or, with Flag, all have sent a Checkpoint. Count may be Hasty or Hastier.
+	Settle                    // Say Settled once no task runs or, with Flag, all have sent a Checkpoint. Count may be Hasty, Hastier or Prompt.
 	Allow                     // Run until Spent is Count. With Flag that is the job's limit, and else a pause.
 	Printed                   // Count more bytes of output have been written.
 	Inquire                   // Send Status. With Flag, time the tasks until the next.
@@ -67,8 +67,8 @@ const (
 	Watch                       // Send the Result of Peer when there is one.
 	Migrate                     // To host Text.
 	Reach                       // Is there a host called Text?
-	Keep                        // The task has called checkpoint().
-	Call                        // Body is for the home. Count numbers it, if it must not be made twice.
+	Keep                        // Save the job. With Flag it has no checkpoint, and needs only fresh states of its tasks.
+	Call                        // Body is for the home. With none, the task only needs to know that its Log is safe.
 	Checkpoint                  // Saved.
 	Offer                       // Saved. With Flag its state is only the rest of the heap. With no Saved, the task has stopped and that will follow.
 	Backup                      // Saved is the whole of what the home has just offered with Flag.
@@ -83,6 +83,7 @@ const (
 	Pulling                     // It has read Count bytes from its home, and its own size is Steps.
 	Measured                    // The task has stopped, after Count bytes ahead. Then with Flag: Body is the rest, which took Count ns to pack.
 	Weighed                     // It takes Count bytes, with no garbage.
+	Finish                      // The main task has come to its end: Reply once no other need be waited for.
 )
 
 // From a site, about itself.
@@ -101,8 +102,8 @@ const (
 // Between a keeper and the site that holds its mirror.
 const (
 	// Copy is a change, whose own kind is Move and whose position is Spent. Most are what
-	// a task has said. Start begins a stay in session Peer, Answer is the reply to call
-	// Count, and Printed says that Count bytes of output have been written.
+	// a task has said. Start begins a stay in session Peer, Watch says that the failure of
+	// Peer has been heeded, and Printed says that Count bytes of output have been written.
 	Copy   Kind = iota + 200
 	Copied      // From the site: the mirror has come to position Count.
 	Reset       // In a Copy: begin again from the Estate in Body, or with none, end.
@@ -110,9 +111,11 @@ const (
 )
 
 // In a Settle, Hasty says not to wait for tasks that wait for their home, and Hastier for none that is in a call.
+// Hastier and Prompt take the state of a task whose command or request is under way as it stood before that.
 const (
 	Hasty = 1 + iota
 	Hastier
+	Prompt
 )
 
 // Lasts reports whether what a task says is a fact about its past, which any keeper must hear.
@@ -150,7 +153,9 @@ type Message struct {
 	Failure    *wire.Failure
 	// Bar is the crowding, in parts of Whole, from which the site that gets a Start may
 	// pass it on, or one that gets a move should refuse it. Such a Start is answered.
-	Bar    uint64
+	Bar uint64
+	// Sum is the running checksum of the task's output or of its other effects, with this one.
+	Sum    uint32
 	Demand *wire.Demand
 }
 
@@ -173,6 +178,9 @@ func (m *Message) code(c *wire.Coder) {
 	c.Failure(&m.Failure)
 	c.Demand(&m.Demand)
 	c.Uint(&m.Bar)
+	if c.Has(2) {
+		c.Sum(&m.Sum)
+	}
 }
 
 // TaskStatus is what is known of a task.

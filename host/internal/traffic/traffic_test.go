@@ -12,7 +12,7 @@ import (
 var full = Message{
 	Kind: Arrive, Task: "3/1", Epoch: 7, Move: 8, Spent: 1 << 40, Steps: 5, NativeSteps: 4, Peer: "2", Text: "tag", Count: 9, Flag: true,
 	Body: []byte{1}, Names: []string{"a", ""}, Failure: &wire.Failure{Kind: "k", Message: "m", Trace: "t"},
-	Saved: &wire.Checkpoint{State: []byte{2}, Raw: true, Steps: 3, Marks: wire.Marks{Effects: 1, Calls: 6}, Inbox: []wire.Letter{{Tag: "x", Value: []byte{3}}}},
+	Saved: &wire.Checkpoint{State: []byte{2}, Raw: true, Steps: 3, Marks: wire.Marks{Effects: 1, Sums: wire.Sums{Printed: 6}}, Inbox: []wire.Letter{{Tag: "x", Value: []byte{3}}}},
 	Since: &wire.Since{Log: []byte{4}, Mail: []wire.Letter{{Tag: "y", Value: []byte{5}}}, Effects: 2, Printed: 3},
 }
 

@@ -99,7 +99,7 @@ func Program(path string, readFile func(string) ([]byte, error), libraryFiles fs
 		c.program.Main = c.topLevel(main)
 		c.checkBodies()
 		c.findStaticFunctions()
-		c.program.Declared = c.declaredBy(main)
+		c.program.Declared, c.program.Spawns = c.declaredBy(main), c.spawns
 	}
 	if c.failures == 0 && c.spawns {
 		c.refuseLosses(effects.InProgram(&c.program))

@@ -16,7 +16,7 @@ func (c *checker) spawn(x *syntax.Spawn) tree.Node {
 	var before steps
 	start := c.deferCall(x, &before, c.callExpr(x.Call, nil))
 	handles, counts := c.listOf(c.types.Make(types.KindTask)), c.types.Make(types.KindMap, types.Str, types.Int)
-	options := map[string]*types.Type{"on": types.Str, "memory": types.Str, "after": handles, "needs": counts, "cost": types.Float}
+	options := map[string]*types.Type{"on": types.Str, "memory": types.Str, "after": handles, "needs": counts, "cost": types.Float, "daemon": types.Bool}
 	given := map[string]tree.Node{}
 	for _, option := range x.Options {
 		switch {
@@ -38,6 +38,9 @@ func (c *checker) spawn(x *syntax.Spawn) tree.Node {
 		args = append(args,
 			cmp.Or(given["on"], c.str(x, "")), cmp.Or(given["memory"], c.str(x, "")), cmp.Or(given["after"], c.op(x, "list.new", handles)),
 			cmp.Or(given["needs"], c.op(x, "map.new", counts)), cmp.Or(given["cost"], c.float(x, 0)))
+	}
+	if daemon := given["daemon"]; daemon != nil {
+		args = append(args, daemon)
 	}
 	return before.then(&tree.CallGo{Head: c.head(x, c.types.Make(types.KindTask, start.Result)), Name: "task.spawn", Args: args})
 }

@@ -34,6 +34,9 @@ const (
 
 // A Window holds a stretch of a file.
 type Window struct {
+	// Progress, if not nil, is told of each stretch that is fetched or passed over. It may panic, and the window stays sound.
+	Progress func(bytes int)
+
 	source Source
 	coding Coding
 	start  int64 // of held
@@ -93,7 +96,8 @@ func (w *Window) Peek(offset int64, n int) ([]byte, error) {
 		if cap(w.held)-len(w.held) < w.step { // By doubling: append's small steps would take five times the address space.
 			w.held = append(make([]byte, 0, len(w.held)+max(w.step, len(w.held))), w.held...)
 		}
-		got, err := w.source(w.held[len(w.held):cap(w.held)], w.start+int64(len(w.held)))
+		room := w.held[len(w.held):cap(w.held)]
+		got, err := w.source(room[:min(len(room), 4*largestRead)], w.start+int64(len(w.held)))
 		if err != nil {
 			return nil, err
 		}
@@ -103,32 +107,43 @@ func (w *Window) Peek(offset int64, n int) ([]byte, error) {
 		if w.held = w.held[:len(w.held)+got]; got >= w.step {
 			w.step = min(2*w.step, largestRead)
 		}
+		w.progress(got)
 	}
 	return w.held, nil
+}
+
+func (w *Window) progress(bytes int) {
+	if w.Progress != nil {
+		w.Progress(bytes)
+	}
 }
 
 // through returns a window that undoes one more coding.
 func (w *Window) through(layer Coding) *Window {
 	d := &decoder{under: w, layer: layer}
-	return &Window{source: d.readAt, coding: w.coding | layer, step: firstRead}
+	d.over = &Window{source: d.readAt, coding: w.coding | layer, step: firstRead}
+	return d.over
 }
 
 // A decoder can only go forward. To go back, or after an error, it starts again.
 type decoder struct {
-	under  *Window
-	layer  Coding
-	stream io.Reader
-	at     int64
+	under, over *Window
+	layer       Coding
+	stream      io.Reader
+	at          int64
 }
 
 func (d *decoder) readAt(p []byte, offset int64) (n int, err error) {
 	if d.stream == nil || offset < d.at {
 		d.restart()
 	}
-	if offset > d.at {
+	for offset > d.at && err == nil {
 		var skipped int64
-		skipped, err = io.CopyN(io.Discard, d.stream, offset-d.at)
+		skipped, err = io.CopyN(io.Discard, d.stream, min(offset-d.at, largestRead))
 		d.at += skipped
+		if err == nil {
+			d.over.progress(int(skipped))
+		}
 	}
 	for n == 0 && err == nil {
 		n, err = d.stream.Read(p)

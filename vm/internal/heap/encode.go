@@ -2,6 +2,7 @@ package heap
 
 import (
 	"encoding/binary"
+	"iter"
 	"math"
 	"slices"
 
@@ -170,4 +171,16 @@ func (e *Encoder) Finish() []byte {
 	}
 	e.met.restore()
 	return e.Out
+}
+
+// Met yields the objects of a kind that the encoder has written. Call it after Finish.
+func (e *Encoder) Met(kind bytecode.Kind) iter.Seq[Value] {
+	return func(yield func(Value) bool) {
+		for i := range e.met.count {
+			met := e.met.at(i)
+			if e.met.h.shapeOf(met.header).kind == kind && !yield(Value{Type: bytecode.TypeID(met.header & TypeMask), Word: met.object}) {
+				return
+			}
+		}
+	}
 }

@@ -43,12 +43,12 @@ type runningPoint struct {
 	eviction atomic.Pointer[string]
 }
 
-// filesJournal gives a program that writes files a place to note that, so that it appends nothing twice.
-func (p *runningPoint) filesJournal() string {
-	if !p.writes || os.MkdirAll(p.folder, 0o777) != nil {
-		return ""
+// journal gives a program that changes files a place to note that, so that it changes none twice.
+func (p *runningPoint) journal() home.Journal {
+	if !p.program.ChangesFiles() || os.MkdirAll(p.folder, 0o777) != nil {
+		return home.Journal{}
 	}
-	return p.path(p.stay.Point)
+	return home.Journal{Path: p.path(p.stay.Point) + homing.JournalSuffix}
 }
 
 func (p *runningPoint) save(parts [][]byte) error {
@@ -137,6 +137,8 @@ func (p *runningPoint) ending(result home.Result, err error) (e sweep.Ending) {
 		return sweep.Ending{How: sweep.Evicted, Problem: *eviction}
 	case result.Outcome == nil:
 		return sweep.Ending{How: sweep.Stopped}
+	case result.Outcome.Failure != nil && result.Outcome.Failure.Kind == host.KindReplay:
+		return sweep.Ending{How: sweep.Broken, Problem: result.Outcome.Failure.Message}
 	case result.Outcome.Failure != nil:
 		return sweep.Ending{Problem: describePointFailure(result.Outcome.Failure)}
 	case result.Outcome.Code != 0:

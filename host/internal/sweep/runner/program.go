@@ -36,7 +36,6 @@ type programRunner struct {
 	names   []string
 	cores   *cores.Pool
 	folder  string // Of the saved points. It is made when the first is.
-	writes  bool   // The program may change files.
 
 	printing, appending sync.Mutex
 	saved               sync.Map // The points that have a file, as int64.
@@ -50,7 +49,6 @@ func (h *sweepHome) newProgramRunner(names []string) *programRunner {
 		if need, ok := map[string]string{"os.run": "exec", "os.env": "env", "http.request": "net"}[imported.Name]; ok && !slices.Contains(h.needs, need) {
 			h.needs = append(h.needs, need)
 		}
-		r.writes = r.writes || slices.Contains([]string{"fs.create", "fs.append", "fs.append_bytes", "fs.remove", "fs.rename"}, imported.Name)
 	}
 	return r
 }
@@ -78,8 +76,9 @@ func (r *programRunner) takeUp(set *points.Set, fresh bool) error {
 
 // settleAppends sees from a file's size whether a point's last append landed, before another point adds to it.
 func (r *programRunner) settleAppends(stay sweep.Stay) {
-	if job, err := r.startAfresh(stay); err == nil {
-		_, _ = homing.ServeFiles(r.cluster, (*home.Job)(job), nil, r.path(stay.Point)) // The point's run meets any error again.
+	if job, _, err := r.start(stay); err == nil {
+		_, _ = job.TakeUp(home.Journal{Path: r.path(stay.Point) + homing.JournalSuffix}) // The point's run meets any error again.
+		job.Files().Close(true)
 		job.Close()
 	}
 }
@@ -121,18 +120,20 @@ func (r *programRunner) Run(ctx context.Context, stay sweep.Stay) sweep.Ending {
 	ctx, pause := context.WithCancel(ctx)
 	defer pause()
 	p := &runningPoint{programRunner: r, stay: stay, job: job, pause: pause}
-	served, err := homing.ServeFiles(r.cluster, job, nil, p.filesJournal())
+	err = homing.Expose(r.cluster, job, nil)
+	if err == nil {
+		_, err = job.TakeUp(p.journal())
+	}
 	if err != nil {
 		return sweep.Ending{How: sweep.Broken, Problem: err.Error()}
 	}
-	served.Server.Turn = &r.appending
-	desk := &pointDesk{answer: served.Serve}
+	job.Files().Turn = &r.appending
 	stdout, stderr := &lineWriter{&r.printing, r.options.Stdout, r.transcript.Stdout(), nil}, &lineWriter{&r.printing, r.options.Stderr, r.transcript.Stderr(), nil}
 	config := home.Config{
-		ID: r.pointID(stay.Point), Network: p, Cores: r.cores, Stdout: stdout, Stderr: stderr, Serve: desk.serve,
+		ID: r.pointID(stay.Point), Network: p, Cores: r.cores, Stdout: stdout, Stderr: stderr,
 		Notice: func(text string) { r.options.Notice(fmt.Sprintf("point %d: %s", stay.Point+1, text)) },
 		Find:   func(wanted engine.Wanted) string { return r.dialer.FindOffer(r.entry.ID, wanted) },
-		Store:  served.Before(func() func([][]byte) error { return p.save }), SaveOften: true, PauseAfter: engine.Never,
+		Store:  func() func([][]byte) error { return p.save }, SaveOften: true, PauseAfter: engine.Never,
 	}
 	if stay.Host != protocol.Home {
 		config.StartOn = stay.Host
@@ -141,10 +142,13 @@ func (r *programRunner) Run(ctx context.Context, stay sweep.Stay) sweep.Ending {
 	result, err := p.run(ctx, resumed)
 	stdout.end()
 	stderr.end()
-	if r.writes {
-		desk.close()
+	if r.program.ChangesFiles() {
+		job.StopServing()
+		_, absent := os.Stat(r.path(stay.Point))
+		job.Files().Close(absent == nil)
+	} else {
+		job.Files().Close(false)
 	}
-	served.Close()
 	return p.ending(result, err)
 }
 
@@ -168,28 +172,6 @@ func (r *programRunner) start(stay sweep.Stay) (_ *home.Job, resumed bool, _ err
 		r.Forget(stay.Point)
 	}
 	return (*home.Job)(job), err == nil, nil
-}
-
-// A pointDesk answers a stay's requests for files. The last must be done before the next stay reads what has been.
-type pointDesk struct {
-	answer func(request []byte) []byte
-	mu     sync.RWMutex
-	closed bool
-}
-
-func (d *pointDesk) serve(request []byte) []byte {
-	d.mu.RLock()
-	defer d.mu.RUnlock()
-	if d.closed {
-		return nil
-	}
-	return d.answer(request)
-}
-
-func (d *pointDesk) close() {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.closed = true
 }
 
 // A lineWriter keeps the lines of points that run side by side apart.

@@ -1,0 +1,138 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/files"
+	"github.com/godwit-vm/godwit/host/internal/home"
+	"github.com/godwit-vm/godwit/host/internal/homing"
+	"github.com/godwit-vm/godwit/wire"
+)
+
+// This file makes a job's files and input agree with it when it goes on.
+
+// An InputKind says what happens to a job's standard input when the job goes on in another run.
+type InputKind int
+
+const (
+	// InputGoesOn is for one that has only new lines, such as a terminal.
+	InputGoesOn InputKind = iota
+	// InputStartsAgain is for a regular file. The lines that the job has had are passed over.
+	InputStartsAgain
+	// InputUnknown is for a pipe, which may do either. The job says so, and takes what comes.
+	InputUnknown
+)
+
+// A runJournal is the journal of a run, if it has one.
+type runJournal struct {
+	job *home.Job
+	// snapshot is the file that it follows, and earlier the one that it first came from.
+	snapshot, earlier string
+	unlock            func()
+	repeats           bool
+	succeeded         bool
+}
+
+// takeUp readies a job's files and input. The run's own checkpoint is locked already.
+func (o *RunOptions) takeUp(ctx context.Context, job *home.Job) (*runJournal, error) {
+	j := &runJournal{job: job, snapshot: o.Checkpoint, earlier: beyondLinks(o.ResumedFrom), unlock: func() {}}
+	var where home.Journal
+	if j.earlier != "" {
+		where.Earlier = j.earlier + homing.JournalSuffix
+	}
+	if j.snapshot == "" && j.earlier != "" && job.Source().Program().ChangesFiles() {
+		j.borrow()
+	}
+	if j.snapshot != "" {
+		where.Path = j.snapshot + homing.JournalSuffix
+	}
+	var err error
+	j.repeats, err = job.TakeUp(where)
+	if err == nil {
+		err = o.placeInput(ctx, job)
+	}
+	if err != nil {
+		job.Files().Close(true)
+		j.unlock()
+		return nil, err
+	}
+	if j.repeats && j.earlier == "" && !exists(j.snapshot) {
+		o.Notice(fmt.Sprintf("a run of this job was killed before its first save, and this one goes on from %s\nhint: to start afresh, remove that file", where.Path))
+	}
+	return j, nil
+}
+
+// borrow keeps the journal beside the snapshot of a job that has no checkpoint, unless
+// another run has that or nothing can be written there.
+func (j *runJournal) borrow() {
+	if info, err := os.Stat(j.earlier); err != nil || !info.Mode().IsRegular() {
+		return
+	}
+	unlock, err := lockCheckpoint(j.earlier)
+	if err != nil {
+		return
+	}
+	if wire.PrepareFile(j.earlier+homing.JournalSuffix) != nil {
+		unlock()
+		return
+	}
+	j.snapshot, j.unlock = j.earlier, unlock
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+func (o *RunOptions) placeInput(ctx context.Context, job *home.Job) error {
+	input := job.Surroundings().Input
+	lines := input.Place().Lines
+	switch {
+	case lines == 0 || o.Input == InputGoesOn:
+		return nil
+	case o.Input == InputUnknown:
+		o.Notice(fmt.Sprintf("the job had read %d lines of standard input, which is not a file now, so its place cannot be kept: "+
+			"all that comes is taken as new lines\nhint: give only the rest, as `tail -n +%d` does, or give the whole with `< FILE`", lines, lines+1))
+		return nil
+	}
+	switch same := input.Skip(ctx); {
+	case ctx.Err() != nil && o.Checkpoint != "": // The checkpoint is as it was.
+		return ErrPaused
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case same || job.Files().Lenient():
+		return nil
+	}
+	return &files.ChangedError{Path: "standard input", How: fmt.Sprintf("does not begin with the %d lines that the job had read", lines)}
+}
+
+// explain is for a job that has failed again, though its owner may have mended the cause.
+func (j *runJournal) explain(outcome *engine.Outcome, notice func(string)) {
+	if j.repeats && outcome != nil && outcome.Failure != nil && outcome.Failure.Kind != engine.KindReplay && exists(j.snapshot) {
+		notice("up to its last change to a file, the job has repeated an earlier run, with the files as that one saw them\n" +
+			"hint: if you have mended a file since, add --" + files.AcceptFlag)
+	}
+}
+
+// close keeps the journal for as long as its snapshot needs it.
+func (j *runJournal) close() {
+	j.job.Files().Close(!j.succeeded && exists(j.snapshot))
+	j.unlock()
+}
+
+// checkResumed is for a job that is to go on elsewhere, with no journal.
+func checkResumed(ctx context.Context, job *home.Job, snapshot string) error {
+	journal, err := (&RunOptions{ResumedFrom: snapshot}).takeUp(ctx, job)
+	if err != nil {
+		return err
+	}
+	journal.close()
+	if journal.repeats {
+		return fmt.Errorf("the job has changed files since %s was saved, and must repeat that work here\n"+
+			"hint: resume it without --detach, and take it out with `godwit pause` once it has caught up", snapshot)
+	}
+	return nil
+}

@@ -1,0 +1,142 @@
+package keeper
+
+import (
+	"bytes"
+	"math"
+
+	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/wire"
+)
+
+// A census finds the endings that some task can still ask for.
+//
+// With no Handles it looks for ids, which stand in states and messages as strs, and
+// whatever looks like one counts as one. That is quick, and never drops too much.
+type census struct {
+	handles       Handles
+	from, kept    endings
+	unread        [][]byte // Messages, and results that are kept, which may hold handles themselves.
+	size, scanned uint64
+}
+
+// takeCensus reports false if some task's handles could not be found.
+func (k *Keeper) takeCensus(handles Handles) (c *census, complete bool) {
+	c = &census{handles: handles, from: k.ended, kept: endings{}}
+	for _, r := range k.live {
+		if !c.takeIn(r) {
+			return c, false
+		}
+	}
+	c.takeInUnborn(k.live)
+	for _, e := range k.ended.unheeded() {
+		c.keep(e.ID)
+	}
+	for ; len(c.unread) > 0; c.unread = c.unread[1:] {
+		c.readMessage(c.unread[0])
+	}
+	return c, true
+}
+
+func (c *census) keep(ids ...string) {
+	for _, id := range ids {
+		if _, done := c.kept.get(id); done {
+			continue
+		}
+		if e, ok := c.from.get(id); ok {
+			c.kept.put(id, e)
+			c.size, c.unread = c.size+e.size(), append(c.unread, e.result)
+		}
+	}
+}
+
+func (c *census) takeIn(r *record) bool {
+	if r.saved == nil || r.isBare() || !c.readState(r.saved) {
+		return false
+	}
+	for _, letters := range [][]wire.Letter{r.saved.Inbox, r.mail} {
+		for _, letter := range letters {
+			c.unread = append(c.unread, letter.Value)
+		}
+	}
+	c.keep(r.after...)
+	c.keep(traffic.Parent(r.id))
+	return true
+}
+
+func (c *census) readState(saved *wire.Checkpoint) bool {
+	state := saved.State
+	if !saved.Raw {
+		var err error
+		_, state, err = wire.PackedTask(state).Unpack(math.MaxInt)
+		if err != nil {
+			return false
+		}
+	}
+	c.read(state, func() ([]string, error) { return c.handles.InState(saved) })
+	return true
+}
+
+func (c *census) readMessage(message []byte) {
+	c.read(message, func() ([]string, error) { return c.handles.InMessage(message) })
+}
+
+// read keeps the endings that data refers to. It calls exactly only if it might refer to a new one.
+func (c *census) read(data []byte, exactly func() ([]string, error)) {
+	c.scanned += uint64(len(data))
+	var ids []string
+	scanIDs(data, func(id []byte) {
+		_, ended := c.from.get(string(id))
+		_, kept := c.kept.get(string(id))
+		switch {
+		case !ended || kept:
+		case c.handles == nil:
+			c.keep(string(id))
+		default:
+			ids = append(ids, string(id))
+		}
+	})
+	if len(ids) == 0 {
+		return
+	}
+	if exact, err := exactly(); err == nil {
+		ids = exact
+	}
+	c.keep(ids...)
+}
+
+// takeInUnborn keeps the children that a task has had since its checkpoint, whose handles it would get again.
+func (c *census) takeInUnborn(live map[string]*record) {
+	for key, p := range c.from {
+		parent := live[key.parent]
+		for i := 0; parent != nil && i < len(p.endings); i++ {
+			if count := key.number*pageSize + uint64(i); count > parent.saved.Marks.Children {
+				c.keep(traffic.Child(key.parent, count))
+			}
+		}
+	}
+}
+
+// scanIDs looks for a length and then that many digits and slashes.
+func scanIDs(data []byte, found func(id []byte)) {
+	inID := func(b byte) bool { return '/' <= b && b <= '9' }
+	for at, end := 1, 0; at < len(data); at++ {
+		if !inID(data[at]) {
+			continue
+		}
+		for end = max(end, at); end < len(data) && inID(data[end]); {
+			end++
+		}
+		// The length may have several bytes, the last of which is just before.
+		for length, from := 0, at-1; from >= max(0, at-4) && (data[from] < 0x80) == (from == at-1); from-- {
+			length = length<<7 | int(data[from]&0x7f)
+			if length > 0 && length <= end-at && looksLikeID(data[at:at+length]) {
+				found(data[at : at+length])
+			}
+		}
+	}
+}
+
+func looksLikeID(text []byte) bool {
+	const longestCount = 20
+	return text[0] > '0' && text[len(text)-1] != '/' && (len(text) <= longestCount || bytes.IndexByte(text[:longestCount+1], '/') > 0)
+}
