@@ -108,3 +108,16 @@ func TestNoCommandReplacesAnotherJobsSnapshot(t *testing.T) {
 		t.Errorf("a job could not replace its own snapshot, or the session's is missing: %v", err)
 	}
 }
+
+func TestADetachedJobDoesNotReplaceFilesThatWereNeverFetched(t *testing.T) {
+	w := newRig(t).workplace()
+	w.hostWith("north")
+	w.write("p.gw", `fs.write("result.txt", "dear")`)
+	detach := []string{"run", "p.gw", "--detach", "--name", "fit"}
+	w.run(detach...).exits(0)
+	w.run("wait", "fit").exits(0)
+	w.run(detach...).exits(exitUsage).says("godwit fetch fit")
+	w.run("fetch", "fit").exits(0)
+	w.holds("result.txt", "dear")
+	w.run(detach...).exits(0)
+}

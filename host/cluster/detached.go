@@ -64,6 +64,8 @@ func (c *Cluster) Detach(ctx context.Context, job *host.Job, options DetachOptio
 	for _, other := range d.Jobs(ctx, true) {
 		if other.Name == record.Name && !other.Ended {
 			return "", fmt.Errorf("cannot start a job named %q: %w\nhint: choose another name, or stop the one that has it", record.Name, directory.ErrNameTaken)
+		} else if other.Name == record.Name && c.hasUnfetchedFiles(ctx, record.Name) {
+			return "", fmt.Errorf("the last job named %q has left files, which a new one would replace\nhint: `godwit fetch %[1]s DIR` brings them here; or choose another name", record.Name)
 		} else if other.Name == record.Name && !record.Started.After(other.Started) {
 			record.Started = other.Started.Add(time.Millisecond) // That one was started by a clock that is ahead.
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -41,6 +42,12 @@ func (c *Cluster) Fetch(ctx context.Context, job, folder string) (fetched Fetche
 		return err
 	})
 	return fetched, err
+}
+
+// hasUnfetchedFiles reports whether a job has succeeded, and its files are still only on its hosts.
+func (c *Cluster) hasUnfetchedFiles(ctx context.Context, job string) (unfetched bool) {
+	err := c.tell(ctx, job, protocol.Message{Kind: protocol.Fetch, DryRun: true}, func(t *jobTalk) error { return json.Unmarshal(t.answer.Body, &unfetched) })
+	return err == nil && unfetched
 }
 
 // moveIn moves all that is in the folder draft up into root.

@@ -182,8 +182,14 @@ func (s *server) serveLodger(conn *link.Conn, c *talk.Channel, request protocol.
 		c.Send(talk.Carrying[*custody.Ending](protocol.Done, nil))
 	case why != "" && !j.Sure:
 		c.Send(talk.Refusal(fmt.Errorf("%q is still waiting for %s\nhint: `godwit hosts` shows which hosts can be reached from here", j.Name, why)))
+	case request.Kind == protocol.Fetch && request.DryRun:
+		c.Send(talk.Carrying(protocol.Done, j.Ending != nil && j.Ending.Code == 0 && l.folder.Unfetched()))
 	case request.Kind == protocol.Fetch:
-		c.Send(homing.AnswerTo((&talk.Pacer{Channel: c}).SendTree(l.folder.Path(store.Work), ".", "")))
+		err := (&talk.Pacer{Channel: c}).SendTree(l.folder.Path(store.Work), ".", "")
+		if err == nil && j.Final {
+			l.folder.MarkFetched()
+		}
+		c.Send(homing.AnswerTo(err))
 	case homing.IsAboutOutput(request.Kind):
 		log, err := l.output(run)
 		if err != nil {

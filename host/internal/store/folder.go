@@ -18,6 +18,7 @@ const (
 	Journal = "journal" // What it has done to its files.
 
 	spareRecord = "record"
+	fetchedMark = "fetched"
 	// damagedState is the last state that could not be opened. It is never read again.
 	damagedState = "state.damaged"
 
@@ -117,12 +118,23 @@ func (f Folder) Empty() error {
 	if err := f.DropStates(); err != nil {
 		return err
 	}
-	for _, name := range []string{Work, Output, Journal, patchName} {
+	for _, name := range []string{Work, Output, Journal, patchName, fetchedMark} {
 		if err := os.RemoveAll(f.Path(name)); err != nil {
 			return err
 		}
 	}
 	return os.MkdirAll(f.Path(Work), 0o700)
+}
+
+// MarkFetched notes that the files of a job that has ended have been sent to its owner.
+func (f Folder) MarkFetched() { _ = os.WriteFile(f.Path(fetchedMark), nil, 0o600) } // Then they are only guarded for longer.
+
+// Unfetched reports whether the job has changed files, which its owner has yet to fetch.
+func (f Folder) Unfetched() bool {
+	_, unchanged := os.Stat(f.Path(Journal))
+	_, unfetched := os.Stat(f.Path(fetchedMark))
+	files, _ := os.ReadDir(f.Path(Work)) // Then it has none.
+	return unchanged == nil && unfetched != nil && len(files) > 0
 }
 
 // DropStates removes the states of a job that will not go on here.

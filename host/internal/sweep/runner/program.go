@@ -120,9 +120,10 @@ func (r *programRunner) Run(ctx context.Context, stay sweep.Stay) sweep.Ending {
 	ctx, pause := context.WithCancel(ctx)
 	defer pause()
 	p := &runningPoint{programRunner: r, stay: stay, job: job, pause: pause}
+	journal := p.journal()
 	err = homing.Expose(r.cluster, job, nil)
 	if err == nil {
-		_, err = job.TakeUp(p.journal())
+		_, err = job.TakeUp(journal)
 	}
 	if err != nil {
 		return sweep.Ending{How: sweep.Broken, Problem: err.Error()}
@@ -142,12 +143,13 @@ func (r *programRunner) Run(ctx context.Context, stay sweep.Stay) sweep.Ending {
 	result, err := p.run(ctx, resumed)
 	stdout.end()
 	stderr.end()
-	if r.program.ChangesFiles() {
+	// The journal stays until the point's row is written, or a kill in between would have it change its files again.
+	if journal.Path != "" {
 		job.StopServing()
-		_, absent := os.Stat(r.path(stay.Point))
-		job.Files().Close(absent == nil)
-	} else {
-		job.Files().Close(false)
+	}
+	job.Files().Close(true)
+	if _, err := os.Stat(journal.Path); err == nil {
+		r.saved.Store(stay.Point, true)
 	}
 	return p.ending(result, err)
 }
