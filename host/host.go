@@ -11,7 +11,7 @@ import (
 	"github.com/godwit-vm/godwit/compiler"
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/files"
-	"github.com/godwit-vm/godwit/host/internal/home"
+	"github.com/godwit-vm/godwit/host/internal/runner"
 	"github.com/godwit-vm/godwit/lang/source"
 	"github.com/godwit-vm/godwit/vm/bytecode"
 	"github.com/godwit-vm/godwit/wire"
@@ -26,7 +26,7 @@ var (
 	// ErrCannotLoad says that code or state is invalid, or needs a function that is missing.
 	ErrCannotLoad = engine.ErrCannotLoad
 	// ErrClosed says that a job was used after [Job.Close], or was closed while it ran.
-	ErrClosed = home.ErrClosed
+	ErrClosed = runner.ErrClosed
 )
 
 // KindSteps is the kind of the Failure that ends a job at its limit of steps.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/files"
-	"github.com/godwit-vm/godwit/host/internal/home"
+	"github.com/godwit-vm/godwit/host/internal/runner"
 	"github.com/godwit-vm/godwit/stdlib"
 	"github.com/godwit-vm/godwit/vm"
 )
@@ -48,12 +48,12 @@ func (o Options) settle(j *engine.Job, err error) (*Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	return (*Job)(home.New(j, engine.Surroundings{Stdout: o.Stdout, Stderr: o.Stderr, Means: engine.Means{Files: files.At(o.Files, o.AcceptChangedFiles), System: o.System}})), nil
+	return (*Job)(runner.New(j, engine.Surroundings{Stdout: o.Stdout, Stderr: o.Stderr, Means: engine.Means{Files: files.At(o.Files, o.AcceptChangedFiles), System: o.System}})), nil
 }
 
 // A Job is one run of a program: its main task and all that it spawns, which
 // share this machine's cores. But for Close, it is for one goroutine at a time.
-type Job home.Job
+type Job runner.Job
 
 // Start makes a job that stands at the start of the program.
 func (p *Program) Start(options Options) (*Job, error) {
@@ -69,7 +69,7 @@ func Resume(snapshot []byte, options Options) (*Job, error) {
 	return options.settle(engine.Resume(snapshot, options.mode()))
 }
 
-func (j *Job) inner() *home.Job { return (*home.Job)(j) }
+func (j *Job) inner() *runner.Job { return (*runner.Job)(j) }
 
 // Run runs the job to its end. If ctx is cancelled first, it returns ctx's
 // error, and the job can be saved or run on. A program's own errors are

@@ -19,7 +19,7 @@ var mayImport = map[string][]string{
 	"lang":     {"internal"},
 	"vm":       {},
 	"compiler": {"lang", "vm"},
-	"wire":     {"vm"},
+	"wire":     {"internal", "vm"},
 	"stdlib":   {"internal", "vm"},
 	"host":     {"internal", "lang", "vm", "compiler", "wire", "stdlib"},
 	"cmd":      {"internal", "lang", "vm", "compiler", "wire", "stdlib", "host"},

@@ -17,7 +17,7 @@ const (
 )
 
 // A Request is what a waiting task asks of its host: a [Sleep], [Exit],
-// [Migrate], [Checkpoint], [Errand] or [Stalled], or one that concerns other tasks,
+// [Migrate], [Checkpoint], [SystemCall] or [Stalled], or one that concerns other tasks,
 // such as [Spawn]. It is saved with the task, so a restored task
 // still asks it. The task waits until the host calls [Grant] or [Refuse].
 type Request interface{ request() }
@@ -75,8 +75,8 @@ func RequestOf(task *vm.Task) Request {
 	case checkpointName:
 		return Checkpoint{}
 	}
-	if errand := errandIn(c); errand != nil {
-		return errand
+	if call := systemCallIn(c); call != nil {
+		return call
 	}
 	if note, _ := c.Note(); string(note) == stalledNote && usesFiles(c.Name()) {
 		return Stalled{Path: strings.Clone(pathArgument(c))}

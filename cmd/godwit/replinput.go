@@ -58,7 +58,7 @@ func isUnfinished(in input, entry string) bool {
 	return lang.Unfinished(entry) || in.resumes(entry)
 }
 
-// serveInput does the errand of os.input.
+// serveInput does the system call of os.input.
 func (r *repl) serveInput(ctx context.Context, _ stdlib.Input) (stdlib.Reply, error) {
 	line, err := r.in.programLine(ctx)
 	if errors.Is(err, io.EOF) {

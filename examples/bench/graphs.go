@@ -18,7 +18,7 @@ import (
 // graphs measures the placing of tasks by their dependencies, their data and their messages.
 func (b *bench) graphs() error {
 	quick := "-quick=" + strconv.FormatBool(b.quick)
-	heft, err := b.build("heft", "./host/internal/heft/figures")
+	simulator, err := b.build("simulate", "./host/internal/sched/simulate")
 	if err != nil {
 		return err
 	}
@@ -26,7 +26,7 @@ func (b *bench) graphs() error {
 	if err != nil {
 		return err
 	}
-	for _, argv := range [][]string{{heft, quick}, {metis, quick, "-godwit", b.godwit, "-temp", b.temp, "-runs", strconv.Itoa(min(b.runs, 3))}} {
+	for _, argv := range [][]string{{simulator, quick, "-parts=graphs"}, {metis, quick, "-godwit", b.godwit, "-temp", b.temp, "-runs", strconv.Itoa(min(b.runs, 3))}} {
 		cmd := exec.Command(argv[0], argv[1:]...)
 		if cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr; cmd.Run() != nil {
 			return fmt.Errorf("%s failed", cmd)

@@ -8,7 +8,7 @@ import (
 // placement runs the simulator, which prints its own tables. It is a command apart,
 // since the policies that it measures are internal to package host.
 func (b *bench) placement() error {
-	simulator, err := b.build("simulate", "./host/internal/placement/simulate")
+	simulator, err := b.build("simulate", "./host/internal/sched/simulate")
 	if err != nil {
 		return err
 	}

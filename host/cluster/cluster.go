@@ -4,41 +4,40 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/godwit-vm/godwit/host/internal/home"
 	"github.com/godwit-vm/godwit/host/internal/keeper"
-	"github.com/godwit-vm/godwit/host/internal/network"
-	"github.com/godwit-vm/godwit/host/internal/protocol"
+	"github.com/godwit-vm/godwit/host/internal/rpc"
+	"github.com/godwit-vm/godwit/host/internal/runner"
 )
 
 type (
 	// HostStatus describes a host.
-	HostStatus = protocol.HostStatus
+	HostStatus = rpc.HostStatus
 	// OfferStatus is the part of a HostStatus that comes of its [Offer].
-	OfferStatus = protocol.Offer
+	OfferStatus = rpc.Offer
 	// TaskStatus describes a task.
-	TaskStatus = protocol.TaskStatus
+	TaskStatus = rpc.TaskStatus
 	// A HostError says that a host could not be reached, refused, or was lost.
 	HostError = keeper.HostError
 	// An OutputError says that a job's output could not be written.
-	OutputError = home.OutputError
+	OutputError = runner.OutputError
 )
 
 // A Cluster is the processes that share a folder, and the members that it has joined.
-type Cluster struct{ network *network.Cluster }
+type Cluster struct{ network *rpc.Cluster }
 
 // Open returns the cluster whose keys and addresses are in folder. It touches
 // nothing: the folder is made on first use.
-func Open(folder string) *Cluster { return &Cluster{network.Open(folder)} }
+func Open(folder string) *Cluster { return &Cluster{rpc.Open(folder)} }
 
 // A caller is the dialer of one request to the cluster.
-type caller struct{ *network.Dialer }
+type caller struct{ *rpc.Dialer }
 
 func (c *Cluster) newCaller() caller { return caller{c.network.NewDialer()} }
 
 // Default opens the folder named by GODWIT_HOME, or else godwit in the user's
 // configuration folder.
 func Default() *Cluster {
-	folder := os.Getenv(network.FolderVariable)
+	folder := os.Getenv(rpc.FolderVariable)
 	if config, err := os.UserConfigDir(); folder == "" && err == nil {
 		folder = filepath.Join(config, "godwit")
 	}

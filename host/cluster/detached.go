@@ -12,12 +12,10 @@ import (
 	"time"
 
 	"github.com/godwit-vm/godwit/host"
-	"github.com/godwit-vm/godwit/host/internal/directory"
-	"github.com/godwit-vm/godwit/host/internal/home"
-	"github.com/godwit-vm/godwit/host/internal/network"
-	"github.com/godwit-vm/godwit/host/internal/protocol"
+	"github.com/godwit-vm/godwit/host/internal/membership"
+	"github.com/godwit-vm/godwit/host/internal/rpc"
+	"github.com/godwit-vm/godwit/host/internal/runner"
 	"github.com/godwit-vm/godwit/host/internal/store"
-	"github.com/godwit-vm/godwit/host/internal/talk"
 )
 
 // DetachOptions say how to leave a job with a host.
@@ -41,10 +39,10 @@ type DetachOptions struct {
 // once that host and, if there is one, a second have it on disk.
 func (c *Cluster) Detach(ctx context.Context, job *host.Job, options DetachOptions) (id string, err error) {
 	record := store.Record{
-		Name: cmp.Or(options.Name, network.JobID(options.Stem, directory.NewID())), Started: time.Now(),
-		Every: options.Every, Engine: (*home.Job)(job).Source().Mode().Engine,
+		Name: cmp.Or(options.Name, rpc.JobID(options.Stem, membership.NewID())), Started: time.Now(),
+		Every: options.Every, Engine: (*runner.Job)(job).Source().Mode().Engine,
 	}
-	if err := network.CheckName(directory.Job, record.Name); err != nil {
+	if err := rpc.CheckName(membership.Job, record.Name); err != nil {
 		return "", err
 	}
 	for _, file := range options.Send {
@@ -52,7 +50,7 @@ func (c *Cluster) Detach(ctx context.Context, job *host.Job, options DetachOptio
 			return "", fmt.Errorf("cannot send %q: there is no such file or folder\nhint: check the path", file)
 		}
 	}
-	if err := checkResumed(ctx, (*home.Job)(job), options.ResumedFrom); err != nil {
+	if err := checkResumed(ctx, (*runner.Job)(job), options.ResumedFrom); err != nil {
 		return "", err
 	}
 	snapshot, err := job.Save()
@@ -63,7 +61,7 @@ func (c *Cluster) Detach(ctx context.Context, job *host.Job, options DetachOptio
 	defer d.Close()
 	for _, other := range d.Jobs(ctx, true) {
 		if other.Name == record.Name && !other.Ended {
-			return "", fmt.Errorf("cannot start a job named %q: %w\nhint: choose another name, or stop the one that has it", record.Name, directory.ErrNameTaken)
+			return "", fmt.Errorf("cannot start a job named %q: %w\nhint: choose another name, or stop the one that has it", record.Name, membership.ErrNameTaken)
 		} else if other.Name == record.Name && c.hasUnfetchedFiles(ctx, record.Name) {
 			return "", fmt.Errorf("the last job named %q has left files, which a new one would replace\nhint: `godwit fetch %[1]s DIR` brings them here; or choose another name", record.Name)
 		} else if other.Name == record.Name && !record.Started.After(other.Started) {
@@ -71,15 +69,15 @@ func (c *Cluster) Detach(ctx context.Context, job *host.Job, options DetachOptio
 		}
 	}
 	on := options.On
-	if on == "" || on == protocol.AnyHost {
+	if on == "" || on == rpc.AnyHost {
 		hosts := d.Describe(ctx, c.network.HostsFor(""))
-		if on = network.Roomiest(slices.Clone(hosts), "", false); on == "" && len(hosts) > 0 {
+		if on = rpc.Roomiest(slices.Clone(hosts), "", false); on == "" && len(hosts) > 0 {
 			return "", &HostError{Reason: fmt.Sprintf("no host takes work now; %q is %s\nhint: `godwit hosts` lists them, and `godwit drain HOST --undo` opens one that is draining", hosts[0].Name, hosts[0].State)}
 		} else if on == "" {
 			return "", &HostError{Reason: "there is no host to leave the job with\nhint: start one with `godwit host --name NAME`"}
 		}
 	}
-	warning, err := d.lodge(ctx, on, record, func(out *talk.Pacer) error {
+	warning, err := d.lodge(ctx, on, record, func(out *rpc.Pacer) error {
 		for _, file := range options.Send {
 			as := filepath.Clean(file)
 			if !filepath.IsLocal(as) {
@@ -102,22 +100,22 @@ func (c *Cluster) Detach(ctx context.Context, job *host.Job, options DetachOptio
 }
 
 // lodge sends a host a new job, which it runs only if all of it arrives.
-func (d caller) lodge(ctx context.Context, host string, record store.Record, send func(*talk.Pacer) error) (warning string, err error) {
+func (d caller) lodge(ctx context.Context, host string, record store.Record, send func(*rpc.Pacer) error) (warning string, err error) {
 	entry, err := d.Cluster.FindHost("", host)
 	if err != nil {
 		return "", err
 	}
-	c, _, err := d.Open(ctx, entry, talk.Carrying(protocol.Lodge, record), talk.AnswerTime)
+	c, _, err := d.Open(ctx, entry, rpc.Carrying(rpc.Lodge, record), rpc.AnswerTime)
 	if err != nil {
 		return "", err
 	}
 	defer c.Close()
 	defer context.AfterFunc(ctx, c.Close)()
-	if err := send(&talk.Pacer{Channel: c}); err != nil {
+	if err := send(&rpc.Pacer{Channel: c}); err != nil {
 		return "", err
 	}
-	answer, err := c.Ask(protocol.Message{Kind: protocol.Done}, 0)
-	if err != nil && answer.Kind != protocol.Refusal {
+	answer, err := c.Ask(rpc.Message{Kind: rpc.Done}, 0)
+	if err != nil && answer.Kind != rpc.Refusal {
 		err = fmt.Errorf("%w\nhint: it may have taken the job first; `godwit ps %s` will show", err, record.Name)
 	}
 	return answer.Problem, err

@@ -14,8 +14,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/godwit-vm/godwit/host/internal/localfs"
-	"github.com/godwit-vm/godwit/host/internal/protocol"
+	"github.com/godwit-vm/godwit/host/internal/files"
+	"github.com/godwit-vm/godwit/host/internal/rpc"
 )
 
 // Fetched is what [Cluster.Fetch] did. Names have slashes, and start in its folder.
@@ -27,7 +27,7 @@ type Fetched struct {
 
 // Fetch copies the work folder of a detached job into a folder here. No file is replaced until all have come.
 func (c *Cluster) Fetch(ctx context.Context, job, folder string) (fetched Fetched, err error) {
-	err = c.tell(ctx, job, protocol.Message{Kind: protocol.Fetch}, func(t *jobTalk) error {
+	err = c.tell(ctx, job, rpc.Message{Kind: rpc.Fetch}, func(t *jobTalk) error {
 		draft := ".fetch-" + rand.Text()[:8]
 		defer os.RemoveAll(filepath.Join(folder, draft)) //nolint:errcheck // What stays only takes room.
 		if fetched.Names, err = t.ReceiveTree(filepath.Join(folder, draft), t.answer); err != nil {
@@ -46,7 +46,7 @@ func (c *Cluster) Fetch(ctx context.Context, job, folder string) (fetched Fetche
 
 // hasUnfetchedFiles reports whether a job has succeeded, and its files are still only on its hosts.
 func (c *Cluster) hasUnfetchedFiles(ctx context.Context, job string) (unfetched bool) {
-	err := c.tell(ctx, job, protocol.Message{Kind: protocol.Fetch, DryRun: true}, func(t *jobTalk) error { return json.Unmarshal(t.answer.Body, &unfetched) })
+	err := c.tell(ctx, job, rpc.Message{Kind: rpc.Fetch, DryRun: true}, func(t *jobTalk) error { return json.Unmarshal(t.answer.Body, &unfetched) })
 	return err == nil && unfetched
 }
 
@@ -66,7 +66,7 @@ func moveIn(root *os.Root, draft string, started time.Time) (setAside []string, 
 		}
 		old, absent := root.Lstat(name)
 		if absent == nil && old.Mode().IsRegular() && old.ModTime().After(started) && old.ModTime().Nanosecond() != 0 && digest(root, name) != digest(root, from) {
-			aside := localfs.AsideName(name, root.Lstat)
+			aside := files.AsideName(name, root.Lstat)
 			if err := root.Rename(name, aside); err != nil {
 				return err
 			}

@@ -8,9 +8,9 @@ import (
 
 	"github.com/godwit-vm/godwit/host"
 	"github.com/godwit-vm/godwit/host/internal/engine"
-	"github.com/godwit-vm/godwit/host/internal/home"
+	"github.com/godwit-vm/godwit/host/internal/runner"
+	"github.com/godwit-vm/godwit/internal/link"
 	"github.com/godwit-vm/godwit/wire"
-	"github.com/godwit-vm/godwit/wire/link"
 )
 
 const everyKindOfValue = `
@@ -47,7 +47,7 @@ func freezeMove(t *testing.T, path string) error {
 	var errs [4]error
 	_, errs[0] = job.RunFor(t.Context(), 1000)
 	m.snapshot, errs[1] = job.Save()
-	departure := (*home.Job)(job).Main().Depart()
+	departure := (*runner.Job)(job).Main().Depart()
 	defer departure.Close()
 	m.changes, _, errs[2] = departure.Changes(1 << 20)
 	m.rest, errs[3] = departure.Rest()
@@ -69,7 +69,7 @@ func TestAHeapOfThisProtocolStillArrives(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer job.Close()
-	want := (*home.Job)(job).Main()
+	want := (*runner.Job)(job).Main()
 	arrival := want.Program().NewArrival(engine.Mode{})
 	defer arrival.Close()
 	unapplied := arrival.Apply(m.changes)

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/godwit-vm/godwit/host/internal/directory"
-	"github.com/godwit-vm/godwit/host/internal/protocol"
+	"github.com/godwit-vm/godwit/host/internal/membership"
+	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/server"
 )
 
@@ -37,7 +37,7 @@ func (c *Cluster) Forget(host string) (kept []string, err error) {
 func (c *Cluster) Hosts(ctx context.Context) ([]HostStatus, error) {
 	d := c.newCaller()
 	defer d.Close()
-	entries, err := c.network.List(directory.Host)
+	entries, err := c.network.List(membership.Host)
 	if err = cmp.Or(err, c.network.Refusal()); err != nil {
 		return nil, err
 	}
@@ -53,7 +53,7 @@ func (c *Cluster) Drain(ctx context.Context, host string, undo bool) error {
 	defer d.Close()
 	entry, err := c.network.FindHost("", host)
 	if err == nil {
-		_, err = d.Ask(ctx, entry, protocol.Message{Kind: protocol.Drain, Undo: undo}, 0)
+		_, err = d.Ask(ctx, entry, rpc.Message{Kind: rpc.Drain, Undo: undo}, 0)
 	}
 	if err != nil {
 		return &HostError{Reason: fmt.Sprintf("host %q: %v", host, err)}

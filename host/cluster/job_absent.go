@@ -8,16 +8,14 @@ import (
 	"slices"
 
 	"github.com/godwit-vm/godwit/host"
-	"github.com/godwit-vm/godwit/host/internal/directory"
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/files"
-	"github.com/godwit-vm/godwit/host/internal/home"
-	"github.com/godwit-vm/godwit/host/internal/homing"
-	"github.com/godwit-vm/godwit/host/internal/network"
-	"github.com/godwit-vm/godwit/host/internal/protocol"
-	"github.com/godwit-vm/godwit/host/internal/talk"
+	"github.com/godwit-vm/godwit/host/internal/membership"
+	"github.com/godwit-vm/godwit/host/internal/remote"
+	"github.com/godwit-vm/godwit/host/internal/rpc"
+	"github.com/godwit-vm/godwit/host/internal/runner"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
-	"github.com/godwit-vm/godwit/host/internal/waiting"
+	"github.com/godwit-vm/godwit/internal/waiting"
 )
 
 // This file is about a job whose home is out of reach, and which a deputy keeps.
@@ -25,14 +23,14 @@ import (
 // An absentHome says that only a deputy has the job.
 type absentHome struct {
 	*HostError
-	deputy directory.Entry
+	deputy membership.Entry
 	job    string
 }
 
 func (e absentHome) Unwrap() error { return e.HostError }
 
-func (d caller) peek(ctx context.Context, host directory.Entry, job string, from uint64) (*traffic.Estate, error) {
-	answer, err := d.Ask(ctx, host, protocol.Message{Kind: protocol.Peek, Terms: &protocol.Terms{Job: job}, Offset: from}, 0)
+func (d caller) peek(ctx context.Context, host membership.Entry, job string, from uint64) (*traffic.Estate, error) {
+	answer, err := d.Ask(ctx, host, rpc.Message{Kind: rpc.Peek, Terms: &rpc.Terms{Job: job}, Offset: from}, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -42,13 +40,13 @@ func (d caller) peek(ctx context.Context, host directory.Entry, job string, from
 // explainAbsence takes the error of a request that did not reach a job's home, and
 // gives a better one if a deputy has the job.
 func (d caller) explainAbsence(ctx context.Context, job string, err error) error {
-	ctx, cancel := context.WithTimeout(ctx, talk.AnswerTime/4)
+	ctx, cancel := context.WithTimeout(ctx, rpc.AnswerTime/4)
 	defer cancel()
-	for _, host := range waiting.Gather(d.Cluster.HostsFor(""), func(e directory.Entry) []directory.Entry {
+	for _, host := range waiting.Gather(d.Cluster.HostsFor(""), func(e membership.Entry) []membership.Entry {
 		if _, err := d.peek(ctx, e, job, math.MaxUint64); err != nil {
 			return nil
 		}
-		return []directory.Entry{e}
+		return []membership.Entry{e}
 	}) {
 		return absentHome{&HostError{Reason: fmt.Sprintf(
 			"the home of %q is out of reach, and host %q keeps the job meanwhile\nhint: `godwit attach %[1]s` makes this terminal its home", job, host.Name)}, host, job}
@@ -58,10 +56,10 @@ func (d caller) explainAbsence(ctx context.Context, job string, err error) error
 
 // followDeputy is Follow for the output that a deputy keeps. It moves the offset on,
 // and gives ErrNotDeserted once the deputy has the job no more.
-func (c *Cluster) followDeputy(ctx context.Context, host directory.Entry, job string, offset *uint64, options FollowOptions) (*Ending, error) {
+func (c *Cluster) followDeputy(ctx context.Context, host membership.Entry, job string, offset *uint64, options FollowOptions) (*Ending, error) {
 	d := c.newCaller()
 	defer d.Close()
-	warn := func(text string) { _ = options.pass(protocol.Message{Kind: protocol.Warning, Problem: text}) } // Only output can fail.
+	warn := func(text string) { _ = options.pass(rpc.Message{Kind: rpc.Warning, Problem: text}) } // Only output can fail.
 	warn(fmt.Sprintf("the home of %q is out of reach; host %q keeps the job", job, host.Name))
 	if options.Stdout == nil {
 		offset = new(uint64(math.MaxUint64))
@@ -76,27 +74,27 @@ func (c *Cluster) followDeputy(ctx context.Context, host directory.Entry, job st
 			*offset = kept.Shown
 		}
 		for _, text := range kept.Output {
-			m := protocol.Message{Kind: protocol.Stdout, Body: text.Body}
+			m := rpc.Message{Kind: rpc.Stdout, Body: text.Body}
 			if *offset += uint64(len(text.Body)); text.Stderr {
-				m.Kind = protocol.Stderr
+				m.Kind = rpc.Stderr
 			}
 			if err := options.pass(m); err != nil {
 				return nil, err
 			}
 		}
 		if kept.Over {
-			return homing.EndingOf(home.Result{Outcome: &engine.Outcome{Code: int(kept.Code), Failure: (*engine.Failure)(kept.Failure)}}, nil), nil
-		} else if !options.ToTheEnd || !waiting.Pause(ctx, network.PollEvery) {
+			return remote.EndingOf(runner.Result{Outcome: &engine.Outcome{Code: int(kept.Code), Failure: (*engine.Failure)(kept.Failure)}}, nil), nil
+		} else if !options.ToTheEnd || !waiting.Pause(ctx, rpc.PollEvery) {
 			return nil, ctx.Err()
 		}
 	}
 }
 
 // claim takes a job from the host that has it without its home, or with kill has it dropped.
-func (c *Cluster) claim(ctx context.Context, job string, kill bool) (protocol.Message, error) {
+func (c *Cluster) claim(ctx context.Context, job string, kill bool) (rpc.Message, error) {
 	d := c.newCaller()
 	defer d.Close()
-	return homing.Reclaim(ctx, d.Dialer, c.network.HostsFor(""), protocol.Message{Terms: &protocol.Terms{Job: job}, Undo: kill})
+	return remote.Reclaim(ctx, d.Dialer, c.network.HostsFor(""), rpc.Message{Terms: &rpc.Terms{Job: job}, Undo: kill})
 }
 
 // Inherit makes this process the home of a job whose main task runs on a host while
@@ -109,17 +107,17 @@ func (c *Cluster) Inherit(ctx context.Context, job string, means host.Options, o
 	} else if will.Terms == nil {
 		return host.Stats{}, ErrNotDeserted
 	}
-	program, estate, err := homing.UnpackWill(will.Body, engine.Load)
+	program, estate, err := remote.UnpackWill(will.Body, engine.Load)
 	if err != nil {
 		return host.Stats{}, err
 	}
-	blank := home.New(program.Blank(will.Terms.Mode, will.Terms.Elapsed), engine.Surroundings{
+	blank := runner.New(program.Blank(will.Terms.Mode, will.Terms.Elapsed), engine.Surroundings{
 		Means: engine.Means{Files: files.At(means.Files, means.AcceptChangedFiles), System: means.System},
 	})
-	options.Name, options.heir, options.inherited = job, &home.Heir{Estate: estate}, *will.Terms
+	options.Name, options.heir, options.inherited = job, &runner.Heir{Estate: estate}, *will.Terms
 	// An earlier home that only sleeps still has the name.
-	if runs, _ := c.network.ListHere(directory.Job); slices.Contains(network.Names(runs), job) {
-		options.Name = network.JobID(job, directory.NewID())
+	if runs, _ := c.network.ListHere(membership.Job); slices.Contains(rpc.Names(runs), job) {
+		options.Name = rpc.JobID(job, membership.NewID())
 		if options.Notice != nil {
 			options.Notice(fmt.Sprintf("the job is called %q from now on", options.Name))
 		}
@@ -128,4 +126,4 @@ func (c *Cluster) Inherit(ctx context.Context, job string, means host.Options, o
 }
 
 // ErrNotDeserted says that no host has a job of that name whose home is away.
-var ErrNotDeserted = homing.ErrNotDeserted
+var ErrNotDeserted = remote.ErrNotDeserted

@@ -6,19 +6,18 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/godwit-vm/godwit/host/internal/protocol"
-	"github.com/godwit-vm/godwit/host/internal/talk"
+	"github.com/godwit-vm/godwit/host/internal/rpc"
 )
 
 type (
 	// BalanceOptions say how to balance a job.
-	BalanceOptions = protocol.BalanceOptions
+	BalanceOptions = rpc.BalanceOptions
 	// Balanced is what a balancing found and did.
-	Balanced = protocol.Balanced
+	Balanced = rpc.Balanced
 	// A BalanceMove is one of the moves that pay.
-	BalanceMove = protocol.BalanceMove
+	BalanceMove = rpc.BalanceMove
 	// A Pace is what a job does in a second.
-	Pace = protocol.Pace
+	Pace = rpc.Pace
 )
 
 // Balance watches a running job, and moves its tasks to where the slowest host would
@@ -27,6 +26,6 @@ func (c *Cluster) Balance(ctx context.Context, job string, options BalanceOption
 	if whole, _, isTask := strings.Cut(job, "/"); isTask {
 		return done, fmt.Errorf("%q is one task, and balancing is for a whole job\nhint: godwit balance %s", job, whole)
 	}
-	err = c.tell(ctx, job, talk.Carrying(protocol.Balance, options), func(t *jobTalk) error { return json.Unmarshal(t.answer.Body, &done) })
+	err = c.tell(ctx, job, rpc.Carrying(rpc.Balance, options), func(t *jobTalk) error { return json.Unmarshal(t.answer.Body, &done) })
 	return done, err
 }

@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/godwit-vm/godwit/host/internal/network"
-	"github.com/godwit-vm/godwit/host/internal/protocol"
-	"github.com/godwit-vm/godwit/host/internal/talk"
+	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/wire"
 )
 
@@ -16,21 +14,21 @@ import (
 
 // A jobTalk is a request that is under way at a job's home.
 type jobTalk struct {
-	*talk.Channel
-	entry  network.JobEntry
-	answer protocol.Message // The latest.
+	*rpc.Channel
+	entry  rpc.JobEntry
+	answer rpc.Message // The latest.
 }
 
 // A silentLodging says that the host of a detached job has not answered.
 type silentLodging struct {
 	error
-	entry network.JobEntry
+	entry rpc.JobEntry
 }
 
 func (e silentLodging) Unwrap() error { return e.error }
 
 // tell sends a request to the home of a job, and calls then with its first answer.
-func (c *Cluster) tell(ctx context.Context, job string, request protocol.Message, then func(*jobTalk) error) error {
+func (c *Cluster) tell(ctx context.Context, job string, request rpc.Message, then func(*jobTalk) error) error {
 	d := c.newCaller()
 	defer d.Close()
 	entry, err := d.findJob(ctx, job)
@@ -62,11 +60,11 @@ func (t *jobTalk) next() (err error) {
 
 func (t *jobTalk) check(err error) error {
 	switch {
-	case t.answer.Kind == protocol.Over && t.answer.Problem != "":
+	case t.answer.Kind == rpc.Over && t.answer.Problem != "":
 		return fmt.Errorf("%s\nhint: `godwit ps %s` lists the job's tasks", t.answer.Problem, t.entry.Name)
-	case t.answer.Kind == protocol.Over || errors.Is(err, talk.ErrStopped):
+	case t.answer.Kind == rpc.Over || errors.Is(err, rpc.ErrStopped):
 		return fmt.Errorf("%w: %q has ended\nhint: `godwit ps` lists the jobs that run", ErrNoJob, t.entry.Name)
-	case err == nil || t.answer.Kind == protocol.Refusal:
+	case err == nil || t.answer.Kind == rpc.Refusal:
 		return err
 	}
 	return &HostError{Reason: fmt.Sprintf("cannot reach the home of %q: %v\nhint: its process, %d, may be suspended", t.entry.Name, err, t.entry.PID)}
@@ -99,18 +97,18 @@ func (c *Cluster) Migrate(ctx context.Context, task, host string, options MoveOp
 		return move, errors.New("the host's name is empty\nhint: `godwit hosts` lists the hosts")
 	}
 	job, task, _ := strings.Cut(task, "/")
-	err = c.tell(ctx, job, protocol.Message{Kind: protocol.Move, Task: task, Host: host, DryRun: options.DryRun}, func(t *jobTalk) error {
+	err = c.tell(ctx, job, rpc.Message{Kind: rpc.Move, Task: task, Host: host, DryRun: options.DryRun}, func(t *jobTalk) error {
 		for t.answer.Move == nil {
-			if t.answer.Kind == protocol.Warning && options.Notice != nil {
+			if t.answer.Kind == rpc.Warning && options.Notice != nil {
 				options.Notice(t.answer.Problem)
-			} else if t.answer.Kind == protocol.Moving && options.Progress != nil {
+			} else if t.answer.Kind == rpc.Moving && options.Progress != nil {
 				options.Progress(t.answer.Offset, t.answer.Share)
 			}
 			if err := t.next(); err != nil {
 				return err
 			}
 		}
-		move = Migration{*t.answer.Move, network.TaskID(t.entry.Name, task), t.answer.Why}
+		move = Migration{*t.answer.Move, rpc.TaskID(t.entry.Name, task), t.answer.Why}
 		return nil
 	})
 	return move, err
@@ -122,11 +120,11 @@ func (c *Cluster) Pause(ctx context.Context, job, file string) error {
 	if err := wire.PrepareFile(file); err != nil {
 		return err
 	}
-	return c.tell(ctx, job, protocol.Message{Kind: protocol.Pause}, func(t *jobTalk) error {
+	return c.tell(ctx, job, rpc.Message{Kind: rpc.Pause}, func(t *jobTalk) error {
 		if err := writeSnapshot(file, "the job runs on", t.answer.Body); err != nil {
 			return err
 		}
-		t.Send(protocol.Message{Kind: protocol.Done})
+		t.Send(rpc.Message{Kind: rpc.Done})
 		if err := t.next(); err != nil && !errors.Is(err, ErrNoJob) {
 			return fmt.Errorf("the job is in %s, but may also be running still: %w", file, err)
 		}
@@ -136,7 +134,7 @@ func (c *Cluster) Pause(ctx context.Context, job, file string) error {
 
 // Kill ends a job without saving it.
 func (c *Cluster) Kill(ctx context.Context, job string) error {
-	err := c.tell(ctx, job, protocol.Message{Kind: protocol.Kill}, func(*jobTalk) error { return nil })
+	err := c.tell(ctx, job, rpc.Message{Kind: rpc.Kill}, func(*jobTalk) error { return nil })
 	if err != nil {
 		if _, unclaimed := c.claim(ctx, job, true); unclaimed == nil {
 			return nil

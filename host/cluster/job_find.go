@@ -7,27 +7,26 @@ import (
 	"strings"
 	"time"
 
-	"github.com/godwit-vm/godwit/host/internal/directory"
-	"github.com/godwit-vm/godwit/host/internal/network"
+	"github.com/godwit-vm/godwit/host/internal/membership"
+	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/server"
-	"github.com/godwit-vm/godwit/host/internal/talk"
-	"github.com/godwit-vm/godwit/host/internal/waiting"
+	"github.com/godwit-vm/godwit/internal/waiting"
 )
 
 // newest returns the latest job of a name.
-func newest(jobs []network.JobEntry, name string) (network.JobEntry, bool) {
+func newest(jobs []rpc.JobEntry, name string) (rpc.JobEntry, bool) {
 	for _, e := range slices.Backward(jobs) {
-		if name == network.LastJob || name == e.Name {
+		if name == rpc.LastJob || name == e.Name {
 			return e, true
 		}
 	}
-	return network.JobEntry{}, false
+	return rpc.JobEntry{}, false
 }
 
 // confirm asks all hosts about a detached job, and gives one that is passing between two a moment to arrive.
-func (d caller) confirm(ctx context.Context, e network.JobEntry, askedAll bool) network.JobEntry {
-	for began := time.Now(); !askedAll || e.Between() && time.Since(began) < time.Second && waiting.Pause(ctx, network.PollEvery/4); askedAll = true {
-		if again, ok := newest(d.JobsWithin(ctx, d.Cluster.List, talk.AnswerTime/4), e.Name); ok {
+func (d caller) confirm(ctx context.Context, e rpc.JobEntry, askedAll bool) rpc.JobEntry {
+	for began := time.Now(); !askedAll || e.Between() && time.Since(began) < time.Second && waiting.Pause(ctx, rpc.PollEvery/4); askedAll = true {
+		if again, ok := newest(d.JobsWithin(ctx, d.Cluster.List, rpc.AnswerTime/4), e.Name); ok {
 			e = again
 		}
 	}
@@ -36,21 +35,21 @@ func (d caller) confirm(ctx context.Context, e network.JobEntry, askedAll bool) 
 
 // findJob waits a moment for a job that has only just started, since a run with
 // no name announces itself in the background, or that is passing between hosts.
-func (d caller) findJob(ctx context.Context, job string) (network.JobEntry, error) {
+func (d caller) findJob(ctx context.Context, job string) (rpc.JobEntry, error) {
 	const tries, between = 10, 25 * time.Millisecond
 	if whole, task, _ := strings.Cut(job, "/"); whole != "" && task != "" && strings.Trim(task, "0123456789./") == "" {
-		return network.JobEntry{}, fmt.Errorf("%w: %q is a task, and this command takes a whole job\nhint: name the job, %s", ErrNoJob, job, whole)
+		return rpc.JobEntry{}, fmt.Errorf("%w: %q is a task, and this command takes a whole job\nhint: name the job, %s", ErrNoJob, job, whole)
 	}
-	runs, err := d.Cluster.ListHere(directory.Job)
+	runs, err := d.Cluster.ListHere(membership.Job)
 	if err != nil {
-		return network.JobEntry{}, err
+		return rpc.JobEntry{}, err
 	}
-	if i := slices.IndexFunc(runs, func(e directory.Entry) bool { return e.Name == job }); i >= 0 {
-		return network.JobEntry{Entry: runs[i]}, nil
+	if i := slices.IndexFunc(runs, func(e membership.Entry) bool { return e.Name == job }); i >= 0 {
+		return rpc.JobEntry{Entry: runs[i]}, nil
 	}
-	var jobs []network.JobEntry
+	var jobs []rpc.JobEntry
 	for try, began := 0, time.Now(); try < tries && (try < 2 || time.Since(began) < time.Second); try++ {
-		thorough := try > 0 || job == network.LastJob && len(runs) == 0
+		thorough := try > 0 || job == rpc.LastJob && len(runs) == 0
 		jobs = d.Jobs(ctx, thorough)
 		if e, ok := newest(jobs, job); ok && e.Lodged() {
 			return d.confirm(ctx, e, thorough || len(d.Cluster.Known()) == 0), nil
@@ -60,9 +59,9 @@ func (d caller) findJob(ctx context.Context, job string) (network.JobEntry, erro
 		time.Sleep(between)
 	}
 	if err := d.Cluster.Refusal(); err != nil {
-		return network.JobEntry{}, err
+		return rpc.JobEntry{}, err
 	} else if host := server.StoreWith(d.Cluster, job); host != "" {
-		return network.JobEntry{}, fmt.Errorf("%w: %q is on no host that answers\nhint: host %q has it on disk; start that with `godwit host --name %[3]s`", ErrNoJob, job, host)
+		return rpc.JobEntry{}, fmt.Errorf("%w: %q is on no host that answers\nhint: host %q has it on disk; start that with `godwit host --name %[3]s`", ErrNoJob, job, host)
 	}
 	var running []string
 	for _, e := range jobs {
@@ -71,7 +70,7 @@ func (d caller) findJob(ctx context.Context, job string) (network.JobEntry, erro
 		}
 	}
 	if len(running) == 0 {
-		return network.JobEntry{}, fmt.Errorf("%w: %q\nhint: no job is running with this %s", ErrNoJob, job, network.FolderVariable)
+		return rpc.JobEntry{}, fmt.Errorf("%w: %q\nhint: no job is running with this %s", ErrNoJob, job, rpc.FolderVariable)
 	}
-	return network.JobEntry{}, fmt.Errorf("%w: %q\nhint: the running jobs are %s", ErrNoJob, job, strings.Join(running, ", "))
+	return rpc.JobEntry{}, fmt.Errorf("%w: %q\nhint: the running jobs are %s", ErrNoJob, job, strings.Join(running, ", "))
 }

@@ -10,11 +10,9 @@ import (
 
 	"github.com/godwit-vm/godwit/host/internal/custody"
 	"github.com/godwit-vm/godwit/host/internal/engine"
-	"github.com/godwit-vm/godwit/host/internal/homing"
-	"github.com/godwit-vm/godwit/host/internal/network"
-	"github.com/godwit-vm/godwit/host/internal/protocol"
-	"github.com/godwit-vm/godwit/host/internal/talk"
-	"github.com/godwit-vm/godwit/host/internal/waiting"
+	"github.com/godwit-vm/godwit/host/internal/remote"
+	"github.com/godwit-vm/godwit/host/internal/rpc"
+	"github.com/godwit-vm/godwit/internal/waiting"
 )
 
 type (
@@ -37,21 +35,21 @@ type FollowOptions struct {
 
 // Follow passes on a job's output, and returns how the job ended, or nil if it has not.
 func (c *Cluster) Follow(ctx context.Context, job string, options FollowOptions) (ending *Ending, err error) {
-	request := protocol.Message{Kind: protocol.Logs}
+	request := rpc.Message{Kind: rpc.Logs}
 	if options.ToTheEnd {
-		if request.Kind = protocol.Follow; options.Stdout == nil {
-			request.Kind = protocol.Wait
+		if request.Kind = rpc.Follow; options.Stdout == nil {
+			request.Kind = rpc.Wait
 		}
 	}
-	var home network.JobEntry
+	var home rpc.JobEntry
 	for away := 0; ; away++ {
 		err := c.tell(ctx, job, request, func(t *jobTalk) error {
 			job, home = t.entry.Name, t.entry
-			for t.answer.Kind != protocol.Done {
+			for t.answer.Kind != rpc.Done {
 				if err := options.pass(t.answer); err != nil {
 					return err
 				}
-				if request.Offset += uint64(len(t.answer.Body)); t.answer.Kind == protocol.Stdout {
+				if request.Offset += uint64(len(t.answer.Body)); t.answer.Kind == rpc.Stdout {
 					away = 0
 				}
 				if err := t.next(); err != nil {
@@ -68,7 +66,7 @@ func (c *Cluster) Follow(ctx context.Context, job string, options FollowOptions)
 				continue
 			}
 		} else if options.ToTheEnd && !options.OnlyAtHome && !home.Lodged() && home.Name != "" && ending == nil && away == 0 && !isOutputError(err) {
-			waiting.Pause(ctx, homing.NoticeTime/3) // The home has just gone, and a deputy may be about to take over.
+			waiting.Pause(ctx, remote.NoticeTime/3) // The home has just gone, and a deputy may be about to take over.
 			continue
 		}
 		if !options.ToTheEnd || !home.Lodged() {
@@ -80,7 +78,7 @@ func (c *Cluster) Follow(ctx context.Context, job string, options FollowOptions)
 		if ending = nil; away == 4 && options.Notice != nil {
 			options.Notice(fmt.Sprintf("the host of %q has gone; waiting for it to come back, or for one with a copy to take over", job))
 		}
-		if !waiting.Pause(ctx, network.PollEvery) {
+		if !waiting.Pause(ctx, rpc.PollEvery) {
 			return nil, ctx.Err()
 		}
 	}
@@ -92,22 +90,22 @@ func isOutputError(err error) bool {
 }
 
 // outranked reports whether a job has gone on with a host other than the one in an entry.
-func (c *Cluster) outranked(ctx context.Context, e network.JobEntry) bool {
+func (c *Cluster) outranked(ctx context.Context, e rpc.JobEntry) bool {
 	d := c.newCaller()
 	defer d.Close()
-	return slices.ContainsFunc(d.JobsWithin(ctx, c.network.List, talk.AnswerTime/4), func(other network.JobEntry) bool {
+	return slices.ContainsFunc(d.JobsWithin(ctx, c.network.List, rpc.AnswerTime/4), func(other rpc.JobEntry) bool {
 		term := other.Status.Term
 		return other.SameJob(e) && term.Host != e.Status.Term.Host && term.Compare(e.Status.Term) > 0
 	})
 }
 
-func (o FollowOptions) pass(m protocol.Message) (err error) {
+func (o FollowOptions) pass(m rpc.Message) (err error) {
 	switch {
-	case m.Kind == protocol.Stdout && o.Stdout != nil:
+	case m.Kind == rpc.Stdout && o.Stdout != nil:
 		_, err = o.Stdout.Write(m.Body)
-	case m.Kind == protocol.Stderr && o.Stderr != nil:
+	case m.Kind == rpc.Stderr && o.Stderr != nil:
 		_, err = o.Stderr.Write(m.Body)
-	case m.Kind == protocol.Warning && o.Notice != nil:
+	case m.Kind == rpc.Warning && o.Notice != nil:
 		o.Notice(m.Problem)
 	}
 	if err != nil {

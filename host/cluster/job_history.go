@@ -4,7 +4,7 @@ import (
 	"context"
 	"encoding/json"
 
-	"github.com/godwit-vm/godwit/host/internal/protocol"
+	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
 )
 
@@ -16,7 +16,7 @@ type Stay = traffic.Span
 
 // History says where the tasks of a running job have been since it was last started or resumed.
 func (c *Cluster) History(ctx context.Context, job string) (history History, err error) {
-	err = c.tell(ctx, job, protocol.Message{Kind: protocol.History}, func(t *jobTalk) error {
+	err = c.tell(ctx, job, rpc.Message{Kind: rpc.History}, func(t *jobTalk) error {
 		return json.Unmarshal(t.answer.Body, &history)
 	})
 	return history, err

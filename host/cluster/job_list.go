@@ -5,11 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/godwit-vm/godwit/host/internal/directory"
-	"github.com/godwit-vm/godwit/host/internal/network"
-	"github.com/godwit-vm/godwit/host/internal/protocol"
-	"github.com/godwit-vm/godwit/host/internal/talk"
-	"github.com/godwit-vm/godwit/host/internal/waiting"
+	"github.com/godwit-vm/godwit/host/internal/membership"
+	"github.com/godwit-vm/godwit/host/internal/rpc"
+	"github.com/godwit-vm/godwit/internal/waiting"
 )
 
 // JobStatus describes a job.
@@ -28,21 +26,21 @@ type JobStatus struct {
 func (c *Cluster) Jobs(ctx context.Context) ([]JobStatus, error) {
 	d := c.newCaller()
 	defer d.Close()
-	hosts, err := c.network.List(directory.Host)
+	hosts, err := c.network.List(membership.Host)
 	if err != nil {
 		return nil, err
 	}
-	hosts = slices.DeleteFunc(hosts, func(e directory.Entry) bool { return e.Silent })
+	hosts = slices.DeleteFunc(hosts, func(e membership.Entry) bool { return e.Silent })
 	jobs := []JobStatus{}
-	var query protocol.VisitorsQuery
-	for _, e := range d.Jobs(ctx, slices.ContainsFunc(hosts, func(e directory.Entry) bool { return e.Foreign })) {
+	var query rpc.VisitorsQuery
+	for _, e := range d.Jobs(ctx, slices.ContainsFunc(hosts, func(e membership.Entry) bool { return e.Foreign })) {
 		jobs = append(jobs, JobStatus{Name: e.Name, Started: e.Started, Detached: e.Lodged(), Ended: e.Ended})
 		query.Except = append(query.Except, e.Name)
 	}
-	visitors := waiting.Gather(hosts, func(e directory.Entry) (names []string) {
-		answer, _ := d.Ask(ctx, e, talk.Carrying(protocol.Visitors, query), talk.AnswerTime/4) // A host that does not say has none.
+	visitors := waiting.Gather(hosts, func(e membership.Entry) (names []string) {
+		answer, _ := d.Ask(ctx, e, rpc.Carrying(rpc.Visitors, query), rpc.AnswerTime/4) // A host that does not say has none.
 		for _, task := range answer.Tasks {
-			names = append(names, network.JobOf(task))
+			names = append(names, rpc.JobOf(task))
 		}
 		return slices.Compact(names)
 	})

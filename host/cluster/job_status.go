@@ -7,12 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/godwit-vm/godwit/host/internal/directory"
-	"github.com/godwit-vm/godwit/host/internal/network"
-	"github.com/godwit-vm/godwit/host/internal/protocol"
-	"github.com/godwit-vm/godwit/host/internal/talk"
+	"github.com/godwit-vm/godwit/host/internal/membership"
+	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
-	"github.com/godwit-vm/godwit/host/internal/waiting"
+	"github.com/godwit-vm/godwit/internal/waiting"
 )
 
 // ErrNoJob says that a job is not running.
@@ -23,9 +21,9 @@ func (c *Cluster) Tasks(ctx context.Context, job string) ([]TaskStatus, error) {
 	d := c.newCaller()
 	defer d.Close()
 	job, task, _ := strings.Cut(job, "/")
-	var entries []network.JobEntry
+	var entries []rpc.JobEntry
 	if job == "" {
-		runs, err := c.network.ListHere(directory.Job)
+		runs, err := c.network.ListHere(membership.Job)
 		if err != nil {
 			return nil, err
 		}
@@ -40,11 +38,11 @@ func (c *Cluster) Tasks(ctx context.Context, job string) ([]TaskStatus, error) {
 	} else {
 		return nil, err
 	}
-	entries = slices.DeleteFunc(entries, func(e network.JobEntry) bool { return e.Ended })
-	return d.withVisitors(ctx, waiting.Gather(entries, func(e network.JobEntry) []TaskStatus {
-		answer, err := d.Ask(ctx, e.Entry, protocol.Message{Kind: protocol.List, Job: e.Name, Task: task}, talk.AnswerTime)
-		if err != nil && !errors.Is(err, talk.ErrStopped) {
-			return []TaskStatus{{ID: e.Name, State: network.Unreachable, WaitingFor: "its home to answer"}}
+	entries = slices.DeleteFunc(entries, func(e rpc.JobEntry) bool { return e.Ended })
+	return d.withVisitors(ctx, waiting.Gather(entries, func(e rpc.JobEntry) []TaskStatus {
+		answer, err := d.Ask(ctx, e.Entry, rpc.Message{Kind: rpc.List, Job: e.Name, Task: task}, rpc.AnswerTime)
+		if err != nil && !errors.Is(err, rpc.ErrStopped) {
+			return []TaskStatus{{ID: e.Name, State: rpc.Unreachable, WaitingFor: "its home to answer"}}
 		}
 		return answer.Tasks
 	}), job, task), nil
@@ -53,11 +51,11 @@ func (c *Cluster) Tasks(ctx context.Context, job string) ([]TaskStatus, error) {
 // withVisitors adds to what homes have said the tasks that only hosts know of. It
 // keeps to one job and one task, unless those are empty.
 func (d caller) withVisitors(ctx context.Context, known []TaskStatus, job, task string) []TaskStatus {
-	query, list := protocol.VisitorsQuery{Job: job}, d.Cluster.ListHere
-	silent := func(t TaskStatus) bool { return t.State == network.Unreachable && t.Host == "" }
+	query, list := rpc.VisitorsQuery{Job: job}, d.Cluster.ListHere
+	silent := func(t TaskStatus) bool { return t.State == rpc.Unreachable && t.Host == "" }
 	for _, t := range known {
-		if !silent(t) && !slices.Contains(query.Except, network.JobOf(t)) {
-			query.Except = append(query.Except, network.JobOf(t))
+		if !silent(t) && !slices.Contains(query.Except, rpc.JobOf(t)) {
+			query.Except = append(query.Except, rpc.JobOf(t))
 		}
 	}
 	// A laptop that is offline should not wait for the network to list its own jobs.
@@ -66,18 +64,18 @@ func (d caller) withVisitors(ctx context.Context, known []TaskStatus, job, task 
 	} else if job != "" {
 		return known
 	}
-	hosts, _ := list(directory.Host) // Then the homes' word is all that there is.
-	ctx, cancel := context.WithTimeout(ctx, talk.AnswerTime/2)
+	hosts, _ := list(membership.Host) // Then the homes' word is all that there is.
+	ctx, cancel := context.WithTimeout(ctx, rpc.AnswerTime/2)
 	defer cancel()
-	found := waiting.Gather(hosts, func(e directory.Entry) []TaskStatus {
+	found := waiting.Gather(hosts, func(e membership.Entry) []TaskStatus {
 		if e.Silent {
 			return nil
 		}
-		answer, _ := d.Ask(ctx, e, talk.Carrying(protocol.Visitors, query), talk.AnswerTime/2)
-		return slices.DeleteFunc(answer.Tasks, func(t TaskStatus) bool { return task != "" && t.ID != network.TaskID(job, task) })
+		answer, _ := d.Ask(ctx, e, rpc.Carrying(rpc.Visitors, query), rpc.AnswerTime/2)
+		return slices.DeleteFunc(answer.Tasks, func(t TaskStatus) bool { return task != "" && t.ID != rpc.TaskID(job, task) })
 	})
 	slices.SortFunc(found, func(a, b TaskStatus) int {
-		return cmp.Or(cmp.Compare(network.JobOf(a), network.JobOf(b)), traffic.CompareIDs(a.ID, b.ID))
+		return cmp.Or(cmp.Compare(rpc.JobOf(a), rpc.JobOf(b)), traffic.CompareIDs(a.ID, b.ID))
 	})
 	known = slices.DeleteFunc(known, func(t TaskStatus) bool {
 		return silent(t) && slices.ContainsFunc(found, func(f TaskStatus) bool { return f.ID == t.ID })

@@ -11,13 +11,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/godwit-vm/godwit/host/internal/contacts"
-	"github.com/godwit-vm/godwit/host/internal/directory"
-	"github.com/godwit-vm/godwit/host/internal/network"
-	"github.com/godwit-vm/godwit/host/internal/protocol"
-	"github.com/godwit-vm/godwit/host/internal/roster"
-	"github.com/godwit-vm/godwit/host/internal/talk"
-	"github.com/godwit-vm/godwit/wire/link"
+	"github.com/godwit-vm/godwit/host/internal/membership"
+	"github.com/godwit-vm/godwit/host/internal/rpc"
+	"github.com/godwit-vm/godwit/internal/link"
 )
 
 const newTicketHint = "\nhint: `godwit invite` on a member prints a new one"
@@ -36,7 +32,7 @@ type Invitation struct {
 // host by another than its own.
 func (c *Cluster) Invite(ctx context.Context, address string) (Invitation, error) {
 	if address != "" {
-		if err := contacts.CheckAddress(address); err != nil {
+		if err := membership.CheckAddress(address); err != nil {
 			return Invitation{}, err
 		}
 	}
@@ -46,12 +42,12 @@ func (c *Cluster) Invite(ctx context.Context, address string) (Invitation, error
 	}
 	d := c.newCaller()
 	defer d.Close()
-	hosts, err := c.network.List(directory.Host)
+	hosts, err := c.network.List(membership.Host)
 	if err != nil {
 		return Invitation{}, err
 	}
-	hosts = slices.DeleteFunc(hosts, func(e directory.Entry) bool { return e.Owner != "" })
-	var ticket roster.Ticket
+	hosts = slices.DeleteFunc(hosts, func(e membership.Entry) bool { return e.Owner != "" })
+	var ticket membership.Ticket
 	switch {
 	case len(hosts) > 0:
 		ticket, err = d.requestTicket(ctx, hosts, address)
@@ -63,29 +59,29 @@ func (c *Cluster) Invite(ctx context.Context, address string) (Invitation, error
 	if err != nil {
 		return Invitation{}, err
 	}
-	outer := slices.DeleteFunc(slices.Clone(ticket.Addresses), contacts.IsLoopback)
+	outer := slices.DeleteFunc(slices.Clone(ticket.Addresses), membership.IsLoopback)
 	if address != "" {
 		ticket.Addresses = []string{address}
 	} else if len(outer) > 0 {
 		ticket.Addresses = outer
 	}
-	return Invitation{ticket.String(), ticket.Addresses, time.Now().Add(roster.TicketLife), contacts.IsLoopback(ticket.Addresses[0])}, nil
+	return Invitation{ticket.String(), ticket.Addresses, time.Now().Add(membership.TicketLife), membership.IsLoopback(ticket.Addresses[0])}, nil
 }
 
 // requestTicket prefers the host that is known by address, then this folder's
 // hosts, and among them one that other machines can reach.
-func (d caller) requestTicket(ctx context.Context, hosts []directory.Entry, address string) (best roster.Ticket, err error) {
+func (d caller) requestTicket(ctx context.Context, hosts []membership.Entry, address string) (best membership.Ticket, err error) {
 	slices.Reverse(hosts)
-	if i := slices.IndexFunc(hosts, func(e directory.Entry) bool { return e.Address == address || slices.Contains(e.Fallbacks, address) }); i >= 0 {
+	if i := slices.IndexFunc(hosts, func(e membership.Entry) bool { return e.Address == address || slices.Contains(e.Fallbacks, address) }); i >= 0 {
 		hosts = hosts[i : i+1]
 	}
 	for _, host := range hosts {
 		if best.Addresses != nil && host.Foreign {
 			break
 		}
-		var answer protocol.Message
-		var ticket roster.Ticket
-		if answer, err = d.Ask(ctx, host, protocol.Message{Kind: protocol.Invite}, talk.AnswerTime); err == nil {
+		var answer rpc.Message
+		var ticket membership.Ticket
+		if answer, err = d.Ask(ctx, host, rpc.Message{Kind: rpc.Invite}, rpc.AnswerTime); err == nil {
 			err = json.Unmarshal(answer.Body, &ticket)
 		}
 		if err != nil || len(ticket.Addresses) == 0 {
@@ -94,7 +90,7 @@ func (d caller) requestTicket(ctx context.Context, hosts []directory.Entry, addr
 		if host.Foreign && !slices.Contains(ticket.Addresses, host.Address) {
 			ticket.Addresses = slices.Insert(ticket.Addresses, 0, host.Address)
 		}
-		if best = ticket; address != "" || !contacts.IsLoopback(ticket.Addresses[len(ticket.Addresses)-1]) {
+		if best = ticket; address != "" || !membership.IsLoopback(ticket.Addresses[len(ticket.Addresses)-1]) {
 			break
 		}
 	}
@@ -115,12 +111,12 @@ type Joined struct {
 // Join makes this folder a member of the cluster that a ticket came from. An
 // empty name stands for the machine's. Open the folder again to use the cluster.
 func (c *Cluster) Join(ctx context.Context, ticketText, name string) (Joined, error) {
-	ticket, err := roster.ParseTicket(ticketText)
+	ticket, err := membership.ParseTicket(ticketText)
 	if err != nil {
 		return Joined{}, fmt.Errorf("%w\nhint: paste the whole line that `godwit invite` printed", err)
 	}
 	if name != "" {
-		if err := network.CheckNames("member", []string{name}); err != nil {
+		if err := rpc.CheckNames("member", []string{name}); err != nil {
 			return Joined{}, err
 		}
 	}
@@ -145,13 +141,13 @@ func (c *Cluster) Join(ctx context.Context, ticketText, name string) (Joined, er
 	vouched := *identity
 	vouched.Voucher = admission.Voucher
 	if _, err := c.network.Roster.Merge(admission.Members...); err != nil {
-		return Joined{}, network.AboutFolder(err)
+		return Joined{}, rpc.AboutFolder(err)
 	}
 	if err := c.network.Roster.Adopt(&vouched); err != nil {
-		return Joined{}, network.AboutFolder(err)
+		return Joined{}, rpc.AboutFolder(err)
 	}
-	running, _ := c.network.ListHere(directory.Host) // It only decides about a hint.
-	member := MemberStatus{Name: name, Key: network.ShortKey(vouched.Member()), Self: true, Hosts: []string{}}
+	running, _ := c.network.ListHere(membership.Host) // It only decides about a hint.
+	member := MemberStatus{Name: name, Key: rpc.ShortKey(vouched.Member()), Self: true, Hosts: []string{}}
 	return Joined{member, rekeyed && len(running) > 0}, Open(c.network.Folder).introduce(ctx, address)
 }
 
@@ -160,22 +156,22 @@ func (c *Cluster) mayJoin(own, host link.Member) error {
 	records, err := c.network.Roster.Records()
 	switch {
 	case err != nil:
-		return network.AboutFolder(err)
+		return rpc.AboutFolder(err)
 	case own == host:
-		return errors.New("the ticket was made by this very " + network.FolderVariable + "\nhint: run `godwit join` on the machine that is to join")
+		return errors.New("the ticket was made by this very " + rpc.FolderVariable + "\nhint: run `godwit join` on the machine that is to join")
 	case c.network.Roster.Revoked(host):
 		return &HostError{Reason: "the ticket is from a member that has been revoked" + newTicketHint}
-	case !c.network.Roster.Has(host) && slices.ContainsFunc(records, func(r roster.Record) bool { return r.Key != own && !r.Revoked }):
+	case !c.network.Roster.Has(host) && slices.ContainsFunc(records, func(r membership.Member) bool { return r.Key != own && !r.Revoked }):
 		return fmt.Errorf("this %s has members of its own, and the ticket is from none of them\n"+
-			"hint: use another %[1]s for a second cluster, or leave the first by removing %s", network.FolderVariable, c.network.Roster.MembersFolder())
+			"hint: use another %[1]s for a second cluster, or leave the first by removing %s", rpc.FolderVariable, c.network.Roster.MembersFolder())
 	}
 	return nil
 }
 
 // apply shows a ticket to its host, and returns the address at which that answered.
-func apply(ctx context.Context, identity *link.Identity, ticket roster.Ticket, name string) (admission protocol.Admission, address string, err error) {
-	local := network.Loopback
-	if slices.ContainsFunc(ticket.Addresses, func(a string) bool { return network.LocalSide(a) != network.Loopback }) {
+func apply(ctx context.Context, identity *link.Identity, ticket membership.Ticket, name string) (admission rpc.Admission, address string, err error) {
+	local := rpc.Loopback
+	if slices.ContainsFunc(ticket.Addresses, func(a string) bool { return rpc.LocalSide(a) != rpc.Loopback }) {
 		local = ":0"
 	}
 	endpoint, err := link.NewDialer(local, identity, link.Policy{})
@@ -185,7 +181,7 @@ func apply(ctx context.Context, identity *link.Identity, ticket roster.Ticket, n
 	defer endpoint.Close() //nolint:errcheck // Nothing is left to deliver.
 	var mu sync.Mutex
 	reached := map[*link.Conn]string{}
-	conn, err := network.Race(ctx, ticket.Addresses, func(ctx context.Context, address string) (*link.Conn, error) {
+	conn, err := rpc.Race(ctx, ticket.Addresses, func(ctx context.Context, address string) (*link.Conn, error) {
 		conn, err := endpoint.DialAsGuest(ctx, address, ticket.Host)
 		mu.Lock()
 		defer mu.Unlock()
@@ -198,15 +194,15 @@ func apply(ctx context.Context, identity *link.Identity, ticket roster.Ticket, n
 			err, strings.Join(ticket.Addresses, " or "))}
 	}
 	defer conn.Close()
-	var answer protocol.Message
+	var answer rpc.Message
 	stream, err := conn.Open(ctx)
 	if err == nil {
-		c := talk.New(stream)
+		c := rpc.NewChannel(stream)
 		defer c.Close()
-		answer, err = c.Ask(talk.Carrying(protocol.Join, protocol.Application{Secret: ticket.Secret, Name: name}), network.GuestTime)
+		answer, err = c.Ask(rpc.Carrying(rpc.Join, rpc.Application{Secret: ticket.Secret, Name: name}), rpc.GuestTime)
 	}
 	if errors.Is(err, link.ErrStranger) { // It expects no one.
-		err = roster.ErrSpent
+		err = membership.ErrSpent
 	}
 	if err != nil {
 		return admission, "", &HostError{Reason: "cannot join: " + err.Error() + newTicketHint}
@@ -220,14 +216,14 @@ func apply(ctx context.Context, identity *link.Identity, ticket roster.Ticket, n
 func (c *Cluster) introduce(ctx context.Context, address string) error {
 	d := c.newCaller()
 	defer d.Close()
-	news, err := d.Survey(ctx, directory.Entry{Address: address, Foreign: true})
+	news, err := d.Survey(ctx, membership.Entry{Address: address, Foreign: true})
 	if err != nil {
 		return &HostError{Reason: fmt.Sprintf("joined, but then lost the host: %v\nhint: `godwit host --name NAME --peer %s` meets it again", err, address)}
 	}
 	if _, err := c.network.NoteHosts(news.Hosts, address); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, network.SeekWait)
+	ctx, cancel := context.WithTimeout(ctx, rpc.SeekWait)
 	defer cancel()
 	_, err = d.TellAll(ctx) // Those that miss it go by the voucher.
 	return err

@@ -7,10 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/godwit-vm/godwit/host/internal/directory"
-	"github.com/godwit-vm/godwit/host/internal/network"
-	"github.com/godwit-vm/godwit/host/internal/roster"
-	"github.com/godwit-vm/godwit/wire/link"
+	"github.com/godwit-vm/godwit/host/internal/membership"
+	"github.com/godwit-vm/godwit/host/internal/rpc"
+	"github.com/godwit-vm/godwit/internal/link"
 )
 
 const fewestKeyDigits = 6
@@ -32,21 +31,21 @@ func (c *Cluster) Members() ([]MemberStatus, error) {
 	if err != nil {
 		return nil, err
 	}
-	hosts, err := c.network.List(directory.Host) // Which brings the roster up to date.
+	hosts, err := c.network.List(membership.Host) // Which brings the roster up to date.
 	if err != nil {
 		return nil, err
 	}
 	records, err := c.network.Roster.Records()
 	if err != nil {
-		return nil, network.AboutFolder(err)
+		return nil, rpc.AboutFolder(err)
 	}
 	own, known := identity.Member(), c.network.Book.All()
 	if !c.network.Roster.Has(own) {
-		records = append(records, roster.Record{Key: own, Name: c.network.Directory.Machine()})
+		records = append(records, membership.Member{Key: own, Name: c.network.Directory.Machine()})
 	}
 	members := make([]MemberStatus, len(records))
 	for i, r := range records {
-		m := MemberStatus{Name: r.Name, Key: network.ShortKey(r.Key), Self: r.Key == own, Revoked: r.Revoked, Hosts: []string{}, key: r.Key}
+		m := MemberStatus{Name: r.Name, Key: rpc.ShortKey(r.Key), Self: r.Key == own, Revoked: r.Revoked, Hosts: []string{}, key: r.Key}
 		for _, contact := range known {
 			if contact.Member == r.Key {
 				m.Hosts = append(m.Hosts, contact.Name)
@@ -86,8 +85,8 @@ func (c *Cluster) Revoke(ctx context.Context, name string) (Revoked, error) {
 		return Revoked{}, err
 	}
 	member.Revoked = true
-	if _, err := c.network.Roster.Merge(roster.Record{Key: member.key, Name: member.Name, Revoked: true}); err != nil {
-		return Revoked{}, network.AboutFolder(err)
+	if _, err := c.network.Roster.Merge(membership.Member{Key: member.key, Name: member.Name, Revoked: true}); err != nil {
+		return Revoked{}, rpc.AboutFolder(err)
 	}
 	untold, err := d.TellAll(ctx)
 	return Revoked{member, untold}, err

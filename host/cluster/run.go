@@ -11,12 +11,11 @@ import (
 	"time"
 
 	"github.com/godwit-vm/godwit/host"
-	"github.com/godwit-vm/godwit/host/internal/directory"
 	"github.com/godwit-vm/godwit/host/internal/engine"
-	"github.com/godwit-vm/godwit/host/internal/home"
-	"github.com/godwit-vm/godwit/host/internal/homing"
-	"github.com/godwit-vm/godwit/host/internal/network"
-	"github.com/godwit-vm/godwit/host/internal/protocol"
+	"github.com/godwit-vm/godwit/host/internal/membership"
+	"github.com/godwit-vm/godwit/host/internal/remote"
+	"github.com/godwit-vm/godwit/host/internal/rpc"
+	"github.com/godwit-vm/godwit/host/internal/runner"
 	"github.com/godwit-vm/godwit/wire"
 )
 
@@ -26,11 +25,11 @@ const announceAfter = 3 * time.Millisecond
 // The ways in which a run stops before its job has ended.
 var (
 	// ErrPaused says that the job's state is in its checkpoint file.
-	ErrPaused = homing.ErrPaused
+	ErrPaused = remote.ErrPaused
 	// ErrTaken says that [Cluster.Pause] has taken the job.
 	ErrTaken = errors.New("the job was taken out into a file by `godwit pause`; `godwit resume` goes on from that")
 	// ErrKilled says that [Cluster.Kill] has ended the job.
-	ErrKilled = home.ErrKilled
+	ErrKilled = runner.ErrKilled
 )
 
 // RunOptions say how to run a job. The zero value runs it here, and drops its output.
@@ -69,8 +68,8 @@ type RunOptions struct {
 	// standard error, and stop when its standard input ends.
 	HostCommand func(name, owner string) *exec.Cmd
 
-	heir      *home.Heir
-	inherited protocol.Terms
+	heir      *runner.Heir
+	inherited rpc.Terms
 }
 
 // Run runs a job to its end as its home: wherever it is moved meanwhile, its
@@ -88,14 +87,14 @@ func (c *Cluster) Run(ctx context.Context, job *host.Job, options RunOptions) (h
 	if err := options.prepare(); err != nil {
 		return host.Stats{}, err
 	}
-	running := (*home.Job)(job)
+	running := (*runner.Job)(job)
 	if err := running.BeginUse(); err != nil {
 		return host.Stats{}, err
 	}
 	defer running.EndUse()
 	ctx, cancel := running.UntilClosed(ctx)
 	defer cancel()
-	if err := homing.Expose(c.network, running, options.Expose); err != nil {
+	if err := remote.Expose(c.network, running, options.Expose); err != nil {
 		return host.Stats{}, err
 	}
 	journal, err := options.takeUp(ctx, running)
@@ -111,14 +110,14 @@ func (c *Cluster) Run(ctx context.Context, job *host.Job, options RunOptions) (h
 		defer os.RemoveAll(folder) //nolint:errcheck // It is in the system's temporary folder.
 		c = Open(folder)
 	}
-	h := homing.New(c.network, running, options.Name, options.Stem)
+	h := remote.New(c.network, running, options.Name, options.Stem)
 	stopHosts, err := c.startLocalHosts(options, h.Entry.ID)
 	if err != nil {
 		return host.Stats{}, err
 	}
 	defer stopHosts()
 	defer h.Close()
-	running.Prepare(home.Config{
+	running.Prepare(runner.Config{
 		ID: h.Entry.Name, Network: h, Successors: h, Notice: options.Notice,
 		Stdout: io.MultiWriter(options.Stdout, h.Transcript.Stdout()), Stderr: io.MultiWriter(options.Stderr, h.Transcript.Stderr()),
 		Inherited: options.inherited, Find: h.Find,
@@ -127,7 +126,7 @@ func (c *Cluster) Run(ctx context.Context, job *host.Job, options RunOptions) (h
 	if options.Name == "" {
 		// A failure only makes the job unmovable, and any migrate() reports it.
 		defer time.AfterFunc(announceAfter, func() { _ = h.Open() }).Stop()
-	} else if err := h.Open(); errors.Is(err, directory.ErrNameTaken) {
+	} else if err := h.Open(); errors.Is(err, membership.ErrNameTaken) {
 		return host.Stats{}, err
 	} else if err != nil {
 		options.Notice("the job cannot be moved: " + err.Error())
@@ -151,7 +150,7 @@ func (c *Cluster) Run(ctx context.Context, job *host.Job, options RunOptions) (h
 	return result.Stats, cmp.Or(err, errorOf(ctx, result))
 }
 
-func errorOf(ctx context.Context, result home.Result) error {
+func errorOf(ctx context.Context, result runner.Result) error {
 	switch {
 	case result.Taken:
 		return ErrTaken
@@ -184,7 +183,7 @@ func (o *RunOptions) prepare() error {
 		o.Notice = func(string) {}
 	}
 	if o.Name != "" {
-		if err := network.CheckName(directory.Job, o.Name); err != nil {
+		if err := rpc.CheckName(membership.Job, o.Name); err != nil {
 			return err
 		}
 	}

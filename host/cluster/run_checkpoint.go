@@ -6,7 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/godwit-vm/godwit/host/internal/filelock"
+	"github.com/godwit-vm/godwit/internal/disk"
 )
 
 // lockCheckpoint keeps a second run from going on from the same file, which would do
@@ -16,8 +16,8 @@ func lockCheckpoint(path string) (unlock func(), err error) {
 		return func() {}, nil
 	}
 	name := filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".lock")
-	lock, err := filelock.Take(name, 0)
-	if errors.Is(err, filelock.ErrHeld) {
+	lock, err := disk.TakeLock(name, 0)
+	if errors.Is(err, disk.ErrLocked) {
 		return nil, fmt.Errorf("another run keeps its job in %s\nhint: `godwit ps` lists it; let it end, or give this one another --checkpoint", path)
 	}
 	if err != nil { // The folder cannot be written, which the check of the checkpoint itself says better.

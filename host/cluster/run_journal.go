@@ -7,8 +7,8 @@ import (
 
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/files"
-	"github.com/godwit-vm/godwit/host/internal/home"
-	"github.com/godwit-vm/godwit/host/internal/homing"
+	"github.com/godwit-vm/godwit/host/internal/remote"
+	"github.com/godwit-vm/godwit/host/internal/runner"
 	"github.com/godwit-vm/godwit/wire"
 )
 
@@ -28,7 +28,7 @@ const (
 
 // A runJournal is the journal of a run, if it has one.
 type runJournal struct {
-	job *home.Job
+	job *runner.Job
 	// snapshot is the file that it follows, and earlier the one that it first came from.
 	snapshot, earlier string
 	unlock            func()
@@ -37,17 +37,17 @@ type runJournal struct {
 }
 
 // takeUp readies a job's files and input. The run's own checkpoint is locked already.
-func (o *RunOptions) takeUp(ctx context.Context, job *home.Job) (*runJournal, error) {
+func (o *RunOptions) takeUp(ctx context.Context, job *runner.Job) (*runJournal, error) {
 	j := &runJournal{job: job, snapshot: o.Checkpoint, earlier: beyondLinks(o.ResumedFrom), unlock: func() {}}
-	var where home.Journal
+	var where runner.Journal
 	if j.earlier != "" {
-		where.Earlier = j.earlier + homing.JournalSuffix
+		where.Earlier = j.earlier + remote.JournalSuffix
 	}
 	if j.snapshot == "" && j.earlier != "" && job.Source().Program().ChangesFiles() {
 		j.borrow()
 	}
 	if j.snapshot != "" {
-		where.Path = j.snapshot + homing.JournalSuffix
+		where.Path = j.snapshot + remote.JournalSuffix
 	}
 	var err error
 	j.repeats, err = job.TakeUp(where)
@@ -75,7 +75,7 @@ func (j *runJournal) borrow() {
 	if err != nil {
 		return
 	}
-	if wire.PrepareFile(j.earlier+homing.JournalSuffix) != nil {
+	if wire.PrepareFile(j.earlier+remote.JournalSuffix) != nil {
 		unlock()
 		return
 	}
@@ -87,7 +87,7 @@ func exists(path string) bool {
 	return err == nil
 }
 
-func (o *RunOptions) placeInput(ctx context.Context, job *home.Job) error {
+func (o *RunOptions) placeInput(ctx context.Context, job *runner.Job) error {
 	input := job.Surroundings().Input
 	lines := input.Place().Lines
 	switch {
@@ -124,7 +124,7 @@ func (j *runJournal) close() {
 }
 
 // checkResumed is for a job that is to go on elsewhere, with no journal.
-func checkResumed(ctx context.Context, job *home.Job, snapshot string) error {
+func checkResumed(ctx context.Context, job *runner.Job, snapshot string) error {
 	journal, err := (&RunOptions{ResumedFrom: snapshot}).takeUp(ctx, job)
 	if err != nil {
 		return err

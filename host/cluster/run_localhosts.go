@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/godwit-vm/godwit/host/internal/directory"
-	"github.com/godwit-vm/godwit/host/internal/family"
-	"github.com/godwit-vm/godwit/host/internal/network"
+	"github.com/godwit-vm/godwit/host/internal/membership"
+	"github.com/godwit-vm/godwit/host/internal/rpc"
+	"github.com/godwit-vm/godwit/internal/machine"
 )
 
 const (
@@ -34,7 +34,7 @@ func (c *Cluster) startLocalHosts(options RunOptions, owner string) (stop func()
 	var hosts []*localHost
 	stop = func() { stopLocalHosts(hosts) }
 	for i, name := range options.LocalHosts {
-		if err := network.CheckName(directory.Host, name); err != nil {
+		if err := rpc.CheckName(membership.Host, name); err != nil {
 			return nil, err
 		}
 		if slices.Contains(options.LocalHosts[:i], name) {
@@ -69,8 +69,8 @@ func (c *Cluster) startLocalHosts(options RunOptions, owner string) (stop func()
 }
 
 func (c *Cluster) startLocalHost(command *exec.Cmd) (*localHost, error) {
-	command.Env = append(command.Environ(), network.FolderVariable+"="+c.network.Folder)
-	family.Isolate(command) // It must outlive Ctrl-C, until the run has been saved.
+	command.Env = append(command.Environ(), rpc.FolderVariable+"="+c.network.Folder)
+	machine.Isolate(command) // It must outlive Ctrl-C, until the run has been saved.
 	stdin, err := command.StdinPipe()
 	if err != nil {
 		return nil, err
@@ -95,7 +95,7 @@ func (c *Cluster) startLocalHost(command *exec.Cmd) (*localHost, error) {
 func awaitReady(notices io.Reader) error {
 	said := []string{"it stopped"}
 	for lines := bufio.NewScanner(notices); lines.Scan(); {
-		if strings.Contains(lines.Text(), network.Ready) {
+		if strings.Contains(lines.Text(), rpc.Ready) {
 			return nil
 		}
 		said = append(said, lines.Text())

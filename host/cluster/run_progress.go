@@ -4,12 +4,12 @@ import (
 	"context"
 	"time"
 
-	"github.com/godwit-vm/godwit/host/internal/home"
+	"github.com/godwit-vm/godwit/host/internal/runner"
 )
 
 // watchProgress tells report the sum of what a job's tasks say with task.progress,
 // until ctx ends. A task that has ended counts as having done its total.
-func watchProgress(ctx context.Context, job *home.Job, report func(done, total float64)) {
+func watchProgress(ctx context.Context, job *runner.Job, report func(done, total float64)) {
 	const interval = 250 * time.Millisecond
 	totals := map[string]float64{}
 	for wait := interval; ; {

@@ -10,7 +10,7 @@ import (
 	"github.com/godwit-vm/godwit/compiler"
 	"github.com/godwit-vm/godwit/host"
 	"github.com/godwit-vm/godwit/host/internal/engine"
-	"github.com/godwit-vm/godwit/host/internal/home"
+	"github.com/godwit-vm/godwit/host/internal/runner"
 	"github.com/godwit-vm/godwit/lang/symbol"
 	"github.com/godwit-vm/godwit/stdlib/prelude"
 	"github.com/godwit-vm/godwit/wire"
@@ -28,7 +28,7 @@ var ErrInterrupted = errors.New("interrupted")
 type Session struct {
 	compiler *compiler.Session
 	job      *host.Job
-	rests    chan home.Rest
+	rests    chan runner.Rest
 	stop     context.CancelFunc
 	over     chan struct{}
 	err      error // Why it is over.
@@ -75,14 +75,14 @@ func restoreCompiler(saved *engine.Job) (*compiler.Session, error) {
 	return source, nil
 }
 
-func (s *Session) home() *home.Job { return (*home.Job)(s.job) }
+func (s *Session) home() *runner.Job { return (*runner.Job)(s.job) }
 
 // Start sets the session going as a job of the cluster.
 func (s *Session) Start(c *Cluster, options RunOptions) error {
 	ctx, stop := context.WithCancel(context.Background())
 	begun := make(chan struct{})
-	s.rests, s.stop, s.over = make(chan home.Rest, 1), stop, make(chan struct{})
-	s.home().Watch(&home.Watcher{Begun: func() { close(begun) }, Rested: func(rest home.Rest) {
+	s.rests, s.stop, s.over = make(chan runner.Rest, 1), stop, make(chan struct{})
+	s.home().Watch(&runner.Watcher{Begun: func() { close(begun) }, Rested: func(rest runner.Rest) {
 		select {
 		case <-s.rests: // Only the latest can be the one that is awaited.
 		default:
@@ -153,7 +153,7 @@ func (s *Session) Enter(ctx context.Context, text, path string) error {
 	}
 }
 
-func (s *Session) rested(ctx context.Context, rest home.Rest) error {
+func (s *Session) rested(ctx context.Context, rest runner.Rest) error {
 	if rest.Failure == nil {
 		return nil
 	}

@@ -15,16 +15,12 @@ import (
 	"time"
 
 	"github.com/godwit-vm/godwit/host"
-	"github.com/godwit-vm/godwit/host/internal/directory"
 	"github.com/godwit-vm/godwit/host/internal/engine"
-	"github.com/godwit-vm/godwit/host/internal/network"
-	"github.com/godwit-vm/godwit/host/internal/protocol"
+	"github.com/godwit-vm/godwit/host/internal/membership"
+	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/sweep"
-	"github.com/godwit-vm/godwit/host/internal/sweep/journal"
 	"github.com/godwit-vm/godwit/host/internal/sweep/points"
-	"github.com/godwit-vm/godwit/host/internal/sweep/runner"
 	"github.com/godwit-vm/godwit/host/internal/sweep/schedule"
-	"github.com/godwit-vm/godwit/host/internal/sweep/workshop"
 )
 
 // NoMoney is the budget that allows only hosts that are free.
@@ -115,9 +111,9 @@ func PlanSweep(ctx context.Context, options SweepOptions) (*SweepPlan, error) {
 		config.Params, err = sweep.CommandParams(set), options.checkCommand(set)
 	}
 	if options.Supply == nil {
-		config.Home = schedule.Offer{Name: protocol.Home, Cores: runtime.GOMAXPROCS(0)}
+		config.Home = schedule.Offer{Name: rpc.Home, Cores: runtime.GOMAXPROCS(0)}
 	}
-	config.Sweep = journal.Sweep{ID: fmt.Sprintf("%x", sha256.Sum256([]byte(identity))), What: options.describe(), Points: set.Size()}
+	config.Sweep = sweep.Definition{ID: fmt.Sprintf("%x", sha256.Sum256([]byte(identity))), What: options.describe(), Points: set.Size()}
 	return &SweepPlan{options, config}, err
 }
 
@@ -156,7 +152,7 @@ func (o *SweepOptions) prepare() error {
 		}
 	}
 	if o.Name != "" {
-		if err := network.CheckName(directory.Job, o.Name); err != nil {
+		if err := rpc.CheckName(membership.Job, o.Name); err != nil {
 			return err
 		}
 	}
@@ -182,7 +178,7 @@ func (o *SweepOptions) points(ctx context.Context, program *engine.Program) (_ *
 
 func (o *SweepOptions) checkCommand(set *points.Set) error {
 	for _, pattern := range o.Collect {
-		if err := workshop.CheckPattern(pattern); err != nil {
+		if err := sweep.CheckPattern(pattern); err != nil {
 			return fmt.Errorf("cannot collect %q: %w\nhint: for example, --collect 'out/*.png'", pattern, err)
 		}
 	}
@@ -191,7 +187,7 @@ func (o *SweepOptions) checkCommand(set *points.Set) error {
 			return fmt.Errorf("cannot send %q: %w\nhint: check the path", path, errors.Unwrap(err))
 		}
 	}
-	if program := o.Command[0]; program == "" || runner.IsSentProgram(program) && !runner.IsFile(program) && len(o.Send) == 0 {
+	if program := o.Command[0]; program == "" || sweep.IsSentProgram(program) && !sweep.IsFile(program) && len(o.Send) == 0 {
 		return fmt.Errorf("there is no program %q\nhint: check the path", program)
 	}
 	warning, err := points.CheckCommand(append(o.Command[:len(o.Command):len(o.Command)], o.Collect...), set.Names())
@@ -231,7 +227,7 @@ func (o *SweepOptions) describe() string {
 // [ErrPaused]. A point that fails is no error. The status has no ID if it never began.
 func (c *Cluster) Sweep(ctx context.Context, plan *SweepPlan) (SweepStatus, error) {
 	o := plan.options
-	return runner.Run(ctx, c.network, runner.Options{
+	return sweep.Run(ctx, c.network, sweep.Options{
 		Name: o.Name, Out: o.Out, Program: o.Program, Job: o.Job, Command: o.Command, Send: o.Send, Collect: o.Collect,
 		Stdout: o.Stdout, Stderr: o.Stderr, Notice: o.Notice, Progress: o.Progress, Supply: o.Supply,
 	}, plan.config)

@@ -17,7 +17,8 @@ import (
 	"strings"
 
 	"github.com/godwit-vm/godwit/host/cluster"
-	"github.com/godwit-vm/godwit/host/internal/private"
+	"github.com/godwit-vm/godwit/host/internal/membership"
+	"github.com/godwit-vm/godwit/internal/disk"
 )
 
 // A Pool is the hosts that one cluster folder has asked Slurm for.
@@ -31,7 +32,7 @@ func Open(c *cluster.Cluster) (*Pool, error) {
 	if c.Folder() == "" {
 		return nil, errors.New("this user has no configuration folder\nhint: set GODWIT_HOME to a folder that the nodes share")
 	}
-	if err := private.CheckFormat(c.Folder()); err != nil {
+	if err := membership.CheckHomeFormat(c.Folder()); err != nil {
 		return nil, err
 	}
 	home, err := filepath.Abs(c.Folder())
@@ -52,7 +53,7 @@ func (p *Pool) script() string {
 	if real, err := filepath.EvalSymlinks(home); err == nil {
 		home = real
 	}
-	return filepath.Join(p.folder(), "host-"+private.Digest(home)+".sh")
+	return filepath.Join(p.folder(), "host-"+disk.Digest(home)+".sh")
 }
 
 // withheld begins the names of the variables that no command gets. A user's defaults would

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/godwit-vm/godwit/host/cluster"
-	"github.com/godwit-vm/godwit/host/internal/private"
+	"github.com/godwit-vm/godwit/internal/disk"
 )
 
 // DefaultIdle is how long a host stays with no work, unless it is told otherwise.
@@ -66,7 +66,7 @@ func (p *Pool) Up(ctx context.Context, r Request) (jobs []Job, err error) {
 	if _, err := p.cluster.Members(); err != nil {
 		return nil, err
 	}
-	if err := private.Write(p.script(), []byte(batchScript)); err != nil {
+	if err := disk.WritePrivate(p.script(), []byte(batchScript)); err != nil {
 		return nil, fmt.Errorf("cannot write the batch script: %w\nhint: set GODWIT_HOME to a folder that you can write", err)
 	}
 	if r.Listen == "" && (r.namesClusters() || !onlyThisMachine(ctx)) {

@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/godwit-vm/godwit/host/internal/family"
+	"github.com/godwit-vm/godwit/internal/machine"
 	"github.com/godwit-vm/godwit/stdlib"
 )
 
@@ -27,13 +27,13 @@ func Commands(folder string) func(context.Context, stdlib.Command) (stdlib.Reply
 		cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = folder, strings.NewReader(command.Input), stdout, stderr
 		// A child that is left in the background may hold the pipes open for ever.
 		cmd.WaitDelay = time.Second
-		family.Isolate(cmd)
+		machine.Isolate(cmd)
 		if err := cmd.Start(); errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
 			return stdlib.Reply{}, errors.New("there is no such program; no shell is used, so give each argument as a str of its own")
 		} else if err != nil {
 			return stdlib.Reply{}, errors.New(lastCause(err))
 		}
-		all := family.Of(cmd.Process)
+		all := machine.FamilyOf(cmd.Process)
 		defer all.Close()
 		defer all.KillWhenDone(ctx)()
 		err := cmd.Wait()

@@ -1,4 +1,4 @@
-// Package system does the errands of the modules os and http on this machine.
+// Package system does the system calls of the modules os and http on this machine.
 // It stands apart from package host, which thus links no HTTP client.
 package system
 
@@ -55,7 +55,7 @@ func Lines(r io.Reader) func(context.Context, stdlib.Input) (stdlib.Reply, error
 	}
 }
 
-// mostBytes limits what one errand gathers, before a task's own limit can.
+// mostBytes limits what one system call gathers, before a task's own limit can.
 const mostBytes = 256 << 20
 
 var errTooMuch = fmt.Errorf("it gave more than %d MiB; have a command write it to a file, and use fs.lines", mostBytes>>20)

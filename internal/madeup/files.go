@@ -86,7 +86,9 @@ func FileWork(random *rand.Rand, steps int) string {
 		func() string { return "fs.append(at + " + name() + ", w.text(1))" },
 		func() string { return "fs.append(at + " + name() + ", w.text(2))" },
 		func() string { return "fs.rename(at + " + name() + ", at + " + name() + ")" },
-		func() string { return "fs.rename(at + " + pick("box", "crate") + ", at + " + pick("box", "crate") + ")" },
+		func() string {
+			return "fs.rename(at + " + pick("box", "crate") + ", at + " + pick("box", "crate") + ")"
+		},
 		func() string { return "fs.remove(at + " + name() + ")" },
 		func() string { return "fs.mkdir(at + " + pick("box", "crate") + ")" },
 		func() string { return `fs.write(at + "count", str(int(fs.read(at + "count")) + 1))` },

@@ -12,7 +12,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/replay"
 )
 
-// A Link joins a task to the site that runs it. Its methods are called while
+// A Link joins a task to the worker that runs it. Its methods are called while
 // the task runs.
 type Link interface {
 	// ID returns the task's id within its job.
@@ -30,7 +30,7 @@ type Link interface {
 	SendLog()
 }
 
-// Attach gives the task its site, and the answers that it has had before. If
+// Attach gives the task its worker, and the answers that it has had before. If
 // logging is set, it logs new ones.
 func (t *Task) Attach(link Link, past []byte, logging bool) {
 	t.link, t.log = link, replay.New(past, logging)

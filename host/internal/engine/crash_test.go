@@ -18,7 +18,6 @@ import (
 	"github.com/godwit-vm/godwit/host"
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/files"
-	"github.com/godwit-vm/godwit/host/internal/localfs"
 	"github.com/godwit-vm/godwit/internal/madeup"
 	"github.com/godwit-vm/godwit/stdlib"
 	"github.com/godwit-vm/godwit/vm"
@@ -32,7 +31,7 @@ type (
 )
 
 // A trial runs one task with the real files, journal and log. It stands in for
-// the site and the keeper, and kills either at points that follow from its seed.
+// the worker and the keeper, and kills either at points that follow from its seed.
 type trial struct {
 	*testing.T
 	random          *rand.Rand
@@ -105,45 +104,45 @@ func (r *trial) AskHome(request []byte) ([]byte, error) {
 
 // mortalFiles may die before a change, after it, or halfway through a write. They buffer nothing.
 type mortalFiles struct {
-	*localfs.Files
+	*files.Local
 	*trial
 }
 
 func (f mortalFiles) change(act func() error) error {
 	f.mayKill(400, homeKilled{})
-	err := errors.Join(act(), f.Files.Flush(false))
+	err := errors.Join(act(), f.Local.Flush(false))
 	f.mayKill(400, homeKilled{})
 	return err
 }
 
 func (f mortalFiles) Create(path string) error {
-	return f.change(func() error { return f.Files.Create(path) })
+	return f.change(func() error { return f.Local.Create(path) })
 }
 
 func (f mortalFiles) Remove(path string) error {
-	return f.change(func() error { return f.Files.Remove(path) })
+	return f.change(func() error { return f.Local.Remove(path) })
 }
 
 func (f mortalFiles) Rename(from, to string) error {
-	return f.change(func() error { return f.Files.Rename(from, to) })
+	return f.change(func() error { return f.Local.Rename(from, to) })
 }
 
 func (f mortalFiles) Append(path string, data []byte) error {
 	half := len(data) / 2
 	return errors.Join(
-		f.change(func() error { return f.Files.Append(path, data[:half]) }),
-		f.change(func() error { return f.Files.Append(path, data[half:]) }))
+		f.change(func() error { return f.Local.Append(path, data[:half]) }),
+		f.change(func() error { return f.Local.Append(path, data[half:]) }))
 }
 
 func (f mortalFiles) WriteAt(path string, data []byte, offset int64) error {
 	if f.random.IntN(50) > 0 {
-		return f.Files.WriteAt(path, data, offset)
+		return f.Local.WriteAt(path, data, offset)
 	}
-	return f.change(func() error { return f.Files.WriteAt(path, data, offset) })
+	return f.change(func() error { return f.Local.WriteAt(path, data, offset) })
 }
 
 // Flush spares the test the disk.
-func (f mortalFiles) Flush(bool) error { return f.Files.Flush(false) }
+func (f mortalFiles) Flush(bool) error { return f.Local.Flush(false) }
 
 func (r *trial) tasks(state wire.PackedTask, logAt uint64, log []byte) map[string]files.Saved {
 	saved := wire.Checkpoint{State: state, Marks: wire.Marks{Log: logAt}}
@@ -156,7 +155,7 @@ func (r *trial) startHome() {
 		r.check(r.server.Files().Flush(false))
 	}
 	d := r.disk
-	r.server = files.NewServer(mortalFiles{localfs.New(localfs.Anywhere(r.folder)), r})
+	r.server = files.NewServer(mortalFiles{files.NewLocal(files.Anywhere(r.folder)), r})
 	past, err := r.server.Resume(files.Start{Journal: r.journal, Snapshot: files.Digest(d.state), Tasks: r.tasks(d.state, d.logAt, d.log), Stamps: d.stamps})
 	r.check(err)
 	r.state, r.logAt, r.log = d.state, d.logAt, slices.Concat(d.log, past.Logs[""])
@@ -197,7 +196,7 @@ func (r *trial) save() {
 	}))
 }
 
-// step takes the task a little further, and does what a site might do then.
+// step takes the task a little further, and does what a worker might do then.
 func (r *trial) step(calm bool) {
 	r.task.Run(uint64(1 + r.random.IntN(1<<r.random.IntN(14))))
 	if r.killed != nil {

@@ -108,7 +108,7 @@ func (w *world) Within(name string, call func(context.Context)) (stopped bool) {
 	if run.Err() != nil {
 		return true
 	}
-	var cause any // A panic must not pass through the site and its cores.
+	var cause any // A panic must not pass through the worker and its cores.
 	w.Blocking(name, func(task context.Context) {
 		defer func() { cause = recover() }()
 		ctx, cancel := context.WithCancel(run)

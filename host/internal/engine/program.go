@@ -1,6 +1,6 @@
 // Package engine joins the vm, the standard library and the file formats: it
 // starts, runs, packs and restores tasks. Package host is its public face,
-// and a site drives it on behalf of a keeper.
+// and a worker drives it on behalf of a keeper.
 package engine
 
 import (
@@ -10,7 +10,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/godwit-vm/godwit/host/internal/machine"
+	"github.com/godwit-vm/godwit/internal/machine"
 	"github.com/godwit-vm/godwit/stdlib"
 	"github.com/godwit-vm/godwit/vm"
 	"github.com/godwit-vm/godwit/vm/bytecode"

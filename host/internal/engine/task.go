@@ -7,7 +7,7 @@ import (
 	"math"
 	"sync"
 
-	"github.com/godwit-vm/godwit/host/internal/machine"
+	"github.com/godwit-vm/godwit/internal/machine"
 	"github.com/godwit-vm/godwit/stdlib"
 	"github.com/godwit-vm/godwit/vm"
 	"github.com/godwit-vm/godwit/wire"

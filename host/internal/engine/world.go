@@ -43,7 +43,7 @@ type world struct {
 	files         stdlib.FileView
 	fileNotes     []byte // As they were when the task came here.
 	elapsedBefore time.Duration
-	link          Link // Nil until a site runs the task.
+	link          Link // Nil until a worker runs the task.
 	inline        bool // It runs on its embedder's goroutine, and so holds no core.
 	log           replay.Log
 	// broken is a failure that the vm knows nothing of, and aborted says that it ends the job.

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/godwit-vm/godwit/host/internal/localfs"
 	"github.com/godwit-vm/godwit/stdlib"
 )
 
@@ -52,7 +51,7 @@ func (g *Gate) resolve(name string) (string, error) {
 		if runtime.GOOS == "windows" && (filepath.VolumeName(name) != "" || !filepath.IsLocal(filepath.Base(name)) && filepath.Base(name) != "..") {
 			return "", errNotServed // Relative to a drive, or a device.
 		}
-		name = localfs.From(start, name)
+		name = PathFrom(start, name)
 	}
 	if runtime.GOOS == "windows" {
 		name = filepath.Clean(name)
@@ -103,7 +102,7 @@ func (g *Gate) checkName(name string) error {
 	if err := g.check(name, false); err != nil {
 		return err
 	}
-	if info, err := os.Lstat(localfs.From(g.start, name)); err == nil && info.Mode()&fs.ModeSymlink != 0 {
+	if info, err := os.Lstat(PathFrom(g.start, name)); err == nil && info.Mode()&fs.ModeSymlink != 0 {
 		folder, _ := filepath.Split(name)
 		if err := g.check(folder+".", false); err != nil {
 			return err

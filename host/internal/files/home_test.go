@@ -7,7 +7,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/godwit-vm/godwit/host/internal/localfs"
 	"github.com/godwit-vm/godwit/host/internal/replay"
 )
 
@@ -44,7 +43,7 @@ func (h *home) check(err error) {
 
 func (h *home) restart() error {
 	h.server.Close(true)
-	h.server = At(localfs.New(localfs.Anywhere(h.folder)), h.lenient).Home
+	h.server = At(NewLocal(Anywhere(h.folder)), h.lenient).Home
 	h.saved.Journal = h.journal
 	past, err := h.server.Resume(h.saved)
 	h.logs = past.Logs

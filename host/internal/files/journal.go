@@ -13,7 +13,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/godwit-vm/godwit/host/internal/private"
+	"github.com/godwit-vm/godwit/internal/disk"
 	"github.com/godwit-vm/godwit/wire"
 )
 
@@ -242,7 +242,7 @@ func (j *journal) compact(h *history) error {
 	if j.input != nil {
 		text = appendLine(text, record{Input: j.input})
 	}
-	err := private.Write(j.path, text)
+	err := disk.WritePrivate(j.path, text)
 	j.started, j.grown, j.compactAt = err == nil, 0, max(leastCompacted, 4*len(text))
 	return err
 }

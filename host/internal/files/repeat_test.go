@@ -8,7 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/godwit-vm/godwit/host/internal/localfs"
 	"github.com/godwit-vm/godwit/host/internal/replay"
 	"github.com/godwit-vm/godwit/stdlib"
 )
@@ -342,7 +341,7 @@ func TestMalformedInputIsRefused(t *testing.T) {
 }
 
 func BenchmarkWriteAtHome(b *testing.B) {
-	c := NewClient(At(localfs.New(localfs.Anywhere(b.TempDir())), false), &testTask{home: new(home), log: replay.New(nil, false)}, nil)
+	c := NewClient(At(NewLocal(Anywhere(b.TempDir())), false), &testTask{home: new(home), log: replay.New(nil, false)}, nil)
 	line, at := []byte("a line of text\n"), 0
 	err := c.Create("out")
 	for b.Loop() && err == nil {

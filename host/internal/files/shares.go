@@ -13,8 +13,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/godwit-vm/godwit/host/internal/localfs"
-	"github.com/godwit-vm/godwit/host/internal/private"
+	"github.com/godwit-vm/godwit/internal/disk"
 	"github.com/godwit-vm/godwit/stdlib"
 )
 
@@ -27,7 +26,7 @@ var (
 	errEscapes  = fmt.Errorf("%w: the path leads out of the folder, by .. or a link", stdlib.ErrDenied)
 )
 
-// A Folder is a localfs.Tree that no path can leave.
+// A Folder is a Tree that no path can leave.
 type Folder struct {
 	root     *os.Root
 	writable bool
@@ -78,7 +77,7 @@ func explain(err error) error {
 	return err
 }
 
-// OpenFile implements localfs.Tree.
+// OpenFile implements Tree.
 func (f *Folder) OpenFile(name string, flag int, perm fs.FileMode) (*os.File, error) {
 	if err := f.allows(name, flag != os.O_RDONLY, use); err != nil {
 		return nil, err
@@ -87,7 +86,7 @@ func (f *Folder) OpenFile(name string, flag int, perm fs.FileMode) (*os.File, er
 	return file, explain(err)
 }
 
-// Stat implements localfs.Tree.
+// Stat implements Tree.
 func (f *Folder) Stat(name string) (fs.FileInfo, error) {
 	if err := f.allows(name, false, use); err != nil {
 		return nil, err
@@ -96,7 +95,7 @@ func (f *Folder) Stat(name string) (fs.FileInfo, error) {
 	return info, explain(err)
 }
 
-// Remove implements localfs.Tree.
+// Remove implements Tree.
 func (f *Folder) Remove(name string) error {
 	if err := f.allows(name, true, (*Gate).checkName); err != nil {
 		return err
@@ -104,7 +103,7 @@ func (f *Folder) Remove(name string) error {
 	return explain(f.root.Remove(name))
 }
 
-// Rename implements localfs.Tree.
+// Rename implements Tree.
 func (f *Folder) Rename(from, to string) error {
 	if err := cmp.Or(f.allows(from, true, (*Gate).checkName), f.allows(to, true, (*Gate).checkName)); err != nil {
 		return err
@@ -112,7 +111,7 @@ func (f *Folder) Rename(from, to string) error {
 	return explain(f.root.Rename(from, to))
 }
 
-// MkdirAll implements localfs.Tree.
+// MkdirAll implements Tree.
 func (f *Folder) MkdirAll(name string, perm fs.FileMode) error {
 	if err := f.allows(name, true, use); err != nil {
 		return err
@@ -135,7 +134,7 @@ type Shares struct {
 func NewShares(host string, folders map[string]*Folder, journals string) *Shares {
 	s := &Shares{host: host, journals: journals, folders: folders, files: map[string]stdlib.Files{}}
 	for name, folder := range folders {
-		s.files[name] = localfs.New(folder)
+		s.files[name] = NewLocal(folder)
 	}
 	return s
 }
@@ -203,7 +202,7 @@ func (s *JobShares) server(name string) (*Server, error) {
 func (s *JobShares) resume(server *Server, task string, from Start) error {
 	if folder := s.folders[server.share]; folder.writable {
 		from.Job = s.life
-		from.Journal = filepath.Join(s.journals, private.Digest(s.life), private.Digest(folder.root.Name()+"\x00"+task))
+		from.Journal = filepath.Join(s.journals, disk.Digest(s.life), disk.Digest(folder.root.Name()+"\x00"+task))
 	}
 	_, err := server.Resume(from)
 	return err

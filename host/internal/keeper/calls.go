@@ -14,7 +14,7 @@ func (k *Keeper) call(r *record, request []byte) {
 	id, epoch, turn := r.id, r.epoch, k.mirror.turn
 	k.whenCopied(func() {
 		k.outside.Serve(request, func(reply []byte) {
-			if r := k.live[id]; r != nil && r.site != nil && r.epoch == epoch && turn == k.mirror.turn {
+			if r := k.live[id]; r != nil && r.worker != nil && r.epoch == epoch && turn == k.mirror.turn {
 				r.order(traffic.Message{Kind: traffic.Answer, Body: reply})
 			}
 		})
@@ -35,7 +35,7 @@ func (k *Keeper) takeLog(r *record, log []byte) {
 // needsNoPast reports whether a task can only be restarted from a state that it has yet to send.
 // That is so at home, unless one has been asked for already.
 func (k *Keeper) needsNoPast(r *record) bool {
-	return k.unlogged(r.site) && len(r.moves) == 0 && k.round == nil
+	return k.unlogged(r.worker) && len(r.moves) == 0 && k.round == nil
 }
 
 // recall gives a task that is about to start the answers that a killed run of the job gave it.
@@ -46,7 +46,7 @@ func (k *Keeper) recall(r *record) {
 	}
 	delete(k.recalled, r.id)
 	r.log = append(r.log, log...)
-	if k.mirror.site != nil {
+	if k.mirror.worker != nil {
 		k.copy(traffic.Message{Kind: traffic.Log, Task: r.id, Body: log})
 	}
 }

@@ -50,7 +50,7 @@ func (c *census) keep(ids ...string) {
 }
 
 func (c *census) takeIn(r *record) bool {
-	if r.saved == nil || r.isBare() || !c.readState(r.saved) {
+	if r.saved == nil || r.lacksCheckpoint() || !c.readState(r.saved) {
 		return false
 	}
 	for _, letters := range [][]wire.Letter{r.saved.Inbox, r.mail} {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/godwit-vm/godwit/host/internal/placement"
+	"github.com/godwit-vm/godwit/host/internal/sched"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
 	"github.com/godwit-vm/godwit/wire"
 )
@@ -19,11 +19,11 @@ import (
 // mostHomings bounds the doubling of what a task must pull to be brought home once more.
 const mostHomings = 20
 
-// A seeker is a task that has opened a share which its site lacks.
+// A seeker is a task that has opened a share which its worker lacks.
 type seeker struct {
 	*record
 	share string
-	from  *Site
+	from  *Worker
 	since uint64 // The epoch in which it asked.
 	reply func(error)
 	tries map[string]int
@@ -51,17 +51,17 @@ func (s *seekers) offer(shares ...string) {
 // seek moves a task to a host that has a share. It replies only if there is none that will have it.
 // Used says that the task has had the share, perhaps before the job was resumed.
 func (k *Keeper) seek(r *record, share string, used bool) {
-	r.origin = r.site.Name
+	r.origin = r.worker.Name
 	hosts, _ := k.sharers(r, share, nil)
 	if len(hosts) > 0 || used {
 		k.scheduler.seekers.offer(share)
 	}
-	k.trySharers(&seeker{record: r, share: share, from: r.site, since: r.epoch, reply: k.replier(r), tries: map[string]int{}}, hosts)
+	k.trySharers(&seeker{record: r, share: share, from: r.worker, since: r.epoch, reply: k.replier(r), tries: map[string]int{}}, hosts)
 }
 
 // outdated ends a search whose task has ended or moved. One that has moved asks again.
 func (k *Keeper) outdated(s *seeker) bool {
-	if !k.over && k.live[s.id] == s.record && s.site == s.from && s.epoch == s.since {
+	if !k.over && k.live[s.id] == s.record && s.worker == s.from && s.epoch == s.since {
 		s.origin = s.from.Name
 		return false
 	}
@@ -69,24 +69,24 @@ func (k *Keeper) outdated(s *seeker) bool {
 	return true
 }
 
-func (k *Keeper) trySharers(s *seeker, hosts []placement.Record) {
+func (k *Keeper) trySharers(s *seeker, hosts []sched.Record) {
 	if k.outdated(s) {
 		return
 	}
 	if len(hosts) == 0 { // A job knows of only some hosts, and not always of late.
-		k.brief(Briefing{Everyone: true}, func(answers []placement.Record) { k.judgeSharers(s, answers) })
+		k.brief(Briefing{Everyone: true}, func(answers []sched.Record) { k.judgeSharers(s, answers) })
 		return
 	}
 	r, host := s.record, k.sharer(s.record, s.share, hosts)
 	s.tries[host]++
-	k.scheduler.tenant.Send(host, r.id, r.claim(), 0)
+	k.scheduler.client.Send(host, r.id, r.claim(), 0)
 	why := fmt.Sprintf("it opened @%s on %s, and this host has that share", s.share, s.from.Name)
 	stayed := r.stays
 	r.stays = true
 	k.enqueue(r, &move{wanted: host, asked: true, off: s.from, options: MoveOptions{Why: why}, done: func(_ wire.Move, err error) {
-		if k.scheduler.tenant.Settle(host, r.id); err != nil {
+		if k.scheduler.client.Settle(host, r.id); err != nil {
 			r.stays, s.cause = stayed, err
-			k.trySharers(s, slices.DeleteFunc(hosts, func(h placement.Record) bool { return h.Host == host }))
+			k.trySharers(s, slices.DeleteFunc(hosts, func(h sched.Record) bool { return h.Host == host }))
 			return
 		}
 		// A task that needs two shares in turn may find no host with both.
@@ -97,7 +97,7 @@ func (k *Keeper) trySharers(s *seeker, hosts []placement.Record) {
 
 // judgeSharers goes by what all hosts have just answered. A task waits for a share whose
 // hosts are draining or have gone, so that restarting one does not fail the job.
-func (k *Keeper) judgeSharers(s *seeker, answers []placement.Record) {
+func (k *Keeper) judgeSharers(s *seeker, answers []sched.Record) {
 	if k.outdated(s) {
 		return
 	}
@@ -120,7 +120,7 @@ func (k *Keeper) judgeSharers(s *seeker, answers []placement.Record) {
 		return
 	}
 	// A host that answers gets a second try, since it may have been restarted after the first.
-	hosts = slices.DeleteFunc(hosts, func(h placement.Record) bool { return s.tries[h.Host] > 1 || s.tries[h.Host] > 0 && !open[h.Host] })
+	hosts = slices.DeleteFunc(hosts, func(h sched.Record) bool { return s.tries[h.Host] > 1 || s.tries[h.Host] > 0 && !open[h.Host] })
 	if delete(all.told, s.share); len(hosts) == 0 {
 		s.reply(cmp.Or(s.cause, lack))
 		return
@@ -136,7 +136,7 @@ func (k *Keeper) tendSeekers(now time.Duration) {
 	}
 	waiting := all.waiting
 	all.waiting, all.asking = nil, true
-	k.brief(Briefing{Everyone: true}, func(answers []placement.Record) {
+	k.brief(Briefing{Everyone: true}, func(answers []sched.Record) {
 		all.asking, all.due = false, k.outside.Now()+rollEvery
 		for _, s := range waiting {
 			k.judgeSharers(s, answers)
@@ -145,15 +145,15 @@ func (k *Keeper) tendSeekers(now time.Duration) {
 }
 
 // sharers returns the other hosts with a share that could take a task, or else why there is none.
-func (k *Keeper) sharers(r *record, share string, answers []placement.Record) (hosts []placement.Record, cause error) {
-	for _, place := range k.scheduler.tenant.Places() {
+func (k *Keeper) sharers(r *record, share string, answers []sched.Record) (hosts []sched.Record, cause error) {
+	for _, place := range k.scheduler.client.Places() {
 		answers = append(answers, place.Record)
 	}
 	d := k.demandOf(r)
 	d.Shares, cause = nil, errors.New("no other host shares it; start one with --share "+share+"=DIR")
 	for _, h := range answers {
 		switch {
-		case h.Host == r.origin || !slices.Contains(h.Shares, share) || slices.ContainsFunc(hosts, func(other placement.Record) bool { return other.Host == h.Host }):
+		case h.Host == r.origin || !slices.Contains(h.Shares, share) || slices.ContainsFunc(hosts, func(other sched.Record) bool { return other.Host == h.Host }):
 		case h.Closed:
 			cause = fmt.Errorf("%q shares it, but takes no tasks now", h.Host)
 		case !h.Lacks(d.Claim).Empty():
@@ -168,16 +168,16 @@ func (k *Keeper) sharers(r *record, share string, answers []placement.Record) (h
 }
 
 // sharer picks among some hosts as for any other task.
-func (k *Keeper) sharer(r *record, share string, hosts []placement.Record) string {
+func (k *Keeper) sharer(r *record, share string, hosts []sched.Record) string {
 	for _, h := range hosts {
-		k.scheduler.tenant.Recall(h)
+		k.scheduler.client.Recall(h)
 	}
 	request := k.request(r)
-	request.Shares, request.Origin, request.Work = []string{share}, "", max(request.Work, placement.UsualWork)
+	request.Shares, request.Origin, request.Work = []string{share}, "", max(request.Work, sched.UsualWork)
 	request.Avoid = func(host string) bool {
-		return !slices.ContainsFunc(hosts, func(h placement.Record) bool { return h.Host == host })
+		return !slices.ContainsFunc(hosts, func(h sched.Record) bool { return h.Host == host })
 	}
-	if host, _, ok := k.scheduler.tenant.Choose(request); ok && !request.Avoid(host) {
+	if host, _, ok := k.scheduler.client.Choose(request); ok && !request.Avoid(host) {
 		return host
 	}
 	return hosts[0].Host
@@ -186,7 +186,7 @@ func (k *Keeper) sharer(r *record, share string, hosts []placement.Record) strin
 // fetchHome brings home a task that keeps pulling more than its own size from there.
 // Each time it must pull twice as much, so one that also needs a share does not shuttle.
 func (k *Keeper) fetchHome(r *record, m *traffic.Message) {
-	from := r.site
+	from := r.worker
 	if from == k.home || k.isDeputy() || r.namedAt == from.Name || r.on == from.Name || len(r.moves) > 0 || m.Count>>r.homings < m.Steps {
 		return
 	}

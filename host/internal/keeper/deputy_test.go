@@ -21,8 +21,8 @@ type succession struct {
 	host     *place   // That a deputy dies with.
 	origin   uint64
 	asleep   bool
-	// orphans are the keeper's ends of sites that another keeper has taken.
-	orphans  []*keeper.Site
+	// orphans are the keeper's ends of workers that another keeper has taken.
+	orphans  []*keeper.Worker
 	sessions int
 }
 
@@ -58,7 +58,7 @@ func (w *world) mirrorOrigin() uint64 {
 // fromKeeper is what a visit does with a message.
 func (p *place) fromKeeper(m *traffic.Message) {
 	if !p.mirror.Take(m) {
-		p.site.Handle(m)
+		p.worker.Handle(m)
 	} else if p.mirror.Holds() {
 		p.far.Put(new(p.mirror.Receipt()))
 	}
@@ -73,13 +73,13 @@ func (w *world) promote(p *place) error {
 	}
 	d := &world{Rand: w.Rand, program: w.program, flaw: w.flaw, counts: w.counts, succession: succession{root: root, host: p, origin: estate.Origin}}
 	d.home = d.newPlace(engine.Home, 0)
-	d.keeper = keeper.New(keeper.Config{Outside: d, Tenant: d.home.tenant, Company: true, Spread: true, Home: d.home.seat, Ledger: &wire.Ledger{Live: []wire.Record{{}}}, Adopt: func(*traffic.Message) {}})
+	d.keeper = keeper.New(keeper.Config{Outside: d, Client: d.home.client, Company: true, Spread: true, Home: d.home.seat, Ledger: &wire.Ledger{Live: []wire.Record{{}}}, Adopt: func(*traffic.Message) {}})
 	d.keeper.KeepMirror()
 	root.deputies = append(root.deputies, d)
 	d.keeper.Succeed(estate, d.claim(estate, p), p.seat.Name)
 	d.keeper.Go(engine.Never)
 	if p.world == w { // It hears its old keeper no more, even if the new one could not take it.
-		p.site.Close()
+		p.worker.Close()
 		w.orphans = append(w.orphans, p.seat)
 	}
 	if w.counts["deputies"]++; w != root {
@@ -88,8 +88,8 @@ func (w *world) promote(p *place) error {
 	return nil
 }
 
-// claim takes the sites of an estate, from whatever keeper has them. Any but own may be out of reach.
-func (w *world) claim(estate *traffic.Estate, own *place) (sites []keeper.Heirloom) {
+// claim takes the workers of an estate, from whatever keeper has them. Any but own may be out of reach.
+func (w *world) claim(estate *traffic.Estate, own *place) (workers []keeper.Heirloom) {
 	for _, post := range estate.Posts {
 		for _, other := range append([]*world{w.top()}, w.top().deputies...) {
 			i := slices.IndexFunc(other.places, func(p *place) bool { return p.seat.Session == post.Session && !p.dead })
@@ -97,10 +97,10 @@ func (w *world) claim(estate *traffic.Estate, own *place) (sites []keeper.Heirlo
 				continue
 			}
 			p, claim := other.places[i], traffic.Claim{Post: post, Position: estate.Position}
-			if w.flaw.takesAnySite {
+			if w.flaw.takesAnyWorker {
 				claim.Position = engine.Never
 			}
-			standing, ok := p.site.Rehome(&p.far, claim)
+			standing, ok := p.worker.Rehome(&p.far, claim)
 			if !ok {
 				continue
 			}
@@ -108,16 +108,16 @@ func (w *world) claim(estate *traffic.Estate, own *place) (sites []keeper.Heirlo
 			other.orphans = append(other.orphans, p.seat)
 			p.seat.Send = func(*traffic.Message) {}
 			p.world, p.near, p.up, p.down = w, traffic.Line{}, nil, nil
-			p.seat = &keeper.Site{Name: post.Host, Session: w.newSession(), Send: p.send}
+			p.seat = &keeper.Worker{Name: post.Host, Session: w.newSession(), Send: p.send}
 			p.mirror.Clear()
-			w.places, sites = append(w.places, p), append(sites, keeper.Heirloom{Site: p.seat, Post: post, Standing: standing})
+			w.places, workers = append(w.places, p), append(workers, keeper.Heirloom{Worker: p.seat, Post: post, Standing: standing})
 		}
 	}
-	return sites
+	return workers
 }
 
-// miss deals with a site that has died or been taken. A home looks for a deputy first.
-func (w *world) miss(seat *keeper.Site) error {
+// miss deals with a worker that has died or been taken. A home looks for a deputy first.
+func (w *world) miss(seat *keeper.Worker) error {
 	origin := w.mirrorOrigin()
 	i := slices.IndexFunc(w.deputies, func(d *world) bool { return d.origin == origin && !d.asleep })
 	if i < 0 || seat.Gone() || w.chance(5) {
@@ -130,7 +130,7 @@ func (w *world) miss(seat *keeper.Site) error {
 	}
 	w.deputies[i].asleep = true
 	w.keeper.Retire()
-	w.errands = append(w.errands, func() { w.keeper.Succeed(estate, w.claim(estate, nil), "") })
+	w.systemCalls = append(w.systemCalls, func() { w.keeper.Succeed(estate, w.claim(estate, nil), "") })
 	w.counts["hand-backs"]++
 	return nil
 }

@@ -7,7 +7,7 @@ import (
 )
 
 // beginDryRun has the source do its part of a move, and run on.
-func (k *Keeper) beginDryRun(r *record, m *move, target *Site) {
+func (k *Keeper) beginDryRun(r *record, m *move, target *Worker) {
 	k.epochs++
 	m.record.Bytes, m.epoch, m.pausedAt = uint64(target.setup), k.epochs, k.outside.Now()
 	r.order(traffic.Message{Kind: traffic.Measure, Move: m.epoch, Flag: !k.held})

@@ -43,7 +43,7 @@ func (k *Keeper) isFinishing() bool {
 		return false
 	}
 	main := k.live[traffic.Main]
-	return main.site != nil && main.epoch == k.finishing.epoch
+	return main.worker != nil && main.epoch == k.finishing.epoch
 }
 
 func (k *Keeper) tendFinish() {
@@ -83,7 +83,7 @@ func (k *Keeper) endFinish() {
 
 // heed notes that a task has been told how another ended.
 func (k *Keeper) heed(id string) {
-	if k.ended.heed(id) && k.mirror.site != nil {
+	if k.ended.heed(id) && k.mirror.worker != nil {
 		k.copy(traffic.Message{Kind: traffic.Watch, Peer: id})
 	}
 }

@@ -6,11 +6,11 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/godwit-vm/godwit/host/internal/placement"
+	"github.com/godwit-vm/godwit/host/internal/sched"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
 )
 
-// FuzzTraffic gives a keeper or a site a forged frame in the middle of a job. A member
+// FuzzTraffic gives a keeper or a worker a forged frame in the middle of a job. A member
 // can spoil a job that way, but must not bring down a process that has other jobs.
 func FuzzTraffic(f *testing.F) {
 	s := newSimulation(f, "testdata/busy.gw")
@@ -38,11 +38,11 @@ func FuzzTraffic(f *testing.F) {
 					}
 				}
 			}
-			play(seed, steps, flaw{toSite: note(false), toKeeper: note(true)})
+			play(seed, steps, flaw{toWorker: note(false), toKeeper: note(true)})
 		}
 	}
 	f.Fuzz(func(_ *testing.T, seed byte, steps uint16, where byte, toKeeper bool, data []byte) {
-		_, _ = placement.Decode(data)
+		_, _ = sched.Decode(data)
 		_, _ = traffic.DecodeEstate(data)
 		w := play(seed%8, steps, flaw{})
 		if len(w.places) < 2 {

@@ -66,27 +66,27 @@ func (k *Keeper) stamp() time.Duration {
 	return h.clock
 }
 
-// beginStay notes that a task has come to its site for the reason in r.why.
+// beginStay notes that a task has come to its worker for the reason in r.why.
 func (k *Keeper) beginStay(r *record) { r.came, r.cameFor = k.stamp(), r.why }
 
-// endStay notes that a task is about to leave its site, to move or for good.
+// endStay notes that a task is about to leave its worker, to move or for good.
 func (k *Keeper) endStay(r *record) {
 	h, until := &k.history, k.stamp()
 	switch {
 	case r.brief && until == r.came && h.readings == mostReadings:
 		h.forgotten++
 	case r.cameFor == whySpawned && k.live[r.id] != r:
-		h.add(&h.plain, Stay{Task: r.id, Host: r.site.Name, Why: r.cameFor, From: r.came, Until: until})
+		h.add(&h.plain, Stay{Task: r.id, Host: r.worker.Name, Why: r.cameFor, From: r.came, Until: until})
 	default:
-		h.add(&h.notable, Stay{Task: r.id, Host: r.site.Name, Why: r.cameFor, From: r.came, Until: until})
+		h.add(&h.notable, Stay{Task: r.id, Host: r.worker.Name, Why: r.cameFor, From: r.came, Until: until})
 	}
 }
 
 // History returns the stays in the order of their beginning, and how many more there have been.
 func (k *Keeper) History() (stays []Stay, forgotten uint64) {
 	for _, r := range k.live {
-		if r.site != nil {
-			stays = append(stays, Stay{Task: r.id, Host: r.site.Name, Why: r.cameFor, From: r.came, Open: true})
+		if r.worker != nil {
+			stays = append(stays, Stay{Task: r.id, Host: r.worker.Name, Why: r.cameFor, From: r.came, Open: true})
 		}
 	}
 	if forgotten = k.history.forgotten; len(stays) > mostStays {
@@ -102,7 +102,7 @@ func (k *Keeper) History() (stays []Stay, forgotten uint64) {
 
 // Why says why a task is where it is, or gives "" if it is nowhere.
 func (k *Keeper) Why(task string) string {
-	if r := k.live[task]; r != nil && r.site != nil {
+	if r := k.live[task]; r != nil && r.worker != nil {
 		return r.cameFor
 	}
 	return ""

@@ -80,7 +80,7 @@ func (k *Keeper) beginCensus() {
 func (k *Keeper) countWaiting() {
 	var need uint64
 	for _, r := range k.live {
-		if need += recordCost + uint64(len(r.id)); r.site != nil || r.saved == nil {
+		if need += recordCost + uint64(len(r.id)); r.worker != nil || r.saved == nil {
 			continue
 		}
 		need += uint64(len(r.saved.State))

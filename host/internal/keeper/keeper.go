@@ -2,8 +2,8 @@
 // knows where each is, orders their mail, and holds what is needed to restart
 // those that are away. An effect counts once the keeper accepts it.
 //
-// It does no I/O. Messages, ticks and news of lost sites go in, and what must be
-// done comes out through [Outside] and [Site.Send].
+// It does no I/O. Messages, ticks and news of lost workers go in, and what must be
+// done comes out through [Outside] and [Worker.Send].
 package keeper
 
 import (
@@ -14,9 +14,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/godwit-vm/godwit/host/internal/agent"
 	"github.com/godwit-vm/godwit/host/internal/engine"
-	"github.com/godwit-vm/godwit/host/internal/placement"
+	"github.com/godwit-vm/godwit/host/internal/sched"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
 	"github.com/godwit-vm/godwit/wire"
 )
@@ -42,11 +41,11 @@ type Outside interface {
 	Choose(current string, mayStay bool, then func(host string))
 	// Brief asks hosts for their load records, which the job's agent then has. It gives
 	// those of the hosts that answered, and says whether there are any hosts at all.
-	Brief(briefing Briefing, then func(answers []placement.Record, company bool))
-	// Connect gives the job a site on a host, and says how many bytes that took.
-	Connect(host string, then func(site *Site, sent int, err error))
+	Brief(briefing Briefing, then func(answers []sched.Record, company bool))
+	// Connect gives the job a worker on a host, and says how many bytes that took.
+	Connect(host string, then func(worker *Worker, sent int, err error))
 	// Print writes output, and should then call Keeper.Printed.
-	Print(from *Site, stderr bool, text []byte)
+	Print(from *Worker, stderr bool, text []byte)
 	// Serve answers a task's call to its home.
 	Serve(request []byte, then func(reply []byte))
 	// Logged is given each part of a task's log, with its position, before anything that follows from it is served.
@@ -62,11 +61,11 @@ type Outside interface {
 	Stop(outcome *engine.Outcome, forEmbedder bool)
 }
 
-// A Site is the keeper's end of a site.
-type Site struct {
+// A Worker is the keeper's end of a worker.
+type Worker struct {
 	Name string
 	Send func(*traffic.Message) // It must not keep the pointer.
-	// Session tells it from any other site that the job has had on that host.
+	// Session tells it from any other worker that the job has had on that host.
 	Session string
 	heard   uint64 // The number of its last frame.
 
@@ -82,10 +81,10 @@ type Site struct {
 	inquiries            []*inquiry
 }
 
-// Gone reports whether the keeper has finished with the site.
-func (s *Site) Gone() bool { return s.gone }
+// Gone reports whether the keeper has finished with the worker.
+func (s *Worker) Gone() bool { return s.gone }
 
-func (s *Site) order(m traffic.Message) {
+func (s *Worker) order(m traffic.Message) {
 	if !s.gone {
 		s.sent++
 		s.sending = m
@@ -97,9 +96,9 @@ func (s *Site) order(m traffic.Message) {
 // A Keeper keeps one job.
 type Keeper struct {
 	outside Outside
-	home    *Site
-	sites   []*Site // The home is first.
-	dialing map[string][]func(*Site, error)
+	home    *Worker
+	workers []*Worker // The home is first.
+	dialing map[string][]func(*Worker, error)
 	known   map[string]bool // The hosts that have been reached.
 
 	live   map[string]*record
@@ -138,7 +137,7 @@ type Keeper struct {
 // Config is what a keeper starts from.
 type Config struct {
 	Outside Outside
-	Home    *Site
+	Home    *Worker
 	// Ledger has at least the main task.
 	Ledger *wire.Ledger
 	// Logs has, by task, answers that follow those in the ledger.
@@ -153,8 +152,8 @@ type Config struct {
 	// Room, unless 0, holds for what the keeper itself has.
 	Room  uint64
 	Moves []wire.Move
-	// Tenant is the job at the agent of the home's place, and Uses what its program may do.
-	Tenant *agent.Tenant
+	// Client is the job at the agent of the home's place, and Uses what its program may do.
+	Client *sched.Client
 	Uses   wire.Uses
 	// Company says that there are hosts, before any has been heard from.
 	Company bool
@@ -168,13 +167,13 @@ type Config struct {
 func New(config Config) *Keeper {
 	ledger := config.Ledger
 	k := &Keeper{
-		outside: config.Outside, home: config.Home, sites: []*Site{config.Home},
-		dialing: map[string][]func(*Site, error){}, known: map[string]bool{},
+		outside: config.Outside, home: config.Home, workers: []*Worker{config.Home},
+		dialing: map[string][]func(*Worker, error){}, known: map[string]bool{},
 		live: make(map[string]*record, len(ledger.Live)), ended: endingsOf(ledger),
 		maxSteps: config.MaxSteps, pauseAt: engine.Never, held: true, moves: config.Moves, spread: config.Spread, inSession: config.Session,
 		steps: ledger.Steps, past: engine.Progress{Steps: ledger.Steps, NativeSteps: ledger.NativeSteps},
 	}
-	k.scheduler.tenant, k.scheduler.uses, k.scheduler.company = config.Tenant, config.Uses, config.Company
+	k.scheduler.client, k.scheduler.uses, k.scheduler.company = config.Client, config.Uses, config.Company
 	k.memory.limit, k.holdings = config.MaxMemory, holdings{limit: cmp.Or(config.Room, math.MaxInt64), results: k.ended.size()}
 	k.recalled, k.holdings.handles = config.Logs, config.Handles
 	if k.maxSteps == 0 {
@@ -211,29 +210,29 @@ func (k *Keeper) Go(steps uint64) {
 // Resume lets the job run on after Hold.
 func (k *Keeper) Resume() {
 	k.held = false
-	for _, s := range k.sites {
+	for _, s := range k.workers {
 		k.allow(s, true)
 		k.thaw(s)
 	}
 }
 
-func (k *Keeper) thaw(s *Site) {
+func (k *Keeper) thaw(s *Worker) {
 	if s.held && !k.held && (s != k.home || k.round == nil || !k.round.atHome) {
 		s.held = false
 		s.order(traffic.Message{Kind: traffic.Go})
 	}
 }
 
-func (k *Keeper) freeze(s *Site) {
+func (k *Keeper) freeze(s *Worker) {
 	if !s.held {
 		s.held = true
 		s.order(traffic.Message{Kind: traffic.Hold})
 	}
 }
 
-// allow gives a site all the steps that the job has left. With one site at work
+// allow gives a worker all the steps that the job has left. With one worker at work
 // that is exact. With several they may overrun it until the next tick.
-func (k *Keeper) allow(s *Site, always bool) {
+func (k *Keeper) allow(s *Worker, always bool) {
 	limit, allowed := min(k.pauseAt, k.maxSteps), engine.Never
 	if limit != engine.Never {
 		allowed = s.spent + (limit - min(limit, k.steps))
@@ -250,7 +249,7 @@ func (k *Keeper) Tick() {
 	k.tendMirror()
 	k.tendMemory()
 	k.tendFinish()
-	for _, s := range k.sites {
+	for _, s := range k.workers {
 		k.allow(s, false)
 	}
 	if k.tend(); k.plan != nil {
@@ -258,13 +257,13 @@ func (k *Keeper) Tick() {
 	}
 }
 
-// Printed says that some of a site's output has been written.
-func (k *Keeper) Printed(s *Site, bytes int) {
+// Printed says that some of a worker's output has been written.
+func (k *Keeper) Printed(s *Worker, bytes int) {
 	s.order(traffic.Message{Kind: traffic.Printed, Count: uint64(bytes)})
 }
 
-// Handle takes a message from a site.
-func (k *Keeper) Handle(from *Site, m *traffic.Message) {
+// Handle takes a message from a worker.
+func (k *Keeper) Handle(from *Worker, m *traffic.Message) {
 	if from.gone {
 		return
 	}
@@ -275,11 +274,11 @@ func (k *Keeper) Handle(from *Site, m *traffic.Message) {
 		defer k.replan(m.Kind)
 	}
 	if m.Kind >= traffic.Settled {
-		k.handleSite(from, m)
+		k.handleWorker(from, m)
 		return
 	}
 	switch r := k.live[m.Task]; {
-	case r != nil && r.site == from && r.epoch == m.Epoch && m.Kind != traffic.Backup:
+	case r != nil && r.worker == from && r.epoch == m.Epoch && m.Kind != traffic.Backup:
 		if k.handleTask(r, m); k.holdings.due() {
 			k.tendHoldings()
 		}
@@ -290,7 +289,7 @@ func (k *Keeper) Handle(from *Site, m *traffic.Message) {
 	}
 }
 
-func (k *Keeper) handleSite(from *Site, m *traffic.Message) {
+func (k *Keeper) handleWorker(from *Worker, m *traffic.Message) {
 	switch m.Kind {
 	case traffic.Settled:
 		k.settled(from)
@@ -314,7 +313,7 @@ func (k *Keeper) handleSite(from *Site, m *traffic.Message) {
 	case traffic.Full:
 		k.finish(engine.Outcome{Failure: (*engine.Failure)(m.Failure)})
 	case traffic.Copied:
-		if from == k.mirror.site {
+		if from == k.mirror.worker {
 			k.confirm(m.Count)
 		}
 	case traffic.Evict:
@@ -322,7 +321,7 @@ func (k *Keeper) handleSite(from *Site, m *traffic.Message) {
 	}
 }
 
-func (k *Keeper) spent(from *Site, place string) {
+func (k *Keeper) spent(from *Worker, place string) {
 	switch {
 	case k.held:
 	case k.steps < min(k.pauseAt, k.maxSteps):
@@ -345,9 +344,9 @@ func (k *Keeper) finish(outcome engine.Outcome) {
 // Close drops every task, and fails whatever is under way.
 func (k *Keeper) Close() {
 	k.over = true
-	k.scheduler.tenant.Leave()
+	k.scheduler.client.Leave()
 	k.closeMirror()
-	for _, s := range k.sites {
+	for _, s := range k.workers {
 		s.order(traffic.Message{Kind: traffic.Bye})
 		s.gone = true
 		k.answerInquiries(s)
@@ -361,7 +360,7 @@ func (k *Keeper) Close() {
 	k.round, k.nextRound = nil, nil
 }
 
-// Stats returns the job's figures, as far as the sites have told them.
+// Stats returns the job's figures, as far as the workers have told them.
 func (k *Keeper) Stats() engine.Stats {
 	p := k.past
 	for _, r := range k.live {

@@ -11,12 +11,12 @@ import (
 	"github.com/godwit-vm/godwit/vm"
 )
 
-// memory holds the tasks of all sites together to the job's limit, as each site
-// does its own. What sites tell includes garbage, so only an audit can end the job.
+// memory holds the tasks of all workers together to the job's limit, as each worker
+// does its own. What workers tell includes garbage, so only an audit can end the job.
 type memory struct {
 	limit     uint64 // Or 0.
 	nextAudit uint64 // Or the limit, if that is more.
-	owing     []*Site
+	owing     []*Worker
 	// weights are nil between audits. They go by task, so that one that moves counts once.
 	weights map[string]uint64
 }
@@ -27,25 +27,25 @@ func (k *Keeper) weighed(r *record, bytes uint64) {
 	}
 }
 
-func (k *Keeper) audited(from *Site) {
-	k.memory.owing = slices.DeleteFunc(k.memory.owing, func(s *Site) bool { return s == from })
+func (k *Keeper) audited(from *Worker) {
+	k.memory.owing = slices.DeleteFunc(k.memory.owing, func(s *Worker) bool { return s == from })
 	k.tendMemory()
 }
 
 func (k *Keeper) tendMemory() {
 	m := &k.memory
-	if m.owing = slices.DeleteFunc(m.owing, (*Site).Gone); m.limit == 0 || len(m.owing) > 0 || k.over {
+	if m.owing = slices.DeleteFunc(m.owing, (*Worker).Gone); m.limit == 0 || len(m.owing) > 0 || k.over {
 		return
 	}
 	var used, live uint64
-	sites := slices.DeleteFunc(slices.Clone(k.sites), func(s *Site) bool { return s.gone || s.tasks == 0 })
-	for _, s := range sites {
+	workers := slices.DeleteFunc(slices.Clone(k.workers), func(s *Worker) bool { return s.gone || s.tasks == 0 })
+	for _, s := range workers {
 		used += s.memory
 	}
 	if m.weights == nil {
-		if len(sites) > 1 && used > max(m.limit, m.nextAudit) {
-			m.owing, m.weights = sites, map[string]uint64{}
-			for _, s := range sites {
+		if len(workers) > 1 && used > max(m.limit, m.nextAudit) {
+			m.owing, m.weights = workers, map[string]uint64{}
+			for _, s := range workers {
 				s.order(traffic.Message{Kind: traffic.Audit})
 			}
 		}
@@ -60,6 +60,6 @@ func (k *Keeper) tendMemory() {
 	if m.weights, m.nextAudit = nil, live+m.limit/8; min(live, used) > m.limit {
 		k.finish(engine.Outcome{Failure: &engine.Failure{Kind: vm.KindMemory, Message: fmt.Sprintf(
 			"out of memory: the job's %d tasks need %s together in %d places, and its limit is %s",
-			len(k.live), humanize.IBytes(live), len(sites), humanize.IBytes(m.limit))}})
+			len(k.live), humanize.IBytes(live), len(workers), humanize.IBytes(m.limit))}})
 	}
 }

@@ -3,7 +3,7 @@ package keeper
 import (
 	"slices"
 
-	"github.com/godwit-vm/godwit/host/internal/placement"
+	"github.com/godwit-vm/godwit/host/internal/sched"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
 	"github.com/godwit-vm/godwit/wire"
 )
@@ -24,33 +24,33 @@ type Meter struct {
 	Crossed uint64
 }
 
-// StartMeter counts letters, and has sites time their tasks, until stop is called.
+// StartMeter counts letters, and has workers time their tasks, until stop is called.
 func (k *Keeper) StartMeter() (m *Meter, stop func()) {
 	m = &Meter{Flows: map[Pair]Flow{}}
 	k.meters = append(k.meters, m)
 	return m, func() { k.meters = slices.DeleteFunc(k.meters, func(other *Meter) bool { return other == m }) }
 }
 
-// mail passes on a letter that a task has sent. If its reader is on the same site, and
-// the site has kept it, only its number goes back.
+// mail passes on a letter that a task has sent. If its reader is on the same worker, and
+// the worker has kept it, only its number goes back.
 func (k *Keeper) mail(from *record, m *traffic.Message) {
 	to, number := k.live[m.Peer], m.Count
-	if to == nil || to.site != from.site {
+	if to == nil || to.worker != from.worker {
 		number = 0
 	}
 	for _, meter := range k.meters {
 		pair, size := Pair{from.id, m.Peer}, uint64(len(m.Text)+len(m.Body)+letterHead)
 		meter.Flows[pair] = Flow{meter.Flows[pair].Letters + 1, meter.Flows[pair].Bytes + size}
-		if from.site != k.home {
+		if from.worker != k.home {
 			meter.Crossed += size
 		}
-		if k.mirror.site != nil {
+		if k.mirror.worker != nil {
 			meter.Crossed += size
 		}
 		if number != 0 {
 			size -= uint64(len(m.Body))
 		}
-		if to != nil && to.site != nil && to.site != k.home {
+		if to != nil && to.worker != nil && to.worker != k.home {
 			meter.Crossed += size
 		}
 	}
@@ -65,16 +65,16 @@ type Freedom struct {
 }
 
 // Freedoms calls then with the places that take the job's work, the home first whether
-// or not it does, and where among them each task that is on a site may go.
-func (k *Keeper) Freedoms(then func(places []placement.Place, tasks map[string]Freedom)) {
-	k.brief(Briefing{Everyone: true}, func([]placement.Record) {
+// or not it does, and where among them each task that is on a worker may go.
+func (k *Keeper) Freedoms(then func(places []sched.Place, tasks map[string]Freedom)) {
+	k.brief(Briefing{Everyone: true}, func([]sched.Record) {
 		open, tasks := k.plannable(), map[string]Freedom{}
 		for id, r := range k.live {
-			if r.site == nil || id == traffic.Main || len(r.moves) > 0 {
+			if r.worker == nil || id == traffic.Main || len(r.moves) > 0 {
 				continue
 			}
-			r.origin = r.site.Name
-			d, freedom := k.demandOf(r), Freedom{Named: r.on == r.site.Name}
+			r.origin = r.worker.Name
+			d, freedom := k.demandOf(r), Freedom{Named: r.on == r.worker.Name}
 			for _, place := range open {
 				if place.Serves(&d) && place.Fits(d.Claim) && (!r.stays || len(r.shares) > 0) {
 					freedom.Hosts = append(freedom.Hosts, place.Host)
@@ -82,6 +82,6 @@ func (k *Keeper) Freedoms(then func(places []placement.Place, tasks map[string]F
 			}
 			tasks[id] = freedom
 		}
-		then(k.scheduler.tenant.Places(), tasks)
+		then(k.scheduler.client.Places(), tasks)
 	})
 }

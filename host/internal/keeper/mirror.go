@@ -15,7 +15,7 @@ type Mirror struct {
 	estate   *traffic.Estate // But for its tasks and posts.
 	live     map[string]*record
 	ended    endings
-	sessions map[string]string // Of the tasks that are on a site.
+	sessions map[string]string // Of the tasks that are on a worker.
 	posts    map[string]traffic.Post
 }
 
@@ -119,7 +119,7 @@ func (mirror *Mirror) Bequeath() *traffic.Estate {
 		r := mirror.live[id]
 		e.Ledger.Live = append(e.Ledger.Live, r.asSaved(r.saved))
 		if post, ok := mirror.posts[mirror.sessions[id]]; ok {
-			post.Stays = append(post.Stays, traffic.Seat{Task: id, Epoch: r.epoch, Bare: r.isBare()})
+			post.Stays = append(post.Stays, traffic.Seat{Task: id, Epoch: r.epoch, Bare: r.lacksCheckpoint()})
 			mirror.posts[post.Session] = post
 		}
 	}

@@ -21,8 +21,8 @@ type mirroring struct {
 	wanted bool
 	// logging says that the tasks at home keep logs, as a mirror needs them to.
 	logging bool
-	site    *Site // Or nil.
-	moves   int   // Of the main task, when the mirror was begun.
+	worker  *Worker // Or nil.
+	moves   int     // Of the main task, when the mirror was begun.
 
 	turn                uint64 // How many times the keeper has succeeded another.
 	origin              uint64
@@ -44,18 +44,18 @@ type delayed struct {
 func (k *Keeper) KeepMirror() { k.mirror.wanted = true }
 
 // Position counts the changes that mirrors have been sent. Each frame must be
-// stamped with it, so that a site can tell whether it knows more than a mirror does.
+// stamped with it, so that a worker can tell whether it knows more than a mirror does.
 func (k *Keeper) Position() uint64 { return k.mirror.position }
 
-// Mirror returns the site that holds the mirror, or nil, and the mirror's origin.
-func (k *Keeper) Mirror() (s *Site, origin uint64) { return k.mirror.site, k.mirror.origin }
+// Mirror returns the worker that holds the mirror, or nil, and the mirror's origin.
+func (k *Keeper) Mirror() (s *Worker, origin uint64) { return k.mirror.worker, k.mirror.origin }
 
-// unlogged reports whether a site's tasks can only go on from a fresh state.
-func (k *Keeper) unlogged(s *Site) bool { return s == k.home && !k.mirror.logging }
+// unlogged reports whether a worker's tasks can only go on from a fresh state.
+func (k *Keeper) unlogged(s *Worker) bool { return s == k.home && !k.mirror.logging }
 
 // tell sends the mirror something that is no change to the ledger.
 func (k *Keeper) tell(m traffic.Message) {
-	if s := k.mirror.site; s != nil && !s.gone {
+	if s := k.mirror.worker; s != nil && !s.gone {
 		m.Kind, m.Move, m.Spent = traffic.Copy, uint64(m.Kind), k.mirror.position
 		s.sending = m
 		s.Send(&s.sending)
@@ -82,7 +82,7 @@ func (k *Keeper) keep(r *record, saved *wire.Checkpoint) {
 }
 
 func (k *Keeper) copyCheckpoint(r *record) {
-	if k.mirror.site != nil {
+	if k.mirror.worker != nil {
 		k.copy(traffic.Message{Kind: traffic.Checkpoint, Task: r.id, Saved: k.forMirror(r)})
 	}
 }
@@ -90,7 +90,7 @@ func (k *Keeper) copyCheckpoint(r *record) {
 // forMirror returns a task's checkpoint, with no state if the mirror's host has the task
 // itself. The home can give it one later, which a deputy could not.
 func (k *Keeper) forMirror(r *record) *wire.Checkpoint {
-	if r.spared = r.site == k.mirror.site && !k.isDeputy() || r.saved == nil; !r.spared {
+	if r.spared = r.worker == k.mirror.worker && !k.isDeputy() || r.saved == nil; !r.spared {
 		return r.saved
 	} else if r.saved != nil {
 		return &wire.Checkpoint{Steps: r.saved.Steps, NativeSteps: r.saved.NativeSteps, Marks: r.saved.Marks}
@@ -99,25 +99,25 @@ func (k *Keeper) forMirror(r *record) *wire.Checkpoint {
 }
 
 func (k *Keeper) copyStay(r *record) {
-	if k.mirror.site == nil {
+	if k.mirror.worker == nil {
 		return
 	}
-	if r.spared && r.site != k.mirror.site {
+	if r.spared && r.worker != k.mirror.worker {
 		k.copyCheckpoint(r)
 	}
-	k.copyPost(r.site)
-	k.copy(traffic.Message{Kind: traffic.Start, Task: r.id, Epoch: r.epoch, Text: r.on, Peer: r.site.Session})
+	k.copyPost(r.worker)
+	k.copy(traffic.Message{Kind: traffic.Start, Task: r.id, Epoch: r.epoch, Text: r.on, Peer: r.worker.Session})
 }
 
-func (k *Keeper) copyPost(s *Site) {
+func (k *Keeper) copyPost(s *Worker) {
 	if s != k.home {
 		k.tell(traffic.Message{Kind: traffic.Heard, Text: s.Name, Peer: s.Session, Count: s.heard})
 	}
 }
 
-// Hear takes a frame from a site's line.
-func (k *Keeper) Hear(from *Site, line *traffic.Line, frame traffic.Frame) error {
-	if from.gone { // Another keeper may yet take the site, and must find the frame unconfirmed.
+// Hear takes a frame from a worker's line.
+func (k *Keeper) Hear(from *Worker, line *traffic.Line, frame traffic.Frame) error {
+	if from.gone { // Another keeper may yet take the worker, and must find the frame unconfirmed.
 		return nil
 	}
 	before := k.mirror.position
@@ -136,7 +136,7 @@ func (k *Keeper) whenCopied(act func()) { k.delay(delayed{act: act}) }
 
 func (k *Keeper) delay(d delayed) {
 	m := &k.mirror
-	if m.site == nil || k.isDeputy() || m.confirmed == m.position && len(m.waiting) == 0 {
+	if m.worker == nil || k.isDeputy() || m.confirmed == m.position && len(m.waiting) == 0 {
 		d.act()
 		return
 	}
@@ -160,18 +160,18 @@ func (k *Keeper) Written(bytes int) {
 	k.tell(traffic.Message{Kind: traffic.Printed, Count: kept.Shown})
 }
 
-func (k *Keeper) print(from *Site, stderr bool, text []byte) {
+func (k *Keeper) print(from *Worker, stderr bool, text []byte) {
 	switch {
 	case k.isDeputy():
 		k.deputy.keepOutput(k, from, stderr, text)
-	case k.mirror.site == nil:
+	case k.mirror.worker == nil:
 		k.show(from, stderr, text)
 	default:
 		k.whenCopied(func() { k.show(from, stderr, text) })
 	}
 }
 
-func (k *Keeper) show(from *Site, stderr bool, text []byte) {
+func (k *Keeper) show(from *Worker, stderr bool, text []byte) {
 	if k.mirror.shown += uint64(len(text)); k.mirror.wanted {
 		k.mirror.unwritten.Add(stderr, text)
 	}
@@ -180,9 +180,9 @@ func (k *Keeper) show(from *Site, stderr bool, text []byte) {
 
 // dropMirror lets out all that waited. The home then takes nothing that is made from that mirror.
 func (k *Keeper) dropMirror() {
-	if m := &k.mirror; m.site != nil {
+	if m := &k.mirror; m.worker != nil {
 		k.copy(traffic.Message{Kind: traffic.Reset})
-		if m.site = nil; !k.isDeputy() {
+		if m.worker = nil; !k.isDeputy() {
 			m.origin = 0
 		}
 		k.confirm(m.position)
@@ -205,22 +205,22 @@ func (k *Keeper) tendMirror() {
 	if !m.wanted || k.over || k.retired {
 		return
 	}
-	best := k.mirrorSite()
-	if best == m.site && m.moves == len(k.moves) {
+	best := k.mirrorWorker()
+	if best == m.worker && m.moves == len(k.moves) {
 		return
 	}
 	if k.dropMirror(); best == nil || !k.hasAllStates(best) {
 		return
 	}
-	m.site, m.moves = best, len(k.moves)
+	m.worker, m.moves = best, len(k.moves)
 	if m.position++; !k.isDeputy() {
 		m.origin = m.position
 	}
 	k.tell(traffic.Message{Kind: traffic.Reset, Body: k.estate(k.forMirror).Encode()})
 }
 
-func (k *Keeper) mirrorSite() *Site {
-	main := k.live[traffic.Main].site
+func (k *Keeper) mirrorWorker() *Worker {
+	main := k.live[traffic.Main].worker
 	if !k.isDeputy() {
 		if main == k.home {
 			return nil
@@ -228,24 +228,24 @@ func (k *Keeper) mirrorSite() *Site {
 		return main
 	}
 	// A deputy's mirror is the job's second copy, so it must be on another host.
-	candidates := append([]*Site{k.mirror.site, main}, k.sites...)
-	if i := slices.IndexFunc(candidates, func(s *Site) bool {
+	candidates := append([]*Worker{k.mirror.worker, main}, k.workers...)
+	if i := slices.IndexFunc(candidates, func(s *Worker) bool {
 		return s != nil && s != k.home && s.Name != k.deputy.host && !s.draining && !s.gone
 	}); i >= 0 {
 		return candidates[i]
 	}
 	if now := k.outside.Now(); now >= k.mirror.nextSearch {
 		k.mirror.nextSearch = now + secondEvery
-		k.find(AnyHost, k.deputy.host, func(string, *Site, error) {})
+		k.find(AnyHost, k.deputy.host, func(string, *Worker, error) {})
 	}
 	return nil
 }
 
-// hasAllStates reports whether a mirror on that site could restart every task that
+// hasAllStates reports whether a mirror on that worker could restart every task that
 // is elsewhere. If those at home keep no logs yet, it has them begin.
-func (k *Keeper) hasAllStates(mirror *Site) bool {
+func (k *Keeper) hasAllStates(mirror *Worker) bool {
 	if !k.mirror.logging {
-		atHome := k.records(func(r *record) bool { return r.site == k.home })
+		atHome := k.records(func(r *record) bool { return r.worker == k.home })
 		if k.round != nil || slices.ContainsFunc(atHome, func(r *record) bool { return len(r.moves) > 0 }) {
 			return false
 		}
@@ -256,7 +256,7 @@ func (k *Keeper) hasAllStates(mirror *Site) bool {
 		k.home.order(traffic.Message{Kind: traffic.KeepLogs})
 	}
 	for _, r := range k.live {
-		if r.saved == nil && r.site != mirror {
+		if r.saved == nil && r.worker != mirror {
 			return false
 		}
 	}

@@ -19,13 +19,13 @@ var ErrNoTask = errors.New("no such task")
 // it has started; the keeper decides, by giving the task the target's epoch.
 // Until then only the source's effects count, and afterwards only the target's.
 type move struct {
-	wanted   string // A name, AnyHost, or empty for wherever there is most room.
-	asked    bool   // By the task itself.
-	off      *Site  // If set, the move is needless once the task has left there.
-	bar      uint64 // For the target: see traffic.Message.
+	wanted   string  // A name, AnyHost, or empty for wherever there is most room.
+	asked    bool    // By the task itself.
+	off      *Worker // If set, the move is needless once the task has left there.
+	bar      uint64  // For the target: see traffic.Message.
 	options  MoveOptions
 	done     func(wire.Move, error)
-	target   *Site // Set once the source has been told.
+	target   *Worker // Set once the source has been told.
 	epoch    uint64
 	record   wire.Move
 	pausedAt time.Duration
@@ -53,7 +53,7 @@ func (k *Keeper) Move(task, host string, options MoveOptions, done func(wire.Mov
 		done(wire.Move{}, ErrOver)
 	case r == nil:
 		done(wire.Move{}, fmt.Errorf("%w: %s has ended, or never was", ErrNoTask, traffic.Name(task)))
-	case r.site == nil:
+	case r.worker == nil:
 		done(wire.Move{}, &HostError{fmt.Sprintf("cannot migrate %s: it waits for %s\nhint: try again once it runs", traffic.Name(task), r.waitingFor())})
 	default:
 		k.enqueue(r, &move{wanted: host, options: options, done: done})
@@ -71,12 +71,12 @@ func (r *record) underWay(m *move) bool { return len(r.moves) > 0 && r.moves[0] 
 
 // beginMove finds the target while the task runs on.
 func (k *Keeper) beginMove(r *record) {
-	m, from := r.moves[0], r.site
+	m, from := r.moves[0], r.worker
 	if m.record = (wire.Move{From: from.Name, To: from.Name}); m.wanted == from.Name || m.off != nil && m.off != from {
 		k.finishMove(r, nil)
 		return
 	}
-	k.find(m.wanted, from.Name, func(host string, target *Site, err error) {
+	k.find(m.wanted, from.Name, func(host string, target *Worker, err error) {
 		if !r.underWay(m) {
 			return
 		}
@@ -102,7 +102,7 @@ func (k *Keeper) beginMove(r *record) {
 
 func (k *Keeper) handleSource(r *record, m *traffic.Message) {
 	if m.Saved != nil && !r.covers(m.Saved) {
-		k.Lose(r.site, errMalformed)
+		k.Lose(r.worker, errMalformed)
 		return
 	}
 	if m.Saved != nil && !m.Flag {
@@ -128,7 +128,7 @@ func (k *Keeper) handleSource(r *record, m *traffic.Message) {
 	case m.Saved == nil:
 		move.pausedAt = k.outside.Now()
 		return
-	case m.Flag && k.unlogged(r.site):
+	case m.Flag && k.unlogged(r.worker):
 		k.keep(r, m.Saved)
 		r.saved, r.backup = nil, r.epoch
 	}
@@ -145,9 +145,9 @@ func (k *Keeper) handleSource(r *record, m *traffic.Message) {
 }
 
 // handleOtherEnd takes a message about a task from where it is not, or not yet.
-func (k *Keeper) handleOtherEnd(r *record, from *Site, m *traffic.Message) {
+func (k *Keeper) handleOtherEnd(r *record, from *Worker, m *traffic.Message) {
 	if m.Kind == traffic.Backup && from == k.home && m.Epoch == r.backup && r.covers(m.Saved) {
-		if k.keep(r, m.Saved); r.stranded {
+		if k.keep(r, m.Saved); r.awaitsState {
 			k.start(r, k.home)
 		}
 		return
@@ -159,10 +159,10 @@ func (k *Keeper) handleOtherEnd(r *record, from *Site, m *traffic.Message) {
 	case m.Kind == traffic.Applied:
 		r.order(traffic.Message{Kind: traffic.Applied, Move: move.epoch, Count: m.Count})
 	case m.Kind == traffic.Refused:
-		k.scheduler.tenant.Settle(from.Name, r.id)
+		k.scheduler.client.Settle(from.Name, r.id)
 		k.failMove(r, errors.New(m.Text))
 	case m.Kind == traffic.Started && move.offered:
-		k.scheduler.tenant.Settle(from.Name, r.id)
+		k.scheduler.client.Settle(from.Name, r.id)
 		k.commit(r, move)
 	}
 }
@@ -209,7 +209,7 @@ func (k *Keeper) failMove(r *record, cause error) {
 	if m.options.First {
 		k.finishMove(r, explain(fmt.Sprintf("cannot start on %q", m.record.To), cause, ""))
 	} else {
-		k.finishMove(r, explain(fmt.Sprintf("cannot migrate to %q", m.record.To), cause, fmt.Sprintf("; the task goes on at %q", r.site.Name)))
+		k.finishMove(r, explain(fmt.Sprintf("cannot migrate to %q", m.record.To), cause, fmt.Sprintf("; the task goes on at %q", r.worker.Name)))
 	}
 }
 
@@ -235,7 +235,7 @@ func (k *Keeper) finishMove(r *record, err error) {
 	r.moves = r.moves[1:]
 	if len(r.moves) > 0 {
 		k.beginMove(r)
-	} else if r.site == k.home {
+	} else if r.worker == k.home {
 		k.forget(r)
 	}
 	if r.id == traffic.Main {

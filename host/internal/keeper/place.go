@@ -15,9 +15,9 @@ import (
 
 var errNoOtherHost = errors.New("there is no other host\nhint: start one with `godwit host --name NAME`")
 
-// connect calls then, perhaps at once, with the job's site on a host.
-func (k *Keeper) connect(host string, then func(*Site, error)) {
-	for _, s := range k.sites {
+// connect calls then, perhaps at once, with the job's worker on a host.
+func (k *Keeper) connect(host string, then func(*Worker, error)) {
+	for _, s := range k.workers {
 		if s.Name == host && s.draining {
 			then(nil, errors.New("it is draining"))
 			return
@@ -29,10 +29,10 @@ func (k *Keeper) connect(host string, then func(*Site, error)) {
 	if k.dialing[host] = append(k.dialing[host], then); len(k.dialing[host]) > 1 {
 		return
 	}
-	k.outside.Connect(host, func(s *Site, sent int, err error) {
+	k.outside.Connect(host, func(s *Worker, sent int, err error) {
 		if err == nil {
 			s.allowed, s.held, s.setup = engine.Never, true, sent
-			k.sites, k.known[host] = append(k.sites, s), true
+			k.workers, k.known[host] = append(k.workers, s), true
 			for _, m := range k.growth {
 				s.order(m)
 			}
@@ -50,8 +50,8 @@ func (k *Keeper) connect(host string, then func(*Site, error)) {
 
 // find is connect for a name, AnyHost, or "" for wherever there is most room.
 // It also gives the name that it tried.
-func (k *Keeper) find(wanted, current string, then func(host string, s *Site, err error)) {
-	connect := func(host string) { k.connect(host, func(s *Site, err error) { then(host, s, err) }) }
+func (k *Keeper) find(wanted, current string, then func(host string, s *Worker, err error)) {
+	connect := func(host string) { k.connect(host, func(s *Worker, err error) { then(host, s, err) }) }
 	if wanted != "" && wanted != AnyHost {
 		connect(wanted)
 		return
@@ -75,7 +75,7 @@ func (k *Keeper) reach(host string, then func(error)) {
 		then(nil)
 		return
 	}
-	k.connect(host, func(_ *Site, err error) {
+	k.connect(host, func(_ *Worker, err error) {
 		if err != nil {
 			err = explain(fmt.Sprintf("cannot spawn on %q", host), err, "")
 		}
@@ -114,7 +114,7 @@ func (k *Keeper) placeFirst(r *record) {
 // place starts a task that is nowhere on the host that is wanted, or else at home.
 func (k *Keeper) place(r *record, wanted, lost string) {
 	k.pending++
-	k.find(wanted, lost, func(_ string, s *Site, err error) {
+	k.find(wanted, lost, func(_ string, s *Worker, err error) {
 		if err != nil {
 			s, r.why = k.home, fmt.Sprintf("host %q, which it was meant for, could not be reached", wanted)
 		}
@@ -123,18 +123,18 @@ func (k *Keeper) place(r *record, wanted, lost string) {
 	})
 }
 
-func (k *Keeper) start(r *record, s *Site) {
+func (k *Keeper) start(r *record, s *Worker) {
 	if s.gone || s.draining {
 		s, r.why = k.home, whyHomeward
 	}
 	switch {
 	case k.over || k.live[r.id] != r:
-	case r.isBare():
+	case r.lacksCheckpoint():
 		k.loseBare(r)
 	case s == k.home && k.isDeputy() && r.on != engine.Home && !r.sheltered:
 		k.shelter(r)
 	case r.saved == nil:
-		r.stranded = true
+		r.awaitsState = true
 	case s == k.home && !k.isDeputy() && !k.holdAtHome(r):
 	default:
 		k.allow(s, false)
@@ -143,7 +143,7 @@ func (k *Keeper) start(r *record, s *Site) {
 }
 
 // launch begins a stay from the task's checkpoint, and returns the message that says so.
-func (k *Keeper) launch(r *record, s *Site) traffic.Message {
+func (k *Keeper) launch(r *record, s *Worker) traffic.Message {
 	k.epochs++
 	m := k.startMessage(r, r.saved, k.epochs)
 	m.Bar, r.bar = uint64(r.bar*traffic.Whole), 0
@@ -159,10 +159,10 @@ func (k *Keeper) startMessage(r *record, saved *wire.Checkpoint, epoch uint64) t
 	return m
 }
 
-func (k *Keeper) seat(r *record, s *Site, epoch uint64) {
+func (k *Keeper) seat(r *record, s *Worker, epoch uint64) {
 	s.tasks++
 	k.unseat(r)
-	if r.site, r.epoch, r.stranded = s, epoch, false; s == k.home {
+	if r.worker, r.epoch, r.awaitsState = s, epoch, false; s == k.home {
 		k.forget(r)
 	}
 	k.beginStay(r)
@@ -177,9 +177,9 @@ func (k *Keeper) forget(r *record) {
 }
 
 func (k *Keeper) unseat(r *record) {
-	if s := r.site; s != nil {
+	if s := r.worker; s != nil {
 		k.endStay(r)
-		r.site = nil
+		r.worker = nil
 		if s.tasks--; s.draining && s.tasks == 0 {
 			// The caller has yet to pass on the task or its result, so the job only seems stuck.
 			k.pending++
@@ -189,10 +189,10 @@ func (k *Keeper) unseat(r *record) {
 	}
 }
 
-// refused deals with a site that would not start a task.
+// refused deals with a worker that would not start a task.
 func (k *Keeper) refused(r *record, why string, tryElsewhere bool) {
-	s := r.site
-	k.scheduler.tenant.Settle(s.Name, r.id)
+	s := r.worker
+	k.scheduler.client.Settle(s.Name, r.id)
 	fresh := r.saved != nil && r.saved.Raw && r.effects+r.printed == 0
 	if s == k.home && r.steps > 0 && r.memory == 0 {
 		// If await threw, the program could catch that and finish without the task's work.
@@ -226,15 +226,15 @@ func (k *Keeper) records(suits func(*record) bool) []*record {
 	return list
 }
 
-func (k *Keeper) release(s *Site) {
+func (k *Keeper) release(s *Worker) {
 	s.order(traffic.Message{Kind: traffic.Bye})
 	s.gone = true
-	k.sites = slices.DeleteFunc(slices.Clone(k.sites), func(other *Site) bool { return other == s })
+	k.workers = slices.DeleteFunc(slices.Clone(k.workers), func(other *Worker) bool { return other == s })
 }
 
-// Lose gives a site up, and restarts its tasks elsewhere. That is safe even if
+// Lose gives a worker up, and restarts its tasks elsewhere. That is safe even if
 // it still runs them, since nothing that it says is heard any more.
-func (k *Keeper) Lose(s *Site, cause error) {
+func (k *Keeper) Lose(s *Worker, cause error) {
 	if s.gone || s == k.home {
 		return
 	}
@@ -242,13 +242,13 @@ func (k *Keeper) Lose(s *Site, cause error) {
 	k.release(s)
 	k.answerInquiries(s)
 	var lost []*record
-	for _, r := range k.records(func(r *record) bool { return r.site == s || len(r.moves) > 0 && r.moves[0].target == s }) {
-		if r.site != s {
+	for _, r := range k.records(func(r *record) bool { return r.worker == s || len(r.moves) > 0 && r.moves[0].target == s }) {
+		if r.worker != s {
 			k.failMove(r, cause)
 			continue
 		}
 		k.endStay(r)
-		r.site, r.why, lost = nil, fmt.Sprintf("host %q was lost, and it went on here from its last checkpoint", s.Name), append(lost, r)
+		r.worker, r.why, lost = nil, fmt.Sprintf("host %q was lost, and it went on here from its last checkpoint", s.Name), append(lost, r)
 		k.failMoves(r, &HostError{fmt.Sprintf("host %q was lost: %v; the task goes on from its last checkpoint", s.Name, cause)})
 		if r.saved != nil {
 			r.steps = r.saved.Steps
@@ -279,7 +279,7 @@ func describe(tasks []*record) string {
 }
 
 // evict moves every task off a host that is draining.
-func (k *Keeper) evict(s *Site, forOwner bool) {
+func (k *Keeper) evict(s *Worker, forOwner bool) {
 	if s.draining || s == k.home {
 		return
 	}
@@ -293,13 +293,13 @@ func (k *Keeper) evict(s *Site, forOwner bool) {
 	k.evacuate(s)
 }
 
-func (k *Keeper) moveOff(r *record, s *Site, to string) {
+func (k *Keeper) moveOff(r *record, s *Worker, to string) {
 	if to == k.home.Name && k.isDeputy() {
 		return
 	}
 	k.enqueue(r, &move{wanted: to, off: s, options: MoveOptions{Why: fmt.Sprintf("host %q was %s", s.Name, s.plight)}, done: func(_ wire.Move, err error) {
 		switch {
-		case err == nil || r.site != s || k.over || k.live[r.id] != r:
+		case err == nil || r.worker != s || k.over || k.live[r.id] != r:
 		case to != k.home.Name:
 			k.moveOff(r, s, k.home.Name)
 		case !r.claim().Empty():

@@ -10,26 +10,25 @@ import (
 	"testing"
 	"time"
 
-	"github.com/godwit-vm/godwit/host/internal/agent"
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/keeper"
-	"github.com/godwit-vm/godwit/host/internal/placement"
+	"github.com/godwit-vm/godwit/host/internal/sched"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
 )
 
 // newAgent gives each host one licence, and the home none.
-func (w *world) newAgent(name string, p *place) *agent.Agent {
-	offer := placement.Record{Key: placement.Key{Host: name}, Memory: 1 << 30}
+func (w *world) newAgent(name string, p *place) *sched.Agent {
+	offer := sched.Record{Key: sched.Key{Host: name}, Memory: 1 << 30}
 	if name != engine.Home {
-		offer.Resources = []placement.Resource{{Name: "licence", Total: 1, Spare: 1}}
+		offer.Resources = []sched.Resource{{Name: "licence", Total: 1, Spare: 1}}
 	}
-	return agent.New(agent.Config{Offer: offer, Cores: p, Now: func() time.Duration { return w.top().now }, Seed: w.Uint64()})
+	return sched.NewAgent(sched.AgentConfig{Offer: offer, Cores: p, Now: func() time.Duration { return w.top().now }, Seed: w.Uint64()})
 }
 
 // Brief tells the home of both hosts, and the hosts of each other. It is the only news that any gets.
-func (w *world) Brief(briefing keeper.Briefing, then func([]placement.Record, bool)) {
-	w.errands = append(w.errands, func() {
-		var answers []placement.Record
+func (w *world) Brief(briefing keeper.Briefing, then func([]sched.Record, bool)) {
+	w.systemCalls = append(w.systemCalls, func() {
+		var answers []sched.Record
 		for _, name := range []string{"a", "b"} {
 			host := w.newAgent(name, new(place))
 			for _, p := range w.places {
@@ -62,7 +61,7 @@ func TestALicenceIsHeldOnceThroughEveryFault(t *testing.T) {
 		for steps, stormy := 0, w.IntN(4000); err == nil && w.outcome == nil && steps < stormy+patience; steps++ {
 			w.calm, err = steps > stormy, w.step()
 			for _, p := range w.places {
-				holders := slices.DeleteFunc(p.site.Statuses(), func(task traffic.TaskStatus) bool { return task.ID == traffic.Main })
+				holders := slices.DeleteFunc(p.worker.Statuses(), func(task traffic.TaskStatus) bool { return task.ID == traffic.Main })
 				if len(holders) > 1 || len(holders) > 0 && p == w.home {
 					t.Fatalf("seed %d: %s has %+v", seed, p.seat.Name, holders)
 				}

@@ -5,8 +5,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/godwit-vm/godwit/host/internal/heft"
-	"github.com/godwit-vm/godwit/host/internal/placement"
+	"github.com/godwit-vm/godwit/host/internal/sched"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
 )
 
@@ -14,7 +13,7 @@ import (
 // here until a core is free for it: time slices would slow the critical path.
 
 const (
-	// settleTime is how long after its start a task is taken to be busy, whatever its site last said.
+	// settleTime is how long after its start a task is taken to be busy, whatever its worker last said.
 	settleTime = 250 * time.Millisecond
 	// A task that has taken twice its time and this much more no longer holds others back: it may be waiting for one of them.
 	overdueTime = 5 * time.Second
@@ -22,12 +21,12 @@ const (
 	usualBandwidth = 100e6
 )
 
-type node = heft.Node[*step, string]
+type node = sched.Node[*step, string]
 
 // A step is a task as the plan knows it.
 type step struct {
 	*record
-	need         placement.Demand
+	need         sched.Demand
 	cost         float64
 	size, result int
 	began        time.Duration
@@ -38,12 +37,12 @@ type step struct {
 type pace struct{ seconds, cost, tasks float64 }
 
 type planHost struct {
-	placement.Place
+	sched.Place
 	slowness float64
 }
 
 type plan struct {
-	graph   *heft.Graph[*step, string]
+	graph   *sched.Graph[*step, string]
 	hosts   map[string]*planHost
 	paces   map[string]pace
 	overall pace
@@ -52,7 +51,7 @@ type plan struct {
 	askAt                  time.Duration
 }
 
-// Run implements heft.Costs.
+// Run implements sched.Costs.
 func (p *plan) Run(s *step, host string) float64 {
 	h := p.hosts[host]
 	if h == nil || !h.Serves(&s.need) && host != s.origin || !h.Lacks(s.need.Claim).Empty() || s.node != nil && s.node.Waits() && !h.Fits(s.need.Claim) {
@@ -61,7 +60,7 @@ func (p *plan) Run(s *step, host string) float64 {
 	return s.cost*h.slowness + h.carry(s.size) + (h.Delay + h.Congestion).Seconds()
 }
 
-// Transfer implements heft.Costs. A result is the keeper's, so only the way down from there counts.
+// Transfer implements sched.Costs. A result is the keeper's, so only the way down from there counts.
 func (p *plan) Transfer(from, _ *step, _, to string) float64 { return p.hosts[to].carry(from.result) }
 
 func (h *planHost) carry(bytes int) float64 {
@@ -91,7 +90,7 @@ func (r *record) cost() float64 {
 func (k *Keeper) enterPlan(r *record, others []string) {
 	if k.plan == nil && r.cost() > 0 {
 		k.plan = &plan{paces: map[string]pace{}}
-		k.plan.graph = heft.New(k.plan)
+		k.plan.graph = sched.NewGraph(k.plan)
 	}
 	if k.plan == nil || r.cost() == 0 && len(others) == 0 {
 		return
@@ -125,7 +124,7 @@ func (k *Keeper) planned(r *record) bool {
 
 func (k *Keeper) leavePlan(r *record, e ending) {
 	p, s, now := k.plan, r.node.Task, k.outside.Now()
-	if r.site != nil && r.site.Name == s.host && e.failure == nil {
+	if r.worker != nil && r.worker.Name == s.host && e.failure == nil {
 		took, own := (now - s.began).Seconds(), p.paces[s.host]
 		p.paces[s.host] = pace{own.seconds + took, own.cost + s.cost, own.tasks + 1}
 		p.overall = pace{p.overall.seconds + took, p.overall.cost + s.cost, p.overall.tasks + 1}
@@ -149,7 +148,7 @@ func (k *Keeper) tendPlan() {
 	p := k.plan
 	if k.advancePlan(); k.planWaits() && !p.asking && !k.over && k.outside.Now() >= p.askAt {
 		p.asking, p.askAt = true, k.outside.Now()+briefEvery
-		k.brief(Briefing{OlderThan: staleAfter}, func([]placement.Record) { p.asking = false })
+		k.brief(Briefing{OlderThan: staleAfter}, func([]sched.Record) { p.asking = false })
 	}
 }
 
@@ -182,16 +181,16 @@ func (k *Keeper) advancePlan() {
 
 // planHosts gives a host a core more for each of its tasks that only waits, and
 // another besides, so that a crowd of tasks that wait for each other is soon complete.
-func (k *Keeper) planHosts() []heft.Host[string] {
+func (k *Keeper) planHosts() []sched.Processor[string] {
 	type count struct{ own, fresh, overdue int }
 	p, now, counts := k.plan, k.outside.Now(), map[string]count{}
 	for _, n := range p.graph.Running() {
 		s := n.Task
-		if s.site != nil {
-			n.Host = s.site.Name
+		if s.worker != nil {
+			n.Host = s.worker.Name
 		}
 		c := counts[n.Host]
-		if c.own++; now < s.began+settleTime || s.site == nil && s.line == nil {
+		if c.own++; now < s.began+settleTime || s.worker == nil && s.line == nil {
 			c.fresh++
 		} else if (now - s.began - overdueTime).Seconds() > 2*(n.Finish-n.Start) {
 			c.overdue++
@@ -199,27 +198,27 @@ func (k *Keeper) planHosts() []heft.Host[string] {
 		counts[n.Host] = c
 	}
 	places := k.plannable()
-	hosts := make([]heft.Host[string], 0, len(places))
+	hosts := make([]sched.Processor[string], 0, len(places))
 	p.hosts = make(map[string]*planHost, len(places))
 	for _, place := range places {
 		c, cores := counts[place.Host], int(min(max(place.Cores, 1), 1<<12))
 		waiting := max(0, c.own-c.fresh-int(min(place.Busy, 1<<30)))
-		if site := k.siteNamed(place.Host); site != nil && site.idleAt == site.sent+1 {
+		if worker := k.workerNamed(place.Host); worker != nil && worker.idleAt == worker.sent+1 {
 			waiting = c.own
 		}
 		others := max(0, float64(place.Busy)-float64(c.own))
 		p.hosts[place.Host] = &planHost{place, p.slowness(place.Host) * (1 + others/float64(cores))}
-		hosts = append(hosts, heft.Host[string]{Name: place.Host, Cores: cores + max(2*waiting-1, c.overdue), Stalled: waiting+c.overdue > 0})
+		hosts = append(hosts, sched.Processor[string]{Name: place.Host, Cores: cores + max(2*waiting-1, c.overdue), Stalled: waiting+c.overdue > 0})
 	}
 	if len(hosts) == 0 { // Every task is then set aside, to wait where others do.
-		hosts = append(hosts, heft.Host[string]{Cores: 1})
+		hosts = append(hosts, sched.Processor[string]{Cores: 1})
 	}
 	return hosts
 }
 
 // plannable returns the places that take the job's work. Who has sent a job away does not want its work back.
-func (k *Keeper) plannable() (places []placement.Place) {
-	for i, place := range k.scheduler.tenant.Places() {
+func (k *Keeper) plannable() (places []sched.Place) {
+	for i, place := range k.scheduler.client.Places() {
 		shy := i == 0 && k.mainAway() && place.Owner != ""
 		if !place.Closed && !k.shuns(place.Host) && !shy && (k.spread || i == 0) {
 			places = append(places, place)

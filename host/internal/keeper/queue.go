@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/godwit-vm/godwit/host/internal/placement"
+	"github.com/godwit-vm/godwit/host/internal/sched"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
 )
 
@@ -51,8 +51,8 @@ type queue struct {
 	byKey map[string]*line
 	// met holds the claims that some place could meet. If none can now, it may be back.
 	met                 map[string]bool
-	wants               placement.Claim // Of some task in them, for the hosts to hear.
-	moved               time.Duration   // When a task last left a line.
+	wants               sched.Claim   // Of some task in them, for the hosts to hear.
+	moved               time.Duration // When a task last left a line.
 	dispatching, warned bool
 }
 
@@ -61,10 +61,10 @@ func (k *Keeper) Connected(company, spread bool) {
 	k.scheduler.company, k.spread = company, k.spread && spread
 }
 
-func (k *Keeper) alone() bool { return !k.scheduler.company && len(k.sites) == 1 }
+func (k *Keeper) alone() bool { return !k.scheduler.company && len(k.workers) == 1 }
 
-func (k *Keeper) brief(briefing Briefing, then func([]placement.Record)) {
-	k.outside.Brief(briefing, func(answers []placement.Record, company bool) {
+func (k *Keeper) brief(briefing Briefing, then func([]sched.Record)) {
+	k.outside.Brief(briefing, func(answers []sched.Record, company bool) {
 		k.scheduler.company = company
 		then(answers)
 	})
@@ -80,7 +80,7 @@ func (k *Keeper) acquaint(then func()) {
 	if s.strangers = append(s.strangers, then); len(s.strangers) == 1 {
 		k.pending++
 		s.acquaintBy = k.outside.Now() + acquaintTime
-		k.brief(Briefing{OlderThan: staleAfter}, func([]placement.Record) { k.acquainted() })
+		k.brief(Briefing{OlderThan: staleAfter}, func([]sched.Record) { k.acquainted() })
 	}
 }
 
@@ -96,10 +96,10 @@ func (k *Keeper) acquainted() {
 }
 
 func (k *Keeper) lineKey(r *record) string {
-	return fmt.Sprint(r.claim().Needs, r.memory, k.usesOf(r)&placement.Permits, r.shares, r.on, "/", r.origin)
+	return fmt.Sprint(r.claim().Needs, r.memory, k.usesOf(r)&sched.Permits, r.shares, r.on, "/", r.origin)
 }
 
-func claimKey(c placement.Claim) string { return fmt.Sprint(c.Needs, c.Memory) }
+func claimKey(c sched.Claim) string { return fmt.Sprint(c.Needs, c.Memory) }
 
 // wait puts a task in line for room.
 func (k *Keeper) wait(r *record) {
@@ -119,7 +119,7 @@ func (k *Keeper) wait(r *record) {
 // couldHold reports whether some known place could meet a task's claim, now or later.
 func (k *Keeper) couldHold(r *record) bool {
 	d := k.demandOf(r)
-	could := k.pinned(r) != nil && k.pinned(r) != k.home || slices.ContainsFunc(k.scheduler.tenant.Places(), func(p placement.Place) bool {
+	could := k.pinned(r) != nil && k.pinned(r) != k.home || slices.ContainsFunc(k.scheduler.client.Places(), func(p sched.Place) bool {
 		return p.Lacks(d.Claim).Empty() && p.Serves(&d) && !k.shuns(p.Host)
 	})
 	if could {
@@ -130,11 +130,11 @@ func (k *Keeper) couldHold(r *record) bool {
 
 // homeCouldHold goes by no other place, since the record of a host outlasts the host.
 func (k *Keeper) homeCouldHold(r *record) bool {
-	d, home := k.demandOf(r), k.scheduler.tenant.Places()[0]
+	d, home := k.demandOf(r), k.scheduler.client.Places()[0]
 	return home.Lacks(d.Claim).Empty() && home.Serves(&d)
 }
 
-func (q *queue) meet(c placement.Claim) {
+func (q *queue) meet(c sched.Claim) {
 	if q.met == nil {
 		q.met = map[string]bool{}
 	}
@@ -161,9 +161,9 @@ func (k *Keeper) callRoll() {
 	}
 	s.calling = true
 	k.pending++
-	k.brief(Briefing{Everyone: true}, func(answers []placement.Record) {
+	k.brief(Briefing{Everyone: true}, func(answers []sched.Record) {
 		s.calling, s.rollDue = false, k.outside.Now()+rollEvery
-		for _, p := range s.tenant.Places() {
+		for _, p := range s.client.Places() {
 			answers = append(answers, p.Record)
 		}
 		for _, l := range slices.Clone(s.lines) {
@@ -176,12 +176,12 @@ func (k *Keeper) callRoll() {
 	})
 }
 
-func (k *Keeper) judge(l *line, d placement.Demand, places []placement.Record) {
-	s, shortage := &k.scheduler, placement.Shortage(places, &d)
+func (k *Keeper) judge(l *line, d sched.Demand, places []sched.Record) {
+	s, shortage := &k.scheduler, sched.Shortage(places, &d)
 	for _, p := range places {
 		if p.Lacks(d.Claim).Empty() && p.Serves(&d) {
 			s.meet(d.Claim)
-			s.tenant.Recall(p)
+			s.client.Recall(p)
 		}
 	}
 	if shortage == "" || s.met[claimKey(d.Claim)] {
@@ -205,13 +205,13 @@ func (k *Keeper) dispatch() {
 	// A task that is refused at once goes back in line, and that must not go on for ever.
 	for refusals := 0; refusals < mostLines && !k.over; {
 		var heads []*record
-		var requests []placement.Request
+		var requests []sched.Request
 		for _, l := range s.lines[:min(len(s.lines), mostLines)] {
 			if r := k.first(l); r != nil {
 				heads, requests = append(heads, r), append(requests, k.request(r))
 			}
 		}
-		i, host := s.tenant.Match(requests, k.outside.Now()-s.moved)
+		i, host := s.client.Match(requests, k.outside.Now()-s.moved)
 		if i < 0 {
 			break
 		}
@@ -277,37 +277,37 @@ func (k *Keeper) tend() {
 		k.dispatch()
 		k.checkStuck()
 	}
-	if s.tenant.Report(s.wants, k.mainAway()); now < s.routineDue || s.routine || k.over {
+	if s.client.Report(s.wants, k.mainAway()); now < s.routineDue || s.routine || k.over {
 		return
 	}
 	s.routineDue = now + briefEvery
-	s.wants = placement.Claim{}
+	s.wants = sched.Claim{}
 	for _, l := range s.lines[:min(len(s.lines), mostLines)] {
 		if r := k.first(l); r != nil && k.pinned(r) == nil {
-			s.wants = placement.Harder(s.wants, r.claim())
+			s.wants = sched.Harder(s.wants, r.claim())
 			k.seekRoom(r, now)
 		}
 	}
-	if len(s.lines) > 0 || k.spread && len(k.live) > 1 && slices.ContainsFunc(k.sites, k.crowded) {
+	if len(s.lines) > 0 || k.spread && len(k.live) > 1 && slices.ContainsFunc(k.workers, k.crowded) {
 		s.routine = true
-		k.brief(Briefing{OlderThan: staleAfter}, func([]placement.Record) { s.routine = false })
+		k.brief(Briefing{OlderThan: staleAfter}, func([]sched.Record) { s.routine = false })
 	}
 }
 
-func (k *Keeper) crowded(s *Site) bool {
-	known, _ := k.scheduler.tenant.Known(s.Name)
+func (k *Keeper) crowded(s *Worker) bool {
+	known, _ := k.scheduler.client.Known(s.Name)
 	return known.Busy > known.Cores
 }
 
-// seekRoom makes sure that the job has a site on some host that could hold a
+// seekRoom makes sure that the job has a worker on some host that could hold a
 // waiting task. That host then hears what is wanted, and is heard when it has room.
 func (k *Keeper) seekRoom(r *record, now time.Duration) {
 	able := k.places(r)
 	switch {
 	case len(able) == 0 && now >= k.scheduler.rollDue:
 		k.callRoll()
-	case len(able) > 0 && !slices.ContainsFunc(able, func(p placement.Place) bool { return k.siteNamed(p.Host) != nil }):
-		k.connect(able[0].Host, func(_ *Site, err error) {
+	case len(able) > 0 && !slices.ContainsFunc(able, func(p sched.Place) bool { return k.workerNamed(p.Host) != nil }):
+		k.connect(able[0].Host, func(_ *Worker, err error) {
 			if err != nil {
 				k.shun(able[0].Host)
 			}

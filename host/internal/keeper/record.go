@@ -19,7 +19,7 @@ type record struct {
 	id, on string
 	memory uint64
 	demand *wire.Demand // Nil if nothing is known. It is never changed.
-	site   *Site        // Nil while it waits to start, or to start again.
+	worker *Worker      // Nil while it waits to start, or to start again.
 	epoch  uint64
 	// why is the reason for its next stay, to be set before it is started or seated.
 	// cameFor is that of the present one, which began at came.
@@ -47,9 +47,9 @@ type record struct {
 	unmet    int
 	moves    []*move // The first is under way.
 	// backup is the epoch of the stay at home whose last state is on its way, and
-	// stranded says that the task is waiting for it to start again.
-	backup   uint64
-	stranded bool
+	// awaitsState says that the task is waiting for it to start again.
+	backup      uint64
+	awaitsState bool
 	// brief says that it has done nothing but start at home, so nothing else refers to the record.
 	brief bool
 	// spared says that the mirror was not sent its state, and sheltered that a deputy has tried its own host.
@@ -117,7 +117,7 @@ func (r *record) keep(saved *wire.Checkpoint) {
 
 func (r *record) order(m traffic.Message) {
 	m.Task, m.Epoch = r.id, r.epoch
-	r.site.order(m)
+	r.worker.order(m)
 }
 
 // replier returns a function that replies to the stay that is asking now, if it lasts.
@@ -125,7 +125,7 @@ func (k *Keeper) replier(r *record) func(error) {
 	k.pending++
 	epoch := r.epoch
 	return func(err error) {
-		if reply := (traffic.Message{Kind: traffic.Reply}); r.site != nil && r.epoch == epoch {
+		if reply := (traffic.Message{Kind: traffic.Reply}); r.worker != nil && r.epoch == epoch {
 			if err != nil {
 				reply.Text = err.Error()
 			}
@@ -145,13 +145,13 @@ var errMalformed = errors.New("it sent a checkpoint that does not fit the task's
 
 func (k *Keeper) handleTask(r *record, m *traffic.Message) {
 	r.brief = r.brief && m.Kind == traffic.End
-	if k.mirror.site != nil {
+	if k.mirror.worker != nil {
 		k.copyEffect(m)
 	}
 	r.count(m.Kind, m)
 	switch m.Kind {
 	case traffic.Output:
-		k.print(r.site, m.Flag, m.Body)
+		k.print(r.worker, m.Flag, m.Body)
 	case traffic.Log:
 		k.takeLog(r, m.Body)
 	case traffic.Spawn:
@@ -179,7 +179,7 @@ func (k *Keeper) handleTask(r *record, m *traffic.Message) {
 		k.call(r, m.Body)
 	case traffic.Checkpoint:
 		if !r.covers(m.Saved) {
-			k.Lose(r.site, errMalformed)
+			k.Lose(r.worker, errMalformed)
 			return
 		}
 		// The target of a move has yet to get the mail that came after the offer.
@@ -197,7 +197,7 @@ func (k *Keeper) handleTask(r *record, m *traffic.Message) {
 	case traffic.Changes, traffic.Offer:
 		k.handleSource(r, m)
 	case traffic.Started:
-		k.scheduler.tenant.Settle(r.site.Name, r.id)
+		k.scheduler.client.Settle(r.worker.Name, r.id)
 	case traffic.Passed:
 		k.passed(r, m.Peer)
 	case traffic.Seek:
@@ -250,8 +250,8 @@ func (k *Keeper) spawn(parent *record, m *traffic.Message) {
 	k.live[r.id] = r
 	k.recall(r)
 	k.holdings.taken += recordCost + uint64(len(r.id)+len(m.Saved.State))
-	if r.origin = parent.site.Name; r.on == "" && len(m.Names) == 0 && !parent.site.draining && r.cost() == 0 {
-		k.spawnAt(r, parent.site)
+	if r.origin = parent.worker.Name; r.on == "" && len(m.Names) == 0 && !parent.worker.draining && r.cost() == 0 {
+		k.spawnAt(r, parent.worker)
 	} else {
 		r.why = whyHomeward
 		k.startAfter(r, m.Names)
@@ -277,7 +277,7 @@ func (k *Keeper) startAfter(r *record, others []string) {
 	}
 }
 
-// post is given the number under which the reader's site keeps the value, or 0.
+// post is given the number under which the reader's worker keeps the value, or 0.
 func (k *Keeper) post(to *record, letter wire.Letter, kept uint64) {
 	if to == nil {
 		return
@@ -288,13 +288,13 @@ func (k *Keeper) post(to *record, letter wire.Letter, kept uint64) {
 	} else {
 		to.mail = append(to.mail, letter)
 	}
-	if to.site == nil {
+	if to.worker == nil {
 		k.holdings.taken += endingCost + uint64(len(letter.Value))
 	}
 	if kept != 0 {
 		letter.Value = nil
 	}
-	if to.site != nil {
+	if to.worker != nil {
 		to.order(traffic.Message{Kind: traffic.Mail, Peer: letter.From, Text: letter.Tag, Body: letter.Value, Count: kept})
 	}
 }
@@ -330,7 +330,7 @@ func (k *Keeper) fail(r *record, message string) { k.drop(r, message, true) }
 func (k *Keeper) cancel(r *record) { k.drop(r, traffic.Name(r.id)+" was cancelled", false) }
 
 func (k *Keeper) drop(r *record, message string, unheeded bool) {
-	if r.site != nil {
+	if r.worker != nil {
 		r.order(traffic.Message{Kind: traffic.Drop})
 	}
 	k.end(r, ending{failure: &wire.Failure{Kind: kindTask, Message: message}, unheeded: unheeded})
@@ -353,7 +353,7 @@ func (k *Keeper) end(r *record, e ending) {
 			k.leavePlan(r, e)
 		}
 		k.holdings.results += e.size()
-		if k.ended.put(r.id, e); k.mirror.site != nil {
+		if k.ended.put(r.id, e); k.mirror.worker != nil {
 			k.copy(traffic.Message{Kind: traffic.End, Task: r.id, Body: e.result, Failure: e.failure, Flag: e.unheeded, Steps: r.steps, NativeSteps: r.nativeSteps})
 		}
 		k.past.Steps, k.past.NativeSteps = k.past.Steps+r.steps, k.past.NativeSteps+r.nativeSteps
@@ -362,7 +362,7 @@ func (k *Keeper) end(r *record, e ending) {
 		for _, w := range r.watchers {
 			switch {
 			case w.epoch != 0:
-				if w.site != nil && w.record.epoch == w.epoch {
+				if w.worker != nil && w.record.epoch == w.epoch {
 					k.heed(r.id)
 					w.order(e.message(r.id))
 				}

@@ -5,10 +5,10 @@ import (
 	"github.com/godwit-vm/godwit/wire"
 )
 
-// A round brings the sites to a point where the job can be saved, or looked at.
+// A round brings the workers to a point where the job can be saved, or looked at.
 //
 // A task that is away is covered by its checkpoint and log at any instant, so
-// those sites are only asked for fresh states, and run on. The home keeps no
+// those workers are only asked for fresh states, and run on. The home keeps no
 // log: it goes last, and stands still until the ledger has been drawn up.
 type round struct {
 	withStates bool
@@ -29,7 +29,7 @@ func (r *round) finish(ledger *wire.Ledger) {
 // Hold stops the job until Go.
 func (k *Keeper) Hold() {
 	k.held = true
-	for _, s := range k.sites {
+	for _, s := range k.workers {
 		k.freeze(s)
 	}
 }
@@ -54,7 +54,7 @@ func (k *Keeper) join(withStates bool, then func(*wire.Ledger)) {
 	k.advanceRound()
 }
 
-func (k *Keeper) settled(s *Site) {
+func (k *Keeper) settled(s *Worker) {
 	if s.settling && k.round != nil {
 		s.settling = false
 		k.round.waiting--
@@ -63,14 +63,14 @@ func (k *Keeper) settled(s *Site) {
 }
 
 func (k *Keeper) advanceRound() {
-	ask := func(s *Site) {
+	ask := func(s *Worker) {
 		s.settling = true
 		k.round.waiting++
 		s.order(traffic.Message{Kind: traffic.Settle, Flag: k.round.withStates, Count: k.haste()})
 	}
 	if k.round == nil && k.nextRound != nil {
 		k.round, k.nextRound = k.nextRound, nil
-		for _, s := range k.sites[1:] {
+		for _, s := range k.workers[1:] {
 			if s.tasks > 0 {
 				ask(s)
 			}
@@ -96,7 +96,7 @@ func (k *Keeper) advanceRound() {
 		}
 		k.round = nil
 		for _, task := range k.live {
-			if task.site == k.home {
+			if task.worker == k.home {
 				k.forget(task)
 			}
 		}

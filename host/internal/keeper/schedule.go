@@ -5,9 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/godwit-vm/godwit/host/internal/agent"
 	"github.com/godwit-vm/godwit/host/internal/engine"
-	"github.com/godwit-vm/godwit/host/internal/placement"
+	"github.com/godwit-vm/godwit/host/internal/sched"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
 	"github.com/godwit-vm/godwit/wire"
 )
@@ -20,7 +19,7 @@ const shunTime = 3 * time.Second
 
 // A scheduler is what the keeper has for placing tasks.
 type scheduler struct {
-	tenant *agent.Tenant
+	client *sched.Client
 	uses   wire.Uses     // Of the whole program.
 	work   time.Duration // What the job's tasks have taken of late, or 0.
 	// shunned says until when, for each host.
@@ -44,11 +43,11 @@ type whereabouts struct {
 	parks  uint64 // The epoch of the Leave after which it is to wait for room.
 }
 
-func (r *record) claim() placement.Claim {
+func (r *record) claim() sched.Claim {
 	if r.demand == nil {
-		return placement.Claim{Memory: r.memory}
+		return sched.Claim{Memory: r.memory}
 	}
-	return placement.Claim{Memory: r.memory, Needs: r.demand.Needs}
+	return sched.Claim{Memory: r.memory, Needs: r.demand.Needs}
 }
 
 func (k *Keeper) usesOf(r *record) wire.Uses {
@@ -59,10 +58,10 @@ func (k *Keeper) usesOf(r *record) wire.Uses {
 }
 
 // demandOf leaves out the permits that the task does not have at its origin either.
-func (k *Keeper) demandOf(r *record) placement.Demand {
-	d := placement.Demand{Claim: r.claim(), Permits: k.usesOf(r) & placement.Permits, Shares: r.shares}
+func (k *Keeper) demandOf(r *record) sched.Demand {
+	d := sched.Demand{Claim: r.claim(), Permits: k.usesOf(r) & sched.Permits, Shares: r.shares}
 	if d.Permits != 0 {
-		d.Permits &= k.scheduler.tenant.Allows(r.origin)
+		d.Permits &= k.scheduler.client.Allows(r.origin)
 	}
 	return d
 }
@@ -73,16 +72,16 @@ func (k *Keeper) demandOf(r *record) placement.Demand {
 func (k *Keeper) workOf(r *record) time.Duration {
 	work := k.scheduler.work
 	if !k.spread || k.usesOf(r)&wire.UsesTasks != 0 {
-		work = placement.LeastWork
+		work = sched.LeastWork
 	} else if work == 0 {
-		work = placement.UsualWork
+		work = sched.UsualWork
 	}
-	return placement.WorkOf(r.demand, work)
+	return sched.WorkOf(r.demand, work)
 }
 
 // learn takes the steps of a task that has returned as a guide to those that follow.
 func (s *scheduler) learn(steps uint64) {
-	if work := max(placement.WorkOfSteps(steps), placement.LeastWork); s.work == 0 {
+	if work := max(sched.WorkOfSteps(steps), sched.LeastWork); s.work == 0 {
 		s.work = work
 	} else {
 		s.work += (work - s.work) / 8
@@ -91,11 +90,11 @@ func (s *scheduler) learn(steps uint64) {
 
 func (k *Keeper) mainAway() bool {
 	main := k.live[traffic.Main]
-	return main != nil && main.site != k.home
+	return main != nil && main.worker != k.home
 }
 
-func (k *Keeper) siteNamed(host string) *Site {
-	for _, s := range k.sites {
+func (k *Keeper) workerNamed(host string) *Worker {
+	for _, s := range k.workers {
 		if s.Name == host || s == k.home && host == engine.Home {
 			return s
 		}
@@ -127,16 +126,16 @@ func (k *Keeper) vetoes(host string) bool {
 	return k.shuns(host) || host == engine.Home && k.mainAway()
 }
 
-// pinned returns the site that a task must wait for, because it was put there by name.
-func (k *Keeper) pinned(r *record) *Site {
-	if s := k.siteNamed(r.on); s != nil && !s.draining && !s.gone {
+// pinned returns the worker that a task must wait for, because it was put there by name.
+func (k *Keeper) pinned(r *record) *Worker {
+	if s := k.workerNamed(r.on); s != nil && !s.draining && !s.gone {
 		return s
 	}
 	return nil
 }
 
-func (k *Keeper) request(r *record) placement.Request {
-	request := placement.Request{
+func (k *Keeper) request(r *record) sched.Request {
+	request := sched.Request{
 		Demand: k.demandOf(r), Origin: r.origin, Work: k.workOf(r), Size: r.heapBytes, Avoid: k.shuns, SelfLast: k.mainAway() || r.on == AnyHost,
 	}
 	if r.saved != nil {
@@ -149,19 +148,19 @@ func (k *Keeper) request(r *record) placement.Request {
 }
 
 // places returns those that could hold a task and would not deny it anything, the home first.
-func (k *Keeper) places(r *record) []placement.Place {
+func (k *Keeper) places(r *record) []sched.Place {
 	d := k.demandOf(r)
-	return slices.DeleteFunc(k.scheduler.tenant.Places(), func(p placement.Place) bool {
+	return slices.DeleteFunc(k.scheduler.client.Places(), func(p sched.Place) bool {
 		return p.Closed || k.shuns(p.Host) || !p.Lacks(d.Claim).Empty() || !p.Serves(&d) && p.Host != r.origin
 	})
 }
 
-// spawnAt places a task that has just been spawned at a site. Most are too brief
+// spawnAt places a task that has just been spawned at a worker. Most are too brief
 // to send, or have nowhere to go, and for those it must cost next to nothing.
-func (k *Keeper) spawnAt(r *record, origin *Site) {
-	if r.claim().Empty() && (k.alone() || placement.Brief(k.workOf(r), uint64(len(r.saved.State)))) {
+func (k *Keeper) spawnAt(r *record, origin *Worker) {
+	if r.claim().Empty() && (k.alone() || sched.Brief(k.workOf(r), uint64(len(r.saved.State)))) {
 		k.start(r, origin)
-		r.brief = r.site == k.home
+		r.brief = r.worker == k.home
 		return
 	}
 	request := k.request(r)
@@ -172,7 +171,7 @@ func (k *Keeper) spawnAt(r *record, origin *Site) {
 // schedule finds a place for a task that is nowhere.
 func (k *Keeper) schedule(r *record) { k.scheduleAs(r, k.request(r)) }
 
-func (k *Keeper) scheduleAs(r *record, request placement.Request) {
+func (k *Keeper) scheduleAs(r *record, request sched.Request) {
 	if k.over || k.live[r.id] != r {
 		return
 	}
@@ -180,8 +179,8 @@ func (k *Keeper) scheduleAs(r *record, request placement.Request) {
 		k.wait(r) // Behind those that came first.
 		return
 	}
-	host, why, ok := k.scheduler.tenant.Choose(request)
-	if origin, _ := k.scheduler.tenant.Known(r.origin); !k.alone() && !k.scheduler.acquainted && (!ok || origin.Busy > origin.Cores || why != placement.Stayed) {
+	host, why, ok := k.scheduler.client.Choose(request)
+	if origin, _ := k.scheduler.client.Known(r.origin); !k.alone() && !k.scheduler.acquainted && (!ok || origin.Busy > origin.Cores || why != sched.Stayed) {
 		k.acquaint(func() { k.schedule(r) })
 		return
 	}
@@ -196,16 +195,16 @@ func (k *Keeper) scheduleAs(r *record, request placement.Request) {
 	}
 }
 
-func (k *Keeper) explainChoice(r *record, why placement.Reason) {
+func (k *Keeper) explainChoice(r *record, why sched.Reason) {
 	switch {
-	case why == placement.Stayed && r.why == whyReady:
+	case why == sched.Stayed && r.why == whyReady:
 		r.why = "the tasks that it starts after had ended, and its parent's place had room"
-	case r.saved != nil && !r.saved.Raw && why != placement.Claimed: // It has run, and has its reason.
-	case why == placement.Crowded:
+	case r.saved != nil && !r.saved.Raw && why != sched.Claimed: // It has run, and has its reason.
+	case why == sched.Crowded:
 		r.why = fmt.Sprintf("the cores of %s were all in use, and this place could finish it soonest", r.origin)
-	case why == placement.Claimed:
+	case why == sched.Claimed:
 		r.why = fmt.Sprintf("it needs %s, which this place had free and %s had not", r.claim(), r.origin)
-	case why == placement.Displaced:
+	case why == sched.Displaced:
 		r.why = fmt.Sprintf("%s took no work, and this place could finish it soonest", r.origin)
 	}
 }
@@ -217,15 +216,15 @@ func (k *Keeper) send(r *record, host string) {
 		return
 	}
 	k.pending++
-	bar := k.scheduler.tenant.Send(host, r.id, r.claim(), r.passes)
-	k.connect(host, func(s *Site, err error) {
+	bar := k.scheduler.client.Send(host, r.id, r.claim(), r.passes)
+	k.connect(host, func(s *Worker, err error) {
 		if err != nil || s.gone || s.draining {
-			k.scheduler.tenant.Settle(host, r.id)
+			k.scheduler.client.Settle(host, r.id)
 			k.shun(host)
 			k.schedule(r)
 		} else {
 			if r.bar = bar; r.on != "" || r.id == traffic.Main || !k.spread {
-				r.bar = placement.NoBar
+				r.bar = sched.NoBar
 			}
 			k.start(r, s)
 		}
@@ -236,11 +235,11 @@ func (k *Keeper) send(r *record, host string) {
 // holdAtHome claims what a task needs at home, where a refusal would come too
 // late: the keeper lets go of the state of a task that it starts there.
 func (k *Keeper) holdAtHome(r *record) (held bool) {
-	arrival := agent.Arrival{ID: r.id, Epoch: k.epochs + 1}
+	arrival := sched.Arrival{ID: r.id, Epoch: k.epochs + 1}
 	if arrival.Claim = r.claim(); arrival.Empty() {
 		return true
 	}
-	switch refusal := k.scheduler.tenant.Admit(&arrival); {
+	switch refusal := k.scheduler.client.Admit(&arrival); {
 	case refusal == nil:
 		return true
 	case !refusal.ForNow && k.pinned(r) == k.home && r.saved.Raw:
@@ -253,8 +252,8 @@ func (k *Keeper) holdAtHome(r *record) (held bool) {
 
 // passed deals with a host that has no room for a task, and may know of one that has.
 func (k *Keeper) passed(r *record, to string) {
-	from := r.site
-	k.scheduler.tenant.Settle(from.Name, r.id)
+	from := r.worker
+	k.scheduler.client.Settle(from.Name, r.id)
 	k.unseat(r)
 	k.failMoves(r, fmt.Errorf("host %q had no room for the task", from.Name))
 	switch r.passes++; {
@@ -273,24 +272,24 @@ func (k *Keeper) shift(r *record, m *traffic.Message) {
 	if !k.spread || r.id == traffic.Main || r.on != "" || r.stays || len(r.moves) > 0 || k.held {
 		return
 	}
-	from, to := r.site, m.Peer
+	from, to := r.worker, m.Peer
 	if k.vetoes(to) {
 		r.origin = from.Name
 		request := k.request(r)
 		request.Work = time.Second
-		if to, _, _ = k.scheduler.tenant.Choose(request); to == "" || to == from.Name {
+		if to, _, _ = k.scheduler.client.Choose(request); to == "" || to == from.Name {
 			return
 		}
 	}
 	why := "%s was crowded, and it gets more of a core here"
-	switch placement.Reason(m.Count) {
-	case placement.Shedding:
+	switch sched.Reason(m.Count) {
+	case sched.Shedding:
 		why = "%s was short of memory, and this place had room"
-	case placement.MakingRoom:
+	case sched.MakingRoom:
 		why = "another task needed what it held on %s, and this place had that to spare"
 	}
 	k.enqueue(r, &move{wanted: to, off: from, bar: m.Bar, options: MoveOptions{Why: fmt.Sprintf(why, from.Name)}, done: func(_ wire.Move, err error) {
-		if err != nil && k.siteNamed(to) == nil {
+		if err != nil && k.workerNamed(to) == nil {
 			k.shun(to)
 		}
 	}})
@@ -298,12 +297,12 @@ func (k *Keeper) shift(r *record, m *traffic.Message) {
 
 // rehouse finds new places for the tasks of a host that is lost or draining, and
 // tells the user. It calls place with "" for a task that must wait for room.
-func (k *Keeper) rehouse(s *Site, event string, tasks func() []*record, place func(r *record, host string)) {
+func (k *Keeper) rehouse(s *Worker, event string, tasks func() []*record, place func(r *record, host string)) {
 	k.pending++
 	k.shun(s.Name)
-	known, _ := k.scheduler.tenant.Known(s.Name)
+	known, _ := k.scheduler.client.Known(s.Name)
 	k.scheduler.seekers.offer(known.Shares...)
-	k.brief(Briefing{Except: s.Name}, func([]placement.Record) {
+	k.brief(Briefing{Except: s.Name}, func([]sched.Record) {
 		k.shun(s.Name)
 		var hosts []string
 		bound := map[string][]*record{}
@@ -311,7 +310,7 @@ func (k *Keeper) rehouse(s *Site, event string, tasks func() []*record, place fu
 			r.origin, r.passes = s.Name, 0
 			request := k.request(r)
 			request.Work, request.SelfLast = max(request.Work, time.Second), true
-			host, _, ok := k.scheduler.tenant.Choose(request)
+			host, _, ok := k.scheduler.client.Choose(request)
 			if !ok && request.Empty() {
 				host = k.home.Name
 			}
@@ -332,7 +331,7 @@ func (k *Keeper) rehouse(s *Site, event string, tasks func() []*record, place fu
 }
 
 // restart goes on with tasks whose host was lost.
-func (k *Keeper) restart(s *Site, cause error, lost []*record) {
+func (k *Keeper) restart(s *Worker, cause error, lost []*record) {
 	alive := func() []*record {
 		return slices.DeleteFunc(lost, func(r *record) bool { return k.over || k.live[r.id] != r })
 	}
@@ -345,15 +344,15 @@ func (k *Keeper) restart(s *Site, cause error, lost []*record) {
 	})
 }
 
-// evacuate moves every task off a site that is draining.
-func (k *Keeper) evacuate(s *Site) {
-	there := func() []*record { return k.records(func(r *record) bool { return r.site == s && !k.over }) }
+// evacuate moves every task off a worker that is draining.
+func (k *Keeper) evacuate(s *Worker) {
+	there := func() []*record { return k.records(func(r *record) bool { return r.worker == s && !k.over }) }
 	k.rehouse(s, fmt.Sprintf("host %q is %s", s.Name, s.plight), there, func(r *record, host string) {
 		if host == "" {
 			k.park(r)
 			return
 		}
-		k.scheduler.tenant.Send(host, r.id, r.claim(), 0)
+		k.scheduler.client.Send(host, r.id, r.claim(), 0)
 		k.moveOff(r, s, host)
 	})
 }
@@ -367,7 +366,7 @@ func (k *Keeper) park(r *record) {
 
 // parked is called once the keeper has the state in which a task stopped.
 func (k *Keeper) parked(r *record) {
-	from := r.site
+	from := r.worker
 	r.order(traffic.Message{Kind: traffic.Drop})
 	k.failMoves(r, fmt.Errorf("host %q is %s", from.Name, from.plight))
 	k.wait(r)

@@ -5,29 +5,29 @@ import (
 	"github.com/godwit-vm/godwit/wire"
 )
 
-// Grow sends every site, and each that joins later, the next unit of a session's program.
+// Grow sends every worker, and each that joins later, the next unit of a session's program.
 func (k *Keeper) Grow(unit int, program []byte) {
 	m := traffic.Message{Kind: traffic.Grow, Count: uint64(unit), Body: program}
 	k.growth = append(k.growth, m)
-	for _, s := range k.sites {
+	for _, s := range k.workers {
 		s.order(m)
 	}
 }
 
 // Abort asks for a session's entry to be ended, if it is of that unit or an earlier one.
 func (k *Keeper) Abort(unit uint64, failure *wire.Failure) {
-	if r := k.live[traffic.Main]; r != nil && r.site != nil {
+	if r := k.live[traffic.Main]; r != nil && r.worker != nil {
 		r.order(traffic.Message{Kind: traffic.Abort, Count: unit, Failure: failure})
 	}
 }
 
 // MainHost returns the name of the host that has the main task, or "" if it is between two.
 func (k *Keeper) MainHost() string {
-	if r := k.live[traffic.Main]; r != nil && r.site != nil {
-		return r.site.Name
+	if r := k.live[traffic.Main]; r != nil && r.worker != nil {
+		return r.worker.Name
 	}
 	return ""
 }
 
-// Steps returns those that the sites have told of.
+// Steps returns those that the workers have told of.
 func (k *Keeper) Steps() uint64 { return k.steps }

@@ -131,7 +131,7 @@ func TestASeedGivesOneSchedule(t *testing.T) {
 
 func TestABrokenProtocolIsFoundOut(t *testing.T) {
 	restart := func(change func(*wire.Since)) flaw {
-		return flaw{toSite: func(_ *world, _ *place, m *traffic.Message) {
+		return flaw{toWorker: func(_ *world, _ *place, m *traffic.Message) {
 			if m.Kind == traffic.Start && m.Since != nil {
 				change(m.Since)
 			}
@@ -142,10 +142,10 @@ func TestABrokenProtocolIsFoundOut(t *testing.T) {
 		"output is repeated":     restart(func(s *wire.Since) { s.Printed = 0 }),
 		"mail is not kept":       restart(func(s *wire.Since) { s.Mail = nil }),
 		"answers are not logged": restart(func(s *wire.Since) { s.Log = nil }),
-		"a site that knows more than the mirror is taken over": {takesAnySite: true},
-		"output does not wait for the mirror": {toSite: func(w *world, p *place, m *traffic.Message) {
+		"a site that knows more than the mirror is taken over": {takesAnyWorker: true},
+		"output does not wait for the mirror": {toWorker: func(w *world, p *place, m *traffic.Message) {
 			if m.Kind == traffic.Copy {
-				w.errands = append(w.errands, func() { w.keeper.Handle(p.seat, &traffic.Message{Kind: traffic.Copied, Count: w.keeper.Position()}) })
+				w.systemCalls = append(w.systemCalls, func() { w.keeper.Handle(p.seat, &traffic.Message{Kind: traffic.Copied, Count: w.keeper.Position()}) })
 			}
 		}},
 		"frames count twice": {doubles: true},
@@ -167,7 +167,7 @@ func TestABrokenProtocolIsFoundOut(t *testing.T) {
 	}
 }
 
-// Each site's clock starts from a day of its own, and the time is the simulation's.
+// Each worker's clock starts from a day of its own, and the time is the simulation's.
 func TestASleeperThatIsMovedWakesOnTime(t *testing.T) {
 	s := newSimulation(t, "testdata/sleeper.gw")
 	w := &world{Rand: rand.New(rand.NewPCG(1, 0)), program: s.program, counts: s.counts, calm: true}

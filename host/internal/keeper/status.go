@@ -11,18 +11,18 @@ import (
 	"github.com/godwit-vm/godwit/wire"
 )
 
-// An inquiry gathers what the sites say of their tasks.
+// An inquiry gathers what the workers say of their tasks.
 type inquiry struct {
 	waiting int
 	told    map[string]traffic.TaskStatus
 	then    func([]traffic.TaskStatus)
 }
 
-// Inquire calls then with the status of every task, once all sites have answered
+// Inquire calls then with the status of every task, once all workers have answered
 // or giveUp is called.
 func (k *Keeper) Inquire(then func([]traffic.TaskStatus)) (giveUp func()) {
 	q := &inquiry{waiting: 1, told: map[string]traffic.TaskStatus{}, then: then}
-	for _, s := range k.sites {
+	for _, s := range k.workers {
 		if s.tasks > 0 && !s.gone {
 			q.waiting++
 			s.inquiries = append(s.inquiries, q)
@@ -33,7 +33,7 @@ func (k *Keeper) Inquire(then func([]traffic.TaskStatus)) (giveUp func()) {
 	return func() { k.conclude(q) }
 }
 
-func (k *Keeper) takeStatus(from *Site, body []byte) {
+func (k *Keeper) takeStatus(from *Worker, body []byte) {
 	if len(from.inquiries) == 0 {
 		return
 	}
@@ -42,7 +42,7 @@ func (k *Keeper) takeStatus(from *Site, body []byte) {
 	var list []traffic.TaskStatus
 	_ = json.Unmarshal(body, &list) // Its tasks are then shown as the keeper knows them.
 	for _, status := range list {
-		if r := k.live[status.ID]; r != nil && r.site == from {
+		if r := k.live[status.ID]; r != nil && r.worker == from {
 			q.told[r.id] = status
 			r.steps, r.nativeSteps, r.heapBytes = status.Steps, status.NativeSteps, status.HeapBytes
 		}
@@ -50,7 +50,7 @@ func (k *Keeper) takeStatus(from *Site, body []byte) {
 	k.heard(q)
 }
 
-func (k *Keeper) answerInquiries(s *Site) {
+func (k *Keeper) answerInquiries(s *Worker) {
 	inquiries := s.inquiries
 	s.inquiries = nil
 	for _, q := range inquiries {
@@ -73,16 +73,16 @@ func (k *Keeper) conclude(q *inquiry) {
 	for _, r := range k.records(func(*record) bool { return true }) {
 		status := q.told[r.id]
 		status.ID, status.Steps, status.HeapBytes, status.State = r.id, r.steps, r.heapBytes, "running"
-		if r.site == nil {
+		if r.worker == nil {
 			if status.WaitingFor = r.waitingFor(); r.line != nil {
 				status.WaitingFor = k.waitsForRoom(r)
 			}
 			status.Why = "it is on no host while it waits for " + status.WaitingFor
 		} else {
-			status.Host, status.Why = r.site.Name, r.cameFor
+			status.Host, status.Why = r.worker.Name, r.cameFor
 		}
 		switch {
-		case r.site != nil && slices.Contains(r.site.inquiries, q):
+		case r.worker != nil && slices.Contains(r.worker.inquiries, q):
 			status.State, status.WaitingFor = "unreachable", "its host to answer"
 		case len(r.moves) > 0 && r.moves[0].target != nil:
 			status.State = "moving"
@@ -94,7 +94,7 @@ func (k *Keeper) conclude(q *inquiry) {
 	then(list)
 }
 
-// waitingFor is for a task that is on no site.
+// waitingFor is for a task that is on no worker.
 func (r *record) waitingFor() string {
 	const most = 5
 	switch {
@@ -112,7 +112,7 @@ func (r *record) waitingFor() string {
 	return strings.Join(names, ", ") + " to end"
 }
 
-// checkStuck ends a job whose tasks all wait for each other. A site's messages
+// checkStuck ends a job whose tasks all wait for each other. A worker's messages
 // come in order, so one that is idle after all that it was sent has nothing on
 // its way, and stays idle until it is sent more.
 func (k *Keeper) checkStuck() {
@@ -120,7 +120,7 @@ func (k *Keeper) checkStuck() {
 		return
 	}
 	asking := false
-	for _, s := range k.sites {
+	for _, s := range k.workers {
 		if s.idleAt != s.sent+1 {
 			return
 		}

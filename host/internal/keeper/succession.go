@@ -12,7 +12,7 @@ import (
 
 // This file passes a job from one keeper to the next: from a mirror to a deputy,
 // while the home is away, and from the deputy to the home that comes back or takes
-// its place. Tasks run on throughout, on each site that knows no more than the estate.
+// its place. Tasks run on throughout, on each worker that knows no more than the estate.
 
 // keptOutput is how much a deputy keeps before the tasks that print must wait.
 const keptOutput = 256 << 20
@@ -21,7 +21,7 @@ const whyInherited = "it was here when the job got a new keeper"
 
 var errSucceeded = &HostError{"the job's home was out of reach meanwhile\nhint: try again"}
 
-// A deputy is a keeper on a host. Its home's site is absent: whatever is bound there waits.
+// A deputy is a keeper on a host. Its home's worker is absent: whatever is bound there waits.
 type deputy struct {
 	host   string
 	output traffic.Estate // Only its output.
@@ -30,7 +30,7 @@ type deputy struct {
 
 func (k *Keeper) isDeputy() bool { return k.deputy != nil }
 
-func (d *deputy) keepOutput(k *Keeper, from *Site, stderr bool, text []byte) {
+func (d *deputy) keepOutput(k *Keeper, from *Worker, stderr bool, text []byte) {
 	d.output.Add(stderr, text)
 	if d.kept += uint64(len(text)); d.kept < keptOutput {
 		k.Printed(from, len(text))
@@ -40,7 +40,7 @@ func (d *deputy) keepOutput(k *Keeper, from *Site, stderr bool, text []byte) {
 // shelter starts a task on the deputy's own host, where it would have started at home.
 func (k *Keeper) shelter(r *record) {
 	r.sheltered = true // If that host will not have it either, it waits for the home.
-	k.connect(k.deputy.host, func(s *Site, err error) {
+	k.connect(k.deputy.host, func(s *Worker, err error) {
 		if err != nil {
 			s = k.home
 		}
@@ -48,19 +48,19 @@ func (k *Keeper) shelter(r *record) {
 	})
 }
 
-// isBare reports whether only the task's own site has a state of it.
-func (r *record) isBare() bool { return r.saved != nil && len(r.saved.State) == 0 }
+// lacksCheckpoint reports whether only the task's own worker has a state of it.
+func (r *record) lacksCheckpoint() bool { return r.saved != nil && len(r.saved.State) == 0 }
 
-// loseBare deals with a task that has no site, and no state here.
+// loseBare deals with a task that has no worker, and no state here.
 func (k *Keeper) loseBare(r *record) {
-	if r.stranded = k.isDeputy(); !r.stranded { // The home may still have one.
+	if r.awaitsState = k.isDeputy(); !r.awaitsState { // The home may still have one.
 		k.fail(r, fmt.Sprintf("%s was lost with its host, and its last checkpoint with the job's first home", traffic.Name(r.id)))
 	}
 }
 
 // loseAllBare keeps a task with no state out of a ledger.
 func (k *Keeper) loseAllBare() {
-	for _, r := range k.records(func(r *record) bool { return r.isBare() && !k.isDeputy() }) {
+	for _, r := range k.records(func(r *record) bool { return r.lacksCheckpoint() && !k.isDeputy() }) {
 		if !k.over {
 			k.loseBare(r)
 		}
@@ -89,24 +89,24 @@ func (k *Keeper) estate(checkpoint func(*record) *wire.Checkpoint) *traffic.Esta
 	if k.isDeputy() {
 		e.Shown, e.Output = k.deputy.output.Shown, k.deputy.output.Output
 	}
-	posts := map[*Site]int{}
-	for _, s := range k.sites[1:] {
+	posts := map[*Worker]int{}
+	for _, s := range k.workers[1:] {
 		posts[s], e.Posts = len(e.Posts), append(e.Posts, traffic.Post{Host: s.Name, Session: s.Session, Heard: s.heard})
 	}
 	for _, r := range k.records(func(*record) bool { return true }) {
 		saved := checkpoint(r)
 		e.Ledger.Live = append(e.Ledger.Live, r.asSaved(saved))
-		if i, away := posts[r.site]; away {
+		if i, away := posts[r.worker]; away {
 			e.Posts[i].Stays = append(e.Posts[i].Stays, traffic.Seat{Task: r.id, Epoch: r.epoch, Bare: len(saved.State) == 0})
 		}
 	}
 	return e
 }
 
-// Retire has the keeper hear and tell its sites nothing more, and leaves their tasks running.
+// Retire has the keeper hear and tell its workers nothing more, and leaves their tasks running.
 func (k *Keeper) Retire() {
 	k.retired = true
-	for _, s := range k.sites[1:] {
+	for _, s := range k.workers[1:] {
 		s.gone = true
 		k.answerInquiries(s)
 	}
@@ -146,18 +146,18 @@ func (k *Keeper) Unshown(from uint64) *traffic.Estate {
 	return e
 }
 
-// An Heirloom is a site that has agreed to a new keeper's claim.
+// An Heirloom is a worker that has agreed to a new keeper's claim.
 type Heirloom struct {
-	Site     *Site
+	Worker   *Worker
 	Post     traffic.Post
 	Standing traffic.Standing
 }
 
 // Succeed puts an estate in place of all that the keeper has. With a host's name
 // the keeper is a deputy there, and otherwise it is at the job's home.
-func (k *Keeper) Succeed(e *traffic.Estate, sites []Heirloom, host string) {
+func (k *Keeper) Succeed(e *traffic.Estate, workers []Heirloom, host string) {
 	if k.over || k.mirror.origin != 0 && !k.completes(e) {
-		k.decline(sites)
+		k.decline(workers)
 		return
 	}
 	k.pending++
@@ -181,7 +181,7 @@ func (k *Keeper) Succeed(e *traffic.Estate, sites []Heirloom, host string) {
 	for _, text := range e.Output {
 		k.print(nowhere, text.Stderr, text.Body)
 	}
-	for _, h := range sites {
+	for _, h := range workers {
 		k.takeOver(h)
 	}
 	if k.recount(); e.Over {
@@ -189,7 +189,7 @@ func (k *Keeper) Succeed(e *traffic.Estate, sites []Heirloom, host string) {
 		k.finish(engine.Outcome{Code: int(e.Code), Failure: (*engine.Failure)(e.Failure)})
 	}
 	for _, saved := range e.Ledger.Live {
-		if r := k.live[saved.ID]; r != nil && r.site == nil && !k.over {
+		if r := k.live[saved.ID]; r != nil && r.worker == nil && !k.over {
 			r.why = "it was out of reach when the job got a new keeper, and went on here from its last checkpoint"
 			k.startAfter(r, saved.After)
 		}
@@ -213,12 +213,12 @@ func (k *Keeper) completes(e *traffic.Estate) bool {
 }
 
 // decline has a home that has retired go on from what it has itself.
-func (k *Keeper) decline(sites []Heirloom) {
-	for _, h := range sites {
-		k.release(h.Site)
+func (k *Keeper) decline(workers []Heirloom) {
+	for _, h := range workers {
+		k.release(h.Worker)
 	}
 	k.retired = false
-	for _, s := range k.sites[1:] {
+	for _, s := range k.workers[1:] {
 		s.gone = k.over
 		k.Lose(s, errors.New("it went on without this home, and has lost a task's state"))
 	}
@@ -226,13 +226,13 @@ func (k *Keeper) decline(sites []Heirloom) {
 
 // canTake reports whether the checkpoint of an older record of the task fits this one.
 func (r *record) canTake(old *record) bool {
-	return old != nil && r.covers(old.saved) && !old.isBare() && old.saved.Marks.Effects <= r.effects && old.saved.Marks.Printed <= r.printed
+	return old != nil && r.covers(old.saved) && !old.lacksCheckpoint() && old.saved.Marks.Effects <= r.effects && old.saved.Marks.Printed <= r.printed
 }
 
-// nowhere is the site of output that no site waits to hear of.
-var nowhere = &Site{gone: true}
+// nowhere is the worker of output that no worker waits to hear of.
+var nowhere = &Worker{gone: true}
 
-// clear forgets every task and site but the home. It returns the records, and the rounds that were under way.
+// clear forgets every task and worker but the home. It returns the records, and the rounds that were under way.
 func (k *Keeper) clear() (old map[string]*record, unfinished []*round) {
 	k.Retire()
 	for _, d := range k.mirror.waiting {
@@ -240,10 +240,10 @@ func (k *Keeper) clear() (old map[string]*record, unfinished []*round) {
 	}
 	unfinished = slices.DeleteFunc(append(unfinished, k.round, k.nextRound), func(r *round) bool { return r == nil })
 	records := k.records(func(*record) bool { return true })
-	old, k.live, k.spare, k.sites = k.live, map[string]*record{}, nil, k.sites[:1:1]
-	k.round, k.nextRound, k.mirror.site, k.mirror.waiting, k.plan, k.finishing = nil, nil, nil, nil, nil, nil
+	old, k.live, k.spare, k.workers = k.live, map[string]*record{}, nil, k.workers[:1:1]
+	k.round, k.nextRound, k.mirror.worker, k.mirror.waiting, k.plan, k.finishing = nil, nil, nil, nil, nil, nil
 	for _, r := range records {
-		if r.site != nil {
+		if r.worker != nil {
 			r.order(traffic.Message{Kind: traffic.Drop})
 		}
 		k.unseat(r)
@@ -260,21 +260,21 @@ func (r *record) inherit(old *record) {
 		return
 	}
 	r.why = old.cameFor
-	if r.isBare() && r.canTake(old) {
+	if r.lacksCheckpoint() && r.canTake(old) {
 		r.keep(old.saved)
 	}
 }
 
 func (k *Keeper) takeOver(h Heirloom) {
-	s, epochs := h.Site, map[string]uint64{}
+	s, epochs := h.Worker, map[string]uint64{}
 	s.allowed, s.spent, s.held = engine.Never, h.Standing.Spent, !k.held
-	k.sites, k.known[s.Name], k.epochs = append(k.sites, s), true, max(k.epochs, h.Standing.Epoch)
+	k.workers, k.known[s.Name], k.epochs = append(k.workers, s), true, max(k.epochs, h.Standing.Epoch)
 	for _, stay := range h.Post.Stays {
 		epochs[stay.Task], k.epochs = stay.Epoch, max(k.epochs, stay.Epoch)
 	}
 	for _, held := range h.Standing.Tasks {
 		r, epoch := k.live[held.Task], epochs[held.Task]
-		if r == nil || r.site != nil || epoch == 0 || !held.Ended && held.Mail-r.mailMark > uint64(len(r.mail)) {
+		if r == nil || r.worker != nil || epoch == 0 || !held.Ended && held.Mail-r.mailMark > uint64(len(r.mail)) {
 			s.order(traffic.Message{Kind: traffic.Drop, Task: held.Task, Epoch: epoch})
 			continue
 		}

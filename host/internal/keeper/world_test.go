@@ -10,17 +10,16 @@ import (
 	"strings"
 	"time"
 
-	"github.com/godwit-vm/godwit/host/internal/agent"
-	"github.com/godwit-vm/godwit/host/internal/cores"
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/keeper"
-	"github.com/godwit-vm/godwit/host/internal/site"
+	"github.com/godwit-vm/godwit/host/internal/sched"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/host/internal/worker"
 	"github.com/godwit-vm/godwit/vm"
 	"github.com/godwit-vm/godwit/wire"
 )
 
-// A world runs the real keeper, sites, lines and vm on one goroutine. Only the
+// A world runs the real keeper, workers, lines and vm on one goroutine. Only the
 // clock, the cores, the network and the disk are made up, all from one seed.
 type world struct {
 	*rand.Rand
@@ -30,13 +29,13 @@ type world struct {
 	// calm ends the faults, so that the job can finish.
 	calm bool
 
-	keeper  *keeper.Keeper
-	home    *place
-	places  []*place // With those that the keeper has given up, which may run on.
-	errands []func() // What the keeper has asked for, to be done in any order.
-	outcome *engine.Outcome
-	output  []byte
-	writes  []func() // To the disk, in order.
+	keeper      *keeper.Keeper
+	home        *place
+	places      []*place // With those that the keeper has given up, which may run on.
+	systemCalls []func() // What the keeper has asked for, to be done in any order.
+	outcome     *engine.Outcome
+	output      []byte
+	writes      []func() // To the disk, in order.
 
 	disk struct {
 		snapshot []byte
@@ -49,33 +48,33 @@ type world struct {
 
 // A flaw breaks the protocol on purpose, by changing what passes through a place.
 type flaw struct {
-	toSite, toKeeper func(w *world, p *place, m *traffic.Message)
-	doubles          bool // A frame that comes twice is taken twice.
-	takesAnySite     bool // Even one that knows more than the estate.
+	toWorker, toKeeper func(w *world, p *place, m *traffic.Message)
+	doubles            bool // A frame that comes twice is taken twice.
+	takesAnyWorker     bool // Even one that knows more than the estate.
 }
 
-// A place is a site, its cores, and the two ends of its line.
+// A place is a worker, its cores, and the two ends of its line.
 type place struct {
 	world     *world
-	site      *site.Site
-	seat      *keeper.Site
-	agent     *agent.Agent
-	tenant    *agent.Tenant
-	runnable  []cores.Runner
+	worker    *worker.Worker
+	seat      *keeper.Worker
+	agent     *sched.Agent
+	client    *sched.Client
+	runnable  []worker.Runnable
 	near, far traffic.Line
 	up, down  []traffic.Frame // In flight to the keeper, and from it.
 	dead, cut bool
 	mirror    keeper.Mirror
 }
 
-func (p *place) Put(r cores.Runner) { p.runnable = append(p.runnable, r) }
-func (p *place) Spare() bool        { return false }
-func (p *place) Rouse()             {}
-func (p *place) Block(wait func())  { wait() }
-func (p *place) Size() int          { return 1 }
-func (p *place) Busy() int          { return len(p.runnable) }
-func (p *place) Lock()              {}
-func (p *place) Unlock()            {}
+func (p *place) Put(r worker.Runnable) { p.runnable = append(p.runnable, r) }
+func (p *place) Spare() bool           { return false }
+func (p *place) Rouse()                {}
+func (p *place) Block(wait func())     { wait() }
+func (p *place) Size() int             { return 1 }
+func (p *place) Busy() int             { return len(p.runnable) }
+func (p *place) Lock()                 {}
+func (p *place) Unlock()               {}
 
 var simulated = engine.Mode{Engine: vm.EngineInterp, MaxMemory: 1 << 30}
 
@@ -83,29 +82,29 @@ func (w *world) newPlace(name string, elapsed time.Duration) *place {
 	p := &place{world: w}
 	skew := time.Duration(w.Int64N(1e15))
 	p.agent = w.newAgent(name, p)
-	p.tenant = p.agent.Join("")
-	p.site = site.New(site.Config{
+	p.client = p.agent.Join("")
+	p.worker = worker.New(worker.Config{
 		Program: w.program, Mode: simulated, Surroundings: engine.Surroundings{HostName: name}, Home: name == engine.Home,
 		Checkpoints: true, Every: time.Duration(1+w.IntN(1000)) * time.Millisecond, LiveFrom: uint64(w.IntN(2)), Elapsed: elapsed,
-		Tenant: p.tenant, Lock: p, Cores: p, Now: func() time.Duration { return w.Now() + skew }, Alarm: func(time.Duration) {}, Flush: p.flush,
+		Client: p.client, Lock: p, Cores: p, Now: func() time.Duration { return w.Now() + skew }, Alarm: func(time.Duration) {}, Flush: p.flush,
 	})
-	p.seat = &keeper.Site{Name: name, Session: w.newSession(), Send: p.send}
+	p.seat = &keeper.Worker{Name: name, Session: w.newSession(), Send: p.send}
 	w.places = append(w.places, p)
 	return p
 }
 
 func (p *place) send(m *traffic.Message) {
-	if w := p.world; w.flaw.toSite != nil {
-		w.flaw.toSite(w, p, m)
+	if w := p.world; w.flaw.toWorker != nil {
+		w.flaw.toWorker(w, p, m)
 	}
 	if p.seat.Name == engine.Home {
-		p.site.Handle(m)
+		p.worker.Handle(m)
 	} else {
 		p.near.Put(m)
 	}
 }
 
-// boot starts a keeper from the disk, as after a crash. All earlier sites are deserted.
+// boot starts a keeper from the disk, as after a crash. All earlier workers are deserted.
 func (w *world) boot() error {
 	s, err := wire.DecodeSnapshot(w.disk.snapshot, w.program.File())
 	if err != nil {
@@ -114,10 +113,10 @@ func (w *world) boot() error {
 	if s.Ledger == nil {
 		s.Ledger = &wire.Ledger{Live: []wire.Record{{Saved: wire.Checkpoint{State: s.Tasks[0]}}}}
 	}
-	w.places, w.errands, w.writes, w.output = nil, nil, nil, w.output[:w.disk.output]
+	w.places, w.systemCalls, w.writes, w.output = nil, nil, nil, w.output[:w.disk.output]
 	w.succession = succession{}
 	w.home = w.newPlace(engine.Home, 0)
-	w.keeper = keeper.New(keeper.Config{Outside: w, Home: w.home.seat, Ledger: s.Ledger, Tenant: w.home.tenant, Company: true, Spread: true})
+	w.keeper = keeper.New(keeper.Config{Outside: w, Home: w.home.seat, Ledger: s.Ledger, Client: w.home.client, Company: true, Spread: true})
 	w.keeper.KeepMirror()
 	w.keeper.Go(engine.Never)
 	return nil
@@ -125,7 +124,7 @@ func (w *world) boot() error {
 
 func (p *place) flush() {
 	p.near.Stamp(p.world.keeper.Position())
-	for m := p.site.Next(); m != nil; m = p.site.Next() {
+	for m := p.worker.Next(); m != nil; m = p.worker.Next() {
 		if p == p.world.home {
 			p.observe(m)
 			p.world.keeper.Handle(p.seat, m)
@@ -149,7 +148,7 @@ func (p *place) toKeeper(frame traffic.Frame) error {
 	return new(traffic.Line).Accept(traffic.Frame{Number: 1, Data: frame.Data}, p.observe)
 }
 
-func (p *place) toSite(frame traffic.Frame) error { return p.far.Accept(frame, p.fromKeeper) }
+func (p *place) toWorker(frame traffic.Frame) error { return p.far.Accept(frame, p.fromKeeper) }
 
 func (p *place) observe(m *traffic.Message) {
 	w := p.world
@@ -166,15 +165,15 @@ func (w *world) Choose(current string, _ bool, then func(string)) {
 	if host == current {
 		host = ""
 	}
-	w.errands = append(w.errands, func() { then(host) })
+	w.systemCalls = append(w.systemCalls, func() { then(host) })
 }
 
-func (w *world) Connect(host string, then func(*keeper.Site, int, error)) {
-	w.errands = append(w.errands, func() {
+func (w *world) Connect(host string, then func(*keeper.Worker, int, error)) {
+	w.systemCalls = append(w.systemCalls, func() {
 		if w.chance(10) {
 			then(nil, 0, errors.New("it does not answer"))
 		} else {
-			then(w.newPlace(host, w.home.site.Elapsed()).seat, 0, nil)
+			then(w.newPlace(host, w.home.worker.Elapsed()).seat, 0, nil)
 		}
 	})
 }
@@ -194,12 +193,12 @@ func (w *world) Keep(then func(error)) {
 	})
 }
 
-func (w *world) Print(_ *keeper.Site, _ bool, text []byte) {
+func (w *world) Print(_ *keeper.Worker, _ bool, text []byte) {
 	w.output = append(w.output, text...)
-	w.errands = append(w.errands, func() { w.keeper.Written(len(text)) })
+	w.systemCalls = append(w.systemCalls, func() { w.keeper.Written(len(text)) })
 }
 func (w *world) Serve(request []byte, then func([]byte)) {
-	w.errands = append(w.errands, func() { then(request) })
+	w.systemCalls = append(w.systemCalls, func() { then(request) })
 }
 func (w *world) Now() time.Duration                   { return w.top().now }
 func (w *world) Stop(outcome *engine.Outcome, _ bool) { w.outcome = outcome }
@@ -243,13 +242,13 @@ func (p *place) carry(flight *[]traffic.Frame, accept func(traffic.Frame) error,
 	return accept(frame)
 }
 
-// stepKeeper does one thing that could happen next to this keeper or its sites.
+// stepKeeper does one thing that could happen next to this keeper or its workers.
 func (w *world) stepKeeper() (err error) {
 	p := w.places[w.IntN(len(w.places))]
 	switch n := w.IntN(40); {
 	case n == 0:
 		err = w.pass()
-	case p.mirror.Holds() && !p.dead && !p.site.Closed() && (w.chance(150) || w.asleep && w.chance(10)):
+	case p.mirror.Holds() && !p.dead && !p.worker.Closed() && (w.chance(150) || w.asleep && w.chance(10)):
 		err = w.promote(p)
 	case w.asleep && (n < 18 || p == w.home):
 	case n == 1 && !w.calm:
@@ -262,16 +261,16 @@ func (w *world) stepKeeper() (err error) {
 		}
 		w.counts["crashes at a write"]++
 		return w.boot()
-	case n < 7 && len(w.errands) > 0:
-		take(&w.errands, w.IntN(len(w.errands)))()
+	case n < 7 && len(w.systemCalls) > 0:
+		take(&w.systemCalls, w.IntN(len(w.systemCalls)))()
 	case n < 18:
 		err = p.carry(&p.up, p.toKeeper, func(m *traffic.Message) { w.keeper.Handle(p.seat, m) })
 	case p.dead:
 	case n < 29:
-		err = p.carry(&p.down, p.toSite, p.fromKeeper)
+		err = p.carry(&p.down, p.toWorker, p.fromKeeper)
 	case len(p.runnable) > 0:
-		// A site wakes tasks in the order of a Go map.
-		slices.SortFunc(p.runnable, func(a, b cores.Runner) int {
+		// A worker wakes tasks in the order of a Go map.
+		slices.SortFunc(p.runnable, func(a, b worker.Runnable) int {
 			return strings.Compare(a.(fmt.Stringer).String(), b.(fmt.Stringer).String())
 		})
 		take(&p.runnable, w.IntN(len(p.runnable))).Turn()
@@ -302,7 +301,7 @@ func (w *world) pass() (err error) {
 		if p.cut = p.cut && !w.calm && w.IntN(4) != 0; p.dead && !w.asleep && w.IntN(3) == 0 {
 			err = errors.Join(err, w.miss(p.seat))
 		} else if !p.dead && (p != w.home || !w.asleep) {
-			p.site.Tick()
+			p.worker.Tick()
 		}
 		if p != w.home && len(p.up)+len(p.down) == 0 {
 			p.near.Rewind()
@@ -310,7 +309,7 @@ func (w *world) pass() (err error) {
 		}
 	}
 	w.places = slices.DeleteFunc(w.places, func(p *place) bool {
-		return p != w.home && p.seat.Gone() && (p.dead || p.site.Closed() || w.calm && w.root == nil)
+		return p != w.home && p.seat.Gone() && (p.dead || p.worker.Closed() || w.calm && w.root == nil)
 	})
 	return err
 }
@@ -337,7 +336,7 @@ func (w *world) disturb(p *place) {
 		w.keeper.Lose(p.seat, errors.New("it does not answer"))
 		w.counts["false deaths"]++
 	case n == 12:
-		p.site.Drain()
+		p.worker.Drain()
 	default:
 		p.cut = true
 	}

@@ -9,27 +9,26 @@ import (
 	"sync"
 	"time"
 
-	"github.com/godwit-vm/godwit/host/internal/directory"
 	"github.com/godwit-vm/godwit/host/internal/engine"
-	"github.com/godwit-vm/godwit/host/internal/home"
-	"github.com/godwit-vm/godwit/host/internal/homing"
-	"github.com/godwit-vm/godwit/host/internal/network"
-	"github.com/godwit-vm/godwit/host/internal/protocol"
+	"github.com/godwit-vm/godwit/host/internal/membership"
+	"github.com/godwit-vm/godwit/host/internal/remote"
+	"github.com/godwit-vm/godwit/host/internal/rpc"
+	"github.com/godwit-vm/godwit/host/internal/runner"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
-	"github.com/godwit-vm/godwit/host/internal/visit"
-	"github.com/godwit-vm/godwit/host/internal/waiting"
+	"github.com/godwit-vm/godwit/host/internal/worker"
+	"github.com/godwit-vm/godwit/internal/waiting"
 )
 
-// leastShelving is the shortest time between two copies on disk of what a deputy has.
-const leastShelving = 2 * time.Second
+// leastSpooling is the shortest time between two copies on disk of what a deputy has.
+const leastSpooling = 2 * time.Second
 
 // A deputy keeps an attached job on this host while the job's home is out of reach.
 type deputy struct {
-	terms   protocol.Terms // Keeper is the home's.
+	terms   rpc.Terms // Keeper is the home's.
 	origin  uint64
 	program *engine.Program
 	trusted func() bool // Whether the home is still a member, or nil.
-	job     *home.Job
+	job     *runner.Job
 	begun   chan struct{}
 	retired chan struct{}
 
@@ -38,7 +37,7 @@ type deputy struct {
 }
 
 // promote makes a deputy of a visit's mirror, if the visit's keeper is away.
-func (s *server) promote(v *visit.Visit) {
+func (s *server) promote(v *worker.Visit) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	estate, terms := v.Promote()
@@ -57,12 +56,12 @@ func (s *server) deputize(d *deputy, estate *traffic.Estate) {
 		}
 	}
 	d.origin, d.begun, d.retired = estate.Origin, make(chan struct{}), make(chan struct{})
-	d.job = home.New(d.program.Blank(d.terms.Mode, d.terms.Elapsed), engine.Surroundings{})
-	links := homing.InHost(s.mesh.Dialer, d.terms.Keeper, "")
-	d.job.Prepare(home.Config{
+	d.job = runner.New(d.program.Blank(d.terms.Mode, d.terms.Elapsed), engine.Surroundings{})
+	links := remote.InHost(s.mesh.Dialer, d.terms.Keeper, "")
+	d.job.Prepare(runner.Config{
 		ID: d.terms.Job, Network: links, Successors: links, Cores: s.cores, Stdout: io.Discard, Stderr: io.Discard,
 		Notice: func(text string) { s.tell(fmt.Sprintf("%q: %s", d.terms.Job, text)) },
-		Heir:   &home.Heir{Estate: estate, Host: s.options.Name, ID: s.mesh.Card.ID, Begun: func() { close(d.begun) }},
+		Heir:   &runner.Heir{Estate: estate, Host: s.options.Name, ID: s.mesh.Card.ID, Begun: func() { close(d.begun) }},
 		Every:  d.terms.Every, Inherited: d.terms, PauseAfter: engine.Never,
 	})
 	s.deputies = append(s.deputies, d)
@@ -76,8 +75,8 @@ func (s *server) deputize(d *deputy, estate *traffic.Estate) {
 // tend keeps a deputy on disk, as often as costs 2% of the time, until it should be no more.
 func (s *server) tend(d *deputy) {
 	<-d.begun
-	expiry := time.After(homing.AbsenceTime)
-	for wait := leastShelving; d.trusted == nil || d.trusted(); {
+	expiry := time.After(remote.AbsenceTime)
+	for wait := leastSpooling; d.trusted == nil || d.trusted(); {
 		select {
 		case <-d.retired:
 			return
@@ -87,12 +86,12 @@ func (s *server) tend(d *deputy) {
 			began := time.Now()
 			d.mu.Lock()
 			if !waiting.IsClosed(d.retired) {
-				if err := s.shelveDeputy(d, d.job.Estate()); err != nil {
+				if err := s.spoolDeputy(d, d.job.Estate()); err != nil {
 					s.mesh.NoticeOnce(fmt.Sprintf("cannot keep %q on disk: %v", d.terms.Job, err))
 				}
 			}
 			d.mu.Unlock()
-			wait = max(leastShelving, 50*time.Since(began))
+			wait = max(leastSpooling, 50*time.Since(began))
 		}
 	}
 	s.retire(d)
@@ -103,7 +102,7 @@ func (s *server) retire(d *deputy) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if s.withdraw(d) {
-		s.shelf.Remove(d.shelfName())
+		s.spool.Remove(d.spoolName())
 	}
 }
 
@@ -155,8 +154,8 @@ func (s *server) giveAway(ctx context.Context, d *deputy, settle bool, offer fun
 // keeps it on disk. It returns the jobs that it still has in memory.
 func (s *server) relieveDeputies(ctx context.Context, stopping bool) (kept []string) {
 	for _, d := range s.deputiesThat(func(*deputy) bool { return true }) {
-		others := slices.DeleteFunc(s.cluster.HostsFor(d.terms.Keeper), func(e directory.Entry) bool { return e.Name == s.options.Name })
-		to := network.Roomiest(s.mesh.Dialer.Describe(ctx, others), "", false)
+		others := slices.DeleteFunc(s.cluster.HostsFor(d.terms.Keeper), func(e membership.Entry) bool { return e.Name == s.options.Name })
+		to := rpc.Roomiest(s.mesh.Dialer.Describe(ctx, others), "", false)
 		if to == "" && !stopping {
 			kept = append(kept, d.terms.Job)
 			continue
@@ -175,13 +174,13 @@ func (s *server) relieve(ctx context.Context, d *deputy, estate *traffic.Estate,
 	leaving.Posts = slices.DeleteFunc(slices.Clone(estate.Posts), func(p traffic.Post) bool { return p.Host == s.options.Name })
 	entry, err := s.cluster.FindHost(d.terms.Keeper, to)
 	if err == nil {
-		_, err = s.mesh.Dialer.Ask(ctx, entry, d.will(protocol.Entrust, &leaving), 0)
+		_, err = s.mesh.Dialer.Ask(ctx, entry, d.will(rpc.Entrust, &leaving), 0)
 	}
 	if err == nil {
-		s.shelf.Remove(d.shelfName())
+		s.spool.Remove(d.spoolName())
 		s.tell(fmt.Sprintf("%q was handed to %q", d.terms.Job, to))
 	} else if leaving.Posts = nil; stopping {
-		if err = s.shelveDeputy(d, leaving.Encode()); err == nil {
+		if err = s.spoolDeputy(d, leaving.Encode()); err == nil {
 			s.tell(fmt.Sprintf("%q is kept on disk, and goes on when this host is started again", d.terms.Job))
 		}
 	}

@@ -8,41 +8,39 @@ import (
 	"slices"
 	"time"
 
-	"github.com/godwit-vm/godwit/host/internal/homing"
-	"github.com/godwit-vm/godwit/host/internal/network"
-	"github.com/godwit-vm/godwit/host/internal/protocol"
-	"github.com/godwit-vm/godwit/host/internal/talk"
+	"github.com/godwit-vm/godwit/host/internal/remote"
+	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
-	"github.com/godwit-vm/godwit/host/internal/visit"
+	"github.com/godwit-vm/godwit/host/internal/worker"
 )
 
 // This file holds a host's answers to those who would keep a job that is on it.
 
 // will returns a message with all that another process needs to keep the job.
-func (d *deputy) will(kind protocol.Kind, estate *traffic.Estate) protocol.Message {
+func (d *deputy) will(kind rpc.Kind, estate *traffic.Estate) rpc.Message {
 	terms := d.terms
 	terms.Elapsed = d.job.Clock()
-	return protocol.Message{Kind: kind, Terms: &terms, Body: homing.PackWill(d.program.File().Bytes(), estate.Encode())}
+	return rpc.Message{Kind: kind, Terms: &terms, Body: remote.PackWill(d.program.File().Bytes(), estate.Encode())}
 }
 
 // serveSuccession answers the requests that change a job's keeper, and reports whether this was one.
-func (s *server) serveSuccession(c *talk.Channel, request protocol.Message) bool {
+func (s *server) serveSuccession(c *rpc.Channel, request rpc.Message) bool {
 	if request.Terms == nil {
 		return false
 	}
 	switch request.Kind {
-	case protocol.Claim:
+	case rpc.Claim:
 		c.Send(s.answerClaim(request))
-	case protocol.Reclaim:
+	case rpc.Reclaim:
 		s.answerReclaim(c, request)
-	case protocol.Peek:
+	case rpc.Peek:
 		c.Send(s.answerPeek(request))
-	case protocol.Entrust:
-		c.Send(homing.AnswerTo(s.answerEntrust(request)))
-	case protocol.Disown:
-		s.dismissVisits(func(terms protocol.Terms) bool { return terms.Session == request.Terms.Session })
+	case rpc.Entrust:
+		c.Send(remote.AnswerTo(s.answerEntrust(request)))
+	case rpc.Disown:
+		s.dismissVisits(func(terms rpc.Terms) bool { return terms.Session == request.Terms.Session })
 		s.retireDeputies(request.Terms.Keeper, request.Offset)
-		c.Send(homing.AnswerTo(nil))
+		c.Send(remote.AnswerTo(nil))
 	default:
 		return false
 	}
@@ -59,7 +57,7 @@ func (s *server) retireDeputies(keeper string, origin uint64) {
 
 // within asks again and again for up to noticeTime.
 func within(done func() bool) bool {
-	for deadline := time.Now().Add(homing.NoticeTime); !done(); time.Sleep(network.PollEvery / 4) {
+	for deadline := time.Now().Add(remote.NoticeTime); !done(); time.Sleep(rpc.PollEvery / 4) {
 		if time.Now().After(deadline) {
 			return false
 		}
@@ -67,18 +65,18 @@ func within(done func() bool) bool {
 	return true
 }
 
-func (s *server) answerClaim(request protocol.Message) protocol.Message {
+func (s *server) answerClaim(request rpc.Message) rpc.Message {
 	var claim traffic.Claim
 	if err := json.Unmarshal(request.Body, &claim); err != nil {
-		return talk.Refusal(err)
+		return rpc.Refuse(err)
 	}
 	s.mu.Lock()
 	v := s.visits[claim.Session]
 	s.mu.Unlock()
-	// A deputy must not take a site from a keeper that the site can still hear.
+	// A deputy must not take a worker from a keeper that the worker can still hear.
 	terms := *request.Terms
 	if v == nil || terms.Deputy != "" && !claim.Handed && !within(v.Away) {
-		return talk.Refusal(errors.New("it has no tasks for that keeper"))
+		return rpc.Refuse(errors.New("it has no tasks for that keeper"))
 	}
 	s.mu.Lock()
 	standing, ok := v.Rehome(terms, claim)
@@ -88,24 +86,24 @@ func (s *server) answerClaim(request protocol.Message) protocol.Message {
 	}
 	s.mu.Unlock()
 	if ok {
-		return talk.Carrying(protocol.Done, standing)
+		return rpc.Carrying(rpc.Done, standing)
 	} else if terms.Deputy == "" {
-		s.dismissVisits(func(terms protocol.Terms) bool { return terms.Session == claim.Session })
+		s.dismissVisits(func(terms rpc.Terms) bool { return terms.Session == claim.Session })
 	}
-	return talk.Refusal(errors.New("it knows more of the job than that keeper does"))
+	return rpc.Refuse(errors.New("it knows more of the job than that keeper does"))
 }
 
 // answerReclaim gives a job to its home, which names itself and its mirror's origin.
 // A caller that names only the job becomes its new home or, with Undo, ends it.
-func (s *server) answerReclaim(c *talk.Channel, request protocol.Message) {
+func (s *server) answerReclaim(c *rpc.Channel, request rpc.Message) {
 	asked := *request.Terms
-	concerns := func(terms protocol.Terms) bool {
+	concerns := func(terms rpc.Terms) bool {
 		return terms.Keeper == asked.Keeper || asked.Keeper == "" && terms.Job == asked.Job
 	}
 	var found []*deputy
 	within(func() bool {
 		// A mirror that a home has begun becomes a deputy only if that home stays silent.
-		coming := slices.ContainsFunc(s.allVisits(), func(v *visit.Visit) bool {
+		coming := slices.ContainsFunc(s.allVisits(), func(v *worker.Visit) bool {
 			return concerns(v.Terms()) && v.Mirrors() && (asked.Keeper == "" || v.Terms().Deputy != "")
 		})
 		found = s.deputiesThat(func(d *deputy) bool { return concerns(d.terms) })
@@ -116,18 +114,18 @@ func (s *server) answerReclaim(c *talk.Channel, request protocol.Message) {
 	s.mu.Unlock()
 	switch {
 	case disowned:
-		c.Send(protocol.Message{Kind: protocol.Over})
+		c.Send(rpc.Message{Kind: rpc.Over})
 	case len(found) == 0:
-		c.Send(talk.Refusal(homing.ErrNotDeserted))
+		c.Send(rpc.Refuse(remote.ErrNotDeserted))
 	case request.DryRun:
-		c.Send(homing.AnswerTo(nil))
+		c.Send(remote.AnswerTo(nil))
 	case asked.Keeper != "" && found[0].origin != request.Offset:
 		s.retire(found[0])
-		c.Send(talk.Refusal(homing.ErrNotDeserted))
+		c.Send(rpc.Refuse(remote.ErrNotDeserted))
 	case request.Undo:
 		s.disown(found[0])
 		s.retire(found[0])
-		c.Send(homing.AnswerTo(nil))
+		c.Send(remote.AnswerTo(nil))
 	default:
 		s.handBack(c, found[0], asked.Keeper == "")
 	}
@@ -139,22 +137,22 @@ func (s *server) disown(d *deputy) {
 	s.disowned[d.terms.Keeper] = true
 }
 
-func (s *server) handBack(c *talk.Channel, d *deputy, toAnother bool) {
+func (s *server) handBack(c *rpc.Channel, d *deputy, toAnother bool) {
 	err := s.giveAway(context.Background(), d, false, func(estate *traffic.Estate) error {
-		if _, err := c.Ask(d.will(protocol.Done, estate), 0); err != nil {
+		if _, err := c.Ask(d.will(rpc.Done, estate), 0); err != nil {
 			return err
 		}
-		if s.shelf.Remove(d.shelfName()); toAnother {
+		if s.spool.Remove(d.spoolName()); toAnother {
 			s.disown(d)
 		}
 		s.tell(fmt.Sprintf("%q has a home again", d.terms.Job))
 		return nil
 	})
-	c.Send(homing.AnswerTo(err))
+	c.Send(remote.AnswerTo(err))
 }
 
-func (s *server) answerEntrust(request protocol.Message) error {
-	program, estate, err := homing.UnpackWill(request.Body, s.library().Load)
+func (s *server) answerEntrust(request rpc.Message) error {
+	program, estate, err := remote.UnpackWill(request.Body, s.library().Load)
 	if err != nil {
 		return err
 	}
@@ -172,9 +170,9 @@ func (s *server) answerEntrust(request protocol.Message) error {
 	return err
 }
 
-func (s *server) answerPeek(request protocol.Message) protocol.Message {
+func (s *server) answerPeek(request rpc.Message) rpc.Message {
 	for _, d := range s.deputiesThat(func(d *deputy) bool { return d.terms.Job == request.Terms.Job }) {
-		return protocol.Message{Kind: protocol.Done, Body: d.job.Unshown(request.Offset)}
+		return rpc.Message{Kind: rpc.Done, Body: d.job.Unshown(request.Offset)}
 	}
-	return talk.Refusal(homing.ErrNotDeserted)
+	return rpc.Refuse(remote.ErrNotDeserted)
 }

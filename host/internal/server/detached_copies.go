@@ -10,11 +10,10 @@ import (
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/custody"
-	"github.com/godwit-vm/godwit/host/internal/directory"
 	"github.com/godwit-vm/godwit/host/internal/keeper"
-	"github.com/godwit-vm/godwit/host/internal/protocol"
+	"github.com/godwit-vm/godwit/host/internal/membership"
+	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/store"
-	"github.com/godwit-vm/godwit/host/internal/talk"
 )
 
 // This file holds both ends of the copying of a job's folder to its second host.
@@ -22,61 +21,61 @@ import (
 // copyRest times the work of finding what has changed is how long the next copy waits.
 const copyRest = 20
 
-// A courier carries the copies of one term, one at a time.
-type courier struct {
+// A replicator carries the copies of one term, one at a time.
+type replicator struct {
 	term   custody.Term
 	ctx    context.Context
 	cancel context.CancelFunc
 
-	out     *talk.PieceWriter // Nil until the first copy.
+	out     *rpc.PieceWriter // Nil until the first copy.
 	source  *store.Source
-	run     *lodgerRun // The one whose output was sent last.
-	bulky   bool       // The last copy was large, so the next may be.
+	run     *detachedJobRun // The one whose output was sent last.
+	bulky   bool            // The last copy was large, so the next may be.
 	restEnd time.Time
 }
 
-func (l *lodger) dismissCourier() {
-	if l.courier != nil {
-		l.courier.cancel()
-		l.courier = nil
+func (l *detachedJob) dismissReplicator() {
+	if l.replicator != nil {
+		l.replicator.cancel()
+		l.replicator = nil
 	}
 }
 
-func (s *server) startCopy(l *lodger, order custody.Order) {
+func (s *server) startCopy(l *detachedJob, order custody.Order) {
 	k, r := &s.custodian, order.Record
-	if l.courier == nil {
-		l.courier = &courier{term: r.Term, bulky: true}
-		l.courier.ctx, l.courier.cancel = context.WithCancel(k.life)
+	if l.replicator == nil {
+		l.replicator = &replicator{term: r.Term, bulky: true}
+		l.replicator.ctx, l.replicator.cancel = context.WithCancel(k.life)
 	}
-	c, to := l.courier, k.hosts[r.Second]
+	c, to := l.replicator, k.hosts[r.Second]
 	k.work.Go(func() {
 		err := s.sendCopy(l, c, to, order)
 		_ = s.step(func(m *custody.Machine) { // A failure has been told, and is tried again.
 			if _, refused := errors.AsType[*keeper.HostError](err); err == nil {
 				delete(k.complaints, r.Name)
-			} else if refused || c.ctx.Err() == nil && !errors.Is(err, talk.ErrStopped) {
+			} else if refused || c.ctx.Err() == nil && !errors.Is(err, rpc.ErrStopped) {
 				s.complain(r.Name, fmt.Sprintf("cannot be copied to %q: %v", r.Second, err))
 			}
-			if l.courier == c && (err != nil || r.Ending != nil) {
-				l.dismissCourier()
+			if l.replicator == c && (err != nil || r.Ending != nil) {
+				l.dismissReplicator()
 			}
 			m.Copied(r.Name, err == nil)
 		})
 	})
 }
 
-func (s *server) sendCopy(l *lodger, c *courier, to directory.Entry, order custody.Order) error {
+func (s *server) sendCopy(l *detachedJob, c *replicator, to membership.Entry, order custody.Order) error {
 	if to.Name == "" {
-		return talk.ErrStopped
+		return rpc.ErrStopped
 	}
 	if c.out == nil {
-		channel, _, err := s.mesh.Dialer.Open(c.ctx, to, talk.Carrying(protocol.Copy, order.Record), 0)
+		channel, _, err := s.mesh.Dialer.Open(c.ctx, to, rpc.Carrying(rpc.Copy, order.Record), 0)
 		if err != nil {
 			return err
 		}
 		context.AfterFunc(c.ctx, channel.Abort)
-		c.out = &talk.PieceWriter{Pacer: talk.Pacer{Channel: channel}}
-		if c.source, err = store.NewSource(l.folder, &talk.PieceReader{Channel: channel}); err != nil {
+		c.out = &rpc.PieceWriter{Pacer: rpc.Pacer{Channel: channel}}
+		if c.source, err = store.NewSource(l.folder, &rpc.PieceReader{Channel: channel}); err != nil {
 			return err
 		}
 	}
@@ -89,9 +88,9 @@ func (s *server) sendCopy(l *lodger, c *courier, to directory.Entry, order custo
 		}
 		run = s.runOf(l)
 	}
-	c.out.Send(talk.Carrying(protocol.Changes, protocol.Copied{Record: order.Record, Last: order.Last}))
+	c.out.Send(rpc.Carrying(rpc.Changes, rpc.Copied{Record: order.Record, Last: order.Last}))
 	c.out.Written = 0
-	out := bufio.NewWriterSize(c.out, talk.PieceSize)
+	out := bufio.NewWriterSize(c.out, rpc.PieceSize)
 	if err := c.source.SendState(out, run != nil && run == c.run); err != nil {
 		return err
 	}
@@ -113,13 +112,13 @@ func (s *server) sendCopy(l *lodger, c *courier, to directory.Entry, order custo
 	if err := errors.Join(c.source.End(out), out.Flush()); err != nil {
 		return err
 	}
-	c.bulky, c.out.Ahead = c.out.Written > talk.PaceEvery, 0
+	c.bulky, c.out.Ahead = c.out.Written > rpc.PaceEvery, 0
 	_, err := c.out.Hear()
 	return err
 }
 
 // whileStill calls act while the job changes none of its files.
-func (s *server) whileStill(l *lodger, act func() error) error {
+func (s *server) whileStill(l *detachedJob, act func() error) error {
 	l.opening.Lock()
 	defer l.opening.Unlock()
 	if run := s.runOf(l); run != nil {
@@ -129,7 +128,7 @@ func (s *server) whileStill(l *lodger, act func() error) error {
 }
 
 // keepCopy takes the copies of one term, until the first host has no more.
-func (s *server) keepCopy(_ context.Context, c *talk.Channel, offer store.Record) error {
+func (s *server) keepCopy(_ context.Context, c *rpc.Channel, offer store.Record) error {
 	folder := s.store.Folder(offer.Name)
 	counts := s.awaitJob(offer.Name, nil, func(custody.Status) bool { return true }).Counts()
 	if !counts {
@@ -137,13 +136,13 @@ func (s *server) keepCopy(_ context.Context, c *talk.Channel, offer store.Record
 	} else if err := folder.Settle(); err != nil {
 		return err
 	}
-	c.Send(protocol.Message{Kind: protocol.Done})
-	out := bufio.NewWriterSize(&talk.PieceWriter{Pacer: talk.Pacer{Channel: c}}, talk.PieceSize)
+	c.Send(rpc.Message{Kind: rpc.Done})
+	out := bufio.NewWriterSize(&rpc.PieceWriter{Pacer: rpc.Pacer{Channel: c}}, rpc.PieceSize)
 	if err := errors.Join(folder.Describe(out), out.Flush()); err != nil {
 		return err
 	}
 	for ; ; counts = true {
-		var copied protocol.Copied
+		var copied rpc.Copied
 		m, err := c.HearPaced()
 		if err == nil {
 			err = json.Unmarshal(m.Body, &copied)
@@ -157,14 +156,14 @@ func (s *server) keepCopy(_ context.Context, c *talk.Channel, offer store.Record
 		if counts {
 			take = folder.Update
 		}
-		if err := take(&talk.PieceReader{Channel: c}); err != nil {
+		if err := take(&rpc.PieceReader{Channel: c}); err != nil {
 			if !counts && store.IsFull(err) {
 				_ = folder.Empty() // Half a copy is not worth the room that other jobs need.
 			}
 			return err
 		}
 		if (!counts || copied.Last) && copied.Record.Ending == nil {
-			if err := s.checkLodger(offer); err != nil {
+			if err := s.checkDetachedJob(offer); err != nil {
 				return err
 			}
 		}
@@ -177,6 +176,6 @@ func (s *server) keepCopy(_ context.Context, c *talk.Channel, offer store.Record
 		} else if !taken {
 			return errors.New("the job has gone on elsewhere")
 		}
-		c.Send(protocol.Message{Kind: protocol.Done})
+		c.Send(rpc.Message{Kind: rpc.Done})
 	}
 }

@@ -14,13 +14,11 @@ import (
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/custody"
-	"github.com/godwit-vm/godwit/host/internal/directory"
-	"github.com/godwit-vm/godwit/host/internal/homing"
-	"github.com/godwit-vm/godwit/host/internal/network"
-	"github.com/godwit-vm/godwit/host/internal/protocol"
+	"github.com/godwit-vm/godwit/host/internal/membership"
+	"github.com/godwit-vm/godwit/host/internal/remote"
+	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/store"
-	"github.com/godwit-vm/godwit/host/internal/talk"
-	"github.com/godwit-vm/godwit/host/internal/waiting"
+	"github.com/godwit-vm/godwit/internal/waiting"
 )
 
 const (
@@ -43,8 +41,8 @@ type custodian struct {
 	stepped            time.Time
 	draining, stopping bool
 	changed            chan struct{} // Closed at the next step.
-	hosts              map[string]directory.Entry
-	heard              map[string]protocol.Claims   // What each host last said of itself.
+	hosts              map[string]membership.Entry
+	heard              map[string]rpc.Claims        // What each host last said of itself.
 	outboxes           map[string][]custody.Message // A host has one while it is being sent to.
 	complaints         map[string]string            // By job, so that none is repeated.
 }
@@ -53,21 +51,21 @@ func expired(r store.Record) bool { return r.Final && time.Since(r.Ending.At) > 
 
 // openStore locks the host's store, and returns a function that takes up what it holds.
 func (s *server) openStore() (takeUp func(), err error) {
-	s.lodgers = map[string]*lodger{}
+	s.detachedJobs = map[string]*detachedJob{}
 	k := &s.custodian
 	k.opened, k.changed = make(chan struct{}), make(chan struct{})
-	k.heard, k.outboxes, k.complaints = map[string]protocol.Claims{}, map[string][]custody.Message{}, map[string]string{}
+	k.heard, k.outboxes, k.complaints = map[string]rpc.Claims{}, map[string][]custody.Message{}, map[string]string{}
 	k.life, k.end = context.WithCancel(s.mesh.Stopped)
 	var records []store.Record
 	if s.options.Owner == "" {
 		s.store, records, err = store.Open(storePath(s.cluster, s.options.Name), s.tell)
 	}
 	if errors.Is(err, store.ErrLocked) {
-		return nil, fmt.Errorf("cannot start a host named %q: %w\nhint: choose another name, or stop the one that has it", s.options.Name, directory.ErrNameTaken)
+		return nil, fmt.Errorf("cannot start a host named %q: %w\nhint: choose another name, or stop the one that has it", s.options.Name, membership.ErrNameTaken)
 	} else if _, tooNew := errors.AsType[*store.TooNewError](err); tooNew {
 		return nil, fmt.Errorf("cannot start a host named %q: %w", s.options.Name, err)
 	} else if err != nil {
-		return nil, fmt.Errorf("cannot start a host named %q: %w", s.options.Name, network.AboutFolder(err))
+		return nil, fmt.Errorf("cannot start a host named %q: %w", s.options.Name, rpc.AboutFolder(err))
 	}
 	k.machine = custody.New(custody.Config{Host: s.options.Name, Boot: rand.Uint64() >> 12, Prefer: s.preferSecond}, records)
 	return func() {
@@ -79,7 +77,7 @@ func (s *server) openStore() (takeUp func(), err error) {
 		// Apart from the ticks, since news of other machines may be slow to come.
 		var looked time.Time
 		go s.every(func() {
-			if slices.ContainsFunc(s.statuses(), func(j custody.Status) bool { return !j.Final || time.Since(looked) > network.NewsEvery }) {
+			if slices.ContainsFunc(s.statuses(), func(j custody.Status) bool { return !j.Final || time.Since(looked) > rpc.NewsEvery }) {
 				looked = time.Now()
 				s.look()
 			}
@@ -108,7 +106,7 @@ func (s *server) tick(m *custody.Machine) {
 	for _, status := range m.Statuses() {
 		if expired(status.Record) {
 			m.Forget(status.Name)
-		} else if status.Role == custody.Held && s.lodger(status.Name).inUse() {
+		} else if status.Role == custody.Held && s.detachedJob(status.Name).inUse() {
 			m.Receiving(status.Name)
 		}
 	}
@@ -118,7 +116,7 @@ func (s *server) tick(m *custody.Machine) {
 // look tells the machine which hosts there are. One whose store is in this
 // GODWIT_HOME, and which has no entry there, is certainly not running.
 func (s *server) look() {
-	hosts := map[string]directory.Entry{}
+	hosts := map[string]membership.Entry{}
 	for _, e := range s.cluster.HostsFor("") {
 		if e.Name != s.options.Name {
 			hosts[e.Name] = e
@@ -145,22 +143,22 @@ func (s *server) preferSecond(names []string) string {
 	lacks := func(has, wanted []string) bool {
 		return slices.ContainsFunc(wanted, func(item string) bool { return !slices.Contains(has, item) })
 	}
-	for _, worse := range []func(protocol.Claims) bool{
-		func(c protocol.Claims) bool {
+	for _, worse := range []func(rpc.Claims) bool{
+		func(c rpc.Claims) bool {
 			return lacks(c.Host.Shares, mine.Shares) || lacks(c.Host.Allow, mine.Allow)
 		},
-		func(c protocol.Claims) bool { return c.Machine == s.mesh.Card.Machine },
+		func(c rpc.Claims) bool { return c.Machine == s.mesh.Card.Machine },
 	} {
 		if better := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return worse(s.custodian.heard[name]) }); len(better) > 0 {
 			names = better
 		}
 	}
-	hosts := make([]protocol.HostStatus, len(names))
+	hosts := make([]rpc.HostStatus, len(names))
 	for i, name := range names {
 		hosts[i] = s.custodian.heard[name].Host
-		hosts[i].Name, hosts[i].State = name, network.HostReady
+		hosts[i].Name, hosts[i].State = name, rpc.HostReady
 	}
-	return network.Roomiest(hosts, "", false)
+	return rpc.Roomiest(hosts, "", false)
 }
 
 // step gives the machine an event, stores what it changes, and then does what it
@@ -176,7 +174,7 @@ func (s *server) stepFor(host string, event func(*custody.Machine)) (answers []c
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.life.Err() != nil {
-		return nil, talk.ErrStopped
+		return nil, rpc.ErrStopped
 	}
 	// The wall clock, since the other one stands still while a machine is suspended.
 	now := time.Now()
@@ -221,7 +219,7 @@ func (s *server) stepFor(host string, event func(*custody.Machine)) (answers []c
 
 func aboutDisk(err error) error {
 	if store.IsFull(err) {
-		return fmt.Errorf("the disk of its %s is full (%w)", network.FolderVariable, err)
+		return fmt.Errorf("the disk of its %s is full (%w)", rpc.FolderVariable, err)
 	}
 	return err
 }
@@ -235,7 +233,7 @@ func (s *server) complain(job, text string) {
 }
 
 func (s *server) keepRecord(r store.Record) error {
-	l := s.lodger(r.Name)
+	l := s.detachedJob(r.Name)
 	if r.Role == "" {
 		err := s.store.Remove(r.Name)
 		if delete(s.custodian.complaints, r.Name); err == nil {
@@ -246,20 +244,20 @@ func (s *server) keepRecord(r store.Record) error {
 	if err := s.store.Put(r); err != nil {
 		return err
 	}
-	if c := l.courier; c != nil && (r.Role != custody.First || r.Term != c.term) {
-		l.dismissCourier()
+	if c := l.replicator; c != nil && (r.Role != custody.First || r.Term != c.term) {
+		l.dismissReplicator()
 	}
 	// After a failure the last state is the way to try again, say with more memory.
-	if r.Final && r.Ending.Failure == nil && r.Ending.Code != homing.CodeFailed {
+	if r.Final && r.Ending.Failure == nil && r.Ending.Code != remote.CodeFailed {
 		_ = l.folder.DropStates() // Those that stay only take room.
 	}
 	return nil
 }
 
 func (s *server) obey(order custody.Order) {
-	switch l := s.lodger(order.Record.Name); order.Verb {
+	switch l := s.detachedJob(order.Record.Name); order.Verb {
 	case custody.Start:
-		s.startLodger(l, order.Record)
+		s.startDetachedJob(l, order.Record)
 	case custody.Pause:
 		l.pause()
 	case custody.Abandon:
@@ -267,7 +265,7 @@ func (s *server) obey(order custody.Order) {
 	case custody.Copy:
 		s.startCopy(l, order)
 	case custody.Recall:
-		l.dismissCourier()
+		l.dismissReplicator()
 	}
 }
 
@@ -291,20 +289,20 @@ func (s *server) post(message custody.Message) {
 				return
 			}
 			k.mu.Unlock()
-			if answer, err := s.mesh.Dialer.Ask(k.life, entry, s.claims(protocol.Confer, messages), talk.AnswerTime); err == nil {
+			if answer, err := s.mesh.Dialer.Ask(k.life, entry, s.claims(rpc.Confer, messages), rpc.AnswerTime); err == nil {
 				s.hearClaims(answer, false)
 			}
 		}
 	}()
 }
 
-func (s *server) claims(kind protocol.Kind, messages []custody.Message) protocol.Message {
-	return talk.Carrying(kind, protocol.Claims{Host: *s.status(), Machine: s.mesh.Card.Machine, Messages: messages})
+func (s *server) claims(kind rpc.Kind, messages []custody.Message) rpc.Message {
+	return rpc.Carrying(kind, rpc.Claims{Host: *s.status(), Machine: s.mesh.Card.Machine, Messages: messages})
 }
 
 // hearClaims can return the answers, for a host that can call this one but not be called.
-func (s *server) hearClaims(m protocol.Message, keepAnswers bool) (answers []custody.Message) {
-	var claims protocol.Claims
+func (s *server) hearClaims(m rpc.Message, keepAnswers bool) (answers []custody.Message) {
+	var claims rpc.Claims
 	if json.Unmarshal(m.Body, &claims) != nil {
 		return nil
 	}

@@ -6,14 +6,13 @@ import (
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/custody"
-	"github.com/godwit-vm/godwit/host/internal/network"
-	"github.com/godwit-vm/godwit/host/internal/talk"
-	"github.com/godwit-vm/godwit/host/internal/waiting"
+	"github.com/godwit-vm/godwit/host/internal/rpc"
+	"github.com/godwit-vm/godwit/internal/waiting"
 )
 
-// evictLodgers hands each running job to another host if one will have it, and
+// evictDetachedJobs hands each running job to another host if one will have it, and
 // returns the names of the rest. They run on or, if the host is stopping, stay on disk.
-func (s *server) evictLodgers(ctx context.Context) (kept []string) {
+func (s *server) evictDetachedJobs(ctx context.Context) (kept []string) {
 	if len(s.statuses()) == 0 {
 		return nil
 	}
@@ -34,8 +33,8 @@ func (s *server) evictLodgers(ctx context.Context) (kept []string) {
 
 // awaitRelief returns once some jobs have two copies without this host's, or cannot get them.
 func (s *server) awaitRelief(ctx context.Context, names []string) {
-	for seen := time.Now(); len(names) > 0 && time.Since(seen) < talk.AnswerTime && waiting.Pause(ctx, network.PollEvery/4); {
-		for _, job := range s.mesh.Dialer.JobsWithin(ctx, s.cluster.List, talk.AnswerTime/4) {
+	for seen := time.Now(); len(names) > 0 && time.Since(seen) < rpc.AnswerTime && waiting.Pause(ctx, rpc.PollEvery/4); {
+		for _, job := range s.mesh.Dialer.JobsWithin(ctx, s.cluster.List, rpc.AnswerTime/4) {
 			if !slices.Contains(names, job.Name) {
 				continue
 			}

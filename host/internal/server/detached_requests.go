@@ -9,21 +9,18 @@ import (
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/custody"
-	"github.com/godwit-vm/godwit/host/internal/directory"
-	"github.com/godwit-vm/godwit/host/internal/homing"
-	"github.com/godwit-vm/godwit/host/internal/network"
-	"github.com/godwit-vm/godwit/host/internal/protocol"
+	"github.com/godwit-vm/godwit/host/internal/membership"
+	"github.com/godwit-vm/godwit/host/internal/remote"
+	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/store"
-	"github.com/godwit-vm/godwit/host/internal/talk"
-	"github.com/godwit-vm/godwit/host/internal/transcript"
-	"github.com/godwit-vm/godwit/host/internal/waiting"
-	"github.com/godwit-vm/godwit/wire/link"
+	"github.com/godwit-vm/godwit/internal/link"
+	"github.com/godwit-vm/godwit/internal/waiting"
 )
 
-// serveLodgers answers the requests that concern detached jobs, and reports whether this was one.
-func (s *server) serveLodgers(conn *link.Conn, c *talk.Channel, request protocol.Message) bool {
+// serveDetachedJobs answers the requests that concern detached jobs, and reports whether this was one.
+func (s *server) serveDetachedJobs(conn *link.Conn, c *rpc.Channel, request rpc.Message) bool {
 	kind := request.Kind
-	if request.Job == "" && kind != protocol.Jobs && kind != protocol.Confer && kind != protocol.Lodge && kind != protocol.Copy {
+	if request.Job == "" && kind != rpc.Jobs && kind != rpc.Confer && kind != rpc.Lodge && kind != rpc.Copy {
 		return false
 	}
 	select {
@@ -32,35 +29,35 @@ func (s *server) serveLodgers(conn *link.Conn, c *talk.Channel, request protocol
 		return true
 	}
 	switch kind {
-	case protocol.Jobs:
-		var jobs []protocol.JobStatus
+	case rpc.Jobs:
+		var jobs []rpc.JobStatus
 		for _, j := range s.statuses() {
 			if j.Counts() {
-				jobs = append(jobs, protocol.JobStatus{
+				jobs = append(jobs, rpc.JobStatus{
 					Name: j.Name, Started: j.Started, Ended: j.Final, Term: j.Term, Role: j.Role, Second: j.Second, Covered: j.Covered, Alone: j.Alone,
 				})
 			}
 		}
-		c.Send(talk.Carrying(protocol.Done, jobs))
-	case protocol.Confer:
-		c.Send(s.claims(protocol.Done, s.hearClaims(request, true)))
-	case protocol.Lodge:
+		c.Send(rpc.Carrying(rpc.Done, jobs))
+	case rpc.Confer:
+		c.Send(s.claims(rpc.Done, s.hearClaims(request, true)))
+	case rpc.Lodge:
 		c.Send(s.takeJob(conn, c, request))
-	case protocol.Copy:
+	case rpc.Copy:
 		_, err := s.admitFolder(c, request, s.keepCopy)
-		c.Send(homing.AnswerTo(err))
+		c.Send(remote.AnswerTo(err))
 	default:
-		s.serveLodger(conn, c, request)
+		s.serveDetachedJob(conn, c, request)
 	}
 	return true
 }
 
 // admitFolder has receive write a job's folder, if the machine allows it.
-func (s *server) admitFolder(c *talk.Channel, request protocol.Message, receive func(context.Context, *talk.Channel, store.Record) error) (offer store.Record, err error) {
+func (s *server) admitFolder(c *rpc.Channel, request rpc.Message, receive func(context.Context, *rpc.Channel, store.Record) error) (offer store.Record, err error) {
 	if err := json.Unmarshal(request.Body, &offer); err != nil {
 		return offer, err
 	}
-	if err := network.CheckName(directory.Job, offer.Name); err != nil {
+	if err := rpc.CheckName(membership.Job, offer.Name); err != nil {
 		return offer, err
 	}
 	if s.store == nil || !filepath.IsLocal(offer.Name) || offer.Name == "." {
@@ -70,7 +67,7 @@ func (s *server) admitFolder(c *talk.Channel, request protocol.Message, receive 
 	stored := make(chan error, 1)
 	failure := s.step(func(m *custody.Machine) {
 		if err = m.Admit(offer); err == nil {
-			over = s.inTurn(s.lodger(offer.Name), func(turn context.Context) {
+			over = s.inTurn(s.detachedJob(offer.Name), func(turn context.Context) {
 				defer context.AfterFunc(turn, c.Abort)()
 				if err = <-stored; err == nil {
 					err = aboutDisk(receive(turn, c, offer))
@@ -86,13 +83,13 @@ func (s *server) admitFolder(c *talk.Channel, request protocol.Message, receive 
 }
 
 // takeJob answers once a new job is safe on this host and, if there is one, a second.
-func (s *server) takeJob(conn *link.Conn, c *talk.Channel, request protocol.Message) protocol.Message {
-	offer, err := s.admitFolder(c, request, func(_ context.Context, c *talk.Channel, offer store.Record) error {
+func (s *server) takeJob(conn *link.Conn, c *rpc.Channel, request rpc.Message) rpc.Message {
+	offer, err := s.admitFolder(c, request, func(_ context.Context, c *rpc.Channel, offer store.Record) error {
 		folder := s.store.Folder(offer.Name)
 		if err := folder.Empty(); err != nil {
 			return err
 		}
-		c.Send(protocol.Message{Kind: protocol.Done})
+		c.Send(rpc.Message{Kind: rpc.Done})
 		first, err := c.HearPaced()
 		if err != nil {
 			return err
@@ -100,7 +97,7 @@ func (s *server) takeJob(conn *link.Conn, c *talk.Channel, request protocol.Mess
 		if _, err := c.ReceiveTree(string(folder), first); err != nil {
 			return err
 		}
-		return s.checkLodger(offer)
+		return s.checkDetachedJob(offer)
 	})
 	if err == nil {
 		s.look()
@@ -115,9 +112,9 @@ func (s *server) takeJob(conn *link.Conn, c *talk.Channel, request protocol.Mess
 				m.Forget(offer.Name)
 			}
 		})
-		return talk.Refusal(err)
+		return rpc.Refuse(err)
 	}
-	answer := protocol.Message{Kind: protocol.Done}
+	answer := rpc.Message{Kind: rpc.Done}
 	if s.awaitJob(offer.Name, conn.Done(), func(j custody.Status) bool {
 		return j.Role != custody.First || j.Covered || j.Alone && j.Second == ""
 	}).Second == "" {
@@ -131,7 +128,7 @@ func (s *server) takeJob(conn *link.Conn, c *talk.Channel, request protocol.Mess
 // whyWaiting says what keeps a job from running, or nothing if it has ended or is not here.
 func (s *server) whyWaiting(j custody.Status) string {
 	switch {
-	case !j.Counts() || j.Final || j.Sure && s.runOf(s.lodger(j.Name)) != nil:
+	case !j.Counts() || j.Final || j.Sure && s.runOf(s.detachedJob(j.Name)) != nil:
 		return ""
 	case j.Role == custody.Second:
 		return fmt.Sprintf("its host %q to answer, or else %q to take over", j.Term.Host, s.options.Name)
@@ -144,7 +141,7 @@ func (s *server) whyWaiting(j custody.Status) string {
 }
 
 // settledJob waits while a job is between hosts, or between runs.
-func (s *server) settledJob(conn *link.Conn, c *talk.Channel, request protocol.Message) custody.Status {
+func (s *server) settledJob(conn *link.Conn, c *rpc.Channel, request rpc.Message) custody.Status {
 	wait := func(patience time.Duration) custody.Status {
 		ctx, cancel := context.WithTimeout(context.Background(), patience)
 		defer cancel()
@@ -152,22 +149,22 @@ func (s *server) settledJob(conn *link.Conn, c *talk.Channel, request protocol.M
 	}
 	j := wait(time.Second)
 	why := s.whyWaiting(j)
-	if why == "" || request.Kind == protocol.List {
+	if why == "" || request.Kind == rpc.List {
 		return j
 	}
-	if homing.IsAboutOutput(request.Kind) || request.Kind == protocol.Move {
-		c.Send(protocol.Message{Kind: protocol.Warning, Problem: fmt.Sprintf("%q is waiting for %s", j.Name, why)})
+	if remote.IsAboutOutput(request.Kind) || request.Kind == rpc.Move {
+		c.Send(rpc.Message{Kind: rpc.Warning, Problem: fmt.Sprintf("%q is waiting for %s", j.Name, why)})
 	}
-	return wait(custody.Patience + talk.AnswerTime)
+	return wait(custody.Patience + rpc.AnswerTime)
 }
 
-func (s *server) serveLodger(conn *link.Conn, c *talk.Channel, request protocol.Message) {
+func (s *server) serveDetachedJob(conn *link.Conn, c *rpc.Channel, request rpc.Message) {
 	j := s.settledJob(conn, c, request)
 	if !j.Counts() {
-		c.Send(protocol.Message{Kind: protocol.Over})
+		c.Send(rpc.Message{Kind: rpc.Over})
 		return
 	}
-	l := s.lodger(j.Name)
+	l := s.detachedJob(j.Name)
 	run, why := s.runOf(l), s.whyWaiting(j)
 	ending := func() *custody.Ending {
 		if now := s.awaitJob(j.Name, conn.Done(), func(j custody.Status) bool { return j.Ending == nil || j.Final }); now.Final && now.Started.Equal(j.Started) {
@@ -176,59 +173,59 @@ func (s *server) serveLodger(conn *link.Conn, c *talk.Channel, request protocol.
 		return nil
 	}
 	switch {
-	case why != "" && request.Kind == protocol.List:
-		c.Send(protocol.Message{Kind: protocol.Done, Tasks: []protocol.TaskStatus{{ID: j.Name, Host: j.Term.Host, State: "waiting", WaitingFor: why}}})
-	case why != "" && (request.Kind == protocol.Follow || request.Kind == protocol.Wait):
-		c.Send(talk.Carrying[*custody.Ending](protocol.Done, nil))
+	case why != "" && request.Kind == rpc.List:
+		c.Send(rpc.Message{Kind: rpc.Done, Tasks: []rpc.TaskStatus{{ID: j.Name, Host: j.Term.Host, State: "waiting", WaitingFor: why}}})
+	case why != "" && (request.Kind == rpc.Follow || request.Kind == rpc.Wait):
+		c.Send(rpc.Carrying[*custody.Ending](rpc.Done, nil))
 	case why != "" && !j.Sure:
-		c.Send(talk.Refusal(fmt.Errorf("%q is still waiting for %s\nhint: `godwit hosts` shows which hosts can be reached from here", j.Name, why)))
-	case request.Kind == protocol.Fetch && request.DryRun:
-		c.Send(talk.Carrying(protocol.Done, j.Ending != nil && j.Ending.Code == 0 && l.folder.Unfetched()))
-	case request.Kind == protocol.Fetch:
-		err := (&talk.Pacer{Channel: c}).SendTree(l.folder.Path(store.Work), ".", "")
+		c.Send(rpc.Refuse(fmt.Errorf("%q is still waiting for %s\nhint: `godwit hosts` shows which hosts can be reached from here", j.Name, why)))
+	case request.Kind == rpc.Fetch && request.DryRun:
+		c.Send(rpc.Carrying(rpc.Done, j.Ending != nil && j.Ending.Code == 0 && l.folder.Unfetched()))
+	case request.Kind == rpc.Fetch:
+		err := (&rpc.Pacer{Channel: c}).SendTree(l.folder.Path(store.Work), ".", "")
 		if err == nil && j.Final {
 			l.folder.MarkFetched()
 		}
-		c.Send(homing.AnswerTo(err))
-	case homing.IsAboutOutput(request.Kind):
+		c.Send(remote.AnswerTo(err))
+	case remote.IsAboutOutput(request.Kind):
 		log, err := l.output(run)
 		if err != nil {
-			c.Send(talk.Refusal(err))
+			c.Send(rpc.Refuse(err))
 			return
 		}
 		defer log.Close()
-		homing.ServeOutput(log, func() *custody.Ending {
-			if why != "" || run != nil && request.Kind == protocol.Logs || !j.Final && run == nil {
+		remote.ServeOutput(log, func() *custody.Ending {
+			if why != "" || run != nil && request.Kind == rpc.Logs || !j.Final && run == nil {
 				return nil // It may have printed more since.
 			}
 			return ending()
 		}, c, request, conn.Done())
 	case why != "":
-		c.Send(talk.Refusal(fmt.Errorf("%q is still waiting for %s\nhint: try again later", j.Name, why)))
+		c.Send(rpc.Refuse(fmt.Errorf("%q is still waiting for %s\nhint: try again later", j.Name, why)))
 	case run == nil:
-		c.Send(protocol.Message{Kind: protocol.Over})
-	case request.Kind == protocol.Kill:
+		c.Send(rpc.Message{Kind: rpc.Over})
+	case request.Kind == rpc.Kill:
 		// Until the second has heard, it could bring the job back.
 		run.job.Kill()
 		if s.awaitJob(j.Name, conn.Done(), func(j custody.Status) bool {
 			now := s.runOf(l)
 			return j.Final || j.Role != custody.First || now != nil && now != run
 		}).Final {
-			c.Send(protocol.Message{Kind: protocol.Done})
+			c.Send(rpc.Message{Kind: rpc.Done})
 		} else {
-			c.Send(talk.Refusal(fmt.Errorf("%q was passing to another host, and runs on\nhint: try again", j.Name)))
+			c.Send(rpc.Refuse(fmt.Errorf("%q was passing to another host, and runs on\nhint: try again", j.Name)))
 		}
 	default:
-		homing.ServeJob(run.job, request.Job, c, request)
+		remote.ServeJob(run.job, request.Job, c, request)
 	}
 }
 
 // output returns the job's transcript, which the caller must close.
-func (l *lodger) output(run *lodgerRun) (*transcript.Transcript, error) {
+func (l *detachedJob) output(run *detachedJobRun) (*store.Transcript, error) {
 	if run != nil && run.transcript.Share() {
 		return run.transcript, nil
 	}
-	log, err := transcript.Open(l.folder.Path(store.Output), -1)
+	log, err := store.OpenTranscript(l.folder.Path(store.Output), -1)
 	if err == nil {
 		log.End()
 	}

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"time"
 
-	"github.com/godwit-vm/godwit/host/internal/machine"
-	"github.com/godwit-vm/godwit/host/internal/network"
-	"github.com/godwit-vm/godwit/host/internal/placement"
-	"github.com/godwit-vm/godwit/host/internal/waiting"
+	"github.com/godwit-vm/godwit/host/internal/rpc"
+	"github.com/godwit-vm/godwit/host/internal/sched"
+	"github.com/godwit-vm/godwit/internal/machine"
+	"github.com/godwit-vm/godwit/internal/waiting"
 )
 
 // watchEvery is how often a host that works only when idle measures the machine's load.
@@ -26,7 +26,7 @@ func (s *server) watchOwner(ctx context.Context) {
 	load := func() float64 { return others.Cores(min(s.cores.Busy(), s.cores.Size())) }
 	load()
 	time.Sleep(watchEvery / 2)
-	owner, left := placement.NewOwner(machine.Uptime(), load()), make(chan struct{})
+	owner, left := sched.NewOwner(machine.Uptime(), load()), make(chan struct{})
 	if owner.Back {
 		s.yield(ctx, left)
 	}
@@ -54,13 +54,13 @@ func (s *server) yield(ctx context.Context, left <-chan struct{}) {
 		v.Yield()
 	}
 	go func() {
-		for len(s.evictLodgers(ctx)) > 0 {
+		for len(s.evictDetachedJobs(ctx)) > 0 {
 			select {
 			case <-left:
 				return
 			case <-ctx.Done():
 				return
-			case <-time.After(network.SeekEvery):
+			case <-time.After(rpc.SeekEvery):
 			}
 		}
 	}()
@@ -80,5 +80,5 @@ func (s *server) whyClosed() (state string, err error) {
 	if s.occupied && !s.drained && !s.stopping {
 		return hostOccupied, errOccupied
 	}
-	return network.HostDraining, errDraining
+	return rpc.HostDraining, errDraining
 }

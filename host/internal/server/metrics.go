@@ -7,8 +7,7 @@ import (
 	"runtime"
 	"slices"
 
-	"github.com/godwit-vm/godwit/host/internal/metrics"
-	"github.com/godwit-vm/godwit/host/internal/network"
+	"github.com/godwit-vm/godwit/host/internal/rpc"
 )
 
 // openMetrics takes the port, if one is asked for, before the host is announced.
@@ -21,10 +20,10 @@ func (s *server) openMetrics() (start, stop func(), err error) {
 		return nil, nil, fmt.Errorf("cannot serve metrics on %q: %w\nhint: give a free TCP port, such as 127.0.0.1:9100", s.options.Metrics, err)
 	}
 	s.tell(fmt.Sprintf("metrics at http://%s/metrics", port.Addr()))
-	return func() { go metrics.Serve(port, s.measure) }, func() { _ = port.Close() }, nil
+	return func() { go serveMetrics(port, s.measure) }, func() { _ = port.Close() }, nil
 }
 
-func (s *server) measure() []metrics.Metric {
+func (s *server) measure() []metric {
 	status, m := s.status(), s.mesh
 	var memory runtime.MemStats
 	runtime.ReadMemStats(&memory)
@@ -38,11 +37,11 @@ func (s *server) measure() []metrics.Metric {
 	if s.options.Owner == "" { // A throwaway host is in no gossip.
 		hosts = len(m.Alive())
 	}
-	if status.State == network.HostReady {
+	if status.State == rpc.HostReady {
 		isReady = 1
 	}
-	all := []metrics.Metric{
-		{Name: "godwit_host_info", Help: "Which host this is.", Value: 1, Labels: []metrics.Label{
+	all := []metric{
+		{Name: "godwit_host_info", Help: "Which host this is.", Value: 1, Labels: []metricLabel{
 			{Name: "name", Value: status.Name}, {Name: "os", Value: status.OS}, {Name: "arch", Value: status.Arch}, {Name: "member", Value: status.Member},
 		}},
 		{Name: "godwit_ready", Help: "1 while the host takes tasks, 0 while it drains.", Value: isReady},
@@ -58,9 +57,9 @@ func (s *server) measure() []metrics.Metric {
 		{Name: "go_memstats_sys_bytes", Help: "Memory that Go has from the system.", Value: float64(memory.Sys)},
 	}
 	for _, name := range slices.Sorted(maps.Keys(status.Resources)) {
-		all = append(all, metrics.Metric{
+		all = append(all, metric{
 			Name: "godwit_resource", Help: "How many of a resource are on offer.",
-			Value: float64(status.Resources[name]), Labels: []metrics.Label{{Name: "resource", Value: name}},
+			Value: float64(status.Resources[name]), Labels: []metricLabel{{Name: "resource", Value: name}},
 		})
 	}
 	return all

@@ -12,15 +12,13 @@ import (
 	"runtime"
 	"slices"
 
-	"github.com/godwit-vm/godwit/host/internal/agent"
-	"github.com/godwit-vm/godwit/host/internal/contacts"
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/files"
-	"github.com/godwit-vm/godwit/host/internal/machine"
-	"github.com/godwit-vm/godwit/host/internal/network"
-	"github.com/godwit-vm/godwit/host/internal/placement"
-	"github.com/godwit-vm/godwit/host/internal/protocol"
+	"github.com/godwit-vm/godwit/host/internal/membership"
+	"github.com/godwit-vm/godwit/host/internal/rpc"
+	"github.com/godwit-vm/godwit/host/internal/sched"
 	"github.com/godwit-vm/godwit/host/system"
+	"github.com/godwit-vm/godwit/internal/machine"
 	"github.com/godwit-vm/godwit/stdlib"
 )
 
@@ -50,7 +48,7 @@ func (o Options) check() error {
 		addresses = append(addresses, o.Advertise)
 	}
 	for _, address := range addresses {
-		if err := contacts.CheckAddress(address); err != nil {
+		if err := membership.CheckAddress(address); err != nil {
 			return err
 		}
 	}
@@ -60,7 +58,7 @@ func (o Options) check() error {
 // Check says what is wrong with an offer, before a host is started with it.
 func (o Offer) Check() error {
 	shares, resources := slices.Sorted(maps.Keys(o.Shares)), slices.Sorted(maps.Keys(o.Resources))
-	if err := cmp.Or(network.CheckNames("label", o.Labels), network.CheckNames("resource", resources), network.CheckNames("share", shares)); err != nil {
+	if err := cmp.Or(rpc.CheckNames("label", o.Labels), rpc.CheckNames("resource", resources), rpc.CheckNames("share", shares)); err != nil {
 		return err
 	}
 	for _, name := range shares {
@@ -99,30 +97,30 @@ func (o Offer) cores() int { return cmp.Or(o.Cores, runtime.GOMAXPROCS(0)) }
 func (o Offer) memory() uint64 { return cmp.Or(o.Memory, uint64(machine.Memory())) }
 
 // describe returns the status of a host that is ready and has no tasks.
-func (s *server) describe() *protocol.HostStatus {
+func (s *server) describe() *rpc.HostStatus {
 	o := s.options.Offer
-	return &protocol.HostStatus{
-		Name: s.options.Name, OS: runtime.GOOS, Arch: runtime.GOARCH, State: network.HostReady,
+	return &rpc.HostStatus{
+		Name: s.options.Name, OS: runtime.GOOS, Arch: runtime.GOARCH, State: rpc.HostReady,
 		Cores: o.cores(), Load: machine.Load(), MemoryFree: min(machine.FreeMemory(), o.memory()),
-		Offer: protocol.Offer{
-			Member: network.ShortKey(s.mesh.Card.Member), Memory: o.memory(), Labels: o.Labels, Resources: o.Resources,
+		Offer: rpc.Offer{
+			Member: rpc.ShortKey(s.mesh.Card.Member), Memory: o.memory(), Labels: o.Labels, Resources: o.Resources,
 			Price: o.Price, Shares: slices.Sorted(maps.Keys(o.Shares)), Allow: o.Allow,
 		},
 	}
 }
 
 // newAgent makes the agent of a host.
-func (s *server) newAgent() *agent.Agent {
+func (s *server) newAgent() *sched.Agent {
 	offer := s.options.Offer
-	record := placement.Record{
-		Key:    placement.Key{Host: s.options.Name, Owner: s.options.Owner},
-		Allows: placement.PermitsNamed(offer.Allow), Shares: slices.Sorted(maps.Keys(offer.Shares)), Memory: offer.memory(),
+	record := sched.Record{
+		Key:    sched.Key{Host: s.options.Name, Owner: s.options.Owner},
+		Allows: sched.PermitsNamed(offer.Allow), Shares: slices.Sorted(maps.Keys(offer.Shares)), Memory: offer.memory(),
 	}
 	for _, name := range slices.Sorted(maps.Keys(offer.Resources)) {
 		count := uint64(offer.Resources[name])
-		record.Resources = append(record.Resources, placement.Resource{Name: name, Total: count, Spare: count})
+		record.Resources = append(record.Resources, sched.Resource{Name: name, Total: count, Spare: count})
 	}
-	return agent.New(agent.Config{Offer: record, Cores: s.cores, Machine: machine.Available, Now: machine.Uptime, Seed: rand.Uint64()})
+	return sched.NewAgent(sched.AgentConfig{Offer: record, Cores: s.cores, Machine: machine.Available, Now: machine.Uptime, Seed: rand.Uint64()})
 }
 
 func (s *server) openShares() (*files.Shares, error) {
@@ -144,12 +142,12 @@ func (s *server) openShares() (*files.Shares, error) {
 }
 
 // surroundings are what a visiting job's tasks see, and so all that they may do.
-func (s *server) surroundings(terms protocol.Terms) engine.Surroundings {
+func (s *server) surroundings(terms rpc.Terms) engine.Surroundings {
 	return engine.Surroundings{
 		HostName: s.options.Name,
 		Peers:    func() []string { return s.cluster.Peers(terms.Keeper, s.options.Name) },
 		Find: func(wanted engine.Wanted) string {
-			if network.Offers(*s.describe(), wanted) {
+			if rpc.Offers(*s.describe(), wanted) {
 				return s.options.Name
 			}
 			return s.mesh.Dialer.FindOffer(terms.Keeper, wanted)

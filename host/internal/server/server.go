@@ -1,6 +1,6 @@
 // Package server is a host. It runs the tasks that visit it, and has three more
 // roles, whose files are named for them: it is a deputy for a job whose home is away,
-// the home of detached jobs, and the keeper of workshops for a sweep's commands.
+// the home of detached jobs, and the keeper of executors for a sweep's commands.
 package server
 
 import (
@@ -12,19 +12,15 @@ import (
 	"time"
 
 	"github.com/godwit-vm/godwit/host"
-	"github.com/godwit-vm/godwit/host/internal/cores"
-	"github.com/godwit-vm/godwit/host/internal/directory"
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/files"
-	"github.com/godwit-vm/godwit/host/internal/homing"
-	"github.com/godwit-vm/godwit/host/internal/network"
-	"github.com/godwit-vm/godwit/host/internal/protocol"
-	"github.com/godwit-vm/godwit/host/internal/shelf"
+	"github.com/godwit-vm/godwit/host/internal/membership"
+	"github.com/godwit-vm/godwit/host/internal/remote"
+	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/store"
-	"github.com/godwit-vm/godwit/host/internal/talk"
-	"github.com/godwit-vm/godwit/host/internal/visit"
+	"github.com/godwit-vm/godwit/host/internal/worker"
+	"github.com/godwit-vm/godwit/internal/link"
 	"github.com/godwit-vm/godwit/wire"
-	"github.com/godwit-vm/godwit/wire/link"
 )
 
 const cachedPrograms = 32
@@ -57,33 +53,33 @@ type Options struct {
 }
 
 type server struct {
-	cluster   *network.Cluster
+	cluster   *rpc.Cluster
 	options   Options
-	mesh      *network.Mesh
+	mesh      *rpc.Mesh
 	shares    *files.Shares
-	cores     *cores.Pool
+	cores     *worker.Pool
 	store     *store.Store // Nil on a throwaway host.
-	shelf     shelf.Shelf  // Empty on one.
+	spool     store.Spool  // Empty on one.
 	serving   context.Context
 	custodian custodian
 
-	mu       sync.Mutex
-	visits   map[string]*visit.Visit // By session.
-	shelved  map[string]shelf.Item   // Those that were here when the host last stopped.
-	deputies []*deputy
-	disowned map[string]bool // The homes whose jobs have another now.
-	lodgers  map[string]*lodger
-	programs []*engine.Program // The most recently used is last.
+	mu           sync.Mutex
+	visits       map[string]*worker.Visit   // By session.
+	spooled      map[string]store.SpoolItem // Those that were here when the host last stopped.
+	deputies     []*deputy
+	disowned     map[string]bool // The homes whose jobs have another now.
+	detachedJobs map[string]*detachedJob
+	programs     []*engine.Program // The most recently used is last.
 	// draining says that it takes no work, for one of the reasons that follow. See change.
 	draining                    bool
 	drained, stopping, occupied bool
 
-	workshops workshops
+	executors executors
 }
 
 // Serve runs visiting tasks until ctx is cancelled, and then hands them over.
-func Serve(ctx context.Context, c *network.Cluster, options Options) error {
-	if err := network.CheckName(directory.Host, options.Name); err != nil {
+func Serve(ctx context.Context, c *rpc.Cluster, options Options) error {
+	if err := rpc.CheckName(membership.Host, options.Name); err != nil {
 		return err
 	}
 	if err := options.check(); err != nil {
@@ -92,9 +88,9 @@ func Serve(ctx context.Context, c *network.Cluster, options Options) error {
 	if options.Notice == nil {
 		options.Notice = func(string) {}
 	}
-	s := &server{cluster: c, options: options, cores: cores.New(options.Offer.cores()), visits: map[string]*visit.Visit{}, disowned: map[string]bool{}}
+	s := &server{cluster: c, options: options, cores: worker.NewPool(options.Offer.cores()), visits: map[string]*worker.Visit{}, disowned: map[string]bool{}}
 	var err error
-	if s.mesh, err = c.NewMesh(network.MeshOptions{
+	if s.mesh, err = c.NewMesh(rpc.MeshOptions{
 		Name: options.Name, Listen: options.Listen, Advertise: options.Advertise, Owner: options.Owner, Peers: options.Peers, Notice: options.Notice,
 	}); err != nil {
 		return err
@@ -114,7 +110,7 @@ func Serve(ctx context.Context, c *network.Cluster, options Options) error {
 	ctx, leave := context.WithCancel(ctx)
 	defer leave()
 	s.serving = ctx
-	deputize := s.unshelve()
+	deputize := s.unspool()
 	if options.WhenIdle {
 		s.watchOwner(ctx)
 	}
@@ -134,30 +130,30 @@ func Serve(ctx context.Context, c *network.Cluster, options Options) error {
 	return s.stop()
 }
 
-func (s *server) handle(conn *link.Conn, c *talk.Channel, request protocol.Message) {
+func (s *server) handle(conn *link.Conn, c *rpc.Channel, request rpc.Message) {
 	switch {
-	case s.serveLodgers(conn, c, request), s.serveSuccession(c, request):
-	case request.Kind == protocol.Brief:
-		c.Send(protocol.Message{Kind: protocol.Done, Body: s.mesh.Dialer.Agent.News(s.options.Owner)})
-	case s.serveWorkshops(conn, c, request):
-	case request.Kind == protocol.Describe:
-		c.Send(protocol.Message{Kind: protocol.Done, HostStatus: s.status()})
-	case request.Kind == protocol.Visit && request.Terms != nil:
+	case s.serveDetachedJobs(conn, c, request), s.serveSuccession(c, request):
+	case request.Kind == rpc.Brief:
+		c.Send(rpc.Message{Kind: rpc.Done, Body: s.mesh.Dialer.Agent.News(s.options.Owner)})
+	case s.serveExecutors(conn, c, request):
+	case request.Kind == rpc.Describe:
+		c.Send(rpc.Message{Kind: rpc.Done, HostStatus: s.status()})
+	case request.Kind == rpc.Visit && request.Terms != nil:
 		if err := s.visit(conn, c, *request.Terms); err != nil {
-			c.Send(homing.AnswerTo(err))
+			c.Send(remote.AnswerTo(err))
 		}
-	case request.Kind == protocol.Visitors:
+	case request.Kind == rpc.Visitors:
 		c.Send(s.visitors(request))
-	case request.Kind == protocol.Gauge:
-		c.Send(homing.AnswerGauge(s.serving, request))
-	case request.Kind == protocol.Drain:
-		c.Send(homing.AnswerTo(s.drainOnRequest(conn, request.Undo)))
+	case request.Kind == rpc.Gauge:
+		c.Send(remote.AnswerGauge(s.serving, request))
+	case request.Kind == rpc.Drain:
+		c.Send(remote.AnswerTo(s.drainOnRequest(conn, request.Undo)))
 	default:
-		c.Send(talk.Refusal(fmt.Errorf("a host does not know the request %q", request.Kind)))
+		c.Send(rpc.Refuse(fmt.Errorf("a host does not know the request %q", request.Kind)))
 	}
 }
 
-func (s *server) status() *protocol.HostStatus {
+func (s *server) status() *rpc.HostStatus {
 	status := s.describe()
 	status.MemoryFree = min(status.MemoryFree, s.mesh.Dialer.Agent.Self().Unclaimed)
 	s.mu.Lock()
@@ -165,12 +161,12 @@ func (s *server) status() *protocol.HostStatus {
 	for _, v := range s.visits {
 		status.Tasks += v.Tasks()
 	}
-	for _, l := range s.lodgers {
+	for _, l := range s.detachedJobs {
 		if l.run != nil {
 			status.Tasks += l.run.job.TasksAtHome()
 		}
 	}
-	commands := s.workshops.commands()
+	commands := s.executors.commands()
 	if status.Tasks, status.Busy = status.Tasks+commands, s.cores.Busy()+commands; s.draining {
 		status.State, _ = s.whyClosed()
 	}
@@ -178,11 +174,11 @@ func (s *server) status() *protocol.HostStatus {
 }
 
 // program returns a verified program, asking the visitor for it if need be.
-func (s *server) program(c *talk.Channel, hash wire.Hash) (*engine.Program, error) {
+func (s *server) program(c *rpc.Channel, hash wire.Hash) (*engine.Program, error) {
 	if program := s.cached(hash, nil); program != nil {
 		return program, nil
 	}
-	answer, err := c.Ask(protocol.Message{Kind: protocol.Lacking}, 0)
+	answer, err := c.Ask(rpc.Message{Kind: rpc.Lacking}, 0)
 	if err != nil {
 		return nil, err
 	}

@@ -6,16 +6,16 @@ import (
 	"strings"
 
 	"github.com/godwit-vm/godwit/host/internal/custody"
-	"github.com/godwit-vm/godwit/host/internal/network"
+	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/store"
 )
 
-func storePath(c *network.Cluster, host string) string {
+func storePath(c *rpc.Cluster, host string) string {
 	return filepath.Join(c.Folder, "hosts", strings.ReplaceAll(host, ".", "%2E"))
 }
 
 // StoreWith names one of this folder's hosts whose store has a job, or gives "".
-func StoreWith(c *network.Cluster, job string) (host string) {
+func StoreWith(c *rpc.Cluster, job string) (host string) {
 	stores, _ := os.ReadDir(storePath(c, "")) // With no folder to read there are none.
 	for _, s := range stores {
 		if host = strings.ReplaceAll(s.Name(), "%2E", "."); store.Has(storePath(c, host), job) {
@@ -26,7 +26,7 @@ func StoreWith(c *network.Cluster, job string) (host string) {
 }
 
 // Forget does the work of cluster.Cluster.Forget.
-func Forget(c *network.Cluster, host string) (kept []string, err error) {
+func Forget(c *rpc.Cluster, host string) (kept []string, err error) {
 	identity, err := c.Identity()
 	if err != nil {
 		return nil, err

@@ -7,20 +7,18 @@ import (
 	"strings"
 	"time"
 
-	"github.com/godwit-vm/godwit/host/internal/network"
-	"github.com/godwit-vm/godwit/host/internal/protocol"
-	"github.com/godwit-vm/godwit/host/internal/talk"
-	"github.com/godwit-vm/godwit/host/internal/visit"
-	"github.com/godwit-vm/godwit/wire/link"
+	"github.com/godwit-vm/godwit/host/internal/rpc"
+	"github.com/godwit-vm/godwit/host/internal/worker"
+	"github.com/godwit-vm/godwit/internal/link"
 )
 
 // visitors lets `ps` see tasks whose home is asleep, or on another machine.
-func (s *server) visitors(request protocol.Message) protocol.Message {
-	var query protocol.VisitorsQuery
+func (s *server) visitors(request rpc.Message) rpc.Message {
+	var query rpc.VisitorsQuery
 	if err := json.Unmarshal(request.Body, &query); err != nil {
-		return talk.Refusal(err)
+		return rpc.Refuse(err)
 	}
-	answer := protocol.Message{Kind: protocol.Done}
+	answer := rpc.Message{Kind: rpc.Done}
 	for _, v := range s.allVisits() {
 		job, away := v.Terms().Job, v.Away() || v.Terms().Deputy != ""
 		// A sweep's point is a job here, and a task to the user.
@@ -28,7 +26,7 @@ func (s *server) visitors(request protocol.Message) protocol.Message {
 			continue
 		}
 		for _, task := range v.Statuses() {
-			task.ID, task.Host, task.State = network.TaskID(job, task.ID), s.options.Name, "running"
+			task.ID, task.Host, task.State = rpc.TaskID(job, task.ID), s.options.Name, "running"
 			if task.WaitingFor != "" {
 				task.State = "waiting"
 			}
@@ -42,7 +40,7 @@ func (s *server) visitors(request protocol.Message) protocol.Message {
 }
 
 // dismissIfRevoked watches a visit that has no connection left for a revocation to cut.
-func (s *server) dismissIfRevoked(lost *link.Conn, v *visit.Visit) {
+func (s *server) dismissIfRevoked(lost *link.Conn, v *worker.Visit) {
 	for v.Away() {
 		if !lost.Recheck() {
 			s.dismiss(v)
@@ -50,7 +48,7 @@ func (s *server) dismissIfRevoked(lost *link.Conn, v *visit.Visit) {
 		select {
 		case <-v.Over():
 			return
-		case <-time.After(network.NewsEvery):
+		case <-time.After(rpc.NewsEvery):
 		}
 	}
 }

@@ -11,15 +11,13 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/godwit-vm/godwit/host/internal/home"
-	"github.com/godwit-vm/godwit/host/internal/homing"
 	"github.com/godwit-vm/godwit/host/internal/keeper"
-	"github.com/godwit-vm/godwit/host/internal/network"
-	"github.com/godwit-vm/godwit/host/internal/protocol"
-	"github.com/godwit-vm/godwit/host/internal/talk"
-	"github.com/godwit-vm/godwit/host/internal/visit"
-	"github.com/godwit-vm/godwit/host/internal/waiting"
-	"github.com/godwit-vm/godwit/wire/link"
+	"github.com/godwit-vm/godwit/host/internal/remote"
+	"github.com/godwit-vm/godwit/host/internal/rpc"
+	"github.com/godwit-vm/godwit/host/internal/runner"
+	"github.com/godwit-vm/godwit/host/internal/worker"
+	"github.com/godwit-vm/godwit/internal/link"
+	"github.com/godwit-vm/godwit/internal/waiting"
 )
 
 const (
@@ -32,18 +30,18 @@ const (
 var errDraining = errors.New("it is draining")
 
 // visit lasts for as long as one connection of a job's visit does.
-func (s *server) visit(conn *link.Conn, c *talk.Channel, terms protocol.Terms) error {
-	if terms.Resume && s.serveShelved(c, terms.Session) {
+func (s *server) visit(conn *link.Conn, c *rpc.Channel, terms rpc.Terms) error {
+	if terms.Resume && s.serveSpooled(c, terms.Session) {
 		return nil
 	}
 	v, err := s.admit(c, terms)
-	if errors.Is(err, home.ErrSucceeded) {
-		c.Send(protocol.Message{Kind: protocol.Succeeded})
+	if errors.Is(err, runner.ErrSucceeded) {
+		c.Send(rpc.Message{Kind: rpc.Succeeded})
 		return nil
 	} else if err != nil {
 		return err
 	}
-	c.Send(protocol.Message{Kind: protocol.Done})
+	c.Send(rpc.Message{Kind: rpc.Done})
 	over := make(chan struct{})
 	defer close(over)
 	var died atomic.Bool
@@ -55,7 +53,7 @@ func (s *server) visit(conn *link.Conn, c *talk.Channel, terms protocol.Terms) e
 	case err == nil:
 	case errors.Is(err, link.ErrSilent) && !died.Load(): // A home that is silent may be asleep, and call again.
 		go s.dismissIfRevoked(conn, v)
-		s.dismissUnlessClaimed(v, terms, homing.AbsenceTime)
+		s.dismissUnlessClaimed(v, terms, remote.AbsenceTime)
 	// A job with a checkpoint goes on when its command is run again, so no copy may stay.
 	case (terms.Deputy != "" || died.Load() && !terms.Checkpoints && s.options.Owner == "") && v.Desert():
 		s.promote(v)
@@ -66,7 +64,7 @@ func (s *server) visit(conn *link.Conn, c *talk.Channel, terms protocol.Terms) e
 	return nil
 }
 
-func (s *server) dismissUnlessClaimed(v *visit.Visit, terms protocol.Terms, patience time.Duration) {
+func (s *server) dismissUnlessClaimed(v *worker.Visit, terms rpc.Terms, patience time.Duration) {
 	go func() {
 		select {
 		case <-v.Over():
@@ -78,13 +76,13 @@ func (s *server) dismissUnlessClaimed(v *visit.Visit, terms protocol.Terms, pati
 	}()
 }
 
-func (s *server) dismiss(v *visit.Visit) {
+func (s *server) dismiss(v *worker.Visit) {
 	if v.Close() > 0 {
 		s.tellDropped(v.Terms().Job)
 	}
 }
 
-func (s *server) dismissVisits(suit func(protocol.Terms) bool) {
+func (s *server) dismissVisits(suit func(rpc.Terms) bool) {
 	for _, v := range s.allVisits() {
 		if suit(v.Terms()) {
 			s.dismiss(v)
@@ -96,8 +94,8 @@ func (s *server) tellDropped(job string) {
 	s.tell(fmt.Sprintf("%q was dropped: its home has gone, or has given this host up", job))
 }
 
-// readmit finds the site that a keeper asks for again.
-func (s *server) readmit(terms protocol.Terms) (*visit.Visit, error) {
+// readmit finds the worker that a keeper asks for again.
+func (s *server) readmit(terms rpc.Terms) (*worker.Visit, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if v := s.visits[terms.Session]; v != nil && !v.Promoted() {
@@ -107,16 +105,16 @@ func (s *server) readmit(terms protocol.Terms) (*visit.Visit, error) {
 	}
 	for _, v := range s.visits {
 		if now := v.Terms(); now.Keeper == terms.Keeper && (now.Deputy != "" || v.Promoted()) {
-			return nil, home.ErrSucceeded
+			return nil, runner.ErrSucceeded
 		}
 	}
 	if slices.ContainsFunc(s.deputies, func(d *deputy) bool { return d.terms.Keeper == terms.Keeper }) {
-		return nil, home.ErrSucceeded
+		return nil, runner.ErrSucceeded
 	}
 	return nil, errors.New("it no longer has the job's tasks")
 }
 
-func (s *server) admit(c *talk.Channel, terms protocol.Terms) (*visit.Visit, error) {
+func (s *server) admit(c *rpc.Channel, terms rpc.Terms) (*worker.Visit, error) {
 	if terms.Resume {
 		return s.readmit(terms)
 	}
@@ -124,8 +122,8 @@ func (s *server) admit(c *talk.Channel, terms protocol.Terms) (*visit.Visit, err
 	if err != nil {
 		return nil, err
 	}
-	// A keeper has one site on a host, so it has given up any earlier one. A deputy ends none of its home's.
-	s.dismissVisits(func(was protocol.Terms) bool {
+	// A keeper has one worker on a host, so it has given up any earlier one. A deputy ends none of its home's.
+	s.dismissVisits(func(was rpc.Terms) bool {
 		return was.Keeper == terms.Keeper && was.Job == terms.Job && (terms.Deputy == "" || terms.Deputy == was.Deputy)
 	})
 	s.mu.Lock()
@@ -136,21 +134,21 @@ func (s *server) admit(c *talk.Channel, terms protocol.Terms) (*visit.Visit, err
 		_, err := s.whyClosed()
 		return nil, err
 	}
-	v := visit.New(visit.Config{
+	v := worker.NewVisit(worker.VisitConfig{
 		Program: program, Terms: terms, Surroundings: s.surroundings(terms), Cores: s.cores, Agent: s.mesh.Dialer.Agent, Memory: s.options.Offer.Memory, Deserted: s.promote,
-		Log: func(task, event string) { s.tell(fmt.Sprintf("%q %s", network.TaskID(terms.Job, task), event)) },
+		Log: func(task, event string) { s.tell(fmt.Sprintf("%q %s", rpc.TaskID(terms.Job, task), event)) },
 	})
 	s.visits[terms.Session] = v
 	go func() {
 		<-v.Over()
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		maps.DeleteFunc(s.visits, func(_ string, other *visit.Visit) bool { return other == v })
+		maps.DeleteFunc(s.visits, func(_ string, other *worker.Visit) bool { return other == v })
 	}()
 	return v, nil
 }
 
-func (s *server) allVisits() []*visit.Visit {
+func (s *server) allVisits() []*worker.Visit {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Collect(maps.Values(s.visits))
@@ -158,13 +156,13 @@ func (s *server) allVisits() []*visit.Visit {
 
 // drain has the host take no more tasks, and waits until it has none or giveUp is
 // closed. It does not wait for those whose home is away. It returns the visits that there were.
-func (s *server) drain(giveUp <-chan struct{}) []*visit.Visit {
+func (s *server) drain(giveUp <-chan struct{}) []*worker.Visit {
 	s.change(func() { s.drained = true })
 	visits := s.allVisits()
 	for _, v := range visits {
 		v.Drain()
 	}
-	ticker := time.NewTicker(network.PollEvery)
+	ticker := time.NewTicker(rpc.PollEvery)
 	defer ticker.Stop()
 	for _, v := range visits {
 		for !waiting.IsClosed(v.Over()) && !waiting.IsClosed(giveUp) && !v.Away() && v.Terms().Deputy != s.mesh.Card.ID {
@@ -199,7 +197,7 @@ func (s *server) drainOnRequest(conn *link.Conn, undo bool) error {
 	if len(kept) > 0 {
 		return fmt.Errorf("it takes no more tasks, but keeps those of %q until that job's home can be reached", kept[0])
 	}
-	if kept := s.evictLodgers(s.serving); len(kept) > 0 {
+	if kept := s.evictDetachedJobs(s.serving); len(kept) > 0 {
 		return fmt.Errorf("it takes no more tasks, but no other host would have the detached job %q\nhint: start another host and drain again, or stop this one, which keeps the job on disk", kept[0])
 	}
 	return nil
@@ -212,10 +210,10 @@ func (s *server) stop() error {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), drainTime)
 	defer cancel()
-	var lodgers sync.WaitGroup
-	defer lodgers.Wait()
-	lodgers.Go(func() {
-		for _, name := range s.evictLodgers(ctx) {
+	var detachedJobs sync.WaitGroup
+	defer detachedJobs.Wait()
+	detachedJobs.Go(func() {
+		for _, name := range s.evictDetachedJobs(ctx) {
 			s.tell(fmt.Sprintf("%q is kept on disk, and goes on when this host is started again", name))
 		}
 	})
@@ -225,7 +223,7 @@ func (s *server) stop() error {
 	s.relieveDeputies(saving, true)
 	for _, v := range visits {
 		if !v.Closed() {
-			s.shelveVisit(saving, v)
+			s.spoolVisit(saving, v)
 		}
 	}
 	return nil

@@ -1,4 +1,4 @@
-// Package store keeps on disk the jobs whose home is a host. Each has a folder,
+// Package store keeps on disk what a host has of jobs. One whose home is the host has a folder,
 // with its states as checksummed files, and a small record in a bbolt file. bbolt
 // needs flock, so on a disk without that the spare records in the folders serve alone.
 package store
@@ -21,7 +21,7 @@ import (
 	bolterrors "go.etcd.io/bbolt/errors"
 
 	"github.com/godwit-vm/godwit/host/internal/custody"
-	"github.com/godwit-vm/godwit/host/internal/filelock"
+	"github.com/godwit-vm/godwit/internal/disk"
 	"github.com/godwit-vm/godwit/wire"
 )
 
@@ -49,7 +49,7 @@ type Record = custody.Record
 // A Store is the jobs of one host's name.
 type Store struct {
 	path string
-	lock *filelock.Lock
+	lock *disk.Lock
 	db   *bbolt.DB // Nil on a disk without locks.
 }
 
@@ -62,8 +62,8 @@ func Open(path string, damaged func(string)) (*Store, []Record, error) {
 	if err := checkFormat(filepath.Join(path, "format"), damaged); err != nil {
 		return nil, nil, err
 	}
-	lock, err := filelock.Take(filepath.Join(path, "lock"), lockPatience)
-	if errors.Is(err, filelock.ErrHeld) {
+	lock, err := disk.TakeLock(filepath.Join(path, "lock"), lockPatience)
+	if errors.Is(err, disk.ErrLocked) {
 		return nil, nil, ErrLocked
 	} else if err != nil {
 		return nil, nil, err

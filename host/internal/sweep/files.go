@@ -13,10 +13,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/godwit-vm/godwit/host/internal/localfs"
-	"github.com/godwit-vm/godwit/host/internal/sweep/journal"
-	"github.com/godwit-vm/godwit/host/internal/sweep/sheet"
-	"github.com/godwit-vm/godwit/host/internal/waiting"
+	"github.com/godwit-vm/godwit/host/internal/files"
+	"github.com/godwit-vm/godwit/internal/waiting"
 )
 
 const (
@@ -49,9 +47,9 @@ func CheckOut(out string) error {
 	return nil
 }
 
-func openJournal(config Config) (*journal.Journal, error) {
+func openJournal(config Config) (*Journal, error) {
 	path := JournalOf(config.Out)
-	j, err := journal.Open(path, config.Sweep)
+	j, err := OpenJournal(path, config.Sweep)
 	hint := "check that its folder can be written, and has room"
 	switch {
 	case err == nil && j.Fresh:
@@ -61,11 +59,11 @@ func openJournal(config Config) (*journal.Journal, error) {
 		return j, nil
 	case err == nil:
 		return j, nil
-	case errors.Is(err, journal.ErrBusy):
+	case errors.Is(err, ErrBusy):
 		hint = "wait for that one to end, or give this one another --out; `godwit ps` lists it"
-	case errors.Is(err, journal.ErrTooNew):
+	case errors.Is(err, ErrTooNew):
 		hint = "use that release, or a later one"
-	case errors.Is(err, journal.ErrOtherSweep) || errors.Is(err, journal.ErrNotJournal):
+	case errors.Is(err, ErrOtherSweep) || errors.Is(err, ErrNotJournal):
 		hint = "it has been kept: give another --out, or remove it to start afresh"
 	}
 	return nil, fmt.Errorf("%s: %w\nhint: %s", path, err, hint)
@@ -76,7 +74,7 @@ func setAside(out string, notice func(string)) error {
 	if info, err := os.Stat(out); err != nil || info.Size() == 0 {
 		return nil
 	}
-	aside := localfs.AsideName(out, os.Lstat)
+	aside := files.AsideName(out, os.Lstat)
 	if err := os.Rename(out, aside); err != nil {
 		return fmt.Errorf("%s is in the way: %w\nhint: move it, or give another --out", out, err)
 	}
@@ -157,11 +155,11 @@ func (s *Sweep) writeRows(out *bufio.Writer) error {
 		spell = columns.AppendCSV
 		_, _ = out.Write(columns.AppendHeader(nil)) // The next write, or Flush, fails too.
 	}
-	return cmp.Or(s.journal.Rows(math.MaxInt64, func(row journal.Row) error {
+	return cmp.Or(s.journal.Rows(math.MaxInt64, func(row Row) error {
 		line = spell(line[:0], s.config.Points.At(row.Point), row)
 		_, err := out.Write(line)
 		return err
 	}), out.Flush())
 }
 
-func (s *Sweep) columns() *sheet.Sheet { return sheet.New(s.config.Params, s.journal.Fields()) }
+func (s *Sweep) columns() *Sheet { return NewSheet(s.config.Params, s.journal.Fields()) }

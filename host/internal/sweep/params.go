@@ -7,7 +7,6 @@ import (
 
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/sweep/points"
-	"github.com/godwit-vm/godwit/host/internal/sweep/sheet"
 )
 
 // Passed returns the names of a sweep's values, with "" for each that only labels its
@@ -26,7 +25,7 @@ func Passed(set *points.Set, program *engine.Program) []string {
 }
 
 // ProgramParams checks that a program takes every point, and says how JSON is to spell their values.
-func ProgramParams(set *points.Set, program *engine.Program) ([]sheet.Param, error) {
+func ProgramParams(set *points.Set, program *engine.Program) ([]Param, error) {
 	passed := Passed(set, program)
 	if err := set.Check(func(name, value string) (err error) {
 		if slices.Contains(passed, name) {
@@ -41,32 +40,32 @@ func ProgramParams(set *points.Set, program *engine.Program) ([]sheet.Param, err
 		return nil, err
 	}
 	first.Main().Close()
-	var params []sheet.Param
+	var params []Param
 	for _, name := range set.Names() {
-		params = append(params, sheet.Param{Name: name, JSON: func(text string) json.RawMessage {
+		params = append(params, Param{Name: name, JSON: func(text string) json.RawMessage {
 			value, notParam := program.ParamValue(name, text)
 			switch _, isText := value.(string); {
 			case isText || notParam != nil:
-			case sheet.IsNumber(text):
+			case IsNumber(text):
 				return json.RawMessage(text)
 			case json.Valid(fmt.Append(nil, value)): // All but nan and inf.
 				return fmt.Append(nil, value)
 			}
-			return sheet.Text(text)
+			return FieldText(text)
 		}})
 	}
 	return params, nil
 }
 
 // CommandParams has JSON spell a param's values as numbers if all of them are, and else as strings.
-func CommandParams(set *points.Set) (params []sheet.Param) {
+func CommandParams(set *points.Set) (params []Param) {
 	hasText := map[string]bool{}
 	_ = set.Check(func(name, value string) error { // This check passes them all.
-		hasText[name] = hasText[name] || !sheet.IsNumber(value)
+		hasText[name] = hasText[name] || !IsNumber(value)
 		return nil
 	})
 	for _, name := range set.Names() {
-		p := sheet.Param{Name: name, JSON: sheet.Text}
+		p := Param{Name: name, JSON: FieldText}
 		if !hasText[name] {
 			p.JSON = func(text string) json.RawMessage { return json.RawMessage(text) }
 		}

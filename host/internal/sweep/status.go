@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/godwit-vm/godwit/host/internal/sweep/journal"
 	"github.com/godwit-vm/godwit/host/internal/sweep/schedule"
 )
 
@@ -79,7 +78,7 @@ func (s *Sweep) Status(mostRows int) Status {
 	if size := 0; mostRows > 0 {
 		status.Rows = []json.RawMessage{}
 		// The rows that can be read are worth having.
-		_ = s.journal.Rows(int64(mostRows), func(row journal.Row) error {
+		_ = s.journal.Rows(int64(mostRows), func(row Row) error {
 			if line := bytes.TrimSpace(columns.AppendJSON(nil, c.Points.At(row.Point), row)); size+len(line) <= mostRowBytes {
 				status.Rows, size = append(status.Rows, line), size+len(line)
 			}
@@ -184,7 +183,7 @@ func (s *Sweep) sayWhereItStands() {
 	}
 }
 
-func (s *Sweep) sayFailed(row journal.Row) {
+func (s *Sweep) sayFailed(row Row) {
 	if s.failed > mostToldFailures {
 		return
 	}

@@ -12,11 +12,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/godwit-vm/godwit/host/internal/mailbox"
-	"github.com/godwit-vm/godwit/host/internal/sweep/journal"
 	"github.com/godwit-vm/godwit/host/internal/sweep/points"
 	"github.com/godwit-vm/godwit/host/internal/sweep/schedule"
-	"github.com/godwit-vm/godwit/host/internal/sweep/sheet"
+	"github.com/godwit-vm/godwit/internal/waiting"
 )
 
 const (
@@ -68,7 +66,7 @@ type Sight struct {
 // An Ending is how a stay ended. The zero value is success with no result.
 type Ending struct {
 	How    How
-	Result []journal.Field
+	Result []Field
 	// Problem says why the point failed, or why its host would not have it.
 	Problem string
 }
@@ -90,9 +88,9 @@ const (
 // Config says what to sweep.
 type Config struct {
 	ID     string // As a job.
-	Sweep  journal.Sweep
+	Sweep  Definition
 	Points *points.Set
-	Params []sheet.Param
+	Params []Param
 	Out    string
 
 	Deadline, Timeout time.Duration
@@ -109,8 +107,8 @@ type Config struct {
 // A Sweep is one run of one.
 type Sweep struct {
 	config  Config
-	journal *journal.Journal
-	notices *mailbox.Box[string]
+	journal *Journal
+	notices *waiting.Queue[string]
 	runner  Runner
 
 	mu        sync.Mutex
@@ -137,7 +135,7 @@ type stay struct {
 }
 
 type tries struct {
-	journal.Use
+	Use
 	failures, losses int
 	before           float64 // The seconds of the tries that failed.
 }
@@ -148,7 +146,7 @@ func Open(config Config) (*Sweep, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Sweep{config: config, journal: j, notices: mailbox.New[string](), began: time.Now(), stays: map[int64]*stay{}, tries: map[int64]tries{}, done: make(chan struct{})}
+	s := &Sweep{config: config, journal: j, notices: waiting.NewQueue[string](), began: time.Now(), stays: map[int64]*stay{}, tries: map[int64]tries{}, done: make(chan struct{})}
 	s.ok, _, s.promised = j.Totals()
 	goal := schedule.Goal{Deadline: config.Deadline.Seconds(), Budget: config.Budget, Cheap: config.Cheap, Movable: config.Movable, Slack: slack.Seconds()}
 	s.scheduler = schedule.New(goal, config.Points.Size()-s.ok, s.nextPoint, s.promised)
@@ -361,11 +359,11 @@ func (s *Sweep) end(point int64, e Ending) {
 		s.runner.Forget(point)
 	default:
 		t.Cost += s.scheduler.Ended(point, schedule.Finished)
-		s.finish(journal.Row{Point: point, Failed: failed, Result: e.Result, Host: st.host, Use: journal.Use{Seconds: tidy(t.Seconds), Cost: tidy(t.Cost)}, Error: e.Problem})
+		s.finish(Row{Point: point, Failed: failed, Result: e.Result, Host: st.host, Use: Use{Seconds: tidy(t.Seconds), Cost: tidy(t.Cost)}, Error: e.Problem})
 	}
 }
 
-func (s *Sweep) finish(row journal.Row) {
+func (s *Sweep) finish(row Row) {
 	err := s.journal.Finish(row)
 	if s.check(err); err != nil {
 		return

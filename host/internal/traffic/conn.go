@@ -37,11 +37,11 @@ func (l *Line) Transmit(lock sync.Locker, conn *Conn) {
 	}()
 }
 
-// Terms say how a site is to run a job's tasks.
+// Terms say how a worker is to run a job's tasks.
 type Terms struct {
 	Job     string    `json:"job"`
 	Program wire.Hash `json:"program"`
-	// Session names the site. With Resume, it is one that the host should have already.
+	// Session names the worker. With Resume, it is one that the host should have already.
 	Session string `json:"session"`
 	Resume  bool   `json:"resume,omitzero"`
 	// Keeper is the ID of the process that is the job's home, and Deputy that of

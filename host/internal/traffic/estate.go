@@ -12,9 +12,9 @@ type Estate struct {
 	// Origin names the mirror, begun by the job's home, that this descends from.
 	// Position counts the changes that have led to it.
 	Origin, Position uint64
-	// Handed says that the last keeper has stopped, so no site need wait to find it gone.
+	// Handed says that the last keeper has stopped, so no worker need wait to find it gone.
 	Handed bool
-	// A task of the Ledger has no State if the only copy is on its own site.
+	// A task of the Ledger has no State if the only copy is on its own worker.
 	Ledger wire.Ledger
 	Posts  []Post
 	Moves  []wire.Move
@@ -28,16 +28,16 @@ type Estate struct {
 	Failure *wire.Failure
 }
 
-// A Post is a site as its keeper knew it.
+// A Post is a worker as its keeper knew it.
 type Post struct {
 	Host    string `json:"host"`
 	Session string `json:"session"`
-	// Heard is the last of the site's frames that the estate takes in.
+	// Heard is the last of the worker's frames that the estate takes in.
 	Heard uint64 `json:"heard"`
 	Stays []Seat `json:"stays"`
 }
 
-// A Seat is a task on a site.
+// A Seat is a task on a worker.
 type Seat struct {
 	Task  string `json:"task"`
 	Epoch uint64 `json:"epoch"`
@@ -51,22 +51,22 @@ type Text struct {
 	Body   []byte
 }
 
-// A Claim is what a new keeper says to a site that it means to take over.
+// A Claim is what a new keeper says to a worker that it means to take over.
 type Claim struct {
 	Post
 	Position uint64 `json:"position"`
 	Handed   bool   `json:"handed,omitzero"`
 }
 
-// A Standing is what a new keeper must know of a site that it has taken over.
+// A Standing is what a new keeper must know of a worker that it has taken over.
 type Standing struct {
 	Tasks []Held `json:"tasks"`
 	Spent uint64 `json:"spent"`
-	// Epoch is the highest that the site has heard of.
+	// Epoch is the highest that the worker has heard of.
 	Epoch uint64 `json:"epoch"`
 }
 
-// Held is a stay that a site has kept for its new keeper.
+// Held is a stay that a worker has kept for its new keeper.
 type Held struct {
 	Task  string `json:"task"`
 	Steps uint64 `json:"steps"`

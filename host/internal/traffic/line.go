@@ -17,14 +17,14 @@ type Frame struct {
 	// Stamp is how many changes the keeper had sent to mirrors by then.
 	Stamp uint64 `json:"stamp,omitzero"`
 	// Load, on some frames, is load records. Sent is then the sender's clock, and Echo the
-	// last Sent that it got, plus the time since: see agent.Tap.
+	// last Sent that it got, plus the time since: see sched.Tap.
 	Load []byte        `json:"load,omitzero"`
 	Sent time.Duration `json:"sent,omitzero"`
 	Echo time.Duration `json:"echo,omitzero"`
 	Data []byte        `json:"-"`
 }
 
-// A Line is one end of the talk between a keeper and a site. It keeps what it
+// A Line is one end of the talk between a keeper and a worker. It keeps what it
 // sends until the other end has it, so the talk outlives any one connection,
 // and frames may be lost, repeated or late. The zero value is ready to use.
 type Line struct {

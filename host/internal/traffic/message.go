@@ -1,7 +1,7 @@
-// Package traffic defines what a job's keeper and its sites say to each other,
+// Package traffic defines what a job's keeper and its workers say to each other,
 // and the Line that delivers it once and in order. It does no I/O.
 //
-// The talk is the same whether a site is in the keeper's own process or on
+// The talk is the same whether a worker is in the keeper's own process or on
 // another machine, so whatever works at home works away.
 package traffic
 
@@ -29,24 +29,24 @@ const (
 	Measure // Do the work of Leave, but only say Measured, and run on.
 	Stay    // The move has failed, so run on.
 	Drop    // This copy must never run again.
-	Mail    // The next letter, from Peer, with tag Text and value Body, or else the value that the site keeps under Count.
+	Mail    // The next letter, from Peer, with tag Text and value Body, or else the value that the worker keeps under Count.
 	Result  // Peer has ended with Body or Failure.
 	Reply   // To Migrate, Reach, Keep or Finish. Text is the problem, if any.
 	Answer  // To Call: Body.
 	Abort   // End a session's entry with Failure, if its unit is Count or an earlier one.
 )
 
-// From the keeper, about the site.
+// From the keeper, about the worker.
 const (
 	Hold     Kind = iota + 20 // Run no task until Go.
-	Go                        // A new site starts out held.
+	Go                        // A new worker starts out held.
 	Settle                    // Say Settled once no task runs or, with Flag, all have sent a Checkpoint. Count may be Hasty, Hastier or Prompt.
 	Allow                     // Run until Spent is Count. With Flag that is the job's limit, and else a pause.
 	Printed                   // Count more bytes of output have been written.
 	Inquire                   // Send Status. With Flag, time the tasks until the next.
 	Bye                       // Drop every task.
 	Grow                      // Body is a program that holds unit number Count of a session.
-	KeepLogs                  // To the home's site: keep logs and take checkpoints, as any other does.
+	KeepLogs                  // To the home's worker: keep logs and take checkpoints, as any other does.
 	Audit                     // Have every task collect and say Weighed, and then say Audited.
 )
 
@@ -56,12 +56,12 @@ const (
 	Applied                  // Count bytes of Changes have been taken in.
 )
 
-// From a site, about one task. Output, Spawn, Send and Cancel are its effects,
+// From a worker, about one task. Output, Spawn, Send and Cancel are its effects,
 // and each has the task's Log ahead of it.
 const (
 	Output     Kind = iota + 50 // Body, to standard error if Flag is set.
 	Spawn                       // Peer, from Saved, on host Text, with memory limit Count and Demand, after Names.
-	Send                        // To Peer, with tag Text and value Body. Count, unless it is 0, is the number under which the site keeps the value.
+	Send                        // To Peer, with tag Text and value Body. Count, unless it is 0, is the number under which the worker keeps the value.
 	Cancel                      // Peer.
 	Log                         // Body is more answers.
 	Watch                       // Send the Result of Peer when there is one.
@@ -78,7 +78,7 @@ const (
 	Exit                        // Like End, with the exit code in Body.
 	Rested                      // The main task has finished a call, or the entry of unit Count. After a Failure, Body marks the globals that are set.
 	Passed                      // There is no room for this Start. Peer, if set, is an easier place.
-	Shift                       // The host wants it moved to Peer, with Bar, for the placement.Reason in Count.
+	Shift                       // The host wants it moved to Peer, with Bar, for the sched.Reason in Count.
 	Seek                        // Take it to a host with the share Text, which with Flag it has used. A Reply says why that cannot be.
 	Pulling                     // It has read Count bytes from its home, and its own size is Steps.
 	Measured                    // The task has stopped, after Count bytes ahead. Then with Flag: Body is the rest, which took Count ns to pack.
@@ -86,7 +86,7 @@ const (
 	Finish                      // The main task has come to its end: Reply once no other need be waited for.
 )
 
-// From a site, about itself.
+// From a worker, about itself.
 const (
 	Settled Kind = iota + 80
 	Spent        // No task can run for lack of steps. Text is the place of one.
@@ -99,13 +99,13 @@ const (
 	Audited      // Like Load.
 )
 
-// Between a keeper and the site that holds its mirror.
+// Between a keeper and the worker that holds its mirror.
 const (
 	// Copy is a change, whose own kind is Move and whose position is Spent. Most are what
 	// a task has said. Start begins a stay in session Peer, Watch says that the failure of
 	// Peer has been heeded, and Printed says that Count bytes of output have been written.
 	Copy   Kind = iota + 200
-	Copied      // From the site: the mirror has come to position Count.
+	Copied      // From the worker: the mirror has come to position Count.
 	Reset       // In a Copy: begin again from the Estate in Body, or with none, end.
 	Heard       // In a Copy: host Text's session Peer has been heard up to frame Count.
 )
@@ -133,12 +133,12 @@ const Asked = "asked"
 type Message struct {
 	Kind Kind
 	Task string
-	// Epoch names one stay of the task on one site. Only the keeper gives them out,
+	// Epoch names one stay of the task on one worker. Only the keeper gives them out,
 	// and it ignores whatever an older one says.
 	Epoch uint64
 	// Move is the epoch that a move would begin, in Leave, Offer, Changes and Applied at its source.
 	Move uint64
-	// Spent is the steps that the site has run so far, in all that it sends.
+	// Spent is the steps that the worker has run so far, in all that it sends.
 	Spent uint64
 
 	Steps, NativeSteps uint64 // Of a task that ends.
@@ -151,7 +151,7 @@ type Message struct {
 	Saved      *wire.Checkpoint
 	Since      *wire.Since
 	Failure    *wire.Failure
-	// Bar is the crowding, in parts of Whole, from which the site that gets a Start may
+	// Bar is the crowding, in parts of Whole, from which the worker that gets a Start may
 	// pass it on, or one that gets a move should refuse it. Such a Start is answered.
 	Bar uint64
 	// Sum is the running checksum of the task's output or of its other effects, with this one.
@@ -194,7 +194,7 @@ type TaskStatus struct {
 	WaitingFor  string `json:"waiting_for"`
 	// Why says why the task is where it is.
 	Why string `json:"why"`
-	// Seconds is how long it has had a core here while the site was timing its tasks.
+	// Seconds is how long it has had a core here while the worker was timing its tasks.
 	Seconds float64 `json:"seconds,omitzero"`
 	// Place is the file and line at which a waiting task stands.
 	Place string `json:"place,omitzero"`

@@ -1,0 +1,178 @@
+package membership
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"io"
+	"log"
+	"maps"
+	"net"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/memberlist"
+)
+
+// This file finds out which hosts are alive, with hashicorp/memberlist. It
+// opens no port: its caller carries the packets, over connections that it trusts.
+
+// A GossipNetwork carries a group's traffic, and is told what it finds out.
+type GossipNetwork interface {
+	// Send delivers a packet to the host's [Group.Deliver], or loses it. It does not wait.
+	Send(to Card, packet []byte)
+	// Dial opens a stream to the host's [Group.Accept].
+	Dial(to Card, patience time.Duration) (net.Conn, error)
+	// Welcome reports whether a host may be in the group.
+	Welcome(Card) bool
+	// Changed says that another host has come or gone. It must not call the group.
+	Changed(card Card, alive bool)
+	// Timed says how long another host took to answer a ping.
+	Timed(card Card, roundTrip time.Duration)
+	// State is passed to the MergeState of another host every few seconds.
+	State() []byte
+	MergeState([]byte)
+}
+
+// A Gossip is one host's part in the gossip.
+type Gossip struct {
+	network GossipNetwork
+	self    Card
+	meta    []byte
+	list    *memberlist.Memberlist
+	packets chan *memberlist.Packet
+	streams chan net.Conn
+	closed  chan struct{}
+
+	mu    sync.Mutex
+	heard map[string]Card // Whom a packet may be addressed to, by ID.
+	alive map[string]Card
+}
+
+// StartGossip makes a group whose only host is self.
+func StartGossip(self Card, network GossipNetwork) (*Gossip, error) {
+	g := &Gossip{
+		network: network, self: self, closed: make(chan struct{}),
+		packets: make(chan *memberlist.Packet, 256), streams: make(chan net.Conn),
+		heard: map[string]Card{}, alive: map[string]Card{},
+	}
+	for g.meta, _ = json.Marshal(self); len(g.meta) > memberlist.MetaMaxSize; g.meta, _ = json.Marshal(self) {
+		if len(self.Addresses) <= 1 {
+			return nil, errors.New("the host's name and address are too long to announce\nhint: choose a shorter name")
+		}
+		self.Addresses = self.Addresses[:len(self.Addresses)-1]
+	}
+	// The times allow for a slow link and a busy machine: a host that is wrongly
+	// given up costs more than one that is missed a few seconds late.
+	config := memberlist.DefaultLANConfig()
+	config.Name, config.RequireNodeNames = self.ID, true
+	config.ProbeInterval, config.ProbeTimeout = 2*time.Second, time.Second
+	config.SuspicionMult, config.SuspicionMaxTimeoutMult, config.AwarenessMaxMultiplier = 3, 2, 3
+	config.GossipInterval, config.PushPullInterval = 100*time.Millisecond, 5*time.Second
+	config.DisableTcpPings, config.EnableCompression = true, false
+	config.Logger = log.New(io.Discard, "", 0)
+	config.Transport = transport{g}
+	config.Delegate, config.Events, config.Alive, config.Ping = delegate{g}, delegate{g}, delegate{g}, delegate{g}
+	var err error
+	g.list, err = memberlist.Create(config)
+	return g, err
+}
+
+// Meet swaps all that is known with another host.
+func (g *Gossip) Meet(other Card) error {
+	g.hear(other)
+	_, err := g.list.Join([]string{other.ID + "/" + nowhere.String()})
+	return err
+}
+
+// Alive returns the hosts that are thought to be alive, this one included, oldest first.
+func (g *Gossip) Alive() []Card {
+	g.mu.Lock()
+	cards := slices.Collect(maps.Values(g.alive))
+	g.mu.Unlock()
+	slices.SortFunc(cards, func(a, b Card) int {
+		return cmp.Or(cmp.Compare(a.Started, b.Started), cmp.Compare(a.ID, b.ID))
+	})
+	return slices.DeleteFunc(cards, func(c Card) bool { return c.ID != g.self.ID && !g.network.Welcome(c) })
+}
+
+// Deliver hands over a packet that another host sent.
+func (g *Gossip) Deliver(from Card, packet []byte) {
+	g.hear(from)
+	select {
+	case g.packets <- &memberlist.Packet{Buf: packet, From: nowhere, Timestamp: time.Now()}:
+	default: // Gossip survives loss.
+	}
+}
+
+// Accept hands over a stream that another host opened. The group closes it.
+func (g *Gossip) Accept(from Card, stream net.Conn) {
+	g.hear(from)
+	select {
+	case g.streams <- stream:
+	case <-g.closed:
+		_ = stream.Close() // Nothing was written.
+	}
+}
+
+// Leave spends up to patience on saying goodbye, and stops.
+func (g *Gossip) Leave(patience time.Duration) {
+	if patience > 0 {
+		_ = g.list.Leave(patience) // Who does not hear it finds out by probing.
+	}
+	_ = g.list.Shutdown() // The transport's Shutdown never fails.
+}
+
+func (g *Gossip) hear(card Card) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.heard[card.ID] = card
+}
+
+// A delegate takes memberlist's calls.
+type delegate struct{ *Gossip }
+
+func cardOf(node *memberlist.Node) (card Card, ok bool) {
+	return card, json.Unmarshal(node.Meta, &card) == nil && card.ID == node.Name
+}
+
+func (d delegate) NotifyAlive(node *memberlist.Node) error {
+	card, ok := cardOf(node)
+	if !ok || card.ID != d.self.ID && !d.network.Welcome(card) {
+		return errors.New("not welcome")
+	}
+	d.hear(card)
+	return nil
+}
+
+func (d delegate) NotifyJoin(node *memberlist.Node)  { d.change(node, true) }
+func (d delegate) NotifyLeave(node *memberlist.Node) { d.change(node, false) }
+
+func (d delegate) change(node *memberlist.Node, alive bool) {
+	card, _ := cardOf(node) // NotifyAlive has checked it.
+	d.mu.Lock()
+	if d.alive[card.ID] = card; !alive {
+		delete(d.alive, card.ID)
+		delete(d.heard, card.ID)
+	}
+	d.mu.Unlock()
+	if card.ID != d.self.ID {
+		d.network.Changed(card, alive)
+	}
+}
+
+func (d delegate) NotifyPingComplete(node *memberlist.Node, roundTrip time.Duration, _ []byte) {
+	card, _ := cardOf(node) // NotifyAlive has checked it.
+	d.network.Timed(card, roundTrip)
+}
+
+func (delegate) AckPayload() []byte                      { return nil }
+func (d delegate) NodeMeta(int) []byte                   { return d.meta }
+func (d delegate) LocalState(bool) []byte                { return d.network.State() }
+func (d delegate) MergeRemoteState(state []byte, _ bool) { d.network.MergeState(state) }
+
+// A card never changes, and there are no broadcasts beside memberlist's own.
+func (delegate) NotifyUpdate(*memberlist.Node)   {}
+func (delegate) NotifyMsg([]byte)                {}
+func (delegate) GetBroadcasts(int, int) [][]byte { return nil }

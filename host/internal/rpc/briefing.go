@@ -1,0 +1,70 @@
+package rpc
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/godwit-vm/godwit/host/internal/keeper"
+	"github.com/godwit-vm/godwit/host/internal/membership"
+	"github.com/godwit-vm/godwit/host/internal/sched"
+	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/internal/waiting"
+)
+
+// This file joins placement to the network. Hosts overhear each other's load in the
+// gossip. A run takes no part in that, so it asks a few hosts when it first wants room.
+
+const (
+	// briefedAtOnce is how many hosts a run asks at a time. Each tells what it has heard of the rest.
+	briefedAtOnce = 8
+	// enoughKnown is how many hosts a run needs fresh news of.
+	enoughKnown = 16
+)
+
+// Timed implements membership.GossipNetwork.
+func (m *Mesh) Timed(card membership.Card, roundTrip time.Duration) {
+	m.Dialer.Agent.Time(sched.Key{Host: card.Name}, roundTrip)
+}
+
+// Tap makes a visit's traffic of a channel, with load records riding on it.
+func (d *Dialer) Tap(c *Channel, run string) traffic.Conn {
+	return d.Agent.Tap(Frames{Conn: c}, run)
+}
+
+// Brief is for a run whose home is the host called self, or else no host.
+func (d *Dialer) Brief(ctx context.Context, run, self string, briefing keeper.Briefing) (answers []sched.Record, company bool) {
+	routine := !briefing.Everyone && briefing.OlderThan > 0
+	if routine && self != "" { // A host has the gossip.
+		return nil, true
+	}
+	hosts := d.Cluster.HostsFor(run)
+	company, fresh := len(hosts) > 0, 0
+	hosts = slices.DeleteFunc(hosts, func(e membership.Entry) bool {
+		if known, ok := d.Agent.Known(e.Name, run); ok && known.Age < briefing.OlderThan {
+			fresh++
+			return true
+		}
+		return e.Silent || e.Name == self || e.Name == briefing.Except
+	})
+	if fresh >= enoughKnown {
+		return nil, true
+	}
+	if !briefing.Everyone {
+		rand.Shuffle(len(hosts), func(i, j int) { hosts[i], hosts[j] = hosts[j], hosts[i] })
+		hosts = hosts[:min(len(hosts), briefedAtOnce)]
+	}
+	if routine { // The next one must not wait for a host that is down.
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, time.Second)
+		defer cancel()
+	}
+	return waiting.Gather(hosts, func(e membership.Entry) []sched.Record {
+		answer, _ := d.Ask(ctx, e, Message{Kind: Brief}, AnswerTime)
+		if record, ok := d.Agent.Hear(answer.Body); ok {
+			return []sched.Record{record}
+		}
+		return nil
+	}), company
+}

@@ -1,0 +1,236 @@
+package rpc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/godwit-vm/godwit/host/internal/membership"
+	"github.com/godwit-vm/godwit/host/internal/sched"
+	"github.com/godwit-vm/godwit/internal/link"
+	"github.com/godwit-vm/godwit/internal/waiting"
+)
+
+// headStart is how long the best of several addresses is tried alone.
+const headStart = 700 * time.Millisecond
+
+// A Dialer keeps one connection to each process that it talks to.
+type Dialer struct {
+	Cluster *Cluster
+	// Port, if not nil, is the host's own, from which it dials too.
+	Port *link.Endpoint
+	// Agent is told of the load that is overheard. A host sets it, or else the job that is run.
+	Agent *sched.Agent
+	// release, if not nil, is called on closing.
+	release func()
+
+	mu        sync.Mutex
+	endpoints map[string]*link.Endpoint
+	lines     map[string]*line
+	closed    bool
+}
+
+// A line is a connection, or the attempt at one that all its users wait for.
+type line struct {
+	settled chan struct{}
+	conn    *link.Conn
+	err     error
+}
+
+// NewDialer also keeps news of the cluster coming until the dialer is closed.
+func (c *Cluster) NewDialer() *Dialer {
+	d := c.PlainDialer()
+	d.release = c.scout.retain()
+	return d
+}
+
+// PlainDialer is NewDialer without the news.
+func (c *Cluster) PlainDialer() *Dialer {
+	return &Dialer{Cluster: c, endpoints: map[string]*link.Endpoint{}, lines: map[string]*line{}}
+}
+
+func (d *Dialer) connect(ctx context.Context, to membership.Entry) (*link.Conn, error) {
+	key := lineKey(to)
+	d.mu.Lock()
+	l := d.lines[key]
+	if l == nil || l.broken() {
+		l = &line{settled: make(chan struct{})}
+		d.lines[key] = l
+		go d.hold(key, l, to)
+	}
+	d.mu.Unlock()
+	select {
+	case <-l.settled:
+		return l.conn, l.err
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+}
+
+func (l *line) broken() bool {
+	return waiting.IsClosed(l.settled) && (l.err != nil || waiting.IsClosed(l.conn.Done()))
+}
+
+// hold makes a line's connection, and forgets the line when that ends.
+func (d *Dialer) hold(key string, l *line, to membership.Entry) {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	go d.Cluster.WhenGone(to.ID, ctx.Done(), func() { cancel(ErrStopped) })
+	l.conn, l.err = d.reach(ctx, to)
+	cancel(nil)
+	close(l.settled)
+	if l.err == nil {
+		d.Cluster.WhenGone(to.ID, l.conn.Done(), l.conn.Close)
+		<-l.conn.Done()
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.lines[key] == l {
+		delete(d.lines, key)
+	}
+}
+
+// Race returns the first connection that one of the addresses gives.
+func Race(ctx context.Context, addresses []string, dial func(context.Context, string) (*link.Conn, error)) (*link.Conn, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	results := make(chan line)
+	firstFailed := make(chan struct{})
+	for i, address := range addresses {
+		go func() {
+			if i > 0 {
+				select {
+				case <-firstFailed:
+				case <-time.After(headStart):
+				case <-ctx.Done():
+					return
+				}
+			}
+			conn, err := dial(ctx, address)
+			if err != nil {
+				if err = fmt.Errorf("%w (%s)", err, address); i == 0 {
+					close(firstFailed)
+				}
+			}
+			select {
+			case results <- line{conn: conn, err: err}:
+			case <-ctx.Done():
+				if conn != nil {
+					conn.Close()
+				}
+			}
+		}()
+	}
+	var failure error
+	for range addresses {
+		select {
+		case result := <-results:
+			if result.err == nil {
+				return result.conn, nil
+			}
+			if failure == nil || errors.Is(failure, link.ErrSilent) && errors.Is(result.err, link.ErrStranger) {
+				failure = result.err
+			}
+		case <-ctx.Done():
+			return nil, fmt.Errorf("%w (%s)", context.Cause(ctx), addresses[0])
+		}
+	}
+	return nil, failure
+}
+
+func (d *Dialer) dial(ctx context.Context, address string) (*link.Conn, error) {
+	endpoint, err := d.endpointFor(address)
+	if err != nil {
+		return nil, err
+	}
+	return endpoint.Dial(ctx, address)
+}
+
+// LocalSide is where to dial an address from. Work within one machine opens no
+// port to the network.
+func LocalSide(address string) string {
+	if strings.HasPrefix(address, "127.") || strings.HasPrefix(address, "localhost:") {
+		return Loopback
+	}
+	return ":0"
+}
+
+func (d *Dialer) endpointFor(address string) (*link.Endpoint, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	local := LocalSide(address)
+	switch {
+	case d.closed:
+		return nil, link.ErrClosed
+	case d.Port != nil && LocalSide(d.Port.Address()) == local:
+		return d.Port, nil
+	case d.endpoints[local] != nil:
+		return d.endpoints[local], nil
+	}
+	identity, err := d.Cluster.Identity()
+	if err != nil {
+		return nil, err
+	}
+	endpoint, err := link.NewDialer(local, identity, d.Cluster.Roster.Policy(identity.Member()))
+	if err == nil {
+		d.endpoints[local] = endpoint
+	}
+	return endpoint, err
+}
+
+// Close ends all its connections.
+func (d *Dialer) Close() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.closed {
+		return
+	}
+	d.closed = true
+	for _, l := range d.lines {
+		if waiting.IsClosed(l.settled) && l.err == nil {
+			l.conn.Close()
+		}
+	}
+	for _, endpoint := range d.endpoints {
+		_ = endpoint.Close() // Nothing is left to deliver.
+	}
+	if d.release != nil {
+		d.release()
+	}
+}
+
+// Ask puts one question to a process.
+func (d *Dialer) Ask(ctx context.Context, to membership.Entry, request Message, patience time.Duration) (Message, error) {
+	c, answer, err := d.Open(ctx, to, request, patience)
+	if err == nil {
+		c.Close()
+	}
+	return answer, err
+}
+
+// Open begins a talk with a request, and returns the first answer.
+func (d *Dialer) Open(ctx context.Context, to membership.Entry, request Message, patience time.Duration) (_ *Channel, _ Message, err error) {
+	defer func() {
+		if errors.Is(err, link.ErrStranger) {
+			err = fmt.Errorf("%w\n%s", err, refusedHint)
+		}
+	}()
+	conn, err := d.connect(ctx, to)
+	if err != nil {
+		return nil, Message{}, err
+	}
+	stream, err := conn.Open(ctx)
+	if err != nil {
+		return nil, Message{}, err
+	}
+	c := NewChannel(stream)
+	defer context.AfterFunc(ctx, c.Close)()
+	request.To = to.ID
+	answer, err := c.Ask(request, patience)
+	if err != nil {
+		c.Close()
+	}
+	return c, answer, err
+}

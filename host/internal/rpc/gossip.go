@@ -1,0 +1,201 @@
+package rpc
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"slices"
+	"time"
+
+	"github.com/godwit-vm/godwit/host/internal/membership"
+	"github.com/godwit-vm/godwit/internal/link"
+)
+
+// fanOut is how many hosts are told at once of a change to the roster. Each
+// that finds it new does the same.
+const fanOut = 4
+
+// Send implements membership.GossipNetwork.
+func (m *Mesh) Send(to membership.Card, packet []byte) {
+	go func() {
+		request := Carrying(GossipPacket, Gossip{From: m.Card, Packet: packet, Load: m.Dialer.Agent.News("")})
+		if c, err := m.begin(to, request, AnswerTime); err == nil {
+			c.Close()
+		}
+	}()
+}
+
+// Dial implements membership.GossipNetwork.
+func (m *Mesh) Dial(to membership.Card, patience time.Duration) (net.Conn, error) {
+	c, err := m.begin(to, Carrying(GossipStream, Gossip{From: m.Card, Load: m.Dialer.Agent.News("")}), patience)
+	if err != nil {
+		return nil, err
+	}
+	near, far := net.Pipe()
+	go splice(c, far)
+	return near, nil
+}
+
+// begin opens a talk without waiting for an answer.
+func (m *Mesh) begin(to membership.Card, request Message, patience time.Duration) (*Channel, error) {
+	ctx, cancel := context.WithTimeout(m.Stopped, patience)
+	defer cancel()
+	e := m.route(to)
+	if e.Address == "" {
+		return nil, fmt.Errorf("%q listens only on its own machine", to.Name)
+	}
+	conn, err := m.Dialer.connect(ctx, e)
+	if err != nil {
+		return nil, err
+	}
+	stream, err := conn.Open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c := NewChannel(stream)
+	request.To = to.ID
+	c.Send(request)
+	return c, nil
+}
+
+// splice makes a pipe's bytes the bodies of a channel's messages, until either ends.
+func splice(c *Channel, pipe net.Conn) {
+	go func() {
+		defer c.Close()
+		buffer := make([]byte, 16<<10)
+		for {
+			n, err := pipe.Read(buffer)
+			if err != nil {
+				return
+			}
+			c.Send(Message{Kind: GossipStream, Body: slices.Clone(buffer[:n])})
+		}
+	}()
+	defer pipe.Close() //nolint:errcheck // It never fails.
+	for {
+		m, err := c.Receive()
+		if err != nil || m.Kind != GossipStream {
+			return
+		}
+		if _, err := pipe.Write(m.Body); err != nil {
+			return
+		}
+	}
+}
+
+func (m *Mesh) takeGossip(conn *link.Conn, c *Channel, request Message) error {
+	var g Gossip
+	if err := json.Unmarshal(request.Body, &g); err != nil {
+		return err
+	}
+	if g.From.Member != conn.Member() {
+		return link.ErrStranger
+	}
+	m.observe(g.From, conn.RemoteAddress())
+	m.Dialer.Agent.Hear(g.Load)
+	if request.Kind == GossipPacket {
+		m.group.Deliver(g.From, g.Packet)
+		return nil
+	}
+	near, far := net.Pipe()
+	m.group.Accept(g.From, near)
+	splice(c, far)
+	return nil
+}
+
+// route returns where to dial a host. Its Address is empty if there is no way.
+func (m *Mesh) route(card membership.Card) membership.Entry {
+	m.mu.Lock()
+	contact, known := m.routes[card.ID]
+	m.mu.Unlock()
+	if !known {
+		contact.Card = card
+	}
+	e, _ := m.cluster.entryOf(contact)
+	return e
+}
+
+// learn remembers a host beyond this folder and, unless via is empty, where it was reached.
+func (m *Mesh) learn(card membership.Card, via string) {
+	noted, err := m.cluster.NoteHosts([]membership.Card{card}, via)
+	if err != nil {
+		m.NoticeOnce(fmt.Sprintf("cannot remember the host %q: %v", card.Name, err))
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, contact := range noted {
+		if old, known := m.routes[card.ID]; !known || via != "" || old.Via == "" && contact.Via != "" {
+			m.routes[card.ID] = contact
+		}
+	}
+}
+
+// observe adds where a host's packets come from to the ways back there. It dials
+// from its own port, so that may work where its own idea of its address does not.
+func (m *Mesh) observe(card membership.Card, address string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if contact, known := m.routes[card.ID]; known && !slices.Contains(contact.Addresses, address) {
+		contact.Addresses = append(slices.Clip(card.Addresses), address)
+		m.routes[card.ID] = contact
+	}
+}
+
+// Welcome implements membership.GossipNetwork.
+func (m *Mesh) Welcome(card membership.Card) bool { return !m.cluster.Roster.Revoked(card.Member) }
+
+// Changed implements membership.GossipNetwork.
+func (m *Mesh) Changed(card membership.Card, alive bool) {
+	if !alive {
+		m.Dialer.Agent.Lose(card.Name, "")
+	}
+	switch {
+	case m.cluster.isHere(card):
+	case alive:
+		m.learn(card, "")
+		m.Notice("met the host %q of %s", card.Name, card.Machine)
+		if m.route(card).Address == "" {
+			m.Notice("%q listens only on loopback, so no task can go there from here\nhint: start it with --listen 0.0.0.0:7700", card.Name)
+		}
+	default:
+		m.mu.Lock()
+		delete(m.routes, card.ID)
+		m.mu.Unlock()
+		m.Notice("the host %q has gone", card.Name)
+	}
+}
+
+// State implements membership.GossipNetwork.
+func (m *Mesh) State() []byte {
+	records, _ := m.cluster.Roster.Records() // Then there is nothing to tell.
+	state, _ := json.Marshal(records)
+	return state
+}
+
+// MergeState implements membership.GossipNetwork.
+func (m *Mesh) MergeState(state []byte) {
+	var records []membership.Member
+	if json.Unmarshal(state, &records) == nil {
+		if err := m.merge(records); err != nil {
+			m.NoticeOnce(err.Error())
+		}
+	}
+}
+
+// merge takes in another's roster, and passes on what was new.
+func (m *Mesh) merge(records []membership.Member) error {
+	news, err := m.cluster.Roster.Merge(records...)
+	if news && err == nil {
+		go func() {
+			others := slices.DeleteFunc(m.Alive(), m.cluster.isHere)
+			for _, i := range rand.Perm(len(others))[:min(len(others), fanOut)] {
+				if e := m.route(others[i]); e.Address != "" {
+					go m.Dialer.Survey(m.Stopped, e) //nolint:errcheck // The gossip catches up with any that is missed.
+				}
+			}
+		}()
+	}
+	return AboutFolder(err)
+}

@@ -1,0 +1,75 @@
+package rpc
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/godwit-vm/godwit/host/internal/membership"
+	"github.com/godwit-vm/godwit/internal/link"
+)
+
+const (
+	// GuestTime is how long a stranger may keep a connection.
+	GuestTime = 20 * time.Second
+	// applicationSize is far more than a secret and a name need.
+	applicationSize = 4 << 10
+)
+
+// IssueTicket makes a ticket that leads to this folder's hosts at those addresses.
+func (c *Cluster) IssueTicket(inviter link.Member, addresses []string) (ticket membership.Ticket, err error) {
+	identity, err := c.Identity()
+	if err != nil {
+		return ticket, err
+	}
+	ticket.Host, ticket.Addresses = identity.Member(), addresses
+	// A founder is on no roster until now.
+	if _, err = c.Roster.Merge(membership.Member{Key: ticket.Host, Name: c.Directory.Machine()}); err == nil {
+		ticket.Secret, err = c.Roster.Issue(inviter, time.Now())
+	}
+	return ticket, AboutFolder(err)
+}
+
+// receiveGuest gives a stranger one try at showing a ticket.
+func (c *Cluster) receiveGuest(conn *link.Conn) {
+	defer conn.Close()
+	defer time.AfterFunc(GuestTime, conn.Close).Stop()
+	stream, err := conn.Accept(context.Background())
+	if err != nil {
+		return
+	}
+	frame, err := stream.Receive(applicationSize)
+	var application Application
+	if err != nil || json.Unmarshal(frame.Body, &application) != nil {
+		return
+	}
+	guest := NewChannel(stream)
+	if admission, err := c.admit(conn.Member(), application); err != nil {
+		guest.Send(Refuse(err))
+	} else {
+		guest.Send(Carrying(Done, admission))
+	}
+	guest.Close()
+	<-conn.Done()
+}
+
+func (c *Cluster) admit(guest link.Member, application Application) (admission Admission, err error) {
+	identity, err := c.Identity()
+	switch {
+	case err != nil:
+		return admission, err
+	case !c.Roster.Valid(application.Secret, time.Now()):
+		return admission, membership.ErrSpent
+	case c.Roster.Revoked(guest):
+		return Admission{KeyRevoked: true}, nil
+	}
+	if err := c.Roster.Redeem(application.Secret, time.Now()); err != nil {
+		return admission, err
+	}
+	if _, err := c.Roster.Merge(membership.Member{Key: guest, Name: application.Name}); err != nil {
+		return admission, err
+	}
+	admission.Voucher = identity.Vouch(guest)
+	admission.Members, err = c.Roster.Records()
+	return admission, err
+}

@@ -1,0 +1,106 @@
+package rpc
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/membership"
+	"github.com/godwit-vm/godwit/internal/waiting"
+)
+
+// The states of a host.
+const (
+	HostReady    = "ready"
+	HostDraining = "draining"
+	Unreachable  = "unreachable"
+)
+
+// HostsFor returns the hosts that a run may use, by name. The run's own
+// throwaway hosts hide others of the same name.
+func (c *Cluster) HostsFor(run string) []membership.Entry {
+	entries, _ := c.List(membership.Host) // With no folder to read there are no hosts.
+	byName := map[string]membership.Entry{}
+	for _, e := range entries {
+		if e.Owner == run || e.Owner == "" && byName[e.Name].Owner == "" {
+			byName[e.Name] = e
+		}
+	}
+	entries = slices.DeleteFunc(entries, func(e membership.Entry) bool { return byName[e.Name].ID != e.ID })
+	slices.SortFunc(entries, func(a, b membership.Entry) int { return strings.Compare(a.Name, b.Name) })
+	return entries
+}
+
+// FindHost returns one of the hosts that a run may use.
+func (c *Cluster) FindHost(run, name string) (membership.Entry, error) {
+	hosts := c.HostsFor(run)
+	i := slices.IndexFunc(hosts, func(e membership.Entry) bool { return e.Name == name })
+	switch {
+	case len(hosts) == 0:
+		return membership.Entry{}, errors.New("no host of that name is running\nhint: there are no hosts; start one with `godwit host --name NAME`")
+	case i < 0:
+		return membership.Entry{}, fmt.Errorf("no host of that name is running\nhint: the hosts are %s", strings.Join(Names(hosts), ", "))
+	}
+	return hosts[i], nil
+}
+
+// Peers names the hosts that a run's task could move to from the one that it is on.
+func (c *Cluster) Peers(run, current string) []string {
+	return Names(slices.DeleteFunc(c.HostsFor(run), func(e membership.Entry) bool { return e.Silent || e.Name == current }))
+}
+
+// IsGone reports whether no host of that name is listed.
+func (c *Cluster) IsGone(host string) bool {
+	_, err := c.FindHost("", host)
+	return err != nil
+}
+
+// Describe asks hosts how they are, and leaves out those that have visibly died.
+func (d *Dialer) Describe(ctx context.Context, entries []membership.Entry) []HostStatus {
+	return waiting.Gather(entries, func(e membership.Entry) []HostStatus {
+		status := HostStatus{Name: e.Name, State: Unreachable}
+		var answer Message
+		if !e.Silent {
+			answer, _ = d.Ask(ctx, e, Message{Kind: Describe}, AnswerTime)
+		}
+		if answer.HostStatus != nil {
+			status = *answer.HostStatus
+		} else if d.Cluster.Directory.Gone(e) {
+			return nil
+		}
+		status.Address, status.Offer = e.Address, Filled(status.Offer)
+		return []HostStatus{status}
+	})
+}
+
+// Roomiest prefers idle cores, then staying put, a low load, and free memory.
+func Roomiest(hosts []HostStatus, current string, mayStay bool) string {
+	hosts = slices.DeleteFunc(hosts, func(h HostStatus) bool { return h.State != HostReady || h.Name == current && !mayStay })
+	if len(hosts) == 0 {
+		return ""
+	}
+	room := func(h HostStatus) float64 {
+		if h.Name == current {
+			return float64(h.Cores-h.Busy) + 0.5 // The half wins a tie.
+		}
+		return float64(h.Cores - h.Busy)
+	}
+	return slices.MaxFunc(hosts, func(a, b HostStatus) int {
+		return cmp.Or(cmp.Compare(room(a), room(b)), cmp.Compare(b.Load, a.Load), cmp.Compare(a.MemoryFree, b.MemoryFree))
+	}).Name
+}
+
+// Offers reports whether a host has the share or the label.
+func Offers(h HostStatus, wanted engine.Wanted) bool {
+	return slices.Contains(h.Shares, wanted.Share) || slices.Contains(h.Labels, wanted.Label)
+}
+
+// FindOffer returns the host with most room among those that have what is wanted, or "".
+func (d *Dialer) FindOffer(run string, wanted engine.Wanted) string {
+	hosts := d.Describe(context.Background(), d.Cluster.HostsFor(run))
+	return Roomiest(slices.DeleteFunc(hosts, func(h HostStatus) bool { return !Offers(h, wanted) }), "", false)
+}

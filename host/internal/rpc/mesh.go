@@ -1,0 +1,371 @@
+package rpc
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/godwit-vm/godwit/host/internal/keeper"
+	"github.com/godwit-vm/godwit/host/internal/membership"
+	"github.com/godwit-vm/godwit/internal/link"
+	"github.com/godwit-vm/godwit/internal/waiting"
+)
+
+const (
+	// SeekEvery is how often a host tries some of those that it has lost touch with.
+	SeekEvery = 2 * time.Second
+	// SeekWait is how long they may delay a host's start.
+	SeekWait     = time.Second
+	soughtAtOnce = 8
+	goodbyeTime  = 300 * time.Millisecond
+)
+
+// MeshOptions are those of cluster.HostOptions that say how a host is found.
+type MeshOptions struct {
+	Name, Listen, Advertise, Owner string
+	Peers                          []string
+	// Notice tells the user, but not before the host is ready.
+	Notice func(string)
+}
+
+// A Mesh is a host's place among the others: its port, and its part in the gossip.
+type Mesh struct {
+	cluster *Cluster
+	options MeshOptions
+	Card    membership.Card
+	Dialer  *Dialer
+	Stopped context.Context
+	stop    context.CancelFunc
+
+	// These are set by open, if they apply.
+	group    *membership.Gossip
+	listener *Listener
+
+	mu      sync.Mutex
+	routes  map[string]membership.Contact // By ID, for the live hosts beyond this folder.
+	peerIDs map[string]string             // Who was found at each of options.Peers.
+	seeking map[string]bool               // By address.
+	said    map[string]bool
+	// held keeps back notices until "listening on", which scripts expect first.
+	held  []string
+	ready bool
+}
+
+// NewMesh opens no port: Open does.
+func (c *Cluster) NewMesh(options MeshOptions) (*Mesh, error) {
+	identity, err := c.Identity()
+	if err != nil {
+		return nil, err
+	}
+	m := &Mesh{
+		cluster: c, options: options, Dialer: c.NewDialer(),
+		routes: map[string]membership.Contact{}, peerIDs: map[string]string{}, seeking: map[string]bool{}, said: map[string]bool{},
+		Card: membership.Card{
+			ID: membership.NewID(), Name: options.Name, Member: identity.Member(),
+			Machine: c.Directory.Machine(), Folder: c.folderTag(), Started: time.Now().UnixMilli(),
+		},
+	}
+	m.Stopped, m.stop = context.WithCancel(context.Background())
+	return m, nil
+}
+
+// defaultAddress keeps a host off the network until its owner has joined one.
+func (m *Mesh) defaultAddress() string {
+	addresses := slices.Clone(m.options.Peers)
+	for _, contact := range m.cluster.Book.All() {
+		if e, ok := m.cluster.entryOf(contact); ok {
+			addresses = append(addresses, e.Address)
+		}
+	}
+	if m.options.Owner == "" && slices.ContainsFunc(addresses, func(a string) bool { return !membership.IsLoopback(a) }) {
+		return ":0"
+	}
+	return Loopback
+}
+
+// Open starts serving, meets the other hosts, and says that the host is ready.
+// Requests that are not about membership go to handle.
+func (m *Mesh) Open(ctx context.Context, handle handler) (err error) {
+	port, err := m.cluster.OpenPort(cmp.Or(m.options.Listen, m.defaultAddress()))
+	if err != nil {
+		return err
+	}
+	m.Dialer.Port, m.Card.Addresses = port, membership.Reachable(port.Address())
+	if m.options.Advertise != "" {
+		m.Card.Addresses = []string{m.options.Advertise}
+	}
+	if m.options.Owner == "" { // A throwaway host is no one else's business.
+		if m.group, err = membership.StartGossip(m.Card, m); err != nil {
+			return errors.Join(err, port.Close())
+		}
+	}
+	m.listener, err = m.cluster.Listen(port, membership.Entry{
+		ID: m.Card.ID, Kind: membership.Host, Name: m.Card.Name, Owner: m.options.Owner, Started: time.Now(),
+	}, func(conn *link.Conn, c *Channel, request Message) {
+		if m.group == nil || !m.handle(conn, c, request) {
+			handle(conn, c, request)
+		}
+	})
+	if err == nil && m.group != nil {
+		err = m.enter(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.ready = true
+	for _, text := range append([]string{Ready + port.Address()}, m.held...) {
+		m.options.Notice(text)
+	}
+	return nil
+}
+
+// Close leaves the gossip, and closes the port.
+func (m *Mesh) Close() {
+	if m.group != nil {
+		// Hosts of this folder see at once that its file has gone.
+		var patience time.Duration
+		if slices.ContainsFunc(m.group.Alive(), func(c membership.Card) bool { return !m.cluster.isHere(c) }) {
+			patience = goodbyeTime
+		}
+		m.group.Leave(patience)
+	}
+	m.stop()
+	m.Dialer.Close()
+	if m.listener != nil {
+		m.listener.Close(0)
+	}
+}
+
+func (m *Mesh) Notice(format string, args ...any) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if text := fmt.Sprintf(format, args...); m.ready {
+		m.options.Notice(text)
+	} else {
+		m.held = append(m.held, text)
+	}
+}
+
+// NoticeOnce is for what would otherwise be said at every retry.
+func (m *Mesh) NoticeOnce(text string) {
+	m.mu.Lock()
+	said := m.said[text]
+	m.said[text] = true
+	m.mu.Unlock()
+	if !said {
+		m.Notice("%s", text)
+	}
+}
+
+// enter fails if a peer refuses this member, or if a live host has this one's name.
+// A silent peer may just not have started yet.
+func (m *Mesh) enter(ctx context.Context) error {
+	failures := waiting.Gather(peerEntries(m.options.Peers), func(peer membership.Entry) []error {
+		switch err := m.meet(ctx, peer); {
+		case errors.Is(err, link.ErrStranger):
+			return []error{&keeper.HostError{Reason: fmt.Sprintf("the peer at %s refuses this host: %v\n%s", peer.Address, link.ErrStranger, refusedHint)}}
+		case errors.Is(err, link.ErrIncompatible):
+			return []error{&keeper.HostError{Reason: fmt.Sprintf("cannot meet the peer at %s: %v", peer.Address, err)}}
+		case err != nil:
+			m.Notice("cannot meet the peer at %s yet: %v; trying on", peer.Address, err)
+		}
+		return nil
+	})
+	if len(failures) > 0 {
+		return failures[0]
+	}
+	select {
+	case <-m.seek():
+	case <-time.After(SeekWait):
+	}
+	for _, other := range m.Alive() {
+		if other.Name == m.Card.Name && (other.Member != m.Card.Member || other.Machine != m.Card.Machine) && m.answers(ctx, other) {
+			return fmt.Errorf("cannot start a host named %q: %w on %s\nhint: choose another name, or stop the one that has it",
+				other.Name, membership.ErrNameTaken, other.Machine)
+		}
+	}
+	go func() {
+		for {
+			select {
+			case <-m.Stopped.Done():
+				return
+			case <-time.After(SeekEvery):
+				m.seek()
+			}
+		}
+	}()
+	return nil
+}
+
+func (m *Mesh) answers(ctx context.Context, card membership.Card) bool {
+	_, err := m.Dialer.Ask(ctx, m.route(card), Message{Kind: Describe}, AnswerTime)
+	return err == nil
+}
+
+func peerEntries(addresses []string) []membership.Entry {
+	entries := make([]membership.Entry, len(addresses))
+	for i, address := range addresses {
+		entries[i] = membership.Entry{Address: address, Foreign: true}
+	}
+	return entries
+}
+
+// missing returns the hosts that are known of and are not in the gossip.
+// memberlist itself never tries a host again once it has given it up.
+func (m *Mesh) missing() []membership.Entry {
+	alive := m.Alive()
+	present := func(id string) bool {
+		return slices.ContainsFunc(alive, func(c membership.Card) bool { return c.ID == id })
+	}
+	entries, _ := m.cluster.ListHere(membership.Host) // The others may still be reached.
+	for _, contact := range m.cluster.Book.All() {
+		restarted := slices.ContainsFunc(alive, func(c membership.Card) bool { return c.Member == contact.Member && c.Name == contact.Name })
+		if e, ok := m.cluster.entryOf(contact); ok && !restarted && m.Welcome(contact.Card) {
+			entries = append(entries, e)
+		}
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.DeleteFunc(append(entries, peerEntries(m.options.Peers)...), func(e membership.Entry) bool {
+		return e.Owner != "" || present(cmp.Or(e.ID, m.peerIDs[e.Address])) || m.seeking[e.Address]
+	})
+}
+
+// seek tries some of the missing hosts. The channel is closed when it is done.
+func (m *Mesh) seek() <-chan struct{} {
+	entries, done := m.missing(), make(chan struct{})
+	rand.Shuffle(len(entries), func(i, j int) { entries[i], entries[j] = entries[j], entries[i] })
+	mark := func(address string, seeking bool) {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.seeking[address] = seeking
+	}
+	go func() {
+		defer close(done)
+		waiting.Gather(entries[:min(len(entries), soughtAtOnce)], func(e membership.Entry) []error {
+			mark(e.Address, true)
+			defer mark(e.Address, false)
+			if errors.Is(m.meet(m.Stopped, e), link.ErrStranger) {
+				m.NoticeOnce(fmt.Sprintf("the host at %s refuses this one\n%s", e.Address, refusedHint))
+			}
+			return nil
+		})
+	}()
+	return done
+}
+
+// meet joins the gossip of the host at an entry. It also greets some hosts that
+// that one knows, so that a small cluster has heard of this one before it is ready.
+func (m *Mesh) meet(ctx context.Context, e membership.Entry) error {
+	news, err := m.Dialer.Survey(ctx, e)
+	if err != nil {
+		return err
+	}
+	first := news.Hosts[0]
+	if e.ID == "" {
+		m.mu.Lock()
+		m.peerIDs[e.Address] = first.ID
+		m.mu.Unlock()
+		m.learn(first, e.Address)
+	}
+	alive := m.Alive()
+	unmet := slices.DeleteFunc(news.Hosts, func(c membership.Card) bool {
+		return slices.ContainsFunc(alive, func(a membership.Card) bool { return a.ID == c.ID })
+	})
+	var group sync.WaitGroup
+	for _, card := range unmet[:min(len(unmet), soughtAtOnce)] {
+		met := make(chan struct{})
+		go func() {
+			defer close(met)
+			m.learn(card, "")
+			_ = m.group.Meet(card) // It is sought again later.
+		}()
+		patience := SeekWait // It may be dead, and not yet missed.
+		if card.ID == first.ID {
+			patience = AnswerTime
+		}
+		group.Go(func() {
+			select {
+			case <-met:
+			case <-time.After(patience):
+			}
+		})
+	}
+	group.Wait()
+	return nil
+}
+
+// Alive is the gossip's view, less the hosts of this folder that have visibly died.
+func (m *Mesh) Alive() []membership.Card {
+	return slices.DeleteFunc(m.group.Alive(), func(c membership.Card) bool {
+		return m.cluster.isHere(c) && m.cluster.Directory.Gone(membership.Entry{ID: c.ID, Machine: c.Machine})
+	})
+}
+
+// handle reports whether the request was about membership, or a way to another host.
+func (m *Mesh) handle(conn *link.Conn, c *Channel, request Message) bool {
+	var err error
+	switch request.Kind {
+	case Survey:
+		err = m.answerSurvey(c, request)
+	case Invite:
+		err = m.answerInvite(conn, c)
+	case Relay:
+		err = m.relay(c, request.Host)
+	case Tunnel:
+		err = m.land(c)
+	case GossipPacket, GossipStream:
+		err = m.takeGossip(conn, c, request)
+	default:
+		return false
+	}
+	if err != nil {
+		c.Send(Refuse(err))
+	}
+	return true
+}
+
+func (m *Mesh) answerSurvey(c *Channel, request Message) error {
+	var news News
+	if err := json.Unmarshal(request.Body, &news); err != nil {
+		return err
+	}
+	if err := m.merge(news.Members); err != nil {
+		return err
+	}
+	records, err := m.cluster.Roster.Records()
+	if err != nil {
+		return err
+	}
+	others := slices.DeleteFunc(m.Alive(), func(c membership.Card) bool { return c.ID == m.Card.ID })
+	// Of a host that was restarted, only the newest card is of use.
+	for i := len(others) - 1; i >= 0; i-- {
+		same := func(c membership.Card) bool {
+			return c.Name == others[i].Name && c.Member == others[i].Member && c.Machine == others[i].Machine
+		}
+		if same(m.Card) || slices.ContainsFunc(others[i+1:], same) {
+			others = slices.Delete(others, i, i+1)
+		}
+	}
+	c.Send(Carrying(Done, News{Members: records, Hosts: append([]membership.Card{m.Card}, others...)}))
+	return nil
+}
+
+func (m *Mesh) answerInvite(conn *link.Conn, c *Channel) error {
+	ticket, err := m.cluster.IssueTicket(conn.Member(), m.Card.Addresses)
+	if err == nil {
+		c.Send(Carrying(Done, ticket))
+	}
+	return err
+}
+
+// Ready begins the notice that a host gives once it can take tasks.
+const Ready = "listening on "

@@ -1,0 +1,97 @@
+// Package rpc finds and reaches the other processes of a cluster, and defines what they ask of each other.
+//
+// Those that share a folder find each other there. Hosts hear of the rest by gossip,
+// in a [Mesh], and any other process has a scout that asks a host. A [Dialer] leads
+// requests to them, directly or through a third, and a [Listener] takes them.
+package rpc
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"sync"
+
+	"github.com/godwit-vm/godwit/host/internal/membership"
+	"github.com/godwit-vm/godwit/internal/link"
+)
+
+// FolderVariable names the environment variable that holds the cluster's folder.
+const FolderVariable = "GODWIT_HOME"
+
+// A Cluster is what one folder knows of its cluster.
+type Cluster struct {
+	Folder    string
+	Directory membership.Directory
+	Roster    membership.Roster
+	Book      membership.Book
+	scout     *scout
+	Identity  func() (*link.Identity, error)
+}
+
+// Open returns the cluster whose keys and addresses are in folder. It touches
+// nothing: the folder is made on first use.
+func Open(folder string) *Cluster {
+	c := &Cluster{
+		Folder:    folder,
+		Roster:    membership.OpenRoster(folder),
+		Book:      membership.OpenBook(filepath.Join(folder, "known-hosts")),
+		Directory: membership.OpenDirectory(filepath.Join(folder, "live")),
+		Identity: sync.OnceValues(func() (*link.Identity, error) {
+			if folder == "" {
+				return nil, errors.New("this user has no configuration folder\nhint: set " + FolderVariable + " to a folder of your own")
+			}
+			if err := membership.CheckHomeFormat(folder); err != nil {
+				return nil, err
+			}
+			membership.MarkHomeFormat(folder)
+			identity, err := membership.OpenRoster(folder).Identity()
+			return identity, AboutFolder(err)
+		}),
+	}
+	c.scout = &scout{cluster: c}
+	return c
+}
+
+// AboutFolder blames an error, if there is one, on the folder.
+func AboutFolder(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("cannot use %s: %w\nhint: set it to a folder that you can write", FolderVariable, err)
+}
+
+// Writable reports whether a process could announce itself in the folder.
+func (c *Cluster) Writable() bool {
+	_, err := c.Identity()
+	return err == nil && c.Directory.Writable()
+}
+
+// List returns the live processes of a kind. Hosts that were heard of over the
+// network come first and this folder's last, each group with its oldest first.
+func (c *Cluster) List(kind membership.Kind) ([]membership.Entry, error) {
+	entries, err := c.ListHere(kind)
+	if kind != membership.Host || err != nil {
+		return entries, err
+	}
+	return append(c.scout.hostsBeyond(entries), entries...), nil
+}
+
+// ListHere returns the live processes of a kind that use this folder, oldest first.
+func (c *Cluster) ListHere(kind membership.Kind) ([]membership.Entry, error) {
+	if c.Folder == "" {
+		return nil, nil
+	}
+	if err := membership.CheckHomeFormat(c.Folder); err != nil {
+		return nil, err
+	}
+	entries, err := c.Directory.List(kind)
+	return entries, AboutFolder(err)
+}
+
+// Known returns the hosts that this folder has met.
+func (c *Cluster) Known() []membership.Contact {
+	if c.Folder == "" || membership.CheckHomeFormat(c.Folder) != nil {
+		return nil
+	}
+	return c.Book.All()
+}

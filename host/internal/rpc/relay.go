@@ -1,0 +1,255 @@
+package rpc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/godwit-vm/godwit/host/internal/membership"
+	"github.com/godwit-vm/godwit/internal/link"
+	"github.com/godwit-vm/godwit/internal/waiting"
+)
+
+// This file leads a connection through a third host, where the direct path is closed or congested.
+
+const (
+	// directStart is how long the direct path is tried alone.
+	directStart = time.Second
+	// Up to mostThirds hosts are asked, one more each thirdEvery until one has a way.
+	mostThirds   = 8
+	thirdEvery   = 250 * time.Millisecond
+	largestBatch = 1 << 20
+)
+
+var errNoThird = errors.New("no other host has a way there")
+
+// A carrier is a talk that has been given over to packets.
+type carrier struct{ *Channel }
+
+func (c carrier) Send(batch []byte) error {
+	return c.Stream.Send(link.Frame{Body: batch})
+}
+
+func (c carrier) Receive() ([]byte, error) {
+	frame, err := c.Stream.Receive(largestBatch)
+	return frame.Body, err
+}
+
+// agree answers Done past the channel's queue, so that no batch can overtake it.
+func agree(c *Channel) (carrier, error) {
+	return carrier{c}, c.Stream.Send(link.Frame{Head: []byte(`{"kind":"` + Done + `"}`)})
+}
+
+// mayRelay leaves out this machine's own processes, to which no third is nearer, and
+// the scout's connections, since it is the scout that knows of thirds.
+func (d *Dialer) mayRelay(to membership.Entry) bool {
+	return d.release != nil && to.ID != "" && !to.Direct && to.Kind == membership.Host && (to.Foreign || to.Machine != d.Cluster.Directory.Machine())
+}
+
+// reach connects directly or, if that is not done soon, through a third host.
+func (d *Dialer) reach(ctx context.Context, to membership.Entry) (*link.Conn, error) {
+	addresses := append([]string{to.Address}, to.Fallbacks...)
+	if !d.mayRelay(to) {
+		return Race(ctx, addresses, d.dial)
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	results, failed := make(chan line, 2), make(chan struct{})
+	var directErr error
+	go func() {
+		conn, err := Race(ctx, addresses, d.dial)
+		if directErr = err; errors.Is(err, link.ErrStranger) || errors.Is(err, link.ErrIncompatible) {
+			cancel()
+		}
+		close(failed)
+		results <- line{conn: conn}
+	}()
+	go func() {
+		ctx, cancel := context.WithTimeout(ctx, AnswerTime)
+		defer cancel()
+		select {
+		case <-time.After(directStart):
+		case <-failed:
+			if directErr == nil {
+				cancel()
+			}
+		}
+		conn, _ := d.dialThroughThird(ctx, to) // The direct path's failure says more.
+		results <- line{conn: conn}
+	}()
+	conn := (<-results).conn
+	if conn != nil {
+		go func() {
+			if late := (<-results).conn; late != nil {
+				late.Close()
+			}
+		}()
+	} else if conn = (<-results).conn; conn == nil {
+		return nil, directErr
+	}
+	go d.steer(conn, to)
+	return conn, nil
+}
+
+func (d *Dialer) dialThroughThird(ctx context.Context, to membership.Entry) (*link.Conn, error) {
+	endpoint, err := d.endpointFor(to.Address)
+	if err != nil {
+		return nil, err
+	}
+	via, err := d.findCarrier(ctx, to)
+	if err != nil {
+		return nil, err
+	}
+	return endpoint.DialVia(ctx, to.Address, via)
+}
+
+// thirds returns other hosts in a random order, but those in touch first. There are
+// none for a host that the cluster has given up.
+func (d *Dialer) thirds(to membership.Entry) []membership.Entry {
+	hosts, _ := d.Cluster.List(membership.Host) // With no folder to read there are none.
+	hosts = slices.DeleteFunc(hosts, func(e membership.Entry) bool {
+		return e.Silent || e.Owner != "" || d.Port != nil && !e.Foreign && e.Address == d.Port.Address()
+	})
+	i := slices.IndexFunc(hosts, func(e membership.Entry) bool { return e.ID == to.ID })
+	if i < 0 {
+		return nil
+	}
+	hosts = slices.Delete(hosts, i, i+1)
+	rand.Shuffle(len(hosts), func(i, j int) { hosts[i], hosts[j] = hosts[j], hosts[i] })
+	var near, far []membership.Entry
+	for _, e := range hosts {
+		if e.Direct = true; d.inTouch(e) {
+			near = append(near, e)
+		} else {
+			far = append(far, e)
+		}
+	}
+	// The few that are out of touch may be the only ones on the far side's network.
+	near = near[:min(len(near), mostThirds-min(len(far), mostThirds/2))]
+	return append(near, far[:min(len(far), mostThirds-len(near))]...)
+}
+
+// lineKey keeps the lines that carry others apart, so that those never go through a third themselves.
+func lineKey(to membership.Entry) string {
+	switch {
+	case to.ID == "":
+		return to.Address
+	case to.Direct:
+		return "direct " + to.ID
+	}
+	return to.ID
+}
+
+func (d *Dialer) inTouch(e membership.Entry) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return slices.ContainsFunc([]*line{d.lines[e.ID], d.lines[lineKey(e)]}, func(l *line) bool {
+		return l != nil && waiting.IsClosed(l.settled) && !l.broken() && !l.conn.Carried()
+	})
+}
+
+// findCarrier returns a way through the first third that offers one.
+func (d *Dialer) findCarrier(ctx context.Context, to membership.Entry) (link.Carrier, error) {
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	thirds, offers := d.thirds(to), make(chan *Channel)
+	for i, third := range thirds {
+		go func() {
+			var offer *Channel
+			select {
+			case <-time.After(time.Duration(i) * thirdEvery):
+				if c, _, err := d.Open(ctx, third, Message{Kind: Relay, Host: to.ID}, AnswerTime); err == nil {
+					offer = c
+				}
+			case <-ctx.Done():
+			}
+			select {
+			case offers <- offer:
+			case <-ctx.Done():
+				if offer != nil {
+					offer.Close()
+				}
+			}
+		}()
+	}
+	for range thirds {
+		select {
+		case c := <-offers:
+			if c != nil {
+				return carrier{c}, nil
+			}
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+	return nil, errNoThird
+}
+
+// steer moves a connection between the direct path and thirds, for as long as it lasts.
+func (d *Dialer) steer(conn *link.Conn, to membership.Entry) {
+	ticker := time.NewTicker(time.Second)
+	defer ticker.Stop()
+	var judge Judge
+	for {
+		select {
+		case <-conn.Done():
+			return
+		case <-ticker.C:
+		}
+		advice := judge.Consider(Look(conn.Health()))
+		if advice.Direct && conn.Reroute(nil, advice.Limit) || !advice.Third {
+			continue
+		}
+		ctx, cancel := context.WithTimeout(context.Background(), AnswerTime/2)
+		if via, err := d.findCarrier(ctx, to); err == nil {
+			conn.Reroute(via, advice.Limit)
+		}
+		cancel()
+	}
+}
+
+// relay is the third's part. It leads only to hosts of the cluster, over connections that it has checked.
+func (m *Mesh) relay(c *Channel, id string) error {
+	here, _ := m.cluster.ListHere(membership.Host) // It may be one of the others.
+	i := slices.IndexFunc(here, func(e membership.Entry) bool { return e.ID == id })
+	var to membership.Entry
+	if i >= 0 {
+		to = here[i]
+	}
+	for _, card := range m.Alive() {
+		if card.ID == id && i < 0 {
+			to = m.route(card)
+		}
+	}
+	if to.Direct = true; to.Address == "" {
+		return errors.New("it knows of no such host")
+	}
+	onward, _, err := m.Dialer.Open(m.Stopped, to, Message{Kind: Tunnel}, AnswerTime)
+	if err != nil {
+		return fmt.Errorf("it cannot reach %q either: %w", to.Name, err)
+	}
+	pass := func(from, to carrier) {
+		defer to.Close()
+		for batch, err := from.Receive(); err == nil && to.Send(batch) == nil; batch, err = from.Receive() {
+		}
+	}
+	back, _ := agree(c) // A failure shows in Receive.
+	go pass(carrier{onward}, back)
+	pass(back, carrier{onward})
+	return nil
+}
+
+// land is the far host's part.
+func (m *Mesh) land(c *Channel) error {
+	via, err := agree(c)
+	if err != nil {
+		return err
+	}
+	return m.Dialer.Port.Land(via)
+}

@@ -1,0 +1,151 @@
+package runner
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/godwit-vm/godwit/host/internal/keeper"
+	"github.com/godwit-vm/godwit/host/internal/sched"
+	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/wire"
+)
+
+// nudgeEvery is the ticks between signs of life.
+const nudgeEvery = 4
+
+// firstPatience is the ticks after which a worker that says nothing is given up, though its connection
+// lives. It doubles each time, since the cause may be a large state on a slow link.
+const firstPatience = 900
+
+// A Network gives a job the hosts other than its own process.
+type Network interface {
+	// Peers returns the hosts' names.
+	Peers() []string
+	// Roomiest returns the host with most room, or "" if there is none. The
+	// task's current host is among the candidates only if mayStay is set.
+	Roomiest(ctx context.Context, current string, mayStay bool) string
+	// Host returns the agent of the host in whose process the job is kept, or nil.
+	Host() *sched.Agent
+	// Enlist has the network tell an agent what it hears, and returns the ID of the run.
+	Enlist(*sched.Agent) (owner string)
+	// Company reports whether there are hosts, without asking any.
+	Company() bool
+	// Spreads reports whether tasks may go to other hosts for the sake of their cores.
+	Spreads() bool
+	// Brief is that of keeper.Outside.
+	Brief(ctx context.Context, briefing keeper.Briefing) (answers []sched.Record, company bool)
+	// Visit has a host prepare a worker, and says how many bytes that took.
+	Visit(ctx context.Context, host string, terms traffic.Terms, program *wire.Program) (conn traffic.Conn, sent int, err error)
+}
+
+// A remote is a worker on another host.
+type remote struct {
+	worker *keeper.Worker
+	line   traffic.Line
+	conn   traffic.Conn // Nil while it is being made again.
+	mute   int          // Ticks since its last frame.
+}
+
+func (r *run) newTerms() traffic.Terms {
+	terms := traffic.Terms{
+		Job: r.config.ID, Session: rand.Text(), Mode: r.source.Mode(),
+		Checkpoints: r.checkpoints(), Every: r.config.Every, Elapsed: r.worker.Elapsed(),
+		Life: r.life, Lenient: r.Files().Lenient() || r.config.Inherited.Lenient,
+	}
+	if r.config.Heir != nil {
+		terms.Deputy = r.config.Heir.ID
+	}
+	return terms
+}
+
+func (r *run) connect(host string, then func(*keeper.Worker, int, error)) {
+	program, terms := r.source.Program().File(), r.newTerms()
+	r.later(func() func() {
+		terms.Program = program.Hash()
+		conn, sent, err := r.config.Network.Visit(r.ctx, host, terms, program)
+		return func() {
+			if err != nil {
+				then(nil, 0, err)
+				return
+			}
+			then(r.join(host, conn, terms), sent, nil)
+		}
+	})
+}
+
+func (r *run) join(host string, conn traffic.Conn, terms traffic.Terms) *keeper.Worker {
+	far := &remote{conn: conn}
+	far.worker = &keeper.Worker{Name: host, Session: terms.Session, Send: far.line.Put}
+	r.remotes = append(r.remotes, far)
+	go r.listen(far, conn, terms)
+	return far.worker
+}
+
+// listen feeds the keeper with what a worker says. A broken connection is made
+// again if it can be, since it may only be that this machine was asleep.
+func (r *run) listen(far *remote, conn traffic.Conn, terms traffic.Terms) {
+	terms.Resume = true
+	for {
+		frame, cause := conn.Receive()
+		if cause == nil {
+			r.do(func() {
+				far.mute = 0
+				if err := r.keeper.Hear(far.worker, &far.line, frame); err != nil {
+					r.keeper.Lose(far.worker, err)
+				}
+			})
+			continue
+		}
+		conn.Close()
+		var gone bool
+		if r.do(func() { far.conn, gone = nil, far.worker.Gone() }); gone {
+			return
+		}
+		var err error
+		if conn, err = r.redial(far, terms); err != nil {
+			if errors.Is(cause, io.EOF) {
+				cause = errors.New("it has stopped")
+			}
+			r.giveUp(far, cause, err)
+			return
+		}
+		r.do(func() {
+			if far.conn = conn; !slices.Contains(r.remotes, far) {
+				r.remotes = append(r.remotes, far) // To be told that it is over.
+			}
+			far.line.Rewind()
+		})
+	}
+}
+
+func (r *run) transmit() {
+	for _, far := range r.remotes {
+		far.line.Stamp(r.keeper.Position())
+		far.line.Transmit(&r.mu, &far.conn)
+	}
+	// A worker hangs up once it has heard that it is no longer wanted.
+	r.remotes = slices.DeleteFunc(r.remotes, func(far *remote) bool { return far.worker.Gone() && far.conn == nil })
+	if parted := r.onParted; parted != nil && len(r.remotes) == 0 {
+		r.onParted = nil
+		parted()
+	}
+}
+
+func (r *run) tick() {
+	backlog := 0
+	r.ticks++
+	r.noteSleep()
+	for _, far := range r.remotes {
+		if backlog += far.line.Backlog(); r.ticks%nudgeEvery == 0 {
+			far.line.Nudge()
+		}
+		if far.mute++; far.mute > firstPatience<<r.muted && !far.worker.Gone() {
+			r.muted = min(r.muted+1, 10)
+			r.keeper.Lose(far.worker, errors.New("nothing has come from it for too long"))
+		}
+	}
+	r.worker.Weather(backlog, false)
+}

@@ -1,0 +1,316 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/keeper"
+	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/host/internal/worker"
+	"github.com/godwit-vm/godwit/internal/waiting"
+	"github.com/godwit-vm/godwit/wire"
+)
+
+const (
+	// grace is how long an interrupt or an inquiry waits for a host or a reader.
+	grace = time.Second
+	// ackEvery is well inside a worker's window, and spares a message for each line.
+	ackEvery = 32 << 10
+)
+
+// ErrKilled says that a job was ended from outside.
+var ErrKilled = errors.New("the job was killed")
+
+// An OutputError says that the job's output could not be written.
+type OutputError struct {
+	Err error
+}
+
+func (e *OutputError) Error() string { return "cannot write the program's output: " + e.Err.Error() }
+
+func (e *OutputError) Unwrap() error { return e.Err }
+
+// Config says how a job is to be kept.
+type Config struct {
+	ID             string
+	Network        Network      // Or nil.
+	Cores          *worker.Pool // Or nil for all of the machine's.
+	Memory         uint64       // The most for one task at home, or 0.
+	Stdout, Stderr io.Writer
+	Notice         func(string) // Called in order with the output.
+	// Find, if not nil, answers host.sharing and host.labelled.
+	Find func(engine.Wanted) string
+	// Successors, if not nil, lets a host keep the job while this home is out of reach.
+	Successors Successors
+	Heir       *Heir // Or nil.
+	// Inherited is for a keeper that takes the place of another, and has the terms that that one gave.
+	Inherited traffic.Terms
+	StartOn   string // A host, or empty.
+	// Store, if not nil, is where the job is saved. It is called in order with the
+	// output, and what it returns is then given the snapshot, one at a time.
+	Store func() (write func(parts [][]byte) error)
+	// Every is the time between saves. With 0 it grows with the run, unless SaveOften keeps it short.
+	Every      time.Duration
+	SaveOften  bool
+	PauseAfter uint64 // Or engine.Never.
+}
+
+// A Result is how a run ended. If there is no Outcome and the job is not
+// Paused, the run was interrupted or broke down.
+type Result struct {
+	Outcome *engine.Outcome
+	Paused  bool
+	// Taken says that it was paused by Snapshot, and is not in its Store.
+	Taken bool
+	Stats engine.Stats
+}
+
+// A run is a job that is kept until it ends or pauses.
+type run struct {
+	*Job
+	config      Config
+	ctx         context.Context // Done once Run has returned.
+	cancel      context.CancelFunc
+	saving      saving
+	life        string // That of traffic.Terms.
+	printer     *waiting.Queue[func()]
+	written     chan struct{} // Closed when all file work so far is done.
+	remotes     []*remote
+	onParted    func()                 // Called once there are none.
+	unacked     map[*keeper.Worker]int // Belongs to the printer.
+	ticks       int
+	awake, woke time.Time // The last tick by the wall clock, and the end of the last sleep.
+	muted       int       // How many workers have been given up for saying nothing.
+	reclaiming  sync.Mutex
+
+	begun, stopping, ending bool
+	taking                  int // Calls of Snapshot that hold the job.
+	done                    chan struct{}
+	result                  Result
+	err                     error
+}
+
+// Prepare readies the job for Run. From then on it takes requests.
+func (j *Job) Prepare(config Config) {
+	j.mu.Lock()
+	j.run = &run{
+		Job: j, config: config, printer: waiting.NewQueue[func()](), written: make(chan struct{}),
+		unacked: map[*keeper.Worker]int{}, done: make(chan struct{}),
+	}
+	j.run.life = cmp.Or(j.Files().Life(), config.Inherited.Life, rand.Text())
+	close(j.run.written)
+	j.run.ctx, j.run.cancel = context.WithCancel(context.Background())
+	if j.pool == nil {
+		j.pool = config.Cores
+	}
+	j.mu.Unlock()
+	j.do(func() {
+		j.worker.Configure(func(c *worker.Config) { c.Direct, c.Checkpoints, c.Memory = false, j.run.checkpoints(), config.Memory })
+		if config.Successors != nil && !j.source.Program().IsSession() {
+			j.keeper.KeepMirror()
+		}
+	})
+}
+
+// Run returns when the job has ended or paused. Cancelling ctx pauses the job
+// if it has a Store, and otherwise ends it.
+func (j *Job) Run(ctx context.Context) (Result, error) {
+	r := j.run
+	j.ctx = ctx
+	go func() {
+		for act, ok := r.printer.Take(); ok; act, ok = r.printer.Take() {
+			act()
+		}
+	}()
+	j.do(r.begin)
+	defer context.AfterFunc(ctx, func() { j.do(r.interrupt) })()
+	<-r.done
+	r.printer.Close()
+	r.cancel()
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.ticking = false; j.alarm != nil {
+		j.alarm.Stop()
+	}
+	for _, far := range r.remotes {
+		if far.conn != nil {
+			far.conn.Close()
+		}
+	}
+	r.result.Stats = j.keeper.Stats()
+	return r.result, r.err
+}
+
+func (r *run) begin() {
+	r.start(r.halted)
+	proceed := func(_ wire.Move, err error) {
+		switch {
+		case r.stopping || r.ending:
+		case err != nil:
+			r.end(err)
+		default:
+			r.begun = true
+			r.keeper.Go(r.config.PauseAfter)
+			r.saveLater(saveCost{})
+			if r.watcher != nil {
+				r.printer.Put(r.watcher.Begun)
+			}
+		}
+	}
+	switch {
+	case r.outcome != nil:
+		r.halted(stop{ended: true})
+	case r.config.Heir != nil:
+		r.inherit(*r.config.Heir, func() { proceed(wire.Move{}, nil) })
+	case r.config.StartOn == "":
+		proceed(wire.Move{}, nil)
+	default:
+		r.keeper.Move(traffic.Main, r.config.StartOn, keeper.MoveOptions{First: true}, proceed)
+	}
+}
+
+func (r *run) halted(why stop) {
+	switch {
+	case why.ended:
+		r.result.Outcome = r.outcome
+		r.end(nil)
+	case !why.forEmbedder:
+		r.pause()
+	case r.watcher != nil:
+	case r.source.Program().IsSession():
+		r.end(errors.New("this is an interactive session, which has run all its entries\nhint: go on with it in `godwit repl FILE`"))
+	case r.config.Store != nil:
+		r.pause()
+	default:
+		r.end(ErrWaiting)
+	}
+}
+
+func (r *run) after(delay time.Duration, act func()) {
+	// A plain timer would keep the job in memory after its end, and a sweep ends thousands a second.
+	wait, cancel := context.WithTimeout(r.ctx, delay)
+	context.AfterFunc(wait, func() {
+		if cancel(); r.ctx.Err() == nil {
+			r.do(act)
+		}
+	})
+}
+
+func (r *run) interrupt() {
+	if r.config.Store != nil {
+		r.pause()
+	} else {
+		r.stopping = true
+		r.keeper.Hold()
+		r.keeper.Settle(func() { r.keeper.Inquire(func([]traffic.TaskStatus) { r.end(nil) }) })
+	}
+	r.after(grace, func() {
+		if r.config.Store != nil && (!r.ending || r.result.Paused) {
+			// The printer may be the very thing that is stuck.
+			go r.config.Notice("still saving: the job stops once its output has been read and its state is on disk")
+			return
+		}
+		r.result.Outcome = nil
+		r.end(nil)
+		r.finish()
+	})
+}
+
+func (r *run) print(from *keeper.Worker, stderr bool, text []byte) {
+	out := r.config.Stdout
+	if stderr {
+		out = r.config.Stderr
+	}
+	r.printer.Put(func() {
+		if _, err := out.Write(text); err != nil {
+			// Lines that a full disk has refused must be printed again. Those for a reader that has gone need not.
+			r.saving.behind = r.saving.behind || !readerHasGone(err)
+			r.do(func() { r.end(&OutputError{err}) })
+			return
+		}
+		if r.config.Successors != nil {
+			r.do(func() { r.keeper.Written(len(text)) })
+		}
+		if r.unacked[from] += len(text); r.unacked[from] >= ackEvery {
+			r.do(func() { r.keeper.Printed(from, r.unacked[from]) })
+			delete(r.unacked, from)
+		}
+	})
+}
+
+func (r *run) notice(text string) { r.printer.Put(func() { r.config.Notice(text) }) }
+
+// afterOutput calls prepare once all earlier output is written, and then what
+// that returns once all earlier file work is done too. A file must never be ahead
+// of the output: a crash would lose lines.
+func (r *run) afterOutput(prepare func() (work func())) {
+	previous, mine := r.written, make(chan struct{})
+	r.written = mine
+	r.printer.Put(func() {
+		work := prepare()
+		go func() {
+			<-previous
+			work()
+			close(mine)
+		}()
+	})
+}
+
+func (r *run) pause() {
+	if r.stopping || r.ending {
+		return
+	}
+	r.stopping = true
+	r.keeper.Hold()
+	r.keeper.Save(func(ledger *wire.Ledger) {
+		if ledger == nil {
+			return
+		}
+		r.result.Paused = true
+		r.write(ledger, func(err error) {
+			if err != nil {
+				r.result.Paused = false
+				r.end(fmt.Errorf("%w\nhint: the work since the last save is lost; give --checkpoint a place with room", err))
+			}
+		})
+		r.end(nil)
+	})
+}
+
+// end stops the tasks, and makes Run return once their effects are out. The first
+// error stands, even one that comes after the job's own end.
+func (r *run) end(err error) {
+	if r.err == nil {
+		r.err = err
+	}
+	if r.ending {
+		return
+	}
+	r.ending = true
+	r.keeper.Close()
+	r.afterOutput(func() func() {
+		return func() {
+			r.do(func() {
+				// A task that is dropped still closes its files, and ends its commands.
+				// A host that did not hear of the end would keep the tasks for a home that is away.
+				r.onQuiet = func() { r.onParted = r.finish; r.transmit() }
+				r.after(grace, r.finish)
+			})
+		}
+	})
+}
+
+func (r *run) finish() {
+	select {
+	case <-r.done:
+	default:
+		close(r.done)
+	}
+}

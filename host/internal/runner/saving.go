@@ -1,0 +1,150 @@
+package runner
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"syscall"
+	"time"
+
+	"github.com/godwit-vm/godwit/wire"
+)
+
+// This file decides when a running job is saved, and saves it.
+
+const (
+	// The time between two saves is a fifth of the run so far, within these bounds. With the time that
+	// a save takes, a kill then loses at most a quarter of the run, 2 s at its start, and five minutes.
+	leastSaveInterval = time.Second
+	mostSaveInterval  = 4 * time.Minute
+	runPerInterval    = 5
+	// It is at least so many times what a save costs, which keeps that under 2%.
+	intervalPerCost = 50
+
+	// A journal brings a save forward once it has gained leastJournal, and twice the size of the last.
+	leastJournal = 32 << 20
+	// mostJournal is how far it may grow for a job that is never saved.
+	mostJournal = 256 << 20
+)
+
+type saving struct {
+	savers []func(error) // The first are waiting for the save that is under way.
+	size   int           // Of the last snapshot.
+	steps  uint64        // The job's, when the last periodic save was begun.
+	stood  time.Duration // How long the last save kept tasks waiting.
+	// behind says that some output could not be written, so that no later state may be. It belongs to the printer.
+	behind bool
+}
+
+// saveCost is how long a save took, and for how much of that the job's tasks stood still.
+type saveCost struct{ took, stood time.Duration }
+
+// checkpoints reports whether the job goes on from a disk after its home is killed.
+func (r *run) checkpoints() bool {
+	return r.config.Store != nil || r.Files().Life() != "" || r.isDeputy() && r.config.Inherited.Checkpoints
+}
+
+func readerHasGone(err error) bool {
+	const noData = syscall.Errno(232) // What Windows says of a pipe that is being closed.
+	return errors.Is(err, syscall.EPIPE) || errors.Is(err, io.ErrClosedPipe) || runtime.GOOS == "windows" && errors.Is(err, noData)
+}
+
+var errBehind = errors.New("the job was not saved, since some of its output could not be written")
+
+// write puts a ledger in the store.
+func (r *run) write(ledger *wire.Ledger, then func(error)) {
+	facts := r.facts()
+	r.afterOutput(func() func() {
+		if r.saving.behind {
+			return func() { r.do(func() { then(errBehind) }) }
+		}
+		write := r.config.Store()
+		return func() {
+			s, size := r.snapshot(facts, ledger), 0
+			err := r.Files().Save(s.parts, s.tasks, func() error { return write(s.parts) })
+			for _, part := range s.parts {
+				size += len(part)
+			}
+			r.do(func() {
+				r.saving.size = size
+				then(err)
+			})
+		}
+	})
+}
+
+// save calls then once the job is on disk. Those who ask together share a write.
+func (r *run) save(then func(error)) {
+	r.saving.savers = append(r.saving.savers, then)
+	if len(r.saving.savers) == 1 {
+		r.saveNext()
+	}
+}
+
+func (r *run) saveNext() {
+	s, began := &r.saving, time.Now()
+	asked := len(s.savers)
+	finish := func(err error) {
+		served := s.savers[:asked]
+		s.savers = s.savers[asked:]
+		if len(s.savers) > 0 {
+			r.saveNext()
+		}
+		for _, then := range served {
+			then(err)
+		}
+	}
+	r.keeper.Save(func(ledger *wire.Ledger) {
+		s.stood = time.Since(began)
+		if ledger != nil {
+			r.write(ledger, finish)
+		}
+	})
+}
+
+// saveInterval returns the time until the next save of a job that has run for some time.
+func saveInterval(config Config, run time.Duration, last saveCost) time.Duration {
+	switch {
+	case config.Every > 0:
+		return config.Every
+	case config.SaveOften:
+		return max(leastSaveInterval, intervalPerCost*last.took)
+	}
+	// The job runs on while the disk is waited for, so only a disk that would never rest counts.
+	wanted := min(max(run/runPerInterval, leastSaveInterval), mostSaveInterval)
+	return max(wanted-last.took, intervalPerCost*last.stood, 2*last.took)
+}
+
+func (r *run) saveLater(last saveCost) {
+	if r.config.Store == nil {
+		return
+	}
+	r.after(saveInterval(r.config, r.now(), last), func() {
+		if r.config.Every == 0 && r.keeper.Steps() == r.saving.steps {
+			r.saveLater(last)
+			return
+		}
+		began := time.Now()
+		r.saving.steps = r.keeper.Steps()
+		r.save(func(err error) {
+			if err != nil {
+				r.saving.steps = 0
+				r.notice(fmt.Sprintf("%v; the job runs on, and will try again", err))
+			}
+			r.saveLater(saveCost{time.Since(began), r.saving.stood})
+		})
+	})
+}
+
+// tendJournal keeps the journal in proportion to the job.
+func (r *run) tendJournal() {
+	switch grown := r.Files().Unsaved(); {
+	case r.stopping || r.ending:
+	case r.config.Store != nil && len(r.saving.savers) == 0 && grown > max(leastJournal, 2*r.saving.size):
+		r.save(func(error) {}) // The periodic save reports a disk that fails.
+	case r.config.Store == nil && grown > mostJournal:
+		r.Files().Shed()
+		r.notice("the job has come too far from its snapshot to repeat all its work after a kill\nhint: with --checkpoint FILE it is saved as it goes")
+	}
+}

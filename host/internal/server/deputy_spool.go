@@ -1,0 +1,108 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/godwit-vm/godwit/host/internal/membership"
+	"github.com/godwit-vm/godwit/host/internal/remote"
+	"github.com/godwit-vm/godwit/host/internal/rpc"
+	"github.com/godwit-vm/godwit/host/internal/store"
+	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/host/internal/worker"
+	"github.com/godwit-vm/godwit/internal/disk"
+)
+
+// This file keeps the work of attached jobs through a restart of the host, when
+// their homes are out of reach.
+
+func (d *deputy) spoolName() string { return "deputy " + d.terms.Keeper }
+
+func (s *server) spoolDeputy(d *deputy, estate []byte) error {
+	terms := d.terms
+	terms.Elapsed = d.job.Clock()
+	return s.spool.Put(store.SpoolItem{Name: d.spoolName(), Terms: terms, Deputy: true, At: time.Now(), Body: remote.PackWill(d.program.File().Bytes(), estate)})
+}
+
+// spoolVisit saves a visit's tasks, with all that they have said, for their keeper to hear later.
+func (s *server) spoolVisit(ctx context.Context, v *worker.Visit) {
+	terms := v.Terms()
+	err := errors.New("this host keeps nothing")
+	if said := v.Spool(ctx); s.spool != "" {
+		err = s.spool.Put(store.SpoolItem{Name: terms.Session, Terms: terms, At: time.Now(), Body: said})
+	}
+	if err != nil {
+		s.tell(fmt.Sprintf("%q could be neither handed over nor saved (%v); if its home comes back, that goes on from the last checkpoint that it has", terms.Job, err))
+	} else {
+		s.tell(fmt.Sprintf("the tasks of %q are kept on disk, and go on when this host is started again and their home is back", terms.Job))
+	}
+}
+
+// unspool reads the spool before the host can be asked for what is on it, and
+// returns a function that sets the deputies going.
+func (s *server) unspool() (takeUp func()) {
+	if s.spooled = map[string]store.SpoolItem{}; s.options.Owner == "" {
+		s.spool = store.Spool(filepath.Join(s.cluster.Folder, "away", disk.Digest(s.options.Name)))
+	}
+	var deputies []store.SpoolItem
+	for _, item := range s.spool.All(s.tell) {
+		switch {
+		case time.Since(item.At) > remote.AbsenceTime:
+			s.spool.Remove(item.Name)
+		case item.Deputy:
+			deputies = append(deputies, item)
+		default:
+			s.spooled[item.Terms.Session] = item
+		}
+	}
+	return func() {
+		for _, item := range deputies {
+			if err := s.restoreDeputy(item); err != nil {
+				s.tell(fmt.Sprintf("%q cannot go on: %v", item.Terms.Job, err))
+			}
+		}
+	}
+}
+
+func (s *server) restoreDeputy(item store.SpoolItem) error {
+	program, estate, err := remote.UnpackWill(item.Body, s.library().Load)
+	if err != nil {
+		return err
+	}
+	// The job's second copy may have gone on meanwhile, and is then further.
+	others := slices.DeleteFunc(s.cluster.HostsFor(""), func(e membership.Entry) bool { return e.Name == s.options.Name })
+	if _, err := remote.Reclaim(s.serving, s.mesh.Dialer, others, rpc.Message{Terms: &rpc.Terms{Keeper: item.Terms.Keeper}, DryRun: true}); !errors.Is(err, remote.ErrNotDeserted) {
+		s.spool.Remove(item.Name)
+		return nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	item.Terms.Elapsed += max(0, time.Since(item.At))
+	s.deputize(&deputy{terms: item.Terms, program: program}, estate)
+	s.tell(fmt.Sprintf("%q goes on here until its home is back", item.Terms.Job))
+	return nil
+}
+
+// serveSpooled tells a keeper what its worker had said before the host stopped, and
+// reports whether there was such a worker. The keeper then finds the worker gone, and
+// starts its tasks from the checkpoints that it has just heard.
+func (s *server) serveSpooled(c *rpc.Channel, session string) bool {
+	s.mu.Lock()
+	item, ok := s.spooled[session]
+	s.mu.Unlock()
+	if !ok {
+		return false
+	}
+	c.Send(rpc.Message{Kind: rpc.Done})
+	if err := traffic.Replay(item.Body, rpc.Frames{Conn: c}); err == nil || errors.Is(err, traffic.ErrMalformed) {
+		s.spool.Remove(item.Name)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		delete(s.spooled, session)
+	}
+	return true
+}

@@ -1,0 +1,248 @@
+package sweep
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/godwit-vm/godwit/host/internal/keeper"
+	"github.com/godwit-vm/godwit/host/internal/membership"
+	"github.com/godwit-vm/godwit/host/internal/rpc"
+	"github.com/godwit-vm/godwit/host/internal/sweep/points"
+)
+
+// A commandRunner runs each point as an outside command, here or in a host's executor.
+type commandRunner struct {
+	*sweepHome
+	names, command []string
+	here           *Executor // Its stock is what each host is sent.
+	collected      string    // The folder that has one for each point.
+	closing        context.Context
+	cancel         context.CancelFunc
+
+	noteNothingCollected sync.Once
+
+	stocking sync.Mutex
+	stocks   map[string]*stock // By the host's ID.
+}
+
+// A stock is an executor on a host, or the attempt at one that all its points wait for.
+type stock struct {
+	terms rpc.Terms
+	ready chan struct{}
+	err   error
+}
+
+// IsSentProgram reports whether a command's first word is a path from the start folder.
+func IsSentProgram(word string) bool {
+	return strings.ContainsAny(word, "/"+string(filepath.Separator)) && !filepath.IsAbs(word) && !strings.HasPrefix(word, "/") && !strings.Contains(word, "{")
+}
+
+// namedFile returns the relative path in a word such as in.dat or --input=in.dat, if that file is here.
+func namedFile(word string) string {
+	_, value, _ := strings.Cut(word, "=")
+	for _, path := range []string{word, value} {
+		if !filepath.IsAbs(path) && IsFile(path) {
+			return path
+		}
+	}
+	return ""
+}
+
+// sentAs gives a path's name in a work folder.
+func sentAs(path string) string {
+	if whole, err := filepath.Abs(path); err == nil && !filepath.IsLocal(path) {
+		return filepath.Base(whole)
+	}
+	return filepath.Clean(path)
+}
+
+func (h *sweepHome) newCommandRunner(set *points.Set) (_ *commandRunner, err error) {
+	o := h.options
+	r := &commandRunner{sweepHome: h, names: set.Names(), command: slices.Clone(o.Command), collected: o.Out + ".files", stocks: map[string]*stock{}}
+	if r.here, err = OpenExecutor(); err != nil {
+		return nil, err
+	}
+	h.needs = []string{"exec"}
+	r.closing, r.cancel = context.WithCancel(context.Background())
+	// The files that the command names are sent without asking, so that it runs as it does by hand.
+	send := slices.Clone(o.Send)
+	for i, word := range o.Command {
+		if i == 0 && IsSentProgram(word) && IsFile(word) {
+			send, r.command[0] = append(send, word), "./"+filepath.ToSlash(sentAs(word))
+		} else if file := namedFile(word); i > 0 && filepath.IsLocal(file) {
+			send = append(send, file)
+		}
+	}
+	for _, path := range send {
+		if err := r.here.Send(path, sentAs(path), h.cluster.Folder, r.collected); err != nil {
+			r.close(false)
+			return nil, fmt.Errorf("cannot send %q: %w\nhint: check that you may read all of it, and that TMPDIR has room for a copy", path, err)
+		}
+	}
+	for _, word := range points.Fill(r.command, r.names, set.At(0)) {
+		if file := namedFile(word); file != "" && word != r.command[0] && (!filepath.IsLocal(file) || !IsFile(filepath.Join(r.here.Stock(), file))) {
+			o.Notice(fmt.Sprintf("the command will not find %s, since each run has a work folder of its own; add --send, or give a whole path", file))
+		}
+	}
+	return r, nil
+}
+
+// Saved implements sweep.Runner. A command always starts again.
+func (*commandRunner) Saved(int64) bool { return false }
+
+// Forget implements sweep.Runner.
+func (*commandRunner) Forget(int64) {}
+
+func (*commandRunner) takeUp(*points.Set, bool) error { return nil }
+
+func (r *commandRunner) close(bool) {
+	r.cancel()
+	r.here.Close()
+}
+
+// Run implements sweep.Runner.
+func (r *commandRunner) Run(ctx context.Context, stay Stay) (e Ending) {
+	order := CommandOrder{Point: stay.Point + 1, Argv: points.Fill(r.command, r.names, stay.Values), Collect: points.Fill(r.options.Collect, r.names, stay.Values), Limit: stay.Limit}
+	if stay.Host != rpc.Home {
+		e = r.runOn(ctx, stay.Host, order)
+	} else if err := r.here.Run(ctx, order, func(report CommandReport, folder string, names []string) {
+		e = r.ending(order, report, func(to string) error { return KeepFile(folder, names, to) })
+	}); err != nil {
+		e = Ending{How: Refused, Problem: err.Error()}
+	}
+	if ctx.Err() != nil && e.How != Ended && e.How != TimedOut {
+		return Ending{How: Stopped}
+	}
+	return e
+}
+
+// ending also has the point's files collected, in place of those of an earlier try.
+func (r *commandRunner) ending(order CommandOrder, report CommandReport, collect func(to string) error) Ending {
+	e := Ending{Problem: report.Problem}
+	if report.TimedOut {
+		e.How = TimedOut
+		if _, said, ok := strings.Cut(report.Problem, ": "); ok {
+			e.Problem = ": " + said
+		} else {
+			e.Problem = ""
+		}
+	}
+	if report.Output != "" || report.Problem == "" {
+		e.Result = []Field{{Value: FieldText(report.Output)}}
+	}
+	if folder := filepath.Join(r.collected, strconv.FormatInt(order.Point, 10)); len(order.Collect) > 0 {
+		err := os.RemoveAll(folder)
+		if err == nil {
+			err = collect(folder)
+		}
+		if _, local := errors.AsType[*os.PathError](err); local {
+			return Ending{How: Broken, Problem: fmt.Sprintf("cannot collect the files of point %d in %s: %v\nhint: make room, and run the same command to go on", order.Point, folder, err)}
+		} else if _, refused := errors.AsType[*keeper.HostError](err); refused {
+			e.How, e.Problem = Ended, "cannot collect its files: "+err.Error()
+		} else if err != nil {
+			return Ending{How: Lost, Problem: "was lost: " + err.Error()}
+		} else if _, err := os.Stat(folder); err != nil && report.Problem == "" {
+			r.noteNothingCollected.Do(func() {
+				r.options.Notice(fmt.Sprintf("point %d left no file that --collect matches\nhint: a pattern names files in the command's work folder, as in --collect 'out/*.png'", order.Point))
+			})
+		}
+	}
+	return e
+}
+
+func (r *commandRunner) runOn(ctx context.Context, host string, order CommandOrder) Ending {
+	c, err := r.begin(ctx, host, order)
+	if err != nil {
+		return Ending{How: Refused, Problem: err.Error()}
+	}
+	defer c.Close()
+	defer context.AfterFunc(ctx, c.Close)()
+	output, err := c.Hear()
+	if _, refused := errors.AsType[*keeper.HostError](err); refused {
+		return Ending{How: Refused, Problem: err.Error()}
+	} else if output.Kind == rpc.Over {
+		return Ending{How: Evicted, Problem: "is draining"}
+	}
+	report, answer := CommandReport{Output: string(output.Body)}, rpc.Message{}
+	if err == nil {
+		answer, err = c.Hear()
+	}
+	if err == nil {
+		err = json.Unmarshal(answer.Body, &report)
+	}
+	if err != nil {
+		return Ending{How: Lost, Problem: "was lost: " + err.Error()}
+	}
+	return r.ending(order, report, func(to string) error {
+		first, err := c.HearPaced()
+		if err == nil && first.Kind != rpc.Done {
+			_, err = c.ReceiveTree(to, first)
+		}
+		return err
+	})
+}
+
+func (r *commandRunner) begin(ctx context.Context, host string, order CommandOrder) (*rpc.Channel, error) {
+	entry, err := r.findHost(host)
+	if err != nil {
+		return nil, err
+	}
+	s := r.stockOf(entry)
+	select {
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	case <-s.ready:
+	}
+	if s.err != nil {
+		return nil, s.err
+	}
+	request := rpc.Carrying(rpc.Command, order)
+	request.Terms = &s.terms
+	c, _, err := r.dialer.Open(ctx, entry, request, rpc.AnswerTime)
+	return c, err
+}
+
+func (r *commandRunner) stockOf(host membership.Entry) *stock {
+	r.stocking.Lock()
+	defer r.stocking.Unlock()
+	s := r.stocks[host.ID]
+	if s == nil {
+		s = &stock{terms: rpc.Terms{Job: r.entry.Name, Keeper: r.entry.ID, Session: membership.NewID()}, ready: make(chan struct{})}
+		r.stocks[host.ID] = s
+		go r.hold(host, s)
+	}
+	return s
+}
+
+// hold sends a host the files, and forgets that it has them when the talk ends.
+func (r *commandRunner) hold(host membership.Entry, s *stock) {
+	c, _, err := r.dialer.Open(r.closing, host, rpc.Message{Kind: rpc.Stock, Terms: &s.terms}, rpc.AnswerTime)
+	if err == nil {
+		defer c.Close()
+		defer context.AfterFunc(r.closing, c.Close)()
+		if err = (&rpc.Pacer{Channel: c}).SendTree(r.here.Stock(), ".", ""); err == nil {
+			_, err = c.Ask(rpc.Message{Kind: rpc.Done}, 0)
+		}
+	}
+	s.err = err
+	if close(s.ready); err == nil {
+		_, _ = c.Receive() // Nothing more is said.
+	}
+	r.stocking.Lock()
+	defer r.stocking.Unlock()
+	delete(r.stocks, host.ID)
+}
+
+// IsFile reports whether there is a regular file at the path.
+func IsFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}

@@ -1,0 +1,215 @@
+package sweep
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/godwit-vm/godwit/host"
+	"github.com/godwit-vm/godwit/host/internal/keeper"
+	"github.com/godwit-vm/godwit/host/internal/membership"
+	"github.com/godwit-vm/godwit/host/internal/remote"
+	"github.com/godwit-vm/godwit/host/internal/rpc"
+	"github.com/godwit-vm/godwit/host/internal/runner"
+	"github.com/godwit-vm/godwit/host/internal/sched"
+	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/vm"
+	"github.com/godwit-vm/godwit/wire"
+)
+
+// A running point is first looked at after firstLook, and then each lookEvery.
+const (
+	firstLook = 50 * time.Millisecond
+	lookEvery = 500 * time.Millisecond
+)
+
+// A runningPoint is one stay of a point, and its job's runner.Network.
+type runningPoint struct {
+	*programRunner
+	stay  Stay
+	job   *runner.Job
+	pause context.CancelFunc
+
+	timedOut atomic.Bool
+	eviction atomic.Pointer[string]
+}
+
+// journal gives a program that changes files a place to note that, so that it changes none twice.
+func (p *runningPoint) journal() runner.Journal {
+	if !p.program.ChangesFiles() || os.MkdirAll(p.folder, 0o777) != nil {
+		return runner.Journal{}
+	}
+	return runner.Journal{Path: p.path(p.stay.Point) + remote.JournalSuffix}
+}
+
+func (p *runningPoint) save(parts [][]byte) error {
+	if err := os.MkdirAll(p.folder, 0o777); err != nil {
+		return err
+	}
+	p.saved.Store(p.stay.Point, true)
+	return wire.WriteFile(p.path(p.stay.Point), 0o600, parts...)
+}
+
+func (p *runningPoint) run(ctx context.Context, resumed bool) (runner.Result, error) {
+	p.mu.Lock()
+	p.jobs[p.stay.Point] = p.job
+	p.mu.Unlock()
+	defer func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		delete(p.jobs, p.stay.Point)
+	}()
+	if p.stay.Limit > 0 {
+		defer time.AfterFunc(p.stay.Limit, func() { p.timedOut.Store(true); p.job.Kill() }).Stop()
+	}
+	defer time.AfterFunc(firstLook, func() { p.watch(ctx, resumed) }).Stop()
+	return p.job.Run(ctx)
+}
+
+// watch tells the sweep where the point is, and how fast it goes.
+func (p *runningPoint) watch(ctx context.Context, scattered bool) {
+	ticker := time.NewTicker(lookEvery)
+	defer ticker.Stop()
+	for {
+		sight := Sight{Host: p.where()}
+		p.stay.Tell(sight)
+		tasks, err := p.job.Status()
+		if err != nil {
+			return
+		}
+		for _, task := range tasks {
+			sight.Steps, sight.Busy = sight.Steps+task.Steps, sight.Busy || task.State != "waiting"
+			if task.ID == traffic.Main && task.Total > 0 {
+				sight.Share = task.Done / task.Total
+			}
+			// A job that goes on from a file starts all but its main task at home.
+			if scattered && sight.Host != "" && task.Host == rpc.Home && sight.Host != rpc.Home {
+				_, _ = p.job.Move(task.ID, sight.Host, keeper.MoveOptions{Why: "its point has gone on there"}) // Or it stays here.
+			}
+		}
+		scattered, sight.Counted = scattered && sight.Host == "", true
+		p.stay.Tell(sight)
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+	}
+}
+
+// where returns the host of the main task, or "" until it has reached its first.
+func (p *runningPoint) where() (host string) {
+	history := p.job.History()
+	main := slices.DeleteFunc(history.Stays, func(s traffic.Span) bool { return s.Task != traffic.Main })
+	if len(main) == 0 || len(main) == 1 && history.Forgotten == 0 && p.stay.Host != rpc.Home {
+		return ""
+	}
+	return main[len(main)-1].Host
+}
+
+func (p *runningPoint) ending(result runner.Result, err error) (e Ending) {
+	if moves := result.Stats.Moves; len(moves) > len(p.job.Source().Facts().Moves) {
+		p.stay.Tell(Sight{Host: moves[len(moves)-1].To})
+	}
+	_, refused := errors.AsType[*keeper.HostError](err)
+	switch eviction := p.eviction.Load(); {
+	case errors.Is(err, runner.ErrKilled) && p.timedOut.Load():
+		return Ending{How: TimedOut}
+	case errors.Is(err, runner.ErrKilled):
+		return Ending{Problem: "it was killed"}
+	case refused:
+		_, reason, _ := strings.Cut(err.Error(), ": ")
+		return Ending{How: Refused, Problem: reason}
+	case err != nil:
+		return Ending{How: Broken, Problem: strings.Replace(err.Error(), "give --checkpoint a place with room", "make room beside --out, and run the same command to go on", 1)}
+	case result.Taken:
+		return Ending{Problem: "it was taken out into a file by `godwit pause`"}
+	case result.Outcome == nil && eviction != nil:
+		return Ending{How: Evicted, Problem: *eviction}
+	case result.Outcome == nil:
+		return Ending{How: Stopped}
+	case result.Outcome.Failure != nil && result.Outcome.Failure.Kind == host.KindReplay:
+		return Ending{How: Broken, Problem: result.Outcome.Failure.Message}
+	case result.Outcome.Failure != nil:
+		return Ending{Problem: describePointFailure(result.Outcome.Failure)}
+	case result.Outcome.Code != 0:
+		return Ending{Problem: result.Outcome.Err().Error()}
+	}
+	if message, program := p.job.Result(), p.job.Source().Program(); len(message) > 0 {
+		var tooMuch error
+		err := program.ReadResult(message, p.job.Source().Mode(), func(v vm.Value) { e.Result, tooMuch = Fields(v, program.Code().Types) })
+		if err = cmp.Or(err, tooMuch); err != nil {
+			return Ending{Problem: err.Error()}
+		}
+	}
+	return e
+}
+
+func describePointFailure(f *host.Failure) string {
+	text, hint, hinted := strings.Cut(cmp.Or(f.Message, "it threw an error"), "\nhint: ")
+	if f.Kind != "error" {
+		text = f.Kind + ": " + text
+	}
+	if place, _, _ := strings.Cut(strings.TrimSpace(f.Trace), "\n"); place != "" {
+		text += ", " + place
+	}
+	if hinted {
+		text += "; hint: " + hint
+	}
+	return text
+}
+
+// Peers implements runner.Network.
+func (p *runningPoint) Peers() []string { return p.cluster.Peers(p.entry.ID, rpc.Home) }
+
+// Spreads implements runner.Network. Hosts cost money, so a point's tasks do not spread.
+func (p *runningPoint) Spreads() bool { return false }
+
+// Host implements runner.Network. All points share the sweep's own place.
+func (p *runningPoint) Host() *sched.Agent { return p.dialer.Agent }
+
+// Enlist implements runner.Network.
+func (p *runningPoint) Enlist(*sched.Agent) string { return p.entry.ID }
+
+// Company implements runner.Network.
+func (p *runningPoint) Company() bool { return true }
+
+// Roomiest implements runner.Network.
+func (p *runningPoint) Roomiest(ctx context.Context, current string, mayStay bool) string {
+	if mayStay || current == "" {
+		return cmp.Or(current, p.where())
+	}
+	return rpc.Roomiest(p.dialer.Describe(ctx, p.cluster.HostsFor(p.entry.ID)), current, false)
+}
+
+// Brief implements runner.Network. Only the sweep's scheduler chooses hosts, so a
+// point that has to leave one is paused, and does not get its answer.
+func (p *runningPoint) Brief(ctx context.Context, briefing keeper.Briefing) ([]sched.Record, bool) {
+	if briefing.Except == "" {
+		return p.dialer.Brief(ctx, p.entry.ID, "", briefing)
+	}
+	left := slices.DeleteFunc(p.cluster.HostsFor(p.entry.ID), func(e membership.Entry) bool { return e.Name != briefing.Except })
+	why := "was lost"
+	if hosts := p.dialer.Describe(ctx, left); len(hosts) > 0 && hosts[0].State != rpc.Unreachable && hosts[0].State != rpc.HostReady {
+		why = "is " + hosts[0].State
+	}
+	p.eviction.Store(&why)
+	p.pause()
+	<-ctx.Done()
+	return nil, true
+}
+
+// Visit implements runner.Network.
+func (p *runningPoint) Visit(ctx context.Context, host string, terms rpc.Terms, program *wire.Program) (traffic.Conn, int, error) {
+	entry, err := p.findHost(host)
+	if err != nil {
+		return nil, 0, err
+	}
+	terms.Keeper = p.entry.ID
+	return remote.Visit(ctx, p.dialer, entry, terms, program)
+}

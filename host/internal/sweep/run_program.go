@@ -1,0 +1,207 @@
+package sweep
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/godwit-vm/godwit/host"
+	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/remote"
+	"github.com/godwit-vm/godwit/host/internal/rpc"
+	"github.com/godwit-vm/godwit/host/internal/runner"
+	"github.com/godwit-vm/godwit/host/internal/sweep/points"
+	"github.com/godwit-vm/godwit/host/internal/worker"
+)
+
+// longestLine is how much of a point's unfinished line is held back.
+const longestLine = 64 << 10
+
+// A programRunner runs each point as a job whose home is the sweep. Whatever takes
+// a point off its host saves it, and the next stay goes on from that file.
+type programRunner struct {
+	*sweepHome
+	program *engine.Program
+	names   []string
+	cores   *worker.Pool
+	folder  string // Of the saved points. It is made when the first is.
+
+	printing, appending sync.Mutex
+	saved               sync.Map // The points that have a file, as int64.
+}
+
+func (h *sweepHome) newProgramRunner(names []string) *programRunner {
+	r := &programRunner{sweepHome: h, program: (*engine.Program)(h.options.Program), names: names, cores: worker.NewPool(runtime.GOMAXPROCS(0)), folder: h.options.Out + ".points"}
+	h.dialer.Agent = runner.NewAgent(rpc.Home, r.cores)
+	h.dialer.Agent.BelongTo(h.entry.ID)
+	for _, imported := range r.program.Code().Imports {
+		if need, ok := map[string]string{"os.run": "exec", "os.env": "env", "http.request": "net"}[imported.Name]; ok && !slices.Contains(h.needs, need) {
+			h.needs = append(h.needs, need)
+		}
+	}
+	return r
+}
+
+func (r *programRunner) takeUp(set *points.Set, fresh bool) error {
+	files, err := os.ReadDir(r.folder)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("cannot keep running points in %s: %w\nhint: move that, or give another --out", r.folder, errors.Unwrap(err))
+	}
+	for _, file := range files {
+		number, rest, _ := strings.Cut(strings.TrimPrefix(file.Name(), "."), ".gws")
+		point, err := strconv.ParseInt(number, 10, 64)
+		switch {
+		case err != nil && !strings.HasPrefix(number, "draft-"):
+		case fresh || point < 1 || point > set.Size() || rest != "" && rest != remote.JournalSuffix: // That is a killed writer's draft.
+			_ = os.Remove(filepath.Join(r.folder, file.Name())) // One that stays only takes room.
+		default:
+			if r.saved.Store(point-1, true); rest == remote.JournalSuffix {
+				r.settleAppends(Stay{Point: point - 1, Values: set.At(point - 1)})
+			}
+		}
+	}
+	return nil
+}
+
+// settleAppends sees from a file's size whether a point's last append landed, before another point adds to it.
+func (r *programRunner) settleAppends(stay Stay) {
+	if job, _, err := r.start(stay); err == nil {
+		_, _ = job.TakeUp(runner.Journal{Path: r.path(stay.Point) + remote.JournalSuffix}) // The point's run meets any error again.
+		job.Files().Close(true)
+		job.Close()
+	}
+}
+
+func (r *programRunner) path(point int64) string {
+	return filepath.Join(r.folder, strconv.FormatInt(point+1, 10)+".gws")
+}
+
+// Saved implements sweep.Runner.
+func (r *programRunner) Saved(point int64) bool {
+	_, ok := r.saved.Load(point)
+	return ok
+}
+
+// Forget implements sweep.Runner.
+func (r *programRunner) Forget(point int64) {
+	if _, had := r.saved.LoadAndDelete(point); had {
+		_ = os.Remove(r.path(point)) // One that stays only takes room.
+		_ = os.Remove(r.path(point) + remote.JournalSuffix)
+	}
+}
+
+func (r *programRunner) close(finished bool) {
+	for point := range r.saved.Range {
+		if finished { // A kill came between its row and its Forget.
+			r.Forget(point.(int64))
+		}
+	}
+	_ = os.Remove(r.folder) // It stays if it holds any.
+}
+
+// Run implements sweep.Runner.
+func (r *programRunner) Run(ctx context.Context, stay Stay) Ending {
+	job, resumed, err := r.start(stay)
+	if err != nil {
+		return Ending{Problem: err.Error()}
+	}
+	defer job.Close()
+	ctx, pause := context.WithCancel(ctx)
+	defer pause()
+	p := &runningPoint{programRunner: r, stay: stay, job: job, pause: pause}
+	journal := p.journal()
+	err = remote.Expose(r.cluster, job, nil)
+	if err == nil {
+		_, err = job.TakeUp(journal)
+	}
+	if err != nil {
+		return Ending{How: Broken, Problem: err.Error()}
+	}
+	job.Files().Turn = &r.appending
+	stdout, stderr := &lineWriter{&r.printing, r.options.Stdout, r.transcript.Stdout(), nil}, &lineWriter{&r.printing, r.options.Stderr, r.transcript.Stderr(), nil}
+	config := runner.Config{
+		ID: r.pointID(stay.Point), Network: p, Cores: r.cores, Stdout: stdout, Stderr: stderr,
+		Notice: func(text string) { r.options.Notice(fmt.Sprintf("point %d: %s", stay.Point+1, text)) },
+		Find:   func(wanted engine.Wanted) string { return r.dialer.FindOffer(r.entry.ID, wanted) },
+		Store:  func() func([][]byte) error { return p.save }, SaveOften: true, PauseAfter: engine.Never,
+	}
+	if stay.Host != rpc.Home {
+		config.StartOn = stay.Host
+	}
+	job.Prepare(config)
+	result, err := p.run(ctx, resumed)
+	stdout.end()
+	stderr.end()
+	// The journal stays until the point's row is written, or a kill in between would have it change its files again.
+	if journal.Path != "" {
+		job.StopServing()
+	}
+	job.Files().Close(true)
+	if _, err := os.Stat(journal.Path); err == nil {
+		r.saved.Store(stay.Point, true)
+	}
+	return p.ending(result, err)
+}
+
+func (r *programRunner) startAfresh(stay Stay) (*host.Job, error) {
+	options := r.options.Job
+	options.Params, options.Files = Named(r.names, stay.Values), host.LocalFiles("")
+	return r.options.Program.Start(options)
+}
+
+func (r *programRunner) start(stay Stay) (_ *runner.Job, resumed bool, _ error) {
+	job, err := r.startAfresh(stay)
+	if err != nil || !r.Saved(stay.Point) {
+		return (*runner.Job)(job), false, err
+	}
+	snapshot, err := os.ReadFile(r.path(stay.Point))
+	if err == nil {
+		err = job.Restore(snapshot)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		r.options.Notice(fmt.Sprintf("point %d starts again, since %s cannot be used: %v", stay.Point+1, r.path(stay.Point), err))
+		r.Forget(stay.Point)
+	}
+	return (*runner.Job)(job), err == nil, nil
+}
+
+// A lineWriter keeps the lines of points that run side by side apart.
+type lineWriter struct {
+	turn      *sync.Mutex
+	to, saved io.Writer
+	held      []byte
+}
+
+func (w *lineWriter) Write(text []byte) (int, error) {
+	w.turn.Lock()
+	defer w.turn.Unlock()
+	w.held = append(w.held, text...)
+	end := bytes.LastIndexByte(w.held, '\n') + 1
+	if len(w.held)-end > longestLine {
+		end = len(w.held)
+	} else if end == 0 {
+		return len(text), nil
+	}
+	_, err := io.MultiWriter(w.to, w.saved).Write(w.held[:end])
+	w.held = slices.Delete(w.held, 0, end)
+	return len(text), err
+}
+
+func (w *lineWriter) end() {
+	w.turn.Lock()
+	unfinished := len(w.held) > 0
+	w.turn.Unlock()
+	if unfinished {
+		_, _ = w.Write([]byte("\n")) // The point has ended, whatever becomes of its output.
+	}
+}

@@ -1,0 +1,116 @@
+package sweep
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+
+	"github.com/godwit-vm/godwit/vm"
+	"github.com/godwit-vm/godwit/vm/bytecode"
+)
+
+// MostResult is the size in bytes that one point's result may have.
+const MostResult = 16 << 20
+
+const mostDepth = 100
+
+// Fields spells what a program has returned: a record's fields, or else the one value.
+func Fields(result vm.Value, types *bytecode.Types) ([]Field, error) {
+	if result.IsNil() {
+		return nil, nil
+	}
+	names, at := []string{""}, func(int) vm.Value { return result }
+	if of := types.At(result.Type()); of.Kind == bytecode.KindRecord && !of.Wraps {
+		names, at = of.Fields, result.Field
+	}
+	s := speller{types: types}
+	fields := make([]Field, len(names))
+	for i, name := range names {
+		start := len(s.out)
+		s.value(at(i), 0)
+		fields[i] = Field{Name: name, Value: json.RawMessage(s.out[start:])}
+	}
+	return fields, s.err
+}
+
+// A speller is like json.encode, but gives what JSON has no form for as print would.
+type speller struct {
+	types *bytecode.Types
+	out   []byte
+	err   error
+}
+
+func (s *speller) value(v vm.Value, depth int) {
+	switch {
+	case s.err != nil:
+	case len(s.out) > MostResult:
+		s.err = fmt.Errorf("the result is over %d MiB; write it to a file, and return the file's name", MostResult>>20)
+	case depth > mostDepth:
+		s.err = fmt.Errorf("the result contains itself, or nests more than %d deep; return a flat record", mostDepth)
+	case v.IsNil():
+		s.out = append(s.out, "null"...)
+	default:
+		s.present(v, depth)
+	}
+}
+
+func (s *speller) present(v vm.Value, depth int) {
+	switch kind := s.types.Kind(v.Type()); {
+	case kind == bytecode.KindInt, kind == bytecode.KindBool, kind == bytecode.KindFloat && !math.IsNaN(v.Float()) && !math.IsInf(v.Float(), 0):
+		s.out = append(s.out, v.String()...)
+	case kind == bytecode.KindStr:
+		s.out = append(s.out, FieldText(v.View())...)
+	case kind == bytecode.KindList, kind == bytecode.KindTuple, kind == bytecode.KindMap, kind == bytecode.KindRecord:
+		s.container(v, depth)
+	default:
+		s.out = append(s.out, FieldText(v.String())...)
+	}
+}
+
+func (s *speller) container(v vm.Value, depth int) {
+	of, brackets, count := s.types.At(v.Type()), "[]", 0
+	wraps := of.Wraps // It is a set or a heap.
+	if wraps {
+		v = v.Field(0)
+		of = s.types.At(v.Type())
+	} else if of.Kind == bytecode.KindMap || of.Kind == bytecode.KindRecord {
+		brackets = "{}"
+	}
+	member := func(key string, value vm.Value) {
+		if count++; count > 1 {
+			s.out = append(s.out, ',')
+		}
+		if brackets == "{}" {
+			s.out = append(append(s.out, FieldText(key)...), ':')
+		}
+		s.value(value, depth+1)
+	}
+	s.out = append(s.out, brackets[0])
+	switch of.Kind {
+	case bytecode.KindList:
+		for i := 0; i < v.Len() && s.err == nil; i++ {
+			member("", v.Index(i))
+		}
+	case bytecode.KindMap:
+		for key, value := range v.Entries {
+			switch {
+			case s.err != nil:
+			case wraps:
+				member("", key)
+			case key.Type() == bytecode.Str:
+				member(key.View(), value)
+			default:
+				member(key.String(), value)
+			}
+		}
+	case bytecode.KindTuple:
+		for i := range of.Elems {
+			member("", v.Field(i))
+		}
+	default:
+		for i, name := range of.Fields {
+			member(name, v.Field(i))
+		}
+	}
+	s.out = append(s.out, brackets[1])
+}

@@ -1,0 +1,119 @@
+package worker
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/godwit-vm/godwit/host/internal/replay"
+	"github.com/godwit-vm/godwit/stdlib"
+	"github.com/godwit-vm/godwit/wire"
+)
+
+// letterCost is about what a letter takes beside its value.
+const letterCost = 64
+
+func (t *task) put(letter wire.Letter) {
+	if t.inbox == nil {
+		t.inbox = map[string][]wire.Letter{}
+	}
+	t.inbox[letter.Tag] = append(t.inbox[letter.Tag], letter)
+	t.mail += uint64(len(letter.Value)) + letterCost
+}
+
+// take removes the letter at an index among those with its tag.
+func (t *task) take(tag string, index int) wire.Letter {
+	letters := t.inbox[tag]
+	letter := letters[index]
+	copy(letters[1:], letters[:index])
+	letters[0] = wire.Letter{}
+	t.inbox[tag] = letters[1:]
+	if len(letters) == 1 {
+		delete(t.inbox, tag)
+	}
+	t.mail -= uint64(len(letter.Value)) + letterCost
+	return letter
+}
+
+func (s *Worker) deliver(t *task, letter wire.Letter) {
+	t.put(letter)
+	t.marks.Mail, t.letters = t.marks.Mail+1, t.letters+1
+	t.unsaved += uint64(len(letter.Value)) + letterCost
+	s.account(t)
+	if (t.wait == forMail || t.wait == forMailOrTime) && t.subject == letter.Tag || t.overfull() {
+		s.wake(t)
+	}
+}
+
+// The entry of kind Sender for a receive is its first byte, and after cameFrom the sender's id.
+const (
+	cameFrom = iota
+	timedOut
+)
+
+// receive serves that request.
+//
+// The keeper keeps the order of a task's mail, so after the loss of a host only a timeout
+// could come out differently. But that order is lost with the keeper, while changes to files
+// stay. So in a program that makes any, each receive logs its sender.
+func (s *Worker) receive(t *task, r stdlib.Receive) wait {
+	t.subject = r.Tag
+	log := t.engine.Log()
+	if log.Left() > 0 {
+		if entry, ok := log.Peek(replay.Sender); ok && len(entry) > 0 {
+			return s.receiveAgain(t, r, entry)
+		}
+	}
+	expired, known := false, false
+	if r.Timed {
+		var answer []byte
+		answer, known = t.engine.Recall()
+		expired = len(answer) > 0
+	}
+	if !known && len(t.inbox[r.Tag]) == 0 && r.Timed {
+		if s.Elapsed() < r.Until {
+			s.wakeAt(t, r.Until)
+			return forMailOrTime
+		}
+		expired = true
+	}
+	if !expired && len(t.inbox[r.Tag]) == 0 {
+		return forMail
+	}
+	if !known && log.On() {
+		s.noteReceive(t, r, expired)
+	}
+	s.endReceive(t, r, expired, 0)
+	return none
+}
+
+func (s *Worker) noteReceive(t *task, r stdlib.Receive, expired bool) {
+	switch log := t.engine.Log(); {
+	case s.changesFiles && expired:
+		log.Note(replay.Sender, []byte{timedOut})
+	case s.changesFiles:
+		log.Note(replay.Sender, append([]byte{cameFrom}, t.inbox[r.Tag][0].From...))
+	case expired:
+		log.Note(replay.Plain, []byte{timedOut})
+	case r.Timed:
+		log.Note(replay.Plain, nil)
+	}
+}
+
+// receiveAgain waits for the sender that the log names, who may be repeating its own work.
+func (s *Worker) receiveAgain(t *task, r stdlib.Receive, entry []byte) wait {
+	index := slices.IndexFunc(t.inbox[r.Tag], func(l wire.Letter) bool { return l.From == string(entry[1:]) })
+	if entry[0] == cameFrom && index < 0 {
+		return forMail
+	}
+	t.engine.Log().Recall(replay.Sender)
+	s.endReceive(t, r, entry[0] != cameFrom, index)
+	return none
+}
+
+func (s *Worker) endReceive(t *task, r stdlib.Receive, expired bool, index int) {
+	if expired {
+		stdlib.Refuse(t.engine.VM(), "timeout", fmt.Sprintf("no message tagged %q came in time", r.Tag))
+	} else {
+		s.grantValue(t, t.take(r.Tag, index).Value)
+	}
+}

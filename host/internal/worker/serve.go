@@ -1,0 +1,210 @@
+package worker
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/stdlib"
+	"github.com/godwit-vm/godwit/vm"
+	"github.com/godwit-vm/godwit/wire"
+)
+
+// The kinds of error that requests throw.
+const (
+	kindTask    = "task"
+	kindMigrate = "migrate"
+)
+
+// serve answers a request if it can, and otherwise says what the task waits for.
+//
+// What an await gives is not logged, since results never change.
+func (s *Worker) serve(t *task, request stdlib.Request) wait {
+	task := t.engine.VM()
+	switch r := request.(type) {
+	case stdlib.Spawn:
+		return s.spawn(t, r)
+	case stdlib.Await:
+		return s.await(t, r.Task)
+	case stdlib.Receive:
+		return s.receive(t, r)
+	case stdlib.Send:
+		var value []byte
+		if s.sized(t.progress.HeapBytes, func() { value = stdlib.GrantSend(task) }); value != nil {
+			s.effect(t, traffic.Message{Kind: traffic.Send, Peer: r.To, Text: r.Tag, Body: value, Count: s.keep(t, r.To, value)})
+		}
+	case stdlib.Cancel:
+		stdlib.Grant(task)
+		s.effect(t, traffic.Message{Kind: traffic.Cancel, Peer: r.Task})
+		// A job that goes on from its journal would cancel the task at another point.
+		if s.journaled() && t.engine.FileView().Files != nil {
+			t.engine.Files().SaveBeforeChanges()
+		}
+	case stdlib.Finish:
+		if !s.replied(t, traffic.Message{Kind: traffic.Finish}) {
+			return forTasks
+		}
+		t.reply = reply{}
+		stdlib.Grant(task)
+	case stdlib.Identify:
+		t.identify(r.Parent)
+	case stdlib.Progress:
+		if finite := !math.IsNaN(r.Done - r.Done + r.Total - r.Total); finite {
+			t.rare().done, t.total = r.Done, r.Total
+		}
+		stdlib.Grant(task)
+	case stdlib.Sleep:
+		// A sleep that was slept before the task was lost is not slept again.
+		if s.Elapsed() < r.Until && !t.engine.Repeating() {
+			s.wakeAt(t, r.Until)
+			return forSleep
+		}
+		stdlib.Grant(task)
+	case stdlib.Migrate:
+		problem, known := s.ask(t, r.Host == s.config.Surroundings.HostName, traffic.Message{Kind: traffic.Migrate, Text: r.Host})
+		if !known {
+			return forHost
+		}
+		grantUnless(task, kindMigrate, problem)
+	case stdlib.Checkpoint:
+		problem, known := s.ask(t, !s.config.Checkpoints, traffic.Message{Kind: traffic.Keep})
+		if !known {
+			return forDisk
+		}
+		grantUnless(task, "io", problem)
+	default:
+		stdlib.Refuse(task, "type", task.Request().Name()+" was given a value of the wrong type")
+	}
+	return none
+}
+
+func grantUnless(task *vm.Task, kind, problem string) {
+	if problem == "" {
+		stdlib.Grant(task)
+	} else {
+		stdlib.Refuse(task, kind, problem)
+	}
+}
+
+// sized does work on the task's heap, without the lock if it may be long.
+func (s *Worker) sized(bytes uint64, work func()) {
+	if bytes < smallHeap {
+		work()
+	} else {
+		s.unlocked(work)
+	}
+}
+
+// ask puts a question to the keeper, unless it is needless or the log has the
+// answer. It reports whether the answer is known yet.
+func (s *Worker) ask(t *task, needless bool, question traffic.Message) (problem string, known bool) {
+	if answer, ok := t.engine.Recall(); ok {
+		return string(answer), true
+	}
+	if t.asked || !needless {
+		if !s.replied(t, question) {
+			return "", false
+		}
+		problem, t.reply = t.reply.problem, reply{}
+	}
+	t.engine.Note([]byte(problem))
+	return problem, true
+}
+
+// replied sends a question once, and reports whether its reply has come.
+func (s *Worker) replied(t *task, question traffic.Message) bool {
+	if !t.asked {
+		t.asked, t.question, t.reply = true, question.Kind, reply{}
+		s.report(t, question)
+	}
+	t.asked = !t.reply.given
+	return t.reply.given
+}
+
+// effect reports what a task has done to others, unless it had done it before.
+// A value is left out of the sum, since its bytes show which equal strs were shared.
+func (s *Worker) effect(t *task, m traffic.Message) {
+	t.marks.Effects++
+	t.marks.Sums.Effects = sumText(sumText(t.marks.Sums.Effects+uint32(m.Kind), m.Peer), m.Text)
+	m.Sum = t.marks.Sums.Effects
+	switch {
+	case t.marks.Effects > t.effects:
+		s.report(t, m)
+	case t.marks.Effects == t.effects && t.sums.Effects != 0 && t.sums.Effects != m.Sum:
+		t.engine.Abort("it has spawned, sent or cancelled something else than it did the first time")
+	}
+}
+
+// sumText goes on with an FNV-1a hash.
+func sumText(sum uint32, text string) uint32 {
+	const prime = 16777619
+	for i := range len(text) {
+		sum = (sum ^ uint32(text[i])) * prime
+	}
+	return sum * prime
+}
+
+func (s *Worker) spawn(t *task, r stdlib.Spawn) wait {
+	task := t.engine.VM()
+	demand, problem := s.demandOf(t, &r)
+	if problem != "" {
+		stdlib.Refuse(task, "value", problem)
+		return none
+	}
+	m := traffic.Message{Kind: traffic.Spawn, Text: r.On, Names: r.After, Demand: demand}
+	if r.Memory != "" {
+		if m.Count, _ = humanize.ParseBytes(r.Memory); m.Count == 0 {
+			stdlib.Refuse(task, "value", fmt.Sprintf(`%q is not a size: write memory="512MiB" or "2GB"`, r.Memory))
+			return none
+		}
+	}
+	if r.On != "" {
+		problem, known := s.ask(t, s.hosts[r.On], traffic.Message{Kind: traffic.Reach, Text: r.On})
+		if !known {
+			return forHost
+		} else if problem != "" {
+			stdlib.Refuse(task, kindMigrate, problem)
+			return none
+		}
+		s.hosts[r.On] = true
+	}
+	child := new(struct { // One allocation holds most states too.
+		wire.Checkpoint
+		room [64]byte
+	})
+	m.Peer, m.Saved, child.Raw = t.childID(), &child.Checkpoint, true
+	if s.sized(t.progress.HeapBytes, func() { child.State = stdlib.GrantSpawn(task, m.Peer, child.room[:0]) }); child.State != nil {
+		s.effect(t, m)
+	}
+	return none
+}
+
+func (s *Worker) await(t *task, other string) wait {
+	if t.subject = other; !s.replied(t, traffic.Message{Kind: traffic.Watch, Peer: other}) {
+		return forResult
+	}
+	ending := t.reply
+	if t.reply = (reply{}); ending.failure != nil {
+		t.engine.VM().Answer(func(c *vm.Call) { c.Rethrow((*vm.Error)(ending.failure)) })
+	} else {
+		s.grantValue(t, ending.result)
+	}
+	return none
+}
+
+func (s *Worker) grantValue(t *task, value []byte) {
+	s.sized(max(t.progress.HeapBytes, uint64(len(value))), func() { stdlib.GrantValue(t.engine.VM(), value) })
+}
+
+func (t *task) identify(parent bool) {
+	id := t.id
+	if parent && id == traffic.Main {
+		stdlib.Refuse(t.engine.VM(), kindTask, "the main task has no parent")
+		return
+	} else if parent {
+		id = traffic.Parent(id)
+	}
+	stdlib.GrantHandle(t.engine.VM(), id)
+}

@@ -1,0 +1,325 @@
+package worker
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/stdlib"
+	"github.com/godwit-vm/godwit/wire"
+)
+
+// A wait is why a task is off the cores.
+type wait uint8
+
+const (
+	none wait = iota // It has or wants a core.
+	forWorker
+	forOutput
+	forMove
+	forSleep
+	forMailOrTime
+	forHost
+	forDisk
+	forShare
+	forSystemCall
+	// For these, nothing that is under way will end the wait.
+	forMail
+	forResult
+	forTasks
+	forEmbedder
+)
+
+type reply struct {
+	given   bool
+	problem string
+	result  []byte
+	failure *wire.Failure
+}
+
+// A task is one stay of a task at this worker. The worker's lock guards all of it
+// but engine, which belongs to whoever has the task on a core.
+type task struct {
+	worker *Worker
+	id     string
+	epoch  uint64
+	limit  uint64 // Its own, of memory.
+	engine *engine.Task
+	placing
+
+	wait     wait
+	subject  string // The task, tag, host or function that it waits for.
+	asked    bool   // The keeper owes it a reply.
+	question traffic.Kind
+	reply    reply
+	inbox    map[string][]wire.Letter
+	orders   []traffic.Message // What the keeper wants done with its state.
+	first    [1]traffic.Message
+
+	// marks.Log is the end of the log that the keeper has. The task stands at the
+	// start of what it has yet to recall.
+	marks wire.Marks
+	// The marks up to which it has been before, and must not be heard again.
+	effects, printed uint64
+	sums             wire.Sums // At those marks.
+	letters          uint64    // All that it has been sent, even if it is not loaded yet.
+
+	progress    engine.Progress
+	bytes       uint64 // What it counts for in the worker's memory.
+	weight      uint64 // What it counts for in the audit that is under way.
+	mail, stack uint64 // Parts of that.
+	unsaved     uint64 // What the keeper holds for it since its last checkpoint.
+	savedSteps  uint64
+	savedAt     time.Duration
+	wakeAt      time.Duration
+	timer       int // One more than its index in the worker's timers.
+
+	departure *departure
+	awaiting  stdlib.Request // Kept while it waits for a result, since reading a request allocates.
+	*extra
+
+	movable, borrowed, offered, dropped, stalled bool
+	owesState, checkpointDue, collectDue, loose  bool
+	ended, shared, daemon                        bool
+}
+
+// extra holds what few tasks need.
+type extra struct {
+	arrival     *engine.Arrival
+	blockedOn   string
+	systemCall  *systemCall
+	ctx         context.Context
+	cancel      context.CancelFunc
+	call        *traffic.Message // That the home has yet to answer.
+	answer      chan []byte
+	done, total float64
+	timed       time.Duration
+	pulls       pulls
+}
+
+func (t *task) rare() *extra {
+	if t.extra == nil {
+		t.extra = &extra{answer: make(chan []byte, 1)}
+		t.ctx, t.cancel = context.WithCancel(context.Background())
+	}
+	return t.extra
+}
+
+func (s *Worker) newTask(start *traffic.Message) *task {
+	if old := s.tasks[start.Task]; old != nil {
+		s.drop(old)
+	}
+	t := s.spare
+	if s.spare = nil; t == nil {
+		t = new(task)
+	}
+	*t = task{worker: s, id: start.Task, epoch: start.Epoch, limit: start.Count, wait: forMove}
+	t.orders = t.first[:0]
+	s.tasks[t.id], s.lastEpoch = t, max(s.lastEpoch, t.epoch)
+	return t
+}
+
+// attach makes a loaded state the task's own.
+func (s *Worker) attach(t *task, loaded *engine.Task, start *traffic.Message) {
+	t.engine, t.movable, t.progress = loaded, start.Flag, loaded.Progress()
+	t.daemon = start.Demand != nil && start.Demand.Daemon
+	if t.id == traffic.Main {
+		s.main = t
+	}
+	t.savedSteps, t.savedAt = t.progress.Steps, s.clock.lastTick
+	// Mail that came while it was being loaded is newer than what it brings.
+	early, earlyCount := t.inbox, t.marks.Mail
+	t.marks, t.inbox, t.mail = start.Saved.Marks, nil, 0
+	for _, letter := range start.Saved.Inbox {
+		t.put(letter)
+	}
+	var log []byte
+	if since := start.Since; since != nil {
+		log, t.effects, t.printed, t.sums = since.Log, since.Effects, since.Printed, since.Sums
+		t.marks.Log += uint64(len(log))
+		t.marks.Mail += uint64(len(since.Mail))
+		for _, letter := range since.Mail {
+			t.put(letter)
+		}
+	}
+	t.marks.Mail += earlyCount
+	for _, letters := range early {
+		for _, letter := range letters {
+			t.put(letter)
+		}
+	}
+	if s.inSession(t) {
+		loaded.VM().Survive()
+	}
+	loaded.Settle(s.config.Surroundings)
+	loaded.Attach(t, log, s.logs())
+}
+
+// wake has a task look again at what it waits for.
+func (s *Worker) wake(t *task) {
+	if t.wait == none {
+		return
+	}
+	if t.wait >= forMail {
+		s.stuck--
+	}
+	if t.wait == forEmbedder {
+		s.asking--
+	}
+	s.clock.remove(t)
+	t.wait = none
+	s.active++
+	s.config.Cores.Put(t)
+}
+
+// prod gets a task's attention even if it is running.
+func (s *Worker) prod(t *task) {
+	if t.wait == none && t.engine != nil && slices.Contains(s.onCore, t) {
+		t.engine.Interrupt()
+	}
+	s.wake(t)
+}
+
+func (s *Worker) assign(t *task, m *traffic.Message) {
+	t.orders = append(t.orders, *m)
+	s.prod(t)
+}
+
+func (s *Worker) interruptAll() {
+	for _, t := range s.onCore {
+		s.prod(t)
+	}
+}
+
+func (s *Worker) park(t *task, why wait) {
+	t.wait = why
+	s.active--
+	switch {
+	case t.dropped:
+		t.wait = forMove
+	case why >= forMail:
+		if s.stuck++; why == forEmbedder {
+			s.asking++
+		}
+	case why <= forOutput && !t.stalled:
+		t.stalled, s.stalled = true, append(s.stalled, t)
+	}
+}
+
+// release wakes the tasks that wait for the worker, if they might now run.
+func (s *Worker) release() {
+	if s.held {
+		return
+	}
+	for _, t := range s.stalled {
+		if t.stalled = false; t.wait <= forOutput && !t.dropped {
+			s.wake(t)
+		}
+	}
+	clear(s.stalled)
+	s.stalled = s.stalled[:0]
+}
+
+func (s *Worker) wakeAsking() {
+	for _, t := range s.tasks {
+		if s.asking == 0 {
+			return
+		}
+		if t.wait == forEmbedder {
+			s.wake(t)
+		}
+	}
+}
+
+// drop ends a stay. Its next turn frees its memory.
+func (s *Worker) drop(t *task) {
+	delete(s.tasks, t.id)
+	s.clock.remove(t) // A task that was woken just as it began to sleep still has its timer.
+	s.excuse(t)
+	t.dropped = true
+	s.account(t)
+	if t.extra != nil {
+		t.cancel()
+	}
+	s.prod(t)
+}
+
+// excuse stops the worker from waiting for a task's state or size.
+func (s *Worker) excuse(t *task) {
+	if t.owesState {
+		t.owesState = false
+		s.owedStates--
+	}
+	s.collected(t)
+}
+
+func (t *task) free() {
+	if t.departure != nil {
+		t.departure.Close()
+	}
+	if t.extra != nil && t.arrival != nil {
+		t.arrival.Close()
+	}
+	if t.engine != nil {
+		t.engine.Close()
+	}
+}
+
+func (t *task) childID() string {
+	t.marks.Children++
+	return traffic.Child(t.id, t.marks.Children)
+}
+
+func (s *Worker) statuses() []traffic.TaskStatus {
+	list := make([]traffic.TaskStatus, 0, len(s.tasks))
+	for _, t := range s.tasks {
+		if t.engine == nil {
+			continue
+		}
+		status := traffic.TaskStatus{
+			ID: t.id, Steps: t.progress.Steps, NativeSteps: t.progress.NativeSteps, HeapBytes: t.progress.HeapBytes, WaitingFor: t.waitingFor(),
+		}
+		if t.wait >= forSleep {
+			status.Place = t.engine.Place()
+		}
+		if t.extra != nil {
+			status.Done, status.Total, status.Seconds = t.done, t.total, t.timed.Seconds()
+		}
+		list = append(list, status)
+	}
+	return list
+}
+
+func (t *task) waitingFor() string {
+	switch t.wait {
+	case forOutput:
+		return "its output to be read"
+	case forSleep:
+		return "sleep"
+	case forMail, forMailOrTime:
+		return fmt.Sprintf("a message tagged %q", t.subject)
+	case forResult:
+		return traffic.Name(t.subject)
+	case forTasks:
+		return "the other tasks to end"
+	case forHost:
+		return "a host"
+	case forShare:
+		return fmt.Sprintf("a host that shares %q", t.subject)
+	case forDisk:
+		return "checkpoint"
+	case forEmbedder:
+		return t.subject
+	}
+	if t.extra != nil {
+		return t.blockedOn
+	}
+	return ""
+}
+
+// String names the stay.
+func (t *task) String() string { return t.id + "@" + strconv.FormatUint(t.epoch, 10) }

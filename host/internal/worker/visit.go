@@ -1,0 +1,204 @@
+package worker
+
+import (
+	"sync"
+	"time"
+
+	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/keeper"
+	"github.com/godwit-vm/godwit/host/internal/sched"
+	"github.com/godwit-vm/godwit/host/internal/traffic"
+)
+
+// This file is the loop round the worker that a host keeps for another's job.
+// The visit outlasts a broken connection: its tasks run on, and what they have
+// to say is kept until the job's home is back.
+
+// The counts are of ticks, so that this process's own suspension is not held against the home.
+const (
+	nudgeEvery = 4
+	awayAfter  = 20
+)
+
+// VisitConfig is what the host gives a visit.
+type VisitConfig struct {
+	Program      *engine.Program
+	Terms        traffic.Terms
+	Surroundings engine.Surroundings
+	Cores        *Pool
+	Agent        *sched.Agent
+	Memory       uint64 // The most for one task, or 0.
+	Log          func(task, event string)
+	// Deserted is called on a goroutine of its own while the visit has a mirror, and its keeper is away.
+	Deserted func(*Visit)
+}
+
+// A Visit is one job's stay on a host. Any goroutine may call its methods.
+type Visit struct {
+	program *engine.Program
+	pool    *Pool
+	over    chan struct{}
+
+	mu     sync.Mutex
+	terms  traffic.Terms
+	worker *Worker
+	line   traffic.Line
+	conn   traffic.Conn // Nil while there is none.
+	alarm  *time.Timer
+	ticks  int
+	silent int
+	closed bool
+
+	mirror keeper.Mirror
+	copied bool // The keeper is owed word of how far the mirror has come.
+	// promoted says that the keeper of the present terms is heard no more.
+	promoted  bool
+	onSettled func()
+	deserted  func(*Visit)
+	trusted   func() bool
+}
+
+// NewVisit starts a visit, which has no tasks until Serve brings some.
+func NewVisit(config VisitConfig) *Visit {
+	v, began, terms := &Visit{program: config.Program, terms: config.Terms, pool: config.Cores, over: make(chan struct{}), deserted: config.Deserted}, time.Now(), config.Terms
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.worker = New(Config{
+		Program: config.Program, Mode: terms.Mode, Surroundings: config.Surroundings, Memory: config.Memory, Log: config.Log,
+		Checkpoints: terms.Checkpoints, Every: terms.Every, Elapsed: terms.Elapsed,
+		Client: config.Agent.Join(terms.Keeper), Lock: &v.mu, Cores: config.Cores, Now: func() time.Duration { return time.Since(began) },
+		Alarm: func(after time.Duration) { v.alarm.Reset(after) }, Flush: v.flush,
+	})
+	v.alarm = time.AfterFunc(0, func() { v.do(v.tick) })
+	return v
+}
+
+func (v *Visit) do(act func()) {
+	v.mu.Lock()
+	act()
+	v.flush()
+	v.mu.Unlock()
+	v.pool.Rouse()
+}
+
+func (v *Visit) flush() {
+	v.worker.Weather(v.line.Backlog(), v.silent >= awayAfter)
+	for m := v.worker.Next(); m != nil; m = v.worker.Next() {
+		if v.line.Put(m); m.Kind == traffic.Settled && v.onSettled != nil {
+			v.onSettled()
+			v.onSettled = nil
+		}
+	}
+	if v.copied && v.mirror.Holds() {
+		v.line.Put(new(v.mirror.Receipt()))
+	}
+	v.copied = false
+	v.line.Transmit(&v.mu, &v.conn)
+	if v.worker.Closed() && v.worker.Quiet() && !v.closed {
+		v.closed = true
+		close(v.over)
+	}
+}
+
+func (v *Visit) tick() {
+	if v.worker.Tick() {
+		v.silent++
+		if v.ticks++; v.ticks%nudgeEvery == 0 && v.silent < awayAfter {
+			v.line.Nudge()
+		}
+		if v.silent >= awayAfter && v.mirror.Holds() {
+			go v.deserted(v)
+		}
+	}
+}
+
+func (v *Visit) handle(m *traffic.Message) {
+	if !v.mirror.Take(m) {
+		v.worker.Handle(m)
+	} else if traffic.Kind(m.Move) != traffic.Printed {
+		v.copied = true
+	}
+}
+
+// Serve talks with the job's home over conn, in place of any earlier connection.
+// It returns why conn broke, or nil if it was replaced or the visit is over.
+// Trusted says, then and later, whether the other end is a member.
+func (v *Visit) Serve(session string, conn traffic.Conn, trusted func() bool) (err error) {
+	talking := false
+	v.do(func() {
+		if talking = v.terms.Session == session && !v.promoted; !talking {
+			return
+		}
+		if v.hangUp(); v.terms.Deputy == "" {
+			v.trusted = trusted
+		}
+		v.conn = conn
+		v.line.Rewind()
+	})
+	for talking {
+		var frame traffic.Frame
+		frame, err = conn.Receive()
+		v.do(func() {
+			if err == nil && v.conn == conn {
+				v.silent, err = 0, v.line.Accept(frame, v.handle)
+			}
+			if v.conn != conn || v.worker.Closed() {
+				talking, err = false, nil
+			} else if err != nil {
+				talking, v.conn = false, nil
+			}
+		})
+	}
+	return err
+}
+
+// Terms returns those of the visit.
+func (v *Visit) Terms() traffic.Terms {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.terms
+}
+
+// Program returns what the job runs.
+func (v *Visit) Program() *engine.Program { return v.program }
+
+// Tasks returns how many of the job's tasks are here.
+func (v *Visit) Tasks() int {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.worker.Tasks()
+}
+
+// Statuses describes the job's tasks that are here.
+func (v *Visit) Statuses() []traffic.TaskStatus {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.worker.Statuses()
+}
+
+// Away reports whether the job's home is out of reach.
+func (v *Visit) Away() bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.silent >= awayAfter
+}
+
+// Drain asks the job's keeper to take its tasks elsewhere, and then end the visit.
+func (v *Visit) Drain() { v.do(v.worker.Drain) }
+
+// Yield is Drain for a host whose owner is back.
+func (v *Visit) Yield() { v.do(v.worker.Yield) }
+
+// Close drops the visit's tasks, and returns how many there were.
+func (v *Visit) Close() (dropped int) {
+	v.do(func() {
+		dropped = v.worker.Tasks()
+		if v.worker.Close(); v.conn != nil {
+			v.conn.Close()
+		}
+	})
+	return dropped
+}
+
+// Over is closed once the visit has ended, and none of its tasks runs.
+func (v *Visit) Over() <-chan struct{} { return v.over }

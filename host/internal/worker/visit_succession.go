@@ -1,0 +1,101 @@
+package worker
+
+import (
+	"context"
+
+	"github.com/godwit-vm/godwit/host/internal/traffic"
+)
+
+// This file holds what a visit does when its keeper has gone.
+
+// Desert says that the keeper's process has died. It reports whether another could take its place.
+func (v *Visit) Desert() (hope bool) {
+	v.do(func() { v.silent, hope = awayAfter, v.line.Stamped() > 0 })
+	return hope
+}
+
+// Trusted reports whether the job's home, if it has ever called here, is still a member.
+func (v *Visit) Trusted() bool {
+	v.mu.Lock()
+	trusted := v.trusted
+	v.mu.Unlock()
+	return trusted == nil || trusted()
+}
+
+// Promoted reports whether the visit waits for a deputy, in place of the keeper of its terms.
+func (v *Visit) Promoted() bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.promoted
+}
+
+// Closed reports whether the visit has dropped its tasks for good.
+func (v *Visit) Closed() bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.worker.Closed()
+}
+
+// Mirrors reports whether the visit holds a mirror of its keeper.
+func (v *Visit) Mirrors() bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.mirror.Holds()
+}
+
+// Promote cuts a visit off from a keeper that is away, and returns what its mirror
+// held, with terms whose clock is the worker's. It gives nil if it has no mirror.
+func (v *Visit) Promote() (estate *traffic.Estate, terms traffic.Terms) {
+	v.do(func() {
+		if v.silent < awayAfter || !v.mirror.Holds() || v.worker.Closed() {
+			return
+		}
+		v.hangUp()
+		estate, terms, v.promoted = v.mirror.Bequeath(), v.terms, true
+		terms.Elapsed = v.worker.Elapsed()
+	})
+	return estate, terms
+}
+
+func (v *Visit) hangUp() {
+	if v.conn != nil {
+		v.conn.Close()
+	}
+	v.conn = nil
+}
+
+// Rehome readies the visit for a keeper that will call on new terms, if it can be.
+func (v *Visit) Rehome(terms traffic.Terms, claim traffic.Claim) (standing traffic.Standing, ok bool) {
+	v.do(func() {
+		if v.terms.Session != claim.Session {
+			return
+		}
+		if standing, ok = v.worker.Rehome(&v.line, claim); ok {
+			v.hangUp()
+			v.mirror.Clear()
+			v.terms, v.promoted, v.silent = terms, false, 0
+		}
+	})
+	return standing, ok
+}
+
+// Spool ends the visit, and returns all that its keeper has yet to hear, for
+// traffic.Replay. That ends with a checkpoint of each task that gave one before ctx was done.
+func (v *Visit) Spool(ctx context.Context) (said []byte) {
+	settled := make(chan struct{})
+	v.do(func() {
+		v.hangUp()
+		v.promoted, v.onSettled = true, func() { close(settled) }
+		v.worker.Handle(&traffic.Message{Kind: traffic.Hold})
+		v.worker.Handle(&traffic.Message{Kind: traffic.Settle, Flag: true, Count: traffic.Hasty})
+	})
+	select {
+	case <-settled:
+	case <-ctx.Done():
+	}
+	v.do(func() {
+		said = v.line.Unheard()
+		v.worker.Close()
+	})
+	return said
+}

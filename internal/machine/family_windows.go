@@ -1,0 +1,44 @@
+package machine
+
+import (
+	"os"
+	"os/exec"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/windows"
+)
+
+// Isolate gives a command a process group of its own, which Ctrl-C does not reach.
+func Isolate(cmd *exec.Cmd) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}
+}
+
+// A Family is a job object. Where the system refuses one, it is the command alone.
+type Family struct {
+	command *os.Process
+	job     windows.Handle
+}
+
+// FamilyOf returns the family of a command that was isolated, and has just started.
+func FamilyOf(p *os.Process) Family {
+	job, _ := windows.CreateJobObject(nil, nil)
+	_ = p.WithHandle(func(process uintptr) { _ = windows.AssignProcessToJobObject(job, windows.Handle(process)) })
+	return Family{p, job}
+}
+
+// Kill ends all of it, even if the command has ended before its children.
+func (f Family) Kill() {
+	_ = windows.TerminateJobObject(f.job, 1)
+	_ = f.command.Kill() // Most often it has ended.
+}
+
+// KillOnClose has the system kill the family when this process lets go of it, or dies.
+func (f Family) KillOnClose() {
+	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
+	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
+	_, _ = windows.SetInformationJobObject(f.job, windows.JobObjectExtendedLimitInformation, uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits)))
+}
+
+// Close lets go of the family. No Kill may be under way.
+func (f Family) Close() { _ = windows.CloseHandle(f.job) }
