@@ -181,7 +181,11 @@ func (s *Server) replay(j *journal, records []record, lossy bool) (doubt bool) {
 		_, err := s.files.Stat(open.Path)
 		made = new(errors.Is(err, fs.ErrNotExist) && (open.Verb == verbRemove || open.Verb == verbRename))
 	}
-	if open != nil {
+	switch {
+	case open == nil:
+	case open.Verb == verbCreate && !*made:
+		h.changes = append(h.changes, *open) // The file may have been emptied, and will be again.
+	default:
 		h.settle(open, *made)
 	}
 	return doubt
