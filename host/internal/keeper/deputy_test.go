@@ -130,7 +130,7 @@ func (w *world) miss(seat *keeper.Worker) error {
 	}
 	w.deputies[i].asleep = true
 	w.keeper.Retire()
-	w.systemCalls = append(w.systemCalls, func() { w.keeper.Succeed(estate, w.claim(estate, nil), "") })
+	w.later = append(w.later, func() { w.keeper.Succeed(estate, w.claim(estate, nil), "") })
 	w.counts["hand-backs"]++
 	return nil
 }

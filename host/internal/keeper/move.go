@@ -176,7 +176,7 @@ func (k *Keeper) commit(r *record, m *move) {
 	}
 	k.seat(r, target, m.epoch)
 	for _, letter := range r.mail[m.mailSent-r.mailMark:] {
-		r.order(traffic.Message{Kind: traffic.Mail, Text: letter.Tag, Body: letter.Value})
+		r.order(traffic.Message{Kind: traffic.Mail, Peer: letter.From, Text: letter.Tag, Body: letter.Value})
 	}
 	switch {
 	case r.id != traffic.Main && m.off == nil:

@@ -27,7 +27,7 @@ func (w *world) newAgent(name string, p *place) *sched.Agent {
 
 // Brief tells the home of both hosts, and the hosts of each other. It is the only news that any gets.
 func (w *world) Brief(briefing keeper.Briefing, then func([]sched.Record, bool)) {
-	w.systemCalls = append(w.systemCalls, func() {
+	w.later = append(w.later, func() {
 		var answers []sched.Record
 		for _, name := range []string{"a", "b"} {
 			host := w.newAgent(name, new(place))

@@ -145,7 +145,7 @@ func TestABrokenProtocolIsFoundOut(t *testing.T) {
 		"a site that knows more than the mirror is taken over": {takesAnyWorker: true},
 		"output does not wait for the mirror": {toWorker: func(w *world, p *place, m *traffic.Message) {
 			if m.Kind == traffic.Copy {
-				w.systemCalls = append(w.systemCalls, func() { w.keeper.Handle(p.seat, &traffic.Message{Kind: traffic.Copied, Count: w.keeper.Position()}) })
+				w.later = append(w.later, func() { w.keeper.Handle(p.seat, &traffic.Message{Kind: traffic.Copied, Count: w.keeper.Position()}) })
 			}
 		}},
 		"frames count twice": {doubles: true},

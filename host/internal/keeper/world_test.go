@@ -29,13 +29,13 @@ type world struct {
 	// calm ends the faults, so that the job can finish.
 	calm bool
 
-	keeper      *keeper.Keeper
-	home        *place
-	places      []*place // With those that the keeper has given up, which may run on.
-	systemCalls []func() // What the keeper has asked for, to be done in any order.
-	outcome     *engine.Outcome
-	output      []byte
-	writes      []func() // To the disk, in order.
+	keeper  *keeper.Keeper
+	home    *place
+	places  []*place // With those that the keeper has given up, which may run on.
+	later   []func() // What the keeper has asked for, to be done in any order.
+	outcome *engine.Outcome
+	output  []byte
+	writes  []func() // To the disk, in order.
 
 	disk struct {
 		snapshot []byte
@@ -113,7 +113,7 @@ func (w *world) boot() error {
 	if s.Ledger == nil {
 		s.Ledger = &wire.Ledger{Live: []wire.Record{{Saved: wire.Checkpoint{State: s.Tasks[0]}}}}
 	}
-	w.places, w.systemCalls, w.writes, w.output = nil, nil, nil, w.output[:w.disk.output]
+	w.places, w.later, w.writes, w.output = nil, nil, nil, w.output[:w.disk.output]
 	w.succession = succession{}
 	w.home = w.newPlace(engine.Home, 0)
 	w.keeper = keeper.New(keeper.Config{Outside: w, Home: w.home.seat, Ledger: s.Ledger, Client: w.home.client, Company: true, Spread: true})
@@ -165,11 +165,11 @@ func (w *world) Choose(current string, _ bool, then func(string)) {
 	if host == current {
 		host = ""
 	}
-	w.systemCalls = append(w.systemCalls, func() { then(host) })
+	w.later = append(w.later, func() { then(host) })
 }
 
 func (w *world) Connect(host string, then func(*keeper.Worker, int, error)) {
-	w.systemCalls = append(w.systemCalls, func() {
+	w.later = append(w.later, func() {
 		if w.chance(10) {
 			then(nil, 0, errors.New("it does not answer"))
 		} else {
@@ -195,10 +195,10 @@ func (w *world) Keep(then func(error)) {
 
 func (w *world) Print(_ *keeper.Worker, _ bool, text []byte) {
 	w.output = append(w.output, text...)
-	w.systemCalls = append(w.systemCalls, func() { w.keeper.Written(len(text)) })
+	w.later = append(w.later, func() { w.keeper.Written(len(text)) })
 }
 func (w *world) Serve(request []byte, then func([]byte)) {
-	w.systemCalls = append(w.systemCalls, func() { then(request) })
+	w.later = append(w.later, func() { then(request) })
 }
 func (w *world) Now() time.Duration                   { return w.top().now }
 func (w *world) Stop(outcome *engine.Outcome, _ bool) { w.outcome = outcome }
@@ -261,8 +261,8 @@ func (w *world) stepKeeper() (err error) {
 		}
 		w.counts["crashes at a write"]++
 		return w.boot()
-	case n < 7 && len(w.systemCalls) > 0:
-		take(&w.systemCalls, w.IntN(len(w.systemCalls)))()
+	case n < 7 && len(w.later) > 0:
+		take(&w.later, w.IntN(len(w.later)))()
 	case n < 18:
 		err = p.carry(&p.up, p.toKeeper, func(m *traffic.Message) { w.keeper.Handle(p.seat, m) })
 	case p.dead:
