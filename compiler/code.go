@@ -3,7 +3,7 @@ package compiler
 import (
 	"slices"
 
-	"github.com/godwit-vm/godwit/vm/bytecode"
+	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 )
 
 // pageLen is the number of instructions in each full page of a codeBuffer.

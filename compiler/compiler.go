@@ -10,11 +10,11 @@ import (
 	"io/fs"
 	"runtime"
 
+	"github.com/godwit-vm/godwit/internal/lang/tree"
+	"github.com/godwit-vm/godwit/internal/lang/types"
+	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 	"github.com/godwit-vm/godwit/lang"
 	"github.com/godwit-vm/godwit/lang/source"
-	"github.com/godwit-vm/godwit/lang/tree"
-	"github.com/godwit-vm/godwit/lang/types"
-	"github.com/godwit-vm/godwit/vm/bytecode"
 )
 
 // Options says where source comes from.

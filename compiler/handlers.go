@@ -3,9 +3,9 @@ package compiler
 import (
 	"slices"
 
-	"github.com/godwit-vm/godwit/lang/tree"
-	"github.com/godwit-vm/godwit/lang/types"
-	"github.com/godwit-vm/godwit/vm/bytecode"
+	"github.com/godwit-vm/godwit/internal/lang/tree"
+	"github.com/godwit-vm/godwit/internal/lang/types"
+	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 )
 
 // maxCopies bounds the instructions of finally blocks within finally blocks.

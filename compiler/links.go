@@ -5,9 +5,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/godwit-vm/godwit/lang/tree"
-	"github.com/godwit-vm/godwit/lang/types"
-	"github.com/godwit-vm/godwit/vm/bytecode"
+	"github.com/godwit-vm/godwit/internal/lang/tree"
+	"github.com/godwit-vm/godwit/internal/lang/types"
+	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 )
 
 // A session's units are never compiled twice, since a later release would compile

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 	"github.com/godwit-vm/godwit/lang"
-	"github.com/godwit-vm/godwit/vm/bytecode"
 )
 
 var mutations = flag.Int("mutations", 1500, "how many damaged programs to try")

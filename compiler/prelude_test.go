@@ -8,10 +8,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 	"github.com/godwit-vm/godwit/lang"
 	"github.com/godwit-vm/godwit/lang/source"
 	"github.com/godwit-vm/godwit/stdlib/prelude"
-	"github.com/godwit-vm/godwit/vm/bytecode"
 )
 
 // The checker looks only at the declarations that a program uses, so this test

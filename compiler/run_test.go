@@ -14,11 +14,11 @@ import (
 	"time"
 
 	"github.com/godwit-vm/godwit/compiler"
+	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 	"github.com/godwit-vm/godwit/lang"
 	"github.com/godwit-vm/godwit/stdlib"
 	"github.com/godwit-vm/godwit/stdlib/prelude"
 	"github.com/godwit-vm/godwit/vm"
-	"github.com/godwit-vm/godwit/vm/bytecode"
 )
 
 var fromDisk = compiler.Options{Library: prelude.FS()}

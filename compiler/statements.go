@@ -3,8 +3,8 @@ package compiler
 import (
 	"slices"
 
-	"github.com/godwit-vm/godwit/lang/tree"
-	"github.com/godwit-vm/godwit/vm/bytecode"
+	"github.com/godwit-vm/godwit/internal/lang/tree"
+	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 )
 
 // statements runs stmts. The variables that they declare last until the caller's next release.

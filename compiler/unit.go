@@ -3,10 +3,10 @@ package compiler
 import (
 	"slices"
 
+	"github.com/godwit-vm/godwit/internal/lang/tree"
+	"github.com/godwit-vm/godwit/internal/lang/types"
+	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 	"github.com/godwit-vm/godwit/lang"
-	"github.com/godwit-vm/godwit/lang/tree"
-	"github.com/godwit-vm/godwit/lang/types"
-	"github.com/godwit-vm/godwit/vm/bytecode"
 )
 
 // unit builds the tables that all functions share.

@@ -12,7 +12,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/godwit-vm/godwit/compiler"
-	"github.com/godwit-vm/godwit/vm/bytecode"
+	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 )
 
 func mustCompile(t *testing.T, text string) *bytecode.Unit {

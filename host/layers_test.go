@@ -26,6 +26,17 @@ var mayImport = map[string][]string{
 	"examples": {"lang", "vm", "compiler", "wire", "stdlib", "host"},
 }
 
+// layerOf returns the top-level folder that a path belongs to. What a folder
+// shares with those above it, but not with embedders, is in internal/FOLDER.
+func layerOf(path string) string {
+	top, rest, _ := strings.Cut(path, "/")
+	owner, _, _ := strings.Cut(rest, "/")
+	if _, isLayer := mayImport[owner]; top == "internal" && isLayer {
+		return owner
+	}
+	return top
+}
+
 // It reads the source, so that files for other CPUs and systems count too.
 func TestImportsRunOneWay(t *testing.T) {
 	files := 0
@@ -37,14 +48,14 @@ func TestImportsRunOneWay(t *testing.T) {
 			return err
 		}
 		files++
-		from, _, _ := strings.Cut(path, "/")
+		from := layerOf(path)
 		allowed, known := mayImport[from]
 		if !known {
 			t.Errorf("%s is outside the known folders", path)
 		}
 		for _, spec := range check(parser.ParseFile(token.NewFileSet(), "../"+path, nil, parser.ImportsOnly))(t).Imports {
 			inner, ours := strings.CutPrefix(strings.Trim(spec.Path.Value, `"`), module)
-			if to, _, _ := strings.Cut(inner, "/"); ours && to != from && !slices.Contains(allowed, to) {
+			if to := layerOf(inner); ours && to != from && !slices.Contains(allowed, to) {
 				t.Errorf("%s imports %s", path, inner)
 			}
 		}

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/godwit-vm/godwit/internal/lang/symbol"
 	"github.com/godwit-vm/godwit/lang"
-	"github.com/godwit-vm/godwit/lang/symbol"
 )
 
 // index indexes text, whose cursor is at the ‸.

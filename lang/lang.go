@@ -8,10 +8,10 @@ package lang
 import (
 	"io/fs"
 
+	"github.com/godwit-vm/godwit/internal/lang/symbol"
+	"github.com/godwit-vm/godwit/internal/lang/tree"
 	"github.com/godwit-vm/godwit/lang/internal/check"
 	"github.com/godwit-vm/godwit/lang/source"
-	"github.com/godwit-vm/godwit/lang/symbol"
-	"github.com/godwit-vm/godwit/lang/tree"
 )
 
 // Diagnostic is one mistake in a program: its place, its line, a message and a hint.

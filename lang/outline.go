@@ -1,10 +1,10 @@
 package lang
 
 import (
+	"github.com/godwit-vm/godwit/internal/lang/symbol"
 	"github.com/godwit-vm/godwit/lang/internal/summary"
 	"github.com/godwit-vm/godwit/lang/internal/syntax"
 	"github.com/godwit-vm/godwit/lang/source"
-	"github.com/godwit-vm/godwit/lang/symbol"
 )
 
 // Outline lists what a file declares and imports, without checking it. With

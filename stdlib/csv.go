@@ -8,10 +8,10 @@ import (
 
 	"github.com/godwit-vm/godwit/internal/charset"
 	"github.com/godwit-vm/godwit/internal/table"
+	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 	"github.com/godwit-vm/godwit/stdlib/internal/text"
 	"github.com/godwit-vm/godwit/stdlib/internal/window"
 	"github.com/godwit-vm/godwit/vm"
-	"github.com/godwit-vm/godwit/vm/bytecode"
 )
 
 // The fields of the prelude's type _table, after its path.

@@ -6,10 +6,10 @@ import (
 	"strings"
 
 	"github.com/godwit-vm/godwit/internal/table"
+	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 	"github.com/godwit-vm/godwit/stdlib/internal/json"
 	"github.com/godwit-vm/godwit/stdlib/internal/text"
 	"github.com/godwit-vm/godwit/vm"
-	"github.com/godwit-vm/godwit/vm/bytecode"
 )
 
 func checkRowType(types *bytecode.Types, t bytecode.TypeID) error {

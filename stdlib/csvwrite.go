@@ -2,8 +2,8 @@ package stdlib
 
 import (
 	"github.com/godwit-vm/godwit/internal/table"
+	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 	"github.com/godwit-vm/godwit/vm"
-	"github.com/godwit-vm/godwit/vm/bytecode"
 )
 
 // eachCell visits the cells of a row, and reports whether it is a record or a map with str keys.

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 	"github.com/godwit-vm/godwit/stdlib/internal/text"
 	"github.com/godwit-vm/godwit/stdlib/internal/window"
 	"github.com/godwit-vm/godwit/vm"
-	"github.com/godwit-vm/godwit/vm/bytecode"
 )
 
 // Errors that a host's [Files] and [System] wrap, to choose what the task sees.

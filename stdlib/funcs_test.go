@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 	"github.com/godwit-vm/godwit/stdlib/internal/pythontest"
 	"github.com/godwit-vm/godwit/vm"
-	"github.com/godwit-vm/godwit/vm/bytecode"
 )
 
 func TestPureFunctions(t *testing.T) {

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 	"github.com/godwit-vm/godwit/vm"
-	"github.com/godwit-vm/godwit/vm/bytecode"
 )
 
 // A callBuilder writes a main function that makes one call and returns its result.

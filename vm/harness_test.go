@@ -6,10 +6,10 @@ import (
 	"testing/fstest"
 
 	"github.com/godwit-vm/godwit/compiler"
+	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 	"github.com/godwit-vm/godwit/stdlib"
 	"github.com/godwit-vm/godwit/stdlib/prelude"
 	"github.com/godwit-vm/godwit/vm"
-	"github.com/godwit-vm/godwit/vm/bytecode"
 )
 
 var engines = map[string]vm.Engine{"interp": vm.EngineInterp, "eager": vm.EngineEager, "auto": vm.EngineAuto}

@@ -3,7 +3,7 @@ package vm
 import (
 	"math"
 
-	"github.com/godwit-vm/godwit/vm/bytecode"
+	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 )
 
 // This file lets an instruction that runs long be charged steps, and be stopped.

@@ -3,7 +3,7 @@ package vm
 import (
 	"math"
 
-	"github.com/godwit-vm/godwit/vm/bytecode"
+	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 	"github.com/godwit-vm/godwit/vm/internal/heap"
 )
 

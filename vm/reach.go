@@ -1,6 +1,6 @@
 package vm
 
-import "github.com/godwit-vm/godwit/vm/bytecode"
+import "github.com/godwit-vm/godwit/internal/vm/bytecode"
 
 // Func returns the index in the program of the function that a closure runs.
 func (v Value) Func() int {

@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	bc "github.com/godwit-vm/godwit/internal/vm/bytecode"
 	"github.com/godwit-vm/godwit/vm"
-	bc "github.com/godwit-vm/godwit/vm/bytecode"
 )
 
 // The refusal cannot be undone, so it is made in a process of its own.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/godwit-vm/godwit/vm/bytecode"
+	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 )
 
 // maxProgram is the most that a program's section may unpack to.

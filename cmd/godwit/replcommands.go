@@ -12,8 +12,8 @@ import (
 	"unicode"
 
 	"github.com/godwit-vm/godwit/cmd/internal/manual"
+	"github.com/godwit-vm/godwit/internal/lang/symbol"
 	"github.com/godwit-vm/godwit/lang/source"
-	"github.com/godwit-vm/godwit/lang/symbol"
 )
 
 const replHelp = `Type statements, declarations or an expression. An open bracket continues on the next line.

@@ -9,12 +9,12 @@ import (
 	"testing"
 
 	"github.com/godwit-vm/godwit/compiler"
+	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 	"github.com/godwit-vm/godwit/lang"
 	"github.com/godwit-vm/godwit/lang/format"
 	"github.com/godwit-vm/godwit/stdlib"
 	"github.com/godwit-vm/godwit/stdlib/prelude"
 	"github.com/godwit-vm/godwit/vm"
-	"github.com/godwit-vm/godwit/vm/bytecode"
 	"github.com/godwit-vm/godwit/wire"
 )
 

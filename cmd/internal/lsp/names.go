@@ -7,8 +7,8 @@ import (
 	"go.lsp.dev/protocol"
 
 	"github.com/godwit-vm/godwit/cmd/internal/manual"
+	"github.com/godwit-vm/godwit/internal/lang/symbol"
 	"github.com/godwit-vm/godwit/lang"
-	"github.com/godwit-vm/godwit/lang/symbol"
 )
 
 // docOf takes the words for a module or a basic type from the manual, since no source declares those.

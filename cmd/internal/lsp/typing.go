@@ -9,8 +9,8 @@ import (
 
 	"go.lsp.dev/protocol"
 
+	"github.com/godwit-vm/godwit/internal/lang/symbol"
 	"github.com/godwit-vm/godwit/lang"
-	"github.com/godwit-vm/godwit/lang/symbol"
 )
 
 var completionKinds = map[symbol.Kind]protocol.CompletionItemKind{

@@ -10,10 +10,10 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/godwit-vm/godwit/internal/lang/symbol"
 	"github.com/godwit-vm/godwit/internal/spelling"
 	"github.com/godwit-vm/godwit/lang"
 	"github.com/godwit-vm/godwit/lang/source"
-	"github.com/godwit-vm/godwit/lang/symbol"
 	"github.com/godwit-vm/godwit/stdlib/prelude"
 )
 

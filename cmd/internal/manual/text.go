@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/godwit-vm/godwit/lang/symbol"
+	"github.com/godwit-vm/godwit/internal/lang/symbol"
 )
 
 const (

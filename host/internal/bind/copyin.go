@@ -8,8 +8,8 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 	"github.com/godwit-vm/godwit/vm"
-	"github.com/godwit-vm/godwit/vm/bytecode"
 )
 
 // maxDepth bounds the Go stack that a copy takes.

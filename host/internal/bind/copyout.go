@@ -6,8 +6,8 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 	"github.com/godwit-vm/godwit/vm"
-	"github.com/godwit-vm/godwit/vm/bytecode"
 )
 
 // A copy may take leastBudget bytes, and budgetRatio times the task's heap.

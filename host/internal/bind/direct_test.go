@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"github.com/godwit-vm/godwit/compiler"
+	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 	"github.com/godwit-vm/godwit/stdlib"
 	"github.com/godwit-vm/godwit/stdlib/prelude"
 	"github.com/godwit-vm/godwit/vm"
-	"github.com/godwit-vm/godwit/vm/bytecode"
 )
 
 type atHome struct{ World }

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 	"github.com/godwit-vm/godwit/vm"
-	"github.com/godwit-vm/godwit/vm/bytecode"
 )
 
 // MostResult is the size in bytes that one point's result may have.

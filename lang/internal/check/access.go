@@ -5,9 +5,9 @@ import (
 	"math"
 	"strconv"
 
+	"github.com/godwit-vm/godwit/internal/lang/tree"
+	"github.com/godwit-vm/godwit/internal/lang/types"
 	"github.com/godwit-vm/godwit/lang/internal/syntax"
-	"github.com/godwit-vm/godwit/lang/tree"
-	"github.com/godwit-vm/godwit/lang/types"
 )
 
 // field checks subject.name. called says that parentheses follow.

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/godwit-vm/godwit/internal/lang/tree"
+	"github.com/godwit-vm/godwit/internal/lang/types"
 	"github.com/godwit-vm/godwit/lang/internal/syntax"
-	"github.com/godwit-vm/godwit/lang/tree"
-	"github.com/godwit-vm/godwit/lang/types"
 )
 
 // builtinCall checks a call of a function that the library declares with

@@ -4,8 +4,8 @@ import (
 	"math"
 	"math/big"
 
+	"github.com/godwit-vm/godwit/internal/lang/tree"
 	"github.com/godwit-vm/godwit/lang/internal/syntax"
-	"github.com/godwit-vm/godwit/lang/tree"
 )
 
 // fold returns the value of an instruction on constants, or nil if it is left to run time.

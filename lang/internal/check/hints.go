@@ -9,9 +9,9 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
+	"github.com/godwit-vm/godwit/internal/lang/types"
 	"github.com/godwit-vm/godwit/internal/spelling"
 	"github.com/godwit-vm/godwit/lang/internal/syntax"
-	"github.com/godwit-vm/godwit/lang/types"
 )
 
 // a spells a type for use in a sentence: "an int", "a [str]".

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/godwit-vm/godwit/internal/lang/symbol"
+	"github.com/godwit-vm/godwit/internal/lang/types"
 	"github.com/godwit-vm/godwit/lang/internal/summary"
 	"github.com/godwit-vm/godwit/lang/internal/syntax"
 	"github.com/godwit-vm/godwit/lang/source"
-	"github.com/godwit-vm/godwit/lang/symbol"
-	"github.com/godwit-vm/godwit/lang/types"
 )
 
 // indexer gathers what names stand for. The checker calls the note methods as it

@@ -1,8 +1,8 @@
 package check
 
 import (
+	"github.com/godwit-vm/godwit/internal/lang/types"
 	"github.com/godwit-vm/godwit/lang/internal/syntax"
-	"github.com/godwit-vm/godwit/lang/types"
 )
 
 // strength says how sure a guess at a type parameter is. A stronger one replaces a weaker.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/godwit-vm/godwit/lang/types"
+	"github.com/godwit-vm/godwit/internal/lang/types"
 )
 
 // pickForm chooses among overloads: the first that needs the mildest conversions.

@@ -3,9 +3,9 @@ package check
 import (
 	"fmt"
 
+	"github.com/godwit-vm/godwit/internal/lang/tree"
+	"github.com/godwit-vm/godwit/internal/lang/types"
 	"github.com/godwit-vm/godwit/lang/internal/syntax"
-	"github.com/godwit-vm/godwit/lang/tree"
-	"github.com/godwit-vm/godwit/lang/types"
 )
 
 type pendingReturn struct {

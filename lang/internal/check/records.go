@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/godwit-vm/godwit/internal/lang/types"
 	"github.com/godwit-vm/godwit/lang/internal/syntax"
-	"github.com/godwit-vm/godwit/lang/types"
 )
 
 // record is the declaration of a record type.

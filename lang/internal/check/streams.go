@@ -1,8 +1,8 @@
 package check
 
 import (
-	"github.com/godwit-vm/godwit/lang/tree"
-	"github.com/godwit-vm/godwit/lang/types"
+	"github.com/godwit-vm/godwit/internal/lang/tree"
+	"github.com/godwit-vm/godwit/internal/lang/types"
 )
 
 // stream makes the call of a library function declared `= stream "_opener"`. The

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/godwit-vm/godwit/internal/lang/tree"
+	"github.com/godwit-vm/godwit/internal/lang/types"
 	"github.com/godwit-vm/godwit/lang/internal/syntax"
-	"github.com/godwit-vm/godwit/lang/tree"
-	"github.com/godwit-vm/godwit/lang/types"
 )
 
 // concat joins strs in one instruction, however the pieces were grouped.

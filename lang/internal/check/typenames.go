@@ -3,8 +3,8 @@ package check
 import (
 	"fmt"
 
+	"github.com/godwit-vm/godwit/internal/lang/types"
 	"github.com/godwit-vm/godwit/lang/internal/syntax"
-	"github.com/godwit-vm/godwit/lang/types"
 )
 
 // maxTypeSize stops types that double with each line, or with each call of a generic function.

@@ -12,9 +12,9 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/godwit-vm/godwit/internal/lang/tree"
+	"github.com/godwit-vm/godwit/internal/lang/types"
 	"github.com/godwit-vm/godwit/lang/source"
-	"github.com/godwit-vm/godwit/lang/tree"
-	"github.com/godwit-vm/godwit/lang/types"
 )
 
 // TaskName is the name of the function that a spawn hands to the host.

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/godwit-vm/godwit/lang/tree"
-	"github.com/godwit-vm/godwit/lang/types"
+	"github.com/godwit-vm/godwit/internal/lang/tree"
+	"github.com/godwit-vm/godwit/internal/lang/types"
 )
 
 // A context is a function with what is known of its arguments. So a function that

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/godwit-vm/godwit/lang/tree"
-	"github.com/godwit-vm/godwit/lang/types"
+	"github.com/godwit-vm/godwit/internal/lang/tree"
+	"github.com/godwit-vm/godwit/internal/lang/types"
 )
 
 // A set has a bit for each shared variable. It never ends in a zero byte, so equal sets compare equal.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/godwit-vm/godwit/lang/tree"
-	"github.com/godwit-vm/godwit/lang/types"
+	"github.com/godwit-vm/godwit/internal/lang/tree"
+	"github.com/godwit-vm/godwit/internal/lang/types"
 )
 
 // What instructions do with their first operand. Any other just computes a value.

@@ -1,8 +1,8 @@
 package summary
 
 import (
+	"github.com/godwit-vm/godwit/internal/lang/symbol"
 	"github.com/godwit-vm/godwit/lang/internal/syntax"
-	"github.com/godwit-vm/godwit/lang/symbol"
 )
 
 // Outline describes the top level of a file.

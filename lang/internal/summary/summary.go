@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/godwit-vm/godwit/internal/lang/symbol"
 	"github.com/godwit-vm/godwit/lang/internal/syntax"
 	"github.com/godwit-vm/godwit/lang/source"
-	"github.com/godwit-vm/godwit/lang/symbol"
 )
 
 // Declaration describes a function, a type or a single variable. For any other statement it gives nil.

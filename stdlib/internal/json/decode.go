@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/godwit-vm/godwit/internal/charset"
+	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 	"github.com/godwit-vm/godwit/stdlib/internal/text"
 	"github.com/godwit-vm/godwit/vm"
-	"github.com/godwit-vm/godwit/vm/bytecode"
 )
 
 // MaxDepth limits nesting in both directions, and with it the use of Go's stack.

@@ -5,9 +5,9 @@ import (
 	"math"
 	"strconv"
 
+	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 	"github.com/godwit-vm/godwit/stdlib/internal/text"
 	"github.com/godwit-vm/godwit/vm"
-	"github.com/godwit-vm/godwit/vm/bytecode"
 )
 
 // nonFinite has the spellings of the floats that JSON lacks: a sweep's, then those of Python and R.

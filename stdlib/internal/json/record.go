@@ -6,8 +6,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 	"github.com/godwit-vm/godwit/vm"
-	"github.com/godwit-vm/godwit/vm/bytecode"
 )
 
 // asName spells a key such as "result.cost" or "first-name" as a field can be named.

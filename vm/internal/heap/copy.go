@@ -1,6 +1,6 @@
 package heap
 
-import "github.com/godwit-vm/godwit/vm/bytecode"
+import "github.com/godwit-vm/godwit/internal/vm/bytecode"
 
 // Copy returns a deep copy, with the same sharing and cycles.
 func (h *Heap) Copy(m *Meter, root Ref) Ref {

@@ -11,7 +11,7 @@ package heap
 import (
 	"math/bits"
 
-	"github.com/godwit-vm/godwit/vm/bytecode"
+	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 )
 
 // Ref is the offset of an object, or of a byte in a block.

@@ -1,6 +1,6 @@
 package heap
 
-import "github.com/godwit-vm/godwit/vm/bytecode"
+import "github.com/godwit-vm/godwit/internal/vm/bytecode"
 
 // The functions here serve lists and bytes alike, and take indexes that the
 // caller has checked.

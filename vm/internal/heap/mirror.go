@@ -6,7 +6,7 @@ import (
 	"errors"
 	"math"
 
-	"github.com/godwit-vm/godwit/vm/bytecode"
+	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 )
 
 // A Mirror is a copy of what another host has of a heap. Comparing the two

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/godwit-vm/godwit/vm/bytecode"
+	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 )
 
 const (

@@ -3,7 +3,7 @@ package heap
 import (
 	"unsafe"
 
-	"github.com/godwit-vm/godwit/vm/bytecode"
+	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 )
 
 // A concatenation that adds to a str of at least this length leaves room for

@@ -14,7 +14,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/godwit-vm/godwit/vm/bytecode"
+	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 	"github.com/godwit-vm/godwit/vm/internal/heap"
 	"github.com/godwit-vm/godwit/vm/internal/native/internal/mach"
 	"github.com/godwit-vm/godwit/vm/internal/native/internal/regalloc"

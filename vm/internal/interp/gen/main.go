@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/godwit-vm/godwit/vm/bytecode"
+	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 )
 
 func main() {
@@ -79,7 +79,7 @@ import (
 	"math/bits"
 	"unsafe"
 
-	"github.com/godwit-vm/godwit/vm/bytecode"
+	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 	"github.com/godwit-vm/godwit/vm/internal/heap"
 )
 

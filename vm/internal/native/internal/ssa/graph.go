@@ -6,7 +6,7 @@
 // bytecode's frames are rebuilt.
 package ssa
 
-import "github.com/godwit-vm/godwit/vm/bytecode"
+import "github.com/godwit-vm/godwit/internal/vm/bytecode"
 
 // An Op is what a Value does.
 type Op uint8

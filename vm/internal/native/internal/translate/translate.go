@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/godwit-vm/godwit/vm/bytecode"
+	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 	"github.com/godwit-vm/godwit/vm/internal/heap"
 	"github.com/godwit-vm/godwit/vm/internal/native/internal/mach"
 	"github.com/godwit-vm/godwit/vm/internal/native/internal/ssa"

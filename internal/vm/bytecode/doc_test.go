@@ -9,7 +9,7 @@ import (
 
 // The numbers are part of the file formats, so the manual must have them right.
 func TestManualListsEveryOperation(t *testing.T) {
-	page, err := os.ReadFile("../../docs/bytecode.md")
+	page, err := os.ReadFile("../../../docs/bytecode.md")
 	if err != nil {
 		t.Fatal(err)
 	}

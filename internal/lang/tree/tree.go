@@ -7,8 +7,8 @@
 package tree
 
 import (
+	"github.com/godwit-vm/godwit/internal/lang/types"
 	"github.com/godwit-vm/godwit/lang/source"
-	"github.com/godwit-vm/godwit/lang/types"
 )
 
 // Program is a checked program. Its functions are those that Main can reach.
