@@ -1,11 +1,11 @@
 package host
 
 import (
-	"fmt"
 	"math"
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/vm"
 	"github.com/godwit-vm/godwit/wire"
 )
@@ -59,7 +59,7 @@ func InspectSnapshot(snapshot []byte, task string) (Inspection, error) {
 		}
 	}
 	if task != "" && chosen == source.Main() {
-		return Inspection{}, fmt.Errorf("the job has no task %q now\nhint: `godwit ps` lists its tasks", task)
+		return Inspection{}, hint.Errorf("the job has no task %q now", task).Suggest("`godwit ps` lists its tasks")
 	}
 	inspection := job.inspect(chosen)
 	inspection.Tasks = others

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/godwit-vm/godwit/host/cluster"
+	"github.com/godwit-vm/godwit/internal/hint"
 )
 
 func balanceCommand() *cobra.Command {
@@ -30,7 +30,7 @@ func balanceCommand() *cobra.Command {
 	cmd.Flags().DurationVar(&options.Window, "watch", time.Second, "measure the job for this `long`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if options.Window <= 0 {
-			return errors.New("--watch must be longer than 0\nhint: give a time in which each task does its usual round, such as 5s")
+			return hint.Errorf("--watch must be longer than 0").Suggest("give a time in which each task does its usual round, such as 5s")
 		}
 		done, err := cluster.Default().Balance(cmd.Context(), args[0], options)
 		if err != nil {
@@ -42,7 +42,7 @@ func balanceCommand() *cobra.Command {
 		}
 		for _, m := range done.Moves {
 			if err == nil && m.Error != "" {
-				err = &cluster.HostError{Reason: fmt.Sprintf("not every move was made: %s: %s\nhint: the job runs on; balance it again", m.ID, m.Error)}
+				err = &cluster.HostError{Reason: fmt.Sprintf("not every move was made: %s: %s", m.ID, m.Error), Hint: "the job runs on; balance it again"}
 			}
 		}
 		return err

@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -10,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/godwit-vm/godwit/host"
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/lang"
 	"github.com/godwit-vm/godwit/lang/source"
 	"github.com/godwit-vm/godwit/wire"
@@ -23,7 +23,7 @@ func loadProgram(path string) (*host.Program, error) {
 	case err != nil:
 		return nil, err
 	case wire.IsSnapshot(data):
-		return nil, fmt.Errorf("%s is a snapshot, not a program\nhint: use `godwit resume %[1]s` or `godwit inspect %[1]s`", path)
+		return nil, hint.Errorf("%s is a snapshot, not a program", path).Suggest("use `godwit resume %s` or `godwit inspect %s`", path, path)
 	case wire.IsProgram(data) || filepath.Ext(path) == ".gwc":
 		program, err := host.Load(data)
 		return program, aboutFile(path, err)
@@ -53,9 +53,9 @@ func buildCommand() *cobra.Command {
 			*output = strings.TrimSuffix(args[0], filepath.Ext(args[0])) + ".gwc"
 		}
 		if sameFile(*output, args[0]) {
-			return fmt.Errorf("the output would overwrite %s\nhint: name another file with -o", args[0])
+			return hint.Errorf("the output would overwrite %s", args[0]).Suggest("name another file with -o")
 		} else if holdsWork(*output) {
-			return fmt.Errorf("the output could overwrite a source file or a snapshot, %s\nhint: end the name in .gwc", *output)
+			return hint.Errorf("the output could overwrite a source file or a snapshot, %s", *output).Suggest("end the name in .gwc")
 		}
 		return wire.WriteFile(*output, 0o666, program.Bytes())
 	}

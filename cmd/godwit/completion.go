@@ -1,11 +1,12 @@
 package main
 
 import (
-	"fmt"
 	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/godwit-vm/godwit/internal/hint"
 )
 
 // It stands in for cobra's own, which answers an unknown shell with its help and exit 0.
@@ -28,7 +29,7 @@ func completionCommand() *cobra.Command {
 			case "powershell":
 				return root.GenPowerShellCompletionWithDesc(os.Stdout)
 			}
-			return fmt.Errorf("unknown shell %q\nhint: choose one of %s", args[0], strings.Join(cmd.ValidArgs, ", "))
+			return hint.Errorf("unknown shell %q", args[0]).Suggest("choose one of %s", strings.Join(cmd.ValidArgs, ", "))
 		},
 	}
 }

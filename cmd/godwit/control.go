@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -14,6 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/godwit-vm/godwit/host/cluster"
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/wire"
 )
 
@@ -29,7 +29,7 @@ func pauseCommand() *cobra.Command {
 	file := cmd.Flags().StringP("output", "o", "", "write the job to `F`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *file == "" {
-			return errors.New("there is nowhere to put the job\nhint: name a file, as in `godwit pause JOB -o job.gws`")
+			return hint.Errorf("there is nowhere to put the job").Suggest("name a file, as in `godwit pause JOB -o job.gws`")
 		}
 		if err := checkSnapshotName(*file); err != nil {
 			return err
@@ -44,7 +44,7 @@ func pauseCommand() *cobra.Command {
 				continue
 			}
 			if job.Detached {
-				fmt.Fprintf(os.Stderr, "godwit: the job's work folder is not in %s\nhint: `godwit fetch %s DIR` brings it; resume the job in DIR\n", *file, job.Name)
+				notice(hint.Join("the job's work folder is not in "+*file, "`godwit fetch "+job.Name+" DIR` brings it; resume the job in DIR"))
 			}
 			break
 		}
@@ -60,7 +60,7 @@ func hasExtension(path string, extensions ...string) bool {
 // checkSnapshotName keeps a slip of one letter from destroying a program.
 func checkSnapshotName(path string) error {
 	if hasExtension(path, ".gw", ".gwc") {
-		return fmt.Errorf("%s is the name of a program, which a snapshot must not replace\nhint: end the name in .gws", path)
+		return hint.Errorf("%s is the name of a program, which a snapshot must not replace", path).Suggest("end the name in .gws")
 	}
 	return nil
 }

@@ -13,13 +13,14 @@ import (
 	"github.com/godwit-vm/godwit/host"
 	"github.com/godwit-vm/godwit/host/cluster"
 	"github.com/godwit-vm/godwit/host/system"
+	"github.com/godwit-vm/godwit/internal/hint"
 )
 
 // leave is run's --detach.
 func (f *runFlags) leave(job *host.Job, run cluster.RunOptions) error {
 	for _, flag := range []string{"checkpoint", "pause-after", "local-hosts", "stats", "profile", "expose"} {
 		if f.set.Changed(flag) {
-			return fmt.Errorf("--%s does not go with --detach\nhint: a detached job lives on its host, which saves it; --send gives it files", flag)
+			return hint.Errorf("--%s does not go with --detach", flag).Suggest("a detached job lives on its host, which saves it; --send gives it files")
 		}
 	}
 	id, err := cluster.Default().Detach(context.Background(), job, cluster.DetachOptions{

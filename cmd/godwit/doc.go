@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -9,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/godwit-vm/godwit/cmd/internal/manual"
+	"github.com/godwit-vm/godwit/internal/hint"
 )
 
 func docCommand() *cobra.Command {
@@ -57,11 +57,11 @@ func docCommand() *cobra.Command {
 }
 
 func noEntry(book *manual.Manual, name, contents string) error {
-	hint := "`" + contents + "` lists the names"
+	advice := "`" + contents + "` lists the names"
 	if near := book.Near(name); len(near) > 0 {
-		hint = "did you mean `" + strings.Join(near, "` or `") + "`?"
+		advice = "did you mean `" + strings.Join(near, "` or `") + "`?"
 	} else if owner, _, _ := strings.Cut(name, "."); book.Lookup(owner) != nil {
-		hint = "`" + contents + " " + owner + "` lists what it has"
+		advice = "`" + contents + " " + owner + "` lists what it has"
 	}
-	return fmt.Errorf("there is no entry for %q\nhint: %s", name, hint)
+	return hint.Errorf("there is no entry for %q", name).Suggest("%s", advice)
 }

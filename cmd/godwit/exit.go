@@ -10,6 +10,7 @@ import (
 
 	"github.com/godwit-vm/godwit/host"
 	"github.com/godwit-vm/godwit/host/cluster"
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/lang"
 	"github.com/godwit-vm/godwit/vm"
 	"github.com/godwit-vm/godwit/wire"
@@ -79,9 +80,9 @@ func describeFailure(f *host.Failure) string {
 	}
 	switch f.Kind {
 	case vm.KindMemory:
-		text += "\nhint: raise the limit with --memory SIZE, or keep less data alive"
+		text = hint.Join(text, "raise the limit with --memory SIZE, or keep less data alive")
 	case host.KindSteps:
-		text += "\nhint: raise the limit with --steps N, or look for a loop that never ends"
+		text = hint.Join(text, "raise the limit with --steps N, or look for a loop that never ends")
 	}
 	return text
 }
@@ -93,28 +94,28 @@ func is[E error](err error) bool {
 
 // aboutFile says which file cannot be used, and what to try. Other errors pass unchanged.
 func aboutFile(path string, err error) error {
-	var hint string
+	var advice string
 	switch {
 	case errors.Is(err, wire.ErrCutShort):
-		hint = "if it was copied, copy it again, and check that the disk had room"
+		advice = "if it was copied, copy it again, and check that the disk had room"
 	case errors.Is(err, wire.ErrDamaged):
-		hint = "use another copy, or make it again from the source"
+		advice = "use another copy, or make it again from the source"
 	case errors.Is(err, wire.ErrTooNew):
-		hint = "use the release of godwit that wrote it, or a later one"
+		advice = "use the release of godwit that wrote it, or a later one"
 	case errors.Is(err, wire.ErrTooLarge):
-		hint = "give --memory a higher limit, or open it on a machine with more memory"
+		advice = "give --memory a higher limit, or open it on a machine with more memory"
 	case errors.Is(err, wire.ErrNotSnapshot):
-		hint = "`godwit run FILE --checkpoint F.gws` makes snapshots, and `godwit run` takes programs"
+		advice = "`godwit run FILE --checkpoint F.gws` makes snapshots, and `godwit run` takes programs"
 	case errors.Is(err, wire.ErrNotProgram):
-		hint = "`godwit build FILE.gw` makes one, and source files should end in .gw"
+		advice = "`godwit build FILE.gw` makes one, and source files should end in .gw"
 	case errors.Is(err, host.ErrOtherJob):
-		hint = "it has been kept: go on with `godwit resume " + path + "`, remove it, or name another checkpoint"
+		advice = "it has been kept: go on with `godwit resume " + path + "`, remove it, or name another checkpoint"
 	case errors.Is(err, host.ErrCannotLoad):
-		hint = "make it again from the source, with this release of godwit"
+		advice = "make it again from the source, with this release of godwit"
 	default:
 		return err
 	}
-	return fmt.Errorf("%s: %w\nhint: %s", path, err, hint)
+	return hint.Errorf("%s: %w", path, err).Suggest("%s", advice)
 }
 
 // readUnlessEndless reads a file of any size, but only so much of a pipe or a device.
@@ -138,7 +139,7 @@ func readUnlessEndless(path string) ([]byte, error) {
 func readFile(path string) ([]byte, error) {
 	data, err := readUnlessEndless(path)
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, fmt.Errorf("cannot read %s: %w\nhint: check the path, and that it is a file that you may read", path, failure.Err)
+		return nil, hint.Errorf("cannot read %s: %w", path, failure.Err).Suggest("check the path, and that it is a file that you may read")
 	}
 	return data, err
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/godwit-vm/godwit/cmd/internal/sources"
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/lang/format"
 	"github.com/godwit-vm/godwit/wire"
 )
@@ -50,7 +51,7 @@ func fmtCommand() *cobra.Command {
 			err = show(list)
 		}
 		if *check && len(changed) > 0 {
-			notice(howMany(len(changed), "file") + " would change\nhint: run the same command without --check")
+			notice(hint.Join(fmt.Sprintf("%s would change", howMany(len(changed), "file")), "run the same command without --check"))
 			code = max(code, exitFailed)
 		}
 		return quietExit(max(code, report(err)))
@@ -72,7 +73,7 @@ func formatFile(path string, check bool) (differs bool, err error) {
 	}
 	// Renaming a draft into place would get round the file's own permissions.
 	if info, err := os.Stat(path); err == nil && info.Mode().Perm()&0o200 == 0 {
-		return false, fmt.Errorf("%s is read-only, and is left as it is\nhint: make it writable, or use --check", path)
+		return false, hint.Errorf("%s is read-only, and is left as it is", path).Suggest("make it writable, or use --check")
 	}
 	err = wire.WriteFile(path, 0o666, formatted)
 	return err == nil, err
@@ -90,7 +91,7 @@ func formatInput(check bool) error {
 	case !check:
 		return show(string(formatted))
 	case !bytes.Equal(formatted, data):
-		notice("the input would change\nhint: run the same command without --check")
+		notice(hint.Join("the input would change", "run the same command without --check"))
 		return quietExit(exitFailed)
 	}
 	return nil

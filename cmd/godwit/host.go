@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -17,6 +16,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/godwit-vm/godwit/host/cluster"
+	"github.com/godwit-vm/godwit/internal/hint"
 )
 
 // ownerFlag is how a run starts its --local-hosts.
@@ -45,7 +45,7 @@ func hostCommand() *cobra.Command {
 	set.Lookup(ownerFlag).Hidden = true
 	cmd.RunE = func(*cobra.Command, []string) (err error) {
 		if options.Name == "" {
-			return errors.New("the host needs a name\nhint: for example, `godwit host --name north`")
+			return hint.Errorf("the host needs a name").Suggest("for example, `godwit host --name north`")
 		}
 		if options.Offer, err = offer.parse(); err != nil {
 			return err
@@ -89,8 +89,8 @@ func addOfferFlags(set *pflag.FlagSet) *offerFlags {
 
 func (f *offerFlags) parse() (cluster.Offer, error) {
 	offer := f.offer
-	invalid := func(flag, value, hint string) (cluster.Offer, error) {
-		return offer, fmt.Errorf("invalid value %q for --%s\nhint: %s", value, flag, hint)
+	invalid := func(flag, value, advice string) (cluster.Offer, error) {
+		return offer, hint.Errorf("invalid value %q for --%s", value, flag).Suggest("%s", advice)
 	}
 	if f.set.Changed("cores") && offer.Cores < 1 {
 		return invalid("cores", strconv.Itoa(offer.Cores), "give at least 1")

@@ -3,11 +3,12 @@
 package main
 
 import (
-	"fmt"
 	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/godwit-vm/godwit/internal/hint"
 )
 
 func main() {
@@ -31,7 +32,7 @@ func rootCommand() *cobra.Command {
 		RunE:                       func(*cobra.Command, []string) error { return repl.RunE(repl, nil) },
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w\nhint: `%s --help` lists the flags", err, cmd.CommandPath())
+		return hint.Errorf("%w", err).Suggest("`%s --help` lists the flags", cmd.CommandPath())
 	})
 	root.AddCommand(
 		runCommand(), repl, resumeCommand(), inspectCommand(),
@@ -55,16 +56,16 @@ func unknownCommand(root *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return nil
 	}
-	hint := "`godwit --help` lists the commands"
+	advice := "`godwit --help` lists the commands"
 	switch near := root.SuggestionsFor(args[0]); {
 	case strings.HasSuffix(args[0], ".gws"):
-		hint = "to go on from it, use `godwit resume " + args[0] + "`"
+		advice = "to go on from it, use `godwit resume " + args[0] + "`"
 	case strings.HasSuffix(args[0], ".gw") || strings.HasSuffix(args[0], ".gwc"):
-		hint = "to run it, use `godwit run " + args[0] + "`"
+		advice = "to run it, use `godwit run " + args[0] + "`"
 	case len(near) > 0:
-		hint = "did you mean `godwit " + near[0] + "`?"
+		advice = "did you mean `godwit " + near[0] + "`?"
 	}
-	return fmt.Errorf("unknown command %q\nhint: %s", args[0], hint)
+	return hint.Errorf("unknown command %q", args[0]).Suggest("%s", advice)
 }
 
 // unlimited is the upper bound for a command that takes any number of arguments.
@@ -75,9 +76,9 @@ func arguments(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		switch {
 		case len(args) < least:
-			return fmt.Errorf("an argument is missing\nhint: the form is `%s`", cmd.UseLine())
+			return hint.Errorf("an argument is missing").Suggest("the form is `%s`", cmd.UseLine())
 		case len(args) > most:
-			return fmt.Errorf("unexpected argument %q\nhint: the form is `%s`", args[most], cmd.UseLine())
+			return hint.Errorf("unexpected argument %q", args[most]).Suggest("the form is `%s`", cmd.UseLine())
 		}
 		return nil
 	}

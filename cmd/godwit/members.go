@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -12,6 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/godwit-vm/godwit/host/cluster"
+	"github.com/godwit-vm/godwit/internal/hint"
 )
 
 // longestTicket is far more than a ticket needs.
@@ -34,7 +34,7 @@ func inviteCommand() *cobra.Command {
 			return err
 		}
 		if invitation.ThisMachineOnly && *address == "" {
-			notice("the host listens on loopback, so this ticket works only on this machine\nhint: for others, start it with --listen 0.0.0.0:7700")
+			notice(hint.Join("the host listens on loopback, so this ticket works only on this machine", "for others, start it with --listen 0.0.0.0:7700"))
 		}
 		if *asJSON {
 			return writeJSON(os.Stdout, invitation)
@@ -54,7 +54,7 @@ func joinCommand() *cobra.Command {
 		Example: "  ssh desk godwit invite | godwit join",
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 0 {
-				return errors.New("the ticket is read from standard input, since other users can see a command's arguments\nhint: run `godwit join`, and paste it")
+				return hint.Errorf("the ticket is read from standard input, since other users can see a command's arguments").Suggest("run `godwit join`, and paste it")
 			}
 			return nil
 		},

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"strconv"
@@ -9,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/godwit-vm/godwit/host/partition"
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/wire"
 )
 
@@ -28,11 +28,11 @@ func partitionCommand() *cobra.Command {
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		switch {
 		case cmd.Flags().Changed("parts") == (*systemFile != ""):
-			return errors.New("give either --parts or --system\nhint: godwit partition GRAPH --parts 8")
+			return hint.Errorf("give either --parts or --system").Suggest("godwit partition GRAPH --parts 8")
 		case !(*work > 0 && *work <= 1e15):
-			return fmt.Errorf("--work must be above 0 and at most 1e15, not %v\nhint: --work 10 makes a vertex cost ten times an edge", *work)
+			return hint.Errorf("--work must be above 0 and at most 1e15, not %v", *work).Suggest("--work 10 makes a vertex cost ten times an edge")
 		case sameFile(*output, args[0]) || sameFile(*output, *systemFile):
-			return fmt.Errorf("the output would overwrite %s\nhint: name another file with -o", *output)
+			return hint.Errorf("the output would overwrite %s", *output).Suggest("name another file with -o")
 		}
 		system, err := loadSystem(*systemFile, *count)
 		if err != nil {
@@ -44,7 +44,8 @@ func partitionCommand() *cobra.Command {
 		}
 		graph, err := partition.ReadGraph(data)
 		if err != nil {
-			return fmt.Errorf("%s: %w\nhint: the first line is `VERTICES EDGES [FORMAT [WEIGHTS]]`, and each later one lists a vertex's neighbours, counted from 1", args[0], err)
+			return hint.Errorf("%s: %w", args[0], err).
+				Suggest("the first line is `VERTICES EDGES [FORMAT [WEIGHTS]]`, and each later one lists a vertex's neighbours, counted from 1")
 		}
 		graph.ScaleWork(*work)
 		parts := partition.Split(graph, system)
@@ -63,7 +64,7 @@ func loadSystem(path string, count int) (*partition.System, error) {
 	}
 	system, err := partition.ReadSystem(data)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w\nhint: two processors, one half as fast, are {\"s\": [1, 2], \"c\": [[0, 10], [10, 0]]}", path, err)
+		return nil, hint.Errorf("%s: %w", path, err).Suggest("two processors, one half as fast, are {\"s\": [1, 2], \"c\": [[0, 10], [10, 0]]}")
 	}
 	return system, nil
 }
@@ -75,7 +76,7 @@ func reportPartition(parts []int32, q partition.Quality, output string, asJSON b
 		lines = append(strconv.AppendInt(lines, int64(p), 10), '\n')
 	}
 	if holdsWork(output) {
-		return fmt.Errorf("the output could overwrite a source file or a snapshot, %s\nhint: name another file with -o", output)
+		return hint.Errorf("the output could overwrite a source file or a snapshot, %s", output).Suggest("name another file with -o")
 	}
 	if output != "" {
 		if err := wire.WriteFile(output, 0o666, lines); err != nil {

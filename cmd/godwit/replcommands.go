@@ -12,6 +12,7 @@ import (
 	"unicode"
 
 	"github.com/godwit-vm/godwit/cmd/internal/manual"
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/internal/lang/symbol"
 	"github.com/godwit-vm/godwit/lang/source"
 )
@@ -45,7 +46,7 @@ func cutCommand(entry string) (name, rest string, ok bool) {
 
 func (r *repl) command(ctx context.Context, name, rest string) error {
 	if example := operands[name]; example != "" && rest == "" {
-		return fmt.Errorf("%s needs something after it\nhint: write it like `%[1]s %s`", name, example)
+		return hint.Errorf("%s needs something after it", name).Suggest("write it like `%s %s`", name, example)
 	}
 	switch name {
 	case ":help", ":h", ":?":
@@ -73,7 +74,7 @@ func (r *repl) command(ctx context.Context, name, rest string) error {
 	case ":load":
 		return r.load(ctx, pathIn(rest))
 	}
-	return fmt.Errorf("there is no command %q\nhint: the commands are %s", name, strings.Join(replCommands, " "))
+	return hint.Errorf("there is no command %q", name).Suggest("the commands are %s", strings.Join(replCommands, " "))
 }
 
 // pathIn takes a path as a shell user would write it: perhaps in quotes, or under ~.
@@ -91,7 +92,7 @@ func isSource(path string) bool { return hasExtension(path, ".gw") }
 
 func (r *repl) save(ctx context.Context, path string) error {
 	if isSource(path) {
-		return fmt.Errorf("a saved session is not source code, so %s would mislead\nhint: name it %ss", path, path)
+		return hint.Errorf("a saved session is not source code, so %s would mislead", path).Suggest("name it %ss", path)
 	}
 	return r.session.Save(ctx, path)
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/godwit-vm/godwit/host"
 	"github.com/godwit-vm/godwit/host/cluster"
+	"github.com/godwit-vm/godwit/internal/hint"
 )
 
 func runCommand() *cobra.Command {
@@ -39,7 +40,7 @@ func runCommand() *cobra.Command {
 			}
 			job, err := program.Start(options)
 			if errors.Is(err, host.ErrBadParam) {
-				err = fmt.Errorf("%w\nhint: `godwit run %s --help` lists the params", err, args[0])
+				err = hint.Errorf("%w", err).Suggest("`godwit run %s --help` lists the params", args[0])
 			}
 			return job, err
 		})
@@ -80,7 +81,7 @@ func resumeCommand() *cobra.Command {
 				return nil, aboutFile(args[0], err)
 			}
 			if seed, known := job.Seed(); options.Seed != nil && known && seed != *options.Seed {
-				return nil, fmt.Errorf("%s was made with the seed %d, and cannot go on with %d\nhint: leave --seed out", args[0], seed, *options.Seed)
+				return nil, hint.Errorf("%s was made with the seed %d, and cannot go on with %d", args[0], seed, *options.Seed).Suggest("leave --seed out")
 			}
 			return job, nil
 		})
@@ -93,10 +94,10 @@ func parseParams(args []string) (map[string]string, error) {
 	for _, arg := range args {
 		name, value, ok := strings.Cut(arg, "=")
 		if !ok {
-			return nil, fmt.Errorf("unexpected argument %q\nhint: params are written NAME=VALUE, with no spaces", arg)
+			return nil, hint.Errorf("unexpected argument %q", arg).Suggest("params are written NAME=VALUE, with no spaces")
 		}
 		if _, twice := params[name]; twice {
-			return nil, fmt.Errorf("the param %q is given twice\nhint: keep one of them", name)
+			return nil, hint.Errorf("the param %q is given twice", name).Suggest("keep one of them")
 		}
 		params[name] = value
 	}

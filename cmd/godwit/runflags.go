@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,6 +14,7 @@ import (
 	"github.com/godwit-vm/godwit/host"
 	"github.com/godwit-vm/godwit/host/cluster"
 	"github.com/godwit-vm/godwit/host/system"
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/vm"
 )
 
@@ -101,7 +101,7 @@ func (f *runFlags) options() (host.Options, cluster.RunOptions, error) {
 		{"stats", !holdsWork(f.stats) && !hasExtension(f.stats, ".gwc"), "it could overwrite a program or a snapshot; end the name in .json"},
 	} {
 		if f.set.Changed(rule.flag) && !rule.met {
-			return job, run, fmt.Errorf("invalid value %q for --%s\nhint: %s", f.set.Lookup(rule.flag).Value, rule.flag, rule.hint)
+			return job, run, hint.Errorf("invalid value %q for --%s", f.set.Lookup(rule.flag).Value, rule.flag).Suggest("%s", rule.hint)
 		}
 	}
 	return job, run, nil

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"runtime"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/godwit-vm/godwit/host/cluster"
 	"github.com/godwit-vm/godwit/host/slurm"
+	"github.com/godwit-vm/godwit/internal/hint"
 )
 
 func slurmCommand() *cobra.Command {
@@ -21,11 +21,11 @@ func slurmCommand() *cobra.Command {
   godwit slurm status
   godwit slurm down`,
 		RunE: func(_ *cobra.Command, args []string) error {
-			const hint = "\nhint: use `godwit slurm up --nodes N`, `godwit slurm status` or `godwit slurm down`"
+			const advice = "use `godwit slurm up --nodes N`, `godwit slurm status` or `godwit slurm down`"
 			if len(args) == 0 {
-				return errors.New("an argument is missing" + hint)
+				return hint.Errorf("an argument is missing").Suggest(advice)
 			}
-			return fmt.Errorf("unknown command %q"+hint, args[0])
+			return hint.Errorf("unknown command %q", args[0]).Suggest(advice)
 		},
 	}
 	cmd.AddCommand(slurmUpCommand(), slurmStatusCommand(), slurmDownCommand(), slurmHostCommand())
@@ -52,16 +52,16 @@ func slurmUpCommand() *cobra.Command {
 	set.Lookup("memory").Usage = "offer `SIZE` of memory (default what Slurm gives)"
 	asJSON := jsonFlag(cmd)
 	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
-		return fmt.Errorf("%w\nhint: flags for sbatch go after --, and `godwit slurm up --help` lists the others", err)
+		return hint.Errorf("%w", err).Suggest("flags for sbatch go after --, and `godwit slurm up --help` lists the others")
 	})
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		switch {
 		case len(args) > 0 && cmd.ArgsLenAtDash() != 0:
-			return fmt.Errorf("unexpected argument %q\nhint: the form is `godwit slurm %s`", args[0], cmd.Use)
+			return hint.Errorf("unexpected argument %q", args[0]).Suggest("the form is `godwit slurm %s`", cmd.Use)
 		case !set.Changed("nodes"):
-			return errors.New("how many hosts?\nhint: for example, `godwit slurm up --nodes 4`")
+			return hint.Errorf("how many hosts?").Suggest("for example, `godwit slurm up --nodes 4`")
 		case request.Idle < 0:
-			return fmt.Errorf("invalid value %q for --idle\nhint: write a duration such as 90s, or 0", request.Idle)
+			return hint.Errorf("invalid value %q for --idle", request.Idle).Suggest("write a duration such as 90s, or 0")
 		case request.Idle == 0:
 			request.Idle = -1
 		}

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -16,6 +15,7 @@ import (
 	"github.com/godwit-vm/godwit/host/cluster"
 	"github.com/godwit-vm/godwit/host/slurm"
 	"github.com/godwit-vm/godwit/host/system"
+	"github.com/godwit-vm/godwit/internal/hint"
 )
 
 type sweepFlags struct {
@@ -97,7 +97,7 @@ func (f *sweepFlags) check() error {
 		{"slurm-price", f.set.Changed("slurm"), forSlurm},
 	} {
 		if f.set.Changed(rule.flag) && !rule.met {
-			return fmt.Errorf("invalid value %q for --%s\nhint: %s", f.set.Lookup(rule.flag).Value, rule.flag, rule.hint)
+			return hint.Errorf("invalid value %q for --%s", f.set.Lookup(rule.flag).Value, rule.flag).Suggest("%s", rule.hint)
 		}
 	}
 	if f.set.Changed("budget") && o.Budget == 0 {
@@ -123,7 +123,7 @@ func (f *sweepFlags) load(args []string) (err error) {
 		return nil
 	}
 	if extension := strings.HasSuffix(o.Source, ".gw") || strings.HasSuffix(o.Source, ".gwc"); !extension && o.Source != args[0] {
-		return fmt.Errorf("unexpected argument %q\nhint: a command stands after --, as in `godwit sweep n=1..=9 -- %[1]s {n}`", o.Source)
+		return hint.Errorf("unexpected argument %q", o.Source).Suggest("a command stands after --, as in `godwit sweep n=1..=9 -- %s {n}`", o.Source)
 	}
 	o.Job.System = system.Local(strings.NewReader(""))
 	o.Program, err = loadProgram(o.Source)
@@ -151,8 +151,8 @@ func (f *sweepFlags) sweep(args []string) error {
 		defer release()
 	}
 	plan, err := cluster.PlanSweep(context.Background(), *o)
-	if errors.Is(err, host.ErrBadParam) && !strings.Contains(err.Error(), "\nhint: ") {
-		err = fmt.Errorf("%w\nhint: `godwit run %s --help` lists the params", err, o.Source)
+	if errors.Is(err, host.ErrBadParam) && hint.Of(err).Hint == "" {
+		err = hint.Errorf("%w", err).Suggest("`godwit run %s --help` lists the params", o.Source)
 	}
 	if err != nil {
 		return err
@@ -183,7 +183,7 @@ func (f *sweepFlags) useSlurm(c *cluster.Cluster) (release func(), err error) {
 	f.options.Supply = supply.Feed
 	return func() {
 		if err := supply.Release(context.Background()); err != nil {
-			notice(err.Error() + "\nhint: the hosts leave when they have been idle for a while, and `godwit slurm down` ends them now")
+			notice(hint.Join(err.Error(), "the hosts leave when they have been idle for a while, and `godwit slurm down` ends them now"))
 		}
 	}, nil
 }

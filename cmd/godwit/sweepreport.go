@@ -15,6 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/godwit-vm/godwit/host/cluster"
+	"github.com/godwit-vm/godwit/internal/hint"
 )
 
 // A dry run lists this many points, unless it is asked for JSON.
@@ -106,7 +107,7 @@ func concludeSweep(s cluster.SweepStatus, err error, asJSON bool) error {
 		text += "; " + spending(s)
 	}
 	if s.Failed > 0 {
-		notice(text + "\nhint: the error column says why, and the same command runs those again")
+		notice(hint.Join(text, "the error column says why, and the same command runs those again"))
 		return quietExit(exitFailed)
 	}
 	if !asJSON {

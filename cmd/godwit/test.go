@@ -14,6 +14,7 @@ import (
 	"github.com/godwit-vm/godwit/cmd/internal/tester"
 	"github.com/godwit-vm/godwit/host"
 	"github.com/godwit-vm/godwit/host/system"
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/lang"
 )
 
@@ -81,9 +82,9 @@ func (r *testRun) runAll(ctx context.Context, paths []string) error {
 	case r.Failed > 0:
 		code = max(code, exitFailed)
 	case code == 0 && r.Passed == 0 && r.filter != "":
-		return fmt.Errorf("no test has %q in its name\nhint: leave --filter out to see them all", r.filter)
+		return hint.Errorf("no test has %q in its name", r.filter).Suggest("leave --filter out to see them all")
 	case code == 0 && r.Passed == 0:
-		return errors.New("found no tests\nhint: write fn test_name() { assert(…) } in a file whose name ends in _test.gw")
+		return hint.Errorf("found no tests").Suggest("write fn test_name() { assert(…) } in a file whose name ends in _test.gw")
 	}
 	var err error
 	if summary := fmt.Sprintf("\n%d passed, %d failed", r.Passed, r.Failed); r.asJSON {

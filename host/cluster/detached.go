@@ -16,6 +16,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/runner"
 	"github.com/godwit-vm/godwit/host/internal/store"
+	"github.com/godwit-vm/godwit/internal/hint"
 )
 
 // DetachOptions say how to leave a job with a host.
@@ -47,7 +48,7 @@ func (c *Cluster) Detach(ctx context.Context, job *host.Job, options DetachOptio
 	}
 	for _, file := range options.Send {
 		if _, err := os.Stat(file); err != nil {
-			return "", fmt.Errorf("cannot send %q: there is no such file or folder\nhint: check the path", file)
+			return "", hint.Errorf("cannot send %q: there is no such file or folder", file).Suggest("check the path")
 		}
 	}
 	if err := checkResumed(ctx, (*runner.Job)(job), options.ResumedFrom); err != nil {
@@ -61,9 +62,10 @@ func (c *Cluster) Detach(ctx context.Context, job *host.Job, options DetachOptio
 	defer d.Close()
 	for _, other := range d.Jobs(ctx, true) {
 		if other.Name == record.Name && !other.Ended {
-			return "", fmt.Errorf("cannot start a job named %q: %w\nhint: choose another name, or stop the one that has it", record.Name, membership.ErrNameTaken)
+			return "", hint.Errorf("cannot start a job named %q: %w", record.Name, membership.ErrNameTaken).Suggest("choose another name, or stop the one that has it")
 		} else if other.Name == record.Name && c.hasUnfetchedFiles(ctx, record.Name) {
-			return "", fmt.Errorf("the last job named %q has left files, which a new one would replace\nhint: `godwit fetch %[1]s DIR` brings them here; or choose another name", record.Name)
+			return "", hint.Errorf("the last job named %q has left files, which a new one would replace", record.Name).
+				Suggest("`godwit fetch %s DIR` brings them here; or choose another name", record.Name)
 		} else if other.Name == record.Name && !record.Started.After(other.Started) {
 			record.Started = other.Started.Add(time.Millisecond) // That one was started by a clock that is ahead.
 		}
@@ -72,9 +74,12 @@ func (c *Cluster) Detach(ctx context.Context, job *host.Job, options DetachOptio
 	if on == "" || on == rpc.AnyHost {
 		hosts := d.Describe(ctx, c.network.HostsFor(""))
 		if on = rpc.Roomiest(slices.Clone(hosts), "", false); on == "" && len(hosts) > 0 {
-			return "", &HostError{Reason: fmt.Sprintf("no host takes work now; %q is %s\nhint: `godwit hosts` lists them, and `godwit drain HOST --undo` opens one that is draining", hosts[0].Name, hosts[0].State)}
+			return "", &HostError{
+				Reason: fmt.Sprintf("no host takes work now; %q is %s", hosts[0].Name, hosts[0].State),
+				Hint:   "`godwit hosts` lists them, and `godwit drain HOST --undo` opens one that is draining",
+			}
 		} else if on == "" {
-			return "", &HostError{Reason: "there is no host to leave the job with\nhint: start one with `godwit host --name NAME`"}
+			return "", &HostError{Reason: "there is no host to leave the job with", Hint: "start one with `godwit host --name NAME`"}
 		}
 	}
 	warning, err := d.lodge(ctx, on, record, func(out *rpc.Pacer) error {
@@ -116,7 +121,7 @@ func (d caller) lodge(ctx context.Context, host string, record store.Record, sen
 	}
 	answer, err := c.Ask(rpc.Message{Kind: rpc.Done}, 0)
 	if err != nil && answer.Kind != rpc.Refusal {
-		err = fmt.Errorf("%w\nhint: it may have taken the job first; `godwit ps %s` will show", err, record.Name)
+		err = hint.Errorf("%w", err).Suggest("it may have taken the job first; `godwit ps %s` will show", record.Name)
 	}
 	return answer.Problem, err
 }

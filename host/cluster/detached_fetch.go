@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/godwit-vm/godwit/host/internal/files"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
+	"github.com/godwit-vm/godwit/internal/hint"
 )
 
 // Fetched is what [Cluster.Fetch] did. Names have slashes, and start in its folder.
@@ -60,7 +60,8 @@ func moveIn(root *os.Root, draft string, started time.Time) (setAside []string, 
 			return err
 		} else if entry.IsDir() {
 			if err := root.MkdirAll(name, 0o777); err != nil {
-				return fmt.Errorf("cannot use %s as a folder in %s: %w\nhint: fetch into a new folder; a link that leads out of this one is not followed", name, root.Name(), errors.Unwrap(err))
+				return hint.Errorf("cannot use %s as a folder in %s: %w", name, root.Name(), errors.Unwrap(err)).
+					Suggest("fetch into a new folder; a link that leads out of this one is not followed")
 			}
 			return nil
 		}

@@ -48,8 +48,10 @@ func (d caller) explainAbsence(ctx context.Context, job string, err error) error
 		}
 		return []membership.Entry{e}
 	}) {
-		return absentHome{&HostError{Reason: fmt.Sprintf(
-			"the home of %q is out of reach, and host %q keeps the job meanwhile\nhint: `godwit attach %[1]s` makes this terminal its home", job, host.Name)}, host, job}
+		return absentHome{&HostError{
+			Reason: fmt.Sprintf("the home of %q is out of reach, and host %q keeps the job meanwhile", job, host.Name),
+			Hint:   fmt.Sprintf("`godwit attach %s` makes this terminal its home", job),
+		}, host, job}
 	}
 	return err
 }

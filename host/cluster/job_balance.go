@@ -3,10 +3,10 @@ package cluster
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"strings"
 
 	"github.com/godwit-vm/godwit/host/internal/rpc"
+	"github.com/godwit-vm/godwit/internal/hint"
 )
 
 type (
@@ -24,7 +24,7 @@ type (
 // be quickest, as far as that pays. The main task stays.
 func (c *Cluster) Balance(ctx context.Context, job string, options BalanceOptions) (done Balanced, err error) {
 	if whole, _, isTask := strings.Cut(job, "/"); isTask {
-		return done, fmt.Errorf("%q is one task, and balancing is for a whole job\nhint: godwit balance %s", job, whole)
+		return done, hint.Errorf("%q is one task, and balancing is for a whole job", job).Suggest("godwit balance %s", whole)
 	}
 	err = c.tell(ctx, job, rpc.Carrying(rpc.Balance, options), func(t *jobTalk) error { return json.Unmarshal(t.answer.Body, &done) })
 	return done, err

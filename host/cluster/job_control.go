@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/godwit-vm/godwit/host/internal/rpc"
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/wire"
 )
 
@@ -61,13 +62,13 @@ func (t *jobTalk) next() (err error) {
 func (t *jobTalk) check(err error) error {
 	switch {
 	case t.answer.Kind == rpc.Over && t.answer.Problem != "":
-		return fmt.Errorf("%s\nhint: `godwit ps %s` lists the job's tasks", t.answer.Problem, t.entry.Name)
+		return hint.Errorf("%s", t.answer.Problem).Suggest("`godwit ps %s` lists the job's tasks", t.entry.Name)
 	case t.answer.Kind == rpc.Over || errors.Is(err, rpc.ErrStopped):
-		return fmt.Errorf("%w: %q has ended\nhint: `godwit ps` lists the jobs that run", ErrNoJob, t.entry.Name)
+		return hint.Errorf("%w: %q has ended", ErrNoJob, t.entry.Name).Suggest("`godwit ps` lists the jobs that run")
 	case err == nil || t.answer.Kind == rpc.Refusal:
 		return err
 	}
-	return &HostError{Reason: fmt.Sprintf("cannot reach the home of %q: %v\nhint: its process, %d, may be suspended", t.entry.Name, err, t.entry.PID)}
+	return &HostError{Reason: fmt.Sprintf("cannot reach the home of %q: %v", t.entry.Name, err), Hint: fmt.Sprintf("its process, %d, may be suspended", t.entry.PID)}
 }
 
 // MoveOptions say how to move a task.
@@ -94,7 +95,7 @@ type Migration struct {
 // "last". If the move fails the task runs on.
 func (c *Cluster) Migrate(ctx context.Context, task, host string, options MoveOptions) (move Migration, err error) {
 	if host == "" {
-		return move, errors.New("the host's name is empty\nhint: `godwit hosts` lists the hosts")
+		return move, hint.Errorf("the host's name is empty").Suggest("`godwit hosts` lists the hosts")
 	}
 	job, task, _ := strings.Cut(task, "/")
 	err = c.tell(ctx, job, rpc.Message{Kind: rpc.Move, Task: task, Host: host, DryRun: options.DryRun}, func(t *jobTalk) error {

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -10,6 +9,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/membership"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/server"
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/internal/waiting"
 )
 
@@ -38,7 +38,7 @@ func (d caller) confirm(ctx context.Context, e rpc.JobEntry, askedAll bool) rpc.
 func (d caller) findJob(ctx context.Context, job string) (rpc.JobEntry, error) {
 	const tries, between = 10, 25 * time.Millisecond
 	if whole, task, _ := strings.Cut(job, "/"); whole != "" && task != "" && strings.Trim(task, "0123456789./") == "" {
-		return rpc.JobEntry{}, fmt.Errorf("%w: %q is a task, and this command takes a whole job\nhint: name the job, %s", ErrNoJob, job, whole)
+		return rpc.JobEntry{}, hint.Errorf("%w: %q is a task, and this command takes a whole job", ErrNoJob, job).Suggest("name the job, %s", whole)
 	}
 	runs, err := d.Cluster.ListHere(membership.Job)
 	if err != nil {
@@ -61,7 +61,8 @@ func (d caller) findJob(ctx context.Context, job string) (rpc.JobEntry, error) {
 	if err := d.Cluster.Refusal(); err != nil {
 		return rpc.JobEntry{}, err
 	} else if host := server.StoreWith(d.Cluster, job); host != "" {
-		return rpc.JobEntry{}, fmt.Errorf("%w: %q is on no host that answers\nhint: host %q has it on disk; start that with `godwit host --name %[3]s`", ErrNoJob, job, host)
+		return rpc.JobEntry{}, hint.Errorf("%w: %q is on no host that answers", ErrNoJob, job).
+			Suggest("host %q has it on disk; start that with `godwit host --name %s`", host, host)
 	}
 	var running []string
 	for _, e := range jobs {
@@ -70,7 +71,7 @@ func (d caller) findJob(ctx context.Context, job string) (rpc.JobEntry, error) {
 		}
 	}
 	if len(running) == 0 {
-		return rpc.JobEntry{}, fmt.Errorf("%w: %q\nhint: no job is running with this %s", ErrNoJob, job, rpc.FolderVariable)
+		return rpc.JobEntry{}, hint.Errorf("%w: %q", ErrNoJob, job).Suggest("no job is running with this %s", rpc.FolderVariable)
 	}
-	return rpc.JobEntry{}, fmt.Errorf("%w: %q\nhint: the running jobs are %s", ErrNoJob, job, strings.Join(running, ", "))
+	return rpc.JobEntry{}, hint.Errorf("%w: %q", ErrNoJob, job).Suggest("the running jobs are %s", strings.Join(running, ", "))
 }

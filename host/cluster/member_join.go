@@ -13,10 +13,11 @@ import (
 
 	"github.com/godwit-vm/godwit/host/internal/membership"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/internal/link"
 )
 
-const newTicketHint = "\nhint: `godwit invite` on a member prints a new one"
+const newTicketHint = "`godwit invite` on a member prints a new one"
 
 // An Invitation lets one new member in, within ten minutes.
 type Invitation struct {
@@ -54,7 +55,7 @@ func (c *Cluster) Invite(ctx context.Context, address string) (Invitation, error
 	case address != "": // The host may be started afterwards.
 		ticket, err = c.network.IssueTicket(identity.Member(), nil)
 	default:
-		err = &HostError{Reason: "there is no host for a newcomer to meet\nhint: start one first, with `godwit host --name NAME --listen 0.0.0.0:7700`"}
+		err = &HostError{Reason: "there is no host for a newcomer to meet", Hint: "start one first, with `godwit host --name NAME --listen 0.0.0.0:7700`"}
 	}
 	if err != nil {
 		return Invitation{}, err
@@ -95,7 +96,7 @@ func (d caller) requestTicket(ctx context.Context, hosts []membership.Entry, add
 		}
 	}
 	if best.Addresses == nil {
-		return best, &HostError{Reason: fmt.Sprintf("no host would make a ticket: %v\nhint: `godwit hosts` shows which can be reached", err)}
+		return best, &HostError{Reason: fmt.Sprintf("no host would make a ticket: %v", err), Hint: "`godwit hosts` shows which can be reached"}
 	}
 	return best, nil
 }
@@ -113,7 +114,7 @@ type Joined struct {
 func (c *Cluster) Join(ctx context.Context, ticketText, name string) (Joined, error) {
 	ticket, err := membership.ParseTicket(ticketText)
 	if err != nil {
-		return Joined{}, fmt.Errorf("%w\nhint: paste the whole line that `godwit invite` printed", err)
+		return Joined{}, hint.Errorf("%w", err).Suggest("paste the whole line that `godwit invite` printed")
 	}
 	if name != "" {
 		if err := rpc.CheckNames("member", []string{name}); err != nil {
@@ -158,12 +159,12 @@ func (c *Cluster) mayJoin(own, host link.Member) error {
 	case err != nil:
 		return rpc.AboutFolder(err)
 	case own == host:
-		return errors.New("the ticket was made by this very " + rpc.FolderVariable + "\nhint: run `godwit join` on the machine that is to join")
+		return hint.Errorf("the ticket was made by this very %s", rpc.FolderVariable).Suggest("run `godwit join` on the machine that is to join")
 	case c.network.Roster.Revoked(host):
-		return &HostError{Reason: "the ticket is from a member that has been revoked" + newTicketHint}
+		return &HostError{Reason: "the ticket is from a member that has been revoked", Hint: newTicketHint}
 	case !c.network.Roster.Has(host) && slices.ContainsFunc(records, func(r membership.Member) bool { return r.Key != own && !r.Revoked }):
-		return fmt.Errorf("this %s has members of its own, and the ticket is from none of them\n"+
-			"hint: use another %[1]s for a second cluster, or leave the first by removing %s", rpc.FolderVariable, c.network.Roster.MembersFolder())
+		return hint.Errorf("this %s has members of its own, and the ticket is from none of them", rpc.FolderVariable).
+			Suggest("use another %s for a second cluster, or leave the first by removing %s", rpc.FolderVariable, c.network.Roster.MembersFolder())
 	}
 	return nil
 }
@@ -189,9 +190,10 @@ func apply(ctx context.Context, identity *link.Identity, ticket membership.Ticke
 		return conn, err
 	})
 	if err != nil {
-		return admission, "", &HostError{Reason: fmt.Sprintf("cannot reach the host that made the ticket: %v\n"+
-			"hint: it must be running, with its UDP port open at %s; `godwit invite --address A` names another address",
-			err, strings.Join(ticket.Addresses, " or "))}
+		return admission, "", &HostError{
+			Reason: fmt.Sprintf("cannot reach the host that made the ticket: %v", err),
+			Hint:   fmt.Sprintf("it must be running, with its UDP port open at %s; `godwit invite --address A` names another address", strings.Join(ticket.Addresses, " or ")),
+		}
 	}
 	defer conn.Close()
 	var answer rpc.Message
@@ -205,7 +207,7 @@ func apply(ctx context.Context, identity *link.Identity, ticket membership.Ticke
 		err = membership.ErrSpent
 	}
 	if err != nil {
-		return admission, "", &HostError{Reason: "cannot join: " + err.Error() + newTicketHint}
+		return admission, "", &HostError{Reason: "cannot join: " + err.Error(), Hint: newTicketHint}
 	}
 	mu.Lock()
 	defer mu.Unlock()
@@ -218,7 +220,7 @@ func (c *Cluster) introduce(ctx context.Context, address string) error {
 	defer d.Close()
 	news, err := d.Survey(ctx, membership.Entry{Address: address, Foreign: true})
 	if err != nil {
-		return &HostError{Reason: fmt.Sprintf("joined, but then lost the host: %v\nhint: `godwit host --name NAME --peer %s` meets it again", err, address)}
+		return &HostError{Reason: fmt.Sprintf("joined, but then lost the host: %v", err), Hint: fmt.Sprintf("`godwit host --name NAME --peer %s` meets it again", address)}
 	}
 	if _, err := c.network.NoteHosts(news.Hosts, address); err != nil {
 		return err

@@ -3,12 +3,12 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/godwit-vm/godwit/host/internal/membership"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/internal/link"
 )
 
@@ -101,13 +101,13 @@ func findMember(members []MemberStatus, name string) (MemberStatus, error) {
 	current := slices.DeleteFunc(slices.Clone(others), func(m MemberStatus) bool { return m.Revoked })
 	switch {
 	case len(matches) == 0:
-		return MemberStatus{}, fmt.Errorf("there is no member %q\nhint: `godwit members` lists their names, keys and hosts", name)
+		return MemberStatus{}, hint.Errorf("there is no member %q", name).Suggest("`godwit members` lists their names, keys and hosts")
 	case len(others) == 0:
-		return MemberStatus{}, fmt.Errorf("%q is this member itself\nhint: revoke it from another member", name)
+		return MemberStatus{}, hint.Errorf("%q is this member itself", name).Suggest("revoke it from another member")
 	case len(current) == 0: // Telling the hosts again does no harm.
 		return others[0], nil
 	case len(current) > 1:
-		return MemberStatus{}, fmt.Errorf("%q fits %d members\nhint: give one's key, such as %s; `godwit members` lists them", name, len(current), current[0].Key)
+		return MemberStatus{}, hint.Errorf("%q fits %d members", name, len(current)).Suggest("give one's key, such as %s; `godwit members` lists them", current[0].Key)
 	}
 	return current[0], nil
 }

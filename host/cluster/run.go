@@ -16,6 +16,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/remote"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/runner"
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/wire"
 )
 
@@ -191,7 +192,7 @@ func (o *RunOptions) prepare() error {
 		return wire.PrepareFile(o.Checkpoint)
 	}
 	if o.PauseAfter != nil {
-		return errors.New("there is nowhere to save the job\nhint: --pause-after needs --checkpoint FILE")
+		return hint.Errorf("there is nowhere to save the job").Suggest("--pause-after needs --checkpoint FILE")
 	}
 	return nil
 }

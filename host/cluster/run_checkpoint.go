@@ -2,11 +2,11 @@ package cluster
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 
 	"github.com/godwit-vm/godwit/internal/disk"
+	"github.com/godwit-vm/godwit/internal/hint"
 )
 
 // lockCheckpoint keeps a second run from going on from the same file, which would do
@@ -18,7 +18,7 @@ func lockCheckpoint(path string) (unlock func(), err error) {
 	name := filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".lock")
 	lock, err := disk.TakeLock(name, 0)
 	if errors.Is(err, disk.ErrLocked) {
-		return nil, fmt.Errorf("another run keeps its job in %s\nhint: `godwit ps` lists it; let it end, or give this one another --checkpoint", path)
+		return nil, hint.Errorf("another run keeps its job in %s", path).Suggest("`godwit ps` lists it; let it end, or give this one another --checkpoint")
 	}
 	if err != nil { // The folder cannot be written, which the check of the checkpoint itself says better.
 		return func() {}, nil

@@ -9,6 +9,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/files"
 	"github.com/godwit-vm/godwit/host/internal/remote"
 	"github.com/godwit-vm/godwit/host/internal/runner"
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/wire"
 )
 
@@ -60,7 +61,8 @@ func (o *RunOptions) takeUp(ctx context.Context, job *runner.Job) (*runJournal, 
 		return nil, err
 	}
 	if j.repeats && j.earlier == "" && !exists(j.snapshot) {
-		o.Notice(fmt.Sprintf("a run of this job was killed before its first save, and this one goes on from %s\nhint: to start afresh, remove that file", where.Path))
+		o.Notice(hint.Join(fmt.Sprintf("a run of this job was killed before its first save, and this one goes on from %s", where.Path),
+			"to start afresh, remove that file"))
 	}
 	return j, nil
 }
@@ -94,8 +96,8 @@ func (o *RunOptions) placeInput(ctx context.Context, job *runner.Job) error {
 	case lines == 0 || o.Input == InputGoesOn:
 		return nil
 	case o.Input == InputUnknown:
-		o.Notice(fmt.Sprintf("the job had read %d lines of standard input, which is not a file now, so its place cannot be kept: "+
-			"all that comes is taken as new lines\nhint: give only the rest, as `tail -n +%d` does, or give the whole with `< FILE`", lines, lines+1))
+		o.Notice(hint.Join(fmt.Sprintf("the job had read %d lines of standard input, which is not a file now, so its place cannot be kept: all that comes is taken as new lines", lines),
+			fmt.Sprintf("give only the rest, as `tail -n +%d` does, or give the whole with `< FILE`", lines+1)))
 		return nil
 	}
 	switch same := input.Skip(ctx); {
@@ -112,8 +114,8 @@ func (o *RunOptions) placeInput(ctx context.Context, job *runner.Job) error {
 // explain is for a job that has failed again, though its owner may have mended the cause.
 func (j *runJournal) explain(outcome *engine.Outcome, notice func(string)) {
 	if j.repeats && outcome != nil && outcome.Failure != nil && outcome.Failure.Kind != engine.KindReplay && exists(j.snapshot) {
-		notice("up to its last change to a file, the job has repeated an earlier run, with the files as that one saw them\n" +
-			"hint: if you have mended a file since, add --" + files.AcceptFlag)
+		notice(hint.Join("up to its last change to a file, the job has repeated an earlier run, with the files as that one saw them",
+			fmt.Sprintf("if you have mended a file since, add --%s", files.AcceptFlag)))
 	}
 }
 
@@ -131,8 +133,8 @@ func checkResumed(ctx context.Context, job *runner.Job, snapshot string) error {
 	}
 	journal.close()
 	if journal.repeats {
-		return fmt.Errorf("the job has changed files since %s was saved, and must repeat that work here\n"+
-			"hint: resume it without --detach, and take it out with `godwit pause` once it has caught up", snapshot)
+		return hint.Errorf("the job has changed files since %s was saved, and must repeat that work here", snapshot).
+			Suggest("resume it without --detach, and take it out with `godwit pause` once it has caught up")
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/godwit-vm/godwit/host/internal/membership"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/internal/machine"
 )
 
@@ -38,7 +39,7 @@ func (c *Cluster) startLocalHosts(options RunOptions, owner string) (stop func()
 			return nil, err
 		}
 		if slices.Contains(options.LocalHosts[:i], name) {
-			return nil, fmt.Errorf("the local host %q is named twice\nhint: give each a name of its own", name)
+			return nil, hint.Errorf("the local host %q is named twice", name).Suggest("give each a name of its own")
 		}
 		if options.HostCommand == nil {
 			return nil, errors.New("LocalHosts needs a HostCommand")

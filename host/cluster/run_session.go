@@ -11,6 +11,7 @@ import (
 	"github.com/godwit-vm/godwit/host"
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/runner"
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/internal/lang/symbol"
 	"github.com/godwit-vm/godwit/stdlib/prelude"
 	"github.com/godwit-vm/godwit/wire"
@@ -66,11 +67,12 @@ func LoadSession(snapshot []byte, options host.Options) (*Session, error) {
 func restoreCompiler(saved *engine.Job) (*compiler.Session, error) {
 	var entries []compiler.Entry
 	if !saved.Program().IsSession() || json.Unmarshal(saved.Facts().Entries, &entries) != nil {
-		return nil, errors.New("that is a saved job, not a session\nhint: `godwit resume` goes on with it")
+		return nil, hint.Errorf("that is a saved job, not a session").Suggest("`godwit resume` goes on with it")
 	}
 	source, err := compiler.RestoreSession(entries, saved.Program().Code().Units, compiler.Options{Library: prelude.FS()})
 	if err != nil {
-		return nil, fmt.Errorf("cannot go on with that session: %v\nhint: if a later release of godwit saved it, upgrade this one; `godwit inspect` shows its variables", err)
+		return nil, hint.Errorf("cannot go on with that session: %v", err).
+			Suggest("if a later release of godwit saved it, upgrade this one; `godwit inspect` shows its variables")
 	}
 	return source, nil
 }

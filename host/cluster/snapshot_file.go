@@ -8,13 +8,14 @@ import (
 	"slices"
 	"time"
 
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/wire"
 )
 
 // writeSnapshot replaces nothing but an earlier snapshot of the same job. Its error says what goes on instead.
 func writeSnapshot(path, instead string, parts ...[]byte) error {
 	refuse := func(why string) error {
-		return fmt.Errorf("%s %s, and has been kept; %s\nhint: name another file, or remove that one first", path, why, instead)
+		return hint.Errorf("%s %s, and has been kept; %s", path, why, instead).Suggest("name another file, or remove that one first")
 	}
 	old, err := os.ReadFile(path)
 	switch {

@@ -21,6 +21,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/sweep"
 	"github.com/godwit-vm/godwit/host/internal/sweep/points"
 	"github.com/godwit-vm/godwit/host/internal/sweep/schedule"
+	"github.com/godwit-vm/godwit/internal/hint"
 )
 
 // NoMoney is the budget that allows only hosts that are free.
@@ -137,18 +138,19 @@ func (o *SweepOptions) prepare() error {
 	}
 	switch {
 	case (o.Program == nil) == (len(o.Command) == 0):
-		return errors.New("a sweep runs either a program or a command\nhint: `godwit sweep FILE.gw n=1..=9`, or `godwit sweep n=1..=9 -- COMMAND {n}`")
+		return hint.Errorf("a sweep runs either a program or a command").Suggest("`godwit sweep FILE.gw n=1..=9`, or `godwit sweep n=1..=9 -- COMMAND {n}`")
 	case o.Program != nil && len(o.Send)+len(o.Collect) > 0:
-		return errors.New("--send and --collect are for a command\nhint: a program reads and writes this machine's files wherever it runs")
+		return hint.Errorf("--send and --collect are for a command").Suggest("a program reads and writes this machine's files wherever it runs")
 	case o.Optimize != "" && o.Optimize != "cost" && o.Optimize != "time":
-		return fmt.Errorf("cannot optimize %q\nhint: choose cost or time", o.Optimize)
+		return hint.Errorf("cannot optimize %q", o.Optimize).Suggest("choose cost or time")
 	case o.Deadline < 0 || o.Timeout < 0 || o.Retries < 0 || !(o.Budget >= 0) || math.IsInf(o.Budget, 0):
-		return errors.New("the deadline, the budget, the timeout and the retries must be numbers from 0 up\nhint: for example, --deadline 2h --budget 400 --timeout 10m --retries 2")
+		return hint.Errorf("the deadline, the budget, the timeout and the retries must be numbers from 0 up").
+			Suggest("for example, --deadline 2h --budget 400 --timeout 10m --retries 2")
 	}
 	for _, input := range []string{o.Table, o.Source} {
 		in, _ := os.Stat(input) // Whoever reads it says what is wrong with it.
 		if out, err := os.Stat(o.Out); err == nil && os.SameFile(in, out) {
-			return fmt.Errorf("the results would overwrite %s\nhint: give another --out", input)
+			return hint.Errorf("the results would overwrite %s", input).Suggest("give another --out")
 		}
 	}
 	if o.Name != "" {
@@ -179,16 +181,16 @@ func (o *SweepOptions) points(ctx context.Context, program *engine.Program) (_ *
 func (o *SweepOptions) checkCommand(set *points.Set) error {
 	for _, pattern := range o.Collect {
 		if err := sweep.CheckPattern(pattern); err != nil {
-			return fmt.Errorf("cannot collect %q: %w\nhint: for example, --collect 'out/*.png'", pattern, err)
+			return hint.Errorf("cannot collect %q: %w", pattern, err).Suggest("for example, --collect 'out/*.png'")
 		}
 	}
 	for _, path := range o.Send {
 		if _, err := os.Stat(path); err != nil {
-			return fmt.Errorf("cannot send %q: %w\nhint: check the path", path, errors.Unwrap(err))
+			return hint.Errorf("cannot send %q: %w", path, errors.Unwrap(err)).Suggest("check the path")
 		}
 	}
 	if program := o.Command[0]; program == "" || sweep.IsSentProgram(program) && !sweep.IsFile(program) && len(o.Send) == 0 {
-		return fmt.Errorf("there is no program %q\nhint: check the path", program)
+		return hint.Errorf("there is no program %q", program).Suggest("check the path")
 	}
 	warning, err := points.CheckCommand(append(o.Command[:len(o.Command):len(o.Command)], o.Collect...), set.Names())
 	if warning != "" {

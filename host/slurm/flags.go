@@ -1,9 +1,10 @@
 package slurm
 
 import (
-	"fmt"
 	"strings"
 	"unicode"
+
+	"github.com/godwit-vm/godwit/internal/hint"
 )
 
 // reserved are the flags with which a job would not be one host that this package can find.
@@ -21,11 +22,11 @@ func checkFlags(flags []string) error {
 		name, _, hasValue := strings.Cut(word, "=")
 		isLong, isFlag := strings.HasPrefix(word, "--"), strings.HasPrefix(word, "-")
 		if word == "--" || word == "-" || word == ":" || !isFlag && !wantsValue {
-			return fmt.Errorf("%q is not a flag for sbatch\nhint: give only flags, such as --time=2:00:00 --partition=short", word)
+			return hint.Errorf("%q is not a flag for sbatch", word).Suggest("give only flags, such as --time=2:00:00 --partition=short")
 		}
 		for _, r := range reserved {
 			if (name == r.long || r.short != "" && strings.HasPrefix(word, r.short)) && word != "--nodes=1" && word != "-N1" {
-				return fmt.Errorf("sbatch cannot be given %s here\nhint: %s", r.long, r.hint)
+				return hint.Errorf("sbatch cannot be given %s here", r.long).Suggest("%s", r.hint)
 			}
 		}
 		wantsValue = isLong && !hasValue || isFlag && len(word) == 2
@@ -59,7 +60,7 @@ func SplitFlags(text string) (words []string, err error) {
 		}
 	}
 	if quote != 0 || escaped {
-		return nil, fmt.Errorf("the flags for sbatch end within a quote or after a backslash: %s\nhint: close the quote", text)
+		return nil, hint.Errorf("the flags for sbatch end within a quote or after a backslash: %s", text).Suggest("close the quote")
 	}
 	if inWord {
 		words = append(words, word.String())

@@ -3,7 +3,6 @@ package slurm
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -11,6 +10,7 @@ import (
 	"time"
 
 	"github.com/godwit-vm/godwit/host/cluster"
+	"github.com/godwit-vm/godwit/internal/hint"
 )
 
 const (
@@ -28,7 +28,7 @@ const Label = "slurm"
 func Fit(options *cluster.HostOptions) error {
 	id := os.Getenv("SLURM_JOB_ID")
 	if !isJobID(id) {
-		return errors.New("this is not a Slurm job\nhint: `godwit slurm up --nodes 1` starts one")
+		return hint.Errorf("this is not a Slurm job").Suggest("`godwit slurm up --nodes 1` starts one")
 	}
 	number := func(name string) uint64 {
 		n, _ := strconv.ParseUint(os.Getenv(name), 10, 31) // Zero stands for all there is.

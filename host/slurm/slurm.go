@@ -19,6 +19,7 @@ import (
 	"github.com/godwit-vm/godwit/host/cluster"
 	"github.com/godwit-vm/godwit/host/internal/membership"
 	"github.com/godwit-vm/godwit/internal/disk"
+	"github.com/godwit-vm/godwit/internal/hint"
 )
 
 // A Pool is the hosts that one cluster folder has asked Slurm for.
@@ -30,7 +31,7 @@ type Pool struct {
 // Open returns a cluster's pool. It runs nothing.
 func Open(c *cluster.Cluster) (*Pool, error) {
 	if c.Folder() == "" {
-		return nil, errors.New("this user has no configuration folder\nhint: set GODWIT_HOME to a folder that the nodes share")
+		return nil, hint.Errorf("this user has no configuration folder").Suggest("set GODWIT_HOME to a folder that the nodes share")
 	}
 	if err := membership.CheckHomeFormat(c.Folder()); err != nil {
 		return nil, err
@@ -80,15 +81,15 @@ func callWithout(ctx context.Context, variables []string, name string, args ...s
 	case ctx.Err() != nil:
 		return "", ctx.Err()
 	case errors.Is(err, exec.ErrNotFound):
-		return "", fmt.Errorf("Slurm's %s is not on the path\nhint: run this on a login node, or start hosts with `godwit host`", name) //nolint:staticcheck // It is a name.
+		return "", hint.Errorf("Slurm's %s is not on the path", name).Suggest("run this on a login node, or start hosts with `godwit host`") //nolint:staticcheck // It is a name.
 	case text != "":
 		err = errors.New(text)
 	}
-	hint := "`sinfo` shows whether Slurm can be reached"
+	advice := "`sinfo` shows whether Slurm can be reached"
 	if name == "sbatch" {
-		hint = "check the flags for sbatch; `sinfo` shows the partitions and their limits"
+		advice = "check the flags for sbatch; `sinfo` shows the partitions and their limits"
 	}
-	return "", &cluster.HostError{Reason: fmt.Sprintf("%s failed: %v\nhint: %s", name, err, hint)}
+	return "", &cluster.HostError{Reason: fmt.Sprintf("%s failed: %v", name, err), Hint: advice}
 }
 
 func isJobID(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/godwit-vm/godwit/host/cluster"
+	"github.com/godwit-vm/godwit/internal/hint"
 )
 
 const (
@@ -104,7 +105,7 @@ func (s *Supply) ask(ctx context.Context, sweep cluster.SweepStatus) error {
 		switch cores := coresOf(job, sweep); {
 		case job.State == Failed:
 			if queue.failed++; queue.failed == mostFailures {
-				return fmt.Errorf("%w: %s\nhint: see %s", errFailing, job.Reason, job.Log)
+				return hint.Errorf("%w: %s", errFailing, job.Reason).Suggest("see %s", job.Log)
 			}
 		case cores > 0:
 			queue.serving, queue.cores = queue.serving+1, cores

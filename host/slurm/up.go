@@ -14,6 +14,7 @@ import (
 
 	"github.com/godwit-vm/godwit/host/cluster"
 	"github.com/godwit-vm/godwit/internal/disk"
+	"github.com/godwit-vm/godwit/internal/hint"
 )
 
 // DefaultIdle is how long a host stays with no work, unless it is told otherwise.
@@ -51,7 +52,7 @@ type Request struct {
 // Check says what is wrong with a request, without asking Slurm.
 func (r Request) Check() error {
 	if r.Nodes < 1 || r.Nodes > mostNodes {
-		return fmt.Errorf("cannot ask for %d nodes\nhint: give from 1 to %d, as in --nodes 4", r.Nodes, mostNodes)
+		return hint.Errorf("cannot ask for %d nodes", r.Nodes).Suggest("give from 1 to %d, as in --nodes 4", mostNodes)
 	}
 	return cmp.Or(checkFlags(r.Flags), r.Offer.Check())
 }
@@ -67,7 +68,7 @@ func (p *Pool) Up(ctx context.Context, r Request) (jobs []Job, err error) {
 		return nil, err
 	}
 	if err := disk.WritePrivate(p.script(), []byte(batchScript)); err != nil {
-		return nil, fmt.Errorf("cannot write the batch script: %w\nhint: set GODWIT_HOME to a folder that you can write", err)
+		return nil, hint.Errorf("cannot write the batch script: %w", err).Suggest("set GODWIT_HOME to a folder that you can write")
 	}
 	if r.Listen == "" && (r.namesClusters() || !onlyThisMachine(ctx)) {
 		r.Listen = ":0"
@@ -87,13 +88,13 @@ func (p *Pool) Up(ctx context.Context, r Request) (jobs []Job, err error) {
 		output = strings.TrimSpace(output)
 		id, name, _ := strings.Cut(output[strings.LastIndexByte(output, '\n')+1:], ";")
 		if !isJobID(id) || strings.ContainsAny(name, `/\`) {
-			return jobs, fmt.Errorf("sbatch gave no job's id, but %q\nhint: check the flags for sbatch", output)
+			return jobs, hint.Errorf("sbatch gave no job's id, but %q", output).Suggest("check the flags for sbatch")
 		}
 		job := Job{ID: id, Host: hostName(id), State: Pending, Log: p.log(id), Cluster: name}
 		jobs = append(jobs, job)
 		if name != "" {
 			if err := os.WriteFile(p.clusterMark(job), nil, 0o600); err != nil {
-				return jobs, fmt.Errorf("cannot note that job %s is on %s: %w\nhint: end it with `scancel --clusters=%[2]s %[1]s`", id, name, err)
+				return jobs, hint.Errorf("cannot note that job %s is on %s: %w", id, name, err).Suggest("end it with `scancel --clusters=%s %s`", name, id)
 			}
 		}
 		// An empty log is how Status later knows of a job that never got to write one.

@@ -10,6 +10,7 @@ import (
 
 	"go.lsp.dev/protocol"
 
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/lang"
 	"github.com/godwit-vm/godwit/lang/format"
 	"github.com/godwit-vm/godwit/lang/source"
@@ -45,9 +46,7 @@ func (s *server) diagnoseAll(ctx context.Context, changed *document) error {
 
 func (d *document) diagnostic(mistake lang.Diagnostic) protocol.Diagnostic {
 	message := mistake.Message
-	if mistake.Hint != "" {
-		message += "\nhint: " + mistake.Hint
-	}
+	message = hint.Join(message, mistake.Hint)
 	line := []rune(mistake.Source)
 	at := func(column int) protocol.Position {
 		return protocol.Position{Line: uint32(mistake.Line - 1), Character: units(line[:min(column-1, len(line))])}

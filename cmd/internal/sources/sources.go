@@ -3,11 +3,12 @@ package sources
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/godwit-vm/godwit/internal/hint"
 )
 
 // Find returns each path that is a file, and from each that is a folder the files whose
@@ -59,5 +60,5 @@ func unreadable(path string, err error) error {
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		err = failure.Err
 	}
-	return fmt.Errorf("cannot read %s: %w\nhint: check the path, and that you may read it", path, err)
+	return hint.Errorf("cannot read %s: %w", path, err).Suggest("check the path, and that you may read it")
 }

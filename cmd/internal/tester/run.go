@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/godwit-vm/godwit/host"
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/vm"
 )
 
@@ -54,7 +55,7 @@ func (s *Suite) Run(ctx context.Context, test Test, options Options) (Result, er
 	}
 	running, err := s.program.Start(job)
 	if err != nil {
-		return result, fmt.Errorf("%s: %w\nhint: give each param of a test file a default", test.File, err)
+		return result, hint.Errorf("%s: %w", test.File, err).Suggest("give each param of a test file a default")
 	}
 	defer running.Close()
 	if options.Travel {

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/godwit-vm/godwit/host/cluster"
+	"github.com/godwit-vm/godwit/internal/hint"
 )
 
 //go:embed page
@@ -40,14 +41,15 @@ type Server struct {
 func Listen(c *cluster.Cluster, address string) (*Server, error) {
 	name, port, err := net.SplitHostPort(address)
 	if err != nil || !isLoopback(name) {
-		return nil, fmt.Errorf("%q is not an address on loopback\nhint: write one such as 127.0.0.1:7800, and reach it from another machine with `ssh -L`", address)
+		return nil, hint.Errorf("%q is not an address on loopback", address).
+			Suggest("write one such as 127.0.0.1:7800, and reach it from another machine with `ssh -L`")
 	}
 	if name == "localhost" {
 		name = "127.0.0.1"
 	}
 	listener, err := net.Listen("tcp", net.JoinHostPort(name, port))
 	if err != nil {
-		return nil, fmt.Errorf("cannot listen on %q: %w\nhint: choose another port, or leave out --listen to have a free one picked", address, err)
+		return nil, hint.Errorf("cannot listen on %q: %w", address, err).Suggest("choose another port, or leave out --listen to have a free one picked")
 	}
 	return &Server{listener: listener, token: rand.Text(), cluster: c}, nil
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/godwit-vm/godwit/host/cluster"
+	"github.com/godwit-vm/godwit/internal/hint"
 )
 
 const (
@@ -24,7 +25,7 @@ const (
 	giveUp = 20 * time.Second
 )
 
-var errSilent = errors.New("its home does not answer\nhint: its process may be suspended, or very busy")
+var errSilent = hint.Errorf("its home does not answer").Suggest("its process may be suspended, or very busy")
 
 // A watch is what is known of the cluster.
 type watch struct {
@@ -233,7 +234,7 @@ func (s *Server) overview(*http.Request) (overview, error) {
 		tasks := line.job.tasks.await(deadline)
 		line.totals, line.Seen, line.Ending = tasks.value.totals, tasks.at, line.job.output.ended()
 		if missing := !slices.Contains(listed.value, line.JobStatus); !line.Ended && missing {
-			line.Problem = "the host that keeps it has stopped, or does not answer\nhint: it goes on when that host is back, or another has taken it over"
+			line.Problem = hint.Join("the host that keeps it has stopped, or does not answer", "it goes on when that host is back, or another has taken it over")
 		} else if !line.Ended && !errors.Is(tasks.err, cluster.ErrNoJob) {
 			line.Problem = problem(tasks.err)
 		}

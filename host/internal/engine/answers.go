@@ -10,6 +10,7 @@ import (
 
 	"github.com/godwit-vm/godwit/host/internal/files"
 	"github.com/godwit-vm/godwit/host/internal/replay"
+	"github.com/godwit-vm/godwit/internal/hint"
 )
 
 // A Link joins a task to the worker that runs it. Its methods are called while
@@ -52,7 +53,7 @@ func (w *world) Logging() bool { return w.log.On() || w.log.Left() > 0 }
 func (w *world) Recall() (answer []byte, ok bool) {
 	answer, ok = w.log.Recall(replay.Plain)
 	if w.log.Astray() {
-		w.Abort("it has asked for something else than it did the first time")
+		w.Abort(errors.New("it has asked for something else than it did the first time"))
 	}
 	return answer, ok
 }
@@ -85,13 +86,13 @@ func (w *world) loggedText(text string) string {
 
 // Abort fails the task, and so its job, since going on could give a wrong result.
 // Unless why has a hint of its own, it says how repeated work has gone another way.
-func (w *world) Abort(why string) {
-	if !strings.Contains(why, "\nhint: ") {
-		why = "a task that repeats lost work has gone another way: " + why + "; the job's last save is kept\n" +
-			"hint: to go on from that save with the files as they are now, add --" + files.AcceptFlag
+func (w *world) Abort(why error) {
+	if hint.Of(why).Hint == "" {
+		why = hint.Errorf("a task that repeats lost work has gone another way: %w; the job's last save is kept", why).
+			Suggest("to go on from that save with the files as they are now, add --%s", files.AcceptFlag)
 	}
 	if w.broken == nil {
-		w.broken = &Failure{Kind: KindReplay, Message: why}
+		w.broken = &Failure{Kind: KindReplay, Message: why.Error()}
 	}
 	w.aborted = true
 	w.vm.Interrupt()

@@ -32,7 +32,7 @@ func (s *Server) change(r *request, answer *result) error {
 	o, reached, done := &r.op, r.to.afterOp(&r.op), s.history.done(r.task)
 	if reached.Count <= done.Count {
 		if reached.Count == done.Count && reached != done && !s.lenient {
-			answer.conflict = otherChanges
+			answer.conflict.Text = otherChanges
 		}
 		return nil
 	}
@@ -107,7 +107,7 @@ func (s *Server) write(r *request, denials map[string]error, answer *result) {
 	defer s.mu.Unlock()
 	done := s.history.done(r.task)
 	if !s.lenient && !r.agreesWith(done) {
-		answer.conflict = otherChanges
+		answer.conflict.Text = otherChanges
 		return
 	}
 	c := change{Task: r.task, First: r.from.Count + 1, Last: r.to.Count, Sum: r.to.Sum, Verb: verbWrite}

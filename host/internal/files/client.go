@@ -58,7 +58,7 @@ type Task interface {
 	// MayWait reports whether a call may be put off, while the task goes to a share or the job is saved.
 	MayWait() bool
 	// Abort ends the job, since going on could give a wrong result.
-	Abort(why string)
+	Abort(why error)
 }
 
 // A Client is one task's stdlib.Files, for one stay at a place.
@@ -147,8 +147,8 @@ func (c *Client) send(to *channel, o op, repeated bool) (result, error) {
 	switch {
 	case err != nil:
 		return r, err
-	case r.conflict != "":
-		return r, c.abort(r.conflict)
+	case r.conflict.Text != "":
+		return r, c.abort(&r.conflict)
 	case r.saveFirst && c.task.MayWait():
 		return r, c.awaitSave()
 	case r.saveFirst:
@@ -161,7 +161,7 @@ func (c *Client) send(to *channel, o op, repeated bool) (result, error) {
 }
 
 // abort gives an error that the program never sees.
-func (c *Client) abort(why string) error {
+func (c *Client) abort(why error) error {
 	c.task.Abort(why)
 	return stdlib.ErrLater
 }
@@ -178,7 +178,7 @@ func (c *Client) ask(to *channel, o op) (r result, err error) {
 	}
 	if logged, ok := c.log.Recall(replay.File); ok {
 		if decode(logged, code) != nil || asked != question {
-			return r, c.abort(fmt.Sprintf("its work on files, up to the %s of %q, is not what it was", o.verb, o.path))
+			return r, c.abort(fmt.Errorf("its work on files, up to the %s of %q, is not what it was", o.verb, o.path))
 		}
 		err = c.sendWrites(nil, true) // A server may have to repair a file with them.
 		if o.verb == verbClose || o.verb == verbWrite {

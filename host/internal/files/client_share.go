@@ -36,7 +36,7 @@ func (c *Client) openShare(name string) error {
 		}
 	}
 	if err := shares.resume(server, c.task.ID(), from); err != nil {
-		return c.abort(err.Error())
+		return c.abort(err)
 	}
 	c.shares[name] = c.newChannel(name, server)
 	c.shares[name].commit = c.commit

@@ -72,7 +72,7 @@ type testTask struct {
 func (t *testTask) ID() string       { return t.id }
 func (t *testTask) Log() *replay.Log { return &t.log }
 func (t *testTask) MayWait() bool    { return t.journal != "" }
-func (t *testTask) Abort(why string) { t.aborted = why }
+func (t *testTask) Abort(why error)  { t.aborted = why.Error() }
 
 func (t *testTask) SendLog() {
 	log := t.log.Take()

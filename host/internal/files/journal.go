@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/godwit-vm/godwit/internal/disk"
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/wire"
 )
 
@@ -277,5 +278,5 @@ func readLines[Line any](path string, text []byte) (lines []Line, err error) {
 }
 
 func damaged(path string, line int) error {
-	return fmt.Errorf("%s is damaged at line %d\nhint: remove it to go on; the changes to files since the last save are then made again", path, line)
+	return hint.Errorf("%s is damaged at line %d", path, line).Suggest("remove it to go on; the changes to files since the last save are then made again")
 }

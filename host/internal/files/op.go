@@ -19,6 +19,7 @@ import (
 	"path"
 	"syscall"
 
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/stdlib"
 	"github.com/godwit-vm/godwit/wire"
 )
@@ -129,8 +130,8 @@ type result struct {
 	unlogged bool
 	// saveFirst says that the op has not been done, and must wait until the job has been saved.
 	saveFirst bool
-	// conflict, if not empty, says why the job cannot go on.
-	conflict string
+	// conflict, if it has a text, says why the job cannot go on.
+	conflict hint.Error
 	failed   []failure // Of the writes.
 }
 
@@ -252,7 +253,8 @@ func (r *result) code(c *wire.Coder) {
 	c.Bytes(&r.data)
 	c.Flag(&r.unlogged)
 	c.Flag(&r.saveFirst)
-	c.Text(&r.conflict)
+	c.Text(&r.conflict.Text)
+	c.Text(&r.conflict.Hint)
 	wire.List(c, &r.failed, codeFailure)
 }
 

@@ -6,12 +6,12 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"slices"
 	"time"
 
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/wire"
 )
 
@@ -120,8 +120,8 @@ func (s *Server) readJournal(j *journal, from Start) (f found, err error) {
 	var head header
 	switch err := json.Unmarshal(first, &version); {
 	case version.Format > JournalVersion:
-		return f, fmt.Errorf("%s has format %d, and this release of Godwit reads up to %d; it was not changed\n"+
-			"hint: upgrade Godwit on this machine to the release that wrote it", path, version.Format, JournalVersion)
+		return f, hint.Errorf("%s has format %d, and this release of Godwit reads up to %d; it was not changed", path, version.Format, JournalVersion).
+			Suggest("upgrade Godwit on this machine to the release that wrote it")
 	case err == nil && version.Format < JournalVersion:
 		f.valid, err = s.migrate(path, first, rest, from)
 		return f, err

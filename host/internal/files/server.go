@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/stdlib"
 )
 
@@ -111,7 +112,7 @@ func (s *Server) do(r *request, away bool) (answer result) {
 	if away {
 		err = s.admit(o.verb, o.path, o.to)
 	}
-	if err == nil && answer.conflict == "" {
+	if err == nil && answer.conflict.Text == "" {
 		err = s.doOp(r, &answer)
 	}
 	answer.problem = problemOf(err)
@@ -163,7 +164,7 @@ func (s *Server) flush(r *request, answer *result) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if r.op.last && !s.lenient && r.to.Count < s.history.done(r.task).Count {
-		answer.conflict = "it has ended before making all the changes to files that it made the first time"
+		answer.conflict.Text = "it has ended before making all the changes to files that it made the first time"
 	}
 	if err == nil && r.op.durable && s.share != "" {
 		s.history.forget(func(c *change) bool { return c.Last <= r.to.Count }) // They are on disk, and need no repair.
@@ -198,7 +199,7 @@ func (s *Server) reread(o *op, answer *result) error {
 	answer.data = data[:n]
 	s.inUse.noteRead(o.path, o.offset, answer.data)
 	if !s.lenient && (n < len(data) || checksum(data) != o.sum) {
-		answer.conflict = (&ChangedError{s.name(o.path), "has changed since the job read it, and the job must read it again"}).Error()
+		answer.conflict = *hint.Of(&ChangedError{s.name(o.path), "has changed since the job read it, and the job must read it again"})
 	}
 	return err
 }

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/wire"
 )
 
@@ -28,8 +29,11 @@ type ChangedError struct {
 	Path, How string
 }
 
-func (e *ChangedError) Error() string {
-	return fmt.Sprintf("%s %s; the job's last save is kept\nhint: put the file back as it was, or add --%s to go on with it as it is", e.Path, e.How, AcceptFlag)
+func (e *ChangedError) Error() string { return e.Unwrap().Error() }
+
+func (e *ChangedError) Unwrap() error {
+	return hint.Errorf("%s %s; the job's last save is kept", e.Path, e.How).
+		Suggest("put the file back as it was, or add --%s to go on with it as it is", AcceptFlag)
 }
 
 // Stamps describes the files that some tasks have open here.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/wire"
 )
 
@@ -60,9 +61,8 @@ func (k *Keeper) tendFinish() {
 	}
 	if !f.told && !k.held && k.outside.Now() >= f.since+finishNotice {
 		f.told = true
-		k.outside.Notice(fmt.Sprintf("the main task has ended, and the job waits for %s\n"+
-			"hint: `spawn … with (daemon=true)` marks a task that need not be waited for, and exit(0) ends all at once",
-			describe(k.records((*record).holdsUpFinish))))
+		k.outside.Notice(hint.Join(fmt.Sprintf("the main task has ended, and the job waits for %s", describe(k.records((*record).holdsUpFinish))),
+			"`spawn … with (daemon=true)` marks a task that need not be waited for, and exit(0) ends all at once"))
 	}
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/sched"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/wire"
 )
 
@@ -28,10 +29,27 @@ var ErrOver = errors.New("the job has ended")
 
 // A HostError says that a host could not be reached, refused, or was lost.
 type HostError struct {
-	Reason string
+	// Reason is what went wrong, and Hint, which may be empty, what to try.
+	Reason, Hint string
 }
 
-func (e *HostError) Error() string { return e.Reason }
+func (e *HostError) Error() string { return e.Unwrap().Error() }
+func (e *HostError) Unwrap() error { return &hint.Error{Text: e.Reason, Hint: e.Hint} }
+
+// HostErrorf makes a HostError, with the hint of a cause among the arguments.
+func HostErrorf(format string, args ...any) *HostError {
+	e := hint.Errorf(format, args...)
+	return &HostError{Reason: e.Text, Hint: e.Hint}
+}
+
+// A StartError is the HostError of a job that could not start on the host that it was given.
+type StartError struct {
+	Host  string
+	Cause error
+}
+
+func (e *StartError) Error() string { return e.Unwrap().Error() }
+func (e *StartError) Unwrap() error { return HostErrorf("cannot start on %q: %v", e.Host, e.Cause) }
 
 // Outside does what the keeper cannot. No method may wait, and a function that
 // one is given must be called later, as the keeper's own methods are.

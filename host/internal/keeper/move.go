@@ -54,7 +54,7 @@ func (k *Keeper) Move(task, host string, options MoveOptions, done func(wire.Mov
 	case r == nil:
 		done(wire.Move{}, fmt.Errorf("%w: %s has ended, or never was", ErrNoTask, traffic.Name(task)))
 	case r.worker == nil:
-		done(wire.Move{}, &HostError{fmt.Sprintf("cannot migrate %s: it waits for %s\nhint: try again once it runs", traffic.Name(task), r.waitingFor())})
+		done(wire.Move{}, &HostError{Reason: fmt.Sprintf("cannot migrate %s: it waits for %s", traffic.Name(task), r.waitingFor()), Hint: "try again once it runs"})
 	default:
 		k.enqueue(r, &move{wanted: host, options: options, done: done})
 	}
@@ -207,9 +207,9 @@ func (k *Keeper) failMove(r *record, cause error) {
 		r.order(traffic.Message{Kind: traffic.Stay})
 	}
 	if m.options.First {
-		k.finishMove(r, explain(fmt.Sprintf("cannot start on %q", m.record.To), cause, ""))
+		k.finishMove(r, &StartError{m.record.To, cause})
 	} else {
-		k.finishMove(r, explain(fmt.Sprintf("cannot migrate to %q", m.record.To), cause, fmt.Sprintf("; the task goes on at %q", r.worker.Name)))
+		k.finishMove(r, HostErrorf("cannot migrate to %q: %v; the task goes on at %q", m.record.To, cause, r.worker.Name))
 	}
 }
 

@@ -9,11 +9,12 @@ import (
 
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/vm"
 	"github.com/godwit-vm/godwit/wire"
 )
 
-var errNoOtherHost = errors.New("there is no other host\nhint: start one with `godwit host --name NAME`")
+var errNoOtherHost = hint.Errorf("there is no other host").Suggest("start one with `godwit host --name NAME`")
 
 // connect calls then, perhaps at once, with the job's worker on a host.
 func (k *Keeper) connect(host string, then func(*Worker, error)) {
@@ -77,20 +78,10 @@ func (k *Keeper) reach(host string, then func(error)) {
 	}
 	k.connect(host, func(_ *Worker, err error) {
 		if err != nil {
-			err = explain(fmt.Sprintf("cannot spawn on %q", host), err, "")
+			err = HostErrorf("cannot spawn on %q: %v", host, err)
 		}
 		then(err)
 	})
-}
-
-// explain puts what was tried before a reason, and what holds now before its hint.
-func explain(what string, cause error, now string) error {
-	reason, hint, hinted := strings.Cut(cause.Error(), "\n")
-	text := what + ": " + reason + now
-	if hinted {
-		text += "\n" + hint
-	}
-	return &HostError{text}
 }
 
 func (k *Keeper) placeFirst(r *record) {
@@ -249,7 +240,7 @@ func (k *Keeper) Lose(s *Worker, cause error) {
 		}
 		k.endStay(r)
 		r.worker, r.why, lost = nil, fmt.Sprintf("host %q was lost, and it went on here from its last checkpoint", s.Name), append(lost, r)
-		k.failMoves(r, &HostError{fmt.Sprintf("host %q was lost: %v; the task goes on from its last checkpoint", s.Name, cause)})
+		k.failMoves(r, HostErrorf("host %q was lost: %v; the task goes on from its last checkpoint", s.Name, cause))
 		if r.saved != nil {
 			r.steps = r.saved.Steps
 		}

@@ -19,7 +19,7 @@ const keptOutput = 256 << 20
 
 const whyInherited = "it was here when the job got a new keeper"
 
-var errSucceeded = &HostError{"the job's home was out of reach meanwhile\nhint: try again"}
+var errSucceeded = &HostError{Reason: "the job's home was out of reach meanwhile", Hint: "try again"}
 
 // A deputy is a keeper on a host. Its home's worker is absent: whatever is bound there waits.
 type deputy struct {

@@ -1,12 +1,13 @@
 package membership
 
 import (
-	"fmt"
 	"net"
 	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/godwit-vm/godwit/internal/hint"
 )
 
 // mostAddresses keeps a card and a ticket short on a machine with many interfaces.
@@ -18,7 +19,8 @@ func CheckAddress(address string) error {
 	number, _ := strconv.ParseUint(port, 10, 32)
 	ip, _ := netip.ParseAddr(name)
 	if err != nil || name == "" || len(address) > 120 || strings.ContainsAny(name, " \t\r\n") || number == 0 || number > 65535 || ip.IsUnspecified() {
-		return fmt.Errorf("%q is not an address that can be dialled\nhint: write a machine and a port, such as desk.example.org:7700 or 192.168.1.20:7700", address)
+		return hint.Errorf("%q is not an address that can be dialled", address).
+			Suggest("write a machine and a port, such as desk.example.org:7700 or 192.168.1.20:7700")
 	}
 	return nil
 }

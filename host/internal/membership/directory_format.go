@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/godwit-vm/godwit/internal/disk"
+	"github.com/godwit-vm/godwit/internal/hint"
 )
 
 // HomeVersion is that of a GODWIT_HOME: its layout, and each file in it that has no version of its own.
@@ -26,10 +27,10 @@ func CheckHomeFormat(folder string) error {
 	}
 	var found int
 	if _, err := fmt.Sscanf(string(text), formatLine, &found); err != nil {
-		return fmt.Errorf("cannot use GODWIT_HOME: %s is damaged\nhint: if no later release of Godwit has used the folder, remove that file", path)
+		return hint.Errorf("cannot use GODWIT_HOME: %s is damaged", path).Suggest("if no later release of Godwit has used the folder, remove that file")
 	} else if found > HomeVersion {
-		return fmt.Errorf("cannot use GODWIT_HOME: %s has format %d, and this release of Godwit reads up to %d; nothing in it was changed\n"+
-			"hint: upgrade Godwit on this machine, or set GODWIT_HOME to another folder", folder, found, HomeVersion)
+		return hint.Errorf("cannot use GODWIT_HOME: %s has format %d, and this release of Godwit reads up to %d; nothing in it was changed", folder, found, HomeVersion).
+			Suggest("upgrade Godwit on this machine, or set GODWIT_HOME to another folder")
 	}
 	return nil
 }

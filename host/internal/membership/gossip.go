@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/memberlist"
+
+	"github.com/godwit-vm/godwit/internal/hint"
 )
 
 // This file finds out which hosts are alive, with hashicorp/memberlist. It
@@ -59,7 +61,7 @@ func StartGossip(self Card, network GossipNetwork) (*Gossip, error) {
 	}
 	for g.meta, _ = json.Marshal(self); len(g.meta) > memberlist.MetaMaxSize; g.meta, _ = json.Marshal(self) {
 		if len(self.Addresses) <= 1 {
-			return nil, errors.New("the host's name and address are too long to announce\nhint: choose a shorter name")
+			return nil, hint.Errorf("the host's name and address are too long to announce").Suggest("choose a shorter name")
 		}
 		self.Addresses = self.Addresses[:len(self.Addresses)-1]
 	}

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/keeper"
@@ -16,6 +15,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/runner"
 	"github.com/godwit-vm/godwit/host/internal/sched"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/internal/waiting"
 	"github.com/godwit-vm/godwit/wire"
 )
@@ -118,7 +118,7 @@ func makeMoves(ctx context.Context, job *runner.Job, moves []rpc.BalanceMove) {
 				_, err = job.Move(m.ID, m.To, keeper.MoveOptions{Why: why})
 			}
 			if err != nil {
-				m.Error, _, _ = strings.Cut(err.Error(), "\n")
+				m.Error = hint.Of(err).Text
 			}
 			return nil
 		})

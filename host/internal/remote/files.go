@@ -1,7 +1,6 @@
 package remote
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,6 +9,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/files"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/runner"
+	"github.com/godwit-vm/godwit/internal/hint"
 )
 
 // JournalSuffix, added to a checkpoint's name, gives the file that notes what
@@ -22,7 +22,7 @@ func Expose(c *rpc.Cluster, job *runner.Job, folders []string) error {
 	paths := slices.DeleteFunc(job.Source().Given(), func(value string) bool { return strings.Trim(value, `/\`) == "" })
 	for _, folder := range folders {
 		if _, err := os.Stat(folder); err != nil {
-			return fmt.Errorf("cannot expose %q: there is no such folder\nhint: check the path, or make the folder", folder)
+			return hint.Errorf("cannot expose %q: there is no such folder", folder).Suggest("check the path, or make the folder")
 		}
 		whole, err := filepath.Abs(folder)
 		if err != nil {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/keeper"
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/internal/link"
 	"github.com/godwit-vm/godwit/internal/machine"
 	"github.com/godwit-vm/godwit/internal/waiting"
@@ -89,14 +90,14 @@ func (c *Channel) Hear() (Message, error) {
 	case errors.Is(err, io.EOF):
 		err = ErrStopped
 	case err == nil && answer.Kind == Refusal:
-		err = &keeper.HostError{Reason: answer.Problem}
+		err = &keeper.HostError{Reason: answer.Problem, Hint: answer.Hint}
 	}
 	return answer, err
 }
 
 // Refuse returns the answer that Hear turns into an error again.
 func Refuse(err error) Message {
-	return Message{Kind: Refusal, Problem: err.Error()}
+	return Message{Kind: Refusal, Problem: hint.Of(err).Text, Hint: hint.Of(err).Hint}
 }
 
 // Carrying returns a message whose body is the JSON of content.

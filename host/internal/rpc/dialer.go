@@ -10,6 +10,7 @@ import (
 
 	"github.com/godwit-vm/godwit/host/internal/membership"
 	"github.com/godwit-vm/godwit/host/internal/sched"
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/internal/link"
 	"github.com/godwit-vm/godwit/internal/waiting"
 )
@@ -214,7 +215,7 @@ func (d *Dialer) Ask(ctx context.Context, to membership.Entry, request Message, 
 func (d *Dialer) Open(ctx context.Context, to membership.Entry, request Message, patience time.Duration) (_ *Channel, _ Message, err error) {
 	defer func() {
 		if errors.Is(err, link.ErrStranger) {
-			err = fmt.Errorf("%w\n%s", err, refusedHint)
+			err = hint.Errorf("%w", err).Suggest(refusedHint)
 		}
 	}()
 	conn, err := d.connect(ctx, to)

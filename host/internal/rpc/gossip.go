@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/membership"
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/internal/link"
 )
 
@@ -157,7 +158,7 @@ func (m *Mesh) Changed(card membership.Card, alive bool) {
 		m.learn(card, "")
 		m.Notice("met the host %q of %s", card.Name, card.Machine)
 		if m.route(card).Address == "" {
-			m.Notice("%q listens only on loopback, so no task can go there from here\nhint: start it with --listen 0.0.0.0:7700", card.Name)
+			m.Notice("%s", hint.Join(fmt.Sprintf("%q listens only on loopback, so no task can go there from here", card.Name), "start it with --listen 0.0.0.0:7700"))
 		}
 	default:
 		m.mu.Lock()

@@ -3,13 +3,12 @@ package rpc
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/membership"
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/internal/waiting"
 )
 
@@ -41,9 +40,9 @@ func (c *Cluster) FindHost(run, name string) (membership.Entry, error) {
 	i := slices.IndexFunc(hosts, func(e membership.Entry) bool { return e.Name == name })
 	switch {
 	case len(hosts) == 0:
-		return membership.Entry{}, errors.New("no host of that name is running\nhint: there are no hosts; start one with `godwit host --name NAME`")
+		return membership.Entry{}, hint.Errorf("no host of that name is running").Suggest("there are no hosts; start one with `godwit host --name NAME`")
 	case i < 0:
-		return membership.Entry{}, fmt.Errorf("no host of that name is running\nhint: the hosts are %s", strings.Join(Names(hosts), ", "))
+		return membership.Entry{}, hint.Errorf("no host of that name is running").Suggest("the hosts are %s", strings.Join(Names(hosts), ", "))
 	}
 	return hosts[i], nil
 }

@@ -3,11 +3,11 @@ package rpc
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/membership"
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/internal/link"
 )
 
@@ -36,7 +36,7 @@ func (c *Cluster) OpenPort(address string) (*link.Endpoint, error) {
 	}
 	endpoint, err := link.Listen(address, identity, c.Roster.Policy(identity.Member()))
 	if err != nil {
-		return nil, fmt.Errorf("cannot listen on %q: %w\nhint: give an address of this machine and a free port, such as 0.0.0.0:7700", address, err)
+		return nil, hint.Errorf("cannot listen on %q: %w", address, err).Suggest("give an address of this machine and a free port, such as 0.0.0.0:7700")
 	}
 	return endpoint, nil
 }
@@ -48,7 +48,7 @@ func (c *Cluster) Listen(endpoint *link.Endpoint, entry membership.Entry, handle
 	if err != nil {
 		_ = endpoint.Close() // No one knows of it.
 		if errors.Is(err, membership.ErrNameTaken) {
-			return nil, fmt.Errorf("cannot start a %s named %q: %w\nhint: choose another name, or stop the one that has it", entry.Kind, entry.Name, err)
+			return nil, hint.Errorf("cannot start a %s named %q: %w", entry.Kind, entry.Name, err).Suggest("choose another name, or stop the one that has it")
 		}
 		return nil, AboutFolder(err)
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/godwit-vm/godwit/host/internal/keeper"
 	"github.com/godwit-vm/godwit/host/internal/membership"
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/internal/link"
 	"github.com/godwit-vm/godwit/internal/waiting"
 )
@@ -171,7 +172,7 @@ func (m *Mesh) enter(ctx context.Context) error {
 	failures := waiting.Gather(peerEntries(m.options.Peers), func(peer membership.Entry) []error {
 		switch err := m.meet(ctx, peer); {
 		case errors.Is(err, link.ErrStranger):
-			return []error{&keeper.HostError{Reason: fmt.Sprintf("the peer at %s refuses this host: %v\n%s", peer.Address, link.ErrStranger, refusedHint)}}
+			return []error{&keeper.HostError{Reason: fmt.Sprintf("the peer at %s refuses this host: %v", peer.Address, link.ErrStranger), Hint: refusedHint}}
 		case errors.Is(err, link.ErrIncompatible):
 			return []error{&keeper.HostError{Reason: fmt.Sprintf("cannot meet the peer at %s: %v", peer.Address, err)}}
 		case err != nil:
@@ -188,8 +189,8 @@ func (m *Mesh) enter(ctx context.Context) error {
 	}
 	for _, other := range m.Alive() {
 		if other.Name == m.Card.Name && (other.Member != m.Card.Member || other.Machine != m.Card.Machine) && m.answers(ctx, other) {
-			return fmt.Errorf("cannot start a host named %q: %w on %s\nhint: choose another name, or stop the one that has it",
-				other.Name, membership.ErrNameTaken, other.Machine)
+			return hint.Errorf("cannot start a host named %q: %w on %s", other.Name, membership.ErrNameTaken, other.Machine).
+				Suggest("choose another name, or stop the one that has it")
 		}
 	}
 	go func() {
@@ -254,7 +255,7 @@ func (m *Mesh) seek() <-chan struct{} {
 			mark(e.Address, true)
 			defer mark(e.Address, false)
 			if errors.Is(m.meet(m.Stopped, e), link.ErrStranger) {
-				m.NoticeOnce(fmt.Sprintf("the host at %s refuses this one\n%s", e.Address, refusedHint))
+				m.NoticeOnce(hint.Join("the host at "+e.Address+" refuses this one", refusedHint))
 			}
 			return nil
 		})

@@ -2,11 +2,11 @@ package rpc
 
 import (
 	"cmp"
-	"fmt"
 	"strings"
 	"unicode"
 
 	"github.com/godwit-vm/godwit/host/internal/membership"
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/internal/link"
 )
 
@@ -31,9 +31,9 @@ func CheckName(kind membership.Kind, name string) error {
 	reserved := kind == membership.Job && name == LastJob || kind == membership.Host && (name == Home || name == AnyHost)
 	switch {
 	case reserved:
-		return fmt.Errorf("a %s cannot be named %q, which has a meaning of its own\nhint: choose another name", kind, name)
+		return hint.Errorf("a %s cannot be named %q, which has a meaning of its own", kind, name).Suggest("choose another name")
 	case name == "" || len(name) > 100 || name[0] == '-' || strings.ContainsFunc(name, func(r rune) bool { return !fitsName(r) }):
-		return fmt.Errorf("%q cannot name a %s\nhint: use up to 100 letters, digits, '.', '_' and '-', and do not begin with '-'", name, kind)
+		return hint.Errorf("%q cannot name a %s", name, kind).Suggest("use up to 100 letters, digits, '.', '_' and '-', and do not begin with '-'")
 	}
 	return nil
 }
@@ -42,7 +42,7 @@ func CheckName(kind membership.Kind, name string) error {
 func CheckNames(kind string, names []string) error {
 	for _, name := range names {
 		if name == "" || len(name) > 100 || strings.Trim(name, ".") == "" || strings.ContainsFunc(name, func(r rune) bool { return !fitsName(r) }) {
-			return fmt.Errorf("%q cannot name a %s\nhint: use up to 100 letters, digits, '.', '_' and '-'", name, kind)
+			return hint.Errorf("%q cannot name a %s", name, kind).Suggest("use up to 100 letters, digits, '.', '_' and '-'")
 		}
 	}
 	return nil

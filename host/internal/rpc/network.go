@@ -6,12 +6,11 @@
 package rpc
 
 import (
-	"errors"
-	"fmt"
 	"path/filepath"
 	"sync"
 
 	"github.com/godwit-vm/godwit/host/internal/membership"
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/internal/link"
 )
 
@@ -38,7 +37,7 @@ func Open(folder string) *Cluster {
 		Directory: membership.OpenDirectory(filepath.Join(folder, "live")),
 		Identity: sync.OnceValues(func() (*link.Identity, error) {
 			if folder == "" {
-				return nil, errors.New("this user has no configuration folder\nhint: set " + FolderVariable + " to a folder of your own")
+				return nil, hint.Errorf("this user has no configuration folder").Suggest("set %s to a folder of your own", FolderVariable)
 			}
 			if err := membership.CheckHomeFormat(folder); err != nil {
 				return nil, err
@@ -57,7 +56,7 @@ func AboutFolder(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("cannot use %s: %w\nhint: set it to a folder that you can write", FolderVariable, err)
+	return hint.Errorf("cannot use %s: %w", FolderVariable, err).Suggest("set it to a folder that you can write")
 }
 
 // Writable reports whether a process could announce itself in the folder.

@@ -60,6 +60,7 @@ type Message struct {
 	Undo       bool          `json:"undo,omitzero"`
 	Why        string        `json:"why,omitzero"`
 	Problem    string        `json:"problem,omitzero"`
+	Hint       string        `json:"hint,omitempty"`
 	HostStatus *HostStatus   `json:"host_status,omitzero"`
 	Tasks      []TaskStatus  `json:"tasks,omitzero"`
 	Move       *wire.Move    `json:"move,omitzero"`

@@ -28,7 +28,7 @@ const (
 	mostAsked   = 64
 )
 
-const refusedHint = "hint: this GODWIT_HOME is not a member there, or has been revoked; " +
+const refusedHint = "this GODWIT_HOME is not a member there, or has been revoked; " +
 	"run `godwit invite` on a member, and `godwit join` here"
 
 // A scout learns of the hosts beyond this folder, by dialling out to any host
@@ -152,7 +152,7 @@ func (c *Cluster) Refusal() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if errors.Is(s.err, link.ErrStranger) {
-		return &keeper.HostError{Reason: "the cluster's hosts refuse this member\n" + refusedHint}
+		return &keeper.HostError{Reason: "the cluster's hosts refuse this member", Hint: refusedHint}
 	}
 	return nil
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"io"
 	"sync"
 	"time"
@@ -14,6 +13,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/keeper"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
 	"github.com/godwit-vm/godwit/host/internal/worker"
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/internal/waiting"
 	"github.com/godwit-vm/godwit/wire"
 )
@@ -27,6 +27,17 @@ const (
 
 // ErrKilled says that a job was ended from outside.
 var ErrKilled = errors.New("the job was killed")
+
+// A LastSaveError says that a job has stopped, and could not be saved.
+type LastSaveError struct{ Err error }
+
+func (e *LastSaveError) Error() string { return e.Unwrap().Error() }
+func (e *LastSaveError) Unwrap() error { return e.Advise("give --checkpoint a place with room") }
+
+// Advise returns the error with another way to make room.
+func (e *LastSaveError) Advise(remedy string) error {
+	return hint.Errorf("%w", e.Err).Suggest("the work since the last save is lost; %s", remedy)
+}
 
 // An OutputError says that the job's output could not be written.
 type OutputError struct {
@@ -185,7 +196,7 @@ func (r *run) halted(why stop) {
 		r.pause()
 	case r.watcher != nil:
 	case r.source.Program().IsSession():
-		r.end(errors.New("this is an interactive session, which has run all its entries\nhint: go on with it in `godwit repl FILE`"))
+		r.end(hint.Errorf("this is an interactive session, which has run all its entries").Suggest("go on with it in `godwit repl FILE`"))
 	case r.config.Store != nil:
 		r.pause()
 	default:
@@ -277,7 +288,7 @@ func (r *run) pause() {
 		r.write(ledger, func(err error) {
 			if err != nil {
 				r.result.Paused = false
-				r.end(fmt.Errorf("%w\nhint: the work since the last save is lost; give --checkpoint a place with room", err))
+				r.end(&LastSaveError{err})
 			}
 		})
 		r.end(nil)

@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/wire"
 )
 
@@ -145,6 +146,7 @@ func (r *run) tendJournal() {
 		r.save(func(error) {}) // The periodic save reports a disk that fails.
 	case r.config.Store == nil && grown > mostJournal:
 		r.Files().Shed()
-		r.notice("the job has come too far from its snapshot to repeat all its work after a kill\nhint: with --checkpoint FILE it is saved as it goes")
+		r.notice(hint.Join("the job has come too far from its snapshot to repeat all its work after a kill",
+			"with --checkpoint FILE it is saved as it goes"))
 	}
 }

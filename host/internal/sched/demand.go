@@ -15,6 +15,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/wire"
 )
 
@@ -155,20 +156,20 @@ func Shortage(places []Record, d *Demand) string {
 	}
 	switch short := most.Lacks(d.Claim); {
 	case short.Memory > 0:
-		return fmt.Sprintf("it needs %s of memory, and the most that any host offers is %s\nhint: ask for less with memory=, or start a host that has more",
-			humanize.IBytes(short.Memory), humanize.IBytes(most.Memory))
+		return hint.Join(fmt.Sprintf("it needs %s of memory, and the most that any host offers is %s", humanize.IBytes(short.Memory), humanize.IBytes(most.Memory)),
+			"ask for less with memory=, or start a host that has more")
 	case len(short.Needs) > 0:
 		need := short.Needs[0]
 		has := "no host offers any"
 		if total := most.resource(need.Name).Total; total > 0 {
 			has = fmt.Sprintf("the most that any host offers is %d", total)
 		}
-		return fmt.Sprintf("it needs %d of %q, and %s\nhint: start a host with --resource NAME=COUNT", need.Count, need.Name, has)
+		return hint.Join(fmt.Sprintf("it needs %d of %q, and %s", need.Count, need.Name, has), "start a host with --resource NAME=COUNT")
 	case denied != "":
-		return fmt.Sprintf("it needs %s, which %q has, but that host would deny what the task's code uses\nhint: start the host with --allow %s, or name it with on=",
-			d.Claim, denied, strings.Join(PermitNames(d.Permits), ","))
+		return hint.Join(fmt.Sprintf("it needs %s, which %q has, but that host would deny what the task's code uses", d.Claim, denied),
+			fmt.Sprintf("start the host with --allow %s, or name it with on=", strings.Join(PermitNames(d.Permits), ",")))
 	}
-	return fmt.Sprintf("it needs %s, and no one host offers all of that\nhint: `godwit hosts` shows what each offers", d.Claim)
+	return hint.Join(fmt.Sprintf("it needs %s, and no one host offers all of that", d.Claim), "`godwit hosts` shows what each offers")
 }
 
 var permitNames = [...]string{"exec", "net", "env"} // In the order of their bits.

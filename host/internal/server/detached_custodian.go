@@ -18,6 +18,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/remote"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/store"
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/internal/waiting"
 )
 
@@ -61,7 +62,7 @@ func (s *server) openStore() (takeUp func(), err error) {
 		s.store, records, err = store.Open(storePath(s.cluster, s.options.Name), s.tell)
 	}
 	if errors.Is(err, store.ErrLocked) {
-		return nil, fmt.Errorf("cannot start a host named %q: %w\nhint: choose another name, or stop the one that has it", s.options.Name, membership.ErrNameTaken)
+		return nil, hint.Errorf("cannot start a host named %q: %w", s.options.Name, membership.ErrNameTaken).Suggest("choose another name, or stop the one that has it")
 	} else if _, tooNew := errors.AsType[*store.TooNewError](err); tooNew {
 		return nil, fmt.Errorf("cannot start a host named %q: %w", s.options.Name, err)
 	} else if err != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/remote"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/store"
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/internal/link"
 	"github.com/godwit-vm/godwit/internal/waiting"
 )
@@ -178,7 +179,7 @@ func (s *server) serveDetachedJob(conn *link.Conn, c *rpc.Channel, request rpc.M
 	case why != "" && (request.Kind == rpc.Follow || request.Kind == rpc.Wait):
 		c.Send(rpc.Carrying[*custody.Ending](rpc.Done, nil))
 	case why != "" && !j.Sure:
-		c.Send(rpc.Refuse(fmt.Errorf("%q is still waiting for %s\nhint: `godwit hosts` shows which hosts can be reached from here", j.Name, why)))
+		c.Send(rpc.Refuse(hint.Errorf("%q is still waiting for %s", j.Name, why).Suggest("`godwit hosts` shows which hosts can be reached from here")))
 	case request.Kind == rpc.Fetch && request.DryRun:
 		c.Send(rpc.Carrying(rpc.Done, j.Ending != nil && j.Ending.Code == 0 && l.folder.Unfetched()))
 	case request.Kind == rpc.Fetch:
@@ -201,7 +202,7 @@ func (s *server) serveDetachedJob(conn *link.Conn, c *rpc.Channel, request rpc.M
 			return ending()
 		}, c, request, conn.Done())
 	case why != "":
-		c.Send(rpc.Refuse(fmt.Errorf("%q is still waiting for %s\nhint: try again later", j.Name, why)))
+		c.Send(rpc.Refuse(hint.Errorf("%q is still waiting for %s", j.Name, why).Suggest("try again later")))
 	case run == nil:
 		c.Send(rpc.Message{Kind: rpc.Over})
 	case request.Kind == rpc.Kill:
@@ -213,7 +214,7 @@ func (s *server) serveDetachedJob(conn *link.Conn, c *rpc.Channel, request rpc.M
 		}).Final {
 			c.Send(rpc.Message{Kind: rpc.Done})
 		} else {
-			c.Send(rpc.Refuse(fmt.Errorf("%q was passing to another host, and runs on\nhint: try again", j.Name)))
+			c.Send(rpc.Refuse(hint.Errorf("%q was passing to another host, and runs on", j.Name).Suggest("try again")))
 		}
 	default:
 		remote.ServeJob(run.job, request.Job, c, request)

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/godwit-vm/godwit/host/internal/rpc"
+	"github.com/godwit-vm/godwit/internal/hint"
 )
 
 // openMetrics takes the port, if one is asked for, before the host is announced.
@@ -17,7 +18,7 @@ func (s *server) openMetrics() (start, stop func(), err error) {
 	}
 	port, err := net.Listen("tcp", s.options.Metrics)
 	if err != nil {
-		return nil, nil, fmt.Errorf("cannot serve metrics on %q: %w\nhint: give a free TCP port, such as 127.0.0.1:9100", s.options.Metrics, err)
+		return nil, nil, hint.Errorf("cannot serve metrics on %q: %w", s.options.Metrics, err).Suggest("give a free TCP port, such as 127.0.0.1:9100")
 	}
 	s.tell(fmt.Sprintf("metrics at http://%s/metrics", port.Addr()))
 	return func() { go serveMetrics(port, s.measure) }, func() { _ = port.Close() }, nil

@@ -2,8 +2,6 @@ package server
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"maps"
 	"math"
 	"math/rand/v2"
@@ -18,6 +16,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/sched"
 	"github.com/godwit-vm/godwit/host/system"
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/internal/machine"
 	"github.com/godwit-vm/godwit/stdlib"
 )
@@ -63,17 +62,17 @@ func (o Offer) Check() error {
 	}
 	for _, name := range shares {
 		if info, err := os.Stat(o.Shares[name].Folder); err != nil || !info.IsDir() {
-			return fmt.Errorf("cannot share %q as %s: it is not a folder\nhint: check the path, or make the folder", o.Shares[name].Folder, name)
+			return hint.Errorf("cannot share %q as %s: it is not a folder", o.Shares[name].Folder, name).Suggest("check the path, or make the folder")
 		}
 	}
 	for _, what := range o.Allow {
 		if !slices.Contains([]string{"exec", "net", "env"}, what) {
-			return fmt.Errorf("%q is not something to allow\nhint: choose among exec, net and env", what)
+			return hint.Errorf("%q is not something to allow", what).Suggest("choose among exec, net and env")
 		}
 	}
 	negative := slices.ContainsFunc(resources, func(name string) bool { return o.Resources[name] < 0 })
 	if negative || o.Cores < 0 || !(o.Price >= 0) || math.IsInf(o.Price, 0) {
-		return errors.New("cores, resources and the price must be numbers from 0 up\nhint: for example, --cores 4 --resource licence=2 --price 0.02")
+		return hint.Errorf("cores, resources and the price must be numbers from 0 up").Suggest("for example, --cores 4 --resource licence=2 --price 0.02")
 	}
 	return nil
 }
@@ -132,7 +131,7 @@ func (s *server) openShares() (*files.Shares, error) {
 			for _, opened := range folders {
 				opened.Close()
 			}
-			return nil, fmt.Errorf("cannot share %q as %s: %w\nhint: check that this user may read it", share.Folder, name, err)
+			return nil, hint.Errorf("cannot share %q as %s: %w", share.Folder, name, err).Suggest("check that this user may read it")
 		}
 		folders[name] = folder
 	}

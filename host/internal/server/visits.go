@@ -16,6 +16,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/runner"
 	"github.com/godwit-vm/godwit/host/internal/worker"
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/internal/link"
 	"github.com/godwit-vm/godwit/internal/waiting"
 )
@@ -129,7 +130,7 @@ func (s *server) admit(c *rpc.Channel, terms rpc.Terms) (*worker.Visit, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.drained && !s.stopping {
-		return nil, fmt.Errorf("%w\nhint: `godwit drain %s --undo` has it take tasks again", errDraining, s.options.Name)
+		return nil, hint.Errorf("%w", errDraining).Suggest("`godwit drain %s --undo` has it take tasks again", s.options.Name)
 	} else if s.draining {
 		_, err := s.whyClosed()
 		return nil, err
@@ -198,7 +199,8 @@ func (s *server) drainOnRequest(conn *link.Conn, undo bool) error {
 		return fmt.Errorf("it takes no more tasks, but keeps those of %q until that job's home can be reached", kept[0])
 	}
 	if kept := s.evictDetachedJobs(s.serving); len(kept) > 0 {
-		return fmt.Errorf("it takes no more tasks, but no other host would have the detached job %q\nhint: start another host and drain again, or stop this one, which keeps the job on disk", kept[0])
+		return hint.Errorf("it takes no more tasks, but no other host would have the detached job %q", kept[0]).
+			Suggest("start another host and drain again, or stop this one, which keeps the job on disk")
 	}
 	return nil
 }

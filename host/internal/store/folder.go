@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/wire"
 )
 
@@ -89,7 +90,7 @@ func (f Folder) Load(open func(snapshot []byte) error, damaged func(string)) (ou
 		}
 		snapshot, err := os.ReadFile(f.Path(s.name()))
 		if err != nil {
-			return 0, fmt.Errorf("%w\nhint: if that lasts, remove the file, and the job goes on from the state before it", err)
+			return 0, hint.Errorf("%w", err).Suggest("if that lasts, remove the file, and the job goes on from the state before it")
 		}
 		err = open(snapshot)
 		if err == nil {

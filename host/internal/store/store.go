@@ -22,6 +22,7 @@ import (
 
 	"github.com/godwit-vm/godwit/host/internal/custody"
 	"github.com/godwit-vm/godwit/internal/disk"
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/wire"
 )
 
@@ -141,8 +142,8 @@ type TooNewError struct {
 }
 
 func (e *TooNewError) Error() string {
-	return fmt.Sprintf("its store, %s, has format %d, and this release of Godwit reads up to %d; nothing in it was changed\n"+
-		"hint: upgrade Godwit on this machine to the release that wrote the store, or choose another name", e.path, e.format, Version)
+	return hint.Join(fmt.Sprintf("its store, %s, has format %d, and this release of Godwit reads up to %d; nothing in it was changed", e.path, e.format, Version),
+		"upgrade Godwit on this machine to the release that wrote the store, or choose another name")
 }
 
 // IsFull reports whether an error comes of a disk with no room.

@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/internal/machine"
 )
 
@@ -44,7 +45,7 @@ func OpenExecutor() (*Executor, error) {
 		folder, err = filepath.Abs(folder)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot make a work folder: %w\nhint: set TMPDIR to a folder with room", err)
+		return nil, hint.Errorf("cannot make a work folder: %w", err).Suggest("set TMPDIR to a folder with room")
 	}
 	w := &Executor{folder: folder, guard: startGuard(folder)}
 	w.stock = sync.OnceValues(func() ([]item, error) { return list(w.Stock()) })

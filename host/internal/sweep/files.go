@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/files"
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/internal/waiting"
 )
 
@@ -38,11 +39,12 @@ func CheckOut(out string) error {
 	folder, _ := os.Stat(filepath.Dir(out))
 	switch extension := strings.ToLower(filepath.Ext(out)); {
 	case out == "" || out == "-" || err == nil && !info.Mode().IsRegular():
-		return fmt.Errorf("cannot write the results to %q: it is not a regular file\nhint: name one, such as --out results.csv; it can be read while the sweep runs", out)
+		return hint.Errorf("cannot write the results to %q: it is not a regular file", out).
+			Suggest("name one, such as --out results.csv; it can be read while the sweep runs")
 	case folder == nil || !folder.IsDir():
-		return fmt.Errorf("cannot write the results to %s: there is no folder %s\nhint: make it, or check the path", out, filepath.Dir(out))
+		return hint.Errorf("cannot write the results to %s: there is no folder %s", out, filepath.Dir(out)).Suggest("make it, or check the path")
 	case strings.Contains(" .json .tsv .xls .xlsx .ods .parquet .gz .gw .gwc .gws .journal ", " "+extension+" "):
-		return fmt.Errorf("cannot write the results as %s\nhint: end the name in .csv, or in .jsonl for JSON Lines", extension)
+		return hint.Errorf("cannot write the results as %s", extension).Suggest("end the name in .csv, or in .jsonl for JSON Lines")
 	}
 	return nil
 }
@@ -50,7 +52,7 @@ func CheckOut(out string) error {
 func openJournal(config Config) (*Journal, error) {
 	path := JournalOf(config.Out)
 	j, err := OpenJournal(path, config.Sweep)
-	hint := "check that its folder can be written, and has room"
+	advice := "check that its folder can be written, and has room"
 	switch {
 	case err == nil && j.Fresh:
 		if err = setAside(config.Out, config.Notice); err != nil {
@@ -60,13 +62,13 @@ func openJournal(config Config) (*Journal, error) {
 	case err == nil:
 		return j, nil
 	case errors.Is(err, ErrBusy):
-		hint = "wait for that one to end, or give this one another --out; `godwit ps` lists it"
+		advice = "wait for that one to end, or give this one another --out; `godwit ps` lists it"
 	case errors.Is(err, ErrTooNew):
-		hint = "use that release, or a later one"
+		advice = "use that release, or a later one"
 	case errors.Is(err, ErrOtherSweep) || errors.Is(err, ErrNotJournal):
-		hint = "it has been kept: give another --out, or remove it to start afresh"
+		advice = "it has been kept: give another --out, or remove it to start afresh"
 	}
-	return nil, fmt.Errorf("%s: %w\nhint: %s", path, err, hint)
+	return nil, hint.Errorf("%s: %w", path, err).Suggest("%s", advice)
 }
 
 // setAside keeps a file that a new sweep's results would replace.
@@ -76,7 +78,7 @@ func setAside(out string, notice func(string)) error {
 	}
 	aside := files.AsideName(out, os.Lstat)
 	if err := os.Rename(out, aside); err != nil {
-		return fmt.Errorf("%s is in the way: %w\nhint: move it, or give another --out", out, err)
+		return hint.Errorf("%s is in the way: %w", out, err).Suggest("move it, or give another --out")
 	}
 	notice(fmt.Sprintf("%s was there already, and is kept as %s", out, aside))
 	return nil
@@ -86,7 +88,8 @@ func (s *Sweep) aboutJournal(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("%w %s: %w\nhint: the points that it has are safe; make room, and run the same command to go on", errJournal, JournalOf(s.config.Out), err)
+	return hint.Errorf("%w %s: %w", errJournal, JournalOf(s.config.Out), err).
+		Suggest("the points that it has are safe; make room, and run the same command to go on")
 }
 
 // keepFiles syncs the journal and writes the results, apart from the work so that no point waits for a disk.
@@ -145,7 +148,8 @@ func (s *Sweep) writeResults(durable bool) error {
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		err = failure.Err
 	}
-	return fmt.Errorf("cannot write %s: %w\nhint: the rows are safe in the journal; the same command writes them once there is room, and no other program holds the file", s.config.Out, err)
+	return hint.Errorf("cannot write %s: %w", s.config.Out, err).
+		Suggest("the rows are safe in the journal; the same command writes them once there is room, and no other program holds the file")
 }
 
 func (s *Sweep) writeRows(out *bufio.Writer) error {

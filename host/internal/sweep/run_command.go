@@ -16,6 +16,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/membership"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/sweep/points"
+	"github.com/godwit-vm/godwit/internal/hint"
 )
 
 // A commandRunner runs each point as an outside command, here or in a host's executor.
@@ -84,7 +85,7 @@ func (h *sweepHome) newCommandRunner(set *points.Set) (_ *commandRunner, err err
 	for _, path := range send {
 		if err := r.here.Send(path, sentAs(path), h.cluster.Folder, r.collected); err != nil {
 			r.close(false)
-			return nil, fmt.Errorf("cannot send %q: %w\nhint: check that you may read all of it, and that TMPDIR has room for a copy", path, err)
+			return nil, hint.Errorf("cannot send %q: %w", path, err).Suggest("check that you may read all of it, and that TMPDIR has room for a copy")
 		}
 	}
 	for _, word := range points.Fill(r.command, r.names, set.At(0)) {
@@ -144,14 +145,15 @@ func (r *commandRunner) ending(order CommandOrder, report CommandReport, collect
 			err = collect(folder)
 		}
 		if _, local := errors.AsType[*os.PathError](err); local {
-			return Ending{How: Broken, Problem: fmt.Sprintf("cannot collect the files of point %d in %s: %v\nhint: make room, and run the same command to go on", order.Point, folder, err)}
+			return Ending{How: Broken, Problem: hint.Join(fmt.Sprintf("cannot collect the files of point %d in %s: %v", order.Point, folder, err), "make room, and run the same command to go on")}
 		} else if _, refused := errors.AsType[*keeper.HostError](err); refused {
 			e.How, e.Problem = Ended, "cannot collect its files: "+err.Error()
 		} else if err != nil {
 			return Ending{How: Lost, Problem: "was lost: " + err.Error()}
 		} else if _, err := os.Stat(folder); err != nil && report.Problem == "" {
 			r.noteNothingCollected.Do(func() {
-				r.options.Notice(fmt.Sprintf("point %d left no file that --collect matches\nhint: a pattern names files in the command's work folder, as in --collect 'out/*.png'", order.Point))
+				r.options.Notice(hint.Join(fmt.Sprintf("point %d left no file that --collect matches", order.Point),
+					"a pattern names files in the command's work folder, as in --collect 'out/*.png'"))
 			})
 		}
 	}

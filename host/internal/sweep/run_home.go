@@ -23,6 +23,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/sweep/points"
 	"github.com/godwit-vm/godwit/host/internal/sweep/schedule"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/internal/link"
 	"github.com/godwit-vm/godwit/internal/waiting"
 )
@@ -177,13 +178,16 @@ func (h *sweepHome) handle(conn *link.Conn, c *rpc.Channel, request rpc.Message)
 	case request.Kind == rpc.Kill:
 		h.sweep.Stop(fmt.Errorf("%w; the same command goes on with the sweep", runner.ErrKilled))
 	case h.options.Program == nil:
-		answer = rpc.Refuse(fmt.Errorf("%q is a sweep of a command, which cannot be moved or saved\nhint: `godwit kill` stops the sweep, and the same command goes on with it", h.entry.Name))
+		answer = rpc.Refuse(hint.Errorf("%q is a sweep of a command, which cannot be moved or saved", h.entry.Name).
+			Suggest("`godwit kill` stops the sweep, and the same command goes on with it"))
 	case request.Task != "":
 		answer = rpc.Message{Kind: rpc.Over, Problem: fmt.Sprintf("no such task: point %s of the sweep is not running", number)}
 	case request.Kind == rpc.Move || request.Kind == rpc.Snapshot:
-		answer = rpc.Refuse(fmt.Errorf("%q is a sweep, and that needs one of its running points, such as %s\nhint: `godwit ps %[1]s` lists them", h.entry.Name, h.pointID(0)))
+		answer = rpc.Refuse(hint.Errorf("%q is a sweep, and that needs one of its running points, such as %s", h.entry.Name, h.pointID(0)).
+			Suggest("`godwit ps %s` lists them", h.entry.Name))
 	default:
-		answer = rpc.Refuse(fmt.Errorf("%q is a sweep, which places and saves its points by itself\nhint: `godwit kill %[1]s` stops it, and the same command goes on with it", h.entry.Name))
+		answer = rpc.Refuse(hint.Errorf("%q is a sweep, which places and saves its points by itself", h.entry.Name).
+			Suggest("`godwit kill %s` stops it, and the same command goes on with it", h.entry.Name))
 	}
 	c.Send(answer)
 }

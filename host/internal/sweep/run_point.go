@@ -116,17 +116,22 @@ func (p *runningPoint) ending(result runner.Result, err error) (e Ending) {
 	if moves := result.Stats.Moves; len(moves) > len(p.job.Source().Facts().Moves) {
 		p.stay.Tell(Sight{Host: moves[len(moves)-1].To})
 	}
+	unstarted, _ := errors.AsType[*keeper.StartError](err)
+	unsaved, _ := errors.AsType[*runner.LastSaveError](err)
 	_, refused := errors.AsType[*keeper.HostError](err)
 	switch eviction := p.eviction.Load(); {
 	case errors.Is(err, runner.ErrKilled) && p.timedOut.Load():
 		return Ending{How: TimedOut}
 	case errors.Is(err, runner.ErrKilled):
 		return Ending{Problem: "it was killed"}
+	case unstarted != nil:
+		return Ending{How: Refused, Problem: unstarted.Cause.Error()}
 	case refused:
-		_, reason, _ := strings.Cut(err.Error(), ": ")
-		return Ending{How: Refused, Problem: reason}
+		return Ending{How: Refused, Problem: err.Error()}
+	case unsaved != nil:
+		return Ending{How: Broken, Problem: unsaved.Advise("make room beside --out, and run the same command to go on").Error()}
 	case err != nil:
-		return Ending{How: Broken, Problem: strings.Replace(err.Error(), "give --checkpoint a place with room", "make room beside --out, and run the same command to go on", 1)}
+		return Ending{How: Broken, Problem: err.Error()}
 	case result.Taken:
 		return Ending{Problem: "it was taken out into a file by `godwit pause`"}
 	case result.Outcome == nil && eviction != nil:
@@ -151,7 +156,7 @@ func (p *runningPoint) ending(result runner.Result, err error) (e Ending) {
 }
 
 func describePointFailure(f *host.Failure) string {
-	text, hint, hinted := strings.Cut(cmp.Or(f.Message, "it threw an error"), "\nhint: ")
+	text, advice, hinted := strings.Cut(cmp.Or(f.Message, "it threw an error"), "\nhint: ")
 	if f.Kind != "error" {
 		text = f.Kind + ": " + text
 	}
@@ -159,7 +164,7 @@ func describePointFailure(f *host.Failure) string {
 		text += ", " + place
 	}
 	if hinted {
-		text += "; hint: " + hint
+		text += "; hint: " + advice
 	}
 	return text
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/runner"
 	"github.com/godwit-vm/godwit/host/internal/sweep/points"
 	"github.com/godwit-vm/godwit/host/internal/worker"
+	"github.com/godwit-vm/godwit/internal/hint"
 )
 
 // longestLine is how much of a point's unfinished line is held back.
@@ -55,7 +56,7 @@ func (h *sweepHome) newProgramRunner(names []string) *programRunner {
 func (r *programRunner) takeUp(set *points.Set, fresh bool) error {
 	files, err := os.ReadDir(r.folder)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("cannot keep running points in %s: %w\nhint: move that, or give another --out", r.folder, errors.Unwrap(err))
+		return hint.Errorf("cannot keep running points in %s: %w", r.folder, errors.Unwrap(err)).Suggest("move that, or give another --out")
 	}
 	for _, file := range files {
 		number, rest, _ := strings.Cut(strings.TrimPrefix(file.Name(), "."), ".gws")

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/sweep/schedule"
+	"github.com/godwit-vm/godwit/internal/hint"
 )
 
 const (
@@ -157,15 +158,16 @@ func warn(c Config, f schedule.Forecast, t trouble) string {
 	if f.Rough || len(flags) == 0 {
 		return text
 	}
-	return text + "\nhint: " + strings.Join(flags, " ") + " would do; the sweep runs on meanwhile, and the same command with other limits goes on from where it stops"
+	return hint.Join(text, strings.Join(flags, " ")+" would do; the sweep runs on meanwhile, and the same command with other limits goes on from where it stops")
 }
 
 func (s *Sweep) outOfMoney() error {
-	hint := "run the same command with a larger --budget to go on"
+	advice := "run the same command with a larger --budget to go on"
 	if f, ok := s.scheduler.Forecast(); ok && !f.Rough {
-		hint += "; the whole sweep needs about " + Money(1.05*f.LeastCost)
+		advice += "; the whole sweep needs about " + Money(1.05*f.LeastCost)
 	}
-	return fmt.Errorf("%w: %s of %s is spent, which leaves too little for the %d point(s) still to run\nhint: %s", ErrBudget, Money(s.scheduler.Spent()), Money(s.config.Budget), s.scheduler.Waiting(), hint)
+	return hint.Errorf("%w: %s of %s is spent, which leaves too little for the %d point(s) still to run", ErrBudget, Money(s.scheduler.Spent()), Money(s.config.Budget), s.scheduler.Waiting()).
+		Suggest("%s", advice)
 }
 
 func (s *Sweep) sayWhereItStands() {

@@ -11,6 +11,7 @@ import (
 	"github.com/godwit-vm/godwit/host"
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/sweep/points"
+	"github.com/godwit-vm/godwit/internal/hint"
 	tables "github.com/godwit-vm/godwit/internal/table"
 )
 
@@ -29,14 +30,14 @@ func ReadTable(ctx context.Context, path string, program *engine.Program) (*poin
 	case err != nil:
 		return nil, err
 	case table == nil:
-		return nil, fmt.Errorf("%s has no rows\nhint: its first line names the params, and each later one is a point", path)
+		return nil, hint.Errorf("%s has no rows", path).Suggest("its first line names the params, and each later one is a point")
 	}
 	if table = unpadded(table, columns); program == nil {
 		return table, nil
 	}
 	params, err := paramsOf(columns, program)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w\nhint: rename that column, or remove it", path, err)
+		return nil, hint.Errorf("%s: %w", path, err).Suggest("rename that column, or remove it")
 	}
 	return decode(ctx, path, table, params, program)
 }
@@ -93,8 +94,8 @@ func runOver(ctx context.Context, path, source string, add func(names, cells []s
 		if advice := adviceStart.FindStringIndex(text); advice != nil {
 			text = text[:advice[0]]
 		}
-		return fmt.Errorf("%s\nhint: --table takes a table whose header names the params; a cell that holds the separator or starts with # needs quotes, "+
-			"a comment starts with # and a space, and a number is safest as 1234.5", text)
+		return hint.Errorf("%s", text).
+			Suggest("--table takes a table whose header names the params; a cell that holds the separator or starts with # needs quotes, a comment starts with # and a space, and a number is safest as 1234.5")
 	}
 	return err
 }
@@ -146,7 +147,7 @@ func decode(ctx context.Context, path string, table *points.Table, params []engi
 		decoded.Add(meant)
 	})
 	if err == nil && rows != table.Rows() {
-		err = fmt.Errorf("%s gave %d rows and then %d\nhint: use a regular file, with its header on the first line", path, table.Rows(), rows)
+		err = hint.Errorf("%s gave %d rows and then %d", path, table.Rows(), rows).Suggest("use a regular file, with its header on the first line")
 	}
 	return decoded, err
 }

@@ -65,7 +65,7 @@ func (t *task) Print(stderr bool, text []byte) []byte {
 	t.marks.Printed += uint64(len(text))
 	t.marks.Sums.Printed = crc32.Update(t.marks.Sums.Printed, castagnoli, text)
 	if repeated > 0 && t.marks.Printed >= t.printed && t.sums.Printed != 0 && t.sums.Printed != t.marks.Sums.Printed {
-		t.engine.Abort("it has printed something else than it did the first time")
+		t.engine.Abort(errors.New("it has printed something else than it did the first time"))
 	}
 	switch text = text[repeated:]; {
 	case t.dropped || len(text) == 0 || t.engine.Aborted():

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"errors"
 	"fmt"
 	"math"
 
@@ -133,7 +134,7 @@ func (s *Worker) effect(t *task, m traffic.Message) {
 	case t.marks.Effects > t.effects:
 		s.report(t, m)
 	case t.marks.Effects == t.effects && t.sums.Effects != 0 && t.sums.Effects != m.Sum:
-		t.engine.Abort("it has spawned, sent or cancelled something else than it did the first time")
+		t.engine.Abort(errors.New("it has spawned, sent or cancelled something else than it did the first time"))
 	}
 }
 

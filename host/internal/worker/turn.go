@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/godwit-vm/godwit/host/internal/traffic"
@@ -228,7 +229,7 @@ func (s *Worker) end(t *task, request stdlib.Request) bool {
 	}
 	if exits || task.Status() == vm.Done || task.Err() != nil && task.Err().Kind != vm.KindMemory {
 		if t.Behind() || t.engine.Log().Unasked() {
-			t.engine.Abort("it has ended sooner than it did the first time")
+			t.engine.Abort(errors.New("it has ended sooner than it did the first time"))
 		}
 	}
 	p := t.engine.Progress()

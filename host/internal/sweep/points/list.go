@@ -1,13 +1,13 @@
 package points
 
 import (
-	"errors"
-	"fmt"
 	"io"
 	"math/big"
 	"sort"
 	"strconv"
 	"strings"
+
+	"github.com/godwit-vm/godwit/internal/hint"
 )
 
 const (
@@ -64,7 +64,7 @@ func splitList(text string) (items []string) {
 	return items
 }
 
-var errTooMany = errors.New("it has too many values\nhint: use a larger step")
+var errTooMany = hint.Errorf("it has too many values").Suggest("use a larger step")
 
 func parsePart(item string, sample int64, float bool) (part, error) {
 	head, tail, isRange := strings.Cut(strings.TrimSpace(item), "..")
@@ -77,7 +77,7 @@ func parsePart(item string, sample int64, float bool) (part, error) {
 	to, endOK := parseNumber(tail)
 	step, stepOK := parseNumber(stepText)
 	if !endOK || stepped && !stepOK || strings.HasPrefix(tail, ".") && !inclusive {
-		return part{}, fmt.Errorf("%q is not a range\nhint: write 1..=10 to include the end, 0..10 to leave it out, and 0.1..=0.9:0.1 for a step", item)
+		return part{}, hint.Errorf("%q is not a range", item).Suggest("write 1..=10 to include the end, 0..10 to leave it out, and 0.1..=0.9:0.1 for a step")
 	}
 	p := part{places: max(from.places, to.places, step.places), decimal: from.decimal || to.decimal || step.decimal}
 	switch {
@@ -85,17 +85,17 @@ func parsePart(item string, sample int64, float bool) (part, error) {
 	case sample > 0 && (p.decimal || float):
 		return span(from, to, sample)
 	case p.decimal:
-		return part{}, fmt.Errorf("the range %s has no step\nhint: add one, as in %[1]s:0.1, or draw from it with --sample N", item)
+		return part{}, hint.Errorf("the range %s has no step", item).Suggest("add one, as in %s:0.1, or draw from it with --sample N", item)
 	default:
 		step = number{digits: big.NewInt(1)}
 	}
 	p.first, p.step = from.scaled(p.places), step.scaled(p.places)
 	if p.step.Sign() == 0 {
-		return part{}, errors.New("its step is 0\nhint: give one such as :0.1, or :-1 to count down")
+		return part{}, hint.Errorf("its step is 0").Suggest("give one such as :0.1, or :-1 to count down")
 	}
 	width := new(big.Int).Sub(to.scaled(p.places), p.first)
 	if width.Sign() == -p.step.Sign() || width.Sign() == 0 && !inclusive {
-		return part{}, fmt.Errorf("the range %s is empty\nhint: 1..=10 includes its end, and 10..=1:-1 counts down", item)
+		return part{}, hint.Errorf("the range %s is empty", item).Suggest("1..=10 includes its end, and 10..=1:-1 counts down")
 	}
 	count, rest := width.QuoRem(width, p.step, new(big.Int))
 	if inclusive || rest.Sign() != 0 {
@@ -113,7 +113,7 @@ func span(from, to number, sample int64) (part, error) {
 	p := part{places: max(from.places, to.places), decimal: true, step: big.NewInt(1)}
 	width := new(big.Int).Sub(to.scaled(p.places), from.scaled(p.places))
 	if width.Sign() <= 0 {
-		return part{}, errors.New("there is nothing between its ends\nhint: put the smaller one first")
+		return part{}, hint.Errorf("there is nothing between its ends").Suggest("put the smaller one first")
 	}
 	ten, least := big.NewInt(10), big.NewInt(sample*fineness)
 	for ; width.Cmp(least) < 0; p.places++ {

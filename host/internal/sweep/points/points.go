@@ -4,12 +4,13 @@ package points
 
 import (
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/godwit-vm/godwit/internal/hint"
 )
 
 // Most is the number of points that one sweep may have.
@@ -49,7 +50,7 @@ type Set struct {
 // New checks a spec.
 func New(spec Spec) (*Set, error) {
 	if spec.Sample < 0 || spec.Sample > Most {
-		return nil, fmt.Errorf("cannot draw %d points\nhint: give --sample a number from 1 to %d", spec.Sample, Most)
+		return nil, hint.Errorf("cannot draw %d points", spec.Sample).Suggest("give --sample a number from 1 to %d", Most)
 	}
 	s := &Set{size: max(spec.Sample, 1), sample: spec.Sample > 0}
 	if s.sample {
@@ -61,9 +62,9 @@ func New(spec Spec) (*Set, error) {
 	for _, arg := range spec.Args {
 		name, values, ok := strings.Cut(arg, "=")
 		if !ok || name == "" {
-			return nil, fmt.Errorf("unexpected argument %q\nhint: values are written NAME=1..=10 or NAME=a,b with no spaces, and a command stands after --", arg)
+			return nil, hint.Errorf("unexpected argument %q", arg).Suggest("values are written NAME=1..=10 or NAME=a,b with no spaces, and a command stands after --")
 		} else if !utf8.ValidString(arg) || strings.ContainsRune(arg, 0) {
-			return nil, fmt.Errorf("%q is not text\nhint: give names and values in UTF-8", arg)
+			return nil, hint.Errorf("%q is not text", arg).Suggest("give names and values in UTF-8")
 		}
 		list, err := parseList(name, values, spec.Sample, slices.Contains(spec.Floats, name))
 		if err != nil {
@@ -74,19 +75,19 @@ func New(spec Spec) (*Set, error) {
 	for _, a := range s.axes {
 		for _, name := range a.names() {
 			if slices.Contains(s.names, name) {
-				return nil, fmt.Errorf("the param %q is given twice\nhint: keep one of them; several values are written %[1]s=a,b", name)
+				return nil, hint.Errorf("the param %q is given twice", name).Suggest("keep one of them; several values are written %s=a,b", name)
 			}
 			s.names = append(s.names, name)
 		}
 		if s.sample {
 			continue
 		} else if a.size() > Most/s.size {
-			return nil, fmt.Errorf("that is more than %d points\nhint: use fewer values, or draw some with --sample N", Most)
+			return nil, hint.Errorf("that is more than %d points", Most).Suggest("use fewer values, or draw some with --sample N")
 		}
 		s.size *= a.size()
 	}
 	if len(s.axes) == 0 {
-		return nil, errors.New("there is nothing to vary\nhint: give values such as seed=1..=100, or --table points.csv")
+		return nil, hint.Errorf("there is nothing to vary").Suggest("give values such as seed=1..=100, or --table points.csv")
 	}
 	return s, nil
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/godwit-vm/godwit/internal/hint"
 )
 
 // Fill puts a point's values in place of each {name} in some words. Other braces
@@ -42,7 +44,8 @@ func CheckCommand(words, names []string) (warning string, err error) {
 		return "", nil
 	}
 	if alone || slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(used, name) }) {
-		return "", fmt.Errorf("the command has {%s}, but the params are %s\nhint: give %[1]s=VALUES, or write {{%[1]s}} to pass the braces on", unknown, strings.Join(names, ", "))
+		return "", hint.Errorf("the command has {%s}, but the params are %s", unknown, strings.Join(names, ", ")).
+			Suggest("give %s=VALUES, or write {{%s}} to pass the braces on", unknown, unknown)
 	}
 	return fmt.Sprintf("{%s} is not a param, so the command gets it as it stands", unknown), nil
 }
