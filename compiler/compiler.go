@@ -4,6 +4,8 @@
 // of node. What is left here is to give values their registers, and to lay out
 // jumps and handlers. Only what the main file can reach is emitted, in the
 // order in which it is first used, so the same source gives the same bytes anywhere.
+//
+// It is exported for Godwit's other folders, and none of its names is a promise.
 package compiler
 
 import (

@@ -3,6 +3,7 @@
 package host
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"go/importer"
@@ -11,6 +12,9 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -18,16 +22,31 @@ import (
 
 const apiListing = "testdata/api.txt"
 
-var extendAPI = flag.Bool("extend-api", false, "add new exported names to "+apiListing)
+var extendAPI = flag.Bool("extend-api", false, "add newly promised names to "+apiListing)
+
+// promised are the names that the manual and the examples show, with the errors that
+// they give and the calls that fill their fields. What these need is promised with them.
+var promised = map[string]string{
+	"host": `NewRuntime Runtime.Compile Runtime.CompileFS Runtime.Declarations Runtime.Load Runtime.Resume
+		Compile Load Resume Program.Start Program.Bytes Program.Params Call Result LocalFiles
+		Job.Run Job.RunFor Job.Save Job.Restore Job.Request Job.Answer Job.Stats Job.Close
+		Failure KindSteps KindReplay ExitError ChangedFileError ErrWaiting ErrClosed ErrBadParam ErrOtherJob ErrCannotLoad`,
+	"host/cluster": "Default Open Formats Cluster.Serve Cluster.Run ErrPaused ErrTaken ErrKilled HostError OutputError",
+	"host/system":  "Local Commands Fetch Getenv Lines",
+	"lang":         "Diagnostic Diagnostics",
+	"stdlib":       "ErrDenied",
+	"wire":         "WriteFile Version ErrNotProgram ErrNotSnapshot ErrTooNew ErrCutShort ErrDamaged ErrTooLarge",
+}
+
+func listedAPI(t *testing.T) []string {
+	return strings.FieldsFunc(string(check(os.ReadFile(apiListing))(t)), func(r rune) bool { return r == '\n' || r == '\r' })
+}
 
 // A program that compiles against one release must compile against the next.
-func TestExportedNamesAreKept(t *testing.T) {
-	needGo(t)
-	text := check(os.ReadFile(apiListing))(t)
-	listed := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' })
-	found := exportedAPI(t)
+func TestPromisedNamesAreKept(t *testing.T) {
+	listed, found := listedAPI(t), promisedAPI(t)
 	for _, line := range listed {
-		if _, kept := slices.BinarySearch(found, line); !kept {
+		if !slices.Contains(found, line) {
 			t.Errorf("gone or changed, though embedders may use it: %s", line)
 		}
 	}
@@ -39,59 +58,120 @@ func TestExportedNamesAreKept(t *testing.T) {
 	}
 	for _, line := range found {
 		if !slices.Contains(listed, line) {
-			t.Errorf("new: %s\n\thide it, or promise it with: go test ./host -run ExportedNames -extend-api", line)
+			t.Errorf("new: %s\n\thide it, or promise it with: go test ./host -run PromisedNames -extend-api", line)
 		}
 	}
 }
 
-// exportedAPI returns a sorted line for each name that another module can use.
-func exportedAPI(t *testing.T) []string {
-	list := exec.CommandContext(t.Context(), "go", "list", "-export", "-f", "{{.ImportPath}}|{{.Export}}",
-		"./lang/...", "./compiler/...", "./vm/...", "./wire/...", "./stdlib/...", "./host/...")
-	list.Dir, list.Stderr = "..", os.Stderr
+func TestWhatTheManualShowsIsPromised(t *testing.T) {
+	known := map[string]bool{}
+	for _, line := range listedAPI(t) {
+		name, _, _ := strings.Cut(line, " ")
+		words := strings.Split(path.Base(name), ".")
+		known[words[len(words)-2]+"."+words[len(words)-1]] = true
+	}
+	goName := regexp.MustCompile(`\b(host|cluster|system|lang|source|compiler|vm|wire|stdlib|Runtime|Program|Job|Cluster|\w*Options)\.[A-Z]\w*`)
+	for _, pattern := range []string{"../README.md", "../docs/*.md", "../examples/embed/*/*.go", "example_*.go"} {
+		files := check(filepath.Glob(pattern))(t)
+		if len(files) == 0 {
+			t.Errorf("no file matches %s", pattern)
+		}
+		for _, file := range files {
+			// That page is for those who work on Godwit.
+			if filepath.Base(file) == "architecture.md" {
+				continue
+			}
+			for _, name := range goName.FindAllString(string(check(os.ReadFile(file))(t)), -1) {
+				if !known[name] {
+					t.Errorf("%s shows %s, which is not promised", file, name)
+				}
+			}
+		}
+	}
+}
+
+// Of an alias, go doc shows the comment and none of the fields.
+func TestGoDocShowsEveryField(t *testing.T) {
+	for _, p := range loadPackages(t, "host", "host/cluster", "host/system") {
+		for _, name := range p.Scope().Names() {
+			object := p.Scope().Lookup(name)
+			shape, isStruct := object.Type().Underlying().(*types.Struct)
+			if _, isAlias := object.Type().(*types.Alias); !isAlias || !isStruct || !object.Exported() {
+				continue
+			}
+			shown := check(exec.CommandContext(t.Context(), "go", "doc", "../"+shortPath(p), name).Output())(t)
+			for field := range shape.Fields() {
+				if field.Exported() && !regexp.MustCompile(`\b`+field.Name()+`\b`).Match(shown) {
+					t.Errorf("the comment of %s does not name its field %s", fullName(object), field.Name())
+				}
+			}
+		}
+	}
+}
+
+// loadPackages reads the declarations of some of this module's packages.
+func loadPackages(t *testing.T, folders ...string) map[string]*types.Package {
+	needGo(t)
+	list := exec.CommandContext(t.Context(), "go", "list", "-export", "-f", "{{.ImportPath}}|{{.Export}}")
+	for _, folder := range folders {
+		list.Args = append(list.Args, module+folder)
+		check(os.ReadDir("../" + folder))(t) // So that go test sees a change there, and does not use a cached result.
+	}
+	list.Stderr = os.Stderr
 	archives := map[string]string{}
 	for line := range strings.Lines(string(check(list.Output())(t))) {
-		path, archive, _ := strings.Cut(strings.TrimSpace(line), "|")
-		archives[path] = archive
+		name, archive, _ := strings.Cut(strings.TrimSpace(line), "|")
+		archives[name] = archive
 	}
-	packages := importer.ForCompiler(token.NewFileSet(), "gc", func(path string) (io.ReadCloser, error) { return os.Open(archives[path]) })
-	a := api{t: t, aliases: map[*types.TypeName]string{}}
-	var exported []types.Object
-	for path, archive := range archives {
-		if isInternal(path) || archive == "" {
-			continue
-		}
-		check(os.ReadDir("../" + strings.TrimPrefix(path, module)))(t) // So that go test sees a change there, and does not use a cached result.
-		p := check(packages.Import(path))(t)
+	loader := importer.ForCompiler(token.NewFileSet(), "gc", func(name string) (io.ReadCloser, error) { return os.Open(archives[name]) })
+	packages := map[string]*types.Package{}
+	for _, folder := range folders {
+		packages[folder] = check(loader.Import(module + folder))(t)
+	}
+	return packages
+}
+
+// promisedAPI returns a sorted line for each promised name.
+func promisedAPI(t *testing.T) []string {
+	packages := loadPackages(t, "host", "host/cluster", "host/system", "lang", "lang/source", "stdlib", "vm", "wire")
+	a := api{t: t, aliases: map[*types.TypeName]*types.TypeName{}, declared: map[types.Object]bool{}}
+	for _, p := range packages {
 		for _, name := range p.Scope().Names() {
-			if token.IsExported(name) {
-				exported = append(exported, p.Scope().Lookup(name))
+			alias, _ := p.Scope().Lookup(name).(*types.TypeName)
+			if alias == nil || !alias.IsAlias() {
+				continue
+			}
+			if named, ok := types.Unalias(alias.Type()).(*types.Named); ok && isInternal(named.Obj().Pkg().Path()) {
+				a.aliases[named.Obj()] = alias
 			}
 		}
 	}
-	for _, object := range exported {
-		if alias, ok := object.Type().(*types.Alias); ok && alias.Obj() == object {
-			if named, ok := types.Unalias(alias).(*types.Named); ok && isInternal(named.Obj().Pkg().Path()) {
-				a.aliases[named.Obj()] = fullName(object)
+	for folder, names := range promised {
+		for name := range strings.FieldsSeq(names) {
+			owner, method, isMethod := strings.Cut(name, ".")
+			object := packages[folder].Scope().Lookup(owner)
+			if object == nil {
+				t.Fatalf("%s has no %s", folder, owner)
+			}
+			a.declare(object)
+			if isMethod && !a.method(fullName(object), object.Type(), method) {
+				t.Errorf("%s has no %s", folder, name)
 			}
 		}
 	}
-	for _, object := range exported {
-		a.declare(object)
-	}
-	a.lines = slices.DeleteFunc(a.lines, func(line string) bool { return strings.Contains(line, "internal/") })
 	slices.Sort(a.lines)
-	return a.lines
+	return slices.Compact(a.lines)
 }
 
 func isInternal(path string) bool { return strings.Contains(path+"/", "/internal/") }
 
-// An api gathers declarations. An internal type is listed in full under its
-// exported alias, so it may move but not change.
+// An api gathers declarations, and those of the types that they mention. An internal
+// type is listed under its exported alias, so it may move but not change.
 type api struct {
-	t       *testing.T
-	lines   []string
-	aliases map[*types.TypeName]string
+	t        *testing.T
+	lines    []string
+	aliases  map[*types.TypeName]*types.TypeName
+	declared map[types.Object]bool
 }
 
 func shortPath(p *types.Package) string { return strings.TrimPrefix(p.Path(), module) }
@@ -103,6 +183,10 @@ func (a *api) add(format string, args ...any) {
 }
 
 func (a *api) declare(object types.Object) {
+	if a.declared[object] {
+		return
+	}
+	a.declared[object] = true
 	name := fullName(object)
 	switch object := object.(type) {
 	case *types.Const:
@@ -117,7 +201,7 @@ func (a *api) declare(object types.Object) {
 	case *types.Func:
 		a.add("%s %s", name, a.spell(object.Type()))
 	case *types.TypeName:
-		if named, ok := types.Unalias(object.Type()).(*types.Named); ok && (!object.IsAlias() || a.aliases[named.Obj()] == name) {
+		if named, ok := types.Unalias(object.Type()).(*types.Named); ok && (!object.IsAlias() || a.aliases[named.Obj()] == object) {
 			a.members(name, named)
 		} else {
 			a.add("%s = %s", name, a.spell(object.Type()))
@@ -125,8 +209,9 @@ func (a *api) declare(object types.Object) {
 	}
 }
 
+// members lists what it takes to use a type: its fields, its values, the methods that
+// an embedder must write, and those by which it is an error or is printed.
 func (a *api) members(name string, named *types.Named) {
-	receiver := types.Type(types.NewPointer(named))
 	switch shape := named.Underlying().(type) {
 	case *types.Struct:
 		a.add("%s type%s struct", name, a.typeParams(named.TypeParams()))
@@ -134,20 +219,33 @@ func (a *api) members(name string, named *types.Named) {
 	case *types.Interface:
 		// A further method would break those who implement it.
 		a.add("%s type%s interface of %d", name, a.typeParams(named.TypeParams()), shape.NumMethods())
-		receiver = named
+		for method := range shape.Methods() {
+			a.method(name, named, method.Name())
+		}
 	default:
 		a.add("%s type%s %s", name, a.typeParams(named.TypeParams()), a.spell(shape))
 	}
-	onValue := types.NewMethodSet(named)
-	for method := range types.NewMethodSet(receiver).Methods() {
-		if method := method.Obj(); method.Exported() {
-			kind := "method"
-			if onValue.Lookup(nil, method.Name()) == nil {
-				kind = "pointer method"
-			}
-			a.add("%s.%s %s %s", name, method.Name(), kind, a.spell(method.Type()))
+	for _, method := range []string{"Error", "Unwrap", "String"} {
+		a.method(name, named, method)
+	}
+	scope := named.Obj().Pkg().Scope()
+	for _, other := range scope.Names() {
+		if value, ok := scope.Lookup(other).(*types.Const); ok && value.Exported() && value.Type() == named {
+			a.declare(value)
 		}
 	}
+}
+
+// method lists a method, and reports whether the type has it.
+func (a *api) method(owner string, receiver types.Type, name string) bool {
+	kind, found := "method", types.NewMethodSet(receiver).Lookup(nil, name)
+	if found == nil {
+		kind, found = "pointer method", types.NewMethodSet(types.NewPointer(receiver)).Lookup(nil, name)
+	}
+	if found != nil {
+		a.add("%s.%s %s %s", owner, name, kind, a.spell(found.Obj().Type()))
+	}
+	return found != nil
 }
 
 func (a *api) fields(owner string, shape *types.Struct) {
@@ -199,11 +297,12 @@ func (a *api) spell(t types.Type) string {
 		if object.Pkg() == nil {
 			return object.Name()
 		}
-		name, aliased := a.aliases[object]
-		if !aliased {
-			if name = fullName(object); !object.Exported() {
-				a.t.Errorf("an exported name mentions %s, which an embedder cannot name", name)
-			}
+		object = cmp.Or(a.aliases[object], object)
+		name := fullName(object)
+		if isInternal(name) || !object.Exported() {
+			a.t.Errorf("a promised name mentions %s, which an embedder cannot name", name)
+		} else if strings.HasPrefix(object.Pkg().Path(), module) {
+			a.declare(object)
 		}
 		var args []string
 		for arg := range t.TypeArgs().Types() {

@@ -1,7 +1,3 @@
-// Package host compiles, runs, saves and resumes Godwit programs on this
-// machine. It opens no connection; package cluster adds moving.
-//
-// To embed Godwit, start with [NewRuntime], [Result] and [Call].
 package host
 
 import (
@@ -10,44 +6,9 @@ import (
 
 	"github.com/godwit-vm/godwit/compiler"
 	"github.com/godwit-vm/godwit/host/internal/engine"
-	"github.com/godwit-vm/godwit/host/internal/files"
-	"github.com/godwit-vm/godwit/host/internal/runner"
 	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 	"github.com/godwit-vm/godwit/lang/source"
 	"github.com/godwit-vm/godwit/wire"
-)
-
-// Errors that others wrap. Package wire has those for files that cannot be read.
-var (
-	// ErrBadParam says that a param is unknown, missing, or of the wrong type.
-	ErrBadParam = engine.ErrBadParam
-	// ErrOtherJob says that a snapshot is of another program, or has other params.
-	ErrOtherJob = engine.ErrOtherJob
-	// ErrCannotLoad says that code or state is invalid, or needs a function that is missing.
-	ErrCannotLoad = engine.ErrCannotLoad
-	// ErrClosed says that a job was used after [Job.Close], or was closed while it ran.
-	ErrClosed = runner.ErrClosed
-)
-
-// KindSteps is the kind of the Failure that ends a job at its limit of steps.
-const KindSteps = engine.KindSteps
-
-// KindReplay is the kind of the Failure that ends a job which cannot repeat its lost work as it first went.
-const KindReplay = engine.KindReplay
-
-type (
-	// A Param is a value that a program takes from outside.
-	Param = engine.Param
-	// Stats are a job's figures.
-	Stats = engine.Stats
-	// A Sample is the steps spent on one line.
-	Sample = engine.Sample
-	// A Failure is an error that the program did not catch, or a limit that it reached.
-	Failure = engine.Failure
-	// A ChangedFileError says that a file does not agree with what a saved job has seen of it.
-	ChangedFileError = files.ChangedError
-	// An ExitError says that the program called exit with a code other than 0.
-	ExitError = engine.ExitError
 )
 
 // A Program is verified code. Any number of jobs may run it at once.
@@ -95,8 +56,23 @@ func (p *Program) inner() *engine.Program { return (*engine.Program)(p) }
 // Bytes returns the program as a .gwc file.
 func (p *Program) Bytes() []byte { return p.inner().File().Bytes() }
 
+// A Param is a value that a program takes from outside, through [Options.Params].
+type Param struct {
+	Name     string
+	Type     string // int, float, bool or str
+	Required bool
+	Default  string // As the source spells it.
+	Doc      string
+}
+
 // Params lists the program's params in the order of its source.
-func (p *Program) Params() []Param { return p.inner().Params() }
+func (p *Program) Params() []Param {
+	params := []Param{}
+	for _, param := range p.inner().Params() {
+		params = append(params, Param(param))
+	}
+	return params
+}
 
 // Disassemble lists the program's bytecode.
 func (p *Program) Disassemble() string { return p.inner().Code().Disassemble() }

@@ -23,7 +23,10 @@ type Options struct {
 	// memory is held to a third of the machine's, and steps are free.
 	MaxMemory, MaxSteps uint64
 
-	Engine  vm.Engine
+	// Engine chooses between the interpreter and native code, which give the same
+	// results. By default, code that runs often becomes native.
+	Engine vm.Engine
+	// Profile counts the steps spent on each line, for [Stats.Profile].
 	Profile bool
 
 	// Stdout and Stderr get each print as it happens. Nil drops it, and an
@@ -114,9 +117,6 @@ func (j *Job) Seed() (seed int64, known bool) {
 	}
 	return 0, false
 }
-
-// Stats returns the job's figures so far.
-func (j *Job) Stats() Stats { return j.inner().StatsAnyTime() }
 
 // Close frees the job's memory. It may be called again, and at any time from any
 // goroutine: a run that is under way then stops with [ErrClosed], and frees it.

@@ -3,6 +3,9 @@
 // The parser makes a syntax tree, and the checker resolves names, infers types and
 // reduces the program to the nodes of package tree. Built-ins are not known
 // here: they are declared, in Godwit, by the library that the caller passes.
+//
+// Embedders may rely on [Diagnostics] and [Diagnostic]. The rest is exported for
+// Godwit's other folders, and is no promise.
 package lang
 
 import (

@@ -3,6 +3,9 @@
 //
 // The package does no I/O of its own. It reaches the host through a [World]
 // and its [Files], or leaves the task waiting on a [Request].
+//
+// Embedders may rely on [Files], [System], the types that those use, and [ErrDenied].
+// The rest is exported for Godwit's other folders, and is no promise.
 package stdlib
 
 import (

@@ -4,6 +4,9 @@
 // run of it. Whenever [Task.Run] is not running, the task is plain data: it
 // can be inspected, hashed, or written out and restored on any other CPU.
 // The package does no I/O and reads no clock.
+//
+// Embedders may rely on [Engine] and its values. The rest is exported for Godwit's
+// other folders, and is no promise.
 package vm
 
 import (

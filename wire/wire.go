@@ -6,6 +6,9 @@
 // can travel alone and later be put in a file as it is.
 //
 // Decoding checks form only. The vm verifies bytecode and state as it loads them.
+//
+// Embedders may rely on [WriteFile], [Version], [Move] and the errors. The rest is
+// exported for Godwit's other folders, and is no promise.
 package wire
 
 import (

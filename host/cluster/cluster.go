@@ -9,18 +9,26 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/runner"
 )
 
-type (
-	// HostStatus describes a host.
-	HostStatus = rpc.HostStatus
-	// OfferStatus is the part of a HostStatus that comes of its [Offer].
-	OfferStatus = rpc.Offer
-	// TaskStatus describes a task.
-	TaskStatus = rpc.TaskStatus
-	// A HostError says that a host could not be reached, refused, or was lost.
-	HostError = keeper.HostError
-	// An OutputError says that a job's output could not be written.
-	OutputError = runner.OutputError
-)
+// HostStatus describes a host.
+// Its fields are Address, Arch, Busy, Cores, Load, MemoryFree, Name, OS, Offer, State and Tasks.
+type HostStatus = rpc.HostStatus
+
+// OfferStatus is the part of a HostStatus that comes of its [Offer].
+// Its fields are Allow, Labels, Member, Memory, Price, Resources and Shares.
+type OfferStatus = rpc.Offer
+
+// TaskStatus describes a task.
+// Its fields are Done, HeapBytes, Host, ID, NativeSteps, Place, Seconds, State, Steps, Total, WaitingFor and
+// Why.
+type TaskStatus = rpc.TaskStatus
+
+// A HostError says that a host could not be reached, refused, or was lost.
+// Its fields are Hint and Reason.
+type HostError = keeper.HostError
+
+// An OutputError says that a job's output could not be written.
+// Its field is Err.
+type OutputError = runner.OutputError
 
 // A Cluster is the processes that share a folder, and the members that it has joined.
 type Cluster struct{ network *rpc.Cluster }

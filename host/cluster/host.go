@@ -11,19 +11,9 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/server"
 )
 
-type (
-	// HostOptions describe a host. docs/cluster.md has the flag for each field.
-	HostOptions = server.Options
-	// An Offer is what a host puts at the disposal of visiting tasks. The zero value
-	// is the whole machine, with no files, commands or network.
-	Offer = server.Offer
-	// A Share is a folder of a host.
-	Share = server.Share
-)
-
 // Serve runs visiting tasks until ctx is cancelled, and then hands them over.
 func (c *Cluster) Serve(ctx context.Context, options HostOptions) error {
-	return server.Serve(ctx, c.network, options)
+	return server.Serve(ctx, c.network, options.forServer())
 }
 
 // Forget removes what this folder remembers of one of its hosts that has stopped

@@ -9,16 +9,21 @@ import (
 	"github.com/godwit-vm/godwit/internal/hint"
 )
 
-type (
-	// BalanceOptions say how to balance a job.
-	BalanceOptions = rpc.BalanceOptions
-	// Balanced is what a balancing found and did.
-	Balanced = rpc.Balanced
-	// A BalanceMove is one of the moves that pay.
-	BalanceMove = rpc.BalanceMove
-	// A Pace is what a job does in a second.
-	Pace = rpc.Pace
-)
+// BalanceOptions say how to balance a job.
+// Its fields are DryRun, KeepNamed and Window.
+type BalanceOptions = rpc.BalanceOptions
+
+// Balanced is what a balancing found and did.
+// Its fields are After, Before, Expected, Job, Moves and Tasks.
+type Balanced = rpc.Balanced
+
+// A BalanceMove is one of the moves that pay.
+// Its fields are Error, From, ID and To.
+type BalanceMove = rpc.BalanceMove
+
+// A Pace is what a job does in a second.
+// Its fields are Steps and Traffic.
+type Pace = rpc.Pace
 
 // Balance watches a running job, and moves its tasks to where the slowest host would
 // be quickest, as far as that pays. The main task stays.

@@ -15,12 +15,13 @@ import (
 	"github.com/godwit-vm/godwit/internal/waiting"
 )
 
-type (
-	// An Ending is how a job's run ended.
-	Ending = custody.Ending
-	// An Outcome is the part of an Ending that the program decided.
-	Outcome = engine.Outcome
-)
+// An Ending is how a job's run ended.
+// Its fields are At, Outcome and Problem.
+type Ending = custody.Ending
+
+// An Outcome is the part of an Ending that the program decided.
+// Its fields are Code and Failure.
+type Outcome = engine.Outcome
 
 // FollowOptions say what of a job to follow.
 type FollowOptions struct {

@@ -148,7 +148,7 @@ func (c *Cluster) Run(ctx context.Context, job *host.Job, options RunOptions) (h
 		}
 	}
 	journal.explain(result.Outcome, options.Notice)
-	return result.Stats, cmp.Or(err, errorOf(ctx, result))
+	return job.Stats(), cmp.Or(err, errorOf(ctx, result))
 }
 
 func errorOf(ctx context.Context, result runner.Result) error {

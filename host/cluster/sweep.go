@@ -33,12 +33,14 @@ func Money(sum float64) string { return sweep.Money(sum) }
 // ErrBudget says that a sweep has points left for which there is no money.
 var ErrBudget = sweep.ErrBudget
 
-type (
-	// SweepStatus describes a sweep.
-	SweepStatus = sweep.Status
-	// A SweepHost is what a sweep has had of one host.
-	SweepHost = schedule.Usage
-)
+// SweepStatus describes a sweep.
+// Its fields are Budget, CoresWanted, Deadline, ExpectedCost, Failed, Hosts, ID, OK, Optimize, Out, Params,
+// Points, Rate, Results, Rows, Running, Seconds, SecondsLeft, Spent, Warning and What.
+type SweepStatus = sweep.Status
+
+// A SweepHost is what a sweep has had of one host.
+// Its fields are Cores, Finished, Name, Price, Running, SecondsPerPoint and Spent.
+type SweepHost = schedule.Usage
 
 // SweepOptions say what to run for many values of its params. docs/sweeps.md has the rules.
 type SweepOptions struct {

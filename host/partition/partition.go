@@ -4,6 +4,8 @@
 // A processor p takes, for each of its vertices v, W(v)·s(p), and C(v,u)·c(p,q)
 // for each edge to a vertex u on another processor q. The graph is coarsened,
 // the coarsest is split, and the split is refined at each level on the way back.
+//
+// It is exported for Godwit's other folders, and none of its names is a promise.
 package partition
 
 import (

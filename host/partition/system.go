@@ -14,8 +14,8 @@ import (
 	"github.com/godwit-vm/godwit/internal/charset"
 )
 
-// MaxProcessors is the most that a System can have.
-const MaxProcessors = 4096
+// maxProcessors is the most that a System can have.
+const maxProcessors = 4096
 
 // A System is processors, and the links between them.
 type System struct {
@@ -28,8 +28,8 @@ type System struct {
 // link(p, q) for a unit of traffic with another.
 func NewSystem(slowness []float64, link func(p, q int) float64) (*System, error) {
 	n := len(slowness)
-	if n < 1 || n > MaxProcessors {
-		return nil, fmt.Errorf("there must be 1 to %d processors, not %d", MaxProcessors, n)
+	if n < 1 || n > maxProcessors {
+		return nil, fmt.Errorf("there must be 1 to %d processors, not %d", maxProcessors, n)
 	}
 	sys := &System{slices.Clone(slowness), make([]float64, n*n), nil}
 	for p, s := range slowness {
@@ -50,8 +50,8 @@ func NewSystem(slowness []float64, link func(p, q int) float64) (*System, error)
 
 // Equal returns n processors, with 1 for every cost.
 func Equal(n int) (*System, error) {
-	if n < 1 || n > MaxProcessors {
-		return nil, fmt.Errorf("there must be 1 to %d parts, not %d", MaxProcessors, n)
+	if n < 1 || n > maxProcessors {
+		return nil, fmt.Errorf("there must be 1 to %d parts, not %d", maxProcessors, n)
 	}
 	return NewSystem(slices.Repeat([]float64{1}, n), func(_, _ int) float64 { return 1 })
 }

@@ -3,6 +3,8 @@
 // The nodes must see the cluster's folder and the godwit command at the same
 // paths as this machine. The hosts then join through that folder, so no key is
 // passed to Slurm.
+//
+// It is exported for Godwit's other folders, and none of its names is a promise.
 package slurm
 
 import (

@@ -1,5 +1,11 @@
 // Package system does the system calls of the modules os and http on this machine.
 // It stands apart from package host, which thus links no HTTP client.
+//
+// To allow commands, requests and the environment, but no input:
+//
+//	allowed := system.Local(nil)
+//	allowed.Input = nil
+//	job, err := program.Start(host.Options{System: allowed})
 package system
 
 import (

@@ -3,6 +3,8 @@
 // It works on tokens, so it changes only white space, semicolons and trailing
 // commas. It keeps the author's line breaks, and adds those that a block or a
 // long line needs. Strings and the words of comments are never touched.
+//
+// It is exported for Godwit's other folders, and none of its names is a promise.
 package format
 
 import (

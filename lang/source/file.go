@@ -1,5 +1,8 @@
 // Package source holds the text of Godwit files, places in that text, and the
 // diagnostics that point at those places.
+//
+// Embedders may rely on [Diagnostics] and what it holds, as host/testdata/api.txt
+// lists them. The rest is exported for Godwit's other folders, and is no promise.
 package source
 
 import (

@@ -17,6 +17,8 @@
 // needs the mildest conversions. Programs cannot see names that start with _.
 // A record whose first field is _items is a collection: len, in, loops, ==
 // and printing all use that field.
+//
+// It is exported for Godwit's other folders, and none of its names is a promise.
 package prelude
 
 import (
