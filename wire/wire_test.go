@@ -7,8 +7,6 @@ import (
 	"hash/crc32"
 	"math"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"testing"
@@ -178,28 +176,5 @@ func TestMalformedProgramsWithSoundChecksumsAreRefused(t *testing.T) {
 	}
 	if refused != 3000 {
 		t.Errorf("only %d were refused", refused)
-	}
-}
-
-func TestWriteFileReplacesAndLeavesNoDraft(t *testing.T) {
-	folder := t.TempDir()
-	path := filepath.Join(folder, "job.gws")
-	stale := filepath.Join(folder, ".job.gws"+draftMark+"OLD")
-	if err := errors.Join(os.WriteFile(stale, nil, 0o600), os.Chtimes(stale, time.Time{}, time.Unix(1, 0)), PrepareFile(path)); err != nil {
-		t.Fatal(err)
-	}
-	for _, text := range []string{"the first", "next"} {
-		if err := WriteFile(path, 0o600, []byte(text), []byte("!")); err != nil {
-			t.Fatal(err)
-		}
-		if got := string(must(os.ReadFile(path))); got != text+"!" {
-			t.Errorf("the file holds %q", got)
-		}
-	}
-	if files := must(os.ReadDir(folder)); len(files) != 1 {
-		t.Errorf("the folder holds %v", files)
-	}
-	if PrepareFile(filepath.Join(folder, "missing", "job.gws")) == nil || WriteFile(folder, 0o600) == nil {
-		t.Error("a path that cannot take a file was accepted")
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/godwit-vm/godwit/host"
+	"github.com/godwit-vm/godwit/internal/disk"
 	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/lang"
 	"github.com/godwit-vm/godwit/lang/source"
@@ -57,7 +58,7 @@ func buildCommand() *cobra.Command {
 		} else if holdsWork(*output) {
 			return hint.Errorf("the output could overwrite a source file or a snapshot, %s", *output).Suggest("end the name in .gwc")
 		}
-		return wire.WriteFile(*output, 0o666, program.Bytes())
+		return disk.WriteFile(*output, 0o666, program.Bytes())
 	}
 	return cmd
 }

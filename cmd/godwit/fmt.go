@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/godwit-vm/godwit/cmd/internal/sources"
+	"github.com/godwit-vm/godwit/internal/disk"
 	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/lang/format"
-	"github.com/godwit-vm/godwit/wire"
 )
 
 func fmtCommand() *cobra.Command {
@@ -75,7 +75,7 @@ func formatFile(path string, check bool) (differs bool, err error) {
 	if info, err := os.Stat(path); err == nil && info.Mode().Perm()&0o200 == 0 {
 		return false, hint.Errorf("%s is read-only, and is left as it is", path).Suggest("make it writable, or use --check")
 	}
-	err = wire.WriteFile(path, 0o666, formatted)
+	err = disk.WriteFile(path, 0o666, formatted)
 	return err == nil, err
 }
 

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/godwit-vm/godwit/host/partition"
+	"github.com/godwit-vm/godwit/internal/disk"
 	"github.com/godwit-vm/godwit/internal/hint"
-	"github.com/godwit-vm/godwit/wire"
 )
 
 func partitionCommand() *cobra.Command {
@@ -79,7 +79,7 @@ func reportPartition(parts []int32, q partition.Quality, output string, asJSON b
 		return hint.Errorf("the output could overwrite a source file or a snapshot, %s", output).Suggest("name another file with -o")
 	}
 	if output != "" {
-		if err := wire.WriteFile(output, 0o666, lines); err != nil {
+		if err := disk.WriteFile(output, 0o666, lines); err != nil {
 			return err
 		}
 	}

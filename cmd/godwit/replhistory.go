@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/godwit-vm/godwit/wire"
+	"github.com/godwit-vm/godwit/internal/disk"
 )
 
 const historyLines = 2000
@@ -26,7 +26,7 @@ func prepareHistory(path string) string {
 	lines := slices.Collect(bytes.Lines(text))
 	if err != nil || len(lines) > historyLines {
 		kept := lines[max(0, len(lines)-historyLines):]
-		if wire.WriteFile(path, 0o600, bytes.Join(kept, nil)) != nil {
+		if disk.WriteFile(path, 0o600, bytes.Join(kept, nil)) != nil {
 			return ""
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/godwit-vm/godwit/host/internal/rpc"
+	"github.com/godwit-vm/godwit/internal/disk"
 	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/wire"
 )
@@ -118,7 +119,7 @@ func (c *Cluster) Migrate(ctx context.Context, task, host string, options MoveOp
 // Pause takes a job out of the cluster into a file. If that cannot be written, or holds
 // anything but an earlier snapshot of the job, the job runs on.
 func (c *Cluster) Pause(ctx context.Context, job, file string) error {
-	if err := wire.PrepareFile(file); err != nil {
+	if err := disk.Prepare(file); err != nil {
 		return err
 	}
 	return c.tell(ctx, job, rpc.Message{Kind: rpc.Pause}, func(t *jobTalk) error {

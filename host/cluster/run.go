@@ -16,8 +16,8 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/remote"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/runner"
+	"github.com/godwit-vm/godwit/internal/disk"
 	"github.com/godwit-vm/godwit/internal/hint"
-	"github.com/godwit-vm/godwit/wire"
 )
 
 // announceAfter spares the shortest runs the cost of a port and a file.
@@ -168,7 +168,7 @@ func fileStore(path string) func() func([][]byte) error {
 		return nil
 	}
 	// A state holds whatever the program knows, so others may not read it.
-	write := func(parts [][]byte) error { return wire.WriteFile(path, 0o600, parts...) }
+	write := func(parts [][]byte) error { return disk.WriteFile(path, 0o600, parts...) }
 	return func() func([][]byte) error { return write }
 }
 
@@ -189,7 +189,7 @@ func (o *RunOptions) prepare() error {
 		}
 	}
 	if o.Checkpoint != "" {
-		return wire.PrepareFile(o.Checkpoint)
+		return disk.Prepare(o.Checkpoint)
 	}
 	if o.PauseAfter != nil {
 		return hint.Errorf("there is nowhere to save the job").Suggest("--pause-after needs --checkpoint FILE")

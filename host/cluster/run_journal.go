@@ -9,8 +9,8 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/files"
 	"github.com/godwit-vm/godwit/host/internal/remote"
 	"github.com/godwit-vm/godwit/host/internal/runner"
+	"github.com/godwit-vm/godwit/internal/disk"
 	"github.com/godwit-vm/godwit/internal/hint"
-	"github.com/godwit-vm/godwit/wire"
 )
 
 // This file makes a job's files and input agree with it when it goes on.
@@ -77,7 +77,7 @@ func (j *runJournal) borrow() {
 	if err != nil {
 		return
 	}
-	if wire.PrepareFile(j.earlier+remote.JournalSuffix) != nil {
+	if disk.Prepare(j.earlier+remote.JournalSuffix) != nil {
 		unlock()
 		return
 	}

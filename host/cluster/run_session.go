@@ -11,6 +11,7 @@ import (
 	"github.com/godwit-vm/godwit/host"
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/runner"
+	"github.com/godwit-vm/godwit/internal/disk"
 	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/internal/lang/symbol"
 	"github.com/godwit-vm/godwit/stdlib/prelude"
@@ -189,7 +190,7 @@ func (s *Session) Host() string { return s.home().Host() }
 // Save writes the session, with its source and all its tasks, to a file. The session goes on.
 // It refuses to replace anything but an earlier save of this session.
 func (s *Session) Save(ctx context.Context, path string) error {
-	if err := wire.PrepareFile(path); err != nil {
+	if err := disk.Prepare(path); err != nil {
 		return err
 	}
 	return s.home().Snapshot(ctx, false, func(parts [][]byte) error { return writeSnapshot(path, "the session goes on unsaved", parts...) })

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/godwit-vm/godwit/internal/disk"
 	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/wire"
 )
@@ -37,7 +38,7 @@ func writeSnapshot(path, instead string, parts ...[]byte) error {
 			return refuse("holds a later state of this job")
 		}
 	}
-	if err := wire.WriteFile(path, 0o600, parts...); err != nil {
+	if err := disk.WriteFile(path, 0o600, parts...); err != nil {
 		return fmt.Errorf("%w; %s", err, instead)
 	}
 	return nil

@@ -14,6 +14,8 @@ import (
 	"runtime"
 
 	"github.com/gofrs/flock"
+
+	"github.com/godwit-vm/godwit/internal/disk"
 )
 
 // A Member is the public key by which one side of a connection is known.
@@ -118,22 +120,16 @@ func readIdentity(path string) (*Identity, error) {
 	return nil, fmt.Errorf("the key %s is damaged; remove it to get a new one, restart the hosts, and join the cluster again", path)
 }
 
-// Save writes the key for its owner's eyes only. It goes through a second name,
-// so that a reader never sees half a key.
+// Save writes the key for its owner's eyes only. A reader never sees half a key.
 func (id *Identity) Save(path string) error {
 	der, err := x509.MarshalPKCS8PrivateKey(id.key)
 	if err != nil {
 		return err
 	}
-	file, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	if err = keepPrivate(file.Name()); err == nil {
-		err = pem.Encode(file, &pem.Block{Type: "PRIVATE KEY", Bytes: der})
-	}
-	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return errors.Join(err, os.Remove(file.Name()))
-	}
-	return os.Rename(file.Name(), path)
+	return disk.ReplacePrivate(path, func(draft *os.File) error {
+		if err := keepPrivate(draft.Name()); err != nil {
+			return err
+		}
+		return pem.Encode(draft, &pem.Block{Type: "PRIVATE KEY", Bytes: der})
+	})
 }

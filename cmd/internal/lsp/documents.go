@@ -13,11 +13,11 @@ import (
 	"go.lsp.dev/protocol"
 	"go.lsp.dev/uri"
 
+	"github.com/godwit-vm/godwit/internal/disk"
 	"github.com/godwit-vm/godwit/internal/lang/symbol"
 	"github.com/godwit-vm/godwit/lang"
 	"github.com/godwit-vm/godwit/lang/source"
 	"github.com/godwit-vm/godwit/stdlib/prelude"
-	"github.com/godwit-vm/godwit/wire"
 )
 
 // A document is a file that the editor has open. Its text stands in for what is on disk.
@@ -108,7 +108,7 @@ func (s *server) locate(file *source.File, span source.Span) (protocol.Location,
 			return protocol.Location{}, err
 		}
 		if _, err := os.Stat(path); err != nil {
-			if err := wire.WriteFile(path, 0o444, []byte(file.Text)); err != nil {
+			if err := disk.WriteFile(path, 0o444, []byte(file.Text)); err != nil {
 				return protocol.Location{}, err
 			}
 		}

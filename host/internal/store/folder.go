@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/godwit-vm/godwit/internal/disk"
 	"github.com/godwit-vm/godwit/internal/hint"
-	"github.com/godwit-vm/godwit/wire"
 )
 
 // The names in a job's folder.
@@ -68,7 +68,7 @@ func (f Folder) Save(output int64, parts [][]byte) error {
 	if len(old) > 0 {
 		next.number = old[0].number + 1
 	}
-	if err := wire.WriteFile(f.Path(next.name()), 0o600, parts...); err != nil {
+	if err := disk.WriteFile(f.Path(next.name()), 0o600, parts...); err != nil {
 		return err
 	}
 	f.drop(old[min(len(old), keptStates-1):])

@@ -53,7 +53,7 @@ func (s Spool) Put(item SpoolItem) error {
 	}
 	start := append(append(binary.LittleEndian.AppendUint32([]byte(magic), SpoolVersion), head...), '\n')
 	sum := crc32.Update(crc32.ChecksumIEEE(start), crc32.IEEETable, item.Body)
-	return wire.WriteFile(s.path(item.Name), 0o600, start, item.Body, binary.LittleEndian.AppendUint32(nil, sum))
+	return disk.WriteFile(s.path(item.Name), 0o600, start, item.Body, binary.LittleEndian.AppendUint32(nil, sum))
 }
 
 // Remove forgets an item.

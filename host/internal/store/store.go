@@ -23,7 +23,6 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/custody"
 	"github.com/godwit-vm/godwit/internal/disk"
 	"github.com/godwit-vm/godwit/internal/hint"
-	"github.com/godwit-vm/godwit/wire"
 )
 
 // ErrLocked says that another process has the store.
@@ -132,7 +131,7 @@ func checkFormat(file string, damaged func(string)) error {
 	default:
 		return nil
 	}
-	return wire.WriteFile(file, 0o600, fmt.Appendf(nil, formatLine, Version))
+	return disk.WriteFile(file, 0o600, fmt.Appendf(nil, formatLine, Version))
 }
 
 // A TooNewError says that a store was written by a later release.
@@ -246,7 +245,7 @@ func (s *Store) Put(r Record) error {
 		return err
 	}
 	if s.db == nil {
-		return wire.WriteFile(folder.Path(spareRecord), 0o600, value)
+		return disk.WriteFile(folder.Path(spareRecord), 0o600, value)
 	}
 	_ = os.WriteFile(folder.Path(spareRecord), value, 0o600) // It is needed only after damage.
 	return nil

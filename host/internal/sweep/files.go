@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"math"
 	"os"
 	"path/filepath"
@@ -14,6 +13,7 @@ import (
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/files"
+	"github.com/godwit-vm/godwit/internal/disk"
 	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/internal/waiting"
 )
@@ -109,7 +109,7 @@ func (s *Sweep) keepFiles(ctx context.Context) {
 		if promised = spent; finished == written {
 			continue
 		}
-		if err := s.writeResults(false); err == nil {
+		if err := s.writeResults(); err == nil {
 			written = finished
 		} else if !warned {
 			warned = true
@@ -120,35 +120,12 @@ func (s *Sweep) keepFiles(ctx context.Context) {
 }
 
 // writeResults replaces the file, so that whoever reads it sees whole rows in order.
-func (s *Sweep) writeResults(durable bool) error {
-	target := s.config.Out
-	if real, err := filepath.EvalSymlinks(target); err == nil {
-		target = real
-	}
-	perm := fs.FileMode(0o666)
-	if info, err := os.Stat(target); err == nil {
-		perm = info.Mode().Perm()
-	}
-	// The journal's lock covers this name too.
-	path := filepath.Join(filepath.Dir(target), "."+filepath.Base(target)+".draft")
-	_ = os.Remove(path) // Only a killed process leaves one.
-	draft, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
-	if err == nil {
-		if err = s.writeRows(bufio.NewWriterSize(draft, 1<<16)); err == nil && durable {
-			err = draft.Sync()
-		}
-		if err = cmp.Or(err, draft.Close()); err == nil {
-			err = os.Rename(path, target)
-		}
-	}
+func (s *Sweep) writeResults() error {
+	err := disk.Replace(s.config.Out, 0o666, func(draft *os.File) error { return s.writeRows(bufio.NewWriterSize(draft, 1<<16)) })
 	if err == nil {
 		return nil
 	}
-	_ = os.Remove(path)
-	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		err = failure.Err
-	}
-	return hint.Errorf("cannot write %s: %w", s.config.Out, err).
+	return hint.Errorf("%w", err).
 		Suggest("the rows are safe in the journal; the same command writes them once there is room, and no other program holds the file")
 }
 

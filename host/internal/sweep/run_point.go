@@ -18,6 +18,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/runner"
 	"github.com/godwit-vm/godwit/host/internal/sched"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/internal/disk"
 	"github.com/godwit-vm/godwit/vm"
 	"github.com/godwit-vm/godwit/wire"
 )
@@ -52,7 +53,7 @@ func (p *runningPoint) save(parts [][]byte) error {
 		return err
 	}
 	p.saved.Store(p.stay.Point, true)
-	return wire.WriteFile(p.path(p.stay.Point), 0o600, parts...)
+	return disk.WriteFile(p.path(p.stay.Point), 0o600, parts...)
 }
 
 func (p *runningPoint) run(ctx context.Context, resumed bool) (runner.Result, error) {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/godwit-vm/godwit/host/internal/sweep/points"
 	"github.com/godwit-vm/godwit/host/internal/sweep/schedule"
+	"github.com/godwit-vm/godwit/internal/disk"
 	"github.com/godwit-vm/godwit/internal/waiting"
 )
 
@@ -146,6 +147,7 @@ func Open(config Config) (*Sweep, error) {
 	if err != nil {
 		return nil, err
 	}
+	disk.ClearDrafts(config.Out) // The journal's lock keeps any other writer away.
 	s := &Sweep{config: config, journal: j, notices: waiting.NewQueue[string](), began: time.Now(), stays: map[int64]*stay{}, tries: map[int64]tries{}, done: make(chan struct{})}
 	s.ok, _, s.promised = j.Totals()
 	goal := schedule.Goal{Deadline: config.Deadline.Seconds(), Budget: config.Budget, Cheap: config.Cheap, Movable: config.Movable, Slack: slack.Seconds()}
@@ -192,7 +194,7 @@ func (s *Sweep) Run(ctx context.Context, runner Runner) error {
 	if spent := s.scheduler.Spent(); spent != s.promised {
 		err = s.aboutJournal(s.journal.Spend(spent))
 	}
-	if err = cmp.Or(err, s.writeResults(true), s.aboutJournal(s.journal.Close())); err != nil && !errors.Is(s.stopping, errJournal) {
+	if err = cmp.Or(err, s.writeResults(), s.aboutJournal(s.journal.Close())); err != nil && !errors.Is(s.stopping, errJournal) {
 		return err
 	} else if errors.Is(s.stopping, errFinished) {
 		return nil
