@@ -27,13 +27,6 @@ const (
 	tableSums    // a program that was compiled before totals were known lacks this field
 )
 
-// The fields of the prelude's type _column_sum.
-const (
-	sumColumn = iota
-	sumAll
-	sumClosed
-)
-
 // surveyed is how much of a file decides its layout. It is fixed, so that the
 // result does not depend on how a host cuts its reads.
 const surveyed = 64 << 10
@@ -95,6 +88,7 @@ func (f fileCall) openTable(hints table.Hints) error {
 	}
 	record := f.Types().At(rowType)
 	hints.Fields = record.Fields
+	hints.WantsNumbers = slices.ContainsFunc(record.Elems, func(t bytecode.TypeID) bool { return isNumeric(f.Types(), t) })
 	layout, err := f.survey(r, hints)
 	if err != nil {
 		return err
@@ -117,22 +111,19 @@ func (f fileCall) openTable(hints table.Hints) error {
 			return mistake(err.Error())
 		}
 	}
-	numeric := layout.Numeric
-	if record.Kind == bytecode.KindRecord {
-		numeric = numericColumns(f.Types(), record, columns)
-	}
-	if !hints.HasComment && record.Kind == bytecode.KindRecord && slices.Contains(numeric, 0) {
+	numeric := numericColumns(f.Types(), record, columns)
+	if !hints.HasComment && slices.Contains(numeric, 0) {
 		layout.Hashes = table.AmongValues
 	}
 	marks := map[string]table.Marks{".": table.Points, ",": table.Commas}[f.View(3)]
 	if marks == 0 {
 		marks = layout.Marks(numeric)
 	}
-	f.returnTable(r.Coding(), layout, columns, marks)
+	f.returnTable(r.Coding(), layout, columns, marks, hints)
 	return nil
 }
 
-func (f fileCall) returnTable(coding window.Coding, layout table.Layout, columns []int, marks table.Marks) {
+func (f fileCall) returnTable(coding window.Coding, layout table.Layout, columns []int, marks table.Marks, hints table.Hints) {
 	integer := func(n int) vm.Value { return vm.IntValue(int64(n)) }
 	parts := f.Types().At(f.ResultType()).Elems
 	nameList, columnList := f.NewList(parts[tableNames], len(layout.Names)), f.NewList(parts[tableColumns], len(columns))
@@ -147,11 +138,11 @@ func (f fileCall) returnTable(coding window.Coding, layout table.Layout, columns
 		vm.IntValue(layout.Pack()), vm.IntValue(int64(marks)), nameList, columnList, f.NewList(parts[tableLike], 0),
 	}
 	if len(parts) > tableSums {
-		sums := f.NewList(parts[tableSums], len(layout.Numeric))
-		for _, column := range layout.Numeric {
-			sums.Push(f.NewRecord(f.Types().At(parts[tableSums]).Elems[0], integer(column), vm.FloatValue(0), vm.FloatValue(0)))
+		var summed []int
+		if hints.Header != table.NoHeader {
+			summed = summedFields(f.Types(), f.Types().At(f.Types().At(parts[tableLike]).Elems[0]), columns)
 		}
-		fields = append(fields, sums)
+		fields = append(fields, newSums(f.Call, parts[tableSums], summed))
 	}
 	f.Return(f.NewRecord(f.ResultType(), fields...))
 }
@@ -175,62 +166,94 @@ func (f fileCall) survey(r *reader, hints table.Hints) (table.Layout, error) {
 	}
 }
 
+func isNumeric(types *bytecode.Types, t bytecode.TypeID) bool {
+	return types.Required(t) == bytecode.Int || types.Required(t) == bytecode.Float
+}
+
 func numericColumns(types *bytecode.Types, record *bytecode.Type, columns []int) (numeric []int) {
 	for i, column := range columns {
-		if t := types.Required(record.Elems[i]); column >= 0 && (t == bytecode.Int || t == bytecode.Float) {
+		if column >= 0 && isNumeric(types, record.Elems[i]) {
 			numeric = append(numeric, column)
 		}
 	}
 	return numeric
 }
 
-func csvNext(f fileCall) error {
-	state := f.Arg(0)
-	dialect, width := table.Unpack(state.Field(tableDialect).Int()), state.Field(tableNames).Len()
-	r := f.reader(f.path, window.Coding(state.Field(tableCoding).Int()), max(state.Field(tableOffset).Int(), 0))
-	row := table.Row{Cells: r.cells, Quoted: make([]bool, 0, 32)}
+// A tableReader is a _table within one call.
+type tableReader struct {
+	fileCall
+	state   vm.Value
+	source  *reader
+	dialect table.Dialect
+	width   int
+}
+
+// rowAt reads into row the row that starts at an offset. At the end of the file, its Text is empty.
+func (t *tableReader) rowAt(row *table.Row, offset int64) (table.Status, error) {
 	for want := int64(1); ; {
-		offset, number := max(state.Field(tableOffset).Int(), 0), state.Field(tableRow).Int()+1
-		data, err := f.peek(r, offset, want)
-		if err != nil {
-			return err
+		data, err := t.peek(t.source, offset, want)
+		if err != nil || len(data) == 0 || offset == 0 && charset.TrimMark(viewOf(data)) == "" {
+			row.Text = ""
+			return table.Skipped, err
 		}
-		if len(data) == 0 || offset == 0 && charset.TrimMark(viewOf(data)) == "" {
-			f.Return(vm.Value{})
-			return fsClose(f)
+		status := t.dialect.Read(row, viewOf(data), int64(len(data)) < want, t.width)
+		if status != table.Short {
+			return status, nil
 		}
-		var status table.Status
-		row, status = dialect.Read(row, viewOf(data), int64(len(data)) < want, width)
-		r.cells = row.Cells
-		if status == table.Short {
-			want = 2 * int64(len(data))
-			continue
-		}
-		if err := checkRow(dialect, row, status, width); err != nil {
-			return mistakef("row %d, %v", number, err)
-		}
-		isData := status == table.Complete && !isTotalOrHeader(f.Call, state, row)
-		if isData {
-			if dialect.Aligned() && len(row.Cells) < width {
-				return mistakef("row %d has %d of the %d columns, and blanks cannot show which are empty; write NA in those, and put a space between numbers that touch",
-					number, len(row.Cells), width)
-			}
-			value, err := rowValue(f.Call, state, dialect, row)
-			if err != nil {
-				return mistakef("row %d, %v", number, err)
-			}
-			f.Return(value)
-		}
-		state.SetField(tableOffset, vm.IntValue(offset+int64(len(row.Text))))
-		state.SetField(tableRow, vm.IntValue(number))
-		if isData {
-			return nil
-		}
-		want = 1
+		want = 2 * int64(len(data))
 	}
 }
 
-func checkRow(dialect table.Dialect, row table.Row, status table.Status, width int) error {
+func csvNext(f fileCall) error {
+	state := f.Arg(0)
+	names := state.Field(tableNames)
+	offset, number := max(state.Field(tableOffset).Int(), 0), state.Field(tableRow).Int()
+	t := tableReader{fileCall: f, state: state, dialect: table.Unpack(state.Field(tableDialect).Int()), width: names.Len()}
+	t.source = f.reader(f.path, window.Coding(state.Field(tableCoding).Int()), offset)
+	row, sums := &t.source.row, sumsOf(f.Call, state)
+	for isData := false; !isData; {
+		status, err := t.rowAt(row, offset)
+		if err != nil {
+			return err
+		}
+		if status == table.Skipped && row.Text == "" {
+			f.Return(vm.Value{})
+			return fsClose(f)
+		}
+		offset, number = offset+int64(len(row.Text)), number+1
+		if err := checkRow(t.dialect, row, status, t.width); err != nil {
+			return mistakef("row %d, %v", number, err)
+		}
+		isData = status == table.Complete
+		if isData && t.dialect.SkipsHeaders {
+			isData = !row.Repeats(t.width, func(column int) string { return names.Index(column).View() })
+		}
+		if isData && sums.count > 0 {
+			isTotal, err := t.isTotal(sums, row, offset)
+			if err != nil {
+				return err
+			}
+			isData = !isTotal
+		}
+		if isData {
+			if t.dialect.Aligned() && len(row.Cells) < t.width {
+				return mistakef("row %d has %d of the %d columns, and blanks cannot show which are empty; write NA in those, and put a space between numbers that touch",
+					number, len(row.Cells), t.width)
+			}
+			value, err := rowValue(f.Call, state, t.dialect, row)
+			if err != nil {
+				return mistakef("row %d, %v", number, err)
+			}
+			sums.add(value)
+			f.Return(value)
+		}
+		state.SetField(tableOffset, vm.IntValue(offset))
+		state.SetField(tableRow, vm.IntValue(number))
+	}
+	return nil
+}
+
+func checkRow(dialect table.Dialect, row *table.Row, status table.Status, width int) error {
 	switch extent := table.Extent(row.Cells); {
 	case status == table.Unclosed:
 		return fmt.Errorf(`column %d: a quote is never closed; within quotes, write one as ""`, len(row.Cells)+1)
@@ -248,30 +271,4 @@ func checkRow(dialect table.Dialect, row table.Row, status table.Status, width i
 		return fmt.Errorf("column %d: %s stands beyond the header's %d columns; %s", extent, text.Quote(row.Cells[extent-1]), width, advice)
 	}
 	return nil
-}
-
-// isTotalOrHeader reports whether a row of a table with numbers holds their totals, or is the
-// header again, as where files were joined. It adds any other row to the table's sums.
-func isTotalOrHeader(c *vm.Call, state vm.Value, row table.Row) bool {
-	if len(c.Types().At(state.Type()).Elems) <= tableSums || state.Field(tableSums).Len() == 0 {
-		return false
-	}
-	names, held := state.Field(tableNames), state.Field(tableSums)
-	if row.Repeats(names.Len(), func(column int) string { return names.Index(column).View() }) {
-		return true
-	}
-	sums := make([]table.Sum, 0, 8)
-	for i := range held.Len() {
-		sum := held.Index(i)
-		sums = append(sums, table.Sum{Column: int(sum.Field(sumColumn).Int()), All: sum.Field(sumAll).Float(), Closed: sum.Field(sumClosed).Float()})
-	}
-	isTotal := table.Tally(sums, row, table.Marks(state.Field(tableMarks).Int()))
-	for i, sum := range sums {
-		if isTotal {
-			held.Index(i).SetField(sumClosed, vm.FloatValue(sum.Closed))
-		} else {
-			held.Index(i).SetField(sumAll, vm.FloatValue(sum.All))
-		}
-	}
-	return isTotal
 }

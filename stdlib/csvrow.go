@@ -87,7 +87,7 @@ func columnsInOrder(types *bytecode.Types, record *bytecode.Type, names []string
 	return columns, nil
 }
 
-func rowValue(c *vm.Call, state vm.Value, dialect table.Dialect, row table.Row) (vm.Value, error) {
+func rowValue(c *vm.Call, state vm.Value, dialect table.Dialect, row *table.Row) (vm.Value, error) {
 	t, names := c.Types().Required(c.ResultType()), state.Field(tableNames)
 	if c.Types().Kind(t) == bytecode.KindMap {
 		cells := c.NewMap(t)

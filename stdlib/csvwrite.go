@@ -1,6 +1,8 @@
 package stdlib
 
 import (
+	"slices"
+
 	"github.com/godwit-vm/godwit/internal/table"
 	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 	"github.com/godwit-vm/godwit/vm"
@@ -26,14 +28,23 @@ func eachCell(types *bytecode.Types, row vm.Value, visit func(name string, cell 
 // tableNamesOf gives the header for some rows, and checks them all before a file is emptied.
 func tableNamesOf(c *vm.Call) {
 	rows, seen := c.Arg(0), map[string]bool{}
-	names := c.Types().At(c.Types().At(rows.Type()).Elems[0]).Fields
-	names = names[:len(names):len(names)]
+	rowType := c.Types().At(c.Types().At(rows.Type()).Elems[0])
+	names := slices.Clip(rowType.Fields)
+	mayNest := func(t bytecode.TypeID) bool {
+		return c.Types().Required(t) < bytecode.Int || c.Types().Required(t) > bytecode.Str
+	}
+	if rowType.Kind == bytecode.KindRecord && !rowType.Wraps && !slices.ContainsFunc(rowType.Elems, mayNest) {
+		returnStrs(c, names)
+		return
+	}
 	for _, name := range names {
 		seen[name] = true
 	}
 	for i := range rows.Len() {
+		c.Spend(unitsPerPart)
 		var nested bytecode.TypeID
 		isRow := eachCell(c.Types(), rows.Index(i), func(name string, cell vm.Value) {
+			c.Spend(unitsPerPart + int64(len(name)/bytesSearchedPerUnit))
 			if !seen[name] {
 				seen[name], names = true, append(names, name)
 			}
@@ -63,25 +74,48 @@ func tableSpell(c *vm.Call) {
 	for i := range cells {
 		columns[names.Index(i).View()], cells[i] = i, names.Index(i).View()
 	}
-	var out []byte
+	header := slices.Clone(cells)
+	out := textBuilder{call: c}
+	var line []byte
 	writer := table.NewWriter(sep)
 	for i := c.Int(3); i < min(c.Int(4), int64(rows.Len())) && len(cells) > 0; i++ {
 		if i < 0 {
-			out = writer.AppendHeader(out, cells)
+			out.add(viewOf(writer.AppendHeader(nil, cells)))
 			continue
 		}
 		clear(cells)
-		size := int64(len(out))
+		size, next := 0, 0
 		eachCell(c.Types(), rows.Index(int(i)), func(name string, cell vm.Value) {
-			if cell.Type() == bytecode.Str {
-				cells[columns[name]] = cell.View()
-			} else if !cell.IsNil() {
-				cells[columns[name]] = cell.String()
+			column := next
+			if column == len(header) || header[column] != name {
+				column = columns[name]
 			}
-			size += int64(len(cells[columns[name]])) + 1
+			if cell.Type() == bytecode.Str {
+				cells[column] = cell.View()
+			} else if !cell.IsNil() {
+				cells[column] = cell.String()
+			}
+			size, next = size+len(cells[column]), column+1
 		})
-		c.Afford(size, 1)
-		out = writer.AppendRow(out, cells)
+		c.Spend(int64(size) + unitsPerPart*int64(len(cells)))
+		if size > pieceSize {
+			out.add(spellLongRow(c, sep, cells, size))
+			continue
+		}
+		line = writer.AppendRow(line[:0], cells)
+		out.add(viewOf(line))
 	}
-	c.ReturnStr(viewOf(out))
+	out.finish()
+}
+
+// spellLongRow works in the background, on copies, since a writer cannot be stopped within a cell.
+func spellLongRow(c *vm.Call, sep byte, cells []string, size int) string {
+	c.Afford(int64(size), 1)
+	copies := make([]string, len(cells))
+	for i, cell := range cells {
+		copies[i] = cloneText(c, cell)
+	}
+	var line []byte
+	c.Background(func() { line = table.NewWriter(sep).AppendRow(nil, copies) })
+	return viewOf(line)
 }

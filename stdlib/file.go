@@ -155,8 +155,17 @@ func fileReadBytes(f fileCall) error {
 	return nil
 }
 
-func fileWrite(f fileCall) (err error) {
-	file, data := f.Arg(0), bytesOf(f.View(1))
+func fileWrite(f fileCall) error { return f.write(bytesOf(f.View(1))) }
+
+// fileWritePart writes from one offset in the data to another. Either may cut a character.
+func fileWritePart(f fileCall) error {
+	data := bytesOf(f.View(1))
+	end := min(max(f.Int(3), 0), int64(len(data)))
+	return f.write(data[min(max(f.Int(2), 0), end):end])
+}
+
+func (f fileCall) write(data []byte) (err error) {
+	file := f.Arg(0)
 	offset := max(file.Field(fileOffset).Int(), 0)
 	switch mode := file.Field(fileMode).View(); {
 	case file.Field(fileClosed).Bool():

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/godwit-vm/godwit/internal/table"
 	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 	"github.com/godwit-vm/godwit/stdlib/internal/text"
 	"github.com/godwit-vm/godwit/stdlib/internal/window"
@@ -150,9 +151,9 @@ func (v *FileView) progress(bytes int) {
 type reader struct {
 	*window.Window
 	path, cleaned string
-	fetched       *int64   // how far the file has been read
-	sized         bool     // known to be a regular file, not a pipe
-	cells         []string // room for a row of a table
+	fetched       *int64    // how far the file has been read
+	sized         bool      // known to be a regular file, not a pipe
+	row           table.Row // room for one
 }
 
 const mostReaders = 128

@@ -86,6 +86,7 @@ func Funcs() []vm.Func {
 		onFile("fs.exists", "fn(str) -> bool", "look for", fsExists),
 		onFile("fs.list", "fn(str) -> [str]", "list", fsList),
 		onFile("fs.glob", "fn(str) -> [str]", "search for", fsGlob),
+		onFile("fs.glob_step", "fn(str, str, int) -> [(str, int)]", "search for", fsGlobStep),
 		onFile("fs.remove", "fn(str)", "remove", fsRemove),
 		onFile("fs.rename", "fn(str, str)", "rename", fsRename),
 		onFile("fs.mkdir", "fn(str)", "make the folder", fsMkdir),
@@ -94,6 +95,8 @@ func Funcs() []vm.Func {
 		onFile("file.read_bytes", "fn(_, int) -> bytes", "read", fileReadBytes),
 		onFile("file.write", "fn(_, str)", "write", fileWrite),
 		onFile("file.write_bytes", "fn(_, bytes)", "write", fileWrite),
+		onFile("file.write_part", "fn(_, str, int, int)", "write", fileWritePart),
+		onFile("file.write_part", "fn(_, bytes, int, int)", "write", fileWritePart),
 
 		onFile("csv.open", "fn(str, str, int, str) -> _", "read", csvOpen),
 		onFile("csv.open", "fn(str, str, int, str, str?) -> _", "read", csvOpenWithComment),

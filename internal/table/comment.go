@@ -57,6 +57,8 @@ func (d Dialect) judgeComment(line string, width int) Status {
 		return Complete
 	case strings.Trim(first, "#") == "" && fits && d.Sep != ' ' && Extent(row.Cells) > 1:
 		return Complete // The cell "#", or what a spreadsheet shows in too narrow a column.
+	case strings.HasPrefix(first, "# of ") && width > 1 && fits && d.Sep != ' ' && d.Hashes != AmongValues:
+		return Complete
 	case len(text) == 1 || isBlank(text[1]) || text[1] == '#' || d.Hashes == AmongValues:
 		return Skipped
 	case (label().MatchString(first) || d.Hashes == AmongTags) && (fits || isWord):

@@ -26,6 +26,8 @@ type Dialect struct {
 	Backslash bool
 	// QuotesText says that all text is in quotes, so that a bare NA is not text.
 	QuotesText bool
+	// SkipsHeaders says that a row which repeats the header is not data, since the table holds numbers.
+	SkipsHeaders bool
 }
 
 // Aligned reports whether blanks part the cells.
@@ -34,6 +36,7 @@ func (d Dialect) Aligned() bool { return d.Spacing == Runs || d.Spacing == Gaps 
 const (
 	backslashBit = 1 << (32 + iota)
 	quotesTextBit
+	skipsHeadersBit
 )
 
 // Pack returns the number that a saved task holds. In tasks from before there were
@@ -46,6 +49,9 @@ func (d Dialect) Pack() int64 {
 	if d.QuotesText {
 		n |= quotesTextBit
 	}
+	if d.SkipsHeaders {
+		n |= skipsHeadersBit
+	}
 	return n
 }
 
@@ -53,6 +59,6 @@ func (d Dialect) Pack() int64 {
 func Unpack(n int64) Dialect {
 	return Dialect{
 		Sep: byte(n), Spacing: Spacing(n >> 8), Comment: byte(n >> 16), Hashes: HashRule(n >> 24),
-		Backslash: n&backslashBit != 0, QuotesText: n&quotesTextBit != 0,
+		Backslash: n&backslashBit != 0, QuotesText: n&quotesTextBit != 0, SkipsHeaders: n&skipsHeadersBit != 0,
 	}
 }

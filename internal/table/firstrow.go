@@ -2,6 +2,7 @@ package table
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -47,8 +48,12 @@ func (r *reading) numbersAreData(row line, below []line) (isData bool, doubt err
 	next := numbersOf(below[0].Row)
 	hasCorner := row.hasWords() || strings.TrimSpace(row.Cell(0)) == ""
 	counts := len(own) > 1 && own[0] == 0 && own[1] == 1 && haveOneStep(own) && !strings.Contains(row.Text, ".")
-	isScale := len(own) > 2 && slices.IsSorted(own) && own[0] < own[len(own)-1] && !slices.IsSorted(next)
+	isScale := len(own) > 2 && rises(own) && !slices.IsSorted(next)
 	switch {
+	case isUsualName(row.Cell(0)) && !slices.ContainsFunc(below, func(l line) bool { return isUsualName(l.Cell(0)) }):
+		return false, nil
+	case areSuccessiveYears(own) && !areSuccessiveYears(next):
+		return false, nil
 	case areYears(own) && !slices.ContainsFunc(next, isYear) && len(own) > 1, areYears(own) && hasCorner && !areYears(next):
 		return false, nil
 	case r.Sep == ' ' && !hasCorner:
@@ -57,10 +62,40 @@ func (r *reading) numbersAreData(row line, below []line) (isData bool, doubt err
 		return false, nil
 	case isScale && hasCorner && haveOneStep(own):
 		return false, nil
+	case hasCorner && len(own) > 1 && (rises(own) || falls(own)) && len(below) > 1 && isSpelledApart(row.Row, below):
+		return false, nil
 	case isScale && hasCorner, counts && !hasCorner && (len(own) == 2 || !haveOneStep(next)) && r.Sep == ',':
 		return true, fmt.Errorf("row %d may be data, or a header whose names are numbers; give header=%[1]d, or header=-1 if there is none", row.index+1)
 	}
 	return true, nil
+}
+
+// usualName matches what often heads a table's first column, and is seldom found in it.
+var usualName = lazyRegexp(`^\s*(?i:(\w+[ _])?(name|id)|country|region|state|city|sample|gene|item|product|category|group|label|student|species|date|year|month)\s*$`)
+
+func isUsualName(cell string) bool { return usualName().MatchString(cell) }
+
+// isSpelledApart reports whether each number of a row is written unlike all below it: 400 above 0.25, or 10% above 3.
+func isSpelledApart(row Row, below []line) bool {
+	for column, cell := range row.Cells {
+		isAlike := func(l line) bool { return isNumber(l.Cell(column)) && spelling(l.Cell(column)) == spelling(cell) }
+		if isNumber(cell) && slices.ContainsFunc(below, isAlike) {
+			return false
+		}
+	}
+	return true
+}
+
+// spelling returns whether a number has a fraction, and whether it is a percentage.
+func spelling(cell string) [2]bool {
+	return [2]bool{strings.ContainsAny(cell, ".,"), strings.Contains(cell, "%")}
+}
+
+// isAllMissing reports whether a row has only marks such as NA. The word "missing" is as likely a name.
+func (r Row) isAllMissing() bool {
+	return Extent(r.Cells) > 0 && !slices.Contains(r.Quoted, true) && !slices.ContainsFunc(r.Cells, func(cell string) bool {
+		return !IsMissing(strings.TrimSpace(cell)) || cell == "missing"
+	})
 }
 
 func numbersOf(row Row) (numbers []float64) {
@@ -76,6 +111,21 @@ func isYear(x float64) bool { return x >= 1800 && x <= 2200 && x == float64(int(
 
 func areYears(numbers []float64) bool {
 	return len(numbers) > 0 && !slices.ContainsFunc(numbers, func(x float64) bool { return !isYear(x) })
+}
+
+func areSuccessiveYears(numbers []float64) bool {
+	return len(numbers) > 1 && areYears(numbers) && haveOneStep(numbers) && numbers[0] != numbers[1] &&
+		(len(numbers) > 2 || math.Abs(numbers[1]-numbers[0]) == 1)
+}
+
+func rises(numbers []float64) bool {
+	return slices.IsSorted(numbers) && numbers[0] < numbers[len(numbers)-1]
+}
+
+func falls(numbers []float64) bool {
+	reversed := slices.Clone(numbers)
+	slices.Reverse(reversed)
+	return rises(reversed)
 }
 
 func haveOneStep(numbers []float64) bool {

@@ -87,11 +87,12 @@ func (r *reading) guessHeader(fields []string) {
 	if isData {
 		isData, r.doubt = r.numbersAreData(row, below)
 	}
+	isData = isData || row.isAllMissing()
 	r.first = row.index
 	if !isData {
 		r.takeHeader(row.index)
 	}
-	if isData || !differs(row.Row, below) {
+	if isData || !differs(row.Row, below) && (len(fields) > 0 || !isUsualName(row.Cell(0))) {
 		r.tryComments(row, isData, fields)
 	}
 	most := countNamed(r.names, fields)
@@ -123,7 +124,7 @@ func (r *reading) tryComments(first line, isData bool, fields []string) {
 		case names == nil:
 		case countNamed(names, fields) > countNamed(r.names, fields):
 			r.takeHeader(l.index)
-		case isData && len(fields) > 0 && !resembles(names, fields):
+		case isData && (isRemark(names, first.Row) || len(fields) > 0 && !resembles(names, fields)):
 			continue
 		case isData && (r.width > 1 || !strings.Contains(strings.TrimSpace(names[0]), " ")):
 			r.takeHeader(l.index)
@@ -133,6 +134,18 @@ func (r *reading) tryComments(first line, isData bool, fields []string) {
 		return
 	}
 }
+
+// isRemark reports whether a comment reads as one, though it has a word for each cell of a row.
+func isRemark(words []string, row Row) bool {
+	for column, word := range words {
+		if strings.Contains(word+" ", ": ") || len(words) > 1 && remarkWord().MatchString(word) && isNumber(row.Cell(column)) {
+			return true
+		}
+	}
+	return false
+}
+
+var remarkWord = lazyRegexp(`^(?i:notes?|comments?|results|file|the|of|for|with|generated|created|written)$`)
 
 func (r *reading) hasCommentAbove(l line) bool {
 	return l.index > 0 && r.lines[l.index-1].comment && r.namesIn(r.lines[l.index-1], r.width) != nil

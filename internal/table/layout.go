@@ -20,6 +20,8 @@ type Hints struct {
 	Comment    byte
 	HasComment bool
 	Fields     []string // names to look for
+	// WantsNumbers says that a row of units cannot be read as data.
+	WantsNumbers bool
 }
 
 // A Layout is what the start of a file says about the rest.
@@ -30,7 +32,6 @@ type Layout struct {
 	// Offset and Skipped give the bytes and the rows that come before the data.
 	Offset, Skipped int
 	Sample          []Row // the first rows of data
-	Numeric         []int // the first columns that hold numbers, unless the program wants every row
 }
 
 // The header must be among this many rows, comments apart, which also decide the separator.
@@ -55,6 +56,7 @@ type reading struct {
 	names  []string // nil if there is no header
 	header int      // the header's index, or -1
 	first  int      // the index at which the data starts
+	units  int      // how many lines of units stand before first
 	named  int      // how many of the fields the header names
 	doubt  error    // why the header could as well be another
 }
@@ -100,7 +102,8 @@ func (s survey) cut(d Dialect, enough int) reading {
 	r := reading{Dialect: d, header: -1}
 	var undecided []line
 	for at := s.at; at < len(s.text) && (len(r.body) < enough || len(r.lines) <= s.Header); {
-		row, status := d.Read(Row{}, s.text[at:], s.last, 0)
+		var row Row
+		status := d.Read(&row, s.text[at:], s.last, 0)
 		if status == Short || status == Unclosed {
 			break
 		}
@@ -170,8 +173,11 @@ func (r reading) from(index int) []line {
 // layout looks at all that was surveyed, in the dialect that has been chosen.
 func (s survey) layout(r reading) Layout {
 	l := Layout{Dialect: r.Dialect, Header: NoHeader, Offset: s.at, Skipped: r.first}
-	if r.first > 0 {
-		l.Offset = r.lines[r.first-1].end
+	if !s.WantsNumbers {
+		l.Skipped -= r.units
+	}
+	if l.Skipped > 0 {
+		l.Offset = r.lines[l.Skipped-1].end
 	}
 	data := r.from(r.first)
 	if r.header >= 0 {
@@ -199,9 +205,7 @@ func (s survey) layout(r reading) Layout {
 		l.Sample = append(l.Sample, row.Row)
 	}
 	for column := range l.Names {
-		if s.Header != NoHeader && len(l.Numeric) < mostSummed && columnKind(data, column) == number {
-			l.Numeric = append(l.Numeric, column)
-		}
+		l.SkipsHeaders = l.SkipsHeaders || r.header >= 0 && columnKind(data, column) == number
 	}
 	return l
 }

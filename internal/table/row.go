@@ -3,6 +3,7 @@ package table
 import (
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/godwit-vm/godwit/internal/charset"
 )
@@ -29,24 +30,58 @@ type Row struct {
 	strayQuote bool // a cell goes on after its closing quote
 }
 
-// Read reads the row with which data starts, in a table of width columns, and reuses the
-// slices that row has. Last says that the file ends with data.
-func (d Dialect) Read(row Row, data string, last bool, width int) (Row, Status) {
+// Read reads into row the row with which data starts, in a table of width columns, and reuses
+// the slices that row has. Last says that the file ends with data.
+func (d Dialect) Read(row *Row, data string, last bool, width int) Status {
 	if d.mayBeComment(data) {
 		line, whole := firstLine(data, last)
 		if !whole {
-			return row, Short
+			return Short
 		}
 		if status := d.judgeComment(line, width); status != Complete {
 			row.Text = line
-			return row, status
+			return status
 		}
 	}
-	row, status := d.split(row, data, last)
-	if status == Complete && row.isEmpty() {
-		return row, Skipped
+	status := Complete
+	if !d.splitSimple(row, data) {
+		*row, status = d.split(*row, data, last)
 	}
-	return row, status
+	if status == Complete && row.isEmpty() {
+		return Skipped
+	}
+	return status
+}
+
+// splitSimple is a quick split for the commonest row: ASCII, with a separator and without quotes.
+// It reports whether data starts with the whole of one.
+func (d Dialect) splitSimple(row *Row, data string) bool {
+	if d.Spacing != Exact {
+		return false
+	}
+	cells, quoted := row.Cells[:0], row.Quoted[:0]
+	start, sep := 0, d.Sep
+	for at := range len(data) {
+		c := data[at]
+		if int8(c) > '"' && c != sep {
+			continue
+		}
+		switch {
+		case c == '\n' || c == '\r' && strings.HasPrefix(data[at:], "\r\n"):
+			end := at + 1
+			if c == '\r' {
+				end++
+			}
+			*row = Row{Cells: append(cells, data[start:at]), Quoted: append(quoted, false), Text: data[:end]}
+			return true
+		case c == '"' || c == '\r' || c >= utf8.RuneSelf:
+			return false
+		case c == sep:
+			cells, quoted = append(cells, data[start:at]), append(quoted, false)
+			start = at + 1
+		}
+	}
+	return false
 }
 
 // firstLine returns a line with its end, and whether data holds all of it.

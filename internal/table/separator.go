@@ -115,8 +115,10 @@ func (r reading) looksAligned() bool {
 		return true
 	case len(data) == 0:
 		return len(r.body) > 0 && r.body[0].quotesNeedlessly()
-	case hasTitle && !slices.ContainsFunc(data, func(l line) bool { return !isNumber(l.Text) }):
+	case hasTitle && !slices.ContainsFunc(data, func(l line) bool { return !isNumber(l.Text) && !r.isCode(l) }):
 		return false // It is one column of numbers such as 1 234.
+	case r.header >= 0 && wordy > 0 && r.isOneName(data):
+		return false
 	case 2*wordy < len(data) && (wordy == 0 && even > 0 || 2*even > len(data) && columnKind(data, 0) == number):
 		return r.header < 0 && !hasTitle || !slices.ContainsFunc(data, func(l line) bool { return kindOf(l.Text) == moment })
 	case hasTitle || r.header >= 0 && len(r.names) != r.width:
@@ -130,6 +132,25 @@ func (r reading) looksAligned() bool {
 		}
 	}
 	return r.Spacing == Gaps || !data[0].strayQuote && slices.Contains(data[0].Quoted, true)
+}
+
+var (
+	digitGroups = lazyRegexp(`^\+?\d+( \d+)* \d{3,}\s*$`)
+	phrase      = lazyRegexp(`^([A-Z][a-z]{2,} [a-z]{3,}|\w{3,} (?i:address|description))\s*$`)
+)
+
+// isCode reports whether a row is like a phone number, under one word that may name it.
+func (r reading) isCode(l line) bool {
+	return r.first == 1 && len(r.lines[0].Cells) == 1 && r.lines[0].hasWords() && digitGroups().MatchString(l.Text)
+}
+
+// isOneName reports whether a header of two words names one column, as "product name" does above "Pixel 7".
+func (r reading) isOneName(data []line) bool {
+	text := r.lines[r.header].Text
+	if len(r.names) != 2 || !strings.HasPrefix(text, r.names[0]+" "+r.names[1]) {
+		return false
+	}
+	return phrase().MatchString(text) || Key(r.names[1]) == "name" && columnKind(data, 1) == number
 }
 
 // orOneColumn decides whether a first row with no separator is a title, or heads a single column whose text has separators.

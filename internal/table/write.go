@@ -13,12 +13,17 @@ type Writer struct {
 	sep     byte
 	spelled bytes.Buffer
 	csv     *csv.Writer
+
+	isOrdinary [256]bool // for each byte, whether it calls for no quotes
 }
 
 // NewWriter takes a separator that is ASCII, and neither a quote nor a line end.
 func NewWriter(sep byte) *Writer {
 	w := &Writer{sep: sep}
 	w.csv = csv.NewWriter(&w.spelled)
+	for c := byte(' '); c <= '~'; c++ {
+		w.isOrdinary[c] = c != sep && c != '"' && strings.IndexByte(separators, c) < 0
+	}
 	return w
 }
 
@@ -34,6 +39,10 @@ func (w *Writer) append(out []byte, cells []string, isHeader bool) []byte {
 		if column > 0 {
 			out = append(out, w.sep)
 		}
+		if !isHeader && w.isSimple(cell, len(cells)) && (!leading || totalOf(cell) == NoTotal) {
+			out, leading = append(out, cell...), false
+			continue
+		}
 		if isFormula(cell) {
 			cell = "'" + cell
 		}
@@ -43,7 +52,7 @@ func (w *Writer) append(out []byte, cells []string, isHeader bool) []byte {
 		case strings.ContainsAny(cell, separators), // A reader may take any of them for the separator.
 			strings.TrimSpace(cell) != cell,
 			len(cells) == 1 && strings.Contains(cell, " "),
-			leading && (strings.HasPrefix(cell, "#") || strings.HasPrefix(cell, fence) || isTotalLabel(cell)),
+			leading && (strings.HasPrefix(cell, "#") || strings.HasPrefix(cell, fence) || totalOf(cell) != NoTotal),
 			isHeader && kindOf(cell).isValue():
 			out = w.appendCell(out, cell, firstDelimiter(cell))
 		default:
@@ -52,6 +61,19 @@ func (w *Writer) append(out []byte, cells []string, isHeader bool) []byte {
 		leading = leading && cell == ""
 	}
 	return append(out, '\n')
+}
+
+// isSimple reports whether a cell, in a row of that width, is sure to need neither quotes nor a guard. Most are.
+func (w *Writer) isSimple(cell string, width int) bool {
+	if cell == "" || cell[len(cell)-1] == ' ' || width == 1 && strings.Contains(cell, " ") {
+		return false
+	}
+	for i := range len(cell) {
+		if !w.isOrdinary[cell[i]] {
+			return false
+		}
+	}
+	return cell[0]-'0' <= 9 || cell[0]|0x20-'a' < 26 || isPlainNumber(cell)
 }
 
 // appendCell spells one cell. A csv.Writer cannot be told to quote, but does so for a cell that holds its Comma.

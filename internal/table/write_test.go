@@ -27,7 +27,8 @@ func readAll(t *testing.T, text string) [][]string {
 	}
 	rows := [][]string{layout.Names}
 	for rest, size := text[layout.Offset:], 1; rest != ""; {
-		row, status := layout.Read(Row{}, rest[:min(size, len(rest))], size > len(rest), len(layout.Names))
+		var row Row
+		status := layout.Read(&row, rest[:min(size, len(rest))], size > len(rest), len(layout.Names))
 		switch status {
 		case Short:
 			size++
@@ -78,7 +79,8 @@ func FuzzSurvey(f *testing.F) {
 		}
 		layout, err := Survey(text, true, hints)
 		for rest := text[layout.Offset:]; err == nil && rest != ""; {
-			row, status := layout.Read(Row{}, rest, true, len(layout.Names))
+			var row Row
+			status := layout.Read(&row, rest, true, len(layout.Names))
 			if status == Unclosed {
 				return
 			}
