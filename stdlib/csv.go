@@ -210,7 +210,12 @@ func csvNext(f fileCall) error {
 	offset, number := max(state.Field(tableOffset).Int(), 0), state.Field(tableRow).Int()
 	t := tableReader{fileCall: f, state: state, dialect: table.Unpack(state.Field(tableDialect).Int()), width: names.Len()}
 	t.source = f.reader(f.path, window.Coding(state.Field(tableCoding).Int()), offset)
-	row, sums := &t.source.row, sumsOf(f.Call, state)
+	row, rowType := &t.source.row, f.Types().Required(f.ResultType())
+	isMap := f.Types().Kind(rowType) == bytecode.KindMap
+	var sums fieldSums
+	if !isMap {
+		sums = sumsOf(f.Call, state)
+	}
 	for isData := false; !isData; {
 		status, err := t.rowAt(row, offset)
 		if err != nil {
@@ -221,8 +226,10 @@ func csvNext(f fileCall) error {
 			return fsClose(f)
 		}
 		offset, number = offset+int64(len(row.Text)), number+1
-		if err := checkRow(t.dialect, row, status, t.width); err != nil {
-			return mistakef("row %d, %v", number, err)
+		if status != table.Complete || len(row.Cells) > t.width {
+			if err := checkRow(t.dialect, row, status, t.width); err != nil {
+				return mistakef("row %d, %v", number, err)
+			}
 		}
 		isData = status == table.Complete
 		if isData && t.dialect.SkipsHeaders {
@@ -240,7 +247,12 @@ func csvNext(f fileCall) error {
 				return mistakef("row %d has %d of the %d columns, and blanks cannot show which are empty; write NA in those, and put a space between numbers that touch",
 					number, len(row.Cells), t.width)
 			}
-			value, err := rowValue(f.Call, state, t.dialect, row)
+			var value vm.Value
+			if isMap {
+				value = mapOf(f.Call, rowType, names, row)
+			} else {
+				value, err = recordOf(f.Call, rowType, state, t.dialect, row)
+			}
 			if err != nil {
 				return mistakef("row %d, %v", number, err)
 			}

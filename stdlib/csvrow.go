@@ -87,15 +87,15 @@ func columnsInOrder(types *bytecode.Types, record *bytecode.Type, names []string
 	return columns, nil
 }
 
-func rowValue(c *vm.Call, state vm.Value, dialect table.Dialect, row *table.Row) (vm.Value, error) {
-	t, names := c.Types().Required(c.ResultType()), state.Field(tableNames)
-	if c.Types().Kind(t) == bytecode.KindMap {
-		cells := c.NewMap(t)
-		for i := range names.Len() {
-			cells.Put(names.Index(i), c.NewStr(row.Cell(i)))
-		}
-		return cells, nil
+func mapOf(c *vm.Call, t bytecode.TypeID, names vm.Value, row *table.Row) vm.Value {
+	cells := c.NewMap(t)
+	for i := range names.Len() {
+		cells.Put(names.Index(i), c.NewStr(row.Cell(i)))
 	}
+	return cells
+}
+
+func recordOf(c *vm.Call, t bytecode.TypeID, state vm.Value, dialect table.Dialect, row *table.Row) (vm.Value, error) {
 	record := c.Types().At(t)
 	columns, marks := state.Field(tableColumns), table.Marks(state.Field(tableMarks).Int())
 	fields := make([]vm.Value, 0, 16)
@@ -103,9 +103,13 @@ func rowValue(c *vm.Call, state vm.Value, dialect table.Dialect, row *table.Row)
 		column := int(columns.Index(i).Int())
 		cell, plain := text.Trim(row.Cell(column)), c.Types().Required(due)
 		isOptional := plain != due
-		isMissing := table.IsMissing(cell) || plain != bytecode.Float && plain != bytecode.Str && table.IsNaN(cell)
-		if plain == bytecode.Str {
+		var isMissing bool
+		switch {
+		case !isOptional && record.Default(i) == "": // Nothing can stand in for the value.
+		case plain == bytecode.Str:
 			isMissing = cell == "" || cell == "NA" && dialect.QuotesText && !row.IsQuoted(column)
+		default:
+			isMissing = table.IsMissing(cell) || plain != bytecode.Float && table.IsNaN(cell)
 		}
 		var field vm.Value
 		var err error
@@ -122,7 +126,7 @@ func rowValue(c *vm.Call, state vm.Value, dialect table.Dialect, row *table.Row)
 			field, err = cellValue(c.Types(), cell, plain, marks)
 		}
 		if err != nil {
-			return field, fmt.Errorf("column %d (%s): %s %w", column+1, text.Quote(names.Index(column).View()), text.Quote(row.Cell(column)), err)
+			return field, fmt.Errorf("column %d (%s): %s %w", column+1, text.Quote(state.Field(tableNames).Index(column).View()), text.Quote(row.Cell(column)), err)
 		}
 		fields = append(fields, field)
 	}

@@ -55,9 +55,12 @@ func (r *reading) skipUnits() {
 }
 
 // Repeats reports whether a row is the header of a table with width columns, as where two files were joined.
-func (r Row) Repeats(width int, name func(column int) string) bool {
+func (r *Row) Repeats(width int, name func(column int) string) bool {
+	if len(r.Cells) == 0 || isPlainNumber(r.Cells[0]) {
+		return false
+	}
 	absent := width - Extent(r.Cells) // The header of row names has no cell for them.
-	if absent < 0 || absent > 1 || absent == width || isPlainNumber(r.Cells[0]) {
+	if absent < 0 || absent > 1 || absent == width {
 		return false
 	}
 	for column := width - 1; column >= absent; column-- {

@@ -33,7 +33,9 @@ type Row struct {
 // Read reads into row the row with which data starts, in a table of width columns, and reuses
 // the slices that row has. Last says that the file ends with data.
 func (d Dialect) Read(row *Row, data string, last bool, width int) Status {
-	if d.mayBeComment(data) {
+	// Such a row is neither a comment nor empty, and most are so.
+	startsWithWord := data != "" && data[0] > '#' && data[0] <= 'z' && data[0] != d.Sep && data[0] != d.Comment && data[0] != fence[0]
+	if !startsWithWord && d.mayBeComment(data) {
 		line, whole := firstLine(data, last)
 		if !whole {
 			return Short
@@ -47,39 +49,55 @@ func (d Dialect) Read(row *Row, data string, last bool, width int) Status {
 	if !d.splitSimple(row, data) {
 		*row, status = d.split(*row, data, last)
 	}
-	if status == Complete && row.isEmpty() {
+	if status == Complete && !startsWithWord && row.isEmpty() {
 		return Skipped
 	}
 	return status
 }
 
-// splitSimple is a quick split for the commonest row: ASCII, with a separator and without quotes.
-// It reports whether data starts with the whole of one.
+// splitSimple is a quick split for the commonest row: UTF-8, with a separator, and with no quote
+// within a cell. It reports whether data starts with the whole of one.
 func (d Dialect) splitSimple(row *Row, data string) bool {
-	if d.Spacing != Exact {
+	if d.Spacing != Exact || d.Sep == oneColumn || d.Sep == ' ' {
 		return false
 	}
 	cells, quoted := row.Cells[:0], row.Quoted[:0]
-	start, sep := 0, d.Sep
-	for at := range len(data) {
-		c := data[at]
-		if int8(c) > '"' && c != sep {
-			continue
-		}
-		switch {
-		case c == '\n' || c == '\r' && strings.HasPrefix(data[at:], "\r\n"):
-			end := at + 1
-			if c == '\r' {
-				end++
+	var bits byte // of all the row's bytes
+	for at, sep := 0, d.Sep; at < len(data); at++ {
+		isQuoted := data[at] == '"'
+		start := at
+		if isQuoted {
+			for at++; at < len(data) && data[at] != '"'; at++ {
+				bits |= data[at]
 			}
-			*row = Row{Cells: append(cells, data[start:at]), Quoted: append(quoted, false), Text: data[:end]}
-			return true
-		case c == '"' || c == '\r' || c >= utf8.RuneSelf:
-			return false
-		case c == sep:
-			cells, quoted = append(cells, data[start:at]), append(quoted, false)
-			start = at + 1
+			if at == len(data) || data[at-1] == '\\' {
+				return false
+			}
+			cells = append(cells, data[start+1:at])
+			at++
+		} else {
+			for ; at < len(data); at++ {
+				c := data[at]
+				if c == sep || c <= '"' && (c == '"' || isLineEnd(c)) {
+					break
+				}
+				bits |= c
+			}
+			cells = append(cells, data[start:at])
 		}
+		quoted = append(quoted, isQuoted)
+		switch {
+		case at == len(data):
+			return false
+		case data[at] == sep:
+			continue
+		case strings.HasPrefix(data[at:], "\r\n"):
+			at++
+		case data[at] != '\n':
+			return false
+		}
+		row.Cells, row.Quoted, row.Text, row.strayQuote = cells, quoted, data[:at+1], false
+		return bits < utf8.RuneSelf || utf8.ValidString(row.Text)
 	}
 	return false
 }
@@ -226,12 +244,12 @@ func Extent(cells []string) int {
 
 // isEmpty reports whether a row is to be passed over. One whose first cell alone is
 // in quotes is not: that is how a row of empty values is written.
-func (r Row) isEmpty() bool {
+func (r *Row) isEmpty() bool {
 	return Extent(r.Cells) == 0 && (len(r.Cells) == 0 || !r.Quoted[0] || slices.Contains(r.Quoted[1:], true))
 }
 
 // Cell returns a cell's text, which is empty for a column that the row lacks.
-func (r Row) Cell(column int) string {
+func (r *Row) Cell(column int) string {
 	if column < 0 || column >= len(r.Cells) {
 		return ""
 	}
@@ -239,6 +257,6 @@ func (r Row) Cell(column int) string {
 }
 
 // IsQuoted reports whether the row has a cell in quotes in that column.
-func (r Row) IsQuoted(column int) bool {
+func (r *Row) IsQuoted(column int) bool {
 	return column >= 0 && column < len(r.Quoted) && r.Quoted[column]
 }

@@ -35,7 +35,7 @@ func totalOf(cell string) Total {
 }
 
 // Total goes by the first cell that is not blank. A label in quotes is data.
-func (r Row) Total() Total {
+func (r *Row) Total() Total {
 	for column, cell := range r.Cells {
 		switch {
 		case strings.TrimSpace(cell) == "":
