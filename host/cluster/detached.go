@@ -73,7 +73,8 @@ func (c *Cluster) Detach(ctx context.Context, job *host.Job, options DetachOptio
 	on := options.On
 	if on == "" || on == rpc.AnyHost {
 		hosts := d.Describe(ctx, c.network.HostsFor(""))
-		if on = rpc.Roomiest(slices.Clone(hosts), "", false); on == "" && len(hosts) > 0 {
+		on = rpc.Roomiest(slices.Clone(hosts), "", false)
+		if on == "" && len(hosts) > 0 {
 			return "", &HostError{
 				Reason: fmt.Sprintf("no host takes work now; %q is %s", hosts[0].Name, hosts[0].State),
 				Hint:   "`godwit hosts` lists them, and `godwit drain HOST --undo` opens one that is draining",
@@ -82,7 +83,7 @@ func (c *Cluster) Detach(ctx context.Context, job *host.Job, options DetachOptio
 			return "", &HostError{Reason: "there is no host to leave the job with", Hint: "start one with `godwit host --name NAME`"}
 		}
 	}
-	warning, err := d.lodge(ctx, on, record, func(out *rpc.Pacer) error {
+	warning, err := d.detach(ctx, on, record, func(out *rpc.Channel) error {
 		for _, file := range options.Send {
 			as := filepath.Clean(file)
 			if !filepath.IsLocal(as) {
@@ -104,24 +105,25 @@ func (c *Cluster) Detach(ctx context.Context, job *host.Job, options DetachOptio
 	return record.Name, nil
 }
 
-// lodge sends a host a new job, which it runs only if all of it arrives.
-func (d caller) lodge(ctx context.Context, host string, record store.Record, send func(*rpc.Pacer) error) (warning string, err error) {
+// detach sends a host a new job, which it runs only if all of it arrives.
+func (d caller) detach(ctx context.Context, host string, record store.Record, send func(*rpc.Channel) error) (warning string, err error) {
 	entry, err := d.Cluster.FindHost("", host)
 	if err != nil {
 		return "", err
 	}
-	c, _, err := d.Open(ctx, entry, rpc.Carrying(rpc.Lodge, record), rpc.AnswerTime)
+	c, _, err := rpc.AskStream(ctx, d.Dialer, entry, rpc.Detach{Record: record}, rpc.AnswerTime)
 	if err != nil {
 		return "", err
 	}
 	defer c.Close()
 	defer context.AfterFunc(ctx, c.Close)()
-	if err := send(&rpc.Pacer{Channel: c}); err != nil {
+	if err := send(c); err != nil {
 		return "", err
 	}
-	answer, err := c.Ask(rpc.Message{Kind: rpc.Done}, 0)
-	if err != nil && answer.Kind != rpc.Refusal {
+	c.Send(rpc.Done{})
+	answer, err := rpc.Await[rpc.Detached](c)
+	if err != nil && !rpc.IsRefusal(err) {
 		err = hint.Errorf("%w", err).Suggest("it may have taken the job first; `godwit ps %s` will show", record.Name)
 	}
-	return answer.Problem, err
+	return answer.NoCopy, err
 }

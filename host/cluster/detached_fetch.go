@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"io"
 	"io/fs"
@@ -27,10 +26,10 @@ type Fetched struct {
 
 // Fetch copies the work folder of a detached job into a folder here. No file is replaced until all have come.
 func (c *Cluster) Fetch(ctx context.Context, job, folder string) (fetched Fetched, err error) {
-	err = c.tell(ctx, job, rpc.Message{Kind: rpc.Fetch}, func(t *jobTalk) error {
+	err = callJob(ctx, c, job, "", rpc.Fetch{}, func(t *jobCall[rpc.Done]) error {
 		draft := ".fetch-" + rand.Text()[:8]
 		defer os.RemoveAll(filepath.Join(folder, draft)) //nolint:errcheck // What stays only takes room.
-		if fetched.Names, err = t.ReceiveTree(filepath.Join(folder, draft), t.answer); err != nil {
+		if fetched.Names, err = t.ReceiveTree(filepath.Join(folder, draft)); err != nil {
 			return err
 		}
 		root, err := os.OpenRoot(folder)
@@ -45,9 +44,9 @@ func (c *Cluster) Fetch(ctx context.Context, job, folder string) (fetched Fetche
 }
 
 // hasUnfetchedFiles reports whether a job has succeeded, and its files are still only on its hosts.
-func (c *Cluster) hasUnfetchedFiles(ctx context.Context, job string) (unfetched bool) {
-	err := c.tell(ctx, job, rpc.Message{Kind: rpc.Fetch, DryRun: true}, func(t *jobTalk) error { return json.Unmarshal(t.answer.Body, &unfetched) })
-	return err == nil && unfetched
+func (c *Cluster) hasUnfetchedFiles(ctx context.Context, job string) bool {
+	unfetched, err := askJob(ctx, c, job, "", rpc.CheckFetched{})
+	return err == nil && bool(unfetched)
 }
 
 // moveIn moves all that is in the folder draft up into root.

@@ -43,7 +43,7 @@ func (c *Cluster) Drain(ctx context.Context, host string, undo bool) error {
 	defer d.Close()
 	entry, err := c.network.FindHost("", host)
 	if err == nil {
-		_, err = d.Ask(ctx, entry, rpc.Message{Kind: rpc.Drain, Undo: undo}, 0)
+		_, err = rpc.Ask(ctx, d.Dialer, entry, rpc.Drain{Undo: undo}, 0)
 	}
 	if err != nil {
 		return &HostError{Reason: fmt.Sprintf("host %q: %v", host, err)}

@@ -30,11 +30,11 @@ type absentHome struct {
 func (e absentHome) Unwrap() error { return e.HostError }
 
 func (d caller) peek(ctx context.Context, host membership.Entry, job string, from uint64) (*traffic.Estate, error) {
-	answer, err := d.Ask(ctx, host, rpc.Message{Kind: rpc.Peek, Terms: &rpc.Terms{Job: job}, Offset: from}, 0)
+	answer, err := rpc.Ask(ctx, d.Dialer, host, rpc.Peek{Job: job, From: from}, 0)
 	if err != nil {
 		return nil, err
 	}
-	return traffic.DecodeEstate(answer.Body)
+	return traffic.DecodeEstate(answer.Bulk)
 }
 
 // explainAbsence takes the error of a request that did not reach a job's home, and
@@ -61,8 +61,7 @@ func (d caller) explainAbsence(ctx context.Context, job string, err error) error
 func (c *Cluster) followDeputy(ctx context.Context, host membership.Entry, job string, offset *uint64, options FollowOptions) (*Ending, error) {
 	d := c.newCaller()
 	defer d.Close()
-	warn := func(text string) { _ = options.pass(rpc.Message{Kind: rpc.Warning, Problem: text}) } // Only output can fail.
-	warn(fmt.Sprintf("the home of %q is out of reach; host %q keeps the job", job, host.Name))
+	options.warn(fmt.Sprintf("the home of %q is out of reach; host %q keeps the job", job, host.Name))
 	if options.Stdout == nil {
 		offset = new(uint64(math.MaxUint64))
 	}
@@ -72,15 +71,12 @@ func (c *Cluster) followDeputy(ctx context.Context, host membership.Entry, job s
 			return nil, errors.Join(ErrNotDeserted, ctx.Err())
 		}
 		if kept.Shown > *offset {
-			warn(fmt.Sprintf("%d bytes of output are left out: they were printed at the job's home", kept.Shown-*offset))
+			options.warn(fmt.Sprintf("%d bytes of output are left out: they were printed at the job's home", kept.Shown-*offset))
 			*offset = kept.Shown
 		}
 		for _, text := range kept.Output {
-			m := rpc.Message{Kind: rpc.Stdout, Body: text.Body}
-			if *offset += uint64(len(text.Body)); text.Stderr {
-				m.Kind = rpc.Stderr
-			}
-			if err := options.pass(m); err != nil {
+			*offset += uint64(len(text.Body))
+			if err := options.print(rpc.Output{Stderr: text.Stderr, Bulk: text.Body}); err != nil {
 				return nil, err
 			}
 		}
@@ -92,31 +88,29 @@ func (c *Cluster) followDeputy(ctx context.Context, host membership.Entry, job s
 	}
 }
 
-// claim takes a job from the host that has it without its home, or with kill has it dropped.
-func (c *Cluster) claim(ctx context.Context, job string, kill bool) (rpc.Message, error) {
+// askDeputies puts a request to whichever host has a job without its home.
+func askDeputies[A rpc.Message](ctx context.Context, c *Cluster, request rpc.Request[A]) (A, error) {
 	d := c.newCaller()
 	defer d.Close()
-	return remote.Reclaim(ctx, d.Dialer, c.network.HostsFor(""), rpc.Message{Terms: &rpc.Terms{Job: job}, Undo: kill})
+	return remote.AskDeputies(ctx, d.Dialer, c.network.HostsFor(""), request)
 }
 
 // Inherit makes this process the home of a job whose main task runs on a host while
 // its own home is dead or out of reach. It then does as Run does. The job gets the
 // files and system of means, and first prints what it had kept.
 func (c *Cluster) Inherit(ctx context.Context, job string, means host.Options, options RunOptions) (host.Stats, error) {
-	will, err := c.claim(ctx, job, false)
+	will, err := askDeputies(ctx, c, rpc.Reclaim{Job: job})
 	if err != nil {
 		return host.Stats{}, err
-	} else if will.Terms == nil {
-		return host.Stats{}, ErrNotDeserted
 	}
-	program, estate, err := remote.UnpackWill(will.Body, engine.Load)
+	program, estate, err := remote.UnpackWill(will.Bulk, engine.Load)
 	if err != nil {
 		return host.Stats{}, err
 	}
 	blank := runner.New(program.Blank(will.Terms.Mode, will.Terms.Elapsed), engine.Surroundings{
 		Means: engine.Means{Files: files.At(means.Files, means.AcceptChangedFiles), System: means.System},
 	})
-	options.Name, options.heir, options.inherited = job, &runner.Heir{Estate: estate}, *will.Terms
+	options.Name, options.heir, options.inherited = job, &runner.Heir{Estate: estate}, will.Terms
 	// An earlier home that only sleeps still has the name.
 	if runs, _ := c.network.ListHere(membership.Job); slices.Contains(rpc.Names(runs), job) {
 		options.Name = rpc.JobID(job, membership.NewID())

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"encoding/json"
 	"strings"
 
 	"github.com/godwit-vm/godwit/host/internal/rpc"
@@ -31,6 +30,5 @@ func (c *Cluster) Balance(ctx context.Context, job string, options BalanceOption
 	if whole, _, isTask := strings.Cut(job, "/"); isTask {
 		return done, hint.Errorf("%q is one task, and balancing is for a whole job", job).Suggest("godwit balance %s", whole)
 	}
-	err = c.tell(ctx, job, rpc.Carrying(rpc.Balance, options), func(t *jobTalk) error { return json.Unmarshal(t.answer.Body, &done) })
-	return done, err
+	return askJob(ctx, c, job, "", rpc.Balance{Options: options})
 }

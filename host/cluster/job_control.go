@@ -14,64 +14,6 @@ import (
 
 // This file holds the requests that steer a running job.
 
-// A jobTalk is a request that is under way at a job's home.
-type jobTalk struct {
-	*rpc.Channel
-	entry  rpc.JobEntry
-	answer rpc.Message // The latest.
-}
-
-// A silentLodging says that the host of a detached job has not answered.
-type silentLodging struct {
-	error
-	entry rpc.JobEntry
-}
-
-func (e silentLodging) Unwrap() error { return e.error }
-
-// tell sends a request to the home of a job, and calls then with its first answer.
-func (c *Cluster) tell(ctx context.Context, job string, request rpc.Message, then func(*jobTalk) error) error {
-	d := c.newCaller()
-	defer d.Close()
-	entry, err := d.findJob(ctx, job)
-	if err != nil {
-		return d.explainAbsence(ctx, job, err)
-	}
-	t := &jobTalk{entry: entry}
-	request.Job = entry.Name
-	t.Channel, t.answer, err = d.Open(ctx, entry.Entry, request, 0)
-	switch err := t.check(err); {
-	case err == nil:
-	case t.answer.Kind != "":
-		return err
-	case entry.Lodged():
-		return silentLodging{err, entry}
-	default:
-		return d.explainAbsence(ctx, entry.Name, err)
-	}
-	defer t.Close()
-	defer context.AfterFunc(ctx, t.Close)()
-	return then(t)
-}
-
-// next reads another answer.
-func (t *jobTalk) next() (err error) {
-	t.answer, err = t.HearPaced()
-	return t.check(err)
-}
-
-func (t *jobTalk) check(err error) error {
-	switch {
-	case t.answer.Kind == rpc.Over && t.answer.Problem != "":
-		return hint.Errorf("%s", t.answer.Problem).Suggest("`godwit ps %s` lists the job's tasks", t.entry.Name)
-	case t.answer.Kind == rpc.Over || errors.Is(err, rpc.ErrStopped):
-		return hint.Errorf("%w: %q has ended", ErrNoJob, t.entry.Name).Suggest("`godwit ps` lists the jobs that run")
-	case err == nil || t.answer.Kind == rpc.Refusal:
-		return err
-	}
-	return &HostError{Reason: fmt.Sprintf("cannot reach the home of %q: %v", t.entry.Name, err), Hint: fmt.Sprintf("its process, %d, may be suspended", t.entry.PID)}
-}
-
 // MoveOptions say how to move a task.
 type MoveOptions struct {
 	// DryRun moves nothing, and estimates the cost.
@@ -99,19 +41,24 @@ func (c *Cluster) Migrate(ctx context.Context, task, host string, options MoveOp
 		return move, hint.Errorf("the host's name is empty").Suggest("`godwit hosts` lists the hosts")
 	}
 	job, task, _ := strings.Cut(task, "/")
-	err = c.tell(ctx, job, rpc.Message{Kind: rpc.Move, Task: task, Host: host, DryRun: options.DryRun}, func(t *jobTalk) error {
-		for t.answer.Move == nil {
-			if t.answer.Kind == rpc.Warning && options.Notice != nil {
-				options.Notice(t.answer.Problem)
-			} else if t.answer.Kind == rpc.Moving && options.Progress != nil {
-				options.Progress(t.answer.Offset, t.answer.Share)
-			}
-			if err := t.next(); err != nil {
-				return err
-			}
+	warnings := rpc.On(func(m rpc.Warning) error {
+		if options.Notice != nil {
+			options.Notice(m.Text)
 		}
-		move = Migration{*t.answer.Move, rpc.TaskID(t.entry.Name, task), t.answer.Why}
 		return nil
+	})
+	progress := rpc.On(func(m rpc.Moving) error {
+		if options.Progress != nil {
+			options.Progress(m.Sent, m.Share)
+		}
+		return nil
+	})
+	err = callJob(ctx, c, job, task, rpc.Move{Host: host, DryRun: options.DryRun}, func(call *jobCall[rpc.Moved]) error {
+		moved, err := call.answer(warnings, progress)
+		if err == nil {
+			move = Migration{moved.Move, rpc.TaskID(call.entry.Name, task), moved.Why}
+		}
+		return err
 	})
 	return move, err
 }
@@ -122,12 +69,16 @@ func (c *Cluster) Pause(ctx context.Context, job, file string) error {
 	if err := disk.Prepare(file); err != nil {
 		return err
 	}
-	return c.tell(ctx, job, rpc.Message{Kind: rpc.Pause}, func(t *jobTalk) error {
-		if err := writeSnapshot(file, "the job runs on", t.answer.Body); err != nil {
+	return callJob(ctx, c, job, "", rpc.Pause{}, func(call *jobCall[rpc.Snapshot]) error {
+		snapshot, err := call.answer()
+		if err != nil {
 			return err
 		}
-		t.Send(rpc.Message{Kind: rpc.Done})
-		if err := t.next(); err != nil && !errors.Is(err, ErrNoJob) {
+		if err := writeSnapshot(file, "the job runs on", snapshot.Bulk); err != nil {
+			return err
+		}
+		call.Send(rpc.Done{})
+		if err := aboutJob(call.entry, call.AwaitDone()); err != nil && !errors.Is(err, ErrNoJob) {
 			return fmt.Errorf("the job is in %s, but may also be running still: %w", file, err)
 		}
 		return nil
@@ -136,9 +87,9 @@ func (c *Cluster) Pause(ctx context.Context, job, file string) error {
 
 // Kill ends a job without saving it.
 func (c *Cluster) Kill(ctx context.Context, job string) error {
-	err := c.tell(ctx, job, rpc.Message{Kind: rpc.Kill}, func(*jobTalk) error { return nil })
+	_, err := askJob(ctx, c, job, "", rpc.Kill{})
 	if err != nil {
-		if _, unclaimed := c.claim(ctx, job, true); unclaimed == nil {
+		if _, unclaimed := askDeputies(ctx, c, rpc.DropDeputy{Job: job}); unclaimed == nil {
 			return nil
 		}
 	}

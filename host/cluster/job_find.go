@@ -51,7 +51,7 @@ func (d caller) findJob(ctx context.Context, job string) (rpc.JobEntry, error) {
 	for try, began := 0, time.Now(); try < tries && (try < 2 || time.Since(began) < time.Second); try++ {
 		thorough := try > 0 || job == rpc.LastJob && len(runs) == 0
 		jobs = d.Jobs(ctx, thorough)
-		if e, ok := newest(jobs, job); ok && e.Lodged() {
+		if e, ok := newest(jobs, job); ok && e.Detached() {
 			return d.confirm(ctx, e, thorough || len(d.Cluster.Known()) == 0), nil
 		} else if ok {
 			return e, nil

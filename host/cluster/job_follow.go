@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -36,48 +35,43 @@ type FollowOptions struct {
 
 // Follow passes on a job's output, and returns how the job ended, or nil if it has not.
 func (c *Cluster) Follow(ctx context.Context, job string, options FollowOptions) (ending *Ending, err error) {
-	request := rpc.Message{Kind: rpc.Logs}
-	if options.ToTheEnd {
-		if request.Kind = rpc.Follow; options.Stdout == nil {
-			request.Kind = rpc.Wait
-		}
-	}
+	request := rpc.Follow{ToTheEnd: options.ToTheEnd, Mute: options.ToTheEnd && options.Stdout == nil}
 	var home rpc.JobEntry
 	for away := 0; ; away++ {
-		err := c.tell(ctx, job, request, func(t *jobTalk) error {
-			job, home = t.entry.Name, t.entry
-			for t.answer.Kind != rpc.Done {
-				if err := options.pass(t.answer); err != nil {
-					return err
-				}
-				if request.Offset += uint64(len(t.answer.Body)); t.answer.Kind == rpc.Stdout {
-					away = 0
-				}
-				if err := t.next(); err != nil {
-					return err
-				}
-			}
-			return json.Unmarshal(t.answer.Body, &ending)
+		err := callJob(ctx, c, job, "", request, func(call *jobCall[rpc.Followed]) error {
+			job, home = call.entry.Name, call.entry
+			followed, err := call.answer(rpc.On(func(m rpc.Output) error {
+				request.From += uint64(len(m.Bulk))
+				away = 0
+				return options.print(m)
+			}), rpc.On(func(m rpc.Warning) error {
+				options.warn(m.Text)
+				return nil
+			}))
+			ending = followed.Ending
+			return err
 		})
-		if silent, ok := errors.AsType[silentLodging](err); ok {
+		if silent, ok := errors.AsType[silentHost](err); ok {
 			job, home = silent.entry.Name, silent.entry
 		}
 		if absent, ok := errors.AsType[absentHome](err); ok && !options.OnlyAtHome {
-			if ending, err = c.followDeputy(ctx, absent.deputy, absent.job, &request.Offset, options); errors.Is(err, ErrNotDeserted) && ctx.Err() == nil {
+			ending, err = c.followDeputy(ctx, absent.deputy, absent.job, &request.From, options)
+			if errors.Is(err, ErrNotDeserted) && ctx.Err() == nil {
 				continue
 			}
-		} else if options.ToTheEnd && !options.OnlyAtHome && !home.Lodged() && home.Name != "" && ending == nil && away == 0 && !isOutputError(err) {
+		} else if options.ToTheEnd && !options.OnlyAtHome && !home.Detached() && home.Name != "" && ending == nil && away == 0 && !isOutputError(err) {
 			waiting.Pause(ctx, remote.NoticeTime/3) // The home has just gone, and a deputy may be about to take over.
 			continue
 		}
-		if !options.ToTheEnd || !home.Lodged() {
+		if !options.ToTheEnd || !home.Detached() {
 			return ending, err
 		}
 		if isOutputError(err) || ending != nil && (home.Ended || !c.outranked(ctx, home)) {
 			return ending, err
 		}
-		if ending = nil; away == 4 && options.Notice != nil {
-			options.Notice(fmt.Sprintf("the host of %q has gone; waiting for it to come back, or for one with a copy to take over", job))
+		ending = nil
+		if away == 4 {
+			options.warn(fmt.Sprintf("the host of %q has gone; waiting for it to come back, or for one with a copy to take over", job))
 		}
 		if !waiting.Pause(ctx, rpc.PollEvery) {
 			return nil, ctx.Err()
@@ -100,17 +94,22 @@ func (c *Cluster) outranked(ctx context.Context, e rpc.JobEntry) bool {
 	})
 }
 
-func (o FollowOptions) pass(m rpc.Message) (err error) {
-	switch {
-	case m.Kind == rpc.Stdout && o.Stdout != nil:
-		_, err = o.Stdout.Write(m.Body)
-	case m.Kind == rpc.Stderr && o.Stderr != nil:
-		_, err = o.Stderr.Write(m.Body)
-	case m.Kind == rpc.Warning && o.Notice != nil:
-		o.Notice(m.Problem)
+func (o FollowOptions) print(m rpc.Output) error {
+	to := o.Stdout
+	if m.Stderr {
+		to = o.Stderr
 	}
-	if err != nil {
+	if to == nil {
+		return nil
+	}
+	if _, err := to.Write(m.Bulk); err != nil {
 		return &OutputError{Err: err}
 	}
 	return nil
+}
+
+func (o FollowOptions) warn(text string) {
+	if o.Notice != nil {
+		o.Notice(text)
+	}
 }

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"encoding/json"
 
 	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
@@ -17,9 +16,6 @@ type History = traffic.History
 type Stay = traffic.Span
 
 // History says where the tasks of a running job have been since it was last started or resumed.
-func (c *Cluster) History(ctx context.Context, job string) (history History, err error) {
-	err = c.tell(ctx, job, rpc.Message{Kind: rpc.History}, func(t *jobTalk) error {
-		return json.Unmarshal(t.answer.Body, &history)
-	})
-	return history, err
+func (c *Cluster) History(ctx context.Context, job string) (History, error) {
+	return askJob(ctx, c, job, "", rpc.History{})
 }

@@ -32,14 +32,14 @@ func (c *Cluster) Jobs(ctx context.Context) ([]JobStatus, error) {
 	}
 	hosts = slices.DeleteFunc(hosts, func(e membership.Entry) bool { return e.Silent })
 	jobs := []JobStatus{}
-	var query rpc.VisitorsQuery
+	var query rpc.Visitors
 	for _, e := range d.Jobs(ctx, slices.ContainsFunc(hosts, func(e membership.Entry) bool { return e.Foreign })) {
-		jobs = append(jobs, JobStatus{Name: e.Name, Started: e.Started, Detached: e.Lodged(), Ended: e.Ended})
+		jobs = append(jobs, JobStatus{Name: e.Name, Started: e.Started, Detached: e.Detached(), Ended: e.Ended})
 		query.Except = append(query.Except, e.Name)
 	}
 	visitors := waiting.Gather(hosts, func(e membership.Entry) (names []string) {
-		answer, _ := d.Ask(ctx, e, rpc.Carrying(rpc.Visitors, query), rpc.AnswerTime/4) // A host that does not say has none.
-		for _, task := range answer.Tasks {
+		tasks, _ := rpc.Ask(ctx, d.Dialer, e, query, rpc.AnswerTime/4) // A host that does not say has none.
+		for _, task := range tasks {
 			names = append(names, rpc.JobOf(task))
 		}
 		return slices.Compact(names)

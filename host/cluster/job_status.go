@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/godwit-vm/godwit/host/internal/keeper"
 	"github.com/godwit-vm/godwit/host/internal/membership"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
@@ -28,7 +29,8 @@ func (c *Cluster) Tasks(ctx context.Context, job string) ([]TaskStatus, error) {
 			return nil, err
 		}
 		// A laptop that is offline should not wait for the network to list its own jobs.
-		if entries = d.Jobs(ctx, len(runs) == 0); len(entries) == 0 && c.network.Refusal() != nil {
+		entries = d.Jobs(ctx, len(runs) == 0)
+		if len(entries) == 0 && c.network.Refusal() != nil {
 			return nil, c.network.Refusal()
 		}
 	} else if entry, err := d.findJob(ctx, job); err == nil {
@@ -40,18 +42,18 @@ func (c *Cluster) Tasks(ctx context.Context, job string) ([]TaskStatus, error) {
 	}
 	entries = slices.DeleteFunc(entries, func(e rpc.JobEntry) bool { return e.Ended })
 	return d.withVisitors(ctx, waiting.Gather(entries, func(e rpc.JobEntry) []TaskStatus {
-		answer, err := d.Ask(ctx, e.Entry, rpc.Message{Kind: rpc.List, Job: e.Name, Task: task}, rpc.AnswerTime)
-		if err != nil && !errors.Is(err, rpc.ErrStopped) {
+		tasks, err := rpc.Ask(ctx, d.Dialer, e.Entry, rpc.ForJob(e.Name, task, rpc.List{}), rpc.AnswerTime)
+		if err != nil && !errors.Is(err, rpc.ErrStopped) && !errors.Is(err, keeper.ErrOver) && !errors.Is(err, keeper.ErrNoTask) {
 			return []TaskStatus{{ID: e.Name, State: rpc.Unreachable, WaitingFor: "its home to answer"}}
 		}
-		return answer.Tasks
+		return tasks
 	}), job, task), nil
 }
 
 // withVisitors adds to what homes have said the tasks that only hosts know of. It
 // keeps to one job and one task, unless those are empty.
 func (d caller) withVisitors(ctx context.Context, known []TaskStatus, job, task string) []TaskStatus {
-	query, list := rpc.VisitorsQuery{Job: job}, d.Cluster.ListHere
+	query, list := rpc.Visitors{Job: job}, d.Cluster.ListHere
 	silent := func(t TaskStatus) bool { return t.State == rpc.Unreachable && t.Host == "" }
 	for _, t := range known {
 		if !silent(t) && !slices.Contains(query.Except, rpc.JobOf(t)) {
@@ -71,8 +73,8 @@ func (d caller) withVisitors(ctx context.Context, known []TaskStatus, job, task 
 		if e.Silent {
 			return nil
 		}
-		answer, _ := d.Ask(ctx, e, rpc.Carrying(rpc.Visitors, query), rpc.AnswerTime/2)
-		return slices.DeleteFunc(answer.Tasks, func(t TaskStatus) bool { return task != "" && t.ID != rpc.TaskID(job, task) })
+		tasks, _ := rpc.Ask(ctx, d.Dialer, e, query, rpc.AnswerTime/2)
+		return slices.DeleteFunc(tasks, func(t TaskStatus) bool { return task != "" && t.ID != rpc.TaskID(job, task) })
 	})
 	slices.SortFunc(found, func(a, b TaskStatus) int {
 		return cmp.Or(cmp.Compare(rpc.JobOf(a), rpc.JobOf(b)), traffic.CompareIDs(a.ID, b.ID))

@@ -3,7 +3,6 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -80,18 +79,16 @@ func (d caller) requestTicket(ctx context.Context, hosts []membership.Entry, add
 		if best.Addresses != nil && host.Foreign {
 			break
 		}
-		var answer rpc.Message
 		var ticket membership.Ticket
-		if answer, err = d.Ask(ctx, host, rpc.Message{Kind: rpc.Invite}, rpc.AnswerTime); err == nil {
-			err = json.Unmarshal(answer.Body, &ticket)
-		}
+		ticket, err = rpc.Ask(ctx, d.Dialer, host, rpc.Invite{}, rpc.AnswerTime)
 		if err != nil || len(ticket.Addresses) == 0 {
 			continue
 		}
 		if host.Foreign && !slices.Contains(ticket.Addresses, host.Address) {
 			ticket.Addresses = slices.Insert(ticket.Addresses, 0, host.Address)
 		}
-		if best = ticket; address != "" || !membership.IsLoopback(ticket.Addresses[len(ticket.Addresses)-1]) {
+		best = ticket
+		if address != "" || !membership.IsLoopback(ticket.Addresses[len(ticket.Addresses)-1]) {
 			break
 		}
 	}
@@ -196,12 +193,13 @@ func apply(ctx context.Context, identity *link.Identity, ticket membership.Ticke
 		}
 	}
 	defer conn.Close()
-	var answer rpc.Message
 	stream, err := conn.Open(ctx)
 	if err == nil {
 		c := rpc.NewChannel(stream)
 		defer c.Close()
-		answer, err = c.Ask(rpc.Carrying(rpc.Join, rpc.Application{Secret: ticket.Secret, Name: name}), rpc.GuestTime)
+		stream.SetDeadline(time.Now().Add(rpc.GuestTime))
+		c.Send(rpc.Join{Secret: ticket.Secret, Name: name})
+		admission, err = rpc.Await[rpc.Admission](c)
 	}
 	if errors.Is(err, link.ErrStranger) { // It expects no one.
 		err = membership.ErrSpent
@@ -211,7 +209,7 @@ func apply(ctx context.Context, identity *link.Identity, ticket membership.Ticke
 	}
 	mu.Lock()
 	defer mu.Unlock()
-	return admission, reached[conn], json.Unmarshal(answer.Body, &admission)
+	return admission, reached[conn], nil
 }
 
 // introduce learns of the hosts from the one at address, and makes itself known to them.

@@ -2,10 +2,10 @@ package cluster
 
 import (
 	"context"
-	"encoding/json"
 
 	"github.com/godwit-vm/godwit/host/internal/membership"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
+	"github.com/godwit-vm/godwit/host/internal/sweep"
 	"github.com/godwit-vm/godwit/internal/waiting"
 )
 
@@ -19,9 +19,8 @@ func (c *Cluster) Sweeps(ctx context.Context, mostRows int) ([]SweepStatus, erro
 	d := c.network.PlainDialer()
 	defer d.Close()
 	return waiting.Gather(runs, func(e membership.Entry) []SweepStatus {
-		var status SweepStatus
-		answer, err := d.Ask(ctx, e, rpc.Message{Kind: rpc.Sweep, Offset: uint64(max(mostRows, 0))}, rpc.AnswerTime)
-		if err != nil || json.Unmarshal(answer.Body, &status) != nil {
+		status, err := rpc.Ask(ctx, d, e, sweep.GetStatus{MostRows: mostRows}, rpc.AnswerTime)
+		if err != nil {
 			return nil
 		}
 		return []SweepStatus{status}
@@ -30,12 +29,7 @@ func (c *Cluster) Sweeps(ctx context.Context, mostRows int) ([]SweepStatus, erro
 
 // SweepEnd waits for a sweep to end or be stopped, and returns its last status,
 // with up to mostRows rows.
-func (c *Cluster) SweepEnd(ctx context.Context, sweep string, mostRows int) (status SweepStatus, err error) {
-	err = c.tell(ctx, sweep, rpc.Message{Kind: rpc.SweepEnd, Offset: uint64(max(mostRows, 0))}, func(t *jobTalk) error {
-		if err := t.next(); err != nil {
-			return err
-		}
-		return json.Unmarshal(t.answer.Body, &status)
-	})
-	return status, err
+func (c *Cluster) SweepEnd(ctx context.Context, name string, mostRows int) (SweepStatus, error) {
+	heard := rpc.On(func(rpc.Done) error { return nil })
+	return askJob(ctx, c, name, "", sweep.AwaitEnd{MostRows: mostRows}, heard)
 }

@@ -3,7 +3,6 @@ package remote
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -20,7 +19,7 @@ import (
 	"github.com/godwit-vm/godwit/wire"
 )
 
-// This file is a home's end of `godwit balance`. Package remap makes its choices.
+// This file is a home's end of `godwit balance`. Package sched makes its choices.
 
 const (
 	// A job is taken to run on for as long as it has run, and at least leastHorizon.
@@ -28,31 +27,24 @@ const (
 	movesAtOnce  = 16
 )
 
-// serveBalance gives up if the caller does.
-func serveBalance(job *runner.Job, name string, c *rpc.Channel, request rpc.Message) ([]byte, error) {
-	var options rpc.BalanceOptions
-	if err := json.Unmarshal(request.Body, &options); err != nil {
-		return nil, err
-	}
-	gauger, ok := job.Network().(*Base)
+// balance gives up if the caller does.
+func (s jobServer) balance(call *rpc.Call, request rpc.Balance) (rpc.Balanced, error) {
+	home, ok := s.job.Network().(*Home)
 	if !ok {
-		return nil, errors.New("its tasks are placed by whatever started it")
+		return rpc.Balanced{}, errors.New("its tasks are placed by whatever started it")
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	go func() {
-		_, _ = c.Receive() // The caller says nothing more.
+		_ = call.AwaitDone() // The caller says nothing more.
 		cancel()
 	}()
-	done, err := gauger.balance(ctx, job, cmp.Or(options.Window, time.Second), options)
-	done.Job = name
+	done, err := home.balance(ctx, s.job, cmp.Or(request.Options.Window, time.Second), request.Options)
+	done.Job = s.name
 	for i := range done.Moves {
-		done.Moves[i].ID = rpc.TaskID(name, done.Moves[i].ID)
+		done.Moves[i].ID = rpc.TaskID(s.name, done.Moves[i].ID)
 	}
-	if err != nil {
-		return nil, err
-	}
-	return json.Marshal(done)
+	return done, err
 }
 
 func paceOf(seen runner.Observation) rpc.Pace {
@@ -63,7 +55,7 @@ func paceOf(seen runner.Observation) rpc.Pace {
 	return pace
 }
 
-func (h *Base) balance(ctx context.Context, job *runner.Job, window time.Duration, options rpc.BalanceOptions) (done rpc.Balanced, err error) {
+func (h *Home) balance(ctx context.Context, job *runner.Job, window time.Duration, options rpc.BalanceOptions) (done rpc.Balanced, err error) {
 	places, _ := job.Freedoms()
 	gauges := h.gaugeAll(ctx, places)
 	seen, err := job.Observe(ctx, window)
@@ -78,7 +70,8 @@ func (h *Base) balance(ctx context.Context, job *runner.Job, window time.Duratio
 	plan := model.Plan()
 	before, after := model.Estimate(model.Current()), model.Estimate(plan)
 	done = rpc.Balanced{Tasks: len(seen.Tasks), Moves: []rpc.BalanceMove{}, Before: paceOf(seen)}
-	if done.Expected = done.Before; after.Time > 0 {
+	done.Expected = done.Before
+	if after.Time > 0 {
 		// A job that mostly sleeps would be no faster for a host that is.
 		done.Expected.Steps /= 1 - min(before.Time, 1)*(1-after.Time/before.Time)
 	}
@@ -92,7 +85,8 @@ func (h *Base) balance(ctx context.Context, job *runner.Job, window time.Duratio
 		return done, nil
 	}
 	makeMoves(ctx, job, done.Moves)
-	if seen, err = job.Observe(ctx, window); err == nil { // The moves stand even if the job has ended since.
+	seen, err = job.Observe(ctx, window)
+	if err == nil { // The moves stand even if the job has ended since.
 		done.After = new(paceOf(seen))
 	}
 	return done, nil
@@ -131,7 +125,8 @@ func modelOf(seen runner.Observation, places []sched.Place, gauges map[string]sc
 	// The job's steps are dearer than the gauge's by a factor that its tasks' own times show.
 	took, gauged := 0.0, 0.0
 	for _, t := range seen.Tasks {
-		if own[t.Host]++; t.Seconds > 0 && gauges[t.Host].PerStep > 0 {
+		own[t.Host]++
+		if t.Seconds > 0 && gauges[t.Host].PerStep > 0 {
 			took, gauged = took+t.Seconds, gauged+float64(t.Steps)*gauges[t.Host].PerStep
 		}
 	}

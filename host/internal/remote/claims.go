@@ -2,13 +2,13 @@ package remote
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/keeper"
 	"github.com/godwit-vm/godwit/host/internal/membership"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/runner"
@@ -29,7 +29,7 @@ const (
 var ErrNotDeserted = errors.New("no host has the job without its home")
 
 // Claim implements runner.Successors.
-func (h *Base) Claim(ctx context.Context, terms rpc.Terms, claim traffic.Claim) (standing traffic.Standing, err error) {
+func (h *Home) Claim(ctx context.Context, terms rpc.Terms, claim traffic.Claim) (standing traffic.Standing, err error) {
 	if err := h.Open(); err != nil {
 		return standing, err
 	}
@@ -37,32 +37,27 @@ func (h *Base) Claim(ctx context.Context, terms rpc.Terms, claim traffic.Claim) 
 	if err != nil {
 		return standing, err
 	}
-	request := rpc.Carrying(rpc.Claim, claim)
-	terms.Keeper, request.Terms = h.Entry.ID, &terms
-	answer, err := h.dialer.Ask(ctx, entry, request, NoticeTime+rpc.AnswerTime)
-	if err != nil {
-		return standing, err
-	}
-	return standing, json.Unmarshal(answer.Body, &standing)
+	terms.Keeper = h.Entry.ID
+	return rpc.Ask(ctx, h.dialer, entry, rpc.Claim{Terms: terms, Claim: claim}, NoticeTime+rpc.AnswerTime)
 }
 
 // Reclaim implements runner.Successors.
-func (h *Base) Reclaim(ctx context.Context, origin uint64, except string) (*traffic.Estate, error) {
+func (h *Home) Reclaim(ctx context.Context, origin uint64, except string) (*traffic.Estate, error) {
 	hosts := slices.DeleteFunc(h.cluster.HostsFor(h.Entry.ID), func(e membership.Entry) bool { return e.Name == except })
-	will, err := Reclaim(ctx, h.dialer, hosts, rpc.Message{Terms: &rpc.Terms{Keeper: h.Entry.ID}, Offset: origin})
+	will, err := AskDeputies(ctx, h.dialer, hosts, rpc.Reclaim{Keeper: h.Entry.ID, Origin: origin})
 	if err != nil {
 		return nil, err
 	}
-	_, estate, err := UnpackWill(will.Body, nil)
+	_, estate, err := UnpackWill(will.Bulk, nil)
 	return estate, err
 }
 
 // Disown implements runner.Successors.
-func (h *Base) Disown(ctx context.Context, host, session string, origin uint64) {
-	request := rpc.Message{Kind: rpc.Disown, Terms: &rpc.Terms{Keeper: h.Entry.ID, Session: session}, Offset: origin}
+func (h *Home) Disown(ctx context.Context, host, session string, origin uint64) {
+	request := rpc.Disown{Keeper: h.Entry.ID, Session: session, Origin: origin}
 	for began := time.Now(); time.Since(began) < AbsenceTime; {
 		if entry, err := h.cluster.FindHost(h.Entry.ID, host); err == nil {
-			if _, err := h.dialer.Ask(ctx, entry, request, rpc.AnswerTime); err == nil {
+			if _, err := rpc.Ask(ctx, h.dialer, entry, request, rpc.AnswerTime); err == nil {
 				return
 			}
 		}
@@ -74,33 +69,34 @@ func (h *Base) Disown(ctx context.Context, host, session string, origin uint64) 
 	}
 }
 
-// Reclaim asks all hosts at once, and returns the first answer that has a job.
-// Every deputy that answers is relieved, so that none runs on beside the caller.
-func Reclaim(ctx context.Context, d *rpc.Dialer, hosts []membership.Entry, request rpc.Message) (rpc.Message, error) {
-	request.Kind = rpc.Reclaim
-	answers := make(chan rpc.Message, len(hosts))
+// AskDeputies asks all hosts at once, and returns the first answer. It confirms
+// every one, so that no deputy that has sent a will runs on beside the caller.
+func AskDeputies[A rpc.Message](ctx context.Context, d *rpc.Dialer, hosts []membership.Entry, request rpc.Request[A]) (none A, err error) {
+	type result struct {
+		answer A
+		err    error
+	}
+	results := make(chan result, len(hosts))
 	for _, entry := range hosts {
 		go func() {
-			c, answer, err := d.Open(ctx, entry, request, 0)
+			c, answer, err := rpc.AskStream(ctx, d, entry, request, 0)
 			if err == nil {
 				defer c.Close()
-				if answer.Terms != nil {
-					_, _ = c.Ask(rpc.Message{Kind: rpc.Done}, rpc.AnswerTime) // A deputy that runs on counts for nothing.
-				}
+				c.Send(rpc.Done{})
+				_ = c.Wait(rpc.AnswerTime) // It hangs up when it has let go. A deputy that runs on counts for nothing.
 			}
-			answers <- answer
+			results <- result{answer, err}
 		}()
 	}
-	err := error(ErrNotDeserted)
+	err = ErrNotDeserted
 	for range hosts {
-		switch answer := <-answers; answer.Kind {
-		case rpc.Done:
-			return answer, nil
-		case rpc.Over:
+		if r := <-results; r.err == nil {
+			return r.answer, nil
+		} else if errors.Is(r.err, keeper.ErrOver) {
 			err = runner.ErrDisowned
 		}
 	}
-	return rpc.Message{}, err
+	return none, err
 }
 
 // NoticeTime is how long a host may need to find that a keeper has gone, after another has.

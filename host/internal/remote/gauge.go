@@ -58,19 +58,19 @@ func quickest(tries int, act func() error, scale float64) (seconds float64, err 
 	return seconds, err
 }
 
-// AnswerGauge is a host's answer to a home that measures it.
-func AnswerGauge(ctx context.Context, request rpc.Message) (answer rpc.Message) {
-	var err error
-	if answer.Kind = rpc.Done; request.DryRun {
-		if answer.Share, err = timeStep(ctx); err != nil {
-			return rpc.Refuse(err)
-		}
+// GaugeRoutes are a host's answers to a home that measures it.
+func GaugeRoutes(ctx context.Context) rpc.Routes {
+	return rpc.Routes{
+		rpc.Handle(func(*rpc.Call, rpc.Ping) (rpc.Done, error) { return rpc.Done{}, nil }),
+		rpc.Handle(func(*rpc.Call, rpc.TimeStep) (rpc.StepTime, error) {
+			seconds, err := timeStep(ctx)
+			return rpc.StepTime{Seconds: seconds}, err
+		}),
 	}
-	return answer
 }
 
 // gaugeAll leaves out the places that do not answer. The first is the home.
-func (h *Base) gaugeAll(ctx context.Context, places []sched.Place) map[string]sched.MeasuredHost {
+func (h *Home) gaugeAll(ctx context.Context, places []sched.Place) map[string]sched.MeasuredHost {
 	type gauged struct {
 		name string
 		sched.MeasuredHost
@@ -91,18 +91,18 @@ func (h *Base) gaugeAll(ctx context.Context, places []sched.Place) map[string]sc
 	return all
 }
 
-func (h *Base) gauge(ctx context.Context, name string) (figures sched.MeasuredHost, err error) {
+func (h *Home) gauge(ctx context.Context, name string) (figures sched.MeasuredHost, err error) {
 	entry, err := h.cluster.FindHost(h.Entry.ID, name)
 	if err != nil {
 		return figures, err
 	}
-	answer, err := h.dialer.Ask(ctx, entry, rpc.Message{Kind: rpc.Gauge, DryRun: true}, rpc.AnswerTime)
+	answer, err := rpc.Ask(ctx, h.dialer, entry, rpc.TimeStep{}, rpc.AnswerTime)
 	if err != nil {
 		return figures, err
 	}
 	send := func(body []byte) (float64, error) {
 		return quickest(gaugeTries, func() error {
-			_, err := h.dialer.Ask(ctx, entry, rpc.Message{Kind: rpc.Gauge, Body: body}, 4*rpc.AnswerTime)
+			_, err := rpc.Ask(ctx, h.dialer, entry, rpc.Ping{Bulk: body}, 4*rpc.AnswerTime)
 			return err
 		}, 1)
 	}
@@ -110,6 +110,6 @@ func (h *Base) gauge(ctx context.Context, name string) (figures sched.MeasuredHo
 		return figures, err
 	}
 	bulk, err := send(make([]byte, gaugeBytes))
-	figures.PerStep, figures.PerByte = answer.Share, max((bulk-figures.Delay)/gaugeBytes, leastPerByte)
+	figures.PerStep, figures.PerByte = answer.Seconds, max((bulk-figures.Delay)/gaugeBytes, leastPerByte)
 	return figures, err
 }

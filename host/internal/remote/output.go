@@ -2,10 +2,12 @@ package remote
 
 import (
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/custody"
 	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/keeper"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/runner"
 	"github.com/godwit-vm/godwit/host/internal/store"
@@ -43,48 +45,54 @@ func EndingOf(result runner.Result, err error) *custody.Ending {
 	case result.Outcome == nil:
 		e.Code, e.Problem = CodeStopped, "the job was interrupted"
 	default:
-		if e.Outcome = *result.Outcome; e.Failure != nil {
+		e.Outcome = *result.Outcome
+		if e.Failure != nil {
 			e.Code = CodeOf(e.Failure)
 		}
 	}
 	return e
 }
 
-// IsAboutOutput reports whether a request is for ServeOutput.
-func IsAboutOutput(kind rpc.Kind) bool {
-	return kind == rpc.Logs || kind == rpc.Follow || kind == rpc.Wait
+// OutputRoute serves a job's output. Once the transcript has ended, ending says
+// how the job did, or gives nil if it goes on elsewhere.
+func OutputRoute(t *store.Transcript, ending func() *custody.Ending) rpc.Route {
+	return rpc.Handle(func(call *rpc.Call, request rpc.Follow) (rpc.Followed, error) {
+		if err := SendOutput(call, request, t); err != nil {
+			return rpc.Followed{}, err
+		}
+		return rpc.Followed{Ending: ending()}, nil
+	})
 }
 
-// ServeOutput answers such a request. Once the transcript has ended, ending says
-// how the job did, or gives nil if it goes on elsewhere.
-func ServeOutput(t *store.Transcript, ending func() *custody.Ending, c *rpc.Channel, request rpc.Message, gone <-chan struct{}) {
-	out, skip, until := rpc.Pacer{Channel: c}, request.Offset, t.Size()
-	more := func(at int64) bool { return t.Wait(at, gone) }
-	if request.Kind == rpc.Logs {
-		more = func(at int64) bool { return at < until }
+// SendOutput sends what the request asks for of a transcript.
+func SendOutput(call *rpc.Call, request rpc.Follow, t *store.Transcript) error {
+	skip, until := request.From, t.Size()
+	more := func(at int64) bool { return at < until }
+	if request.ToTheEnd {
+		more = func(at int64) bool { return t.Wait(at, call.Conn.Done()) }
 	}
-	c.Send(rpc.Message{Kind: rpc.Stdout}) // The caller learns that the job is here.
+	call.Send(rpc.Output{}) // The caller learns that the job is here.
 	for at := int64(0); more(at); {
-		if request.Kind == rpc.Wait {
+		if request.Mute {
 			at = t.Size()
 			continue
 		}
 		chunk, err := t.Read(at)
-		if err != nil && !errors.Is(err, store.ErrOutputDamaged) {
-			return
-		} else if err != nil {
-			c.Send(rpc.Message{Kind: rpc.Warning, Problem: err.Error() + "; that part of the output is lost"})
-		} else if chunk.Lost {
-			c.Send(rpc.Message{Kind: rpc.Warning, Problem: "some output is left out: a job that is not detached keeps only its last few megabytes"})
+		switch {
+		case errors.Is(err, store.ErrOutputDamaged):
+			call.Send(rpc.Warning{Text: err.Error() + "; that part of the output is lost"})
+		case err != nil:
+			return fmt.Errorf("%w: %w", keeper.ErrOver, err) // The caller looks for the job elsewhere.
+		case chunk.Lost:
+			call.Send(rpc.Warning{Text: "some output is left out: a job that is not detached keeps only its last few megabytes"})
 		}
 		skipped := min(skip, uint64(len(chunk.Text)))
-		m := rpc.Message{Kind: rpc.Stdout, Body: chunk.Text[skipped:]}
-		if at, skip = chunk.Next, skip-skipped; chunk.Stderr {
-			m.Kind = rpc.Stderr
-		}
-		if len(m.Body) > 0 && out.SendPaced(m) != nil {
-			return
+		at, skip = chunk.Next, skip-skipped
+		if text := chunk.Text[skipped:]; len(text) > 0 {
+			if err := call.SendPaced(rpc.Output{Stderr: chunk.Stderr, Bulk: text}); err != nil {
+				return err
+			}
 		}
 	}
-	c.Send(rpc.Carrying(rpc.Done, ending()))
+	return nil
 }

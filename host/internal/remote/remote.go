@@ -1,5 +1,5 @@
-// Package remote joins a job's home to the cluster. A [Base] is its way to hosts,
-// and [ServeJob] and [ServeOutput] answer what commands ask of it.
+// Package remote joins a job's home to the cluster. A [Home] is its way to hosts,
+// and [ServeJob] and [OutputRoute] answer what commands ask of it.
 package remote
 
 import (
@@ -20,13 +20,12 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/sched"
 	"github.com/godwit-vm/godwit/host/internal/store"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
-	"github.com/godwit-vm/godwit/internal/link"
 	"github.com/godwit-vm/godwit/wire"
 )
 
-// A Base joins a job's home to the cluster. It takes requests from this
+// A Home joins a job's home to the cluster. It takes requests from this
 // machine only, and reaches hosts by dialling out.
-type Base struct {
+type Home struct {
 	cluster *rpc.Cluster
 	Entry   membership.Entry
 	dialer  *rpc.Dialer
@@ -49,36 +48,36 @@ type Base struct {
 }
 
 // New is for a job whose home is this process. With no name, its id is the stem with a short suffix.
-func New(c *rpc.Cluster, job *runner.Job, name, stem string) *Base {
+func New(c *rpc.Cluster, job *runner.Job, name, stem string) *Home {
 	id := membership.NewID()
-	return &Base{cluster: c, job: job, dialer: c.NewDialer(), Transcript: store.NewTranscript(), Entry: membership.Entry{
+	return &Home{cluster: c, job: job, dialer: c.NewDialer(), Transcript: store.NewTranscript(), Entry: membership.Entry{
 		ID: id, Kind: membership.Job, Name: cmp.Or(name, rpc.JobID(stem, id)), Started: time.Now(),
 	}}
 }
 
 // InHost is for a job that a host keeps under that id. Self is the host's name, or "" for a deputy.
-func InHost(d *rpc.Dialer, id, self string) *Base {
-	h := &Base{cluster: d.Cluster, dialer: d, Entry: membership.Entry{ID: id}, self: self}
+func InHost(d *rpc.Dialer, id, self string) *Home {
+	h := &Home{cluster: d.Cluster, dialer: d, Entry: membership.Entry{ID: id}, self: self}
 	h.opening.Do(func() {}) // The host is findable already.
 	return h
 }
 
 // End tells those who follow the job how its run went.
-func (h *Base) End(result runner.Result, err error) {
+func (h *Home) End(result runner.Result, err error) {
 	h.ending.Store(EndingOf(result, err))
 	h.Transcript.End()
 }
 
 // Find answers host.sharing and host.labelled.
-func (h *Base) Find(wanted engine.Wanted) string { return h.dialer.FindOffer(h.Entry.ID, wanted) }
+func (h *Home) Find(wanted engine.Wanted) string { return h.dialer.FindOffer(h.Entry.ID, wanted) }
 
 // Open makes the job findable. Only the first call does anything.
-func (h *Base) Open() error {
+func (h *Home) Open() error {
 	h.opening.Do(func() { h.err = h.listen() })
 	return h.err
 }
 
-func (h *Base) listen() error {
+func (h *Home) listen() error {
 	endpoint, err := h.cluster.OpenPort(rpc.Loopback)
 	if err != nil {
 		return err
@@ -93,28 +92,28 @@ func (h *Base) listen() error {
 }
 
 // Close makes the job unfindable, and hangs up.
-func (h *Base) Close() {
+func (h *Home) Close() {
 	h.dialer.Close()
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.closed = true; h.listener != nil {
+	h.closed = true
+	if h.listener != nil {
 		h.listener.Close(time.Second)
 	}
 }
 
-func (h *Base) handle(conn *link.Conn, c *rpc.Channel, request rpc.Message) {
-	if IsAboutOutput(request.Kind) {
-		ServeOutput(h.Transcript, h.ending.Load, c, request, conn.Done())
-	} else {
-		ServeJob(h.job, h.Entry.Name, c, request)
+func (h *Home) handle(call *rpc.Call) error {
+	if rpc.Is[rpc.Follow](call) {
+		return rpc.Routes{OutputRoute(h.Transcript, h.ending.Load)}.Serve(call)
 	}
+	return ServeJob(h.job, h.Entry.Name, call)
 }
 
 // Peers implements runner.Network.
-func (h *Base) Peers() []string { return h.cluster.Peers(h.Entry.ID, cmp.Or(h.self, rpc.Home)) }
+func (h *Home) Peers() []string { return h.cluster.Peers(h.Entry.ID, cmp.Or(h.self, rpc.Home)) }
 
 // Roomiest implements runner.Network.
-func (h *Base) Roomiest(ctx context.Context, current string, mayStay bool) string {
+func (h *Home) Roomiest(ctx context.Context, current string, mayStay bool) string {
 	// A host that is to be left may be the very one that does not answer.
 	hosts := slices.DeleteFunc(h.cluster.HostsFor(h.Entry.ID), func(e membership.Entry) bool { return e.Name == current && !mayStay })
 	return rpc.Roomiest(h.dialer.Describe(ctx, hosts), current, mayStay)
@@ -126,7 +125,7 @@ type outOfReach struct{ error }
 func (e outOfReach) Unwrap() []error { return []error{e.error, runner.ErrUnreachable} }
 
 // Visit implements runner.Network.
-func (h *Base) Visit(ctx context.Context, host string, terms rpc.Terms, program *wire.Program) (traffic.Conn, int, error) {
+func (h *Home) Visit(ctx context.Context, host string, terms rpc.Terms, program *wire.Program) (traffic.Conn, int, error) {
 	// The host watches this process's entry, so there must be one by now.
 	if err := h.Open(); err != nil {
 		return nil, 0, err
@@ -141,35 +140,39 @@ func (h *Base) Visit(ctx context.Context, host string, terms rpc.Terms, program 
 
 // Visit asks a host for a worker, and sends it the program if it lacks that.
 func Visit(ctx context.Context, d *rpc.Dialer, entry membership.Entry, terms rpc.Terms, program *wire.Program) (_ traffic.Conn, sent int, _ error) {
-	c, answer, err := d.Open(ctx, entry, rpc.Message{Kind: rpc.Visit, Terms: &terms}, rpc.AnswerTime)
+	c, err := rpc.Reach(ctx, d, entry, rpc.Visit{Terms: terms}, rpc.AnswerTime)
 	switch {
-	case err != nil && answer.Kind != rpc.Refusal && !errors.Is(err, rpc.ErrStopped):
-		return nil, 0, outOfReach{err}
-	case err != nil:
-		return nil, 0, err
-	case answer.Kind == rpc.Over:
-		c.Close()
+	case errors.Is(err, keeper.ErrOver):
 		return nil, 0, runner.ErrDisowned
-	case answer.Kind == rpc.Succeeded:
-		c.Close()
-		return nil, 0, runner.ErrSucceeded
+	case rpc.IsRefusal(err) || errors.Is(err, rpc.ErrStopped):
+		return nil, 0, err
+	case err != nil:
+		return nil, 0, outOfReach{err}
 	}
-	if answer.Kind != rpc.Lacking || program == nil {
-		return d.Tap(c, terms.Keeper), 0, nil
+	answer, err := rpc.Await[rpc.Visited](c, rpc.On(func(rpc.LacksProgram) error {
+		if program == nil {
+			return errors.New("it no longer has the program")
+		}
+		file := program.Bytes()
+		sent = len(file)
+		c.Send(rpc.Program{Bulk: file})
+		return nil
+	}))
+	if answer.Succeeded {
+		err = runner.ErrSucceeded
 	}
-	file := program.Bytes()
-	if _, err := c.Ask(rpc.Message{Kind: rpc.Program, Body: file}, 0); err != nil {
+	if err != nil {
 		c.Close()
 		return nil, 0, err
 	}
-	return d.Tap(c, terms.Keeper), len(file), nil
+	return d.Tap(c, terms.Keeper), sent, nil
 }
 
 // Host implements runner.Network.
-func (h *Base) Host() *sched.Agent { return h.dialer.Agent }
+func (h *Home) Host() *sched.Agent { return h.dialer.Agent }
 
 // Enlist implements runner.Network.
-func (h *Base) Enlist(own *sched.Agent) (owner string) {
+func (h *Home) Enlist(own *sched.Agent) (owner string) {
 	if h.dialer.Agent == nil {
 		own.BelongTo(h.Entry.ID)
 		h.dialer.Agent = own
@@ -178,7 +181,7 @@ func (h *Base) Enlist(own *sched.Agent) (owner string) {
 }
 
 // Company implements runner.Network.
-func (h *Base) Company() bool {
+func (h *Home) Company() bool {
 	if h.dialer.Port != nil { // It is in a host.
 		return true
 	}
@@ -188,9 +191,9 @@ func (h *Base) Company() bool {
 }
 
 // Brief implements runner.Network.
-func (h *Base) Brief(ctx context.Context, briefing keeper.Briefing) (answers []sched.Record, company bool) {
+func (h *Home) Brief(ctx context.Context, briefing keeper.Briefing) (answers []sched.Record, company bool) {
 	return h.dialer.Brief(ctx, h.Entry.ID, h.self, briefing)
 }
 
 // Spreads implements runner.Network.
-func (*Base) Spreads() bool { return true }
+func (*Home) Spreads() bool { return true }

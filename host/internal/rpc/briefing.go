@@ -30,7 +30,7 @@ func (m *Mesh) Timed(card membership.Card, roundTrip time.Duration) {
 
 // Tap makes a visit's traffic of a channel, with load records riding on it.
 func (d *Dialer) Tap(c *Channel, run string) traffic.Conn {
-	return d.Agent.Tap(Frames{Conn: c}, run)
+	return d.Agent.Tap(Frames{c}, run)
 }
 
 // Brief is for a run whose home is the host called self, or else no host.
@@ -61,8 +61,8 @@ func (d *Dialer) Brief(ctx context.Context, run, self string, briefing keeper.Br
 		defer cancel()
 	}
 	return waiting.Gather(hosts, func(e membership.Entry) []sched.Record {
-		answer, _ := d.Ask(ctx, e, Message{Kind: Brief}, AnswerTime)
-		if record, ok := d.Agent.Hear(answer.Body); ok {
+		answer, _ := Ask(ctx, d, e, Brief{}, AnswerTime)
+		if record, ok := d.Agent.Hear(answer.Bulk); ok {
 			return []sched.Record{record}
 		}
 		return nil

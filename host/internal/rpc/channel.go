@@ -3,7 +3,9 @@ package rpc
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
+	"reflect"
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/keeper"
@@ -13,8 +15,7 @@ import (
 	"github.com/godwit-vm/godwit/internal/waiting"
 )
 
-// This file carries messages over a QUIC stream: a
-// request and its answers, or the files of a folder.
+// This file carries messages over a QUIC stream.
 
 const (
 	// AnswerTime is how long a process may take over a simple question.
@@ -27,81 +28,208 @@ const (
 // ErrStopped says that the other side has hung up, or its process has ended.
 var ErrStopped = errors.New("it has stopped")
 
-// A Channel is a Conn over a QUIC stream.
+// A Message is a value of any named type that JSON can carry. The type's name
+// travels with it, so renaming one after a release changes link.Protocol.
+type Message any
+
+// Bulk, embedded in a message with the tag `json:"-"`, is bytes that travel as they are.
+type Bulk []byte
+
+func (b Bulk) bulk() []byte         { return b }
+func (b *Bulk) setBulk(data []byte) { *b = data }
+
+// An envelope is a frame's head. Its Fields are a message, or one that is still JSON.
+type envelope[T any] struct {
+	Kind string `json:"kind"`
+	address
+	Fields T `json:"fields"`
+	body   []byte
+}
+
+// An address says whom a request is for. Other messages have none.
+type address struct {
+	Process string `json:"to,omitzero"`
+	Job     string `json:"job,omitzero"`
+	Task    string `json:"task,omitzero"`
+}
+
+type received = envelope[json.RawMessage]
+
+func kindOf[M Message]() string { return reflect.TypeFor[M]().Name() }
+
+func encode(to address, m Message) link.Frame {
+	head, err := json.Marshal(envelope[Message]{Kind: reflect.TypeOf(m).Name(), address: to, Fields: m})
+	if err != nil { // Such as a figure that is not a number.
+		return encode(address{}, refusalOf(err))
+	}
+	if m, ok := m.(interface{ bulk() []byte }); ok {
+		return link.Frame{Head: head, Body: m.bulk()}
+	}
+	if len(head) > longHead {
+		return link.Frame{Body: head}
+	}
+	return link.Frame{Head: head}
+}
+
+func decode[M Message](e *received) (m M, err error) {
+	err = json.Unmarshal(e.Fields, &m)
+	if m, ok := any(&m).(interface{ setBulk([]byte) }); ok {
+		m.setBulk(e.body)
+	}
+	return m, err
+}
+
+// A Channel carries one request, and what both sides say about it, in order.
+// Any goroutine may send, but only one may receive at a time.
 type Channel struct {
-	Stream *link.Stream
-	outbox *waiting.Queue[Message]
+	stream *link.Stream
+	outbox *waiting.Queue[link.Frame]
+	next   *received // What Wait has seen, and nothing has taken.
+	ahead  int       // The bytes that SendPaced has sent since the receiver last caught up.
 }
 
 // NewChannel takes over a stream.
 func NewChannel(stream *link.Stream) *Channel {
-	c := &Channel{stream, waiting.NewQueue[Message]()}
+	c := &Channel{stream: stream, outbox: waiting.NewQueue[link.Frame]()}
 	go func() {
-		for m, ok := c.outbox.Take(); ok; m, ok = c.outbox.Take() {
-			head, _ := json.Marshal(m) // No field of a message can fail to encode.
-			frame := link.Frame{Head: head, Body: m.Body}
-			if len(head) > longHead && len(m.Body) == 0 {
-				frame = link.Frame{Body: head}
-			}
-			// A failure shows in Receive, after what the other side sent before it.
-			_ = stream.Send(frame)
+		for frame, ok := c.outbox.Take(); ok; frame, ok = c.outbox.Take() {
+			_ = stream.Send(frame) // A failure shows in Await, after what the other side sent before it.
 		}
 		stream.Finish()
 	}()
 	return c
 }
 
-// Send never waits. A failure shows in Receive.
-func (c *Channel) Send(m Message) { c.outbox.Put(m) }
+// Send never waits. A failure shows in Await.
+func (c *Channel) Send(m Message) { c.outbox.Put(encode(address{}, m)) }
+
+// Refuse makes the other side's Await fail with a [Refusal].
+func (c *Channel) Refuse(err error) { c.Send(refusalOf(err)) }
 
 // Close hangs up, once what was sent has been delivered.
 func (c *Channel) Close() { c.outbox.Close() }
 
-// Receive gives io.EOF once the other side has hung up.
-func (c *Channel) Receive() (m Message, err error) {
-	frame, err := c.Stream.Receive(machine.Memory())
-	if errors.Is(err, link.ErrClosed) {
-		return m, io.EOF
+// Abort hangs up even if the other side is frozen.
+func (c *Channel) Abort() {
+	c.Close()
+	c.stream.SetDeadline(time.Now())
+}
+
+func (c *Channel) receive(mostBytes int) (*received, error) {
+	frame, err := c.stream.Receive(mostBytes)
+	if errors.Is(err, link.ErrClosed) || errors.Is(err, io.EOF) {
+		return nil, ErrStopped
 	} else if err != nil {
-		return m, err
+		return nil, err
 	}
 	if len(frame.Head) == 0 {
 		frame = link.Frame{Head: frame.Body}
 	}
-	m.Body = frame.Body
-	return m, json.Unmarshal(frame.Head, &m)
+	e := &received{body: frame.Body}
+	return e, json.Unmarshal(frame.Head, e)
 }
 
-// Ask sends a request and returns its answer. A patience of 0 lasts for as long
-// as the connection does.
-func (c *Channel) Ask(request Message, patience time.Duration) (Message, error) {
+// Wait returns once the other side has said something, and leaves that for Await
+// unless it is a refusal. A patience of 0 lasts as long as the connection does.
+func (c *Channel) Wait(patience time.Duration) error {
+	if c.next != nil {
+		return nil
+	}
 	if patience > 0 {
-		c.Stream.SetDeadline(time.Now().Add(patience))
-		defer c.Stream.SetDeadline(time.Time{})
+		c.stream.SetDeadline(time.Now().Add(patience))
+		defer c.stream.SetDeadline(time.Time{})
 	}
-	c.Send(request)
-	return c.Hear()
-}
-
-// Hear returns the next answer.
-func (c *Channel) Hear() (Message, error) {
-	answer, err := c.Receive()
-	switch {
-	case errors.Is(err, io.EOF):
-		err = ErrStopped
-	case err == nil && answer.Kind == Refusal:
-		err = &keeper.HostError{Reason: answer.Problem, Hint: answer.Hint}
+	e, err := c.receive(machine.Memory())
+	if err != nil {
+		return err
 	}
-	return answer, err
+	if e.Kind == kindOf[Refusal]() {
+		refusal, _ := decode[Refusal](e) // One that gives no reason is a refusal still.
+		return &refusal
+	}
+	c.next = e
+	return nil
 }
 
-// Refuse returns the answer that Hear turns into an error again.
-func Refuse(err error) Message {
-	return Message{Kind: Refusal, Problem: hint.Of(err).Text, Hint: hint.Of(err).Hint}
+// An Interim takes a kind of message that may come before the awaited one.
+type Interim struct {
+	kind string
+	take func(*received) error
 }
 
-// Carrying returns a message whose body is the JSON of content.
-func Carrying[T any](kind Kind, content T) Message {
-	body, _ := json.Marshal(content) // None of the protocol's types can fail to encode.
-	return Message{Kind: kind, Body: body}
+// On makes an Interim. An error from take ends the Await.
+func On[M Message](take func(M) error) Interim {
+	return Interim{kindOf[M](), func(e *received) error {
+		m, err := decode[M](e)
+		if err != nil {
+			return err
+		}
+		return take(m)
+	}}
+}
+
+// Await receives until an M comes. Any other message that no Interim takes is an error.
+func Await[M Message](c *Channel, interims ...Interim) (m M, err error) {
+	for err == nil {
+		if err := c.Wait(0); err != nil {
+			return m, err
+		}
+		e := c.next
+		c.next = nil
+		switch e.Kind {
+		case kindOf[M]():
+			return decode[M](e)
+		case kindOf[more]():
+			c.Send(Done{})
+		default:
+			err = passOn(e, interims, kindOf[M]())
+		}
+	}
+	return m, err
+}
+
+func passOn(e *received, interims []Interim, awaited string) error {
+	for _, interim := range interims {
+		if interim.kind == e.Kind {
+			return interim.take(e)
+		}
+	}
+	return fmt.Errorf("it has sent %q in place of %q", e.Kind, awaited)
+}
+
+// AwaitDone is Await for a message with nothing in it.
+func (c *Channel) AwaitDone(interims ...Interim) error {
+	_, err := Await[Done](c, interims...)
+	return err
+}
+
+// A Refusal is an error that the other side has sent, as opposed to a failure to
+// reach it. It counts as a keeper.HostError.
+type Refusal struct {
+	Problem hint.Error `json:"problem"`
+	// Cause is a key of causes, or empty.
+	Cause string `json:"cause,omitzero"`
+}
+
+// causes are the errors that errors.Is still finds on the far side.
+var causes = map[string]error{"over": keeper.ErrOver, "no task": keeper.ErrNoTask}
+
+func refusalOf(err error) Refusal {
+	r := Refusal{Problem: *hint.Of(err)}
+	for name, cause := range causes {
+		if errors.Is(err, cause) {
+			r.Cause = name
+		}
+	}
+	return r
+}
+
+func (r *Refusal) Error() string        { return r.Problem.Error() }
+func (r *Refusal) Is(target error) bool { return target == causes[r.Cause] }
+func (r *Refusal) Unwrap() error        { return keeper.HostErrorf("%v", &r.Problem) }
+
+// IsRefusal reports whether the error is the other side's own word.
+func IsRefusal(err error) bool {
+	_, ok := errors.AsType[*Refusal](err)
+	return ok
 }

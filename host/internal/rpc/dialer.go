@@ -10,7 +10,6 @@ import (
 
 	"github.com/godwit-vm/godwit/host/internal/membership"
 	"github.com/godwit-vm/godwit/host/internal/sched"
-	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/internal/link"
 	"github.com/godwit-vm/godwit/internal/waiting"
 )
@@ -111,7 +110,8 @@ func Race(ctx context.Context, addresses []string, dial func(context.Context, st
 			}
 			conn, err := dial(ctx, address)
 			if err != nil {
-				if err = fmt.Errorf("%w (%s)", err, address); i == 0 {
+				err = fmt.Errorf("%w (%s)", err, address)
+				if i == 0 {
 					close(firstFailed)
 				}
 			}
@@ -200,38 +200,4 @@ func (d *Dialer) Close() {
 	if d.release != nil {
 		d.release()
 	}
-}
-
-// Ask puts one question to a process.
-func (d *Dialer) Ask(ctx context.Context, to membership.Entry, request Message, patience time.Duration) (Message, error) {
-	c, answer, err := d.Open(ctx, to, request, patience)
-	if err == nil {
-		c.Close()
-	}
-	return answer, err
-}
-
-// Open begins a talk with a request, and returns the first answer.
-func (d *Dialer) Open(ctx context.Context, to membership.Entry, request Message, patience time.Duration) (_ *Channel, _ Message, err error) {
-	defer func() {
-		if errors.Is(err, link.ErrStranger) {
-			err = hint.Errorf("%w", err).Suggest(refusedHint)
-		}
-	}()
-	conn, err := d.connect(ctx, to)
-	if err != nil {
-		return nil, Message{}, err
-	}
-	stream, err := conn.Open(ctx)
-	if err != nil {
-		return nil, Message{}, err
-	}
-	c := NewChannel(stream)
-	defer context.AfterFunc(ctx, c.Close)()
-	request.To = to.ID
-	answer, err := c.Ask(request, patience)
-	if err != nil {
-		c.Close()
-	}
-	return c, answer, err
 }

@@ -21,8 +21,7 @@ const fanOut = 4
 // Send implements membership.GossipNetwork.
 func (m *Mesh) Send(to membership.Card, packet []byte) {
 	go func() {
-		request := Carrying(GossipPacket, Gossip{From: m.Card, Packet: packet, Load: m.Dialer.Agent.News("")})
-		if c, err := m.begin(to, request, AnswerTime); err == nil {
+		if c, err := m.begin(to, gossip{Bulk: packet}, AnswerTime); err == nil {
 			c.Close()
 		}
 	}()
@@ -30,7 +29,7 @@ func (m *Mesh) Send(to membership.Card, packet []byte) {
 
 // Dial implements membership.GossipNetwork.
 func (m *Mesh) Dial(to membership.Card, patience time.Duration) (net.Conn, error) {
-	c, err := m.begin(to, Carrying(GossipStream, Gossip{From: m.Card, Load: m.Dialer.Agent.News("")}), patience)
+	c, err := m.begin(to, gossip{Stream: true}, patience)
 	if err != nil {
 		return nil, err
 	}
@@ -39,29 +38,19 @@ func (m *Mesh) Dial(to membership.Card, patience time.Duration) (net.Conn, error
 	return near, nil
 }
 
-// begin opens a talk without waiting for an answer.
-func (m *Mesh) begin(to membership.Card, request Message, patience time.Duration) (*Channel, error) {
+// begin opens a channel without waiting for an answer.
+func (m *Mesh) begin(to membership.Card, request gossip, patience time.Duration) (*Channel, error) {
 	ctx, cancel := context.WithTimeout(m.Stopped, patience)
 	defer cancel()
 	e := m.route(to)
 	if e.Address == "" {
 		return nil, fmt.Errorf("%q listens only on its own machine", to.Name)
 	}
-	conn, err := m.Dialer.connect(ctx, e)
-	if err != nil {
-		return nil, err
-	}
-	stream, err := conn.Open(ctx)
-	if err != nil {
-		return nil, err
-	}
-	c := NewChannel(stream)
-	request.To = to.ID
-	c.Send(request)
-	return c, nil
+	request.From, request.Load = m.Card, m.Dialer.Agent.News("")
+	return begin(ctx, m.Dialer, e, request)
 }
 
-// splice makes a pipe's bytes the bodies of a channel's messages, until either ends.
+// splice makes a pipe's bytes a channel's pieces, until either ends.
 func splice(c *Channel, pipe net.Conn) {
 	go func() {
 		defer c.Close()
@@ -71,38 +60,34 @@ func splice(c *Channel, pipe net.Conn) {
 			if err != nil {
 				return
 			}
-			c.Send(Message{Kind: GossipStream, Body: slices.Clone(buffer[:n])})
+			c.Send(Piece{slices.Clone(buffer[:n])})
 		}
 	}()
 	defer pipe.Close() //nolint:errcheck // It never fails.
 	for {
-		m, err := c.Receive()
-		if err != nil || m.Kind != GossipStream {
+		m, err := Await[Piece](c)
+		if err != nil {
 			return
 		}
-		if _, err := pipe.Write(m.Body); err != nil {
+		if _, err := pipe.Write(m.Bulk); err != nil {
 			return
 		}
 	}
 }
 
-func (m *Mesh) takeGossip(conn *link.Conn, c *Channel, request Message) error {
-	var g Gossip
-	if err := json.Unmarshal(request.Body, &g); err != nil {
-		return err
-	}
-	if g.From.Member != conn.Member() {
+func (m *Mesh) takeGossip(call *Call, g gossip, _ func(Done)) error {
+	if g.From.Member != call.Conn.Member() {
 		return link.ErrStranger
 	}
-	m.observe(g.From, conn.RemoteAddress())
+	m.observe(g.From, call.Conn.RemoteAddress())
 	m.Dialer.Agent.Hear(g.Load)
-	if request.Kind == GossipPacket {
-		m.group.Deliver(g.From, g.Packet)
+	if !g.Stream {
+		m.group.Deliver(g.From, g.Bulk)
 		return nil
 	}
 	near, far := net.Pipe()
 	m.group.Accept(g.From, near)
-	splice(c, far)
+	splice(call.Channel, far)
 	return nil
 }
 

@@ -2,19 +2,14 @@ package rpc
 
 import (
 	"context"
-	"encoding/json"
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/membership"
 	"github.com/godwit-vm/godwit/internal/link"
 )
 
-const (
-	// GuestTime is how long a stranger may keep a connection.
-	GuestTime = 20 * time.Second
-	// applicationSize is far more than a secret and a name need.
-	applicationSize = 4 << 10
-)
+// GuestTime is how long a stranger may keep a connection.
+const GuestTime = 20 * time.Second
 
 // IssueTicket makes a ticket that leads to this folder's hosts at those addresses.
 func (c *Cluster) IssueTicket(inviter link.Member, addresses []string) (ticket membership.Ticket, err error) {
@@ -38,22 +33,12 @@ func (c *Cluster) receiveGuest(conn *link.Conn) {
 	if err != nil {
 		return
 	}
-	frame, err := stream.Receive(applicationSize)
-	var application Application
-	if err != nil || json.Unmarshal(frame.Body, &application) != nil {
-		return
-	}
-	guest := NewChannel(stream)
-	if admission, err := c.admit(conn.Member(), application); err != nil {
-		guest.Send(Refuse(err))
-	} else {
-		guest.Send(Carrying(Done, admission))
-	}
-	guest.Close()
+	Handler(Routes{Handle(c.admit)}.Serve).serve(conn, stream, 0)
 	<-conn.Done()
 }
 
-func (c *Cluster) admit(guest link.Member, application Application) (admission Admission, err error) {
+func (c *Cluster) admit(call *Call, application Join) (admission Admission, err error) {
+	guest := call.Conn.Member()
 	identity, err := c.Identity()
 	switch {
 	case err != nil:

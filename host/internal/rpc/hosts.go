@@ -9,6 +9,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/membership"
 	"github.com/godwit-vm/godwit/internal/hint"
+	"github.com/godwit-vm/godwit/internal/link"
 	"github.com/godwit-vm/godwit/internal/waiting"
 )
 
@@ -61,15 +62,14 @@ func (c *Cluster) IsGone(host string) bool {
 // Describe asks hosts how they are, and leaves out those that have visibly died.
 func (d *Dialer) Describe(ctx context.Context, entries []membership.Entry) []HostStatus {
 	return waiting.Gather(entries, func(e membership.Entry) []HostStatus {
-		status := HostStatus{Name: e.Name, State: Unreachable}
-		var answer Message
+		status, err := HostStatus{}, link.ErrSilent
 		if !e.Silent {
-			answer, _ = d.Ask(ctx, e, Message{Kind: Describe}, AnswerTime)
+			status, err = Ask(ctx, d, e, Describe{}, AnswerTime)
 		}
-		if answer.HostStatus != nil {
-			status = *answer.HostStatus
-		} else if d.Cluster.Directory.Gone(e) {
+		if err != nil && d.Cluster.Directory.Gone(e) {
 			return nil
+		} else if err != nil {
+			status = HostStatus{Name: e.Name, State: Unreachable}
 		}
 		status.Address, status.Offer = e.Address, Filled(status.Offer)
 		return []HostStatus{status}

@@ -3,7 +3,6 @@ package rpc
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"slices"
 	"time"
 
@@ -23,14 +22,14 @@ type JobEntry struct {
 
 // SameJob reports whether both are copies of one detached job.
 func (e JobEntry) SameJob(other JobEntry) bool {
-	return e.Lodged() && other.Lodged() && e.Name == other.Name && e.Started.Equal(other.Started)
+	return e.Detached() && other.Detached() && e.Name == other.Name && e.Started.Equal(other.Started)
 }
 
 // Between reports whether no host that was asked is running the job, though it has not ended.
 func (e JobEntry) Between() bool { return e.Status.Role == custody.Second && !e.Ended }
 
-// Lodged reports whether the job is detached.
-func (e JobEntry) Lodged() bool { return e.Kind == membership.Host }
+// Detached reports whether the job is detached.
+func (e JobEntry) Detached() bool { return e.Kind == membership.Host }
 
 // Jobs lists the runs of this folder and the jobs that hosts keep, oldest first.
 // Unless it is to be thorough, it does not wait for the network.
@@ -52,9 +51,7 @@ func (d *Dialer) JobsWithin(ctx context.Context, list func(membership.Kind) ([]m
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	jobs = append(jobs, waiting.Gather(hosts, func(e membership.Entry) (lodged []JobEntry) {
-		var kept []JobStatus
-		answer, _ := d.Ask(ctx, e, Message{Kind: Jobs}, patience)
-		_ = json.Unmarshal(answer.Body, &kept) // A host that does not say has none to be found.
+		kept, _ := Ask(ctx, d, e, Jobs{}, patience) // A host that does not say has none to be found.
 		for _, job := range kept {
 			e.Name, e.Started = job.Name, job.Started
 			lodged = append(lodged, JobEntry{e, job.Ended, job})

@@ -9,13 +9,11 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/membership"
 	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/internal/link"
+	"github.com/godwit-vm/godwit/internal/machine"
 )
 
 // Loopback is a free port that only this machine can reach.
 const Loopback = "127.0.0.1:0"
-
-// A handler answers the request that opened a channel on a connection.
-type handler func(*link.Conn, *Channel, Message)
 
 // A Listener is a process as others see it: a port, and an entry that leads there.
 type Listener struct {
@@ -42,7 +40,7 @@ func (c *Cluster) OpenPort(address string) (*link.Endpoint, error) {
 }
 
 // Listen announces an endpoint and serves it. If that fails, it closes the endpoint.
-func (c *Cluster) Listen(endpoint *link.Endpoint, entry membership.Entry, handle handler) (*Listener, error) {
+func (c *Cluster) Listen(endpoint *link.Endpoint, entry membership.Entry, handle Handler) (*Listener, error) {
 	entry.Address = endpoint.Address()
 	listing, err := c.Directory.Announce(entry)
 	if err != nil {
@@ -57,7 +55,7 @@ func (c *Cluster) Listen(endpoint *link.Endpoint, entry membership.Entry, handle
 	return l, nil
 }
 
-func (l *Listener) accept(handle handler) {
+func (l *Listener) accept(handle Handler) {
 	for {
 		conn, err := l.endpoint.Accept(context.Background())
 		if err != nil {
@@ -74,23 +72,22 @@ func (l *Listener) accept(handle handler) {
 	}
 }
 
-func (l *Listener) serve(conn *link.Conn, handle handler) {
+func (l *Listener) serve(conn *link.Conn, handle Handler) {
+	var checked Handler = func(call *Call) error {
+		switch {
+		case !conn.Recheck():
+			return nil // The member has been revoked, and is told no more than that.
+		case call.request.Process != l.id && !Is[Survey](call):
+			return errors.New("it has stopped, and another process has its port")
+		}
+		return handle(call)
+	}
 	for {
 		stream, err := conn.Accept(context.Background())
 		if err != nil {
 			break
 		}
-		go func() {
-			c := NewChannel(stream)
-			defer c.Close()
-			switch request, err := c.Receive(); {
-			case err != nil || !conn.Recheck():
-			case request.To != l.id && request.Kind != Survey:
-				c.Send(Refuse(errors.New("it has stopped, and another process has its port")))
-			default:
-				handle(conn, c, request)
-			}
-		}()
+		go checked.serve(conn, stream, machine.Memory())
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -3,7 +3,6 @@ package rpc
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -92,7 +91,7 @@ func (m *Mesh) defaultAddress() string {
 
 // Open starts serving, meets the other hosts, and says that the host is ready.
 // Requests that are not about membership go to handle.
-func (m *Mesh) Open(ctx context.Context, handle handler) (err error) {
+func (m *Mesh) Open(ctx context.Context, handle Handler) (err error) {
 	port, err := m.cluster.OpenPort(cmp.Or(m.options.Listen, m.defaultAddress()))
 	if err != nil {
 		return err
@@ -106,12 +105,14 @@ func (m *Mesh) Open(ctx context.Context, handle handler) (err error) {
 			return errors.Join(err, port.Close())
 		}
 	}
+	own := Routes{Handle(m.answerSurvey), Handle(m.answerInvite), HandleStream(m.relay), HandleStream(m.land), HandleStream(m.takeGossip)}
 	m.listener, err = m.cluster.Listen(port, membership.Entry{
 		ID: m.Card.ID, Kind: membership.Host, Name: m.Card.Name, Owner: m.options.Owner, Started: time.Now(),
-	}, func(conn *link.Conn, c *Channel, request Message) {
-		if m.group == nil || !m.handle(conn, c, request) {
-			handle(conn, c, request)
+	}, func(call *Call) error {
+		if m.group != nil && own.Has(call) {
+			return own.Serve(call)
 		}
+		return handle(call)
 	})
 	if err == nil && m.group != nil {
 		err = m.enter(ctx)
@@ -207,7 +208,7 @@ func (m *Mesh) enter(ctx context.Context) error {
 }
 
 func (m *Mesh) answers(ctx context.Context, card membership.Card) bool {
-	_, err := m.Dialer.Ask(ctx, m.route(card), Message{Kind: Describe}, AnswerTime)
+	_, err := Ask(ctx, m.Dialer, m.route(card), Describe{}, AnswerTime)
 	return err == nil
 }
 
@@ -311,40 +312,13 @@ func (m *Mesh) Alive() []membership.Card {
 	})
 }
 
-// handle reports whether the request was about membership, or a way to another host.
-func (m *Mesh) handle(conn *link.Conn, c *Channel, request Message) bool {
-	var err error
-	switch request.Kind {
-	case Survey:
-		err = m.answerSurvey(c, request)
-	case Invite:
-		err = m.answerInvite(conn, c)
-	case Relay:
-		err = m.relay(c, request.Host)
-	case Tunnel:
-		err = m.land(c)
-	case GossipPacket, GossipStream:
-		err = m.takeGossip(conn, c, request)
-	default:
-		return false
-	}
-	if err != nil {
-		c.Send(Refuse(err))
-	}
-	return true
-}
-
-func (m *Mesh) answerSurvey(c *Channel, request Message) error {
-	var news News
-	if err := json.Unmarshal(request.Body, &news); err != nil {
-		return err
-	}
-	if err := m.merge(news.Members); err != nil {
-		return err
+func (m *Mesh) answerSurvey(_ *Call, request Survey) (News, error) {
+	if err := m.merge(request.Members); err != nil {
+		return News{}, err
 	}
 	records, err := m.cluster.Roster.Records()
 	if err != nil {
-		return err
+		return News{}, err
 	}
 	others := slices.DeleteFunc(m.Alive(), func(c membership.Card) bool { return c.ID == m.Card.ID })
 	// Of a host that was restarted, only the newest card is of use.
@@ -356,16 +330,11 @@ func (m *Mesh) answerSurvey(c *Channel, request Message) error {
 			others = slices.Delete(others, i, i+1)
 		}
 	}
-	c.Send(Carrying(Done, News{Members: records, Hosts: append([]membership.Card{m.Card}, others...)}))
-	return nil
+	return News{Members: records, Hosts: append([]membership.Card{m.Card}, others...)}, nil
 }
 
-func (m *Mesh) answerInvite(conn *link.Conn, c *Channel) error {
-	ticket, err := m.cluster.IssueTicket(conn.Member(), m.Card.Addresses)
-	if err == nil {
-		c.Send(Carrying(Done, ticket))
-	}
-	return err
+func (m *Mesh) answerInvite(call *Call, _ Invite) (membership.Ticket, error) {
+	return m.cluster.IssueTicket(call.Conn.Member(), m.Card.Addresses)
 }
 
 // Ready begins the notice that a host gives once it can take tasks.

@@ -3,6 +3,14 @@
 // Those that share a folder find each other there. Hosts hear of the rest by gossip,
 // in a [Mesh], and any other process has a scout that asks a host. A [Dialer] leads
 // requests to them, directly or through a third, and a [Listener] takes them.
+//
+// Each request is a type that names the type of its answer, and has a [Channel] of its own:
+//
+//	status, err := rpc.Ask(ctx, dialer, host, rpc.Describe{}, rpc.AnswerTime)
+//
+//	rpc.Handle(func(*rpc.Call, rpc.Describe) (rpc.HostStatus, error) { … })
+//
+// A handler's error reaches the caller as a [Refusal], with its hint.
 package rpc
 
 import (

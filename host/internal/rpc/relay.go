@@ -26,21 +26,32 @@ const (
 
 var errNoThird = errors.New("no other host has a way there")
 
-// A carrier is a talk that has been given over to packets.
+// After the answer to either request, its channel carries a connection's packets both ways.
+type (
+	// A relay asks the third to lead to the host with that ID.
+	relay struct {
+		Returns[Done]
+		To string
+	}
+	// A tunnel is from the third to that host.
+	tunnel struct{ Returns[Done] }
+)
+
+// A carrier is a channel that has been given over to packets.
 type carrier struct{ *Channel }
 
 func (c carrier) Send(batch []byte) error {
-	return c.Stream.Send(link.Frame{Body: batch})
+	return c.stream.Send(link.Frame{Body: batch})
 }
 
 func (c carrier) Receive() ([]byte, error) {
-	frame, err := c.Stream.Receive(largestBatch)
+	frame, err := c.stream.Receive(largestBatch)
 	return frame.Body, err
 }
 
 // agree answers Done past the channel's queue, so that no batch can overtake it.
 func agree(c *Channel) (carrier, error) {
-	return carrier{c}, c.Stream.Send(link.Frame{Head: []byte(`{"kind":"` + Done + `"}`)})
+	return carrier{c}, c.stream.Send(encode(address{}, Done{}))
 }
 
 // mayRelay leaves out this machine's own processes, to which no third is nearer, and
@@ -61,7 +72,8 @@ func (d *Dialer) reach(ctx context.Context, to membership.Entry) (*link.Conn, er
 	var directErr error
 	go func() {
 		conn, err := Race(ctx, addresses, d.dial)
-		if directErr = err; errors.Is(err, link.ErrStranger) || errors.Is(err, link.ErrIncompatible) {
+		directErr = err
+		if errors.Is(err, link.ErrStranger) || errors.Is(err, link.ErrIncompatible) {
 			cancel()
 		}
 		close(failed)
@@ -87,7 +99,10 @@ func (d *Dialer) reach(ctx context.Context, to membership.Entry) (*link.Conn, er
 				late.Close()
 			}
 		}()
-	} else if conn = (<-results).conn; conn == nil {
+	} else {
+		conn = (<-results).conn
+	}
+	if conn == nil {
 		return nil, directErr
 	}
 	go d.steer(conn, to)
@@ -121,7 +136,8 @@ func (d *Dialer) thirds(to membership.Entry) []membership.Entry {
 	rand.Shuffle(len(hosts), func(i, j int) { hosts[i], hosts[j] = hosts[j], hosts[i] })
 	var near, far []membership.Entry
 	for _, e := range hosts {
-		if e.Direct = true; d.inTouch(e) {
+		e.Direct = true
+		if d.inTouch(e) {
 			near = append(near, e)
 		} else {
 			far = append(far, e)
@@ -164,7 +180,7 @@ func (d *Dialer) findCarrier(ctx context.Context, to membership.Entry) (link.Car
 			var offer *Channel
 			select {
 			case <-time.After(time.Duration(i) * thirdEvery):
-				if c, _, err := d.Open(ctx, third, Message{Kind: Relay, Host: to.ID}, AnswerTime); err == nil {
+				if c, _, err := AskStream(ctx, d, third, relay{To: to.ID}, AnswerTime); err == nil {
 					offer = c
 				}
 			case <-ctx.Done():
@@ -215,22 +231,23 @@ func (d *Dialer) steer(conn *link.Conn, to membership.Entry) {
 }
 
 // relay is the third's part. It leads only to hosts of the cluster, over connections that it has checked.
-func (m *Mesh) relay(c *Channel, id string) error {
+func (m *Mesh) relay(call *Call, request relay, _ func(Done)) error {
 	here, _ := m.cluster.ListHere(membership.Host) // It may be one of the others.
-	i := slices.IndexFunc(here, func(e membership.Entry) bool { return e.ID == id })
+	i := slices.IndexFunc(here, func(e membership.Entry) bool { return e.ID == request.To })
 	var to membership.Entry
 	if i >= 0 {
 		to = here[i]
 	}
 	for _, card := range m.Alive() {
-		if card.ID == id && i < 0 {
+		if card.ID == request.To && i < 0 {
 			to = m.route(card)
 		}
 	}
-	if to.Direct = true; to.Address == "" {
+	to.Direct = true
+	if to.Address == "" {
 		return errors.New("it knows of no such host")
 	}
-	onward, _, err := m.Dialer.Open(m.Stopped, to, Message{Kind: Tunnel}, AnswerTime)
+	onward, _, err := AskStream(m.Stopped, m.Dialer, to, tunnel{}, AnswerTime)
 	if err != nil {
 		return fmt.Errorf("it cannot reach %q either: %w", to.Name, err)
 	}
@@ -239,15 +256,15 @@ func (m *Mesh) relay(c *Channel, id string) error {
 		for batch, err := from.Receive(); err == nil && to.Send(batch) == nil; batch, err = from.Receive() {
 		}
 	}
-	back, _ := agree(c) // A failure shows in Receive.
+	back, _ := agree(call.Channel) // A failure shows in Receive.
 	go pass(carrier{onward}, back)
 	pass(back, carrier{onward})
 	return nil
 }
 
 // land is the far host's part.
-func (m *Mesh) land(c *Channel) error {
-	via, err := agree(c)
+func (m *Mesh) land(call *Call, _ tunnel, _ func(Done)) error {
+	via, err := agree(call.Channel)
 	if err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@ package rpc
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"path/filepath"
 	"slices"
@@ -216,11 +215,11 @@ func (d *Dialer) Survey(ctx context.Context, host membership.Entry) (news News, 
 	if err != nil {
 		return news, AboutFolder(err)
 	}
-	answer, err := d.Ask(ctx, host, Carrying(Survey, News{Members: records}), AnswerTime)
+	news, err = Ask(ctx, d, host, Survey{Members: records}, AnswerTime)
 	if err != nil {
 		return news, err
 	}
-	if err := json.Unmarshal(answer.Body, &news); err != nil || len(news.Hosts) == 0 {
+	if len(news.Hosts) == 0 {
 		return news, link.ErrIncompatible
 	}
 	_, err = d.Cluster.Roster.Merge(news.Members...)

@@ -174,12 +174,13 @@ func (s *server) relieve(ctx context.Context, d *deputy, estate *traffic.Estate,
 	leaving.Posts = slices.DeleteFunc(slices.Clone(estate.Posts), func(p traffic.Post) bool { return p.Host == s.options.Name })
 	entry, err := s.cluster.FindHost(d.terms.Keeper, to)
 	if err == nil {
-		_, err = s.mesh.Dialer.Ask(ctx, entry, d.will(rpc.Entrust, &leaving), 0)
+		_, err = rpc.Ask(ctx, s.mesh.Dialer, entry, rpc.Entrust{Will: d.will(&leaving)}, 0)
 	}
 	if err == nil {
 		s.spool.Remove(d.spoolName())
 		s.tell(fmt.Sprintf("%q was handed to %q", d.terms.Job, to))
-	} else if leaving.Posts = nil; stopping {
+	} else if stopping {
+		leaving.Posts = nil
 		if err = s.spoolDeputy(d, leaving.Encode()); err == nil {
 			s.tell(fmt.Sprintf("%q is kept on disk, and goes on when this host is started again", d.terms.Job))
 		}

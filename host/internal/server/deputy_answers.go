@@ -2,12 +2,12 @@ package server
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/godwit-vm/godwit/host/internal/keeper"
 	"github.com/godwit-vm/godwit/host/internal/remote"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
@@ -16,43 +16,20 @@ import (
 
 // This file holds a host's answers to those who would keep a job that is on it.
 
-// will returns a message with all that another process needs to keep the job.
-func (d *deputy) will(kind rpc.Kind, estate *traffic.Estate) rpc.Message {
+// will returns all that another process needs to keep the job.
+func (d *deputy) will(estate *traffic.Estate) rpc.Will {
 	terms := d.terms
 	terms.Elapsed = d.job.Clock()
-	return rpc.Message{Kind: kind, Terms: &terms, Body: remote.PackWill(d.program.File().Bytes(), estate.Encode())}
+	return rpc.Will{Terms: terms, Bulk: remote.PackWill(d.program.File().Bytes(), estate.Encode())}
 }
 
-// serveSuccession answers the requests that change a job's keeper, and reports whether this was one.
-func (s *server) serveSuccession(c *rpc.Channel, request rpc.Message) bool {
-	if request.Terms == nil {
-		return false
-	}
-	switch request.Kind {
-	case rpc.Claim:
-		c.Send(s.answerClaim(request))
-	case rpc.Reclaim:
-		s.answerReclaim(c, request)
-	case rpc.Peek:
-		c.Send(s.answerPeek(request))
-	case rpc.Entrust:
-		c.Send(remote.AnswerTo(s.answerEntrust(request)))
-	case rpc.Disown:
-		s.dismissVisits(func(terms rpc.Terms) bool { return terms.Session == request.Terms.Session })
-		s.retireDeputies(request.Terms.Keeper, request.Offset)
-		c.Send(remote.AnswerTo(nil))
-	default:
-		return false
-	}
-	return true
-}
-
-// retireDeputies ends those of a home whose origin is below the one given.
-func (s *server) retireDeputies(keeper string, origin uint64) {
-	for _, d := range s.deputiesThat(func(d *deputy) bool { return d.terms.Keeper == keeper && d.origin < origin }) {
+func (s *server) answerDisown(_ *rpc.Call, request rpc.Disown) (rpc.Done, error) {
+	s.dismissVisits(func(terms rpc.Terms) bool { return terms.Session == request.Session })
+	for _, d := range s.deputiesThat(func(d *deputy) bool { return d.terms.Keeper == request.Keeper && d.origin < request.Origin }) {
 		s.retire(d)
 		s.tellDropped(d.terms.Job)
 	}
+	return rpc.Done{}, nil
 }
 
 // within asks again and again for up to noticeTime.
@@ -65,18 +42,14 @@ func within(done func() bool) bool {
 	return true
 }
 
-func (s *server) answerClaim(request rpc.Message) rpc.Message {
-	var claim traffic.Claim
-	if err := json.Unmarshal(request.Body, &claim); err != nil {
-		return rpc.Refuse(err)
-	}
+func (s *server) answerClaim(_ *rpc.Call, request rpc.Claim) (traffic.Standing, error) {
+	terms, claim := request.Terms, request.Claim
 	s.mu.Lock()
 	v := s.visits[claim.Session]
 	s.mu.Unlock()
 	// A deputy must not take a worker from a keeper that the worker can still hear.
-	terms := *request.Terms
 	if v == nil || terms.Deputy != "" && !claim.Handed && !within(v.Away) {
-		return rpc.Refuse(errors.New("it has no tasks for that keeper"))
+		return traffic.Standing{}, errors.New("it has no tasks for that keeper")
 	}
 	s.mu.Lock()
 	standing, ok := v.Rehome(terms, claim)
@@ -86,49 +59,49 @@ func (s *server) answerClaim(request rpc.Message) rpc.Message {
 	}
 	s.mu.Unlock()
 	if ok {
-		return rpc.Carrying(rpc.Done, standing)
+		return standing, nil
 	} else if terms.Deputy == "" {
 		s.dismissVisits(func(terms rpc.Terms) bool { return terms.Session == claim.Session })
 	}
-	return rpc.Refuse(errors.New("it knows more of the job than that keeper does"))
+	return traffic.Standing{}, errors.New("it knows more of the job than that keeper does")
 }
 
-// answerReclaim gives a job to its home, which names itself and its mirror's origin.
-// A caller that names only the job becomes its new home or, with Undo, ends it.
-func (s *server) answerReclaim(c *rpc.Channel, request rpc.Message) {
-	asked := *request.Terms
-	concerns := func(terms rpc.Terms) bool {
-		return terms.Keeper == asked.Keeper || asked.Keeper == "" && terms.Job == asked.Job
-	}
+// findDeputy finds the deputy of a home or, if that is not named, of a job. With
+// patience it waits for one that is about to begin.
+func (s *server) findDeputy(home, job string, patience bool) (*deputy, error) {
+	concerns := func(terms rpc.Terms) bool { return terms.Keeper == home || home == "" && terms.Job == job }
 	var found []*deputy
 	within(func() bool {
 		// A mirror that a home has begun becomes a deputy only if that home stays silent.
 		coming := slices.ContainsFunc(s.allVisits(), func(v *worker.Visit) bool {
-			return concerns(v.Terms()) && v.Mirrors() && (asked.Keeper == "" || v.Terms().Deputy != "")
+			return concerns(v.Terms()) && v.Mirrors() && (home == "" || v.Terms().Deputy != "")
 		})
 		found = s.deputiesThat(func(d *deputy) bool { return concerns(d.terms) })
-		return len(found) > 0 || !coming || request.DryRun
+		return len(found) > 0 || !coming || !patience
 	})
 	s.mu.Lock()
-	disowned := s.disowned[asked.Keeper]
-	s.mu.Unlock()
+	defer s.mu.Unlock()
 	switch {
-	case disowned:
-		c.Send(rpc.Message{Kind: rpc.Over})
+	case s.disowned[home]:
+		return nil, keeper.ErrOver
 	case len(found) == 0:
-		c.Send(rpc.Refuse(remote.ErrNotDeserted))
-	case request.DryRun:
-		c.Send(remote.AnswerTo(nil))
-	case asked.Keeper != "" && found[0].origin != request.Offset:
-		s.retire(found[0])
-		c.Send(rpc.Refuse(remote.ErrNotDeserted))
-	case request.Undo:
-		s.disown(found[0])
-		s.retire(found[0])
-		c.Send(remote.AnswerTo(nil))
-	default:
-		s.handBack(c, found[0], asked.Keeper == "")
+		return nil, remote.ErrNotDeserted
 	}
+	return found[0], nil
+}
+
+func (s *server) answerFindDeputy(_ *rpc.Call, request rpc.FindDeputy) (rpc.Done, error) {
+	_, err := s.findDeputy(request.Keeper, "", false)
+	return rpc.Done{}, err
+}
+
+func (s *server) answerDropDeputy(_ *rpc.Call, request rpc.DropDeputy) (rpc.Done, error) {
+	d, err := s.findDeputy("", request.Job, true)
+	if err == nil {
+		s.disown(d)
+		s.retire(d)
+	}
+	return rpc.Done{}, err
 }
 
 func (s *server) disown(d *deputy) {
@@ -137,42 +110,51 @@ func (s *server) disown(d *deputy) {
 	s.disowned[d.terms.Keeper] = true
 }
 
-func (s *server) handBack(c *rpc.Channel, d *deputy, toAnother bool) {
-	err := s.giveAway(context.Background(), d, false, func(estate *traffic.Estate) error {
-		if _, err := c.Ask(d.will(rpc.Done, estate), 0); err != nil {
+// answerReclaim gives a job to its home or, if the caller names only the job, to a new one.
+func (s *server) answerReclaim(call *rpc.Call, request rpc.Reclaim, reply func(rpc.Will)) error {
+	d, err := s.findDeputy(request.Keeper, request.Job, true)
+	if err != nil {
+		return err
+	}
+	if request.Keeper != "" && d.origin != request.Origin {
+		s.retire(d)
+		return remote.ErrNotDeserted
+	}
+	return s.giveAway(context.Background(), d, false, func(estate *traffic.Estate) error {
+		reply(d.will(estate))
+		if err := call.AwaitDone(); err != nil {
 			return err
 		}
-		if s.spool.Remove(d.spoolName()); toAnother {
+		s.spool.Remove(d.spoolName())
+		if request.Keeper == "" {
 			s.disown(d)
 		}
 		s.tell(fmt.Sprintf("%q has a home again", d.terms.Job))
 		return nil
 	})
-	c.Send(remote.AnswerTo(err))
 }
 
-func (s *server) answerEntrust(request rpc.Message) error {
-	program, estate, err := remote.UnpackWill(request.Body, s.library().Load)
+func (s *server) answerEntrust(_ *rpc.Call, request rpc.Entrust) (rpc.Done, error) {
+	program, estate, err := remote.UnpackWill(request.Bulk, s.library().Load)
 	if err != nil {
-		return err
+		return rpc.Done{}, err
 	}
-	d := &deputy{terms: *request.Terms, program: program}
+	d := &deputy{terms: request.Terms, program: program}
 	s.mu.Lock()
-	if err = errDraining; !s.draining {
-		err = nil
-		s.deputize(d, estate)
+	if s.draining {
+		s.mu.Unlock()
+		return rpc.Done{}, errDraining
 	}
+	s.deputize(d, estate)
 	s.mu.Unlock()
-	if err == nil {
-		<-d.begun
-		s.tell(fmt.Sprintf("%q is kept here until its home is back", d.terms.Job))
-	}
-	return err
+	<-d.begun
+	s.tell(fmt.Sprintf("%q is kept here until its home is back", d.terms.Job))
+	return rpc.Done{}, nil
 }
 
-func (s *server) answerPeek(request rpc.Message) rpc.Message {
-	for _, d := range s.deputiesThat(func(d *deputy) bool { return d.terms.Job == request.Terms.Job }) {
-		return rpc.Message{Kind: rpc.Done, Body: d.job.Unshown(request.Offset)}
+func (s *server) answerPeek(_ *rpc.Call, request rpc.Peek) (rpc.Peeked, error) {
+	for _, d := range s.deputiesThat(func(d *deputy) bool { return d.terms.Job == request.Job }) {
+		return rpc.Peeked{Bulk: d.job.Unshown(request.From)}, nil
 	}
-	return rpc.Refuse(remote.ErrNotDeserted)
+	return rpc.Peeked{}, remote.ErrNotDeserted
 }

@@ -45,7 +45,8 @@ func (s *server) spoolVisit(ctx context.Context, v *worker.Visit) {
 // unspool reads the spool before the host can be asked for what is on it, and
 // returns a function that sets the deputies going.
 func (s *server) unspool() (takeUp func()) {
-	if s.spooled = map[string]store.SpoolItem{}; s.options.Owner == "" {
+	s.spooled = map[string]store.SpoolItem{}
+	if s.options.Owner == "" {
 		s.spool = store.Spool(filepath.Join(s.cluster.Folder, "away", disk.Digest(s.options.Name)))
 	}
 	var deputies []store.SpoolItem
@@ -75,7 +76,7 @@ func (s *server) restoreDeputy(item store.SpoolItem) error {
 	}
 	// The job's second copy may have gone on meanwhile, and is then further.
 	others := slices.DeleteFunc(s.cluster.HostsFor(""), func(e membership.Entry) bool { return e.Name == s.options.Name })
-	if _, err := remote.Reclaim(s.serving, s.mesh.Dialer, others, rpc.Message{Terms: &rpc.Terms{Keeper: item.Terms.Keeper}, DryRun: true}); !errors.Is(err, remote.ErrNotDeserted) {
+	if _, err := remote.AskDeputies(s.serving, s.mesh.Dialer, others, rpc.FindDeputy{Keeper: item.Terms.Keeper}); !errors.Is(err, remote.ErrNotDeserted) {
 		s.spool.Remove(item.Name)
 		return nil
 	}
@@ -90,15 +91,15 @@ func (s *server) restoreDeputy(item store.SpoolItem) error {
 // serveSpooled tells a keeper what its worker had said before the host stopped, and
 // reports whether there was such a worker. The keeper then finds the worker gone, and
 // starts its tasks from the checkpoints that it has just heard.
-func (s *server) serveSpooled(c *rpc.Channel, session string) bool {
+func (s *server) serveSpooled(c *rpc.Channel, session string, reply func(rpc.Visited)) bool {
 	s.mu.Lock()
 	item, ok := s.spooled[session]
 	s.mu.Unlock()
 	if !ok {
 		return false
 	}
-	c.Send(rpc.Message{Kind: rpc.Done})
-	if err := traffic.Replay(item.Body, rpc.Frames{Conn: c}); err == nil || errors.Is(err, traffic.ErrMalformed) {
+	reply(rpc.Visited{})
+	if err := traffic.Replay(item.Body, rpc.Frames{Channel: c}); err == nil || errors.Is(err, traffic.ErrMalformed) {
 		s.spool.Remove(item.Name)
 		s.mu.Lock()
 		defer s.mu.Unlock()

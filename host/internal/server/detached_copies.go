@@ -4,13 +4,11 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/custody"
-	"github.com/godwit-vm/godwit/host/internal/keeper"
 	"github.com/godwit-vm/godwit/host/internal/membership"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/store"
@@ -51,9 +49,9 @@ func (s *server) startCopy(l *detachedJob, order custody.Order) {
 	k.work.Go(func() {
 		err := s.sendCopy(l, c, to, order)
 		_ = s.step(func(m *custody.Machine) { // A failure has been told, and is tried again.
-			if _, refused := errors.AsType[*keeper.HostError](err); err == nil {
+			if err == nil {
 				delete(k.complaints, r.Name)
-			} else if refused || c.ctx.Err() == nil && !errors.Is(err, rpc.ErrStopped) {
+			} else if rpc.IsRefusal(err) || c.ctx.Err() == nil && !errors.Is(err, rpc.ErrStopped) {
 				s.complain(r.Name, fmt.Sprintf("cannot be copied to %q: %v", r.Second, err))
 			}
 			if l.replicator == c && (err != nil || r.Ending != nil) {
@@ -69,12 +67,12 @@ func (s *server) sendCopy(l *detachedJob, c *replicator, to membership.Entry, or
 		return rpc.ErrStopped
 	}
 	if c.out == nil {
-		channel, _, err := s.mesh.Dialer.Open(c.ctx, to, rpc.Carrying(rpc.Copy, order.Record), 0)
+		channel, _, err := rpc.AskStream(c.ctx, s.mesh.Dialer, to, rpc.Copy{Record: order.Record}, 0)
 		if err != nil {
 			return err
 		}
 		context.AfterFunc(c.ctx, channel.Abort)
-		c.out = &rpc.PieceWriter{Pacer: rpc.Pacer{Channel: channel}}
+		c.out = &rpc.PieceWriter{Channel: channel}
 		if c.source, err = store.NewSource(l.folder, &rpc.PieceReader{Channel: channel}); err != nil {
 			return err
 		}
@@ -88,14 +86,15 @@ func (s *server) sendCopy(l *detachedJob, c *replicator, to membership.Entry, or
 		}
 		run = s.runOf(l)
 	}
-	c.out.Send(rpc.Carrying(rpc.Changes, rpc.Copied{Record: order.Record, Last: order.Last}))
+	c.out.Send(rpc.Copied{Record: order.Record, Last: order.Last})
 	c.out.Written = 0
 	out := bufio.NewWriterSize(c.out, rpc.PieceSize)
 	if err := c.source.SendState(out, run != nil && run == c.run); err != nil {
 		return err
 	}
 	// Most of a large change goes ahead, while the job can still use its files.
-	if c.run = run; c.bulky && run != nil {
+	c.run = run
+	if c.bulky && run != nil {
 		if err := c.source.SendFiles(out); err != nil {
 			return err
 		}
@@ -112,9 +111,8 @@ func (s *server) sendCopy(l *detachedJob, c *replicator, to membership.Entry, or
 	if err := errors.Join(c.source.End(out), out.Flush()); err != nil {
 		return err
 	}
-	c.bulky, c.out.Ahead = c.out.Written > rpc.PaceEvery, 0
-	_, err := c.out.Hear()
-	return err
+	c.bulky = c.out.Written > rpc.PaceEvery
+	return c.out.AwaitDone()
 }
 
 // whileStill calls act while the job changes none of its files.
@@ -128,7 +126,11 @@ func (s *server) whileStill(l *detachedJob, act func() error) error {
 }
 
 // keepCopy takes the copies of one term, until the first host has no more.
-func (s *server) keepCopy(_ context.Context, c *rpc.Channel, offer store.Record) error {
+func (s *server) keepCopy(call *rpc.Call, request rpc.Copy, reply func(rpc.Done)) error {
+	return s.admitFolder(call.Channel, request.Record, func() error { return s.receiveCopies(call.Channel, request.Record, reply) })
+}
+
+func (s *server) receiveCopies(c *rpc.Channel, offer store.Record, reply func(rpc.Done)) error {
 	folder := s.store.Folder(offer.Name)
 	counts := s.awaitJob(offer.Name, nil, func(custody.Status) bool { return true }).Counts()
 	if !counts {
@@ -136,17 +138,13 @@ func (s *server) keepCopy(_ context.Context, c *rpc.Channel, offer store.Record)
 	} else if err := folder.Settle(); err != nil {
 		return err
 	}
-	c.Send(rpc.Message{Kind: rpc.Done})
-	out := bufio.NewWriterSize(&rpc.PieceWriter{Pacer: rpc.Pacer{Channel: c}}, rpc.PieceSize)
+	reply(rpc.Done{})
+	out := bufio.NewWriterSize(&rpc.PieceWriter{Channel: c}, rpc.PieceSize)
 	if err := errors.Join(folder.Describe(out), out.Flush()); err != nil {
 		return err
 	}
 	for ; ; counts = true {
-		var copied rpc.Copied
-		m, err := c.HearPaced()
-		if err == nil {
-			err = json.Unmarshal(m.Body, &copied)
-		}
+		copied, err := rpc.Await[rpc.Copied](c)
 		if err != nil {
 			return err
 		} else if copied.Record.Name != offer.Name {
@@ -176,6 +174,6 @@ func (s *server) keepCopy(_ context.Context, c *rpc.Channel, offer store.Record)
 		} else if !taken {
 			return errors.New("the job has gone on elsewhere")
 		}
-		c.Send(rpc.Message{Kind: rpc.Done})
+		c.Send(rpc.Done{})
 	}
 }

@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -194,7 +193,8 @@ func (s *server) stepFor(host string, event func(*custody.Machine)) (answers []c
 	event(k.machine)
 	for _, record := range k.machine.Changes() {
 		failure := s.keepRecord(record)
-		if k.machine.Stored(record.Name, failure == nil); failure != nil {
+		k.machine.Stored(record.Name, failure == nil)
+		if failure != nil {
 			err = aboutDisk(failure)
 			s.complain(record.Name, "cannot be recorded: "+err.Error())
 		}
@@ -237,7 +237,8 @@ func (s *server) keepRecord(r store.Record) error {
 	l := s.detachedJob(r.Name)
 	if r.Role == "" {
 		err := s.store.Remove(r.Name)
-		if delete(s.custodian.complaints, r.Name); err == nil {
+		delete(s.custodian.complaints, r.Name)
+		if err == nil {
 			s.inTurn(l, func(context.Context) { l.folder.Clear() })
 		}
 		return err
@@ -284,29 +285,30 @@ func (s *server) post(message custody.Message) {
 			k.mu.Lock()
 			messages := k.outboxes[message.To]
 			entry, known := k.hosts[message.To]
-			if k.outboxes[message.To] = nil; len(messages) == 0 || !known {
+			k.outboxes[message.To] = nil
+			if len(messages) == 0 || !known {
 				delete(k.outboxes, message.To)
 				k.mu.Unlock()
 				return
 			}
 			k.mu.Unlock()
-			if answer, err := s.mesh.Dialer.Ask(k.life, entry, s.claims(rpc.Confer, messages), rpc.AnswerTime); err == nil {
+			if answer, err := rpc.Ask(k.life, s.mesh.Dialer, entry, rpc.Confer{Claims: s.claims(messages)}, rpc.AnswerTime); err == nil {
 				s.hearClaims(answer, false)
 			}
 		}
 	}()
 }
 
-func (s *server) claims(kind rpc.Kind, messages []custody.Message) rpc.Message {
-	return rpc.Carrying(kind, rpc.Claims{Host: *s.status(), Machine: s.mesh.Card.Machine, Messages: messages})
+func (s *server) answerConfer(_ *rpc.Call, request rpc.Confer) (rpc.Claims, error) {
+	return s.claims(s.hearClaims(request.Claims, true)), nil
+}
+
+func (s *server) claims(messages []custody.Message) rpc.Claims {
+	return rpc.Claims{Host: *s.status(), Machine: s.mesh.Card.Machine, Messages: messages}
 }
 
 // hearClaims can return the answers, for a host that can call this one but not be called.
-func (s *server) hearClaims(m rpc.Message, keepAnswers bool) (answers []custody.Message) {
-	var claims rpc.Claims
-	if json.Unmarshal(m.Body, &claims) != nil {
-		return nil
-	}
+func (s *server) hearClaims(claims rpc.Claims, keepAnswers bool) (answers []custody.Message) {
 	var host string
 	if keepAnswers {
 		host = claims.Host.Name

@@ -1,68 +1,41 @@
 package server
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"path/filepath"
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/custody"
+	"github.com/godwit-vm/godwit/host/internal/keeper"
 	"github.com/godwit-vm/godwit/host/internal/membership"
 	"github.com/godwit-vm/godwit/host/internal/remote"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/store"
 	"github.com/godwit-vm/godwit/internal/hint"
-	"github.com/godwit-vm/godwit/internal/link"
 	"github.com/godwit-vm/godwit/internal/waiting"
 )
 
-// serveDetachedJobs answers the requests that concern detached jobs, and reports whether this was one.
-func (s *server) serveDetachedJobs(conn *link.Conn, c *rpc.Channel, request rpc.Message) bool {
-	kind := request.Kind
-	if request.Job == "" && kind != rpc.Jobs && kind != rpc.Confer && kind != rpc.Lodge && kind != rpc.Copy {
-		return false
-	}
-	select {
-	case <-s.custodian.opened:
-	case <-s.custodian.life.Done():
-		return true
-	}
-	switch kind {
-	case rpc.Jobs:
-		var jobs []rpc.JobStatus
-		for _, j := range s.statuses() {
-			if j.Counts() {
-				jobs = append(jobs, rpc.JobStatus{
-					Name: j.Name, Started: j.Started, Ended: j.Final, Term: j.Term, Role: j.Role, Second: j.Second, Covered: j.Covered, Alone: j.Alone,
-				})
-			}
+func (s *server) answerJobs(*rpc.Call, rpc.Jobs) (jobs rpc.JobList, _ error) {
+	for _, j := range s.statuses() {
+		if j.Counts() {
+			jobs = append(jobs, rpc.JobStatus{
+				Name: j.Name, Started: j.Started, Ended: j.Final, Term: j.Term, Role: j.Role, Second: j.Second, Covered: j.Covered, Alone: j.Alone,
+			})
 		}
-		c.Send(rpc.Carrying(rpc.Done, jobs))
-	case rpc.Confer:
-		c.Send(s.claims(rpc.Done, s.hearClaims(request, true)))
-	case rpc.Lodge:
-		c.Send(s.takeJob(conn, c, request))
-	case rpc.Copy:
-		_, err := s.admitFolder(c, request, s.keepCopy)
-		c.Send(remote.AnswerTo(err))
-	default:
-		s.serveDetachedJob(conn, c, request)
 	}
-	return true
+	return jobs, nil
 }
 
 // admitFolder has receive write a job's folder, if the machine allows it.
-func (s *server) admitFolder(c *rpc.Channel, request rpc.Message, receive func(context.Context, *rpc.Channel, store.Record) error) (offer store.Record, err error) {
-	if err := json.Unmarshal(request.Body, &offer); err != nil {
-		return offer, err
-	}
+func (s *server) admitFolder(c *rpc.Channel, offer store.Record, receive func() error) (err error) {
 	if err := rpc.CheckName(membership.Job, offer.Name); err != nil {
-		return offer, err
+		return err
 	}
 	if s.store == nil || !filepath.IsLocal(offer.Name) || offer.Name == "." {
-		return offer, errors.New("it cannot keep that job")
+		return errors.New("it cannot keep that job")
 	}
 	var over <-chan struct{}
 	stored := make(chan error, 1)
@@ -71,31 +44,29 @@ func (s *server) admitFolder(c *rpc.Channel, request rpc.Message, receive func(c
 			over = s.inTurn(s.detachedJob(offer.Name), func(turn context.Context) {
 				defer context.AfterFunc(turn, c.Abort)()
 				if err = <-stored; err == nil {
-					err = aboutDisk(receive(turn, c, offer))
+					err = aboutDisk(receive())
 				}
 			})
 		}
 	})
-	if stored <- failure; over == nil {
-		return offer, errors.Join(err, failure)
+	stored <- failure
+	if over == nil {
+		return errors.Join(err, failure)
 	}
 	<-over
-	return offer, err
+	return err
 }
 
-// takeJob answers once a new job is safe on this host and, if there is one, a second.
-func (s *server) takeJob(conn *link.Conn, c *rpc.Channel, request rpc.Message) rpc.Message {
-	offer, err := s.admitFolder(c, request, func(_ context.Context, c *rpc.Channel, offer store.Record) error {
+// takeJob says Detached once a new job is safe on this host and, if there is one, a second.
+func (s *server) takeJob(call *rpc.Call, request rpc.Detach, reply func(rpc.Done)) error {
+	offer := request.Record
+	err := s.admitFolder(call.Channel, offer, func() error {
 		folder := s.store.Folder(offer.Name)
 		if err := folder.Empty(); err != nil {
 			return err
 		}
-		c.Send(rpc.Message{Kind: rpc.Done})
-		first, err := c.HearPaced()
-		if err != nil {
-			return err
-		}
-		if _, err := c.ReceiveTree(string(folder), first); err != nil {
+		reply(rpc.Done{})
+		if _, err := call.ReceiveTree(string(folder)); err != nil {
 			return err
 		}
 		return s.checkDetachedJob(offer)
@@ -103,7 +74,8 @@ func (s *server) takeJob(conn *link.Conn, c *rpc.Channel, request rpc.Message) r
 	if err == nil {
 		s.look()
 		var taken bool
-		if err = s.step(func(m *custody.Machine) { taken = m.Commit(offer) }); err == nil && !taken {
+		err = s.step(func(m *custody.Machine) { taken = m.Commit(offer) })
+		if err == nil && !taken {
 			err = errors.New("it has begun to drain, or was sent another job of that name")
 		}
 	}
@@ -113,17 +85,19 @@ func (s *server) takeJob(conn *link.Conn, c *rpc.Channel, request rpc.Message) r
 				m.Forget(offer.Name)
 			}
 		})
-		return rpc.Refuse(err)
+		return err
 	}
-	answer := rpc.Message{Kind: rpc.Done}
-	if s.awaitJob(offer.Name, conn.Done(), func(j custody.Status) bool {
+	status := s.awaitJob(offer.Name, call.Conn.Done(), func(j custody.Status) bool {
 		return j.Role != custody.First || j.Covered || j.Alone && j.Second == ""
-	}).Second == "" {
+	})
+	var answer rpc.Detached
+	if status.Second == "" {
 		s.custodian.mu.Lock()
 		defer s.custodian.mu.Unlock()
-		answer.Problem = s.custodian.complaints[offer.Name]
+		answer.NoCopy = s.custodian.complaints[offer.Name]
 	}
-	return answer
+	call.Send(answer)
+	return nil
 }
 
 // whyWaiting says what keeps a job from running, or nothing if it has ended or is not here.
@@ -142,83 +116,129 @@ func (s *server) whyWaiting(j custody.Status) string {
 }
 
 // settledJob waits while a job is between hosts, or between runs.
-func (s *server) settledJob(conn *link.Conn, c *rpc.Channel, request rpc.Message) custody.Status {
+func (s *server) settledJob(call *rpc.Call) custody.Status {
 	wait := func(patience time.Duration) custody.Status {
 		ctx, cancel := context.WithTimeout(context.Background(), patience)
 		defer cancel()
-		return s.awaitJob(request.Job, ctx.Done(), func(j custody.Status) bool { return s.whyWaiting(j) == "" || waiting.IsClosed(conn.Done()) })
+		return s.awaitJob(call.Job, ctx.Done(), func(j custody.Status) bool { return s.whyWaiting(j) == "" || waiting.IsClosed(call.Conn.Done()) })
 	}
 	j := wait(time.Second)
 	why := s.whyWaiting(j)
-	if why == "" || request.Kind == rpc.List {
+	if why == "" || rpc.Is[rpc.List](call) {
 		return j
 	}
-	if remote.IsAboutOutput(request.Kind) || request.Kind == rpc.Move {
-		c.Send(rpc.Message{Kind: rpc.Warning, Problem: fmt.Sprintf("%q is waiting for %s", j.Name, why)})
+	if rpc.Is[rpc.Follow](call) || rpc.Is[rpc.Move](call) {
+		call.Send(rpc.Warning{Text: fmt.Sprintf("%q is waiting for %s", j.Name, why)})
 	}
 	return wait(custody.Patience + rpc.AnswerTime)
 }
 
-func (s *server) serveDetachedJob(conn *link.Conn, c *rpc.Channel, request rpc.Message) {
-	j := s.settledJob(conn, c, request)
+// A detachedView is a detached job as one request has found it.
+type detachedView struct {
+	server *server
+	status custody.Status
+	job    *detachedJob
+	run    *detachedJobRun // Nil if it does not run here.
+	why    string          // See whyWaiting.
+}
+
+func (s *server) serveDetachedJob(call *rpc.Call) error {
+	j := s.settledJob(call)
 	if !j.Counts() {
-		c.Send(rpc.Message{Kind: rpc.Over})
-		return
+		return keeper.ErrOver
 	}
 	l := s.detachedJob(j.Name)
-	run, why := s.runOf(l), s.whyWaiting(j)
-	ending := func() *custody.Ending {
-		if now := s.awaitJob(j.Name, conn.Done(), func(j custody.Status) bool { return j.Ending == nil || j.Final }); now.Final && now.Started.Equal(j.Started) {
-			return now.Ending
-		}
-		return nil
+	v := detachedView{s, j, l, s.runOf(l), s.whyWaiting(j)}
+	routes := rpc.Routes{rpc.Handle(v.follow), rpc.Handle(v.fetch), rpc.Handle(v.checkFetched), rpc.Handle(v.kill)}
+	if v.why != "" {
+		routes = append(routes, rpc.Handle(v.listWaiting))
 	}
+	if routes.Has(call) {
+		return routes.Serve(call)
+	}
+	if err := v.checkRunning(); err != nil {
+		return err
+	}
+	return remote.ServeJob(v.run.job, call.Job, call)
+}
+
+// checkSure refuses to speak for a job that may have gone on elsewhere.
+func (v detachedView) checkSure() error {
+	if v.why != "" && !v.status.Sure {
+		return hint.Errorf("%q is still waiting for %s", v.status.Name, v.why).Suggest("`godwit hosts` shows which hosts can be reached from here")
+	}
+	return nil
+}
+
+func (v detachedView) checkRunning() error {
 	switch {
-	case why != "" && request.Kind == rpc.List:
-		c.Send(rpc.Message{Kind: rpc.Done, Tasks: []rpc.TaskStatus{{ID: j.Name, Host: j.Term.Host, State: "waiting", WaitingFor: why}}})
-	case why != "" && (request.Kind == rpc.Follow || request.Kind == rpc.Wait):
-		c.Send(rpc.Carrying[*custody.Ending](rpc.Done, nil))
-	case why != "" && !j.Sure:
-		c.Send(rpc.Refuse(hint.Errorf("%q is still waiting for %s", j.Name, why).Suggest("`godwit hosts` shows which hosts can be reached from here")))
-	case request.Kind == rpc.Fetch && request.DryRun:
-		c.Send(rpc.Carrying(rpc.Done, j.Ending != nil && j.Ending.Code == 0 && l.folder.Unfetched()))
-	case request.Kind == rpc.Fetch:
-		err := (&rpc.Pacer{Channel: c}).SendTree(l.folder.Path(store.Work), ".", "")
-		if err == nil && j.Final {
-			l.folder.MarkFetched()
-		}
-		c.Send(remote.AnswerTo(err))
-	case remote.IsAboutOutput(request.Kind):
-		log, err := l.output(run)
-		if err != nil {
-			c.Send(rpc.Refuse(err))
-			return
-		}
-		defer log.Close()
-		remote.ServeOutput(log, func() *custody.Ending {
-			if why != "" || run != nil && request.Kind == rpc.Logs || !j.Final && run == nil {
-				return nil // It may have printed more since.
-			}
-			return ending()
-		}, c, request, conn.Done())
-	case why != "":
-		c.Send(rpc.Refuse(hint.Errorf("%q is still waiting for %s", j.Name, why).Suggest("try again later")))
-	case run == nil:
-		c.Send(rpc.Message{Kind: rpc.Over})
-	case request.Kind == rpc.Kill:
-		// Until the second has heard, it could bring the job back.
-		run.job.Kill()
-		if s.awaitJob(j.Name, conn.Done(), func(j custody.Status) bool {
-			now := s.runOf(l)
-			return j.Final || j.Role != custody.First || now != nil && now != run
-		}).Final {
-			c.Send(rpc.Message{Kind: rpc.Done})
-		} else {
-			c.Send(rpc.Refuse(hint.Errorf("%q was passing to another host, and runs on", j.Name).Suggest("try again")))
-		}
-	default:
-		remote.ServeJob(run.job, request.Job, c, request)
+	case v.why != "":
+		return cmp.Or(v.checkSure(), hint.Errorf("%q is still waiting for %s", v.status.Name, v.why).Suggest("try again later"))
+	case v.run == nil:
+		return keeper.ErrOver
 	}
+	return nil
+}
+
+func (v detachedView) listWaiting(*rpc.Call, rpc.List) (rpc.Tasks, error) {
+	return rpc.Tasks{{ID: v.status.Name, Host: v.status.Term.Host, State: "waiting", WaitingFor: v.why}}, nil
+}
+
+func (v detachedView) checkFetched(*rpc.Call, rpc.CheckFetched) (rpc.Unfetched, error) {
+	succeeded := v.status.Ending != nil && v.status.Ending.Code == 0
+	return rpc.Unfetched(succeeded && v.job.folder.Unfetched()), v.checkSure()
+}
+
+func (v detachedView) fetch(call *rpc.Call, _ rpc.Fetch) (rpc.Done, error) {
+	if err := v.checkSure(); err != nil {
+		return rpc.Done{}, err
+	}
+	err := call.SendTree(v.job.folder.Path(store.Work), ".", "")
+	if err == nil && v.status.Final {
+		v.job.folder.MarkFetched()
+	}
+	return rpc.Done{}, err
+}
+
+func (v detachedView) follow(call *rpc.Call, request rpc.Follow) (answer rpc.Followed, _ error) {
+	if v.why != "" && request.ToTheEnd {
+		return answer, nil // The caller looks for the job again.
+	}
+	if err := v.checkSure(); err != nil {
+		return answer, err
+	}
+	log, err := v.job.output(v.run)
+	if err != nil {
+		return answer, err
+	}
+	defer log.Close()
+	if err := remote.SendOutput(call, request, log); err != nil {
+		return answer, err
+	}
+	if v.why != "" || v.run != nil && !request.ToTheEnd || !v.status.Final && v.run == nil {
+		return answer, nil // It may have printed more since.
+	}
+	now := v.server.awaitJob(v.status.Name, call.Conn.Done(), func(j custody.Status) bool { return j.Ending == nil || j.Final })
+	if now.Final && now.Started.Equal(v.status.Started) {
+		answer.Ending = now.Ending
+	}
+	return answer, nil
+}
+
+func (v detachedView) kill(call *rpc.Call, _ rpc.Kill) (rpc.Done, error) {
+	if err := v.checkRunning(); err != nil {
+		return rpc.Done{}, err
+	}
+	v.run.job.Kill()
+	// Until the second has heard, it could bring the job back.
+	after := v.server.awaitJob(v.status.Name, call.Conn.Done(), func(j custody.Status) bool {
+		now := v.server.runOf(v.job)
+		return j.Final || j.Role != custody.First || now != nil && now != v.run
+	})
+	if !after.Final {
+		return rpc.Done{}, hint.Errorf("%q was passing to another host, and runs on", v.status.Name).Suggest("try again")
+	}
+	return rpc.Done{}, nil
 }
 
 // output returns the job's transcript, which the caller must close.

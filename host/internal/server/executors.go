@@ -1,18 +1,16 @@
 package server
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"path/filepath"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/godwit-vm/godwit/host/internal/remote"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/sweep"
-	"github.com/godwit-vm/godwit/internal/link"
 )
 
 // This file is a host's side of a sweep of commands.
@@ -39,25 +37,14 @@ func (w *executors) commands() int {
 	return w.running
 }
 
-// serveExecutors reports whether the request was one of its own.
-func (s *server) serveExecutors(conn *link.Conn, c *rpc.Channel, request rpc.Message) bool {
-	var err error
+func (s *server) mayRunCommands() error {
 	switch {
-	case request.Kind != rpc.Stock && request.Kind != rpc.Command || request.Terms == nil:
-		return false
 	case !slices.Contains(s.options.Offer.Allow, "exec"):
-		err = errors.New("it was not started with --allow exec")
+		return errors.New("it was not started with --allow exec")
 	case s.takesNoWork():
-		err = errDraining
-	case request.Kind == rpc.Stock:
-		err = s.keepExecutor(conn, c, *request.Terms)
-	default:
-		err = s.runCommand(c, request)
+		return errDraining
 	}
-	if err != nil {
-		c.Send(rpc.Refuse(err))
-	}
-	return true
+	return nil
 }
 
 func (s *server) takesNoWork() bool {
@@ -66,103 +53,101 @@ func (s *server) takesNoWork() bool {
 	return s.draining || s.serving.Err() != nil
 }
 
-func (s *server) keepExecutor(conn *link.Conn, c *rpc.Channel, terms rpc.Terms) error {
+func (s *server) keepExecutor(call *rpc.Call, request sweep.Stock, reply func(rpc.Done)) error {
+	if err := s.mayRunCommands(); err != nil {
+		return err
+	}
 	opened, err := sweep.OpenExecutor()
 	if err != nil {
 		return err
 	}
 	defer opened.Close()
 	ctx, cancel := context.WithCancel(context.Background())
-	shop, all := &hostedExecutor{Executor: opened, ctx: ctx}, &s.executors
-	defer shop.runs.Wait()
+	executor, all := &hostedExecutor{Executor: opened, ctx: ctx}, &s.executors
+	defer executor.runs.Wait()
 	defer cancel()
-	go s.cluster.WhenGone(terms.Keeper, ctx.Done(), conn.Close)
-	c.Send(rpc.Message{Kind: rpc.Done})
-	first, err := c.HearPaced()
-	if err == nil {
-		_, err = c.ReceiveTree(shop.Stock(), first)
-	}
-	if err != nil {
+	go s.cluster.WhenGone(request.Keeper, ctx.Done(), call.Conn.Close)
+	reply(rpc.Done{})
+	if _, err := call.ReceiveTree(executor.Stock()); err != nil {
 		return err
 	}
 	all.mu.Lock()
 	if all.bySession == nil {
 		all.bySession = map[string]*hostedExecutor{}
 	}
-	all.bySession[terms.Session] = shop
+	all.bySession[request.Session] = executor
 	all.mu.Unlock()
-	c.Send(rpc.Message{Kind: rpc.Done})
-	_, _ = c.Receive() // Nothing more is said.
+	call.Send(rpc.Done{})
+	_ = call.AwaitDone() // Nothing more is said.
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	delete(all.bySession, terms.Session)
+	delete(all.bySession, request.Session)
 	return nil
 }
 
 // enter counts a command in, until leave is called.
-func (w *executors) enter(session string) (shop *hostedExecutor, leave func()) {
+func (w *executors) enter(session string) (executor *hostedExecutor, leave func()) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if shop = w.bySession[session]; shop == nil {
+	executor = w.bySession[session]
+	if executor == nil {
 		return nil, nil
 	}
 	w.running++
-	shop.runs.Add(1)
-	return shop, func() {
+	executor.runs.Add(1)
+	return executor, func() {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		w.running--
-		shop.runs.Done()
+		executor.runs.Done()
 	}
 }
 
-func (s *server) runCommand(c *rpc.Channel, request rpc.Message) error {
-	var order sweep.CommandOrder
-	if err := json.Unmarshal(request.Body, &order); err != nil || len(order.Argv) == 0 {
+func (s *server) runCommand(call *rpc.Call, request sweep.RunCommand, reply func(rpc.Done)) error {
+	if err := s.mayRunCommands(); err != nil {
+		return err
+	}
+	order := request.Order
+	if len(order.Argv) == 0 {
 		return errors.New("it was sent no command")
 	}
-	shop, leave := s.executors.enter(request.Terms.Session)
-	if shop == nil {
+	executor, leave := s.executors.enter(request.Session)
+	if executor == nil {
 		return errors.New("it no longer has the sweep's files")
 	}
 	defer leave()
-	ctx, cancel := context.WithCancelCause(shop.ctx)
+	ctx, cancel := context.WithCancelCause(executor.ctx)
 	defer cancel(nil)
-	c.Send(rpc.Message{Kind: rpc.Done})
+	reply(rpc.Done{})
 	go s.evictCommand(ctx, cancel)
-	// Only a pacer's question is ever answered, so anything else means that the sweep has hung up.
-	answers := make(chan rpc.Message, 1)
+	// The sweep says nothing until it wants the files, so this finds out early if it hangs up.
+	wanted := make(chan bool, 1)
 	go func() {
-		defer close(answers)
-		m, err := c.Receive()
+		err := call.AwaitDone()
 		if err != nil {
 			cancel(rpc.ErrStopped)
-			return
 		}
-		answers <- m
+		wanted <- err == nil
 	}()
-	err := shop.Run(ctx, order, func(report sweep.CommandReport, folder string, names []string) {
+	var unsent error
+	err := executor.Run(ctx, order, func(report sweep.CommandReport, folder string, names []string) {
 		if report.Signalled {
 			time.Sleep(signalLag)
 		}
 		if report.Problem != "" && s.takesNoWork() {
-			c.Send(rpc.Message{Kind: rpc.Over})
+			call.Send(sweep.CommandEnded{Evicted: true})
 			return
 		}
-		c.Send(rpc.Message{Kind: rpc.Stdout, Body: []byte(report.Output)})
-		if c.Send(rpc.Carrying(rpc.Done, report)); len(order.Collect) > 0 {
-			// The sweep says when it is ready, which hands the channel over from the listener above.
-			c.Send(rpc.Message{Kind: rpc.More})
-			if _, ok := <-answers; ok {
-				c.Send(remote.AnswerTo(sendFiles(c, folder, names)))
-			}
+		call.Send(sweep.CommandEnded{Report: report, Bulk: []byte(report.Output)})
+		if len(order.Collect) > 0 && <-wanted {
+			unsent = sendFiles(call.Channel, folder, names)
 		}
 	})
 	if errors.Is(err, errDraining) {
-		c.Send(rpc.Message{Kind: rpc.Over})
+		call.Send(sweep.CommandEnded{Evicted: true})
 		return nil
 	}
-	return err
+	return cmp.Or(err, unsent)
 }
 
 // evictCommand ends a command if its host begins to drain. It cannot be moved, so it starts again elsewhere.
@@ -182,11 +167,11 @@ func (s *server) evictCommand(ctx context.Context, cancel context.CancelCauseFun
 }
 
 func sendFiles(c *rpc.Channel, folder string, names []string) error {
-	out := rpc.Pacer{Channel: c}
 	for _, name := range names {
-		if err := out.SendTree(filepath.Join(folder, name), name, ""); err != nil {
+		if err := c.SendTree(filepath.Join(folder, name), name, ""); err != nil {
 			return err
 		}
 	}
+	c.Send(rpc.Done{})
 	return nil
 }

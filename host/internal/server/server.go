@@ -19,7 +19,6 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/store"
 	"github.com/godwit-vm/godwit/host/internal/worker"
-	"github.com/godwit-vm/godwit/internal/link"
 	"github.com/godwit-vm/godwit/wire"
 )
 
@@ -119,7 +118,7 @@ func Serve(ctx context.Context, c *rpc.Cluster, options Options) error {
 		return err
 	}
 	defer stopMetrics()
-	if err := s.mesh.Open(ctx, s.handle); err != nil {
+	if err := s.mesh.Open(ctx, s.handler()); err != nil {
 		return err
 	}
 	startMetrics()
@@ -130,27 +129,37 @@ func Serve(ctx context.Context, c *rpc.Cluster, options Options) error {
 	return s.stop()
 }
 
-func (s *server) handle(conn *link.Conn, c *rpc.Channel, request rpc.Message) {
-	switch {
-	case s.serveDetachedJobs(conn, c, request), s.serveSuccession(c, request):
-	case request.Kind == rpc.Brief:
-		c.Send(rpc.Message{Kind: rpc.Done, Body: s.mesh.Dialer.Agent.News(s.options.Owner)})
-	case s.serveExecutors(conn, c, request):
-	case request.Kind == rpc.Describe:
-		c.Send(rpc.Message{Kind: rpc.Done, HostStatus: s.status()})
-	case request.Kind == rpc.Visit && request.Terms != nil:
-		if err := s.visit(conn, c, *request.Terms); err != nil {
-			c.Send(remote.AnswerTo(err))
+// handler returns what serves all requests but those about membership.
+func (s *server) handler() rpc.Handler {
+	routes := append(remote.GaugeRoutes(s.serving),
+		rpc.Handle(s.answerDescribe), rpc.Handle(s.answerBrief), rpc.Handle(s.answerDrain), rpc.Handle(s.answerVisitors), rpc.HandleStream(s.visit),
+		rpc.HandleStream(s.keepExecutor), rpc.HandleStream(s.runCommand),
+		rpc.Handle(s.answerClaim), rpc.HandleStream(s.answerReclaim), rpc.Handle(s.answerFindDeputy), rpc.Handle(s.answerDropDeputy),
+		rpc.Handle(s.answerPeek), rpc.Handle(s.answerEntrust), rpc.Handle(s.answerDisown),
+	)
+	custodial := rpc.Routes{rpc.Handle(s.answerJobs), rpc.Handle(s.answerConfer), rpc.HandleStream(s.takeJob), rpc.HandleStream(s.keepCopy)}
+	return func(call *rpc.Call) error {
+		if routes.Has(call) {
+			return routes.Serve(call)
 		}
-	case request.Kind == rpc.Visitors:
-		c.Send(s.visitors(request))
-	case request.Kind == rpc.Gauge:
-		c.Send(remote.AnswerGauge(s.serving, request))
-	case request.Kind == rpc.Drain:
-		c.Send(remote.AnswerTo(s.drainOnRequest(conn, request.Undo)))
-	default:
-		c.Send(rpc.Refuse(fmt.Errorf("a host does not know the request %q", request.Kind)))
+		select {
+		case <-s.custodian.opened:
+		case <-s.custodian.life.Done():
+			return nil // The caller finds that the host has stopped.
+		}
+		if call.Job != "" {
+			return s.serveDetachedJob(call)
+		}
+		return custodial.Serve(call)
 	}
+}
+
+func (s *server) answerDescribe(*rpc.Call, rpc.Describe) (rpc.HostStatus, error) {
+	return *s.status(), nil
+}
+
+func (s *server) answerBrief(*rpc.Call, rpc.Brief) (rpc.Load, error) {
+	return rpc.Load{Bulk: s.mesh.Dialer.Agent.News(s.options.Owner)}, nil
 }
 
 func (s *server) status() *rpc.HostStatus {
@@ -167,7 +176,8 @@ func (s *server) status() *rpc.HostStatus {
 		}
 	}
 	commands := s.executors.commands()
-	if status.Tasks, status.Busy = status.Tasks+commands, s.cores.Busy()+commands; s.draining {
+	status.Tasks, status.Busy = status.Tasks+commands, s.cores.Busy()+commands
+	if s.draining {
 		status.State, _ = s.whyClosed()
 	}
 	return status
@@ -178,11 +188,12 @@ func (s *server) program(c *rpc.Channel, hash wire.Hash) (*engine.Program, error
 	if program := s.cached(hash, nil); program != nil {
 		return program, nil
 	}
-	answer, err := c.Ask(rpc.Message{Kind: rpc.Lacking}, 0)
+	c.Send(rpc.LacksProgram{})
+	answer, err := rpc.Await[rpc.Program](c)
 	if err != nil {
 		return nil, err
 	}
-	file, err := wire.DecodeProgram(answer.Body)
+	file, err := wire.DecodeProgram(answer.Bulk)
 	if err != nil {
 		return nil, fmt.Errorf("the program is %w", err)
 	}

@@ -2,7 +2,6 @@ package server
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
 	"strings"
 	"time"
@@ -12,13 +11,8 @@ import (
 	"github.com/godwit-vm/godwit/internal/link"
 )
 
-// visitors lets `ps` see tasks whose home is asleep, or on another machine.
-func (s *server) visitors(request rpc.Message) rpc.Message {
-	var query rpc.VisitorsQuery
-	if err := json.Unmarshal(request.Body, &query); err != nil {
-		return rpc.Refuse(err)
-	}
-	answer := rpc.Message{Kind: rpc.Done}
+// answerVisitors lets `ps` see tasks whose home is asleep, or on another machine.
+func (s *server) answerVisitors(_ *rpc.Call, query rpc.Visitors) (tasks rpc.Tasks, _ error) {
 	for _, v := range s.allVisits() {
 		job, away := v.Terms().Job, v.Away() || v.Terms().Deputy != ""
 		// A sweep's point is a job here, and a task to the user.
@@ -33,10 +27,10 @@ func (s *server) visitors(request rpc.Message) rpc.Message {
 			if away && strings.HasSuffix(task.WaitingFor, "home") {
 				task.WaitingFor += ", which is out of reach"
 			}
-			answer.Tasks = append(answer.Tasks, task)
+			tasks = append(tasks, task)
 		}
 	}
-	return answer
+	return tasks, nil
 }
 
 // dismissIfRevoked watches a visit that has no connection left for a revocation to cut.

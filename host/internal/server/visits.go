@@ -31,18 +31,19 @@ const (
 var errDraining = errors.New("it is draining")
 
 // visit lasts for as long as one connection of a job's visit does.
-func (s *server) visit(conn *link.Conn, c *rpc.Channel, terms rpc.Terms) error {
-	if terms.Resume && s.serveSpooled(c, terms.Session) {
+func (s *server) visit(call *rpc.Call, request rpc.Visit, reply func(rpc.Visited)) error {
+	conn, c, terms := call.Conn, call.Channel, request.Terms
+	if terms.Resume && s.serveSpooled(c, terms.Session, reply) {
 		return nil
 	}
 	v, err := s.admit(c, terms)
 	if errors.Is(err, runner.ErrSucceeded) {
-		c.Send(rpc.Message{Kind: rpc.Succeeded})
+		reply(rpc.Visited{Succeeded: true})
 		return nil
 	} else if err != nil {
 		return err
 	}
-	c.Send(rpc.Message{Kind: rpc.Done})
+	reply(rpc.Visited{})
 	over := make(chan struct{})
 	defer close(over)
 	var died atomic.Bool
@@ -50,7 +51,8 @@ func (s *server) visit(conn *link.Conn, c *rpc.Channel, terms rpc.Terms) error {
 		died.Store(true)
 		conn.Close()
 	})
-	switch err = v.Serve(terms.Session, s.mesh.Dialer.Tap(c, terms.Keeper), conn.Recheck); {
+	err = v.Serve(terms.Session, s.mesh.Dialer.Tap(c, terms.Keeper), conn.Recheck)
+	switch {
 	case err == nil:
 	case errors.Is(err, link.ErrSilent) && !died.Load(): // A home that is silent may be asleep, and call again.
 		go s.dismissIfRevoked(conn, v)
@@ -177,14 +179,23 @@ func (s *server) drain(giveUp <-chan struct{}) []*worker.Visit {
 	return visits
 }
 
-func (s *server) drainOnRequest(conn *link.Conn, undo bool) error {
-	if undo {
-		stopping := false
-		if s.change(func() { s.drained, stopping = false, s.stopping }); stopping {
-			return errors.New("it is stopping")
-		}
-		return nil
+func (s *server) answerDrain(call *rpc.Call, request rpc.Drain) (rpc.Done, error) {
+	if request.Undo {
+		return rpc.Done{}, s.undrain()
 	}
+	return rpc.Done{}, s.drainOnRequest(call.Conn)
+}
+
+func (s *server) undrain() error {
+	stopping := false
+	s.change(func() { s.drained, stopping = false, s.stopping })
+	if stopping {
+		return errors.New("it is stopping")
+	}
+	return nil
+}
+
+func (s *server) drainOnRequest(conn *link.Conn) error {
 	s.tell("draining")
 	visits := s.drain(conn.Done())
 	ctx, cancel := context.WithTimeout(s.serving, drainTime)

@@ -2,7 +2,6 @@ package sweep
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -12,7 +11,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/godwit-vm/godwit/host/internal/keeper"
 	"github.com/godwit-vm/godwit/host/internal/membership"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/sweep/points"
@@ -36,9 +34,9 @@ type commandRunner struct {
 
 // A stock is an executor on a host, or the attempt at one that all its points wait for.
 type stock struct {
-	terms rpc.Terms
-	ready chan struct{}
-	err   error
+	session string
+	ready   chan struct{}
+	err     error
 }
 
 // IsSentProgram reports whether a command's first word is a path from the start folder.
@@ -146,7 +144,7 @@ func (r *commandRunner) ending(order CommandOrder, report CommandReport, collect
 		}
 		if _, local := errors.AsType[*os.PathError](err); local {
 			return Ending{How: Broken, Problem: hint.Join(fmt.Sprintf("cannot collect the files of point %d in %s: %v", order.Point, folder, err), "make room, and run the same command to go on")}
-		} else if _, refused := errors.AsType[*keeper.HostError](err); refused {
+		} else if rpc.IsRefusal(err) {
 			e.How, e.Problem = Ended, "cannot collect its files: "+err.Error()
 		} else if err != nil {
 			return Ending{How: Lost, Problem: "was lost: " + err.Error()}
@@ -167,27 +165,19 @@ func (r *commandRunner) runOn(ctx context.Context, host string, order CommandOrd
 	}
 	defer c.Close()
 	defer context.AfterFunc(ctx, c.Close)()
-	output, err := c.Hear()
-	if _, refused := errors.AsType[*keeper.HostError](err); refused {
+	ended, err := rpc.Await[CommandEnded](c)
+	switch {
+	case rpc.IsRefusal(err):
 		return Ending{How: Refused, Problem: err.Error()}
-	} else if output.Kind == rpc.Over {
+	case err != nil:
+		return Ending{How: Lost, Problem: "was lost: " + err.Error()}
+	case ended.Evicted:
 		return Ending{How: Evicted, Problem: "is draining"}
 	}
-	report, answer := CommandReport{Output: string(output.Body)}, rpc.Message{}
-	if err == nil {
-		answer, err = c.Hear()
-	}
-	if err == nil {
-		err = json.Unmarshal(answer.Body, &report)
-	}
-	if err != nil {
-		return Ending{How: Lost, Problem: "was lost: " + err.Error()}
-	}
-	return r.ending(order, report, func(to string) error {
-		first, err := c.HearPaced()
-		if err == nil && first.Kind != rpc.Done {
-			_, err = c.ReceiveTree(to, first)
-		}
+	ended.Report.Output = string(ended.Bulk)
+	return r.ending(order, ended.Report, func(to string) error {
+		c.Send(rpc.Done{})
+		_, err := c.ReceiveTree(to)
 		return err
 	})
 }
@@ -206,9 +196,7 @@ func (r *commandRunner) begin(ctx context.Context, host string, order CommandOrd
 	if s.err != nil {
 		return nil, s.err
 	}
-	request := rpc.Carrying(rpc.Command, order)
-	request.Terms = &s.terms
-	c, _, err := r.dialer.Open(ctx, entry, request, rpc.AnswerTime)
+	c, _, err := rpc.AskStream(ctx, r.dialer, entry, RunCommand{Session: s.session, Order: order}, rpc.AnswerTime)
 	return c, err
 }
 
@@ -217,26 +205,28 @@ func (r *commandRunner) stockOf(host membership.Entry) *stock {
 	defer r.stocking.Unlock()
 	s := r.stocks[host.ID]
 	if s == nil {
-		s = &stock{terms: rpc.Terms{Job: r.entry.Name, Keeper: r.entry.ID, Session: membership.NewID()}, ready: make(chan struct{})}
+		s = &stock{session: membership.NewID(), ready: make(chan struct{})}
 		r.stocks[host.ID] = s
 		go r.hold(host, s)
 	}
 	return s
 }
 
-// hold sends a host the files, and forgets that it has them when the talk ends.
+// hold sends a host the files, and forgets that it has them when the channel ends.
 func (r *commandRunner) hold(host membership.Entry, s *stock) {
-	c, _, err := r.dialer.Open(r.closing, host, rpc.Message{Kind: rpc.Stock, Terms: &s.terms}, rpc.AnswerTime)
+	c, _, err := rpc.AskStream(r.closing, r.dialer, host, Stock{Keeper: r.entry.ID, Session: s.session}, rpc.AnswerTime)
 	if err == nil {
 		defer c.Close()
 		defer context.AfterFunc(r.closing, c.Close)()
-		if err = (&rpc.Pacer{Channel: c}).SendTree(r.here.Stock(), ".", ""); err == nil {
-			_, err = c.Ask(rpc.Message{Kind: rpc.Done}, 0)
+		if err = c.SendTree(r.here.Stock(), ".", ""); err == nil {
+			c.Send(rpc.Done{})
+			err = c.AwaitDone()
 		}
 	}
 	s.err = err
-	if close(s.ready); err == nil {
-		_, _ = c.Receive() // Nothing more is said.
+	close(s.ready)
+	if err == nil {
+		_ = c.AwaitDone() // Nothing more is said.
 	}
 	r.stocking.Lock()
 	defer r.stocking.Unlock()

@@ -15,6 +15,7 @@ import (
 
 	"github.com/godwit-vm/godwit/host/internal/custody"
 	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/keeper"
 	"github.com/godwit-vm/godwit/host/internal/membership"
 	"github.com/godwit-vm/godwit/host/internal/remote"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
@@ -24,7 +25,6 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/sweep/schedule"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
 	"github.com/godwit-vm/godwit/internal/hint"
-	"github.com/godwit-vm/godwit/internal/link"
 	"github.com/godwit-vm/godwit/internal/waiting"
 )
 
@@ -98,7 +98,8 @@ func (h *sweepHome) end(status Status, err error) {
 }
 
 func (h *sweepHome) close() {
-	if h.dialer.Close(); h.listener != nil {
+	h.dialer.Close()
+	if h.listener != nil {
 		h.listener.Close(time.Second)
 	}
 }
@@ -124,7 +125,8 @@ func (h *sweepHome) Hosts(ctx context.Context) (offers []schedule.Offer, whyNone
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.hosts = byName; len(offers) > 0 {
+	h.hosts = byName
+	if len(offers) > 0 {
 		whyNone = ""
 	}
 	return offers, whyNone
@@ -152,44 +154,49 @@ func (h *sweepHome) job(point int64) *runner.Job {
 	return h.jobs[point]
 }
 
-func (h *sweepHome) handle(conn *link.Conn, c *rpc.Channel, request rpc.Message) {
-	number, task, _ := strings.Cut(request.Task, "/")
+func (h *sweepHome) handle(call *rpc.Call) error {
+	number, task, _ := strings.Cut(call.Task, "/")
 	point, _ := strconv.ParseInt(number, 10, 64) // No point has the number 0.
-	answer := rpc.Message{Kind: rpc.Done}
-	switch job := h.job(point - 1); {
-	case remote.IsAboutOutput(request.Kind):
-		remote.ServeOutput(h.transcript, h.ending.Load, c, request, conn.Done())
-		return
-	case job != nil:
-		request.Task = task
-		remote.ServeJob(job, h.pointID(point-1), c, request)
-		return
-	case request.Kind == rpc.Sweep:
-		answer = rpc.Carrying(rpc.Done, h.sweep.Status(int(min(request.Offset, mostSweepRows))))
-	case request.Kind == rpc.SweepEnd:
-		h.serveEnd(c, int(min(request.Offset, mostSweepRows)), conn.Done())
-		return
-	case request.Kind == rpc.List:
-		answer.Tasks = slices.DeleteFunc(h.tasks(), func(t rpc.TaskStatus) bool {
-			return request.Task != "" && t.ID != rpc.TaskID(h.entry.Name, request.Task)
-		})
-	case request.Kind == rpc.History:
-		answer = rpc.Carrying(rpc.Done, h.history())
-	case request.Kind == rpc.Kill:
-		h.sweep.Stop(fmt.Errorf("%w; the same command goes on with the sweep", runner.ErrKilled))
-	case h.options.Program == nil:
-		answer = rpc.Refuse(hint.Errorf("%q is a sweep of a command, which cannot be moved or saved", h.entry.Name).
-			Suggest("`godwit kill` stops the sweep, and the same command goes on with it"))
-	case request.Task != "":
-		answer = rpc.Message{Kind: rpc.Over, Problem: fmt.Sprintf("no such task: point %s of the sweep is not running", number)}
-	case request.Kind == rpc.Move || request.Kind == rpc.Snapshot:
-		answer = rpc.Refuse(hint.Errorf("%q is a sweep, and that needs one of its running points, such as %s", h.entry.Name, h.pointID(0)).
-			Suggest("`godwit ps %s` lists them", h.entry.Name))
-	default:
-		answer = rpc.Refuse(hint.Errorf("%q is a sweep, which places and saves its points by itself", h.entry.Name).
-			Suggest("`godwit kill %s` stops it, and the same command goes on with it", h.entry.Name))
+	routes := rpc.Routes{
+		remote.OutputRoute(h.transcript, h.ending.Load), rpc.Handle(h.answerStatus), rpc.HandleStream(h.answerEnd),
+		rpc.Handle(h.answerList), rpc.Handle(h.answerHistory), rpc.Handle(h.answerKill),
 	}
-	c.Send(answer)
+	switch job := h.job(point - 1); {
+	case job != nil:
+		call.Task = task
+		return remote.ServeJob(job, h.pointID(point-1), call)
+	case routes.Has(call):
+		return routes.Serve(call)
+	case h.options.Program == nil:
+		return hint.Errorf("%q is a sweep of a command, which cannot be moved or saved", h.entry.Name).
+			Suggest("`godwit kill` stops the sweep, and the same command goes on with it")
+	case call.Task != "":
+		return fmt.Errorf("%w: point %s of the sweep is not running", keeper.ErrNoTask, number)
+	case rpc.Is[rpc.Move](call) || rpc.Is[rpc.Save](call):
+		return hint.Errorf("%q is a sweep, and that needs one of its running points, such as %s", h.entry.Name, h.pointID(0)).
+			Suggest("`godwit ps %s` lists them", h.entry.Name)
+	}
+	return hint.Errorf("%q is a sweep, which places and saves its points by itself", h.entry.Name).
+		Suggest("`godwit kill %s` stops it, and the same command goes on with it", h.entry.Name)
+}
+
+func (h *sweepHome) status(mostRows int) Status {
+	return h.sweep.Status(min(max(mostRows, 0), mostSweepRows))
+}
+
+func (h *sweepHome) answerStatus(_ *rpc.Call, request GetStatus) (Status, error) {
+	return h.status(request.MostRows), nil
+}
+
+func (h *sweepHome) answerList(call *rpc.Call, _ rpc.List) (rpc.Tasks, error) {
+	return slices.DeleteFunc(h.tasks(), func(t rpc.TaskStatus) bool {
+		return call.Task != "" && t.ID != rpc.TaskID(h.entry.Name, call.Task)
+	}), nil
+}
+
+func (h *sweepHome) answerKill(*rpc.Call, rpc.Kill) (rpc.Done, error) {
+	h.sweep.Stop(fmt.Errorf("%w; the same command goes on with the sweep", runner.ErrKilled))
+	return rpc.Done{}, nil
 }
 
 func (h *sweepHome) running() []Running {
@@ -217,11 +224,11 @@ func (h *sweepHome) tasks() []rpc.TaskStatus {
 	})...)
 }
 
-func (h *sweepHome) history() traffic.History {
+func (h *sweepHome) answerHistory(*rpc.Call, rpc.History) (traffic.History, error) {
 	history := traffic.History{Stays: []traffic.Span{}}
 	for _, r := range h.running() {
 		history.Stays = append(history.Stays, traffic.Span{Task: h.pointID(r.Point), Host: r.Host, From: r.Since, Why: whyPoint})
 	}
 	slices.SortStableFunc(history.Stays, func(a, b traffic.Span) int { return a.From.Compare(b.From) })
-	return history
+	return history, nil
 }

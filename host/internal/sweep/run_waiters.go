@@ -3,6 +3,7 @@ package sweep
 import (
 	"sync"
 
+	"github.com/godwit-vm/godwit/host/internal/keeper"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/internal/waiting"
 )
@@ -14,18 +15,17 @@ type sweepWaiters struct {
 	answers []func()
 }
 
-func (h *sweepHome) serveEnd(c *rpc.Channel, mostRows int, gone <-chan struct{}) {
-	w, answered := &h.waiters, make(chan struct{})
+func (h *sweepHome) answerEnd(call *rpc.Call, request AwaitEnd, reply func(Status)) error {
+	w, answered, gone := &h.waiters, make(chan struct{}), call.Conn.Done()
 	w.mu.Lock()
 	if w.over {
 		w.mu.Unlock()
-		c.Send(rpc.Message{Kind: rpc.Over})
-		return
+		return keeper.ErrOver
 	}
-	c.Send(rpc.Message{Kind: rpc.Done})
+	call.Send(rpc.Done{})
 	w.answers = append(w.answers, func() {
 		if !waiting.IsClosed(gone) {
-			c.Send(rpc.Carrying(rpc.Done, h.sweep.Status(mostRows)))
+			reply(h.status(request.MostRows))
 		}
 		close(answered)
 	})
@@ -34,6 +34,7 @@ func (h *sweepHome) serveEnd(c *rpc.Channel, mostRows int, gone <-chan struct{})
 	case <-answered:
 	case <-gone:
 	}
+	return nil
 }
 
 func (w *sweepWaiters) answer() {

@@ -3,14 +3,12 @@ package rpc
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"strings"
-	"time"
 )
 
 // This file sends folders over a channel.
@@ -22,37 +20,41 @@ const (
 	PaceEvery = 4 * PieceSize
 )
 
-// A Pacer is a channel on which much is to be sent.
-type Pacer struct {
-	*Channel
-	Ahead int
-}
-
-// SendPaced waits now and then for the receiver to catch up.
-func (p *Pacer) SendPaced(m Message) error {
-	p.Send(m)
-	if p.Ahead += len(m.Body) + 200; p.Ahead < PaceEvery {
-		return nil
+type (
+	// A Piece is the next bytes of a stream.
+	Piece struct {
+		Bulk `json:"-"`
 	}
-	p.Ahead = 0
-	_, err := p.Ask(Message{Kind: More}, 0)
-	return err
-}
+	// A filePiece is bytes at Offset in the file Path, or else the folder Path/.
+	filePiece struct {
+		Path       string
+		Offset     int64
+		Executable bool
+		Bulk       `json:"-"`
+	}
+	// A more comes amid a long run of messages. Await answers it with Done.
+	more struct{}
+)
 
-// HearPaced is hear for what a pacer sends.
-func (c *Channel) HearPaced() (Message, error) {
-	for {
-		m, err := c.Hear()
-		if err != nil || m.Kind != More {
-			return m, err
+// SendPaced waits now and then for the receiver to catch up, so nothing else may be receiving.
+// It does so before a message and never after the last, when the receiver may have stopped listening.
+func (c *Channel) SendPaced(m Message) error {
+	if c.ahead >= PaceEvery {
+		c.ahead = 0
+		c.Send(more{})
+		if err := c.AwaitDone(); err != nil {
+			return err
 		}
-		c.Send(Message{Kind: Done})
 	}
+	frame := encode(address{}, m)
+	c.ahead += len(frame.Head) + len(frame.Body)
+	c.outbox.Put(frame)
+	return nil
 }
 
 // SendTree sends a file or folder under another name. It leaves out the links
 // within it, whatever is not a regular file, and the folder secret.
-func (p *Pacer) SendTree(from, as, secret string) error {
+func (c *Channel) SendTree(from, as, secret string) error {
 	from, err := filepath.EvalSymlinks(from)
 	if err != nil {
 		return err
@@ -71,7 +73,7 @@ func (p *Pacer) SendTree(from, as, secret string) error {
 		case info.IsDir() && os.SameFile(info, hidden):
 			return filepath.SkipDir
 		case info.IsDir():
-			return p.SendPaced(Message{Kind: Piece, Path: name + "/"})
+			return c.SendPaced(filePiece{Path: name + "/"})
 		case !info.Mode().IsRegular():
 			return nil
 		default:
@@ -79,57 +81,53 @@ func (p *Pacer) SendTree(from, as, secret string) error {
 			if err != nil {
 				return err
 			}
-			return errors.Join(p.SendFile(source, name, info.Size(), info.Mode()&0o100 != 0), source.Close())
+			return errors.Join(c.SendFile(source, name, info.Size(), info.Mode()&0o100 != 0), source.Close())
 		}
 	})
 }
 
 // SendFile sends up to size bytes as the file of that name.
-func (p *Pacer) SendFile(source io.Reader, name string, size int64, executable bool) error {
+func (c *Channel) SendFile(source io.Reader, name string, size int64, executable bool) error {
 	for offset := int64(0); ; {
 		data := make([]byte, min(PieceSize, size-offset))
 		n, err := io.ReadFull(source, data)
 		if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
 			return err
 		}
-		if err := p.SendPaced(Message{Kind: Piece, Path: name, Offset: uint64(offset), Executable: executable, Body: data[:n]}); err != nil {
+		if err := c.SendPaced(filePiece{name, offset, executable, data[:n]}); err != nil {
 			return err
 		}
-		if offset += int64(n); n < len(data) || offset == size {
+		offset += int64(n)
+		if n < len(data) || offset == size {
 			return nil
 		}
 	}
 }
 
-// ReceiveTree writes the pieces that come, from first until Done, into a folder
-// that they cannot leave. It returns the files' names once they are on disk.
-func (c *Channel) ReceiveTree(folder string, first Message) (names []string, err error) {
-	if err := os.MkdirAll(folder, 0o777); err != nil {
-		return nil, err
-	}
-	root, err := os.OpenRoot(folder)
-	if err != nil {
-		return nil, err
-	}
-	defer root.Close() //nolint:errcheck // Nothing is written through it.
-	for m := first; m.Kind != Done; {
-		if m.Kind != Piece {
-			return nil, fmt.Errorf("%q came in place of a file", m.Kind)
-		}
-		if err := writePiece(root, m); err != nil {
-			return nil, err
-		}
+// ReceiveTree writes what comes until Done into a folder that it cannot leave, and makes
+// that folder only if anything comes. It returns the files' names once they are on disk.
+func (c *Channel) ReceiveTree(folder string) (names []string, err error) {
+	err = c.AwaitDone(On(func(m filePiece) error {
 		if m.Offset == 0 && !strings.HasSuffix(m.Path, "/") {
 			names = append(names, m.Path)
 		}
-		if m, err = c.HearPaced(); err != nil {
-			return nil, err
-		}
+		return writePiece(folder, m)
+	}))
+	if err != nil {
+		return nil, err
 	}
 	return names, nil
 }
 
-func writePiece(root *os.Root, m Message) error {
+func writePiece(folder string, m filePiece) error {
+	if err := os.MkdirAll(folder, 0o777); err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(folder)
+	if err != nil {
+		return err
+	}
+	defer root.Close() //nolint:errcheck // The file is synced and closed by itself.
 	if err := root.MkdirAll(path.Dir(m.Path), 0o777); err != nil || strings.HasSuffix(m.Path, "/") {
 		return err
 	}
@@ -144,25 +142,19 @@ func writePiece(root *os.Root, m Message) error {
 	if err != nil {
 		return err
 	}
-	_, err = file.WriteAt(m.Body, int64(m.Offset))
+	_, err = file.WriteAt(m.Bulk, m.Offset)
 	return errors.Join(err, file.Sync(), file.Close())
 }
 
-// Abort ends a talk even if the other side is frozen.
-func (c *Channel) Abort() {
-	c.Close()
-	c.Stream.SetDeadline(time.Now())
-}
-
-// A PieceWriter sends a stream of bytes, for a pieceReader.
+// A PieceWriter sends a stream of bytes, for a PieceReader.
 type PieceWriter struct {
-	Pacer
+	*Channel
 	Written int
 }
 
 func (w *PieceWriter) Write(data []byte) (int, error) {
 	w.Written += len(data)
-	return len(data), w.SendPaced(Message{Kind: Piece, Body: bytes.Clone(data)})
+	return len(data), w.SendPaced(Piece{bytes.Clone(data)})
 }
 
 // A PieceReader reads what a PieceWriter sends.
@@ -173,11 +165,11 @@ type PieceReader struct {
 
 func (r *PieceReader) Read(data []byte) (int, error) {
 	for len(r.rest) == 0 {
-		m, err := r.HearPaced()
+		m, err := Await[Piece](r.Channel)
 		if err != nil {
 			return 0, err
 		}
-		r.rest = m.Body
+		r.rest = m.Bulk
 	}
 	n := copy(data, r.rest)
 	r.rest = r.rest[n:]

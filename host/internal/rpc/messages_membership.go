@@ -5,27 +5,22 @@ import (
 	"github.com/godwit-vm/godwit/internal/link"
 )
 
-// The requests about who is in the cluster. Their Body is the JSON of the type named.
-const (
-	Survey       Kind = "survey"        // News, to whichever host has the port. Answered by Done with News.
-	Invite       Kind = "invite"        // To a host. Answered by Done with a membership.Ticket.
-	Join         Kind = "join"          // Application, a guest's only request. Answered by Done with Admission.
-	GossipPacket Kind = "gossip"        // Gossip. It is not answered.
-	GossipStream Kind = "gossip-stream" // Gossip. The Bodies of later messages, both ways, are the stream.
+// The requests about who is in the cluster.
+type (
+	// Survey is for whichever host has the port.
+	Survey struct {
+		Returns[News]
+		Members []membership.Member
+	}
+	// Invite asks a host for a ticket.
+	Invite struct{ Returns[membership.Ticket] }
+	// Join is a guest's only request. It asks to make the guest's key a member.
+	Join struct {
+		Returns[Admission]
+		Secret membership.Secret
+		Name   string
+	}
 )
-
-// Brief asks a host for its load record and those that it has heard. It is answered by Done, with them as Body.
-const Brief Kind = "brief"
-
-// Visitors asks a host about the tasks on it. Its Body is a VisitorsQuery, and it
-// is answered by Done with Tasks.
-const Visitors Kind = "visitors"
-
-// A VisitorsQuery picks one job, or if Job is empty, all but some.
-type VisitorsQuery struct {
-	Job    string   `json:"job,omitzero"`
-	Except []string `json:"except,omitzero"`
-}
 
 // News is what one process knows of the cluster.
 type News struct {
@@ -34,18 +29,14 @@ type News struct {
 	Hosts []membership.Card `json:"hosts,omitzero"`
 }
 
-// Gossip is a piece of memberlist's traffic.
-type Gossip struct {
-	From   membership.Card `json:"from"`
-	Packet []byte          `json:"packet,omitzero"`
+// A gossip is a packet of memberlist's or, with Stream, begins a stream that goes both ways as Pieces. It is never answered.
+type gossip struct {
+	Returns[Done]
+	From   membership.Card
+	Stream bool `json:",omitzero"`
 	// Load is the load records that ride on it: see sched.News.
-	Load []byte `json:"load,omitzero"`
-}
-
-// An Application asks to make the guest's key a member.
-type Application struct {
-	Secret membership.Secret `json:"secret"`
-	Name   string            `json:"name"`
+	Load []byte `json:",omitzero"`
+	Bulk `json:"-"`
 }
 
 // An Admission answers a good ticket.

@@ -2,11 +2,20 @@ package rpc
 
 import "time"
 
-const (
-	// Balance asks a home to map its job's tasks anew, by the BalanceOptions in Body. It is answered by Done with a Balanced.
-	Balance Kind = "balance"
-	// Gauge has a host take in Body and answer Done. With DryRun it also times a loop, and gives the seconds of a step as Share.
-	Gauge Kind = "gauge"
+type (
+	// Balance asks a home to map its job's tasks anew.
+	Balance struct {
+		Returns[Balanced]
+		Options BalanceOptions
+	}
+	// Ping has a host take in some bytes, so that the link can be timed.
+	Ping struct {
+		Returns[Done]
+		Bulk `json:"-"`
+	}
+	// TimeStep has a host time a loop.
+	TimeStep struct{ Returns[StepTime] }
+	StepTime struct{ Seconds float64 }
 )
 
 // BalanceOptions say how to balance a job.

@@ -3,15 +3,19 @@ package rpc
 import "github.com/godwit-vm/godwit/host/internal/custody"
 
 // The requests by which hosts keep a detached job between them.
-const (
-	// Confer has Claims as Body, and so has the Done that answers it.
-	Confer Kind = "confer"
-	// Copy offers a host to be a job's second, with a custody.Record as Body. It is
-	// answered by Done, and then by Pieces that describe the folder that the host has.
-	Copy Kind = "copy"
-	// Changes follows a Copy any number of times, with Copied as Body. Then come Pieces
-	// with one list of changes, which Done answers once they are on disk.
-	Changes Kind = "changes"
+type (
+	// Confer tells what one host has stored, and asks the same of the other.
+	Confer struct {
+		Returns[Claims]
+		Claims Claims
+	}
+	// Copy offers a host to be a job's second. After the answer come Pieces that
+	// describe the folder that the host has. Then, any number of times, the caller
+	// sends Copied and the Pieces of one list of changes, and hears Done once they are on disk.
+	Copy struct {
+		Returns[Done]
+		Record custody.Record
+	}
 )
 
 // Claims are what a host says of itself and of jobs.

@@ -1,0 +1,160 @@
+package rpc
+
+import (
+	"errors"
+	"io"
+
+	"github.com/godwit-vm/godwit/host/internal/custody"
+	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/wire"
+)
+
+// This file and those named like it define what Godwit's processes say to each other.
+
+// The names that no host may have.
+const (
+	Home    = engine.Home // The process that started the job.
+	AnyHost = "any"       // Whichever other host has most room.
+)
+
+// Done is an answer or a confirmation with nothing to add.
+type Done struct{}
+
+// A Warning comes before an answer, and is for the user.
+type Warning struct{ Text string }
+
+// The requests to a host, and their answers.
+type (
+	// Describe asks a host how it is.
+	Describe struct{ Returns[HostStatus] }
+
+	// Drain is answered once the host's tasks have left. With Undo it takes tasks again.
+	Drain struct {
+		Returns[Done]
+		Undo bool
+	}
+
+	// Brief asks for the host's load record, and those that it has heard: see sched.News.
+	Brief struct{ Returns[Load] }
+	Load  struct {
+		Bulk `json:"-"`
+	}
+
+	// Visitors asks about the tasks on the host: those of one job or, if Job is empty, of all but some.
+	Visitors struct {
+		Returns[Tasks]
+		Job    string
+		Except []string
+	}
+
+	// Visit asks for a worker. Once it is admitted, the channel carries Frames.
+	Visit struct {
+		Returns[Visited]
+		Terms Terms
+	}
+	Visited struct {
+		// Succeeded turns away a keeper whose worker a deputy has taken.
+		Succeeded bool
+	}
+	// LacksProgram comes before Visited, and is answered by the .gwc file.
+	LacksProgram struct{}
+	Program      struct {
+		Bulk `json:"-"`
+	}
+)
+
+// The requests to a job's home, which [ForJob] addresses, and their answers.
+type (
+	// List asks about the job's tasks, or about the one that is addressed.
+	List  struct{ Returns[Tasks] }
+	Tasks []TaskStatus
+
+	// Move takes the addressed task to a host. Moving and Warning may come first.
+	Move struct {
+		Returns[Moved]
+		Host   string
+		DryRun bool
+	}
+	// Moving says that Sent bytes have gone ahead, which is Share of the heap.
+	Moving struct {
+		Sent  uint64
+		Share float64
+	}
+	Moved struct {
+		Move wire.Move
+		Why  string
+	}
+
+	// History asks where the tasks have been.
+	History struct{ Returns[traffic.History] }
+
+	// Save asks for a .gws file.
+	Save struct{ Returns[Snapshot] }
+	// Pause is Save, after which the caller says Done once it has the file on disk,
+	// and the home says Done when it has let go of the job.
+	Pause    struct{ Returns[Snapshot] }
+	Snapshot struct {
+		Bulk `json:"-"`
+	}
+
+	// Kill ends the job.
+	Kill struct{ Returns[Done] }
+
+	// Follow is answered by Output and Warning, and then by Followed.
+	Follow struct {
+		Returns[Followed]
+		// From is how many bytes of output the caller has already.
+		From uint64
+		// ToTheEnd lasts until the job ends or leaves this home. Mute sends no output.
+		ToTheEnd, Mute bool
+	}
+	Output struct {
+		Stderr bool
+		Bulk   `json:"-"`
+	}
+	// Followed has no Ending if the job goes on.
+	Followed struct{ Ending *custody.Ending }
+)
+
+// Frames is a channel that carries a visit's traffic. It implements traffic.Conn.
+type Frames struct{ *Channel }
+
+type frame struct {
+	traffic.Frame
+	Bulk `json:"-"`
+}
+
+// Send never waits.
+func (f Frames) Send(sent traffic.Frame) { f.Channel.Send(frame{sent, sent.Data}) }
+
+// Receive gives io.EOF once the other side has hung up.
+func (f Frames) Receive() (traffic.Frame, error) {
+	got, err := Await[frame](f.Channel)
+	if errors.Is(err, ErrStopped) {
+		err = io.EOF
+	}
+	got.Data = got.Bulk
+	return got.Frame, err
+}
+
+// Terms say how a worker is to run a job's tasks.
+type Terms = traffic.Terms
+
+// HostStatus is what a host says of itself.
+type HostStatus struct {
+	Name       string  `json:"name"`
+	Address    string  `json:"address"`
+	OS         string  `json:"os"`
+	Arch       string  `json:"arch"`
+	State      string  `json:"state"` // ready, draining or unreachable
+	Cores      int     `json:"cores"`
+	Tasks      int     `json:"tasks"`
+	Busy       int     `json:"busy"` // The tasks that have or want a core.
+	Load       float64 `json:"load"`
+	MemoryFree uint64  `json:"memory_free"`
+	Offer
+}
+
+// TaskStatus is what a keeper says of a task.
+type TaskStatus = traffic.TaskStatus

@@ -1,0 +1,45 @@
+package rpc
+
+import (
+	"time"
+
+	"github.com/godwit-vm/godwit/host/internal/custody"
+)
+
+// The requests that concern jobs whose home is a host.
+type (
+	// Jobs asks a host which it keeps.
+	Jobs    struct{ Returns[JobList] }
+	JobList []JobStatus
+
+	// Detach offers a host a new job. After the answer the caller sends the job's
+	// folder and Done, and hears Detached once the job is safe.
+	Detach struct {
+		Returns[Done]
+		Record custody.Record
+	}
+	Detached struct {
+		// NoCopy says why the job has no second copy, if a host failed to take one.
+		NoCopy string
+	}
+
+	// Fetch is answered after the addressed job's work folder has been sent.
+	Fetch struct{ Returns[Done] }
+
+	// CheckFetched asks whether the job has succeeded, and its files are still only on its hosts.
+	CheckFetched struct{ Returns[Unfetched] }
+	Unfetched    bool
+)
+
+// JobStatus describes a job whose home is a host.
+type JobStatus struct {
+	Name    string    `json:"name"`
+	Started time.Time `json:"started"`
+	Ended   bool      `json:"ended"`
+	// The rest is from its custody.Status.
+	Term    custody.Term `json:"term"`
+	Role    custody.Role `json:"role"`
+	Second  string       `json:"second,omitzero"`
+	Covered bool         `json:"covered,omitzero"`
+	Alone   bool         `json:"alone,omitzero"`
+}
