@@ -50,7 +50,13 @@ func (w workplace) survive(args []string, victims []victim, hostFlags []string, 
 	for _, victim := range victims {
 		due(run)
 		if victim == theHost { // A run that has yet to reach its first host would give up.
-			w.until("the job to be there", func() bool { return run.hasEnded() || strings.Contains(w.start("ps").exits(0).output(), "north") })
+			w.until("the job to be there", func() bool {
+				there := run.hasEnded() || strings.Contains(w.start("ps").exits(0).output(), "north")
+				if !there && kills > 0 { // The last move may have come before the run had noticed the loss.
+					w.start("migrate", "last", "north").wait()
+				}
+				return there
+			})
 		}
 		if run.hasEnded() {
 			break
