@@ -72,7 +72,8 @@ func describeBalance(done cluster.Balanced, dryRun bool) string {
 		pace("now:", done.Before.Steps, done.Before.Traffic)
 		return text.String()
 	}
-	if pace("before:", done.Before.Steps, done.Before.Traffic); done.After != nil {
+	pace("before:", done.Before.Steps, done.Before.Traffic)
+	if done.After != nil {
 		pace("after:", done.After.Steps, done.After.Traffic)
 	} else {
 		pace("expected:", done.Expected.Steps, done.Expected.Traffic)

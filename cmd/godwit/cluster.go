@@ -81,7 +81,8 @@ func migrateCommand() *cobra.Command {
 		move, err := cluster.Default().Migrate(cmd.Context(), args[0], args[1], cluster.MoveOptions{DryRun: *dryRun, Progress: bar.show, Notice: notice})
 		bar.clear()
 		r, why := newMoveReport(move.ID, move.Move), ""
-		if r.Why = move.Why; *dryRun {
+		r.Why = move.Why
+		if *dryRun {
 			why = fmt.Sprintf("it is at %s because %s\n", r.From, r.Why)
 		}
 		format := "moved %s from %s to %s: %s sent, paused for %.1f ms\n"

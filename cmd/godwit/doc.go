@@ -32,7 +32,8 @@ func docCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if book, err = manual.OfFile(args[0], data); err != nil {
+			book, err = manual.OfFile(args[0], data)
+			if err != nil {
 				return err
 			}
 			contents, args = contents+" "+args[0], args[1:]
@@ -41,7 +42,8 @@ func docCommand() *cobra.Command {
 		}
 		entries := append([]*manual.Entry{}, book.Entries()...)
 		if name := strings.Join(args, "."); len(args) > 0 {
-			if entries = book.Lookup(name); entries == nil {
+			entries = book.Lookup(name)
+			if entries == nil {
 				return noEntry(book, name, contents)
 			}
 		}

@@ -41,7 +41,8 @@ func fmtCommand() *cobra.Command {
 		changed, code, list := []string{}, 0, ""
 		for _, path := range paths {
 			differs, err := formatFile(path, *check)
-			if code = max(code, report(err)); differs {
+			code = max(code, report(err))
+			if differs {
 				changed, list = append(changed, path), list+printable(path)+"\n"
 			}
 		}

@@ -47,7 +47,8 @@ func hostCommand() *cobra.Command {
 		if options.Name == "" {
 			return hint.Errorf("the host needs a name").Suggest("for example, `godwit host --name north`")
 		}
-		if options.Offer, err = offer.parse(); err != nil {
+		options.Offer, err = offer.parse()
+		if err != nil {
 			return err
 		}
 		if cores := options.Offer.Cores; cores > 0 && cores < runtime.GOMAXPROCS(0) {
@@ -95,7 +96,8 @@ func (f *offerFlags) parse() (cluster.Offer, error) {
 	if f.set.Changed("cores") && offer.Cores < 1 {
 		return invalid("cores", strconv.Itoa(offer.Cores), "give at least 1")
 	}
-	if offer.Memory, _ = humanize.ParseBytes(f.memory); f.set.Changed("memory") && offer.Memory == 0 {
+	offer.Memory, _ = humanize.ParseBytes(f.memory)
+	if f.set.Changed("memory") && offer.Memory == 0 {
 		return invalid("memory", f.memory, "write a size such as 512MiB or 2GB")
 	}
 	offer.Resources, offer.Shares = map[string]int{}, map[string]cluster.Share{}

@@ -65,7 +65,8 @@ type besideBar struct {
 
 func (w besideBar) Write(text []byte) (n int, err error) {
 	w.bar.without(func() {
-		if n, err = w.to.Write(text); n > 0 {
+		n, err = w.to.Write(text)
+		if n > 0 {
 			w.bar.midLine = text[n-1] != '\n'
 		}
 	})

@@ -44,7 +44,8 @@ func replCommand() *cobra.Command {
 	})
 	cmd.RunE = func(_ *cobra.Command, args []string) (err error) {
 		r := new(repl)
-		if r.jobOptions, r.runOptions, err = flags.options(); err != nil {
+		r.jobOptions, r.runOptions, err = flags.options()
+		if err != nil {
 			return err
 		}
 		return r.run(args)
@@ -98,10 +99,14 @@ func (r *repl) run(args []string) (err error) {
 	ctx, stop := signal.NotifyContext(context.Background(), append(others, syscall.SIGHUP)...)
 	defer stop()
 
-	if r.atTerminal = term.IsTerminal(int(os.Stdin.Fd())); !r.atTerminal {
+	r.atTerminal = term.IsTerminal(int(os.Stdin.Fd()))
+	if !r.atTerminal {
 		r.in = newPipe(os.Stdin)
-	} else if r.in, err = newKeyboard(historyFile(), r); err != nil {
-		return err
+	} else {
+		r.in, err = newKeyboard(historyFile(), r)
+		if err != nil {
+			return err
+		}
 	}
 	defer r.in.close()
 	r.runOptions.Stem, r.runOptions.Stdout, r.runOptions.Stderr = "repl", r.out.writer(os.Stdout), r.out.writer(os.Stderr)

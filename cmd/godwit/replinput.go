@@ -43,7 +43,8 @@ func (r *repl) readEntry(ctx context.Context, prompt string) (string, error) {
 	for err == nil && isUnfinished(in, entry) {
 		r.typed = entry + "\n"
 		var line string
-		if line, err = in.line(ctx, more); errors.Is(err, io.EOF) {
+		line, err = in.line(ctx, more)
+		if errors.Is(err, io.EOF) {
 			return entry, nil // Compiling it will say what is missing.
 		}
 		entry += "\n" + line
@@ -94,7 +95,8 @@ func (k *keys) take(ctx context.Context, enough func(unread []byte) int) ([]byte
 		}
 		select {
 		case data := <-k.pending:
-			if k.pending, k.unread = nil, append(k.unread, data...); len(data) == 0 {
+			k.pending, k.unread = nil, append(k.unread, data...)
+			if len(data) == 0 {
 				return nil, io.EOF
 			}
 		case <-ctx.Done():
@@ -218,7 +220,8 @@ func (p *pipe) line(ctx context.Context, _ string) (string, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	line := p.peek(ctx)
-	if p.ahead = ""; line == "" {
+	p.ahead = ""
+	if line == "" {
 		return "", cmp.Or(ctx.Err(), io.EOF)
 	}
 	return strings.TrimRight(line, "\r\n"), nil

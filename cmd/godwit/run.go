@@ -35,7 +35,8 @@ func runCommand() *cobra.Command {
 			if err != nil {
 				return nil, err
 			}
-			if options.Params, err = parseParams(args[1:]); err != nil {
+			options.Params, err = parseParams(args[1:])
+			if err != nil {
 				return nil, err
 			}
 			job, err := program.Start(options)

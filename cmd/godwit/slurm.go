@@ -66,7 +66,8 @@ func slurmUpCommand() *cobra.Command {
 			request.Idle = -1
 		}
 		request.Flags = args
-		if request.Offer, err = offer.parse(); err != nil {
+		request.Offer, err = offer.parse()
+		if err != nil {
 			return err
 		}
 		pool, err := slurm.Open(cluster.Default())
@@ -181,7 +182,8 @@ func slurmHostCommand() *cobra.Command {
 	offer := addOfferFlags(cmd.Flags())
 	cmd.RunE = func(*cobra.Command, []string) (err error) {
 		ctx := untilSignal()
-		if options.Offer, err = offer.parse(); err != nil {
+		options.Offer, err = offer.parse()
+		if err != nil {
 			return err
 		}
 		if err := slurm.Fit(&options); err != nil {

@@ -138,7 +138,8 @@ func (f *sweepFlags) sweep(args []string) error {
 		return err
 	}
 	c, o := cluster.Default(), &f.options
-	if o.Stdout, o.Stderr, o.Notice = io.Writer(os.Stdout), os.Stderr, notice; *f.json {
+	o.Stdout, o.Stderr, o.Notice = io.Writer(os.Stdout), os.Stderr, notice
+	if *f.json {
 		o.Stdout = os.Stderr
 	}
 	removeBar := showSweepProgress(o)
@@ -160,7 +161,8 @@ func (f *sweepFlags) sweep(args []string) error {
 		return showPlan(plan, *f.json)
 	}
 	status, err := c.Sweep(untilSignal(), plan)
-	if removeBar(); status.ID == "" {
+	removeBar()
+	if status.ID == "" {
 		return err
 	}
 	return concludeSweep(status, err, *f.json)
@@ -169,7 +171,8 @@ func (f *sweepFlags) sweep(args []string) error {
 func (f *sweepFlags) useSlurm(c *cluster.Cluster) (release func(), err error) {
 	// The nodes are the user's own allocation, where a point may do what it may here.
 	f.nodes.Offer.Allow = []string{"exec", "net", "env"}
-	if f.nodes.Flags, err = slurm.SplitFlags(f.slurm); err != nil {
+	f.nodes.Flags, err = slurm.SplitFlags(f.slurm)
+	if err != nil {
 		return nil, err
 	}
 	if err := f.nodes.Check(); err != nil {

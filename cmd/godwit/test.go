@@ -117,7 +117,8 @@ func (r *testRun) runFile(ctx context.Context, path string) error {
 		if err != nil {
 			return err
 		}
-		if r.Tests = append(r.Tests, result); result.Passed {
+		r.Tests = append(r.Tests, result)
+		if result.Passed {
 			r.Passed++
 		} else {
 			r.Failed++

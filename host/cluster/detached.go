@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/godwit-vm/godwit/host"
+	"github.com/godwit-vm/godwit/host/internal/keeper"
 	"github.com/godwit-vm/godwit/host/internal/membership"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/runner"
@@ -97,7 +98,7 @@ func (c *Cluster) Detach(ctx context.Context, job *host.Job, options DetachOptio
 		return out.SendFile(bytes.NewReader(snapshot), store.FirstState, int64(len(snapshot)), false)
 	})
 	if err != nil {
-		return "", &HostError{Reason: fmt.Sprintf("cannot leave the job with %q: %v", on, err)}
+		return "", keeper.HostErrorf("cannot leave the job with %q: %v", on, err)
 	}
 	if warning != "" && options.Notice != nil {
 		options.Notice(fmt.Sprintf("%q runs on %q with no second copy, since it %s", record.Name, on, warning))

@@ -29,7 +29,8 @@ func (c *Cluster) Fetch(ctx context.Context, job, folder string) (fetched Fetche
 	err = callJob(ctx, c, job, "", rpc.Fetch{}, func(t *jobCall[rpc.Done]) error {
 		draft := ".fetch-" + rand.Text()[:8]
 		defer os.RemoveAll(filepath.Join(folder, draft)) //nolint:errcheck // What stays only takes room.
-		if fetched.Names, err = t.ReceiveTree(filepath.Join(folder, draft)); err != nil {
+		fetched.Names, err = t.ReceiveTree(filepath.Join(folder, draft))
+		if err != nil {
 			return err
 		}
 		root, err := os.OpenRoot(folder)

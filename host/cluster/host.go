@@ -3,9 +3,9 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
+	"github.com/godwit-vm/godwit/host/internal/keeper"
 	"github.com/godwit-vm/godwit/host/internal/membership"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/server"
@@ -28,7 +28,8 @@ func (c *Cluster) Hosts(ctx context.Context) ([]HostStatus, error) {
 	d := c.newCaller()
 	defer d.Close()
 	entries, err := c.network.List(membership.Host)
-	if err = cmp.Or(err, c.network.Refusal()); err != nil {
+	err = cmp.Or(err, c.network.Refusal())
+	if err != nil {
 		return nil, err
 	}
 	hosts := d.Describe(ctx, entries)
@@ -46,7 +47,7 @@ func (c *Cluster) Drain(ctx context.Context, host string, undo bool) error {
 		_, err = rpc.Ask(ctx, d.Dialer, entry, rpc.Drain{Undo: undo}, 0)
 	}
 	if err != nil {
-		return &HostError{Reason: fmt.Sprintf("host %q: %v", host, err)}
+		return keeper.HostErrorf("host %q: %v", host, err)
 	}
 	return nil
 }

@@ -129,7 +129,8 @@ func (c *Cluster) Join(ctx context.Context, ticketText, name string) (Joined, er
 	admission, address, err := apply(ctx, identity, ticket, name)
 	rekeyed := admission.KeyRevoked
 	if rekeyed {
-		if identity, err = link.NewIdentity(); err == nil {
+		identity, err = link.NewIdentity()
+		if err == nil {
 			admission, address, err = apply(ctx, identity, ticket, name)
 		}
 	}

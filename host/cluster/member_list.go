@@ -77,7 +77,8 @@ func (c *Cluster) Revoke(ctx context.Context, name string) (Revoked, error) {
 	d := c.newCaller()
 	defer d.Close()
 	members, err := c.Members()
-	if err = cmp.Or(err, c.network.Refusal()); err != nil {
+	err = cmp.Or(err, c.network.Refusal())
+	if err != nil {
 		return Revoked{}, err
 	}
 	member, err := findMember(members, name)

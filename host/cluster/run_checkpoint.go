@@ -42,7 +42,8 @@ func beyondLinks(path string) string {
 			break
 		}
 		folder, _ := filepath.EvalSymlinks(filepath.Dir(path)) // It has just been read from.
-		if path = target; !filepath.IsAbs(target) {
+		path = target
+		if !filepath.IsAbs(target) {
 			path = filepath.Join(folder, target)
 		}
 	}

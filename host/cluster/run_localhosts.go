@@ -3,13 +3,13 @@ package cluster
 import (
 	"bufio"
 	"errors"
-	"fmt"
 	"io"
 	"os/exec"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/godwit-vm/godwit/host/internal/keeper"
 	"github.com/godwit-vm/godwit/host/internal/membership"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/internal/hint"
@@ -47,7 +47,7 @@ func (c *Cluster) startLocalHosts(options RunOptions, owner string) (stop func()
 	}
 	failed := func(name string, err error) (func(), error) {
 		stop()
-		return nil, &HostError{Reason: fmt.Sprintf("cannot start the local host %q: %v", name, err)}
+		return nil, keeper.HostErrorf("cannot start the local host %q: %v", name, err)
 	}
 	for _, name := range options.LocalHosts {
 		h, err := c.startLocalHost(options.HostCommand(name, owner))

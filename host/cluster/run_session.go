@@ -57,7 +57,8 @@ func LoadSession(snapshot []byte, options host.Options) (*Session, error) {
 		return nil, err
 	}
 	s := &Session{job: job}
-	if s.compiler, err = restoreCompiler(s.home().Source()); err != nil {
+	s.compiler, err = restoreCompiler(s.home().Source())
+	if err != nil {
 		job.Close()
 		return nil, err
 	}
@@ -94,7 +95,8 @@ func (s *Session) Start(c *Cluster, options RunOptions) error {
 	}})
 	go func() {
 		defer close(s.over)
-		if _, s.err = c.Run(ctx, s.job, options); s.err == nil {
+		_, s.err = c.Run(ctx, s.job, options)
+		if s.err == nil {
 			s.err = &host.ExitError{}
 		}
 	}()

@@ -166,7 +166,8 @@ func (o *SweepOptions) prepare() error {
 func (o *SweepOptions) points(ctx context.Context, program *engine.Program) (_ *points.Set, err error) {
 	spec := points.Spec{Args: o.Values, Sample: o.Sample, Seed: uint64(*cmp.Or(o.Job.Seed, new(int64)))}
 	if o.Table != "" {
-		if spec.Table, err = sweep.ReadTable(ctx, o.Table, program); err != nil {
+		spec.Table, err = sweep.ReadTable(ctx, o.Table, program)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -104,19 +104,22 @@ func (s *Supply) ask(ctx context.Context, sweep cluster.SweepStatus) error {
 	for _, job := range s.jobs {
 		switch cores := coresOf(job, sweep); {
 		case job.State == Failed:
-			if queue.failed++; queue.failed == mostFailures {
+			queue.failed++
+			if queue.failed == mostFailures {
 				return hint.Errorf("%w: %s", errFailing, job.Reason).Suggest("see %s", job.Log)
 			}
 		case cores > 0:
 			queue.serving, queue.cores = queue.serving+1, cores
 		case job.State == Pending || job.State == Running:
-			if queue.coming++; job.Reason != "" && job.Reason != "None" {
+			queue.coming++
+			if job.Reason != "" && job.Reason != "None" {
 				s.tell(fmt.Sprintf("Slurm job %s is waiting: %s", job.ID, job.Reason))
 			}
 		}
 	}
 	request := s.request
-	if request.Nodes = queue.more(sweep, s.request.Nodes); request.Nodes == 0 {
+	request.Nodes = queue.more(sweep, s.request.Nodes)
+	if request.Nodes == 0 {
 		return nil
 	}
 	jobs, err := s.pool.Up(ctx, request)

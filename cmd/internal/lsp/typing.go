@@ -41,7 +41,8 @@ func (s *server) Completion(_ context.Context, p *protocol.CompletionParams) (pr
 		if err != nil {
 			return nil, err
 		}
-		if choices = index.Choices; choices != nil || !strings.Contains(before[strings.LastIndexByte(before, '\n')+1:], "{") {
+		choices = index.Choices
+		if choices != nil || !strings.Contains(before[strings.LastIndexByte(before, '\n')+1:], "{") {
 			break
 		}
 	}
@@ -127,7 +128,8 @@ func paramsOf(form string) []string {
 			if param := strings.TrimSpace(inside[start:i]); param != "" && param != "self" && !strings.HasPrefix(param, "self:") {
 				params = append(params, param)
 			}
-			if start = i + 1; c != ',' {
+			start = i + 1
+			if c != ',' {
 				start = -1
 			}
 		}
@@ -177,7 +179,8 @@ func eachSymbol(text string, visit func(offset int, c byte)) {
 		case c == '#':
 			until = "\n"
 		case c == '"' || c == '\'':
-			if until = string(c); strings.HasPrefix(text[i:], strings.Repeat(until, 3)) {
+			until = string(c)
+			if strings.HasPrefix(text[i:], strings.Repeat(until, 3)) {
 				i, until = i+2, strings.Repeat(until, 3)
 			}
 		case strings.IndexByte("()[]{},", c) >= 0:

@@ -17,7 +17,8 @@ func Find(paths []string, suffix string) ([]string, error) {
 	var found []string
 	seen := map[string]bool{}
 	add := func(path string) {
-		if path = filepath.Clean(path); !seen[path] {
+		path = filepath.Clean(path)
+		if !seen[path] {
 			found, seen[path] = append(found, path), true
 		}
 	}

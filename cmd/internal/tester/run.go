@@ -135,7 +135,8 @@ const tailSize = 64 << 10
 func (t *tail) Write(p []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.text = append(t.text, p...); len(t.text) > 2*tailSize {
+	t.text = append(t.text, p...)
+	if len(t.text) > 2*tailSize {
 		t.text, t.cut = append(t.text[:0], t.text[len(t.text)-tailSize:]...), true
 	}
 	return len(p), nil

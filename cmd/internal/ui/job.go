@@ -45,7 +45,8 @@ func (s *Server) job(r *http.Request) (view jobView, err error) {
 	}
 	j, chosen, deadline := line.job, r.FormValue("task"), time.Now().Add(patience)
 	if !line.Ended && !line.Visiting {
-		if j.history.begin(); line.Sweep != nil {
+		j.history.begin()
+		if line.Sweep != nil {
 			j.rows.begin()
 		}
 	}
@@ -59,7 +60,8 @@ func (s *Server) job(r *http.Request) (view jobView, err error) {
 	history := j.history.await(deadline)
 	view.Timeline = timelineOf(history.value, chosen, min(number(r, "lanes"), mostLanes))
 	view.Timeline.Seen, view.Timeline.Problem = history.at, problem(history.err)
-	if view.Sweep = j.lastRows.Load(); view.Sweep == nil {
+	view.Sweep = j.lastRows.Load()
+	if view.Sweep == nil {
 		view.Sweep = j.rows.await(deadline).value
 	}
 	return view, nil

@@ -91,7 +91,8 @@ func (t *tail) follow(ctx context.Context, c *cluster.Cluster, job string) {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		t.follower.Stop()
-		if t.ending, t.follower, t.stopped = ending, nil, time.Now(); ctx.Err() == nil {
+		t.ending, t.follower, t.stopped = ending, nil, time.Now()
+		if ctx.Err() == nil {
 			t.err = err
 		}
 	}()

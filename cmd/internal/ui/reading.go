@@ -48,7 +48,8 @@ func (r *reading[T]) begin() {
 		value, err := r.read()
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		if r.latest.err = err; err == nil {
+		r.latest.err = err
+		if err == nil {
 			r.latest.value, r.latest.at = value, time.Now()
 		}
 		rest := leastRest

@@ -177,7 +177,8 @@ func (w *watch) update(listed []cluster.JobStatus, sweeps []cluster.SweepStatus)
 	for _, j := range slices.SortedFunc(maps.Values(w.jobs), func(a, b *watched) int {
 		return cmp.Or(rank[a.status.Ended]-rank[b.status.Ended], b.status.Started.Compare(a.status.Started), cmp.Compare(a.status.Name, b.status.Name))
 	}) {
-		if ended += rank[j.status.Ended]; ended > mostEnded {
+		ended += rank[j.status.Ended]
+		if ended > mostEnded {
 			delete(w.jobs, j.status.Name)
 		} else {
 			lines = append(lines, jobLine{JobStatus: j.status, Sweep: j.sweep, job: j})

@@ -154,7 +154,8 @@ func (d delegate) NotifyLeave(node *memberlist.Node) { d.change(node, false) }
 func (d delegate) change(node *memberlist.Node, alive bool) {
 	card, _ := cardOf(node) // NotifyAlive has checked it.
 	d.mu.Lock()
-	if d.alive[card.ID] = card; !alive {
+	d.alive[card.ID] = card
+	if !alive {
 		delete(d.alive, card.ID)
 		delete(d.heard, card.ID)
 	}

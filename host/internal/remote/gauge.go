@@ -106,7 +106,8 @@ func (h *Home) gauge(ctx context.Context, name string) (figures sched.MeasuredHo
 			return err
 		}, 1)
 	}
-	if figures.Delay, err = send(nil); err != nil {
+	figures.Delay, err = send(nil)
+	if err != nil {
 		return figures, err
 	}
 	bulk, err := send(make([]byte, gaugeBytes))

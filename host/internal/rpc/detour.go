@@ -44,7 +44,8 @@ type Judge struct {
 // Consider takes the next look.
 func (j *Judge) Consider(look Look) Advice {
 	count := func(streak *int, holds bool) bool {
-		if *streak++; !holds {
+		*streak++
+		if !holds {
 			*streak = 0
 		}
 		return *streak >= inARow

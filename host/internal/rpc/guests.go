@@ -19,7 +19,8 @@ func (c *Cluster) IssueTicket(inviter link.Member, addresses []string) (ticket m
 	}
 	ticket.Host, ticket.Addresses = identity.Member(), addresses
 	// A founder is on no roster until now.
-	if _, err = c.Roster.Merge(membership.Member{Key: ticket.Host, Name: c.Directory.Machine()}); err == nil {
+	_, err = c.Roster.Merge(membership.Member{Key: ticket.Host, Name: c.Directory.Machine()})
+	if err == nil {
 		ticket.Secret, err = c.Roster.Issue(inviter, time.Now())
 	}
 	return ticket, AboutFolder(err)

@@ -50,13 +50,13 @@ func (d *Dialer) JobsWithin(ctx context.Context, list func(membership.Kind) ([]m
 	hosts = slices.DeleteFunc(hosts, func(e membership.Entry) bool { return e.Owner != "" })
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	jobs = append(jobs, waiting.Gather(hosts, func(e membership.Entry) (lodged []JobEntry) {
+	jobs = append(jobs, waiting.Gather(hosts, func(e membership.Entry) (detached []JobEntry) {
 		kept, _ := Ask(ctx, d, e, Jobs{}, patience) // A host that does not say has none to be found.
 		for _, job := range kept {
 			e.Name, e.Started = job.Name, job.Started
-			lodged = append(lodged, JobEntry{e, job.Ended, job})
+			detached = append(detached, JobEntry{e, job.Ended, job})
 		}
-		return lodged
+		return detached
 	})...)
 	slices.SortStableFunc(jobs, func(a, b JobEntry) int {
 		// Within a term, "first" sorts before "second".

@@ -101,7 +101,8 @@ func (m *Mesh) Open(ctx context.Context, handle Handler) (err error) {
 		m.Card.Addresses = []string{m.options.Advertise}
 	}
 	if m.options.Owner == "" { // A throwaway host is no one else's business.
-		if m.group, err = membership.StartGossip(m.Card, m); err != nil {
+		m.group, err = membership.StartGossip(m.Card, m)
+		if err != nil {
 			return errors.Join(err, port.Close())
 		}
 	}
@@ -175,7 +176,7 @@ func (m *Mesh) enter(ctx context.Context) error {
 		case errors.Is(err, link.ErrStranger):
 			return []error{&keeper.HostError{Reason: fmt.Sprintf("the peer at %s refuses this host: %v", peer.Address, link.ErrStranger), Hint: refusedHint}}
 		case errors.Is(err, link.ErrIncompatible):
-			return []error{&keeper.HostError{Reason: fmt.Sprintf("cannot meet the peer at %s: %v", peer.Address, err)}}
+			return []error{keeper.HostErrorf("cannot meet the peer at %s: %v", peer.Address, err)}
 		case err != nil:
 			m.Notice("cannot meet the peer at %s yet: %v; trying on", peer.Address, err)
 		}

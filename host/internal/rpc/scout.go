@@ -54,7 +54,8 @@ func (s *scout) retain() (release func()) {
 	return func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if s.users--; s.users == 0 && s.dialer != nil {
+		s.users--
+		if s.users == 0 && s.dialer != nil {
 			s.dialer.Close()
 			s.dialer = nil
 		}
@@ -121,7 +122,8 @@ func (s *scout) refresh() <-chan struct{} {
 		hosts, source, err := d.askAround(s.cluster.informants(known, source))
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if s.hosts, s.source = hosts, source; err != nil {
+		s.hosts, s.source = hosts, source
+		if err != nil {
 			s.hosts = known
 		}
 		s.asked, s.err = time.Now(), err

@@ -181,7 +181,8 @@ func (s *server) relieve(ctx context.Context, d *deputy, estate *traffic.Estate,
 		s.tell(fmt.Sprintf("%q was handed to %q", d.terms.Job, to))
 	} else if stopping {
 		leaving.Posts = nil
-		if err = s.spoolDeputy(d, leaving.Encode()); err == nil {
+		err = s.spoolDeputy(d, leaving.Encode())
+		if err == nil {
 			s.tell(fmt.Sprintf("%q is kept on disk, and goes on when this host is started again", d.terms.Job))
 		}
 	}

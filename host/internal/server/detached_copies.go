@@ -73,7 +73,8 @@ func (s *server) sendCopy(l *detachedJob, c *replicator, to membership.Entry, or
 		}
 		context.AfterFunc(c.ctx, channel.Abort)
 		c.out = &rpc.PieceWriter{Channel: channel}
-		if c.source, err = store.NewSource(l.folder, &rpc.PieceReader{Channel: channel}); err != nil {
+		c.source, err = store.NewSource(l.folder, &rpc.PieceReader{Channel: channel})
+		if err != nil {
 			return err
 		}
 	}

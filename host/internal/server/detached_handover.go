@@ -20,7 +20,8 @@ func (s *server) evictDetachedJobs(ctx context.Context) (kept []string) {
 	_ = s.step((*custody.Machine).Evict) // Then the job is kept.
 	var gone []string
 	for _, j := range s.statuses() {
-		switch j = s.awaitJob(j.Name, ctx.Done(), func(j custody.Status) bool { return !j.Busy }); {
+		j = s.awaitJob(j.Name, ctx.Done(), func(j custody.Status) bool { return !j.Busy })
+		switch {
 		case j.Role == custody.First && j.Ending == nil:
 			kept = append(kept, j.Name)
 		case j.Role == custody.Second && !j.Final:

@@ -40,10 +40,12 @@ func (s *server) admitFolder(c *rpc.Channel, offer store.Record, receive func() 
 	var over <-chan struct{}
 	stored := make(chan error, 1)
 	failure := s.step(func(m *custody.Machine) {
-		if err = m.Admit(offer); err == nil {
+		err = m.Admit(offer)
+		if err == nil {
 			over = s.inTurn(s.detachedJob(offer.Name), func(turn context.Context) {
 				defer context.AfterFunc(turn, c.Abort)()
-				if err = <-stored; err == nil {
+				err = <-stored
+				if err == nil {
 					err = aboutDisk(receive())
 				}
 			})

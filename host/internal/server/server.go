@@ -89,14 +89,16 @@ func Serve(ctx context.Context, c *rpc.Cluster, options Options) error {
 	}
 	s := &server{cluster: c, options: options, cores: worker.NewPool(options.Offer.cores()), visits: map[string]*worker.Visit{}, disowned: map[string]bool{}}
 	var err error
-	if s.mesh, err = c.NewMesh(rpc.MeshOptions{
+	s.mesh, err = c.NewMesh(rpc.MeshOptions{
 		Name: options.Name, Listen: options.Listen, Advertise: options.Advertise, Owner: options.Owner, Peers: options.Peers, Notice: options.Notice,
-	}); err != nil {
+	})
+	if err != nil {
 		return err
 	}
 	defer s.mesh.Close()
 	s.mesh.Dialer.Agent = s.newAgent()
-	if s.shares, err = s.openShares(); err != nil {
+	s.shares, err = s.openShares()
+	if err != nil {
 		return err
 	}
 	defer s.shares.Close()

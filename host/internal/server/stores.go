@@ -18,7 +18,8 @@ func storePath(c *rpc.Cluster, host string) string {
 func StoreWith(c *rpc.Cluster, job string) (host string) {
 	stores, _ := os.ReadDir(storePath(c, "")) // With no folder to read there are none.
 	for _, s := range stores {
-		if host = strings.ReplaceAll(s.Name(), "%2E", "."); store.Has(storePath(c, host), job) {
+		host = strings.ReplaceAll(s.Name(), "%2E", ".")
+		if store.Has(storePath(c, host), job) {
 			return host
 		}
 	}
@@ -42,7 +43,8 @@ func Forget(c *rpc.Cluster, host string) (kept []string, err error) {
 				kept = append(kept, record.Name)
 			}
 		}
-		if err = held.Close(); err == nil && len(kept) == 0 {
+		err = held.Close()
+		if err == nil && len(kept) == 0 {
 			err = os.RemoveAll(path)
 		}
 		if err != nil {

@@ -109,7 +109,8 @@ func (f Folder) walk(top string, visit func(name string, info fs.FileInfo) error
 	return filepath.Walk(f.Path(top), func(file string, info fs.FileInfo, err error) error {
 		if err == nil && (info.IsDir() || info.Mode().IsRegular()) {
 			var name string
-			if name, err = filepath.Rel(string(f), file); err == nil {
+			name, err = filepath.Rel(string(f), file)
+			if err == nil {
 				err = visit(filepath.ToSlash(name), info)
 			}
 		}

@@ -42,7 +42,8 @@ func (f Folder) Describe(w io.Writer) error {
 			var sums []byte
 			return eachBlock(file, 0, info.Size(), func(offset int64, block []byte) error {
 				sum := sumOf(block)
-				if sums = append(sums, sum[:]...); len(sums) < blockSize && offset+blockSize < info.Size() {
+				sums = append(sums, sum[:]...)
+				if len(sums) < blockSize && offset+blockSize < info.Size() {
 					return nil
 				}
 				defer func() { sums = sums[:0] }()

@@ -149,7 +149,8 @@ func (s *Source) sendFile(w io.Writer, name string, grown bool) error {
 	s.theirs[name] = now
 	return eachBlock(file, int64(len(now.sums)/sumSize)*blockSize, now.size, func(offset int64, block []byte) error {
 		sum, at := sumOf(block), len(now.sums)
-		if now.sums = append(now.sums, sum[:]...); len(old.sums) >= len(now.sums) && [sumSize]byte(old.sums[at:]) == sum {
+		now.sums = append(now.sums, sum[:]...)
+		if len(old.sums) >= len(now.sums) && [sumSize]byte(old.sums[at:]) == sum {
 			return nil
 		}
 		return edit{hasBlock, name, offset, block}.writeTo(w)

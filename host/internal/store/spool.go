@@ -48,7 +48,8 @@ func (s Spool) Put(item SpoolItem) error {
 		return nil
 	}
 	head, err := json.Marshal(item)
-	if err = errors.Join(err, os.MkdirAll(string(s), 0o700)); err != nil {
+	err = errors.Join(err, os.MkdirAll(string(s), 0o700))
+	if err != nil {
 		return err
 	}
 	start := append(append(binary.LittleEndian.AppendUint32([]byte(magic), SpoolVersion), head...), '\n')

@@ -174,7 +174,8 @@ func (s *Store) load(file string) (records []Record, err error) {
 			err = fmt.Errorf("%v", cause)
 		}
 	}()
-	if s.db, err = bbolt.Open(file, 0o600, &bbolt.Options{Timeout: lockPatience}); err != nil {
+	s.db, err = bbolt.Open(file, 0o600, &bbolt.Options{Timeout: lockPatience})
+	if err != nil {
 		return nil, err
 	}
 	err = s.db.View(func(tx *bbolt.Tx) (problem error) {

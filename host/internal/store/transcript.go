@@ -128,7 +128,8 @@ func (t *Transcript) Share() bool {
 func (t *Transcript) Close() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.readers--; t.readers < 0 {
+	t.readers--
+	if t.readers < 0 {
 		_ = t.file.Close() // Whatever had to last has been synced.
 	}
 }

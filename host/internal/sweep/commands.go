@@ -119,7 +119,8 @@ func (w *Executor) execute(ctx context.Context, order CommandOrder, folder strin
 	var output bytes.Buffer
 	var complaints tail
 	finishOutput, outErr := capture(&cmd.Stdout, func(from io.Reader) {
-		if _, _ = output.ReadFrom(io.LimitReader(from, mostOutput+1)); output.Len() > mostOutput {
+		_, _ = output.ReadFrom(io.LimitReader(from, mostOutput+1))
+		if output.Len() > mostOutput {
 			cancel(errTooMuch)
 		}
 	})
@@ -191,7 +192,8 @@ func capture(stream *io.Writer, read func(io.Reader)) (finish func(), err error)
 type tail []byte
 
 func (t *tail) Write(text []byte) (int, error) {
-	if *t = append(*t, text...); len(*t) > keptErrors {
+	*t = append(*t, text...)
+	if len(*t) > keptErrors {
 		*t = append([]byte("…"), bytes.ToValidUTF8((*t)[len(*t)-keptErrors:], nil)...)
 	}
 	return len(text), nil

@@ -89,7 +89,8 @@ func (it item) copy(fromRoot, toRoot string, durable bool) error {
 	if err != nil {
 		return err
 	}
-	if _, err = io.Copy(to, from); err == nil && durable {
+	_, err = io.Copy(to, from)
+	if err == nil && durable {
 		err = to.Sync()
 	}
 	return errors.Join(err, to.Close())

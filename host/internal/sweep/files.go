@@ -55,7 +55,8 @@ func openJournal(config Config) (*Journal, error) {
 	advice := "check that its folder can be written, and has room"
 	switch {
 	case err == nil && j.Fresh:
-		if err = setAside(config.Out, config.Notice); err != nil {
+		err = setAside(config.Out, config.Notice)
+		if err != nil {
 			return nil, errors.Join(err, j.Close(), os.Remove(path))
 		}
 		return j, nil
@@ -106,7 +107,8 @@ func (s *Sweep) keepFiles(ctx context.Context) {
 		if err := s.journal.Sync(); err != nil {
 			s.do(func() { s.check(err) })
 		}
-		if promised = spent; finished == written {
+		promised = spent
+		if finished == written {
 			continue
 		}
 		if err := s.writeResults(); err == nil {

@@ -84,7 +84,8 @@ func (s *Sweep) offerHosts() {
 	case none && !r.none && !atHome:
 		s.notices.Put("waiting for a host")
 	}
-	if r.none = none; none && atHome {
+	r.none = none
+	if none && atHome {
 		open = append(open, s.config.Home)
 	}
 	s.scheduler.SetHosts(open)

@@ -54,7 +54,8 @@ type place struct{ point, position int64 }
 // OpenJournal takes up the sweep's journal at path, or begins one.
 func OpenJournal(path string, sweep Definition) (_ *Journal, err error) {
 	j := &Journal{sweep: sweep, index: index{}, begun: map[int64]Use{}, fields: map[string]place{}}
-	if j.file, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o666); err != nil {
+	j.file, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o666)
+	if err != nil {
 		return nil, cause(err)
 	}
 	if runtime.GOOS == "windows" {
@@ -151,7 +152,8 @@ func (j *Journal) note(r record, offset int64) {
 		} else if old != 0 {
 			j.failed--
 		}
-		if delete(j.begun, r.Row.Point); r.Row.Failed {
+		delete(j.begun, r.Row.Point)
+		if r.Row.Failed {
 			j.failed++
 		} else {
 			j.ok++
@@ -182,7 +184,8 @@ func (j *Journal) add(r record) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	offset := j.size
-	if err = j.write(line); err == nil {
+	err = j.write(line)
+	if err == nil {
 		j.note(r, offset)
 	}
 	return err

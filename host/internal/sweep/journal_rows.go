@@ -67,7 +67,8 @@ func (j *Journal) Rows(most int64, visit func(Row) error) error {
 				continue
 			}
 			// One from each stretch, but not always its first: that could fall in step with a param.
-			if seen++; rows > most && (picked == most || seen <= picked*rows/most+int64(uint64(picked)*scatter>>33)%(rows/most)) {
+			seen++
+			if rows > most && (picked == most || seen <= picked*rows/most+int64(uint64(picked)*scatter>>33)%(rows/most)) {
 				continue
 			}
 			picked++
@@ -108,7 +109,8 @@ func (w *window) lineAt(offset, fileSize int64) ([]byte, error) {
 		length := int(min(size, fileSize-w.start))
 		w.data = slices.Grow(w.data[:0], length)[:length]
 		n, err := w.file.ReadAt(w.data, w.start)
-		if w.data = w.data[:n]; err != nil && !errors.Is(err, io.EOF) {
+		w.data = w.data[:n]
+		if err != nil && !errors.Is(err, io.EOF) {
 			return nil, err
 		}
 	}

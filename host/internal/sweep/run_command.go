@@ -19,7 +19,7 @@ import (
 
 // A commandRunner runs each point as an outside command, here or in a host's executor.
 type commandRunner struct {
-	*sweepHome
+	*home
 	names, command []string
 	here           *Executor // Its stock is what each host is sent.
 	collected      string    // The folder that has one for each point.
@@ -63,10 +63,11 @@ func sentAs(path string) string {
 	return filepath.Clean(path)
 }
 
-func (h *sweepHome) newCommandRunner(set *points.Set) (_ *commandRunner, err error) {
+func (h *home) newCommandRunner(set *points.Set) (_ *commandRunner, err error) {
 	o := h.options
-	r := &commandRunner{sweepHome: h, names: set.Names(), command: slices.Clone(o.Command), collected: o.Out + ".files", stocks: map[string]*stock{}}
-	if r.here, err = OpenExecutor(); err != nil {
+	r := &commandRunner{home: h, names: set.Names(), command: slices.Clone(o.Command), collected: o.Out + ".files", stocks: map[string]*stock{}}
+	r.here, err = OpenExecutor()
+	if err != nil {
 		return nil, err
 	}
 	h.needs = []string{"exec"}
@@ -218,7 +219,8 @@ func (r *commandRunner) hold(host membership.Entry, s *stock) {
 	if err == nil {
 		defer c.Close()
 		defer context.AfterFunc(r.closing, c.Close)()
-		if err = c.SendTree(r.here.Stock(), ".", ""); err == nil {
+		err = c.SendTree(r.here.Stock(), ".", "")
+		if err == nil {
 			c.Send(rpc.Done{})
 			err = c.AwaitDone()
 		}

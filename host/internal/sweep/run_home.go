@@ -28,10 +28,10 @@ import (
 	"github.com/godwit-vm/godwit/internal/waiting"
 )
 
-const mostSweepRows = 10_000
+const mostRowsSent = 10_000
 
-// A sweepHome joins a sweep to the cluster. Others see it as one job, whose tasks are its points.
-type sweepHome struct {
+// A home joins a sweep to the cluster. Others see it as one job, whose tasks are its points.
+type home struct {
 	cluster    *rpc.Cluster
 	options    Options
 	entry      membership.Entry
@@ -40,7 +40,7 @@ type sweepHome struct {
 	sweep      *Sweep
 	transcript *store.Transcript
 	ending     atomic.Pointer[custody.Ending]
-	waiters    sweepWaiters
+	waiters    waiters
 	needs      []string // What a host must allow.
 
 	mu    sync.Mutex
@@ -56,8 +56,8 @@ type pointRunner interface {
 	close(finished bool)
 }
 
-func newSweepHome(c *rpc.Cluster, options Options) *sweepHome {
-	h := &sweepHome{
+func newHome(c *rpc.Cluster, options Options) *home {
+	h := &home{
 		cluster: c, options: options, dialer: c.NewDialer(), transcript: store.NewTranscript(), jobs: map[int64]*runner.Job{},
 		entry: membership.Entry{ID: membership.NewID(), Kind: membership.Job, Started: time.Now()},
 	}
@@ -65,14 +65,14 @@ func newSweepHome(c *rpc.Cluster, options Options) *sweepHome {
 	return h
 }
 
-func (h *sweepHome) newRunner(config Config) (pointRunner, error) {
+func (h *home) newRunner(config Config) (pointRunner, error) {
 	if h.options.Program != nil {
 		return h.newProgramRunner(Passed(config.Points, (*engine.Program)(h.options.Program))), nil
 	}
 	return h.newCommandRunner(config.Points)
 }
 
-func (h *sweepHome) open() error {
+func (h *home) open() error {
 	endpoint, err := h.cluster.OpenPort(rpc.Loopback)
 	if err == nil {
 		h.listener, err = h.cluster.Listen(endpoint, h.entry, h.handle)
@@ -81,7 +81,7 @@ func (h *sweepHome) open() error {
 }
 
 // end tells those who wait for the sweep how it went.
-func (h *sweepHome) end(status Status, err error) {
+func (h *home) end(status Status, err error) {
 	e := &custody.Ending{At: time.Now()}
 	switch {
 	case errors.Is(err, remote.ErrPaused):
@@ -97,7 +97,7 @@ func (h *sweepHome) end(status Status, err error) {
 	h.transcript.End()
 }
 
-func (h *sweepHome) close() {
+func (h *home) close() {
 	h.dialer.Close()
 	if h.listener != nil {
 		h.listener.Close(time.Second)
@@ -105,7 +105,7 @@ func (h *sweepHome) close() {
 }
 
 // Hosts implements sweep.Runner.
-func (h *sweepHome) Hosts(ctx context.Context) (offers []schedule.Offer, whyNone string) {
+func (h *home) Hosts(ctx context.Context) (offers []schedule.Offer, whyNone string) {
 	if h.listener == nil {
 		return nil, ""
 	}
@@ -133,7 +133,7 @@ func (h *sweepHome) Hosts(ctx context.Context) (offers []schedule.Offer, whyNone
 }
 
 // findHost spares each point a search of the folder.
-func (h *sweepHome) findHost(name string) (membership.Entry, error) {
+func (h *home) findHost(name string) (membership.Entry, error) {
 	h.mu.Lock()
 	entry, ok := h.hosts[name]
 	h.mu.Unlock()
@@ -144,17 +144,17 @@ func (h *sweepHome) findHost(name string) (membership.Entry, error) {
 }
 
 // pointID counts from 1, as the rows of results do.
-func (h *sweepHome) pointID(point int64) string {
+func (h *home) pointID(point int64) string {
 	return rpc.TaskID(h.entry.Name, strconv.FormatInt(point+1, 10))
 }
 
-func (h *sweepHome) job(point int64) *runner.Job {
+func (h *home) job(point int64) *runner.Job {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return h.jobs[point]
 }
 
-func (h *sweepHome) handle(call *rpc.Call) error {
+func (h *home) handle(call *rpc.Call) error {
 	number, task, _ := strings.Cut(call.Task, "/")
 	point, _ := strconv.ParseInt(number, 10, 64) // No point has the number 0.
 	routes := rpc.Routes{
@@ -180,32 +180,32 @@ func (h *sweepHome) handle(call *rpc.Call) error {
 		Suggest("`godwit kill %s` stops it, and the same command goes on with it", h.entry.Name)
 }
 
-func (h *sweepHome) status(mostRows int) Status {
-	return h.sweep.Status(min(max(mostRows, 0), mostSweepRows))
+func (h *home) status(mostRows int) Status {
+	return h.sweep.Status(min(max(mostRows, 0), mostRowsSent))
 }
 
-func (h *sweepHome) answerStatus(_ *rpc.Call, request GetStatus) (Status, error) {
+func (h *home) answerStatus(_ *rpc.Call, request GetStatus) (Status, error) {
 	return h.status(request.MostRows), nil
 }
 
-func (h *sweepHome) answerList(call *rpc.Call, _ rpc.List) (rpc.Tasks, error) {
+func (h *home) answerList(call *rpc.Call, _ rpc.List) (rpc.Tasks, error) {
 	return slices.DeleteFunc(h.tasks(), func(t rpc.TaskStatus) bool {
 		return call.Task != "" && t.ID != rpc.TaskID(h.entry.Name, call.Task)
 	}), nil
 }
 
-func (h *sweepHome) answerKill(*rpc.Call, rpc.Kill) (rpc.Done, error) {
+func (h *home) answerKill(*rpc.Call, rpc.Kill) (rpc.Done, error) {
 	h.sweep.Stop(fmt.Errorf("%w; the same command goes on with the sweep", runner.ErrKilled))
 	return rpc.Done{}, nil
 }
 
-func (h *sweepHome) running() []Running {
+func (h *home) running() []Running {
 	return slices.SortedFunc(slices.Values(h.sweep.Running()), func(a, b Running) int { return cmp.Compare(a.Point, b.Point) })
 }
 
 const whyPoint = "the sweep's plan has a core for it there"
 
-func (h *sweepHome) tasks() []rpc.TaskStatus {
+func (h *home) tasks() []rpc.TaskStatus {
 	status := h.sweep.Status(0)
 	whole := rpc.TaskStatus{ID: h.entry.Name, Host: rpc.Home, State: "waiting", WaitingFor: "its points", Why: "it was started there", Done: float64(status.OK + status.Failed), Total: float64(status.Points)}
 	if status.Running == 0 {
@@ -224,7 +224,7 @@ func (h *sweepHome) tasks() []rpc.TaskStatus {
 	})...)
 }
 
-func (h *sweepHome) answerHistory(*rpc.Call, rpc.History) (traffic.History, error) {
+func (h *home) answerHistory(*rpc.Call, rpc.History) (traffic.History, error) {
 	history := traffic.History{Stays: []traffic.Span{}}
 	for _, r := range h.running() {
 		history.Stays = append(history.Stays, traffic.Span{Task: h.pointID(r.Point), Host: r.Host, From: r.Since, Why: whyPoint})

@@ -149,13 +149,16 @@ func (p *runningPoint) ending(result runner.Result, err error) (e Ending) {
 	if message, program := p.job.Result(), p.job.Source().Program(); len(message) > 0 {
 		var tooMuch error
 		err := program.ReadResult(message, p.job.Source().Mode(), func(v vm.Value) { e.Result, tooMuch = Fields(v, program.Code().Types) })
-		if err = cmp.Or(err, tooMuch); err != nil {
+		err = cmp.Or(err, tooMuch)
+		if err != nil {
 			return Ending{Problem: err.Error()}
 		}
 	}
 	return e
 }
 
+// describePointFailure makes one line, for a cell. A program's error has only the message that the
+// program sees, and may have caught and thrown again, so here alone a hint is found by its text.
 func describePointFailure(f *host.Failure) string {
 	text, advice, hinted := strings.Cut(cmp.Or(f.Message, "it threw an error"), "\nhint: ")
 	if f.Kind != "error" {

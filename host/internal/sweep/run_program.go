@@ -31,7 +31,7 @@ const longestLine = 64 << 10
 // A programRunner runs each point as a job whose home is the sweep. Whatever takes
 // a point off its host saves it, and the next stay goes on from that file.
 type programRunner struct {
-	*sweepHome
+	*home
 	program *engine.Program
 	names   []string
 	cores   *worker.Pool
@@ -41,8 +41,8 @@ type programRunner struct {
 	saved               sync.Map // The points that have a file, as int64.
 }
 
-func (h *sweepHome) newProgramRunner(names []string) *programRunner {
-	r := &programRunner{sweepHome: h, program: (*engine.Program)(h.options.Program), names: names, cores: worker.NewPool(runtime.GOMAXPROCS(0)), folder: h.options.Out + ".points"}
+func (h *home) newProgramRunner(names []string) *programRunner {
+	r := &programRunner{home: h, program: (*engine.Program)(h.options.Program), names: names, cores: worker.NewPool(runtime.GOMAXPROCS(0)), folder: h.options.Out + ".points"}
 	h.dialer.Agent = runner.NewAgent(rpc.Home, r.cores)
 	h.dialer.Agent.BelongTo(h.entry.ID)
 	for _, imported := range r.program.Code().Imports {
@@ -66,7 +66,8 @@ func (r *programRunner) takeUp(set *points.Set, fresh bool) error {
 		case fresh || point < 1 || point > set.Size() || rest != "" && rest != remote.JournalSuffix: // That is a killed writer's draft.
 			_ = os.Remove(filepath.Join(r.folder, file.Name())) // One that stays only takes room.
 		default:
-			if r.saved.Store(point-1, true); rest == remote.JournalSuffix {
+			r.saved.Store(point-1, true)
+			if rest == remote.JournalSuffix {
 				r.settleAppends(Stay{Point: point - 1, Values: set.At(point - 1)})
 			}
 		}

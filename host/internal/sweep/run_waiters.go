@@ -8,14 +8,14 @@ import (
 	"github.com/godwit-vm/godwit/internal/waiting"
 )
 
-// sweepWaiters are those who wait for a sweep's last status.
-type sweepWaiters struct {
+// waiters are those who wait for a sweep's last status.
+type waiters struct {
 	mu      sync.Mutex
 	over    bool
 	answers []func()
 }
 
-func (h *sweepHome) answerEnd(call *rpc.Call, request AwaitEnd, reply func(Status)) error {
+func (h *home) answerEnd(call *rpc.Call, request AwaitEnd, reply func(Status)) error {
 	w, answered, gone := &h.waiters, make(chan struct{}), call.Conn.Done()
 	w.mu.Lock()
 	if w.over {
@@ -37,7 +37,7 @@ func (h *sweepHome) answerEnd(call *rpc.Call, request AwaitEnd, reply func(Statu
 	return nil
 }
 
-func (w *sweepWaiters) answer() {
+func (w *waiters) answer() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.over = true

@@ -36,7 +36,7 @@ const reportEvery = 200 * time.Millisecond
 
 // Run does the work of cluster.Cluster.Sweep.
 func Run(ctx context.Context, c *rpc.Cluster, options Options, config Config) (status Status, err error) {
-	h := newSweepHome(c, options)
+	h := newHome(c, options)
 	defer h.close()
 	config.ID, config.Ended = h.entry.Name, h.waiters.answer
 	runner, err := h.newRunner(config)
@@ -44,7 +44,8 @@ func Run(ctx context.Context, c *rpc.Cluster, options Options, config Config) (s
 		return Status{}, err
 	}
 	defer func() { runner.close(status.OK+status.Failed == config.Points.Size()) }()
-	if h.sweep, err = Open(config); err != nil {
+	h.sweep, err = Open(config)
+	if err != nil {
 		return Status{}, err
 	}
 	if err := runner.takeUp(config.Points, h.sweep.Fresh()); err != nil {
@@ -76,7 +77,7 @@ func Run(ctx context.Context, c *rpc.Cluster, options Options, config Config) (s
 	return status, err
 }
 
-func (h *sweepHome) report(ctx context.Context, to func(Status) error) {
+func (h *home) report(ctx context.Context, to func(Status) error) {
 	for waiting.Pause(ctx, reportEvery) {
 		if err := to(h.sweep.Status(0)); err != nil && ctx.Err() == nil {
 			h.sweep.Stop(err)

@@ -77,7 +77,8 @@ func (s *speller) container(v vm.Value, depth int) {
 		brackets = "{}"
 	}
 	member := func(key string, value vm.Value) {
-		if count++; count > 1 {
+		count++
+		if count > 1 {
 			s.out = append(s.out, ',')
 		}
 		if brackets == "{}" {

@@ -121,7 +121,8 @@ func (s *Sweep) lookAhead() {
 	if t == o.told || o.at > 0 && !o.told.rough && now-o.at < max(2*time.Second, c.Deadline/10, o.at/2) {
 		return
 	}
-	if o.told, o.at = t, now; o.warning == "" {
+	o.told, o.at = t, now
+	if o.warning == "" {
 		s.notices.Put(fmt.Sprintf("the sweep now looks like ending in time, after %v and for %s", Round(f.End), Money(f.Cost)))
 	} else {
 		s.notices.Put(o.warning)
@@ -145,7 +146,8 @@ func warn(c Config, f schedule.Forecast, t trouble) string {
 		cost = f.InTimeCost
 		text = fmt.Sprintf("the deadline of %v cannot be met within the budget of %s: that would cost %s %s, and the budget allows an end after %v", c.Deadline, Money(c.Budget), about, Money(cost), Round(f.End))
 	case t.poor:
-		if text = fmt.Sprintf("the budget of %s is too small: all the points cost %s %s, and take %v at that price", Money(c.Budget), about, Money(cost), Round(f.End)); t.late {
+		text = fmt.Sprintf("the budget of %s is too small: all the points cost %s %s, and take %v at that price", Money(c.Budget), about, Money(cost), Round(f.End))
+		if t.late {
 			cost = f.InTimeCost
 			text += fmt.Sprintf("; the deadline of %v cannot be met for less than %s", c.Deadline, Money(cost))
 		}

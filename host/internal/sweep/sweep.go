@@ -165,7 +165,8 @@ func (s *Sweep) nextPoint() (point int64, begun bool) {
 	for {
 		point, s.cursor = s.cursor, s.cursor+1
 		if ok, sofar := s.journal.Standing(point); !ok {
-			if begun = s.runner.Saved(point); begun {
+			begun = s.runner.Saved(point)
+			if begun {
 				s.tries[point] = tries{Use: sofar}
 			}
 			return point, begun
@@ -194,7 +195,8 @@ func (s *Sweep) Run(ctx context.Context, runner Runner) error {
 	if spent := s.scheduler.Spent(); spent != s.promised {
 		err = s.aboutJournal(s.journal.Spend(spent))
 	}
-	if err = cmp.Or(err, s.writeResults(), s.aboutJournal(s.journal.Close())); err != nil && !errors.Is(s.stopping, errJournal) {
+	err = cmp.Or(err, s.writeResults(), s.aboutJournal(s.journal.Close()))
+	if err != nil && !errors.Is(s.stopping, errJournal) {
 		return err
 	} else if errors.Is(s.stopping, errFinished) {
 		return nil
@@ -243,7 +245,8 @@ func (s *Sweep) do(act func()) {
 	}
 	now := time.Now()
 	s.scheduler.Advance(now.Sub(s.began).Seconds())
-	if act(); s.stopping == nil && s.runner != nil {
+	act()
+	if s.stopping == nil && s.runner != nil {
 		s.carryOut(s.scheduler.Orders(), now)
 	}
 	switch {
@@ -260,7 +263,8 @@ func (s *Sweep) do(act func()) {
 }
 
 func (s *Sweep) carryOut(orders []schedule.Order, now time.Time) {
-	if s.promise(); s.stopping != nil {
+	s.promise()
+	if s.stopping != nil {
 		return
 	}
 	for _, order := range orders {
@@ -342,13 +346,15 @@ func (s *Sweep) end(point int64, e Ending) {
 		s.hosts.trust(st.host)
 	}
 	if e.How == Lost {
-		if t.losses++; t.losses == mostLosses {
+		t.losses++
+		if t.losses == mostLosses {
 			e.How, e.Problem = Ended, fmt.Sprintf("its host was lost %d times while it ran", mostLosses)
 		}
 	}
 	switch failed := e.Problem != ""; {
 	case e.How != Ended && e.How != TimedOut:
-		if t.Cost += s.scheduler.Ended(point, schedule.Stopped); s.config.Movable {
+		t.Cost += s.scheduler.Ended(point, schedule.Stopped)
+		if s.config.Movable {
 			s.check(s.journal.Suspend(point, t.Use))
 		} else {
 			t.before = t.Seconds
@@ -367,11 +373,13 @@ func (s *Sweep) end(point int64, e Ending) {
 
 func (s *Sweep) finish(row Row) {
 	err := s.journal.Finish(row)
-	if s.check(err); err != nil {
+	s.check(err)
+	if err != nil {
 		return
 	}
 	s.runner.Forget(row.Point)
-	if s.finished++; !row.Failed {
+	s.finished++
+	if !row.Failed {
 		s.ok++
 		return
 	}

@@ -32,7 +32,8 @@ func ReadTable(ctx context.Context, path string, program *engine.Program) (*poin
 	case table == nil:
 		return nil, hint.Errorf("%s has no rows", path).Suggest("its first line names the params, and each later one is a point")
 	}
-	if table = unpadded(table, columns); program == nil {
+	table = unpadded(table, columns)
+	if program == nil {
 		return table, nil
 	}
 	params, err := paramsOf(columns, program)
@@ -123,7 +124,8 @@ func paramsOf(columns []string, program *engine.Program) (params []engine.Param,
 func decode(ctx context.Context, path string, table *points.Table, params []engine.Param, program *engine.Program) (*points.Table, error) {
 	var names, fields, cells []string
 	for _, p := range params {
-		if names = append(names, p.Name); p.Type == "" {
+		names = append(names, p.Name)
+		if p.Type == "" {
 			cells = append(cells, `""`)
 		} else {
 			fields, cells = append(fields, p.Name+": "+p.Type), append(cells, "str(row."+p.Name+")")
@@ -135,7 +137,8 @@ func decode(ctx context.Context, path string, table *points.Table, params []engi
 	source := fmt.Sprintf("type Point { %s }\nfor row in csv.decode[Point](path) { add([], [%s]) }", strings.Join(fields, ", "), strings.Join(cells, ", "))
 	decoded, rows := points.NewTable(names), int64(0)
 	err := runOver(ctx, path, source, func(_, meant []string) {
-		if rows++; rows > table.Rows() {
+		rows++
+		if rows > table.Rows() {
 			return
 		}
 		for i, written := range table.Row(rows - 1) {

@@ -42,7 +42,8 @@ func parseList(name, text string, sample int64, float bool) (*list, error) {
 		if err != nil {
 			return nil, err
 		}
-		if size += p.count; size > mostValues {
+		size += p.count
+		if size > mostValues {
 			return nil, errTooMany
 		}
 		l.parts, l.ends = append(l.parts, p), append(l.ends, size)
@@ -165,7 +166,8 @@ func (p part) at(i int64) string {
 	if p.decimal {
 		digits = strings.Repeat("0", max(0, p.places+1-len(digits))) + digits
 		point := len(digits) - p.places
-		if digits = digits[:point] + "." + strings.TrimRight(digits[point:], "0"); len(digits) == point+1 {
+		digits = digits[:point] + "." + strings.TrimRight(digits[point:], "0")
+		if len(digits) == point+1 {
 			digits += "0"
 		}
 	}

@@ -37,7 +37,8 @@ func shuffle(i, n, key uint64) uint64 {
 		for round := range uint64(8) {
 			left, right = right, left^mix(key+round<<32+right)&mask
 		}
-		if i = left<<half | right; i < n {
+		i = left<<half | right
+		if i < n {
 			return i
 		}
 	}

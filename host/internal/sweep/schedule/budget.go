@@ -94,7 +94,8 @@ func (s *Scheduler) keepToBudget() {
 		// It is judged as if it were about to start.
 		st.stopping = true
 		gambling = gambling && s.overStake(st.host.Price)
-		if st.stopping = false; gambling || s.spent+burn*s.goal.Slack >= s.goal.Budget*(1-rounding) {
+		st.stopping = false
+		if gambling || s.spent+burn*s.goal.Slack >= s.goal.Budget*(1-rounding) {
 			burn -= st.host.Price
 			s.stop(st)
 			s.planned.stale = true

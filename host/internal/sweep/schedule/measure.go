@@ -52,7 +52,8 @@ func (s *Scheduler) Seen(number int64, steps uint64, busy bool, share float64) {
 		st.host.speed.add(speed, 3*max(1, len(st.host.stays)))
 		st.peak = max(st.peak, st.speed.value)
 	}
-	if st.seenAt, st.steps = s.now, steps; !busy {
+	st.seenAt, st.steps = s.now, steps
+	if !busy {
 		st.seenAt, st.speed = 0, average{}
 	}
 	if share > 0 && share < 1 {
@@ -107,7 +108,8 @@ func (s *Scheduler) estimate() {
 	bound := max(leastPace, s.longest)
 	for _, h := range s.hosts {
 		h.expected = s.paceOfRunning(h)
-		if bound = max(bound, h.expected); !unknown(h) {
+		bound = max(bound, h.expected)
+		if !unknown(h) {
 			h.expected = max(h.expected, h.pace.value)
 			best = min(best, h.expected)
 		}

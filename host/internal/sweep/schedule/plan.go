@@ -31,7 +31,8 @@ func (s *Scheduler) share(within float64, give func(*host, int64)) (cost float64
 	left := float64(s.Waiting())
 	for _, h := range s.hosts {
 		points := min(left, h.capacity(within))
-		if left, cost = left-points, cost+points*h.unitCost; give != nil {
+		left, cost = left-points, cost+points*h.unitCost
+		if give != nil {
 			give(h, int64(points))
 		}
 	}
@@ -126,7 +127,8 @@ func (s *Scheduler) Forecast() (f Forecast, ok bool) {
 			running = max(running, left)
 		}
 	}
-	if f.LeastCost = base + s.share(s.leisurely(), nil); math.IsInf(f.LeastCost, 1) {
+	f.LeastCost = base + s.share(s.leisurely(), nil)
+	if math.IsInf(f.LeastCost, 1) {
 		return Forecast{CoresWanted: 1}, false
 	}
 	end := func(within float64) (at, cost float64) {

@@ -167,7 +167,8 @@ func (s *Scheduler) Moved(number int64, to Offer) {
 // leave takes a stay off its host, and returns its point as it now stands.
 func (s *Scheduler) leave(st *stay) point {
 	h, p, took := st.host, st.point, s.now-st.since
-	if p.ran, p.failed = p.ran+took, nil; s.goal.Movable {
+	p.ran, p.failed = p.ran+took, nil
+	if s.goal.Movable {
 		p.begun, p.done = true, 1-s.shareLeft(st)
 	}
 	h.stays = slices.DeleteFunc(h.stays, func(other *stay) bool { return other == st })
