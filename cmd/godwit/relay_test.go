@@ -89,10 +89,11 @@ func (w *wall) admit(from netip.AddrPort, packet []byte) {
 
 const heavyTour = `
 let noise = [random.int(0, math.max_int) for _ in 0..1_000_000 // 8]
-let before = sum(noise)
+fn check(values: [int]) -> int { return sum([n % 1_000_003 for n in values]) }
+let before = check(noise)
 for place in ["east", "west", "east", "home"] {
     migrate(place)
-    print(host.name(), sum(noise) == before)
+    print(host.name(), check(noise) == before)
 }`
 
 func TestAMoveGoesThroughAThirdWhereThereIsNoDirectPath(t *testing.T) {

@@ -113,7 +113,8 @@ func TestMadeUpProgramsSurviveKills(t *testing.T) {
 			program := r.write("crew.gw", "param pace = 0.0\nparam top = \"\"\n"+madeup.FileWork(random, 40)+crew)
 			victims := slices.Repeat([][]victim{{theRun, theRun}, {theHost, theHost}, {theRun, theHost}}[seed%3], 4)
 			finish := func(victims []victim, args ...string) (string, map[string]string) {
-				w, data := r.workplace(), "."
+				w := r.workplace()
+				var data string
 				var flags []string
 				if seed/3%2 == 1 && slices.Contains(victims, theHost) {
 					data = t.TempDir()
