@@ -2,14 +2,19 @@ package rpc
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/membership"
 	"github.com/godwit-vm/godwit/internal/link"
 )
 
-// GuestTime is how long a stranger may keep a connection.
-const GuestTime = 20 * time.Second
+const (
+	// GuestTime is how long a stranger may keep a connection.
+	GuestTime = 20 * time.Second
+	// joinSize is far more than a secret and a name need.
+	joinSize = 4 << 10
+)
 
 // IssueTicket makes a ticket that leads to this folder's hosts at those addresses.
 func (c *Cluster) IssueTicket(inviter link.Member, addresses []string) (ticket membership.Ticket, err error) {
@@ -44,6 +49,8 @@ func (c *Cluster) admit(call *Call, application Join) (admission Admission, err 
 	switch {
 	case err != nil:
 		return admission, err
+	case len(call.request.Fields) > joinSize:
+		return admission, errors.New("the request is too long")
 	case !c.Roster.Valid(application.Secret, time.Now()):
 		return admission, membership.ErrSpent
 	case c.Roster.Revoked(guest):
