@@ -51,6 +51,24 @@ func TestAClosedTerminalAndEachWarningOfABatchSystemSave(t *testing.T) {
 	}
 }
 
+// A closed terminal ends `tee` as well, and the job may find its pipe broken before it gets the signal.
+func TestAJobWhoseReaderHasGoneIsSaved(t *testing.T) {
+	w := newRig(t).workplace()
+	w.write("p.gw", `
+print("begun")
+while os.env("GO") == nil { print("tick") }
+print("went on")`)
+	pipeline := `{ godwit run p.gw --checkpoint job.gws --every 1h; echo "exit $?" >&2; } | head -n 3`
+	run := w.prepare(binary{"sh", "-c", pipeline})
+	run.command.Dir = w.folder
+	run.start().exits(0).says("exit 85")
+	w.env = append(w.env, "GO=1")
+	again := w.run("run", "p.gw", "--checkpoint", "job.gws").exits(0).says("went on")
+	if strings.Contains(again.output(), "begun") {
+		t.Errorf("it began again:\n%s", again.output())
+	}
+}
+
 func TestOnlySuccessRemovesACheckpoint(t *testing.T) {
 	w := newRig(t).workplace()
 	w.write("p.gw", `checkpoint(); exit(int(fs.read("code")))`)

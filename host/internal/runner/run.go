@@ -191,7 +191,7 @@ func (r *run) halted(why stop) {
 	switch {
 	case why.ended:
 		r.result.Outcome = r.outcome
-		r.end(nil)
+		r.end(r.saving.lostOutput)
 	case !why.forEmbedder:
 		r.pause()
 	case r.watcher != nil:
@@ -243,7 +243,8 @@ func (r *run) print(from *keeper.Worker, stderr bool, text []byte) {
 		if _, err := out.Write(text); err != nil {
 			// Lines that a full disk has refused must be printed again. Those for a reader that has gone need not.
 			r.saving.behind = r.saving.behind || !readerHasGone(err)
-			r.do(func() { r.end(&OutputError{err}) })
+			savable := !r.saving.behind
+			r.do(func() { r.loseOutput(err, savable) })
 			return
 		}
 		if r.config.Successors != nil {

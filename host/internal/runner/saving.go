@@ -36,6 +36,8 @@ type saving struct {
 	stood  time.Duration // How long the last save kept tasks waiting.
 	// behind says that some output could not be written, so that no later state may be. It belongs to the printer.
 	behind bool
+	// lostOutput is the error of a job that ends while it is being saved for that reason.
+	lostOutput error
 }
 
 // saveCost is how long a save took, and for how much of that the job's tasks stood still.
@@ -48,7 +50,19 @@ func (r *run) checkpoints() bool {
 
 func readerHasGone(err error) bool {
 	const noData = syscall.Errno(232) // What Windows says of a pipe that is being closed.
-	return errors.Is(err, syscall.EPIPE) || errors.Is(err, io.ErrClosedPipe) || runtime.GOOS == "windows" && errors.Is(err, noData)
+	return errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, io.ErrClosedPipe) ||
+		runtime.GOOS == "windows" && errors.Is(err, noData)
+}
+
+// loseOutput stops a job whose output could not be written. It is saved if it can be, since a
+// terminal that is closed ends the reader of a pipe too, and that may be noticed before the signal.
+func (r *run) loseOutput(err error, savable bool) {
+	r.saving.lostOutput = &OutputError{err}
+	if savable && r.config.Store != nil && r.outcome == nil {
+		r.pause()
+	} else {
+		r.end(r.saving.lostOutput)
+	}
 }
 
 var errBehind = errors.New("the job was not saved, since some of its output could not be written")
