@@ -64,7 +64,8 @@ func Compile(path string, opts Options) (*bytecode.Unit, error) {
 	}
 	if opts.Export {
 		u.export(program)
-	} else if program.Spawns { // An embedder's tasks last from one call to the next.
+	}
+	if program.Spawns {
 		u.joining = program.Main
 	}
 	return u.assemble(program.Main)

@@ -32,9 +32,10 @@ func Result[T any](ctx context.Context, job *Job) (result T, _ error) {
 // with a copy of each argument, and gives a copy of its result. It first runs
 // the top level, if that has not finished.
 //
-// The program's variables and tasks last from one call to the next, even if a
-// call throws. If ctx ends, or a bound function waits, [Result] can go on with
-// the call. Another Call drops one whose ctx has ended.
+// It waits for spawned tasks, and tells of their failures, as [Job.Run] does.
+// The program's variables and remaining tasks last from one call to the next, even
+// if a call throws. If ctx ends, or a bound function waits, [Result] can go on with
+// the call. Another Call drops one whose ctx has ended, and cancels what that spawned.
 func Call[T any](ctx context.Context, job *Job, name string, args ...any) (result T, _ error) {
 	if err := job.inner().BeginUse(); err != nil {
 		return result, err

@@ -76,7 +76,8 @@ func (j *Job) inner() *runner.Job { return (*runner.Job)(j) }
 
 // Run runs the job to its end. If ctx is cancelled first, it returns ctx's
 // error, and the job can be saved or run on. A program's own errors are
-// [*Failure] and [*ExitError].
+// [*Failure] and [*ExitError]. It waits for the spawned tasks that can go on,
+// except daemons, and fails if one of them has failed and nothing awaited it.
 //
 // There is nowhere to go or to save: migrate to a named host throws, and
 // checkpoint returns at once.
@@ -92,7 +93,7 @@ func (j *Job) RunFor(ctx context.Context, steps uint64) (ended bool, err error) 
 		return false, err
 	}
 	defer j.inner().EndUse()
-	return j.inner().RunUntilClosed(ctx, steps)
+	return j.inner().RunAndSettle(ctx, steps)
 }
 
 // Save returns the job as a .gws file. It fails if the job has ended.

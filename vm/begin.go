@@ -69,6 +69,25 @@ func (t *Task) AppendStateAt(out []byte, fn int) ([]byte, error) {
 	return t.AppendState(out)
 }
 
+// AppendStateAtReturn is [Task.AppendState] for a task that is Done, as it was
+// just before it returned. The task stays as it is.
+func (t *Task) AppendStateAtReturn(out []byte) ([]byte, error) {
+	if t.Closed() {
+		return out, errClosed
+	}
+	fn, state, result := t.Root(), t.state, t.result
+	defer func() { t.state, t.status, t.result = state, Done, result }()
+	t.standAt(fn)
+	// Any return will do, since nothing but the result is live at one.
+	for t.site().Op != bytecode.Return {
+		t.state.PC++
+	}
+	if args := t.site().Args; len(args) > 0 {
+		t.regs()[args[0]] = result.Word
+	}
+	return t.AppendState(out)
+}
+
 // Root returns the function of the outermost call. A task that has ended keeps it.
 func (t *Task) Root() int { return int(t.prog.sites[t.pcAt(0)].fn) }
 

@@ -189,6 +189,8 @@ func (r *repl) turn(ctx context.Context, interrupts <-chan os.Signal) error {
 	switch {
 	case errors.Is(err, errDiscarded):
 		return nil
+	case errors.Is(err, io.EOF) && !r.atTerminal && ctx.Err() == nil && r.session.Err() == nil:
+		return r.interruptibly(ctx, interrupts, r.session.Finish)
 	case err != nil || ctx.Err() != nil:
 		return cmp.Or(ctx.Err(), r.session.Err(), err)
 	}

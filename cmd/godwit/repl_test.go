@@ -78,6 +78,31 @@ func TestPipedSessionMigratesAndIsLoadedAgain(t *testing.T) {
 	r.start("resume", r.path("s.gws")).exits(exitUsage).says("godwit repl FILE")
 }
 
+func TestPipedSessionEndsAsAProgramDoes(t *testing.T) {
+	r := newRig(t)
+	const tasks = `fn work() { sleep(0.2); print("worked") }
+fn boom() { sleep(0.1); throw error("boom") }
+fn idle() { task.receive("never") }
+let a = spawn idle()
+`
+	for _, c := range []struct {
+		last, says string
+		code       int
+	}{
+		{`print("idle")`, "idle", 0},
+		{`task.cancel(a); let b = spawn sleep(1e6) with (daemon=true); print("daemon")`, "daemon", 0},
+		{"let c = spawn work()", "worked", 0},
+		{"let c = spawn boom()", "nothing awaited it: boom", exitFailed},
+		{"let c = spawn boom()\nawait c", "boom", 0},
+		{"let c = spawn sleep(1e6)\nprint(\"left\")\n:quit", "left", 0},
+	} {
+		s := r.session()
+		s.send(tasks + c.last)
+		s.ends(c.code)
+		s.says(c.says)
+	}
+}
+
 func TestSessionOfOneTaskIsSavedAndPaused(t *testing.T) {
 	r := newRig(t)
 	s := r.session("repl", "--name", "mine")

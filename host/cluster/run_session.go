@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -196,6 +197,17 @@ func (s *Session) Save(ctx context.Context, path string) error {
 		return err
 	}
 	return s.home().Snapshot(ctx, false, func(parts [][]byte) error { return writeSnapshot(path, "the session goes on unsaved", parts...) })
+}
+
+// Finish ends the session as a program ends. It waits for the tasks that can go on, unless ctx
+// ends first, and gives a [*host.Failure] if one has failed and nothing awaited it.
+func (s *Session) Finish(ctx context.Context) error {
+	s.home().Finish()
+	select {
+	case <-s.over:
+	case <-ctx.Done():
+	}
+	return cmp.Or(s.Err(), ctx.Err())
 }
 
 // Stop ends a session that has started, from any goroutine. It does not wait.

@@ -80,6 +80,9 @@ func (t *Task) Callable() bool {
 
 // appendState gives a task that stands between calls as one that is about to finish.
 func (t *Task) appendState(out []byte) ([]byte, error) {
+	if t.OwesResult && t.vm.Status() == vm.Done {
+		return t.vm.AppendStateAtReturn(out)
+	}
 	if t.Ended() && t.Callable() {
 		return t.vm.AppendStateAt(out, idle)
 	}

@@ -19,6 +19,9 @@ const Never uint64 = math.MaxUint64
 // A Task is a vm's task with what a host keeps beside it. Only Interrupt may
 // be called from a second goroutine.
 type Task struct {
+	// OwesResult says that its embedder has yet to be given the result of a call, so a state must keep that.
+	OwesResult bool
+
 	world
 	program *Program
 	mode    Mode

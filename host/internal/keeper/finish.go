@@ -20,6 +20,8 @@ const finishNotice = time.Second
 // finishing is the main task's wait for the others.
 type finishing struct {
 	epoch uint64 // Of the stay that has asked.
+	// then, if not nil, ends the wait of a main task that rests between calls or entries.
+	then  func()
 	since time.Duration
 	// awaited is one of the tasks that keep it waiting.
 	awaited string
@@ -38,13 +40,47 @@ func (k *Keeper) beginFinish(main *record) {
 	k.tendFinish()
 }
 
+// AfterTasks calls then once no task holds up the end, or none can go on. It is for a main task
+// that rests, and so cannot ask. It replaces an earlier request.
+func (k *Keeper) AfterTasks(then func()) {
+	k.finishing = &finishing{then: then, since: k.outside.Now()}
+	k.tendFinish()
+	k.checkStuck()
+}
+
+// ForgetAfterTasks withdraws that request, if there is one.
+func (k *Keeper) ForgetAfterTasks() {
+	if k.finishing != nil && k.finishing.then != nil {
+		k.finishing = nil
+	}
+}
+
+// Mark returns the present moment, for CancelSince. It is never 0.
+func (k *Keeper) Mark() uint64 { return k.epochs + 1 }
+
+// CancelSince cancels what the main task has spawned since a mark, and their children,
+// except daemons. It is for a job whose tasks never move, so that each has one epoch.
+func (k *Keeper) CancelSince(mark uint64) {
+	isNew := func(r *record) bool {
+		for id := r.id; id != traffic.Main; id = traffic.Parent(id) {
+			if elder := k.live[id]; elder != nil && elder.worker != nil && elder.epoch < mark {
+				return false
+			}
+		}
+		return true
+	}
+	for _, r := range k.records(func(r *record) bool { return r.holdsUpFinish() && isNew(r) }) {
+		k.cancel(r)
+	}
+}
+
 // isFinishing reports whether the main task waits at its end. After a move it asks again.
 func (k *Keeper) isFinishing() bool {
 	if k.finishing == nil || k.over {
 		return false
 	}
 	main := k.live[traffic.Main]
-	return main.worker != nil && main.epoch == k.finishing.epoch
+	return k.finishing.then != nil || main.worker != nil && main.epoch == k.finishing.epoch
 }
 
 func (k *Keeper) tendFinish() {
@@ -77,6 +113,11 @@ func (k *Keeper) anyHoldingUp() string {
 }
 
 func (k *Keeper) endFinish() {
+	if then := k.finishing.then; then != nil {
+		k.finishing = nil
+		then()
+		return
+	}
 	k.finishing.epoch = 0
 	k.live[traffic.Main].order(traffic.Message{Kind: traffic.Reply})
 }
@@ -88,23 +129,51 @@ func (k *Keeper) heed(id string) {
 	}
 }
 
+// TakeUnheeded returns the failures that no task has heard of, each only once.
+func (k *Keeper) TakeUnheeded() (failures []*engine.Failure) {
+	if k.failedSince == nil {
+		k.failedSince = []string{}
+		for _, e := range k.ended.unheeded() {
+			k.noteFailure(e.ID)
+		}
+	}
+	slices.SortFunc(k.failedSince, traffic.CompareIDs)
+	for _, id := range k.failedSince {
+		if e := k.endingOf(id); e.unheeded {
+			k.heed(id)
+			failures = append(failures, unheededFailure(wire.Ending{ID: id, Failure: e.failure}))
+		}
+	}
+	k.failedSince = k.failedSince[:0]
+	return failures
+}
+
+// noteFailure spares TakeUnheeded from searching all endings at every call.
+func (k *Keeper) noteFailure(id string) {
+	if k.failedSince != nil {
+		k.failedSince = append(k.failedSince, id)
+	}
+}
+
+func unheededFailure(e wire.Ending) *engine.Failure {
+	message := fmt.Sprintf("%s failed, and nothing awaited it: %s", traffic.Name(e.ID), e.Failure.Message)
+	return &engine.Failure{Kind: e.Failure.Kind, Message: message, Trace: e.Failure.Trace}
+}
+
+// End ends the job as exit(0) does.
+func (k *Keeper) End() { k.finish(k.withUnheeded(engine.Outcome{})) }
+
 // withUnheeded tells of the failures that no task has heard of. The first of them
 // is the outcome of a job that would otherwise have succeeded.
 func (k *Keeper) withUnheeded(outcome engine.Outcome) engine.Outcome {
 	const mostTold = 5
 	failed := k.ended.unheeded()
-	if k.inSession || len(failed) == 0 {
-		return outcome
-	}
-	describe := func(e wire.Ending) string {
-		return fmt.Sprintf("%s failed, and nothing awaited it: %s", traffic.Name(e.ID), e.Failure.Message)
-	}
-	if first := failed[0]; outcome.Err() == nil {
-		outcome.Failure = &engine.Failure{Kind: first.Failure.Kind, Message: describe(first), Trace: first.Failure.Trace}
+	if len(failed) > 0 && outcome.Err() == nil {
+		outcome.Failure = unheededFailure(failed[0])
 		failed = failed[1:]
 	}
 	for _, e := range failed[:min(len(failed), mostTold)] {
-		k.outside.Notice(strings.TrimSuffix(describe(e)+"\n"+e.Failure.Trace, "\n"))
+		k.outside.Notice(strings.TrimSuffix(unheededFailure(e).Message+"\n"+e.Failure.Trace, "\n"))
 	}
 	if more := len(failed) - mostTold; more > 0 {
 		k.outside.Notice(fmt.Sprintf("%d more tasks failed, and nothing awaited them", more))

@@ -126,6 +126,8 @@ type Keeper struct {
 	// recalled is what is left of Config.Logs, for the tasks that have yet to be spawned again.
 	recalled  map[string][]byte
 	finishing *finishing // Nil until the main task has come to its end.
+	// failedSince has the tasks that have failed since TakeUnheeded. It is nil until the first.
+	failedSince []string
 	// pending counts the placements, moves and replies that are under way.
 	pending int
 

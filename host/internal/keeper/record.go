@@ -353,6 +353,9 @@ func (k *Keeper) end(r *record, e ending) {
 			k.leavePlan(r, e)
 		}
 		k.holdings.results += e.size()
+		if e.unheeded {
+			k.noteFailure(r.id)
+		}
 		if k.ended.put(r.id, e); k.mirror.worker != nil {
 			k.copy(traffic.Message{Kind: traffic.End, Task: r.id, Body: e.result, Failure: e.failure, Flag: e.unheeded, Steps: r.steps, NativeSteps: r.nativeSteps})
 		}

@@ -126,7 +126,7 @@ func (k *Keeper) checkStuck() {
 		}
 		asking = asking || s.asking
 	}
-	if asking {
+	if asking && !k.isFinishing() {
 		k.outside.Stop(nil, true)
 		return
 	}

@@ -54,13 +54,49 @@ func (j *Job) Call(ctx context.Context, name string, args []any) error {
 	if err != nil && !main.VM().Closed() {
 		return err
 	}
-	if j.runInline(ctx); main.VM().Status() == vm.Done && !main.UsesFiles() {
+	if j.callMark != 0 { // Or this call would wait for the tasks of one that was dropped.
+		j.do(func() { j.keeper.CancelSince(j.callMark) })
+	}
+	j.runInline(ctx)
+	switch {
+	case !j.settled:
+	case main.VM().Status() == vm.Done && !main.UsesFiles():
 		return nil
-	} else if main.Ended() && main.Callable() {
+	case main.Ended() && main.Callable():
 		return engine.Outcome{Failure: main.Failure()}.Err()
 	}
-	_, err = j.RunUntilClosed(ctx, engine.Never)
+	j.do(func() { j.callMark = j.keeper.Mark() })
+	_, err = j.RunAndSettle(ctx, engine.Never)
 	return err
+}
+
+// RunAndSettle is RunUntilClosed. If the main task comes to rest, the error also has the failures that nothing awaited.
+func (j *Job) RunAndSettle(ctx context.Context, steps uint64) (ended bool, err error) {
+	if j.busy {
+		return false, errBusy
+	}
+	ended, err = j.RunUntilClosed(ctx, steps)
+	main := j.Main()
+	j.settled, main.OwesResult = ended && j.outcome == nil, !ended
+	if !ended && err != nil && main.Ended() && main.Failure() != nil { // A snapshot would not keep it.
+		return false, errors.Join(err, main.Failure())
+	}
+	if !j.settled {
+		return ended, err
+	}
+	j.callMark = 0
+	j.do(func() {
+		const mostTold = 5
+		failures := j.keeper.TakeUnheeded()
+		for _, failure := range failures[:min(len(failures), mostTold)] {
+			if err == nil {
+				err = failure
+			} else {
+				err = errors.Join(err, failure)
+			}
+		}
+	})
+	return true, err
 }
 
 func (j *Job) runInline(ctx context.Context) {

@@ -62,6 +62,8 @@ type state struct {
 	ctx       context.Context // Of the latest run or call.
 	busy      bool            // One of them is under way.
 	unclaimed bool            // The main task has run without its worker.
+	settled   bool            // No task has run since a call waited for them and told of their failures.
+	callMark  uint64          // The keeper's, at the start of a call that has not returned. Or 0.
 	watcher   *Watcher
 	entries   func() []byte
 }
@@ -234,6 +236,7 @@ func (j *Job) RunFor(ctx context.Context, steps uint64) (ended bool, err error) 
 		}
 		j.start(func(why stop) {
 			j.stopped, j.ticking = nil, false
+			j.keeper.ForgetAfterTasks()
 			j.keeper.Hold()
 			j.onQuiet = func() { answer(why) }
 		})

@@ -26,7 +26,7 @@ func (j *Job) Watch(w *Watcher) { j.watcher = w }
 func (o outside) Rested(m *traffic.Message) {
 	if o.run == nil {
 		if !o.source.Program().IsSession() {
-			o.stop(stop{rested: true})
+			o.keeper.AfterTasks(func() { o.stop(stop{rested: true}) })
 		}
 	} else if w := o.watcher; w != nil {
 		rest := Rest{int(m.Count), (*engine.Failure)(m.Failure), m.Body}
@@ -56,6 +56,9 @@ func (j *Job) Enter(unit *bytecode.Unit) error {
 func (j *Job) Abort(unit int, failure *engine.Failure) {
 	j.do(func() { j.keeper.Abort(uint64(unit), (*wire.Failure)(failure)) })
 }
+
+// Finish ends the session as a program ends: once its other tasks have, or cannot go on.
+func (j *Job) Finish() { j.do(func() { j.keeper.AfterTasks(j.keeper.End) }) }
 
 // SetEntries changes the source that the job's snapshots carry.
 func (j *Job) SetEntries(encode func() []byte) { j.do(func() { j.entries = encode }) }
