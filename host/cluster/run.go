@@ -147,7 +147,7 @@ func (c *Cluster) Run(ctx context.Context, job *host.Job, options RunOptions) (h
 			err = nil
 		}
 	}
-	journal.explain(result.Outcome, options.Notice)
+	journal.failed = result.Outcome != nil && result.Outcome.Err() != nil
 	return job.Stats(), cmp.Or(err, errorOf(ctx, result))
 }
 

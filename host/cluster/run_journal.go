@@ -2,10 +2,10 @@ package cluster
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"os"
 
-	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/files"
 	"github.com/godwit-vm/godwit/host/internal/remote"
 	"github.com/godwit-vm/godwit/host/internal/runner"
@@ -34,7 +34,7 @@ type runJournal struct {
 	snapshot, earlier string
 	unlock            func()
 	repeats           bool
-	succeeded         bool
+	succeeded, failed bool
 }
 
 // takeUp readies a job's files and input. The run's own checkpoint is locked already.
@@ -53,12 +53,18 @@ func (o *RunOptions) takeUp(ctx context.Context, job *runner.Job) (*runJournal, 
 	var err error
 	j.repeats, err = job.TakeUp(where)
 	if err == nil {
+		err = j.checkFailure(o.Notice)
+	}
+	if err == nil {
 		err = o.placeInput(ctx, job)
 	}
 	if err != nil {
 		job.Files().Close(true)
 		j.unlock()
 		return nil, err
+	}
+	if j.snapshot != "" {
+		_ = os.Remove(j.snapshot + failureSuffix) // From now on the job itself may change its inputs.
 	}
 	if j.repeats && j.earlier == "" && !exists(j.snapshot) {
 		o.Notice(hint.Join(fmt.Sprintf("a run of this job was killed before its first save, and this one goes on from %s", where.Path),
@@ -111,23 +117,44 @@ func (o *RunOptions) placeInput(ctx context.Context, job *runner.Job) error {
 	return &files.ChangedError{Path: "standard input", How: fmt.Sprintf("does not begin with the %d lines that the job had read", lines)}
 }
 
-// explain is for a job that has failed again, though its owner may have mended the cause.
-func (j *runJournal) explain(outcome *engine.Outcome, notice func(string)) {
-	if j.repeats && outcome != nil && outcome.Failure != nil && outcome.Failure.Kind != engine.KindReplay && exists(j.snapshot) {
-		notice(hint.Join("up to its last change to a file, the job has repeated an earlier run, with the files as that one saw them",
-			fmt.Sprintf("if you have mended a file since, add --%s", files.AcceptFlag)))
+// failureSuffix names the file, beside a checkpoint, which says that the job's last run failed, and has its inputs.
+const failureSuffix = ".failed"
+
+// checkFailure is for a job whose last run may have failed. Its owner may have mended the cause, and must not get the old answer unawares.
+func (j *runJournal) checkFailure(notice func(string)) error {
+	snapshot := j.snapshot
+	if !exists(snapshot) {
+		snapshot = j.earlier
 	}
+	var inputs []files.Input
+	text, _ := os.ReadFile(snapshot + failureSuffix) // Most jobs have not failed.
+	if snapshot == "" || j.job.Files() == nil || json.Unmarshal(text, &inputs) != nil || len(inputs) == 0 && !j.repeats {
+		return nil
+	}
+	if err := j.job.Files().CheckInputs(inputs, snapshot); err != nil {
+		return err
+	}
+	advice := fmt.Sprintf("to start afresh, remove %s", snapshot)
+	if j.repeats {
+		advice += fmt.Sprintf("; to do the work since its last save anew, add --%s", files.AcceptFlag)
+	}
+	notice(hint.Join("the job's last run failed, and this one goes on with what that one had read", advice))
+	return nil
 }
 
 // close keeps the journal for as long as its snapshot needs it.
 func (j *runJournal) close() {
+	if j.failed && exists(j.snapshot) && j.job.Files() != nil {
+		text, _ := json.Marshal(j.job.Files().Inputs())       // Plain data cannot fail.
+		_ = disk.WritePrivate(j.snapshot+failureSuffix, text) // The job's own error matters more.
+	}
 	j.job.Files().Close(!j.succeeded && exists(j.snapshot))
 	j.unlock()
 }
 
 // checkResumed is for a job that is to go on elsewhere, with no journal.
 func checkResumed(ctx context.Context, job *runner.Job, snapshot string) error {
-	journal, err := (&RunOptions{ResumedFrom: snapshot}).takeUp(ctx, job)
+	journal, err := (&RunOptions{ResumedFrom: snapshot, Notice: func(string) {}}).takeUp(ctx, job)
 	if err != nil {
 		return err
 	}

@@ -18,6 +18,28 @@ func (t *Task) RecallSystemCall() bool {
 	return true
 }
 
+// BeginCommand readies the job's files for the command that the task waits for.
+func (t *Task) BeginCommand() {
+	if t.Logging() && t.program.ChangesFiles() && t.FileView().Files != nil {
+		t.Files().BeginCommand()
+	}
+}
+
+// EndCommand is AnswerSystemCall for a command. The journal has a success at once, so that it is
+// not run again. A failure waits for the next change, so that a job which fails on it tries again.
+func (t *Task) EndCommand(reply stdlib.Reply) {
+	failed := reply.Kind != "" || reply.Code != 0
+	if !failed {
+		t.AnswerSystemCall(reply)
+	}
+	if t.Logging() && t.program.ChangesFiles() && t.UsesFiles() {
+		t.Files().EndCommand()
+	}
+	if failed {
+		t.AnswerSystemCall(reply)
+	}
+}
+
 // AnswerSystemCall gives the task a reply that it has not had before.
 func (t *Task) AnswerSystemCall(reply stdlib.Reply) {
 	if t.log.On() {

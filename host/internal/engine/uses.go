@@ -26,16 +26,24 @@ func (p *Program) Uses() (uses wire.Uses) {
 
 var (
 	usingFiles    = []string{"fs.open", "csv.open"}
-	changingFiles = []string{"fs.create", "fs.append", "fs.append_bytes", "fs.remove", "fs.rename", "fs.mkdir", "file.write", "file.write_bytes"}
+	askingOfFiles = []string{"fs.exists", "fs.stat", "fs.list"}
+	changingFiles = []string{"fs.create", "fs.append", "fs.append_bytes", "fs.remove", "fs.rename", "fs.mkdir", "file.write", "file.write_bytes", "file.write_part"}
 )
 
 func imports(code *bytecode.Program, names []string) bool {
 	return slices.ContainsFunc(code.Imports, func(i bytecode.Import) bool { return slices.Contains(names, i.Name) })
 }
 
-// ChangesFiles reports whether any code of the program may alter a file. A session's never counts:
-// it is not saved by itself.
-func (p *Program) ChangesFiles() bool { return !p.IsSession() && imports(p.Code(), changingFiles) }
+// ChangesFiles reports whether any code of the program may alter a file, or look at one that its commands may alter.
+// A session's never counts: it is not saved by itself.
+func (p *Program) ChangesFiles() bool {
+	code := p.Code()
+	looks := imports(code, usingFiles) || imports(code, askingOfFiles)
+	return !p.IsSession() && (imports(code, changingFiles) || looks && imports(code, []string{"os.run"}))
+}
+
+// Cancels reports whether any code of the program may cancel a task.
+func (p *Program) Cancels() bool { return imports(p.Code(), []string{"task.cancel"}) }
 
 // OpensFiles reports whether a task of the program may have a file open.
 func (p *Program) OpensFiles() bool {

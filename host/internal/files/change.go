@@ -2,7 +2,10 @@ package files
 
 import (
 	"bytes"
+	"path/filepath"
 	"slices"
+
+	"github.com/godwit-vm/godwit/internal/hint"
 )
 
 // This file makes each of a task's changes once.
@@ -19,7 +22,8 @@ func (s *Server) claim(r *request, answer *result) {
 	s.mu.Lock()
 	repeated := r.to.Count < s.history.done(r.task).Count
 	s.mu.Unlock()
-	answer.saveFirst = !s.inUse.release(o.saved || repeated, o.path)
+	free, _ := s.inUse.release(o.saved || repeated, s.locate, o.path)
+	answer.saveFirst = !free
 }
 
 // change does an op that alters files, unless the task is repeating it.
@@ -42,11 +46,12 @@ func (s *Server) change(r *request, answer *result) error {
 		return s.begin(c)
 	}
 	if o.verb.destroys() {
-		if !s.inUse.release(o.saved, o.path, o.to) {
+		free, destroyed := s.inUse.release(o.saved, s.locate, o.path, o.to)
+		if !free {
 			answer.saveFirst = true
 			return nil
 		}
-		defer s.inUse.destroyed(o.path, o.to)
+		defer destroyed()
 	}
 	if s.journal == nil || s.leavesNoTrace(o) {
 		err := s.apply(o)
@@ -55,8 +60,9 @@ func (s *Server) change(r *request, answer *result) error {
 		}
 		return err
 	}
+	c.Path, c.To = s.target(o.verb, o.path), s.target(o.verb, o.to)
 	// The record goes first. After a kill, the files show whether the op followed.
-	if err := s.journal.record(&s.history, record{Change: &c}); err != nil {
+	if err := s.record(record{Change: &c}); err != nil {
 		return err
 	}
 	err := s.apply(o)
@@ -88,13 +94,19 @@ func (s *Server) apply(o *op) error {
 	return s.files.Mkdir(o.path)
 }
 
+// record writes to the journal, which then has all the answers so far.
+func (s *Server) record(records ...record) error {
+	s.inputs.keep()
+	return s.journal.record(&s.history, records...)
+}
+
 // begin notes a run of writes as made. Whether they landed shows in the files' sizes.
 func (s *Server) begin(c change) error {
 	if s.journal == nil {
 		s.history.reach(&c)
 		return nil
 	}
-	err := s.journal.record(&s.history, record{Change: &c})
+	err := s.record(record{Change: &c})
 	if err == nil {
 		s.history.settle(&c, true)
 	}
@@ -113,6 +125,10 @@ func (s *Server) write(r *request, denials map[string]error, answer *result) {
 	c := change{Task: r.task, First: r.from.Count + 1, Last: r.to.Count, Sum: r.to.Sum, Verb: verbWrite}
 	if s.journal == nil {
 		s.writeUnnoted(r, &c, denials, answer)
+		return
+	}
+	if err := s.checkEnds(r, done); err != nil {
+		answer.conflict = *hint.Of(err)
 		return
 	}
 	if s.Turn != nil {
@@ -240,11 +256,14 @@ func (s *Server) plan(r *request, done mark, c *change) (writes []write) {
 func (s *Server) newRun(path, written string, first uint64, repairs bool) run {
 	info, err := s.files.Stat(path) // An absent file is an empty one.
 	if err != nil && repairs {
-		_ = s.files.Append(path, nil) // The write will fail if this has.
+		_, _ = s.files.Mkdir(filepath.Dir(path)), s.files.Append(path, nil) // The write will fail if these have.
 	}
 	r := run{Path: path, First: first, Before: info.Size, After: info.Size}
 	if written != path {
 		r.As = written
+	}
+	if real := s.realName(path); real != key(path) {
+		r.Real = real
 	}
 	return r
 }
@@ -258,7 +277,7 @@ func (s *Server) extend(r *run, w *write, number uint64) {
 		return
 	}
 	r.Appends = true
-	if extra := s.history.surplus[key(w.path)]; extra.Size > r.Landed && r.After == r.Before {
+	if extra := s.history.surplus[r.file()]; extra.Size > r.Landed && r.After == r.Before {
 		there := make([]byte, min(extra.Size-r.Landed, int64(len(w.data))))
 		n, _ := s.readFull(w.path, there, extra.At+r.Landed) // What cannot be read has not landed.
 		if n == len(there) && bytes.HasPrefix(w.data, there) {

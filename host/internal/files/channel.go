@@ -30,6 +30,7 @@ type channel struct {
 	// unflushed and unsynced say that there have been changes since the last
 	// flush, and the last durable one.
 	unflushed, unsynced bool
+	used                bool
 }
 
 // gather takes a write. It does not keep the data.
@@ -60,6 +61,7 @@ func (c *channel) send(o op, repeated bool) (result, error) {
 		}
 	}
 	answer, err := c.exchange(&r)
+	c.used = c.used || o.verb != verbFlush
 	c.pending, c.buffer = c.pending[:0], c.buffer[:0]
 	if cap(c.buffer) > 2*largestRead {
 		c.buffer = nil

@@ -182,7 +182,10 @@ func (c *Client) ask(to *channel, o op) (r result, err error) {
 		}
 		err = c.sendWrites(nil, true) // A server may have to repair a file with them.
 		if o.verb == verbClose || o.verb == verbWrite {
-			to.failure(o.path)
+			_ = to.failure(o.path) // The logged answer has it.
+		}
+		if to.server != nil {
+			to.server.recalled(&o)
 		}
 	} else {
 		r, err = c.askServer(to, o)
@@ -206,8 +209,8 @@ func (c *Client) askServer(to *channel, o op) (r result, err error) {
 	if err := c.sendWrites(to, false); err != nil {
 		return r, err
 	}
-	// Closing a file that was only read is not worth a round trip.
-	if o.verb != verbClose || to.server != nil || to.ends[o.path] != nil || len(to.pending) > 0 {
+	// Closing a small file that was only read is not worth a round trip.
+	if o.verb != verbClose || to.server != nil || to.ends[o.path] != nil || c.reader.unlogged[o.path] || len(to.pending) > 0 {
 		r, err = c.send(to, o, false)
 	}
 	if err == nil && (o.verb == verbClose || o.verb == verbWrite) {

@@ -114,10 +114,7 @@ func (c *Client) forget(path string) {
 	if len(c.reader.logged) > 0 {
 		delete(c.reader.logged, key(path))
 	}
-	if len(c.reader.unlogged) > 0 && c.reader.unlogged[path] {
-		delete(c.reader.unlogged, path)
-		c.saving.beforeCommands = true
-	}
+	delete(c.reader.unlogged, path)
 }
 
 // Reread says that the task will see what others write from now on.
@@ -179,6 +176,7 @@ func (c *Client) ReadAt(path string, p []byte, offset int64) (int, error) {
 		return 0, err
 	}
 	if c.log.On() {
+		c.reader.limit = max(c.reader.limit, r.limit)
 		f := fetched{call: c.reader.call, path: path, offset: offset, size: int64(len(r.data)), problem: r.problem, data: r.data}
 		if r.unlogged {
 			f.data, f.sum = nil, checksum(r.data)

@@ -1,9 +1,11 @@
 package files
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/godwit-vm/godwit/stdlib"
+	"github.com/godwit-vm/godwit/wire"
 )
 
 // A history is what a server has done for a job's tasks. A journal is a history on disk.
@@ -13,6 +15,8 @@ type history struct {
 	changes []change
 	// surplus holds, by the key of a file, the bytes that an earlier process may have appended.
 	surplus map[string]stretch
+	// outdated are the stamps of files that the job's commands may have changed.
+	outdated map[wire.Stamp]bool
 }
 
 type taskHistory struct {
@@ -27,6 +31,8 @@ type taskHistory struct {
 	// are tried again, unless the task's log shows that it has gone past them.
 	Refused []run  `json:"refused,omitzero"`
 	Owed    []owed `json:"owed,omitzero"`
+	// InCommand says that it has begun a command whose end has not been seen.
+	InCommand bool `json:"in_command,omitzero"`
 }
 
 type stretch struct {
@@ -51,6 +57,8 @@ type change struct {
 // A run is the writes of a change to one file.
 type run struct {
 	Path string `json:"path"`
+	// Real is where that leads, if its key does not say.
+	Real string `json:"real,omitzero"`
 	// As is the path that the task gave, if the file has been renamed since.
 	As    string `json:"as,omitzero"`
 	First uint64 `json:"first"`
@@ -62,17 +70,16 @@ type run struct {
 	Landed     int64 `json:"landed,omitzero"`
 	Appends    bool  `json:"appends,omitzero"`
 	Overwrites bool  `json:"overwrites,omitzero"`
+	// Followed says that a command has ended since. That is not run again, so these writes cannot be made again.
+	Followed bool `json:"followed,omitzero"`
 }
 
-func (r *run) written() string {
-	if r.As != "" {
-		return r.As
-	}
-	return r.Path
-}
+func (r *run) file() string { return cmp.Or(r.Real, key(r.Path)) }
+
+func (r *run) written() string { return cmp.Or(r.As, r.Path) }
 
 func newHistory() history {
-	return history{tasks: map[string]*taskHistory{}, surplus: map[string]stretch{}}
+	return history{tasks: map[string]*taskHistory{}, surplus: map[string]stretch{}, outdated: map[wire.Stamp]bool{}}
 }
 
 func (h *history) of(task string) *taskHistory {
@@ -134,16 +141,16 @@ func (h *history) useSurplus(r *run) {
 	if r.Landed == 0 {
 		return
 	}
-	extra := h.surplus[key(r.Path)]
+	extra := h.surplus[r.file()]
 	if r.After == r.Before {
 		r.After = extra.At + r.Landed
 	}
 	r.Before = extra.At
 	extra.At, extra.Size = extra.At+r.Landed, extra.Size-r.Landed
 	r.Landed = 0
-	h.surplus[key(r.Path)] = extra
+	h.surplus[r.file()] = extra
 	if extra.Size <= 0 {
-		delete(h.surplus, key(r.Path))
+		delete(h.surplus, r.file())
 	}
 }
 

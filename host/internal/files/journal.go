@@ -50,16 +50,18 @@ type record struct {
 	Change *change `json:"change,omitzero"`
 	Made   *bool   `json:"made,omitzero"`
 	// Refused has those of its runs that have landed nowhere.
-	Refused *change `json:"refused,omitzero"`
+	Refused *change  `json:"refused,omitzero"`
+	Command *command `json:"command,omitzero"`
 	// Base is a snapshot that is about to be written.
 	Base  string      `json:"base,omitzero"`
 	Log   *logPart    `json:"log,omitzero"`
 	Input *wire.Input `json:"input,omitzero"`
 
 	// These hold the history up to the last compaction.
-	Task    *taskHistory `json:"task,omitzero"`
-	Past    *change      `json:"past,omitzero"`
-	Surplus *stretch     `json:"surplus,omitzero"`
+	Task     *taskHistory `json:"task,omitzero"`
+	Past     *change      `json:"past,omitzero"`
+	Surplus  *stretch     `json:"surplus,omitzero"`
+	Outdated []wire.Stamp `json:"outdated,omitzero"`
 }
 
 // A logPart is some of a task's log, from a position.
@@ -74,7 +76,7 @@ func (p *logPart) end() uint64 { return p.At + uint64(len(p.Data)) }
 // A journal keeps a server's history, and the tasks' logs that led to it, for the
 // process that follows a killed one. The server's lock guards it.
 //
-// Invariant: it has each change before the files do, and all the answers that any
+// Invariant: it has each change and command before the files do, and all the answers that any
 // task had reported before that. Later answers have led to nothing, and are left out,
 // so that a job which failed on one gets a fresh one next time.
 type journal struct {
@@ -130,6 +132,13 @@ func (j *journal) takeLog(part logPart) {
 	j.sinceSave += len(part.Task) + 64
 }
 
+// charge brings the next save nearer.
+func (j *journal) charge(bytes int) {
+	j.waitingMu.Lock()
+	defer j.waitingMu.Unlock()
+	j.sinceSave += bytes
+}
+
 // record writes the logs so far, and then some records.
 func (j *journal) record(h *history, records ...record) error {
 	if !j.started || j.grown > j.compactAt {
@@ -148,8 +157,8 @@ func (j *journal) record(h *history, records ...record) error {
 	j.waitingMu.Lock()
 	waiting := j.waiting
 	j.waiting = nil
-	j.sinceSave += 128 * len(records)
 	j.waitingMu.Unlock()
+	j.charge(128 * len(records))
 	for i := range waiting {
 		lines = appendLine(lines, record{Log: &waiting[i]})
 	}
@@ -236,6 +245,9 @@ func (j *journal) compact(h *history) error {
 	}
 	for _, path := range slices.Sorted(maps.Keys(h.surplus)) {
 		text = appendLine(text, record{Surplus: new(h.surplus[path])})
+	}
+	if len(h.outdated) > 0 {
+		text = appendLine(text, record{Outdated: slices.Collect(maps.Keys(h.outdated))})
 	}
 	for i := range j.logs {
 		text = appendLine(text, record{Log: &j.logs[i]})

@@ -73,7 +73,7 @@ func (n *notes) code(c *wire.Coder) {
 	wire.List(c, &servers, func(c *wire.Coder, server *string) {
 		c.Text(server)
 		p := n.at(*server)
-		p.mark.code(c)
+		p.code(c)
 		c.Uint(&p.buffered)
 		wire.List(c, &p.failed, codeFailure)
 	})

@@ -39,6 +39,9 @@ const (
 	verbWrite  verb = "write" // Only the writes that go ahead of it.
 	// verbClaim asks whether a file may be written at an offset, and gives its size.
 	verbClaim verb = "claim"
+	// These two stand around an os.run.
+	verbCommand    verb = "command"
+	verbCommandEnd verb = "command end"
 
 	verbCreate verb = "create"
 	verbTouch  verb = "touch" // Make the file if it is not there.
@@ -128,6 +131,8 @@ type result struct {
 	data    []byte
 	// unlogged says that the data need not be logged: the server will ask for a save before the job destroys it.
 	unlogged bool
+	// limit is the offset up to which the server would have had a read logged as it is.
+	limit int64
 	// saveFirst says that the op has not been done, and must wait until the job has been saved.
 	saveFirst bool
 	// conflict, if it has a text, says why the job cannot go on.
@@ -252,6 +257,7 @@ func (r *result) code(c *wire.Coder) {
 	r.codeAnswer(c)
 	c.Bytes(&r.data)
 	c.Flag(&r.unlogged)
+	c.Int(&r.limit)
 	c.Flag(&r.saveFirst)
 	c.Text(&r.conflict.Text)
 	c.Text(&r.conflict.Hint)

@@ -14,7 +14,7 @@ import (
 // A taskRun is a run, and whose it is.
 type taskRun struct {
 	task string
-	run
+	*run
 	doubtful bool
 }
 
@@ -32,9 +32,10 @@ func (h *history) outcome(doubt bool) afterChanges {
 		if c.Verb.destroys() {
 			after.destroy(&c)
 		}
-		for _, r := range c.Runs {
-			after.runs[key(r.Path)] = append(after.runs[key(r.Path)], taskRun{c.Task, r, doubt && i == len(h.changes)-1})
-			after.replaced[key(r.Path)] = after.replaced[key(r.Path)] || r.Overwrites
+		for n := range c.Runs {
+			r, file := &c.Runs[n], c.Runs[n].file()
+			after.runs[file] = append(after.runs[file], taskRun{c.Task, r, doubt && i == len(h.changes)-1})
+			after.replaced[file] = after.replaced[file] || r.Overwrites
 		}
 	}
 	return after
@@ -85,23 +86,28 @@ func (s *Server) compare(from Start, f found) error {
 	further := func(t *taskHistory) bool { return s.share != "" && t.Done.Count > made[t.Task] }
 	if !slices.ContainsFunc(slices.Collect(maps.Values(s.history.tasks)), further) {
 		for _, stamp := range from.Stamps {
-			if after.wasReplaced(stamp.Path) || isDevice(key(stamp.Path)) {
+			replaced := after.wasReplaced(stamp.Path) || after.wasReplaced(s.realName(stamp.Path))
+			if replaced || isDevice(key(stamp.Path)) || s.history.outdated[stamp] {
 				continue
 			}
-			if err := s.check(stamp); err != nil {
+			if err := s.check(stamp); err != nil && !s.isAmong(stamp.Path, after.replaced) {
 				return err
 			}
 		}
 	}
+	for _, t := range s.history.tasks {
+		f.inCommand, t.InCommand = f.inCommand || t.InCommand, false
+	}
 	lost := map[string][]run{}
 	for _, path := range slices.Sorted(maps.Keys(after.runs)) {
-		runs, err := s.lostRuns(path, after.runs[path], f.lossy)
+		runs, err := s.lostRuns(path, after.runs[path], f)
 		if err != nil {
 			return err
 		}
 		for _, r := range runs {
-			r.As, r.Path = r.written(), path
-			lost[r.task] = append(lost[r.task], r.run)
+			again := *r.run
+			again.As, again.Path, again.Real = r.written(), path, ""
+			lost[r.task] = append(lost[r.task], again)
 		}
 	}
 	for task, runs := range lost {
@@ -111,7 +117,7 @@ func (s *Server) compare(from Start, f found) error {
 }
 
 // lostRuns returns the runs that a file does not have whole, and notes the appends that it may have of them.
-func (s *Server) lostRuns(path string, runs []taskRun, lossy bool) ([]taskRun, error) {
+func (s *Server) lostRuns(path string, runs []taskRun, f found) ([]taskRun, error) {
 	info, _ := s.files.Stat(path) // An absent file is an empty one.
 	if info.Stream || info.Folder || isDevice(path) {
 		return nil, nil
@@ -119,9 +125,16 @@ func (s *Server) lostRuns(path string, runs []taskRun, lossy bool) ([]taskRun, e
 	first := slices.IndexFunc(runs, func(r taskRun) bool { return r.doubtful || r.After > info.Size })
 	known := runs[len(runs)-1].After
 	switch {
+	case first >= 0 && f.inCommand && !f.lossy && (!runs[first].doubtful || runs[first].Before > info.Size):
+		// No write was lost, so this is most likely the work of the command, which may have outlived the run.
+		cut(runs, info.Size)
+		s.cutInDoubt[path] = info.Size
+		return nil, nil
 	case first >= 0 && runs[first].Before > info.Size:
-		return nil, &ChangedError{s.name(path), fmt.Sprintf("has %d bytes, and had %d before the work that the job must repeat", info.Size, runs[first].Before)}
-	case first < 0 && !lossy:
+		return nil, s.shortened(path, info.Size, runs[first].Before)
+	case first >= 0 && runs[first].Followed:
+		return nil, &ChangedError{s.name(path), fmt.Sprintf("has %d bytes, and had at least %d after one of the job's commands", info.Size, runs[first].After)}
+	case first < 0 && !f.lossy:
 		return nil, nil
 	case first < 0:
 		first = len(runs)
@@ -130,13 +143,17 @@ func (s *Server) lostRuns(path string, runs []taskRun, lossy bool) ([]taskRun, e
 	}
 	// What lies beyond the journal's last word is someone else's, unless the journal has lost its end.
 	end := info.Size
-	if !lossy {
+	if !f.lossy {
 		end = min(end, runs[len(runs)-1].After)
 	}
 	if end > known && runs[min(first, len(runs)-1)].Appends {
 		s.history.surplus[path] = stretch{path, known, end - known}
 	}
 	return runs[first:], nil
+}
+
+func (s *Server) shortened(path string, size, before int64) error {
+	return &ChangedError{s.name(path), fmt.Sprintf("has %d bytes, and had %d before the work that the job must repeat", size, before)}
 }
 
 // lose moves some of a task's runs from the changes that were made to those that must be made again.
@@ -170,7 +187,14 @@ func (s *Server) startOver(j *journal, from Start) {
 	h := &s.history
 	// What a snapshot itself holds of a task has counted, and cannot be done anew. Nor can a share tell.
 	counts := func(task string) bool { return from.Tasks[task].Repeats || s.share != "" }
-	for path, runs := range h.outcome(false).runs {
+	written := h.outcome(false).runs
+	for task, t := range h.tasks {
+		for i, r := range t.Redo { // These may have landed after all.
+			written[r.file()] = append(written[r.file()], taskRun{task: task, run: &t.Redo[i]})
+		}
+	}
+	for path, runs := range written {
+		slices.SortStableFunc(runs, func(a, b taskRun) int { return cmp.Compare(a.After, b.After) })
 		info, _ := s.files.Stat(path) // An absent file is an empty one.
 		size := info.Size
 		for _, r := range slices.Backward(runs) {

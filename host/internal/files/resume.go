@@ -62,7 +62,7 @@ func (s *Server) Resume(from Start) (past Past, err error) {
 		path:   from.Journal, readInput: from.Input, began: time.Now(),
 		keepsPrevious: from.KeepPrevious, previous: from.Tasks, settled: []string{from.Snapshot},
 	}
-	s.history = newHistory()
+	s.history, s.stamps, s.cutInDoubt = newHistory(), [2][]wire.Stamp{from.Stamps}, map[string]int64{}
 	found, err := s.readJournal(j, from)
 	if err != nil {
 		return past, err
@@ -100,6 +100,8 @@ type found struct {
 	doubt bool
 	// lossy says that the machine may have gone down before the journal's last lines were on disk.
 	lossy bool
+	// inCommand says that a command was under way.
+	inCommand bool
 }
 
 func (s *Server) readJournal(j *journal, from Start) (f found, err error) {
@@ -150,7 +152,7 @@ func (s *Server) replay(j *journal, records []record, lossy bool) (doubt bool) {
 	var open *change // An op whose outcome has yet to be read.
 	var made *bool
 	for _, r := range records {
-		if r.Change != nil && open != nil {
+		if (r.Change != nil || r.Command != nil) && open != nil {
 			h.settle(open, made != nil && *made)
 			open = nil
 		}
@@ -160,6 +162,11 @@ func (s *Server) replay(j *journal, records []record, lossy bool) (doubt bool) {
 			doubt = len(r.Change.Runs) > 0
 		case r.Change != nil:
 			open, made, doubt = r.Change, nil, false
+		case r.Command != nil:
+			h.takeCommand(r.Command)
+			doubt = false
+		case r.Outdated != nil:
+			h.outdate(r.Outdated)
 		case r.Refused != nil:
 			h.refuse(r.Refused.Task, r.Refused.Runs)
 		case r.Made != nil:

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/godwit-vm/godwit/wire"
 )
 
 // This file keeps a journal in step with its job's saves.
@@ -73,7 +75,7 @@ func (s *Server) Commit() error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.journal.record(&s.history)
+	return s.record()
 }
 
 // Unsaved returns about how many bytes the journal has gained since the last save.
@@ -107,6 +109,12 @@ func (s *Server) Save(parts [][]byte, tasks map[string]Saved, write func() error
 	if err := s.files.Flush(true); err != nil {
 		return err
 	}
+	size := 0
+	for _, part := range parts {
+		size += len(part)
+	}
+	s.inUse.noteSave(size)
+	s.inputs.keep()
 	if s.journal == nil {
 		return write()
 	}
@@ -124,6 +132,9 @@ func (s *Server) Save(parts [][]byte, tasks map[string]Saved, write func() error
 		tasks, j.previous, bases = j.previous, tasks, 2
 	}
 	s.trim(j, tasks)
+	stamps := slices.DeleteFunc(slices.Concat(s.stamps[:]...), func(stamp wire.Stamp) bool { return !s.history.outdated[stamp] })
+	clear(s.history.outdated)
+	s.history.outdate(stamps)
 	j.Bases = append(j.settled[max(0, len(j.settled)+1-bases):], digest)
 	j.settled = slices.Clone(j.Bases)
 	if j.started {

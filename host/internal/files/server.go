@@ -7,6 +7,7 @@ import (
 
 	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/stdlib"
+	"github.com/godwit-vm/godwit/wire"
 )
 
 var errNoFiles = fmt.Errorf("%w: this task has been given no files of its home", stdlib.ErrDenied)
@@ -22,17 +23,26 @@ type Server struct {
 	lenient bool
 	share   string // Its name, or "" at a home.
 	inUse   *inUse
+	inputs  inputs
 
 	// mu is held while a file is changed, so the journal has the changes in their true order.
 	mu      sync.Mutex
 	history history
 	journal *journal // Or nil.
 	held    counts
+	// stamps are the last two lots that a snapshot may have, the newer first.
+	stamps [2][]wire.Stamp
+	// cutInDoubt holds the sizes of the files that were found short after a kill within a command.
+	// Someone else may have cut them, so the job must not write past their ends.
+	cutInDoubt map[string]int64
 }
 
 // NewServer serves files.
 func NewServer(files stdlib.Files) *Server {
-	return &Server{files: files, inUse: newInUse(), history: newHistory(), held: counts{}}
+	return &Server{
+		files: files, inUse: newInUse(), history: newHistory(), held: counts{},
+		inputs: inputs{kept: map[string]bool{}, fresh: map[string]bool{}},
+	}
 }
 
 // Files returns what is served.
@@ -142,11 +152,17 @@ func (s *Server) doOp(r *request, answer *result) (err error) {
 		return s.reread(o, answer)
 	case verbStat:
 		s.inUse.restart(o.path)
+		s.inputs.add(o.path)
 		answer.info, err = s.files.Stat(o.path)
 	case verbList:
 		answer.entries, err = s.files.List(o.path)
 	case verbClose:
+		s.inUse.finish(o.path)
 		return s.files.Close(o.path)
+	case verbCommand:
+		return s.beginCommand(r, answer)
+	case verbCommandEnd:
+		return s.endCommand(r.task)
 	case verbFlush:
 		return s.flush(r, answer)
 	case verbClaim:
@@ -157,6 +173,16 @@ func (s *Server) doOp(r *request, answer *result) (err error) {
 		return fmt.Errorf("the home does not know how to %q; install the same release there", o.verb)
 	}
 	return err
+}
+
+// recalled takes note of an op that a task has answered from its log.
+func (s *Server) recalled(o *op) {
+	switch o.verb {
+	case verbStat:
+		s.inputs.add(o.path)
+	case verbClose:
+		s.inUse.finish(o.path)
+	}
 }
 
 func (s *Server) flush(r *request, answer *result) error {
@@ -180,20 +206,26 @@ func (s *Server) readAt(path string, p []byte, offset int64) (int, error) {
 }
 
 func (s *Server) read(o *op, answer *result) error {
+	if o.limit > 0 {
+		answer.limit = s.inUse.logsUpTo(o.limit)
+	}
 	// The promise to keep the bytes comes first, so that no change can slip in between.
-	unlogged := o.limit > 0 && o.offset >= o.limit && s.inUse.refer(o.path)
+	unlogged := o.limit > 0 && o.offset >= answer.limit && s.inUse.refer(o.path, s.locate)
 	size := o.size
-	if o.offset < o.limit {
-		size = min(size, o.limit-o.offset)
+	if o.offset < answer.limit {
+		size = min(size, answer.limit-o.offset)
 	}
 	data := make([]byte, size)
 	n, err := s.readAt(o.path, data, o.offset)
 	answer.data, answer.unlogged = data[:n], unlogged && n > 0
+	if unlogged && n < len(data) {
+		s.inUse.finish(o.path)
+	}
 	return err
 }
 
 func (s *Server) reread(o *op, answer *result) error {
-	s.inUse.refer(o.path)
+	s.inUse.refer(o.path, s.locate)
 	data := make([]byte, o.size)
 	n, err := s.readFull(o.path, data, o.offset)
 	answer.data = data[:n]

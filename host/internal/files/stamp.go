@@ -52,6 +52,9 @@ func (s *Server) Stamps(tasks map[string]Saved) (stamps []wire.Stamp) {
 			stamps = append(stamps, stamp)
 		}
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.stamps = [2][]wire.Stamp{stamps, s.stamps[0]}
 	return stamps
 }
 

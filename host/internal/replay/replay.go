@@ -20,6 +20,8 @@ const (
 	Read
 	// Sender names the task from which a message came.
 	Sender
+	// Reached is empty. It shows that the task had come as far as an effect, or its end, without being cancelled.
+	Reached
 )
 
 // kinded starts an entry that is not Plain, and its kind follows. No size is spelled this way.
@@ -130,12 +132,14 @@ func (l *Log) Later(yield func(entry []byte) bool) {
 }
 
 // Unasked reports whether answers are left that a task which repeats itself must ask for.
-func (l *Log) Unasked() bool { return l.Has(Plain) || l.Has(File) || l.Has(Sender) }
+func (l *Log) Unasked() bool { return l.has(func(kind Kind) bool { return kind != Read }) }
 
 // Has reports whether an entry of a kind is left.
-func (l *Log) Has(want Kind) bool {
+func (l *Log) Has(want Kind) bool { return l.has(func(kind Kind) bool { return kind == want }) }
+
+func (l *Log) has(suits func(Kind) bool) bool {
 	kind, _, rest, ok := cut(l.past)
-	for ok && kind != want {
+	for ok && !suits(kind) {
 		kind, _, rest, ok = cut(rest)
 	}
 	return ok

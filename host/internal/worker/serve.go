@@ -37,12 +37,7 @@ func (s *Worker) serve(t *task, request stdlib.Request) wait {
 			s.effect(t, traffic.Message{Kind: traffic.Send, Peer: r.To, Text: r.Tag, Body: value, Count: s.keep(t, r.To, value)})
 		}
 	case stdlib.Cancel:
-		stdlib.Grant(task)
-		s.effect(t, traffic.Message{Kind: traffic.Cancel, Peer: r.Task})
-		// A job that goes on from its journal would cancel the task at another point.
-		if s.journaled() && t.engine.FileView().Files != nil {
-			t.engine.Files().SaveBeforeChanges()
-		}
+		return s.cancelTask(t, r.Task)
 	case stdlib.Finish:
 		if !s.replied(t, traffic.Message{Kind: traffic.Finish}) {
 			return forTasks
@@ -127,6 +122,9 @@ func (s *Worker) replied(t *task, question traffic.Message) bool {
 // effect reports what a task has done to others, unless it had done it before.
 // A value is left out of the sum, since its bytes show which equal strs were shared.
 func (s *Worker) effect(t *task, m traffic.Message) {
+	if m.Kind != traffic.Cancel { // Or two tasks that had cancelled each other would each wait for the other.
+		s.reach(t)
+	}
 	t.marks.Effects++
 	t.marks.Sums.Effects = sumText(sumText(t.marks.Sums.Effects+uint32(m.Kind), m.Peer), m.Text)
 	m.Sum = t.marks.Sums.Effects
@@ -187,6 +185,9 @@ func (s *Worker) await(t *task, other string) wait {
 		return forResult
 	}
 	ending := t.reply
+	if ending.failure != nil && ending.failure.Kind == kindTask { // A task on another host may have cancelled it.
+		s.noteCancel()
+	}
 	if t.reply = (reply{}); ending.failure != nil {
 		t.engine.VM().Answer(func(c *vm.Call) { c.Rethrow((*vm.Error)(ending.failure)) })
 	} else {

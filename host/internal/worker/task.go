@@ -84,6 +84,7 @@ type task struct {
 
 	movable, borrowed, offered, dropped, stalled bool
 	owesState, checkpointDue, collectDue, loose  bool
+	repeating                                    bool // Its log had entries left when its last turn ended.
 	ended, shared, daemon                        bool
 }
 
@@ -99,6 +100,7 @@ type extra struct {
 	done, total float64
 	timed       time.Duration
 	pulls       pulls
+	cancels     uint64 // How many the worker had made when the task asked for a save.
 }
 
 func (t *task) rare() *extra {
@@ -157,6 +159,7 @@ func (s *Worker) attach(t *task, loaded *engine.Task, start *traffic.Message) {
 	}
 	loaded.Settle(s.config.Surroundings)
 	loaded.Attach(t, log, s.logs())
+	t.repeating = loaded.Log().Unasked()
 }
 
 // wake has a task look again at what it waits for.

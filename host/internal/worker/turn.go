@@ -40,6 +40,7 @@ func (t *task) Turn() {
 		t.shares = t.engine.Files().SharesUsed(t.shares)
 		s.sendLog(t) // Another task may be about to change what it has read.
 	}
+	t.repeating = s.cancels.possible && t.engine != nil && !t.dropped && t.engine.Log().Unasked()
 	i := slices.Index(s.onCore, t)
 	s.onCore = slices.Delete(s.onCore, i, i+1)
 	if why == none {
@@ -155,7 +156,7 @@ func (s *Worker) proceed(t *task, request stdlib.Request, requests int) (why wai
 		return s.runSystemCall(t, call), true
 	}
 	if _, ok := request.(stdlib.Stalled); ok {
-		if t.engine.UsesFiles() && t.engine.Files().AwaitsSave() {
+		if t.awaitsSave() {
 			return s.saveJob(t), true
 		}
 		if s.goToShare(t) {
@@ -186,6 +187,7 @@ func (s *Worker) run(t *task, requests int) (why wait, again bool) {
 	default:
 		pool.Rouse()
 	}
+	s.heedCancels(t)
 	b := &s.steps
 	fuel := min(share, b.allowed-min(b.allowed, b.spent+b.lent))
 	b.lent, t.shared = b.lent+fuel, false
@@ -228,6 +230,7 @@ func (s *Worker) end(t *task, request stdlib.Request) bool {
 		return false
 	}
 	if exits || task.Status() == vm.Done || task.Err() != nil && task.Err().Kind != vm.KindMemory {
+		s.reach(t)
 		if t.Behind() || t.engine.Log().Unasked() {
 			t.engine.Abort(errors.New("it has ended sooner than it did the first time"))
 		}

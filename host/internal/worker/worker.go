@@ -89,6 +89,7 @@ type Worker struct {
 	timing  bool
 	// changesFiles is that of the program.
 	changesFiles bool
+	cancels      cancels
 
 	held, draining, yielding, closed bool
 	settling, settlingAll            bool
@@ -102,6 +103,7 @@ type Worker struct {
 func New(config Config) *Worker {
 	s := &Worker{config: config, tasks: map[string]*task{}, hosts: map[string]bool{}, held: true}
 	s.changesFiles = config.Program.ChangesFiles()
+	s.cancels.possible = s.changesFiles && config.Program.Cancels()
 	s.steps.allowed, s.clock.alarmAt = engine.Never, never
 	s.offset.Store(int64(config.Elapsed - config.Now()))
 	return s

@@ -1,0 +1,60 @@
+package worker
+
+import (
+	"time"
+
+	"github.com/godwit-vm/godwit/host/internal/replay"
+	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/stdlib"
+)
+
+// A job that goes on from its journal would cancel a task at another point than it first did. So
+// a task is not cancelled before it has come as far as it had, and the job is saved between a
+// cancel and any change to a file.
+
+// cancels counts those that the worker knows of, and how many of them a save has.
+type cancels struct {
+	possible    bool // The program may both cancel a task and change a file.
+	made, saved uint64
+}
+
+func (s *Worker) cancelTask(t *task, id string) wait {
+	const again = 5 * time.Millisecond
+	victim := s.tasks[id]
+	if s.cancels.possible && victim != nil && victim != t && (victim.engine == nil || victim.repeating) {
+		s.wakeAt(t, s.Elapsed()+again)
+		return forSleep
+	}
+	stdlib.Grant(t.engine.VM())
+	s.noteCancel()
+	s.effect(t, traffic.Message{Kind: traffic.Cancel, Peer: id})
+	return none
+}
+
+func (s *Worker) noteCancel() {
+	if s.cancels.possible && s.journaled() {
+		s.cancels.made++
+		s.interruptAll()
+	}
+}
+
+// heedCancels is for a task that is about to run.
+func (s *Worker) heedCancels(t *task) {
+	due := s.cancels.made > s.cancels.saved
+	if due {
+		t.engine.FileView()
+	}
+	if s.cancels.possible && t.engine.UsesFiles() {
+		t.engine.Files().SaveBeforeChanges(due)
+	}
+}
+
+// reach logs that the task has come to an effect or its end, which others may act on.
+func (s *Worker) reach(t *task) {
+	if !s.cancels.possible {
+		return
+	}
+	if _, repeated := t.engine.Log().Recall(replay.Reached); !repeated {
+		t.engine.Log().NoteExpected(replay.Reached, nil)
+	}
+}
