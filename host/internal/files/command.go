@@ -77,13 +77,17 @@ func (h *history) takeCommand(c *command) {
 		return
 	}
 	h.outdate(c.Outdated)
-	for path, runs := range h.outcome(false).runs {
-		for _, r := range runs {
-			r.Followed = true
+	for _, made := range h.changes {
+		for i := range made.Runs {
+			made.Runs[i].Followed = true
 		}
-		if size, isCut := c.Cut[path]; isCut {
-			cut(runs, size)
-		}
+	}
+	if len(c.Cut) == 0 {
+		return
+	}
+	written := h.outcome(false).runs
+	for path, size := range c.Cut {
+		cut(written[path], size)
 	}
 }
 
