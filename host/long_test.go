@@ -17,10 +17,15 @@ let words = "Bar tailed  godwit\r\n" * 15_000
 let greek = "ΟΔΟΣ και Σ. " * 10_000
 let big = "ab" * 2_000_000
 let ints = [7] * 500_000
+let more_ints = ints * 2
+fn wedge(xs: [int]) -> int { xs.insert(500_000, 1); return len(xs) }
 let row = [1.5] * 300
 let grid = [row] * 300
 let ring = Node(next=[], name="r")
 ring.next = [ring] * 10_000
+let keyed = {big: 1}
+let loose: any = keyed
+let pairs = {(1, big): 2}
 let table: {int: [int]} = {}
 for i in 0..2500 { table[i] = [i] }
 `
@@ -71,6 +76,21 @@ var longInstructions = map[string]string{
 	`len(ints[1:])`:                                     "499999",
 	`len(big * 2)`:                                      "8000000",
 	`len("x" + big)`:                                    "4000001",
+	`big == big`:                                        "true",
+	`(1, big) == (1, big)`:                              "true",
+	`big < big`:                                         "false",
+	`[big, big].count(big)`:                             "2",
+	`["a", big].index(big)`:                             "1",
+	`len(set([big, big]))`:                              "1",
+	`keyed[big]`:                                        "1",
+	`keyed.get(big)`:                                    "1",
+	`keyed.remove(big)`:                                 "1",
+	`big in keyed`:                                      "true",
+	`loose[big]`:                                        "1",
+	`pairs[(1, big)]`:                                   "2",
+	`keyed == keyed`:                                    "true",
+	`more_ints.remove_at(500_000)`:                      "7",
+	`wedge(more_ints)`:                                  "1000001",
 	`grow([1], ints)`:                                   "500001",
 }
 
@@ -171,6 +191,8 @@ var endless = []string{
 	`re.matches("(a|b){1000}c" * 100, "ab" * 2_000_000)`,
 	`re.replace("a*b|a", "x", "a" * 3_000_000)`,
 	`[[[0.5] * 100_000] * 100_000] * 100_000 < [[[0.5] * 100_000] * 100_000] * 100_000`,
+	`len(set(["a" * 8_000_000] * 90_000))`,
+	`(["a" * 8_000_000] * 90_000).count("a" * 8_000_000)`,
 	`["a" * 8_000_000] * 1_000_000 == ["a" * 8_000_000] * 1_000_000`,
 }
 

@@ -132,7 +132,7 @@ func (t *Task) anySet(r, index, boxed heap.Ref) uint64 {
 	case container.Type == bytecode.Str:
 		t.cannot("change", container)
 	case t.prog.code.Types.Kind(container.Type) == bytecode.KindMap:
-		t.heap.Put(r, key, value)
+		t.heap.Put(r, t.paidKey(r, key), value)
 	default:
 		t.listSet(r, key, value)
 	}

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/godwit-vm/godwit/internal/vm/bytecode"
+	"github.com/godwit-vm/godwit/vm/internal/heap"
 )
 
 // This file lets an instruction that runs long be charged steps, and be stopped.
@@ -51,7 +52,9 @@ type longInstr struct {
 // canBeLong reports whether an instruction ever counts its work.
 func canBeLong(s *site) bool {
 	switch s.Op {
-	case bytecode.CallGo, bytecode.Eq, bytecode.Lt, bytecode.Le, bytecode.Concat, bytecode.Repeat, bytecode.ListExtend, bytecode.Slice, bytecode.ToStr, bytecode.Copy:
+	case bytecode.CallGo, bytecode.Eq, bytecode.Lt, bytecode.Le, bytecode.Concat, bytecode.Repeat, bytecode.ListExtend, bytecode.Slice, bytecode.ToStr, bytecode.Copy,
+		bytecode.MapGet, bytecode.MapFind, bytecode.MapGetOr, bytecode.MapHas, bytecode.MapSet, bytecode.MapRemove,
+		bytecode.AnyGet, bytecode.AnySet, bytecode.ListInsert, bytecode.ListRemove:
 		return true
 	}
 	return false
@@ -63,6 +66,18 @@ func (t *Task) startMeter(s *site) {
 	if t.wereLong&s.bit != 0 {
 		t.meter.Left = -1 // A loop of long calls would otherwise waste a batch on each.
 	}
+}
+
+// prepay counts all the work of an instruction that then cannot be stopped, since it may change what the program sees.
+func (t *Task) prepay(units int64) {
+	t.meter.Spend(units)
+	t.heap.OnYield = nil
+}
+
+// paidKey returns a key, once the work of looking it up in a map has been counted.
+func (t *Task) paidKey(m heap.Ref, key uint64) uint64 {
+	t.prepay(t.heap.KeyUnits(m, key))
+	return key
 }
 
 // markLong notes that the current instruction has been abandoned by an engine.

@@ -90,6 +90,9 @@ func (t *Task) operate(s *site, args []uint64) uint64 {
 	case bytecode.ListPush:
 		return t.listInsert(a, h.Len(a), b)
 	case bytecode.ListInsert:
+		if b <= h.Len(a) {
+			t.prepay(h.ShiftUnits(a, b))
+		}
 		return t.listInsert(a, b, args[2])
 	case bytecode.ListPop:
 		if h.Len(a) == 0 {
@@ -100,6 +103,7 @@ func (t *Task) operate(s *site, args []uint64) uint64 {
 		if b >= h.Len(a) {
 			return t.outOfRange(b, h.Len(a))
 		}
+		t.prepay(h.ShiftUnits(a, b))
 		return h.Remove(a, b)
 	case bytecode.ListExtend:
 		h.Extend(&t.meter, a, b)
@@ -115,22 +119,22 @@ func (t *Task) operate(s *site, args []uint64) uint64 {
 	case bytecode.MapGet:
 		return t.mapGet(a, b)
 	case bytecode.MapFind:
-		if entry := h.Find(a, b); entry != 0 {
+		if entry := h.Find(a, t.paidKey(a, b)); entry != 0 {
 			return t.box(heap.Value{Type: t.prog.code.Types.At(s.arg).Elems[1], Word: h.Load(entry + heap.EntryValue)})
 		}
 		return 0
 	case bytecode.MapGetOr:
-		if entry := h.Find(a, b); entry != 0 {
+		if entry := h.Find(a, t.paidKey(a, b)); entry != 0 {
 			return h.Load(entry + heap.EntryValue)
 		}
 		return args[2]
 	case bytecode.MapHas:
-		return boolWord(h.Find(a, b) != 0)
+		return boolWord(h.Find(a, t.paidKey(a, b)) != 0)
 	case bytecode.MapSet:
-		h.Put(a, b, args[2])
+		h.Put(a, t.paidKey(a, b), args[2])
 		return 0
 	case bytecode.MapRemove:
-		if value, found := h.Delete(a, b); found {
+		if value, found := h.Delete(a, t.paidKey(a, b)); found {
 			return value
 		}
 		return t.missingKey(a, b)

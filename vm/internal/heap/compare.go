@@ -15,12 +15,6 @@ const Unordered = 2
 // Compare orders two values of an ordered type: -1, 0, 1 or Unordered. Such a
 // type holds no any, so the recursion is only as deep as the type.
 func (h *Heap) Compare(m *Meter, t bytecode.TypeID, a, b uint64) int {
-	return h.compare(m, t, a, b, false)
-}
-
-// compare counts the bytes of strs only within a list. Native code compares
-// strs and tuples of them by itself, and the steps must be the same.
-func (h *Heap) compare(m *Meter, t bytecode.TypeID, a, b uint64, inList bool) int {
 	switch t {
 	case bytecode.Int, bytecode.Bool:
 		return cmp.Compare(int64(a), int64(b))
@@ -31,17 +25,14 @@ func (h *Heap) compare(m *Meter, t bytecode.TypeID, a, b uint64, inList bool) in
 		}
 		return cmp.Compare(x, y)
 	case bytecode.Str:
-		if inList {
-			return compareText(m, h.Str(a), h.Str(b))
-		}
-		return strings.Compare(h.Str(a), h.Str(b))
+		return compareText(m, h.Str(a), h.Str(b))
 	case bytecode.Bytes:
 		return compareText(m, h.elementBytes(a), h.elementBytes(b))
 	}
 	s := &h.shapes[t]
 	if s.kind == bytecode.KindTuple {
 		for i, part := range s.fields {
-			if order := h.compare(m, part, h.Field(a, i), h.Field(b, i), inList); order != 0 {
+			if order := h.Compare(m, part, h.Field(a, i), h.Field(b, i)); order != 0 {
 				return order
 			}
 		}
@@ -49,7 +40,7 @@ func (h *Heap) compare(m *Meter, t bytecode.TypeID, a, b uint64, inList bool) in
 	}
 	for i := range min(h.Len(a), h.Len(b)) {
 		m.Spend(compareUnits)
-		if order := h.compare(m, s.fields[0], h.Elem(a, i), h.Elem(b, i), true); order != 0 {
+		if order := h.Compare(m, s.fields[0], h.Elem(a, i), h.Elem(b, i)); order != 0 {
 			return order
 		}
 	}
@@ -68,6 +59,14 @@ func compareText(m *Meter, a, b string) int {
 		m.SpendBytes(uint64(len(a)))
 	}
 	return order
+}
+
+// equalText is equalStrs that counts its work.
+func (h *Heap) equalText(m *Meter, a, b Ref) bool {
+	if n := h.Aux(a); n >= bytesPerUnit && n == h.Aux(b) {
+		return compareText(m, h.Str(a), h.Str(b)) == 0
+	}
+	return h.equalStrs(a, b)
 }
 
 // elementBytes returns a view of a list's elements, good until the next allocation.
@@ -100,9 +99,7 @@ func (h *Heap) Dynamic(v Value) Value {
 type equality struct {
 	*Heap
 	meter *Meter
-	// inList says that the walk has entered a list or map. Strs count only from then on, as in compare.
-	inList bool
-	todo   [][2]Ref
+	todo  [][2]Ref
 	// Values can contain themselves. Once the walk is long enough to suspect
 	// that, a pair that comes up again is taken to be equal.
 	taken int
@@ -112,7 +109,7 @@ type equality struct {
 // Equal is the language's == on two references.
 func (h *Heap) Equal(m *Meter, a, b Ref) bool {
 	if a != 0 && b != 0 && h.TypeOf(a) == bytecode.Str && h.TypeOf(b) == bytecode.Str {
-		return h.equalStrs(a, b)
+		return h.equalText(m, a, b)
 	}
 	e := equality{Heap: h, meter: m}
 	equal := e.objects(a, b)
@@ -179,10 +176,7 @@ func (e *equality) objects(a, b Ref) bool {
 	}
 	switch s.kind {
 	case bytecode.KindStr:
-		if n := e.Aux(a); e.inList && n >= bytesPerUnit && n == e.Aux(b) {
-			return compareText(e.meter, e.Str(a), e.Str(b)) == 0
-		}
-		return e.equalStrs(a, b)
+		return e.equalText(e.meter, a, b)
 	case bytecode.KindBytes:
 		return e.Len(a) == e.Len(b) && compareText(e.meter, e.elementBytes(a), e.elementBytes(b)) == 0
 	case bytecode.KindTask:
@@ -215,7 +209,6 @@ func (e *equality) elements(a, b Ref, s, t bytecode.TypeID) bool {
 	if s == t && (s == bytecode.Int || s == bytecode.Bool) {
 		return compareText(e.meter, e.elementBytes(a), e.elementBytes(b)) == 0
 	}
-	e.inList = true
 	for i := range e.Len(a) {
 		if !e.parts(Value{s, e.Elem(a, i)}, Value{t, e.Elem(b, i)}) {
 			return false
@@ -225,9 +218,8 @@ func (e *equality) elements(a, b Ref, s, t bytecode.TypeID) bool {
 }
 
 func (e *equality) values(a, b Ref, s, t *shape) bool {
-	e.inList = true
 	for entry := range e.Entries(a) {
-		e.meter.Spend(4 * compareUnits)
+		e.meter.Spend(4*compareUnits + e.KeyUnits(b, e.Load(entry+EntryKey)))
 		other := e.Find(b, e.Load(entry+EntryKey))
 		if other == 0 || !e.parts(Value{s.fields[1], e.Load(entry + EntryValue)}, Value{t.fields[1], e.Load(other + EntryValue)}) {
 			return false

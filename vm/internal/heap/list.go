@@ -81,6 +81,11 @@ func (h *Heap) enlarge(list Ref, extra uint64) {
 	h.Store(list+ListCap, grown)
 }
 
+// ShiftUnits returns the work of inserting or removing element i.
+func (h *Heap) ShiftUnits(list Ref, i uint64) int64 {
+	return int64(min(i, h.Len(list)-i) * h.elemSize(list) / bytesPerUnit)
+}
+
 // Insert puts a value before element i.
 func (h *Heap) Insert(list Ref, i, value uint64) {
 	n, size := h.Len(list), h.elemSize(list)

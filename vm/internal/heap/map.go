@@ -44,6 +44,24 @@ func (h *Heap) hashKey(t bytecode.TypeID, key, hash uint64) uint64 {
 	return hash
 }
 
+// KeyUnits returns the work of looking a key up in a map, whether or not it is there.
+func (h *Heap) KeyUnits(m Ref, key uint64) int64 {
+	return int64(h.keyBytes(h.shapes[h.TypeOf(m)].fields[0], key) / hashedPerUnit)
+}
+
+func (h *Heap) keyBytes(t bytecode.TypeID, key uint64) (n uint64) {
+	switch {
+	case !t.IsRef():
+		return 0
+	case t == bytecode.Str:
+		return h.Aux(key)
+	}
+	for i, part := range h.shapes[t].fields {
+		n += h.keyBytes(part, h.Field(key, i))
+	}
+	return n
+}
+
 func (h *Heap) equalKeys(t bytecode.TypeID, a, b uint64) bool {
 	switch {
 	case a == b || !t.IsRef():

@@ -43,6 +43,11 @@ const (
 	compareUnits = 8
 	copyUnits    = 32
 	printUnits   = 64
+	// hashedPerUnit is the bytes of a key that are hashed and compared in a unit.
+	hashedPerUnit = 4
+	// ShortStr is the longest str that native code hashes or compares by itself. So it is soon back at a
+	// safe point, and that work is always too little to cost a step on another engine.
+	ShortStr = 2048
 	// Piece is the most bytes that are copied or scanned between two calls of Yield.
 	Piece = 1 << 20
 )

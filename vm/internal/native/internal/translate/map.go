@@ -106,7 +106,7 @@ func (m table) hash(key *ssa.Value) *ssa.Value {
 	for e, read := range m.parts(m.keyType()) {
 		word := read(key)
 		if e == bytecode.Str {
-			loop, tail := m.BeginLoop(nil, hash, m.strData(word), m.strLen(word)), &ssa.Join{}
+			loop, tail := m.BeginLoop(nil, hash, m.strData(word), m.shortLen(word)), &ssa.Join{}
 			at, left := loop.Phis[1], loop.Phis[2]
 			hash, word = loop.Phis[0], m.textWord(at, 0)
 			m.JumpIf(is(ssa.ULt, left, m.Int(8)), tail)

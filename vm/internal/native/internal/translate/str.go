@@ -50,6 +50,13 @@ func (t *translator) strLen(s *ssa.Value) *ssa.Value {
 	return t.With(ssa.Ushr, t.load(s, 0, bytecode.Int, ssa.Alias{}), heap.AuxShift)
 }
 
+// shortLen is strLen for a loop over the text. It leaves a long str to the interpreter, which counts that work.
+func (t *translator) shortLen(s *ssa.Value) *ssa.Value {
+	n := t.strLen(s)
+	t.check(ssa.ULt, n, t.Int(heap.ShortStr+1))
+	return n
+}
+
 func (t *translator) strData(s *ssa.Value) *ssa.Value {
 	return t.load(s, heap.StrData, bytecode.Int, ssa.Alias{})
 }
@@ -137,7 +144,7 @@ func (t *translator) jumpIfStrsDiffer(a, b *ssa.Value, differ *ssa.Join, bring .
 		t.JumpIf(is(ssa.Ne, t.lowBytes(t.textWord(t.strData(a), 0), n), t.Bits(binary.LittleEndian.Uint64(word[:]), false)), differ, bring...)
 		return
 	}
-	loop, tail := t.BeginLoop(nil, t.strData(a), t.strData(b), n), &ssa.Join{}
+	loop, tail := t.BeginLoop(nil, t.strData(a), t.strData(b), t.shortLen(b)), &ssa.Join{}
 	x, y, left := loop.Phis[0], loop.Phis[1], loop.Phis[2]
 	change := t.Op(ssa.Xor, t.textWord(x, 0), t.textWord(y, 0))
 	t.JumpIf(is(ssa.ULt, left, t.Int(8)), tail)
