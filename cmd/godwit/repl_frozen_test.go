@@ -15,6 +15,13 @@ func TestASessionOpensThoughAnEntryWouldNowBeRefused(t *testing.T) {
 	s.ends(0)
 }
 
+// An entry of this session is `let y = x -9223372036854775808`, with an x of 1.
+func TestASessionOpensThatSubtractsANumberBeyondTheInts(t *testing.T) {
+	s := newRig(t).session("repl", "testdata/least_int.gws")
+	s.gives("(y, y == x -9223372036854775808, 5 - 9223372036854775808 + 1)", "(-9223372036854775807, true, -9223372036854775802)")
+	s.ends(0)
+}
+
 // A session must open in every later release. Each format leaves one in testdata, made from
 // entries.txt. The first came from a compiler that numbered its tables as no release does.
 func TestSessionsOfEveryFormatGoOn(t *testing.T) {

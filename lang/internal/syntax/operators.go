@@ -116,6 +116,11 @@ func (f *folder) fold(first *gOperand, skip, floor int) Expr {
 		if prec != precPower && prec != precDefault {
 			prec++ // the rest group to the left
 		}
+		if op.Value == "-" && f.subtractsLeastIntUnsigned(infix.Right, prec) {
+			op.Value = "+"
+			x = f.binary(op, x, &Int{exprNode{spanOf(infix.Right.Atom)}, math.MinInt64})
+			continue
+		}
 		x = f.binary(op, x, f.fold(infix.Right, 0, prec))
 	}
 	return x
@@ -170,6 +175,12 @@ func (f *folder) isLeastIntUnsigned(g *gOperand) bool {
 	}
 	n, err := strconv.ParseUint(g.Atom.Value, 0, 64)
 	return err == nil && n == 1<<63
+}
+
+// subtractsLeastIntUnsigned is the same for a minus sign between operands, whose right one
+// takes in all operators from floor up. To subtract 2^63 is to add the least int.
+func (f *folder) subtractsLeastIntUnsigned(g *gOperand, floor int) bool {
+	return len(g.Prefixes) == 0 && f.isLeastIntUnsigned(g) && (len(f.rest) == 0 || precedence[f.rest[0].Op.Value] < floor)
 }
 
 const (
