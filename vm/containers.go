@@ -119,7 +119,7 @@ func (t *Task) listInsert(list heap.Ref, i, value uint64) uint64 {
 }
 
 func (t *Task) mapGet(m heap.Ref, key uint64) uint64 {
-	if entry := t.heap.Find(m, t.paidKey(m, key)); entry != 0 {
+	if entry := t.heap.Find(m, key); entry != 0 {
 		return t.heap.Load(entry + heap.EntryValue)
 	}
 	return t.missingKey(m, key)

@@ -114,6 +114,7 @@ func (t *Task) anyGet(r, index heap.Ref) heap.Ref {
 	case container.Type == bytecode.Str:
 		value = t.strChar(r, key)
 	case t.prog.code.Types.Kind(container.Type) == bytecode.KindMap:
+		t.payForKey(r, key)
 		value = t.mapGet(r, key)
 	case key >= t.heap.Len(r):
 		t.outOfRange(key, t.heap.Len(r))
@@ -132,7 +133,8 @@ func (t *Task) anySet(r, index, boxed heap.Ref) uint64 {
 	case container.Type == bytecode.Str:
 		t.cannot("change", container)
 	case t.prog.code.Types.Kind(container.Type) == bytecode.KindMap:
-		t.heap.Put(r, t.paidKey(r, key), value)
+		t.payForKey(r, key)
+		t.heap.Put(r, key, value)
 	default:
 		t.listSet(r, key, value)
 	}

@@ -53,11 +53,10 @@ type longInstr struct {
 func canBeLong(s *site) bool {
 	switch s.Op {
 	case bytecode.CallGo, bytecode.Eq, bytecode.Lt, bytecode.Le, bytecode.Concat, bytecode.Repeat, bytecode.ListExtend, bytecode.Slice, bytecode.ToStr, bytecode.Copy,
-		bytecode.MapGet, bytecode.MapFind, bytecode.MapGetOr, bytecode.MapHas, bytecode.MapSet, bytecode.MapRemove,
 		bytecode.AnyGet, bytecode.AnySet, bytecode.ListInsert, bytecode.ListRemove:
 		return true
 	}
-	return false
+	return s.key != bytecode.Void
 }
 
 // startMeter readies the meter for an instruction on the engine's stack.
@@ -74,11 +73,8 @@ func (t *Task) prepay(units int64) {
 	t.heap.OnYield = nil
 }
 
-// paidKey returns a key, once the work of looking it up in a map has been counted.
-func (t *Task) paidKey(m heap.Ref, key uint64) uint64 {
-	t.prepay(t.heap.KeyUnits(m, key))
-	return key
-}
+// payForKey counts the work of looking a key up in a map.
+func (t *Task) payForKey(m heap.Ref, key uint64) { t.prepay(t.heap.KeyUnits(m, key)) }
 
 // markLong notes that the current instruction has been abandoned by an engine.
 func (t *Task) markLong() {

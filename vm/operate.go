@@ -18,6 +18,9 @@ func (t *Task) operate(s *site, args []uint64) uint64 {
 	}
 	if len(args) > 1 {
 		b = args[1]
+		if s.key != bytecode.Void && !h.IsShortKey(s.key, b) {
+			t.payForKey(a, b)
+		}
 	}
 	switch s.Op {
 	case bytecode.CallGo:
@@ -119,22 +122,22 @@ func (t *Task) operate(s *site, args []uint64) uint64 {
 	case bytecode.MapGet:
 		return t.mapGet(a, b)
 	case bytecode.MapFind:
-		if entry := h.Find(a, t.paidKey(a, b)); entry != 0 {
+		if entry := h.Find(a, b); entry != 0 {
 			return t.box(heap.Value{Type: t.prog.code.Types.At(s.arg).Elems[1], Word: h.Load(entry + heap.EntryValue)})
 		}
 		return 0
 	case bytecode.MapGetOr:
-		if entry := h.Find(a, t.paidKey(a, b)); entry != 0 {
+		if entry := h.Find(a, b); entry != 0 {
 			return h.Load(entry + heap.EntryValue)
 		}
 		return args[2]
 	case bytecode.MapHas:
-		return boolWord(h.Find(a, t.paidKey(a, b)) != 0)
+		return boolWord(h.Find(a, b) != 0)
 	case bytecode.MapSet:
-		h.Put(a, t.paidKey(a, b), args[2])
+		h.Put(a, b, args[2])
 		return 0
 	case bytecode.MapRemove:
-		if value, found := h.Delete(a, t.paidKey(a, b)); found {
+		if value, found := h.Delete(a, b); found {
 			return value
 		}
 		return t.missingKey(a, b)

@@ -39,6 +39,7 @@ type site struct {
 	goTypes   []bytecode.TypeID // of its parameters, then its result
 	bit       uint64            // its own in Task.wereLong, shared with every 64th
 	fn        int32
+	key       bytecode.TypeID // of the key that it looks up in a map, if that is a reference; otherwise Void
 	safePoint bool
 	writes    bool
 	dst, arg  bytecode.TypeID // the types of Dst and of the first argument
@@ -83,6 +84,7 @@ func load(code *bytecode.Program, funcs []Func) (_ *Program, err error) {
 		for pc := range f.Code {
 			in := &f.Code[pc]
 			s := site{Instr: in, fn: int32(id), safePoint: in.Op.Info().Flags&bytecode.SafePoint != 0, writes: in.Writes()}
+			s.key = keyType(f, in)
 			s.bit = 1 << (len(p.sites) % 64)
 			if s.writes {
 				s.dst = f.Regs[in.Dst]
@@ -150,4 +152,14 @@ func matchSignature(pattern, signature string) bool {
 func (p *Program) locate(at uint32) (f *bytecode.Func, id, pc int) {
 	id = int(p.sites[at].fn)
 	return p.code.Funcs[id], id, int(at - p.image.Funcs[id].Start)
+}
+
+func keyType(f *bytecode.Func, in *bytecode.Instr) bytecode.TypeID {
+	switch in.Op {
+	case bytecode.MapGet, bytecode.MapFind, bytecode.MapGetOr, bytecode.MapHas, bytecode.MapSet, bytecode.MapRemove:
+		if key := f.Regs[in.Args[1]]; key.IsRef() {
+			return key
+		}
+	}
+	return bytecode.Void
 }

@@ -44,6 +44,11 @@ func (h *Heap) hashKey(t bytecode.TypeID, key, hash uint64) uint64 {
 	return hash
 }
 
+// IsShortKey reports whether a key's work is surely too little to count. It must stay small enough to inline.
+func (h *Heap) IsShortKey(of bytecode.TypeID, key uint64) bool {
+	return of == bytecode.Str && h.Aux(key) <= ShortStr
+}
+
 // KeyUnits returns the work of looking a key up in a map, whether or not it is there.
 func (h *Heap) KeyUnits(m Ref, key uint64) int64 {
 	return int64(h.keyBytes(h.shapes[h.TypeOf(m)].fields[0], key) / hashedPerUnit)
