@@ -52,6 +52,8 @@ type Entry struct {
 	Fallbacks []string `json:"fallbacks,omitempty"`
 	// Foreign marks a host that was heard of over the network, and has no file here.
 	Foreign bool `json:"foreign,omitempty"`
+	// Member is the key of a foreign host's GODWIT_HOME.
+	Member string `json:"-"`
 	// Silent marks a foreign host that has just been tried, and did not answer.
 	Silent bool `json:"-"`
 	// Direct asks for a connection that goes through no third host.

@@ -31,6 +31,7 @@ type Cluster struct {
 	Directory membership.Directory
 	Roster    membership.Roster
 	Book      membership.Book
+	Votes     membership.Votes
 	scout     *scout
 	Identity  func() (*link.Identity, error)
 }
@@ -42,6 +43,7 @@ func Open(folder string) *Cluster {
 		Folder:    folder,
 		Roster:    membership.OpenRoster(folder),
 		Book:      membership.OpenBook(filepath.Join(folder, "known-hosts")),
+		Votes:     membership.Votes(filepath.Join(folder, "votes")),
 		Directory: membership.OpenDirectory(filepath.Join(folder, "live")),
 		Identity: sync.OnceValues(func() (*link.Identity, error) {
 			if folder == "" {

@@ -261,7 +261,7 @@ func (c *Cluster) entryOf(contact membership.Contact) (membership.Entry, bool) {
 	}
 	return membership.Entry{
 		ID: contact.ID, Kind: membership.Host, Name: contact.Name, Machine: contact.Machine, Started: time.UnixMilli(contact.Started),
-		Address: routes[0], Fallbacks: routes[1:], Foreign: true,
+		Address: routes[0], Fallbacks: routes[1:], Foreign: true, Member: contact.Member.String(),
 	}, true
 }
 

@@ -1,0 +1,153 @@
+package rpc
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	mathrand "math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/godwit-vm/godwit/host/internal/membership"
+	"github.com/godwit-vm/godwit/host/internal/replica"
+	"github.com/godwit-vm/godwit/internal/waiting"
+)
+
+// This file gives the rounds of package replica a network.
+
+const (
+	// hostsPerWitness is how many of a member's hosts are asked for its vote. Any one of them will do.
+	hostsPerWitness = 3
+	// rivalPause bounds the random wait that lets one of two proposers finish.
+	rivalPause = 200 * time.Millisecond
+)
+
+// Vote puts a request to the witness that the host's member is.
+type Vote struct {
+	Returns[replica.Witness]
+	Request replica.Request
+}
+
+// AnswerVote serves a Vote.
+func (c *Cluster) AnswerVote(_ *Call, vote Vote) (replica.Witness, error) {
+	return c.Votes.Step(vote.Request)
+}
+
+// Self returns the witness that this folder is.
+func (c *Cluster) Self() string {
+	identity, err := c.Identity()
+	if err != nil {
+		return "" // Without a key it reaches no host, so it is asked nothing.
+	}
+	return identity.Member().String()
+}
+
+// Witnesses chooses those of a job whose work is on some hosts, of which the first matters most.
+// It gives nil if it cannot see that one. The run is that of [Cluster.HostsFor].
+func (c *Cluster) Witnesses(run string, hosts ...string) []string {
+	self := c.Self()
+	memberOf := map[string]string{}
+	var others []string
+	for _, e := range c.HostsFor(run) {
+		if e.Silent {
+			continue
+		}
+		memberOf[e.Name] = self
+		if e.Foreign {
+			memberOf[e.Name] = e.Member
+			others = append(others, e.Member)
+		}
+	}
+	var members []string
+	for _, host := range hosts {
+		if member, ok := memberOf[host]; ok {
+			members = append(members, member)
+		}
+	}
+	if len(hosts) == 0 || memberOf[hosts[0]] == "" {
+		return nil
+	}
+	// This folder may have no host, and then nobody can ask for its vote.
+	return replica.ChooseWitnesses(slices.Concat(members, others, []string{self}))
+}
+
+type vote struct {
+	witness string
+	answer  replica.Witness
+	err     error
+}
+
+// canvass asks witnesses, and closes the channel once all have answered or failed.
+func (d *Dialer) canvass(ctx context.Context, witnesses []string, request replica.Request) <-chan vote {
+	votes, self := make(chan vote, hostsPerWitness*len(witnesses)), d.Cluster.Self()
+	ask := func(witness string) []struct{} {
+		if witness == self {
+			answer, err := d.Cluster.Votes.Step(request)
+			votes <- vote{witness, answer, err}
+			return nil
+		}
+		hosts := slices.DeleteFunc(d.Cluster.HostsFor(""), func(e membership.Entry) bool { return e.Member != witness })
+		mathrand.Shuffle(len(hosts), func(i, j int) { hosts[i], hosts[j] = hosts[j], hosts[i] })
+		return waiting.Gather(hosts[:min(len(hosts), hostsPerWitness)], func(e membership.Entry) []struct{} {
+			ctx, cancel := context.WithTimeout(ctx, AnswerTime)
+			defer cancel()
+			if answer, err := Ask(ctx, d, e, Vote{Request: request}, AnswerTime); err == nil {
+				votes <- vote{witness, answer, nil}
+			}
+			return nil
+		})
+	}
+	go func() {
+		defer close(votes)
+		waiting.Gather(witnesses, ask)
+	}()
+	return votes
+}
+
+// Elect runs a [replica.Round]. It returns the latest view that it has learned of, even with an error,
+// and says whether that is the one proposed. After an error the proposal may yet be chosen.
+func (d *Dialer) Elect(ctx context.Context, view replica.View, proposal replica.Proposal) (latest replica.View, won bool, err error) {
+	round := replica.NewRound(view, rand.Text(), proposal)
+	for ctx.Err() == nil {
+		asked := round.View().Witnesses
+		step, err := hear(round, d.canvass(ctx, asked, round.Request()))
+		switch step {
+		case replica.Wait:
+			return round.View(), false, err
+		case replica.Retry:
+			waiting.Pause(ctx, mathrand.N(rivalPause))
+		case replica.Done:
+			if round.Won() { // Those that miss it learn of it from the next round.
+				d.canvass(context.WithoutCancel(ctx), asked, round.Request())
+			}
+			return round.View(), round.Won(), nil
+		}
+	}
+	return round.View(), false, ctx.Err()
+}
+
+func hear(round *replica.Round, votes <-chan vote) (replica.Step, error) {
+	failure := replica.ErrNoMajority
+	for v := range votes {
+		if v.err != nil {
+			failure = errors.Join(replica.ErrNoMajority, AboutFolder(v.err))
+		} else if step := round.Hear(v.witness, v.answer); step != replica.Wait {
+			return step, nil
+		}
+	}
+	return replica.Wait, failure
+}
+
+// Force returns a view that makes this folder the only witness. It tells the
+// old ones of that as soon as it can, and through them any rival.
+func (d *Dialer) Force(ctx context.Context, view replica.View) replica.View {
+	forced := view.Forced(d.Cluster.Self())
+	go func() {
+		for untold := slices.Clone(view.Witnesses); len(untold) > 0 && waiting.Pause(ctx, NewsEvery); {
+			for v := range d.canvass(ctx, slices.Clone(untold), replica.Request{View: forced}) {
+				untold = slices.DeleteFunc(untold, func(witness string) bool { return v.err == nil && witness == v.witness })
+			}
+		}
+	}()
+	return forced
+}
