@@ -92,6 +92,20 @@ func killCommand() *cobra.Command {
 	}
 }
 
+func takeoverCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "takeover JOB",
+		Short: "Have a job that waits for its other machines go on without them",
+		Long: "Have a job that waits for its other machines go on without them, on the side that can be reached from here.\n" +
+			"Use it only if they are really down. If the job runs on there, both sides do its commands until they meet, and then this one counts.",
+		Example: "  godwit takeover sim",
+		Args:    arguments(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return cluster.Default().TakeOver(cmd.Context(), args[0])
+		},
+	}
+}
+
 func drainCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "drain HOST",

@@ -39,7 +39,7 @@ func rootCommand() *cobra.Command {
 		buildCommand(), checkCommand(), disasmCommand(),
 		fmtCommand(), testCommand(), docCommand(), lspCommand(), completionCommand(),
 		hostCommand(), hostsCommand(), psCommand(), migrateCommand(),
-		pauseCommand(), killCommand(), drainCommand(),
+		pauseCommand(), killCommand(), takeoverCommand(), drainCommand(),
 		logsCommand(), waitCommand(), attachCommand(), fetchCommand(),
 		sweepCommand(), balanceCommand(), partitionCommand(), slurmCommand(), uiCommand(),
 		inviteCommand(), joinCommand(), membersCommand(), revokeCommand(),

@@ -89,17 +89,20 @@ func (c *Cluster) followDeputy(ctx context.Context, host membership.Entry, job s
 }
 
 // askDeputies puts a request to whichever host has a job without its home.
-func askDeputies[A rpc.Message](ctx context.Context, c *Cluster, request rpc.Request[A]) (A, error) {
+func askDeputies(ctx context.Context, c *Cluster, request rpc.Request[rpc.Done]) error {
 	d := c.newCaller()
 	defer d.Close()
-	return remote.AskDeputies(ctx, d.Dialer, c.network.HostsFor(""), request)
+	_, err := remote.AskHosts(c.network.HostsFor(""), func(e membership.Entry) (rpc.Done, error) { return rpc.Ask(ctx, d.Dialer, e, request, 0) })
+	return err
 }
 
 // Inherit makes this process the home of a job whose main task runs on a host while
 // its own home is dead or out of reach. It then does as Run does. The job gets the
 // files and system of means, and first prints what it had kept.
 func (c *Cluster) Inherit(ctx context.Context, job string, means host.Options, options RunOptions) (host.Stats, error) {
-	will, err := askDeputies(ctx, c, rpc.Reclaim{Job: job})
+	d, name := c.newCaller(), membership.NewID()
+	will, err := remote.TakeWill(ctx, d.Dialer, c.network.HostsFor(""), rpc.Reclaim{Job: job}, name)
+	d.Close()
 	if err != nil {
 		return host.Stats{}, err
 	}
@@ -110,7 +113,7 @@ func (c *Cluster) Inherit(ctx context.Context, job string, means host.Options, o
 	blank := runner.New(program.Blank(will.Terms.Mode, will.Terms.Elapsed), engine.Surroundings{
 		Means: engine.Means{Files: files.At(means.Files, means.AcceptChangedFiles), System: means.System},
 	})
-	options.Name, options.heir, options.inherited = job, &runner.Heir{Estate: estate}, will.Terms
+	options.Name, options.heir, options.inherited = job, &runner.Heir{Estate: estate, Name: name, View: will.Terms.View}, will.Terms
 	// An earlier home that only sleeps still has the name.
 	if runs, _ := c.network.ListHere(membership.Job); slices.Contains(rpc.Names(runs), job) {
 		options.Name = rpc.JobID(job, membership.NewID())

@@ -88,10 +88,21 @@ func (c *Cluster) Pause(ctx context.Context, job, file string) error {
 // Kill ends a job without saving it.
 func (c *Cluster) Kill(ctx context.Context, job string) error {
 	_, err := askJob(ctx, c, job, "", rpc.Kill{})
-	if err != nil {
-		if _, unclaimed := askDeputies(ctx, c, rpc.DropDeputy{Job: job}); unclaimed == nil {
-			return nil
-		}
+	if err == nil {
+		return nil
+	}
+	if away := askDeputies(ctx, c, rpc.DropDeputy{Job: job}); !errors.Is(away, ErrNotDeserted) {
+		return away
+	}
+	return err
+}
+
+// TakeOver has a job that waits for a majority of its witnesses go on without one, on the side
+// that can be reached from here. If it still runs on the other side, both act until they meet.
+func (c *Cluster) TakeOver(ctx context.Context, job string) error {
+	_, err := askJob(ctx, c, job, "", rpc.TakeOver{})
+	if err == nil || askDeputies(ctx, c, rpc.ForceDeputy{Job: job}) == nil {
+		return nil
 	}
 	return err
 }

@@ -89,8 +89,8 @@ func (c *Cluster) outranked(ctx context.Context, e rpc.JobEntry) bool {
 	d := c.newCaller()
 	defer d.Close()
 	return slices.ContainsFunc(d.JobsWithin(ctx, c.network.List, rpc.AnswerTime/4), func(other rpc.JobEntry) bool {
-		term := other.Status.Term
-		return other.SameJob(e) && term.Host != e.Status.Term.Host && term.Compare(e.Status.Term) > 0
+		view := other.Status.View
+		return other.SameJob(e) && view.Leader != e.Status.View.Leader && view.Compare(e.Status.View) > 0
 	})
 }
 

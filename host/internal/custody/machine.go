@@ -1,10 +1,10 @@
-// Package custody decides which host has a detached job. It does no I/O.
+// Package custody keeps a detached job on two hosts. It does no I/O.
 //
-// A job has a first host, which runs it, and if possible a second, which is sent
-// each save. The second takes over when the first is lost, and a hand-over is the
-// same step by consent: the first copies its last save, and stores that it is now
-// the other's second. Each such change raises the job's [Term], and a host lets go
-// of a job only on hearing from one that has all of it under a higher term.
+// The leader runs the job, and sends its folder to a follower after each save and before
+// each commit. When either is lost, the other has the witnesses of package replica
+// agree that it goes on alone. A hand-over is the same step by consent.
+//
+// Invariant: a host lets go of a copy only on hearing from one that has all of the job under a later view.
 //
 // After any event the loop must store [Machine.Changes], say how that went with
 // [Machine.Stored], and only then carry out [Machine.Output].
@@ -15,6 +15,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/godwit-vm/godwit/host/internal/replica"
 )
 
 // TickEvery is how often Tick is due. Time is counted in ticks, so a host that
@@ -39,9 +41,11 @@ const (
 // Config describes the host.
 type Config struct {
 	Host string
+	// Member is the witness that the host belongs to.
+	Member string
 	// Boot numbers its questions. It must be far from that of any earlier start.
 	Boot uint64
-	// Prefer picks the best of some hosts to be a job's second.
+	// Prefer picks the best of some hosts to be a job's follower.
 	Prefer func(hosts []string) string
 }
 
@@ -51,31 +55,18 @@ type Machine struct {
 	jobs               map[string]*job
 	others             []string
 	dead               []string
+	members            map[string]string // By host.
 	draining, stopping bool
 	ticks              int
 	asked              uint64
 	touched            map[string]bool // The jobs that events have concerned since Output.
 	letters            []Message       // Output fills in what is stored by then.
-
-	flaw flaw
 }
-
-// A flaw breaks the protocol, so that its tests can show that they would notice.
-type flaw int
-
-const (
-	sound flaw = iota
-	goesOnUnasked
-	reportsUncopied
-	handsOverUncopied
-	renewsByOne
-	believesOldAnswers
-	skipsPolls
-)
 
 type job struct {
 	Record
-	stored Record
+	stored  Record
+	changed bool // Since it was stored.
 	tenure
 
 	// These follow the loop's work, which outlasts a tenure.
@@ -83,8 +74,13 @@ type job struct {
 	copying                     *Order
 	recalled                    bool
 	evicting                    bool
-	shunned                     map[string]int // Until which tick.
-	news                        []string       // To be told once the record is stored.
+	// electing says that an Elect is under way, or waits in proposal. With alone, the job cannot go on without it.
+	electing, alone bool
+	proposal        replica.Proposal
+	// commits counts those that have been asked for, and committed those that the follower has.
+	commits, committed uint64
+	shunned            map[string]int // Until which tick.
+	news               []string       // To be told once the record is stored.
 }
 
 // A tenure is what a host has learned since the job's record last changed hands.
@@ -97,20 +93,25 @@ type tenure struct {
 	poll   *poll
 	// stalled says that the disk has just failed, and is left alone until the next tick.
 	stalled bool
+	// heard is a later view than the record's, under which the host has no role yet.
+	heard replica.View
+	// outvoted says that the other host is lost, and that there was no majority to go on without it.
+	outvoted bool
+	electAt  int
 
-	// The rest is a first's.
+	// The rest is a leader's.
 	sure      bool // It has no reason to think that the job has gone on elsewhere.
 	polled    bool // No host has come or gone since the last poll.
-	spare     bool // That poll found a host that could be the second, and is not.
-	covered   bool // The second has a whole copy.
-	unwilling bool // The second is draining.
+	spare     bool // That poll found a host that could be the follower, and is not.
+	covered   bool // The follower has a whole copy.
+	unwilling bool // The follower is draining.
 	unsent    bool // There has been a save since the last Copy began.
-	ready     bool // The second has the last save, and can run it.
+	ready     bool // The follower has the last save, and can run it.
 	failures  int
 	retryAt   int
 }
 
-// A poll asks every host about a job. No term is raised without one.
+// A poll asks every host about a job, to find a follower, the witnesses, and copies that no longer count.
 type poll struct {
 	since   uint64
 	age     int
@@ -119,10 +120,11 @@ type poll struct {
 
 // New returns the machine of a host that has just started, and has these records.
 func New(config Config, records []Record) *Machine {
-	m := &Machine{config: config, jobs: map[string]*job{}, touched: map[string]bool{}, asked: config.Boot}
+	m := &Machine{config: config, jobs: map[string]*job{}, members: map[string]string{}, touched: map[string]bool{}, asked: config.Boot}
 	for _, r := range records {
 		m.job(r.Name).stored = r
 		m.become(m.job(r.Name), r)
+		m.job(r.Name).changed = false
 	}
 	return m
 }
@@ -137,7 +139,8 @@ func (m *Machine) job(name string) *job {
 
 func (m *Machine) become(j *job, r Record) {
 	j.Record, j.tenure = r, tenure{since: m.asked + 1, unsent: true}
-	j.evicting = j.evicting && r.Role == First
+	j.changed = true
+	j.evicting = j.evicting && r.Role == Leader
 }
 
 func (j *job) tell(format string, args ...any) {
@@ -148,10 +151,10 @@ func (j *job) tell(format string, args ...any) {
 
 // other is the host that shares the job, or "".
 func (j *job) other() string {
-	if j.Role == Second {
-		return j.Term.Host
+	if j.Role == Follower {
+		return j.View.Leader
 	}
-	return j.Second
+	return j.Follower
 }
 
 func (m *Machine) all() (jobs []*job) {
@@ -186,7 +189,7 @@ func (m *Machine) Woke() {
 	for name := range m.jobs {
 		j := m.job(name)
 		j.quiet, j.poll, j.since, j.denied = 0, nil, m.asked+1, false
-		j.sure = j.sure && (j.Second == "" || m.flaw == goesOnUnasked)
+		j.sure = j.sure && j.Follower == ""
 	}
 }
 
@@ -207,9 +210,9 @@ func (m *Machine) Tick() {
 		case j.poll != nil:
 			j.poll.age++
 			m.canvass(j)
-		case j.Role == First && (j.age%20 == 0 || j.Second == "" && j.age%4 == 0):
+		case j.Role == Leader && (j.age%20 == 0 || j.Follower == "" && j.age%4 == 0):
 			m.beginPoll(j) // This is also how rivals meet.
-		case j.Role == First && j.Second != "" && j.quiet > 1, j.Role == Second && j.quiet > 3:
+		case j.Role == Leader && j.Follower != "" && j.quiet > 1, j.Role == Follower && j.quiet > 3:
 			m.ask(j, j.other())
 		}
 	}
@@ -247,7 +250,7 @@ func (m *Machine) pollEnded(j *job) bool {
 	if j.poll == nil {
 		m.beginPoll(j)
 	}
-	return j.poll.age >= pollTicks || m.flaw == skipsPolls && m.lost(j) || !slices.ContainsFunc(m.others, func(host string) bool {
+	return j.poll.age >= pollTicks || !slices.ContainsFunc(m.others, func(host string) bool {
 		_, answered := j.poll.willing[host]
 		return !answered && (host != j.other() || !m.lost(j))
 	})
@@ -255,6 +258,7 @@ func (m *Machine) pollEnded(j *job) bool {
 
 // Step takes a message from another host.
 func (m *Machine) Step(in Message) {
+	m.members[in.From] = in.Member
 	if in.Ask != 0 {
 		m.letters = append(m.letters, Message{To: in.From, Job: in.Job, Started: in.Started, Answer: in.Ask})
 	}
@@ -266,42 +270,40 @@ func (m *Machine) Step(in Message) {
 	case !j.Counts():
 		return
 	case !j.Started.Equal(in.Started):
-		if j.Final && in.counts() && in.Started.After(j.Started) {
+		if j.Final && in.Role.counts() && in.Started.After(j.Started) {
 			m.become(j, Record{Name: j.Name}) // Its name has passed to a new job.
 		}
 		return
-	case j.Role == Second && in.Role == Second && in.From == j.Term.Host && in.Term == j.Term.passedTo(m.config.Host):
-		m.promote(j, in.From)
-		j.tell("was handed over by %q", in.From)
-		return
-	case in.counts() && in.Term.Compare(j.Term) > 0:
-		m.yield(j, in.Term)
-		return
+	case in.Role.counts():
+		m.learn(j, in.View)
+		m.learn(j, in.Heard)
+		if in.View.CompareLeadership(j.View) > 0 {
+			m.yield(j, in.View)
+			return
+		}
 	}
-	answers := func(since uint64) bool {
-		return in.Answer >= since && in.Answer <= m.asked || m.flaw == believesOldAnswers && in.Answer != 0
-	}
+	answers := func(since uint64) bool { return in.Answer >= since && in.Answer <= m.asked }
 	if j.poll != nil && answers(j.poll.since) {
 		j.poll.willing[in.From] = in.Willing
 	}
 	switch {
 	case in.From != j.other():
-	case j.Role == Second:
-		m.hearFirst(j, in, answers(j.since))
+	case j.Role == Follower:
+		m.hearLeader(j, in, answers(j.since))
 	case answers(j.since):
-		m.hearSecond(j, in)
+		m.hearFollower(j, in)
 	}
 }
 
-func (m *Machine) yield(j *job, to Term) {
-	if j.Role == First {
-		j.tell("has gone on with %q, so the copy here no longer counts", to.Host)
+func (m *Machine) yield(j *job, to replica.View) {
+	if j.Role == Leader {
+		j.tell("has gone on with %q, so the copy here no longer counts", to.Leader)
 	}
 	m.hold(j, j.Record)
 }
 
 func (m *Machine) hold(j *job, r Record) {
-	r.Role, r.Second, r.Ending, r.Final = Held, "", nil, false
+	r.Role, r.Follower, r.Ending, r.Final = Held, "", nil, false
 	m.become(j, r)
 }
 
@@ -314,12 +316,12 @@ func (m *Machine) Changes() (changes []Record) {
 		j := m.jobs[name]
 		switch {
 		case j.stalled:
-		case j.Role == First:
+		case j.Role == Leader:
 			m.lead(j)
-		case j.Role == Second:
+		case j.Role == Follower:
 			m.follow(j)
 		}
-		if j.Record != j.stored {
+		if j.changed {
 			changes = append(changes, j.Record)
 		}
 	}
@@ -331,10 +333,11 @@ func (m *Machine) Stored(name string, ok bool) {
 	j := m.jobs[name]
 	if ok {
 		j.stored = j.Record
-		return
+	} else {
+		m.become(j, j.stored)
+		j.news, j.evicting, j.stalled = nil, false, true
 	}
-	m.become(j, j.stored)
-	j.news, j.evicting, j.stalled = nil, false, true
+	j.changed = false
 }
 
 // Output returns what is to be sent and done.
@@ -343,14 +346,16 @@ func (m *Machine) Output() (out Output) {
 		j := m.jobs[name]
 		out.Orders = append(out.Orders, m.orders(j)...)
 		out.Notices, j.news = append(out.Notices, j.news...), nil
-		if j.Role == "" && !j.running && j.copying == nil {
+		if j.Role == "" && !j.running && j.copying == nil && !j.electing {
 			delete(m.jobs, name)
 		}
 	}
 	for _, letter := range m.letters {
-		letter.From, letter.Willing = m.config.Host, m.refusal(letter.Job, letter.Started) == nil
+		letter.From, letter.Member = m.config.Host, m.config.Member
+		letter.Willing = m.refusal(letter.Job, letter.Started) == nil
 		if j := m.jobs[letter.Job]; j != nil && j.Started.Equal(letter.Started) {
-			letter.Role, letter.Term, letter.Second = j.Role, j.Term, j.Second
+			letter.Role, letter.View, letter.Follower = j.Role, j.View, j.Follower
+			letter.Heard = j.heard
 		}
 		out.Messages = append(out.Messages, letter)
 	}
@@ -362,12 +367,17 @@ func (m *Machine) Output() (out Output) {
 // A Status is where a job stands with this host.
 type Status struct {
 	Record
-	// Sure says that a first has no reason to think that the job has gone on elsewhere.
+	// Sure says that a leader has no reason to think that the job has gone on elsewhere.
 	Sure bool
-	// Covered says that its second has a whole copy, and Alone that no further host would take one.
+	// Covered says that its follower has a whole copy, and Alone that no further host would take one.
 	Covered, Alone bool
 	// Busy says that it is still trying to hand the job over, or to put it to rest.
 	Busy bool
+	// Stuck says that it waits for a majority, or for Leader, which has gone on without this copy.
+	Stuck  bool
+	Leader string
+	// Committed is the latest number from [Machine.Commit] that is safe.
+	Committed uint64
 }
 
 // Status has no Role if the host has nothing of the job.
@@ -376,8 +386,11 @@ func (m *Machine) Status(name string) Status {
 	if j == nil {
 		return Status{}
 	}
-	busy := j.evicting || m.stopping && j.running || j.Role == First && j.Ending != nil && !j.Final
-	return Status{j.stored, j.sure, j.covered, j.polled && !j.spare, busy}
+	busy := j.evicting || m.stopping && j.running || j.Role == Leader && j.Ending != nil && !j.Final
+	return Status{
+		Record: j.stored, Sure: j.sure, Covered: j.covered, Alone: j.polled && !j.spare, Busy: busy,
+		Stuck: m.stuck(j), Leader: j.latestView().Leader, Committed: j.committed,
+	}
 }
 
 // Statuses lists the jobs by name.

@@ -1,43 +1,26 @@
 package custody
 
 import (
-	"cmp"
+	"fmt"
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/replica"
 	"github.com/godwit-vm/godwit/vm"
 )
 
 // A Role is what a host is to a job.
 type Role string
 
-// The roles. A host that has nothing of a job has the empty one.
+// The roles, as they are stored. A host that has nothing of a job has the empty one.
 const (
 	// Held is a folder that never runs: one that is arriving, or has been outranked.
 	Held Role = "held"
-	// First runs the job.
-	First Role = "first"
-	// Second has a whole copy, and may go on from it.
-	Second Role = "second"
+	// Leader runs the job.
+	Leader Role = "first"
+	// Follower has a whole copy, and may stand for leader.
+	Follower Role = "second"
 )
-
-// A Term is one host's time as a job's first. Of two, the higher counts.
-type Term struct {
-	Number uint64 `json:"number"`
-	Host   string `json:"host"`
-}
-
-// Compare orders terms. The host's name settles a tie between rivals.
-func (t Term) Compare(other Term) int {
-	return cmp.Or(cmp.Compare(t.Number, other.Number), cmp.Compare(t.Host, other.Host))
-}
-
-// passedTo is the term of a second that takes over, or is handed the job.
-func (t Term) passedTo(host string) Term { return Term{t.Number + 1, host} }
-
-// renewed is the term of a first that gives its second up. It outranks the one
-// that the second would take.
-func (t Term) renewed() Term { return Term{t.Number + 2, t.Host} }
 
 // A Record is what a host stores of a job, beside its folder.
 type Record struct {
@@ -47,16 +30,25 @@ type Record struct {
 	Every   time.Duration `json:"every,omitzero"`
 	Engine  vm.Engine     `json:"engine,omitzero"`
 	Role    Role          `json:"role"`
-	Term    Term          `json:"term,omitzero"`
-	// Second is the host that a first has chosen. It is stored before that host is sent anything.
-	Second string  `json:"second,omitzero"`
-	Ending *Ending `json:"ending,omitzero"`
-	// Final says that the Ending may be reported: no second can go on from before it.
+	// View is the one under which the host has its role. It calls hosts by their names.
+	View replica.View `json:"view,omitzero"`
+	// Follower is the host that a leader has chosen.
+	//
+	// Invariant: it is stored before that host is sent anything, and changes only with a new
+	// leadership. So a leader knows of every copy that could be gone on from.
+	Follower string  `json:"second,omitzero"`
+	Ending   *Ending `json:"ending,omitzero"`
+	// Final says that the Ending may be reported: no host can go on from before it.
 	Final bool `json:"final,omitzero"`
 }
 
+// ID returns what views call the job.
+func (r Record) ID() string { return fmt.Sprint(r.Started.UnixNano(), "/", r.Name) }
+
 // Counts reports whether the host has a whole copy that it knows of no reason to doubt.
-func (r Record) Counts() bool { return r.Role == First || r.Role == Second }
+func (r Record) Counts() bool { return r.Role.counts() }
+
+func (r Role) counts() bool { return r == Leader || r == Follower }
 
 // An Ending is how a job's run ended.
 type Ending struct {
@@ -67,21 +59,23 @@ type Ending struct {
 
 // A Message says what its sender has stored of a job. It may be lost, doubled or late.
 type Message struct {
-	From    string    `json:"from"`
-	To      string    `json:"to"`
-	Job     string    `json:"job"`
-	Started time.Time `json:"started"`
-	Role    Role      `json:"role,omitzero"`
-	Term    Term      `json:"term,omitzero"`
-	Second  string    `json:"second,omitzero"`
+	From string `json:"from"`
+	// Member is the witness that the sender belongs to.
+	Member   string       `json:"member"`
+	To       string       `json:"to"`
+	Job      string       `json:"job"`
+	Started  time.Time    `json:"started"`
+	Role     Role         `json:"role,omitzero"`
+	View     replica.View `json:"view,omitzero"`
+	Follower string       `json:"follower,omitzero"`
+	// Heard is a later view, if the sender knows one. Its leader may not know that it has won.
+	Heard replica.View `json:"heard,omitzero"`
 	// Willing says that the sender would keep a copy, and run it.
 	Willing bool `json:"willing,omitzero"`
 	// Ask wants a message back with that number as its Answer, which shows how old that is.
 	Ask    uint64 `json:"ask,omitzero"`
 	Answer uint64 `json:"answer,omitzero"`
 }
-
-func (m Message) counts() bool { return m.Role == First || m.Role == Second }
 
 // A Verb says what an Order is for.
 type Verb int
@@ -94,18 +88,26 @@ const (
 	Pause
 	// Abandon halts it unsaved.
 	Abandon
-	// Copy brings the folder of Record.Second up to date, and is answered by Machine.Copied.
+	// Copy brings the folder of Record.Follower up to date, and is answered by Machine.Copied.
 	Copy
 	// Recall cuts short a Copy, which must still be answered.
 	Recall
+	// Elect runs a replica.Round from Record.View, and is answered by Machine.Elected.
+	Elect
 )
 
 // An Order is work for the loop round a Machine.
 type Order struct {
 	Verb   Verb
 	Record Record
-	// Last marks the Copy before a hand-over, which the second must check that it can run.
+	// Last marks the Copy before a hand-over, which the follower must check that it can run.
 	Last bool
+	// Urgent marks a Copy that a task waits for.
+	Urgent bool
+	// Proposal is that of an Elect. Any goroutine may call it.
+	Proposal replica.Proposal
+
+	commits uint64 // How many had been asked for when a Copy began.
 }
 
 // Output is what to do once the changes are stored.

@@ -6,6 +6,8 @@ import (
 	"os"
 	"slices"
 	"testing"
+
+	"github.com/godwit-vm/godwit/host/internal/replica"
 )
 
 func schedules() uint64 {
@@ -28,6 +30,14 @@ func (w *world) evict(n *node, stopping bool) {
 	w.do(n, func(m *Machine) { m.Drain(true, stopping); m.Evict() })
 }
 
+// takeOver is a person's command, which only a host that waits obeys.
+func (w *world) takeOver(n *node) {
+	w.do(n, func(m *Machine) {
+		taken := m.TakeOver(jobName, func(v replica.View) replica.View { return v.Forced(n.member) })
+		w.forced = w.forced || taken
+	})
+}
+
 func (w *world) bootAll() {
 	for _, n := range w.nodes {
 		if n.machine == nil {
@@ -39,7 +49,7 @@ func (w *world) bootAll() {
 // briefFaults hands the job to and fro while messages go astray, disks fill up, and
 // hosts crash at their writes. None is away for long enough to be given up.
 func briefFaults(w *world) {
-	w.strict, w.loss, w.mishaps, w.crashAt = true, 0.25*w.Float64(), 0.05*w.Float64(), 1+w.IntN(40)
+	w.loss, w.mishaps, w.crashAt = 0.25*w.Float64(), 0.05*w.Float64(), 1+w.IntN(40)
 	w.lodge(w.nodes[0], w.chance(0.95))
 	for range 80 {
 		w.bootAll()
@@ -49,54 +59,67 @@ func briefFaults(w *world) {
 		case 2, 3, 4:
 			w.do(n, func(m *Machine) { m.Drain(false, false) })
 		}
-		w.round(false)
+		w.round()
 	}
 	w.bootAll()
 	w.mend()
-	w.settle(false)
+	w.settle()
 }
 
 // lostHosts freezes or kills one host at a time, for long, and each time once two
 // have the job. The others must go on without it, and its return must change nothing.
 func lostHosts(w *world) {
-	w.strict, w.holdEnd = true, w.chance(0.7)
-	oneMachine := w.chance(0.5)
+	w.holdEnd = w.chance(0.7)
 	w.lodge(w.nodes[0], true)
 	until := func(what string, done func() bool) {
 		for rounds := 0; !done() && w.failure == ""; rounds++ {
-			if w.round(oneMachine); rounds > 2000 {
+			if w.round(); rounds > 2000 {
 				w.fail("gave up waiting for %s", what)
 			}
 		}
 	}
 	covered := func() bool {
-		firsts, seconds := w.having(First), w.having(Second)
-		return len(firsts) == 1 && len(seconds) == 1 && firsts[0].record.Term == seconds[0].record.Term
+		leaders, followers := w.having(Leader), w.having(Follower)
+		return len(leaders) == 1 && len(followers) == 1 && leaders[0].record.View.Compare(followers[0].record.View) == 0
 	}
 	for range 3 {
 		until("two copies", covered)
 		for range w.IntN(10) {
-			w.round(oneMachine)
+			w.round()
 		}
 		if until("two copies", covered); w.failure != "" {
 			return
 		}
-		victim := w.having([]Role{First, First, Second}[w.IntN(3)])[0]
-		term := victim.record.Term
+		victim := w.having([]Role{Leader, Leader, Follower}[w.IntN(3)])[0]
+		if w.reported != nil { // An ended job's witnesses are reviewed too seldom for this test's patience.
+			break
+		}
+		view := victim.record.View
 		if w.chance(0.5) {
 			victim.frozen, victim.slept = true, true
 		} else if w.crash(victim); w.chance(0.3) {
 			victim.record, victim.saved = Record{}, nil // Its disk is lost too.
 		}
+		// Of two machines only the leader's goes on by itself.
+		needsPerson := !w.oneMachine && len(view.Witnesses) == 1 && view.Leader == victim.name
 		until("the others to go on", func() bool {
-			return slices.ContainsFunc(w.having(First), func(n *node) bool { return n.record.Term.Compare(term) > 0 })
+			for _, n := range w.having(Follower) {
+				// A leader that had given its follower up had the only copy that counted.
+				if n != victim && (needsPerson || n.machine.ousted(n.machine.jobs[jobName])) {
+					w.takeOver(n)
+				}
+			}
+			if needsPerson && w.reported != nil {
+				return true
+			}
+			return slices.ContainsFunc(w.having(Leader), func(n *node) bool { return n.record.View.CompareLeadership(view) > 0 })
 		})
 		// The job may move on again, so that the victim's second knows nothing of it.
 		for range w.IntN(30) {
-			if firsts := w.having(First); w.chance(0.1) && len(firsts) > 0 && firsts[0] != victim {
-				w.evict(firsts[0], false)
+			if leaders := w.having(Leader); w.chance(0.1) && len(leaders) > 0 && leaders[0] != victim {
+				w.evict(leaders[0], false)
 			}
-			w.round(oneMachine)
+			w.round()
 		}
 		hold := w.holdEnd
 		w.bootAll()
@@ -104,14 +127,13 @@ func lostHosts(w *world) {
 		w.holdEnd = hold && w.chance(0.7)
 	}
 	w.mend()
-	w.settle(oneMachine)
+	w.settle()
 }
 
-// anyFaults cuts links and loses hosts for any time, so that rivals arise. The
-// job must never be lost, and in the end one of them must count.
+// anyFaults cuts links and loses hosts for any time. The job must never be lost,
+// repeat more than its last step, or have two ends.
 func anyFaults(w *world) {
 	w.loss, w.mishaps, w.crashAt, w.holdEnd = 0.4*w.Float64(), 0.05*w.Float64(), 1+w.IntN(40), w.chance(0.7)
-	oneMachine := w.chance(0.5)
 	w.lodge(w.nodes[0], true)
 	for range 250 {
 		switch n, other := w.nodes[w.IntN(len(w.nodes))], w.nodes[w.IntN(len(w.nodes))]; w.IntN(60) {
@@ -135,11 +157,11 @@ func anyFaults(w *world) {
 		case 14, 15:
 			w.do(n, func(m *Machine) { m.Drain(false, false) })
 		}
-		w.round(oneMachine)
+		w.round()
 	}
 	w.bootAll()
 	w.mend()
-	w.settle(oneMachine)
+	w.settle()
 }
 
 func TestNoScheduleLosesOrDoublesAJob(t *testing.T) {
@@ -154,14 +176,9 @@ func TestNoScheduleLosesOrDoublesAJob(t *testing.T) {
 func TestABrokenProtocolIsNoticed(t *testing.T) {
 	t.Parallel()
 	for name, flaw := range map[string]flaw{
-		"going on unasked": goesOnUnasked, "reporting an end that is not copied": reportsUncopied,
-		"handing over before the last copy": handsOverUncopied, "giving up by one": renewsByOne,
-		"believing old answers": believesOldAnswers, "raising a term without a poll": skipsPolls,
+		"a minority that goes on": minorityGoesOn, "acting before a commit": actsUncommitted, "a copy that is not written": copiesUnwritten,
 	} {
-		seed := uint64(1) // Those of lostHosts.
-		if flaw == handsOverUncopied || flaw == believesOldAnswers {
-			seed = 0 // Those of briefFaults.
-		}
+		seed := uint64(2) // Those of anyFaults.
 		for seed < 10_000 && play(seed, flaw) == "" {
 			seed += 3
 		}

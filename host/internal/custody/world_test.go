@@ -7,6 +7,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"time"
+
+	"github.com/godwit-vm/godwit/host/internal/replica"
 )
 
 const (
@@ -18,21 +20,41 @@ const (
 // Two runs from one save differ, as those of a job that reads the clock do.
 type folder []int
 
+// A flaw breaks the protocol on purpose, in the loop round the machines.
+type flaw int
+
+const (
+	sound flaw = iota
+	// minorityGoesOn has a host take its own vote for a majority.
+	minorityGoesOn
+	actsUncommitted
+	copiesUnwritten
+)
+
+// An election is an Elect on its way. One witness is asked at a time.
+type election struct {
+	*replica.Round
+	silent int
+}
+
 // A node is a host: its machine, the loop round that, and its disk.
 type node struct {
-	name    string
-	machine *Machine // Nil while it is down.
-	frozen  bool
-	slept   bool
+	name, member string
+	machine      *Machine // Nil while it is down.
+	frozen       bool
+	slept        bool
 
 	record Record
 	saved  folder
 
-	run      int // Or 0.
-	state    folder
-	halting  []Verb
-	sending  *transfer
-	incoming *transfer
+	run       int // Or 0.
+	state     folder
+	halting   []Verb
+	sending   *transfer
+	incoming  *transfer
+	election  *election
+	actedLate int    // The run that has used its commit after being replaced.
+	commit    uint64 // That its next step waits for, or 0.
 }
 
 // A transfer is a Copy on its way. It takes a step at a time, and may break at any.
@@ -60,17 +82,27 @@ type world struct {
 	accepted bool
 	failure  string
 
-	// strict says that no host is given up wrongly, so that there are never two firsts.
-	strict   bool
+	// oneMachine says that the hosts are one witness, and know of each other's deaths.
+	oneMachine bool
+	votes      map[string]replica.Witness
+	elections  int
+	// Each step acts on the world. furthest is the most that any run has taken.
+	furthest int
+	// forced says that a person has had a host take over, after which nothing is promised but one end.
+	forced   bool
 	reported folder
-	handed   folder // The state at the last hand-over, which no later run may be without.
 	ends     map[*Ending]folder
 }
 
 func newWorld(seed uint64, hosts int, flaw flaw) *world {
 	w := &world{Rand: rand.New(rand.NewPCG(seed, 1)), flaw: flaw, cut: map[[2]string]bool{}, started: time.Unix(1, 0), ends: map[*Ending]folder{}}
+	w.oneMachine, w.votes = w.chance(0.3), map[string]replica.Witness{}
 	for _, i := range w.Perm(hosts) {
-		w.nodes = append(w.nodes, &node{name: string(rune('a' + i))})
+		n := &node{name: string(rune('a' + i)), member: "all"}
+		if !w.oneMachine {
+			n.member = n.name
+		}
+		w.nodes = append(w.nodes, n)
 	}
 	for _, n := range w.nodes {
 		w.boot(n)
@@ -97,16 +129,15 @@ func (w *world) boot(n *node) {
 	if n.record.Role != "" {
 		records = append(records, n.record)
 	}
-	n.machine = New(Config{n.name, w.Uint64() >> 2, func(hosts []string) string { return hosts[w.IntN(len(hosts))] }}, records)
-	n.machine.flaw = w.flaw
-	w.look(n, false)
+	n.machine = New(Config{n.name, n.member, w.Uint64() >> 2, func(hosts []string) string { return hosts[w.IntN(len(hosts))] }}, records)
+	w.look(n)
 }
 
 // look shows a host the others. It learns of deaths only if they are on its machine.
-func (w *world) look(n *node, oneMachine bool) {
+func (w *world) look(n *node) {
 	var others, dead []string
 	for _, other := range w.nodes {
-		if other.machine == nil && oneMachine {
+		if other.machine == nil && w.oneMachine {
 			dead = append(dead, other.name)
 		} else if other != n {
 			others = append(others, other.name)
@@ -121,7 +152,7 @@ func (w *world) crash(n *node) {
 			t.broken = true
 		}
 	}
-	*n = node{name: n.name, record: n.record, saved: n.saved}
+	*n = node{name: n.name, member: n.member, record: n.record, saved: n.saved}
 }
 
 // write makes a durable change, unless the disk is full or the host crashes before
@@ -167,23 +198,17 @@ func (w *world) do(n *node, event func(*Machine)) (stored bool) {
 }
 
 func (w *world) store(n *node, r Record) {
-	old := n.record
-	if n.record = r; r.Role == "" {
+	n.record = r
+	if r.Role == "" {
 		n.saved = nil
 	}
-	if old.Role == First && r.Role == Second {
-		w.handed = n.saved
-	}
-	if old.Role == First && r.Role == First && r.Term != old.Term && r.Term.Compare(old.Term.passedTo(old.Second)) <= 0 {
-		w.fail("%s gave %s up, and would lose to it", n.name, old.Second)
-	}
-	if w.accepted = w.accepted || r.Role == First; w.accepted && !slices.ContainsFunc(w.nodes, func(n *node) bool { return n.record.Counts() }) {
+	if w.accepted = w.accepted || r.Role == Leader; w.accepted && !slices.ContainsFunc(w.nodes, func(n *node) bool { return n.record.Counts() }) {
 		w.fail("the job is lost")
 	}
 	if r.Final {
 		if end := w.ends[r.Ending]; !slices.Equal(end, n.saved) {
 			w.fail("%s reports the end of %v with the folder %v", n.name, end, n.saved)
-		} else if w.strict && w.reported != nil && !slices.Equal(w.reported, end) {
+		} else if !w.forced && w.reported != nil && !slices.Equal(w.reported, end) {
 			w.fail("two ends were reported: %v and %v", w.reported, end)
 		}
 		w.reported = n.saved
@@ -201,15 +226,14 @@ func (w *world) obey(n *node, order Order) {
 		}
 		w.runs++
 		n.run, n.state = w.runs, slices.Clone(n.saved)
-		if w.strict && w.reported != nil {
-			w.fail("%s ran the job after its end was reported", n.name)
-		} else if w.strict && len(n.state) < len(w.handed) {
-			w.fail("%s went on from %v, though %v was handed over", n.name, n.state, w.handed)
-		}
+		n.commit = 0
+	case Elect:
+		w.elections++
+		n.election = &election{Round: replica.NewRound(order.Record.View, fmt.Sprint(w.elections), order.Proposal)}
 	case Pause, Abandon:
 		n.halting = append(n.halting, order.Verb)
 	case Copy:
-		n.sending = &transfer{order: order, from: n, to: w.node(order.Record.Second)}
+		n.sending = &transfer{order: order, from: n, to: w.node(order.Record.Follower)}
 	case Recall:
 		n.sending.broken = true
 	}
@@ -243,13 +267,60 @@ func (w *world) work(n *node) {
 		if save() {
 			w.do(n, func(m *Machine) { m.Saved(jobName) })
 		}
-	case !w.holdEnd || len(n.state) < jobSize-1:
-		n.state = append(n.state, n.run)
-		for _, other := range w.nodes {
-			if w.strict && other != n && other.run != 0 && other.awake() && !other.slept && len(other.halting) == 0 {
-				w.fail("the job runs on both %s and %s", n.name, other.name)
-			}
+	case w.holdEnd && len(n.state) == jobSize-1:
+	case n.commit == 0:
+		if save() {
+			w.do(n, func(m *Machine) { n.commit = m.Commit(jobName) })
 		}
+	case n.machine.Status(jobName).Committed >= n.commit || w.flaw == actsUncommitted:
+		n.state, n.commit = append(n.state, n.run), 0
+		w.act(n)
+	}
+}
+
+// act checks that a step is new, or else the last that any run took. A run whose
+// commit came just before it was replaced may take one more, but it is not heard of again.
+func (w *world) act(n *node) {
+	replaced := false
+	for _, witness := range w.votes {
+		replaced = replaced || !witness.View.Admits(n.name, n.record.View) || witness.View.Leader != n.name && witness.View.Term > n.record.View.Term
+	}
+	if replaced && n.actedLate != n.run {
+		n.actedLate = n.run
+	} else if len(n.state) < w.furthest && !w.forced {
+		w.fail("%s took step %d again, after step %d", n.name, len(n.state), w.furthest)
+	}
+	w.furthest = max(w.furthest, len(n.state))
+}
+
+// canvass takes a host's election a step further.
+func (w *world) canvass(n *node) {
+	e := n.election
+	if e == nil {
+		return
+	}
+	witnesses := e.View().Witnesses
+	member := witnesses[w.IntN(len(witnesses))]
+	reached := member == n.member || w.node(member).awake() && w.linked(n.name, member) && w.linked(member, n.name) && !w.chance(w.loss)
+	step := replica.Wait
+	if e.silent++; reached || w.flaw == minorityGoesOn {
+		key := member
+		if !reached {
+			key += " as " + n.name + " has it"
+		}
+		witness := w.votes[key]
+		witness.Step(e.Request())
+		w.votes[key] = witness
+		if !w.chance(w.loss) {
+			step = e.Hear(member, witness)
+		}
+	}
+	if step != replica.Wait {
+		e.silent = 0
+	}
+	if step == replica.Done || e.silent > 20 {
+		n.election = nil
+		w.do(n, func(m *Machine) { m.Elected(jobName, e.View(), step == replica.Done) })
 	}
 }
 
@@ -277,7 +348,7 @@ func (w *world) carry(n *node) {
 			to.incoming, t.image = t, n.saved
 		}
 	case t.stage == 2:
-		ok = w.write(to, func() { to.saved = t.image })
+		ok = w.flaw == copiesUnwritten && to.saved != nil || w.write(to, func() { to.saved = t.image })
 	case t.stage == 3:
 		var counts bool
 		ok = w.do(to, func(m *Machine) { counts = m.Received(offer) }) && counts
@@ -308,10 +379,10 @@ func (w *world) deliver() {
 }
 
 // round is the time of one tick.
-func (w *world) round(oneMachine bool) {
+func (w *world) round() {
 	for _, n := range w.nodes {
 		if n.awake() {
-			w.do(n, func(m *Machine) { w.look(n, oneMachine); m.Tick() })
+			w.do(n, func(m *Machine) { w.look(n); m.Tick() })
 		}
 	}
 	for range 3 {
@@ -323,6 +394,11 @@ func (w *world) round(oneMachine bool) {
 			if n.awake() && w.chance(0.7) {
 				w.carry(n)
 			}
+			for range 3 {
+				if n.awake() {
+					w.canvass(n)
+				}
+			}
 		}
 	}
 }
@@ -332,7 +408,7 @@ func (w *world) lodge(n *node, commit bool) {
 	r := Record{Name: jobName, Started: w.started}
 	var err error
 	if w.do(n, func(m *Machine) { err = m.Admit(r) }) && err == nil && w.write(n, func() { n.saved = folder{0} }) && commit {
-		w.do(n, func(m *Machine) { m.Commit(r) })
+		w.do(n, func(m *Machine) { m.Begin(r) })
 	}
 }
 
@@ -352,18 +428,18 @@ func (w *world) having(role Role) []*node {
 
 // settle runs until the hosts that are up agree on one end, which two of them have,
 // and hold nothing else.
-func (w *world) settle(oneMachine bool) {
+func (w *world) settle() {
 	up := len(slices.DeleteFunc(slices.Clone(w.nodes), func(n *node) bool { return n.machine == nil }))
 	for range 3000 {
-		w.round(oneMachine)
-		firsts, seconds := w.having(First), w.having(Second)
+		w.round()
+		leaders, followers := w.having(Leader), w.having(Follower)
 		if w.failure != "" || len(w.having("")) == up && !w.accepted {
 			return
 		}
-		if len(firsts) != 1 || len(seconds) != min(1, up-1) || len(w.having(Held)) > 0 || !firsts[0].record.Final {
+		if len(leaders) != 1 || len(followers) != min(1, up-1) || len(w.having(Held)) > 0 || !leaders[0].record.Final {
 			continue
 		}
-		if first := firsts[0]; up == 1 || seconds[0].record.Term == first.record.Term && seconds[0].record.Ending == first.record.Ending {
+		if first := leaders[0]; up == 1 || followers[0].record.View.CompareLeadership(first.record.View) == 0 && followers[0].record.Ending == first.record.Ending {
 			return
 		}
 	}

@@ -27,6 +27,10 @@ type Link interface {
 	Blocking(what string, wait func(context.Context))
 	// AskHome sends the task's log and then a request to the job's home, and blocks until that has replied.
 	AskHome(request []byte) ([]byte, error)
+	// Commit sends the task's log, and blocks until that is safe with whoever would run the task next.
+	Commit() error
+	// Mirrored reports whether the task could go on without the process that it is in.
+	Mirrored() bool
 	// SendLog sends what the task has logged.
 	SendLog()
 }
@@ -145,10 +149,12 @@ func (w *world) Blocking(what string, wait func(context.Context)) {
 	}
 }
 
+var errNoHome = errors.New("the task has no home")
+
 // askHome has the job's home serve a request, and blocks until it has.
 func (w *world) askHome(request []byte) ([]byte, error) {
 	if w.link == nil {
-		return nil, errors.New("the task has no home")
+		return nil, errNoHome
 	}
 	return w.link.AskHome(request)
 }

@@ -90,6 +90,13 @@ func (r *trial) SendLog() {
 	r.log = append(r.log, log...)
 }
 
+func (r *trial) Mirrored() bool { return false }
+
+func (r *trial) Commit() error {
+	r.SendLog()
+	return r.server.Commit()
+}
+
 func (r *trial) AskHome(request []byte) ([]byte, error) {
 	r.mayKill(80, hostKilled{})
 	r.SendLog()

@@ -5,8 +5,7 @@ import (
 	"encoding/json"
 )
 
-// The first byte of a request to a home says what it is about. An empty one asks
-// only that the task's log be made safe, and its reply is the problem, if any.
+// The first byte of a request to a home says what it is about.
 const (
 	aboutFiles = 'f'
 	aboutInput = 'i'
@@ -17,9 +16,6 @@ func (m Means) Serve(request []byte) []byte {
 	var call inputCall
 	switch {
 	case len(request) == 0:
-		if err := m.Files.Home.Commit(); err != nil {
-			return []byte(err.Error())
-		}
 	case request[0] == aboutFiles:
 		return m.Files.Home.Serve(request[1:])
 	case request[0] == aboutInput && json.Unmarshal(request[1:], &call) == nil:

@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"errors"
-
 	"github.com/godwit-vm/godwit/host/internal/files"
 	"github.com/godwit-vm/godwit/stdlib"
 	"github.com/godwit-vm/godwit/vm"
@@ -42,12 +40,13 @@ func (t filesTask) AskHome(request []byte) ([]byte, error) {
 func (t filesTask) SendLog() { t.link.SendLog() }
 
 func (t filesTask) Commit() error {
-	problem, err := t.askHome(nil)
-	if len(problem) > 0 {
-		return errors.New(string(problem))
+	if t.link == nil {
+		return errNoHome
 	}
-	return err
+	return t.link.Commit()
 }
+
+func (t filesTask) Mirrored() bool { return t.link != nil && t.link.Mirrored() }
 
 func (t filesTask) MayWait() bool { return t.link != nil && !t.inline }
 

@@ -45,6 +45,9 @@ func (p *Program) ChangesFiles() bool {
 // Cancels reports whether any code of the program may cancel a task.
 func (p *Program) Cancels() bool { return imports(p.Code(), []string{"task.cancel"}) }
 
+// CallsOut reports whether any code of the program may run a command or make a request.
+func (p *Program) CallsOut() bool { return p.Uses()&(wire.UsesExec|wire.UsesNet) != 0 }
+
 // OpensFiles reports whether a task of the program may have a file open.
 func (p *Program) OpensFiles() bool {
 	return imports(p.Code(), changingFiles) || imports(p.Code(), usingFiles)

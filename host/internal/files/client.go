@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/replay"
 	"github.com/godwit-vm/godwit/stdlib"
@@ -55,6 +56,8 @@ type Task interface {
 	SendLog()
 	// Commit returns once the log is as safe as the job is.
 	Commit() error
+	// Mirrored reports whether a task that is at home could go on without it.
+	Mirrored() bool
 	// MayWait reports whether a call may be put off, while the task goes to a share or the job is saved.
 	MayWait() bool
 	// Abort ends the job, since going on could give a wrong result.
@@ -72,6 +75,8 @@ type Client struct {
 	search search
 	reader reader
 	saving saving
+	// committed is when the last commit was asked for.
+	committed time.Time
 }
 
 // NewClient takes up the notes that were saved with a task.
@@ -81,12 +86,20 @@ func NewClient(place Place, task Task, saved []byte) *Client {
 	switch {
 	case place.Home != nil:
 		c.home = c.newChannel("", place.Home)
-		c.home.commit = c.sendLog
+		c.home.commit = c.commitAtHome
 	case place.Away:
 		c.home = c.newChannel("", nil)
 		c.home.commit = func() error { return nil } // The log goes ahead of the request.
 	}
 	return c
+}
+
+// commitAtHome need not wait unless a host has a mirror: the journal takes the log ahead of the change.
+func (c *Client) commitAtHome() error {
+	if c.log.On() && c.task.Mirrored() {
+		return c.commit()
+	}
+	return c.sendLog()
 }
 
 func (c *Client) newChannel(name string, server *Server) *channel {

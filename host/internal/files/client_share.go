@@ -6,7 +6,9 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/godwit-vm/godwit/host/internal/replica"
 	"github.com/godwit-vm/godwit/stdlib"
 	"github.com/godwit-vm/godwit/wire"
 )
@@ -43,14 +45,19 @@ func (c *Client) openShare(name string) error {
 	return nil
 }
 
-// commit is for a change that does not pass through the home.
+// commit is for a change that does not pass through the home. It is asked for even with
+// nothing new in the log, since a task that has been given up must stop writing.
 func (c *Client) commit() error {
-	if !c.log.Unsent() {
+	now := time.Now()
+	// The wall clock too, since the other one stands still while a machine is suspended.
+	age := max(now.Sub(c.committed), now.Round(0).Sub(c.committed))
+	if !c.log.Unsent() && (age < replica.Lease || !c.log.On()) {
 		return nil
 	}
 	err := c.task.Commit()
 	if err == nil {
 		c.log.Sent()
+		c.committed = now
 	}
 	return err
 }

@@ -71,6 +71,7 @@ type testTask struct {
 
 func (t *testTask) ID() string       { return t.id }
 func (t *testTask) Log() *replay.Log { return &t.log }
+func (t *testTask) Mirrored() bool   { return false }
 func (t *testTask) MayWait() bool    { return t.journal != "" }
 func (t *testTask) Abort(why error)  { t.aborted = why.Error() }
 

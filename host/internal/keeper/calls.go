@@ -5,20 +5,42 @@ import "github.com/godwit-vm/godwit/host/internal/traffic"
 // call has the home serve a task's request. The home's files and input themselves
 // know what must not be done twice.
 func (k *Keeper) call(r *record, request []byte) {
-	if k.isDeputy() {
-		if len(request) == 0 { // Its log is as safe as the job is. For all else, it asks again when its home is back.
-			r.order(traffic.Message{Kind: traffic.Answer})
-		}
+	if k.isDeputy() { // The task asks again when its home is back.
 		return
 	}
-	id, epoch, turn := r.id, r.epoch, k.mirror.turn
+	answer := k.answerer(r)
 	k.whenCopied(func() {
-		k.outside.Serve(request, func(reply []byte) {
-			if r := k.live[id]; r != nil && r.worker != nil && r.epoch == epoch && turn == k.mirror.turn {
-				r.order(traffic.Message{Kind: traffic.Answer, Body: reply})
-			}
-		})
+		k.outside.Serve(request, func(reply []byte) { answer(traffic.Message{Kind: traffic.Answer, Body: reply}) })
 	})
+}
+
+// commitLog lets a task act on the world, once whoever could lead the job next has its log.
+func (k *Keeper) commitLog(r *record, number uint64) {
+	answer := k.answerer(r)
+	commit := func() {
+		k.outside.Commit(func(err error) {
+			m := traffic.Message{Kind: traffic.Committed, Count: number}
+			if err != nil {
+				m.Text = err.Error()
+			}
+			answer(m)
+		})
+	}
+	if r.worker == k.mirror.worker && len(k.mirror.former) == 0 {
+		commit() // The answer reaches the mirror's host behind all the changes.
+	} else {
+		k.whenCopied(commit)
+	}
+}
+
+// answerer returns a function that sends a message to the stay that is asking now, if it lasts.
+func (k *Keeper) answerer(r *record) func(traffic.Message) {
+	id, epoch, turn := r.id, r.epoch, k.mirror.turn
+	return func(m traffic.Message) {
+		if r := k.live[id]; r != nil && r.worker != nil && r.epoch == epoch && turn == k.mirror.turn {
+			r.order(m)
+		}
+	}
 }
 
 // takeLog adds to a task's log.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/keeper"
+	"github.com/godwit-vm/godwit/host/internal/replica"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
 	"github.com/godwit-vm/godwit/wire"
 )
@@ -19,8 +20,11 @@ type succession struct {
 	root     *world   // The home's, if this is a deputy's.
 	deputies []*world // Of the root.
 	host     *place   // That a deputy dies with.
-	origin   uint64
-	asleep   bool
+	led replica.View // The one that its keeper has won.
+	name     string   // In views.
+	// view belongs to the root. Here the witnesses decide at once.
+	view   replica.View
+	asleep bool
 	// orphans are the keeper's ends of workers that another keeper has taken.
 	orphans  []*keeper.Worker
 	sessions int
@@ -42,7 +46,7 @@ func (w *world) newSession() string {
 func (w *world) step() error {
 	w.deputies = slices.DeleteFunc(w.deputies, func(d *world) bool {
 		d.calm, d.asleep = w.calm, d.asleep || d.host.dead
-		return d.asleep && len(d.places) == 1 || w.calm && d.origin != w.mirrorOrigin()
+		return d.asleep && len(d.places) == 1 || w.calm && d.name != w.view.Leader
 	})
 	if w.asleep = w.asleep && !w.calm && w.IntN(600) != 0 || w.chance(800); len(w.deputies) == 0 || w.IntN(3) == 0 {
 		return w.stepKeeper()
@@ -50,16 +54,14 @@ func (w *world) step() error {
 	return w.deputies[w.IntN(len(w.deputies))].stepKeeper()
 }
 
-func (w *world) mirrorOrigin() uint64 {
-	_, origin := w.keeper.Mirror()
-	return origin
-}
-
 // fromKeeper is what a visit does with a message.
 func (p *place) fromKeeper(m *traffic.Message) {
+	if p.worker.Closed() {
+		return
+	}
 	if !p.mirror.Take(m) {
 		p.worker.Handle(m)
-	} else if p.mirror.Holds() {
+	} else {
 		p.far.Put(new(p.mirror.Receipt()))
 	}
 }
@@ -67,11 +69,16 @@ func (p *place) fromKeeper(m *traffic.Message) {
 // promote makes a deputy of a place's mirror.
 func (w *world) promote(p *place) error {
 	root := w.top()
+	if !root.view.Admits(p.seat.Session, p.base) {
+		p.mirror.Clear()
+		return nil
+	}
+	root.view = root.view.LedBy(p.seat.Session, engine.Home)
 	estate, err := traffic.DecodeEstate(p.mirror.Bequeath().Encode())
 	if err != nil {
 		return err
 	}
-	d := &world{Rand: w.Rand, program: w.program, flaw: w.flaw, counts: w.counts, succession: succession{root: root, host: p, origin: estate.Origin}}
+	d := &world{Rand: w.Rand, program: w.program, flaw: w.flaw, counts: w.counts, succession: succession{root: root, host: p, name: p.seat.Session, led: root.view}}
 	d.home = d.newPlace(engine.Home, 0)
 	d.keeper = keeper.New(keeper.Config{Outside: d, Client: d.home.client, Company: true, Spread: true, Home: d.home.seat, Ledger: &wire.Ledger{Live: []wire.Record{{}}}, Adopt: func(*traffic.Message) {}})
 	d.keeper.KeepMirror()
@@ -110,18 +117,49 @@ func (w *world) claim(estate *traffic.Estate, own *place) (workers []keeper.Heir
 			p.world, p.near, p.up, p.down = w, traffic.Line{}, nil, nil
 			p.seat = &keeper.Worker{Name: post.Host, Session: w.newSession(), Send: p.send}
 			p.mirror.Clear()
+			p.base = w.led
 			w.places, workers = append(w.places, p), append(workers, keeper.Heirloom{Worker: p.seat, Post: post, Standing: standing})
 		}
 	}
 	return workers
 }
 
-// miss deals with a worker that has died or been taken. A home looks for a deputy first.
+// lose gives a worker up, if the witnesses agree or need not.
+func (w *world) lose(seat *keeper.Worker, why string) bool {
+	root := w.top()
+	if w.keeper.MayLead(seat) && !w.flaw.needsNoVote {
+		if root.view.Leader != w.name {
+			return false
+		}
+		root.view = root.view.Without(seat.Session)
+	}
+	w.keeper.Lose(seat, errors.New(why))
+	return true
+}
+
+// miss deals with a worker that has died or been taken. A home that has been replaced looks for its deputy.
 func (w *world) miss(seat *keeper.Worker) error {
-	origin := w.mirrorOrigin()
-	i := slices.IndexFunc(w.deputies, func(d *world) bool { return d.origin == origin && !d.asleep })
-	if i < 0 || seat.Gone() || w.chance(5) {
-		w.keeper.Lose(seat, errors.New("it has stopped"))
+	switch {
+	case seat.Gone():
+		return nil
+	case w.top().view.Leader == w.name || w.flaw.needsNoVote && w.chance(2):
+		w.lose(seat, "it has stopped")
+		return nil
+	case w.root != nil:
+		w.asleep = true
+		return nil
+	}
+	i := slices.IndexFunc(w.deputies, func(d *world) bool { return d.name == w.view.Leader && !d.asleep })
+	w.view = w.view.LedBy(w.name, "")
+	w.led = w.view
+	if i < 0 || w.chance(5) {
+		w.orphans = append(w.orphans, seat)
+		for _, p := range w.places {
+			w.orphans = append(w.orphans, p.seat)
+		}
+		for _, seat := range w.orphans {
+			w.keeper.Lose(seat, errors.New("it has stopped"))
+		}
 		return nil
 	}
 	estate, err := traffic.DecodeEstate(w.deputies[i].keeper.Bequeath().Encode())

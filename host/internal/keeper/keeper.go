@@ -68,6 +68,8 @@ type Outside interface {
 	Serve(request []byte, then func(reply []byte))
 	// Logged is given each part of a task's log, with its position, before anything that follows from it is served.
 	Logged(task string, at uint64, log []byte)
+	// Commit makes safe all that Logged has been given: on the job's disk, and on any copy of that.
+	Commit(then func(error))
 	// Keep puts the job on disk or, if it has no checkpoint, takes fresh states of its tasks.
 	Keep(then func(error))
 	// Rested says that the main task has finished a call or an entry, and can be given another.
@@ -333,9 +335,7 @@ func (k *Keeper) handleWorker(from *Worker, m *traffic.Message) {
 	case traffic.Full:
 		k.finish(engine.Outcome{Failure: (*engine.Failure)(m.Failure)})
 	case traffic.Copied:
-		if from == k.mirror.worker {
-			k.confirm(m.Count)
-		}
+		k.copied(from, m.Count)
 	case traffic.Evict:
 		k.evict(from, m.Flag)
 	}

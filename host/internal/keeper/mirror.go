@@ -12,6 +12,7 @@ import (
 // so that the job can go on while its home is away. It is made from the changes
 // that the keeper sends. The zero value mirrors nothing.
 type Mirror struct {
+	position uint64          // Of the last change, even if that ended the mirror.
 	estate   *traffic.Estate // But for its tasks and posts.
 	live     map[string]*record
 	ended    endings
@@ -30,18 +31,21 @@ func (mirror *Mirror) Take(m *traffic.Message) bool {
 	if m.Kind != traffic.Copy {
 		return false
 	}
-	if kind := traffic.Kind(m.Move); kind == traffic.Reset {
+	kind := traffic.Kind(m.Move)
+	switch {
+	case kind == traffic.Reset:
 		mirror.reset(m.Body)
-	} else if mirror.Holds() {
-		mirror.estate.Position = m.Spent
+		mirror.position = m.Spent
+	case mirror.Holds():
 		mirror.apply(kind, m)
+		mirror.position, mirror.estate.Position = m.Spent, m.Spent
 	}
 	return true
 }
 
 // Receipt returns the message that tells the keeper how far the mirror has come.
 func (mirror *Mirror) Receipt() traffic.Message {
-	return traffic.Message{Kind: traffic.Copied, Count: mirror.estate.Position}
+	return traffic.Message{Kind: traffic.Copied, Count: mirror.position}
 }
 
 func (mirror *Mirror) reset(encoded []byte) {

@@ -10,9 +10,10 @@ import (
 
 // This file is the keeper's end of a [Mirror].
 //
-// Nothing reaches the terminal, the home's files or the disk before the mirror has
-// the changes that led to it. So whatever a deputy makes of the mirror agrees with
-// all that the user has seen, and the home can take it in place of its own.
+// Invariant: nothing reaches the terminal, the home's files, the disk or the outside world
+// before every worker that holds a mirror has the changes that led to it. So whatever a
+// deputy makes of a mirror agrees with all that has happened, and the home can take it in
+// place of its own. A worker holds one until it says that it has let go, or is given up.
 
 // secondEvery is how often a deputy with no mirror looks for a host to hold one.
 const secondEvery = 5 * time.Second
@@ -23,9 +24,9 @@ type mirroring struct {
 	logging bool
 	worker  *Worker // Or nil.
 	moves   int     // Of the main task, when the mirror was begun.
+	former  []formerMirror
 
 	turn                uint64 // How many times the keeper has succeeded another.
-	origin              uint64
 	position, confirmed uint64
 	waiting             []delayed
 	shown               uint64         // Bytes of output that have been let out.
@@ -33,11 +34,18 @@ type mirroring struct {
 	nextSearch          time.Duration
 }
 
+// A formerMirror has been told to end at a position, and has yet to say that it has.
+type formerMirror struct {
+	worker   *Worker
+	position uint64
+}
+
 // A delayed act waits for the mirror to reach a position.
 type delayed struct {
 	position uint64
 	act      func()
-	round    *round // That the act finishes, if any.
+	round    *round       // That the act finishes, if any.
+	output   traffic.Text // That it prints, if any.
 }
 
 // KeepMirror has the host of the main task hold a mirror whenever that is away.
@@ -47,8 +55,13 @@ func (k *Keeper) KeepMirror() { k.mirror.wanted = true }
 // stamped with it, so that a worker can tell whether it knows more than a mirror does.
 func (k *Keeper) Position() uint64 { return k.mirror.position }
 
-// Mirror returns the worker that holds the mirror, or nil, and the mirror's origin.
-func (k *Keeper) Mirror() (s *Worker, origin uint64) { return k.mirror.worker, k.mirror.origin }
+// Mirror returns the worker that holds the mirror, or nil.
+func (k *Keeper) Mirror() *Worker { return k.mirror.worker }
+
+// MayLead reports whether a worker may have a mirror, from which it could take the job over.
+func (k *Keeper) MayLead(s *Worker) bool {
+	return s == k.mirror.worker || slices.ContainsFunc(k.mirror.former, func(f formerMirror) bool { return f.worker == s })
+}
 
 // unlogged reports whether a worker's tasks can only go on from a fresh state.
 func (k *Keeper) unlogged(s *Worker) bool { return s == k.home && !k.mirror.logging }
@@ -135,22 +148,45 @@ func (k *Keeper) Hear(from *Worker, line *traffic.Line, frame traffic.Frame) err
 func (k *Keeper) whenCopied(act func()) { k.delay(delayed{act: act}) }
 
 func (k *Keeper) delay(d delayed) {
-	m := &k.mirror
-	if m.worker == nil || k.isDeputy() || m.confirmed == m.position && len(m.waiting) == 0 {
+	d.position = k.mirror.position
+	if len(k.mirror.waiting) == 0 && k.isCopied(d.position) {
 		d.act()
 		return
 	}
-	d.position = m.position
-	m.waiting = append(m.waiting, d)
+	k.mirror.waiting = append(k.mirror.waiting, d)
 }
 
-func (k *Keeper) confirm(position uint64) {
+func (k *Keeper) isCopied(position uint64) bool {
 	m := &k.mirror
-	for m.confirmed = position; len(m.waiting) > 0 && m.waiting[0].position <= position; {
+	return len(m.former) == 0 && (m.worker == nil || m.confirmed >= position)
+}
+
+// copied takes a worker's word of how far its mirror has come.
+func (k *Keeper) copied(from *Worker, position uint64) {
+	m := &k.mirror
+	if from == m.worker {
+		m.confirmed = position
+	}
+	m.former = slices.DeleteFunc(m.former, func(f formerMirror) bool { return f.worker == from && f.position <= position })
+	k.releaseCopied()
+	k.releaseDrained(from)
+}
+
+func (k *Keeper) releaseCopied() {
+	for m := &k.mirror; len(m.waiting) > 0 && k.isCopied(m.waiting[0].position); {
 		first := m.waiting[0]
 		m.waiting[0], m.waiting = delayed{}, m.waiting[1:]
 		first.act()
 	}
+}
+
+// forgetMirror is for a worker that can no longer lead the job, whatever it holds.
+func (k *Keeper) forgetMirror(s *Worker) {
+	m := &k.mirror
+	if m.worker == s {
+		m.worker = nil
+	}
+	m.former = slices.DeleteFunc(m.former, func(f formerMirror) bool { return f.worker == s })
 }
 
 // Written says that more of what was given to Outside.Print has reached its reader, so no new home need print it.
@@ -164,10 +200,10 @@ func (k *Keeper) print(from *Worker, stderr bool, text []byte) {
 	switch {
 	case k.isDeputy():
 		k.deputy.keepOutput(k, from, stderr, text)
-	case k.mirror.worker == nil:
+	case k.mirror.worker == nil && len(k.mirror.former) == 0:
 		k.show(from, stderr, text)
 	default:
-		k.whenCopied(func() { k.show(from, stderr, text) })
+		k.delay(delayed{output: traffic.Text{Stderr: stderr, Body: text}, act: func() { k.show(from, stderr, text) }})
 	}
 }
 
@@ -178,18 +214,28 @@ func (k *Keeper) show(from *Worker, stderr bool, text []byte) {
 	k.outside.Print(from, stderr, text)
 }
 
-// dropMirror lets out all that waited. The home then takes nothing that is made from that mirror.
-func (k *Keeper) dropMirror() {
-	if m := &k.mirror; m.worker != nil {
-		k.copy(traffic.Message{Kind: traffic.Reset})
-		if m.worker = nil; !k.isDeputy() {
-			m.origin = 0
+// unconfirmedOutput returns all that the terminal is not known to have, from its byte number shown on.
+func (k *Keeper) unconfirmedOutput() (shown uint64, output []traffic.Text) {
+	output = slices.Clip(k.mirror.unwritten.Output)
+	for _, d := range k.mirror.waiting {
+		if len(d.output.Body) > 0 {
+			output = append(output, d.output)
 		}
-		k.confirm(m.position)
 	}
+	return k.mirror.unwritten.Shown, output
 }
 
-// closeMirror is dropMirror for a job that has ended, of which no ledger is wanted.
+func (k *Keeper) dropMirror() {
+	m := &k.mirror
+	if m.worker == nil {
+		return
+	}
+	k.copy(traffic.Message{Kind: traffic.Reset})
+	m.former = append(m.former, formerMirror{m.worker, m.position})
+	m.worker = nil
+}
+
+// closeMirror lets out all that waited, for a job that has ended. No ledger is wanted of that.
 func (k *Keeper) closeMirror() {
 	for i, d := range k.mirror.waiting {
 		if d.round != nil {
@@ -197,6 +243,8 @@ func (k *Keeper) closeMirror() {
 		}
 	}
 	k.dropMirror()
+	k.mirror.former = nil
+	k.releaseCopied()
 }
 
 // tendMirror keeps the mirror where it should be.
@@ -209,13 +257,12 @@ func (k *Keeper) tendMirror() {
 	if best == m.worker && m.moves == len(k.moves) {
 		return
 	}
-	if k.dropMirror(); best == nil || !k.hasAllStates(best) {
+	k.dropMirror()
+	if best == nil || !k.hasAllStates(best) {
 		return
 	}
 	m.worker, m.moves = best, len(k.moves)
-	if m.position++; !k.isDeputy() {
-		m.origin = m.position
-	}
+	m.position++
 	k.tell(traffic.Message{Kind: traffic.Reset, Body: k.estate(k.forMirror).Encode()})
 }
 

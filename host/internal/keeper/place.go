@@ -171,13 +171,21 @@ func (k *Keeper) unseat(r *record) {
 	if s := r.worker; s != nil {
 		k.endStay(r)
 		r.worker = nil
-		if s.tasks--; s.draining && s.tasks == 0 {
-			// The caller has yet to pass on the task or its result, so the job only seems stuck.
-			k.pending++
-			k.Lose(s, errors.New("it is draining"))
-			k.pending, k.scheduler.recheck = k.pending-1, true
-		}
+		s.tasks--
+		k.releaseDrained(s)
 	}
+}
+
+// releaseDrained finishes with a worker whose host is draining, once nothing of the job is left there.
+func (k *Keeper) releaseDrained(s *Worker) {
+	if !s.draining || s.tasks > 0 || k.MayLead(s) {
+		return
+	}
+	// The caller may have yet to pass on a task or its result, so the job only seems stuck.
+	k.pending++
+	k.Lose(s, errors.New("it is draining"))
+	k.pending--
+	k.scheduler.recheck = true
 }
 
 // refused deals with a worker that would not start a task.
@@ -223,14 +231,16 @@ func (k *Keeper) release(s *Worker) {
 	k.workers = slices.DeleteFunc(slices.Clone(k.workers), func(other *Worker) bool { return other == s })
 }
 
-// Lose gives a worker up, and restarts its tasks elsewhere. That is safe even if
-// it still runs them, since nothing that it says is heard any more.
+// Lose gives a worker up, and restarts its tasks elsewhere. It may still run them,
+// since nothing that it says is heard any more. But if it could act on the world or
+// lead the job without this keeper, the job's witnesses must have agreed first.
 func (k *Keeper) Lose(s *Worker, cause error) {
 	if s.gone || s == k.home {
 		return
 	}
 	k.pending++
 	k.release(s)
+	k.forgetMirror(s)
 	k.answerInquiries(s)
 	var lost []*record
 	for _, r := range k.records(func(r *record) bool { return r.worker == s || len(r.moves) > 0 && r.moves[0].target == s }) {
@@ -250,6 +260,7 @@ func (k *Keeper) Lose(s *Worker, cause error) {
 		k.restart(s, cause, lost)
 	}
 	k.settled(s)
+	k.releaseCopied()
 	k.done()
 }
 
@@ -277,8 +288,9 @@ func (k *Keeper) evict(s *Worker, forOwner bool) {
 	if s.plight = "draining"; forOwner {
 		s.plight = "wanted by its owner"
 	}
-	if s.draining = true; s.tasks == 0 {
-		k.Lose(s, errors.New("it is draining"))
+	s.draining = true
+	if s.tasks == 0 {
+		k.releaseDrained(s)
 		return
 	}
 	k.evacuate(s)

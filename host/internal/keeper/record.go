@@ -177,6 +177,8 @@ func (k *Keeper) handleTask(r *record, m *traffic.Message) {
 		}
 	case traffic.Call:
 		k.call(r, m.Body)
+	case traffic.Commit:
+		k.commitLog(r, m.Count)
 	case traffic.Checkpoint:
 		if !r.covers(m.Saved) {
 			k.Lose(r.worker, errMalformed)

@@ -100,7 +100,11 @@ func (k *Keeper) advanceRound() {
 				k.forget(task)
 			}
 		}
-		k.delay(delayed{round: r, act: func() { r.finish(ledger) }})
+		if k.isDeputy() { // Its ledger goes to no disk of the home's.
+			r.finish(ledger)
+		} else {
+			k.delay(delayed{round: r, act: func() { r.finish(ledger) }})
+		}
 		k.thaw(k.home)
 		k.advanceRound()
 	}

@@ -142,13 +142,14 @@ func TestABrokenProtocolIsFoundOut(t *testing.T) {
 		"output is repeated":     restart(func(s *wire.Since) { s.Printed = 0 }),
 		"mail is not kept":       restart(func(s *wire.Since) { s.Mail = nil }),
 		"answers are not logged": restart(func(s *wire.Since) { s.Log = nil }),
-		"a site that knows more than the mirror is taken over": {takesAnyWorker: true},
+		"a worker that knows more than the mirror is taken over": {takesAnyWorker: true},
 		"output does not wait for the mirror": {toWorker: func(w *world, p *place, m *traffic.Message) {
 			if m.Kind == traffic.Copy {
 				w.later = append(w.later, func() { w.keeper.Handle(p.seat, &traffic.Message{Kind: traffic.Copied, Count: w.keeper.Position()}) })
 			}
 		}},
-		"frames count twice": {doubles: true},
+		"a mirror is given up without a vote": {needsNoVote: true},
+		"frames count twice":                  {doubles: true},
 		"a host that was given up is still heard": {toKeeper: func(w *world, p *place, m *traffic.Message) {
 			if p.seat.Gone() && m.Kind == traffic.Output {
 				w.Print(p.seat, false, m.Body)
@@ -158,7 +159,7 @@ func TestABrokenProtocolIsFoundOut(t *testing.T) {
 	s := newSimulation(t, "testdata/busy.gw")
 	for name, flaw := range flaws {
 		var err error
-		for seed := uint64(0); err == nil && seed < 300; seed++ {
+		for seed := uint64(0); err == nil && seed < 3000; seed++ {
 			_, err = s.run(seed, flaw)
 		}
 		if err == nil {

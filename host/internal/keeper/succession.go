@@ -83,9 +83,10 @@ func (k *Keeper) haste() uint64 {
 
 func (k *Keeper) estate(checkpoint func(*record) *wire.Checkpoint) *traffic.Estate {
 	e := &traffic.Estate{
-		Origin: k.mirror.origin, Position: k.mirror.position, Moves: k.moves, Shown: k.mirror.unwritten.Shown, Output: k.mirror.unwritten.Output,
+		Position: k.mirror.position, Moves: k.moves,
 		Ledger: wire.Ledger{Ended: k.ended.list(), Steps: k.past.Steps, NativeSteps: k.past.NativeSteps},
 	}
+	e.Shown, e.Output = k.unconfirmedOutput()
 	if k.isDeputy() {
 		e.Shown, e.Output = k.deputy.output.Shown, k.deputy.output.Output
 	}
@@ -115,9 +116,7 @@ func (k *Keeper) Retire() {
 // Bequeath retires a deputy, and returns all that it has.
 func (k *Keeper) Bequeath() *traffic.Estate {
 	k.Retire()
-	e := k.Estate()
-	e.Handed = true
-	return e
+	return k.Estate()
 }
 
 // Estate returns all that a deputy has now. It shares memory with the keeper.
@@ -153,26 +152,28 @@ type Heirloom struct {
 	Standing traffic.Standing
 }
 
-// Succeed puts an estate in place of all that the keeper has. With a host's name
+// Succeed puts an estate in place of all that the keeper has, once the job's witnesses have agreed. With a host's name
 // the keeper is a deputy there, and otherwise it is at the job's home.
 func (k *Keeper) Succeed(e *traffic.Estate, workers []Heirloom, host string) {
-	if k.over || k.mirror.origin != 0 && !k.completes(e) {
+	if k.over || k.retired && !k.completes(e) {
 		k.decline(workers)
 		return
 	}
 	k.pending++
 	defer k.done()
 	old, unfinished := k.clear()
-	k.mirror.position, k.mirror.origin = max(k.mirror.position, e.Position)+1, 0
-	if k.moves, k.ended = e.Moves, endingsOf(&e.Ledger); host != "" {
-		k.deputy, k.mirror.origin, k.mirror.logging = &deputy{host: host}, e.Origin, true
+	epochs := e.Epochs()
+	k.mirror.position = max(k.mirror.position, e.Position) + 1
+	k.moves, k.ended = e.Moves, endingsOf(&e.Ledger)
+	if host != "" {
+		k.deputy, k.mirror.logging = &deputy{host: host}, true
 		k.deputy.output.Shown, k.home.Send = e.Shown, func(*traffic.Message) {}
 	}
 	k.holdings.results = k.ended.size()
 	k.past = engine.Progress{Steps: e.Ledger.Steps, NativeSteps: e.Ledger.NativeSteps}
 	for i := range e.Ledger.Live {
 		r := recordOf(&e.Ledger.Live[i])
-		r.inherit(old[r.id])
+		r.inherit(old[r.id], epochs[r.id])
 		k.live[r.id] = r
 	}
 	e.Skip(k.mirror.shown)
@@ -204,8 +205,10 @@ func (k *Keeper) Succeed(e *traffic.Estate, workers []Heirloom, host string) {
 
 // completes reports whether the home has a state for each task of which an estate has none.
 func (k *Keeper) completes(e *traffic.Estate) bool {
+	epochs := e.Epochs()
 	for i := range e.Ledger.Live {
-		if saved := &e.Ledger.Live[i]; !e.Over && len(saved.Saved.State) == 0 && !recordOf(saved).canTake(k.live[saved.ID]) {
+		r := recordOf(&e.Ledger.Live[i])
+		if !e.Over && r.lacksCheckpoint() && !r.canTake(k.live[r.id], epochs[r.id]) {
 			return false
 		}
 	}
@@ -224,9 +227,14 @@ func (k *Keeper) decline(workers []Heirloom) {
 	}
 }
 
-// canTake reports whether the checkpoint of an older record of the task fits this one.
-func (r *record) canTake(old *record) bool {
-	return old != nil && r.covers(old.saved) && !old.lacksCheckpoint() && old.saved.Marks.Effects <= r.effects && old.saved.Marks.Printed <= r.printed
+// canTake reports whether the home's checkpoint of a task fits this record, whose stay has that epoch.
+// One from a later stay does not: the home has run the task on by itself, perhaps another way.
+func (r *record) canTake(old *record, epoch uint64) bool {
+	if old == nil || !r.covers(old.saved) || old.lacksCheckpoint() {
+		return false
+	}
+	same := old.saved.Marks == r.saved.Marks && old.saved.Steps == r.saved.Steps
+	return same || old.epoch == epoch && old.saved.Marks.Effects <= r.effects && old.saved.Marks.Printed <= r.printed
 }
 
 // nowhere is the worker of output that no worker waits to hear of.
@@ -241,7 +249,8 @@ func (k *Keeper) clear() (old map[string]*record, unfinished []*round) {
 	unfinished = slices.DeleteFunc(append(unfinished, k.round, k.nextRound), func(r *round) bool { return r == nil })
 	records := k.records(func(*record) bool { return true })
 	old, k.live, k.spare, k.workers = k.live, map[string]*record{}, nil, k.workers[:1:1]
-	k.round, k.nextRound, k.mirror.worker, k.mirror.waiting, k.plan, k.finishing = nil, nil, nil, nil, nil, nil
+	k.round, k.nextRound, k.plan, k.finishing = nil, nil, nil, nil
+	k.mirror.worker, k.mirror.former, k.mirror.waiting = nil, nil, nil
 	for _, r := range records {
 		if r.worker != nil {
 			r.order(traffic.Message{Kind: traffic.Drop})
@@ -255,12 +264,12 @@ func (k *Keeper) clear() (old map[string]*record, unfinished []*round) {
 }
 
 // inherit takes from the home's old record of a task what only the home could have.
-func (r *record) inherit(old *record) {
+func (r *record) inherit(old *record, epoch uint64) {
 	if old == nil {
 		return
 	}
 	r.why = old.cameFor
-	if r.lacksCheckpoint() && r.canTake(old) {
+	if r.lacksCheckpoint() && r.canTake(old, epoch) {
 		r.keep(old.saved)
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/keeper"
+	"github.com/godwit-vm/godwit/host/internal/replica"
 	"github.com/godwit-vm/godwit/host/internal/sched"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
 	"github.com/godwit-vm/godwit/host/internal/worker"
@@ -50,6 +51,7 @@ type world struct {
 type flaw struct {
 	toWorker, toKeeper func(w *world, p *place, m *traffic.Message)
 	doubles            bool // A frame that comes twice is taken twice.
+	needsNoVote        bool // A keeper gives up its mirror without the witnesses.
 	takesAnyWorker     bool // Even one that knows more than the estate.
 }
 
@@ -65,6 +67,7 @@ type place struct {
 	up, down  []traffic.Frame // In flight to the keeper, and from it.
 	dead, cut bool
 	mirror    keeper.Mirror
+	base      replica.View
 }
 
 func (p *place) Put(r worker.Runnable) { p.runnable = append(p.runnable, r) }
@@ -79,7 +82,7 @@ func (p *place) Unlock()               {}
 var simulated = engine.Mode{Engine: vm.EngineInterp, MaxMemory: 1 << 30}
 
 func (w *world) newPlace(name string, elapsed time.Duration) *place {
-	p := &place{world: w}
+	p := &place{world: w, base: w.led}
 	skew := time.Duration(w.Int64N(1e15))
 	p.agent = w.newAgent(name, p)
 	p.client = p.agent.Join("")
@@ -114,7 +117,8 @@ func (w *world) boot() error {
 		s.Ledger = &wire.Ledger{Live: []wire.Record{{Saved: wire.Checkpoint{State: s.Tasks[0]}}}}
 	}
 	w.places, w.later, w.writes, w.output = nil, nil, nil, w.output[:w.disk.output]
-	w.succession = succession{}
+	w.succession = succession{name: engine.Home, view: replica.First("job", engine.Home, nil)}
+	w.led = w.view
 	w.home = w.newPlace(engine.Home, 0)
 	w.keeper = keeper.New(keeper.Config{Outside: w, Home: w.home.seat, Ledger: s.Ledger, Client: w.home.client, Company: true, Spread: true})
 	w.keeper.KeepMirror()
@@ -200,6 +204,7 @@ func (w *world) Print(_ *keeper.Worker, _ bool, text []byte) {
 func (w *world) Serve(request []byte, then func([]byte)) {
 	w.later = append(w.later, func() { then(request) })
 }
+func (w *world) Commit(then func(error))              { w.later = append(w.later, func() { then(nil) }) }
 func (w *world) Now() time.Duration                   { return w.top().now }
 func (w *world) Stop(outcome *engine.Outcome, _ bool) { w.outcome = outcome }
 
@@ -333,8 +338,11 @@ func (w *world) disturb(p *place) {
 	case n == 11:
 		// It only seems dead, and never hears that it was given up.
 		p.seat.Send = func(*traffic.Message) {}
-		w.keeper.Lose(p.seat, errors.New("it does not answer"))
-		w.counts["false deaths"]++
+		if w.lose(p.seat, "it does not answer") {
+			w.counts["false deaths"]++
+		} else {
+			p.seat.Send = p.send
+		}
 	case n == 12:
 		p.worker.Drain()
 	default:

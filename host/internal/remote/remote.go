@@ -124,37 +124,44 @@ type outOfReach struct{ error }
 
 func (e outOfReach) Unwrap() []error { return []error{e.error, runner.ErrUnreachable} }
 
-// Visit implements runner.Network.
-func (h *Home) Visit(ctx context.Context, host string, terms rpc.Terms, program *wire.Program) (traffic.Conn, int, error) {
-	// The host watches this process's entry, so there must be one by now.
-	if err := h.Open(); err != nil {
-		return nil, 0, err
+// markUnreachable tells a host that was not reached from one that has answered, or is known to have stopped.
+func markUnreachable(err error) error {
+	if err == nil || rpc.IsRefusal(err) || errors.Is(err, rpc.ErrStopped) {
+		return err
 	}
-	entry, err := h.cluster.FindHost(h.Entry.ID, host)
+	return outOfReach{err}
+}
+
+// findHost also makes the job findable: the host watches this process's entry.
+func (h *Home) findHost(name string) (membership.Entry, error) {
+	if err := h.Open(); err != nil {
+		return membership.Entry{}, err
+	}
+	return h.cluster.FindHost(h.Entry.ID, name)
+}
+
+// Visit implements runner.Network.
+func (h *Home) Visit(ctx context.Context, host string, terms rpc.Terms, program *wire.Program) (traffic.Conn, traffic.Admission, error) {
+	entry, err := h.findHost(host)
 	if err != nil {
-		return nil, 0, err
+		return nil, traffic.Admission{}, err
 	}
 	terms.Keeper = h.Entry.ID
 	return Visit(ctx, h.dialer, entry, terms, program)
 }
 
 // Visit asks a host for a worker, and sends it the program if it lacks that.
-func Visit(ctx context.Context, d *rpc.Dialer, entry membership.Entry, terms rpc.Terms, program *wire.Program) (_ traffic.Conn, sent int, _ error) {
+func Visit(ctx context.Context, d *rpc.Dialer, entry membership.Entry, terms rpc.Terms, program *wire.Program) (_ traffic.Conn, admission traffic.Admission, _ error) {
 	c, err := rpc.Reach(ctx, d, entry, rpc.Visit{Terms: terms}, rpc.AnswerTime)
-	switch {
-	case errors.Is(err, keeper.ErrOver):
-		return nil, 0, runner.ErrDisowned
-	case rpc.IsRefusal(err) || errors.Is(err, rpc.ErrStopped):
-		return nil, 0, err
-	case err != nil:
-		return nil, 0, outOfReach{err}
+	if err != nil {
+		return nil, admission, markUnreachable(err)
 	}
 	answer, err := rpc.Await[rpc.Visited](c, rpc.On(func(rpc.LacksProgram) error {
 		if program == nil {
 			return errors.New("it no longer has the program")
 		}
 		file := program.Bytes()
-		sent = len(file)
+		admission.Sent = len(file)
 		c.Send(rpc.Program{Bulk: file})
 		return nil
 	}))
@@ -163,9 +170,10 @@ func Visit(ctx context.Context, d *rpc.Dialer, entry membership.Entry, terms rpc
 	}
 	if err != nil {
 		c.Close()
-		return nil, 0, err
+		return nil, admission, err
 	}
-	return d.Tap(c, terms.Keeper), sent, nil
+	admission.Acts = answer.Acts
+	return d.Tap(c, terms.Keeper), admission, nil
 }
 
 // Host implements runner.Network.

@@ -23,7 +23,7 @@ func ServeJob(job *runner.Job, name string, call *rpc.Call) error {
 	s := jobServer{job, name}
 	return rpc.Routes{
 		rpc.Handle(s.list), rpc.Handle(s.move), rpc.Handle(s.balance), rpc.Handle(s.history),
-		rpc.HandleStream(s.save), rpc.HandleStream(s.pause), rpc.Handle(s.kill), rpc.Handle(refuseFetch),
+		rpc.HandleStream(s.save), rpc.HandleStream(s.pause), rpc.Handle(s.kill), rpc.Handle(s.takeOver), rpc.Handle(refuseFetch),
 	}.Serve(call)
 }
 
@@ -90,8 +90,11 @@ func (s jobServer) history(*rpc.Call, rpc.History) (traffic.History, error) {
 }
 
 func (s jobServer) kill(*rpc.Call, rpc.Kill) (rpc.Done, error) {
-	s.job.Kill()
-	return rpc.Done{}, nil
+	return rpc.Done{}, s.job.KillForGood()
+}
+
+func (s jobServer) takeOver(*rpc.Call, rpc.TakeOver) (rpc.Done, error) {
+	return rpc.Done{}, s.job.TakeOver()
 }
 
 func refuseFetch(*rpc.Call, rpc.Fetch) (rpc.Done, error) {

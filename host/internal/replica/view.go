@@ -59,13 +59,21 @@ func (v View) Compare(other View) int {
 	return cmp.Or(cmp.Compare(v.Term, other.Term), cmp.Compare(v.Leader, other.Leader))
 }
 
+// CompareLeadership is Compare, but ignores changes of witnesses and workers.
+func (v View) CompareLeadership(other View) int {
+	return cmp.Or(cmp.Compare(v.Since, other.Since), cmp.Compare(v.Leader, other.Leader))
+}
+
 // Admits reports whether a process still has its part in the job. Base is the view under which it got that part.
 func (v View) Admits(name string, base View) bool {
 	if v.Leader == "" || slices.Contains(v.Fenced, name) {
 		return false
 	}
-	return name == v.Leader || name == v.Follower || base.Term >= v.Since
+	return name == v.Leader || name == v.Follower || v.Continues(base)
 }
+
+// Continues reports whether a copy that was whole under base still is.
+func (v View) Continues(base View) bool { return base.Term >= v.Since }
 
 // LedBy returns the next view, in which only that leader and follower count. The follower may be empty.
 func (v View) LedBy(leader, follower string) View {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/godwit-vm/godwit/host/internal/membership"
 	"github.com/godwit-vm/godwit/host/internal/replica"
+	"github.com/godwit-vm/godwit/internal/link"
 	"github.com/godwit-vm/godwit/internal/waiting"
 )
 
@@ -40,6 +41,11 @@ func (c *Cluster) Self() string {
 		return "" // Without a key it reaches no host, so it is asked nothing.
 	}
 	return identity.Member().String()
+}
+
+func (c *Cluster) isMember(witness string) bool {
+	var member link.Member
+	return member.UnmarshalText([]byte(witness)) != nil || !c.Roster.Revoked(member)
 }
 
 // Witnesses chooses those of a job whose work is on some hosts, of which the first matters most.
@@ -107,6 +113,12 @@ func (d *Dialer) canvass(ctx context.Context, witnesses []string, request replic
 // Elect runs a [replica.Round]. It returns the latest view that it has learned of, even with an error,
 // and says whether that is the one proposed. After an error the proposal may yet be chosen.
 func (d *Dialer) Elect(ctx context.Context, view replica.View, proposal replica.Proposal) (latest replica.View, won bool, err error) {
+	// Revoking the only machine that could vote is a person's word that the job is not to wait for it.
+	// And no host keeps the job of a member that has itself been revoked.
+	alone := slices.Equal(view.Witnesses, []string{d.Cluster.Self()})
+	if !alone && (!slices.ContainsFunc(view.Witnesses, d.Cluster.isMember) || d.Cluster.Refusal() != nil) {
+		view = view.Forced(d.Cluster.Self())
+	}
 	round := replica.NewRound(view, rand.Text(), proposal)
 	for ctx.Err() == nil {
 		asked := round.View().Witnesses

@@ -26,7 +26,7 @@ func (e JobEntry) SameJob(other JobEntry) bool {
 }
 
 // Between reports whether no host that was asked is running the job, though it has not ended.
-func (e JobEntry) Between() bool { return e.Status.Role == custody.Second && !e.Ended }
+func (e JobEntry) Between() bool { return e.Status.Role == custody.Follower && !e.Ended }
 
 // Detached reports whether the job is detached.
 func (e JobEntry) Detached() bool { return e.Kind == membership.Host }
@@ -59,8 +59,8 @@ func (d *Dialer) JobsWithin(ctx context.Context, list func(membership.Kind) ([]m
 		return detached
 	})...)
 	slices.SortStableFunc(jobs, func(a, b JobEntry) int {
-		// Within a term, "first" sorts before "second".
-		return cmp.Or(a.Started.Compare(b.Started), cmp.Compare(a.Name, b.Name), b.Status.Term.Compare(a.Status.Term), cmp.Compare(a.Status.Role, b.Status.Role))
+		// Within a term, the leader's role sorts before the follower's.
+		return cmp.Or(a.Started.Compare(b.Started), cmp.Compare(a.Name, b.Name), b.Status.View.CompareLeadership(a.Status.View), cmp.Compare(a.Status.Role, b.Status.Role))
 	})
 	return slices.CompactFunc(jobs, JobEntry.SameJob)
 }

@@ -56,6 +56,8 @@ type (
 	Visited struct {
 		// Succeeded turns away a keeper whose worker a deputy has taken.
 		Succeeded bool
+		// Acts is that of traffic.Admission.
+		Acts bool
 	}
 	// LacksProgram comes before Visited, and is answered by the .gwc file.
 	LacksProgram struct{}
@@ -100,6 +102,9 @@ type (
 
 	// Kill ends the job.
 	Kill struct{ Returns[Done] }
+
+	// TakeOver has a job that waits for a majority go on without one.
+	TakeOver struct{ Returns[Done] }
 
 	// Follow is answered by Output and Warning, and then by Followed.
 	Follow struct {

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/custody"
+	"github.com/godwit-vm/godwit/host/internal/replica"
 )
 
 // The requests that concern jobs whose home is a host.
@@ -37,9 +38,9 @@ type JobStatus struct {
 	Started time.Time `json:"started"`
 	Ended   bool      `json:"ended"`
 	// The rest is from its custody.Status.
-	Term    custody.Term `json:"term"`
-	Role    custody.Role `json:"role"`
-	Second  string       `json:"second,omitzero"`
-	Covered bool         `json:"covered,omitzero"`
-	Alone   bool         `json:"alone,omitzero"`
+	View     replica.View `json:"view"`
+	Role     custody.Role `json:"role"`
+	Follower string       `json:"follower,omitzero"`
+	Covered  bool         `json:"covered,omitzero"`
+	Alone    bool         `json:"alone,omitzero"`
 }

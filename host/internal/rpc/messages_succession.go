@@ -10,23 +10,21 @@ type (
 		Terms Terms
 		Claim traffic.Claim
 	}
-	// Reclaim asks for a deputy's job: by Keeper and the mirror's Origin, or by Job for a new
-	// home. The caller confirms the Will with Done. If the job has been given to
-	// another, the refusal is keeper.ErrOver.
+	// Reclaim asks for a deputy's job: by Keeper, or by Job for a new home. The caller
+	// confirms the Will with Done, once it has won a view.
 	Reclaim struct {
 		Returns[Will]
 		Keeper, Job string
-		Origin      uint64
 	}
 	// A Will is all that another process needs to keep a job. Its bytes are the program and the estate.
 	Will struct {
 		Terms Terms
 		Bulk  `json:"-"`
 	}
-	// FindDeputy is refused unless the host is a deputy of that Keeper.
-	FindDeputy struct {
+	// ForceDeputy is TakeOver for a host that has a Job's mirror, or is its deputy.
+	ForceDeputy struct {
 		Returns[Done]
-		Keeper string
+		Job string
 	}
 	// DropDeputy ends a deputy's Job.
 	DropDeputy struct {
@@ -48,10 +46,9 @@ type (
 		Returns[Done]
 		Will
 	}
-	// Disown drops a Session, and the Keeper's deputy if its origin is below Origin.
-	Disown struct {
+	// Dismiss drops the worker of a Session.
+	Dismiss struct {
 		Returns[Done]
-		Keeper, Session string
-		Origin          uint64
+		Session string
 	}
 )

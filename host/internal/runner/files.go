@@ -15,6 +15,8 @@ type Journal struct {
 	Path, Earlier string
 	// KeepPrevious is for a job that may go on from the save before its last.
 	KeepPrevious bool
+	// Replicated says that another host may go on from a copy of the journal.
+	Replicated bool
 	// Life, if not empty, names the job at the hosts whose shares it writes to.
 	Life string
 	// OwnFiles says that nobody but the job can reach its files, so they need no check.
@@ -27,7 +29,7 @@ func (j *Job) Files() *files.Server { return j.surroundings.Files.Home }
 // TakeUp checks that the files agree with the job, and reports whether it will
 // repeat the work of a killed run. Call it before the job runs.
 func (j *Job) TakeUp(journal Journal) (repeats bool, err error) {
-	if !j.source.Program().ChangesFiles() {
+	if program := j.source.Program(); !program.ChangesFiles() && (!journal.Replicated || !program.CallsOut()) {
 		journal.Path, journal.Earlier = "", ""
 	}
 	if j.Files() == nil || journal.Path == "" && (j.takenUp || len(j.source.Facts().Files) == 0) {

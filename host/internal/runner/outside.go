@@ -69,7 +69,8 @@ func (o outside) Print(from *keeper.Worker, stderr bool, text []byte) {
 func (o outside) Serve(request []byte, then func([]byte)) {
 	means, serving := o.surroundings.Means, &o.serving
 	o.later(func() func() {
-		reply := serving.do(means, request)
+		var reply []byte
+		serving.do(func() { reply = means.Serve(request) })
 		return func() { then(reply) }
 	})
 }
@@ -81,13 +82,12 @@ type serving struct {
 	closed bool
 }
 
-func (s *serving) do(means engine.Means, request []byte) []byte {
+func (s *serving) do(serve func()) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	if s.closed {
-		return nil
+	if !s.closed {
+		serve()
 	}
-	return means.Serve(request)
 }
 
 // StopServing returns once no request of a task is under way, and none will be.
@@ -98,6 +98,18 @@ func (j *Job) StopServing() {
 }
 
 func (o outside) Logged(task string, at uint64, log []byte) { o.Files().Logged(task, at, log) }
+
+func (o outside) Commit(then func(error)) {
+	files, serving := o.Files(), &o.serving
+	o.later(func() func() {
+		var err error
+		serving.do(func() { err = files.Commit() })
+		if o.run != nil && o.run.config.Replicate != nil && o.run.config.Replicate(o.run.ctx) != nil {
+			return func() {}
+		}
+		return func() { then(err) }
+	})
+}
 
 func (o outside) Keep(then func(error)) {
 	if o.run.config.Store != nil {

@@ -3,11 +3,10 @@ package runner
 import (
 	"context"
 	"crypto/rand"
-	"errors"
-	"io"
 	"slices"
 
 	"github.com/godwit-vm/godwit/host/internal/keeper"
+	"github.com/godwit-vm/godwit/host/internal/replica"
 	"github.com/godwit-vm/godwit/host/internal/sched"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
 	"github.com/godwit-vm/godwit/wire"
@@ -37,8 +36,8 @@ type Network interface {
 	Spreads() bool
 	// Brief is that of keeper.Outside.
 	Brief(ctx context.Context, briefing keeper.Briefing) (answers []sched.Record, company bool)
-	// Visit has a host prepare a worker, and says how many bytes that took.
-	Visit(ctx context.Context, host string, terms traffic.Terms, program *wire.Program) (conn traffic.Conn, sent int, err error)
+	// Visit has a host prepare a worker, and says what that took.
+	Visit(ctx context.Context, host string, terms traffic.Terms, program *wire.Program) (traffic.Conn, traffic.Admission, error)
 }
 
 // A remote is a worker on another host.
@@ -46,12 +45,17 @@ type remote struct {
 	worker *keeper.Worker
 	line   traffic.Line
 	conn   traffic.Conn // Nil while it is being made again.
-	mute   int          // Ticks since its last frame.
+	silent int          // Ticks since its last frame.
+	muted  bool         // It has been silent for too long, though connected.
+	acts   bool         // That of traffic.Admission.
+	view   replica.View // The one under which it was taken on.
 }
+
+func (far *remote) name() string { return traffic.NameInViews(far.worker.Name, far.worker.Session) }
 
 func (r *run) newTerms() traffic.Terms {
 	terms := traffic.Terms{
-		Job: r.config.ID, Session: rand.Text(), Mode: r.source.Mode(),
+		Job: r.config.ID, Session: rand.Text(), Mode: r.source.Mode(), View: r.lead.view, Replicated: r.config.Replicate != nil,
 		Checkpoints: r.checkpoints(), Every: r.config.Every, Elapsed: r.worker.Elapsed(),
 		Life: r.life, Lenient: r.Files().Lenient() || r.config.Inherited.Lenient,
 	}
@@ -62,24 +66,38 @@ func (r *run) newTerms() traffic.Terms {
 }
 
 func (r *run) connect(host string, then func(*keeper.Worker, int, error)) {
-	program, terms := r.source.Program().File(), r.newTerms()
+	program := r.source.Program().File()
 	r.later(func() func() {
+		var witnesses []string
+		if r.config.Successors != nil {
+			witnesses = r.config.Successors.Witnesses(host)
+		}
+		var terms traffic.Terms
+		r.do(func() {
+			r.beginViews(witnesses)
+			r.lead.dialing++
+			terms = r.newTerms()
+		})
 		terms.Program = program.Hash()
-		conn, sent, err := r.config.Network.Visit(r.ctx, host, terms, program)
+		conn, admission, err := r.config.Network.Visit(r.ctx, host, terms, program)
 		return func() {
+			r.lead.dialing--
 			if err != nil {
 				then(nil, 0, err)
 				return
 			}
-			then(r.join(host, conn, terms), sent, nil)
+			then(r.join(host, conn, terms, admission), admission.Sent, nil)
 		}
 	})
 }
 
-func (r *run) join(host string, conn traffic.Conn, terms traffic.Terms) *keeper.Worker {
-	far := &remote{conn: conn}
+func (r *run) join(host string, conn traffic.Conn, terms traffic.Terms, admission traffic.Admission) *keeper.Worker {
+	far := &remote{conn: conn, acts: admission.Acts, view: terms.View}
 	far.worker = &keeper.Worker{Name: host, Session: terms.Session, Send: far.line.Put}
 	r.remotes = append(r.remotes, far)
+	if r.lead.view.Term != terms.View.Term {
+		r.tellView(far)
+	}
 	go r.listen(far, conn, terms)
 	return far.worker
 }
@@ -92,7 +110,7 @@ func (r *run) listen(far *remote, conn traffic.Conn, terms traffic.Terms) {
 		frame, cause := conn.Receive()
 		if cause == nil {
 			r.do(func() {
-				far.mute = 0
+				far.silent = 0
 				if err := r.keeper.Hear(far.worker, &far.line, frame); err != nil {
 					r.keeper.Lose(far.worker, err)
 				}
@@ -100,20 +118,14 @@ func (r *run) listen(far *remote, conn traffic.Conn, terms traffic.Terms) {
 			continue
 		}
 		conn.Close()
-		var gone bool
-		if r.do(func() { far.conn, gone = nil, far.worker.Gone() }); gone {
-			return
-		}
-		var err error
-		if conn, err = r.redial(far, terms); err != nil {
-			if errors.Is(cause, io.EOF) {
-				cause = errors.New("it has stopped")
-			}
-			r.giveUp(far, cause, err)
+		r.do(func() { far.conn = nil })
+		conn = r.regain(far, terms, cause)
+		if conn == nil {
 			return
 		}
 		r.do(func() {
-			if far.conn = conn; !slices.Contains(r.remotes, far) {
+			far.conn, far.silent = conn, 0
+			if !slices.Contains(r.remotes, far) {
 				r.remotes = append(r.remotes, far) // To be told that it is over.
 			}
 			far.line.Rewind()
@@ -139,13 +151,17 @@ func (r *run) tick() {
 	r.ticks++
 	r.noteSleep()
 	for _, far := range r.remotes {
-		if backlog += far.line.Backlog(); r.ticks%nudgeEvery == 0 {
+		backlog += far.line.Backlog()
+		if r.ticks%nudgeEvery == 0 {
 			far.line.Nudge()
 		}
-		if far.mute++; far.mute > firstPatience<<r.muted && !far.worker.Gone() {
+		far.silent++
+		if far.silent > firstPatience<<r.muted && far.conn != nil && !far.muted && !far.worker.Gone() {
 			r.muted = min(r.muted+1, 10)
-			r.keeper.Lose(far.worker, errors.New("nothing has come from it for too long"))
+			far.muted = true
+			far.conn.Close()
 		}
 	}
+	r.tendWitnesses()
 	r.worker.Weather(backlog, false)
 }

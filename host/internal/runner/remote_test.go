@@ -32,8 +32,8 @@ func (muteNetwork) Brief(context.Context, keeper.Briefing) ([]sched.Record, bool
 	return nil, true
 }
 
-func (muteNetwork) Visit(context.Context, string, traffic.Terms, *wire.Program) (traffic.Conn, int, error) {
-	return &muteConn{closed: make(chan struct{})}, 0, nil
+func (muteNetwork) Visit(context.Context, string, traffic.Terms, *wire.Program) (traffic.Conn, traffic.Admission, error) {
+	return &muteConn{closed: make(chan struct{})}, traffic.Admission{}, nil
 }
 
 type muteConn struct {

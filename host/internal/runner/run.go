@@ -67,6 +67,9 @@ type Config struct {
 	// Store, if not nil, is where the job is saved. It is called in order with the
 	// output, and what it returns is then given the snapshot, one at a time.
 	Store func() (write func(parts [][]byte) error)
+	// Replicate, if not nil, returns once any host that could go on from the Store has all
+	// that is on this disk. It fails only if the run is over.
+	Replicate func(context.Context) error
 	// Every is the time between saves. With 0 it grows with the run, unless SaveOften keeps it short.
 	Every      time.Duration
 	SaveOften  bool
@@ -90,6 +93,7 @@ type run struct {
 	ctx         context.Context // Done once Run has returned.
 	cancel      context.CancelFunc
 	saving      saving
+	lead        leadership
 	life        string // That of traffic.Terms.
 	printer     *waiting.Queue[func()]
 	written     chan struct{} // Closed when all file work so far is done.
@@ -99,7 +103,7 @@ type run struct {
 	ticks       int
 	awake, woke time.Time // The last tick by the wall clock, and the end of the last sleep.
 	muted       int       // How many workers have been given up for saying nothing.
-	reclaiming  sync.Mutex
+	reclaiming  sync.RWMutex
 
 	begun, stopping, ending bool
 	taking                  int // Calls of Snapshot that hold the job.
@@ -113,7 +117,7 @@ func (j *Job) Prepare(config Config) {
 	j.mu.Lock()
 	j.run = &run{
 		Job: j, config: config, printer: waiting.NewQueue[func()](), written: make(chan struct{}),
-		unacked: map[*keeper.Worker]int{}, done: make(chan struct{}),
+		unacked: map[*keeper.Worker]int{}, done: make(chan struct{}), lead: newLeadership(config.Heir),
 	}
 	j.run.life = cmp.Or(j.Files().Life(), config.Inherited.Life, rand.Text())
 	close(j.run.written)
@@ -123,7 +127,10 @@ func (j *Job) Prepare(config Config) {
 	}
 	j.mu.Unlock()
 	j.do(func() {
-		j.worker.Configure(func(c *worker.Config) { c.Direct, c.Checkpoints, c.Memory = false, j.run.checkpoints(), config.Memory })
+		j.worker.Configure(func(c *worker.Config) {
+			c.Direct, c.Memory = false, config.Memory
+			c.Checkpoints, c.Replicated = j.run.checkpoints(), config.Replicate != nil
+		})
 		if config.Successors != nil && !j.source.Program().IsSession() {
 			j.keeper.KeepMirror()
 		}
@@ -178,6 +185,7 @@ func (r *run) begin() {
 	switch {
 	case r.outcome != nil:
 		r.halted(stop{ended: true})
+	case r.ending:
 	case r.config.Heir != nil:
 		r.inherit(*r.config.Heir, func() { proceed(wire.Move{}, nil) })
 	case r.config.StartOn == "":

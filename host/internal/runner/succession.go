@@ -2,192 +2,180 @@ package runner
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
-	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/keeper"
+	"github.com/godwit-vm/godwit/host/internal/replica"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/internal/waiting"
 	"github.com/godwit-vm/godwit/wire"
 )
 
-const (
-	// A gap of sleepFrom between two ticks is a sleep, and a machine that has slept
-	// may take wakingTime to find its network again.
-	sleepFrom  = 5 * time.Second
-	wakingTime = time.Minute
-)
-
-// What Network.Visit may say of a worker that is asked for again.
-var (
-	ErrDisowned  = &keeper.HostError{Reason: "while this run was out of reach, the job was attached to another terminal, or killed"}
-	ErrSucceeded = &keeper.HostError{Reason: "it has kept the job while its home was out of reach"}
-	// ErrUnreachable marks an error that may as well be this machine's fault.
-	ErrUnreachable = errors.New("out of reach")
-)
+// This file passes a job from one keeper to the next. Each first wins a view, and then claims the workers.
 
 // Successors is the part of a network through which a job changes keepers.
 type Successors interface {
+	// Witnesses chooses those of a job that is at stake on some hosts, or gives nil.
+	Witnesses(hosts ...string) []string
+	// Elect runs a replica.Round. It returns the latest view that it has learned of, even with an error.
+	Elect(ctx context.Context, view replica.View, proposal replica.Proposal) (latest replica.View, won bool, err error)
+	// Force returns a view that needs no vote, and tells the witnesses until ctx is done.
+	Force(ctx context.Context, view replica.View) replica.View
 	// Claim asks a worker to take terms in place of those of its last keeper.
 	Claim(ctx context.Context, terms traffic.Terms, claim traffic.Claim) (traffic.Standing, error)
-	// Reclaim takes the job from a deputy whose estate has that origin, or gives nil.
-	Reclaim(ctx context.Context, origin uint64, except string) (*traffic.Estate, error)
-	// Disown has a host drop that session, and any deputy of an earlier origin, as soon as it can be told.
-	Disown(ctx context.Context, host, session string, origin uint64)
+	// Reclaim takes the job from its deputy, and returns the view that makes name its leader.
+	Reclaim(ctx context.Context, name string) (*traffic.Estate, replica.View, error)
+	// Dismiss has a host drop that session, as soon as it can be told.
+	Dismiss(ctx context.Context, host, session string)
 }
 
 // An Heir is a keeper that takes the place of another.
 type Heir struct {
 	Estate *traffic.Estate
+	// Name is what views call it, and View the one under which its estate was whole.
+	Name string
+	View replica.View
+	// Follower, if not empty, may go on from an older copy of its own, should this keeper be lost.
+	Follower string
 	// For a deputy, Host is the name of its host and ID that of the process.
 	Host, ID string
 	// Begun, if not nil, is called once it has claimed the workers.
 	Begun func()
 }
 
-// claim takes over all the workers of an estate that will have it. It must not hold the lock.
-func (r *run) claim(estate *traffic.Estate) (join func() []keeper.Heirloom) {
-	joins := make([]func() keeper.Heirloom, len(estate.Posts))
-	var group sync.WaitGroup
-	for i, post := range estate.Posts {
-		var terms traffic.Terms
-		r.do(func() { terms = r.newTerms() })
-		group.Go(func() {
-			standing, err := r.config.Successors.Claim(r.ctx, terms, traffic.Claim{Post: post, Position: estate.Position, Handed: estate.Handed})
-			if terms.Resume = true; err != nil {
-				return
-			}
-			if conn, _, err := r.config.Network.Visit(r.ctx, post.Host, terms, nil); err == nil {
-				joins[i] = func() keeper.Heirloom {
-					return keeper.Heirloom{Worker: r.join(post.Host, conn, terms), Post: post, Standing: standing}
-				}
-			}
-		})
+func newLeadership(heir *Heir) leadership {
+	if heir == nil {
+		return leadership{name: rand.Text()}
 	}
-	group.Wait()
-	return func() (workers []keeper.Heirloom) {
-		for _, join := range joins {
-			if join != nil {
-				workers = append(workers, join())
-			}
-		}
-		return workers
-	}
+	return leadership{name: heir.Name, view: heir.View}
 }
+
+func (r *run) isDeputy() bool { return r.config.Heir != nil && r.config.Heir.Host != "" }
 
 func (r *run) inherit(heir Heir, then func()) {
 	r.later(func() func() {
+		if !r.campaign(replica.Succeed(heir.Name, heir.Follower, heir.View)) {
+			return r.stepDown
+		}
 		join := r.claim(heir.Estate)
 		return func() {
 			r.keeper.Succeed(heir.Estate, join(), heir.Host)
-			if then(); heir.Begun != nil {
+			then()
+			if heir.Begun != nil {
 				heir.Begun()
 			}
 		}
 	})
 }
 
-// redial asks for a worker again, with more patience if this machine has only just woken.
-func (r *run) redial(far *remote, terms traffic.Terms) (traffic.Conn, error) {
-	for told := false; ; told = true {
-		conn, _, err := r.config.Network.Visit(r.ctx, far.worker.Name, terms, nil)
-		waking := false
-		r.do(func() {
-			r.noteSleep()
-			waking = errors.Is(err, ErrUnreachable) && !far.worker.Gone() && time.Since(r.woke) < wakingTime
-			if waking && !told {
-				r.notice(fmt.Sprintf("this machine has slept; trying to reach host %q for a minute before giving it up", far.worker.Name))
-			}
-		})
-		if !waking {
-			return conn, err
-		}
-		select {
-		case <-r.ctx.Done():
-			return nil, err
-		case <-time.After(time.Second):
+// campaign puts a proposal until a majority has answered, and reports whether it won.
+func (r *run) campaign(proposal replica.Proposal) bool {
+	s := stall{run: r}
+	defer s.end()
+	for {
+		_, won, err := r.elect(r.ctx, proposal)
+		if err == nil || !s.wait(err) {
+			return won
 		}
 	}
 }
 
-// noteSleep goes by the wall clock, since on some systems the monotonic one sleeps too.
-func (r *run) noteSleep() {
-	now := time.Now()
-	if !r.awake.IsZero() && now.Round(0).Sub(r.awake) > sleepFrom {
-		r.woke = now
-	}
-	r.awake = now.Round(0)
-}
-
-// giveUp deals with a worker whose talk broke for one reason, and could not be had again for another.
-func (r *run) giveUp(far *remote, cause, refusal error) {
-	disowned := errors.Is(refusal, ErrDisowned) || errors.Is(r.reclaim(far, refusal), ErrDisowned)
-	r.do(func() {
-		if disowned && !far.worker.Gone() {
-			r.end(ErrDisowned)
+// claim takes over all the workers of an estate that will have it. It must not hold the lock.
+func (r *run) claim(estate *traffic.Estate) (join func() []keeper.Heirloom) {
+	joins := waiting.Gather(estate.Posts, func(post traffic.Post) []func() keeper.Heirloom {
+		var terms traffic.Terms
+		r.do(func() { terms = r.newTerms() })
+		standing, err := r.claimWorker(terms, traffic.Claim{Post: post, Position: estate.Position})
+		if err != nil {
+			return nil
 		}
-		mirror, origin := r.keeper.Mirror()
-		if mirror == far.worker {
-			origin++
+		terms.Resume = true
+		conn, admission, err := r.config.Network.Visit(r.ctx, post.Host, terms, nil)
+		if err != nil {
+			return nil
 		}
-		if r.config.Successors != nil && !r.isDeputy() && !far.worker.Gone() && (errors.Is(refusal, ErrUnreachable) || errors.Is(refusal, ErrSucceeded)) {
-			go r.config.Successors.Disown(r.ctx, far.worker.Name, far.worker.Session, origin)
-		}
-		r.keeper.Lose(far.worker, cause)
+		return []func() keeper.Heirloom{func() keeper.Heirloom {
+			return keeper.Heirloom{Worker: r.join(post.Host, conn, terms, admission), Post: post, Standing: standing}
+		}}
 	})
+	return func() (workers []keeper.Heirloom) {
+		for _, join := range joins {
+			workers = append(workers, join())
+		}
+		return workers
+	}
 }
 
-func (r *run) isDeputy() bool { return r.config.Heir != nil && r.config.Heir.Host != "" }
+// claimWorker keeps trying for a while if the worker has the only state of some task.
+func (r *run) claimWorker(terms traffic.Terms, claim traffic.Claim) (traffic.Standing, error) {
+	precious := slices.ContainsFunc(claim.Stays, func(seat traffic.Seat) bool { return seat.Bare })
+	for began := time.Now(); ; {
+		standing, err := r.config.Successors.Claim(r.ctx, terms, claim)
+		if !precious || !errors.Is(err, ErrUnreachable) || time.Since(began) > wakingTime || !waiting.Pause(r.ctx, retryPause) {
+			return standing, err
+		}
+	}
+}
 
-// reclaim looks for a deputy, after a worker could not be had again, and takes the job back from it.
-func (r *run) reclaim(far *remote, cause error) error {
+// reclaim takes the job back from its deputy, and reports whether this home leads it again.
+func (r *run) reclaim() (leads bool) {
 	r.reclaiming.Lock()
 	defer r.reclaiming.Unlock()
-	var origin uint64
-	succeeded := errors.Is(cause, ErrSucceeded)
-	r.do(func() {
-		// After a sleep, any worker may have been let go by a deputy that has finished with it.
-		slept := time.Since(r.woke) < wakingTime
-		if mirror, current := r.keeper.Mirror(); !far.worker.Gone() && (succeeded || slept || far.worker == mirror) {
-			origin = current
-		}
-	})
-	if origin == 0 || r.isDeputy() {
-		return nil
+	r.do(func() { leads = r.lead.leads() })
+	if leads { // The outage of another worker has seen to it.
+		return true
 	}
-	except := far.worker.Name
-	if succeeded {
-		except = ""
-	}
-	estate, err := r.config.Successors.Reclaim(r.ctx, origin, except)
-	if estate == nil {
-		return err
+	estate, view, err := r.config.Successors.Reclaim(r.ctx, r.lead.name)
+	if err != nil {
+		return false
 	}
 	var old []*remote
 	r.do(func() {
-		if _, current := r.keeper.Mirror(); current != origin || r.ending {
-			estate = nil
-		} else {
-			old = slices.Clone(r.remotes)
-			r.keeper.Retire()
-		}
+		old = slices.Clone(r.remotes)
+		r.keeper.Retire()
+		r.learn(view)
+		r.lead.stalled++
 	})
-	if estate == nil {
-		return nil
-	}
 	join := r.claim(estate)
 	r.do(func() {
+		r.lead.stalled--
 		r.keeper.Succeed(estate, join(), "")
-		for _, far := range old {
-			if far.conn != nil {
-				far.conn.Close()
-			}
-			go r.config.Successors.Disown(r.ctx, far.worker.Name, far.worker.Session, origin+1)
-		}
+		r.hangUp(old)
 	})
-	return nil
+	return true
+}
+
+// fallBack has a home whose deputy is lost go on from what it has itself, and reports whether the witnesses let it.
+func (r *run) fallBack(cause error) bool {
+	r.reclaiming.Lock()
+	defer r.reclaiming.Unlock()
+	_, won, _ := r.elect(r.ctx, func(v replica.View) (replica.View, bool) { // The next try finds out why not.
+		return v.LedBy(r.lead.name, ""), v.Follower == r.lead.name
+	})
+	if !won {
+		return false
+	}
+	r.do(func() {
+		old := slices.Clone(r.remotes)
+		for _, far := range old {
+			r.keeper.Lose(far.worker, cause)
+		}
+		r.hangUp(old)
+	})
+	return true
+}
+
+// hangUp ends the talk with workers of an earlier term, and has their hosts drop those that nobody has claimed.
+func (r *run) hangUp(old []*remote) {
+	for _, far := range old {
+		if far.conn != nil {
+			far.conn.Close()
+		}
+		go r.config.Successors.Dismiss(r.ctx, far.worker.Name, far.worker.Session)
+	}
 }
 
 // Estate returns what a deputy has now, encoded, for a successor that will find none of its workers.
@@ -200,10 +188,10 @@ func (j *Job) Estate() (encoded []byte) {
 	return encoded
 }
 
-// Unshown returns, as an encoded estate, a deputy's output from that byte on, and how the job has ended.
-func (j *Job) Unshown(from uint64) (encoded []byte) {
-	j.do(func() { encoded = j.keeper.Unshown(from).Encode() })
-	return encoded
+// Unshown returns an estate with only a deputy's output from that byte on, and how the job has ended.
+func (j *Job) Unshown(from uint64) (unshown *traffic.Estate) {
+	j.do(func() { unshown = j.keeper.Unshown(from) })
+	return unshown
 }
 
 // Bequeath stops a deputy, and returns all that it has. Its workers wait for the next

@@ -2,33 +2,31 @@ package server
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
 
-	"github.com/godwit-vm/godwit/host/internal/keeper"
 	"github.com/godwit-vm/godwit/host/internal/remote"
+	"github.com/godwit-vm/godwit/host/internal/replica"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
+	"github.com/godwit-vm/godwit/host/internal/runner"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
 	"github.com/godwit-vm/godwit/host/internal/worker"
+	"github.com/godwit-vm/godwit/internal/hint"
+	"github.com/godwit-vm/godwit/internal/waiting"
 )
 
 // This file holds a host's answers to those who would keep a job that is on it.
 
 // will returns all that another process needs to keep the job.
 func (d *deputy) will(estate *traffic.Estate) rpc.Will {
-	terms := d.terms
-	terms.Elapsed = d.job.Clock()
-	return rpc.Will{Terms: terms, Bulk: remote.PackWill(d.program.File().Bytes(), estate.Encode())}
+	return rpc.Will{Terms: d.presentTerms(), Bulk: remote.PackWill(d.program.File().Bytes(), estate.Encode())}
 }
 
-func (s *server) answerDisown(_ *rpc.Call, request rpc.Disown) (rpc.Done, error) {
+func (s *server) answerDismiss(_ *rpc.Call, request rpc.Dismiss) (rpc.Done, error) {
 	s.dismissVisits(func(terms rpc.Terms) bool { return terms.Session == request.Session })
-	for _, d := range s.deputiesThat(func(d *deputy) bool { return d.terms.Keeper == request.Keeper && d.origin < request.Origin }) {
-		s.retire(d)
-		s.tellDropped(d.terms.Job)
-	}
 	return rpc.Done{}, nil
 }
 
@@ -45,80 +43,77 @@ func within(done func() bool) bool {
 func (s *server) answerClaim(_ *rpc.Call, request rpc.Claim) (traffic.Standing, error) {
 	terms, claim := request.Terms, request.Claim
 	s.mu.Lock()
+	defer s.mu.Unlock()
 	v := s.visits[claim.Session]
-	s.mu.Unlock()
-	// A deputy must not take a worker from a keeper that the worker can still hear.
-	if v == nil || terms.Deputy != "" && !claim.Handed && !within(v.Away) {
+	if v == nil || terms.View.Compare(v.Terms().View) <= 0 {
 		return traffic.Standing{}, errors.New("it has no tasks for that keeper")
 	}
-	s.mu.Lock()
 	standing, ok := v.Rehome(terms, claim)
-	if ok {
-		delete(s.visits, claim.Session)
-		s.visits[terms.Session] = v
+	if !ok {
+		v.Close()
+		return standing, errors.New("it knows more of the job than that keeper does")
 	}
-	s.mu.Unlock()
-	if ok {
-		return standing, nil
-	} else if terms.Deputy == "" {
-		s.dismissVisits(func(terms rpc.Terms) bool { return terms.Session == claim.Session })
-	}
-	return traffic.Standing{}, errors.New("it knows more of the job than that keeper does")
+	delete(s.visits, claim.Session)
+	s.visits[terms.Session] = v
+	return standing, nil
 }
 
-// findDeputy finds the deputy of a home or, if that is not named, of a job. With
-// patience it waits for one that is about to begin.
-func (s *server) findDeputy(home, job string, patience bool) (*deputy, error) {
+// findDeputy finds the deputy of a home or, if that is not named, of a job. It waits for one that is about to begin.
+func (s *server) findDeputy(home, job string) (*deputy, error) {
 	concerns := func(terms rpc.Terms) bool { return terms.Keeper == home || home == "" && terms.Job == job }
 	var found []*deputy
+	var mirrors []*worker.Visit
 	within(func() bool {
 		// A mirror that a home has begun becomes a deputy only if that home stays silent.
-		coming := slices.ContainsFunc(s.allVisits(), func(v *worker.Visit) bool {
-			return concerns(v.Terms()) && v.Mirrors() && (home == "" || v.Terms().Deputy != "")
+		mirrors = slices.DeleteFunc(s.allVisits(), func(v *worker.Visit) bool {
+			return !concerns(v.Terms()) || !v.Mirrors() || home != "" && v.Terms().Deputy == ""
 		})
 		found = s.deputiesThat(func(d *deputy) bool { return concerns(d.terms) })
-		return len(found) > 0 || !coming || !patience
+		return len(found) > 0 || len(mirrors) == 0
 	})
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	switch {
-	case s.disowned[home]:
-		return nil, keeper.ErrOver
-	case len(found) == 0:
-		return nil, remote.ErrNotDeserted
+	if len(found) > 0 {
+		return found[len(found)-1], nil
 	}
-	return found[0], nil
-}
-
-func (s *server) answerFindDeputy(_ *rpc.Call, request rpc.FindDeputy) (rpc.Done, error) {
-	_, err := s.findDeputy(request.Keeper, "", false)
-	return rpc.Done{}, err
+	for _, v := range mirrors {
+		if _, _, err := s.mesh.Dialer.Elect(s.serving, v.Terms().View, nil); err != nil && v.Away() {
+			return nil, hint.Errorf("host %q has the job, but %w", s.options.Name, err).Suggest("%s", runner.TakeOverHint(job))
+		}
+	}
+	return nil, remote.ErrNotDeserted
 }
 
 func (s *server) answerDropDeputy(_ *rpc.Call, request rpc.DropDeputy) (rpc.Done, error) {
-	d, err := s.findDeputy("", request.Job, true)
-	if err == nil {
-		s.disown(d)
-		s.retire(d)
+	d, err := s.findDeputy("", request.Job)
+	if err != nil {
+		return rpc.Done{}, err
 	}
-	return rpc.Done{}, err
+	d.awaitLead()
+	if err := d.job.Seal(""); err != nil {
+		return rpc.Done{}, hint.Errorf("cannot end the job for good, since %w", err).Suggest("%s", runner.TakeOverHint(request.Job))
+	}
+	s.retire(d)
+	return rpc.Done{}, nil
 }
 
-func (s *server) disown(d *deputy) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.disowned[d.terms.Keeper] = true
+func (s *server) answerForceDeputy(_ *rpc.Call, request rpc.ForceDeputy) (rpc.Done, error) {
+	for _, d := range s.deputiesThat(func(d *deputy) bool { return d.terms.Job == request.Job }) {
+		return rpc.Done{}, d.job.TakeOver()
+	}
+	for _, v := range s.allVisits() {
+		if terms := v.Terms(); terms.Job == request.Job && v.Mirrors() && v.Away() {
+			v.Overrule(s.mesh.Dialer.Force(s.serving, terms.View))
+			_, err := s.findDeputy("", request.Job)
+			return rpc.Done{}, err
+		}
+	}
+	return rpc.Done{}, remote.ErrNotDeserted
 }
 
 // answerReclaim gives a job to its home or, if the caller names only the job, to a new one.
 func (s *server) answerReclaim(call *rpc.Call, request rpc.Reclaim, reply func(rpc.Will)) error {
-	d, err := s.findDeputy(request.Keeper, request.Job, true)
+	d, err := s.findDeputy(request.Keeper, request.Job)
 	if err != nil {
 		return err
-	}
-	if request.Keeper != "" && d.origin != request.Origin {
-		s.retire(d)
-		return remote.ErrNotDeserted
 	}
 	return s.giveAway(context.Background(), d, false, func(estate *traffic.Estate) error {
 		reply(d.will(estate))
@@ -126,9 +121,6 @@ func (s *server) answerReclaim(call *rpc.Call, request rpc.Reclaim, reply func(r
 			return err
 		}
 		s.spool.Remove(d.spoolName())
-		if request.Keeper == "" {
-			s.disown(d)
-		}
 		s.tell(fmt.Sprintf("%q has a home again", d.terms.Job))
 		return nil
 	})
@@ -139,7 +131,7 @@ func (s *server) answerEntrust(_ *rpc.Call, request rpc.Entrust) (rpc.Done, erro
 	if err != nil {
 		return rpc.Done{}, err
 	}
-	d := &deputy{terms: request.Terms, program: program}
+	d := &deputy{name: traffic.NameInViews(s.options.Name, rand.Text()), terms: request.Terms, program: program}
 	s.mu.Lock()
 	if s.draining {
 		s.mu.Unlock()
@@ -147,14 +139,29 @@ func (s *server) answerEntrust(_ *rpc.Call, request rpc.Entrust) (rpc.Done, erro
 	}
 	s.deputize(d, estate)
 	s.mu.Unlock()
-	<-d.begun
+	if !d.awaitLead() {
+		return rpc.Done{}, replica.ErrNoMajority
+	}
 	s.tell(fmt.Sprintf("%q is kept here until its home is back", d.terms.Job))
 	return rpc.Done{}, nil
 }
 
 func (s *server) answerPeek(_ *rpc.Call, request rpc.Peek) (rpc.Peeked, error) {
 	for _, d := range s.deputiesThat(func(d *deputy) bool { return d.terms.Job == request.Job }) {
-		return rpc.Peeked{Bulk: d.job.Unshown(request.From)}, nil
+		if !waiting.IsClosed(d.begun) {
+			continue
+		}
+		unshown := d.job.Unshown(request.From)
+		unshown.Over = unshown.Over && d.seal()
+		return rpc.Peeked{Bulk: unshown.Encode()}, nil
 	}
 	return rpc.Peeked{}, remote.ErrNotDeserted
+}
+
+// seal reports whether the job's end is final, and so may be told.
+func (d *deputy) seal() bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.sealed = d.sealed || d.job.Seal(d.name) == nil
+	return d.sealed
 }

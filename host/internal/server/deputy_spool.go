@@ -2,19 +2,20 @@ package server
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"time"
 
-	"github.com/godwit-vm/godwit/host/internal/membership"
 	"github.com/godwit-vm/godwit/host/internal/remote"
+	"github.com/godwit-vm/godwit/host/internal/replica"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/store"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
 	"github.com/godwit-vm/godwit/host/internal/worker"
 	"github.com/godwit-vm/godwit/internal/disk"
+	"github.com/godwit-vm/godwit/internal/waiting"
 )
 
 // This file keeps the work of attached jobs through a restart of the host, when
@@ -23,9 +24,7 @@ import (
 func (d *deputy) spoolName() string { return "deputy " + d.terms.Keeper }
 
 func (s *server) spoolDeputy(d *deputy, estate []byte) error {
-	terms := d.terms
-	terms.Elapsed = d.job.Clock()
-	return s.spool.Put(store.SpoolItem{Name: d.spoolName(), Terms: terms, Deputy: true, At: time.Now(), Body: remote.PackWill(d.program.File().Bytes(), estate)})
+	return s.spool.Put(store.SpoolItem{Name: d.spoolName(), Terms: d.presentTerms(), Deputy: true, At: time.Now(), Body: remote.PackWill(d.program.File().Bytes(), estate)})
 }
 
 // spoolVisit saves a visit's tasks, with all that they have said, for their keeper to hear later.
@@ -74,16 +73,17 @@ func (s *server) restoreDeputy(item store.SpoolItem) error {
 	if err != nil {
 		return err
 	}
-	// The job's second copy may have gone on meanwhile, and is then further.
-	others := slices.DeleteFunc(s.cluster.HostsFor(""), func(e membership.Entry) bool { return e.Name == s.options.Name })
-	if _, err := remote.AskDeputies(s.serving, s.mesh.Dialer, others, rpc.FindDeputy{Keeper: item.Terms.Keeper}); !errors.Is(err, remote.ErrNotDeserted) {
-		s.spool.Remove(item.Name)
+	// The job's second copy is further than this one, so it is given the time to stand first.
+	if len(s.cluster.Peers("", s.options.Name)) > 0 && !waiting.Pause(s.serving, remote.NoticeTime) {
 		return nil
+	}
+	if item.Terms.View.Term == 0 { // Format 1 had no views.
+		item.Terms.View = replica.First(rand.Text(), traffic.NameInViews(s.options.Name, ""), []string{s.cluster.Self()})
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	item.Terms.Elapsed += max(0, time.Since(item.At))
-	s.deputize(&deputy{terms: item.Terms, program: program}, estate)
+	s.deputize(&deputy{name: item.Terms.View.Leader, terms: item.Terms, program: program}, estate)
 	s.tell(fmt.Sprintf("%q goes on here until its home is back", item.Terms.Job))
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/godwit-vm/godwit/host/internal/custody"
 	"github.com/godwit-vm/godwit/host/internal/membership"
+	"github.com/godwit-vm/godwit/host/internal/replica"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/store"
 )
@@ -21,7 +22,7 @@ const copyRest = 20
 
 // A replicator carries the copies of one term, one at a time.
 type replicator struct {
-	term   custody.Term
+	view   replica.View
 	ctx    context.Context
 	cancel context.CancelFunc
 
@@ -42,17 +43,17 @@ func (l *detachedJob) dismissReplicator() {
 func (s *server) startCopy(l *detachedJob, order custody.Order) {
 	k, r := &s.custodian, order.Record
 	if l.replicator == nil {
-		l.replicator = &replicator{term: r.Term, bulky: true}
+		l.replicator = &replicator{view: r.View, bulky: true}
 		l.replicator.ctx, l.replicator.cancel = context.WithCancel(k.life)
 	}
-	c, to := l.replicator, k.hosts[r.Second]
+	c, to := l.replicator, k.hosts[r.Follower]
 	k.work.Go(func() {
 		err := s.sendCopy(l, c, to, order)
 		_ = s.step(func(m *custody.Machine) { // A failure has been told, and is tried again.
 			if err == nil {
 				delete(k.complaints, r.Name)
 			} else if rpc.IsRefusal(err) || c.ctx.Err() == nil && !errors.Is(err, rpc.ErrStopped) {
-				s.complain(r.Name, fmt.Sprintf("cannot be copied to %q: %v", r.Second, err))
+				s.complain(r.Name, fmt.Sprintf("cannot be copied to %q: %v", r.Follower, err))
 			}
 			if l.replicator == c && (err != nil || r.Ending != nil) {
 				l.dismissReplicator()
@@ -79,8 +80,9 @@ func (s *server) sendCopy(l *detachedJob, c *replicator, to membership.Entry, or
 		}
 	}
 	run := s.runOf(l)
-	if run != nil {
+	if run != nil && !order.Urgent {
 		select {
+		case <-run.awaited:
 		case <-c.ctx.Done():
 		case <-run.over.Done():
 		case <-time.After(time.Until(c.restEnd)):
@@ -177,4 +179,19 @@ func (s *server) receiveCopies(c *rpc.Channel, offer store.Record, reply func(rp
 		}
 		c.Send(rpc.Done{})
 	}
+}
+
+// commit returns once the follower, if there is one, has all that is in the job's folder now.
+func (s *server) commit(ctx context.Context, name string, run *detachedJobRun) error {
+	var number uint64
+	_ = s.step(func(m *custody.Machine) { number = m.Commit(name) }) // No record changes.
+	select {
+	case run.awaited <- struct{}{}:
+	default:
+	}
+	safe := func(j custody.Status) bool { return number > 0 && j.Committed >= number }
+	if !safe(s.awaitJob(name, ctx.Done(), safe)) {
+		return rpc.ErrStopped
+	}
+	return nil
 }

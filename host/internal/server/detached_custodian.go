@@ -58,7 +58,7 @@ func (s *server) openStore() (takeUp func(), err error) {
 	k.life, k.end = context.WithCancel(s.mesh.Stopped)
 	var records []store.Record
 	if s.options.Owner == "" {
-		s.store, records, err = store.Open(storePath(s.cluster, s.options.Name), s.tell)
+		s.store, records, err = openStore(s.cluster, s.options.Name, s.tell)
 	}
 	if errors.Is(err, store.ErrLocked) {
 		return nil, hint.Errorf("cannot start a host named %q: %w", s.options.Name, membership.ErrNameTaken).Suggest("choose another name, or stop the one that has it")
@@ -67,7 +67,7 @@ func (s *server) openStore() (takeUp func(), err error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot start a host named %q: %w", s.options.Name, rpc.AboutFolder(err))
 	}
-	k.machine = custody.New(custody.Config{Host: s.options.Name, Boot: rand.Uint64() >> 12, Prefer: s.preferSecond}, records)
+	k.machine = custody.New(custody.Config{Host: s.options.Name, Member: s.cluster.Self(), Boot: rand.Uint64() >> 12, Prefer: s.preferFollower}, records)
 	return func() {
 		if len(records) > 0 {
 			s.look()
@@ -136,9 +136,9 @@ func (s *server) look() {
 	})
 }
 
-// preferSecond looks for a host that offers a job all that this one does, and
+// preferFollower looks for a host that offers a job all that this one does, and
 // then for one that does not share this one's fate.
-func (s *server) preferSecond(names []string) string {
+func (s *server) preferFollower(names []string) string {
 	mine := s.describe()
 	lacks := func(has, wanted []string) bool {
 		return slices.ContainsFunc(wanted, func(item string) bool { return !slices.Contains(has, item) })
@@ -246,7 +246,7 @@ func (s *server) keepRecord(r store.Record) error {
 	if err := s.store.Put(r); err != nil {
 		return err
 	}
-	if c := l.replicator; c != nil && (r.Role != custody.First || r.Term != c.term) {
+	if c := l.replicator; c != nil && (r.Role != custody.Leader || r.View.CompareLeadership(c.view) != 0) {
 		l.dismissReplicator()
 	}
 	// After a failure the last state is the way to try again, say with more memory.
@@ -268,7 +268,14 @@ func (s *server) obey(order custody.Order) {
 		s.startCopy(l, order)
 	case custody.Recall:
 		l.dismissReplicator()
+	case custody.Elect:
+		go s.elect(order)
 	}
+}
+
+func (s *server) elect(order custody.Order) {
+	view, _, err := s.mesh.Dialer.Elect(s.custodian.life, order.Record.View, order.Proposal)
+	_ = s.step(func(m *custody.Machine) { m.Elected(order.Record.Name, view, err == nil) }) // A failure has been told, and is tried again.
 }
 
 // post needs the custodian's lock. What waits for a host that is slow is dropped in time.

@@ -22,9 +22,9 @@ func (s *server) evictDetachedJobs(ctx context.Context) (kept []string) {
 	for _, j := range s.statuses() {
 		j = s.awaitJob(j.Name, ctx.Done(), func(j custody.Status) bool { return !j.Busy })
 		switch {
-		case j.Role == custody.First && j.Ending == nil:
+		case j.Role == custody.Leader && j.Ending == nil:
 			kept = append(kept, j.Name)
-		case j.Role == custody.Second && !j.Final:
+		case j.Role == custody.Follower && !j.Final:
 			gone = append(gone, j.Name)
 		}
 	}
@@ -39,11 +39,11 @@ func (s *server) awaitRelief(ctx context.Context, names []string) {
 			if !slices.Contains(names, job.Name) {
 				continue
 			}
-			if job.Status.Role == custody.First {
+			if job.Status.Role == custody.Leader {
 				seen = time.Now()
 			}
-			dead := s.cluster.IsGone(job.Status.Term.Host)
-			if job.Ended || dead || job.Status.Alone || job.Status.Covered && job.Status.Second != s.options.Name {
+			dead := s.cluster.IsGone(job.Status.View.Leader)
+			if job.Ended || dead || job.Status.Alone || job.Status.Covered && job.Status.Follower != s.options.Name {
 				names = slices.DeleteFunc(names, func(name string) bool { return name == job.Name })
 			}
 		}

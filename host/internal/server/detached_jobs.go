@@ -38,6 +38,7 @@ type detachedJobRun struct {
 	job        *runner.Job
 	transcript *store.Transcript
 	work       *files.Folder
+	awaited    chan struct{} // Ends the rest between two copies.
 	over       context.Context
 	end        context.CancelFunc
 }
@@ -177,20 +178,22 @@ func (s *server) openDetachedJob(l *detachedJob, record store.Record) (*detached
 		return nil, err
 	}
 	surroundings := s.surroundings(rpc.Terms{Job: record.Name, Keeper: s.mesh.Card.ID})
-	life := fmt.Sprint(record.Started.UnixNano(), "/", record.Name)
+	life := record.ID()
 	place := files.At(files.NewLocal(work), false)
 	place.Shares = s.shares.For(life, life, false)
 	surroundings.Files, surroundings.System = place, s.options.Offer.system(folder.Path(store.Work))
 	job := runner.New(source, surroundings)
-	if _, err := job.TakeUp(runner.Journal{Path: folder.Path(store.Journal), KeepPrevious: true, Life: life, OwnFiles: true}); err != nil {
+	if _, err := job.TakeUp(runner.Journal{Path: folder.Path(store.Journal), KeepPrevious: true, Replicated: true, Life: life, OwnFiles: true}); err != nil {
 		work.Close()
 		log.Close()
 		return nil, err
 	}
+	run := &detachedJobRun{job: job, transcript: log, work: work, awaited: make(chan struct{}, 1)}
 	job.Prepare(runner.Config{
 		ID: record.Name, Network: remote.InHost(s.mesh.Dialer, s.mesh.Card.ID, s.options.Name), Cores: s.cores, Memory: s.options.Offer.Memory,
 		Stdout: log.Stdout(), Stderr: log.Stderr(), Notice: func(text string) { s.tell(fmt.Sprintf("%q: %s", record.Name, text)) },
 		Find: surroundings.Find, Every: record.Every, SaveOften: true, PauseAfter: engine.Never,
+		Replicate: func(ctx context.Context) error { return s.commit(ctx, record.Name, run) },
 		Store: func() func([][]byte) error {
 			size := log.Size()
 			return func(parts [][]byte) error {
@@ -205,7 +208,6 @@ func (s *server) openDetachedJob(l *detachedJob, record store.Record) (*detached
 			}
 		},
 	})
-	run := &detachedJobRun{job: job, transcript: log, work: work}
 	run.over, run.end = context.WithCancel(context.Background())
 	s.setRun(l, run)
 	return run, nil

@@ -12,7 +12,9 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/keeper"
 	"github.com/godwit-vm/godwit/host/internal/membership"
 	"github.com/godwit-vm/godwit/host/internal/remote"
+	"github.com/godwit-vm/godwit/host/internal/replica"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
+	"github.com/godwit-vm/godwit/host/internal/runner"
 	"github.com/godwit-vm/godwit/host/internal/store"
 	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/internal/waiting"
@@ -22,7 +24,7 @@ func (s *server) answerJobs(*rpc.Call, rpc.Jobs) (jobs rpc.JobList, _ error) {
 	for _, j := range s.statuses() {
 		if j.Counts() {
 			jobs = append(jobs, rpc.JobStatus{
-				Name: j.Name, Started: j.Started, Ended: j.Final, Term: j.Term, Role: j.Role, Second: j.Second, Covered: j.Covered, Alone: j.Alone,
+				Name: j.Name, Started: j.Started, Ended: j.Final, View: j.View, Role: j.Role, Follower: j.Follower, Covered: j.Covered, Alone: j.Alone,
 			})
 		}
 	}
@@ -76,7 +78,7 @@ func (s *server) takeJob(call *rpc.Call, request rpc.Detach, reply func(rpc.Done
 	if err == nil {
 		s.look()
 		var taken bool
-		err = s.step(func(m *custody.Machine) { taken = m.Commit(offer) })
+		err = s.step(func(m *custody.Machine) { taken = m.Begin(offer) })
 		if err == nil && !taken {
 			err = errors.New("it has begun to drain, or was sent another job of that name")
 		}
@@ -90,10 +92,10 @@ func (s *server) takeJob(call *rpc.Call, request rpc.Detach, reply func(rpc.Done
 		return err
 	}
 	status := s.awaitJob(offer.Name, call.Conn.Done(), func(j custody.Status) bool {
-		return j.Role != custody.First || j.Covered || j.Alone && j.Second == ""
+		return j.Role != custody.Leader || j.Covered || j.Alone && j.Follower == ""
 	})
 	var answer rpc.Detached
-	if status.Second == "" {
+	if status.Follower == "" {
 		s.custodian.mu.Lock()
 		defer s.custodian.mu.Unlock()
 		answer.NoCopy = s.custodian.complaints[offer.Name]
@@ -107,12 +109,16 @@ func (s *server) whyWaiting(j custody.Status) string {
 	switch {
 	case !j.Counts() || j.Final || j.Sure && s.runOf(s.detachedJob(j.Name)) != nil:
 		return ""
-	case j.Role == custody.Second:
-		return fmt.Sprintf("its host %q to answer, or else %q to take over", j.Term.Host, s.options.Name)
+	case j.Stuck && j.Leader != s.options.Name:
+		return fmt.Sprintf("its host %q to answer, or most of the job's machines; if they are down for good, `godwit takeover %s` has it go on at %q", j.Leader, j.Name, s.options.Name)
+	case j.Stuck:
+		return fmt.Sprintf("%q to answer, or most of the job's machines; if they are down for good, `godwit takeover %s` has it go on at %q", j.Follower, j.Name, s.options.Name)
+	case j.Role == custody.Follower:
+		return fmt.Sprintf("its host %q to answer, or else %q to take over", j.View.Leader, s.options.Name)
 	case !j.Sure:
 		return fmt.Sprintf("the other hosts to say whether they have gone on without %q", s.options.Name)
 	case j.Ending != nil || j.Busy:
-		return fmt.Sprintf("its last save to reach %q", j.Second)
+		return fmt.Sprintf("its last save to reach %q", j.Follower)
 	}
 	return fmt.Sprintf("its host %q to load it", s.options.Name)
 }
@@ -122,7 +128,9 @@ func (s *server) settledJob(call *rpc.Call) custody.Status {
 	wait := func(patience time.Duration) custody.Status {
 		ctx, cancel := context.WithTimeout(context.Background(), patience)
 		defer cancel()
-		return s.awaitJob(call.Job, ctx.Done(), func(j custody.Status) bool { return s.whyWaiting(j) == "" || waiting.IsClosed(call.Conn.Done()) })
+		return s.awaitJob(call.Job, ctx.Done(), func(j custody.Status) bool {
+			return s.whyWaiting(j) == "" || j.Stuck || waiting.IsClosed(call.Conn.Done())
+		})
 	}
 	j := wait(time.Second)
 	why := s.whyWaiting(j)
@@ -151,7 +159,7 @@ func (s *server) serveDetachedJob(call *rpc.Call) error {
 	}
 	l := s.detachedJob(j.Name)
 	v := detachedView{s, j, l, s.runOf(l), s.whyWaiting(j)}
-	routes := rpc.Routes{rpc.Handle(v.follow), rpc.Handle(v.fetch), rpc.Handle(v.checkFetched), rpc.Handle(v.kill)}
+	routes := rpc.Routes{rpc.Handle(v.follow), rpc.Handle(v.fetch), rpc.Handle(v.checkFetched), rpc.Handle(v.kill), rpc.Handle(v.takeOver)}
 	if v.why != "" {
 		routes = append(routes, rpc.Handle(v.listWaiting))
 	}
@@ -183,7 +191,7 @@ func (v detachedView) checkRunning() error {
 }
 
 func (v detachedView) listWaiting(*rpc.Call, rpc.List) (rpc.Tasks, error) {
-	return rpc.Tasks{{ID: v.status.Name, Host: v.status.Term.Host, State: "waiting", WaitingFor: v.why}}, nil
+	return rpc.Tasks{{ID: v.status.Name, Host: v.status.View.Leader, State: "waiting", WaitingFor: v.why}}, nil
 }
 
 func (v detachedView) checkFetched(*rpc.Call, rpc.CheckFetched) (rpc.Unfetched, error) {
@@ -235,11 +243,26 @@ func (v detachedView) kill(call *rpc.Call, _ rpc.Kill) (rpc.Done, error) {
 	// Until the second has heard, it could bring the job back.
 	after := v.server.awaitJob(v.status.Name, call.Conn.Done(), func(j custody.Status) bool {
 		now := v.server.runOf(v.job)
-		return j.Final || j.Role != custody.First || now != nil && now != v.run
+		return j.Final || j.Stuck || j.Role != custody.Leader || now != nil && now != v.run
 	})
-	if !after.Final {
+	if after.Stuck {
+		return rpc.Done{}, hint.Errorf("%q has stopped here, but may run on elsewhere, since %w", after.Name, replica.ErrNoMajority).
+			Suggest("give the command again from where its other hosts can be reached")
+	} else if !after.Final {
 		return rpc.Done{}, hint.Errorf("%q was passing to another host, and runs on", v.status.Name).Suggest("try again")
 	}
+	return rpc.Done{}, nil
+}
+
+func (v detachedView) takeOver(call *rpc.Call, _ rpc.TakeOver) (rpc.Done, error) {
+	s, taken := v.server, false
+	force := func(view replica.View) replica.View { return s.mesh.Dialer.Force(s.serving, view) }
+	if err := s.step(func(m *custody.Machine) { taken = m.TakeOver(v.status.Name, force) }); err != nil {
+		return rpc.Done{}, err
+	} else if !taken {
+		return rpc.Done{}, runner.ErrNotWaiting
+	}
+	s.awaitJob(v.status.Name, call.Conn.Done(), func(j custody.Status) bool { return j.Sure || !j.Counts() })
 	return rpc.Done{}, nil
 }
 

@@ -154,3 +154,11 @@ func (s *server) surroundings(terms rpc.Terms) engine.Surroundings {
 		Means: engine.Means{System: s.options.Offer.system(""), Files: files.Place{Away: true, Shares: s.shares.For(cmp.Or(terms.Life, terms.Keeper+"/"+terms.Job), terms.Keeper, terms.Lenient)}},
 	}
 }
+
+// letsAct reports whether a program's tasks can act on the world from this host.
+func (s *server) letsAct(program *engine.Program) bool {
+	offer := s.options.Offer
+	mayCall := slices.Contains(offer.Allow, "exec") || slices.Contains(offer.Allow, "net")
+	mayWrite := slices.ContainsFunc(slices.Collect(maps.Values(offer.Shares)), func(share Share) bool { return share.Writable })
+	return mayCall && program.CallsOut() || mayWrite && (program.ChangesFiles() || program.IsSession())
+}

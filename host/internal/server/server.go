@@ -66,7 +66,6 @@ type server struct {
 	visits       map[string]*worker.Visit   // By session.
 	spooled      map[string]store.SpoolItem // Those that were here when the host last stopped.
 	deputies     []*deputy
-	disowned     map[string]bool // The homes whose jobs have another now.
 	detachedJobs map[string]*detachedJob
 	programs     []*engine.Program // The most recently used is last.
 	// draining says that it takes no work, for one of the reasons that follow. See change.
@@ -87,7 +86,7 @@ func Serve(ctx context.Context, c *rpc.Cluster, options Options) error {
 	if options.Notice == nil {
 		options.Notice = func(string) {}
 	}
-	s := &server{cluster: c, options: options, cores: worker.NewPool(options.Offer.cores()), visits: map[string]*worker.Visit{}, disowned: map[string]bool{}}
+	s := &server{cluster: c, options: options, cores: worker.NewPool(options.Offer.cores()), visits: map[string]*worker.Visit{}}
 	var err error
 	s.mesh, err = c.NewMesh(rpc.MeshOptions{
 		Name: options.Name, Listen: options.Listen, Advertise: options.Advertise, Owner: options.Owner, Peers: options.Peers, Notice: options.Notice,
@@ -126,6 +125,7 @@ func Serve(ctx context.Context, c *rpc.Cluster, options Options) error {
 	startMetrics()
 	takeUp()
 	go deputize()
+	go c.Votes.Prune()
 	go s.leaveWhenIdle(ctx, leave)
 	<-ctx.Done()
 	return s.stop()
@@ -136,8 +136,8 @@ func (s *server) handler() rpc.Handler {
 	routes := append(remote.GaugeRoutes(s.serving),
 		rpc.Handle(s.answerDescribe), rpc.Handle(s.answerBrief), rpc.Handle(s.answerDrain), rpc.Handle(s.answerVisitors), rpc.HandleStream(s.visit),
 		rpc.HandleStream(s.keepExecutor), rpc.HandleStream(s.runCommand),
-		rpc.Handle(s.answerClaim), rpc.HandleStream(s.answerReclaim), rpc.Handle(s.answerFindDeputy), rpc.Handle(s.answerDropDeputy),
-		rpc.Handle(s.answerPeek), rpc.Handle(s.answerEntrust), rpc.Handle(s.answerDisown),
+		rpc.Handle(s.answerClaim), rpc.HandleStream(s.answerReclaim), rpc.Handle(s.answerForceDeputy), rpc.Handle(s.answerDropDeputy),
+		rpc.Handle(s.answerPeek), rpc.Handle(s.answerEntrust), rpc.Handle(s.answerDismiss), rpc.Handle(s.cluster.AnswerVote),
 	)
 	custodial := rpc.Routes{rpc.Handle(s.answerJobs), rpc.Handle(s.answerConfer), rpc.HandleStream(s.takeJob), rpc.HandleStream(s.keepCopy)}
 	return func(call *rpc.Call) error {

@@ -14,6 +14,18 @@ func storePath(c *rpc.Cluster, host string) string {
 	return filepath.Join(c.Folder, "hosts", strings.ReplaceAll(host, ".", "%2E"))
 }
 
+// openStore opens that of one of this folder's hosts.
+func openStore(c *rpc.Cluster, host string, damaged func(string)) (*store.Store, []store.Record, error) {
+	return store.Open(storePath(c, host), store.Owner{Host: host, MemberOf: func(other string) string {
+		for _, contact := range c.Known() {
+			if contact.Name == other && other != host {
+				return contact.Member.String()
+			}
+		}
+		return c.Self()
+	}}, damaged)
+}
+
 // StoreWith names one of this folder's hosts whose store has a job, or gives "".
 func StoreWith(c *rpc.Cluster, job string) (host string) {
 	stores, _ := os.ReadDir(storePath(c, "")) // With no folder to read there are none.
@@ -34,12 +46,12 @@ func Forget(c *rpc.Cluster, host string) (kept []string, err error) {
 	}
 	path := storePath(c, host)
 	if _, err := os.Stat(path); err == nil && host != "" {
-		held, records, err := store.Open(path, func(string) {})
+		held, records, err := openStore(c, host, func(string) {})
 		if err != nil { // Above all, if the host is running after all.
 			return nil, err
 		}
 		for _, record := range records {
-			if record.Role == custody.First { // Another host has the rest.
+			if record.Role == custody.Leader { // Another host has the rest.
 				kept = append(kept, record.Name)
 			}
 		}

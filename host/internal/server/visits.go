@@ -11,7 +11,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/godwit-vm/godwit/host/internal/keeper"
 	"github.com/godwit-vm/godwit/host/internal/remote"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/runner"
@@ -43,7 +42,7 @@ func (s *server) visit(call *rpc.Call, request rpc.Visit, reply func(rpc.Visited
 	} else if err != nil {
 		return err
 	}
-	reply(rpc.Visited{})
+	reply(rpc.Visited{Acts: s.letsAct(v.Program())})
 	over := make(chan struct{})
 	defer close(over)
 	var died atomic.Bool
@@ -56,11 +55,15 @@ func (s *server) visit(call *rpc.Call, request rpc.Visit, reply func(rpc.Visited
 	case err == nil:
 	case errors.Is(err, link.ErrSilent) && !died.Load(): // A home that is silent may be asleep, and call again.
 		go s.dismissIfRevoked(conn, v)
+		go s.dismissIfReplaced(v)
 		s.dismissUnlessClaimed(v, terms, remote.AbsenceTime)
 	// A job with a checkpoint goes on when its command is run again, so no copy may stay.
 	case (terms.Deputy != "" || died.Load() && !terms.Checkpoints && s.options.Owner == "") && v.Desert():
-		s.promote(v)
-		s.dismissUnlessClaimed(v, terms, claimTime)
+		patience := claimTime
+		if v.Mirrors() || v.Promoted() { // It may have to wait for a majority.
+			patience = remote.AbsenceTime
+		}
+		s.dismissUnlessClaimed(v, terms, patience)
 	default:
 		s.dismiss(v)
 	}
@@ -77,6 +80,18 @@ func (s *server) dismissUnlessClaimed(v *worker.Visit, terms rpc.Terms, patience
 			}
 		}
 	}()
+}
+
+// dismissIfReplaced watches a visit whose keeper is away for signs that the job has gone on without it.
+func (s *server) dismissIfReplaced(v *worker.Visit) {
+	session := v.Terms().Session
+	for waiting.Pause(s.serving, claimTime) && v.Away() && !v.Closed() {
+		terms := v.Terms()
+		if terms.Session != session || terms.View.Term == 0 {
+			return
+		}
+		s.consult(v)
+	}
 }
 
 func (s *server) dismiss(v *worker.Visit) {
@@ -103,8 +118,6 @@ func (s *server) readmit(terms rpc.Terms) (*worker.Visit, error) {
 	defer s.mu.Unlock()
 	if v := s.visits[terms.Session]; v != nil && !v.Promoted() {
 		return v, nil
-	} else if s.disowned[terms.Keeper] {
-		return nil, keeper.ErrOver
 	}
 	for _, v := range s.visits {
 		if now := v.Terms(); now.Keeper == terms.Keeper && (now.Deputy != "" || v.Promoted()) {
@@ -138,7 +151,8 @@ func (s *server) admit(c *rpc.Channel, terms rpc.Terms) (*worker.Visit, error) {
 		return nil, err
 	}
 	v := worker.NewVisit(worker.VisitConfig{
-		Program: program, Terms: terms, Surroundings: s.surroundings(terms), Cores: s.cores, Agent: s.mesh.Dialer.Agent, Memory: s.options.Offer.Memory, Deserted: s.promote,
+		Program: program, Terms: terms, Surroundings: s.surroundings(terms), Cores: s.cores, Agent: s.mesh.Dialer.Agent, Memory: s.options.Offer.Memory,
+		Deserted: s.promote, Admitted: s.consult,
 		Log: func(task, event string) { s.tell(fmt.Sprintf("%q %s", rpc.TaskID(terms.Job, task), event)) },
 	})
 	s.visits[terms.Session] = v
@@ -174,7 +188,9 @@ func (s *server) drain(giveUp <-chan struct{}) []*worker.Visit {
 			case <-ticker.C:
 			}
 		}
-		s.promote(v)
+		if v.Away() {
+			s.promote(v)
+		}
 	}
 	return visits
 }

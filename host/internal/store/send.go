@@ -60,6 +60,9 @@ func (s *Source) SendState(w io.Writer, grown bool) error {
 		if err := s.drop(w, func(name string) bool { return isState(name) && name != newest }); err != nil {
 			return err
 		}
+		if sent := s.theirs[newest]; sent != nil && sent.read != nil && grown { // Within a run, a state never changes.
+			break
+		}
 		if err := s.sendFile(w, newest, false); err == nil {
 			break
 		} else if !errors.Is(err, fs.ErrNotExist) { // Or else later saves have just replaced it.

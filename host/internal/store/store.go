@@ -39,7 +39,7 @@ const (
 // Version is that of all that a store holds. It stands in a file of its
 // own, which any release can read on any CPU.
 const (
-	Version    = 1
+	Version    = 2
 	formatLine = "godwit store %d\n"
 )
 
@@ -55,7 +55,7 @@ type Store struct {
 
 // Open locks the store in a folder, and returns its records. It tells damaged of
 // whatever it cannot read, and keeps the rest.
-func Open(path string, damaged func(string)) (*Store, []Record, error) {
+func Open(path string, owner Owner, damaged func(string)) (*Store, []Record, error) {
 	if err := os.MkdirAll(filepath.Join(path, "jobs"), 0o700); err != nil {
 		return nil, nil, err
 	}
@@ -75,6 +75,9 @@ func Open(path string, damaged func(string)) (*Store, []Record, error) {
 	} else {
 		_, missing := os.Stat(filepath.Join(path, recordsName))
 		records, err = s.salvage(nil, missing == nil)
+	}
+	if err == nil {
+		err = s.migrate(records, owner)
 	}
 	if err != nil {
 		return nil, nil, errors.Join(err, s.Close())
@@ -128,7 +131,7 @@ func checkFormat(file string, damaged func(string)) error {
 		damaged(fmt.Sprintf("%s is damaged; the store is taken to have format %d", file, Version))
 	case found > Version:
 		return &TooNewError{filepath.Dir(file), found}
-	default:
+	case found == Version:
 		return nil
 	}
 	return disk.WriteFile(file, 0o600, fmt.Appendf(nil, formatLine, Version))
@@ -162,6 +165,9 @@ func encode(r Record) []byte {
 
 func decode(name string, value []byte) (r Record, sound bool) {
 	sound = len(value) >= 4 && binary.LittleEndian.Uint32(value) == crc32.ChecksumIEEE(value[4:]) && json.Unmarshal(value[4:], &r) == nil
+	if sound && r.View.Term == 0 {
+		r.View = viewOfFormat1(value[4:])
+	}
 	return r, sound && r.Name == name && r.Role != ""
 }
 
@@ -221,7 +227,7 @@ func (s *Store) salvage(records []Record, lost bool) ([]Record, error) {
 		}
 		r, sound := decode(entry.Name(), spare)
 		if !sound {
-			r = Record{Name: entry.Name(), Started: info.ModTime(), Role: custody.First}
+			r = Record{Name: entry.Name(), Started: info.ModTime(), Role: custody.Leader}
 		}
 		switch {
 		case sound || len(states) > 0:

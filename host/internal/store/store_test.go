@@ -1,12 +1,17 @@
 package store
 
 import (
+	"encoding/binary"
 	"errors"
+	"hash/crc32"
 	"os"
 	"path/filepath"
+	"reflect"
+	"slices"
 	"testing"
 
 	"github.com/godwit-vm/godwit/host/internal/custody"
+	"github.com/godwit-vm/godwit/host/internal/replica"
 )
 
 func twoStates(t *testing.T, f Folder) (newest string) {
@@ -51,25 +56,53 @@ func TestAStateThatDoesNotOpenIsSetAside(t *testing.T) {
 	}
 }
 
+var owner = Owner{Host: "north", MemberOf: func(host string) string { return "member of " + host }}
+
 func TestRecordsOutlastAReadError(t *testing.T) {
 	for _, name := range []string{recordsName, filepath.Join("jobs", "sim", spareRecord)} {
 		path, complain := t.TempDir(), func(text string) { t.Error(text) }
-		s, _, err := Open(path, complain)
+		s, _, err := Open(path, owner, complain)
 		must(t, err)
-		must(t, errors.Join(s.Put(Record{Name: "sim", Role: custody.Second}), s.Close()))
+		must(t, errors.Join(s.Put(Record{Name: "sim", Role: custody.Follower}), s.Close()))
 		if name != recordsName { // Only then is the spare read.
 			must(t, os.Remove(filepath.Join(path, recordsName)))
 		}
 		mend := unreadable(t, filepath.Join(path, name))
-		if _, _, err := Open(path, complain); !MayPass(err) {
+		if _, _, err := Open(path, owner, complain); !MayPass(err) {
 			t.Fatalf("without %s it gave %v", name, err)
 		}
 		mend()
-		s, records, err := Open(path, complain)
+		s, records, err := Open(path, owner, complain)
 		must(t, err)
 		must(t, s.Close())
-		if len(records) != 1 || records[0].Role != custody.Second {
+		if len(records) != 1 || records[0].Role != custody.Follower {
 			t.Errorf("after %s was back it gave %+v", name, records)
 		}
+	}
+}
+
+func TestBothHostsOfAJobOfFormat1GetOneView(t *testing.T) {
+	views := map[string]replica.View{}
+	for host, role := range map[string]string{"north": "first", "south": "second"} {
+		path := t.TempDir()
+		text := []byte(`{"name":"sim","started":"2026-01-02T03:04:05Z","role":"` + role + `","term":{"number":3,"host":"north"}}`)
+		must(t, os.MkdirAll(filepath.Join(path, "jobs", "sim"), 0o700))
+		must(t, os.WriteFile(filepath.Join(path, "format"), []byte("godwit store 1\n"), 0o600))
+		must(t, os.WriteFile(folderIn(path, "sim").Path(spareRecord), append(binary.LittleEndian.AppendUint32(nil, crc32.ChecksumIEEE(text)), text...), 0o600))
+		s, records, err := Open(path, Owner{host, owner.MemberOf}, func(text string) { t.Error(text) })
+		must(t, err)
+		must(t, s.Close())
+		// The second time there is nothing to migrate, so nobody is asked for a member.
+		s, again, err := Open(path, Owner{Host: host}, func(text string) { t.Error(text) })
+		must(t, err)
+		must(t, s.Close())
+		if len(records) != 1 || !reflect.DeepEqual(records, again) {
+			t.Fatalf("%s has %+v, and then %+v", host, records, again)
+		}
+		views[host] = records[0].View
+	}
+	north, south := views["north"], views["south"]
+	if north.Job != south.Job || north.Compare(south) != 0 || north.Term != 3 || !slices.Equal(south.Witnesses, []string{"member of north"}) {
+		t.Errorf("the views are %+v", views)
 	}
 }

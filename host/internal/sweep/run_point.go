@@ -214,10 +214,10 @@ func (p *runningPoint) Brief(ctx context.Context, briefing keeper.Briefing) ([]s
 }
 
 // Visit implements runner.Network.
-func (p *runningPoint) Visit(ctx context.Context, host string, terms rpc.Terms, program *wire.Program) (traffic.Conn, int, error) {
+func (p *runningPoint) Visit(ctx context.Context, host string, terms rpc.Terms, program *wire.Program) (traffic.Conn, traffic.Admission, error) {
 	entry, err := p.findHost(host)
 	if err != nil {
-		return nil, 0, err
+		return nil, traffic.Admission{}, err
 	}
 	terms.Keeper = p.entry.ID
 	return remote.Visit(ctx, p.dialer, entry, terms, program)

@@ -9,11 +9,8 @@ import (
 
 // An Estate is all that one keeper leaves to the next.
 type Estate struct {
-	// Origin names the mirror, begun by the job's home, that this descends from.
 	// Position counts the changes that have led to it.
-	Origin, Position uint64
-	// Handed says that the last keeper has stopped, so no worker need wait to find it gone.
-	Handed bool
+	Position uint64
 	// A task of the Ledger has no State if the only copy is on its own worker.
 	Ledger wire.Ledger
 	Posts  []Post
@@ -55,7 +52,6 @@ type Text struct {
 type Claim struct {
 	Post
 	Position uint64 `json:"position"`
-	Handed   bool   `json:"handed,omitzero"`
 }
 
 // A Standing is what a new keeper must know of a worker that it has taken over.
@@ -98,9 +94,13 @@ func decodeEstate(c *wire.Coder) (*Estate, error) {
 }
 
 func (e *Estate) code(c *wire.Coder) {
-	c.Uint(&e.Origin)
-	c.Uint(&e.Position)
-	c.Flag(&e.Handed)
+	if c.Has(2) {
+		c.Uint(&e.Position)
+	} else { // It stood between two fields that views have replaced.
+		c.Uint(new(uint64))
+		c.Uint(&e.Position)
+		c.Flag(new(bool))
+	}
 	c.Ledger(&e.Ledger)
 	wire.List(c, &e.Posts, func(c *wire.Coder, p *Post) {
 		c.Text(&p.Host)
@@ -130,6 +130,17 @@ func (e *Estate) code(c *wire.Coder) {
 	c.Uint(&e.Code)
 	c.Bytes(&e.Result)
 	c.Failure(&e.Failure)
+}
+
+// Epochs returns those of the tasks that are on a worker.
+func (e *Estate) Epochs() map[string]uint64 {
+	epochs := map[string]uint64{}
+	for _, post := range e.Posts {
+		for _, stay := range post.Stays {
+			epochs[stay.Task] = stay.Epoch
+		}
+	}
+	return epochs
 }
 
 // Skip drops the output that comes before byte number shown.

@@ -25,15 +25,16 @@ const (
 	// Saved has the rest of the heap, if Changes came first. Text is Asked if the
 	// move answers the task's own migrate().
 	Arrive
-	Leave   // Stop the task and Offer it. Flag allows sending its heap ahead.
-	Measure // Do the work of Leave, but only say Measured, and run on.
-	Stay    // The move has failed, so run on.
-	Drop    // This copy must never run again.
-	Mail    // The next letter, from Peer, with tag Text and value Body, or else the value that the worker keeps under Count.
-	Result  // Peer has ended with Body or Failure.
-	Reply   // To Migrate, Reach, Keep or Finish. Text is the problem, if any.
-	Answer  // To Call: Body.
-	Abort   // End a session's entry with Failure, if its unit is Count or an earlier one.
+	Leave     // Stop the task and Offer it. Flag allows sending its heap ahead.
+	Measure   // Do the work of Leave, but only say Measured, and run on.
+	Stay      // The move has failed, so run on.
+	Drop      // This copy must never run again.
+	Mail      // The next letter, from Peer, with tag Text and value Body, or else the value that the worker keeps under Count.
+	Result    // Peer has ended with Body or Failure.
+	Reply     // To Migrate, Reach, Keep or Finish. Text is the problem, if any.
+	Answer    // To Call: Body.
+	Abort     // End a session's entry with Failure, if its unit is Count or an earlier one.
+	Committed // To the Commit numbered Count. Text is the problem, if any.
 )
 
 // From the keeper, about the worker.
@@ -48,6 +49,7 @@ const (
 	Grow                      // Body is a program that holds unit number Count of a session.
 	KeepLogs                  // To the home's worker: keep logs and take checkpoints, as any other does.
 	Audit                     // Have every task collect and say Weighed, and then say Audited.
+	Elected                   // To a visit: Body is the job's latest view, in JSON.
 )
 
 // Both ways, since the keeper passes them between the two ends of a move.
@@ -68,7 +70,7 @@ const (
 	Migrate                     // To host Text.
 	Reach                       // Is there a host called Text?
 	Keep                        // Save the job. With Flag it has no checkpoint, and needs only fresh states of its tasks.
-	Call                        // Body is for the home. With none, the task only needs to know that its Log is safe.
+	Call                        // Body is for the home.
 	Checkpoint                  // Saved.
 	Offer                       // Saved. With Flag its state is only the rest of the heap. With no Saved, the task has stopped and that will follow.
 	Backup                      // Saved is the whole of what the home has just offered with Flag.
@@ -84,6 +86,7 @@ const (
 	Measured                    // The task has stopped, after Count bytes ahead. Then with Flag: Body is the rest, which took Count ns to pack.
 	Weighed                     // It takes Count bytes, with no garbage.
 	Finish                      // The main task has come to its end: Reply once no other need be waited for.
+	Commit                      // Say Committed, with this Count, once the task's Log is safe with whoever would run it next.
 )
 
 // From a worker, about itself.
@@ -105,7 +108,7 @@ const (
 	// a task has said. Start begins a stay in session Peer, Watch says that the failure of
 	// Peer has been heeded, and Printed says that Count bytes of output have been written.
 	Copy   Kind = iota + 200
-	Copied      // From the worker: the mirror has come to position Count.
+	Copied      // From the worker: the mirror has come to position Count, or has ended there.
 	Reset       // In a Copy: begin again from the Estate in Body, or with none, end.
 	Heard       // In a Copy: host Text's session Peer has been heard up to frame Count.
 )

@@ -134,13 +134,7 @@ func (t *task) AskHome(request []byte) (reply []byte, err error) {
 	if input, ok := stdlib.RequestOf(t.engine.VM()).(stdlib.Input); ok {
 		what = input.String() + " from " + itsHome
 	}
-	t.Blocking(what, func(ctx context.Context) {
-		select {
-		case reply = <-t.answer:
-		case <-ctx.Done():
-			err = errors.New("the task has been stopped")
-		}
-	})
+	reply, err = t.awaitAnswer(what)
 	s.config.Lock.Lock()
 	defer s.config.Lock.Unlock()
 	s.notePull(t, len(reply))

@@ -47,12 +47,17 @@ func (s *Worker) Rehome(line *traffic.Line, claim traffic.Claim) (standing traff
 			continue
 		}
 		standing.Tasks = append(standing.Tasks, traffic.Held{Task: id, Steps: t.progress.Steps, Mail: t.letters})
-		if t.asked = false; stays[id].Bare {
+		t.asked = false
+		if stays[id].Bare {
 			t.owe()
 		}
 		s.assign(t, &traffic.Message{Kind: traffic.Stay})
 		if t.calling() {
-			s.emit(traffic.Message{Kind: traffic.Call, Task: id, Epoch: t.epoch, Body: t.call.Body})
+			s.emit(traffic.Message{Kind: t.call.Kind, Task: id, Epoch: t.epoch, Body: t.call.Body, Count: t.call.Count})
+		}
+		if s.uncommitted[t] && (!t.calling() || t.call.Kind != traffic.Commit) { // It asks again at its next turn.
+			t.commit = commit{}
+			delete(s.uncommitted, t)
 		}
 	}
 	if s.draining {

@@ -37,7 +37,7 @@ func (s *Worker) runSystemCall(t *task, e stdlib.SystemCall) wait {
 		return none
 	}
 	_, isCommand := e.(stdlib.Command)
-	if isCommand && s.changesFiles {
+	if isCommand && s.changesFiles && t.rare().commit.number == 0 {
 		if !t.awaitsSave() {
 			s.heedCancels(t)
 			s.unlocked(t.engine.BeginCommand)
@@ -48,6 +48,9 @@ func (s *Worker) runSystemCall(t *task, e stdlib.SystemCall) wait {
 		if t.awaitsSave() {
 			return s.saveJob(t)
 		}
+	}
+	if !s.mayAct(t) {
+		return forCommit
 	}
 	running, ctx, system := &systemCall{isCommand: isCommand}, t.rare().ctx, s.config.Surroundings.System
 	t.systemCall, t.blockedOn = running, e.String()

@@ -26,6 +26,7 @@ const (
 	forHost
 	forDisk
 	forShare
+	forCommit
 	forSystemCall
 	// For these, nothing that is under way will end the wait.
 	forMail
@@ -97,6 +98,7 @@ type extra struct {
 	cancel      context.CancelFunc
 	call        *traffic.Message // That the home has yet to answer.
 	answer      chan []byte
+	commit      commit
 	done, total float64
 	timed       time.Duration
 	pulls       pulls
@@ -246,6 +248,7 @@ func (s *Worker) drop(t *task) {
 	t.dropped = true
 	s.account(t)
 	if t.extra != nil {
+		delete(s.uncommitted, t)
 		t.cancel()
 	}
 	s.prod(t)
@@ -313,6 +316,8 @@ func (t *task) waitingFor() string {
 		return "a host"
 	case forShare:
 		return fmt.Sprintf("a host that shares %q", t.subject)
+	case forCommit:
+		return "the job's other machines to note what it has done"
 	case forDisk:
 		return "checkpoint"
 	case forEmbedder:

@@ -18,6 +18,8 @@ import (
 const (
 	nudgeEvery = 4
 	awayAfter  = 20
+	// A worker of a job that has had a mirror waits longer before it acts alone: a deputy is likely to claim it.
+	unclaimedAfter = 100
 )
 
 // VisitConfig is what the host gives a visit.
@@ -29,8 +31,12 @@ type VisitConfig struct {
 	Agent        *sched.Agent
 	Memory       uint64 // The most for one task, or 0.
 	Log          func(task, event string)
-	// Deserted is called on a goroutine of its own while the visit has a mirror, and its keeper is away.
+	// The rest are called on a goroutine of their own, one call at a time, while the keeper is away.
+
+	// Deserted is for a visit that has a mirror.
 	Deserted func(*Visit)
+	// Admitted is for one whose tasks would act on the world. It asks the job's witnesses whether they may.
+	Admitted func(*Visit) bool
 }
 
 // A Visit is one job's stay on a host. Any goroutine may call its methods.
@@ -52,20 +58,23 @@ type Visit struct {
 	mirror keeper.Mirror
 	copied bool // The keeper is owed word of how far the mirror has come.
 	// promoted says that the keeper of the present terms is heard no more.
-	promoted  bool
-	onSettled func()
-	deserted  func(*Visit)
-	trusted   func() bool
+	promoted   bool
+	onSettled  func()
+	deserted   func(*Visit)
+	admitted   func(*Visit) bool
+	consulting bool // A call of one of those two is under way.
+	trusted    func() bool
 }
 
 // NewVisit starts a visit, which has no tasks until Serve brings some.
 func NewVisit(config VisitConfig) *Visit {
-	v, began, terms := &Visit{program: config.Program, terms: config.Terms, pool: config.Cores, over: make(chan struct{}), deserted: config.Deserted}, time.Now(), config.Terms
+	began, terms := time.Now(), config.Terms
+	v := &Visit{program: config.Program, terms: terms, pool: config.Cores, over: make(chan struct{}), deserted: config.Deserted, admitted: config.Admitted}
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.worker = New(Config{
 		Program: config.Program, Mode: terms.Mode, Surroundings: config.Surroundings, Memory: config.Memory, Log: config.Log,
-		Checkpoints: terms.Checkpoints, Every: terms.Every, Elapsed: terms.Elapsed,
+		Checkpoints: terms.Checkpoints, Replicated: terms.Replicated, Every: terms.Every, Elapsed: terms.Elapsed,
 		Client: config.Agent.Join(terms.Keeper), Lock: &v.mu, Cores: config.Cores, Now: func() time.Duration { return time.Since(began) },
 		Alarm: func(after time.Duration) { v.alarm.Reset(after) }, Flush: v.flush,
 	})
@@ -89,11 +98,12 @@ func (v *Visit) flush() {
 			v.onSettled = nil
 		}
 	}
-	if v.copied && v.mirror.Holds() {
+	if v.copied {
 		v.line.Put(new(v.mirror.Receipt()))
 	}
 	v.copied = false
 	v.line.Transmit(&v.mu, &v.conn)
+	v.consult()
 	if v.worker.Closed() && v.worker.Quiet() && !v.closed {
 		v.closed = true
 		close(v.over)
@@ -106,14 +116,13 @@ func (v *Visit) tick() {
 		if v.ticks++; v.ticks%nudgeEvery == 0 && v.silent < awayAfter {
 			v.line.Nudge()
 		}
-		if v.silent >= awayAfter && v.mirror.Holds() {
-			go v.deserted(v)
-		}
 	}
 }
 
 func (v *Visit) handle(m *traffic.Message) {
-	if !v.mirror.Take(m) {
+	if m.Kind == traffic.Elected {
+		v.learn(m.Body)
+	} else if !v.mirror.Take(m) {
 		v.worker.Handle(m)
 	} else if traffic.Kind(m.Move) != traffic.Printed {
 		v.copied = true

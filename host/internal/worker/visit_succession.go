@@ -2,15 +2,55 @@ package worker
 
 import (
 	"context"
+	"encoding/json"
 
+	"github.com/godwit-vm/godwit/host/internal/replica"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
 )
 
 // This file holds what a visit does when its keeper has gone.
 
+// consult turns to the job's witnesses, if the keeper is away and there is something to ask them.
+func (v *Visit) consult() {
+	if v.silent < awayAfter || v.consulting || v.promoted || v.terms.View.Term == 0 || v.worker.Closed() {
+		return
+	}
+	through, session := v.worker.AwaitedCommit(), v.terms.Session
+	switch {
+	case v.mirror.Holds():
+		v.consulting = true
+		go func() {
+			v.deserted(v)
+			v.do(func() { v.consulting = false })
+		}()
+	case through > 0 && (v.line.Stamped() == 0 || v.silent >= unclaimedAfter):
+		v.consulting = true
+		go func() {
+			admitted := v.admitted(v)
+			v.do(func() {
+				v.consulting = false
+				if admitted && v.terms.Session == session {
+					v.worker.CommitAlone(through)
+				}
+			})
+		}()
+	}
+}
+
+// learn takes a view from the keeper, who sends none to a worker that it has given up.
+func (v *Visit) learn(encoded []byte) {
+	var view replica.View
+	if json.Unmarshal(encoded, &view) == nil {
+		v.terms.View = view
+	}
+}
+
+// Overrule puts a view that a person has forced in place of the visit's own.
+func (v *Visit) Overrule(view replica.View) { v.do(func() { v.terms.View = view }) }
+
 // Desert says that the keeper's process has died. It reports whether another could take its place.
 func (v *Visit) Desert() (hope bool) {
-	v.do(func() { v.silent, hope = awayAfter, v.line.Stamped() > 0 })
+	v.do(func() { v.silent, hope = max(v.silent, awayAfter), v.line.Stamped() > 0 })
 	return hope
 }
 
@@ -70,9 +110,11 @@ func (v *Visit) Rehome(terms traffic.Terms, claim traffic.Claim) (standing traff
 		if v.terms.Session != claim.Session {
 			return
 		}
-		if standing, ok = v.worker.Rehome(&v.line, claim); ok {
+		standing, ok = v.worker.Rehome(&v.line, claim)
+		if ok {
 			v.hangUp()
 			v.mirror.Clear()
+			v.copied = false
 			v.terms, v.promoted, v.silent = terms, false, 0
 		}
 	})

@@ -37,6 +37,8 @@ type Config struct {
 	Direct bool
 	// Checkpoints says that the keeper has somewhere to keep a checkpoint().
 	Checkpoints bool
+	// Replicated is that of traffic.Terms.
+	Replicated bool
 	// Every is the time between a task's checkpoints. By default it grows with their cost.
 	Every time.Duration
 	// Memory, unless it is 0, is the most that the host lets one task have.
@@ -87,9 +89,12 @@ type Worker struct {
 	profile engine.Profile
 	kept    kept
 	timing  bool
-	// changesFiles is that of the program.
-	changesFiles bool
-	cancels      cancels
+	cancels cancels
+	// changesFiles and callsOut are those of the program.
+	changesFiles, callsOut bool
+	// commits counts those that have been asked for, and uncommitted has the tasks that wait for one.
+	commits     uint64
+	uncommitted map[*task]bool
 
 	held, draining, yielding, closed bool
 	settling, settlingAll            bool
@@ -101,8 +106,8 @@ type Worker struct {
 
 // New returns a worker that is held, and has no tasks.
 func New(config Config) *Worker {
-	s := &Worker{config: config, tasks: map[string]*task{}, hosts: map[string]bool{}, held: true}
-	s.changesFiles = config.Program.ChangesFiles()
+	s := &Worker{config: config, tasks: map[string]*task{}, hosts: map[string]bool{}, uncommitted: map[*task]bool{}, held: true}
+	s.changesFiles, s.callsOut = config.Program.ChangesFiles(), config.Program.CallsOut()
 	s.cancels.possible = s.changesFiles && config.Program.Cancels()
 	s.steps.allowed, s.clock.alarmAt = engine.Never, never
 	s.offset.Store(int64(config.Elapsed - config.Now()))
@@ -135,8 +140,11 @@ func (s *Worker) Configure(change func(*Config)) {
 	}
 }
 
-// journaled reports whether the job's home puts the tasks' logs on disk, ahead of their changes to files.
-func (s *Worker) journaled() bool { return s.config.Checkpoints && s.changesFiles }
+// journaled reports whether the job's home puts the tasks' logs on disk, ahead of their changes
+// to files and, if another host may go on from that disk, of their commands and requests.
+func (s *Worker) journaled() bool {
+	return s.config.Checkpoints && s.changesFiles || s.config.Replicated && s.callsOut
+}
 
 // logs reports whether the tasks here may have to repeat their work.
 func (s *Worker) logs() bool { return !s.config.Home || s.journaled() }
@@ -248,11 +256,9 @@ func (s *Worker) handleFor(t *task, m *traffic.Message) {
 		t.reply = reply{true, m.Text, m.Body, m.Failure}
 		s.wake(t)
 	case traffic.Answer:
-		t.rare().call = nil
-		select {
-		case t.rare().answer <- m.Body:
-		default:
-		}
+		t.answerCall(m.Body)
+	case traffic.Committed:
+		s.grantCommit(t, m.Count, m.Text)
 	}
 }
 

@@ -21,17 +21,18 @@ func (m *Machine) refusal(name string, started time.Time) error {
 }
 
 // Admit asks whether a folder may be written: a new job's, whose record has no
-// term, or a copy from a first. It may once the changes are stored.
+// view, or a copy from a leader. It may once the changes are stored.
 func (m *Machine) Admit(offer Record) error {
 	j := m.job(offer.Name)
 	if j.Counts() && j.Started.Equal(offer.Started) {
-		switch order := offer.Term.Compare(j.Term); {
-		case order == 0 && j.Role == Second:
+		m.learn(j, offer.View)
+		switch order := offer.View.CompareLeadership(j.View); {
+		case order == 0 && j.Role == Follower:
 			return nil
 		case order <= 0:
-			return fmt.Errorf("the job has gone on with %q", j.Term.Host)
+			return fmt.Errorf("the job has gone on with %q", j.View.Leader)
 		}
-		m.yield(j, offer.Term)
+		m.yield(j, offer.View)
 	}
 	if err := m.refusal(offer.Name, offer.Started); err != nil {
 		return err
@@ -51,32 +52,34 @@ func (m *Machine) Receiving(name string) {
 // The sender may be told so once the changes are stored.
 func (m *Machine) Received(offer Record) bool {
 	j := m.job(offer.Name)
-	if j.Role != Held && j.Role != Second || j.Term != offer.Term || !j.Started.Equal(offer.Started) {
+	if j.Role != Held && j.Role != Follower || offer.View.CompareLeadership(j.View) != 0 || !j.Started.Equal(offer.Started) {
 		return false
 	}
-	offer.Role, offer.Second, offer.Final = Second, "", offer.Ending != nil
+	if j.View.Compare(offer.View) > 0 {
+		offer.View = j.View
+	}
+	same := j.Role == Follower && j.View.Term == offer.View.Term && offer.Ending == nil && j.Ending == nil && !j.changed
+	offer.Role, offer.Follower, offer.Final = Follower, "", offer.Ending != nil
 	m.become(j, offer)
+	j.changed = !same // Each commit brings a copy, and must not wait for a record too.
 	return true
 }
 
-func (m *Machine) hearFirst(j *job, in Message, fresh bool) {
-	switch leads := in.Role == First && in.Term == j.Term; {
-	case leads && in.Second != "" && in.Second != m.config.Host:
-		// It took over just as it was being handed the job, and has chosen another.
+func (m *Machine) hearLeader(j *job, in Message, fresh bool) {
+	switch leads := in.Role == Leader && in.View.CompareLeadership(j.View) == 0; {
+	case leads && in.Follower != "" && in.Follower != m.config.Host:
+		// Only a view that was forced, or migrated, can have two followers.
 		m.hold(j, j.Record)
 	case leads:
-		j.quiet, j.poll, j.denied = 0, nil, false
+		j.quiet, j.denied, j.outvoted = 0, false, false
 	case fresh:
 		j.denied = true
 	}
 }
 
-// follow has a second take over if its first is lost.
+// follow has a follower take over if its leader is lost.
 func (m *Machine) follow(j *job) {
-	if !m.lost(j) || m.stopping {
-		j.poll = nil
-	} else if first := j.Term.Host; m.pollEnded(j) {
-		m.promote(j, "")
-		j.tell("goes on here from its second copy, since %q no longer has it or does not answer", first)
+	if (m.lost(j) || j.heard.Term != 0) && !m.stopping {
+		m.goOnAlone(j)
 	}
 }

@@ -1,0 +1,114 @@
+package worker
+
+import (
+	"context"
+	"errors"
+
+	"github.com/godwit-vm/godwit/host/internal/traffic"
+)
+
+// This file keeps a task from acting on the world before its log is committed: safe with
+// whoever would run it next. So a task that is cut off stops by itself, and one that goes on
+// elsewhere repeats no command but the last.
+
+// A commit is a task's latest request for one. The zero value has asked for none.
+type commit struct {
+	number  uint64 // Among all that the worker has asked for. An answer to any other is late.
+	granted bool
+}
+
+func (s *Worker) askCommit(t *task) traffic.Message {
+	s.commits++
+	t.rare().commit = commit{number: s.commits}
+	s.uncommitted[t] = true
+	m := traffic.Message{Kind: traffic.Commit, Count: s.commits}
+	s.report(t, m)
+	return m
+}
+
+// mayAct reports whether a task may begin one command or request. If not, it is woken when it may.
+func (s *Worker) mayAct(t *task) bool {
+	switch c := &t.rare().commit; {
+	case !s.logs(): // It cannot outlive its keeper, so nobody else could run it.
+		return true
+	case c.granted:
+		*c = commit{}
+		return true
+	case c.number == 0:
+		s.askCommit(t)
+	}
+	return false
+}
+
+func (s *Worker) grantCommit(t *task, number uint64, problem string) {
+	if !s.uncommitted[t] || t.commit.number != number {
+		return
+	}
+	delete(s.uncommitted, t)
+	if t.calling() && t.call.Kind == traffic.Commit {
+		t.commit = commit{}
+		t.answerCall([]byte(problem))
+		return
+	}
+	// A journal that cannot be written is no reason to hold up a command.
+	t.commit.granted = true
+	s.wake(t)
+}
+
+// Commit implements engine.Link.
+func (t *task) Commit() error {
+	s := t.worker
+	s.config.Lock.Lock()
+	t.rare().call = new(s.askCommit(t))
+	s.config.Lock.Unlock()
+	problem, err := t.awaitAnswer(itsHome)
+	if len(problem) > 0 {
+		return errors.New(string(problem))
+	}
+	return err
+}
+
+func (t *task) answerCall(answer []byte) {
+	t.rare().call = nil
+	select {
+	case t.answer <- answer:
+	default:
+	}
+}
+
+func (t *task) awaitAnswer(what string) (answer []byte, err error) {
+	t.Blocking(what, func(ctx context.Context) {
+		select {
+		case answer = <-t.answer:
+		case <-ctx.Done():
+			err = errors.New("the task has been stopped")
+		}
+	})
+	return answer, err
+}
+
+// AwaitedCommit returns the number of the latest commit that was asked for, or 0 if no task waits for one.
+func (s *Worker) AwaitedCommit() uint64 {
+	if len(s.uncommitted) == 0 {
+		return 0
+	}
+	return s.commits
+}
+
+// CommitAlone grants the commits up to a number, for a keeper that is away. The job's
+// witnesses must have said, after those were asked for, that it has not given this worker up.
+func (s *Worker) CommitAlone(through uint64) {
+	for t := range s.uncommitted {
+		if t.commit.number <= through {
+			s.grantCommit(t, t.commit.number, "")
+		}
+	}
+}
+
+// Mirrored implements engine.Link.
+func (t *task) Mirrored() bool {
+	s := t.worker
+	s.config.Lock.Lock()
+	defer s.config.Lock.Unlock()
+	return !s.config.Home
+}
