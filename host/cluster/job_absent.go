@@ -29,12 +29,12 @@ type absentHome struct {
 
 func (e absentHome) Unwrap() error { return e.HostError }
 
-func (d caller) peek(ctx context.Context, host membership.Entry, job string, from uint64) (*traffic.Estate, error) {
+func (d caller) peek(ctx context.Context, host membership.Entry, job string, from uint64) (*traffic.Handover, error) {
 	answer, err := rpc.Ask(ctx, d.Dialer, host, rpc.Peek{Job: job, From: from}, 0)
 	if err != nil {
 		return nil, err
 	}
-	return traffic.DecodeEstate(answer.Bulk)
+	return traffic.DecodeHandover(answer.Bulk)
 }
 
 // explainAbsence takes the error of a request that did not reach a job's home, and

@@ -84,7 +84,8 @@ func (k *Keeper) trySharers(s *seeker, hosts []sched.Record) {
 	stayed := r.stays
 	r.stays = true
 	k.enqueue(r, &move{wanted: host, asked: true, off: s.from, options: MoveOptions{Why: why}, done: func(_ wire.Move, err error) {
-		if k.scheduler.client.Settle(host, r.id); err != nil {
+		k.scheduler.client.Settle(host, r.id)
+		if err != nil {
 			r.stays, s.cause = stayed, err
 			k.trySharers(s, slices.DeleteFunc(hosts, func(h sched.Record) bool { return h.Host == host }))
 			return
@@ -106,13 +107,15 @@ func (k *Keeper) judgeSharers(s *seeker, answers []sched.Record) {
 		if h.Host == s.origin || !slices.Contains(h.Shares, s.share) {
 			continue
 		}
-		if all.offer(s.share); !h.Closed {
+		all.offer(s.share)
+		if !h.Closed {
 			open[h.Host] = true
 		}
 	}
 	hosts, lack := k.sharers(s.record, s.share, slices.Clip(answers))
 	if len(open) == 0 && all.offered[s.share] {
-		if all.waiting = append(all.waiting, s); !all.told[s.share] {
+		all.waiting = append(all.waiting, s)
+		if !all.told[s.share] {
 			all.told[s.share] = true
 			k.outside.Notice(fmt.Sprintf("no host that shares %q takes tasks now, so %s waits for one", s.share, traffic.Name(s.id)))
 		}
@@ -121,7 +124,8 @@ func (k *Keeper) judgeSharers(s *seeker, answers []sched.Record) {
 	}
 	// A host that answers gets a second try, since it may have been restarted after the first.
 	hosts = slices.DeleteFunc(hosts, func(h sched.Record) bool { return s.tries[h.Host] > 1 || s.tries[h.Host] > 0 && !open[h.Host] })
-	if delete(all.told, s.share); len(hosts) == 0 {
+	delete(all.told, s.share)
+	if len(hosts) == 0 {
 		s.reply(cmp.Or(s.cause, lack))
 		return
 	}

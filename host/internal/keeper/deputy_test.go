@@ -17,11 +17,11 @@ import (
 // succession is the part of a world in which homes sleep, and mirrors become
 // deputies, with good reason or none. Each deputy has a world of its own.
 type succession struct {
-	root     *world   // The home's, if this is a deputy's.
-	deputies []*world // Of the root.
-	host     *place   // That a deputy dies with.
-	led replica.View // The one that its keeper has won.
-	name     string   // In views.
+	root     *world       // The home's, if this is a deputy's.
+	deputies []*world     // Of the root.
+	host     *place       // That a deputy dies with.
+	led      replica.View // The one that its keeper has won.
+	name     string       // In views.
 	// view belongs to the root. Here the witnesses decide at once.
 	view   replica.View
 	asleep bool
@@ -48,7 +48,8 @@ func (w *world) step() error {
 		d.calm, d.asleep = w.calm, d.asleep || d.host.dead
 		return d.asleep && len(d.places) == 1 || w.calm && d.name != w.view.Leader
 	})
-	if w.asleep = w.asleep && !w.calm && w.IntN(600) != 0 || w.chance(800); len(w.deputies) == 0 || w.IntN(3) == 0 {
+	w.asleep = w.asleep && !w.calm && w.IntN(600) != 0 || w.chance(800)
+	if len(w.deputies) == 0 || w.IntN(3) == 0 {
 		return w.stepKeeper()
 	}
 	return w.deputies[w.IntN(len(w.deputies))].stepKeeper()
@@ -69,41 +70,42 @@ func (p *place) fromKeeper(m *traffic.Message) {
 // promote makes a deputy of a place's mirror.
 func (w *world) promote(p *place) error {
 	root := w.top()
-	if !root.view.Admits(p.seat.Session, p.base) {
+	if !root.view.Admits(p.end.Session, p.base) {
 		p.mirror.Clear()
 		return nil
 	}
-	root.view = root.view.LedBy(p.seat.Session, engine.Home)
-	estate, err := traffic.DecodeEstate(p.mirror.Bequeath().Encode())
+	root.view = root.view.LedBy(p.end.Session, engine.Home)
+	handover, err := traffic.DecodeHandover(p.mirror.HandOver().Encode())
 	if err != nil {
 		return err
 	}
-	d := &world{Rand: w.Rand, program: w.program, flaw: w.flaw, counts: w.counts, succession: succession{root: root, host: p, name: p.seat.Session, led: root.view}}
+	d := &world{Rand: w.Rand, program: w.program, flaw: w.flaw, counts: w.counts, succession: succession{root: root, host: p, name: p.end.Session, led: root.view}}
 	d.home = d.newPlace(engine.Home, 0)
-	d.keeper = keeper.New(keeper.Config{Outside: d, Client: d.home.client, Company: true, Spread: true, Home: d.home.seat, Ledger: &wire.Ledger{Live: []wire.Record{{}}}, Adopt: func(*traffic.Message) {}})
+	d.keeper = keeper.New(keeper.Config{Outside: d, Client: d.home.client, Company: true, Spread: true, Home: d.home.end, Ledger: &wire.Ledger{Live: []wire.Record{{}}}, Adopt: func(*traffic.Message) {}})
 	d.keeper.KeepMirror()
 	root.deputies = append(root.deputies, d)
-	d.keeper.Succeed(estate, d.claim(estate, p), p.seat.Name)
+	d.keeper.Succeed(handover, d.claim(handover, p), p.end.Name)
 	d.keeper.Go(engine.Never)
 	if p.world == w { // It hears its old keeper no more, even if the new one could not take it.
 		p.worker.Close()
-		w.orphans = append(w.orphans, p.seat)
+		w.orphans = append(w.orphans, p.end)
 	}
-	if w.counts["deputies"]++; w != root {
+	w.counts["deputies"]++
+	if w != root {
 		w.counts["second copies"]++
 	}
 	return nil
 }
 
-// claim takes the workers of an estate, from whatever keeper has them. Any but own may be out of reach.
-func (w *world) claim(estate *traffic.Estate, own *place) (workers []keeper.Heirloom) {
-	for _, post := range estate.Posts {
+// claim takes the workers of a handover, from whatever keeper has them. Any but own may be out of reach.
+func (w *world) claim(handover *traffic.Handover, own *place) (workers []keeper.Adopted) {
+	for _, assignment := range handover.Workers {
 		for _, other := range append([]*world{w.top()}, w.top().deputies...) {
-			i := slices.IndexFunc(other.places, func(p *place) bool { return p.seat.Session == post.Session && !p.dead })
+			i := slices.IndexFunc(other.places, func(p *place) bool { return p.end.Session == assignment.Session && !p.dead })
 			if i < 0 || other.places[i] != own && w.chance(8) {
 				continue
 			}
-			p, claim := other.places[i], traffic.Claim{Post: post, Position: estate.Position}
+			p, claim := other.places[i], traffic.Claim{Assignment: assignment, Position: handover.Position}
 			if w.flaw.takesAnyWorker {
 				claim.Position = engine.Never
 			}
@@ -112,38 +114,38 @@ func (w *world) claim(estate *traffic.Estate, own *place) (workers []keeper.Heir
 				continue
 			}
 			take(&other.places, i)
-			other.orphans = append(other.orphans, p.seat)
-			p.seat.Send = func(*traffic.Message) {}
+			other.orphans = append(other.orphans, p.end)
+			p.end.Send = func(*traffic.Message) {}
 			p.world, p.near, p.up, p.down = w, traffic.Line{}, nil, nil
-			p.seat = &keeper.Worker{Name: post.Host, Session: w.newSession(), Send: p.send}
+			p.end = &keeper.Worker{Name: assignment.Host, Session: w.newSession(), Send: p.send}
 			p.mirror.Clear()
 			p.base = w.led
-			w.places, workers = append(w.places, p), append(workers, keeper.Heirloom{Worker: p.seat, Post: post, Standing: standing})
+			w.places, workers = append(w.places, p), append(workers, keeper.Adopted{Worker: p.end, Assignment: assignment, Standing: standing})
 		}
 	}
 	return workers
 }
 
 // lose gives a worker up, if the witnesses agree or need not.
-func (w *world) lose(seat *keeper.Worker, why string) bool {
+func (w *world) lose(end *keeper.Worker, why string) bool {
 	root := w.top()
-	if w.keeper.MayLead(seat) && !w.flaw.needsNoVote {
+	if w.keeper.MayLead(end) && !w.flaw.needsNoVote {
 		if root.view.Leader != w.name {
 			return false
 		}
-		root.view = root.view.Without(seat.Session)
+		root.view = root.view.Without(end.Session)
 	}
-	w.keeper.Lose(seat, errors.New(why))
+	w.keeper.Lose(end, errors.New(why))
 	return true
 }
 
 // miss deals with a worker that has died or been taken. A home that has been replaced looks for its deputy.
-func (w *world) miss(seat *keeper.Worker) error {
+func (w *world) miss(end *keeper.Worker) error {
 	switch {
-	case seat.Gone():
+	case end.Gone():
 		return nil
 	case w.top().view.Leader == w.name || w.flaw.needsNoVote && w.chance(2):
-		w.lose(seat, "it has stopped")
+		w.lose(end, "it has stopped")
 		return nil
 	case w.root != nil:
 		w.asleep = true
@@ -153,22 +155,22 @@ func (w *world) miss(seat *keeper.Worker) error {
 	w.view = w.view.LedBy(w.name, "")
 	w.led = w.view
 	if i < 0 || w.chance(5) {
-		w.orphans = append(w.orphans, seat)
+		w.orphans = append(w.orphans, end)
 		for _, p := range w.places {
-			w.orphans = append(w.orphans, p.seat)
+			w.orphans = append(w.orphans, p.end)
 		}
-		for _, seat := range w.orphans {
-			w.keeper.Lose(seat, errors.New("it has stopped"))
+		for _, end := range w.orphans {
+			w.keeper.Lose(end, errors.New("it has stopped"))
 		}
 		return nil
 	}
-	estate, err := traffic.DecodeEstate(w.deputies[i].keeper.Bequeath().Encode())
+	handover, err := traffic.DecodeHandover(w.deputies[i].keeper.HandOver().Encode())
 	if err != nil {
 		return err
 	}
 	w.deputies[i].asleep = true
 	w.keeper.Retire()
-	w.later = append(w.later, func() { w.keeper.Succeed(estate, w.claim(estate, nil), "") })
+	w.later = append(w.later, func() { w.keeper.Succeed(handover, w.claim(handover, nil), "") })
 	w.counts["hand-backs"]++
 	return nil
 }

@@ -53,7 +53,8 @@ func (all endings) put(id string, e ending) {
 	p := all[key]
 	if p == nil {
 		p = new(page)
-		if all[key] = p; key.number > 0 {
+		all[key] = p
+		if key.number > 0 {
 			p.endings = make([]ending, pageSize)
 		}
 	}

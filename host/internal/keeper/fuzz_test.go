@@ -34,7 +34,7 @@ func FuzzTraffic(f *testing.F) {
 						line.Put(m)
 						frame, _ := line.Next()
 						seen[kind] = true
-						f.Add(seed, steps-50, byte(len(p.seat.Session)), toKeeper, frame.Data)
+						f.Add(seed, steps-50, byte(len(p.end.Session)), toKeeper, frame.Data)
 					}
 				}
 			}
@@ -43,7 +43,7 @@ func FuzzTraffic(f *testing.F) {
 	}
 	f.Fuzz(func(_ *testing.T, seed byte, steps uint16, where byte, toKeeper bool, data []byte) {
 		_, _ = sched.Decode(data)
-		_, _ = traffic.DecodeEstate(data)
+		_, _ = traffic.DecodeHandover(data)
 		w := play(seed%8, steps, flaw{})
 		if len(w.places) < 2 {
 			return
@@ -51,7 +51,7 @@ func FuzzTraffic(f *testing.F) {
 		p := w.places[1+int(where)%(len(w.places)-1)]
 		handle := p.fromKeeper
 		if toKeeper {
-			handle = func(m *traffic.Message) { w.keeper.Handle(p.seat, m) }
+			handle = func(m *traffic.Message) { w.keeper.Handle(p.end, m) }
 		}
 		err := new(traffic.Line).Accept(traffic.Frame{Number: 1, Data: data}, handle)
 		for n := 0; err == nil && w.outcome == nil && n < 400; n++ {

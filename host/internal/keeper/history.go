@@ -89,7 +89,8 @@ func (k *Keeper) History() (stays []Stay, forgotten uint64) {
 			stays = append(stays, Stay{Task: r.id, Host: r.worker.Name, Why: r.cameFor, From: r.came, Open: true})
 		}
 	}
-	if forgotten = k.history.forgotten; len(stays) > mostStays {
+	forgotten = k.history.forgotten
+	if len(stays) > mostStays {
 		slices.SortFunc(stays, func(a, b Stay) int { return traffic.CompareIDs(a.Task, b.Task) })
 		stays, forgotten = stays[:mostStays], forgotten+uint64(len(stays)-mostStays)
 	}

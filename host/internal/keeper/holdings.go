@@ -80,7 +80,8 @@ func (k *Keeper) beginCensus() {
 func (k *Keeper) countWaiting() {
 	var need uint64
 	for _, r := range k.live {
-		if need += recordCost + uint64(len(r.id)); r.worker != nil || r.saved == nil {
+		need += recordCost + uint64(len(r.id))
+		if r.worker != nil || r.saved == nil {
 			continue
 		}
 		need += uint64(len(r.saved.State))

@@ -102,14 +102,14 @@ type Worker struct {
 }
 
 // Gone reports whether the keeper has finished with the worker.
-func (s *Worker) Gone() bool { return s.gone }
+func (w *Worker) Gone() bool { return w.gone }
 
-func (s *Worker) order(m traffic.Message) {
-	if !s.gone {
-		s.sent++
-		s.sending = m
-		s.Send(&s.sending)
-		s.sending = traffic.Message{}
+func (w *Worker) order(m traffic.Message) {
+	if !w.gone {
+		w.sent++
+		w.sending = m
+		w.Send(&w.sending)
+		w.sending = traffic.Message{}
 	}
 }
 
@@ -204,7 +204,8 @@ func New(config Config) *Keeper {
 	k.home.allowed, k.home.held = engine.Never, true
 	for i := range ledger.Live {
 		r := recordOf(&ledger.Live[i])
-		if r.why = whyResumed; r.id == traffic.Main && r.steps == 0 {
+		r.why = whyResumed
+		if r.id == traffic.Main && r.steps == 0 {
 			r.why = whyStarted
 		}
 		k.live[r.id], k.steps = r, k.steps+r.steps
@@ -232,36 +233,36 @@ func (k *Keeper) Go(steps uint64) {
 // Resume lets the job run on after Hold.
 func (k *Keeper) Resume() {
 	k.held = false
-	for _, s := range k.workers {
-		k.allow(s, true)
-		k.thaw(s)
+	for _, w := range k.workers {
+		k.allow(w, true)
+		k.thaw(w)
 	}
 }
 
-func (k *Keeper) thaw(s *Worker) {
-	if s.held && !k.held && (s != k.home || k.round == nil || !k.round.atHome) {
-		s.held = false
-		s.order(traffic.Message{Kind: traffic.Go})
+func (k *Keeper) thaw(w *Worker) {
+	if w.held && !k.held && (w != k.home || k.round == nil || !k.round.atHome) {
+		w.held = false
+		w.order(traffic.Message{Kind: traffic.Go})
 	}
 }
 
-func (k *Keeper) freeze(s *Worker) {
-	if !s.held {
-		s.held = true
-		s.order(traffic.Message{Kind: traffic.Hold})
+func (k *Keeper) freeze(w *Worker) {
+	if !w.held {
+		w.held = true
+		w.order(traffic.Message{Kind: traffic.Hold})
 	}
 }
 
 // allow gives a worker all the steps that the job has left. With one worker at work
 // that is exact. With several they may overrun it until the next tick.
-func (k *Keeper) allow(s *Worker, always bool) {
+func (k *Keeper) allow(w *Worker, always bool) {
 	limit, allowed := min(k.pauseAt, k.maxSteps), engine.Never
 	if limit != engine.Never {
-		allowed = s.spent + (limit - min(limit, k.steps))
+		allowed = w.spent + (limit - min(limit, k.steps))
 	}
-	if always || allowed != s.allowed {
-		s.allowed = allowed
-		s.order(traffic.Message{Kind: traffic.Allow, Count: allowed, Flag: k.maxSteps < k.pauseAt})
+	if always || allowed != w.allowed {
+		w.allowed = allowed
+		w.order(traffic.Message{Kind: traffic.Allow, Count: allowed, Flag: k.maxSteps < k.pauseAt})
 	}
 }
 
@@ -271,17 +272,18 @@ func (k *Keeper) Tick() {
 	k.tendMirror()
 	k.tendMemory()
 	k.tendFinish()
-	for _, s := range k.workers {
-		k.allow(s, false)
+	for _, w := range k.workers {
+		k.allow(w, false)
 	}
-	if k.tend(); k.plan != nil {
+	k.tend()
+	if k.plan != nil {
 		k.tendPlan()
 	}
 }
 
 // Printed says that some of a worker's output has been written.
-func (k *Keeper) Printed(s *Worker, bytes int) {
-	s.order(traffic.Message{Kind: traffic.Printed, Count: uint64(bytes)})
+func (k *Keeper) Printed(w *Worker, bytes int) {
+	w.order(traffic.Message{Kind: traffic.Printed, Count: uint64(bytes)})
 }
 
 // Handle takes a message from a worker.
@@ -301,7 +303,8 @@ func (k *Keeper) Handle(from *Worker, m *traffic.Message) {
 	}
 	switch r := k.live[m.Task]; {
 	case r != nil && r.worker == from && r.epoch == m.Epoch && m.Kind != traffic.Backup:
-		if k.handleTask(r, m); k.holdings.due() {
+		k.handleTask(r, m)
+		if k.holdings.due() {
 			k.tendHoldings()
 		}
 	case m.Kind == traffic.Output:
@@ -366,10 +369,10 @@ func (k *Keeper) Close() {
 	k.over = true
 	k.scheduler.client.Leave()
 	k.closeMirror()
-	for _, s := range k.workers {
-		s.order(traffic.Message{Kind: traffic.Bye})
-		s.gone = true
-		k.answerInquiries(s)
+	for _, w := range k.workers {
+		w.order(traffic.Message{Kind: traffic.Bye})
+		w.gone = true
+		k.answerInquiries(w)
 	}
 	for _, r := range k.live {
 		k.failMoves(r, ErrOver)

@@ -28,25 +28,26 @@ func (k *Keeper) weighed(r *record, bytes uint64) {
 }
 
 func (k *Keeper) audited(from *Worker) {
-	k.memory.owing = slices.DeleteFunc(k.memory.owing, func(s *Worker) bool { return s == from })
+	k.memory.owing = slices.DeleteFunc(k.memory.owing, func(w *Worker) bool { return w == from })
 	k.tendMemory()
 }
 
 func (k *Keeper) tendMemory() {
 	m := &k.memory
-	if m.owing = slices.DeleteFunc(m.owing, (*Worker).Gone); m.limit == 0 || len(m.owing) > 0 || k.over {
+	m.owing = slices.DeleteFunc(m.owing, (*Worker).Gone)
+	if m.limit == 0 || len(m.owing) > 0 || k.over {
 		return
 	}
 	var used, live uint64
-	workers := slices.DeleteFunc(slices.Clone(k.workers), func(s *Worker) bool { return s.gone || s.tasks == 0 })
-	for _, s := range workers {
-		used += s.memory
+	workers := slices.DeleteFunc(slices.Clone(k.workers), func(w *Worker) bool { return w.gone || w.tasks == 0 })
+	for _, w := range workers {
+		used += w.memory
 	}
 	if m.weights == nil {
 		if len(workers) > 1 && used > max(m.limit, m.nextAudit) {
 			m.owing, m.weights = workers, map[string]uint64{}
-			for _, s := range workers {
-				s.order(traffic.Message{Kind: traffic.Audit})
+			for _, w := range workers {
+				w.order(traffic.Message{Kind: traffic.Audit})
 			}
 		}
 		return
@@ -57,7 +58,8 @@ func (k *Keeper) tendMemory() {
 		}
 	}
 	// Tasks near the limit must not spend all their time collecting.
-	if m.weights, m.nextAudit = nil, live+m.limit/8; min(live, used) > m.limit {
+	m.weights, m.nextAudit = nil, live+m.limit/8
+	if min(live, used) > m.limit {
 		k.finish(engine.Outcome{Failure: &engine.Failure{Kind: vm.KindMemory, Message: fmt.Sprintf(
 			"out of memory: the job's %d tasks need %s together in %d places, and its limit is %s",
 			len(k.live), humanize.IBytes(live), len(workers), humanize.IBytes(m.limit))}})

@@ -54,7 +54,7 @@ func (k *Keeper) mail(from *record, m *traffic.Message) {
 			meter.Crossed += size
 		}
 	}
-	k.post(to, wire.Letter{From: from.id, Tag: m.Text, Value: m.Body}, number)
+	k.deliver(to, wire.Letter{From: from.id, Tag: m.Text, Value: m.Body}, number)
 }
 
 // A Freedom says where a task may be moved.

@@ -12,16 +12,16 @@ import (
 // so that the job can go on while its home is away. It is made from the changes
 // that the keeper sends. The zero value mirrors nothing.
 type Mirror struct {
-	position uint64          // Of the last change, even if that ended the mirror.
-	estate   *traffic.Estate // But for its tasks and posts.
-	live     map[string]*record
-	ended    endings
-	sessions map[string]string // Of the tasks that are on a worker.
-	posts    map[string]traffic.Post
+	position    uint64            // Of the last change, even if that ended the mirror.
+	handover    *traffic.Handover // But for its tasks and assignments.
+	live        map[string]*record
+	ended       endings
+	sessions    map[string]string // Of the tasks that are on a worker.
+	assignments map[string]traffic.Assignment
 }
 
 // Holds reports whether there is anything to go on from.
-func (mirror *Mirror) Holds() bool { return mirror.estate != nil }
+func (mirror *Mirror) Holds() bool { return mirror.handover != nil }
 
 // Clear ends the mirror.
 func (mirror *Mirror) Clear() { *mirror = Mirror{} }
@@ -38,7 +38,7 @@ func (mirror *Mirror) Take(m *traffic.Message) bool {
 		mirror.position = m.Spent
 	case mirror.Holds():
 		mirror.apply(kind, m)
-		mirror.position, mirror.estate.Position = m.Spent, m.Spent
+		mirror.position, mirror.handover.Position = m.Spent, m.Spent
 	}
 	return true
 }
@@ -50,33 +50,33 @@ func (mirror *Mirror) Receipt() traffic.Message {
 
 func (mirror *Mirror) reset(encoded []byte) {
 	*mirror = Mirror{}
-	e, err := traffic.DecodeEstate(encoded)
+	e, err := traffic.DecodeHandover(encoded)
 	if err != nil { // An empty one ends the mirror.
 		return
 	}
-	*mirror = Mirror{estate: e, live: map[string]*record{}, ended: endingsOf(&e.Ledger), sessions: map[string]string{}, posts: map[string]traffic.Post{}}
+	*mirror = Mirror{handover: e, live: map[string]*record{}, ended: endingsOf(&e.Ledger), sessions: map[string]string{}, assignments: map[string]traffic.Assignment{}}
 	for i := range e.Ledger.Live {
 		r := recordOf(&e.Ledger.Live[i])
 		r.after, mirror.live[r.id] = e.Ledger.Live[i].After, r
 	}
-	for _, post := range e.Posts {
-		for _, stay := range post.Stays {
+	for _, assignment := range e.Workers {
+		for _, stay := range assignment.Stays {
 			if r := mirror.live[stay.Task]; r != nil {
-				r.epoch, mirror.sessions[r.id] = stay.Epoch, post.Session
+				r.epoch, mirror.sessions[r.id] = stay.Epoch, assignment.Session
 			}
 		}
-		post.Stays = nil
-		mirror.posts[post.Session] = post
+		assignment.Stays = nil
+		mirror.assignments[assignment.Session] = assignment
 	}
-	e.Ledger.Live, e.Ledger.Ended, e.Posts = nil, nil, nil
+	e.Ledger.Live, e.Ledger.Ended, e.Workers = nil, nil, nil
 }
 
 func (mirror *Mirror) apply(kind traffic.Kind, m *traffic.Message) {
 	switch r := mirror.live[m.Task]; {
 	case kind == traffic.Printed:
-		mirror.estate.Skip(m.Count)
+		mirror.handover.Skip(m.Count)
 	case kind == traffic.Heard:
-		mirror.posts[m.Peer] = traffic.Post{Host: m.Text, Session: m.Peer, Heard: m.Count}
+		mirror.assignments[m.Peer] = traffic.Assignment{Host: m.Text, Session: m.Peer, Heard: m.Count}
 	case kind == traffic.Watch:
 		mirror.ended.heed(m.Peer)
 	case r != nil:
@@ -88,7 +88,7 @@ func (mirror *Mirror) apply(kind traffic.Kind, m *traffic.Message) {
 func (mirror *Mirror) applyTo(r *record, kind traffic.Kind, m *traffic.Message) {
 	switch kind {
 	case traffic.Output:
-		mirror.estate.Add(m.Flag, m.Body)
+		mirror.handover.Add(m.Flag, m.Body)
 	case traffic.Log:
 		r.log = append(r.log, m.Body...)
 	case traffic.Spawn:
@@ -110,25 +110,25 @@ func (mirror *Mirror) applyTo(r *record, kind traffic.Kind, m *traffic.Message) 
 		delete(mirror.live, r.id)
 		delete(mirror.sessions, r.id)
 		mirror.ended.put(r.id, ending{m.Body, m.Failure, m.Flag})
-		mirror.estate.Ledger.Steps += m.Steps
-		mirror.estate.Ledger.NativeSteps += m.NativeSteps
+		mirror.handover.Ledger.Steps += m.Steps
+		mirror.handover.Ledger.NativeSteps += m.NativeSteps
 	}
 }
 
-// Bequeath empties the mirror, and returns what it held.
-func (mirror *Mirror) Bequeath() *traffic.Estate {
-	e := mirror.estate
+// HandOver empties the mirror, and returns what it held.
+func (mirror *Mirror) HandOver() *traffic.Handover {
+	e := mirror.handover
 	e.Ledger.Ended = mirror.ended.list()
 	for _, id := range slices.SortedFunc(maps.Keys(mirror.live), traffic.CompareIDs) {
 		r := mirror.live[id]
 		e.Ledger.Live = append(e.Ledger.Live, r.asSaved(r.saved))
-		if post, ok := mirror.posts[mirror.sessions[id]]; ok {
-			post.Stays = append(post.Stays, traffic.Seat{Task: id, Epoch: r.epoch, Bare: r.lacksCheckpoint()})
-			mirror.posts[post.Session] = post
+		if assignment, ok := mirror.assignments[mirror.sessions[id]]; ok {
+			assignment.Stays = append(assignment.Stays, traffic.Stay{Task: id, Epoch: r.epoch, Stateless: r.lacksCheckpoint()})
+			mirror.assignments[assignment.Session] = assignment
 		}
 	}
-	for _, session := range slices.Sorted(maps.Keys(mirror.posts)) {
-		e.Posts = append(e.Posts, mirror.posts[session])
+	for _, session := range slices.Sorted(maps.Keys(mirror.assignments)) {
+		e.Workers = append(e.Workers, mirror.assignments[session])
 	}
 	*mirror = Mirror{}
 	return e

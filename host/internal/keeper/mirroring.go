@@ -29,8 +29,8 @@ type mirroring struct {
 	turn                uint64 // How many times the keeper has succeeded another.
 	position, confirmed uint64
 	waiting             []delayed
-	shown               uint64         // Bytes of output that have been let out.
-	unwritten           traffic.Estate // Only its output: what has been let out, but may not have reached the terminal.
+	shown               uint64           // Bytes of output that have been let out.
+	unwritten           traffic.Handover // Only its output: what has been let out, but may not have reached the terminal.
 	nextSearch          time.Duration
 }
 
@@ -59,20 +59,20 @@ func (k *Keeper) Position() uint64 { return k.mirror.position }
 func (k *Keeper) Mirror() *Worker { return k.mirror.worker }
 
 // MayLead reports whether a worker may have a mirror, from which it could take the job over.
-func (k *Keeper) MayLead(s *Worker) bool {
-	return s == k.mirror.worker || slices.ContainsFunc(k.mirror.former, func(f formerMirror) bool { return f.worker == s })
+func (k *Keeper) MayLead(w *Worker) bool {
+	return w == k.mirror.worker || slices.ContainsFunc(k.mirror.former, func(f formerMirror) bool { return f.worker == w })
 }
 
 // unlogged reports whether a worker's tasks can only go on from a fresh state.
-func (k *Keeper) unlogged(s *Worker) bool { return s == k.home && !k.mirror.logging }
+func (k *Keeper) unlogged(w *Worker) bool { return w == k.home && !k.mirror.logging }
 
 // tell sends the mirror something that is no change to the ledger.
 func (k *Keeper) tell(m traffic.Message) {
-	if s := k.mirror.worker; s != nil && !s.gone {
+	if w := k.mirror.worker; w != nil && !w.gone {
 		m.Kind, m.Move, m.Spent = traffic.Copy, uint64(m.Kind), k.mirror.position
-		s.sending = m
-		s.Send(&s.sending)
-		s.sending = traffic.Message{}
+		w.sending = m
+		w.Send(&w.sending)
+		w.sending = traffic.Message{}
 	}
 }
 
@@ -103,7 +103,8 @@ func (k *Keeper) copyCheckpoint(r *record) {
 // forMirror returns a task's checkpoint, with no state if the mirror's host has the task
 // itself. The home can give it one later, which a deputy could not.
 func (k *Keeper) forMirror(r *record) *wire.Checkpoint {
-	if r.spared = r.worker == k.mirror.worker && !k.isDeputy() || r.saved == nil; !r.spared {
+	r.stateWithheld = r.worker == k.mirror.worker && !k.isDeputy() || r.saved == nil
+	if !r.stateWithheld {
 		return r.saved
 	} else if r.saved != nil {
 		return &wire.Checkpoint{Steps: r.saved.Steps, NativeSteps: r.saved.NativeSteps, Marks: r.saved.Marks}
@@ -115,16 +116,16 @@ func (k *Keeper) copyStay(r *record) {
 	if k.mirror.worker == nil {
 		return
 	}
-	if r.spared && r.worker != k.mirror.worker {
+	if r.stateWithheld && r.worker != k.mirror.worker {
 		k.copyCheckpoint(r)
 	}
-	k.copyPost(r.worker)
+	k.copyHeard(r.worker)
 	k.copy(traffic.Message{Kind: traffic.Start, Task: r.id, Epoch: r.epoch, Text: r.on, Peer: r.worker.Session})
 }
 
-func (k *Keeper) copyPost(s *Worker) {
-	if s != k.home {
-		k.tell(traffic.Message{Kind: traffic.Heard, Text: s.Name, Peer: s.Session, Count: s.heard})
+func (k *Keeper) copyHeard(w *Worker) {
+	if w != k.home {
+		k.tell(traffic.Message{Kind: traffic.Heard, Text: w.Name, Peer: w.Session, Count: w.heard})
 	}
 }
 
@@ -139,7 +140,7 @@ func (k *Keeper) Hear(from *Worker, line *traffic.Line, frame traffic.Frame) err
 		k.Handle(from, m)
 	})
 	if k.mirror.position != before {
-		k.copyPost(from)
+		k.copyHeard(from)
 	}
 	return err
 }
@@ -181,12 +182,12 @@ func (k *Keeper) releaseCopied() {
 }
 
 // forgetMirror is for a worker that can no longer lead the job, whatever it holds.
-func (k *Keeper) forgetMirror(s *Worker) {
+func (k *Keeper) forgetMirror(w *Worker) {
 	m := &k.mirror
-	if m.worker == s {
+	if m.worker == w {
 		m.worker = nil
 	}
-	m.former = slices.DeleteFunc(m.former, func(f formerMirror) bool { return f.worker == s })
+	m.former = slices.DeleteFunc(m.former, func(f formerMirror) bool { return f.worker == w })
 }
 
 // Written says that more of what was given to Outside.Print has reached its reader, so no new home need print it.
@@ -208,7 +209,8 @@ func (k *Keeper) print(from *Worker, stderr bool, text []byte) {
 }
 
 func (k *Keeper) show(from *Worker, stderr bool, text []byte) {
-	if k.mirror.shown += uint64(len(text)); k.mirror.wanted {
+	k.mirror.shown += uint64(len(text))
+	if k.mirror.wanted {
 		k.mirror.unwritten.Add(stderr, text)
 	}
 	k.outside.Print(from, stderr, text)
@@ -263,7 +265,7 @@ func (k *Keeper) tendMirror() {
 	}
 	m.worker, m.moves = best, len(k.moves)
 	m.position++
-	k.tell(traffic.Message{Kind: traffic.Reset, Body: k.estate(k.forMirror).Encode()})
+	k.tell(traffic.Message{Kind: traffic.Reset, Body: k.handover(k.forMirror).Encode()})
 }
 
 func (k *Keeper) mirrorWorker() *Worker {
@@ -276,8 +278,8 @@ func (k *Keeper) mirrorWorker() *Worker {
 	}
 	// A deputy's mirror is the job's second copy, so it must be on another host.
 	candidates := append([]*Worker{k.mirror.worker, main}, k.workers...)
-	if i := slices.IndexFunc(candidates, func(s *Worker) bool {
-		return s != nil && s != k.home && s.Name != k.deputy.host && !s.draining && !s.gone
+	if i := slices.IndexFunc(candidates, func(w *Worker) bool {
+		return w != nil && w != k.home && w.Name != k.deputy.host && !w.draining && !w.gone
 	}); i >= 0 {
 		return candidates[i]
 	}

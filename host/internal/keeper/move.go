@@ -62,7 +62,8 @@ func (k *Keeper) Move(task, host string, options MoveOptions, done func(wire.Mov
 
 func (k *Keeper) enqueue(r *record, m *move) {
 	k.pending, r.brief = k.pending+1, false
-	if r.moves = append(r.moves, m); len(r.moves) == 1 {
+	r.moves = append(r.moves, m)
+	if len(r.moves) == 1 {
 		k.beginMove(r)
 	}
 }
@@ -72,7 +73,8 @@ func (r *record) underWay(m *move) bool { return len(r.moves) > 0 && r.moves[0] 
 // beginMove finds the target while the task runs on.
 func (k *Keeper) beginMove(r *record) {
 	m, from := r.moves[0], r.worker
-	if m.record = (wire.Move{From: from.Name, To: from.Name}); m.wanted == from.Name || m.off != nil && m.off != from {
+	m.record = (wire.Move{From: from.Name, To: from.Name})
+	if m.wanted == from.Name || m.off != nil && m.off != from {
 		k.finishMove(r, nil)
 		return
 	}
@@ -80,7 +82,8 @@ func (k *Keeper) beginMove(r *record) {
 		if !r.underWay(m) {
 			return
 		}
-		switch m.record.To = host; {
+		m.record.To = host
+		switch {
 		case host == from.Name || target == from:
 			m.record.To = from.Name
 			k.finishMove(r, nil)
@@ -136,7 +139,8 @@ func (k *Keeper) handleSource(r *record, m *traffic.Message) {
 	move.record.PausedBytes = uint64(len(m.Saved.State))
 	move.record.Bytes += move.record.PausedBytes
 	arrive := k.startMessage(r, m.Saved, move.epoch)
-	if arrive.Kind = traffic.Arrive; move.asked {
+	arrive.Kind = traffic.Arrive
+	if move.asked {
 		arrive.Text = traffic.Asked
 	}
 	arrive.Flag, arrive.Bar = arrive.Flag && move.off != nil, move.bar
@@ -147,7 +151,8 @@ func (k *Keeper) handleSource(r *record, m *traffic.Message) {
 // handleOtherEnd takes a message about a task from where it is not, or not yet.
 func (k *Keeper) handleOtherEnd(r *record, from *Worker, m *traffic.Message) {
 	if m.Kind == traffic.Backup && from == k.home && m.Epoch == r.backup && r.covers(m.Saved) {
-		if k.keep(r, m.Saved); r.awaitsState {
+		k.keep(r, m.Saved)
+		if r.awaitsState {
 			k.start(r, k.home)
 		}
 		return
@@ -171,10 +176,11 @@ func (k *Keeper) commit(r *record, m *move) {
 	target := m.target
 	r.order(traffic.Message{Kind: traffic.Drop})
 	m.target, m.record.Pause = nil, k.outside.Now()-m.pausedAt
-	if r.why, r.namedAt = m.reason(), ""; m.off == nil && m.wanted != "" && m.wanted != AnyHost {
+	r.why, r.namedAt = m.reason(), ""
+	if m.off == nil && m.wanted != "" && m.wanted != AnyHost {
 		r.namedAt = target.Name
 	}
-	k.seat(r, target, m.epoch)
+	k.assign(r, target, m.epoch)
 	for _, letter := range r.mail[m.mailSent-r.mailMark:] {
 		r.order(traffic.Message{Kind: traffic.Mail, Peer: letter.From, Text: letter.Tag, Body: letter.Value})
 	}
@@ -204,7 +210,7 @@ func (k *Keeper) failMove(r *record, cause error) {
 	m := r.moves[0]
 	if m.target != nil {
 		m.abandon(r)
-		r.order(traffic.Message{Kind: traffic.Stay})
+		r.order(traffic.Message{Kind: traffic.Remain})
 	}
 	if m.options.First {
 		k.finishMove(r, &StartError{m.record.To, cause})

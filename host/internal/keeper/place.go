@@ -18,41 +18,43 @@ var errNoOtherHost = hint.Errorf("there is no other host").Suggest("start one wi
 
 // connect calls then, perhaps at once, with the job's worker on a host.
 func (k *Keeper) connect(host string, then func(*Worker, error)) {
-	for _, s := range k.workers {
-		if s.Name == host && s.draining {
+	for _, w := range k.workers {
+		if w.Name == host && w.draining {
 			then(nil, errors.New("it is draining"))
 			return
-		} else if s.Name == host || s == k.home && host == engine.Home {
-			then(s, nil)
+		} else if w.Name == host || w == k.home && host == engine.Home {
+			then(w, nil)
 			return
 		}
 	}
-	if k.dialing[host] = append(k.dialing[host], then); len(k.dialing[host]) > 1 {
+	k.dialing[host] = append(k.dialing[host], then)
+	if len(k.dialing[host]) > 1 {
 		return
 	}
-	k.outside.Connect(host, func(s *Worker, sent int, err error) {
+	k.outside.Connect(host, func(w *Worker, sent int, err error) {
 		if err == nil {
-			s.allowed, s.held, s.setup = engine.Never, true, sent
-			k.workers, k.known[host] = append(k.workers, s), true
+			w.allowed, w.held, w.setup = engine.Never, true, sent
+			k.workers, k.known[host] = append(k.workers, w), true
 			for _, m := range k.growth {
-				s.order(m)
+				w.order(m)
 			}
-			if k.thaw(s); k.over {
-				k.release(s)
+			k.thaw(w)
+			if k.over {
+				k.release(w)
 			}
 		}
 		waiting := k.dialing[host]
 		delete(k.dialing, host)
 		for _, then := range waiting {
-			then(s, err)
+			then(w, err)
 		}
 	})
 }
 
 // find is connect for a name, AnyHost, or "" for wherever there is most room.
 // It also gives the name that it tried.
-func (k *Keeper) find(wanted, current string, then func(host string, s *Worker, err error)) {
-	connect := func(host string) { k.connect(host, func(s *Worker, err error) { then(host, s, err) }) }
+func (k *Keeper) find(wanted, current string, then func(host string, w *Worker, err error)) {
+	connect := func(host string) { k.connect(host, func(w *Worker, err error) { then(host, w, err) }) }
 	if wanted != "" && wanted != AnyHost {
 		connect(wanted)
 		return
@@ -88,10 +90,12 @@ func (k *Keeper) placeFirst(r *record) {
 	if len(r.after) > 0 {
 		r.why = whyReady
 	}
-	switch r.after, r.origin = nil, cmp.Or(r.origin, k.home.Name); {
+	r.after, r.origin = nil, cmp.Or(r.origin, k.home.Name)
+	switch {
 	case k.planned(r):
 	case r.on != "":
-		if r.why = whyNamed(r.on); r.saved != nil && !r.saved.Raw {
+		r.why = whyNamed(r.on)
+		if r.saved != nil && !r.saved.Raw {
 			r.why = "it had been placed here by name before the job was resumed"
 		}
 		k.place(r, r.on, "")
@@ -105,40 +109,40 @@ func (k *Keeper) placeFirst(r *record) {
 // place starts a task that is nowhere on the host that is wanted, or else at home.
 func (k *Keeper) place(r *record, wanted, lost string) {
 	k.pending++
-	k.find(wanted, lost, func(_ string, s *Worker, err error) {
+	k.find(wanted, lost, func(_ string, w *Worker, err error) {
 		if err != nil {
-			s, r.why = k.home, fmt.Sprintf("host %q, which it was meant for, could not be reached", wanted)
+			w, r.why = k.home, fmt.Sprintf("host %q, which it was meant for, could not be reached", wanted)
 		}
-		k.start(r, s)
+		k.start(r, w)
 		k.done()
 	})
 }
 
-func (k *Keeper) start(r *record, s *Worker) {
-	if s.gone || s.draining {
-		s, r.why = k.home, whyHomeward
+func (k *Keeper) start(r *record, w *Worker) {
+	if w.gone || w.draining {
+		w, r.why = k.home, whyHomeward
 	}
 	switch {
 	case k.over || k.live[r.id] != r:
 	case r.lacksCheckpoint():
-		k.loseBare(r)
-	case s == k.home && k.isDeputy() && r.on != engine.Home && !r.sheltered:
-		k.shelter(r)
+		k.loseStateless(r)
+	case w == k.home && k.isDeputy() && r.on != engine.Home && !r.triedDeputyHost:
+		k.startOnDeputyHost(r)
 	case r.saved == nil:
 		r.awaitsState = true
-	case s == k.home && !k.isDeputy() && !k.holdAtHome(r):
+	case w == k.home && !k.isDeputy() && !k.holdAtHome(r):
 	default:
-		k.allow(s, false)
-		s.order(k.launch(r, s))
+		k.allow(w, false)
+		w.order(k.launch(r, w))
 	}
 }
 
 // launch begins a stay from the task's checkpoint, and returns the message that says so.
-func (k *Keeper) launch(r *record, s *Worker) traffic.Message {
+func (k *Keeper) launch(r *record, w *Worker) traffic.Message {
 	k.epochs++
 	m := k.startMessage(r, r.saved, k.epochs)
 	m.Bar, r.bar = uint64(r.bar*traffic.Whole), 0
-	k.seat(r, s, k.epochs)
+	k.assign(r, w, k.epochs)
 	return m
 }
 
@@ -150,10 +154,11 @@ func (k *Keeper) startMessage(r *record, saved *wire.Checkpoint, epoch uint64) t
 	return m
 }
 
-func (k *Keeper) seat(r *record, s *Worker, epoch uint64) {
-	s.tasks++
-	k.unseat(r)
-	if r.worker, r.epoch, r.awaitsState = s, epoch, false; s == k.home {
+func (k *Keeper) assign(r *record, w *Worker, epoch uint64) {
+	w.tasks++
+	k.unassign(r)
+	r.worker, r.epoch, r.awaitsState = w, epoch, false
+	if w == k.home {
 		k.forget(r)
 	}
 	k.beginStay(r)
@@ -167,33 +172,33 @@ func (k *Keeper) forget(r *record) {
 	}
 }
 
-func (k *Keeper) unseat(r *record) {
-	if s := r.worker; s != nil {
+func (k *Keeper) unassign(r *record) {
+	if w := r.worker; w != nil {
 		k.endStay(r)
 		r.worker = nil
-		s.tasks--
-		k.releaseDrained(s)
+		w.tasks--
+		k.releaseDrained(w)
 	}
 }
 
 // releaseDrained finishes with a worker whose host is draining, once nothing of the job is left there.
-func (k *Keeper) releaseDrained(s *Worker) {
-	if !s.draining || s.tasks > 0 || k.MayLead(s) {
+func (k *Keeper) releaseDrained(w *Worker) {
+	if !w.draining || w.tasks > 0 || k.MayLead(w) {
 		return
 	}
 	// The caller may have yet to pass on a task or its result, so the job only seems stuck.
 	k.pending++
-	k.Lose(s, errors.New("it is draining"))
+	k.Lose(w, errors.New("it is draining"))
 	k.pending--
 	k.scheduler.recheck = true
 }
 
 // refused deals with a worker that would not start a task.
 func (k *Keeper) refused(r *record, why string, tryElsewhere bool) {
-	s := r.worker
-	k.scheduler.client.Settle(s.Name, r.id)
+	w := r.worker
+	k.scheduler.client.Settle(w.Name, r.id)
 	fresh := r.saved != nil && r.saved.Raw && r.effects+r.printed == 0
-	if s == k.home && r.steps > 0 && r.memory == 0 {
+	if w == k.home && r.steps > 0 && r.memory == 0 {
 		// If await threw, the program could catch that and finish without the task's work.
 		failure := &engine.Failure{Kind: kindTask, Message: fmt.Sprintf("%s cannot go on: %s", traffic.Name(r.id), why)}
 		if strings.HasPrefix(why, "out of memory") {
@@ -202,14 +207,14 @@ func (k *Keeper) refused(r *record, why string, tryElsewhere bool) {
 		k.finish(engine.Outcome{Failure: failure})
 		return
 	}
-	if s == k.home || fresh && !tryElsewhere && r.on == s.Name {
-		k.fail(r, fmt.Sprintf("%s cannot start on %q: %s", traffic.Name(r.id), s.Name, why))
+	if w == k.home || fresh && !tryElsewhere && r.on == w.Name {
+		k.fail(r, fmt.Sprintf("%s cannot start on %q: %s", traffic.Name(r.id), w.Name, why))
 		return
 	}
-	k.unseat(r)
-	k.failMoves(r, fmt.Errorf("host %q refused the task: %s", s.Name, why))
-	r.why = fmt.Sprintf("host %q refused it", s.Name)
-	k.shun(s.Name)
+	k.unassign(r)
+	k.failMoves(r, fmt.Errorf("host %q refused the task: %s", w.Name, why))
+	r.why = fmt.Sprintf("host %q refused it", w.Name)
+	k.shun(w.Name)
 	k.start(r, k.home)
 }
 
@@ -225,41 +230,41 @@ func (k *Keeper) records(suits func(*record) bool) []*record {
 	return list
 }
 
-func (k *Keeper) release(s *Worker) {
-	s.order(traffic.Message{Kind: traffic.Bye})
-	s.gone = true
-	k.workers = slices.DeleteFunc(slices.Clone(k.workers), func(other *Worker) bool { return other == s })
+func (k *Keeper) release(w *Worker) {
+	w.order(traffic.Message{Kind: traffic.Bye})
+	w.gone = true
+	k.workers = slices.DeleteFunc(slices.Clone(k.workers), func(other *Worker) bool { return other == w })
 }
 
 // Lose gives a worker up, and restarts its tasks elsewhere. It may still run them,
 // since nothing that it says is heard any more. But if it could act on the world or
 // lead the job without this keeper, the job's witnesses must have agreed first.
-func (k *Keeper) Lose(s *Worker, cause error) {
-	if s.gone || s == k.home {
+func (k *Keeper) Lose(w *Worker, cause error) {
+	if w.gone || w == k.home {
 		return
 	}
 	k.pending++
-	k.release(s)
-	k.forgetMirror(s)
-	k.answerInquiries(s)
+	k.release(w)
+	k.forgetMirror(w)
+	k.answerInquiries(w)
 	var lost []*record
-	for _, r := range k.records(func(r *record) bool { return r.worker == s || len(r.moves) > 0 && r.moves[0].target == s }) {
-		if r.worker != s {
+	for _, r := range k.records(func(r *record) bool { return r.worker == w || len(r.moves) > 0 && r.moves[0].target == w }) {
+		if r.worker != w {
 			k.failMove(r, cause)
 			continue
 		}
 		k.endStay(r)
-		r.worker, r.why, lost = nil, fmt.Sprintf("host %q was lost, and it went on here from its last checkpoint", s.Name), append(lost, r)
-		k.failMoves(r, HostErrorf("host %q was lost: %v; the task goes on from its last checkpoint", s.Name, cause))
+		r.worker, r.why, lost = nil, fmt.Sprintf("host %q was lost, and it went on here from its last checkpoint", w.Name), append(lost, r)
+		k.failMoves(r, HostErrorf("host %q was lost: %v; the task goes on from its last checkpoint", w.Name, cause))
 		if r.saved != nil {
 			r.steps = r.saved.Steps
 		}
 	}
 	if len(lost) > 0 {
 		k.recount()
-		k.restart(s, cause, lost)
+		k.restart(w, cause, lost)
 	}
-	k.settled(s)
+	k.settled(w)
 	k.releaseCopied()
 	k.done()
 }
@@ -281,30 +286,31 @@ func describe(tasks []*record) string {
 }
 
 // evict moves every task off a host that is draining.
-func (k *Keeper) evict(s *Worker, forOwner bool) {
-	if s.draining || s == k.home {
+func (k *Keeper) evict(w *Worker, forOwner bool) {
+	if w.draining || w == k.home {
 		return
 	}
-	if s.plight = "draining"; forOwner {
-		s.plight = "wanted by its owner"
+	w.plight = "draining"
+	if forOwner {
+		w.plight = "wanted by its owner"
 	}
-	s.draining = true
-	if s.tasks == 0 {
-		k.releaseDrained(s)
+	w.draining = true
+	if w.tasks == 0 {
+		k.releaseDrained(w)
 		return
 	}
-	k.evacuate(s)
+	k.evacuate(w)
 }
 
-func (k *Keeper) moveOff(r *record, s *Worker, to string) {
+func (k *Keeper) moveOff(r *record, w *Worker, to string) {
 	if to == k.home.Name && k.isDeputy() {
 		return
 	}
-	k.enqueue(r, &move{wanted: to, off: s, options: MoveOptions{Why: fmt.Sprintf("host %q was %s", s.Name, s.plight)}, done: func(_ wire.Move, err error) {
+	k.enqueue(r, &move{wanted: to, off: w, options: MoveOptions{Why: fmt.Sprintf("host %q was %s", w.Name, w.plight)}, done: func(_ wire.Move, err error) {
 		switch {
-		case err == nil || r.worker != s || k.over || k.live[r.id] != r:
+		case err == nil || r.worker != w || k.over || k.live[r.id] != r:
 		case to != k.home.Name:
-			k.moveOff(r, s, k.home.Name)
+			k.moveOff(r, w, k.home.Name)
 		case !r.claim().Empty():
 			k.park(r)
 		}

@@ -32,7 +32,7 @@ func (w *world) Brief(briefing keeper.Briefing, then func([]sched.Record, bool))
 		for _, name := range []string{"a", "b"} {
 			host := w.newAgent(name, new(place))
 			for _, p := range w.places {
-				if p.seat.Name == name && !p.seat.Gone() {
+				if p.end.Name == name && !p.end.Gone() {
 					host = p.agent
 				}
 			}
@@ -63,7 +63,7 @@ func TestALicenceIsHeldOnceThroughEveryFault(t *testing.T) {
 			for _, p := range w.places {
 				holders := slices.DeleteFunc(p.worker.Statuses(), func(task traffic.TaskStatus) bool { return task.ID == traffic.Main })
 				if len(holders) > 1 || len(holders) > 0 && p == w.home {
-					t.Fatalf("seed %d: %s has %+v", seed, p.seat.Name, holders)
+					t.Fatalf("seed %d: %s has %+v", seed, p.end.Name, holders)
 				}
 			}
 		}
@@ -71,7 +71,8 @@ func TestALicenceIsHeldOnceThroughEveryFault(t *testing.T) {
 			t.Fatalf("seed %d: error %v, outcome %+v, output %q", seed, err, w.outcome, w.output)
 		}
 		lines := strings.Split(string(w.output), "\n")
-		if slices.Sort(lines); strings.Join(lines, ",") != ",held 1,held 2,held 3,held 4,sum 10" {
+		slices.Sort(lines)
+		if strings.Join(lines, ",") != ",held 1,held 2,held 3,held 4,sum 10" {
 			t.Fatalf("seed %d: it printed %q", seed, w.output)
 		}
 	}

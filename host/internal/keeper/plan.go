@@ -9,7 +9,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/traffic"
 )
 
-// This file places the tasks that have a cost=, by package heft. Such a task waits
+// This file places the tasks that have a cost=, by package sched's HEFT. Such a task waits
 // here until a core is free for it: time slices would slow the critical path.
 
 const (
@@ -146,7 +146,8 @@ func (k *Keeper) replan(kind traffic.Kind) {
 // tendPlan is called at each tick. Hosts that have none of the job's tasks say nothing unasked.
 func (k *Keeper) tendPlan() {
 	p := k.plan
-	if k.advancePlan(); k.planWaits() && !p.asking && !k.over && k.outside.Now() >= p.askAt {
+	k.advancePlan()
+	if k.planWaits() && !p.asking && !k.over && k.outside.Now() >= p.askAt {
 		p.asking, p.askAt = true, k.outside.Now()+briefEvery
 		k.brief(Briefing{OlderThan: staleAfter}, func([]sched.Record) { p.asking = false })
 	}
@@ -154,12 +155,14 @@ func (k *Keeper) tendPlan() {
 
 func (k *Keeper) advancePlan() {
 	p := k.plan
-	if p.due = false; !k.planWaits() || p.advancing || k.held || k.over {
+	p.due = false
+	if !k.planWaits() || p.advancing || k.held || k.over {
 		return
 	}
 	p.advancing = true
 	k.acquaint(func() {
-		if p.advancing = false; k.plan != p || k.held || k.over {
+		p.advancing = false
+		if k.plan != p || k.held || k.over {
 			return
 		}
 		k.pending++
@@ -190,7 +193,8 @@ func (k *Keeper) planHosts() []sched.Processor[string] {
 			n.Host = s.worker.Name
 		}
 		c := counts[n.Host]
-		if c.own++; now < s.began+settleTime || s.worker == nil && s.line == nil {
+		c.own++
+		if now < s.began+settleTime || s.worker == nil && s.line == nil {
 			c.fresh++
 		} else if (now - s.began - overdueTime).Seconds() > 2*(n.Finish-n.Start) {
 			c.overdue++

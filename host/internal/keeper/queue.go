@@ -77,7 +77,8 @@ func (k *Keeper) acquaint(then func()) {
 		then()
 		return
 	}
-	if s.strangers = append(s.strangers, then); len(s.strangers) == 1 {
+	s.strangers = append(s.strangers, then)
+	if len(s.strangers) == 1 {
 		k.pending++
 		s.acquaintBy = k.outside.Now() + acquaintTime
 		k.brief(Briefing{OlderThan: staleAfter}, func([]sched.Record) { k.acquainted() })
@@ -106,12 +107,14 @@ func (k *Keeper) wait(r *record) {
 	s, key := &k.scheduler, k.lineKey(r)
 	l := s.byKey[key]
 	if l == nil {
-		if l = (&line{key: key}); s.byKey == nil {
+		l = (&line{key: key})
+		if s.byKey == nil {
 			s.byKey = map[string]*line{}
 		}
 		s.byKey[key], s.lines = l, append(s.lines, l)
 	}
-	if r.line, l.tasks = l, append(l.tasks, r); len(l.tasks) == 1 && !k.couldHold(r) {
+	r.line, l.tasks = l, append(l.tasks, r)
+	if len(l.tasks) == 1 && !k.couldHold(r) {
 		k.callRoll()
 	}
 }
@@ -217,10 +220,12 @@ func (k *Keeper) dispatch() {
 		}
 		r := heads[i]
 		s.moved = k.outside.Now()
-		if r.line.tasks, r.line, r.passes = r.line.tasks[1:], nil, 0; k.pinned(r) == nil {
+		r.line.tasks, r.line, r.passes = r.line.tasks[1:], nil, 0
+		if k.pinned(r) == nil {
 			r.why = fmt.Sprintf("it waited for %s, and this place was the first to have room", r.claim())
 		}
-		if k.send(r, host); r.line != nil {
+		k.send(r, host)
+		if r.line != nil {
 			refusals++
 		}
 	}
@@ -240,8 +245,8 @@ func (k *Keeper) dispatch() {
 
 // waitsForRoom says what a task that is in a line waits for.
 func (k *Keeper) waitsForRoom(r *record) string {
-	if s := k.pinned(r); s != nil {
-		return fmt.Sprintf("%s to be free on %s", r.claim(), s.Name)
+	if w := k.pinned(r); w != nil {
+		return fmt.Sprintf("%s to be free on %s", r.claim(), w.Name)
 	}
 	return fmt.Sprintf("a host with %s free", r.claim())
 }
@@ -272,12 +277,14 @@ func (k *Keeper) tend() {
 	if now >= s.acquaintBy {
 		k.acquainted()
 	}
-	if k.tendSeekers(now); len(s.lines) > 0 || s.recheck {
+	k.tendSeekers(now)
+	if len(s.lines) > 0 || s.recheck {
 		s.recheck = false
 		k.dispatch()
 		k.checkStuck()
 	}
-	if s.client.Report(s.wants, k.mainAway()); now < s.routineDue || s.routine || k.over {
+	s.client.Report(s.wants, k.mainAway())
+	if now < s.routineDue || s.routine || k.over {
 		return
 	}
 	s.routineDue = now + briefEvery
@@ -294,8 +301,8 @@ func (k *Keeper) tend() {
 	}
 }
 
-func (k *Keeper) crowded(s *Worker) bool {
-	known, _ := k.scheduler.client.Known(s.Name)
+func (k *Keeper) crowded(w *Worker) bool {
+	known, _ := k.scheduler.client.Known(w.Name)
 	return known.Busy > known.Cores
 }
 

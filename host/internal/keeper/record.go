@@ -21,7 +21,7 @@ type record struct {
 	demand *wire.Demand // Nil if nothing is known. It is never changed.
 	worker *Worker      // Nil while it waits to start, or to start again.
 	epoch  uint64
-	// why is the reason for its next stay, to be set before it is started or seated.
+	// why is the reason for its next stay, to be set before it is started or assigned.
 	// cameFor is that of the present one, which began at came.
 	why, cameFor string
 	came         time.Duration
@@ -52,8 +52,8 @@ type record struct {
 	awaitsState bool
 	// brief says that it has done nothing but start at home, so nothing else refers to the record.
 	brief bool
-	// spared says that the mirror was not sent its state, and sheltered that a deputy has tried its own host.
-	spared, sheltered bool
+	// stateWithheld says that the mirror was not sent its state, and triedDeputyHost that a deputy has tried its own host.
+	stateWithheld, triedDeputyHost bool
 }
 
 // A watcher is a stay that awaits a task or, with no epoch, a task that starts after it.
@@ -224,7 +224,8 @@ func (k *Keeper) handleEnd(r *record, m *traffic.Message) {
 		k.finish(engine.Outcome{Failure: (*engine.Failure)(m.Failure)})
 	default:
 		k.scheduler.learn(m.Steps)
-		if k.end(r, ending{m.Body, m.Failure, m.Failure != nil}); r.brief {
+		k.end(r, ending{m.Body, m.Failure, m.Failure != nil})
+		if r.brief {
 			k.spare = r
 		}
 		k.dispatch()
@@ -245,14 +246,16 @@ func (k *Keeper) spawn(parent *record, m *traffic.Message) {
 		return
 	}
 	r := k.spare
-	if k.spare = nil; r == nil {
+	k.spare = nil
+	if r == nil {
 		r = new(record)
 	}
 	*r = spawned(m)
 	k.live[r.id] = r
 	k.recall(r)
 	k.holdings.taken += recordCost + uint64(len(r.id)+len(m.Saved.State))
-	if r.origin = parent.worker.Name; r.on == "" && len(m.Names) == 0 && !parent.worker.draining && r.cost() == 0 {
+	r.origin = parent.worker.Name
+	if r.on == "" && len(m.Names) == 0 && !parent.worker.draining && r.cost() == 0 {
 		k.spawnAt(r, parent.worker)
 	} else {
 		r.why = whyHomeward
@@ -279,8 +282,8 @@ func (k *Keeper) startAfter(r *record, others []string) {
 	}
 }
 
-// post is given the number under which the reader's worker keeps the value, or 0.
-func (k *Keeper) post(to *record, letter wire.Letter, kept uint64) {
+// deliver is given the number under which the reader's worker keeps the value, or 0.
+func (k *Keeper) deliver(to *record, letter wire.Letter, kept uint64) {
 	if to == nil {
 		return
 	}
@@ -351,18 +354,20 @@ func (k *Keeper) end(r *record, e ending) {
 		if k.live[r.id] != r {
 			continue
 		}
-		if delete(k.live, r.id); r.node != nil {
+		delete(k.live, r.id)
+		if r.node != nil {
 			k.leavePlan(r, e)
 		}
 		k.holdings.results += e.size()
 		if e.unheeded {
 			k.noteFailure(r.id)
 		}
-		if k.ended.put(r.id, e); k.mirror.worker != nil {
+		k.ended.put(r.id, e)
+		if k.mirror.worker != nil {
 			k.copy(traffic.Message{Kind: traffic.End, Task: r.id, Body: e.result, Failure: e.failure, Flag: e.unheeded, Steps: r.steps, NativeSteps: r.nativeSteps})
 		}
 		k.past.Steps, k.past.NativeSteps = k.past.Steps+r.steps, k.past.NativeSteps+r.nativeSteps
-		k.unseat(r)
+		k.unassign(r)
 		k.failMoves(r, errEnded)
 		for _, w := range r.watchers {
 			switch {
@@ -375,7 +380,8 @@ func (k *Keeper) end(r *record, e ending) {
 				k.heed(r.id) // Its error is now the other's.
 				queue = append(queue, w.record)
 			case e.failure == nil:
-				if w.unmet--; w.unmet == 0 && k.live[w.id] != nil {
+				w.unmet--
+				if w.unmet == 0 && k.live[w.id] != nil {
 					k.placeFirst(w.record)
 				}
 			}

@@ -29,8 +29,8 @@ func (r *round) finish(ledger *wire.Ledger) {
 // Hold stops the job until Go.
 func (k *Keeper) Hold() {
 	k.held = true
-	for _, s := range k.workers {
-		k.freeze(s)
+	for _, w := range k.workers {
+		k.freeze(w)
 	}
 }
 
@@ -54,25 +54,25 @@ func (k *Keeper) join(withStates bool, then func(*wire.Ledger)) {
 	k.advanceRound()
 }
 
-func (k *Keeper) settled(s *Worker) {
-	if s.settling && k.round != nil {
-		s.settling = false
+func (k *Keeper) settled(w *Worker) {
+	if w.settling && k.round != nil {
+		w.settling = false
 		k.round.waiting--
 		k.advanceRound()
 	}
 }
 
 func (k *Keeper) advanceRound() {
-	ask := func(s *Worker) {
-		s.settling = true
+	ask := func(w *Worker) {
+		w.settling = true
 		k.round.waiting++
-		s.order(traffic.Message{Kind: traffic.Settle, Flag: k.round.withStates, Count: k.haste()})
+		w.order(traffic.Message{Kind: traffic.Settle, Flag: k.round.withStates, Count: k.haste()})
 	}
 	if k.round == nil && k.nextRound != nil {
 		k.round, k.nextRound = k.nextRound, nil
-		for _, s := range k.workers[1:] {
-			if s.tasks > 0 {
-				ask(s)
+		for _, w := range k.workers[1:] {
+			if w.tasks > 0 {
+				ask(w)
 			}
 		}
 	}
@@ -85,11 +85,13 @@ func (k *Keeper) advanceRound() {
 	default:
 		var ledger *wire.Ledger
 		if r.census {
-			if k.census(); k.over {
+			k.census()
+			if k.over {
 				return
 			}
 		} else if r.withStates {
-			if k.loseAllBare(); k.over {
+			k.loseAllStateless()
+			if k.over {
 				return
 			}
 			ledger = k.ledger()

@@ -12,7 +12,7 @@ import (
 )
 
 // This file finds places for the tasks that name none. The choices are those of
-// package placement; the keeper carries them out, since it alone gives out epochs.
+// package sched; the keeper carries them out, since it alone gives out epochs.
 
 // shunTime is how long a host that failed the job gets no work from it.
 const shunTime = 3 * time.Second
@@ -94,9 +94,9 @@ func (k *Keeper) mainAway() bool {
 }
 
 func (k *Keeper) workerNamed(host string) *Worker {
-	for _, s := range k.workers {
-		if s.Name == host || s == k.home && host == engine.Home {
-			return s
+	for _, w := range k.workers {
+		if w.Name == host || w == k.home && host == engine.Home {
+			return w
 		}
 	}
 	return nil
@@ -128,8 +128,8 @@ func (k *Keeper) vetoes(host string) bool {
 
 // pinned returns the worker that a task must wait for, because it was put there by name.
 func (k *Keeper) pinned(r *record) *Worker {
-	if s := k.workerNamed(r.on); s != nil && !s.draining && !s.gone {
-		return s
+	if w := k.workerNamed(r.on); w != nil && !w.draining && !w.gone {
+		return w
 	}
 	return nil
 }
@@ -141,8 +141,8 @@ func (k *Keeper) request(r *record) sched.Request {
 	if r.saved != nil {
 		request.Size = max(request.Size, uint64(len(r.saved.State)))
 	}
-	if s := k.pinned(r); s != nil {
-		request.Origin, request.Avoid = s.Name, func(host string) bool { return host != s.Name }
+	if w := k.pinned(r); w != nil {
+		request.Origin, request.Avoid = w.Name, func(host string) bool { return host != w.Name }
 	}
 	return request
 }
@@ -217,16 +217,17 @@ func (k *Keeper) send(r *record, host string) {
 	}
 	k.pending++
 	bar := k.scheduler.client.Send(host, r.id, r.claim(), r.passes)
-	k.connect(host, func(s *Worker, err error) {
-		if err != nil || s.gone || s.draining {
+	k.connect(host, func(w *Worker, err error) {
+		if err != nil || w.gone || w.draining {
 			k.scheduler.client.Settle(host, r.id)
 			k.shun(host)
 			k.schedule(r)
 		} else {
-			if r.bar = bar; r.on != "" || r.id == traffic.Main || !k.spread {
+			r.bar = bar
+			if r.on != "" || r.id == traffic.Main || !k.spread {
 				r.bar = sched.NoBar
 			}
-			k.start(r, s)
+			k.start(r, w)
 		}
 		k.done()
 	})
@@ -236,7 +237,8 @@ func (k *Keeper) send(r *record, host string) {
 // late: the keeper lets go of the state of a task that it starts there.
 func (k *Keeper) holdAtHome(r *record) (held bool) {
 	arrival := sched.Arrival{ID: r.id, Epoch: k.epochs + 1}
-	if arrival.Claim = r.claim(); arrival.Empty() {
+	arrival.Claim = r.claim()
+	if arrival.Empty() {
 		return true
 	}
 	switch refusal := k.scheduler.client.Admit(&arrival); {
@@ -254,9 +256,10 @@ func (k *Keeper) holdAtHome(r *record) (held bool) {
 func (k *Keeper) passed(r *record, to string) {
 	from := r.worker
 	k.scheduler.client.Settle(from.Name, r.id)
-	k.unseat(r)
+	k.unassign(r)
 	k.failMoves(r, fmt.Errorf("host %q had no room for the task", from.Name))
-	switch r.passes++; {
+	r.passes++
+	switch {
 	case to != "" && !k.vetoes(to):
 		r.why = fmt.Sprintf("%s was busy, and passed it on", from.Name)
 		k.send(r, to)
@@ -277,7 +280,8 @@ func (k *Keeper) shift(r *record, m *traffic.Message) {
 		r.origin = from.Name
 		request := k.request(r)
 		request.Work = time.Second
-		if to, _, _ = k.scheduler.client.Choose(request); to == "" || to == from.Name {
+		to, _, _ = k.scheduler.client.Choose(request)
+		if to == "" || to == from.Name {
 			return
 		}
 	}
@@ -297,24 +301,25 @@ func (k *Keeper) shift(r *record, m *traffic.Message) {
 
 // rehouse finds new places for the tasks of a host that is lost or draining, and
 // tells the user. It calls place with "" for a task that must wait for room.
-func (k *Keeper) rehouse(s *Worker, event string, tasks func() []*record, place func(r *record, host string)) {
+func (k *Keeper) rehouse(w *Worker, event string, tasks func() []*record, place func(r *record, host string)) {
 	k.pending++
-	k.shun(s.Name)
-	known, _ := k.scheduler.client.Known(s.Name)
+	k.shun(w.Name)
+	known, _ := k.scheduler.client.Known(w.Name)
 	k.scheduler.seekers.offer(known.Shares...)
-	k.brief(Briefing{Except: s.Name}, func([]sched.Record) {
-		k.shun(s.Name)
+	k.brief(Briefing{Except: w.Name}, func([]sched.Record) {
+		k.shun(w.Name)
 		var hosts []string
 		bound := map[string][]*record{}
 		for _, r := range tasks() {
-			r.origin, r.passes = s.Name, 0
+			r.origin, r.passes = w.Name, 0
 			request := k.request(r)
 			request.Work, request.SelfLast = max(request.Work, time.Second), true
 			host, _, ok := k.scheduler.client.Choose(request)
 			if !ok && request.Empty() {
 				host = k.home.Name
 			}
-			if bound[host] = append(bound[host], r); len(bound[host]) == 1 {
+			bound[host] = append(bound[host], r)
+			if len(bound[host]) == 1 {
 				hosts = append(hosts, host)
 			}
 			place(r, host)
@@ -331,11 +336,11 @@ func (k *Keeper) rehouse(s *Worker, event string, tasks func() []*record, place 
 }
 
 // restart goes on with tasks whose host was lost.
-func (k *Keeper) restart(s *Worker, cause error, lost []*record) {
+func (k *Keeper) restart(w *Worker, cause error, lost []*record) {
 	alive := func() []*record {
 		return slices.DeleteFunc(lost, func(r *record) bool { return k.over || k.live[r.id] != r })
 	}
-	k.rehouse(s, fmt.Sprintf("lost host %q (%v)", s.Name, cause), alive, func(r *record, host string) {
+	k.rehouse(w, fmt.Sprintf("lost host %q (%v)", w.Name, cause), alive, func(r *record, host string) {
 		if host == "" {
 			k.wait(r)
 		} else {
@@ -345,15 +350,15 @@ func (k *Keeper) restart(s *Worker, cause error, lost []*record) {
 }
 
 // evacuate moves every task off a worker that is draining.
-func (k *Keeper) evacuate(s *Worker) {
-	there := func() []*record { return k.records(func(r *record) bool { return r.worker == s && !k.over }) }
-	k.rehouse(s, fmt.Sprintf("host %q is %s", s.Name, s.plight), there, func(r *record, host string) {
+func (k *Keeper) evacuate(w *Worker) {
+	there := func() []*record { return k.records(func(r *record) bool { return r.worker == w && !k.over }) }
+	k.rehouse(w, fmt.Sprintf("host %q is %s", w.Name, w.plight), there, func(r *record, host string) {
 		if host == "" {
 			k.park(r)
 			return
 		}
 		k.scheduler.client.Send(host, r.id, r.claim(), 0)
-		k.moveOff(r, s, host)
+		k.moveOff(r, w, host)
 	})
 }
 
@@ -371,5 +376,5 @@ func (k *Keeper) parked(r *record) {
 	k.failMoves(r, fmt.Errorf("host %q is %s", from.Name, from.plight))
 	k.wait(r)
 	r.why = fmt.Sprintf("host %q was %s, and it waited for room", from.Name, from.plight)
-	k.unseat(r)
+	k.unassign(r)
 }

@@ -9,8 +9,8 @@ import (
 func (k *Keeper) Grow(unit int, program []byte) {
 	m := traffic.Message{Kind: traffic.Grow, Count: uint64(unit), Body: program}
 	k.growth = append(k.growth, m)
-	for _, s := range k.workers {
-		s.order(m)
+	for _, w := range k.workers {
+		w.order(m)
 	}
 }
 

@@ -50,7 +50,8 @@ func (s *simulation) run(seed uint64, flaw flaw) (string, error) {
 	w.disk.snapshot = s.start
 	err := w.boot()
 	for steps, stormy := 0, w.IntN(4000); err == nil && w.outcome == nil; steps++ {
-		if w.calm, err = steps > stormy, w.step(); steps > stormy+patience {
+		w.calm, err = steps > stormy, w.step()
+		if steps > stormy+patience {
 			err = errors.New("the job does not end")
 		}
 	}
@@ -145,14 +146,14 @@ func TestABrokenProtocolIsFoundOut(t *testing.T) {
 		"a worker that knows more than the mirror is taken over": {takesAnyWorker: true},
 		"output does not wait for the mirror": {toWorker: func(w *world, p *place, m *traffic.Message) {
 			if m.Kind == traffic.Copy {
-				w.later = append(w.later, func() { w.keeper.Handle(p.seat, &traffic.Message{Kind: traffic.Copied, Count: w.keeper.Position()}) })
+				w.later = append(w.later, func() { w.keeper.Handle(p.end, &traffic.Message{Kind: traffic.Copied, Count: w.keeper.Position()}) })
 			}
 		}},
 		"a mirror is given up without a vote": {needsNoVote: true},
 		"frames count twice":                  {doubles: true},
 		"a host that was given up is still heard": {toKeeper: func(w *world, p *place, m *traffic.Message) {
-			if p.seat.Gone() && m.Kind == traffic.Output {
-				w.Print(p.seat, false, m.Body)
+			if p.end.Gone() && m.Kind == traffic.Output {
+				w.Print(p.end, false, m.Body)
 			}
 		}},
 	}

@@ -22,11 +22,11 @@ type inquiry struct {
 // or giveUp is called.
 func (k *Keeper) Inquire(then func([]traffic.TaskStatus)) (giveUp func()) {
 	q := &inquiry{waiting: 1, told: map[string]traffic.TaskStatus{}, then: then}
-	for _, s := range k.workers {
-		if s.tasks > 0 && !s.gone {
+	for _, w := range k.workers {
+		if w.tasks > 0 && !w.gone {
 			q.waiting++
-			s.inquiries = append(s.inquiries, q)
-			s.order(traffic.Message{Kind: traffic.Inquire, Flag: len(k.meters) > 0})
+			w.inquiries = append(w.inquiries, q)
+			w.order(traffic.Message{Kind: traffic.Inquire, Flag: len(k.meters) > 0})
 		}
 	}
 	k.heard(q)
@@ -50,23 +50,25 @@ func (k *Keeper) takeStatus(from *Worker, body []byte) {
 	k.heard(q)
 }
 
-func (k *Keeper) answerInquiries(s *Worker) {
-	inquiries := s.inquiries
-	s.inquiries = nil
+func (k *Keeper) answerInquiries(w *Worker) {
+	inquiries := w.inquiries
+	w.inquiries = nil
 	for _, q := range inquiries {
 		k.heard(q)
 	}
 }
 
 func (k *Keeper) heard(q *inquiry) {
-	if q.waiting--; q.waiting == 0 {
+	q.waiting--
+	if q.waiting == 0 {
 		k.conclude(q)
 	}
 }
 
 func (k *Keeper) conclude(q *inquiry) {
 	then := q.then
-	if q.then = nil; then == nil {
+	q.then = nil
+	if then == nil {
 		return
 	}
 	var list []traffic.TaskStatus
@@ -74,7 +76,8 @@ func (k *Keeper) conclude(q *inquiry) {
 		status := q.told[r.id]
 		status.ID, status.Steps, status.HeapBytes, status.State = r.id, r.steps, r.heapBytes, "running"
 		if r.worker == nil {
-			if status.WaitingFor = r.waitingFor(); r.line != nil {
+			status.WaitingFor = r.waitingFor()
+			if r.line != nil {
 				status.WaitingFor = k.waitsForRoom(r)
 			}
 			status.Why = "it is on no host while it waits for " + status.WaitingFor
@@ -120,11 +123,11 @@ func (k *Keeper) checkStuck() {
 		return
 	}
 	asking := false
-	for _, s := range k.workers {
-		if s.idleAt != s.sent+1 {
+	for _, w := range k.workers {
+		if w.idleAt != w.sent+1 {
 			return
 		}
-		asking = asking || s.asking
+		asking = asking || w.asking
 	}
 	if asking && !k.isFinishing() {
 		k.outside.Stop(nil, true)

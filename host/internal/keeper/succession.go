@@ -12,7 +12,7 @@ import (
 
 // This file passes a job from one keeper to the next: from a mirror to a deputy,
 // while the home is away, and from the deputy to the home that comes back or takes
-// its place. Tasks run on throughout, on each worker that knows no more than the estate.
+// its place. Tasks run on throughout, on each worker that knows no more than the handover.
 
 // keptOutput is how much a deputy keeps before the tasks that print must wait.
 const keptOutput = 256 << 20
@@ -24,7 +24,7 @@ var errSucceeded = &HostError{Reason: "the job's home was out of reach meanwhile
 // A deputy is a keeper on a host. Its home's worker is absent: whatever is bound there waits.
 type deputy struct {
 	host   string
-	output traffic.Estate // Only its output.
+	output traffic.Handover // Only its output.
 	kept   uint64
 }
 
@@ -32,37 +32,39 @@ func (k *Keeper) isDeputy() bool { return k.deputy != nil }
 
 func (d *deputy) keepOutput(k *Keeper, from *Worker, stderr bool, text []byte) {
 	d.output.Add(stderr, text)
-	if d.kept += uint64(len(text)); d.kept < keptOutput {
+	d.kept += uint64(len(text))
+	if d.kept < keptOutput {
 		k.Printed(from, len(text))
 	}
 }
 
-// shelter starts a task on the deputy's own host, where it would have started at home.
-func (k *Keeper) shelter(r *record) {
-	r.sheltered = true // If that host will not have it either, it waits for the home.
-	k.connect(k.deputy.host, func(s *Worker, err error) {
+// startOnDeputyHost starts a task on the deputy's own host, where it would have started at home.
+func (k *Keeper) startOnDeputyHost(r *record) {
+	r.triedDeputyHost = true // If that host will not have it either, it waits for the home.
+	k.connect(k.deputy.host, func(w *Worker, err error) {
 		if err != nil {
-			s = k.home
+			w = k.home
 		}
-		k.start(r, s)
+		k.start(r, w)
 	})
 }
 
 // lacksCheckpoint reports whether only the task's own worker has a state of it.
 func (r *record) lacksCheckpoint() bool { return r.saved != nil && len(r.saved.State) == 0 }
 
-// loseBare deals with a task that has no worker, and no state here.
-func (k *Keeper) loseBare(r *record) {
-	if r.awaitsState = k.isDeputy(); !r.awaitsState { // The home may still have one.
+// loseStateless deals with a task that has no worker, and no state here.
+func (k *Keeper) loseStateless(r *record) {
+	r.awaitsState = k.isDeputy()
+	if !r.awaitsState { // The home may still have one.
 		k.fail(r, fmt.Sprintf("%s was lost with its host, and its last checkpoint with the job's first home", traffic.Name(r.id)))
 	}
 }
 
-// loseAllBare keeps a task with no state out of a ledger.
-func (k *Keeper) loseAllBare() {
+// loseAllStateless keeps a task with no state out of a ledger.
+func (k *Keeper) loseAllStateless() {
 	for _, r := range k.records(func(r *record) bool { return r.lacksCheckpoint() && !k.isDeputy() }) {
 		if !k.over {
-			k.loseBare(r)
+			k.loseStateless(r)
 		}
 	}
 }
@@ -81,8 +83,8 @@ func (k *Keeper) haste() uint64 {
 	return 0
 }
 
-func (k *Keeper) estate(checkpoint func(*record) *wire.Checkpoint) *traffic.Estate {
-	e := &traffic.Estate{
+func (k *Keeper) handover(checkpoint func(*record) *wire.Checkpoint) *traffic.Handover {
+	e := &traffic.Handover{
 		Position: k.mirror.position, Moves: k.moves,
 		Ledger: wire.Ledger{Ended: k.ended.list(), Steps: k.past.Steps, NativeSteps: k.past.NativeSteps},
 	}
@@ -90,15 +92,15 @@ func (k *Keeper) estate(checkpoint func(*record) *wire.Checkpoint) *traffic.Esta
 	if k.isDeputy() {
 		e.Shown, e.Output = k.deputy.output.Shown, k.deputy.output.Output
 	}
-	posts := map[*Worker]int{}
-	for _, s := range k.workers[1:] {
-		posts[s], e.Posts = len(e.Posts), append(e.Posts, traffic.Post{Host: s.Name, Session: s.Session, Heard: s.heard})
+	assignments := map[*Worker]int{}
+	for _, w := range k.workers[1:] {
+		assignments[w], e.Workers = len(e.Workers), append(e.Workers, traffic.Assignment{Host: w.Name, Session: w.Session, Heard: w.heard})
 	}
 	for _, r := range k.records(func(*record) bool { return true }) {
 		saved := checkpoint(r)
 		e.Ledger.Live = append(e.Ledger.Live, r.asSaved(saved))
-		if i, away := posts[r.worker]; away {
-			e.Posts[i].Stays = append(e.Posts[i].Stays, traffic.Seat{Task: r.id, Epoch: r.epoch, Bare: len(saved.State) == 0})
+		if i, away := assignments[r.worker]; away {
+			e.Workers[i].Stays = append(e.Workers[i].Stays, traffic.Stay{Task: r.id, Epoch: r.epoch, Stateless: len(saved.State) == 0})
 		}
 	}
 	return e
@@ -107,23 +109,23 @@ func (k *Keeper) estate(checkpoint func(*record) *wire.Checkpoint) *traffic.Esta
 // Retire has the keeper hear and tell its workers nothing more, and leaves their tasks running.
 func (k *Keeper) Retire() {
 	k.retired = true
-	for _, s := range k.workers[1:] {
-		s.gone = true
-		k.answerInquiries(s)
+	for _, w := range k.workers[1:] {
+		w.gone = true
+		k.answerInquiries(w)
 	}
 }
 
-// Bequeath retires a deputy, and returns all that it has.
-func (k *Keeper) Bequeath() *traffic.Estate {
+// HandOver retires a deputy, and returns all that it has.
+func (k *Keeper) HandOver() *traffic.Handover {
 	k.Retire()
-	return k.Estate()
+	return k.Snapshot()
 }
 
-// Estate returns all that a deputy has now. It shares memory with the keeper.
-func (k *Keeper) Estate() *traffic.Estate {
-	e := k.estate(func(r *record) *wire.Checkpoint { return r.saved })
+// Snapshot returns all that a deputy has now. It shares memory with the keeper.
+func (k *Keeper) Snapshot() *traffic.Handover {
+	e := k.handover(func(r *record) *wire.Checkpoint { return r.saved })
 	if o := k.outcome; o != nil {
-		e.Over, e.Code, e.Failure, e.Result, e.Posts = true, uint64(o.Code), (*wire.Failure)(o.Failure), k.mainResult, nil
+		e.Over, e.Code, e.Failure, e.Result, e.Workers = true, uint64(o.Code), (*wire.Failure)(o.Failure), k.mainResult, nil
 		for i := range e.Ledger.Live {
 			saved := &e.Ledger.Live[i].Saved
 			saved.State, saved.Steps, saved.NativeSteps = nil, k.live[e.Ledger.Live[i].ID].steps, k.live[e.Ledger.Live[i].ID].nativeSteps
@@ -132,9 +134,9 @@ func (k *Keeper) Estate() *traffic.Estate {
 	return e
 }
 
-// Unshown returns an estate with only a deputy's output from that byte on, and how the job has ended.
-func (k *Keeper) Unshown(from uint64) *traffic.Estate {
-	e := &traffic.Estate{Ledger: wire.Ledger{Live: make([]wire.Record, 1)}}
+// Unshown returns a handover with only a deputy's output from that byte on, and how the job has ended.
+func (k *Keeper) Unshown(from uint64) *traffic.Handover {
+	e := &traffic.Handover{Ledger: wire.Ledger{Live: make([]wire.Record, 1)}}
 	if k.isDeputy() {
 		e.Shown, e.Output = k.deputy.output.Shown, slices.Clone(k.deputy.output.Output)
 		e.Skip(from)
@@ -145,16 +147,16 @@ func (k *Keeper) Unshown(from uint64) *traffic.Estate {
 	return e
 }
 
-// An Heirloom is a worker that has agreed to a new keeper's claim.
-type Heirloom struct {
-	Worker   *Worker
-	Post     traffic.Post
-	Standing traffic.Standing
+// An Adopted worker is one that has agreed to a new keeper's claim.
+type Adopted struct {
+	Worker     *Worker
+	Assignment traffic.Assignment
+	Standing   traffic.Standing
 }
 
-// Succeed puts an estate in place of all that the keeper has, once the job's witnesses have agreed. With a host's name
+// Succeed puts a handover in place of all that the keeper has, once the job's witnesses have agreed. With a host's name
 // the keeper is a deputy there, and otherwise it is at the job's home.
-func (k *Keeper) Succeed(e *traffic.Estate, workers []Heirloom, host string) {
+func (k *Keeper) Succeed(e *traffic.Handover, workers []Adopted, host string) {
 	if k.over || k.retired && !k.completes(e) {
 		k.decline(workers)
 		return
@@ -185,7 +187,8 @@ func (k *Keeper) Succeed(e *traffic.Estate, workers []Heirloom, host string) {
 	for _, h := range workers {
 		k.takeOver(h)
 	}
-	if k.recount(); e.Over {
+	k.recount()
+	if e.Over {
 		k.mainResult = e.Result
 		k.finish(engine.Outcome{Code: int(e.Code), Failure: (*engine.Failure)(e.Failure)})
 	}
@@ -203,8 +206,8 @@ func (k *Keeper) Succeed(e *traffic.Estate, workers []Heirloom, host string) {
 	}
 }
 
-// completes reports whether the home has a state for each task of which an estate has none.
-func (k *Keeper) completes(e *traffic.Estate) bool {
+// completes reports whether the home has a state for each task of which a handover has none.
+func (k *Keeper) completes(e *traffic.Handover) bool {
 	epochs := e.Epochs()
 	for i := range e.Ledger.Live {
 		r := recordOf(&e.Ledger.Live[i])
@@ -216,14 +219,14 @@ func (k *Keeper) completes(e *traffic.Estate) bool {
 }
 
 // decline has a home that has retired go on from what it has itself.
-func (k *Keeper) decline(workers []Heirloom) {
+func (k *Keeper) decline(workers []Adopted) {
 	for _, h := range workers {
 		k.release(h.Worker)
 	}
 	k.retired = false
-	for _, s := range k.workers[1:] {
-		s.gone = k.over
-		k.Lose(s, errors.New("it went on without this home, and has lost a task's state"))
+	for _, w := range k.workers[1:] {
+		w.gone = k.over
+		k.Lose(w, errors.New("it went on without this home, and has lost a task's state"))
 	}
 }
 
@@ -255,7 +258,7 @@ func (k *Keeper) clear() (old map[string]*record, unfinished []*round) {
 		if r.worker != nil {
 			r.order(traffic.Message{Kind: traffic.Drop})
 		}
-		k.unseat(r)
+		k.unassign(r)
 		k.failMoves(r, errSucceeded)
 	}
 	k.retired, k.home.settling, k.mirror.turn = false, false, k.mirror.turn+1
@@ -274,23 +277,24 @@ func (r *record) inherit(old *record, epoch uint64) {
 	}
 }
 
-func (k *Keeper) takeOver(h Heirloom) {
-	s, epochs := h.Worker, map[string]uint64{}
-	s.allowed, s.spent, s.held = engine.Never, h.Standing.Spent, !k.held
-	k.workers, k.known[s.Name], k.epochs = append(k.workers, s), true, max(k.epochs, h.Standing.Epoch)
-	for _, stay := range h.Post.Stays {
+func (k *Keeper) takeOver(h Adopted) {
+	w, epochs := h.Worker, map[string]uint64{}
+	w.allowed, w.spent, w.held = engine.Never, h.Standing.Spent, !k.held
+	k.workers, k.known[w.Name], k.epochs = append(k.workers, w), true, max(k.epochs, h.Standing.Epoch)
+	for _, stay := range h.Assignment.Stays {
 		epochs[stay.Task], k.epochs = stay.Epoch, max(k.epochs, stay.Epoch)
 	}
 	for _, held := range h.Standing.Tasks {
 		r, epoch := k.live[held.Task], epochs[held.Task]
 		if r == nil || r.worker != nil || epoch == 0 || !held.Ended && held.Mail-r.mailMark > uint64(len(r.mail)) {
-			s.order(traffic.Message{Kind: traffic.Drop, Task: held.Task, Epoch: epoch})
+			w.order(traffic.Message{Kind: traffic.Drop, Task: held.Task, Epoch: epoch})
 			continue
 		}
 		if r.why == "" {
 			r.why = whyInherited
 		}
-		if k.seat(r, s, epoch); held.Ended {
+		k.assign(r, w, epoch)
+		if held.Ended {
 			continue
 		}
 		r.steps = held.Steps
@@ -298,9 +302,10 @@ func (k *Keeper) takeOver(h Heirloom) {
 			r.order(traffic.Message{Kind: traffic.Mail, Peer: letter.From, Text: letter.Tag, Body: letter.Value})
 		}
 	}
-	if k.allow(s, true); k.held {
-		k.freeze(s)
+	k.allow(w, true)
+	if k.held {
+		k.freeze(w)
 	} else {
-		k.thaw(s)
+		k.thaw(w)
 	}
 }

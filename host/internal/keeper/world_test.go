@@ -52,14 +52,14 @@ type flaw struct {
 	toWorker, toKeeper func(w *world, p *place, m *traffic.Message)
 	doubles            bool // A frame that comes twice is taken twice.
 	needsNoVote        bool // A keeper gives up its mirror without the witnesses.
-	takesAnyWorker     bool // Even one that knows more than the estate.
+	takesAnyWorker     bool // Even one that knows more than the handover.
 }
 
 // A place is a worker, its cores, and the two ends of its line.
 type place struct {
 	world     *world
 	worker    *worker.Worker
-	seat      *keeper.Worker
+	end       *keeper.Worker
 	agent     *sched.Agent
 	client    *sched.Client
 	runnable  []worker.Runnable
@@ -91,7 +91,7 @@ func (w *world) newPlace(name string, elapsed time.Duration) *place {
 		Checkpoints: true, Every: time.Duration(1+w.IntN(1000)) * time.Millisecond, LiveFrom: uint64(w.IntN(2)), Elapsed: elapsed,
 		Client: p.client, Lock: p, Cores: p, Now: func() time.Duration { return w.Now() + skew }, Alarm: func(time.Duration) {}, Flush: p.flush,
 	})
-	p.seat = &keeper.Worker{Name: name, Session: w.newSession(), Send: p.send}
+	p.end = &keeper.Worker{Name: name, Session: w.newSession(), Send: p.send}
 	w.places = append(w.places, p)
 	return p
 }
@@ -100,7 +100,7 @@ func (p *place) send(m *traffic.Message) {
 	if w := p.world; w.flaw.toWorker != nil {
 		w.flaw.toWorker(w, p, m)
 	}
-	if p.seat.Name == engine.Home {
+	if p.end.Name == engine.Home {
 		p.worker.Handle(m)
 	} else {
 		p.near.Put(m)
@@ -120,7 +120,7 @@ func (w *world) boot() error {
 	w.succession = succession{name: engine.Home, view: replica.First("job", engine.Home, nil)}
 	w.led = w.view
 	w.home = w.newPlace(engine.Home, 0)
-	w.keeper = keeper.New(keeper.Config{Outside: w, Home: w.home.seat, Ledger: s.Ledger, Client: w.home.client, Company: true, Spread: true})
+	w.keeper = keeper.New(keeper.Config{Outside: w, Home: w.home.end, Ledger: s.Ledger, Client: w.home.client, Company: true, Spread: true})
 	w.keeper.KeepMirror()
 	w.keeper.Go(engine.Never)
 	return nil
@@ -131,7 +131,7 @@ func (p *place) flush() {
 	for m := p.worker.Next(); m != nil; m = p.worker.Next() {
 		if p == p.world.home {
 			p.observe(m)
-			p.world.keeper.Handle(p.seat, m)
+			p.world.keeper.Handle(p.end, m)
 		} else {
 			p.far.Put(m)
 		}
@@ -146,7 +146,7 @@ func (p *place) flush() {
 
 // toKeeper takes a frame at the keeper's end.
 func (p *place) toKeeper(frame traffic.Frame) error {
-	if err := p.world.keeper.Hear(p.seat, &p.near, frame); err != nil {
+	if err := p.world.keeper.Hear(p.end, &p.near, frame); err != nil {
 		return err
 	}
 	return new(traffic.Line).Accept(traffic.Frame{Number: 1, Data: frame.Data}, p.observe)
@@ -177,7 +177,7 @@ func (w *world) Connect(host string, then func(*keeper.Worker, int, error)) {
 		if w.chance(10) {
 			then(nil, 0, errors.New("it does not answer"))
 		} else {
-			then(w.newPlace(host, w.home.worker.Elapsed()).seat, 0, nil)
+			then(w.newPlace(host, w.home.worker.Elapsed()).end, 0, nil)
 		}
 	})
 }
@@ -260,7 +260,8 @@ func (w *world) stepKeeper() (err error) {
 		w.disturb(p)
 	case n == 2 && len(w.writes) > 0:
 		if !w.chance(8) {
-			if take(&w.writes, 0)(); !w.chance(8) {
+			take(&w.writes, 0)()
+			if !w.chance(8) {
 				break
 			}
 		}
@@ -269,7 +270,7 @@ func (w *world) stepKeeper() (err error) {
 	case n < 7 && len(w.later) > 0:
 		take(&w.later, w.IntN(len(w.later)))()
 	case n < 18:
-		err = p.carry(&p.up, p.toKeeper, func(m *traffic.Message) { w.keeper.Handle(p.seat, m) })
+		err = p.carry(&p.up, p.toKeeper, func(m *traffic.Message) { w.keeper.Handle(p.end, m) })
 	case p.dead:
 	case n < 29:
 		err = p.carry(&p.down, p.toWorker, p.fromKeeper)
@@ -297,14 +298,17 @@ func (w *world) pass() (err error) {
 	if results := w.keeper.Results(); results < w.results {
 		w.counts["results let go"]++
 	}
-	if w.results = w.keeper.Results(); !w.asleep {
-		if w.keeper.Tick(); len(w.orphans) > 0 && w.IntN(3) == 0 {
+	w.results = w.keeper.Results()
+	if !w.asleep {
+		w.keeper.Tick()
+		if len(w.orphans) > 0 && w.IntN(3) == 0 {
 			err = w.miss(take(&w.orphans, 0))
 		}
 	}
 	for _, p := range w.places {
-		if p.cut = p.cut && !w.calm && w.IntN(4) != 0; p.dead && !w.asleep && w.IntN(3) == 0 {
-			err = errors.Join(err, w.miss(p.seat))
+		p.cut = p.cut && !w.calm && w.IntN(4) != 0
+		if p.dead && !w.asleep && w.IntN(3) == 0 {
+			err = errors.Join(err, w.miss(p.end))
 		} else if !p.dead && (p != w.home || !w.asleep) {
 			p.worker.Tick()
 		}
@@ -314,7 +318,7 @@ func (w *world) pass() (err error) {
 		}
 	}
 	w.places = slices.DeleteFunc(w.places, func(p *place) bool {
-		return p != w.home && p.seat.Gone() && (p.dead || p.worker.Closed() || w.calm && w.root == nil)
+		return p != w.home && p.end.Gone() && (p.dead || p.worker.Closed() || w.calm && w.root == nil)
 	})
 	return err
 }
@@ -337,11 +341,11 @@ func (w *world) disturb(p *place) {
 		p.dead = true
 	case n == 11:
 		// It only seems dead, and never hears that it was given up.
-		p.seat.Send = func(*traffic.Message) {}
-		if w.lose(p.seat, "it does not answer") {
+		p.end.Send = func(*traffic.Message) {}
+		if w.lose(p.end, "it does not answer") {
 			w.counts["false deaths"]++
 		} else {
-			p.seat.Send = p.send
+			p.end.Send = p.send
 		}
 	case n == 12:
 		p.worker.Drain()

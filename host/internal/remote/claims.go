@@ -63,7 +63,7 @@ func (h *Home) Claim(ctx context.Context, terms rpc.Terms, claim traffic.Claim) 
 }
 
 // Reclaim implements runner.Successors.
-func (h *Home) Reclaim(ctx context.Context, name string) (*traffic.Estate, replica.View, error) {
+func (h *Home) Reclaim(ctx context.Context, name string) (*traffic.Handover, replica.View, error) {
 	will, err := TakeWill(ctx, h.dialer, h.cluster.HostsFor(h.Entry.ID), rpc.Reclaim{Keeper: h.Entry.ID}, name)
 	if err != nil {
 		return nil, replica.View{}, err
@@ -175,12 +175,12 @@ func PackWill(program, estate []byte) []byte {
 }
 
 // UnpackWill gives no program if there is no library to load it with.
-func UnpackWill(body []byte, load func(*wire.Program) (*engine.Program, error)) (*engine.Program, *traffic.Estate, error) {
+func UnpackWill(body []byte, load func(*wire.Program) (*engine.Program, error)) (*engine.Program, *traffic.Handover, error) {
 	var program, encoded []byte
 	c := wire.NewReader(body)
 	c.Bytes(&program)
 	c.Bytes(&encoded)
-	estate, err := traffic.DecodeEstate(encoded)
+	estate, err := traffic.DecodeHandover(encoded)
 	if err != nil || load == nil {
 		return nil, estate, err
 	}

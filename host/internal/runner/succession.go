@@ -27,14 +27,14 @@ type Successors interface {
 	// Claim asks a worker to take terms in place of those of its last keeper.
 	Claim(ctx context.Context, terms traffic.Terms, claim traffic.Claim) (traffic.Standing, error)
 	// Reclaim takes the job from its deputy, and returns the view that makes name its leader.
-	Reclaim(ctx context.Context, name string) (*traffic.Estate, replica.View, error)
+	Reclaim(ctx context.Context, name string) (*traffic.Handover, replica.View, error)
 	// Dismiss has a host drop that session, as soon as it can be told.
 	Dismiss(ctx context.Context, host, session string)
 }
 
 // An Heir is a keeper that takes the place of another.
 type Heir struct {
-	Estate *traffic.Estate
+	Estate *traffic.Handover
 	// Name is what views call it, and View the one under which its estate was whole.
 	Name string
 	View replica.View
@@ -84,11 +84,11 @@ func (r *run) campaign(proposal replica.Proposal) bool {
 }
 
 // claim takes over all the workers of an estate that will have it. It must not hold the lock.
-func (r *run) claim(estate *traffic.Estate) (join func() []keeper.Heirloom) {
-	joins := waiting.Gather(estate.Posts, func(post traffic.Post) []func() keeper.Heirloom {
+func (r *run) claim(estate *traffic.Handover) (join func() []keeper.Adopted) {
+	joins := waiting.Gather(estate.Workers, func(post traffic.Assignment) []func() keeper.Adopted {
 		var terms traffic.Terms
 		r.do(func() { terms = r.newTerms() })
-		standing, err := r.claimWorker(terms, traffic.Claim{Post: post, Position: estate.Position})
+		standing, err := r.claimWorker(terms, traffic.Claim{Assignment: post, Position: estate.Position})
 		if err != nil {
 			return nil
 		}
@@ -97,11 +97,11 @@ func (r *run) claim(estate *traffic.Estate) (join func() []keeper.Heirloom) {
 		if err != nil {
 			return nil
 		}
-		return []func() keeper.Heirloom{func() keeper.Heirloom {
-			return keeper.Heirloom{Worker: r.join(post.Host, conn, terms, admission), Post: post, Standing: standing}
+		return []func() keeper.Adopted{func() keeper.Adopted {
+			return keeper.Adopted{Worker: r.join(post.Host, conn, terms, admission), Assignment: post, Standing: standing}
 		}}
 	})
-	return func() (workers []keeper.Heirloom) {
+	return func() (workers []keeper.Adopted) {
 		for _, join := range joins {
 			workers = append(workers, join())
 		}
@@ -111,7 +111,7 @@ func (r *run) claim(estate *traffic.Estate) (join func() []keeper.Heirloom) {
 
 // claimWorker keeps trying for a while if the worker has the only state of some task.
 func (r *run) claimWorker(terms traffic.Terms, claim traffic.Claim) (traffic.Standing, error) {
-	precious := slices.ContainsFunc(claim.Stays, func(seat traffic.Seat) bool { return seat.Bare })
+	precious := slices.ContainsFunc(claim.Stays, func(seat traffic.Stay) bool { return seat.Stateless })
 	for began := time.Now(); ; {
 		standing, err := r.config.Successors.Claim(r.ctx, terms, claim)
 		if !precious || !errors.Is(err, ErrUnreachable) || time.Since(began) > wakingTime || !waiting.Pause(r.ctx, retryPause) {
@@ -181,15 +181,15 @@ func (r *run) hangUp(old []*remote) {
 // Estate returns what a deputy has now, encoded, for a successor that will find none of its workers.
 func (j *Job) Estate() (encoded []byte) {
 	j.do(func() {
-		estate := j.keeper.Estate()
-		estate.Posts = nil
+		estate := j.keeper.Snapshot()
+		estate.Workers = nil
 		encoded = estate.Encode()
 	})
 	return encoded
 }
 
 // Unshown returns an estate with only a deputy's output from that byte on, and how the job has ended.
-func (j *Job) Unshown(from uint64) (unshown *traffic.Estate) {
+func (j *Job) Unshown(from uint64) (unshown *traffic.Handover) {
 	j.do(func() { unshown = j.keeper.Unshown(from) })
 	return unshown
 }
@@ -197,7 +197,7 @@ func (j *Job) Unshown(from uint64) (unshown *traffic.Estate) {
 // Bequeath stops a deputy, and returns all that it has. Its workers wait for the next
 // keeper until the job is killed. With settle, the tasks are first stopped and saved,
 // as far as they can be before ctx is done.
-func (j *Job) Bequeath(ctx context.Context, settle bool) (estate *traffic.Estate) {
+func (j *Job) Bequeath(ctx context.Context, settle bool) (estate *traffic.Handover) {
 	if settle {
 		settled := make(chan struct{})
 		j.do(func() {
@@ -209,7 +209,7 @@ func (j *Job) Bequeath(ctx context.Context, settle bool) (estate *traffic.Estate
 		case <-ctx.Done():
 		}
 	}
-	j.do(func() { estate = j.keeper.Bequeath() })
+	j.do(func() { estate = j.keeper.HandOver() })
 	return estate
 }
 

@@ -76,7 +76,7 @@ func (s *server) promote(v *worker.Visit) {
 }
 
 // deputize has a deputy stand for leader. It needs the lock.
-func (s *server) deputize(d *deputy, estate *traffic.Estate) {
+func (s *server) deputize(d *deputy, estate *traffic.Handover) {
 	d.begun, d.retired = make(chan struct{}), make(chan struct{})
 	d.job = runner.New(d.program.Blank(d.terms.Mode, d.terms.Elapsed), engine.Surroundings{})
 	heir := &runner.Heir{Estate: estate, Name: d.name, View: d.terms.View, Host: s.options.Name, ID: s.mesh.Card.ID, Begun: func() { close(d.begun) }}
@@ -184,7 +184,7 @@ func (d *deputy) presentTerms() rpc.Terms {
 }
 
 // giveAway stops a deputy, and offers its estate. If that fails the deputy goes on.
-func (s *server) giveAway(ctx context.Context, d *deputy, settle bool, offer func(*traffic.Estate) error) error {
+func (s *server) giveAway(ctx context.Context, d *deputy, settle bool, offer func(*traffic.Handover) error) error {
 	if !d.awaitLead() {
 		return cmp.Or(d.checkRetired(), replica.ErrNoMajority)
 	}
@@ -216,7 +216,7 @@ func (s *server) relieveDeputies(ctx context.Context, stopping bool) (kept []str
 			kept = append(kept, d.terms.Job)
 			continue
 		}
-		err := s.giveAway(ctx, d, true, func(estate *traffic.Estate) error { return s.relieve(ctx, d, estate, to, stopping) })
+		err := s.giveAway(ctx, d, true, func(estate *traffic.Handover) error { return s.relieve(ctx, d, estate, to, stopping) })
 		if err != nil && !errors.Is(err, errRetired) {
 			s.tell(fmt.Sprintf("cannot hand %q over: %v", d.terms.Job, err))
 			kept = append(kept, d.terms.Job)
@@ -225,9 +225,9 @@ func (s *server) relieveDeputies(ctx context.Context, stopping bool) (kept []str
 	return kept
 }
 
-func (s *server) relieve(ctx context.Context, d *deputy, estate *traffic.Estate, to string, stopping bool) error {
+func (s *server) relieve(ctx context.Context, d *deputy, estate *traffic.Handover, to string, stopping bool) error {
 	leaving := *estate
-	leaving.Posts = slices.DeleteFunc(slices.Clone(estate.Posts), func(p traffic.Post) bool { return p.Host == s.options.Name })
+	leaving.Workers = slices.DeleteFunc(slices.Clone(estate.Workers), func(p traffic.Assignment) bool { return p.Host == s.options.Name })
 	entry, err := s.cluster.FindHost(d.terms.Keeper, to)
 	if err == nil {
 		_, err = rpc.Ask(ctx, s.mesh.Dialer, entry, rpc.Entrust{Will: d.will(&leaving)}, 0)
@@ -236,7 +236,7 @@ func (s *server) relieve(ctx context.Context, d *deputy, estate *traffic.Estate,
 		s.spool.Remove(d.spoolName())
 		s.tell(fmt.Sprintf("%q was handed to %q", d.terms.Job, to))
 	} else if stopping {
-		leaving.Posts = nil
+		leaving.Workers = nil
 		err = s.spoolDeputy(d, leaving.Encode())
 		if err == nil {
 			s.tell(fmt.Sprintf("%q is kept on disk, and goes on when this host is started again", d.terms.Job))

@@ -21,7 +21,7 @@ import (
 // This file holds a host's answers to those who would keep a job that is on it.
 
 // will returns all that another process needs to keep the job.
-func (d *deputy) will(estate *traffic.Estate) rpc.Will {
+func (d *deputy) will(estate *traffic.Handover) rpc.Will {
 	return rpc.Will{Terms: d.presentTerms(), Bulk: remote.PackWill(d.program.File().Bytes(), estate.Encode())}
 }
 
@@ -115,7 +115,7 @@ func (s *server) answerReclaim(call *rpc.Call, request rpc.Reclaim, reply func(r
 	if err != nil {
 		return err
 	}
-	return s.giveAway(context.Background(), d, false, func(estate *traffic.Estate) error {
+	return s.giveAway(context.Background(), d, false, func(estate *traffic.Handover) error {
 		reply(d.will(estate))
 		if err := call.AwaitDone(); err != nil {
 			return err

@@ -116,7 +116,7 @@ func (item *SpoolItem) migrate() (err error) {
 	old := wire.NewReader(item.Body)
 	old.Bytes(&program)
 	old.Bytes(&estate)
-	estate, err = traffic.MigrateEstate(estate, 1)
+	estate, err = traffic.MigrateHandover(estate, 1)
 	body := wire.NewWriter(nil)
 	body.Bytes(&program)
 	body.Bytes(&estate)

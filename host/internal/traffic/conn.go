@@ -30,7 +30,8 @@ func (l *Line) Transmit(lock sync.Locker, conn *Conn) {
 	go func() {
 		lock.Lock()
 		defer lock.Unlock()
-		if l.sending = false; *conn == nil {
+		l.sending = false
+		if *conn == nil {
 			return
 		}
 		for frame, ok := l.Next(); ok; frame, ok = l.Next() {

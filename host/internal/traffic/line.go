@@ -57,7 +57,8 @@ func (l *Line) Next() (Frame, bool) {
 		l.unheard, l.open = append(l.unheard, l.open), nil
 	}
 	frame, due := Frame{Heard: l.heard, Stamp: l.stamp}, l.owesAck
-	if l.owesAck = false; l.sent < len(l.unheard) {
+	l.owesAck = false
+	if l.sent < len(l.unheard) {
 		frame.Number, frame.Data, due = l.acked+uint64(l.sent)+1, l.unheard[l.sent], true
 		l.sent++
 	}
@@ -85,7 +86,8 @@ func (l *Line) Accept(f Frame, handle func(*Message)) error {
 	l.owesAck = l.owesAck || len(f.Data) >= ackFrom
 	for c := wire.NewReader(f.Data); len(c.Data()) > 0; {
 		var m Message
-		if m.code(c); c.Failed() {
+		m.code(c)
+		if c.Failed() {
 			return errors.New("it sent a malformed message")
 		}
 		handle(&m)
@@ -128,7 +130,8 @@ func Replay(unheard []byte, conn Conn) error {
 	var frames [][]byte
 	c := wire.NewReader(unheard)
 	c.Uint(&last)
-	if wire.List(c, &frames, (*wire.Coder).Bytes); c.Failed() {
+	wire.List(c, &frames, (*wire.Coder).Bytes)
+	if c.Failed() {
 		return ErrMalformed
 	}
 	for _, data := range frames {

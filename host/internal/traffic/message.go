@@ -27,7 +27,7 @@ const (
 	Arrive
 	Leave     // Stop the task and Offer it. Flag allows sending its heap ahead.
 	Measure   // Do the work of Leave, but only say Measured, and run on.
-	Stay      // The move has failed, so run on.
+	Remain    // The move has failed, so run on.
 	Drop      // This copy must never run again.
 	Mail      // The next letter, from Peer, with tag Text and value Body, or else the value that the worker keeps under Count.
 	Result    // Peer has ended with Body or Failure.
@@ -109,7 +109,7 @@ const (
 	// Peer has been heeded, and Printed says that Count bytes of output have been written.
 	Copy   Kind = iota + 200
 	Copied      // From the worker: the mirror has come to position Count, or has ended there.
-	Reset       // In a Copy: begin again from the Estate in Body, or with none, end.
+	Reset       // In a Copy: begin again from the Handover in Body, or with none, end.
 	Heard       // In a Copy: host Text's session Peer has been heard up to frame Count.
 )
 

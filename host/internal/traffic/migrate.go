@@ -4,9 +4,9 @@ import "github.com/godwit-vm/godwit/wire"
 
 // This file brings up to date what a host of an earlier release has kept on disk.
 
-// MigrateEstate takes what [Estate.Encode] gave in an earlier format.
-func MigrateEstate(data []byte, format int) ([]byte, error) {
-	e, err := decodeEstate(wire.NewReader(data).InFormat(format))
+// MigrateHandover takes what [Handover.Encode] gave in an earlier format.
+func MigrateHandover(data []byte, format int) ([]byte, error) {
+	e, err := decodeHandover(wire.NewReader(data).InFormat(format))
 	if err != nil {
 		return nil, err
 	}

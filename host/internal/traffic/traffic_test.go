@@ -51,7 +51,8 @@ func TestIDsSortAsATree(t *testing.T) {
 	want := []string{Main, "1", "2", "2/1", "2/10", "2/10/1", "10"}
 	got := slices.Clone(want)
 	rand.New(rand.NewPCG(1, 2)).Shuffle(len(got), func(i, j int) { got[i], got[j] = got[j], got[i] })
-	if slices.SortFunc(got, CompareIDs); !slices.Equal(got, want) {
+	slices.SortFunc(got, CompareIDs)
+	if !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
 }

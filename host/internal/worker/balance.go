@@ -29,69 +29,71 @@ type placing struct {
 	worked, restUntil, leavesBy time.Duration
 }
 
-func (s *Worker) demandFor(t *task) sched.Demand {
+func (w *Worker) demandFor(t *task) sched.Demand {
 	if t.demand == nil {
-		return sched.Demand{Claim: sched.Claim{Memory: t.limit}, Permits: s.config.Program.Uses() & sched.Permits, Shares: t.shares}
+		return sched.Demand{Claim: sched.Claim{Memory: t.limit}, Permits: w.config.Program.Uses() & sched.Permits, Shares: t.shares}
 	}
 	return sched.Demand{Claim: sched.Claim{Memory: t.limit, Needs: t.demand.Needs}, Permits: t.demand.Uses & sched.Permits, Shares: t.shares}
 }
 
 // admit reports whether a new stay may begin, and refuses it if not.
-func (s *Worker) admit(t *task, m *traffic.Message) bool {
+func (w *Worker) admit(t *task, m *traffic.Message) bool {
 	t.demand = m.Demand
 	claims := t.limit > 0 || t.demand != nil && len(t.demand.Needs) > 0
-	if s.config.Client == nil || !claims && m.Bar == 0 {
+	if w.config.Client == nil || !claims && m.Bar == 0 {
 		return true
 	}
 	arrival := sched.Arrival{ID: t.id, Epoch: t.epoch, Bar: float64(m.Bar) / traffic.Whole, Running: m.Kind != traffic.Start}
-	if arrival.Demand, arrival.Work = s.demandFor(t), sched.WorkOf(t.demand, sched.UsualWork); m.Saved != nil {
+	arrival.Demand, arrival.Work = w.demandFor(t), sched.WorkOf(t.demand, sched.UsualWork)
+	if m.Saved != nil {
 		arrival.Size = uint64(len(m.Saved.State))
 	}
-	if refusal := s.config.Client.Admit(&arrival); refusal != nil {
+	if refusal := w.config.Client.Admit(&arrival); refusal != nil {
 		kind := traffic.Refused
 		if refusal.ForNow && m.Kind == traffic.Start {
 			kind = traffic.Passed
 		}
-		s.report(t, traffic.Message{Kind: kind, Text: refusal.Reason, Peer: refusal.PassTo})
-		s.drop(t)
+		w.report(t, traffic.Message{Kind: kind, Text: refusal.Reason, Peer: refusal.PassTo})
+		w.drop(t)
 		return false
 	}
-	if t.claims = claims; m.Kind == traffic.Start && m.Bar != 0 {
-		s.report(t, traffic.Message{Kind: traffic.Started})
+	t.claims = claims
+	if m.Kind == traffic.Start && m.Bar != 0 {
+		w.report(t, traffic.Message{Kind: traffic.Started})
 	}
 	return true
 }
 
 // vacate gives back what a task claimed, once it can no longer use it.
-func (s *Worker) vacate(t *task) {
+func (w *Worker) vacate(t *task) {
 	if t.claims {
 		t.claims = false
-		s.config.Client.Release(t.epoch)
+		w.config.Client.Release(t.epoch)
 	}
 }
 
 // balance is called at each whole tick.
-func (s *Worker) balance(now time.Duration) {
-	if s.config.Client == nil {
+func (w *Worker) balance(now time.Duration) {
+	if w.config.Client == nil {
 		return
 	}
-	for _, t := range s.onCore {
+	for _, t := range w.onCore {
 		if !t.blocked() {
 			t.worked += tick
 		}
 	}
-	moves, list := s.config.Client.Tick(sched.Usage{Loose: s.memory.used - s.memory.claimed, Claimed: s.memory.claimed})
-	if s.held || s.draining || s.output.away {
+	moves, list := w.config.Client.Tick(sched.Usage{Loose: w.memory.used - w.memory.claimed, Claimed: w.memory.claimed})
+	if w.held || w.draining || w.output.away {
 		return
 	}
 	for _, move := range moves {
-		if t := s.tasks[move.Task.Task]; t != nil && t.mayMove(now) {
+		if t := w.tasks[move.Task.Task]; t != nil && t.mayMove(now) {
 			t.restUntil, t.leavesBy = now+sched.Rest(0), now+leavingTime
-			s.report(t, traffic.Message{Kind: traffic.Shift, Peer: move.To, Count: uint64(move.Why), Bar: uint64(move.Bar * traffic.Whole)})
+			w.report(t, traffic.Message{Kind: traffic.Shift, Peer: move.To, Count: uint64(move.Why), Bar: uint64(move.Bar * traffic.Whole)})
 		}
 	}
 	if list {
-		s.list(now)
+		w.list(now)
 	}
 }
 
@@ -101,13 +103,14 @@ func (t *task) mayMove(now time.Duration) bool {
 	return t.movable && t.engine != nil && t.departure == nil && !t.offered && now >= t.restUntil
 }
 
-func (s *Worker) list(now time.Duration) {
+func (w *Worker) list(now time.Duration) {
 	var tasks []sched.Task
 	var leaving sched.Leaving
-	for _, t := range s.tasks {
+	for _, t := range w.tasks {
 		busy := t.wait == none && !t.blocked()
 		if t.departure != nil || t.offered || now < t.leavesBy {
-			if leaving.Bytes += t.bytes; busy {
+			leaving.Bytes += t.bytes
+			if busy {
 				leaving.Busy++
 			}
 		}
@@ -117,12 +120,12 @@ func (s *Worker) list(now time.Duration) {
 		}
 		// Steps tell the age of a task that has come from elsewhere, and ticks that of one whose steps are slow.
 		age := max(t.worked, sched.WorkOfSteps(t.progress.Steps), time.Microsecond)
-		task := sched.Task{Ticket: sched.Ticket{Task: t.id}, Demand: s.demandFor(t), Size: t.bytes, Busy: busy, Age: age}
-		if s.config.Home && (t.demand == nil || t.demand.Uses&wire.UsesTasks != 0) {
+		task := sched.Task{Ticket: sched.Ticket{Task: t.id}, Demand: w.demandFor(t), Size: t.bytes, Busy: busy, Age: age}
+		if w.config.Home && (t.demand == nil || t.demand.Uses&wire.UsesTasks != 0) {
 			task.Talk = float64(t.marks.Mail+t.marks.Children) / age.Seconds()
 		}
 		tasks = append(tasks, task)
 	}
 	slices.SortFunc(tasks, func(a, b sched.Task) int { return cmp.Compare(a.Task, b.Task) })
-	s.config.Client.List(tasks, leaving)
+	w.config.Client.List(tasks, leaving)
 }

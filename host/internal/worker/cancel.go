@@ -18,40 +18,40 @@ type cancels struct {
 	made, saved uint64
 }
 
-func (s *Worker) cancelTask(t *task, id string) wait {
+func (w *Worker) cancelTask(t *task, id string) wait {
 	const again = 5 * time.Millisecond
-	victim := s.tasks[id]
-	if s.cancels.possible && victim != nil && victim != t && (victim.engine == nil || victim.repeating) {
-		s.wakeAt(t, s.Elapsed()+again)
+	victim := w.tasks[id]
+	if w.cancels.possible && victim != nil && victim != t && (victim.engine == nil || victim.repeating) {
+		w.wakeAt(t, w.Elapsed()+again)
 		return forSleep
 	}
 	stdlib.Grant(t.engine.VM())
-	s.noteCancel()
-	s.effect(t, traffic.Message{Kind: traffic.Cancel, Peer: id})
+	w.noteCancel()
+	w.effect(t, traffic.Message{Kind: traffic.Cancel, Peer: id})
 	return none
 }
 
-func (s *Worker) noteCancel() {
-	if s.cancels.possible && s.journaled() {
-		s.cancels.made++
-		s.interruptAll()
+func (w *Worker) noteCancel() {
+	if w.cancels.possible && w.journaled() {
+		w.cancels.made++
+		w.interruptAll()
 	}
 }
 
 // heedCancels is for a task that is about to run.
-func (s *Worker) heedCancels(t *task) {
-	due := s.cancels.made > s.cancels.saved
+func (w *Worker) heedCancels(t *task) {
+	due := w.cancels.made > w.cancels.saved
 	if due {
 		t.engine.FileView()
 	}
-	if s.cancels.possible && t.engine.UsesFiles() {
+	if w.cancels.possible && t.engine.UsesFiles() {
 		t.engine.Files().SaveBeforeChanges(due)
 	}
 }
 
 // reach logs that the task has come to an effect or its end, which others may act on.
-func (s *Worker) reach(t *task) {
-	if !s.cancels.possible {
+func (w *Worker) reach(t *task) {
+	if !w.cancels.possible {
 		return
 	}
 	if _, repeated := t.engine.Log().Recall(replay.Reached); !repeated {

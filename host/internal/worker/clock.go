@@ -57,86 +57,88 @@ func (c *clock) remove(t *task) {
 }
 
 // Elapsed returns the job's clock. It needs no lock.
-func (s *Worker) Elapsed() time.Duration { return s.config.Now() + time.Duration(s.offset.Load()) }
+func (w *Worker) Elapsed() time.Duration { return w.config.Now() + time.Duration(w.offset.Load()) }
 
 // Clock implements engine.Link.
 func (t *task) Clock(floor time.Duration) time.Duration {
-	for s := t.worker; ; {
-		offset := s.offset.Load()
-		now := s.config.Now() + time.Duration(offset)
-		if now >= floor || s.offset.CompareAndSwap(offset, offset+int64(floor-now)) {
+	for w := t.worker; ; {
+		offset := w.offset.Load()
+		now := w.config.Now() + time.Duration(offset)
+		if now >= floor || w.offset.CompareAndSwap(offset, offset+int64(floor-now)) {
 			return max(now, floor)
 		}
 	}
 }
 
-func (s *Worker) wakeAt(t *task, when time.Duration) {
-	s.clock.remove(t)
+func (w *Worker) wakeAt(t *task, when time.Duration) {
+	w.clock.remove(t)
 	t.wakeAt = when
-	heap.Push(&s.clock, t)
-	s.alarm(when)
+	heap.Push(&w.clock, t)
+	w.alarm(when)
 }
 
-func (s *Worker) alarm(when time.Duration) {
-	if when < s.clock.alarmAt {
-		s.clock.alarmAt = when
-		s.config.Alarm(when - s.Elapsed())
+func (w *Worker) alarm(when time.Duration) {
+	if when < w.clock.alarmAt {
+		w.clock.alarmAt = when
+		w.config.Alarm(when - w.Elapsed())
 	}
 }
 
 // Tick does what is due by now. It reports whether a whole tick has passed since
 // it last said so.
-func (s *Worker) Tick() (whole bool) {
-	c, now := &s.clock, s.Elapsed()
-	if c.alarmAt = never; s.closed {
+func (w *Worker) Tick() (whole bool) {
+	c, now := &w.clock, w.Elapsed()
+	c.alarmAt = never
+	if w.closed {
 		return false
 	}
-	s.flushOutput()
+	w.flushOutput()
 	for len(c.timers) > 0 && c.timers[0].wakeAt <= now {
 		t := c.timers[0]
 		c.remove(t)
-		s.wake(t)
+		w.wake(t)
 	}
-	if whole = now >= c.lastTick+tick; whole {
+	whole = now >= c.lastTick+tick
+	if whole {
 		// A tick looks at every task, so with very many it must come less often, or nothing else would run.
-		c.lastTick = now + time.Duration(len(s.tasks))*time.Microsecond
-		s.interruptAll() // So that others get a turn, however slow a task's steps are.
-		s.sweep(now)
-		s.balance(now)
-		s.tellSpent()
+		c.lastTick = now + time.Duration(len(w.tasks))*time.Microsecond
+		w.interruptAll() // So that others get a turn, however slow a task's steps are.
+		w.sweep(now)
+		w.balance(now)
+		w.tellSpent()
 	}
 	if len(c.timers) > 0 {
-		s.alarm(c.timers[0].wakeAt)
+		w.alarm(c.timers[0].wakeAt)
 	}
-	s.alarm(c.lastTick + tick)
+	w.alarm(c.lastTick + tick)
 	return whole
 }
 
 // sweep has the tasks that are away take checkpoints.
-func (s *Worker) sweep(now time.Duration) {
-	interval := s.config.Every
+func (w *Worker) sweep(now time.Duration) {
+	interval := w.config.Every
 	if interval == 0 {
-		interval = max(leastInterval, time.Duration(s.memory.used>>20)*intervalPerMB+time.Duration(len(s.tasks))*intervalPerTask)
+		interval = max(leastInterval, time.Duration(w.memory.used>>20)*intervalPerMB+time.Duration(len(w.tasks))*intervalPerTask)
 	}
 	// While the keeper is away, states would only pile up.
-	if s.config.Home || s.output.away || now < s.clock.lastSweep+interval/4 {
+	if w.config.Home || w.output.away || now < w.clock.lastSweep+interval/4 {
 		return
 	}
-	s.clock.lastSweep = now
-	for _, t := range s.tasks {
+	w.clock.lastSweep = now
+	for _, t := range w.tasks {
 		if t.engine != nil && t.departure == nil && !t.offered && t.progress.Steps != t.savedSteps && now >= t.savedAt+interval {
 			t.checkpointDue = true
-			s.prod(t)
+			w.prod(t)
 		}
 	}
 }
 
 // tellSpent keeps the keeper's counts of steps and memory up, when there is nothing else to say.
-func (s *Worker) tellSpent() {
-	c := &s.clock
-	grown := s.config.Mode.MaxMemory > 0 && s.memory.used != c.toldUsed
-	if !s.held && !s.output.away && (s.steps.spent != c.toldSpent || grown) {
-		c.toldSpent, c.toldUsed = s.steps.spent, s.memory.used
-		s.emit(traffic.Message{Kind: traffic.Load, Count: s.memory.used})
+func (w *Worker) tellSpent() {
+	c := &w.clock
+	grown := w.config.Mode.MaxMemory > 0 && w.memory.used != c.toldUsed
+	if !w.held && !w.output.away && (w.steps.spent != c.toldSpent || grown) {
+		c.toldSpent, c.toldUsed = w.steps.spent, w.memory.used
+		w.emit(traffic.Message{Kind: traffic.Load, Count: w.memory.used})
 	}
 }

@@ -17,34 +17,34 @@ type commit struct {
 	granted bool
 }
 
-func (s *Worker) askCommit(t *task) traffic.Message {
-	s.commits++
-	t.rare().commit = commit{number: s.commits}
-	s.uncommitted[t] = true
-	m := traffic.Message{Kind: traffic.Commit, Count: s.commits}
-	s.report(t, m)
+func (w *Worker) askCommit(t *task) traffic.Message {
+	w.commits++
+	t.rare().commit = commit{number: w.commits}
+	w.uncommitted[t] = true
+	m := traffic.Message{Kind: traffic.Commit, Count: w.commits}
+	w.report(t, m)
 	return m
 }
 
 // mayAct reports whether a task may begin one command or request. If not, it is woken when it may.
-func (s *Worker) mayAct(t *task) bool {
+func (w *Worker) mayAct(t *task) bool {
 	switch c := &t.rare().commit; {
-	case !s.logs(): // It cannot outlive its keeper, so nobody else could run it.
+	case !w.logs(): // It cannot outlive its keeper, so nobody else could run it.
 		return true
 	case c.granted:
 		*c = commit{}
 		return true
 	case c.number == 0:
-		s.askCommit(t)
+		w.askCommit(t)
 	}
 	return false
 }
 
-func (s *Worker) grantCommit(t *task, number uint64, problem string) {
-	if !s.uncommitted[t] || t.commit.number != number {
+func (w *Worker) grantCommit(t *task, number uint64, problem string) {
+	if !w.uncommitted[t] || t.commit.number != number {
 		return
 	}
-	delete(s.uncommitted, t)
+	delete(w.uncommitted, t)
 	if t.calling() && t.call.Kind == traffic.Commit {
 		t.commit = commit{}
 		t.answerCall([]byte(problem))
@@ -52,15 +52,15 @@ func (s *Worker) grantCommit(t *task, number uint64, problem string) {
 	}
 	// A journal that cannot be written is no reason to hold up a command.
 	t.commit.granted = true
-	s.wake(t)
+	w.wake(t)
 }
 
 // Commit implements engine.Link.
 func (t *task) Commit() error {
-	s := t.worker
-	s.config.Lock.Lock()
-	t.rare().call = new(s.askCommit(t))
-	s.config.Lock.Unlock()
+	w := t.worker
+	w.config.Lock.Lock()
+	t.rare().call = new(w.askCommit(t))
+	w.config.Lock.Unlock()
 	problem, err := t.awaitAnswer(itsHome)
 	if len(problem) > 0 {
 		return errors.New(string(problem))
@@ -88,27 +88,27 @@ func (t *task) awaitAnswer(what string) (answer []byte, err error) {
 }
 
 // AwaitedCommit returns the number of the latest commit that was asked for, or 0 if no task waits for one.
-func (s *Worker) AwaitedCommit() uint64 {
-	if len(s.uncommitted) == 0 {
+func (w *Worker) AwaitedCommit() uint64 {
+	if len(w.uncommitted) == 0 {
 		return 0
 	}
-	return s.commits
+	return w.commits
 }
 
 // CommitAlone grants the commits up to a number, for a keeper that is away. The job's
 // witnesses must have said, after those were asked for, that it has not given this worker up.
-func (s *Worker) CommitAlone(through uint64) {
-	for t := range s.uncommitted {
+func (w *Worker) CommitAlone(through uint64) {
+	for t := range w.uncommitted {
 		if t.commit.number <= through {
-			s.grantCommit(t, t.commit.number, "")
+			w.grantCommit(t, t.commit.number, "")
 		}
 	}
 }
 
 // Mirrored implements engine.Link.
 func (t *task) Mirrored() bool {
-	s := t.worker
-	s.config.Lock.Lock()
-	defer s.config.Lock.Unlock()
-	return !s.config.Home
+	w := t.worker
+	w.config.Lock.Lock()
+	defer w.config.Lock.Unlock()
+	return !w.config.Home
 }

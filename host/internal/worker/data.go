@@ -21,7 +21,7 @@ const (
 // goToShare deals with a task that has opened a share which is not here. It asks the
 // keeper, who replies only if the task cannot go there. Nothing is logged, so repeated
 // work may be anywhere.
-func (s *Worker) goToShare(t *task) (waits bool) {
+func (w *Worker) goToShare(t *task) (waits bool) {
 	if !t.engine.UsesFiles() {
 		return false
 	}
@@ -30,7 +30,8 @@ func (s *Worker) goToShare(t *task) (waits bool) {
 		return false
 	}
 	// For an embedder's job, which has no network, no host can come back.
-	if t.subject = share; !s.replied(t, traffic.Message{Kind: traffic.Seek, Text: share, Flag: used && !s.config.Direct}) {
+	t.subject = share
+	if !w.replied(t, traffic.Message{Kind: traffic.Seek, Text: share, Flag: used && !w.config.Direct}) {
 		return true
 	}
 	t.engine.Files().Forgo(t.reply.problem)
@@ -48,13 +49,13 @@ type pulls struct {
 
 // notePull counts a reply from the home. The size is the task's own since its last turn,
 // so one that keeps all that it reads is as cheap to feed as to move.
-func (s *Worker) notePull(t *task, bytes int) {
+func (w *Worker) notePull(t *task, bytes int) {
 	p := &t.pulls
-	if p.steps != t.progress.Steps && p.tick != s.clock.lastTick {
-		p.rounds, p.steps, p.tick = p.rounds+1, t.progress.Steps, s.clock.lastTick
+	if p.steps != t.progress.Steps && p.tick != w.clock.lastTick {
+		p.rounds, p.steps, p.tick = p.rounds+1, t.progress.Steps, w.clock.lastTick
 		if size := max(t.progress.HeapBytes, leastPull); p.rounds >= pullRounds && p.bytes > size*3/2 && p.bytes > 2*p.told {
 			p.told = p.bytes
-			s.report(t, traffic.Message{Kind: traffic.Pulling, Count: p.bytes, Steps: size})
+			w.report(t, traffic.Message{Kind: traffic.Pulling, Count: p.bytes, Steps: size})
 		}
 	}
 	p.bytes += uint64(bytes)
@@ -67,12 +68,12 @@ type kept struct {
 }
 
 // keep returns the number by which the keeper may refer to a letter, or 0.
-func (s *Worker) keep(t *task, to string, value []byte) uint64 {
-	if s.config.Home || len(value) < leastKept || s.tasks[to] == nil || t.marks.Effects < t.effects || t.dropped {
+func (w *Worker) keep(t *task, to string, value []byte) uint64 {
+	if w.config.Home || len(value) < leastKept || w.tasks[to] == nil || t.marks.Effects < t.effects || t.dropped {
 		return 0
 	}
-	s.kept.letters = append(s.kept.letters, value)
-	return s.kept.before + uint64(len(s.kept.letters))
+	w.kept.letters = append(w.kept.letters, value)
+	return w.kept.before + uint64(len(w.kept.letters))
 }
 
 // take lets go of earlier letters too: they have gone elsewhere, or nowhere.

@@ -40,16 +40,17 @@ func (o *output) congested() bool {
 
 // Weather tells the worker how many bytes its keeper has yet to get, and whether it
 // is out of reach.
-func (s *Worker) Weather(backlog int, away bool) {
-	before := s.output.congested()
-	if s.output.backlog, s.output.away = backlog, away; before && !s.output.congested() {
-		s.release()
+func (w *Worker) Weather(backlog int, away bool) {
+	before := w.output.congested()
+	w.output.backlog, w.output.away = backlog, away
+	if before && !w.output.congested() {
+		w.release()
 	}
 }
 
-func (s *Worker) flushOutput() {
-	if o := &s.output; o.pending.Body != nil {
-		s.push(o.pending)
+func (w *Worker) flushOutput() {
+	if o := &w.output; o.pending.Body != nil {
+		w.push(o.pending)
 		o.pending = traffic.Message{}
 	}
 }
@@ -58,29 +59,31 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 // Print implements engine.Link.
 func (t *task) Print(stderr bool, text []byte) []byte {
-	s, o := t.worker, &t.worker.output
-	s.config.Lock.Lock()
-	defer s.config.Lock.Unlock()
+	w, o := t.worker, &t.worker.output
+	w.config.Lock.Lock()
+	defer w.config.Lock.Unlock()
 	repeated := min(t.printed-min(t.printed, t.marks.Printed), uint64(len(text)))
 	t.marks.Printed += uint64(len(text))
 	t.marks.Sums.Printed = crc32.Update(t.marks.Sums.Printed, castagnoli, text)
 	if repeated > 0 && t.marks.Printed >= t.printed && t.sums.Printed != 0 && t.sums.Printed != t.marks.Sums.Printed {
 		t.engine.Abort(errors.New("it has printed something else than it did the first time"))
 	}
-	switch text = text[repeated:]; {
+	text = text[repeated:]
+	switch {
 	case t.dropped || len(text) == 0 || t.engine.Aborted():
 		return nil
-	case s.config.Direct:
+	case w.config.Direct:
 		return text
 	case o.pending.Body == nil || o.pending.Epoch != t.epoch || o.pending.Flag != stderr:
-		s.flushOutput()
+		w.flushOutput()
 		o.pending = traffic.Message{Kind: traffic.Output, Task: t.id, Epoch: t.epoch, Flag: stderr}
-		s.alarm(s.Elapsed() + linger)
+		w.alarm(w.Elapsed() + linger)
 	}
-	s.sendLog(t)
+	w.sendLog(t)
 	o.pending.Body, o.pending.Sum = append(o.pending.Body, text...), t.marks.Sums.Printed
-	if o.unread += uint64(len(text)); len(o.pending.Body) >= chunkSize {
-		s.config.Flush()
+	o.unread += uint64(len(text))
+	if len(o.pending.Body) >= chunkSize {
+		w.config.Flush()
 	}
 	if o.congested() {
 		t.engine.Interrupt()
@@ -89,7 +92,7 @@ func (t *task) Print(stderr bool, text []byte) []byte {
 }
 
 // Statuses describes the worker's tasks, but for their host and state.
-func (s *Worker) Statuses() []traffic.TaskStatus { return s.statuses() }
+func (w *Worker) Statuses() []traffic.TaskStatus { return w.statuses() }
 
 // ID implements engine.Link.
 func (t *task) ID() string { return t.id }
@@ -99,14 +102,15 @@ func (t *task) Behind() bool { return t.marks.Effects < t.effects || t.marks.Pri
 
 // Blocking implements engine.Link.
 func (t *task) Blocking(what string, wait func(context.Context)) {
-	s := t.worker
-	s.config.Lock.Lock()
-	defer s.config.Lock.Unlock()
-	if t.rare().blockedOn = what; t.dropped {
+	w := t.worker
+	w.config.Lock.Lock()
+	defer w.config.Lock.Unlock()
+	t.rare().blockedOn = what
+	if t.dropped {
 		t.cancel()
 	}
-	s.config.Flush()
-	s.unlocked(func() { s.config.Cores.Block(func() { wait(t.ctx) }) })
+	w.config.Flush()
+	w.unlocked(func() { w.config.Cores.Block(func() { wait(t.ctx) }) })
 	t.blockedOn = ""
 }
 
@@ -114,29 +118,29 @@ const itsHome = "its home"
 
 // SendLog implements engine.Link.
 func (t *task) SendLog() {
-	s := t.worker
-	s.config.Lock.Lock()
-	defer s.config.Lock.Unlock()
+	w := t.worker
+	w.config.Lock.Lock()
+	defer w.config.Lock.Unlock()
 	if !t.dropped && t.engine.Log().Fresh() > 0 {
-		s.sendLog(t)
-		s.config.Flush()
+		w.sendLog(t)
+		w.config.Flush()
 	}
 }
 
 // AskHome implements engine.Link.
 func (t *task) AskHome(request []byte) (reply []byte, err error) {
-	s, call := t.worker, traffic.Message{Kind: traffic.Call, Body: request}
-	s.config.Lock.Lock()
+	w, call := t.worker, traffic.Message{Kind: traffic.Call, Body: request}
+	w.config.Lock.Lock()
 	t.rare().call = &call
-	s.report(t, call)
-	s.config.Lock.Unlock()
+	w.report(t, call)
+	w.config.Lock.Unlock()
 	what := itsHome
 	if input, ok := stdlib.RequestOf(t.engine.VM()).(stdlib.Input); ok {
 		what = input.String() + " from " + itsHome
 	}
 	reply, err = t.awaitAnswer(what)
-	s.config.Lock.Lock()
-	defer s.config.Lock.Unlock()
-	s.notePull(t, len(reply))
+	w.config.Lock.Lock()
+	defer w.config.Lock.Unlock()
+	w.notePull(t, len(reply))
 	return reply, err
 }

@@ -34,13 +34,13 @@ func (t *task) take(tag string, index int) wire.Letter {
 	return letter
 }
 
-func (s *Worker) deliver(t *task, letter wire.Letter) {
+func (w *Worker) deliver(t *task, letter wire.Letter) {
 	t.put(letter)
 	t.marks.Mail, t.letters = t.marks.Mail+1, t.letters+1
 	t.unsaved += uint64(len(letter.Value)) + letterCost
-	s.account(t)
+	w.account(t)
 	if (t.wait == forMail || t.wait == forMailOrTime) && t.subject == letter.Tag || t.overfull() {
-		s.wake(t)
+		w.wake(t)
 	}
 }
 
@@ -55,12 +55,12 @@ const (
 // The keeper keeps the order of a task's mail, so after the loss of a host only a timeout
 // could come out differently. But that order is lost with the keeper, while changes to files
 // stay. So in a program that makes any, each receive logs its sender.
-func (s *Worker) receive(t *task, r stdlib.Receive) wait {
+func (w *Worker) receive(t *task, r stdlib.Receive) wait {
 	t.subject = r.Tag
 	log := t.engine.Log()
 	if log.Left() > 0 {
 		if entry, ok := log.Peek(replay.Sender); ok && len(entry) > 0 {
-			return s.receiveAgain(t, r, entry)
+			return w.receiveAgain(t, r, entry)
 		}
 	}
 	expired, known := false, false
@@ -70,8 +70,8 @@ func (s *Worker) receive(t *task, r stdlib.Receive) wait {
 		expired = len(answer) > 0
 	}
 	if !known && len(t.inbox[r.Tag]) == 0 && r.Timed {
-		if s.Elapsed() < r.Until {
-			s.wakeAt(t, r.Until)
+		if w.Elapsed() < r.Until {
+			w.wakeAt(t, r.Until)
 			return forMailOrTime
 		}
 		expired = true
@@ -80,17 +80,17 @@ func (s *Worker) receive(t *task, r stdlib.Receive) wait {
 		return forMail
 	}
 	if !known && log.On() {
-		s.noteReceive(t, r, expired)
+		w.noteReceive(t, r, expired)
 	}
-	s.endReceive(t, r, expired, 0)
+	w.endReceive(t, r, expired, 0)
 	return none
 }
 
-func (s *Worker) noteReceive(t *task, r stdlib.Receive, expired bool) {
+func (w *Worker) noteReceive(t *task, r stdlib.Receive, expired bool) {
 	switch log := t.engine.Log(); {
-	case s.changesFiles && expired:
+	case w.changesFiles && expired:
 		log.Note(replay.Sender, []byte{timedOut})
-	case s.changesFiles:
+	case w.changesFiles:
 		log.Note(replay.Sender, append([]byte{cameFrom}, t.inbox[r.Tag][0].From...))
 	case expired:
 		log.Note(replay.Plain, []byte{timedOut})
@@ -100,20 +100,20 @@ func (s *Worker) noteReceive(t *task, r stdlib.Receive, expired bool) {
 }
 
 // receiveAgain waits for the sender that the log names, who may be repeating its own work.
-func (s *Worker) receiveAgain(t *task, r stdlib.Receive, entry []byte) wait {
+func (w *Worker) receiveAgain(t *task, r stdlib.Receive, entry []byte) wait {
 	index := slices.IndexFunc(t.inbox[r.Tag], func(l wire.Letter) bool { return l.From == string(entry[1:]) })
 	if entry[0] == cameFrom && index < 0 {
 		return forMail
 	}
 	t.engine.Log().Recall(replay.Sender)
-	s.endReceive(t, r, entry[0] != cameFrom, index)
+	w.endReceive(t, r, entry[0] != cameFrom, index)
 	return none
 }
 
-func (s *Worker) endReceive(t *task, r stdlib.Receive, expired bool, index int) {
+func (w *Worker) endReceive(t *task, r stdlib.Receive, expired bool, index int) {
 	if expired {
 		stdlib.Refuse(t.engine.VM(), "timeout", fmt.Sprintf("no message tagged %q came in time", r.Tag))
 	} else {
-		s.grantValue(t, t.take(r.Tag, index).Value)
+		w.grantValue(t, t.take(r.Tag, index).Value)
 	}
 }

@@ -36,57 +36,58 @@ type memory struct {
 	owed       bool   // The keeper has asked for the count.
 }
 
-func (s *Worker) modeOf(t *task) engine.Mode {
-	mode := s.config.Mode
-	mode.MaxMemory = min(mode.Memory(), cmp.Or(t.limit, engine.Never), cmp.Or(s.config.Memory, engine.Never))
+func (w *Worker) modeOf(t *task) engine.Mode {
+	mode := w.config.Mode
+	mode.MaxMemory = min(mode.Memory(), cmp.Or(t.limit, engine.Never), cmp.Or(w.config.Memory, engine.Never))
 	return mode
 }
 
 // measure notes how far a task has come. It is for whoever has it on a core.
-func (s *Worker) measure(t *task) {
+func (w *Worker) measure(t *task) {
 	before := t.progress.HeapBytes
 	t.progress = t.engine.Progress()
-	if after := t.progress.HeapBytes; after >= shrinkFrom && after/shrinkFrom > before/shrinkFrom*2 && len(s.tasks) >= crowd {
+	if after := t.progress.HeapBytes; after >= shrinkFrom && after/shrinkFrom > before/shrinkFrom*2 && len(w.tasks) >= crowd {
 		t.loose = true
 	}
 	t.stack = t.engine.VM().StackBytes()
 	fresh := t.engine.Log().Fresh()
-	if s.config.Home && fresh > leastLog/16 && !t.dropped { // The home saves the job when its journal has grown.
-		s.sendLog(t)
+	if w.config.Home && fresh > leastLog/16 && !t.dropped { // The home saves the job when its journal has grown.
+		w.sendLog(t)
 	}
-	if !s.config.Home && t.unsaved+uint64(fresh) > max(leastLog, 2*(t.progress.HeapBytes+t.mail)) {
+	if !w.config.Home && t.unsaved+uint64(fresh) > max(leastLog, 2*(t.progress.HeapBytes+t.mail)) {
 		t.checkpointDue = true
 	}
-	s.account(t)
+	w.account(t)
 }
 
-func (s *Worker) account(t *task) {
-	m, bytes := &s.memory, t.progress.HeapBytes+t.stack+t.mail+taskCost+uint64(len(t.id))
+func (w *Worker) account(t *task) {
+	m, bytes := &w.memory, t.progress.HeapBytes+t.stack+t.mail+taskCost+uint64(len(t.id))
 	if t.dropped {
 		bytes = 0
 	}
-	if m.used += bytes - t.bytes; t.limit > 0 {
+	m.used += bytes - t.bytes
+	if t.limit > 0 {
 		m.claimed += bytes - t.bytes
 	}
 	grew := bytes > t.bytes
 	t.bytes = bytes
 	// No collection could help here, and tasks that keep spawning would never finish one.
-	if least := uint64(len(s.tasks)) * taskCost; len(s.tasks) >= crowd && least > s.config.Mode.Memory() {
-		s.full(least)
+	if least := uint64(len(w.tasks)) * taskCost; len(w.tasks) >= crowd && least > w.config.Mode.Memory() {
+		w.full(least)
 		return
 	}
 	if m.collecting > 0 && !t.collectDue {
-		s.reweigh(t)
+		w.reweigh(t)
 	}
-	if !grew || m.collecting > 0 || len(s.tasks) < 2 || m.used <= max(m.nextAudit, s.config.Mode.Memory()) {
+	if !grew || m.collecting > 0 || len(w.tasks) < 2 || m.used <= max(m.nextAudit, w.config.Mode.Memory()) {
 		return
 	}
-	s.audit(false)
+	w.audit(false)
 }
 
 // reweigh keeps tasks from growing without bound while an audit waits for a long queue.
-func (s *Worker) reweigh(t *task) {
-	m, limit := &s.memory, s.config.Mode.Memory()
+func (w *Worker) reweigh(t *task) {
+	m, limit := &w.memory, w.config.Mode.Memory()
 	if t.bytes < t.weight {
 		m.live, t.weight = m.live-t.weight+t.bytes, t.bytes
 	} else if t.bytes > t.weight+limit/64 && m.used > limit+limit/2 && t.wait == none {
@@ -95,49 +96,51 @@ func (s *Worker) reweigh(t *task) {
 }
 
 // audit has every task collect, even one that has just done so.
-func (s *Worker) audit(forKeeper bool) {
-	m := &s.memory
-	m.collecting, m.live, m.owed = len(s.tasks), 0, forKeeper
-	for _, t := range s.tasks {
+func (w *Worker) audit(forKeeper bool) {
+	m := &w.memory
+	m.collecting, m.live, m.owed = len(w.tasks), 0, forKeeper
+	for _, t := range w.tasks {
 		t.collectDue, t.weight = true, 0
-		s.prod(t)
+		w.prod(t)
 	}
-	s.endAudit()
+	w.endAudit()
 }
 
-func (s *Worker) collected(t *task) {
+func (w *Worker) collected(t *task) {
 	if !t.collectDue {
 		return
 	}
-	m := &s.memory
+	m := &w.memory
 	t.collectDue, t.weight = false, t.bytes
-	if m.live += t.bytes; m.owed && t.engine != nil {
-		s.report(t, traffic.Message{Kind: traffic.Weighed, Count: t.bytes})
+	m.live += t.bytes
+	if m.owed && t.engine != nil {
+		w.report(t, traffic.Message{Kind: traffic.Weighed, Count: t.bytes})
 	}
 	m.collecting--
-	s.endAudit()
+	w.endAudit()
 }
 
-func (s *Worker) endAudit() {
-	m, limit := &s.memory, s.config.Mode.Memory()
+func (w *Worker) endAudit() {
+	m, limit := &w.memory, w.config.Mode.Memory()
 	if m.collecting > 0 && m.live <= limit+limit/2 {
 		return
 	}
-	if m.owed && !s.closed {
-		m.owed, s.clock.toldUsed = false, m.used
-		s.emit(traffic.Message{Kind: traffic.Audited, Count: m.used})
+	if m.owed && !w.closed {
+		m.owed, w.clock.toldUsed = false, m.used
+		w.emit(traffic.Message{Kind: traffic.Audited, Count: m.used})
 	}
 	// Tasks near the limit must not spend all their time collecting.
-	if m.nextAudit = m.live + limit/8; min(m.live, m.used) > limit {
-		s.full(m.live)
+	m.nextAudit = m.live + limit/8
+	if min(m.live, m.used) > limit {
+		w.full(m.live)
 	}
 }
 
 // full ends the job, whose tasks need that much.
-func (s *Worker) full(need uint64) {
-	if !s.closed {
-		s.emit(traffic.Message{Kind: traffic.Full, Failure: &wire.Failure{Kind: vm.KindMemory, Message: fmt.Sprintf(
-			"out of memory: the job's %d tasks need %s together, and its limit is %s", len(s.tasks), humanize.IBytes(need), humanize.IBytes(s.config.Mode.Memory()))}})
+func (w *Worker) full(need uint64) {
+	if !w.closed {
+		w.emit(traffic.Message{Kind: traffic.Full, Failure: &wire.Failure{Kind: vm.KindMemory, Message: fmt.Sprintf(
+			"out of memory: the job's %d tasks need %s together, and its limit is %s", len(w.tasks), humanize.IBytes(need), humanize.IBytes(w.config.Mode.Memory()))}})
 	}
 }
 
@@ -145,23 +148,23 @@ func (s *Worker) full(need uint64) {
 func (t *task) overfull() bool { return t.mail > 0 && t.mail > t.worker.modeOf(t).MaxMemory }
 
 // failure says why a task has failed, and whether that ends the job.
-func (s *Worker) failure(t *task) (failure *wire.Failure, fatal bool) {
-	limit := s.modeOf(t).MaxMemory
+func (w *Worker) failure(t *task) (failure *wire.Failure, fatal bool) {
+	limit := w.modeOf(t).MaxMemory
 	if err := t.engine.Failure(); err != nil {
 		failure = (*wire.Failure)(err)
 	} else {
 		failure = &wire.Failure{Kind: vm.KindMemory, Trace: "  at " + t.engine.Place(), Message: fmt.Sprintf(
 			"out of memory: messages of %s wait for the task, and its limit is %s", humanize.IBytes(t.mail), humanize.IBytes(limit))}
 	}
-	if failure.Kind == vm.KindMemory && limit == s.config.Memory && limit < s.config.Mode.Memory() {
-		failure = &wire.Failure{Kind: failure.Kind, Trace: failure.Trace, Message: fmt.Sprintf("%s, which is the --memory of host %q", failure.Message, s.config.Surroundings.HostName)}
+	if failure.Kind == vm.KindMemory && limit == w.config.Memory && limit < w.config.Mode.Memory() {
+		failure = &wire.Failure{Kind: failure.Kind, Trace: failure.Trace, Message: fmt.Sprintf("%s, which is the --memory of host %q", failure.Message, w.config.Surroundings.HostName)}
 	}
 	switch {
 	case t.engine.Aborted():
 		return failure, true
 	case failure.Kind != vm.KindMemory:
 		return failure, false
-	case t.id == traffic.Main || limit == s.config.Mode.Memory() && !s.config.Program.IsSession():
+	case t.id == traffic.Main || limit == w.config.Mode.Memory() && !w.config.Program.IsSession():
 		return failure, true
 	}
 	return &wire.Failure{Kind: kindTask, Message: traffic.Name(t.id) + " ran " + failure.Message, Trace: failure.Trace}, false

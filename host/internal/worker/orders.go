@@ -46,112 +46,116 @@ func (t *task) paysState() bool {
 }
 
 // followOrder does one thing with a task's state, and reports whether there was any.
-func (s *Worker) followOrder(t *task) bool {
+func (w *Worker) followOrder(t *task) bool {
 	switch {
 	case len(t.orders) > 0 && !t.inSystemCall():
 		m := t.orders[0]
 		t.orders[0] = traffic.Message{}
 		t.orders = t.orders[1:]
-		s.obey(t, &m)
+		w.obey(t, &m)
 	case t.engine == nil:
-		s.excuse(t)
+		w.excuse(t)
 		return false
 	case t.paysState() || t.checkpointDue:
 		t.checkpointDue = false
 		// The keeper cannot ask again meanwhile: it waits for Settled.
 		owed := t.paysState()
-		if s.save(t, traffic.Message{Kind: traffic.Checkpoint}); owed && t.owesState {
+		w.save(t, traffic.Message{Kind: traffic.Checkpoint})
+		if owed && t.owesState {
 			t.owesState = false
-			s.owedStates--
+			w.owedStates--
 		}
 	case t.collectDue:
-		s.unlocked(t.engine.VM().Collect)
-		s.measure(t)
-		s.collected(t)
+		w.unlocked(t.engine.VM().Collect)
+		w.measure(t)
+		w.collected(t)
 	default:
 		return false
 	}
 	return true
 }
 
-func (s *Worker) obey(t *task, m *traffic.Message) {
+func (w *Worker) obey(t *task, m *traffic.Message) {
 	switch {
 	case t.engine == nil && m.Kind == traffic.Changes:
-		s.apply(t, m)
+		w.apply(t, m)
 	case t.engine == nil && m.Saved != nil:
-		s.load(t, m)
+		w.load(t, m)
 	case t.engine == nil:
 	case m.Kind == traffic.Abort:
-		s.abort(t, m)
-	case m.Kind == traffic.Stay:
-		if t.offered = false; t.departure != nil {
+		w.abort(t, m)
+	case m.Kind == traffic.Remain:
+		t.offered = false
+		if t.departure != nil {
 			t.departure.Close()
 			t.departure = nil
 		}
 	case m.Kind != traffic.Leave && m.Kind != traffic.Measure || t.departure != nil:
-	case m.Flag && t.progress.HeapBytes >= cmp.Or(s.config.LiveFrom, liveFrom):
+	case m.Flag && t.progress.HeapBytes >= cmp.Or(w.config.LiveFrom, liveFrom):
 		d := &departure{move: m.Move, dry: m.Kind == traffic.Measure}
-		s.unlocked(func() { d.Departure = t.engine.Depart() })
+		w.unlocked(func() { d.Departure = t.engine.Depart() })
 		t.departure = d
 	case m.Kind == traffic.Measure:
-		s.rehearse(t, m.Move, 0, t.engine.Pack)
+		w.rehearse(t, m.Move, 0, t.engine.Pack)
 	default:
 		t.offered = true
-		s.save(t, traffic.Message{Kind: traffic.Offer, Move: m.Move})
+		w.save(t, traffic.Message{Kind: traffic.Offer, Move: m.Move})
 	}
 }
 
-func (s *Worker) load(t *task, m *traffic.Message) {
-	if s.draining {
-		s.refuse(t, "it is draining", true)
+func (w *Worker) load(t *task, m *traffic.Message) {
+	if w.draining {
+		w.refuse(t, "it is draining", true)
 		return
 	}
 	var loaded *engine.Task
 	var err error
-	program, mode, saved := s.config.Program, s.modeOf(t), m.Saved
+	program, mode, saved := w.config.Program, w.modeOf(t), m.Saved
 	switch {
 	case saved.Raw:
-		s.sized(uint64(len(saved.State)), func() { loaded, err = program.Spawn(saved.State, mode) })
+		w.sized(uint64(len(saved.State)), func() { loaded, err = program.Spawn(saved.State, mode) })
 	case t.extra != nil && t.arrival != nil:
-		s.unlocked(func() { loaded, err = t.arrival.Finish(saved.State) })
+		w.unlocked(func() { loaded, err = t.arrival.Finish(saved.State) })
 	default:
-		s.unlocked(func() { loaded, err = program.Restore(saved.State, mode) })
+		w.unlocked(func() { loaded, err = program.Restore(saved.State, mode) })
 	}
 	if err != nil {
-		s.refuse(t, err.Error(), false)
+		w.refuse(t, err.Error(), false)
 		return
 	}
-	s.attach(t, loaded, m)
-	s.measure(t)
+	w.attach(t, loaded, m)
+	w.measure(t)
 	if m.Kind == traffic.Arrive {
-		t.restUntil = s.Elapsed() + sched.Rest(sched.WorkOfSteps(t.progress.Steps))
-		s.report(t, traffic.Message{Kind: traffic.Started})
+		t.restUntil = w.Elapsed() + sched.Rest(sched.WorkOfSteps(t.progress.Steps))
+		w.report(t, traffic.Message{Kind: traffic.Started})
 		if _, moving := stdlib.RequestOf(loaded.VM()).(stdlib.Migrate); moving && m.Text == traffic.Asked {
 			loaded.Note(nil)
 			stdlib.Grant(loaded.VM())
-			s.sendLog(t)
+			w.sendLog(t)
 		}
 	}
 	if !saved.Raw {
-		s.log(t, "arrived")
+		w.log(t, "arrived")
 	}
 }
 
-func (s *Worker) refuse(t *task, why string, tryElsewhere bool) {
-	if s.report(t, traffic.Message{Kind: traffic.Refused, Text: why, Flag: tryElsewhere}); !t.dropped {
-		s.drop(t)
+func (w *Worker) refuse(t *task, why string, tryElsewhere bool) {
+	w.report(t, traffic.Message{Kind: traffic.Refused, Text: why, Flag: tryElsewhere})
+	if !t.dropped {
+		w.drop(t)
 	}
 }
 
-func (s *Worker) apply(t *task, m *traffic.Message) {
+func (w *Worker) apply(t *task, m *traffic.Message) {
 	if t.rare().arrival == nil {
-		t.arrival = s.config.Program.NewArrival(s.modeOf(t))
+		t.arrival = w.config.Program.NewArrival(w.modeOf(t))
 	}
 	var err error
-	if s.unlocked(func() { err = t.arrival.Apply(m.Body) }); err != nil {
-		s.refuse(t, err.Error(), false)
+	w.unlocked(func() { err = t.arrival.Apply(m.Body) })
+	if err != nil {
+		w.refuse(t, err.Error(), false)
 	} else {
-		s.report(t, traffic.Message{Kind: traffic.Applied, Count: uint64(len(m.Body))})
+		w.report(t, traffic.Message{Kind: traffic.Applied, Count: uint64(len(m.Body))})
 	}
 }
 
@@ -167,47 +171,49 @@ func (t *task) mark() *wire.Checkpoint {
 }
 
 // save sends m with a checkpoint, which takes the place of the log.
-func (s *Worker) save(t *task, m traffic.Message) {
+func (w *Worker) save(t *task, m traffic.Message) {
 	var state []byte
 	var err error
-	s.config.Flush() // Output must not wait for a large state.
-	if s.unlocked(func() { state, err = t.engine.Pack() }); err != nil {
+	w.config.Flush() // Output must not wait for a large state.
+	w.unlocked(func() { state, err = t.engine.Pack() })
+	if err != nil {
 		return // It has ended, as the turn will find.
 	}
 	// A journal goes on from an earlier save than this, and must have the whole log since.
-	if s.journaled() && !t.dropped {
-		s.sendLog(t)
+	if w.journaled() && !t.dropped {
+		w.sendLog(t)
 	}
 	t.engine.Log().Take()
-	if s.logs() {
+	if w.logs() {
 		t.engine.Log().TurnOn()
 	}
 	m.Saved = t.mark()
 	m.Saved.State, m.Count = state, t.progress.HeapBytes
-	t.unsaved, t.savedSteps, t.savedAt = 0, m.Saved.Steps, s.Elapsed()
-	s.sendSamples()
-	s.report(t, m)
+	t.unsaved, t.savedSteps, t.savedAt = 0, m.Saved.Steps, w.Elapsed()
+	w.sendSamples()
+	w.report(t, m)
 }
 
 // sendAhead takes a departure one part further, and reports whether it did.
-func (s *Worker) sendAhead(t *task) bool {
+func (w *Worker) sendAhead(t *task) bool {
 	d := t.departure
 	if !d.ready() || d.skip {
 		return false
 	}
 	if d.enough && d.dry {
-		s.rehearse(t, d.move, d.sent, d.Rest)
-		s.unlocked(d.Close)
+		w.rehearse(t, d.move, d.sent, d.Rest)
+		w.unlocked(d.Close)
 		t.departure = nil
 		return true
 	} else if d.enough {
-		s.offerRest(t)
+		w.offerRest(t)
 		return true
 	}
 	var part []byte
 	var passed bool
 	var err error
-	if s.unlocked(func() { part, passed, err = d.Changes(partSize) }); err != nil {
+	w.unlocked(func() { part, passed, err = d.Changes(partSize) })
+	if err != nil {
 		return true
 	}
 	d.sent, d.pass, d.skip = d.sent+uint64(len(part)), d.pass+uint64(len(part)), true
@@ -216,7 +222,7 @@ func (s *Worker) sendAhead(t *task) bool {
 	if d.dry {
 		d.applied = d.sent
 	} else {
-		s.report(t, traffic.Message{Kind: traffic.Changes, Move: d.move, Body: part, Count: covered})
+		w.report(t, traffic.Message{Kind: traffic.Changes, Move: d.move, Body: part, Count: covered})
 	}
 	if passed {
 		d.passes++
@@ -227,37 +233,39 @@ func (s *Worker) sendAhead(t *task) bool {
 }
 
 // rehearse sends the keeper what a move would send while the task stands still.
-func (s *Worker) rehearse(t *task, move, ahead uint64, pack func() (wire.PackedTask, error)) {
+func (w *Worker) rehearse(t *task, move, ahead uint64, pack func() (wire.PackedTask, error)) {
 	var state []byte
 	var err error
-	s.report(t, traffic.Message{Kind: traffic.Measured, Move: move, Count: ahead})
-	s.config.Flush()
-	began := s.Elapsed()
-	if s.unlocked(func() { state, err = pack() }); err == nil { // Or it has ended, as the turn will find.
-		s.report(t, traffic.Message{Kind: traffic.Measured, Move: move, Flag: true, Count: uint64(s.Elapsed() - began), Body: state})
+	w.report(t, traffic.Message{Kind: traffic.Measured, Move: move, Count: ahead})
+	w.config.Flush()
+	began := w.Elapsed()
+	w.unlocked(func() { state, err = pack() })
+	if err == nil { // Or it has ended, as the turn will find.
+		w.report(t, traffic.Message{Kind: traffic.Measured, Move: move, Flag: true, Count: uint64(w.Elapsed() - began), Body: state})
 	}
 }
 
-func (s *Worker) offerRest(t *task) {
+func (w *Worker) offerRest(t *task) {
 	var state []byte
 	var err error
-	s.report(t, traffic.Message{Kind: traffic.Offer, Move: t.departure.move})
-	s.config.Flush()
-	if s.unlocked(func() { state, err = t.departure.Rest() }); err != nil {
+	w.report(t, traffic.Message{Kind: traffic.Offer, Move: t.departure.move})
+	w.config.Flush()
+	w.unlocked(func() { state, err = t.departure.Rest() })
+	if err != nil {
 		return
 	}
-	s.sendLog(t)
+	w.sendLog(t)
 	whole := t.mark()
 	rest := *whole
 	rest.State, t.offered = state, true
-	s.sendSamples()
-	s.report(t, traffic.Message{Kind: traffic.Offer, Move: t.departure.move, Flag: true, Saved: &rest, Count: t.progress.HeapBytes})
-	if !s.config.Home {
+	w.sendSamples()
+	w.report(t, traffic.Message{Kind: traffic.Offer, Move: t.departure.move, Flag: true, Saved: &rest, Count: t.progress.HeapBytes})
+	if !w.config.Home {
 		return
 	}
 	// The keeper has nothing to fall back on, and this copy will not change again.
-	s.config.Flush()
-	s.config.Cores.Rouse()
-	s.unlocked(func() { whole.State, _ = t.engine.Pack() }) // Rest has shown that it has not ended.
-	s.emit(traffic.Message{Kind: traffic.Backup, Task: t.id, Epoch: t.epoch, Saved: whole})
+	w.config.Flush()
+	w.config.Cores.Rouse()
+	w.unlocked(func() { whole.State, _ = t.engine.Pack() }) // Rest has shown that it has not ended.
+	w.emit(traffic.Message{Kind: traffic.Backup, Task: t.id, Epoch: t.epoch, Saved: whole})
 }

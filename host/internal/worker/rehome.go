@@ -11,15 +11,15 @@ import (
 // Rehome readies the worker, and the line that holds all that it has said, for a new
 // keeper. It refuses if the old keeper has told it more than the new one knows.
 // Tasks run on, and ask again what they were waiting to hear.
-func (s *Worker) Rehome(line *traffic.Line, claim traffic.Claim) (standing traffic.Standing, ok bool) {
-	if s.closed || line.Stamped() > claim.Position {
+func (w *Worker) Rehome(line *traffic.Line, claim traffic.Claim) (standing traffic.Standing, ok bool) {
+	if w.closed || line.Stamped() > claim.Position {
 		return standing, false
 	}
-	stays := map[string]traffic.Seat{}
+	stays := map[string]traffic.Stay{}
 	for _, stay := range claim.Stays {
 		stays[stay.Task] = stay
 	}
-	standing = traffic.Standing{Spent: s.steps.spent, Epoch: s.lastEpoch}
+	standing = traffic.Standing{Spent: w.steps.spent, Epoch: w.lastEpoch}
 	line.Restart(claim.Heard, func(m *traffic.Message) bool {
 		if m.Kind == traffic.Full {
 			return true
@@ -38,30 +38,30 @@ func (s *Worker) Rehome(line *traffic.Line, claim traffic.Claim) (standing traff
 		}
 		return m.Kind.Lasts()
 	})
-	s.kept.forget()
-	s.handled, s.toldIdle, s.settling, s.output.unread = 0, 0, false, 0
-	for _, id := range slices.SortedFunc(maps.Keys(s.tasks), traffic.CompareIDs) {
-		t := s.tasks[id]
+	w.kept.forget()
+	w.handled, w.toldIdle, w.settling, w.output.unread = 0, 0, false, 0
+	for _, id := range slices.SortedFunc(maps.Keys(w.tasks), traffic.CompareIDs) {
+		t := w.tasks[id]
 		if stays[id].Epoch != t.epoch {
-			s.drop(t)
+			w.drop(t)
 			continue
 		}
 		standing.Tasks = append(standing.Tasks, traffic.Held{Task: id, Steps: t.progress.Steps, Mail: t.letters})
 		t.asked = false
-		if stays[id].Bare {
+		if stays[id].Stateless {
 			t.owe()
 		}
-		s.assign(t, &traffic.Message{Kind: traffic.Stay})
+		w.assign(t, &traffic.Message{Kind: traffic.Remain})
 		if t.calling() {
-			s.emit(traffic.Message{Kind: t.call.Kind, Task: id, Epoch: t.epoch, Body: t.call.Body, Count: t.call.Count})
+			w.emit(traffic.Message{Kind: t.call.Kind, Task: id, Epoch: t.epoch, Body: t.call.Body, Count: t.call.Count})
 		}
-		if s.uncommitted[t] && (!t.calling() || t.call.Kind != traffic.Commit) { // It asks again at its next turn.
+		if w.uncommitted[t] && (!t.calling() || t.call.Kind != traffic.Commit) { // It asks again at its next turn.
 			t.commit = commit{}
-			delete(s.uncommitted, t)
+			delete(w.uncommitted, t)
 		}
 	}
-	if s.draining {
-		s.Drain()
+	if w.draining {
+		w.Drain()
 	}
 	return standing, true
 }
@@ -69,7 +69,8 @@ func (s *Worker) Rehome(line *traffic.Line, claim traffic.Claim) (standing traff
 // countLetters notes how many letters a task has had when it starts here.
 func (t *task) countLetters(start *traffic.Message) {
 	if start.Saved != nil {
-		if t.letters = start.Saved.Marks.Mail; start.Since != nil {
+		t.letters = start.Saved.Marks.Mail
+		if start.Since != nil {
 			t.letters += uint64(len(start.Since.Mail))
 		}
 	}
@@ -81,26 +82,27 @@ func (t *task) owe() { t.checkpointDue, t.savedSteps = true, engine.Never }
 func (t *task) calling() bool { return t.extra != nil && t.call != nil }
 
 // keepLogs makes the home's worker like any other, so that its tasks can go on without it.
-func (s *Worker) keepLogs() {
-	s.config.Home = false
-	for _, t := range s.tasks {
+func (w *Worker) keepLogs() {
+	w.config.Home = false
+	for _, t := range w.tasks {
 		t.owe()
-		s.prod(t)
+		w.prod(t)
 	}
 }
 
-func (s *Worker) hasty() bool { return s.haste == traffic.Hasty || s.haste == traffic.Hastier }
+func (w *Worker) hasty() bool { return w.haste == traffic.Hasty || w.haste == traffic.Hastier }
 
 // settledButForCalls reports whether only tasks that are in a call have yet to settle.
-func (s *Worker) settledButForCalls() bool {
-	active, owed := s.active, s.owedStates
-	for _, t := range s.onCore {
-		if !t.calling() && (s.haste != traffic.Hastier || t.extra == nil || t.blockedOn == "") {
+func (w *Worker) settledButForCalls() bool {
+	active, owed := w.active, w.owedStates
+	for _, t := range w.onCore {
+		if !t.calling() && (w.haste != traffic.Hastier || t.extra == nil || t.blockedOn == "") {
 			continue
 		}
-		if active--; t.owesState {
+		active--
+		if t.owesState {
 			owed--
 		}
 	}
-	return owed == 0 && (active == 0 || !s.held)
+	return owed == 0 && (active == 0 || !w.held)
 }

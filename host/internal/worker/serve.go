@@ -22,24 +22,25 @@ const (
 // serve answers a request if it can, and otherwise says what the task waits for.
 //
 // What an await gives is not logged, since results never change.
-func (s *Worker) serve(t *task, request stdlib.Request) wait {
+func (w *Worker) serve(t *task, request stdlib.Request) wait {
 	task := t.engine.VM()
 	switch r := request.(type) {
 	case stdlib.Spawn:
-		return s.spawn(t, r)
+		return w.spawn(t, r)
 	case stdlib.Await:
-		return s.await(t, r.Task)
+		return w.await(t, r.Task)
 	case stdlib.Receive:
-		return s.receive(t, r)
+		return w.receive(t, r)
 	case stdlib.Send:
 		var value []byte
-		if s.sized(t.progress.HeapBytes, func() { value = stdlib.GrantSend(task) }); value != nil {
-			s.effect(t, traffic.Message{Kind: traffic.Send, Peer: r.To, Text: r.Tag, Body: value, Count: s.keep(t, r.To, value)})
+		w.sized(t.progress.HeapBytes, func() { value = stdlib.GrantSend(task) })
+		if value != nil {
+			w.effect(t, traffic.Message{Kind: traffic.Send, Peer: r.To, Text: r.Tag, Body: value, Count: w.keep(t, r.To, value)})
 		}
 	case stdlib.Cancel:
-		return s.cancelTask(t, r.Task)
+		return w.cancelTask(t, r.Task)
 	case stdlib.Finish:
-		if !s.replied(t, traffic.Message{Kind: traffic.Finish}) {
+		if !w.replied(t, traffic.Message{Kind: traffic.Finish}) {
 			return forTasks
 		}
 		t.reply = reply{}
@@ -53,19 +54,19 @@ func (s *Worker) serve(t *task, request stdlib.Request) wait {
 		stdlib.Grant(task)
 	case stdlib.Sleep:
 		// A sleep that was slept before the task was lost is not slept again.
-		if s.Elapsed() < r.Until && !t.engine.Repeating() {
-			s.wakeAt(t, r.Until)
+		if w.Elapsed() < r.Until && !t.engine.Repeating() {
+			w.wakeAt(t, r.Until)
 			return forSleep
 		}
 		stdlib.Grant(task)
 	case stdlib.Migrate:
-		problem, known := s.ask(t, r.Host == s.config.Surroundings.HostName, traffic.Message{Kind: traffic.Migrate, Text: r.Host})
+		problem, known := w.ask(t, r.Host == w.config.Surroundings.HostName, traffic.Message{Kind: traffic.Migrate, Text: r.Host})
 		if !known {
 			return forHost
 		}
 		grantUnless(task, kindMigrate, problem)
 	case stdlib.Checkpoint:
-		problem, known := s.ask(t, !s.config.Checkpoints, traffic.Message{Kind: traffic.Keep})
+		problem, known := w.ask(t, !w.config.Checkpoints, traffic.Message{Kind: traffic.Keep})
 		if !known {
 			return forDisk
 		}
@@ -85,22 +86,22 @@ func grantUnless(task *vm.Task, kind, problem string) {
 }
 
 // sized does work on the task's heap, without the lock if it may be long.
-func (s *Worker) sized(bytes uint64, work func()) {
+func (w *Worker) sized(bytes uint64, work func()) {
 	if bytes < smallHeap {
 		work()
 	} else {
-		s.unlocked(work)
+		w.unlocked(work)
 	}
 }
 
 // ask puts a question to the keeper, unless it is needless or the log has the
 // answer. It reports whether the answer is known yet.
-func (s *Worker) ask(t *task, needless bool, question traffic.Message) (problem string, known bool) {
+func (w *Worker) ask(t *task, needless bool, question traffic.Message) (problem string, known bool) {
 	if answer, ok := t.engine.Recall(); ok {
 		return string(answer), true
 	}
 	if t.asked || !needless {
-		if !s.replied(t, question) {
+		if !w.replied(t, question) {
 			return "", false
 		}
 		problem, t.reply = t.reply.problem, reply{}
@@ -110,10 +111,10 @@ func (s *Worker) ask(t *task, needless bool, question traffic.Message) (problem 
 }
 
 // replied sends a question once, and reports whether its reply has come.
-func (s *Worker) replied(t *task, question traffic.Message) bool {
+func (w *Worker) replied(t *task, question traffic.Message) bool {
 	if !t.asked {
 		t.asked, t.question, t.reply = true, question.Kind, reply{}
-		s.report(t, question)
+		w.report(t, question)
 	}
 	t.asked = !t.reply.given
 	return t.reply.given
@@ -121,16 +122,16 @@ func (s *Worker) replied(t *task, question traffic.Message) bool {
 
 // effect reports what a task has done to others, unless it had done it before.
 // A value is left out of the sum, since its bytes show which equal strs were shared.
-func (s *Worker) effect(t *task, m traffic.Message) {
+func (w *Worker) effect(t *task, m traffic.Message) {
 	if m.Kind != traffic.Cancel { // Or two tasks that had cancelled each other would each wait for the other.
-		s.reach(t)
+		w.reach(t)
 	}
 	t.marks.Effects++
 	t.marks.Sums.Effects = sumText(sumText(t.marks.Sums.Effects+uint32(m.Kind), m.Peer), m.Text)
 	m.Sum = t.marks.Sums.Effects
 	switch {
 	case t.marks.Effects > t.effects:
-		s.report(t, m)
+		w.report(t, m)
 	case t.marks.Effects == t.effects && t.sums.Effects != 0 && t.sums.Effects != m.Sum:
 		t.engine.Abort(errors.New("it has spawned, sent or cancelled something else than it did the first time"))
 	}
@@ -145,59 +146,63 @@ func sumText(sum uint32, text string) uint32 {
 	return sum * prime
 }
 
-func (s *Worker) spawn(t *task, r stdlib.Spawn) wait {
+func (w *Worker) spawn(t *task, r stdlib.Spawn) wait {
 	task := t.engine.VM()
-	demand, problem := s.demandOf(t, &r)
+	demand, problem := w.demandOf(t, &r)
 	if problem != "" {
 		stdlib.Refuse(task, "value", problem)
 		return none
 	}
 	m := traffic.Message{Kind: traffic.Spawn, Text: r.On, Names: r.After, Demand: demand}
 	if r.Memory != "" {
-		if m.Count, _ = humanize.ParseBytes(r.Memory); m.Count == 0 {
+		m.Count, _ = humanize.ParseBytes(r.Memory)
+		if m.Count == 0 {
 			stdlib.Refuse(task, "value", fmt.Sprintf(`%q is not a size: write memory="512MiB" or "2GB"`, r.Memory))
 			return none
 		}
 	}
 	if r.On != "" {
-		problem, known := s.ask(t, s.hosts[r.On], traffic.Message{Kind: traffic.Reach, Text: r.On})
+		problem, known := w.ask(t, w.hosts[r.On], traffic.Message{Kind: traffic.Reach, Text: r.On})
 		if !known {
 			return forHost
 		} else if problem != "" {
 			stdlib.Refuse(task, kindMigrate, problem)
 			return none
 		}
-		s.hosts[r.On] = true
+		w.hosts[r.On] = true
 	}
 	child := new(struct { // One allocation holds most states too.
 		wire.Checkpoint
 		room [64]byte
 	})
 	m.Peer, m.Saved, child.Raw = t.childID(), &child.Checkpoint, true
-	if s.sized(t.progress.HeapBytes, func() { child.State = stdlib.GrantSpawn(task, m.Peer, child.room[:0]) }); child.State != nil {
-		s.effect(t, m)
+	w.sized(t.progress.HeapBytes, func() { child.State = stdlib.GrantSpawn(task, m.Peer, child.room[:0]) })
+	if child.State != nil {
+		w.effect(t, m)
 	}
 	return none
 }
 
-func (s *Worker) await(t *task, other string) wait {
-	if t.subject = other; !s.replied(t, traffic.Message{Kind: traffic.Watch, Peer: other}) {
+func (w *Worker) await(t *task, other string) wait {
+	t.subject = other
+	if !w.replied(t, traffic.Message{Kind: traffic.Watch, Peer: other}) {
 		return forResult
 	}
 	ending := t.reply
 	if ending.failure != nil && ending.failure.Kind == kindTask { // A task on another host may have cancelled it.
-		s.noteCancel()
+		w.noteCancel()
 	}
-	if t.reply = (reply{}); ending.failure != nil {
+	t.reply = (reply{})
+	if ending.failure != nil {
 		t.engine.VM().Answer(func(c *vm.Call) { c.Rethrow((*vm.Error)(ending.failure)) })
 	} else {
-		s.grantValue(t, ending.result)
+		w.grantValue(t, ending.result)
 	}
 	return none
 }
 
-func (s *Worker) grantValue(t *task, value []byte) {
-	s.sized(max(t.progress.HeapBytes, uint64(len(value))), func() { stdlib.GrantValue(t.engine.VM(), value) })
+func (w *Worker) grantValue(t *task, value []byte) {
+	w.sized(max(t.progress.HeapBytes, uint64(len(value))), func() { stdlib.GrantValue(t.engine.VM(), value) })
 }
 
 func (t *task) identify(parent bool) {

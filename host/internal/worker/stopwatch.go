@@ -3,15 +3,15 @@ package worker
 import "time"
 
 // stopwatch reads the clock only while the keeper wants tasks timed: most turns are too short to afford it.
-func (s *Worker) stopwatch() time.Duration {
-	if !s.timing {
+func (w *Worker) stopwatch() time.Duration {
+	if !w.timing {
 		return never
 	}
-	return s.config.Now()
+	return w.config.Now()
 }
 
-func (s *Worker) clockUp(t *task, began time.Duration) {
+func (w *Worker) clockUp(t *task, began time.Duration) {
 	if began != never {
-		t.rare().timed += s.config.Now() - began
+		t.rare().timed += w.config.Now() - began
 	}
 }

@@ -20,57 +20,57 @@ type systemCall struct {
 func (t *task) inSystemCall() bool { return t.extra != nil && t.systemCall != nil }
 
 // takesSystemCalls reports whether the states that the keeper wants may be from before a system call.
-func (s *Worker) takesSystemCalls() bool {
-	return s.haste == traffic.Prompt || s.haste == traffic.Hastier
+func (w *Worker) takesSystemCalls() bool {
+	return w.haste == traffic.Prompt || w.haste == traffic.Hastier
 }
 
-func (s *Worker) runSystemCall(t *task, e stdlib.SystemCall) wait {
+func (w *Worker) runSystemCall(t *task, e stdlib.SystemCall) wait {
 	var recalled bool
 	if t.engine.Log().Left() > 0 {
-		s.unlocked(func() { recalled = t.engine.RecallSystemCall() })
-		if recalled || t.engine.Aborted() || t.dropped || s.held || len(t.orders) > 0 {
+		w.unlocked(func() { recalled = t.engine.RecallSystemCall() })
+		if recalled || t.engine.Aborted() || t.dropped || w.held || len(t.orders) > 0 {
 			return none
 		}
 	}
 	if _, isInput := e.(stdlib.Input); isInput {
-		s.unlocked(t.engine.AwaitInput)
+		w.unlocked(t.engine.AwaitInput)
 		return none
 	}
 	_, isCommand := e.(stdlib.Command)
-	if isCommand && s.changesFiles && t.rare().commit.number == 0 {
+	if isCommand && w.changesFiles && t.rare().commit.number == 0 {
 		if !t.awaitsSave() {
-			s.heedCancels(t)
-			s.unlocked(t.engine.BeginCommand)
-			if t.engine.Aborted() || t.dropped || s.held || len(t.orders) > 0 {
+			w.heedCancels(t)
+			w.unlocked(t.engine.BeginCommand)
+			if t.engine.Aborted() || t.dropped || w.held || len(t.orders) > 0 {
 				return none
 			}
 		}
 		if t.awaitsSave() {
-			return s.saveJob(t)
+			return w.saveJob(t)
 		}
 	}
-	if !s.mayAct(t) {
+	if !w.mayAct(t) {
 		return forCommit
 	}
-	running, ctx, system := &systemCall{isCommand: isCommand}, t.rare().ctx, s.config.Surroundings.System
+	running, ctx, system := &systemCall{isCommand: isCommand}, t.rare().ctx, w.config.Surroundings.System
 	t.systemCall, t.blockedOn = running, e.String()
-	s.systemCalls++
-	s.sendLog(t)
+	w.systemCalls++
+	w.sendLog(t)
 	go func() {
 		reply := system.Do(ctx, e)
-		s.config.Lock.Lock()
-		stopped := isCommand && s.stoppedAlong(t, reply.Code)
-		s.systemCalls--
+		w.config.Lock.Lock()
+		stopped := isCommand && w.stoppedAlong(t, reply.Code)
+		w.systemCalls--
 		running.over = true
 		if !stopped && (reply.Kind == "" || ctx.Err() == nil) {
 			running.reply = &reply
 		}
 		if !t.dropped {
-			s.wake(t)
+			w.wake(t)
 		}
-		s.config.Flush()
-		s.config.Lock.Unlock()
-		s.config.Cores.Rouse()
+		w.config.Flush()
+		w.config.Lock.Unlock()
+		w.config.Cores.Rouse()
 	}()
 	return forSystemCall
 }
@@ -81,23 +81,23 @@ var stopCodes = []int{-1, -2, -15, -24, -10, -12, -30, -31}
 
 // stoppedAlong reports whether a command has failed since the job or its host was told to stop. A batch
 // system signals all of a job's processes, in any order. Such a command is run again when the task goes on.
-func (s *Worker) stoppedAlong(t *task, code int) (stopping bool) {
+func (w *Worker) stoppedAlong(t *task, code int) (stopping bool) {
 	const patience, pause, shellBase = time.Second, 5 * time.Millisecond, 128
 	signalled := slices.Contains(stopCodes, code) || slices.Contains(stopCodes, shellBase-code)
-	run := s.config.Surroundings.Context
+	run := w.config.Surroundings.Context
 	for until := time.Now().Add(patience); code != 0 && !t.dropped && time.Now().Before(until); {
-		stopping = run != nil && run().Err() != nil || signalled && s.draining
+		stopping = run != nil && run().Err() != nil || signalled && w.draining
 		// The order to stand still must have come, or the task would start the command at once.
-		if stopping && (s.held || len(t.orders) > 0) || !stopping && !signalled {
+		if stopping && (w.held || len(t.orders) > 0) || !stopping && !signalled {
 			break
 		}
-		s.unlocked(func() { time.Sleep(pause) })
+		w.unlocked(func() { time.Sleep(pause) })
 	}
 	return stopping
 }
 
 // endSystemCall answers a task whose system call is over, and reports whether it was.
-func (s *Worker) endSystemCall(t *task) bool {
+func (w *Worker) endSystemCall(t *task) bool {
 	if !t.inSystemCall() || !t.systemCall.over {
 		return false
 	}
@@ -107,10 +107,10 @@ func (s *Worker) endSystemCall(t *task) bool {
 		return true
 	}
 	t.savedSteps = engine.Never // It has changed, though it has taken no step.
-	if isCommand && s.changesFiles {
-		s.unlocked(func() { t.engine.EndCommand(*reply) })
+	if isCommand && w.changesFiles {
+		w.unlocked(func() { t.engine.EndCommand(*reply) })
 	} else {
-		s.sized(uint64(len(reply.Body)+len(reply.Stderr)), func() { t.engine.AnswerSystemCall(*reply) })
+		w.sized(uint64(len(reply.Body)+len(reply.Stderr)), func() { t.engine.AnswerSystemCall(*reply) })
 	}
 	return true
 }
@@ -118,16 +118,16 @@ func (s *Worker) endSystemCall(t *task) bool {
 func (t *task) awaitsSave() bool { return t.engine.UsesFiles() && t.engine.Files().AwaitsSave() }
 
 // saveJob has a task wait until the job is saved, for the sake of its files.
-func (s *Worker) saveJob(t *task) wait {
+func (w *Worker) saveJob(t *task) wait {
 	if !t.asked {
-		t.rare().cancels = s.cancels.made
+		t.rare().cancels = w.cancels.made
 	}
 	// If the save fails, the task goes on all the same. Should it then have to repeat its work, that stops the job.
-	if !s.replied(t, traffic.Message{Kind: traffic.Keep, Flag: !s.config.Checkpoints}) {
+	if !w.replied(t, traffic.Message{Kind: traffic.Keep, Flag: !w.config.Checkpoints}) {
 		return forDisk
 	}
 	t.reply = reply{}
-	s.cancels.saved = max(s.cancels.saved, t.cancels)
+	w.cancels.saved = max(w.cancels.saved, t.cancels)
 	t.engine.Files().Saved(t.progress.HeapBytes)
 	return none
 }

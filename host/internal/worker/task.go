@@ -113,28 +113,29 @@ func (t *task) rare() *extra {
 	return t.extra
 }
 
-func (s *Worker) newTask(start *traffic.Message) *task {
-	if old := s.tasks[start.Task]; old != nil {
-		s.drop(old)
+func (w *Worker) newTask(start *traffic.Message) *task {
+	if old := w.tasks[start.Task]; old != nil {
+		w.drop(old)
 	}
-	t := s.spare
-	if s.spare = nil; t == nil {
+	t := w.spare
+	w.spare = nil
+	if t == nil {
 		t = new(task)
 	}
-	*t = task{worker: s, id: start.Task, epoch: start.Epoch, limit: start.Count, wait: forMove}
+	*t = task{worker: w, id: start.Task, epoch: start.Epoch, limit: start.Count, wait: forMove}
 	t.orders = t.first[:0]
-	s.tasks[t.id], s.lastEpoch = t, max(s.lastEpoch, t.epoch)
+	w.tasks[t.id], w.lastEpoch = t, max(w.lastEpoch, t.epoch)
 	return t
 }
 
 // attach makes a loaded state the task's own.
-func (s *Worker) attach(t *task, loaded *engine.Task, start *traffic.Message) {
+func (w *Worker) attach(t *task, loaded *engine.Task, start *traffic.Message) {
 	t.engine, t.movable, t.progress = loaded, start.Flag, loaded.Progress()
 	t.daemon = start.Demand != nil && start.Demand.Daemon
 	if t.id == traffic.Main {
-		s.main = t
+		w.main = t
 	}
-	t.savedSteps, t.savedAt = t.progress.Steps, s.clock.lastTick
+	t.savedSteps, t.savedAt = t.progress.Steps, w.clock.lastTick
 	// Mail that came while it was being loaded is newer than what it brings.
 	early, earlyCount := t.inbox, t.marks.Mail
 	t.marks, t.inbox, t.mail = start.Saved.Marks, nil, 0
@@ -156,111 +157,113 @@ func (s *Worker) attach(t *task, loaded *engine.Task, start *traffic.Message) {
 			t.put(letter)
 		}
 	}
-	if s.inSession(t) {
+	if w.inSession(t) {
 		loaded.VM().Survive()
 	}
-	loaded.Settle(s.config.Surroundings)
-	loaded.Attach(t, log, s.logs())
+	loaded.Settle(w.config.Surroundings)
+	loaded.Attach(t, log, w.logs())
 	t.repeating = loaded.Log().Unasked()
 }
 
 // wake has a task look again at what it waits for.
-func (s *Worker) wake(t *task) {
+func (w *Worker) wake(t *task) {
 	if t.wait == none {
 		return
 	}
 	if t.wait >= forMail {
-		s.stuck--
+		w.stuck--
 	}
 	if t.wait == forEmbedder {
-		s.asking--
+		w.asking--
 	}
-	s.clock.remove(t)
+	w.clock.remove(t)
 	t.wait = none
-	s.active++
-	s.config.Cores.Put(t)
+	w.active++
+	w.config.Cores.Put(t)
 }
 
 // prod gets a task's attention even if it is running.
-func (s *Worker) prod(t *task) {
-	if t.wait == none && t.engine != nil && slices.Contains(s.onCore, t) {
+func (w *Worker) prod(t *task) {
+	if t.wait == none && t.engine != nil && slices.Contains(w.onCore, t) {
 		t.engine.Interrupt()
 	}
-	s.wake(t)
+	w.wake(t)
 }
 
-func (s *Worker) assign(t *task, m *traffic.Message) {
+func (w *Worker) assign(t *task, m *traffic.Message) {
 	t.orders = append(t.orders, *m)
-	s.prod(t)
+	w.prod(t)
 }
 
-func (s *Worker) interruptAll() {
-	for _, t := range s.onCore {
-		s.prod(t)
+func (w *Worker) interruptAll() {
+	for _, t := range w.onCore {
+		w.prod(t)
 	}
 }
 
-func (s *Worker) park(t *task, why wait) {
+func (w *Worker) park(t *task, why wait) {
 	t.wait = why
-	s.active--
+	w.active--
 	switch {
 	case t.dropped:
 		t.wait = forMove
 	case why >= forMail:
-		if s.stuck++; why == forEmbedder {
-			s.asking++
+		w.stuck++
+		if why == forEmbedder {
+			w.asking++
 		}
 	case why <= forOutput && !t.stalled:
-		t.stalled, s.stalled = true, append(s.stalled, t)
+		t.stalled, w.stalled = true, append(w.stalled, t)
 	}
 }
 
 // release wakes the tasks that wait for the worker, if they might now run.
-func (s *Worker) release() {
-	if s.held {
+func (w *Worker) release() {
+	if w.held {
 		return
 	}
-	for _, t := range s.stalled {
-		if t.stalled = false; t.wait <= forOutput && !t.dropped {
-			s.wake(t)
+	for _, t := range w.stalled {
+		t.stalled = false
+		if t.wait <= forOutput && !t.dropped {
+			w.wake(t)
 		}
 	}
-	clear(s.stalled)
-	s.stalled = s.stalled[:0]
+	clear(w.stalled)
+	w.stalled = w.stalled[:0]
 }
 
-func (s *Worker) wakeAsking() {
-	for _, t := range s.tasks {
-		if s.asking == 0 {
+func (w *Worker) wakeAsking() {
+	for _, t := range w.tasks {
+		if w.asking == 0 {
 			return
 		}
 		if t.wait == forEmbedder {
-			s.wake(t)
+			w.wake(t)
 		}
 	}
 }
 
 // drop ends a stay. Its next turn frees its memory.
-func (s *Worker) drop(t *task) {
-	delete(s.tasks, t.id)
-	s.clock.remove(t) // A task that was woken just as it began to sleep still has its timer.
-	s.excuse(t)
+func (w *Worker) drop(t *task) {
+	delete(w.tasks, t.id)
+	w.clock.remove(t) // A task that was woken just as it began to sleep still has its timer.
+	w.excuse(t)
 	t.dropped = true
-	s.account(t)
+	w.account(t)
 	if t.extra != nil {
-		delete(s.uncommitted, t)
+		delete(w.uncommitted, t)
 		t.cancel()
 	}
-	s.prod(t)
+	w.prod(t)
 }
 
 // excuse stops the worker from waiting for a task's state or size.
-func (s *Worker) excuse(t *task) {
+func (w *Worker) excuse(t *task) {
 	if t.owesState {
 		t.owesState = false
-		s.owedStates--
+		w.owedStates--
 	}
-	s.collected(t)
+	w.collected(t)
 }
 
 func (t *task) free() {
@@ -280,9 +283,9 @@ func (t *task) childID() string {
 	return traffic.Child(t.id, t.marks.Children)
 }
 
-func (s *Worker) statuses() []traffic.TaskStatus {
-	list := make([]traffic.TaskStatus, 0, len(s.tasks))
-	for _, t := range s.tasks {
+func (w *Worker) statuses() []traffic.TaskStatus {
+	list := make([]traffic.TaskStatus, 0, len(w.tasks))
+	for _, t := range w.tasks {
 		if t.engine == nil {
 			continue
 		}

@@ -32,76 +32,78 @@ func (b *steps) exhausted() bool { return b.spent >= b.allowed }
 
 // Turn gives the task a core until it waits, or has had its share.
 func (t *task) Turn() {
-	s := t.worker
-	s.config.Lock.Lock()
-	s.onCore = append(s.onCore, t)
-	why := s.turn(t)
+	w := t.worker
+	w.config.Lock.Lock()
+	w.onCore = append(w.onCore, t)
+	why := w.turn(t)
 	if t.engine != nil && !t.dropped && t.engine.UsesFiles() {
 		t.shares = t.engine.Files().SharesUsed(t.shares)
-		s.sendLog(t) // Another task may be about to change what it has read.
+		w.sendLog(t) // Another task may be about to change what it has read.
 	}
-	t.repeating = s.cancels.possible && t.engine != nil && !t.dropped && t.engine.Log().Unasked()
-	i := slices.Index(s.onCore, t)
-	s.onCore = slices.Delete(s.onCore, i, i+1)
+	t.repeating = w.cancels.possible && t.engine != nil && !t.dropped && t.engine.Log().Unasked()
+	i := slices.Index(w.onCore, t)
+	w.onCore = slices.Delete(w.onCore, i, i+1)
 	if why == none {
-		s.config.Cores.Put(t)
+		w.config.Cores.Put(t)
 	} else {
-		s.park(t, why)
+		w.park(t, why)
 	}
-	s.config.Flush()
-	s.config.Lock.Unlock()
+	w.config.Flush()
+	w.config.Lock.Unlock()
 }
 
 // unlocked does work that needs only the task that is on this core. Whoever
 // calls it must then look again before letting the task wait.
-func (s *Worker) unlocked(work func()) {
-	s.config.Lock.Unlock()
-	defer s.config.Lock.Lock()
+func (w *Worker) unlocked(work func()) {
+	w.config.Lock.Unlock()
+	defer w.config.Lock.Lock()
 	work()
 }
 
-func (s *Worker) turn(t *task) wait {
+func (w *Worker) turn(t *task) wait {
 	for requests := 0; ; {
 		var request stdlib.Request
 		if t.engine != nil && !t.dropped {
-			if s.endSystemCall(t) {
+			if w.endSystemCall(t) {
 				continue
 			}
-			s.renew(t)
-			if request, t.awaiting = t.awaiting, nil; request == nil {
+			w.renew(t)
+			request, t.awaiting = t.awaiting, nil
+			if request == nil {
 				request = stdlib.RequestOf(t.engine.VM())
 			}
-			if s.shareFiles(t, request) {
+			if w.shareFiles(t, request) {
 				continue
 			}
-			if s.end(t, request) {
+			if w.end(t, request) {
 				return forMove
 			}
 		}
 		switch {
 		case t.dropped:
-			s.unlocked(t.free)
-			s.vacate(t)
+			w.unlocked(t.free)
+			w.vacate(t)
 			return forMove
-		case s.followOrder(t):
+		case w.followOrder(t):
 			continue
 		case t.engine == nil || t.offered:
 			return forMove
 		case t.inSystemCall():
 			return forSystemCall
-		case s.sendAhead(t):
+		case w.sendAhead(t):
 			continue
 		}
-		why, again := s.proceed(t, request, requests)
-		switch requests++; {
+		why, again := w.proceed(t, request, requests)
+		requests++
+		switch {
 		case why != none && t.departure.ready():
 			t.departure.skip = false
 			return none
 		case why != none && t.loose && why >= forSleep:
 			t.loose = false
-			s.unlocked(t.engine.VM().Shrink)
-			s.measure(t)
-		case why == forResult && !s.inSession(t) && !s.stays(t): // Nothing but the result can change it.
+			w.unlocked(t.engine.VM().Shrink)
+			w.measure(t)
+		case why == forResult && !w.inSession(t) && !w.stays(t): // Nothing but the result can change it.
 			t.awaiting = request
 			return why
 		case why != none:
@@ -118,7 +120,7 @@ func (s *Worker) turn(t *task) wait {
 // shareFiles keeps files in step with what tasks tell each other: what one wrote
 // before a send, a spawn or its end is there for the other to read. It reports
 // whether it did anything.
-func (s *Worker) shareFiles(t *task, request stdlib.Request) bool {
+func (w *Worker) shareFiles(t *task, request stdlib.Request) bool {
 	if t.shared || !t.engine.UsesFiles() || request == nil && !t.engine.Ended() {
 		return false
 	}
@@ -130,54 +132,54 @@ func (s *Worker) shareFiles(t *task, request stdlib.Request) bool {
 		reread = false
 	}
 	t.shared = true
-	s.unlocked(func() { t.engine.ShareFiles(reread) })
+	w.unlocked(func() { t.engine.ShareFiles(reread) })
 	return true
 }
 
 // proceed serves the task's request or else runs it. It says why it must wait,
 // or whether its turn goes on.
-func (s *Worker) proceed(t *task, request stdlib.Request, requests int) (why wait, again bool) {
+func (w *Worker) proceed(t *task, request stdlib.Request, requests int) (why wait, again bool) {
 	switch {
-	case s.held:
+	case w.held:
 		return forWorker, false
 	case t.engine.Ended():
-		s.report(t, traffic.Message{Kind: traffic.Rested})
+		w.report(t, traffic.Message{Kind: traffic.Rested})
 		return forEmbedder, false
 	case request == nil && t.engine.AwaitsAnswer():
-		return s.waitForEmbedder(t)
+		return w.waitForEmbedder(t)
 	case request == nil:
-		return s.run(t, requests)
-	case s.steps.exhausted() && !s.steps.final:
+		return w.run(t, requests)
+	case w.steps.exhausted() && !w.steps.final:
 		// It stops inside the call. So the state at a step does not depend on
 		// whether or when the call was answered.
 		return forWorker, false
 	}
 	if call, ok := request.(stdlib.SystemCall); ok {
-		return s.runSystemCall(t, call), true
+		return w.runSystemCall(t, call), true
 	}
 	if _, ok := request.(stdlib.Stalled); ok {
 		if t.awaitsSave() {
-			return s.saveJob(t), true
+			return w.saveJob(t), true
 		}
-		if s.goToShare(t) {
+		if w.goToShare(t) {
 			return forShare, false
 		}
-		return s.run(t, requests)
+		return w.run(t, requests)
 	}
-	return s.serve(t, request), true
+	return w.serve(t, request), true
 }
 
-func (s *Worker) run(t *task, requests int) (why wait, again bool) {
-	if s.output.congested() && t.talks() {
+func (w *Worker) run(t *task, requests int) (why wait, again bool) {
+	if w.output.congested() && t.talks() {
 		return forOutput, false
 	}
-	if len(s.outbox) > 0 || s.output.pending.Body != nil {
-		s.config.Flush()
+	if len(w.outbox) > 0 || w.output.pending.Body != nil {
+		w.config.Flush()
 	}
-	if t.dropped || s.held || len(t.orders) > 0 {
+	if t.dropped || w.held || len(t.orders) > 0 {
 		return none, true
 	}
-	share, pool := uint64(turnSteps), s.config.Cores
+	share, pool := uint64(turnSteps), w.config.Cores
 	switch {
 	case pool.Spare() && requests <= graceRequests:
 		share = graceSteps
@@ -187,23 +189,24 @@ func (s *Worker) run(t *task, requests int) (why wait, again bool) {
 	default:
 		pool.Rouse()
 	}
-	s.heedCancels(t)
-	b := &s.steps
+	w.heedCancels(t)
+	b := &w.steps
 	fuel := min(share, b.allowed-min(b.allowed, b.spent+b.lent))
 	b.lent, t.shared = b.lent+fuel, false
-	before, began := t.engine.VM().Steps(), s.stopwatch()
+	before, began := t.engine.VM().Steps(), w.stopwatch()
 
-	s.config.Lock.Unlock()
+	w.config.Lock.Unlock()
 	status := t.engine.Run(fuel)
-	s.config.Lock.Lock()
-	s.clockUp(t, began)
+	w.config.Lock.Lock()
+	w.clockUp(t, began)
 
 	b.lent, b.spent = b.lent-fuel, b.spent+t.engine.VM().Steps()-before
-	if s.measure(t); s.config.Mode.Profile {
-		s.profile.Add(t.engine.TakeSamples()...)
+	w.measure(t)
+	if w.config.Mode.Profile {
+		w.profile.Add(t.engine.TakeSamples()...)
 	}
-	if fuel > 0 && len(s.stalled) > 0 && !s.output.congested() {
-		s.release()
+	if fuel > 0 && len(w.stalled) > 0 && !w.output.congested() {
+		w.release()
 	}
 	switch {
 	case status != vm.Paused || t.dropped || len(t.orders) > 0 || t.owesState || t.collectDue:
@@ -223,14 +226,14 @@ func (s *Worker) run(t *task, requests int) (why wait, again bool) {
 func (t *task) talks() bool { return t.marks.Printed > 0 || t.marks.Effects > 0 || t.marks.Log > 0 }
 
 // end reports a task that has ended, and says whether it has.
-func (s *Worker) end(t *task, request stdlib.Request) bool {
+func (w *Worker) end(t *task, request stdlib.Request) bool {
 	task := t.engine.VM()
 	exit, exits := request.(stdlib.Exit)
-	if !exits && (!t.engine.Ended() || s.stays(t)) && !t.overfull() {
+	if !exits && (!t.engine.Ended() || w.stays(t)) && !t.overfull() {
 		return false
 	}
 	if exits || task.Status() == vm.Done || task.Err() != nil && task.Err().Kind != vm.KindMemory {
-		s.reach(t)
+		w.reach(t)
 		if t.Behind() || t.engine.Log().Unasked() {
 			t.engine.Abort(errors.New("it has ended sooner than it did the first time"))
 		}
@@ -241,25 +244,26 @@ func (s *Worker) end(t *task, request stdlib.Request) bool {
 	case exits && t.engine.Failure() == nil:
 		m.Kind, m.Body = traffic.Exit, []byte{byte(exit.Code)}
 	case task.Status() != vm.Done || t.engine.Failure() != nil:
-		m.Failure, m.Flag = s.failure(t)
+		m.Failure, m.Flag = w.failure(t)
 	case p.HeapBytes < smallHeap:
 		m.Body = task.Result().AppendMessage(nil)
 	default:
-		s.unlocked(func() { m.Body = task.Result().AppendMessage(nil) })
+		w.unlocked(func() { m.Body = task.Result().AppendMessage(nil) })
 	}
-	s.sendSamples()
-	s.vacate(t)
-	if s.report(t, m); !t.dropped {
+	w.sendSamples()
+	w.vacate(t)
+	w.report(t, m)
+	if !t.dropped {
 		t.wait, t.ended = none, true
-		s.drop(t)
+		w.drop(t)
 	}
 	switch {
 	case t.borrowed:
-	case p.HeapBytes < smallHeap && t.departure == nil && t.extra == nil && t != s.main && !t.stalled && !t.engine.UsesFiles():
+	case p.HeapBytes < smallHeap && t.departure == nil && t.extra == nil && t != w.main && !t.stalled && !t.engine.UsesFiles():
 		t.engine.Recycle()
-		t.engine, s.spare = nil, t
+		t.engine, w.spare = nil, t
 	default:
-		s.unlocked(t.free)
+		w.unlocked(t.free)
 	}
 	return true
 }

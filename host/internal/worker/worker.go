@@ -106,35 +106,35 @@ type Worker struct {
 
 // New returns a worker that is held, and has no tasks.
 func New(config Config) *Worker {
-	s := &Worker{config: config, tasks: map[string]*task{}, hosts: map[string]bool{}, uncommitted: map[*task]bool{}, held: true}
-	s.changesFiles, s.callsOut = config.Program.ChangesFiles(), config.Program.CallsOut()
-	s.cancels.possible = s.changesFiles && config.Program.Cancels()
-	s.steps.allowed, s.clock.alarmAt = engine.Never, never
-	s.offset.Store(int64(config.Elapsed - config.Now()))
-	return s
+	w := &Worker{config: config, tasks: map[string]*task{}, hosts: map[string]bool{}, uncommitted: map[*task]bool{}, held: true}
+	w.changesFiles, w.callsOut = config.Program.ChangesFiles(), config.Program.CallsOut()
+	w.cancels.possible = w.changesFiles && config.Program.Cancels()
+	w.steps.allowed, w.clock.alarmAt = engine.Never, never
+	w.offset.Store(int64(config.Elapsed - config.Now()))
+	return w
 }
 
 // Adopt gives the worker a main task that is already loaded, in place of the state
 // that start would have. The task stays readable once it has ended.
-func (s *Worker) Adopt(main *engine.Task, start *traffic.Message) {
-	s.handled++
-	t := s.newTask(start)
+func (w *Worker) Adopt(main *engine.Task, start *traffic.Message) {
+	w.handled++
+	t := w.newTask(start)
 	t.borrowed = true
-	s.attach(t, main, start)
-	s.wake(t)
+	w.attach(t, main, start)
+	w.wake(t)
 }
 
 // Tasks returns how many tasks are here.
-func (s *Worker) Tasks() int { return len(s.tasks) }
+func (w *Worker) Tasks() int { return len(w.tasks) }
 
 // Quiet reports whether no task has or wants a core, or waits for a command or a request.
-func (s *Worker) Quiet() bool { return s.active == 0 && s.systemCalls == 0 }
+func (w *Worker) Quiet() bool { return w.active == 0 && w.systemCalls == 0 }
 
 // Configure changes the configuration of a worker that is held.
-func (s *Worker) Configure(change func(*Config)) {
-	change(&s.config)
-	for _, t := range s.tasks {
-		if t.engine != nil && s.logs() {
+func (w *Worker) Configure(change func(*Config)) {
+	change(&w.config)
+	for _, t := range w.tasks {
+		if t.engine != nil && w.logs() {
 			t.engine.Log().TurnOn()
 		}
 	}
@@ -142,221 +142,225 @@ func (s *Worker) Configure(change func(*Config)) {
 
 // journaled reports whether the job's home puts the tasks' logs on disk, ahead of their changes
 // to files and, if another host may go on from that disk, of their commands and requests.
-func (s *Worker) journaled() bool {
-	return s.config.Checkpoints && s.changesFiles || s.config.Replicated && s.callsOut
+func (w *Worker) journaled() bool {
+	return w.config.Checkpoints && w.changesFiles || w.config.Replicated && w.callsOut
 }
 
 // logs reports whether the tasks here may have to repeat their work.
-func (s *Worker) logs() bool { return !s.config.Home || s.journaled() }
+func (w *Worker) logs() bool { return !w.config.Home || w.journaled() }
 
 // Closed reports whether the worker has dropped its tasks for good.
-func (s *Worker) Closed() bool { return s.closed }
+func (w *Worker) Closed() bool { return w.closed }
 
 // Drain asks the keeper to take every task elsewhere, and refuses new ones.
-func (s *Worker) Drain() {
-	s.draining = true
-	s.emit(traffic.Message{Kind: traffic.Evict, Flag: s.yielding})
+func (w *Worker) Drain() {
+	w.draining = true
+	w.emit(traffic.Message{Kind: traffic.Evict, Flag: w.yielding})
 }
 
 // Yield is Drain for a host whose owner is back.
-func (s *Worker) Yield() {
-	s.yielding = true
-	s.Drain()
+func (w *Worker) Yield() {
+	w.yielding = true
+	w.Drain()
 }
 
 // Close drops every task.
-func (s *Worker) Close() {
-	if s.closed = true; s.config.Client != nil {
-		s.config.Client.Leave()
+func (w *Worker) Close() {
+	w.closed = true
+	if w.config.Client != nil {
+		w.config.Client.Leave()
 	}
-	for _, t := range s.tasks {
-		s.drop(t)
+	for _, t := range w.tasks {
+		w.drop(t)
 	}
 }
 
 // Handle takes a message from the keeper.
-func (s *Worker) Handle(m *traffic.Message) {
-	if s.handled++; s.closed {
+func (w *Worker) Handle(m *traffic.Message) {
+	w.handled++
+	if w.closed {
 		return
 	}
 	switch m.Kind {
 	case traffic.Hold:
-		s.held = true
-		s.interruptAll()
+		w.held = true
+		w.interruptAll()
 	case traffic.Go:
-		s.held = false
-		s.release()
-		s.wakeAsking()
-		s.alarm(s.Elapsed() + tick)
+		w.held = false
+		w.release()
+		w.wakeAsking()
+		w.alarm(w.Elapsed() + tick)
 	case traffic.Settle:
-		s.haste = m.Count
-		s.settle(m.Flag)
+		w.haste = m.Count
+		w.settle(m.Flag)
 	case traffic.Audit:
-		s.audit(true)
+		w.audit(true)
 	case traffic.KeepLogs:
-		s.keepLogs()
+		w.keepLogs()
 	case traffic.Allow:
-		s.steps.allowed, s.steps.final, s.steps.told = m.Count, m.Flag, false
-		s.release()
+		w.steps.allowed, w.steps.final, w.steps.told = m.Count, m.Flag, false
+		w.release()
 	case traffic.Printed:
-		s.output.unread -= min(m.Count, s.output.unread)
-		s.release()
+		w.output.unread -= min(m.Count, w.output.unread)
+		w.release()
 	case traffic.Inquire:
-		s.timing = m.Flag
-		s.sendSamples()
-		body, _ := json.Marshal(s.statuses()) // Progress is kept finite, so nothing can fail to encode.
-		s.emit(traffic.Message{Kind: traffic.Status, Body: body})
+		w.timing = m.Flag
+		w.sendSamples()
+		body, _ := json.Marshal(w.statuses()) // Progress is kept finite, so nothing can fail to encode.
+		w.emit(traffic.Message{Kind: traffic.Status, Body: body})
 	case traffic.Grow:
-		s.grow(m)
+		w.grow(m)
 	case traffic.Bye:
-		s.Close()
+		w.Close()
 	case traffic.Start, traffic.Arrive, traffic.Changes:
-		t := s.tasks[m.Task]
+		t := w.tasks[m.Task]
 		if t == nil || t.epoch != m.Epoch {
-			if t = s.newTask(m); !s.admit(t, m) {
+			t = w.newTask(m)
+			if !w.admit(t, m) {
 				return
 			}
 		}
 		t.countLetters(m)
-		s.assign(t, m)
-		s.account(t)
+		w.assign(t, m)
+		w.account(t)
 	default:
-		if t := s.tasks[m.Task]; t != nil && t.epoch == m.Epoch {
-			s.handleFor(t, m)
+		if t := w.tasks[m.Task]; t != nil && t.epoch == m.Epoch {
+			w.handleFor(t, m)
 		}
 	}
 }
 
-func (s *Worker) handleFor(t *task, m *traffic.Message) {
+func (w *Worker) handleFor(t *task, m *traffic.Message) {
 	switch m.Kind {
 	case traffic.Drop:
 		if t.engine != nil && t.offered {
-			s.log(t, "left")
+			w.log(t, "left")
 		}
-		s.drop(t)
-	case traffic.Leave, traffic.Measure, traffic.Stay:
-		s.assign(t, m)
+		w.drop(t)
+	case traffic.Leave, traffic.Measure, traffic.Remain:
+		w.assign(t, m)
 	case traffic.Applied:
 		if t.departure != nil && t.departure.move == m.Move {
 			t.departure.applied += m.Count
-			s.wake(t)
+			w.wake(t)
 		}
 	case traffic.Mail:
 		letter := wire.Letter{From: m.Peer, Tag: m.Text, Value: m.Body}
 		if m.Count != 0 {
-			letter.Value = s.kept.take(m.Count)
+			letter.Value = w.kept.take(m.Count)
 		}
-		s.deliver(t, letter)
+		w.deliver(t, letter)
 	case traffic.Abort:
-		s.interrupt(t, m)
+		w.interrupt(t, m)
 	case traffic.Result, traffic.Reply:
 		if m.Kind == traffic.Result && (t.question != traffic.Watch || m.Peer != t.subject) {
 			return // It was awaited in a call or an entry that has been dropped.
 		}
 		t.reply = reply{true, m.Text, m.Body, m.Failure}
-		s.wake(t)
+		w.wake(t)
 	case traffic.Answer:
 		t.answerCall(m.Body)
 	case traffic.Committed:
-		s.grantCommit(t, m.Count, m.Text)
+		w.grantCommit(t, m.Count, m.Text)
 	}
 }
 
-func (s *Worker) settle(withStates bool) {
-	s.settling, s.settlingAll = true, withStates
+func (w *Worker) settle(withStates bool) {
+	w.settling, w.settlingAll = true, withStates
 	if !withStates {
 		return
 	}
-	for _, t := range s.tasks {
+	for _, t := range w.tasks {
 		// The keeper has no state of a task at home, but can replay any other.
-		if !t.owesState && (s.config.Home || t.engine != nil && t.progress.Steps != t.savedSteps || t.inSystemCall()) {
+		if !t.owesState && (w.config.Home || t.engine != nil && t.progress.Steps != t.savedSteps || t.inSystemCall()) {
 			t.owesState = true
-			s.owedStates++
-			s.prod(t)
+			w.owedStates++
+			w.prod(t)
 		}
 	}
 }
 
 // Next returns the next message for the keeper, if there is one. The message is
 // good until the following call.
-func (s *Worker) Next() *traffic.Message {
-	if s.taken == len(s.outbox) {
-		clear(s.outbox)
-		s.outbox, s.taken = s.outbox[:0], 0
-		if s.poll(); len(s.outbox) == 0 {
+func (w *Worker) Next() *traffic.Message {
+	if w.taken == len(w.outbox) {
+		clear(w.outbox)
+		w.outbox, w.taken = w.outbox[:0], 0
+		w.poll()
+		if len(w.outbox) == 0 {
 			return nil
 		}
 	}
-	s.taken++
-	return &s.outbox[s.taken-1]
+	w.taken++
+	return &w.outbox[w.taken-1]
 }
 
 // poll reports the conditions that only matter once all else has been said.
-func (s *Worker) poll() {
-	s.flushOutput()
+func (w *Worker) poll() {
+	w.flushOutput()
 	switch {
-	case s.closed:
-	case s.settling:
-		if s.owedStates == 0 && (s.Quiet() || s.active == 0 && s.takesSystemCalls() || !s.held && s.settlingAll) || s.hasty() && s.settledButForCalls() {
-			s.settling = false
-			s.sendSamples()
-			s.emit(traffic.Message{Kind: traffic.Settled})
+	case w.closed:
+	case w.settling:
+		if w.owedStates == 0 && (w.Quiet() || w.active == 0 && w.takesSystemCalls() || !w.held && w.settlingAll) || w.hasty() && w.settledButForCalls() {
+			w.settling = false
+			w.sendSamples()
+			w.emit(traffic.Message{Kind: traffic.Settled})
 		}
-	case s.held || s.active > 0:
-	case s.steps.exhausted() && !s.steps.told && (!s.steps.final || s.steps.starvedAt != ""):
-		s.sendSamples()
-		s.emit(traffic.Message{Kind: traffic.Spent, Text: s.steps.starvedAt})
-		s.steps.told, s.steps.starvedAt = true, ""
-	case s.stuck == len(s.tasks) && s.toldIdle != s.handled+1:
-		s.toldIdle = s.handled + 1
-		s.emit(traffic.Message{Kind: traffic.Idle, Count: s.handled, Flag: s.asking > 0})
+	case w.held || w.active > 0:
+	case w.steps.exhausted() && !w.steps.told && (!w.steps.final || w.steps.starvedAt != ""):
+		w.sendSamples()
+		w.emit(traffic.Message{Kind: traffic.Spent, Text: w.steps.starvedAt})
+		w.steps.told, w.steps.starvedAt = true, ""
+	case w.stuck == len(w.tasks) && w.toldIdle != w.handled+1:
+		w.toldIdle = w.handled + 1
+		w.emit(traffic.Message{Kind: traffic.Idle, Count: w.handled, Flag: w.asking > 0})
 	}
 }
 
 // emit sends m behind all the output that came before it.
-func (s *Worker) emit(m traffic.Message) {
-	s.flushOutput()
-	s.push(m)
+func (w *Worker) emit(m traffic.Message) {
+	w.flushOutput()
+	w.push(m)
 }
 
-func (s *Worker) push(m traffic.Message) {
-	m.Spent = s.steps.spent
-	s.outbox = append(s.outbox, m)
+func (w *Worker) push(m traffic.Message) {
+	m.Spent = w.steps.spent
+	w.outbox = append(w.outbox, m)
 }
 
 // report sends a message about a task, behind the answers that led to it.
-func (s *Worker) report(t *task, m traffic.Message) {
+func (w *Worker) report(t *task, m traffic.Message) {
 	if !t.dropped {
-		s.sendLog(t)
-		s.flushOutput()
-		m.Task, m.Epoch, m.Spent = t.id, t.epoch, s.steps.spent
-		s.outbox = append(s.outbox, m)
+		w.sendLog(t)
+		w.flushOutput()
+		m.Task, m.Epoch, m.Spent = t.id, t.epoch, w.steps.spent
+		w.outbox = append(w.outbox, m)
 	}
 }
 
 // sendLog may overtake output: answers only have to be ahead of what follows them.
-func (s *Worker) sendLog(t *task) {
+func (w *Worker) sendLog(t *task) {
 	if t.engine == nil {
 		return
 	}
 	if log := t.engine.Log().Take(); len(log) > 0 {
 		t.marks.Log += uint64(len(log))
 		t.unsaved += uint64(len(log))
-		s.push(traffic.Message{Kind: traffic.Log, Task: t.id, Epoch: t.epoch, Body: log})
+		w.push(traffic.Message{Kind: traffic.Log, Task: t.id, Epoch: t.epoch, Body: log})
 	}
 }
 
-func (s *Worker) sendSamples() {
-	if !s.config.Mode.Profile {
+func (w *Worker) sendSamples() {
+	if !w.config.Mode.Profile {
 		return
 	}
-	body, _ := json.Marshal(s.profile.Samples()) // No field of a sample can fail to encode.
-	s.profile = engine.Profile{}
-	s.emit(traffic.Message{Kind: traffic.Samples, Body: body})
+	body, _ := json.Marshal(w.profile.Samples()) // No field of a sample can fail to encode.
+	w.profile = engine.Profile{}
+	w.emit(traffic.Message{Kind: traffic.Samples, Body: body})
 }
 
-func (s *Worker) log(t *task, event string) {
-	if s.config.Log != nil {
-		s.config.Log(t.id, event)
+func (w *Worker) log(t *task, event string) {
+	if w.config.Log != nil {
+		w.config.Log(t.id, event)
 	}
 }

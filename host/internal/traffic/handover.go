@@ -7,14 +7,14 @@ import (
 	"github.com/godwit-vm/godwit/wire"
 )
 
-// An Estate is all that one keeper leaves to the next.
-type Estate struct {
+// A Handover is all that one keeper leaves to the next.
+type Handover struct {
 	// Position counts the changes that have led to it.
 	Position uint64
 	// A task of the Ledger has no State if the only copy is on its own worker.
-	Ledger wire.Ledger
-	Posts  []Post
-	Moves  []wire.Move
+	Ledger  wire.Ledger
+	Workers []Assignment
+	Moves   []wire.Move
 	// Output is what the job printed after its first Shown bytes.
 	Shown  uint64
 	Output []Text
@@ -25,21 +25,21 @@ type Estate struct {
 	Failure *wire.Failure
 }
 
-// A Post is a worker as its keeper knew it.
-type Post struct {
+// An Assignment is a worker as its keeper knew it.
+type Assignment struct {
 	Host    string `json:"host"`
 	Session string `json:"session"`
-	// Heard is the last of the worker's frames that the estate takes in.
+	// Heard is the last of the worker's frames that the handover takes in.
 	Heard uint64 `json:"heard"`
-	Stays []Seat `json:"stays"`
+	Stays []Stay `json:"stays"`
 }
 
-// A Seat is a task on a worker.
-type Seat struct {
+// A Stay is a task on a worker.
+type Stay struct {
 	Task  string `json:"task"`
 	Epoch uint64 `json:"epoch"`
-	// Bare says that the estate has no state of it.
-	Bare bool `json:"bare,omitzero"`
+	// Stateless says that the handover has no state of it.
+	Stateless bool `json:"stateless,omitzero"`
 }
 
 // A Text is some output.
@@ -50,7 +50,7 @@ type Text struct {
 
 // A Claim is what a new keeper says to a worker that it means to take over.
 type Claim struct {
-	Post
+	Assignment
 	Position uint64 `json:"position"`
 }
 
@@ -72,28 +72,29 @@ type Held struct {
 	Ended bool `json:"ended,omitzero"`
 }
 
-// ErrMalformed says that an estate, or what a line had to say, cannot be read.
+// ErrMalformed says that a handover, or what a line had to say, cannot be read.
 var ErrMalformed = errors.New("what was kept of the job is malformed")
 
-// Encode returns the estate as bytes.
-func (e *Estate) Encode() []byte {
+// Encode returns the handover as bytes.
+func (e *Handover) Encode() []byte {
 	c := wire.NewWriter(nil)
 	e.code(c)
 	return c.Data()
 }
 
-// DecodeEstate reads what Encode gave. The estate points into data.
-func DecodeEstate(data []byte) (*Estate, error) { return decodeEstate(wire.NewReader(data)) }
+// DecodeHandover reads what Encode gave. The handover points into data.
+func DecodeHandover(data []byte) (*Handover, error) { return decodeHandover(wire.NewReader(data)) }
 
-func decodeEstate(c *wire.Coder) (*Estate, error) {
-	e := new(Estate)
-	if e.code(c); c.Failed() || len(c.Data()) > 0 || !e.Over && (len(e.Ledger.Live) == 0 || e.Ledger.Live[0].ID != Main) {
+func decodeHandover(c *wire.Coder) (*Handover, error) {
+	e := new(Handover)
+	e.code(c)
+	if c.Failed() || len(c.Data()) > 0 || !e.Over && (len(e.Ledger.Live) == 0 || e.Ledger.Live[0].ID != Main) {
 		return nil, ErrMalformed
 	}
 	return e, nil
 }
 
-func (e *Estate) code(c *wire.Coder) {
+func (e *Handover) code(c *wire.Coder) {
 	if c.Has(2) {
 		c.Uint(&e.Position)
 	} else { // It stood between two fields that views have replaced.
@@ -102,14 +103,14 @@ func (e *Estate) code(c *wire.Coder) {
 		c.Flag(new(bool))
 	}
 	c.Ledger(&e.Ledger)
-	wire.List(c, &e.Posts, func(c *wire.Coder, p *Post) {
+	wire.List(c, &e.Workers, func(c *wire.Coder, p *Assignment) {
 		c.Text(&p.Host)
 		c.Text(&p.Session)
 		c.Uint(&p.Heard)
-		wire.List(c, &p.Stays, func(c *wire.Coder, s *Seat) {
+		wire.List(c, &p.Stays, func(c *wire.Coder, s *Stay) {
 			c.Text(&s.Task)
 			c.Uint(&s.Epoch)
-			c.Flag(&s.Bare)
+			c.Flag(&s.Stateless)
 		})
 	})
 	wire.List(c, &e.Moves, func(c *wire.Coder, m *wire.Move) {
@@ -133,10 +134,10 @@ func (e *Estate) code(c *wire.Coder) {
 }
 
 // Epochs returns those of the tasks that are on a worker.
-func (e *Estate) Epochs() map[string]uint64 {
+func (e *Handover) Epochs() map[string]uint64 {
 	epochs := map[string]uint64{}
-	for _, post := range e.Posts {
-		for _, stay := range post.Stays {
+	for _, assignment := range e.Workers {
+		for _, stay := range assignment.Stays {
 			epochs[stay.Task] = stay.Epoch
 		}
 	}
@@ -144,18 +145,19 @@ func (e *Estate) Epochs() map[string]uint64 {
 }
 
 // Skip drops the output that comes before byte number shown.
-func (e *Estate) Skip(shown uint64) {
+func (e *Handover) Skip(shown uint64) {
 	for len(e.Output) > 0 && e.Shown < shown {
 		first := &e.Output[0]
 		n := min(shown-e.Shown, uint64(len(first.Body)))
-		if e.Shown, first.Body = e.Shown+n, first.Body[n:]; len(first.Body) == 0 {
+		e.Shown, first.Body = e.Shown+n, first.Body[n:]
+		if len(first.Body) == 0 {
 			*first, e.Output = Text{}, e.Output[1:]
 		}
 	}
 }
 
 // Add keeps more output.
-func (e *Estate) Add(stderr bool, body []byte) {
+func (e *Handover) Add(stderr bool, body []byte) {
 	const chunk = 64 << 10
 	if n := len(e.Output); n > 0 && e.Output[n-1].Stderr == stderr && len(e.Output[n-1].Body) < chunk {
 		e.Output[n-1].Body = append(e.Output[n-1].Body, body...)
