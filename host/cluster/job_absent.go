@@ -92,8 +92,10 @@ func (c *Cluster) followDeputy(ctx context.Context, host membership.Entry, job s
 func askDeputies(ctx context.Context, c *Cluster, request rpc.Request[rpc.Done]) error {
 	d := c.newCaller()
 	defer d.Close()
-	_, err := remote.AskHosts(c.network.HostsFor(""), func(e membership.Entry) (rpc.Done, error) { return rpc.Ask(ctx, d.Dialer, e, request, 0) })
-	return err
+	return remote.AskHosts(c.network.HostsFor(""), func(e membership.Entry) error {
+		_, err := rpc.Ask(ctx, d.Dialer, e, request, 0)
+		return err
+	})
 }
 
 // Inherit makes this process the home of a job whose main task runs on a host while
@@ -101,19 +103,15 @@ func askDeputies(ctx context.Context, c *Cluster, request rpc.Request[rpc.Done])
 // files and system of means, and first prints what it had kept.
 func (c *Cluster) Inherit(ctx context.Context, job string, means host.Options, options RunOptions) (host.Stats, error) {
 	d, name := c.newCaller(), membership.NewID()
-	will, err := remote.TakeWill(ctx, d.Dialer, c.network.HostsFor(""), rpc.Reclaim{Job: job}, name)
+	transfer, err := runner.TakeBack(ctx, remote.InHost(d.Dialer, "", ""), job, name)
 	d.Close()
 	if err != nil {
 		return host.Stats{}, err
 	}
-	program, estate, err := remote.UnpackWill(will.Bulk, engine.Load)
-	if err != nil {
-		return host.Stats{}, err
-	}
-	blank := runner.New(program.Blank(will.Terms.Mode, will.Terms.Elapsed), engine.Surroundings{
+	blank := transfer.NewJob(engine.Surroundings{
 		Means: engine.Means{Files: files.At(means.Files, means.AcceptChangedFiles), System: means.System},
 	})
-	options.Name, options.heir, options.inherited = job, &runner.Heir{Estate: estate, Name: name, View: will.Terms.View}, will.Terms
+	options.Name, options.candidate = job, &runner.Candidate{Transfer: transfer, Name: name}
 	// An earlier home that only sleeps still has the name.
 	if runs, _ := c.network.ListHere(membership.Job); slices.Contains(rpc.Names(runs), job) {
 		options.Name = rpc.JobID(job, membership.NewID())
@@ -125,4 +123,4 @@ func (c *Cluster) Inherit(ctx context.Context, job string, means host.Options, o
 }
 
 // ErrNotDeserted says that no host has a job of that name whose home is away.
-var ErrNotDeserted = remote.ErrNotDeserted
+var ErrNotDeserted = runner.ErrNotDeserted

@@ -9,8 +9,8 @@ import (
 
 	"github.com/godwit-vm/godwit/host/internal/custody"
 	"github.com/godwit-vm/godwit/host/internal/engine"
-	"github.com/godwit-vm/godwit/host/internal/remote"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
+	"github.com/godwit-vm/godwit/host/internal/runner"
 	"github.com/godwit-vm/godwit/internal/waiting"
 )
 
@@ -60,7 +60,7 @@ func (c *Cluster) Follow(ctx context.Context, job string, options FollowOptions)
 				continue
 			}
 		} else if options.ToTheEnd && !options.OnlyAtHome && !home.Detached() && home.Name != "" && ending == nil && away == 0 && !isOutputError(err) {
-			waiting.Pause(ctx, remote.NoticeTime/3) // The home has just gone, and a deputy may be about to take over.
+			waiting.Pause(ctx, runner.NoticeTime/3) // The home has just gone, and a deputy may be about to take over.
 			continue
 		}
 		if !options.ToTheEnd || !home.Detached() {

@@ -69,8 +69,7 @@ type RunOptions struct {
 	// standard error, and stop when its standard input ends.
 	HostCommand func(name, owner string) *exec.Cmd
 
-	heir      *runner.Heir
-	inherited rpc.Terms
+	candidate *runner.Candidate
 }
 
 // Run runs a job to its end as its home: wherever it is moved meanwhile, its
@@ -121,8 +120,8 @@ func (c *Cluster) Run(ctx context.Context, job *host.Job, options RunOptions) (h
 	running.Prepare(runner.Config{
 		ID: h.Entry.Name, Network: h, Successors: h, Notice: options.Notice,
 		Stdout: io.MultiWriter(options.Stdout, h.Transcript.Stdout()), Stderr: io.MultiWriter(options.Stderr, h.Transcript.Stderr()),
-		Inherited: options.inherited, Find: h.Find,
-		Heir: options.heir, StartOn: options.On, Store: fileStore(options.Checkpoint), Every: options.Every, PauseAfter: *cmp.Or(options.PauseAfter, new(engine.Never)),
+		Find:      h.Find,
+		Candidate: options.candidate, StartOn: options.On, Store: fileStore(options.Checkpoint), Every: options.Every, PauseAfter: *cmp.Or(options.PauseAfter, new(engine.Never)),
 	})
 	if options.Name == "" {
 		// A failure only makes the job unmovable, and any migrate() reports it.

@@ -55,6 +55,10 @@ func (c *Client) commit() error {
 		return nil
 	}
 	err := c.task.Commit()
+	if err == nil && time.Since(now) > replica.Lease { // The answer may have lain in the network through an outage.
+		now = time.Now()
+		err = c.task.Commit()
+	}
 	if err == nil {
 		c.log.Sent()
 		c.committed = now

@@ -28,9 +28,13 @@ func (k *Keeper) commitLog(r *record, number uint64) {
 	}
 	if r.worker == k.mirror.worker && len(k.mirror.former) == 0 {
 		commit() // The answer reaches the mirror's host behind all the changes.
-	} else {
-		k.whenCopied(commit)
+		return
 	}
+	if k.mirror.worker != nil { // Even with nothing new it must answer, to show that it has not taken over.
+		k.mirror.position++
+		k.copyHeard(k.mirror.worker)
+	}
+	k.whenCopied(commit)
 }
 
 // answerer returns a function that sends a message to the stay that is asking now, if it lasts.

@@ -1,12 +1,6 @@
 package replica
 
-import (
-	"errors"
-	"slices"
-)
-
-// ErrNoMajority says that too few of a job's witnesses have answered.
-var ErrNoMajority = errors.New("too few of the machines that vote on the job can be reached")
+import "slices"
 
 // A Step says what a [Round] needs next.
 type Step int

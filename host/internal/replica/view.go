@@ -1,4 +1,4 @@
-// Package replica says who leads a job. It does no I/O.
+// Package replica says who leads a job. It does no I/O: a [Canvass] gives it the network.
 //
 // A job has one leader, which runs it, and at most one follower, which has a copy.
 // Nothing acts on the world until the follower has what led to it, so either could
@@ -80,6 +80,12 @@ func (v View) LedBy(leader, follower string) View {
 	v.Term++
 	v.Leader, v.Follower, v.Since, v.Fenced = leader, follower, v.Term, nil
 	return v
+}
+
+// Killed returns the next view, in which nobody counts.
+func (v View) Killed() View {
+	v.Home = ""
+	return v.LedBy("", "")
 }
 
 // Without returns the next view, in which a worker neither acts nor leads.

@@ -2,11 +2,8 @@ package rpc
 
 import (
 	"context"
-	"crypto/rand"
-	"errors"
-	mathrand "math/rand/v2"
+	"math/rand/v2"
 	"slices"
-	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/membership"
 	"github.com/godwit-vm/godwit/host/internal/replica"
@@ -16,12 +13,8 @@ import (
 
 // This file gives the rounds of package replica a network.
 
-const (
-	// hostsPerWitness is how many of a member's hosts are asked for its vote. Any one of them will do.
-	hostsPerWitness = 3
-	// rivalPause bounds the random wait that lets one of two proposers finish.
-	rivalPause = 200 * time.Millisecond
-)
+// hostsPerWitness is how many of a member's hosts are asked for its vote. Any one of them will do.
+const hostsPerWitness = 3
 
 // Vote puts a request to the witness that the host's member is.
 type Vote struct {
@@ -77,28 +70,22 @@ func (c *Cluster) Witnesses(run string, hosts ...string) []string {
 	return replica.ChooseWitnesses(slices.Concat(members, others, []string{self}))
 }
 
-type vote struct {
-	witness string
-	answer  replica.Witness
-	err     error
-}
-
-// canvass asks witnesses, and closes the channel once all have answered or failed.
-func (d *Dialer) canvass(ctx context.Context, witnesses []string, request replica.Request) <-chan vote {
-	votes, self := make(chan vote, hostsPerWitness*len(witnesses)), d.Cluster.Self()
+// canvass is a replica.Canvass.
+func (d *Dialer) canvass(ctx context.Context, witnesses []string, request replica.Request) <-chan replica.Vote {
+	votes, self := make(chan replica.Vote, hostsPerWitness*len(witnesses)), d.Cluster.Self()
 	ask := func(witness string) []struct{} {
 		if witness == self {
 			answer, err := d.Cluster.Votes.Step(request)
-			votes <- vote{witness, answer, err}
+			votes <- replica.Vote{From: witness, Answer: answer, Err: AboutFolder(err)}
 			return nil
 		}
 		hosts := slices.DeleteFunc(d.Cluster.HostsFor(""), func(e membership.Entry) bool { return e.Member != witness })
-		mathrand.Shuffle(len(hosts), func(i, j int) { hosts[i], hosts[j] = hosts[j], hosts[i] })
+		rand.Shuffle(len(hosts), func(i, j int) { hosts[i], hosts[j] = hosts[j], hosts[i] })
 		return waiting.Gather(hosts[:min(len(hosts), hostsPerWitness)], func(e membership.Entry) []struct{} {
 			ctx, cancel := context.WithTimeout(ctx, AnswerTime)
 			defer cancel()
 			if answer, err := Ask(ctx, d, e, Vote{Request: request}, AnswerTime); err == nil {
-				votes <- vote{witness, answer, nil}
+				votes <- replica.Vote{From: witness, Answer: answer}
 			}
 			return nil
 		})
@@ -110,8 +97,7 @@ func (d *Dialer) canvass(ctx context.Context, witnesses []string, request replic
 	return votes
 }
 
-// Elect runs a [replica.Round]. It returns the latest view that it has learned of, even with an error,
-// and says whether that is the one proposed. After an error the proposal may yet be chosen.
+// Elect is [replica.Canvass.Elect].
 func (d *Dialer) Elect(ctx context.Context, view replica.View, proposal replica.Proposal) (latest replica.View, won bool, err error) {
 	// Revoking the only machine that could vote is a person's word that the job is not to wait for it.
 	// And no host keeps the job of a member that has itself been revoked.
@@ -119,35 +105,7 @@ func (d *Dialer) Elect(ctx context.Context, view replica.View, proposal replica.
 	if !alone && (!slices.ContainsFunc(view.Witnesses, d.Cluster.isMember) || d.Cluster.Refusal() != nil) {
 		view = view.Forced(d.Cluster.Self())
 	}
-	round := replica.NewRound(view, rand.Text(), proposal)
-	for ctx.Err() == nil {
-		asked := round.View().Witnesses
-		step, err := hear(round, d.canvass(ctx, asked, round.Request()))
-		switch step {
-		case replica.Wait:
-			return round.View(), false, err
-		case replica.Retry:
-			waiting.Pause(ctx, mathrand.N(rivalPause))
-		case replica.Done:
-			if round.Won() { // Those that miss it learn of it from the next round.
-				d.canvass(context.WithoutCancel(ctx), asked, round.Request())
-			}
-			return round.View(), round.Won(), nil
-		}
-	}
-	return round.View(), false, ctx.Err()
-}
-
-func hear(round *replica.Round, votes <-chan vote) (replica.Step, error) {
-	failure := replica.ErrNoMajority
-	for v := range votes {
-		if v.err != nil {
-			failure = errors.Join(replica.ErrNoMajority, AboutFolder(v.err))
-		} else if step := round.Hear(v.witness, v.answer); step != replica.Wait {
-			return step, nil
-		}
-	}
-	return replica.Wait, failure
+	return replica.Canvass(d.canvass).Elect(ctx, view, proposal)
 }
 
 // Force returns a view that makes this folder the only witness. It tells the
@@ -157,7 +115,7 @@ func (d *Dialer) Force(ctx context.Context, view replica.View) replica.View {
 	go func() {
 		for untold := slices.Clone(view.Witnesses); len(untold) > 0 && waiting.Pause(ctx, NewsEvery); {
 			for v := range d.canvass(ctx, slices.Clone(untold), replica.Request{View: forced}) {
-				untold = slices.DeleteFunc(untold, func(witness string) bool { return v.err == nil && witness == v.witness })
+				untold = slices.DeleteFunc(untold, func(witness string) bool { return v.Err == nil && witness == v.From })
 			}
 		}
 	}()

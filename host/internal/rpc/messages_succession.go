@@ -11,13 +11,13 @@ type (
 		Claim traffic.Claim
 	}
 	// Reclaim asks for a deputy's job: by Keeper, or by Job for a new home. The caller
-	// confirms the Will with Done, once it has won a view.
+	// confirms the Transfer with Done, once it has won a view.
 	Reclaim struct {
-		Returns[Will]
+		Returns[Transfer]
 		Keeper, Job string
 	}
-	// A Will is all that another process needs to keep a job. Its bytes are the program and the estate.
-	Will struct {
+	// A Transfer is all that another process needs to keep a job. Its bytes are the program and the handover.
+	Transfer struct {
 		Terms Terms
 		Bulk  `json:"-"`
 	}
@@ -37,14 +37,14 @@ type (
 		Job  string
 		From uint64
 	}
-	// Peeked is an encoded estate.
+	// Peeked is an encoded handover.
 	Peeked struct {
 		Bulk `json:"-"`
 	}
 	// Entrust makes the host a deputy.
 	Entrust struct {
 		Returns[Done]
-		Will
+		Transfer
 	}
 	// Dismiss drops the worker of a Session.
 	Dismiss struct {

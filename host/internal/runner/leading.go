@@ -66,6 +66,9 @@ func (r *run) learn(view replica.View) {
 		return
 	}
 	r.lead.view = view
+	if r.config.Elected != nil {
+		r.config.Elected(view)
+	}
 	for _, far := range r.remotes {
 		r.tellView(far)
 	}
@@ -122,7 +125,7 @@ func (r *run) tendWitnesses() {
 // there are only two machines, the side that goes on is that of the first.
 func (r *run) hostsAtStake() (hosts []string) {
 	if r.isDeputy() {
-		hosts = append(hosts, r.config.Heir.Host)
+		hosts = append(hosts, r.config.Candidate.Host)
 	}
 	if mirror := r.keeper.Mirror(); mirror != nil {
 		hosts = append(hosts, mirror.Name)
@@ -219,25 +222,24 @@ func (j *Job) KillForGood() error {
 	if !atStake {
 		return nil
 	}
-	if err := j.Seal(""); err != nil {
+	if err := j.Seal(true); err != nil {
 		return hint.Errorf("the job has ended here, but may run on elsewhere, since %w", err).Suggest("give the command again once its hosts can be reached")
 	}
 	return nil
 }
 
-// Seal has the witnesses agree that no copy but this one may go on, so that the job's end can be
-// reported. The leader is then this keeper's name or, for a job that is killed, empty.
-func (j *Job) Seal(leader string) error {
+// Seal has the witnesses agree that no other copy may go on, so that the job's end can be
+// reported. With killed, neither may this one. Only the leader can: any other would not be heard by it.
+func (j *Job) Seal(killed bool) error {
 	r := j.run
 	_, won, err := r.elect(context.WithoutCancel(r.ctx), func(v replica.View) (replica.View, bool) {
-		next := v.LedBy(leader, "")
-		if leader == "" {
-			next.Home = ""
+		if killed {
+			return v.Killed(), v.Leader == r.lead.name || v.Leader == ""
 		}
-		return next, v.Leader == r.lead.name || v.Home == r.lead.name || v.Leader == leader
+		return v.LedBy(r.lead.name, ""), v.Leader == r.lead.name
 	})
 	if err == nil && !won {
-		return ErrDisowned
+		return errors.New("another process leads it by now")
 	}
 	return err
 }

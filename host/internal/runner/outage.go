@@ -108,28 +108,27 @@ func (o *outage) waitFor(why error) (again bool) {
 	return false
 }
 
-// fence reports whether the worker has been voted out, and has stopped acting.
-func (o *outage) fence(refusal error) bool {
+// fence reports whether the worker has been voted out, or need not be.
+func (o *outage) fence() (voted, ok bool) {
+	// While the job is being taken back, this keeper leads already, but knows less than its deputy did.
+	defer o.reclaiming.Take()()
+	o.do(func() { voted = !o.far.worker.Gone() && o.needsVote(o.far) })
+	if !voted {
+		return false, true
+	}
 	without := func(v replica.View) replica.View { return v.Without(o.far.name()) }
 	_, won, _ := o.elect(o.ctx, replica.AsLeader(o.lead.name, without)) // The next try finds out why not.
-	if won && errors.Is(refusal, ErrUnreachable) {
-		return waiting.Pause(o.ctx, 2*replica.Lease)
-	}
-	return won
+	return true, won
 }
 
 // giveUp reports whether the keeper has finished with the worker.
 func (o *outage) giveUp(refusal error) bool {
-	// While the job is being taken back, this keeper leads already, but knows less than its deputy did.
-	o.reclaiming.RLock()
-	defer o.reclaiming.RUnlock()
-	var needsVote bool
-	o.do(func() { needsVote = !o.far.worker.Gone() && o.needsVote(o.far) })
-	if needsVote && !o.fence(refusal) {
+	voted, ok := o.fence()
+	mayRunOn := errors.Is(refusal, ErrUnreachable) || errors.Is(refusal, errMute)
+	if !ok || voted && mayRunOn && !waiting.Pause(o.ctx, 2*replica.Lease) {
 		return false
 	}
 	o.do(func() {
-		mayRunOn := errors.Is(refusal, ErrUnreachable) || errors.Is(refusal, errMute)
 		if o.config.Successors != nil && mayRunOn && !o.far.worker.Gone() {
 			go o.config.Successors.Dismiss(o.ctx, o.far.worker.Name, o.far.worker.Session)
 		}

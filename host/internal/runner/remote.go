@@ -57,10 +57,10 @@ func (r *run) newTerms() traffic.Terms {
 	terms := traffic.Terms{
 		Job: r.config.ID, Session: rand.Text(), Mode: r.source.Mode(), View: r.lead.view, Replicated: r.config.Replicate != nil,
 		Checkpoints: r.checkpoints(), Every: r.config.Every, Elapsed: r.worker.Elapsed(),
-		Life: r.life, Lenient: r.Files().Lenient() || r.config.Inherited.Lenient,
+		Life: r.life, Lenient: r.Files().Lenient() || r.config.inherited().Lenient,
 	}
-	if r.config.Heir != nil {
-		terms.Deputy = r.config.Heir.ID
+	if r.config.Candidate != nil {
+		terms.Deputy = r.config.Candidate.ID
 	}
 	return terms
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/godwit-vm/godwit/host"
@@ -61,7 +60,7 @@ for name in ["first", "second"] {
 	if err != nil {
 		t.Fatal(err)
 	}
-	synctest.Test(t, func(t *testing.T) {
+	inBubble(t, func(t *testing.T) {
 		started, err := program.Start(host.Options{})
 		if err != nil {
 			t.Fatal(err)

@@ -6,11 +6,11 @@ import (
 	"crypto/rand"
 	"errors"
 	"io"
-	"sync"
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/keeper"
+	"github.com/godwit-vm/godwit/host/internal/replica"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
 	"github.com/godwit-vm/godwit/host/internal/worker"
 	"github.com/godwit-vm/godwit/internal/hint"
@@ -60,16 +60,16 @@ type Config struct {
 	Find func(engine.Wanted) string
 	// Successors, if not nil, lets a host keep the job while this home is out of reach.
 	Successors Successors
-	Heir       *Heir // Or nil.
-	// Inherited is for a keeper that takes the place of another, and has the terms that that one gave.
-	Inherited traffic.Terms
-	StartOn   string // A host, or empty.
+	Candidate  *Candidate // Or nil.
+	StartOn    string     // A host, or empty.
 	// Store, if not nil, is where the job is saved. It is called in order with the
 	// output, and what it returns is then given the snapshot, one at a time.
 	Store func() (write func(parts [][]byte) error)
 	// Replicate, if not nil, returns once any host that could go on from the Store has all
 	// that is on this disk. It fails only if the run is over.
 	Replicate func(context.Context) error
+	// Elected, if not nil, is told each view of the job. It must not wait.
+	Elected func(replica.View)
 	// Every is the time between saves. With 0 it grows with the run, unless SaveOften keeps it short.
 	Every      time.Duration
 	SaveOften  bool
@@ -101,9 +101,9 @@ type run struct {
 	onParted    func()                 // Called once there are none.
 	unacked     map[*keeper.Worker]int // Belongs to the printer.
 	ticks       int
-	awake, woke time.Time // The last tick by the wall clock, and the end of the last sleep.
-	muted       int       // How many workers have been given up for saying nothing.
-	reclaiming  sync.RWMutex
+	awake, woke time.Time    // The last tick by the wall clock, and the end of the last sleep.
+	muted       int          // How many workers have been given up for saying nothing.
+	reclaiming  waiting.Turn // Held while the job is taken back from a deputy.
 
 	begun, stopping, ending bool
 	taking                  int // Calls of Snapshot that hold the job.
@@ -117,9 +117,9 @@ func (j *Job) Prepare(config Config) {
 	j.mu.Lock()
 	j.run = &run{
 		Job: j, config: config, printer: waiting.NewQueue[func()](), written: make(chan struct{}),
-		unacked: map[*keeper.Worker]int{}, done: make(chan struct{}), lead: newLeadership(config.Heir),
+		unacked: map[*keeper.Worker]int{}, done: make(chan struct{}), lead: newLeadership(config.Candidate), reclaiming: waiting.NewTurn(),
 	}
-	j.run.life = cmp.Or(j.Files().Life(), config.Inherited.Life, rand.Text())
+	j.run.life = cmp.Or(j.Files().Life(), config.inherited().Life, rand.Text())
 	close(j.run.written)
 	j.run.ctx, j.run.cancel = context.WithCancel(context.Background())
 	if j.pool == nil {
@@ -186,8 +186,8 @@ func (r *run) begin() {
 	case r.outcome != nil:
 		r.halted(stop{ended: true})
 	case r.ending:
-	case r.config.Heir != nil:
-		r.inherit(*r.config.Heir, func() { proceed(wire.Move{}, nil) })
+	case r.config.Candidate != nil:
+		r.inherit(*r.config.Candidate, func() { proceed(wire.Move{}, nil) })
 	case r.config.StartOn == "":
 		proceed(wire.Move{}, nil)
 	default:

@@ -45,7 +45,7 @@ type saveCost struct{ took, stood time.Duration }
 
 // checkpoints reports whether the job goes on from a disk after its home is killed.
 func (r *run) checkpoints() bool {
-	return r.config.Store != nil || r.Files().Life() != "" || r.isDeputy() && r.config.Inherited.Checkpoints
+	return r.config.Store != nil || r.Files().Life() != "" || r.isDeputy() && r.config.inherited().Checkpoints
 }
 
 func readerHasGone(err error) bool {

@@ -26,18 +26,18 @@ type Successors interface {
 	Force(ctx context.Context, view replica.View) replica.View
 	// Claim asks a worker to take terms in place of those of its last keeper.
 	Claim(ctx context.Context, terms traffic.Terms, claim traffic.Claim) (traffic.Standing, error)
-	// Reclaim takes the job from its deputy, and returns the view that makes name its leader.
-	Reclaim(ctx context.Context, name string) (*traffic.Handover, replica.View, error)
+	// AskDeputies has each deputy of the job with that name or, with none, of this home offer a transfer. A deputy
+	// lets go if take succeeds. The error is nil if one has, and otherwise a deputy's reason, or ErrNotDeserted.
+	AskDeputies(ctx context.Context, job string, take func(Transfer) error) error
 	// Dismiss has a host drop that session, as soon as it can be told.
 	Dismiss(ctx context.Context, host, session string)
 }
 
-// An Heir is a keeper that takes the place of another.
-type Heir struct {
-	Estate *traffic.Handover
-	// Name is what views call it, and View the one under which its estate was whole.
+// A Candidate is a keeper that takes the place of another.
+type Candidate struct {
+	Transfer
+	// Name is what views call it.
 	Name string
-	View replica.View
 	// Follower, if not empty, may go on from an older copy of its own, should this keeper be lost.
 	Follower string
 	// For a deputy, Host is the name of its host and ID that of the process.
@@ -46,26 +46,34 @@ type Heir struct {
 	Begun func()
 }
 
-func newLeadership(heir *Heir) leadership {
-	if heir == nil {
+func newLeadership(candidate *Candidate) leadership {
+	if candidate == nil {
 		return leadership{name: rand.Text()}
 	}
-	return leadership{name: heir.Name, view: heir.View}
+	return leadership{name: candidate.Name, view: candidate.Terms.View}
 }
 
-func (r *run) isDeputy() bool { return r.config.Heir != nil && r.config.Heir.Host != "" }
+// inherited returns the terms that the last keeper gave, if there was one.
+func (c Config) inherited() traffic.Terms {
+	if c.Candidate == nil {
+		return traffic.Terms{}
+	}
+	return c.Candidate.Terms
+}
 
-func (r *run) inherit(heir Heir, then func()) {
+func (r *run) isDeputy() bool { return r.config.Candidate != nil && r.config.Candidate.Host != "" }
+
+func (r *run) inherit(candidate Candidate, then func()) {
 	r.later(func() func() {
-		if !r.campaign(replica.Succeed(heir.Name, heir.Follower, heir.View)) {
+		if !r.campaign(replica.Succeed(candidate.Name, candidate.Follower, candidate.Terms.View)) {
 			return r.stepDown
 		}
-		join := r.claim(heir.Estate)
+		join := r.claim(candidate.Handover)
 		return func() {
-			r.keeper.Succeed(heir.Estate, join(), heir.Host)
+			r.keeper.Succeed(candidate.Handover, join(), candidate.Host)
 			then()
-			if heir.Begun != nil {
-				heir.Begun()
+			if candidate.Begun != nil {
+				candidate.Begun()
 			}
 		}
 	})
@@ -83,22 +91,22 @@ func (r *run) campaign(proposal replica.Proposal) bool {
 	}
 }
 
-// claim takes over all the workers of an estate that will have it. It must not hold the lock.
-func (r *run) claim(estate *traffic.Handover) (join func() []keeper.Adopted) {
-	joins := waiting.Gather(estate.Workers, func(post traffic.Assignment) []func() keeper.Adopted {
+// claim takes over all the workers of a handover that will have it. It must not hold the lock.
+func (r *run) claim(handover *traffic.Handover) (join func() []keeper.Adopted) {
+	joins := waiting.Gather(handover.Workers, func(assignment traffic.Assignment) []func() keeper.Adopted {
 		var terms traffic.Terms
 		r.do(func() { terms = r.newTerms() })
-		standing, err := r.claimWorker(terms, traffic.Claim{Assignment: post, Position: estate.Position})
+		standing, err := r.claimWorker(terms, traffic.Claim{Assignment: assignment, Position: handover.Position})
 		if err != nil {
 			return nil
 		}
 		terms.Resume = true
-		conn, admission, err := r.config.Network.Visit(r.ctx, post.Host, terms, nil)
+		conn, admission, err := r.config.Network.Visit(r.ctx, assignment.Host, terms, nil)
 		if err != nil {
 			return nil
 		}
 		return []func() keeper.Adopted{func() keeper.Adopted {
-			return keeper.Adopted{Worker: r.join(post.Host, conn, terms, admission), Assignment: post, Standing: standing}
+			return keeper.Adopted{Worker: r.join(assignment.Host, conn, terms, admission), Assignment: assignment, Standing: standing}
 		}}
 	})
 	return func() (workers []keeper.Adopted) {
@@ -111,7 +119,7 @@ func (r *run) claim(estate *traffic.Handover) (join func() []keeper.Adopted) {
 
 // claimWorker keeps trying for a while if the worker has the only state of some task.
 func (r *run) claimWorker(terms traffic.Terms, claim traffic.Claim) (traffic.Standing, error) {
-	precious := slices.ContainsFunc(claim.Stays, func(seat traffic.Stay) bool { return seat.Stateless })
+	precious := slices.ContainsFunc(claim.Stays, func(stay traffic.Stay) bool { return stay.Stateless })
 	for began := time.Now(); ; {
 		standing, err := r.config.Successors.Claim(r.ctx, terms, claim)
 		if !precious || !errors.Is(err, ErrUnreachable) || time.Since(began) > wakingTime || !waiting.Pause(r.ctx, retryPause) {
@@ -122,13 +130,12 @@ func (r *run) claimWorker(terms traffic.Terms, claim traffic.Claim) (traffic.Sta
 
 // reclaim takes the job back from its deputy, and reports whether this home leads it again.
 func (r *run) reclaim() (leads bool) {
-	r.reclaiming.Lock()
-	defer r.reclaiming.Unlock()
+	defer r.reclaiming.Take()()
 	r.do(func() { leads = r.lead.leads() })
 	if leads { // The outage of another worker has seen to it.
 		return true
 	}
-	estate, view, err := r.config.Successors.Reclaim(r.ctx, r.lead.name)
+	transfer, err := TakeBack(r.ctx, r.config.Successors, "", r.lead.name)
 	if err != nil {
 		return false
 	}
@@ -136,13 +143,13 @@ func (r *run) reclaim() (leads bool) {
 	r.do(func() {
 		old = slices.Clone(r.remotes)
 		r.keeper.Retire()
-		r.learn(view)
+		r.learn(transfer.Terms.View)
 		r.lead.stalled++
 	})
-	join := r.claim(estate)
+	join := r.claim(transfer.Handover)
 	r.do(func() {
 		r.lead.stalled--
-		r.keeper.Succeed(estate, join(), "")
+		r.keeper.Succeed(transfer.Handover, join(), "")
 		r.hangUp(old)
 	})
 	return true
@@ -150,8 +157,7 @@ func (r *run) reclaim() (leads bool) {
 
 // fallBack has a home whose deputy is lost go on from what it has itself, and reports whether the witnesses let it.
 func (r *run) fallBack(cause error) bool {
-	r.reclaiming.Lock()
-	defer r.reclaiming.Unlock()
+	defer r.reclaiming.Take()()
 	_, won, _ := r.elect(r.ctx, func(v replica.View) (replica.View, bool) { // The next try finds out why not.
 		return v.LedBy(r.lead.name, ""), v.Follower == r.lead.name
 	})
@@ -178,26 +184,25 @@ func (r *run) hangUp(old []*remote) {
 	}
 }
 
-// Estate returns what a deputy has now, encoded, for a successor that will find none of its workers.
-func (j *Job) Estate() (encoded []byte) {
-	j.do(func() {
-		estate := j.keeper.Snapshot()
-		estate.Workers = nil
-		encoded = estate.Encode()
-	})
-	return encoded
+// Handover returns a copy of what a deputy has now, for a successor that will find none of its workers.
+func (j *Job) Handover() *traffic.Handover {
+	var encoded []byte
+	j.do(func() { encoded = j.keeper.Snapshot().Encode() })
+	handover, _ := traffic.DecodeHandover(encoded) // It has just been written.
+	handover.Workers = nil
+	return handover
 }
 
-// Unshown returns an estate with only a deputy's output from that byte on, and how the job has ended.
+// Unshown returns a handover with only a deputy's output from that byte on, and how the job has ended.
 func (j *Job) Unshown(from uint64) (unshown *traffic.Handover) {
 	j.do(func() { unshown = j.keeper.Unshown(from) })
 	return unshown
 }
 
-// Bequeath stops a deputy, and returns all that it has. Its workers wait for the next
+// HandOver stops a deputy, and returns all that it has. Its workers wait for the next
 // keeper until the job is killed. With settle, the tasks are first stopped and saved,
 // as far as they can be before ctx is done.
-func (j *Job) Bequeath(ctx context.Context, settle bool) (estate *traffic.Handover) {
+func (j *Job) HandOver(ctx context.Context, settle bool) (handover *traffic.Handover) {
 	if settle {
 		settled := make(chan struct{})
 		j.do(func() {
@@ -209,8 +214,8 @@ func (j *Job) Bequeath(ctx context.Context, settle bool) (estate *traffic.Handov
 		case <-ctx.Done():
 		}
 	}
-	j.do(func() { estate = j.keeper.HandOver() })
-	return estate
+	j.do(func() { handover = j.keeper.HandOver() })
+	return handover
 }
 
 // Clock returns the job's, which a keeper that comes after this one must go on from.

@@ -50,7 +50,7 @@ func (s *server) watchOwner(ctx context.Context) {
 func (s *server) yield(ctx context.Context, left <-chan struct{}) {
 	s.change(func() { s.occupied = true })
 	s.tell("the machine is in use, so it hands its work back and takes no more")
-	for _, v := range s.allVisits() {
+	for _, v := range s.host.Visits() {
 		v.Yield()
 	}
 	go func() {

@@ -1,6 +1,5 @@
-// Package server is a host. It runs the tasks that visit it, and has three more
-// roles, whose files are named for them: it is a deputy for a job whose home is away,
-// the home of detached jobs, and the keeper of executors for a sweep's commands.
+// Package server is a host. It admits the tasks that visit it to a runner.Host, and has two more roles,
+// whose files are named for them: it is the home of detached jobs, and keeps executors for a sweep's commands.
 package server
 
 import (
@@ -17,6 +16,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/membership"
 	"github.com/godwit-vm/godwit/host/internal/remote"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
+	"github.com/godwit-vm/godwit/host/internal/runner"
 	"github.com/godwit-vm/godwit/host/internal/store"
 	"github.com/godwit-vm/godwit/host/internal/worker"
 	"github.com/godwit-vm/godwit/wire"
@@ -60,12 +60,11 @@ type server struct {
 	store     *store.Store // Nil on a throwaway host.
 	spool     store.Spool  // Empty on one.
 	serving   context.Context
+	host      *runner.Host
 	custodian custodian
 
 	mu           sync.Mutex
-	visits       map[string]*worker.Visit   // By session.
 	spooled      map[string]store.SpoolItem // Those that were here when the host last stopped.
-	deputies     []*deputy
 	detachedJobs map[string]*detachedJob
 	programs     []*engine.Program // The most recently used is last.
 	// draining says that it takes no work, for one of the reasons that follow. See change.
@@ -86,7 +85,7 @@ func Serve(ctx context.Context, c *rpc.Cluster, options Options) error {
 	if options.Notice == nil {
 		options.Notice = func(string) {}
 	}
-	s := &server{cluster: c, options: options, cores: worker.NewPool(options.Offer.cores()), visits: map[string]*worker.Visit{}}
+	s := &server{cluster: c, options: options, cores: worker.NewPool(options.Offer.cores())}
 	var err error
 	s.mesh, err = c.NewMesh(rpc.MeshOptions{
 		Name: options.Name, Listen: options.Listen, Advertise: options.Advertise, Owner: options.Owner, Peers: options.Peers, Notice: options.Notice,
@@ -96,6 +95,7 @@ func Serve(ctx context.Context, c *rpc.Cluster, options Options) error {
 	}
 	defer s.mesh.Close()
 	s.mesh.Dialer.Agent = s.newAgent()
+	s.host = s.newHost()
 	s.shares, err = s.openShares()
 	if err != nil {
 		return err
@@ -136,9 +136,8 @@ func (s *server) handler() rpc.Handler {
 	routes := append(remote.GaugeRoutes(s.serving),
 		rpc.Handle(s.answerDescribe), rpc.Handle(s.answerBrief), rpc.Handle(s.answerDrain), rpc.Handle(s.answerVisitors), rpc.HandleStream(s.visit),
 		rpc.HandleStream(s.keepExecutor), rpc.HandleStream(s.runCommand),
-		rpc.Handle(s.answerClaim), rpc.HandleStream(s.answerReclaim), rpc.Handle(s.answerForceDeputy), rpc.Handle(s.answerDropDeputy),
-		rpc.Handle(s.answerPeek), rpc.Handle(s.answerEntrust), rpc.Handle(s.answerDismiss), rpc.Handle(s.cluster.AnswerVote),
 	)
+	routes = append(routes, s.successionRoutes()...)
 	custodial := rpc.Routes{rpc.Handle(s.answerJobs), rpc.Handle(s.answerConfer), rpc.HandleStream(s.takeJob), rpc.HandleStream(s.keepCopy)}
 	return func(call *rpc.Call) error {
 		if routes.Has(call) {
@@ -167,11 +166,11 @@ func (s *server) answerBrief(*rpc.Call, rpc.Brief) (rpc.Load, error) {
 func (s *server) status() *rpc.HostStatus {
 	status := s.describe()
 	status.MemoryFree = min(status.MemoryFree, s.mesh.Dialer.Agent.Self().Unclaimed)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, v := range s.visits {
+	for _, v := range s.host.Visits() {
 		status.Tasks += v.Tasks()
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	for _, l := range s.detachedJobs {
 		if l.run != nil {
 			status.Tasks += l.run.job.TasksAtHome()

@@ -13,7 +13,7 @@ import (
 
 // answerVisitors lets `ps` see tasks whose home is asleep, or on another machine.
 func (s *server) answerVisitors(_ *rpc.Call, query rpc.Visitors) (tasks rpc.Tasks, _ error) {
-	for _, v := range s.allVisits() {
+	for _, v := range s.host.Visits() {
 		job, away := v.Terms().Job, v.Away() || v.Terms().Deputy != ""
 		// A sweep's point is a job here, and a task to the user.
 		if whole, _, _ := strings.Cut(job, "/"); cmp.Or(query.Job, whole) != whole || slices.Contains(query.Except, whole) {
@@ -37,7 +37,7 @@ func (s *server) answerVisitors(_ *rpc.Call, query rpc.Visitors) (tasks rpc.Task
 func (s *server) dismissIfRevoked(lost *link.Conn, v *worker.Visit) {
 	for v.Away() {
 		if !lost.Recheck() {
-			s.dismiss(v)
+			s.host.Drop(v)
 		}
 		select {
 		case <-v.Over():

@@ -5,13 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/godwit-vm/godwit/host/internal/remote"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/runner"
 	"github.com/godwit-vm/godwit/host/internal/worker"
@@ -20,12 +17,8 @@ import (
 	"github.com/godwit-vm/godwit/internal/waiting"
 )
 
-const (
-	// drainTime is how long a host that is stopping waits for its tasks to be taken.
-	drainTime = time.Minute
-	// claimTime is how long they run on after their keeper has died, for a deputy to claim them.
-	claimTime = 30 * time.Second
-)
+// drainTime is how long a host that is stopping waits for its tasks to be taken.
+const drainTime = time.Minute
 
 var errDraining = errors.New("it is draining")
 
@@ -55,127 +48,59 @@ func (s *server) visit(call *rpc.Call, request rpc.Visit, reply func(rpc.Visited
 	case err == nil:
 	case errors.Is(err, link.ErrSilent) && !died.Load(): // A home that is silent may be asleep, and call again.
 		go s.dismissIfRevoked(conn, v)
-		go s.dismissIfReplaced(v)
-		s.dismissUnlessClaimed(v, terms, remote.AbsenceTime)
-	// A job with a checkpoint goes on when its command is run again, so no copy may stay.
-	case (terms.Deputy != "" || died.Load() && !terms.Checkpoints && s.options.Owner == "") && v.Desert():
-		patience := claimTime
-		if v.Mirrors() || v.Promoted() { // It may have to wait for a majority.
-			patience = remote.AbsenceTime
-		}
-		s.dismissUnlessClaimed(v, terms, patience)
+	case s.options.Owner != "" && died.Load(): // A throwaway host ends with its run.
+		s.host.Drop(v)
 	default:
-		s.dismiss(v)
+		s.host.HungUp(v, died.Load())
 	}
 	return nil
 }
 
-func (s *server) dismissUnlessClaimed(v *worker.Visit, terms rpc.Terms, patience time.Duration) {
-	go func() {
-		select {
-		case <-v.Over():
-		case <-time.After(patience):
-			if v.Away() && v.Terms().Session == terms.Session {
-				s.dismiss(v)
-			}
-		}
-	}()
-}
-
-// dismissIfReplaced watches a visit whose keeper is away for signs that the job has gone on without it.
-func (s *server) dismissIfReplaced(v *worker.Visit) {
-	session := v.Terms().Session
-	for waiting.Pause(s.serving, claimTime) && v.Away() && !v.Closed() {
-		terms := v.Terms()
-		if terms.Session != session || terms.View.Term == 0 {
-			return
-		}
-		s.consult(v)
-	}
-}
-
-func (s *server) dismiss(v *worker.Visit) {
-	if v.Close() > 0 {
-		s.tellDropped(v.Terms().Job)
-	}
-}
-
-func (s *server) dismissVisits(suit func(rpc.Terms) bool) {
-	for _, v := range s.allVisits() {
-		if suit(v.Terms()) {
-			s.dismiss(v)
-		}
-	}
-}
-
-func (s *server) tellDropped(job string) {
-	s.tell(fmt.Sprintf("%q was dropped: its home has gone, or has given this host up", job))
-}
-
-// readmit finds the worker that a keeper asks for again.
-func (s *server) readmit(terms rpc.Terms) (*worker.Visit, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if v := s.visits[terms.Session]; v != nil && !v.Promoted() {
-		return v, nil
-	}
-	for _, v := range s.visits {
-		if now := v.Terms(); now.Keeper == terms.Keeper && (now.Deputy != "" || v.Promoted()) {
-			return nil, runner.ErrSucceeded
-		}
-	}
-	if slices.ContainsFunc(s.deputies, func(d *deputy) bool { return d.terms.Keeper == terms.Keeper }) {
-		return nil, runner.ErrSucceeded
-	}
-	return nil, errors.New("it no longer has the job's tasks")
-}
-
 func (s *server) admit(c *rpc.Channel, terms rpc.Terms) (*worker.Visit, error) {
 	if terms.Resume {
-		return s.readmit(terms)
+		return s.host.Readmit(terms)
 	}
 	program, err := s.program(c, terms.Program)
+	if err == nil {
+		err = s.checkOpen()
+	}
 	if err != nil {
 		return nil, err
 	}
-	// A keeper has one worker on a host, so it has given up any earlier one. A deputy ends none of its home's.
-	s.dismissVisits(func(was rpc.Terms) bool {
-		return was.Keeper == terms.Keeper && was.Job == terms.Job && (terms.Deputy == "" || terms.Deputy == was.Deputy)
-	})
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.drained && !s.stopping {
-		return nil, hint.Errorf("%w", errDraining).Suggest("`godwit drain %s --undo` has it take tasks again", s.options.Name)
-	} else if s.draining {
-		_, err := s.whyClosed()
+	v := s.host.Admit(terms, program)
+	// A drain that has begun meanwhile may have missed it.
+	if err := s.checkOpen(); err != nil {
+		v.Close()
 		return nil, err
 	}
-	v := worker.NewVisit(worker.VisitConfig{
-		Program: program, Terms: terms, Surroundings: s.surroundings(terms), Cores: s.cores, Agent: s.mesh.Dialer.Agent, Memory: s.options.Offer.Memory,
-		Deserted: s.promote, Admitted: s.consult,
-		Log: func(task, event string) { s.tell(fmt.Sprintf("%q %s", rpc.TaskID(terms.Job, task), event)) },
-	})
-	s.visits[terms.Session] = v
-	go func() {
-		<-v.Over()
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		maps.DeleteFunc(s.visits, func(_ string, other *worker.Visit) bool { return other == v })
-	}()
 	return v, nil
 }
 
-func (s *server) allVisits() []*worker.Visit {
+// checkOpen says why the host takes no work.
+func (s *server) checkOpen() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.Collect(maps.Values(s.visits))
+	if s.drained && !s.stopping {
+		return hint.Errorf("%w", errDraining).Suggest("`godwit drain %s --undo` has it take tasks again", s.options.Name)
+	} else if s.draining {
+		_, err := s.whyClosed()
+		return err
+	}
+	return nil
+}
+
+func (s *server) equip(terms rpc.Terms) worker.VisitConfig {
+	return worker.VisitConfig{
+		Surroundings: s.surroundings(terms), Agent: s.mesh.Dialer.Agent, Memory: s.options.Offer.Memory,
+		Log: func(task, event string) { s.tell(fmt.Sprintf("%q %s", rpc.TaskID(terms.Job, task), event)) },
+	}
 }
 
 // drain has the host take no more tasks, and waits until it has none or giveUp is
 // closed. It does not wait for those whose home is away. It returns the visits that there were.
 func (s *server) drain(giveUp <-chan struct{}) []*worker.Visit {
 	s.change(func() { s.drained = true })
-	visits := s.allVisits()
+	visits := s.host.Visits()
 	for _, v := range visits {
 		v.Drain()
 	}
@@ -188,9 +113,7 @@ func (s *server) drain(giveUp <-chan struct{}) []*worker.Visit {
 			case <-ticker.C:
 			}
 		}
-		if v.Away() {
-			s.promote(v)
-		}
+		s.host.Promote(v)
 	}
 	return visits
 }

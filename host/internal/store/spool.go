@@ -22,7 +22,7 @@ import (
 
 const (
 	magic = "GWAY"
-	// SpoolVersion is that of the files' format, which takes in estates and frames of traffic.
+	// SpoolVersion is that of the files' format, which takes in handovers and frames of traffic.
 	SpoolVersion = 2
 	suffix       = ".away"
 )
@@ -112,14 +112,14 @@ func (item *SpoolItem) migrate() (err error) {
 		item.Body, err = traffic.MigrateUnheard(item.Body, 1)
 		return err
 	}
-	var program, estate []byte
+	var program, handover []byte
 	old := wire.NewReader(item.Body)
 	old.Bytes(&program)
-	old.Bytes(&estate)
-	estate, err = traffic.MigrateHandover(estate, 1)
+	old.Bytes(&handover)
+	handover, err = traffic.MigrateHandover(handover, 1)
 	body := wire.NewWriter(nil)
 	body.Bytes(&program)
-	body.Bytes(&estate)
+	body.Bytes(&handover)
 	item.Body = body.Data()
 	return err
 }

@@ -3,7 +3,9 @@ package worker
 import (
 	"context"
 	"errors"
+	"time"
 
+	"github.com/godwit-vm/godwit/host/internal/replica"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
 )
 
@@ -15,11 +17,13 @@ import (
 type commit struct {
 	number  uint64 // Among all that the worker has asked for. An answer to any other is late.
 	granted bool
+	askedAt time.Duration
+	again   bool // It follows one that came too late.
 }
 
 func (w *Worker) askCommit(t *task) traffic.Message {
 	w.commits++
-	t.rare().commit = commit{number: w.commits}
+	t.rare().commit = commit{number: w.commits, askedAt: w.config.Now()}
 	w.uncommitted[t] = true
 	m := traffic.Message{Kind: traffic.Commit, Count: w.commits}
 	w.report(t, m)
@@ -31,6 +35,11 @@ func (w *Worker) mayAct(t *task) bool {
 	switch c := &t.rare().commit; {
 	case !w.logs(): // It cannot outlive its keeper, so nobody else could run it.
 		return true
+	// An answer may lie in the network all through an outage, while the job goes on elsewhere.
+	// It is doubted only once, since it may also be that a commit always takes long.
+	case c.granted && !c.again && w.config.Now()-c.askedAt > replica.Lease:
+		w.askCommit(t)
+		c.again = true
 	case c.granted:
 		*c = commit{}
 		return true

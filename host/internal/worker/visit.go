@@ -55,8 +55,9 @@ type Visit struct {
 	silent int
 	closed bool
 
-	mirror keeper.Mirror
-	copied bool // The keeper is owed word of how far the mirror has come.
+	mirror   keeper.Mirror
+	copied   bool // The keeper is owed word of how far the mirror has come.
+	orphaned bool // The keeper's process has died.
 	// promoted says that the keeper of the present terms is heard no more.
 	promoted   bool
 	onSettled  func()

@@ -48,10 +48,21 @@ func (v *Visit) learn(encoded []byte) {
 // Overrule puts a view that a person has forced in place of the visit's own.
 func (v *Visit) Overrule(view replica.View) { v.do(func() { v.terms.View = view }) }
 
-// Desert says that the keeper's process has died. It reports whether another could take its place.
-func (v *Visit) Desert() (hope bool) {
-	v.do(func() { v.silent, hope = max(v.silent, awayAfter), v.line.Stamped() > 0 })
+// Desert says that the keeper has hung up or died. It reports whether the job could
+// go on with this worker: under a deputy, or because the keeper may call again.
+func (v *Visit) Desert(died bool) (hope bool) {
+	v.do(func() {
+		v.silent, v.orphaned = max(v.silent, awayAfter), died
+		hope = v.line.Stamped() > 0
+	})
 	return hope
+}
+
+// Abandoned reports whether the keeper is known to be dead, and only a deputy from elsewhere could take its place.
+func (v *Visit) Abandoned() bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.orphaned && !v.promoted && !v.mirror.Holds()
 }
 
 // Trusted reports whether the job's home, if it has ever called here, is still a member.
@@ -115,7 +126,7 @@ func (v *Visit) Rehome(terms traffic.Terms, claim traffic.Claim) (standing traff
 			v.hangUp()
 			v.mirror.Clear()
 			v.copied = false
-			v.terms, v.promoted, v.silent = terms, false, 0
+			v.terms, v.promoted, v.orphaned, v.silent = terms, false, false, 0
 		}
 	})
 	return standing, ok

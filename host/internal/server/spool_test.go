@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/godwit-vm/godwit/host/internal/engine"
-	"github.com/godwit-vm/godwit/host/internal/remote"
+	"github.com/godwit-vm/godwit/host/internal/runner"
 	"github.com/godwit-vm/godwit/host/internal/store"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
 )
@@ -54,15 +54,15 @@ func TestSpoolsOfEveryFormatStillOpen(t *testing.T) {
 				if err := traffic.Replay(item.Body, &keeper); err != nil {
 					t.Fatal(err)
 				}
-			} else if program, estate, err := remote.UnpackWill(item.Body, engine.Load); err != nil {
+			} else if transfer, err := runner.UnpackTransfer(item.Terms, item.Body, engine.Load); err != nil {
 				t.Fatal(err)
 			} else {
-				task, err := program.Restore(estate.Ledger.Live[1].Saved.State, engine.Mode{})
+				task, err := transfer.Program.Restore(transfer.Handover.Ledger.Live[1].Saved.State, engine.Mode{})
 				if err != nil {
 					t.Fatal(err)
 				}
 				task.Close()
-				keeper.saved, keeper.printed = 1, string(estate.Output[0].Body)
+				keeper.saved, keeper.printed = 1, string(transfer.Handover.Output[0].Body)
 			}
 			if keeper.saved == 0 || !strings.Contains(keeper.printed, "\n50\n51\n") {
 				t.Errorf("%s has %d states, and the output %q", item.Terms.Job, keeper.saved, keeper.printed)

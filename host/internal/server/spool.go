@@ -8,23 +8,22 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/godwit-vm/godwit/host/internal/remote"
 	"github.com/godwit-vm/godwit/host/internal/replica"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
+	"github.com/godwit-vm/godwit/host/internal/runner"
 	"github.com/godwit-vm/godwit/host/internal/store"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
 	"github.com/godwit-vm/godwit/host/internal/worker"
 	"github.com/godwit-vm/godwit/internal/disk"
-	"github.com/godwit-vm/godwit/internal/waiting"
 )
 
 // This file keeps the work of attached jobs through a restart of the host, when
 // their homes are out of reach.
 
-func (d *deputy) spoolName() string { return "deputy " + d.terms.Keeper }
+func deputyName(home string) string { return "deputy " + home }
 
-func (s *server) spoolDeputy(d *deputy, estate []byte) error {
-	return s.spool.Put(store.SpoolItem{Name: d.spoolName(), Terms: d.presentTerms(), Deputy: true, At: time.Now(), Body: remote.PackWill(d.program.File().Bytes(), estate)})
+func (s *server) spoolDeputy(transfer runner.Transfer) error {
+	return s.spool.Put(store.SpoolItem{Name: deputyName(transfer.Terms.Keeper), Terms: transfer.Terms, Deputy: true, At: time.Now(), Body: transfer.Pack()})
 }
 
 // spoolVisit saves a visit's tasks, with all that they have said, for their keeper to hear later.
@@ -51,7 +50,7 @@ func (s *server) unspool() (takeUp func()) {
 	var deputies []store.SpoolItem
 	for _, item := range s.spool.All(s.tell) {
 		switch {
-		case time.Since(item.At) > remote.AbsenceTime:
+		case time.Since(item.At) > runner.AbsenceTime:
 			s.spool.Remove(item.Name)
 		case item.Deputy:
 			deputies = append(deputies, item)
@@ -69,23 +68,16 @@ func (s *server) unspool() (takeUp func()) {
 }
 
 func (s *server) restoreDeputy(item store.SpoolItem) error {
-	program, estate, err := remote.UnpackWill(item.Body, s.library().Load)
-	if err != nil {
-		return err
+	terms := item.Terms
+	terms.Elapsed += max(0, time.Since(item.At))
+	if terms.View.Term == 0 { // Format 1 had no views.
+		terms.View = replica.First(rand.Text(), traffic.NameInViews(s.options.Name, ""), []string{s.cluster.Self()})
 	}
-	// The job's second copy is further than this one, so it is given the time to stand first.
-	if len(s.cluster.Peers("", s.options.Name)) > 0 && !waiting.Pause(s.serving, remote.NoticeTime) {
-		return nil
+	transfer, err := runner.UnpackTransfer(terms, item.Body, s.library().Load)
+	if err == nil {
+		go s.host.Restore(transfer)
 	}
-	if item.Terms.View.Term == 0 { // Format 1 had no views.
-		item.Terms.View = replica.First(rand.Text(), traffic.NameInViews(s.options.Name, ""), []string{s.cluster.Self()})
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	item.Terms.Elapsed += max(0, time.Since(item.At))
-	s.deputize(&deputy{name: item.Terms.View.Leader, terms: item.Terms, program: program}, estate)
-	s.tell(fmt.Sprintf("%q goes on here until its home is back", item.Terms.Job))
-	return nil
+	return err
 }
 
 // serveSpooled tells a keeper what its worker had said before the host stopped, and

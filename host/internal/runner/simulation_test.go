@@ -1,0 +1,304 @@
+package runner_test
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/godwit-vm/godwit/host"
+	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/keeper"
+	"github.com/godwit-vm/godwit/host/internal/replica"
+	"github.com/godwit-vm/godwit/host/internal/worker"
+	"github.com/godwit-vm/godwit/internal/madeup"
+	"github.com/godwit-vm/godwit/internal/waiting"
+)
+
+var (
+	firstSeed = flag.Uint64("first-seed", 0, "the seed of the first schedule")
+	schedules = flag.Uint64("schedules", 0, "how many schedules to play, in place of the usual number")
+)
+
+const (
+	// mendTime lets a job get its second copy back before the next fault. More than one at a time may repeat commands.
+	mendTime = 6 * time.Second
+	patience = 3 * time.Minute
+)
+
+// A schedule is a job, and the faults that it meets one after another. A seed
+// gives the same program and faults each time, but Go orders what happens in one instant.
+type schedule struct {
+	*world
+	*rand.Rand
+	home *home
+	// printed is what earlier homes have.
+	printed  string
+	attached bool
+	faults   int
+	// lost says that the job is rightly gone: it was killed, or its home died with the only copy.
+	lost   bool
+	counts map[string]int
+}
+
+// A fault strikes, and has passed when it returns.
+type fault func(*schedule) error
+
+func (s *schedule) pause(most time.Duration) {
+	select {
+	case <-time.After(time.Duration(s.Int64N(int64(most)))):
+	case <-s.home.ended:
+	}
+}
+
+func (s *schedule) anyHost() string { return s.hosts[s.IntN(len(s.hosts))] }
+
+func (s *schedule) outage(machine string) error {
+	s.setCut(machine, true)
+	s.pause([]time.Duration{3 * time.Second, 40 * time.Second}[s.IntN(2)])
+	s.setCut(machine, false)
+	return nil
+}
+
+func cutLaptop(s *schedule) error { return s.outage(laptop) }
+func cutHost(s *schedule) error   { return s.outage(s.anyHost()) }
+
+func killHost(s *schedule) error {
+	name := s.anyHost()
+	s.note("%s is killed", name)
+	s.hostOf(name).kill()
+	s.pause(30 * time.Second)
+	s.note("%s is started", name)
+	s.boot(name)
+	return nil
+}
+
+// killHome reports whether any host had a mirror, once all that the home had sent has arrived.
+func (s *schedule) killHome() (mirrored bool) {
+	s.note("the home is killed")
+	s.home.kill()
+	time.Sleep(100 * time.Millisecond)
+	return slices.ContainsFunc(s.hosts, func(name string) bool {
+		return slices.ContainsFunc(s.hostOf(name).host.Visits(), (*worker.Visit).Mirrors)
+	})
+}
+
+func attach(s *schedule) error {
+	s.lost = !s.killHome()
+	if s.lost {
+		return nil
+	}
+	time.Sleep(time.Duration(s.Int64N(int64(4 * time.Second))))
+	next, err := s.attach()
+	if err != nil {
+		return fmt.Errorf("attach failed: %w", err)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	// The old home may have printed what it had not yet confirmed.
+	all := s.printed + s.home.output.String()
+	if next.skipped > len(all) {
+		return fmt.Errorf("the new home skips %d bytes, but %d were printed", next.skipped, len(all))
+	}
+	s.home, s.printed, s.attached = next, all[:next.skipped], true
+	s.counts["attaches"]++
+	return nil
+}
+
+// killAway is `godwit kill` on a host's machine while the laptop is cut off. If it succeeds, that is final.
+func killAway(s *schedule) error {
+	s.setCut(laptop, true)
+	s.pause(6 * time.Second)
+	command := links{process: s.newProcess(s.anyHost())}
+	err := command.askHosts(s.ctx, func(p *process) error { return p.host.Kill(jobName) })
+	killed := time.Now()
+	s.note("kill says %v", err)
+	s.pause(20 * time.Second)
+	s.setCut(laptop, false)
+	if err != nil {
+		return nil
+	}
+	s.lost = true
+	s.counts["kills"]++
+	waiting.Pause(s.ctx, time.Minute)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if late := s.lastCommand.Sub(killed); late > replica.Lease {
+		return fmt.Errorf("a command ran %v after the job was killed", late)
+	}
+	if !waiting.IsClosed(s.home.ended) {
+		return errors.New("the home of a killed job runs on")
+	}
+	return nil
+}
+
+func (s *schedule) play(faults []fault) error {
+	for range 1 + s.IntN(3) {
+		s.pause(4 * time.Second)
+		if s.lost || waiting.IsClosed(s.home.ended) {
+			break
+		}
+		s.faults++
+		if err := faults[s.IntN(len(faults))](s); err != nil {
+			return err
+		}
+		select {
+		case <-time.After(mendTime + silenceTime + answerTime):
+		case <-s.home.ended:
+		}
+	}
+	if s.lost {
+		return nil
+	}
+	select {
+	case <-s.home.ended:
+		return s.check()
+	case <-time.After(patience):
+		return errors.New("the job does not end")
+	}
+}
+
+func (s *schedule) check() error {
+	if _, never := errors.AsType[*keeper.StartError](s.home.err); never {
+		return nil
+	} else if s.home.err != nil {
+		return s.home.err
+	}
+	output := s.printed + s.home.output.String()
+	files, err := madeup.CheckTasks(output)
+	if err != nil {
+		return fmt.Errorf("%w\n%s", err, output)
+	}
+	if s.repeats > s.faults*len(s.furthest) {
+		return fmt.Errorf("%d commands were repeated after %d faults", s.repeats, s.faults)
+	}
+	for name, want := range files {
+		if got, _ := os.ReadFile(filepath.Join(s.folder, name)); string(got) != want {
+			return fmt.Errorf("the file %s holds %q, not %q", name, got, want)
+		}
+	}
+	s.counts["ends"]++
+	return nil
+}
+
+// inBubble runs a test on the clock of synctest, which also demands that every goroutine ends.
+// The compressors in package wire's pools belong to the bubble that made them, so the pools are emptied.
+func inBubble(t *testing.T, test func(*testing.T)) {
+	emptyPools := func() {
+		runtime.GC()
+		runtime.GC()
+	}
+	emptyPools()
+	defer emptyPools()
+	synctest.Test(t, test)
+}
+
+// A madeUpJob serves several seeds in a row, since compiling it costs more than a schedule does.
+type madeUpJob struct {
+	seed      uint64
+	hosts     []string
+	withFiles bool
+	program   *engine.Program
+}
+
+var lastJob madeUpJob
+
+func makeUp(t *testing.T, seed uint64) madeUpJob {
+	const schedulesPerJob = 8
+	seed /= schedulesPerJob
+	if lastJob.program != nil && lastJob.seed == seed {
+		return lastJob
+	}
+	random := rand.New(rand.NewPCG(seed, 1))
+	hosts, withFiles := []string{"a", "b", "c"}[:1+random.IntN(3)], random.IntN(3) == 0
+	source := madeup.Tasks(seed, append(slices.Clone(hosts), engine.Home), withFiles)
+	program, err := host.Compile("job.gw", func(string) ([]byte, error) { return []byte(source), nil })
+	if err != nil {
+		t.Fatal(err)
+	}
+	lastJob = madeUpJob{seed, hosts, withFiles, (*engine.Program)(program)}
+	return lastJob
+}
+
+// simulate plays one schedule, and says what went wrong with all that happened.
+func simulate(t *testing.T, seed uint64, flaws flaws, counts map[string]int, faults ...fault) (err error) {
+	random, job := rand.New(rand.NewPCG(seed, 0)), makeUp(t, seed)
+	hosts := job.hosts
+	w := &world{
+		flaws: flaws, program: job.program, hosts: hosts, began: time.Now(),
+		machines: map[string]*machine{}, views: map[string]replica.View{}, furthest: map[string]int{},
+	}
+	if job.withFiles {
+		w.folder = t.TempDir()
+		defer os.RemoveAll(w.folder)
+	}
+	var end context.CancelFunc
+	w.ctx, end = context.WithCancel(t.Context())
+	for _, name := range append([]string{laptop}, hosts...) {
+		w.machines[name] = &machine{name: name, votes: map[string]replica.Witness{}, spool: map[string]packedTransfer{}}
+	}
+	for _, name := range hosts {
+		w.boot(name)
+	}
+	s := &schedule{world: w, Rand: random, counts: counts}
+	s.home, err = w.launch([]string{"a", "a", ""}[random.IntN(3)])
+	if err == nil {
+		err = s.play(faults)
+	}
+	end()
+	time.Sleep(time.Minute)
+	for _, event := range []string{"has lost its home", "has a home again", "lost host", "the job waits here"} {
+		counts[event] += strings.Count(w.story.String(), event)
+	}
+	if err = errors.Join(w.problem, err); err != nil {
+		return fmt.Errorf("seed %d: %w\n%s", seed, err, &w.story)
+	}
+	return nil
+}
+
+func TestNoScheduleLosesAJobOrRepeatsItsCommands(t *testing.T) {
+	count := uint64(300)
+	if *schedules > 0 {
+		count = *schedules
+	} else if os.Getenv("GODWIT_SLOW") == "1" || os.Getenv("CI") == "true" {
+		count = 2000
+	}
+	counts := map[string]int{}
+	inBubble(t, func(t *testing.T) {
+		for seed := range count {
+			if err := simulate(t, *firstSeed+seed, flaws{}, counts, cutLaptop, cutLaptop, cutHost, killHost, attach, attach, killAway); err != nil {
+				t.Fatal(err)
+			}
+		}
+	})
+	t.Logf("in %d schedules: %v", count, counts)
+	for _, event := range []string{"ends", "attaches", "kills", "has lost its home", "has a home again", "lost host", "the job waits here"} {
+		if counts[event] < int(count)/100 {
+			t.Errorf("there were only %d of %q", counts[event], event)
+		}
+	}
+}
+
+func TestWithoutVotesTheFaultsAreFound(t *testing.T) {
+	for symptom, fault := range map[string]fault{"was lost with its host": attach, "was run after command": cutLaptop, "after the job was killed": killAway} {
+		found := false
+		inBubble(t, func(t *testing.T) {
+			for seed := uint64(0); !found && seed < 2000; seed++ {
+				err := simulate(t, seed, flaws{noVotes: true}, map[string]int{}, fault)
+				found = err != nil && strings.Contains(err.Error(), symptom)
+			}
+		})
+		if !found {
+			t.Errorf("no schedule shows that something %s", symptom)
+		}
+	}
+}
