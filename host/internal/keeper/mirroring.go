@@ -238,13 +238,19 @@ func (k *Keeper) dropMirror() {
 }
 
 // closeMirror lets out all that waited, for a job that has ended. No ledger is wanted of that.
+//
+// A keeper that has retired lets out nothing, and counts no change. A worker that saw a later
+// position than the handover's would refuse the next keeper, with the only state of its tasks.
 func (k *Keeper) closeMirror() {
 	for i, d := range k.mirror.waiting {
-		if d.round != nil {
+		if d.round != nil || k.retired {
 			k.mirror.waiting[i].act = func() { d.round.finish(nil) }
 		}
 	}
-	k.dropMirror()
+	if !k.retired {
+		k.dropMirror()
+	}
+	k.mirror.worker = nil
 	k.mirror.former = nil
 	k.releaseCopied()
 }

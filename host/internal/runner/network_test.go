@@ -160,6 +160,9 @@ func (l links) AskDeputies(ctx context.Context, job string, take func(runner.Tra
 			if err != nil || !l.travel(ctx, to, l.process, silenceTime) {
 				return errSilent
 			}
+			if l.flaws.lateStamps {
+				transfer.Handover.Position--
+			}
 			if err := take(transfer); err != nil {
 				return err
 			}

@@ -43,7 +43,7 @@ type schedule struct {
 	home *home
 	// printed is what earlier homes have.
 	printed  string
-	attached bool
+	attaches int
 	faults   int
 	// lost says that the job is rightly gone: it was killed, or its home died with the only copy.
 	lost   bool
@@ -109,7 +109,8 @@ func attach(s *schedule) error {
 	if next.skipped > len(all) {
 		return fmt.Errorf("the new home skips %d bytes, but %d were printed", next.skipped, len(all))
 	}
-	s.home, s.printed, s.attached = next, all[:next.skipped], true
+	s.home, s.printed = next, all[:next.skipped]
+	s.attaches++
 	s.counts["attaches"]++
 	return nil
 }
@@ -182,12 +183,20 @@ func (s *schedule) check() error {
 		return fmt.Errorf("%d commands were repeated after %d faults", s.repeats, s.faults)
 	}
 	for name, want := range files {
-		if got, _ := os.ReadFile(filepath.Join(s.folder, name)); string(got) != want {
+		got, _ := os.ReadFile(filepath.Join(s.folder, name))
+		if extra := strings.Count(string(got), "\n") - strings.Count(want, "\n"); extra > 0 && extra <= s.attaches {
+			got, want = []byte(withoutRepeats(string(got))), withoutRepeats(want) // A write was in flight when its home died.
+		}
+		if string(got) != want {
 			return fmt.Errorf("the file %s holds %q, not %q", name, got, want)
 		}
 	}
 	s.counts["ends"]++
 	return nil
+}
+
+func withoutRepeats(text string) string {
+	return strings.Join(slices.Compact(slices.Collect(strings.Lines(text))), "")
 }
 
 // inBubble runs a test on the clock of synctest, which also demands that every goroutine ends.
@@ -288,17 +297,25 @@ func TestNoScheduleLosesAJobOrRepeatsItsCommands(t *testing.T) {
 	}
 }
 
-func TestWithoutVotesTheFaultsAreFound(t *testing.T) {
-	for symptom, fault := range map[string]fault{"was lost with its host": attach, "was run after command": cutLaptop, "after the job was killed": killAway} {
+func TestABrokenProtocolIsFoundOut(t *testing.T) {
+	for _, c := range []struct {
+		flaws   flaws
+		fault   fault
+		symptom string
+	}{
+		{flaws{lateStamps: true}, attach, "was lost with its host"},
+		{flaws{noVotes: true}, cutLaptop, "was run after command"},
+		{flaws{noVotes: true}, killAway, "after the job was killed"},
+	} {
 		found := false
 		inBubble(t, func(t *testing.T) {
 			for seed := uint64(0); !found && seed < 2000; seed++ {
-				err := simulate(t, seed, flaws{noVotes: true}, map[string]int{}, fault)
-				found = err != nil && strings.Contains(err.Error(), symptom)
+				err := simulate(t, seed, c.flaws, map[string]int{}, c.fault)
+				found = err != nil && strings.Contains(err.Error(), c.symptom)
 			}
 		})
 		if !found {
-			t.Errorf("no schedule shows that something %s", symptom)
+			t.Errorf("with %+v, no schedule shows that something %s", c.flaws, c.symptom)
 		}
 	}
 }

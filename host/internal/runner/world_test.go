@@ -32,6 +32,8 @@ const (
 type flaws struct {
 	// noVotes has every process take its own word for a majority's.
 	noVotes bool
+	// lateStamps has a deputy that has handed its job over count one more change, as it closes.
+	lateStamps bool
 }
 
 // A world is a laptop and some hosts, which run the code that ships on the clock of
