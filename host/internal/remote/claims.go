@@ -90,7 +90,7 @@ func (h *Home) Dismiss(ctx context.Context, host, session string) {
 }
 
 // AskHosts asks all at once for something that only the one with a job can do, and returns at the first success.
-// Otherwise the error is that of a host which has the job but no majority, or else runner.ErrNotDeserted.
+// Otherwise the error is that of a host which has the job, or else runner.ErrNotDeserted.
 func AskHosts(hosts []membership.Entry, ask func(membership.Entry) error) error {
 	results := make(chan error, len(hosts))
 	for _, entry := range hosts {
@@ -102,7 +102,7 @@ func AskHosts(hosts []membership.Entry, ask func(membership.Entry) error) error 
 		if err == nil {
 			return nil
 		}
-		if errors.Is(err, replica.ErrNoMajority) {
+		if rpc.IsRefusal(err) && !errors.Is(err, runner.ErrNotDeserted) || errors.Is(err, replica.ErrNoMajority) {
 			failure = err
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/keeper"
-	"github.com/godwit-vm/godwit/host/internal/replica"
+	"github.com/godwit-vm/godwit/host/internal/runner"
 	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/internal/link"
 	"github.com/godwit-vm/godwit/internal/machine"
@@ -213,7 +213,7 @@ type Refusal struct {
 }
 
 // causes are the errors that errors.Is still finds on the far side.
-var causes = map[string]error{"over": keeper.ErrOver, "no task": keeper.ErrNoTask, "no majority": replica.ErrNoMajority}
+var causes = map[string]error{"over": keeper.ErrOver, "no task": keeper.ErrNoTask, "not deserted": runner.ErrNotDeserted}
 
 func refusalOf(err error) Refusal {
 	r := Refusal{Problem: *hint.Of(err)}

@@ -278,7 +278,9 @@ func (h *Host) Restore(transfer Transfer) {
 // Kill ends a job whose home is away, and fails unless that is final.
 func (h *Host) Kill(job string) error {
 	d, err := h.findDeputy("", job)
-	if err == nil {
+	if errors.Is(err, ErrNotDeserted) {
+		return h.killVisits(job)
+	} else if err == nil {
 		err = d.awaitLead()
 	}
 	if err != nil {
@@ -289,6 +291,29 @@ func (h *Host) Kill(job string) error {
 	}
 	h.retire(d)
 	return nil
+}
+
+// killVisits is Kill for a job with no deputy. It never succeeds: the home may be alive, and has the main task.
+func (h *Host) killVisits(job string) error {
+	outcome := ErrNotDeserted
+	for _, v := range h.visitsThat(func(terms traffic.Terms) bool { return terms.Job == job && terms.View.Term != 0 }) {
+		terms := v.Terms()
+		if !v.Away() {
+			continue
+		}
+		// A home that comes back must not take this for a crash, and repeat the commands that were run without it.
+		view, _, err := h.config.Links(terms.Keeper).Elect(h.life, terms.View, func(latest replica.View) (replica.View, bool) {
+			return latest.Killed(), latest.Leader != "" && latest.Leader == latest.Home && latest.Admits(traffic.NameInViews(h.config.Name, terms.Session), terms.View)
+		})
+		if err != nil {
+			return hint.Errorf("cannot end the job for good, since %w", err).Suggest("give the command again when they are back")
+		}
+		if view.Leader == "" {
+			h.Drop(v)
+			outcome = hint.Errorf("the job's tasks on hosts have been ended, but its home is out of reach").Suggest("if that process still lives, end it on its own machine")
+		}
+	}
+	return outcome
 }
 
 // TakeOver has a job whose home is away go on here without a majority.

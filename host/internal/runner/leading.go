@@ -28,7 +28,7 @@ const (
 var ErrDisowned = &keeper.HostError{Reason: "while this run was out of reach, the job was attached to another terminal, or killed"}
 
 // ErrNotWaiting says that there is nothing for a person to decide.
-var ErrNotWaiting = errors.New("the job does not wait for a vote")
+var ErrNotWaiting error = hint.Errorf("the job does not wait for other machines").Suggest("`godwit ps JOB` says what its tasks wait for")
 
 // leadership is a run's part in its job's views.
 type leadership struct {
@@ -41,6 +41,7 @@ type leadership struct {
 	// stalled counts the goroutines that wait for the witnesses, or for another leader.
 	stalled   int
 	reviewing bool
+	told      bool           // Why the run waits.
 	reviewed  *keeper.Worker // The mirror's, at the last review of the witnesses.
 }
 
@@ -168,27 +169,32 @@ func (r *run) stepDown() {
 // A stall is a wait that only other machines, or a person, can end.
 type stall struct {
 	*run
-	told string
+	counted bool
 }
 
-// wait says once why the run waits, and returns when it is time to try again, or false if the run is over.
+// wait returns when it is time to try again, or false if the run is over. The first of several stalls says why.
 func (s *stall) wait(why error) bool {
-	if why.Error() != s.told {
-		s.do(func() {
-			if s.told == "" {
-				s.lead.stalled++
-			}
+	s.do(func() {
+		if !s.counted {
+			s.counted = true
+			s.lead.stalled++
+		}
+		if !s.lead.told {
+			s.lead.told = true
 			s.notice(hint.Errorf("the job waits here, since %w", why).Suggest("%s", TakeOverHint(s.config.ID)).Error())
-		})
-		s.told = why.Error()
-	}
+		}
+	})
 	return waiting.Pause(s.ctx, retryPause)
 }
 
 func (s *stall) end() {
-	if s.told != "" {
-		s.do(func() { s.lead.stalled-- })
+	if !s.counted {
+		return
 	}
+	s.do(func() {
+		s.lead.stalled--
+		s.lead.told = s.lead.told && s.lead.stalled > 0
+	})
 }
 
 // TakeOverHint tells how a person can end a job's wait for a majority.

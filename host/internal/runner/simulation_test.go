@@ -19,6 +19,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/keeper"
 	"github.com/godwit-vm/godwit/host/internal/replica"
+	"github.com/godwit-vm/godwit/host/internal/runner"
 	"github.com/godwit-vm/godwit/host/internal/worker"
 	"github.com/godwit-vm/godwit/internal/madeup"
 	"github.com/godwit-vm/godwit/internal/waiting"
@@ -46,8 +47,9 @@ type schedule struct {
 	attaches int
 	faults   int
 	// lost says that the job is rightly gone: it was killed, or its home died with the only copy.
-	lost   bool
-	counts map[string]int
+	lost        bool
+	mayBeKilled bool // A kill has said that it may not be final.
+	counts      map[string]int
 }
 
 // A fault strikes, and has passed when it returns.
@@ -126,6 +128,7 @@ func killAway(s *schedule) error {
 	s.pause(20 * time.Second)
 	s.setCut(laptop, false)
 	if err != nil {
+		s.mayBeKilled = true
 		return nil
 	}
 	s.lost = true
@@ -169,7 +172,7 @@ func (s *schedule) play(faults []fault) error {
 }
 
 func (s *schedule) check() error {
-	if _, never := errors.AsType[*keeper.StartError](s.home.err); never {
+	if _, never := errors.AsType[*keeper.StartError](s.home.err); never || s.mayBeKilled && errors.Is(s.home.err, runner.ErrDisowned) {
 		return nil
 	} else if s.home.err != nil {
 		return s.home.err
