@@ -13,6 +13,32 @@ import (
 	"time"
 )
 
+// A delayLine sends packets late, and in order.
+type delayLine struct {
+	delay time.Duration
+	queue chan func()
+}
+
+func newDelayLine(delay time.Duration) delayLine {
+	line := delayLine{delay, make(chan func(), 4096)}
+	go func() {
+		for send := range line.queue {
+			send()
+		}
+	}()
+	return line
+}
+
+func (l delayLine) put(send func()) {
+	due := time.Now().Add(l.delay)
+	l.queue <- func() {
+		time.Sleep(time.Until(due))
+		send()
+	}
+}
+
+func (l delayLine) close() { close(l.queue) }
+
 // A badLink forwards UDP as a poor VPN does: late, not always, and only in small packets.
 type badLink struct {
 	front   *net.UDPConn
@@ -72,13 +98,8 @@ func (l *badLink) backFor(client netip.AddrPort) *net.UDPConn {
 
 // forward keeps the order of the packets that it does not drop.
 func (l *badLink) forward(socket *net.UDPConn, deliver func(netip.AddrPort, []byte)) {
-	queue := make(chan func(), 4096)
-	defer close(queue)
-	go func() {
-		for send := range queue {
-			send()
-		}
-	}()
+	line := newDelayLine(linkDelay)
+	defer line.close()
 	buffer := make([]byte, 64<<10)
 	for {
 		n, from, err := socket.ReadFromUDPAddrPort(buffer)
@@ -90,11 +111,8 @@ func (l *badLink) forward(socket *net.UDPConn, deliver func(netip.AddrPort, []by
 		l.mu.Unlock()
 		if n <= linkPayload && !lost {
 			l.carried.Add(int64(n))
-			packet, due := bytes.Clone(buffer[:n]), time.Now().Add(linkDelay)
-			queue <- func() {
-				time.Sleep(time.Until(due))
-				deliver(from, packet)
-			}
+			packet := bytes.Clone(buffer[:n])
+			line.put(func() { deliver(from, packet) })
 		}
 	}
 }
