@@ -97,6 +97,32 @@ func TestADetachedJobGoesOnFromItsSecondCopy(t *testing.T) {
 	}
 }
 
+// Such a job has a journal only for its commands.
+func TestAJobWithoutFilesRepeatsAtMostOneCommand(t *testing.T) {
+	for _, every := range []string{"1h", "20ms"} {
+		t.Run("saved every "+every, func(t *testing.T) {
+			r := newRig(t)
+			ash, _ := r.hostWith("ash", "--allow", "exec")
+			r.hostWith("birch", "--allow", "exec")
+			program := r.write("job.gw", `
+param log: str
+for i in 0..60 {
+    print(os.run(["sh", "-c", 'echo "$0" >> "$1"; printf "$0"', str(i), log]).stdout)
+    sleep(0.01)
+}`)
+			r.start("run", program, "log="+r.path("log"), "--name", "job", "--detach", "--on", "ash", "--every", every).exits(0)
+			follower := r.start("attach", "job").says("\n20\n")
+			ash.signal(syscall.SIGKILL).wait()
+			r.expectCounted(follower.exits(0).printed())
+			log, err := os.ReadFile(r.path("log"))
+			r.check(err)
+			if runs := strings.Count(string(log), "\n"); runs < 60 || runs > 61 {
+				t.Errorf("60 commands ran %d times", runs)
+			}
+		})
+	}
+}
+
 func TestDetachReturnsOnceTwoHostsHaveTheJob(t *testing.T) {
 	r := newCustodyRig(t, "ash", "birch")
 	r.hosts["ash"].signal(syscall.SIGKILL).wait()

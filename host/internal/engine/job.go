@@ -29,7 +29,7 @@ type Job struct {
 	given   map[string]string // The params that it was started with.
 	// seedGiven says that another seed would make it another job.
 	seedGiven bool
-	// snapshot is the digest of the one that it came from, if its program changes files.
+	// snapshot is the digest of the one that it came from, if it may have a journal.
 	snapshot string
 }
 
@@ -123,7 +123,7 @@ func (l *Library) resume(s *wire.Snapshot, data []byte, known *Program, mode Mod
 			return nil, err
 		}
 	}
-	if j.program.ChangesFiles() {
+	if j.program.mayJournal() {
 		j.snapshot = files.Digest(data)
 	}
 	if j.main, err = j.program.Restore(s.Tasks[0], j.Mode()); err != nil {
@@ -146,7 +146,7 @@ func (j *Job) FilesStart() files.Start {
 
 // SavedFiles returns what the tasks of a ledger know of files, by their ids.
 func (p *Program) SavedFiles(ledger *wire.Ledger) map[string]files.Saved {
-	if !p.OpensFiles() {
+	if !p.OpensFiles() && !p.mayJournal() {
 		return nil
 	}
 	tasks := make(map[string]files.Saved, len(ledger.Live))

@@ -48,6 +48,9 @@ func (p *Program) Cancels() bool { return imports(p.Code(), []string{"task.cance
 // CallsOut reports whether any code of the program may run a command or make a request.
 func (p *Program) CallsOut() bool { return p.Uses()&(wire.UsesExec|wire.UsesNet) != 0 }
 
+// mayJournal reports whether a job of the program may have a journal, which must be matched with its snapshots.
+func (p *Program) mayJournal() bool { return p.ChangesFiles() || p.CallsOut() }
+
 // OpensFiles reports whether a task of the program may have a file open.
 func (p *Program) OpensFiles() bool {
 	return imports(p.Code(), changingFiles) || imports(p.Code(), usingFiles)
