@@ -37,6 +37,7 @@ type FollowOptions struct {
 func (c *Cluster) Follow(ctx context.Context, job string, options FollowOptions) (ending *Ending, err error) {
 	request := rpc.Follow{ToTheEnd: options.ToTheEnd, Mute: options.ToTheEnd && options.Stdout == nil}
 	var home rpc.JobEntry
+	var warned string // A host that waits gives its reason each time that it is asked.
 	for away := 0; ; away++ {
 		err := callJob(ctx, c, job, "", request, func(call *jobCall[rpc.Followed]) error {
 			job, home = call.entry.Name, call.entry
@@ -45,7 +46,10 @@ func (c *Cluster) Follow(ctx context.Context, job string, options FollowOptions)
 				away = 0
 				return options.print(m)
 			}), rpc.On(func(m rpc.Warning) error {
-				options.warn(m.Text)
+				if m.Text != warned {
+					options.warn(m.Text)
+				}
+				warned = m.Text
 				return nil
 			}))
 			ending = followed.Ending
