@@ -94,6 +94,9 @@ func (c *Cluster) Run(ctx context.Context, job *host.Job, options RunOptions) (h
 	defer running.EndUse()
 	ctx, cancel := running.UntilClosed(ctx)
 	defer cancel()
+	if err := c.endLeftover(ctx, options); err != nil {
+		return host.Stats{}, err
+	}
 	if err := remote.Expose(c.network, running, options.Expose); err != nil {
 		return host.Stats{}, err
 	}
@@ -117,8 +120,10 @@ func (c *Cluster) Run(ctx context.Context, job *host.Job, options RunOptions) (h
 	}
 	defer stopHosts()
 	defer h.Close()
+	links := newTrail(h, options)
+	defer links.close()
 	running.Prepare(runner.Config{
-		ID: h.Entry.Name, Network: h, Successors: h, Notice: options.Notice,
+		ID: h.Entry.Name, Network: links, Successors: links, Elected: links.elected, Notice: options.Notice,
 		Stdout: io.MultiWriter(options.Stdout, h.Transcript.Stdout()), Stderr: io.MultiWriter(options.Stderr, h.Transcript.Stderr()),
 		Find:      h.Find,
 		Candidate: options.candidate, StartOn: options.On, Store: fileStore(options.Checkpoint), Every: options.Every, PauseAfter: *cmp.Or(options.PauseAfter, new(engine.Never)),
