@@ -85,6 +85,13 @@ func (m *Machine) Elected(name string, view replica.View, decided bool) {
 	m.learn(j, view)
 }
 
+// Learn takes a view that was chosen without the machine's asking.
+func (m *Machine) Learn(name string, view replica.View) {
+	if j := m.job(name); j.Counts() && view.Job == j.View.Job {
+		m.learn(j, view)
+	}
+}
+
 // learn takes a view that has been chosen.
 func (m *Machine) learn(j *job, view replica.View) {
 	r, host := j.Record, m.config.Host

@@ -144,3 +144,21 @@ func TestWitnessesAreOddInNumber(t *testing.T) {
 		}
 	}
 }
+
+func TestAResignationChangesTheWitnessesOnlyIfTooFewAreLeft(t *testing.T) {
+	view := First("job", "leader", []string{"a", "b", "c"})
+	for _, c := range []struct {
+		leaver        string
+		staying, want []string
+	}{
+		{"c", []string{"a", "b"}, nil},
+		{"c", []string{"a"}, []string{"a"}},
+		{"c", []string{"d", "a", "e"}, []string{"a", "d", "e"}},
+		{"d", []string{"a"}, nil},
+	} {
+		next, wanted := Resignation(c.leaver, c.staying)(view)
+		if wanted != (c.want != nil) || wanted && (!slices.Equal(next.Witnesses, c.want) || next.CompareLeadership(view) != 0) {
+			t.Errorf("%s leaves and %v stay: %+v, %v", c.leaver, c.staying, next, wanted)
+		}
+	}
+}

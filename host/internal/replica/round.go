@@ -140,3 +140,13 @@ func Succeed(name, follower string, base View) Proposal {
 func AsLeader(name string, change func(View) View) Proposal {
 	return func(latest View) (View, bool) { return change(latest), latest.Leader == name }
 }
+
+// Resignation is the proposal of any process that knows a witness to be leaving. If too few
+// would be left, it chooses new ones among the members that stay. The leader is not touched.
+func Resignation(leaver string, staying []string) Proposal {
+	return func(latest View) (View, bool) {
+		left := slices.DeleteFunc(slices.Clone(latest.Witnesses), func(w string) bool { return !slices.Contains(staying, w) })
+		needed := slices.Contains(latest.Witnesses, leaver) && 2*len(left) <= len(latest.Witnesses)
+		return latest.WitnessedBy(ChooseWitnesses(staying)), needed && latest.Leader != ""
+	}
+}

@@ -22,6 +22,13 @@ type Vote struct {
 	Request replica.Request
 }
 
+// Resign says that the host with that ID, of that member, is about to stop. It
+// is answered once the jobs on the host that is asked can do without its vote.
+type Resign struct {
+	Returns[Done]
+	Host, Member string
+}
+
 // AnswerVote serves a Vote.
 func (c *Cluster) AnswerVote(_ *Call, vote Vote) (replica.Witness, error) {
 	return c.Votes.Step(vote.Request)

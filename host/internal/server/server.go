@@ -67,6 +67,7 @@ type server struct {
 	spooled      map[string]store.SpoolItem // Those that were here when the host last stopped.
 	detachedJobs map[string]*detachedJob
 	programs     []*engine.Program // The most recently used is last.
+	resigned     []string          // The IDs of the other hosts that have said that they are stopping.
 	// draining says that it takes no work, for one of the reasons that follow. See change.
 	draining                    bool
 	drained, stopping, occupied bool
@@ -128,6 +129,7 @@ func Serve(ctx context.Context, c *rpc.Cluster, options Options) error {
 	go c.Votes.Prune()
 	go s.leaveWhenIdle(ctx, leave)
 	<-ctx.Done()
+	defer s.resign()
 	return s.stop()
 }
 
@@ -138,7 +140,7 @@ func (s *server) handler() rpc.Handler {
 		rpc.HandleStream(s.keepExecutor), rpc.HandleStream(s.runCommand),
 	)
 	routes = append(routes, s.successionRoutes()...)
-	custodial := rpc.Routes{rpc.Handle(s.answerJobs), rpc.Handle(s.answerConfer), rpc.HandleStream(s.takeJob), rpc.HandleStream(s.keepCopy)}
+	custodial := rpc.Routes{rpc.Handle(s.answerJobs), rpc.Handle(s.answerConfer), rpc.Handle(s.answerResign), rpc.HandleStream(s.takeJob), rpc.HandleStream(s.keepCopy)}
 	return func(call *rpc.Call) error {
 		if routes.Has(call) {
 			return routes.Serve(call)
