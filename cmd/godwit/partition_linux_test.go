@@ -93,7 +93,7 @@ func (n *network) expectOneRun(repeats int) {
 		n.check(err)
 		if number == next[task]-1 {
 			repeated[task]++
-		} else if number != next[task] {
+		} else if number != next[task] && next[task] > 0 {
 			n.Fatalf("command %q follows number %d of its task", line, next[task]-1)
 		}
 		next[task] = number + 1
@@ -126,6 +126,7 @@ func TestPartitions(t *testing.T) {
 		"hosts leave an attached job":                  hostsLeaveAnAttachedJob,
 		"a laptop with one host sleeps":                aLaptopWithOneHostSleeps,
 		"a checkpointed run leaves no copy acting":     aCheckpointedRunLeavesNoCopyActing,
+		"idle hosts stop together":                     idleHostsStopTogether,
 		"a sweep has an outage":                        aSweepHasAnOutage,
 	})
 }
@@ -411,23 +412,46 @@ func aCheckpointedRunLeavesNoCopyActing(t *testing.T) {
 	flags := []string{"--on", "a", "--checkpoint", "job.gws"}
 	home := n.run(oneActor, flags...)
 	n.actsOn("a")
-	n.actsOn("a")
-	home.signal(syscall.SIGKILL).wait()
-	home = n.run(oneActor, flags...)
-	settle()
-	// The commands since the last save are run again. From then on there is one run.
-	n.check(os.Remove(n.path("log")))
-	n.actsOn("")
-	n.actsOn("")
-	lines := n.commands("")
-	for i := 1; i < len(lines); i++ {
-		before, _ := strconv.Atoi(strings.Fields(lines[i-1])[1])
-		if strings.Fields(lines[i])[1] != strconv.Itoa(before+1) {
-			t.Fatalf("two copies run: %q", lines)
+	// First while the old run still leads, as far as the witnesses know, and then once a host does.
+	for restarts, offline := range []bool{false, true} {
+		home.signal(syscall.SIGKILL).wait()
+		n.laptop.cutOff.Store(offline)
+		home = n.run(oneActor, flags...)
+		if offline {
+			home.says("an earlier run of it may go on")
+			n.actsOn("a")
+			n.laptop.heal()
 		}
+		// The commands since the last save are run again. From then on there is one run.
+		host := n.hosts["a"].host
+		host.awaits("the new run", func() bool { return strings.Count(host.output(), `"job" arrived`) == restarts+2 })
+		n.actsOn("a")
+		n.check(os.Remove(n.path("log")))
+		n.actsOn("")
+		n.actsOn("")
+		n.expectOneRun(0)
 	}
 	n.stop()
 	home.exits(0)
+	if left, _ := filepath.Glob(filepath.Join(n.laptop.work, "job.gws*")); len(left) > 0 {
+		t.Errorf("it has left %q", left)
+	}
+}
+
+func idleHostsStopTogether(t *testing.T) {
+	n := newNetwork(t, "a", "b", "c")
+	home := n.run(oneActor, "--on", "a")
+	n.actsOn("a")
+	home.signal(syscall.SIGSTOP) // So it cannot replace one before the other has gone.
+	n.hosts["b"].host.signal(syscall.SIGTERM)
+	n.hosts["c"].host.signal(syscall.SIGTERM).exits(0)
+	n.hosts["b"].host.exits(0)
+	n.hosts["a"].host.says("runs on until")
+	n.actsOn("a")
+	home.signal(syscall.SIGCONT)
+	n.stop()
+	home.exits(0)
+	n.expectOneRun(0)
 }
 
 func aSweepHasAnOutage(t *testing.T) {
