@@ -67,6 +67,8 @@ func (h *Host) deputize(transfer Transfer, name string, trusted func() bool) *de
 	})
 	h.deputies = append(h.deputies, d)
 	go func() {
+		// Once it has won, the job waits for this deputy, so it must outlast a crash from then on.
+		h.keep(d, func() Transfer { return transfer })
 		// Any other end is in the deputy's handover.
 		if _, err := d.job.Run(context.Background()); errors.Is(err, ErrDisowned) {
 			h.retire(d)
@@ -108,17 +110,24 @@ func (h *Host) tend(d *deputy) {
 		case <-expiry:
 			h.retire(d)
 		case <-time.After(wait):
-			release, began := d.turn.Take(), time.Now()
-			if waiting.IsClosed(d.begun) && !waiting.IsClosed(d.retired) {
-				if err := h.config.Keep(d.transfer(d.job.Handover())); err != nil {
-					h.config.NoticeOnce(fmt.Sprintf("cannot keep %q on disk: %v", d.terms.Job, err))
-				}
+			began := time.Now()
+			if waiting.IsClosed(d.begun) {
+				h.keep(d, func() Transfer { return d.transfer(d.job.Handover()) })
 			}
-			release()
 			wait = max(leastKeeping, intervalPerCost*time.Since(began))
 		}
 	}
 	h.retire(d)
+}
+
+func (h *Host) keep(d *deputy, transfer func() Transfer) {
+	defer d.turn.Take()()
+	if waiting.IsClosed(d.retired) {
+		return
+	}
+	if err := h.config.Keep(d.name, transfer()); err != nil {
+		h.config.NoticeOnce(fmt.Sprintf("cannot keep %q on disk: %v", d.terms.Job, err))
+	}
 }
 
 // retire ends a deputy for good, with the tasks that no other keeper has claimed.
@@ -217,7 +226,7 @@ func (h *Host) Relieve(ctx context.Context, stopping bool, choose func(home stri
 			kept = append(kept, d.terms.Job)
 			continue
 		}
-		err := h.giveAway(ctx, d, true, func(transfer Transfer) error { return h.relieve(transfer, to, stopping, entrust) })
+		err := h.giveAway(ctx, d, true, func(transfer Transfer) error { return h.relieve(d, transfer, to, stopping, entrust) })
 		if err != nil && !errors.Is(err, ErrNotDeserted) {
 			h.tell("cannot hand %q over: %v", d.terms.Job, err)
 			kept = append(kept, d.terms.Job)
@@ -226,7 +235,7 @@ func (h *Host) Relieve(ctx context.Context, stopping bool, choose func(home stri
 	return kept
 }
 
-func (h *Host) relieve(transfer Transfer, to string, stopping bool, entrust func(string, Transfer) error) error {
+func (h *Host) relieve(d *deputy, transfer Transfer, to string, stopping bool, entrust func(string, Transfer) error) error {
 	leaving, terms := *transfer.Handover, transfer.Terms
 	leaving.Workers = slices.DeleteFunc(slices.Clone(leaving.Workers), func(p traffic.Assignment) bool { return p.Host == h.config.Name })
 	transfer.Handover = &leaving
@@ -239,7 +248,7 @@ func (h *Host) relieve(transfer Transfer, to string, stopping bool, entrust func
 		return err
 	default:
 		leaving.Workers = nil
-		if err := h.config.Keep(transfer); err != nil {
+		if err := h.config.Keep(d.name, transfer); err != nil {
 			return err
 		}
 		h.tell("%q is kept on disk, and goes on when this host is started again", terms.Job)
@@ -263,15 +272,15 @@ func (h *Host) Entrust(transfer Transfer) error {
 }
 
 // Restore has a deputy that was kept on disk stand again.
-func (h *Host) Restore(transfer Transfer) {
+func (h *Host) Restore(name string, transfer Transfer) {
 	// The job's second copy is further than this one, so it is given the time to stand first.
-	others := slices.DeleteFunc(h.config.Links(transfer.Terms.Keeper).Peers(), func(name string) bool { return name == h.config.Name })
+	others := slices.DeleteFunc(h.config.Links(transfer.Terms.Keeper).Peers(), func(host string) bool { return host == h.config.Name })
 	if len(others) > 0 && !waiting.Pause(h.life, NoticeTime) {
 		return
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.deputize(transfer, transfer.Terms.View.Leader, alwaysTrusted)
+	h.deputize(transfer, name, alwaysTrusted)
 	h.tell("%q goes on here until its home is back", transfer.Terms.Job)
 }
 

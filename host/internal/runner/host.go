@@ -40,8 +40,8 @@ type HostConfig struct {
 	Equip func(traffic.Terms) worker.VisitConfig
 	// LetsAct reports whether a program's tasks can act on the world from here.
 	LetsAct func(*engine.Program) bool
-	// Keep puts a deputy on disk, for [Host.Restore], and Discard removes that of a home.
-	Keep    func(Transfer) error
+	// Keep puts a deputy on disk with its name in views, for [Host.Restore], and Discard removes that of a home.
+	Keep    func(name string, transfer Transfer) error
 	Discard func(home string)
 	// WhenGone calls act if a process on this machine dies before until is closed.
 	WhenGone func(id string, until <-chan struct{}, act func())

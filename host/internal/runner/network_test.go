@@ -61,7 +61,7 @@ func (l links) call(ctx context.Context, host string, serve func(*process) error
 	return err
 }
 
-func (l links) Peers() []string            { return l.hosts }
+func (l links) Peers() []string            { return slices.Clone(l.hosts) }
 func (links) Host() *sched.Agent           { return nil }
 func (l links) Enlist(*sched.Agent) string { return l.home }
 func (links) Company() bool                { return false }

@@ -1,6 +1,7 @@
 package runner_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -84,6 +85,44 @@ func killHost(s *schedule) error {
 	return nil
 }
 
+// drain is `godwit drain`, but the host takes tasks again at once.
+func drain(s *schedule) error {
+	name := s.anyHost()
+	s.note("%s is drained", name)
+	l := links{process: s.hostOf(name)}
+	for _, v := range l.host.Visits() {
+		v.Drain()
+		l.host.Promote(v)
+	}
+	ctx, cancel := context.WithTimeout(l.life, time.Minute)
+	defer cancel()
+	l.host.Relieve(ctx, false, func(string) string { return l.Roomiest(ctx, name, false) }, func(to string, transfer runner.Transfer) error {
+		packed := transfer.Pack()
+		return l.call(ctx, to, func(p *process) error {
+			transfer, err := runner.UnpackTransfer(transfer.Terms, packed, engine.Load)
+			if err != nil {
+				return err
+			}
+			return p.host.Entrust(transfer)
+		})
+	})
+	return nil
+}
+
+// whileAway has a host's fault strike while the laptop is cut off.
+func whileAway(second fault) fault {
+	return func(s *schedule) error {
+		s.mu.Lock()
+		s.overlapped = true
+		s.mu.Unlock()
+		s.setCut(laptop, true)
+		s.pause(8 * time.Second)
+		defer time.AfterFunc(time.Duration(s.Int64N(int64(30*time.Second))), func() { s.setCut(laptop, false) }).Stop()
+		defer s.setCut(laptop, false)
+		return second(s)
+	}
+}
+
 // killHome reports whether any host had a mirror, once all that the home had sent has arrived.
 func (s *schedule) killHome() (mirrored bool) {
 	s.note("the home is killed")
@@ -94,12 +133,31 @@ func (s *schedule) killHome() (mirrored bool) {
 	})
 }
 
-func attach(s *schedule) error {
-	s.lost = !s.killHome()
-	if s.lost {
-		return nil
+func attach(s *schedule) error { return attachAfter(nil)(s) }
+
+// attachAfter kills the home, and has another fault strike before a new one is attached, unless that is nil.
+func attachAfter(second fault) fault {
+	return func(s *schedule) error {
+		s.lost = !s.killHome()
+		if s.lost {
+			return nil
+		}
+		time.Sleep(time.Duration(s.Int64N(int64(4 * time.Second))))
+		if second == nil {
+			return s.replaceHome()
+		}
+		time.Sleep(3 * time.Second) // Until it has a deputy, the job has one copy.
+		s.mu.Lock()
+		s.overlapped = true
+		s.mu.Unlock()
+		s.home.ended = nil // So that the fault lasts.
+		err := second(s)
+		time.Sleep(mendTime)
+		return cmp.Or(err, s.replaceHome())
 	}
-	time.Sleep(time.Duration(s.Int64N(int64(4 * time.Second))))
+}
+
+func (s *schedule) replaceHome() error {
 	next, err := s.attach()
 	if err != nil {
 		return fmt.Errorf("attach failed: %w", err)
@@ -182,7 +240,7 @@ func (s *schedule) check() error {
 	if err != nil {
 		return fmt.Errorf("%w\n%s", err, output)
 	}
-	if s.repeats > s.faults*len(s.furthest) {
+	if s.repeats > s.faults*len(s.furthest) && !s.overlapped {
 		return fmt.Errorf("%d commands were repeated after %d faults", s.repeats, s.faults)
 	}
 	for name, want := range files {
@@ -287,7 +345,7 @@ func TestNoScheduleLosesAJobOrRepeatsItsCommands(t *testing.T) {
 	counts := map[string]int{}
 	inBubble(t, func(t *testing.T) {
 		for seed := range count {
-			if err := simulate(t, *firstSeed+seed, flaws{}, counts, cutLaptop, cutLaptop, cutHost, killHost, attach, attach, killAway); err != nil {
+			if err := simulate(t, *firstSeed+seed, flaws{}, counts, cutLaptop, cutLaptop, cutHost, killHost, attach, attach, killAway, drain, whileAway(cutHost), whileAway(killHost), whileAway(drain)); err != nil {
 				t.Fatal(err)
 			}
 		}

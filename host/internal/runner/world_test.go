@@ -50,8 +50,10 @@ type world struct {
 	machines map[string]*machine
 	views    map[string]replica.View // All that witnesses have been told of, by job and term.
 	// furthest is the number of each task's latest command, and repeats counts those that were run again.
-	furthest    map[string]int
-	repeats     int
+	furthest map[string]int
+	repeats  int
+	// overlapped says that there have been two faults at once, which may repeat more.
+	overlapped  bool
 	lastCommand time.Time
 	problem     error
 	story       strings.Builder
@@ -68,6 +70,7 @@ type machine struct {
 }
 
 type packedTransfer struct {
+	name   string
 	terms  traffic.Terms
 	packed []byte
 }
@@ -160,7 +163,7 @@ func (p *process) run(ctx context.Context, command stdlib.Command) (stdlib.Reply
 	if p.life.Err() == nil {
 		p.note("%s runs command %d of %s", p.machine.name, number, task)
 		p.mu.Lock()
-		if number < p.furthest[task] {
+		if number < p.furthest[task] && !p.overlapped {
 			p.fail("command %d of %s was run after command %d", number, task, p.furthest[task])
 		} else if number == p.furthest[task] {
 			p.repeats++
@@ -198,8 +201,8 @@ func (w *world) boot(name string) {
 			means := engine.Means{System: stdlib.System{Run: p.run}, Files: files.Place{Away: true}}
 			return worker.VisitConfig{Agent: agent, Surroundings: engine.Surroundings{HostName: name, Means: means}}
 		},
-		Keep: func(transfer runner.Transfer) error {
-			onDisk(func() { p.machine.spool[transfer.Terms.Keeper] = packedTransfer{transfer.Terms, transfer.Pack()} })
+		Keep: func(name string, transfer runner.Transfer) error {
+			onDisk(func() { p.machine.spool[transfer.Terms.Keeper] = packedTransfer{name, transfer.Terms, transfer.Pack()} })
 			return nil
 		},
 		Discard: func(home string) { onDisk(func() { delete(p.machine.spool, home) }) },
@@ -214,7 +217,7 @@ func (w *world) boot(name string) {
 			w.fail("a deputy on disk cannot be read: %v", err)
 			return
 		}
-		go p.host.Restore(transfer)
+		go p.host.Restore(kept.name, transfer)
 	}
 }
 
@@ -234,8 +237,9 @@ func (h *home) start(candidate *runner.Candidate, on string) {
 		Stdout: h, Stderr: h, Notice: h.notice, PauseAfter: engine.Never,
 	})
 	context.AfterFunc(h.life, h.job.Kill)
+	ended := h.ended
 	go func() {
-		defer close(h.ended)
+		defer close(ended)
 		result, err := h.job.Run(context.Background())
 		if h.err = err; result.Outcome != nil {
 			h.err = errors.Join(err, result.Outcome.Err())

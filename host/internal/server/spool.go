@@ -22,8 +22,8 @@ import (
 
 func deputyName(home string) string { return "deputy " + home }
 
-func (s *server) spoolDeputy(transfer runner.Transfer) error {
-	return s.spool.Put(store.SpoolItem{Name: deputyName(transfer.Terms.Keeper), Terms: transfer.Terms, Deputy: true, At: time.Now(), Body: transfer.Pack()})
+func (s *server) spoolDeputy(name string, transfer runner.Transfer) error {
+	return s.spool.Put(store.SpoolItem{Name: deputyName(transfer.Terms.Keeper), Terms: transfer.Terms, Deputy: true, Leader: name, At: time.Now(), Body: transfer.Pack()})
 }
 
 // spoolVisit saves a visit's tasks, with all that they have said, for their keeper to hear later.
@@ -71,11 +71,12 @@ func (s *server) restoreDeputy(item store.SpoolItem) error {
 	terms := item.Terms
 	terms.Elapsed += max(0, time.Since(item.At))
 	if terms.View.Term == 0 { // Format 1 had no views.
-		terms.View = replica.First(rand.Text(), traffic.NameInViews(s.options.Name, ""), []string{s.cluster.Self()})
+		item.Leader = traffic.NameInViews(s.options.Name, "")
+		terms.View = replica.First(rand.Text(), item.Leader, []string{s.cluster.Self()})
 	}
 	transfer, err := runner.UnpackTransfer(terms, item.Body, s.library().Load)
 	if err == nil {
-		go s.host.Restore(transfer)
+		go s.host.Restore(item.Leader, transfer)
 	}
 	return err
 }

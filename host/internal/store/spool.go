@@ -30,14 +30,16 @@ const (
 // A Spool is a folder. The empty one keeps nothing.
 type Spool string
 
-// An SpoolItem is a deputy or a visit.
+// A SpoolItem is a deputy or a visit.
 type SpoolItem struct {
 	// Name tells items apart, and may be any text.
 	Name   string        `json:"name"`
 	Terms  traffic.Terms `json:"terms"`
 	Deputy bool          `json:"deputy"`
-	At     time.Time     `json:"at"`
-	Body   []byte        `json:"-"`
+	// Leader is what views call the deputy.
+	Leader string    `json:"leader,omitzero"`
+	At     time.Time `json:"at"`
+	Body   []byte    `json:"-"`
 }
 
 func (s Spool) path(name string) string { return filepath.Join(string(s), disk.Digest(name)+suffix) }
