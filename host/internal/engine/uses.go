@@ -51,6 +51,11 @@ func (p *Program) CallsOut() bool { return p.Uses()&(wire.UsesExec|wire.UsesNet)
 // mayJournal reports whether a job of the program may have a journal, which must be matched with its snapshots.
 func (p *Program) mayJournal() bool { return p.ChangesFiles() || p.CallsOut() }
 
+// AsksHome reports whether a task of the program that is away may block in a call to its home.
+func (p *Program) AsksHome() bool {
+	return p.IsSession() || imports(p.Code(), slices.Concat(usingFiles, askingOfFiles, changingFiles, []string{"os.input"}))
+}
+
 // OpensFiles reports whether a task of the program may have a file open.
 func (p *Program) OpensFiles() bool {
 	return imports(p.Code(), changingFiles) || imports(p.Code(), usingFiles)

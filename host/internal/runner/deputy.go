@@ -103,7 +103,8 @@ func (d *deputy) transfer(handover *traffic.Handover) Transfer {
 // tend keeps a deputy on disk, as often as costs 2% of the time, until it should be no more.
 func (h *Host) tend(d *deputy) {
 	expiry := time.After(AbsenceTime)
-	for wait := leastKeeping; d.trusted(); {
+	// The first copy lacked the states of this host's own tasks, which come as soon as it has claimed them.
+	for wait := leastKeeping / 10; d.trusted(); {
 		select {
 		case <-d.retired:
 			return
@@ -113,8 +114,8 @@ func (h *Host) tend(d *deputy) {
 			began := time.Now()
 			if waiting.IsClosed(d.begun) {
 				h.keep(d, func() Transfer { return d.transfer(d.job.Handover()) })
+				wait = max(leastKeeping, intervalPerCost*time.Since(began))
 			}
-			wait = max(leastKeeping, intervalPerCost*time.Since(began))
 		}
 	}
 	h.retire(d)

@@ -32,7 +32,7 @@ var (
 )
 
 const (
-	// mendTime lets a job get its second copy back before the next fault. More than one at a time may repeat commands.
+	// mendTime lets a job get its second copy back before the next fault.
 	mendTime = 6 * time.Second
 	patience = 3 * time.Minute
 )
@@ -55,6 +55,11 @@ type schedule struct {
 
 // A fault strikes, and has passed when it returns.
 type fault func(*schedule) error
+
+var allFaults = []fault{
+	cutLaptop, cutLaptop, cutHost, killHost, drain, attach, attach, killAway,
+	whileAway(cutHost), whileAway(killHost), whileAway(drain), attachAfter(cutHost), attachAfter(killHost), attachAfter(drain),
+}
 
 func (s *schedule) pause(most time.Duration) {
 	select {
@@ -117,7 +122,8 @@ func whileAway(second fault) fault {
 		s.mu.Unlock()
 		s.setCut(laptop, true)
 		s.pause(8 * time.Second)
-		defer time.AfterFunc(time.Duration(s.Int64N(int64(30*time.Second))), func() { s.setCut(laptop, false) }).Stop()
+		healing := time.AfterFunc(time.Duration(s.Int64N(int64(30*time.Second))), func() { s.setCut(laptop, false) })
+		defer healing.Stop()
 		defer s.setCut(laptop, false)
 		return second(s)
 	}
@@ -345,7 +351,7 @@ func TestNoScheduleLosesAJobOrRepeatsItsCommands(t *testing.T) {
 	counts := map[string]int{}
 	inBubble(t, func(t *testing.T) {
 		for seed := range count {
-			if err := simulate(t, *firstSeed+seed, flaws{}, counts, cutLaptop, cutLaptop, cutHost, killHost, attach, attach, killAway, drain, whileAway(cutHost), whileAway(killHost), whileAway(drain)); err != nil {
+			if err := simulate(t, *firstSeed+seed, flaws{}, counts, allFaults...); err != nil {
 				t.Fatal(err)
 			}
 		}

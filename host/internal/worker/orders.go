@@ -124,6 +124,9 @@ func (w *Worker) load(t *task, m *traffic.Message) {
 		return
 	}
 	w.attach(t, loaded, m)
+	if t.extra == nil || t.arrival == nil { // Or it is only the rest of a heap.
+		w.remember(t, saved)
+	}
 	w.measure(t)
 	if m.Kind == traffic.Arrive {
 		t.restUntil = w.Elapsed() + sched.Rest(sched.WorkOfSteps(t.progress.Steps))
@@ -189,6 +192,7 @@ func (w *Worker) save(t *task, m traffic.Message) {
 	}
 	m.Saved = t.mark()
 	m.Saved.State, m.Count = state, t.progress.HeapBytes
+	w.remember(t, m.Saved)
 	t.unsaved, t.savedSteps, t.savedAt = 0, m.Saved.Steps, w.Elapsed()
 	w.sendSamples()
 	w.report(t, m)

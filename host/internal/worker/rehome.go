@@ -6,6 +6,7 @@ import (
 
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/wire"
 )
 
 // Rehome readies the worker, and the line that holds all that it has said, for a new
@@ -48,7 +49,9 @@ func (w *Worker) Rehome(line *traffic.Line, claim traffic.Claim) (standing traff
 		}
 		standing.Tasks = append(standing.Tasks, traffic.Held{Task: id, Steps: t.progress.Steps, Mail: t.letters})
 		t.asked = false
-		if stays[id].Stateless {
+		if stays[id].Stateless && t.lastSaved != nil {
+			w.emit(traffic.Message{Kind: traffic.Checkpoint, Task: id, Epoch: t.epoch, Saved: t.lastSaved, Count: t.progress.HeapBytes})
+		} else if stays[id].Stateless {
 			t.owe()
 		}
 		w.assign(t, &traffic.Message{Kind: traffic.Remain})
@@ -73,6 +76,14 @@ func (t *task) countLetters(start *traffic.Message) {
 		if start.Since != nil {
 			t.letters += uint64(len(start.Since.Mail))
 		}
+	}
+}
+
+// remember keeps a task's latest checkpoint, which a mirror on this host is not sent. A new keeper
+// needs one at once, and a task that is blocked in a call to its absent home cannot make another.
+func (w *Worker) remember(t *task, saved *wire.Checkpoint) {
+	if w.asksHome && !w.config.Home {
+		t.lastSaved = saved
 	}
 }
 

@@ -70,10 +70,11 @@ type task struct {
 	letters          uint64    // All that it has been sent, even if it is not loaded yet.
 
 	progress    engine.Progress
-	bytes       uint64 // What it counts for in the worker's memory.
-	weight      uint64 // What it counts for in the audit that is under way.
-	mail, stack uint64 // Parts of that.
-	unsaved     uint64 // What the keeper holds for it since its last checkpoint.
+	bytes       uint64           // What it counts for in the worker's memory.
+	weight      uint64           // What it counts for in the audit that is under way.
+	mail, stack uint64           // Parts of that.
+	unsaved     uint64           // What the keeper holds for it since its last checkpoint.
+	lastSaved   *wire.Checkpoint // Or nil: see remember.
 	savedSteps  uint64
 	savedAt     time.Duration
 	wakeAt      time.Duration

@@ -90,8 +90,8 @@ type Worker struct {
 	kept    kept
 	timing  bool
 	cancels cancels
-	// changesFiles and callsOut are those of the program.
-	changesFiles, callsOut bool
+	// These are those of the program.
+	changesFiles, callsOut, asksHome bool
 	// commits counts those that have been asked for, and uncommitted has the tasks that wait for one.
 	commits     uint64
 	uncommitted map[*task]bool
@@ -108,6 +108,7 @@ type Worker struct {
 func New(config Config) *Worker {
 	w := &Worker{config: config, tasks: map[string]*task{}, hosts: map[string]bool{}, uncommitted: map[*task]bool{}, held: true}
 	w.changesFiles, w.callsOut = config.Program.ChangesFiles(), config.Program.CallsOut()
+	w.asksHome = config.Program.AsksHome()
 	w.cancels.possible = w.changesFiles && config.Program.Cancels()
 	w.steps.allowed, w.clock.alarmAt = engine.Never, never
 	w.offset.Store(int64(config.Elapsed - config.Now()))
