@@ -20,6 +20,8 @@ import (
 const (
 	// witnessEvery is the ticks between two looks at whether the job has the right witnesses.
 	witnessEvery = 20
+	// rereadEvery is the ticks between two readings of the view, whose witnesses a stopping host may have had changed.
+	rereadEvery = 15 * witnessEvery
 	// retryPause is the time between two tries to reach a worker or a majority.
 	retryPause = time.Second
 )
@@ -47,29 +49,44 @@ type leadership struct {
 
 func (l *leadership) leads() bool { return l.view.Term == 0 || l.view.Leader == l.name }
 
-// beginViews is called before a host is dialled. A home with no workers has nobody to agree
-// with, so it starts afresh, and does not depend on witnesses that may have left since.
-func (r *run) beginViews(witnesses []string) {
-	alone := r.lead.dialing == 0 && !slices.ContainsFunc(r.remotes, func(far *remote) bool { return !far.worker.Gone() })
-	if len(witnesses) == 0 || r.lead.view.Term != 0 && (!alone || r.isDeputy() || r.lead.stalled > 0) {
+// endViews is for a home with no workers. It has nobody to agree with, so it need not depend on witnesses that may leave.
+func (r *run) endViews() {
+	l := &r.lead
+	if l.view.Term == 0 || l.dialing > 0 || l.stalled > 0 || r.isDeputy() || !r.begun || r.stopping || r.ending {
 		return
 	}
-	r.lead.view = replica.View{}
+	if !slices.ContainsFunc(r.remotes, func(far *remote) bool { return !far.worker.Gone() }) {
+		l.view = replica.View{}
+		r.announceView()
+	}
+}
+
+func (r *run) announceView() {
+	if r.config.Elected != nil {
+		r.config.Elected(r.lead.view)
+	}
+}
+
+// beginViews is called before a host is dialled.
+func (r *run) beginViews(witnesses []string) {
+	r.endViews()
+	if len(witnesses) == 0 || r.lead.view.Term != 0 {
+		return
+	}
 	view := replica.First(rand.Text(), r.lead.name, witnesses)
 	view.Home = r.lead.name
+	r.lead.view.Job = view.Job
 	r.learn(view)
 }
 
 // learn takes a view that has been chosen, and passes it on to the workers that it admits.
 func (r *run) learn(view replica.View) {
 	known := r.lead.view
-	if known.Term != 0 && (view.Job != known.Job || view.Compare(known) <= 0) {
+	if view.Job != known.Job || view.Compare(known) <= 0 {
 		return
 	}
 	r.lead.view = view
-	if r.config.Elected != nil {
-		r.config.Elected(view)
-	}
+	r.announceView()
 	for _, far := range r.remotes {
 		r.tellView(far)
 	}
@@ -105,6 +122,7 @@ func (r *run) needsVote(far *remote) bool {
 // tendWitnesses has the witnesses follow the machines that come and go. That is
 // also how a deputy that hears from no worker learns that it has been replaced.
 func (r *run) tendWitnesses() {
+	r.endViews()
 	l, mirror := &r.lead, r.keeper.Mirror()
 	due := r.ticks%witnessEvery == 0 || mirror != l.reviewed
 	if !due || l.reviewing || !r.begun || r.ending && !r.isDeputy() || r.config.Successors == nil {
@@ -116,8 +134,9 @@ func (r *run) tendWitnesses() {
 		return
 	}
 	l.reviewing = true
+	reread := r.isDeputy() || r.ticks%rereadEvery == 0
 	go func() {
-		r.reviewWitnesses(r.config.Successors.Witnesses(hosts...))
+		r.reviewWitnesses(r.config.Successors.Witnesses(hosts...), reread)
 		r.do(func() { l.reviewing = false })
 	}()
 }
@@ -139,7 +158,7 @@ func (r *run) hostsAtStake() (hosts []string) {
 	return hosts
 }
 
-func (r *run) reviewWitnesses(wanted []string) {
+func (r *run) reviewWitnesses(wanted []string, reread bool) {
 	differ := func(v replica.View) bool { return len(wanted) > 0 && !slices.Equal(v.Witnesses, wanted) }
 	var view replica.View
 	r.do(func() {
@@ -148,7 +167,7 @@ func (r *run) reviewWitnesses(wanted []string) {
 		}
 		view = r.lead.view
 	})
-	if !differ(view) && !r.isDeputy() {
+	if !differ(view) && !reread {
 		return
 	}
 	// Without a majority the old witnesses stay, and the next review tries again.

@@ -24,6 +24,8 @@ const (
 	answerTime = 4 * time.Second
 	// silenceTime is how long a dialer waits before it takes a connection for broken. A listener waits for ever.
 	silenceTime = 8 * time.Second
+	// byteTime makes the laptop's link as slow for these small states as a real one is for large ones.
+	byteTime    = 40 * time.Microsecond
 	resendEvery = 200 * time.Millisecond
 )
 
@@ -254,6 +256,9 @@ func (w *world) carry(from, to *conn, source, target *process) {
 		return !waiting.IsClosed(from.broken) || from.cause == io.EOF
 	}
 	for p, ok := from.out.Take(); ok; p, ok = from.out.Take() {
+		if source.machine.name == laptop || target.machine.name == laptop {
+			waiting.Pause(w.ctx, time.Duration(len(p.Data))*byteTime)
+		}
 		if !arrives(p.sent) {
 			return
 		}

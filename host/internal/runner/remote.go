@@ -135,7 +135,9 @@ func (r *run) listen(far *remote, conn traffic.Conn, terms traffic.Terms) {
 
 func (r *run) transmit() {
 	for _, far := range r.remotes {
-		far.line.Stamp(r.keeper.Position())
+		if !far.worker.Gone() { // It would refuse the next keeper for a position past the handover's.
+			far.line.Stamp(r.keeper.Position())
+		}
 		far.line.Transmit(&r.mu, &far.conn)
 	}
 	// A worker hangs up once it has heard that it is no longer wanted.

@@ -68,7 +68,7 @@ type Config struct {
 	// Replicate, if not nil, returns once any host that could go on from the Store has all
 	// that is on this disk. It fails only if the run is over.
 	Replicate func(context.Context) error
-	// Elected, if not nil, is told each view of the job. It must not wait.
+	// Elected, if not nil, is told each view of the job, and a zero one when no host has a part in it any more.
 	Elected func(replica.View)
 	// Every is the time between saves. With 0 it grows with the run, unless SaveOften keeps it short.
 	Every      time.Duration

@@ -21,6 +21,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/keeper"
 	"github.com/godwit-vm/godwit/host/internal/replica"
 	"github.com/godwit-vm/godwit/host/internal/runner"
+	"github.com/godwit-vm/godwit/host/internal/traffic"
 	"github.com/godwit-vm/godwit/host/internal/worker"
 	"github.com/godwit-vm/godwit/internal/madeup"
 	"github.com/godwit-vm/godwit/internal/waiting"
@@ -129,6 +130,15 @@ func whileAway(second fault) fault {
 	}
 }
 
+// mainIsAway reports whether the main task has been on hosts for long enough to have a mirror.
+func (s *schedule) mainIsAway() bool {
+	stays := s.home.job.History().Stays
+	return len(stays) > 0 && !slices.ContainsFunc(stays, func(stay traffic.Span) bool {
+		recent := stay.Until.IsZero() || time.Since(stay.Until) < time.Second
+		return stay.Task == traffic.Main && stay.Host == engine.Home && recent
+	})
+}
+
 // killHome reports whether any host had a mirror, once all that the home had sent has arrived.
 func (s *schedule) killHome() (mirrored bool) {
 	s.note("the home is killed")
@@ -144,8 +154,11 @@ func attach(s *schedule) error { return attachAfter(nil)(s) }
 // attachAfter kills the home, and has another fault strike before a new one is attached, unless that is nil.
 func attachAfter(second fault) fault {
 	return func(s *schedule) error {
+		away := s.mainIsAway()
 		s.lost = !s.killHome()
-		if s.lost {
+		if s.lost && away {
+			return errors.New("no host had a mirror, though the main task had been away for a while")
+		} else if s.lost {
 			return nil
 		}
 		time.Sleep(time.Duration(s.Int64N(int64(4 * time.Second))))
