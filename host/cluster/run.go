@@ -130,7 +130,12 @@ func (c *Cluster) Run(ctx context.Context, job *host.Job, options RunOptions) (h
 	})
 	if options.Name == "" {
 		// A failure only makes the job unmovable, and any migrate() reports it.
-		defer time.AfterFunc(announceAfter, func() { _ = h.Open() }).Stop()
+		announce := time.AfterFunc(announceAfter, func() { _ = h.Open() })
+		defer func() {
+			if !announce.Stop() {
+				_ = h.Open() // This waits for the other call, which must not write to the folder after Run has returned.
+			}
+		}()
 	} else if err := h.Open(); errors.Is(err, membership.ErrNameTaken) {
 		return host.Stats{}, err
 	} else if err != nil {
