@@ -124,9 +124,11 @@ func TestPartitions(t *testing.T) {
 		"two hosts leave in turn":                      func(t *testing.T) { hostsLeaveInTurn(t, "a", "b") },
 		"three hosts leave in turn":                    func(t *testing.T) { hostsLeaveInTurn(t, "a", "b", "c") },
 		"hosts leave an attached job":                  hostsLeaveAnAttachedJob,
-		"a laptop with one host sleeps":                aLaptopWithOneHostSleeps,
+		"a laptop sleeps with the main task":           func(t *testing.T) { aLaptopWithOneHostSleeps(t) },
+		"a laptop sleeps with no task":                 func(t *testing.T) { aLaptopWithOneHostSleeps(t, "--on", "a") },
 		"a checkpointed run leaves no copy acting":     aCheckpointedRunLeavesNoCopyActing,
 		"idle hosts stop together":                     idleHostsStopTogether,
+		"hosts leave while the home sleeps":            hostsLeaveWhileTheHomeSleeps,
 		"a sweep has an outage":                        aSweepHasAnOutage,
 	})
 }
@@ -391,9 +393,30 @@ func hostsLeaveAnAttachedJob(t *testing.T) {
 	n.expectOneRun(0)
 }
 
-func aLaptopWithOneHostSleeps(t *testing.T) {
+// The job's witnesses are replaced unknown to its home, which must still find it.
+func hostsLeaveWhileTheHomeSleeps(t *testing.T) {
+	n := newNetwork(t, "a", "b", "c")
+	home := n.run(threeActors, "--on", "a")
+	n.actsOn("c")
+	home.signal(syscall.SIGSTOP)
+	n.hosts["a"].host.says("runs on until")
+	for _, name := range []string{"a", "b"} {
+		n.hosts[name].host.signal(syscall.SIGTERM).exits(0)
+		n.actsOn("c")
+	}
+	home.signal(syscall.SIGCONT)
+	n.hosts["c"].host.says("has a home again")
+	n.actsOn("c")
+	n.hosts["c"].host.signal(syscall.SIGTERM).exits(0)
+	n.actsOn("laptop")
+	n.stop()
+	home.exits(0)
+	n.expectOneRun(0)
+}
+
+func aLaptopWithOneHostSleeps(t *testing.T, flags ...string) {
 	n := newNetwork(t, "a")
-	home := n.run(actor+"let worker = spawn act(1) with (on=\"a\")\nawait worker\nmigrate(\"a\")\nact(0)", "--on", "home")
+	home := n.run(actor+"let worker = spawn act(0) with (on=\"a\")\nawait worker", flags...)
 	n.actsOn("a")
 	home.signal(syscall.SIGSTOP)
 	n.laptop.cut()

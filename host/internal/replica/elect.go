@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	mathrand "math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/godwit-vm/godwit/internal/waiting"
@@ -41,7 +42,8 @@ func (canvass Canvass) Elect(ctx context.Context, view View, proposal Proposal) 
 			waiting.Pause(ctx, mathrand.N(rivalPause))
 		case Done:
 			if round.Won() { // Those that miss it learn of it from the next round.
-				canvass(context.WithoutCancel(ctx), asked, round.Request())
+				oldAndNew := slices.Sorted(slices.Values(slices.Concat(asked, round.View().Witnesses)))
+				canvass(context.WithoutCancel(ctx), slices.Compact(oldAndNew), round.Request())
 			}
 			return round.View(), round.Won(), nil
 		}

@@ -2,6 +2,7 @@ package rpc
 
 import (
 	"context"
+	"errors"
 	"math/rand/v2"
 	"slices"
 
@@ -112,7 +113,34 @@ func (d *Dialer) Elect(ctx context.Context, view replica.View, proposal replica.
 	if !alone && (!slices.ContainsFunc(view.Witnesses, d.Cluster.isMember) || d.Cluster.Refusal() != nil) {
 		view = view.Forced(d.Cluster.Self())
 	}
-	return replica.Canvass(d.canvass).Elect(ctx, view, proposal)
+	for {
+		latest, won, err = replica.Canvass(d.canvass).Elect(ctx, view, proposal)
+		if !errors.Is(err, replica.ErrNoMajority) {
+			return latest, won, err
+		}
+		view = d.askBystanders(ctx, latest)
+		if view.Compare(latest) <= 0 {
+			return latest, won, err
+		}
+	}
+}
+
+// askBystanders looks for a later view among the members that are not witnesses
+// of this one. Those that are may all have been replaced, and have left since.
+func (d *Dialer) askBystanders(ctx context.Context, view replica.View) replica.View {
+	members := []string{d.Cluster.Self()}
+	for _, e := range d.Cluster.HostsFor("") {
+		if e.Foreign && !e.Silent && !slices.Contains(members, e.Member) {
+			members = append(members, e.Member)
+		}
+	}
+	members = slices.DeleteFunc(members, func(member string) bool { return slices.Contains(view.Witnesses, member) })
+	for vote := range d.canvass(ctx, members, replica.Request{View: view}) {
+		if vote.Err == nil && vote.Answer.View.Compare(view) > 0 {
+			return vote.Answer.View
+		}
+	}
+	return view
 }
 
 // Force returns a view that makes this folder the only witness. It tells the
