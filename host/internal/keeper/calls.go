@@ -10,7 +10,7 @@ func (k *Keeper) call(r *record, request []byte) {
 	}
 	answer := k.answerer(r)
 	k.whenCopied(func() {
-		k.outside.Serve(request, func(reply []byte) { answer(traffic.Message{Kind: traffic.Answer, Body: reply}) })
+		k.outside.Serve(request, func(reply []byte) { answer(traffic.Answer{Reply: reply}) })
 	})
 }
 
@@ -19,9 +19,9 @@ func (k *Keeper) commitLog(r *record, number uint64) {
 	answer := k.answerer(r)
 	commit := func() {
 		k.outside.Commit(func(err error) {
-			m := traffic.Message{Kind: traffic.Committed, Count: number}
+			m := traffic.Committed{Number: number}
 			if err != nil {
-				m.Text = err.Error()
+				m.Problem = err.Error()
 			}
 			answer(m)
 		})
@@ -38,9 +38,9 @@ func (k *Keeper) commitLog(r *record, number uint64) {
 }
 
 // answerer returns a function that sends a message to the stay that is asking now, if it lasts.
-func (k *Keeper) answerer(r *record) func(traffic.Message) {
+func (k *Keeper) answerer(r *record) func(traffic.Body) {
 	id, epoch, turn := r.id, r.epoch, k.mirror.turn
-	return func(m traffic.Message) {
+	return func(m traffic.Body) {
 		if r := k.live[id]; r != nil && r.worker != nil && r.epoch == epoch && turn == k.mirror.turn {
 			r.order(m)
 		}
@@ -72,7 +72,5 @@ func (k *Keeper) recall(r *record) {
 	}
 	delete(k.recalled, r.id)
 	r.log = append(r.log, log...)
-	if k.mirror.worker != nil {
-		k.copy(traffic.Message{Kind: traffic.Log, Task: r.id, Body: log})
-	}
+	k.copy(r.id, traffic.Log{Answers: log})
 }

@@ -189,12 +189,12 @@ func (k *Keeper) sharer(r *record, share string, hosts []sched.Record) string {
 
 // fetchHome brings home a task that keeps pulling more than its own size from there.
 // Each time it must pull twice as much, so one that also needs a share does not shuttle.
-func (k *Keeper) fetchHome(r *record, m *traffic.Message) {
+func (k *Keeper) fetchHome(r *record, pulled traffic.Pulling) {
 	from := r.worker
-	if from == k.home || k.isDeputy() || r.namedAt == from.Name || r.on == from.Name || len(r.moves) > 0 || m.Count>>r.homings < m.Steps {
+	if from == k.home || k.isDeputy() || r.namedAt == from.Name || r.on == from.Name || len(r.moves) > 0 || pulled.Bytes>>r.homings < pulled.Size {
 		return
 	}
-	why := fmt.Sprintf("on %s it had read %s of the home's files, which is more than its own size", from.Name, humanize.IBytes(m.Count))
+	why := fmt.Sprintf("on %s it had read %s of the home's files, which is more than its own size", from.Name, humanize.IBytes(pulled.Bytes))
 	r.stays = true
 	k.enqueue(r, &move{wanted: k.home.Name, off: from, options: MoveOptions{Why: why}, done: func(_ wire.Move, err error) {
 		if err == nil {

@@ -56,14 +56,14 @@ func (w *world) step() error {
 }
 
 // fromKeeper is what a visit does with a message.
-func (p *place) fromKeeper(m *traffic.Message) {
+func (p *place) fromKeeper(m traffic.Message) {
 	if p.worker.Closed() {
 		return
 	}
 	if !p.mirror.Take(m) {
 		p.worker.Handle(m)
 	} else {
-		p.far.Put(new(p.mirror.Receipt()))
+		p.far.Put(p.mirror.Receipt())
 	}
 }
 
@@ -81,7 +81,7 @@ func (w *world) promote(p *place) error {
 	}
 	d := &world{Rand: w.Rand, program: w.program, flaw: w.flaw, counts: w.counts, succession: succession{root: root, host: p, name: p.end.Session, led: root.view}}
 	d.home = d.newPlace(engine.Home, 0)
-	d.keeper = keeper.New(keeper.Config{Outside: d, Client: d.home.client, Company: true, Spread: true, Home: d.home.end, Ledger: &wire.Ledger{Live: []wire.Record{{}}}, Adopt: func(*traffic.Message) {}})
+	d.keeper = keeper.New(keeper.Config{Outside: d, Client: d.home.client, Company: true, Spread: true, Home: d.home.end, Ledger: &wire.Ledger{Live: []wire.Record{{}}}, Adopt: func(traffic.Message) {}})
 	d.keeper.KeepMirror()
 	root.deputies = append(root.deputies, d)
 	d.keeper.Succeed(handover, d.claim(handover, p), p.end.Name)
@@ -115,7 +115,7 @@ func (w *world) claim(handover *traffic.Handover, own *place) (workers []keeper.
 			}
 			take(&other.places, i)
 			other.orphans = append(other.orphans, p.end)
-			p.end.Send = func(*traffic.Message) {}
+			p.end.Send = func(traffic.Message) {}
 			p.world, p.near, p.up, p.down = w, traffic.Line{}, nil, nil
 			p.end = &keeper.Worker{Name: assignment.Host, Session: w.newSession(), Send: p.send}
 			p.mirror.Clear()

@@ -119,13 +119,13 @@ func (k *Keeper) endFinish() {
 		return
 	}
 	k.finishing.epoch = 0
-	k.live[traffic.Main].order(traffic.Message{Kind: traffic.Reply})
+	k.live[traffic.Main].order(traffic.Reply{})
 }
 
 // heed notes that a task has been told how another ended.
 func (k *Keeper) heed(id string) {
-	if k.ended.heed(id) && k.mirror.worker != nil {
-		k.copy(traffic.Message{Kind: traffic.Watch, Peer: id})
+	if k.ended.heed(id) {
+		k.copy(id, traffic.Heeded{})
 	}
 }
 

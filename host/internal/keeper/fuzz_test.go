@@ -3,6 +3,7 @@
 package keeper_test
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"testing"
 
@@ -23,12 +24,13 @@ func FuzzTraffic(f *testing.F) {
 		return w
 	}
 	// The seeds are the first real message of each kind, at about the step when it was sent.
-	seen := map[[2]uint64]bool{}
+	seen := map[string]bool{}
 	for seed := range byte(8) {
 		for steps := uint16(100); steps < 1000; steps += 100 {
-			note := func(toKeeper bool) func(*world, *place, *traffic.Message) {
-				return func(_ *world, p *place, m *traffic.Message) {
-					kind := [2]uint64{uint64(m.Kind), map[bool]uint64{true: m.Move}[m.Kind == traffic.Copy]}
+			note := func(toKeeper bool) func(*world, *place, traffic.Message) {
+				return func(_ *world, p *place, m traffic.Message) {
+					copied, _ := m.Body.(traffic.Copy)
+					kind := fmt.Sprintf("%T %T", m.Body, copied.Change)
 					if !seen[kind] {
 						var line traffic.Line
 						line.Put(m)
@@ -51,9 +53,9 @@ func FuzzTraffic(f *testing.F) {
 		p := w.places[1+int(where)%(len(w.places)-1)]
 		handle := p.fromKeeper
 		if toKeeper {
-			handle = func(m *traffic.Message) { w.keeper.Handle(p.end, m) }
+			handle = func(m traffic.Message) { w.keeper.Handle(p.end, m) }
 		}
-		err := new(traffic.Line).Accept(traffic.Frame{Number: 1, Data: data}, handle)
+		err := traffic.Unpack(data, handle)
 		for n := 0; err == nil && w.outcome == nil && n < 400; n++ {
 			err = w.step()
 		}

@@ -8,7 +8,6 @@ package keeper
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"math"
 	"slices"
@@ -73,7 +72,7 @@ type Outside interface {
 	// Keep puts the job on disk or, if it has no checkpoint, takes fresh states of its tasks.
 	Keep(then func(error))
 	// Rested says that the main task has finished a call or an entry, and can be given another.
-	Rested(m *traffic.Message)
+	Rested(traffic.Rested)
 	Notice(text string)
 	Now() time.Duration
 	// Stop says that the job has ended or, if there is no outcome, that it can
@@ -84,12 +83,11 @@ type Outside interface {
 // A Worker is the keeper's end of a worker.
 type Worker struct {
 	Name string
-	Send func(*traffic.Message) // It must not keep the pointer.
+	Send func(traffic.Message)
 	// Session tells it from any other worker that the job has had on that host.
 	Session string
 	heard   uint64 // The number of its last frame.
 
-	sending              traffic.Message
 	tasks                int
 	plight               string // Why it is draining, to follow "it is".
 	sent, idleAt         uint64 // Counts of messages. idleAt is one more.
@@ -104,12 +102,18 @@ type Worker struct {
 // Gone reports whether the keeper has finished with the worker.
 func (w *Worker) Gone() bool { return w.gone }
 
-func (w *Worker) order(m traffic.Message) {
+// order sends a message about the worker itself.
+func (w *Worker) order(body traffic.Body) { w.send(traffic.Message{Body: body}) }
+
+// orderStay sends one about a stay, which need not be the task's present one.
+func (w *Worker) orderStay(task string, epoch uint64, body traffic.Body) {
+	w.send(traffic.Message{Task: task, Epoch: epoch, Body: body})
+}
+
+func (w *Worker) send(m traffic.Message) {
 	if !w.gone {
 		w.sent++
-		w.sending = m
-		w.Send(&w.sending)
-		w.sending = traffic.Message{}
+		w.Send(m)
 	}
 }
 
@@ -138,7 +142,7 @@ type Keeper struct {
 	moves                    []wire.Move
 	profile                  engine.Profile
 	mainResult               []byte
-	growth                   []traffic.Message // What a session has added to the program.
+	growth                   []traffic.Grow // What a session has added to the program.
 	inSession                bool
 	memory                   memory
 	holdings                 holdings
@@ -167,7 +171,7 @@ type Config struct {
 	// Handles, if not nil, finds the handles in states and messages exactly.
 	Handles Handles
 	// Adopt, if not nil, is given the main task's Start in place of the home.
-	Adopt    func(*traffic.Message)
+	Adopt    func(traffic.Message)
 	MaxSteps uint64
 	// MaxMemory, unless 0, holds for all tasks together.
 	MaxMemory uint64
@@ -205,10 +209,10 @@ func New(config Config) *Keeper {
 	for i := range ledger.Live {
 		r := recordOf(&ledger.Live[i])
 		r.why = whyResumed
-		if r.id == traffic.Main && r.steps == 0 {
+		if r.id == traffic.Main && r.progress.Steps == 0 {
 			r.why = whyStarted
 		}
-		k.live[r.id], k.steps = r, k.steps+r.steps
+		k.live[r.id], k.steps = r, k.steps+r.progress.Steps
 		k.recall(r)
 	}
 	for i, saved := range ledger.Live {
@@ -216,7 +220,7 @@ func New(config Config) *Keeper {
 		case r == nil:
 		case i == 0 && config.Adopt != nil:
 			k.home.sent++
-			config.Adopt(new(k.launch(r, k.home)))
+			config.Adopt(k.launch(r, k.home))
 		default:
 			k.startAfter(r, saved.After)
 		}
@@ -242,14 +246,14 @@ func (k *Keeper) Resume() {
 func (k *Keeper) thaw(w *Worker) {
 	if w.held && !k.held && (w != k.home || k.round == nil || !k.round.atHome) {
 		w.held = false
-		w.order(traffic.Message{Kind: traffic.Go})
+		w.order(traffic.Go{})
 	}
 }
 
 func (k *Keeper) freeze(w *Worker) {
 	if !w.held {
 		w.held = true
-		w.order(traffic.Message{Kind: traffic.Hold})
+		w.order(traffic.Hold{})
 	}
 }
 
@@ -262,7 +266,7 @@ func (k *Keeper) allow(w *Worker, always bool) {
 	}
 	if always || allowed != w.allowed {
 		w.allowed = allowed
-		w.order(traffic.Message{Kind: traffic.Allow, Count: allowed, Flag: k.maxSteps < k.pauseAt})
+		w.order(traffic.Allow{Steps: allowed, Final: k.maxSteps < k.pauseAt})
 	}
 }
 
@@ -283,11 +287,11 @@ func (k *Keeper) Tick() {
 
 // Printed says that some of a worker's output has been written.
 func (k *Keeper) Printed(w *Worker, bytes int) {
-	w.order(traffic.Message{Kind: traffic.Printed, Count: uint64(bytes)})
+	w.order(traffic.Printed{Bytes: uint64(bytes)})
 }
 
 // Handle takes a message from a worker.
-func (k *Keeper) Handle(from *Worker, m *traffic.Message) {
+func (k *Keeper) Handle(from *Worker, m traffic.Message) {
 	if from.gone {
 		return
 	}
@@ -295,56 +299,53 @@ func (k *Keeper) Handle(from *Worker, m *traffic.Message) {
 		k.steps, from.spent = k.steps+m.Spent-from.spent, m.Spent
 	}
 	if k.plan != nil {
-		defer k.replan(m.Kind)
+		defer k.replan(m.Body)
 	}
-	if m.Kind >= traffic.Settled {
-		k.handleWorker(from, m)
-		return
+	switch body := m.Body.(type) {
+	case traffic.Settled:
+		k.settled(from)
+	case traffic.Starved:
+		k.starved(from, body.Place)
+	case traffic.Idle:
+		from.idleAt, from.asking = body.Handled+1, body.Asking
+		k.dispatch()
+		k.checkStuck()
+	case traffic.Status:
+		k.takeStatus(from, body.Tasks)
+	case traffic.Profiled:
+		k.profile.Add(body.Samples...)
+	case traffic.Load:
+		from.memory = body.Bytes
+	case traffic.Audited:
+		from.memory = body.Bytes
+		k.audited(from)
+	case traffic.Full:
+		k.finish(engine.Outcome{Failure: (*engine.Failure)(body.Failure)})
+	case traffic.Copied:
+		k.copied(from, body.Position)
+	case traffic.Evict:
+		k.evict(from, body.ForOwner)
+	default:
+		k.handleStay(from, m)
 	}
-	switch r := k.live[m.Task]; {
-	case r != nil && r.worker == from && r.epoch == m.Epoch && m.Kind != traffic.Backup:
-		k.handleTask(r, m)
+}
+
+// handleStay is the fence: only a task's present stay can change the ledger, or ask for anything.
+func (k *Keeper) handleStay(from *Worker, m traffic.Message) {
+	r := k.live[m.Task]
+	if r != nil && r.worker == from && r.epoch == m.Epoch {
+		k.handleTask(r, m.Body)
 		if k.holdings.due() {
 			k.tendHoldings()
 		}
-	case m.Kind == traffic.Output:
-		k.Printed(from, len(m.Body))
-	case r != nil:
+	} else if output, ok := m.Body.(traffic.Output); ok {
+		k.Printed(from, len(output.Text)) // It is dropped, but takes room at its worker until then.
+	} else if r != nil {
 		k.handleOtherEnd(r, from, m)
 	}
 }
 
-func (k *Keeper) handleWorker(from *Worker, m *traffic.Message) {
-	switch m.Kind {
-	case traffic.Settled:
-		k.settled(from)
-	case traffic.Spent:
-		k.spent(from, m.Text)
-	case traffic.Idle:
-		from.idleAt, from.asking = m.Count+1, m.Flag
-		k.dispatch()
-		k.checkStuck()
-	case traffic.Status:
-		k.takeStatus(from, m.Body)
-	case traffic.Samples:
-		var samples []engine.Sample
-		_ = json.Unmarshal(m.Body, &samples) // A profile can do without them.
-		k.profile.Add(samples...)
-	case traffic.Load:
-		from.memory = m.Count
-	case traffic.Audited:
-		from.memory = m.Count
-		k.audited(from)
-	case traffic.Full:
-		k.finish(engine.Outcome{Failure: (*engine.Failure)(m.Failure)})
-	case traffic.Copied:
-		k.copied(from, m.Count)
-	case traffic.Evict:
-		k.evict(from, m.Flag)
-	}
-}
-
-func (k *Keeper) spent(from *Worker, place string) {
+func (k *Keeper) starved(from *Worker, place string) {
 	switch {
 	case k.held:
 	case k.steps < min(k.pauseAt, k.maxSteps):
@@ -370,7 +371,7 @@ func (k *Keeper) Close() {
 	k.scheduler.client.Leave()
 	k.closeMirror()
 	for _, w := range k.workers {
-		w.order(traffic.Message{Kind: traffic.Bye})
+		w.order(traffic.Bye{})
 		w.gone = true
 		k.answerInquiries(w)
 	}
@@ -387,7 +388,7 @@ func (k *Keeper) Close() {
 func (k *Keeper) Stats() engine.Stats {
 	p := k.past
 	for _, r := range k.live {
-		p.NativeSteps, p.HeapBytes = p.NativeSteps+r.nativeSteps, p.HeapBytes+r.heapBytes
+		p.NativeSteps, p.HeapBytes = p.NativeSteps+r.progress.NativeSteps, p.HeapBytes+r.progress.HeapBytes
 	}
 	p.Steps = k.steps
 	return engine.NewStats(p, k.moves, k.profile.Samples())

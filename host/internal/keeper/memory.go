@@ -47,7 +47,7 @@ func (k *Keeper) tendMemory() {
 		if len(workers) > 1 && used > max(m.limit, m.nextAudit) {
 			m.owing, m.weights = workers, map[string]uint64{}
 			for _, w := range workers {
-				w.order(traffic.Message{Kind: traffic.Audit})
+				w.order(traffic.Audit{})
 			}
 		}
 		return

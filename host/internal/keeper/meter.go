@@ -33,13 +33,13 @@ func (k *Keeper) StartMeter() (m *Meter, stop func()) {
 
 // mail passes on a letter that a task has sent. If its reader is on the same worker, and
 // the worker has kept it, only its number goes back.
-func (k *Keeper) mail(from *record, m *traffic.Message) {
-	to, number := k.live[m.Peer], m.Count
+func (k *Keeper) mail(from *record, m *traffic.Send) {
+	to, number := k.live[m.To], m.Kept
 	if to == nil || to.worker != from.worker {
 		number = 0
 	}
 	for _, meter := range k.meters {
-		pair, size := Pair{from.id, m.Peer}, uint64(len(m.Text)+len(m.Body)+letterHead)
+		pair, size := Pair{from.id, m.To}, uint64(len(m.Tag)+len(m.Value)+letterHead)
 		meter.Flows[pair] = Flow{meter.Flows[pair].Letters + 1, meter.Flows[pair].Bytes + size}
 		if from.worker != k.home {
 			meter.Crossed += size
@@ -48,13 +48,13 @@ func (k *Keeper) mail(from *record, m *traffic.Message) {
 			meter.Crossed += size
 		}
 		if number != 0 {
-			size -= uint64(len(m.Body))
+			size -= uint64(len(m.Value))
 		}
 		if to != nil && to.worker != nil && to.worker != k.home {
 			meter.Crossed += size
 		}
 	}
-	k.deliver(to, wire.Letter{From: from.id, Tag: m.Text, Value: m.Body}, number)
+	k.deliver(to, wire.Letter{From: from.id, Tag: m.Tag, Value: m.Value}, number)
 }
 
 // A Freedom says where a task may be moved.

@@ -26,26 +26,35 @@ func (mirror *Mirror) Holds() bool { return mirror.handover != nil }
 // Clear ends the mirror.
 func (mirror *Mirror) Clear() { *mirror = Mirror{} }
 
-// Take applies a message if it is a change, and reports whether it is.
-func (mirror *Mirror) Take(m *traffic.Message) bool {
-	if m.Kind != traffic.Copy {
+// Take applies a message if it is for the mirror, and reports whether it is.
+func (mirror *Mirror) Take(m traffic.Message) bool {
+	switch body := m.Body.(type) {
+	case traffic.Reset:
+		mirror.reset(body.Handover)
+		mirror.position = body.Position
+	case traffic.Copy:
+		if mirror.Holds() {
+			mirror.apply(body.Entry)
+			mirror.position, mirror.handover.Position = body.Position, body.Position
+		}
+	case traffic.Heard:
+		if mirror.Holds() {
+			mirror.assignments[body.Session] = traffic.Assignment{Host: body.Host, Session: body.Session, Heard: body.Frame}
+			mirror.position, mirror.handover.Position = body.Position, body.Position
+		}
+	case traffic.Written:
+		if mirror.Holds() {
+			mirror.handover.Skip(body.Bytes)
+		}
+	default:
 		return false
-	}
-	kind := traffic.Kind(m.Move)
-	switch {
-	case kind == traffic.Reset:
-		mirror.reset(m.Body)
-		mirror.position = m.Spent
-	case mirror.Holds():
-		mirror.apply(kind, m)
-		mirror.position, mirror.handover.Position = m.Spent, m.Spent
 	}
 	return true
 }
 
 // Receipt returns the message that tells the keeper how far the mirror has come.
 func (mirror *Mirror) Receipt() traffic.Message {
-	return traffic.Message{Kind: traffic.Copied, Count: mirror.position}
+	return traffic.Message{Body: traffic.Copied{Position: mirror.position}}
 }
 
 func (mirror *Mirror) reset(encoded []byte) {
@@ -71,47 +80,41 @@ func (mirror *Mirror) reset(encoded []byte) {
 	e.Ledger.Live, e.Ledger.Ended, e.Workers = nil, nil, nil
 }
 
-func (mirror *Mirror) apply(kind traffic.Kind, m *traffic.Message) {
-	switch r := mirror.live[m.Task]; {
-	case kind == traffic.Printed:
-		mirror.handover.Skip(m.Count)
-	case kind == traffic.Heard:
-		mirror.assignments[m.Peer] = traffic.Assignment{Host: m.Text, Session: m.Peer, Heard: m.Count}
-	case kind == traffic.Watch:
-		mirror.ended.heed(m.Peer)
-	case r != nil:
-		r.count(kind, m)
-		mirror.applyTo(r, kind, m)
+func (mirror *Mirror) apply(entry traffic.Entry) {
+	if _, ok := entry.Change.(traffic.Heeded); ok {
+		mirror.ended.heed(entry.Task)
 	}
-}
-
-func (mirror *Mirror) applyTo(r *record, kind traffic.Kind, m *traffic.Message) {
-	switch kind {
+	r := mirror.live[entry.Task]
+	if r == nil {
+		return
+	}
+	r.count(entry.Change)
+	switch c := entry.Change.(type) {
 	case traffic.Output:
-		mirror.handover.Add(m.Flag, m.Body)
+		mirror.handover.Add(c.Stderr, c.Text)
 	case traffic.Log:
-		r.log = append(r.log, m.Body...)
+		r.log = append(r.log, c.Answers...)
 	case traffic.Spawn:
-		if soundSpawn(m) && mirror.live[m.Peer] == nil {
-			child := spawned(m)
-			child.after, mirror.live[child.id] = m.Names, &child
+		if soundSpawn(&c) && mirror.live[c.Child] == nil {
+			child := spawned(&c)
+			child.after, mirror.live[child.id] = c.After, &child
 		}
 	case traffic.Send:
-		if to := mirror.live[m.Peer]; to != nil {
-			to.mail = append(to.mail, wire.Letter{From: r.id, Tag: m.Text, Value: m.Body})
+		if to := mirror.live[c.To]; to != nil {
+			to.mail = append(to.mail, wire.Letter{From: r.id, Tag: c.Tag, Value: c.Value})
 		}
 	case traffic.Checkpoint:
-		if r.covers(m.Saved) {
-			r.keep(m.Saved)
+		if r.covers(c.Saved) {
+			r.keep(c.Saved)
 		}
-	case traffic.Start:
-		r.epoch, r.on, r.after, mirror.sessions[r.id] = m.Epoch, m.Text, nil, m.Peer
-	case traffic.End:
+	case traffic.Placed:
+		r.epoch, r.on, r.after, mirror.sessions[r.id] = c.Epoch, c.On, nil, c.Session
+	case traffic.Ended:
 		delete(mirror.live, r.id)
 		delete(mirror.sessions, r.id)
-		mirror.ended.put(r.id, ending{m.Body, m.Failure, m.Flag})
-		mirror.handover.Ledger.Steps += m.Steps
-		mirror.handover.Ledger.NativeSteps += m.NativeSteps
+		mirror.ended.put(r.id, ending{c.Result, c.Failure, c.Unheeded})
+		mirror.handover.Ledger.Steps += c.Steps
+		mirror.handover.Ledger.NativeSteps += c.NativeSteps
 	}
 }
 

@@ -66,25 +66,17 @@ func (k *Keeper) MayLead(w *Worker) bool {
 // unlogged reports whether a worker's tasks can only go on from a fresh state.
 func (k *Keeper) unlogged(w *Worker) bool { return w == k.home && !k.mirror.logging }
 
-// tell sends the mirror something that is no change to the ledger.
-func (k *Keeper) tell(m traffic.Message) {
+// tell sends the mirror a message. The worker round it does not handle that, so it is not counted as sent.
+func (k *Keeper) tell(body traffic.Body) {
 	if w := k.mirror.worker; w != nil && !w.gone {
-		m.Kind, m.Move, m.Spent = traffic.Copy, uint64(m.Kind), k.mirror.position
-		w.sending = m
-		w.Send(&w.sending)
-		w.sending = traffic.Message{}
+		w.Send(traffic.Message{Body: body})
 	}
 }
 
-func (k *Keeper) copy(m traffic.Message) {
-	k.mirror.position++
-	k.tell(m)
-}
-
-// copyEffect passes on what a task has said, if it changes the ledger.
-func (k *Keeper) copyEffect(m *traffic.Message) {
-	if m.Kind.Lasts() && m.Kind != traffic.Checkpoint {
-		k.copy(*m)
+func (k *Keeper) copy(task string, change traffic.Change) {
+	if k.mirror.worker != nil {
+		k.mirror.position++
+		k.tell(traffic.Copy{Position: k.mirror.position, Entry: traffic.Entry{Task: task, Change: change}})
 	}
 }
 
@@ -96,7 +88,7 @@ func (k *Keeper) keep(r *record, saved *wire.Checkpoint) {
 
 func (k *Keeper) copyCheckpoint(r *record) {
 	if k.mirror.worker != nil {
-		k.copy(traffic.Message{Kind: traffic.Checkpoint, Task: r.id, Saved: k.forMirror(r)})
+		k.copy(r.id, traffic.Checkpoint{Saved: k.forMirror(r)})
 	}
 }
 
@@ -109,7 +101,7 @@ func (k *Keeper) forMirror(r *record) *wire.Checkpoint {
 	} else if r.saved != nil {
 		return &wire.Checkpoint{Steps: r.saved.Steps, NativeSteps: r.saved.NativeSteps, Marks: r.saved.Marks}
 	}
-	return &wire.Checkpoint{Steps: r.steps, Marks: wire.Marks{Log: r.logMark, Mail: r.mailMark}}
+	return &wire.Checkpoint{Steps: r.progress.Steps, Marks: wire.Marks{Log: r.logMark, Mail: r.mailMark}}
 }
 
 func (k *Keeper) copyStay(r *record) {
@@ -120,12 +112,12 @@ func (k *Keeper) copyStay(r *record) {
 		k.copyCheckpoint(r)
 	}
 	k.copyHeard(r.worker)
-	k.copy(traffic.Message{Kind: traffic.Start, Task: r.id, Epoch: r.epoch, Text: r.on, Peer: r.worker.Session})
+	k.copy(r.id, traffic.Placed{Epoch: r.epoch, Session: r.worker.Session, On: r.on})
 }
 
 func (k *Keeper) copyHeard(w *Worker) {
 	if w != k.home {
-		k.tell(traffic.Message{Kind: traffic.Heard, Text: w.Name, Peer: w.Session, Count: w.heard})
+		k.tell(traffic.Heard{Position: k.mirror.position, Host: w.Name, Session: w.Session, Frame: w.heard})
 	}
 }
 
@@ -135,7 +127,7 @@ func (k *Keeper) Hear(from *Worker, line *traffic.Line, frame traffic.Frame) err
 		return nil
 	}
 	before := k.mirror.position
-	err := line.Accept(frame, func(m *traffic.Message) {
+	err := line.Accept(frame, func(m traffic.Message) {
 		from.heard = frame.Number
 		k.Handle(from, m)
 	})
@@ -194,7 +186,7 @@ func (k *Keeper) forgetMirror(w *Worker) {
 func (k *Keeper) Written(bytes int) {
 	kept := &k.mirror.unwritten
 	kept.Skip(kept.Shown + uint64(bytes))
-	k.tell(traffic.Message{Kind: traffic.Printed, Count: kept.Shown})
+	k.tell(traffic.Written{Bytes: kept.Shown})
 }
 
 func (k *Keeper) print(from *Worker, stderr bool, text []byte) {
@@ -232,7 +224,8 @@ func (k *Keeper) dropMirror() {
 	if m.worker == nil {
 		return
 	}
-	k.copy(traffic.Message{Kind: traffic.Reset})
+	m.position++
+	k.tell(traffic.Reset{Position: m.position})
 	m.former = append(m.former, formerMirror{m.worker, m.position})
 	m.worker = nil
 }
@@ -271,7 +264,7 @@ func (k *Keeper) tendMirror() {
 	}
 	m.worker, m.moves = best, len(k.moves)
 	m.position++
-	k.tell(traffic.Message{Kind: traffic.Reset, Body: k.handover(k.forMirror).Encode()})
+	k.tell(traffic.Reset{Position: m.position, Handover: k.handover(k.forMirror).Encode()})
 }
 
 func (k *Keeper) mirrorWorker() *Worker {
@@ -308,7 +301,7 @@ func (k *Keeper) hasAllStates(mirror *Worker) bool {
 			r.saved = nil
 		}
 		k.mirror.logging = true
-		k.home.order(traffic.Message{Kind: traffic.KeepLogs})
+		k.home.order(traffic.KeepLogs{})
 	}
 	for _, r := range k.live {
 		if r.saved == nil && r.worker != mirror {

@@ -22,7 +22,7 @@ type move struct {
 	wanted   string  // A name, AnyHost, or empty for wherever there is most room.
 	asked    bool    // By the task itself.
 	off      *Worker // If set, the move is needless once the task has left there.
-	bar      uint64  // For the target: see traffic.Message.
+	bar      uint64  // For the target: see traffic.Needs.
 	options  MoveOptions
 	done     func(wire.Move, error)
 	target   *Worker // Set once the source has been told.
@@ -68,7 +68,21 @@ func (k *Keeper) enqueue(r *record, m *move) {
 	}
 }
 
-func (r *record) underWay(m *move) bool { return len(r.moves) > 0 && r.moves[0] == m }
+// move returns the one that is under way, or nil.
+func (r *record) move() *move {
+	if len(r.moves) == 0 {
+		return nil
+	}
+	return r.moves[0]
+}
+
+// awaitingOffer returns the move with that epoch, unless it has had its offer or has failed.
+func (r *record) awaitingOffer(epoch uint64) *move {
+	if m := r.move(); m != nil && m.target != nil && !m.offered && m.epoch == epoch {
+		return m
+	}
+	return nil
+}
 
 // beginMove finds the target while the task runs on.
 func (k *Keeper) beginMove(r *record) {
@@ -79,7 +93,7 @@ func (k *Keeper) beginMove(r *record) {
 		return
 	}
 	k.find(m.wanted, from.Name, func(host string, target *Worker, err error) {
-		if !r.underWay(m) {
+		if r.move() != m {
 			return
 		}
 		m.record.To = host
@@ -98,83 +112,98 @@ func (k *Keeper) beginMove(r *record) {
 			m.target, m.epoch, m.pausedAt = target, k.epochs, k.outside.Now()
 			m.record.Bytes, target.setup = uint64(target.setup), 0
 			// A task that waits for its own move changes nothing meanwhile.
-			r.order(traffic.Message{Kind: traffic.Leave, Move: m.epoch, Flag: !m.asked && !k.held})
+			r.order(traffic.Leave{Move: m.epoch, Live: !m.asked && !k.held})
 		}
 	})
 }
 
-func (k *Keeper) handleSource(r *record, m *traffic.Message) {
-	if m.Saved != nil && !r.covers(m.Saved) {
+func (k *Keeper) forwardChanges(r *record, changes traffic.Changes) {
+	m := r.awaitingOffer(changes.Move)
+	if m == nil {
+		return
+	}
+	m.record.Bytes += uint64(len(changes.Part))
+	m.target.orderStay(r.id, m.epoch, traffic.Preload{Needs: r.needs(m.bar), Part: changes.Part})
+	if m.options.Progress != nil {
+		m.options.Progress(m.record.Bytes, float64(changes.Covered)/traffic.Whole)
+	}
+}
+
+// stopped begins the pause of a move, or of a dry run.
+func (k *Keeper) stopped(r *record, news traffic.Stopped) {
+	if m := r.move(); m != nil && m.epoch == news.Move {
+		m.record.Bytes, m.pausedAt = m.record.Bytes+news.Ahead, k.outside.Now()
+	}
+}
+
+// offered passes the state of a task that stands still on to the target.
+func (k *Keeper) offered(r *record, offer traffic.Offer) {
+	if !r.covers(offer.Saved) {
 		k.Lose(r.worker, errMalformed)
 		return
 	}
-	if m.Saved != nil && !m.Flag {
-		k.keep(r, m.Saved) // Even if the move has failed: the source has dropped the log that this replaces.
-	}
-	if m.Saved != nil && !m.Flag && r.parks != 0 && m.Move == r.parks {
-		k.parked(r)
-		return
-	}
-	// What the source sent for a move that has failed has the epoch of that one.
-	if len(r.moves) == 0 || r.moves[0].target == nil || r.moves[0].offered || m.Move != r.moves[0].epoch {
-		return
-	}
-	move := r.moves[0]
-	switch {
-	case m.Kind == traffic.Changes:
-		move.record.Bytes += uint64(len(m.Body))
-		move.target.order(traffic.Message{Kind: traffic.Changes, Task: r.id, Epoch: move.epoch, Count: r.memory, Demand: r.demand, Bar: move.bar, Body: m.Body})
-		if move.options.Progress != nil {
-			move.options.Progress(move.record.Bytes, float64(m.Count)/traffic.Whole)
+	if !offer.Partial {
+		k.keep(r, offer.Saved) // Even if the move has failed: the source has dropped the log that this replaces.
+		if r.parks != 0 && offer.Move == r.parks {
+			k.parked(r)
+			return
 		}
+	}
+	m := r.awaitingOffer(offer.Move)
+	if m == nil {
 		return
-	case m.Saved == nil:
-		move.pausedAt = k.outside.Now()
-		return
-	case m.Flag && k.unlogged(r.worker):
-		k.keep(r, m.Saved)
+	}
+	if offer.Partial && k.unlogged(r.worker) {
+		k.keep(r, offer.Saved)
 		r.saved, r.backup = nil, r.epoch
 	}
-	r.heapBytes, move.offered, move.mailSent = m.Count, true, r.mailMark+uint64(len(r.mail))
-	move.record.PausedBytes = uint64(len(m.Saved.State))
-	move.record.Bytes += move.record.PausedBytes
-	arrive := k.startMessage(r, m.Saved, move.epoch)
-	arrive.Kind = traffic.Arrive
-	if move.asked {
-		arrive.Text = traffic.Asked
+	r.progress.HeapBytes, m.offered, m.mailSent = offer.HeapBytes, true, r.mailMark+uint64(len(r.mail))
+	m.record.PausedBytes = uint64(len(offer.Saved.State))
+	m.record.Bytes += m.record.PausedBytes
+	start := k.startFrom(r, offer.Saved, m.bar)
+	start.Movable = start.Movable && m.off != nil // A task that is moved by name stays there.
+	k.allow(m.target, false)
+	m.target.orderStay(r.id, m.epoch, traffic.Arrive{Start: start, Asked: m.asked})
+}
+
+// backedUp takes the whole state of a task that has left the home, or was about to.
+func (k *Keeper) backedUp(r *record, from *Worker, epoch uint64, saved *wire.Checkpoint) {
+	if from != k.home || epoch != r.backup || !r.covers(saved) {
+		return
 	}
-	arrive.Flag, arrive.Bar = arrive.Flag && move.off != nil, move.bar
-	k.allow(move.target, false)
-	move.target.order(arrive)
+	k.keep(r, saved)
+	if r.awaitsState {
+		k.start(r, k.home)
+	}
 }
 
 // handleOtherEnd takes a message about a task from where it is not, or not yet.
-func (k *Keeper) handleOtherEnd(r *record, from *Worker, m *traffic.Message) {
-	if m.Kind == traffic.Backup && from == k.home && m.Epoch == r.backup && r.covers(m.Saved) {
-		k.keep(r, m.Saved)
-		if r.awaitsState {
-			k.start(r, k.home)
+func (k *Keeper) handleOtherEnd(r *record, from *Worker, said traffic.Message) {
+	if backup, ok := said.Body.(traffic.Backup); ok {
+		k.backedUp(r, from, said.Epoch, backup.Saved)
+		return
+	}
+	m := r.move()
+	if m == nil || m.target != from || m.epoch != said.Epoch {
+		return
+	}
+	switch body := said.Body.(type) {
+	case traffic.Applied:
+		r.order(traffic.Applied{Move: m.epoch, Bytes: body.Bytes})
+	case traffic.Refused:
+		k.scheduler.client.Settle(from.Name, r.id)
+		k.failMove(r, errors.New(body.Reason))
+	case traffic.Started:
+		if m.offered {
+			k.scheduler.client.Settle(from.Name, r.id)
+			k.commit(r, m)
 		}
-		return
-	}
-	if len(r.moves) == 0 || r.moves[0].target != from || r.moves[0].epoch != m.Epoch {
-		return
-	}
-	switch move := r.moves[0]; {
-	case m.Kind == traffic.Applied:
-		r.order(traffic.Message{Kind: traffic.Applied, Move: move.epoch, Count: m.Count})
-	case m.Kind == traffic.Refused:
-		k.scheduler.client.Settle(from.Name, r.id)
-		k.failMove(r, errors.New(m.Text))
-	case m.Kind == traffic.Started && move.offered:
-		k.scheduler.client.Settle(from.Name, r.id)
-		k.commit(r, move)
 	}
 }
 
 func (k *Keeper) commit(r *record, m *move) {
 	target := m.target
-	r.order(traffic.Message{Kind: traffic.Drop})
+	r.order(traffic.Drop{})
 	m.target, m.record.Pause = nil, k.outside.Now()-m.pausedAt
 	r.why, r.namedAt = m.reason(), ""
 	if m.off == nil && m.wanted != "" && m.wanted != AnyHost {
@@ -182,7 +211,7 @@ func (k *Keeper) commit(r *record, m *move) {
 	}
 	k.assign(r, target, m.epoch)
 	for _, letter := range r.mail[m.mailSent-r.mailMark:] {
-		r.order(traffic.Message{Kind: traffic.Mail, Peer: letter.From, Text: letter.Tag, Body: letter.Value})
+		r.order(traffic.Mail{Letter: letter})
 	}
 	switch {
 	case r.id != traffic.Main && m.off == nil:
@@ -210,7 +239,7 @@ func (k *Keeper) failMove(r *record, cause error) {
 	m := r.moves[0]
 	if m.target != nil {
 		m.abandon(r)
-		r.order(traffic.Message{Kind: traffic.Remain})
+		r.order(traffic.Remain{})
 	}
 	if m.options.First {
 		k.finishMove(r, &StartError{m.record.To, cause})
@@ -221,7 +250,7 @@ func (k *Keeper) failMove(r *record, cause error) {
 
 func (m *move) abandon(r *record) {
 	if m.target != nil {
-		m.target.order(traffic.Message{Kind: traffic.Drop, Task: r.id, Epoch: m.epoch})
+		m.target.orderStay(r.id, m.epoch, traffic.Drop{})
 	}
 }
 

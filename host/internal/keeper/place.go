@@ -133,25 +133,29 @@ func (k *Keeper) start(r *record, w *Worker) {
 	case w == k.home && !k.isDeputy() && !k.holdAtHome(r):
 	default:
 		k.allow(w, false)
-		w.order(k.launch(r, w))
+		w.send(k.launch(r, w))
 	}
 }
 
 // launch begins a stay from the task's checkpoint, and returns the message that says so.
 func (k *Keeper) launch(r *record, w *Worker) traffic.Message {
 	k.epochs++
-	m := k.startMessage(r, r.saved, k.epochs)
-	m.Bar, r.bar = uint64(r.bar*traffic.Whole), 0
+	m := traffic.Message{Task: r.id, Epoch: k.epochs, Body: k.startFrom(r, r.saved, uint64(r.bar*traffic.Whole))}
+	r.bar = 0
 	k.assign(r, w, k.epochs)
 	return m
 }
 
-func (k *Keeper) startMessage(r *record, saved *wire.Checkpoint, epoch uint64) traffic.Message {
-	m := traffic.Message{Kind: traffic.Start, Task: r.id, Epoch: epoch, Count: r.memory, Demand: r.demand, Saved: saved, Flag: k.spread && r.on == "" && !r.stays && r.id != traffic.Main}
+func (k *Keeper) startFrom(r *record, saved *wire.Checkpoint, bar uint64) traffic.Start {
+	start := traffic.Start{Needs: r.needs(bar), Saved: saved, Movable: k.spread && r.on == "" && !r.stays && r.id != traffic.Main}
 	if len(r.log)+len(r.mail) > 0 || r.effects+r.printed > 0 {
-		m.Since = new(r.since(saved))
+		start.Since = new(r.since(saved))
 	}
-	return m
+	return start
+}
+
+func (r *record) needs(bar uint64) traffic.Needs {
+	return traffic.Needs{Memory: r.memory, Demand: r.demand, Bar: bar}
 }
 
 func (k *Keeper) assign(r *record, w *Worker, epoch uint64) {
@@ -198,7 +202,7 @@ func (k *Keeper) refused(r *record, why string, tryElsewhere bool) {
 	w := r.worker
 	k.scheduler.client.Settle(w.Name, r.id)
 	fresh := r.saved != nil && r.saved.Raw && r.effects+r.printed == 0
-	if w == k.home && r.steps > 0 && r.memory == 0 {
+	if w == k.home && r.progress.Steps > 0 && r.memory == 0 {
 		// If await threw, the program could catch that and finish without the task's work.
 		failure := &engine.Failure{Kind: kindTask, Message: fmt.Sprintf("%s cannot go on: %s", traffic.Name(r.id), why)}
 		if strings.HasPrefix(why, "out of memory") {
@@ -231,7 +235,7 @@ func (k *Keeper) records(suits func(*record) bool) []*record {
 }
 
 func (k *Keeper) release(w *Worker) {
-	w.order(traffic.Message{Kind: traffic.Bye})
+	w.order(traffic.Bye{})
 	w.gone = true
 	k.workers = slices.DeleteFunc(slices.Clone(k.workers), func(other *Worker) bool { return other == w })
 }
@@ -257,7 +261,7 @@ func (k *Keeper) Lose(w *Worker, cause error) {
 		r.worker, r.why, lost = nil, fmt.Sprintf("host %q was lost, and it went on here from its last checkpoint", w.Name), append(lost, r)
 		k.failMoves(r, HostErrorf("host %q was lost: %v; the task goes on from its last checkpoint", w.Name, cause))
 		if r.saved != nil {
-			r.steps = r.saved.Steps
+			r.progress.Steps = r.saved.Steps
 		}
 	}
 	if len(lost) > 0 {
@@ -274,7 +278,7 @@ func (k *Keeper) Lose(w *Worker, cause error) {
 func (k *Keeper) recount() {
 	k.steps = k.past.Steps
 	for _, r := range k.live {
-		k.steps += r.steps
+		k.steps += r.progress.Steps
 	}
 }
 

@@ -137,8 +137,12 @@ func (k *Keeper) planWaits() bool { return k.plan != nil && k.plan.graph.Waiting
 
 // replan looks at the plan after a message. New tasks wait until their parent does,
 // or for a tick, since their ranks depend on those that it spawns next.
-func (k *Keeper) replan(kind traffic.Kind) {
-	if k.plan.due || kind == traffic.Watch || kind == traffic.Idle {
+func (k *Keeper) replan(said traffic.Body) {
+	switch said.(type) {
+	case traffic.Watch, traffic.Idle:
+		k.plan.due = true
+	}
+	if k.plan.due {
 		k.advancePlan()
 	}
 }

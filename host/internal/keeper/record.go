@@ -39,7 +39,7 @@ type record struct {
 	effects, printed  uint64
 	sums              wire.Sums
 
-	steps, nativeSteps, heapBytes uint64
+	progress engine.Progress // As last heard of, which may be later than the checkpoint.
 
 	watchers []watcher
 	first    [1]watcher
@@ -68,7 +68,7 @@ func recordOf(saved *wire.Record) *record {
 		id: saved.ID, on: saved.On, memory: saved.Memory, demand: saved.Demand, saved: new(saved.Saved),
 		log: slices.Clip(saved.Since.Log), mail: slices.Clip(saved.Since.Mail), logMark: marks.Log, mailMark: marks.Mail,
 		effects: saved.Since.Effects, printed: saved.Since.Printed, sums: saved.Since.Sums,
-		steps: saved.Saved.Steps, nativeSteps: saved.Saved.NativeSteps,
+		progress: engine.Progress{Steps: saved.Saved.Steps, NativeSteps: saved.Saved.NativeSteps},
 	}
 	r.reach(marks)
 	return r
@@ -85,12 +85,16 @@ func (r *record) reach(marks wire.Marks) {
 }
 
 // count takes in one of the task's effects.
-func (r *record) count(kind traffic.Kind, m *traffic.Message) {
-	switch kind {
+func (r *record) count(change traffic.Change) {
+	switch c := change.(type) {
 	case traffic.Output:
-		r.printed, r.sums.Printed = r.printed+uint64(len(m.Body)), m.Sum
-	case traffic.Spawn, traffic.Send, traffic.Cancel:
-		r.effects, r.sums.Effects = r.effects+1, m.Sum
+		r.printed, r.sums.Printed = r.printed+uint64(len(c.Text)), c.Sum
+	case traffic.Spawn:
+		r.effects, r.sums.Effects = r.effects+1, c.Sum
+	case traffic.Send:
+		r.effects, r.sums.Effects = r.effects+1, c.Sum
+	case traffic.Cancel:
+		r.effects, r.sums.Effects = r.effects+1, c.Sum
 	}
 }
 
@@ -112,22 +116,20 @@ func (r *record) keep(saved *wire.Checkpoint) {
 	r.saved, r.log, r.mail = saved, slices.Clone(since.Log), since.Mail
 	r.logMark, r.mailMark = saved.Marks.Log, saved.Marks.Mail
 	r.reach(saved.Marks)
-	r.steps, r.nativeSteps, r.backup = saved.Steps, saved.NativeSteps, 0
+	r.progress.Steps, r.progress.NativeSteps, r.backup = saved.Steps, saved.NativeSteps, 0
 }
 
-func (r *record) order(m traffic.Message) {
-	m.Task, m.Epoch = r.id, r.epoch
-	r.worker.order(m)
-}
+func (r *record) order(body traffic.Body) { r.worker.orderStay(r.id, r.epoch, body) }
 
 // replier returns a function that replies to the stay that is asking now, if it lasts.
 func (k *Keeper) replier(r *record) func(error) {
 	k.pending++
 	epoch := r.epoch
 	return func(err error) {
-		if reply := (traffic.Message{Kind: traffic.Reply}); r.worker != nil && r.epoch == epoch {
+		if r.worker != nil && r.epoch == epoch {
+			var reply traffic.Reply
 			if err != nil {
-				reply.Text = err.Error()
+				reply.Problem = err.Error()
 			}
 			r.order(reply)
 		}
@@ -143,106 +145,118 @@ func (k *Keeper) done() {
 
 var errMalformed = errors.New("it sent a checkpoint that does not fit the task's log")
 
-func (k *Keeper) handleTask(r *record, m *traffic.Message) {
-	r.brief = r.brief && m.Kind == traffic.End
-	if k.mirror.worker != nil {
-		k.copyEffect(m)
+// handleTask takes what a task's present stay says.
+func (k *Keeper) handleTask(r *record, said traffic.Body) {
+	if end, ok := said.(traffic.End); ok {
+		k.handleEnd(r, end)
+		return
 	}
-	r.count(m.Kind, m)
-	switch m.Kind {
+	r.brief = false
+	switch said.(type) {
+	case traffic.Output, traffic.Log, traffic.Spawn, traffic.Send, traffic.Cancel:
+		k.copy(r.id, said.(traffic.Change))
+		r.count(said.(traffic.Change))
+	}
+	switch body := said.(type) {
 	case traffic.Output:
-		k.print(r.worker, m.Flag, m.Body)
+		k.print(r.worker, body.Stderr, body.Text)
 	case traffic.Log:
-		k.takeLog(r, m.Body)
+		k.takeLog(r, body.Answers)
 	case traffic.Spawn:
-		k.spawn(r, m)
+		k.spawn(r, &body)
 	case traffic.Send:
-		k.mail(r, m)
+		k.mail(r, &body)
 	case traffic.Cancel:
-		if victim := k.live[m.Peer]; victim != nil {
+		if victim := k.live[body.Victim]; victim != nil {
 			k.cancel(victim)
 		}
+	case traffic.Checkpoint:
+		k.checkpointed(r, body)
+	case traffic.Exit:
+		r.progress = body.Progress
+		k.finish(k.withUnheeded(engine.Outcome{Code: int(body.Code)}))
 	case traffic.Finish:
 		k.beginFinish(r)
 	case traffic.Watch:
-		k.watch(r, m.Peer)
+		k.watch(r, body.Task)
 	case traffic.Migrate:
 		reply := k.replier(r)
-		k.enqueue(r, &move{wanted: m.Text, asked: true, done: func(_ wire.Move, err error) { reply(err) }})
+		k.enqueue(r, &move{wanted: body.Host, asked: true, done: func(_ wire.Move, err error) { reply(err) }})
 	case traffic.Reach:
-		k.reach(m.Text, k.replier(r))
+		k.reach(body.Host, k.replier(r))
 	case traffic.Keep:
-		if !k.isDeputy() || m.Flag { // Or the task asks again when its home is back.
+		if !k.isDeputy() || body.StatesOnly { // Or the task asks again when its home is back.
 			k.outside.Keep(k.replier(r))
 		}
 	case traffic.Call:
-		k.call(r, m.Body)
+		k.call(r, body.Request)
 	case traffic.Commit:
-		k.commitLog(r, m.Count)
-	case traffic.Checkpoint:
-		if !r.covers(m.Saved) {
-			k.Lose(r.worker, errMalformed)
-			return
-		}
-		// The target of a move has yet to get the mail that came after the offer.
-		if len(r.moves) > 0 && r.moves[0].target != nil && r.moves[0].offered {
-			return
-		}
-		k.keep(r, m.Saved)
-		r.heapBytes = m.Count
-	case traffic.Measured:
-		k.measured(r, m)
+		k.commitLog(r, body.Number)
+	case traffic.Seek:
+		k.seek(r, body.Share, body.Used)
 	case traffic.Weighed:
-		k.weighed(r, m.Count)
+		k.weighed(r, body.Bytes)
 	case traffic.Rested:
-		k.outside.Rested(m)
-	case traffic.Changes, traffic.Offer:
-		k.handleSource(r, m)
+		k.outside.Rested(body)
+	case traffic.Changes:
+		k.forwardChanges(r, body)
+	case traffic.Stopped:
+		k.stopped(r, body)
+	case traffic.Offer:
+		k.offered(r, body)
+	case traffic.Measured:
+		k.measured(r, body)
+	case traffic.Backup:
+		k.backedUp(r, r.worker, r.epoch, body.Saved)
 	case traffic.Started:
 		k.scheduler.client.Settle(r.worker.Name, r.id)
 	case traffic.Passed:
-		k.passed(r, m.Peer)
-	case traffic.Seek:
-		k.seek(r, m.Text, m.Flag)
-	case traffic.Pulling:
-		k.fetchHome(r, m)
-	case traffic.Shift:
-		k.shift(r, m)
+		k.passed(r, body.To)
 	case traffic.Refused:
-		k.refused(r, m.Text, m.Flag)
-	case traffic.End, traffic.Exit:
-		k.handleEnd(r, m)
+		k.refused(r, body.Reason, body.TryElsewhere)
+	case traffic.Pulling:
+		k.fetchHome(r, body)
+	case traffic.Shift:
+		k.shift(r, body)
 	}
 }
 
-func (k *Keeper) handleEnd(r *record, m *traffic.Message) {
-	r.steps, r.nativeSteps, r.heapBytes = m.Steps, m.NativeSteps, m.Count
-	switch {
-	case m.Kind == traffic.Exit && len(m.Body) == 1:
-		k.finish(k.withUnheeded(engine.Outcome{Code: int(m.Body[0])}))
-	case m.Flag:
-		k.finish(engine.Outcome{Failure: (*engine.Failure)(m.Failure)})
+func (k *Keeper) checkpointed(r *record, c traffic.Checkpoint) {
+	switch m := r.move(); {
+	case !r.covers(c.Saved):
+		k.Lose(r.worker, errMalformed)
+	case m != nil && m.target != nil && m.offered: // The target has yet to get the mail that came after the offer.
 	default:
-		k.scheduler.learn(m.Steps)
-		k.end(r, ending{m.Body, m.Failure, m.Failure != nil})
-		if r.brief {
-			k.spare = r
-		}
-		k.dispatch()
+		k.keep(r, c.Saved)
+		r.progress.HeapBytes = c.HeapBytes
 	}
 }
 
-func soundSpawn(m *traffic.Message) bool {
-	return m.Saved != nil && m.Saved.Marks == wire.Marks{} && m.Peer != traffic.Main
+func (k *Keeper) handleEnd(r *record, end traffic.End) {
+	r.progress = end.Progress
+	if end.Fatal {
+		k.finish(engine.Outcome{Failure: (*engine.Failure)(end.Failure)})
+		return
+	}
+	k.scheduler.learn(end.Steps)
+	k.end(r, ending{end.Result, end.Failure, end.Failure != nil})
+	if r.brief {
+		k.spare = r
+	}
+	k.dispatch()
+}
+
+func soundSpawn(m *traffic.Spawn) bool {
+	return m.Saved.Marks == wire.Marks{} && m.Child != traffic.Main
 }
 
 // spawned returns the record of the task that a Spawn makes.
-func spawned(m *traffic.Message) record {
-	return record{id: m.Peer, on: m.Text, memory: m.Count, demand: m.Demand, saved: m.Saved, why: whySpawned}
+func spawned(m *traffic.Spawn) record {
+	return record{id: m.Child, on: m.On, memory: m.Memory, demand: m.Demand, saved: m.Saved, why: whySpawned}
 }
 
-func (k *Keeper) spawn(parent *record, m *traffic.Message) {
-	if !soundSpawn(m) || k.live[m.Peer] != nil {
+func (k *Keeper) spawn(parent *record, m *traffic.Spawn) {
+	if !soundSpawn(m) || k.live[m.Child] != nil {
 		return
 	}
 	r := k.spare
@@ -255,11 +269,11 @@ func (k *Keeper) spawn(parent *record, m *traffic.Message) {
 	k.recall(r)
 	k.holdings.taken += recordCost + uint64(len(r.id)+len(m.Saved.State))
 	r.origin = parent.worker.Name
-	if r.on == "" && len(m.Names) == 0 && !parent.worker.draining && r.cost() == 0 {
+	if r.on == "" && len(m.After) == 0 && !parent.worker.draining && r.cost() == 0 {
 		k.spawnAt(r, parent.worker)
 	} else {
 		r.why = whyHomeward
-		k.startAfter(r, m.Names)
+		k.startAfter(r, m.After)
 	}
 }
 
@@ -300,7 +314,7 @@ func (k *Keeper) deliver(to *record, letter wire.Letter, kept uint64) {
 		letter.Value = nil
 	}
 	if to.worker != nil {
-		to.order(traffic.Message{Kind: traffic.Mail, Peer: letter.From, Text: letter.Tag, Body: letter.Value, Count: kept})
+		to.order(traffic.Mail{Letter: letter, Kept: kept})
 	}
 }
 
@@ -324,8 +338,8 @@ func (k *Keeper) watch(r *record, id string) {
 	other.watchers = append(other.watchers, watcher{r, r.epoch})
 }
 
-func (e ending) message(id string) traffic.Message {
-	return traffic.Message{Kind: traffic.Result, Peer: id, Body: e.result, Failure: e.failure}
+func (e ending) message(id string) traffic.Result {
+	return traffic.Result{Of: id, Value: e.result, Failure: e.failure}
 }
 
 // fail ends a task from outside.
@@ -336,7 +350,7 @@ func (k *Keeper) cancel(r *record) { k.drop(r, traffic.Name(r.id)+" was cancelle
 
 func (k *Keeper) drop(r *record, message string, unheeded bool) {
 	if r.worker != nil {
-		r.order(traffic.Message{Kind: traffic.Drop})
+		r.order(traffic.Drop{})
 	}
 	k.end(r, ending{failure: &wire.Failure{Kind: kindTask, Message: message}, unheeded: unheeded})
 }
@@ -364,9 +378,9 @@ func (k *Keeper) end(r *record, e ending) {
 		}
 		k.ended.put(r.id, e)
 		if k.mirror.worker != nil {
-			k.copy(traffic.Message{Kind: traffic.End, Task: r.id, Body: e.result, Failure: e.failure, Flag: e.unheeded, Steps: r.steps, NativeSteps: r.nativeSteps})
+			k.copy(r.id, traffic.Ended{Result: e.result, Failure: e.failure, Unheeded: e.unheeded, Steps: r.progress.Steps, NativeSteps: r.progress.NativeSteps})
 		}
-		k.past.Steps, k.past.NativeSteps = k.past.Steps+r.steps, k.past.NativeSteps+r.nativeSteps
+		k.past.Steps, k.past.NativeSteps = k.past.Steps+r.progress.Steps, k.past.NativeSteps+r.progress.NativeSteps
 		k.unassign(r)
 		k.failMoves(r, errEnded)
 		for _, w := range r.watchers {

@@ -66,7 +66,7 @@ func (k *Keeper) advanceRound() {
 	ask := func(w *Worker) {
 		w.settling = true
 		k.round.waiting++
-		w.order(traffic.Message{Kind: traffic.Settle, Flag: k.round.withStates, Count: k.haste()})
+		w.order(traffic.Settle{WithStates: k.round.withStates, Haste: k.haste()})
 	}
 	if k.round == nil && k.nextRound != nil {
 		k.round, k.nextRound = k.nextRound, nil

@@ -136,7 +136,7 @@ func (k *Keeper) pinned(r *record) *Worker {
 
 func (k *Keeper) request(r *record) sched.Request {
 	request := sched.Request{
-		Demand: k.demandOf(r), Origin: r.origin, Work: k.workOf(r), Size: r.heapBytes, Avoid: k.shuns, SelfLast: k.mainAway() || r.on == AnyHost,
+		Demand: k.demandOf(r), Origin: r.origin, Work: k.workOf(r), Size: r.progress.HeapBytes, Avoid: k.shuns, SelfLast: k.mainAway() || r.on == AnyHost,
 	}
 	if r.saved != nil {
 		request.Size = max(request.Size, uint64(len(r.saved.State)))
@@ -271,11 +271,11 @@ func (k *Keeper) passed(r *record, to string) {
 }
 
 // shift makes a move that a task's host has asked for.
-func (k *Keeper) shift(r *record, m *traffic.Message) {
+func (k *Keeper) shift(r *record, m traffic.Shift) {
 	if !k.spread || r.id == traffic.Main || r.on != "" || r.stays || len(r.moves) > 0 || k.held {
 		return
 	}
-	from, to := r.worker, m.Peer
+	from, to := r.worker, m.To
 	if k.vetoes(to) {
 		r.origin = from.Name
 		request := k.request(r)
@@ -286,7 +286,7 @@ func (k *Keeper) shift(r *record, m *traffic.Message) {
 		}
 	}
 	why := "%s was crowded, and it gets more of a core here"
-	switch sched.Reason(m.Count) {
+	switch sched.Reason(m.Why) {
 	case sched.Shedding:
 		why = "%s was short of memory, and this place had room"
 	case sched.MakingRoom:
@@ -366,13 +366,13 @@ func (k *Keeper) evacuate(w *Worker) {
 func (k *Keeper) park(r *record) {
 	k.epochs++
 	r.parks = k.epochs
-	r.order(traffic.Message{Kind: traffic.Leave, Move: r.parks})
+	r.order(traffic.Leave{Move: r.parks})
 }
 
 // parked is called once the keeper has the state in which a task stopped.
 func (k *Keeper) parked(r *record) {
 	from := r.worker
-	r.order(traffic.Message{Kind: traffic.Drop})
+	r.order(traffic.Drop{})
 	k.failMoves(r, fmt.Errorf("host %q is %s", from.Name, from.plight))
 	k.wait(r)
 	r.why = fmt.Sprintf("host %q was %s, and it waited for room", from.Name, from.plight)

@@ -7,7 +7,7 @@ import (
 
 // Grow sends every worker, and each that joins later, the next unit of a session's program.
 func (k *Keeper) Grow(unit int, program []byte) {
-	m := traffic.Message{Kind: traffic.Grow, Count: uint64(unit), Body: program}
+	m := traffic.Grow{Unit: uint64(unit), Program: program}
 	k.growth = append(k.growth, m)
 	for _, w := range k.workers {
 		w.order(m)
@@ -17,7 +17,7 @@ func (k *Keeper) Grow(unit int, program []byte) {
 // Abort asks for a session's entry to be ended, if it is of that unit or an earlier one.
 func (k *Keeper) Abort(unit uint64, failure *wire.Failure) {
 	if r := k.live[traffic.Main]; r != nil && r.worker != nil {
-		r.order(traffic.Message{Kind: traffic.Abort, Count: unit, Failure: failure})
+		r.order(traffic.Abort{Unit: unit, Failure: failure})
 	}
 }
 

@@ -132,9 +132,9 @@ func TestASeedGivesOneSchedule(t *testing.T) {
 
 func TestABrokenProtocolIsFoundOut(t *testing.T) {
 	restart := func(change func(*wire.Since)) flaw {
-		return flaw{toWorker: func(_ *world, _ *place, m *traffic.Message) {
-			if m.Kind == traffic.Start && m.Since != nil {
-				change(m.Since)
+		return flaw{toWorker: func(_ *world, _ *place, m traffic.Message) {
+			if start, ok := m.Body.(traffic.Start); ok && start.Since != nil {
+				change(start.Since)
 			}
 		}}
 	}
@@ -144,16 +144,16 @@ func TestABrokenProtocolIsFoundOut(t *testing.T) {
 		"mail is not kept":       restart(func(s *wire.Since) { s.Mail = nil }),
 		"answers are not logged": restart(func(s *wire.Since) { s.Log = nil }),
 		"a worker that knows more than the mirror is taken over": {takesAnyWorker: true},
-		"output does not wait for the mirror": {toWorker: func(w *world, p *place, m *traffic.Message) {
-			if m.Kind == traffic.Copy {
-				w.later = append(w.later, func() { w.keeper.Handle(p.end, &traffic.Message{Kind: traffic.Copied, Count: w.keeper.Position()}) })
+		"output does not wait for the mirror": {toWorker: func(w *world, p *place, m traffic.Message) {
+			if _, ok := m.Body.(traffic.Copy); ok {
+				w.later = append(w.later, func() { w.keeper.Handle(p.end, traffic.Message{Body: traffic.Copied{Position: w.keeper.Position()}}) })
 			}
 		}},
 		"a mirror is given up without a vote": {needsNoVote: true},
 		"frames count twice":                  {doubles: true},
-		"a host that was given up is still heard": {toKeeper: func(w *world, p *place, m *traffic.Message) {
-			if p.end.Gone() && m.Kind == traffic.Output {
-				w.Print(p.end, false, m.Body)
+		"a host that was given up is still heard": {toKeeper: func(w *world, p *place, m traffic.Message) {
+			if output, ok := m.Body.(traffic.Output); ok && p.end.Gone() {
+				w.Print(p.end, false, output.Text)
 			}
 		}},
 	}

@@ -1,7 +1,6 @@
 package keeper
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -26,25 +25,23 @@ func (k *Keeper) Inquire(then func([]traffic.TaskStatus)) (giveUp func()) {
 		if w.tasks > 0 && !w.gone {
 			q.waiting++
 			w.inquiries = append(w.inquiries, q)
-			w.order(traffic.Message{Kind: traffic.Inquire, Flag: len(k.meters) > 0})
+			w.order(traffic.Inquire{Timing: len(k.meters) > 0})
 		}
 	}
 	k.heard(q)
 	return func() { k.conclude(q) }
 }
 
-func (k *Keeper) takeStatus(from *Worker, body []byte) {
+func (k *Keeper) takeStatus(from *Worker, list []traffic.TaskStatus) {
 	if len(from.inquiries) == 0 {
 		return
 	}
 	q := from.inquiries[0]
 	from.inquiries = from.inquiries[1:]
-	var list []traffic.TaskStatus
-	_ = json.Unmarshal(body, &list) // Its tasks are then shown as the keeper knows them.
 	for _, status := range list {
 		if r := k.live[status.ID]; r != nil && r.worker == from {
 			q.told[r.id] = status
-			r.steps, r.nativeSteps, r.heapBytes = status.Steps, status.NativeSteps, status.HeapBytes
+			r.progress = engine.Progress{Steps: status.Steps, NativeSteps: status.NativeSteps, HeapBytes: status.HeapBytes}
 		}
 	}
 	k.heard(q)
@@ -74,7 +71,7 @@ func (k *Keeper) conclude(q *inquiry) {
 	var list []traffic.TaskStatus
 	for _, r := range k.records(func(*record) bool { return true }) {
 		status := q.told[r.id]
-		status.ID, status.Steps, status.HeapBytes, status.State = r.id, r.steps, r.heapBytes, "running"
+		status.ID, status.Steps, status.HeapBytes, status.State = r.id, r.progress.Steps, r.progress.HeapBytes, "running"
 		if r.worker == nil {
 			status.WaitingFor = r.waitingFor()
 			if r.line != nil {

@@ -70,7 +70,7 @@ func (k *Keeper) loseAllStateless() {
 }
 
 // haste keeps a round from waiting for what it need not, or for what only an absent home could end.
-func (k *Keeper) haste() uint64 {
+func (k *Keeper) haste() traffic.Haste {
 	if k.round.census {
 		return traffic.Hastier
 	}
@@ -80,7 +80,7 @@ func (k *Keeper) haste() uint64 {
 	if !k.held { // The job runs on, so the save is only for a crash, which repeats a command in any case.
 		return traffic.Prompt
 	}
-	return 0
+	return traffic.Patient
 }
 
 func (k *Keeper) handover(checkpoint func(*record) *wire.Checkpoint) *traffic.Handover {
@@ -128,7 +128,7 @@ func (k *Keeper) Snapshot() *traffic.Handover {
 		e.Over, e.Code, e.Failure, e.Result, e.Workers = true, uint64(o.Code), (*wire.Failure)(o.Failure), k.mainResult, nil
 		for i := range e.Ledger.Live {
 			saved := &e.Ledger.Live[i].Saved
-			saved.State, saved.Steps, saved.NativeSteps = nil, k.live[e.Ledger.Live[i].ID].steps, k.live[e.Ledger.Live[i].ID].nativeSteps
+			saved.State, saved.Steps, saved.NativeSteps = nil, k.live[e.Ledger.Live[i].ID].progress.Steps, k.live[e.Ledger.Live[i].ID].progress.NativeSteps
 		}
 	}
 	return e
@@ -169,7 +169,7 @@ func (k *Keeper) Succeed(e *traffic.Handover, workers []Adopted, host string) {
 	k.moves, k.ended = e.Moves, endingsOf(&e.Ledger)
 	if host != "" {
 		k.deputy, k.mirror.logging = &deputy{host: host}, true
-		k.deputy.output.Shown, k.home.Send = e.Shown, func(*traffic.Message) {}
+		k.deputy.output.Shown, k.home.Send = e.Shown, func(traffic.Message) {}
 	}
 	k.holdings.results = k.ended.size()
 	k.past = engine.Progress{Steps: e.Ledger.Steps, NativeSteps: e.Ledger.NativeSteps}
@@ -256,7 +256,7 @@ func (k *Keeper) clear() (old map[string]*record, unfinished []*round) {
 	k.mirror.worker, k.mirror.former, k.mirror.waiting = nil, nil, nil
 	for _, r := range records {
 		if r.worker != nil {
-			r.order(traffic.Message{Kind: traffic.Drop})
+			r.order(traffic.Drop{})
 		}
 		k.unassign(r)
 		k.failMoves(r, errSucceeded)
@@ -287,7 +287,7 @@ func (k *Keeper) takeOver(h Adopted) {
 	for _, held := range h.Standing.Tasks {
 		r, epoch := k.live[held.Task], epochs[held.Task]
 		if r == nil || r.worker != nil || epoch == 0 || !held.Ended && held.Mail-r.mailMark > uint64(len(r.mail)) {
-			w.order(traffic.Message{Kind: traffic.Drop, Task: held.Task, Epoch: epoch})
+			w.orderStay(held.Task, epoch, traffic.Drop{})
 			continue
 		}
 		if r.why == "" {
@@ -297,9 +297,9 @@ func (k *Keeper) takeOver(h Adopted) {
 		if held.Ended {
 			continue
 		}
-		r.steps = held.Steps
+		r.progress.Steps = held.Steps
 		for _, letter := range r.mail[held.Mail-r.mailMark:] {
-			r.order(traffic.Message{Kind: traffic.Mail, Peer: letter.From, Text: letter.Tag, Body: letter.Value})
+			r.order(traffic.Mail{Letter: letter})
 		}
 	}
 	k.allow(w, true)

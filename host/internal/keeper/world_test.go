@@ -49,7 +49,7 @@ type world struct {
 
 // A flaw breaks the protocol on purpose, by changing what passes through a place.
 type flaw struct {
-	toWorker, toKeeper func(w *world, p *place, m *traffic.Message)
+	toWorker, toKeeper func(w *world, p *place, m traffic.Message)
 	doubles            bool // A frame that comes twice is taken twice.
 	needsNoVote        bool // A keeper gives up its mirror without the witnesses.
 	takesAnyWorker     bool // Even one that knows more than the handover.
@@ -96,7 +96,7 @@ func (w *world) newPlace(name string, elapsed time.Duration) *place {
 	return p
 }
 
-func (p *place) send(m *traffic.Message) {
+func (p *place) send(m traffic.Message) {
 	if w := p.world; w.flaw.toWorker != nil {
 		w.flaw.toWorker(w, p, m)
 	}
@@ -128,7 +128,7 @@ func (w *world) boot() error {
 
 func (p *place) flush() {
 	p.near.Stamp(p.world.keeper.Position())
-	for m := p.worker.Next(); m != nil; m = p.worker.Next() {
+	for m, ok := p.worker.Next(); ok; m, ok = p.worker.Next() {
 		if p == p.world.home {
 			p.observe(m)
 			p.world.keeper.Handle(p.end, m)
@@ -149,17 +149,17 @@ func (p *place) toKeeper(frame traffic.Frame) error {
 	if err := p.world.keeper.Hear(p.end, &p.near, frame); err != nil {
 		return err
 	}
-	return new(traffic.Line).Accept(traffic.Frame{Number: 1, Data: frame.Data}, p.observe)
+	return traffic.Unpack(frame.Data, p.observe)
 }
 
 func (p *place) toWorker(frame traffic.Frame) error { return p.far.Accept(frame, p.fromKeeper) }
 
-func (p *place) observe(m *traffic.Message) {
+func (p *place) observe(m traffic.Message) {
 	w := p.world
 	if w.flaw.toKeeper != nil {
 		w.flaw.toKeeper(w, p, m)
 	}
-	if m.Kind == traffic.Offer && m.Flag {
+	if offer, ok := m.Body.(traffic.Offer); ok && offer.Partial {
 		w.counts["live moves"]++
 	}
 }
@@ -208,7 +208,7 @@ func (w *world) Commit(then func(error))              { w.later = append(w.later
 func (w *world) Now() time.Duration                   { return w.top().now }
 func (w *world) Stop(outcome *engine.Outcome, _ bool) { w.outcome = outcome }
 
-func (*world) Rested(*traffic.Message)       {}
+func (*world) Rested(traffic.Rested)         {}
 func (*world) Logged(string, uint64, []byte) {}
 
 func (w *world) Notice(text string) {
@@ -227,7 +227,7 @@ func take[T any](list *[]T, i int) T {
 }
 
 // carry delivers a frame. It may be any of those in flight, and be lost or stay to come again.
-func (p *place) carry(flight *[]traffic.Frame, accept func(traffic.Frame) error, handle func(*traffic.Message)) error {
+func (p *place) carry(flight *[]traffic.Frame, accept func(traffic.Frame) error, handle func(traffic.Message)) error {
 	w, i := p.world, 0
 	if len(*flight) == 0 {
 		return nil
@@ -239,7 +239,7 @@ func (p *place) carry(flight *[]traffic.Frame, accept func(traffic.Frame) error,
 	if !w.chance(20) {
 		take(flight, i)
 	} else if w.flaw.doubles {
-		_ = new(traffic.Line).Accept(traffic.Frame{Number: 1, Data: frame.Data}, handle)
+		_ = traffic.Unpack(frame.Data, handle)
 	}
 	if p.cut || w.chance(30) {
 		return nil
@@ -270,7 +270,7 @@ func (w *world) stepKeeper() (err error) {
 	case n < 7 && len(w.later) > 0:
 		take(&w.later, w.IntN(len(w.later)))()
 	case n < 18:
-		err = p.carry(&p.up, p.toKeeper, func(m *traffic.Message) { w.keeper.Handle(p.end, m) })
+		err = p.carry(&p.up, p.toKeeper, func(m traffic.Message) { w.keeper.Handle(p.end, m) })
 	case p.dead:
 	case n < 29:
 		err = p.carry(&p.down, p.toWorker, p.fromKeeper)
@@ -341,7 +341,7 @@ func (w *world) disturb(p *place) {
 		p.dead = true
 	case n == 11:
 		// It only seems dead, and never hears that it was given up.
-		p.end.Send = func(*traffic.Message) {}
+		p.end.Send = func(traffic.Message) {}
 		if w.lose(p.end, "it does not answer") {
 			w.counts["false deaths"]++
 		} else {

@@ -134,7 +134,7 @@ func (j *Job) open() {
 	})
 	j.seat = &keeper.Worker{Name: j.surroundings.HostName, Send: j.worker.Handle}
 	j.keeper = keeper.New(keeper.Config{
-		Outside: outside{j}, Home: j.seat, Ledger: ledger, Logs: j.logs, Handles: handles{j}, Adopt: func(start *traffic.Message) { j.worker.Adopt(main, start) },
+		Outside: outside{j}, Home: j.seat, Ledger: ledger, Logs: j.logs, Handles: handles{j}, Adopt: func(start traffic.Message) { j.worker.Adopt(main, start) },
 		MaxSteps: j.source.Mode().MaxSteps, MaxMemory: j.source.Mode().MaxMemory, Moves: j.source.Facts().Moves, Session: j.source.Program().IsSession(),
 		Room: j.source.Mode().Memory(), Client: j.client, Uses: j.source.Program().Uses(), Company: company, Spread: spread && !j.source.Program().IsSession(),
 	})
@@ -177,7 +177,7 @@ func await[T any](j *Job, ask func(answer func(T))) T {
 }
 
 func (j *Job) flush() {
-	for m := j.worker.Next(); m != nil; m = j.worker.Next() {
+	for m, ok := j.worker.Next(); ok; m, ok = j.worker.Next() {
 		j.keeper.Handle(j.seat, m)
 	}
 	if j.run != nil {

@@ -99,7 +99,7 @@ func (r *run) tellView(far *remote) {
 	}
 	if view.Leader == r.lead.name && view.Admits(far.name(), far.view) && !far.worker.Gone() {
 		encoded, _ := json.Marshal(view) // Plain data cannot fail.
-		far.line.Put(&traffic.Message{Kind: traffic.Elected, Body: encoded})
+		far.line.Put(traffic.Message{Body: traffic.Elected{View: encoded}})
 	}
 }
 

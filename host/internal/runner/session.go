@@ -23,13 +23,13 @@ type Watcher struct {
 // Watch makes Run wait for more entries when a session has run all that it has.
 func (j *Job) Watch(w *Watcher) { j.watcher = w }
 
-func (o outside) Rested(m *traffic.Message) {
+func (o outside) Rested(m traffic.Rested) {
 	if o.run == nil {
 		if !o.source.Program().IsSession() {
 			o.keeper.AfterTasks(func() { o.stop(stop{rested: true}) })
 		}
 	} else if w := o.watcher; w != nil {
-		rest := Rest{int(m.Count), (*engine.Failure)(m.Failure), m.Body}
+		rest := Rest{int(m.Unit), (*engine.Failure)(m.Failure), m.Set}
 		o.run.printer.Put(func() { w.Rested(rest) })
 	}
 }

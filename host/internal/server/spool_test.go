@@ -23,10 +23,10 @@ type listeningKeeper struct {
 
 func (k *listeningKeeper) Send(f traffic.Frame) {
 	k.last = f.Number
-	_ = new(traffic.Line).Accept(traffic.Frame{Number: 1, Data: f.Data}, func(m *traffic.Message) { // What is missed shows below.
-		if m.Kind == traffic.Output {
-			k.printed += string(m.Body)
-		} else if m.Kind == traffic.Checkpoint && len(m.Saved.State) > 0 {
+	_ = traffic.Unpack(f.Data, func(m traffic.Message) { // What is missed shows below.
+		if output, ok := m.Body.(traffic.Output); ok {
+			k.printed += string(output.Text)
+		} else if c, ok := m.Body.(traffic.Checkpoint); ok && len(c.Saved.State) > 0 {
 			k.saved++
 		}
 	})

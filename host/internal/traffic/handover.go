@@ -2,12 +2,11 @@ package traffic
 
 import (
 	"errors"
-	"time"
 
 	"github.com/godwit-vm/godwit/wire"
 )
 
-// A Handover is all that one keeper leaves to the next.
+// A Handover is all that one keeper leaves to the next. Its fields are coded in their order, and spools hold them.
 type Handover struct {
 	// Position counts the changes that have led to it.
 	Position uint64
@@ -76,67 +75,23 @@ type Held struct {
 var ErrMalformed = errors.New("what was kept of the job is malformed")
 
 // Encode returns the handover as bytes.
-func (e *Handover) Encode() []byte {
-	c := wire.NewWriter(nil)
-	e.code(c)
-	return c.Data()
-}
+func (h *Handover) Encode() []byte { return encode(nil, h) }
 
 // DecodeHandover reads what Encode gave. The handover points into data.
-func DecodeHandover(data []byte) (*Handover, error) { return decodeHandover(wire.NewReader(data)) }
+func DecodeHandover(data []byte) (*Handover, error) { return decodeHandover(newReader(data)) }
 
-func decodeHandover(c *wire.Coder) (*Handover, error) {
-	e := new(Handover)
-	e.code(c)
-	if c.Failed() || len(c.Data()) > 0 || !e.Over && (len(e.Ledger.Live) == 0 || e.Ledger.Live[0].ID != Main) {
+func decodeHandover(c *coder) (*Handover, error) {
+	h := new(Handover)
+	if !c.decode(h) || len(c.Data()) > 0 || !h.Over && (len(h.Ledger.Live) == 0 || h.Ledger.Live[0].ID != Main) {
 		return nil, ErrMalformed
 	}
-	return e, nil
-}
-
-func (e *Handover) code(c *wire.Coder) {
-	if c.Has(2) {
-		c.Uint(&e.Position)
-	} else { // It stood between two fields that views have replaced.
-		c.Uint(new(uint64))
-		c.Uint(&e.Position)
-		c.Flag(new(bool))
-	}
-	c.Ledger(&e.Ledger)
-	wire.List(c, &e.Workers, func(c *wire.Coder, p *Assignment) {
-		c.Text(&p.Host)
-		c.Text(&p.Session)
-		c.Uint(&p.Heard)
-		wire.List(c, &p.Stays, func(c *wire.Coder, s *Stay) {
-			c.Text(&s.Task)
-			c.Uint(&s.Epoch)
-			c.Flag(&s.Stateless)
-		})
-	})
-	wire.List(c, &e.Moves, func(c *wire.Coder, m *wire.Move) {
-		pause := uint64(m.Pause)
-		c.Text(&m.From)
-		c.Text(&m.To)
-		c.Uint(&m.Bytes)
-		c.Uint(&m.PausedBytes)
-		c.Uint(&pause)
-		m.Pause = time.Duration(pause)
-	})
-	c.Uint(&e.Shown)
-	wire.List(c, &e.Output, func(c *wire.Coder, t *Text) {
-		c.Flag(&t.Stderr)
-		c.Bytes(&t.Body)
-	})
-	c.Flag(&e.Over)
-	c.Uint(&e.Code)
-	c.Bytes(&e.Result)
-	c.Failure(&e.Failure)
+	return h, nil
 }
 
 // Epochs returns those of the tasks that are on a worker.
-func (e *Handover) Epochs() map[string]uint64 {
+func (h *Handover) Epochs() map[string]uint64 {
 	epochs := map[string]uint64{}
-	for _, assignment := range e.Workers {
+	for _, assignment := range h.Workers {
 		for _, stay := range assignment.Stays {
 			epochs[stay.Task] = stay.Epoch
 		}
@@ -145,23 +100,23 @@ func (e *Handover) Epochs() map[string]uint64 {
 }
 
 // Skip drops the output that comes before byte number shown.
-func (e *Handover) Skip(shown uint64) {
-	for len(e.Output) > 0 && e.Shown < shown {
-		first := &e.Output[0]
-		n := min(shown-e.Shown, uint64(len(first.Body)))
-		e.Shown, first.Body = e.Shown+n, first.Body[n:]
+func (h *Handover) Skip(shown uint64) {
+	for len(h.Output) > 0 && h.Shown < shown {
+		first := &h.Output[0]
+		n := min(shown-h.Shown, uint64(len(first.Body)))
+		h.Shown, first.Body = h.Shown+n, first.Body[n:]
 		if len(first.Body) == 0 {
-			*first, e.Output = Text{}, e.Output[1:]
+			*first, h.Output = Text{}, h.Output[1:]
 		}
 	}
 }
 
 // Add keeps more output.
-func (e *Handover) Add(stderr bool, body []byte) {
+func (h *Handover) Add(stderr bool, body []byte) {
 	const chunk = 64 << 10
-	if n := len(e.Output); n > 0 && e.Output[n-1].Stderr == stderr && len(e.Output[n-1].Body) < chunk {
-		e.Output[n-1].Body = append(e.Output[n-1].Body, body...)
+	if n := len(h.Output); n > 0 && h.Output[n-1].Stderr == stderr && len(h.Output[n-1].Body) < chunk {
+		h.Output[n-1].Body = append(h.Output[n-1].Body, body...)
 	} else {
-		e.Output = append(e.Output, Text{stderr, append([]byte(nil), body...)})
+		h.Output = append(h.Output, Text{stderr, append([]byte(nil), body...)})
 	}
 }

@@ -3,8 +3,6 @@ package traffic
 import (
 	"errors"
 	"time"
-
-	"github.com/godwit-vm/godwit/wire"
 )
 
 // A frame of ackFrom bytes is acknowledged at once, so that its sender can let go of it.
@@ -41,11 +39,10 @@ type Line struct {
 }
 
 // Put adds a message to the next frame.
-func (l *Line) Put(m *Message) {
-	c := wire.NewWriter(l.open)
-	m.code(c)
-	l.backlog += len(c.Data()) - len(l.open)
-	l.open = c.Data()
+func (l *Line) Put(m Message) {
+	before := len(l.open)
+	l.open = encode(l.open, &m)
+	l.backlog += len(l.open) - before
 }
 
 // Backlog returns the bytes that the other end is not known to have.
@@ -72,7 +69,7 @@ func (l *Line) Nudge() { l.owesAck = true }
 func (l *Line) Rewind() { l.sent, l.owesAck = 0, true }
 
 // Accept takes a frame, and passes its messages to handle if it is the next.
-func (l *Line) Accept(f Frame, handle func(*Message)) error {
+func (l *Line) Accept(f Frame, handle func(Message)) error {
 	l.stamped = max(l.stamped, f.Stamp)
 	for ; l.acked < f.Heard && len(l.unheard) > 0; l.acked++ {
 		l.backlog -= len(l.unheard[0])
@@ -84,13 +81,17 @@ func (l *Line) Accept(f Frame, handle func(*Message)) error {
 	}
 	l.heard++
 	l.owesAck = l.owesAck || len(f.Data) >= ackFrom
-	for c := wire.NewReader(f.Data); len(c.Data()) > 0; {
+	return Unpack(f.Data, handle)
+}
+
+// Unpack passes the messages in a frame's Data to handle, up to the first that is malformed. They point into data.
+func Unpack(data []byte, handle func(Message)) error {
+	for c := newReader(data); len(c.Data()) > 0; {
 		var m Message
-		m.code(c)
-		if c.Failed() {
+		if !c.decode(&m) {
 			return errors.New("it sent a malformed message")
 		}
-		handle(&m)
+		handle(m)
 	}
 	return nil
 }
@@ -101,40 +102,39 @@ func (l *Line) Stamp(position uint64) { l.stamp = position }
 // Stamped returns the highest Stamp that has come.
 func (l *Line) Stamped() uint64 { return l.stamped }
 
-// Restart begins the line again for a new other end, which knows of the frames up
-// to number heard. Of the messages in later ones, those that suit are sent first.
-func (l *Line) Restart(heard uint64, suits func(*Message) bool) {
+// Restart begins the line again for a new other end, which knows of the frames up to number heard.
+// The messages in later ones are sent first, with the bodies that revise gives them, unless that is nil.
+func (l *Line) Restart(heard uint64, revise func(Message) Body) {
 	known := min(max(heard, l.acked)-l.acked, uint64(len(l.unheard)))
 	frames := append(l.unheard[known:], l.open)
 	*l = Line{sending: l.sending}
 	for _, data := range frames {
-		_ = new(Line).Accept(Frame{Number: 1, Data: data}, func(m *Message) { // This end wrote them.
-			if suits(m) {
+		_ = Unpack(data, func(m Message) { // This end wrote them.
+			m.Body = revise(m)
+			if m.Body != nil {
 				l.Put(m)
 			}
 		})
 	}
 }
 
-// Unheard returns the frames that the other end is not known to have, for Replay.
-func (l *Line) Unheard() []byte {
-	c, frames := wire.NewWriter(nil), append(l.unheard, l.open)
-	c.Uint(&l.acked)
-	wire.List(c, &frames, (*wire.Coder).Bytes)
-	return c.Data()
+// spooled is the frames from number Acked+1 on.
+type spooled struct {
+	Acked  uint64
+	Frames [][]byte
 }
+
+// Unheard returns the frames that the other end is not known to have, for Replay.
+func (l *Line) Unheard() []byte { return encode(nil, &spooled{l.acked, append(l.unheard, l.open)}) }
 
 // Replay sends what Unheard gave, and returns once the other end has it all.
 func Replay(unheard []byte, conn Conn) error {
-	var last uint64
-	var frames [][]byte
-	c := wire.NewReader(unheard)
-	c.Uint(&last)
-	wire.List(c, &frames, (*wire.Coder).Bytes)
-	if c.Failed() {
+	var said spooled
+	if !newReader(unheard).decode(&said) {
 		return ErrMalformed
 	}
-	for _, data := range frames {
+	last := said.Acked
+	for _, data := range said.Frames {
 		last++
 		conn.Send(Frame{Number: last, Data: data})
 	}

@@ -6,237 +6,288 @@
 package traffic
 
 import (
-	"cmp"
-	"strconv"
-	"strings"
+	"time"
 
+	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/wire"
 )
 
-// A Kind says what a message means, and so which of its fields are set.
-type Kind uint64
+// A Message is a Body, in an envelope with what all kinds share.
+type Message struct {
+	// Task and Epoch are set if the body is about one task. An epoch names one stay of the task
+	// on one worker. Only the keeper gives them out, and it ignores whatever an older one says.
+	Task  string
+	Epoch uint64
+	// Spent is the steps that the worker has run so far, in all that it sends.
+	Spent uint64
+	Body  Body
+}
+
+// A Body is a value of one of the types in [kinds]. At home it is handed over
+// as it is, so neither end may change what it points to.
+//
+// Invariant: no *wire.Checkpoint in a body is nil. A Line refuses a frame that has one.
+type Body any
+
+// Whole stands for all of something, in the fields that give a part of it.
+const Whole = 1000
+
+// Needs are what a worker goes by when it lets a task in.
+type Needs struct {
+	Memory uint64 // The task's own limit, or 0.
+	Demand *wire.Demand
+	// Bar is the crowding, in parts of Whole, from which the worker may pass a
+	// Start on, or should refuse a move. A Start that has one is answered.
+	Bar uint64
+}
 
 // From the keeper, about one task.
-const (
-	// Start runs a task from Saved, and Since if it has run before. Count is its
-	// own memory limit. Flag says that it may be moved to spread the load.
-	Start Kind = iota + 1
-	// Arrive is Start at the end of a move, and is answered by Started or Refused.
-	// Saved has the rest of the heap, if Changes came first. Text is Asked if the
-	// move answers the task's own migrate().
-	Arrive
-	Leave     // Stop the task and Offer it. Flag allows sending its heap ahead.
-	Measure   // Do the work of Leave, but only say Measured, and run on.
-	Remain    // The move has failed, so run on.
-	Drop      // This copy must never run again.
-	Mail      // The next letter, from Peer, with tag Text and value Body, or else the value that the worker keeps under Count.
-	Result    // Peer has ended with Body or Failure.
-	Reply     // To Migrate, Reach, Keep or Finish. Text is the problem, if any.
-	Answer    // To Call: Body.
-	Abort     // End a session's entry with Failure, if its unit is Count or an earlier one.
-	Committed // To the Commit numbered Count. Text is the problem, if any.
+type (
+	// Start runs a task from a checkpoint.
+	Start struct {
+		Needs
+		Saved   *wire.Checkpoint
+		Since   *wire.Since // Nil if it has never run.
+		Movable bool        // It may be moved to spread the load.
+	}
+	// Preload passes a source's Changes on to the target of the move. Applied answers it.
+	Preload struct {
+		Needs
+		Part []byte
+	}
+	// Arrive ends a move at its target, which answers Started or Refused.
+	// After a Preload, the state is only the rest of the heap.
+	Arrive struct {
+		Start
+		Asked bool // The move answers the task's own migrate().
+	}
+	// Leave has the source stop a task and Offer it.
+	Leave struct {
+		// Move is the epoch that the move would begin. The source repeats it in all
+		// that it says, so that the late word of a failed move spoils no other.
+		Move uint64
+		Live bool // The heap may be sent ahead while the task runs.
+	}
+	// Measure has the source do the work of a Leave, but only say Measured, and run on.
+	Measure Leave
+	// Remain says that the move has failed, so the task runs on.
+	Remain struct{}
+	// Drop says that this copy of the task must never run again.
+	Drop struct{}
+	// Mail is the task's next letter.
+	Mail struct {
+		wire.Letter
+		Kept uint64 // Unless it is 0, the Value is left out: see Send.
+	}
+	// Result answers Watch.
+	Result struct {
+		Of      string
+		Value   []byte
+		Failure *wire.Failure
+	}
+	// Reply answers Migrate, Reach, Keep, Seek and Finish.
+	Reply struct{ Problem string }
+	// Answer answers Call.
+	Answer struct{ Reply []byte }
+	// Committed answers Commit.
+	Committed struct {
+		Number  uint64
+		Problem string
+	}
+	// Abort ends a session's entry, if it is of that unit or an earlier one.
+	Abort struct {
+		Unit    uint64
+		Failure *wire.Failure
+	}
 )
 
-// From the keeper, about the worker.
-const (
-	Hold     Kind = iota + 20 // Run no task until Go.
-	Go                        // A new worker starts out held.
-	Settle                    // Say Settled once no task runs or, with Flag, all have sent a Checkpoint. Count may be Hasty, Hastier or Prompt.
-	Allow                     // Run until Spent is Count. With Flag that is the job's limit, and else a pause.
-	Printed                   // Count more bytes of output have been written.
-	Inquire                   // Send Status. With Flag, time the tasks until the next.
-	Bye                       // Drop every task.
-	Grow                      // Body is a program that holds unit number Count of a session.
-	KeepLogs                  // To the home's worker: keep logs and take checkpoints, as any other does.
-	Audit                     // Have every task collect and say Weighed, and then say Audited.
-	Elected                   // To a visit: Body is the job's latest view, in JSON.
-)
+// Haste says what a Settle does not wait for.
+type Haste uint8
 
-// Both ways, since the keeper passes them between the two ends of a move.
 const (
-	Changes Kind = iota + 40 // Body is a part of the heap. From the source, Count is how much of Whole is covered; to the target, the task's memory limit.
-	Applied                  // Count bytes of Changes have been taken in.
-)
-
-// From a worker, about one task. Output, Spawn, Send and Cancel are its effects,
-// and each has the task's Log ahead of it.
-const (
-	Output     Kind = iota + 50 // Body, to standard error if Flag is set.
-	Spawn                       // Peer, from Saved, on host Text, with memory limit Count and Demand, after Names.
-	Send                        // To Peer, with tag Text and value Body. Count, unless it is 0, is the number under which the worker keeps the value.
-	Cancel                      // Peer.
-	Log                         // Body is more answers.
-	Watch                       // Send the Result of Peer when there is one.
-	Migrate                     // To host Text.
-	Reach                       // Is there a host called Text?
-	Keep                        // Save the job. With Flag it has no checkpoint, and needs only fresh states of its tasks.
-	Call                        // Body is for the home.
-	Checkpoint                  // Saved.
-	Offer                       // Saved. With Flag its state is only the rest of the heap. With no Saved, the task has stopped and that will follow.
-	Backup                      // Saved is the whole of what the home has just offered with Flag.
-	Started                     // It has arrived, or a Start with a Bar has been taken.
-	Refused                     // Text says why. With Flag, another host might take it.
-	End                         // Body or Failure. Count is its heap. With Flag the job ends too.
-	Exit                        // Like End, with the exit code in Body.
-	Rested                      // The main task has finished a call, or the entry of unit Count. After a Failure, Body marks the globals that are set.
-	Passed                      // There is no room for this Start. Peer, if set, is an easier place.
-	Shift                       // The host wants it moved to Peer, with Bar, for the sched.Reason in Count.
-	Seek                        // Take it to a host with the share Text, which with Flag it has used. A Reply says why that cannot be.
-	Pulling                     // It has read Count bytes from its home, and its own size is Steps.
-	Measured                    // The task has stopped, after Count bytes ahead. Then with Flag: Body is the rest, which took Count ns to pack.
-	Weighed                     // It takes Count bytes, with no garbage.
-	Finish                      // The main task has come to its end: Reply once no other need be waited for.
-	Commit                      // Say Committed, with this Count, once the task's Log is safe with whoever would run it next.
-)
-
-// From a worker, about itself.
-const (
-	Settled Kind = iota + 80
-	Spent        // No task can run for lack of steps. Text is the place of one.
-	Idle         // After Count messages, all tasks wait for other tasks or, with Flag, some for the embedder.
-	Load         // Spent, and in Count the bytes that its tasks take.
-	Status       // Body is a list of TaskStatus in JSON.
-	Samples      // Body is more of the profile, in JSON.
-	Full         // The tasks together are over the job's limit of memory: Failure.
-	Evict        // The host wants to be rid of its tasks: with Flag, because its owner is back.
-	Audited      // Like Load.
-)
-
-// Between a keeper and the worker that holds its mirror.
-const (
-	// Copy is a change, whose own kind is Move and whose position is Spent. Most are what
-	// a task has said. Start begins a stay in session Peer, Watch says that the failure of
-	// Peer has been heeded, and Printed says that Count bytes of output have been written.
-	Copy   Kind = iota + 200
-	Copied      // From the worker: the mirror has come to position Count, or has ended there.
-	Reset       // In a Copy: begin again from the Handover in Body, or with none, end.
-	Heard       // In a Copy: host Text's session Peer has been heard up to frame Count.
-)
-
-// In a Settle, Hasty says not to wait for tasks that wait for their home, and Hastier for none that is in a call.
-// Hastier and Prompt take the state of a task whose command or request is under way as it stood before that.
-const (
-	Hasty = 1 + iota
+	// Patient waits for every call to return.
+	Patient Haste = iota
+	// Hasty does not wait for the tasks that wait for their home.
+	Hasty
+	// Hastier is Prompt, and waits for no task that is in a call.
 	Hastier
+	// Prompt takes a task whose command or request is under way as it stood before that.
 	Prompt
 )
 
-// Lasts reports whether what a task says is a fact about its past, which any keeper must hear.
-func (k Kind) Lasts() bool {
-	return k == Output || k == Log || k == Spawn || k == Send || k == Cancel || k == Checkpoint
-}
-
-// Whole stands for all of a heap.
-const Whole = 1000
-
-// Asked is the Text of an Arrive that the task asked for itself.
-const Asked = "asked"
-
-// A Message is its Kind and the fields that the kind calls for.
-type Message struct {
-	Kind Kind
-	Task string
-	// Epoch names one stay of the task on one worker. Only the keeper gives them out,
-	// and it ignores whatever an older one says.
-	Epoch uint64
-	// Move is the epoch that a move would begin, in Leave, Offer, Changes and Applied at its source.
-	Move uint64
-	// Spent is the steps that the worker has run so far, in all that it sends.
-	Spent uint64
-
-	Steps, NativeSteps uint64 // Of a task that ends.
-
-	Peer, Text string
-	Count      uint64
-	Flag       bool
-	Body       []byte
-	Names      []string
-	Saved      *wire.Checkpoint
-	Since      *wire.Since
-	Failure    *wire.Failure
-	// Bar is the crowding, in parts of Whole, from which the worker that gets a Start may
-	// pass it on, or one that gets a move should refuse it. Such a Start is answered.
-	Bar uint64
-	// Sum is the running checksum of the task's output or of its other effects, with this one.
-	Sum    uint32
-	Demand *wire.Demand
-}
-
-func (m *Message) code(c *wire.Coder) {
-	c.Uint((*uint64)(&m.Kind))
-	c.Text(&m.Task)
-	c.Uint(&m.Epoch)
-	c.Uint(&m.Move)
-	c.Uint(&m.Spent)
-	c.Uint(&m.Steps)
-	c.Uint(&m.NativeSteps)
-	c.Text(&m.Peer)
-	c.Text(&m.Text)
-	c.Uint(&m.Count)
-	c.Flag(&m.Flag)
-	c.Bytes(&m.Body)
-	c.Texts(&m.Names)
-	c.Checkpoint(&m.Saved)
-	c.Since(&m.Since)
-	c.Failure(&m.Failure)
-	c.Demand(&m.Demand)
-	c.Uint(&m.Bar)
-	if c.Has(2) {
-		c.Sum(&m.Sum)
+// From the keeper, about the worker.
+type (
+	// Hold lets no task run until Go. A new worker starts out held.
+	Hold struct{}
+	// Go ends a Hold.
+	Go struct{}
+	// Settle asks for Settled once no task runs or, with WithStates, all have sent a Checkpoint.
+	Settle struct {
+		WithStates bool
+		Haste      Haste
 	}
-}
-
-// TaskStatus is what is known of a task.
-type TaskStatus struct {
-	ID          string `json:"id"`
-	Host        string `json:"host"`
-	State       string `json:"state"` // running, waiting, moving or unreachable
-	Steps       uint64 `json:"steps"`
-	NativeSteps uint64 `json:"native_steps,omitzero"`
-	HeapBytes   uint64 `json:"heap_bytes"`
-	WaitingFor  string `json:"waiting_for"`
-	// Why says why the task is where it is.
-	Why string `json:"why"`
-	// Seconds is how long it has had a core here while the worker was timing its tasks.
-	Seconds float64 `json:"seconds,omitzero"`
-	// Place is the file and line at which a waiting task stands.
-	Place string `json:"place,omitzero"`
-	// What the task last gave to task.progress.
-	Done  float64 `json:"done,omitzero"`
-	Total float64 `json:"total,omitzero"`
-}
-
-// Main is the id of a job's main task.
-const Main = ""
-
-// Name returns how a message to the user calls a task.
-func Name(id string) string {
-	if id == Main {
-		return "the main task"
+	// Allow lets the tasks run until the worker has spent that many steps.
+	Allow struct {
+		Steps uint64
+		Final bool // That is the job's limit, and no mere pause.
 	}
-	return "task " + id
-}
-
-// CompareIDs puts parents before their children, and those in the order of their birth.
-func CompareIDs(a, b string) int {
-	for a != b {
-		var first, second string
-		first, a, _ = strings.Cut(a, "/")
-		second, b, _ = strings.Cut(b, "/")
-		if order := cmp.Or(len(first)-len(second), cmp.Compare(first, second)); order != 0 {
-			return order
-		}
+	// Printed makes room for more output, since that much more has been written.
+	Printed struct{ Bytes uint64 }
+	// Inquire asks for Status. With Timing, the tasks are timed until the next.
+	Inquire struct{ Timing bool }
+	// Bye drops every task.
+	Bye struct{}
+	// Grow adds to a session's program.
+	Grow struct {
+		Unit    uint64
+		Program []byte // It holds only that unit.
 	}
-	return 0
-}
+	// KeepLogs has the home's worker keep logs and take checkpoints, as any other does.
+	KeepLogs struct{}
+	// Audit has every task collect and say Weighed, and the worker then say Audited.
+	Audit struct{}
+	// Elected gives a visit the job's latest view, in JSON.
+	Elected struct{ View []byte }
+)
 
-// Parent returns the id of the task that spawned another.
-func Parent(id string) string { return id[:max(strings.LastIndexByte(id, '/'), 0)] }
-
-// Child returns the id of a task's child, counting from 1.
-func Child(parent string, count uint64) string {
-	if parent == Main {
-		return strconv.FormatUint(count, 10)
+// From a worker, for a task that then waits. A new keeper is asked again.
+type (
+	// Watch asks for the Result of another task, once there is one.
+	Watch struct{ Task string }
+	// Migrate asks for a move. The Reply comes only if the task stays where it is.
+	Migrate struct{ Host string }
+	// Reach asks whether there is such a host.
+	Reach struct{ Host string }
+	// Keep asks for the job to be saved. With StatesOnly it has no checkpoint file.
+	Keep struct{ StatesOnly bool }
+	// Call is for the home's files or input.
+	Call struct{ Request []byte }
+	// Seek asks for a move to a host with a share. The Reply says why that cannot be.
+	Seek struct {
+		Share string
+		Used  bool // The task has had it before.
 	}
-	return parent + "/" + strconv.FormatUint(count, 10)
-}
+	// Finish says that the main task is at its end. The Reply comes once no other need be waited for.
+	Finish struct{}
+	// Commit asks for Committed once the task's log is safe with whoever would run it next.
+	Commit struct{ Number uint64 }
+)
+
+// From a worker, about a move. Move is that of the Leave.
+type (
+	// Changes is a part of the heap of a task that still runs.
+	Changes struct {
+		Move    uint64
+		Part    []byte
+		Covered uint64 // How much of the heap has been sent, in parts of Whole.
+	}
+	// Applied says that the target has taken in more. The keeper adds Move, and passes it to the source.
+	Applied struct{ Move, Bytes uint64 }
+	// Stopped says that the task's pause has begun. After a Measure, Ahead is the bytes that Changes would have had.
+	Stopped struct{ Move, Ahead uint64 }
+	// Offer answers Leave.
+	Offer struct {
+		Move      uint64
+		Saved     *wire.Checkpoint
+		Partial   bool // The state is only what Changes have left.
+		HeapBytes uint64
+	}
+	// Backup follows a partial Offer from the home, of whose tasks the keeper has no state, with the whole.
+	Backup struct{ Saved *wire.Checkpoint }
+	// Measured answers Measure. It carries the state, so that the keeper can time its way.
+	Measured struct {
+		Move    uint64
+		State   []byte
+		Packing time.Duration
+	}
+	// Started answers an Arrive, or a Start with a Bar.
+	Started struct{}
+	// Refused says that the worker has dropped a task that it was to start.
+	Refused struct {
+		Reason       string
+		TryElsewhere bool
+	}
+	// Passed says that there is no room for a Start now. To, if set, is an easier place.
+	Passed struct{ To string }
+	// Shift says that the host wants the task moved.
+	Shift struct {
+		To  string
+		Why uint64 // A sched.Reason.
+		Bar uint64 // That of Needs.
+	}
+	// Pulling says that a task of some Size has read that many Bytes from its home.
+	Pulling struct{ Bytes, Size uint64 }
+)
+
+// From a worker, about one task. Its effects are among the changes, in entry.go.
+type (
+	// End is the last word of a task that has returned or failed.
+	End struct {
+		engine.Progress
+		Result  []byte
+		Failure *wire.Failure
+		Fatal   bool // The failure ends the job too.
+	}
+	// Exit is that of a task that has called exit().
+	Exit struct {
+		engine.Progress
+		Code uint8
+	}
+	// Rested says that the main task has finished a call, or a session's entry.
+	Rested struct {
+		Unit    uint64
+		Failure *wire.Failure
+		Set     []byte // After a failure, a 1 for each global that has a value.
+	}
+	// Weighed says what the task takes with no garbage.
+	Weighed struct{ Bytes uint64 }
+)
+
+// From a worker, about itself.
+type (
+	// Settled answers Settle.
+	Settled struct{}
+	// Starved says that no task can run for lack of steps. Place is where one stands.
+	Starved struct{ Place string }
+	// Idle says that all tasks wait for other tasks. It holds until the worker is sent more than it has Handled.
+	Idle struct {
+		Handled uint64
+		Asking  bool // Some wait for the embedder.
+	}
+	// Load says what the tasks take, garbage included.
+	Load struct{ Bytes uint64 }
+	// Audited is the Load that ends an Audit.
+	Audited Load
+	// Status answers Inquire.
+	Status struct{ Tasks []TaskStatus }
+	// Profiled is more of the profile.
+	Profiled struct{ Samples []engine.Sample }
+	// Full says that the tasks together are over the job's limit of memory.
+	Full struct{ Failure *wire.Failure }
+	// Evict says that the host wants to be rid of its tasks.
+	Evict struct{ ForOwner bool }
+)
+
+// Between a keeper and the worker that holds its mirror. A position is that of keeper.Position.
+type (
+	// Reset begins the mirror again from an encoded Handover or, with none, ends it.
+	Reset struct {
+		Position uint64
+		Handover []byte
+	}
+	// Copy is the next entry of the keeper's ledger.
+	Copy struct {
+		Position uint64
+		Entry
+	}
+	// Heard says up to which of a worker's frames the entries go. A new keeper is sent the rest again.
+	Heard struct {
+		Position      uint64
+		Host, Session string
+		Frame         uint64
+	}
+	// Written says how much of all the output has reached its reader, so that the mirror need not keep it.
+	Written struct{ Bytes uint64 }
+	// Copied is the worker's word that its mirror has come to a position, or has ended there.
+	Copied struct{ Position uint64 }
+)

@@ -36,32 +36,28 @@ func (w *Worker) demandFor(t *task) sched.Demand {
 	return sched.Demand{Claim: sched.Claim{Memory: t.limit, Needs: t.demand.Needs}, Permits: t.demand.Uses & sched.Permits, Shares: t.shares}
 }
 
-// admit reports whether a new stay may begin, and refuses it if not.
-func (w *Worker) admit(t *task, m *traffic.Message) bool {
-	t.demand = m.Demand
+// admit reports whether a new stay may begin, and refuses it if not. Moving says that the task runs elsewhere.
+func (w *Worker) admit(t *task, bar, size uint64, moving bool) bool {
 	claims := t.limit > 0 || t.demand != nil && len(t.demand.Needs) > 0
-	if w.config.Client == nil || !claims && m.Bar == 0 {
+	if w.config.Client == nil || !claims && bar == 0 {
 		return true
 	}
-	arrival := sched.Arrival{ID: t.id, Epoch: t.epoch, Bar: float64(m.Bar) / traffic.Whole, Running: m.Kind != traffic.Start}
-	arrival.Demand, arrival.Work = w.demandFor(t), sched.WorkOf(t.demand, sched.UsualWork)
-	if m.Saved != nil {
-		arrival.Size = uint64(len(m.Saved.State))
-	}
-	if refusal := w.config.Client.Admit(&arrival); refusal != nil {
-		kind := traffic.Refused
-		if refusal.ForNow && m.Kind == traffic.Start {
-			kind = traffic.Passed
+	arrival := sched.Arrival{ID: t.id, Epoch: t.epoch, Bar: float64(bar) / traffic.Whole, Running: moving}
+	arrival.Demand, arrival.Work, arrival.Size = w.demandFor(t), sched.WorkOf(t.demand, sched.UsualWork), size
+	refusal := w.config.Client.Admit(&arrival)
+	switch {
+	case refusal == nil:
+		t.claims = claims
+		if !moving && bar != 0 {
+			w.report(t, traffic.Started{})
 		}
-		w.report(t, traffic.Message{Kind: kind, Text: refusal.Reason, Peer: refusal.PassTo})
+	case refusal.ForNow && !moving:
+		w.report(t, traffic.Passed{To: refusal.PassTo})
 		w.drop(t)
-		return false
+	default:
+		w.refuse(t, refusal.Reason, false)
 	}
-	t.claims = claims
-	if m.Kind == traffic.Start && m.Bar != 0 {
-		w.report(t, traffic.Message{Kind: traffic.Started})
-	}
-	return true
+	return refusal == nil
 }
 
 // vacate gives back what a task claimed, once it can no longer use it.
@@ -89,7 +85,7 @@ func (w *Worker) balance(now time.Duration) {
 	for _, move := range moves {
 		if t := w.tasks[move.Task.Task]; t != nil && t.mayMove(now) {
 			t.restUntil, t.leavesBy = now+sched.Rest(0), now+leavingTime
-			w.report(t, traffic.Message{Kind: traffic.Shift, Peer: move.To, Count: uint64(move.Why), Bar: uint64(move.Bar * traffic.Whole)})
+			w.report(t, traffic.Shift{To: move.To, Why: uint64(move.Why), Bar: uint64(move.Bar * traffic.Whole)})
 		}
 	}
 	if list {

@@ -27,7 +27,10 @@ func (w *Worker) cancelTask(t *task, id string) wait {
 	}
 	stdlib.Grant(t.engine.VM())
 	w.noteCancel()
-	w.effect(t, traffic.Message{Kind: traffic.Cancel, Peer: id})
+	sum, isNew := w.effect(t, cancelEffect, id, "")
+	if isNew {
+		w.report(t, traffic.Cancel{Victim: id, Sum: sum})
+	}
 	return none
 }
 

@@ -139,6 +139,6 @@ func (w *Worker) tellSpent() {
 	grown := w.config.Mode.MaxMemory > 0 && w.memory.used != c.toldUsed
 	if !w.held && !w.output.away && (w.steps.spent != c.toldSpent || grown) {
 		c.toldSpent, c.toldUsed = w.steps.spent, w.memory.used
-		w.emit(traffic.Message{Kind: traffic.Load, Count: w.memory.used})
+		w.emit(traffic.Load{Bytes: w.memory.used})
 	}
 }

@@ -21,11 +21,11 @@ type commit struct {
 	again   bool // It follows one that came too late.
 }
 
-func (w *Worker) askCommit(t *task) traffic.Message {
+func (w *Worker) askCommit(t *task) traffic.Commit {
 	w.commits++
 	t.rare().commit = commit{number: w.commits, askedAt: w.config.Now()}
 	w.uncommitted[t] = true
-	m := traffic.Message{Kind: traffic.Commit, Count: w.commits}
+	m := traffic.Commit{Number: w.commits}
 	w.report(t, m)
 	return m
 }
@@ -54,7 +54,7 @@ func (w *Worker) grantCommit(t *task, number uint64, problem string) {
 		return
 	}
 	delete(w.uncommitted, t)
-	if t.calling() && t.call.Kind == traffic.Commit {
+	if t.callsToCommit() {
 		t.commit = commit{}
 		t.answerCall([]byte(problem))
 		return
@@ -68,13 +68,21 @@ func (w *Worker) grantCommit(t *task, number uint64, problem string) {
 func (t *task) Commit() error {
 	w := t.worker
 	w.config.Lock.Lock()
-	t.rare().call = new(w.askCommit(t))
+	t.rare().call = w.askCommit(t)
 	w.config.Lock.Unlock()
 	problem, err := t.awaitAnswer(itsHome)
 	if len(problem) > 0 {
 		return errors.New(string(problem))
 	}
 	return err
+}
+
+func (t *task) calling() bool { return t.extra != nil && t.call != nil }
+
+// callsToCommit reports whether the task waits for its commit on a core, in the middle of a call.
+func (t *task) callsToCommit() bool {
+	_, is := t.rare().call.(traffic.Commit)
+	return is
 }
 
 func (t *task) answerCall(answer []byte) {

@@ -31,7 +31,7 @@ func (w *Worker) goToShare(t *task) (waits bool) {
 	}
 	// For an embedder's job, which has no network, no host can come back.
 	t.subject = share
-	if !w.replied(t, traffic.Message{Kind: traffic.Seek, Text: share, Flag: used && !w.config.Direct}) {
+	if !w.replied(t, traffic.Seek{Share: share, Used: used && !w.config.Direct}) {
 		return true
 	}
 	t.engine.Files().Forgo(t.reply.problem)
@@ -55,7 +55,7 @@ func (w *Worker) notePull(t *task, bytes int) {
 		p.rounds, p.steps, p.tick = p.rounds+1, t.progress.Steps, w.clock.lastTick
 		if size := max(t.progress.HeapBytes, leastPull); p.rounds >= pullRounds && p.bytes > size*3/2 && p.bytes > 2*p.told {
 			p.told = p.bytes
-			w.report(t, traffic.Message{Kind: traffic.Pulling, Count: p.bytes, Steps: size})
+			w.report(t, traffic.Pulling{Bytes: p.bytes, Size: size})
 		}
 	}
 	p.bytes += uint64(bytes)
@@ -69,7 +69,7 @@ type kept struct {
 
 // keep returns the number by which the keeper may refer to a letter, or 0.
 func (w *Worker) keep(t *task, to string, value []byte) uint64 {
-	if w.config.Home || len(value) < leastKept || w.tasks[to] == nil || t.marks.Effects < t.effects || t.dropped {
+	if w.config.Home || len(value) < leastKept || w.tasks[to] == nil || t.dropped {
 		return 0
 	}
 	w.kept.letters = append(w.kept.letters, value)

@@ -25,7 +25,9 @@ const (
 // output gathers writes into chunks. A write never waits, so a task whose reader
 // is slow can still be paused or moved: it is just not run.
 type output struct {
-	pending traffic.Message
+	pending traffic.Output
+	task    string // That has printed what is pending, in that epoch.
+	epoch   uint64
 	unread  uint64
 	backlog int
 	away    bool
@@ -49,9 +51,9 @@ func (w *Worker) Weather(backlog int, away bool) {
 }
 
 func (w *Worker) flushOutput() {
-	if o := &w.output; o.pending.Body != nil {
-		w.push(o.pending)
-		o.pending = traffic.Message{}
+	if o := &w.output; o.pending.Text != nil {
+		w.push(o.task, o.epoch, o.pending)
+		o.pending = traffic.Output{}
 	}
 }
 
@@ -74,15 +76,15 @@ func (t *task) Print(stderr bool, text []byte) []byte {
 		return nil
 	case w.config.Direct:
 		return text
-	case o.pending.Body == nil || o.pending.Epoch != t.epoch || o.pending.Flag != stderr:
+	case o.pending.Text == nil || o.epoch != t.epoch || o.pending.Stderr != stderr:
 		w.flushOutput()
-		o.pending = traffic.Message{Kind: traffic.Output, Task: t.id, Epoch: t.epoch, Flag: stderr}
+		o.task, o.epoch, o.pending.Stderr = t.id, t.epoch, stderr
 		w.alarm(w.Elapsed() + linger)
 	}
 	w.sendLog(t)
-	o.pending.Body, o.pending.Sum = append(o.pending.Body, text...), t.marks.Sums.Printed
+	o.pending.Text, o.pending.Sum = append(o.pending.Text, text...), t.marks.Sums.Printed
 	o.unread += uint64(len(text))
-	if len(o.pending.Body) >= chunkSize {
+	if len(o.pending.Text) >= chunkSize {
 		w.config.Flush()
 	}
 	if o.congested() {
@@ -90,9 +92,6 @@ func (t *task) Print(stderr bool, text []byte) []byte {
 	}
 	return nil
 }
-
-// Statuses describes the worker's tasks, but for their host and state.
-func (w *Worker) Statuses() []traffic.TaskStatus { return w.statuses() }
 
 // ID implements engine.Link.
 func (t *task) ID() string { return t.id }
@@ -129,9 +128,9 @@ func (t *task) SendLog() {
 
 // AskHome implements engine.Link.
 func (t *task) AskHome(request []byte) (reply []byte, err error) {
-	w, call := t.worker, traffic.Message{Kind: traffic.Call, Body: request}
+	w, call := t.worker, traffic.Call{Request: request}
 	w.config.Lock.Lock()
-	t.rare().call = &call
+	t.rare().call = call
 	w.report(t, call)
 	w.config.Lock.Unlock()
 	what := itsHome

@@ -114,7 +114,7 @@ func (w *Worker) collected(t *task) {
 	t.collectDue, t.weight = false, t.bytes
 	m.live += t.bytes
 	if m.owed && t.engine != nil {
-		w.report(t, traffic.Message{Kind: traffic.Weighed, Count: t.bytes})
+		w.report(t, traffic.Weighed{Bytes: t.bytes})
 	}
 	m.collecting--
 	w.endAudit()
@@ -127,7 +127,7 @@ func (w *Worker) endAudit() {
 	}
 	if m.owed && !w.closed {
 		m.owed, w.clock.toldUsed = false, m.used
-		w.emit(traffic.Message{Kind: traffic.Audited, Count: m.used})
+		w.emit(traffic.Audited{Bytes: m.used})
 	}
 	// Tasks near the limit must not spend all their time collecting.
 	m.nextAudit = m.live + limit/8
@@ -139,7 +139,7 @@ func (w *Worker) endAudit() {
 // full ends the job, whose tasks need that much.
 func (w *Worker) full(need uint64) {
 	if !w.closed {
-		w.emit(traffic.Message{Kind: traffic.Full, Failure: &wire.Failure{Kind: vm.KindMemory, Message: fmt.Sprintf(
+		w.emit(traffic.Full{Failure: &wire.Failure{Kind: vm.KindMemory, Message: fmt.Sprintf(
 			"out of memory: the job's %d tasks need %s together, and its limit is %s", len(w.tasks), humanize.IBytes(need), humanize.IBytes(w.config.Mode.Memory()))}})
 	}
 }

@@ -49,10 +49,10 @@ func (t *task) paysState() bool {
 func (w *Worker) followOrder(t *task) bool {
 	switch {
 	case len(t.orders) > 0 && !t.inSystemCall():
-		m := t.orders[0]
-		t.orders[0] = traffic.Message{}
+		order := t.orders[0]
+		t.orders[0] = nil
 		t.orders = t.orders[1:]
-		w.obey(t, &m)
+		w.obey(t, order)
 	case t.engine == nil:
 		w.excuse(t)
 		return false
@@ -60,7 +60,7 @@ func (w *Worker) followOrder(t *task) bool {
 		t.checkpointDue = false
 		// The keeper cannot ask again meanwhile: it waits for Settled.
 		owed := t.paysState()
-		w.save(t, traffic.Message{Kind: traffic.Checkpoint})
+		w.checkpoint(t)
 		if owed && t.owesState {
 			t.owesState = false
 			w.owedStates--
@@ -75,42 +75,61 @@ func (w *Worker) followOrder(t *task) bool {
 	return true
 }
 
-func (w *Worker) obey(t *task, m *traffic.Message) {
-	switch {
-	case t.engine == nil && m.Kind == traffic.Changes:
-		w.apply(t, m)
-	case t.engine == nil && m.Saved != nil:
-		w.load(t, m)
-	case t.engine == nil:
-	case m.Kind == traffic.Abort:
-		w.abort(t, m)
-	case m.Kind == traffic.Remain:
+func (w *Worker) obey(t *task, order traffic.Body) {
+	if t.engine == nil {
+		switch body := order.(type) {
+		case traffic.Start:
+			w.load(t, &body)
+		case traffic.Preload:
+			w.preload(t, body.Part)
+		case traffic.Arrive:
+			w.arrive(t, &body)
+		}
+		return
+	}
+	switch body := order.(type) {
+	case traffic.Abort:
+		w.abort(t, body)
+	case traffic.Leave:
+		w.leave(t, body, false)
+	case traffic.Measure:
+		w.leave(t, traffic.Leave(body), true)
+	case traffic.Remain:
 		t.offered = false
 		if t.departure != nil {
 			t.departure.Close()
 			t.departure = nil
 		}
-	case m.Kind != traffic.Leave && m.Kind != traffic.Measure || t.departure != nil:
-	case m.Flag && t.progress.HeapBytes >= cmp.Or(w.config.LiveFrom, liveFrom):
-		d := &departure{move: m.Move, dry: m.Kind == traffic.Measure}
-		w.unlocked(func() { d.Departure = t.engine.Depart() })
-		t.departure = d
-	case m.Kind == traffic.Measure:
-		w.rehearse(t, m.Move, 0, t.engine.Pack)
-	default:
-		t.offered = true
-		w.save(t, traffic.Message{Kind: traffic.Offer, Move: m.Move})
 	}
 }
 
-func (w *Worker) load(t *task, m *traffic.Message) {
+// leave does the source's part of a move. A dry one sends nothing ahead, and the task stays.
+func (w *Worker) leave(t *task, order traffic.Leave, dry bool) {
+	switch {
+	case t.departure != nil:
+	case order.Live && t.progress.HeapBytes >= cmp.Or(w.config.LiveFrom, liveFrom):
+		d := &departure{move: order.Move, dry: dry}
+		w.unlocked(func() { d.Departure = t.engine.Depart() })
+		t.departure = d
+	case dry:
+		w.rehearse(t, order.Move, 0, t.engine.Pack)
+	default:
+		t.offered = true
+		if saved := w.save(t); saved != nil {
+			w.report(t, traffic.Offer{Move: order.Move, Saved: saved, HeapBytes: t.progress.HeapBytes})
+		}
+	}
+}
+
+// load refuses the task if its state cannot be loaded.
+func (w *Worker) load(t *task, start *traffic.Start) {
 	if w.draining {
 		w.refuse(t, "it is draining", true)
 		return
 	}
 	var loaded *engine.Task
 	var err error
-	program, mode, saved := w.config.Program, w.modeOf(t), m.Saved
+	program, mode, saved := w.config.Program, w.modeOf(t), start.Saved
 	switch {
 	case saved.Raw:
 		w.sized(uint64(len(saved.State)), func() { loaded, err = program.Spawn(saved.State, mode) })
@@ -123,42 +142,48 @@ func (w *Worker) load(t *task, m *traffic.Message) {
 		w.refuse(t, err.Error(), false)
 		return
 	}
-	w.attach(t, loaded, m)
+	w.attach(t, loaded, start)
 	if t.extra == nil || t.arrival == nil { // Or it is only the rest of a heap.
 		w.remember(t, saved)
 	}
 	w.measure(t)
-	if m.Kind == traffic.Arrive {
-		t.restUntil = w.Elapsed() + sched.Rest(sched.WorkOfSteps(t.progress.Steps))
-		w.report(t, traffic.Message{Kind: traffic.Started})
-		if _, moving := stdlib.RequestOf(loaded.VM()).(stdlib.Migrate); moving && m.Text == traffic.Asked {
-			loaded.Note(nil)
-			stdlib.Grant(loaded.VM())
-			w.sendLog(t)
-		}
-	}
 	if !saved.Raw {
 		w.log(t, "arrived")
 	}
 }
 
+// arrive does the target's part of a move.
+func (w *Worker) arrive(t *task, order *traffic.Arrive) {
+	w.load(t, &order.Start)
+	if t.engine == nil {
+		return
+	}
+	t.restUntil = w.Elapsed() + sched.Rest(sched.WorkOfSteps(t.progress.Steps))
+	w.report(t, traffic.Started{})
+	if _, moving := stdlib.RequestOf(t.engine.VM()).(stdlib.Migrate); moving && order.Asked {
+		t.engine.Note(nil)
+		stdlib.Grant(t.engine.VM())
+		w.sendLog(t)
+	}
+}
+
 func (w *Worker) refuse(t *task, why string, tryElsewhere bool) {
-	w.report(t, traffic.Message{Kind: traffic.Refused, Text: why, Flag: tryElsewhere})
+	w.report(t, traffic.Refused{Reason: why, TryElsewhere: tryElsewhere})
 	if !t.dropped {
 		w.drop(t)
 	}
 }
 
-func (w *Worker) apply(t *task, m *traffic.Message) {
+func (w *Worker) preload(t *task, part []byte) {
 	if t.rare().arrival == nil {
 		t.arrival = w.config.Program.NewArrival(w.modeOf(t))
 	}
 	var err error
-	w.unlocked(func() { err = t.arrival.Apply(m.Body) })
+	w.unlocked(func() { err = t.arrival.Apply(part) })
 	if err != nil {
 		w.refuse(t, err.Error(), false)
 	} else {
-		w.report(t, traffic.Message{Kind: traffic.Applied, Count: uint64(len(m.Body))})
+		w.report(t, traffic.Applied{Bytes: uint64(len(part))})
 	}
 }
 
@@ -173,14 +198,20 @@ func (t *task) mark() *wire.Checkpoint {
 	return saved
 }
 
-// save sends m with a checkpoint, which takes the place of the log.
-func (w *Worker) save(t *task, m traffic.Message) {
+func (w *Worker) checkpoint(t *task) {
+	if saved := w.save(t); saved != nil {
+		w.report(t, traffic.Checkpoint{Saved: saved, HeapBytes: t.progress.HeapBytes})
+	}
+}
+
+// save returns a checkpoint, or nil if the task has ended. It takes the place of the log, so the caller must send it.
+func (w *Worker) save(t *task) *wire.Checkpoint {
 	var state []byte
 	var err error
 	w.config.Flush() // Output must not wait for a large state.
 	w.unlocked(func() { state, err = t.engine.Pack() })
 	if err != nil {
-		return // It has ended, as the turn will find.
+		return nil
 	}
 	// A journal goes on from an earlier save than this, and must have the whole log since.
 	if w.journaled() && !t.dropped {
@@ -190,12 +221,12 @@ func (w *Worker) save(t *task, m traffic.Message) {
 	if w.logs() {
 		t.engine.Log().TurnOn()
 	}
-	m.Saved = t.mark()
-	m.Saved.State, m.Count = state, t.progress.HeapBytes
-	w.remember(t, m.Saved)
-	t.unsaved, t.savedSteps, t.savedAt = 0, m.Saved.Steps, w.Elapsed()
+	saved := t.mark()
+	saved.State = state
+	w.remember(t, saved)
+	t.unsaved, t.savedSteps, t.savedAt = 0, saved.Steps, w.Elapsed()
 	w.sendSamples()
-	w.report(t, m)
+	return saved
 }
 
 // sendAhead takes a departure one part further, and reports whether it did.
@@ -226,7 +257,7 @@ func (w *Worker) sendAhead(t *task) bool {
 	if d.dry {
 		d.applied = d.sent
 	} else {
-		w.report(t, traffic.Message{Kind: traffic.Changes, Move: d.move, Body: part, Count: covered})
+		w.report(t, traffic.Changes{Move: d.move, Part: part, Covered: covered})
 	}
 	if passed {
 		d.passes++
@@ -240,19 +271,19 @@ func (w *Worker) sendAhead(t *task) bool {
 func (w *Worker) rehearse(t *task, move, ahead uint64, pack func() (wire.PackedTask, error)) {
 	var state []byte
 	var err error
-	w.report(t, traffic.Message{Kind: traffic.Measured, Move: move, Count: ahead})
+	w.report(t, traffic.Stopped{Move: move, Ahead: ahead})
 	w.config.Flush()
 	began := w.Elapsed()
 	w.unlocked(func() { state, err = pack() })
 	if err == nil { // Or it has ended, as the turn will find.
-		w.report(t, traffic.Message{Kind: traffic.Measured, Move: move, Flag: true, Count: uint64(w.Elapsed() - began), Body: state})
+		w.report(t, traffic.Measured{Move: move, State: state, Packing: w.Elapsed() - began})
 	}
 }
 
 func (w *Worker) offerRest(t *task) {
 	var state []byte
 	var err error
-	w.report(t, traffic.Message{Kind: traffic.Offer, Move: t.departure.move})
+	w.report(t, traffic.Stopped{Move: t.departure.move})
 	w.config.Flush()
 	w.unlocked(func() { state, err = t.departure.Rest() })
 	if err != nil {
@@ -263,7 +294,7 @@ func (w *Worker) offerRest(t *task) {
 	rest := *whole
 	rest.State, t.offered = state, true
 	w.sendSamples()
-	w.report(t, traffic.Message{Kind: traffic.Offer, Move: t.departure.move, Flag: true, Saved: &rest, Count: t.progress.HeapBytes})
+	w.report(t, traffic.Offer{Move: t.departure.move, Saved: &rest, Partial: true, HeapBytes: t.progress.HeapBytes})
 	if !w.config.Home {
 		return
 	}
@@ -271,5 +302,5 @@ func (w *Worker) offerRest(t *task) {
 	w.config.Flush()
 	w.config.Cores.Rouse()
 	w.unlocked(func() { whole.State, _ = t.engine.Pack() }) // Rest has shown that it has not ended.
-	w.emit(traffic.Message{Kind: traffic.Backup, Task: t.id, Epoch: t.epoch, Saved: whole})
+	w.push(t.id, t.epoch, traffic.Backup{Saved: whole})     // Even if the task has been dropped by now.
 }

@@ -21,25 +21,28 @@ func (w *Worker) Rehome(line *traffic.Line, claim traffic.Claim) (standing traff
 		stays[stay.Task] = stay
 	}
 	standing = traffic.Standing{Spent: w.steps.spent, Epoch: w.lastEpoch}
-	line.Restart(claim.Heard, func(m *traffic.Message) bool {
-		if m.Kind == traffic.Full {
-			return true
-		} else if m.Epoch == 0 || stays[m.Task].Epoch != m.Epoch {
-			return false
+	line.Restart(claim.Heard, func(m traffic.Message) traffic.Body {
+		if _, full := m.Body.(traffic.Full); !full && (m.Epoch == 0 || stays[m.Task].Epoch != m.Epoch) {
+			return nil
 		}
-		switch m.Kind {
+		switch body := m.Body.(type) {
 		case traffic.Send:
-			m.Count = 0 // The old keeper may have had the kept value delivered.
-		case traffic.Offer: // The move is off, but the state has taken the place of some of the log.
-			m.Kind = traffic.Checkpoint
-			return m.Saved != nil && !m.Flag
+			body.Kept = 0 // The old keeper may have had the kept value delivered.
+			return body
+		case traffic.Offer:
+			if !body.Partial { // The move is off, but the state has taken the place of some of the log.
+				return traffic.Checkpoint{Saved: body.Saved, HeapBytes: body.HeapBytes}
+			}
 		case traffic.End, traffic.Exit, traffic.Refused, traffic.Passed:
 			standing.Tasks = append(standing.Tasks, traffic.Held{Task: m.Task, Ended: true})
-			return true
+			return body
+		case traffic.Change, traffic.Full:
+			return body
 		}
-		return m.Kind.Lasts()
+		return nil
 	})
 	w.kept.forget()
+	w.flushOutput()
 	w.handled, w.toldIdle, w.settling, w.output.unread = 0, 0, false, 0
 	for _, id := range slices.SortedFunc(maps.Keys(w.tasks), traffic.CompareIDs) {
 		t := w.tasks[id]
@@ -50,15 +53,15 @@ func (w *Worker) Rehome(line *traffic.Line, claim traffic.Claim) (standing traff
 		standing.Tasks = append(standing.Tasks, traffic.Held{Task: id, Steps: t.progress.Steps, Mail: t.letters})
 		t.asked = false
 		if stays[id].Stateless && t.lastSaved != nil {
-			w.emit(traffic.Message{Kind: traffic.Checkpoint, Task: id, Epoch: t.epoch, Saved: t.lastSaved, Count: t.progress.HeapBytes})
+			w.push(id, t.epoch, traffic.Checkpoint{Saved: t.lastSaved, HeapBytes: t.progress.HeapBytes})
 		} else if stays[id].Stateless {
 			t.owe()
 		}
-		w.assign(t, &traffic.Message{Kind: traffic.Remain})
+		w.assign(t, traffic.Remain{})
 		if t.calling() {
-			w.emit(traffic.Message{Kind: t.call.Kind, Task: id, Epoch: t.epoch, Body: t.call.Body, Count: t.call.Count})
+			w.push(id, t.epoch, t.call)
 		}
-		if w.uncommitted[t] && (!t.calling() || t.call.Kind != traffic.Commit) { // It asks again at its next turn.
+		if w.uncommitted[t] && !t.callsToCommit() { // It asks again at its next turn.
 			t.commit = commit{}
 			delete(w.uncommitted, t)
 		}
@@ -70,12 +73,10 @@ func (w *Worker) Rehome(line *traffic.Line, claim traffic.Claim) (standing traff
 }
 
 // countLetters notes how many letters a task has had when it starts here.
-func (t *task) countLetters(start *traffic.Message) {
-	if start.Saved != nil {
-		t.letters = start.Saved.Marks.Mail
-		if start.Since != nil {
-			t.letters += uint64(len(start.Since.Mail))
-		}
+func (t *task) countLetters(start *traffic.Start) {
+	t.letters = start.Saved.Marks.Mail
+	if start.Since != nil {
+		t.letters += uint64(len(start.Since.Mail))
 	}
 }
 
@@ -89,8 +90,6 @@ func (w *Worker) remember(t *task, saved *wire.Checkpoint) {
 
 // owe has a task send a checkpoint, since its keeper has none.
 func (t *task) owe() { t.checkpointDue, t.savedSteps = true, engine.Never }
-
-func (t *task) calling() bool { return t.extra != nil && t.call != nil }
 
 // keepLogs makes the home's worker like any other, so that its tasks can go on without it.
 func (w *Worker) keepLogs() {

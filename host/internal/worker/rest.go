@@ -47,22 +47,22 @@ func (w *Worker) endEntry(t *task, failure *wire.Failure, cutShort bool) {
 		w.unlocked(func() { t.engine.ShareFiles(true) })
 	}
 	failure = cmp.Or(failure, (*wire.Failure)(t.engine.Failure()))
-	m := traffic.Message{Kind: traffic.Rested, Count: uint64(t.engine.Entry()), Failure: failure}
+	m := traffic.Rested{Unit: uint64(t.engine.Entry()), Failure: failure}
 	if failure != nil {
-		m.Body = t.engine.SetGlobals()
+		m.Set = t.engine.SetGlobals()
 	}
 	t.engine.Rest()
 	w.measure(t)
 	if cutShort && !w.config.Home {
-		w.save(t, traffic.Message{Kind: traffic.Checkpoint})
+		w.checkpoint(t)
 	}
 	w.report(t, m)
 }
 
 // grow adds the unit that the keeper has sent, unless the program came with it.
-func (w *Worker) grow(m *traffic.Message) {
-	if program := w.config.Program; program.IsSession() && m.Count == uint64(len(program.Code().Units)) {
-		file, err := wire.DecodeProgram(m.Body)
+func (w *Worker) grow(m traffic.Grow) {
+	if program := w.config.Program; program.IsSession() && m.Unit == uint64(len(program.Code().Units)) {
+		file, err := wire.DecodeProgram(m.Program)
 		if err == nil {
 			program, err = program.Extend(file.Units...)
 		}
@@ -82,7 +82,7 @@ func (w *Worker) grow(m *traffic.Message) {
 
 // interrupt gets the attention of a task whose entry is to be ended. The home's
 // answers are not numbered, so one that is due must be waited for.
-func (w *Worker) interrupt(t *task, m *traffic.Message) {
+func (w *Worker) interrupt(t *task, m traffic.Abort) {
 	if t.extra != nil && t.blockedOn != "" && !strings.HasSuffix(t.blockedOn, itsHome) {
 		t.cancel()
 	}
@@ -90,14 +90,14 @@ func (w *Worker) interrupt(t *task, m *traffic.Message) {
 }
 
 // abort ends an entry from outside, but not while the keeper is moving or saving the task for it.
-func (w *Worker) abort(t *task, m *traffic.Message) {
+func (w *Worker) abort(t *task, m traffic.Abort) {
 	if t.extra != nil && t.ctx.Err() != nil && !t.dropped {
 		t.ctx, t.cancel = context.WithCancel(context.Background())
 	}
-	if !w.inSession(t) || t.offered || t.asked && t.question != traffic.Watch || t.engine.Repeating() {
+	if !w.inSession(t) || t.offered || t.asked && !t.watching || t.engine.Repeating() {
 		return
 	}
-	if entry := uint64(t.engine.Entry()); entry > 0 && entry <= m.Count {
+	if entry := uint64(t.engine.Entry()); entry > 0 && entry <= m.Unit {
 		t.asked = false
 		w.endEntry(t, m.Failure, true)
 	}
@@ -132,7 +132,7 @@ func (w *Worker) Reclaim(abandoned bool) {
 		t.asked = false
 		w.wake(t)
 	}
-	w.emit(traffic.Message{Kind: traffic.Load}) // Every message carries the count.
+	w.emit(traffic.Load{}) // Every message carries the count.
 }
 
 // Unclaimed returns the steps that Reclaim has yet to count.

@@ -32,15 +32,11 @@ func (w *Worker) serve(t *task, request stdlib.Request) wait {
 	case stdlib.Receive:
 		return w.receive(t, r)
 	case stdlib.Send:
-		var value []byte
-		w.sized(t.progress.HeapBytes, func() { value = stdlib.GrantSend(task) })
-		if value != nil {
-			w.effect(t, traffic.Message{Kind: traffic.Send, Peer: r.To, Text: r.Tag, Body: value, Count: w.keep(t, r.To, value)})
-		}
+		w.send(t, r)
 	case stdlib.Cancel:
 		return w.cancelTask(t, r.Task)
 	case stdlib.Finish:
-		if !w.replied(t, traffic.Message{Kind: traffic.Finish}) {
+		if !w.replied(t, traffic.Finish{}) {
 			return forTasks
 		}
 		t.reply = reply{}
@@ -60,13 +56,13 @@ func (w *Worker) serve(t *task, request stdlib.Request) wait {
 		}
 		stdlib.Grant(task)
 	case stdlib.Migrate:
-		problem, known := w.ask(t, r.Host == w.config.Surroundings.HostName, traffic.Message{Kind: traffic.Migrate, Text: r.Host})
+		problem, known := w.ask(t, r.Host == w.config.Surroundings.HostName, traffic.Migrate{Host: r.Host})
 		if !known {
 			return forHost
 		}
 		grantUnless(task, kindMigrate, problem)
 	case stdlib.Checkpoint:
-		problem, known := w.ask(t, !w.config.Checkpoints, traffic.Message{Kind: traffic.Keep})
+		problem, known := w.ask(t, !w.config.Checkpoints, traffic.Keep{})
 		if !known {
 			return forDisk
 		}
@@ -96,7 +92,7 @@ func (w *Worker) sized(bytes uint64, work func()) {
 
 // ask puts a question to the keeper, unless it is needless or the log has the
 // answer. It reports whether the answer is known yet.
-func (w *Worker) ask(t *task, needless bool, question traffic.Message) (problem string, known bool) {
+func (w *Worker) ask(t *task, needless bool, question traffic.Body) (problem string, known bool) {
 	if answer, ok := t.engine.Recall(); ok {
 		return string(answer), true
 	}
@@ -111,29 +107,57 @@ func (w *Worker) ask(t *task, needless bool, question traffic.Message) (problem 
 }
 
 // replied sends a question once, and reports whether its reply has come.
-func (w *Worker) replied(t *task, question traffic.Message) bool {
+func (w *Worker) replied(t *task, question traffic.Body) bool {
 	if !t.asked {
-		t.asked, t.question, t.reply = true, question.Kind, reply{}
-		w.report(t, question)
+		w.pose(t, question)
 	}
+	return t.hasReply()
+}
+
+func (w *Worker) pose(t *task, question traffic.Body) {
+	_, t.watching = question.(traffic.Watch)
+	t.asked, t.reply = true, reply{}
+	w.report(t, question)
+}
+
+// hasReply ends the question if it has been answered.
+func (t *task) hasReply() bool {
 	t.asked = !t.reply.given
 	return t.reply.given
 }
 
-// effect reports what a task has done to others, unless it had done it before.
-// A value is left out of the sum, since its bytes show which equal strs were shared.
-func (w *Worker) effect(t *task, m traffic.Message) {
-	if m.Kind != traffic.Cancel { // Or two tasks that had cancelled each other would each wait for the other.
+// An effectKind goes into the checksum of a task's effects. Snapshots hold that, so these numbers must stay.
+type effectKind uint32
+
+const (
+	spawnEffect  effectKind = 51
+	sendEffect   effectKind = 52
+	cancelEffect effectKind = 53
+)
+
+// effect counts something that a task does to another. The keeper must hear of it only if it is new, and not
+// part of lost work that is being repeated. A value is left out of the sum, since its bytes show which equal strs were shared.
+func (w *Worker) effect(t *task, kind effectKind, other, detail string) (sum uint32, isNew bool) {
+	if kind != cancelEffect { // Or two tasks that had cancelled each other would each wait for the other.
 		w.reach(t)
 	}
-	t.marks.Effects++
-	t.marks.Sums.Effects = sumText(sumText(t.marks.Sums.Effects+uint32(m.Kind), m.Peer), m.Text)
-	m.Sum = t.marks.Sums.Effects
-	switch {
-	case t.marks.Effects > t.effects:
-		w.report(t, m)
-	case t.marks.Effects == t.effects && t.sums.Effects != 0 && t.sums.Effects != m.Sum:
+	sum = sumText(sumText(t.marks.Sums.Effects+uint32(kind), other), detail)
+	t.marks.Effects, t.marks.Sums.Effects = t.marks.Effects+1, sum
+	if t.marks.Effects == t.effects && t.sums.Effects != 0 && t.sums.Effects != sum {
 		t.engine.Abort(errors.New("it has spawned, sent or cancelled something else than it did the first time"))
+	}
+	return sum, t.marks.Effects > t.effects
+}
+
+func (w *Worker) send(t *task, r stdlib.Send) {
+	var value []byte
+	w.sized(t.progress.HeapBytes, func() { value = stdlib.GrantSend(t.engine.VM()) })
+	if value == nil {
+		return
+	}
+	sum, isNew := w.effect(t, sendEffect, r.To, r.Tag)
+	if isNew {
+		w.report(t, traffic.Send{To: r.To, Tag: r.Tag, Value: value, Kept: w.keep(t, r.To, value), Sum: sum})
 	}
 }
 
@@ -153,16 +177,16 @@ func (w *Worker) spawn(t *task, r stdlib.Spawn) wait {
 		stdlib.Refuse(task, "value", problem)
 		return none
 	}
-	m := traffic.Message{Kind: traffic.Spawn, Text: r.On, Names: r.After, Demand: demand}
+	var memory uint64
 	if r.Memory != "" {
-		m.Count, _ = humanize.ParseBytes(r.Memory)
-		if m.Count == 0 {
+		memory, _ = humanize.ParseBytes(r.Memory)
+		if memory == 0 {
 			stdlib.Refuse(task, "value", fmt.Sprintf(`%q is not a size: write memory="512MiB" or "2GB"`, r.Memory))
 			return none
 		}
 	}
 	if r.On != "" {
-		problem, known := w.ask(t, w.hosts[r.On], traffic.Message{Kind: traffic.Reach, Text: r.On})
+		problem, known := w.ask(t, w.hosts[r.On], traffic.Reach{Host: r.On})
 		if !known {
 			return forHost
 		} else if problem != "" {
@@ -175,17 +199,25 @@ func (w *Worker) spawn(t *task, r stdlib.Spawn) wait {
 		wire.Checkpoint
 		room [64]byte
 	})
-	m.Peer, m.Saved, child.Raw = t.childID(), &child.Checkpoint, true
-	w.sized(t.progress.HeapBytes, func() { child.State = stdlib.GrantSpawn(task, m.Peer, child.room[:0]) })
-	if child.State != nil {
-		w.effect(t, m)
+	id := t.childID()
+	w.sized(t.progress.HeapBytes, func() { child.State = stdlib.GrantSpawn(task, id, child.room[:0]) })
+	if child.State == nil {
+		return none
+	}
+	child.Raw = true
+	sum, isNew := w.effect(t, spawnEffect, id, r.On)
+	if isNew {
+		w.report(t, traffic.Spawn{Child: id, Saved: &child.Checkpoint, On: r.On, After: r.After, Memory: memory, Demand: demand, Sum: sum})
 	}
 	return none
 }
 
 func (w *Worker) await(t *task, other string) wait {
 	t.subject = other
-	if !w.replied(t, traffic.Message{Kind: traffic.Watch, Peer: other}) {
+	if !t.asked { // With replied, the question would be allocated again when the result comes.
+		w.pose(t, traffic.Watch{Task: other})
+	}
+	if !t.hasReply() {
 		return forResult
 	}
 	ending := t.reply

@@ -123,7 +123,7 @@ func (w *Worker) saveJob(t *task) wait {
 		t.rare().cancels = w.cancels.made
 	}
 	// If the save fails, the task goes on all the same. Should it then have to repeat its work, that stops the job.
-	if !w.replied(t, traffic.Message{Kind: traffic.Keep, Flag: !w.config.Checkpoints}) {
+	if !w.replied(t, traffic.Keep{StatesOnly: !w.config.Checkpoints}) {
 		return forDisk
 	}
 	t.reply = reply{}

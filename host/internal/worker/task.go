@@ -55,11 +55,11 @@ type task struct {
 	wait     wait
 	subject  string // The task, tag, host or function that it waits for.
 	asked    bool   // The keeper owes it a reply.
-	question traffic.Kind
+	watching bool   // Its latest question was for a result.
 	reply    reply
 	inbox    map[string][]wire.Letter
-	orders   []traffic.Message // What the keeper wants done with its state.
-	first    [1]traffic.Message
+	orders   []traffic.Body  // What the keeper wants done with its state.
+	first    [1]traffic.Body // Spares most tasks an allocation for orders.
 
 	// marks.Log is the end of the log that the keeper has. The task stands at the
 	// start of what it has yet to recall.
@@ -97,7 +97,7 @@ type extra struct {
 	systemCall  *systemCall
 	ctx         context.Context
 	cancel      context.CancelFunc
-	call        *traffic.Message // That the home has yet to answer.
+	call        traffic.Body // The Call or Commit that the home has yet to answer.
 	answer      chan []byte
 	commit      commit
 	done, total float64
@@ -114,8 +114,8 @@ func (t *task) rare() *extra {
 	return t.extra
 }
 
-func (w *Worker) newTask(start *traffic.Message) *task {
-	if old := w.tasks[start.Task]; old != nil {
+func (w *Worker) newTask(m traffic.Message, needs traffic.Needs) *task {
+	if old := w.tasks[m.Task]; old != nil {
 		w.drop(old)
 	}
 	t := w.spare
@@ -123,15 +123,15 @@ func (w *Worker) newTask(start *traffic.Message) *task {
 	if t == nil {
 		t = new(task)
 	}
-	*t = task{worker: w, id: start.Task, epoch: start.Epoch, limit: start.Count, wait: forMove}
-	t.orders = t.first[:0]
+	*t = task{worker: w, id: m.Task, epoch: m.Epoch, limit: needs.Memory, wait: forMove}
+	t.orders, t.demand = t.first[:0], needs.Demand
 	w.tasks[t.id], w.lastEpoch = t, max(w.lastEpoch, t.epoch)
 	return t
 }
 
 // attach makes a loaded state the task's own.
-func (w *Worker) attach(t *task, loaded *engine.Task, start *traffic.Message) {
-	t.engine, t.movable, t.progress = loaded, start.Flag, loaded.Progress()
+func (w *Worker) attach(t *task, loaded *engine.Task, start *traffic.Start) {
+	t.engine, t.movable, t.progress = loaded, start.Movable, loaded.Progress()
 	t.daemon = start.Demand != nil && start.Demand.Daemon
 	if t.id == traffic.Main {
 		w.main = t
@@ -191,8 +191,8 @@ func (w *Worker) prod(t *task) {
 	w.wake(t)
 }
 
-func (w *Worker) assign(t *task, m *traffic.Message) {
-	t.orders = append(t.orders, *m)
+func (w *Worker) assign(t *task, order traffic.Body) {
+	t.orders = append(t.orders, order)
 	w.prod(t)
 }
 
@@ -284,7 +284,8 @@ func (t *task) childID() string {
 	return traffic.Child(t.id, t.marks.Children)
 }
 
-func (w *Worker) statuses() []traffic.TaskStatus {
+// Statuses describes the worker's tasks, but for their host and state.
+func (w *Worker) Statuses() []traffic.TaskStatus {
 	list := make([]traffic.TaskStatus, 0, len(w.tasks))
 	for _, t := range w.tasks {
 		if t.engine == nil {

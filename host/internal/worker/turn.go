@@ -143,7 +143,7 @@ func (w *Worker) proceed(t *task, request stdlib.Request, requests int) (why wai
 	case w.held:
 		return forWorker, false
 	case t.engine.Ended():
-		w.report(t, traffic.Message{Kind: traffic.Rested})
+		w.report(t, traffic.Rested{})
 		return forEmbedder, false
 	case request == nil && t.engine.AwaitsAnswer():
 		return w.waitForEmbedder(t)
@@ -173,7 +173,7 @@ func (w *Worker) run(t *task, requests int) (why wait, again bool) {
 	if w.output.congested() && t.talks() {
 		return forOutput, false
 	}
-	if len(w.outbox) > 0 || w.output.pending.Body != nil {
+	if len(w.outbox) > 0 || w.output.pending.Text != nil {
 		w.config.Flush()
 	}
 	if t.dropped || w.held || len(t.orders) > 0 {
@@ -239,20 +239,21 @@ func (w *Worker) end(t *task, request stdlib.Request) bool {
 		}
 	}
 	p := t.engine.Progress()
-	m := traffic.Message{Kind: traffic.End, Count: p.HeapBytes, Steps: p.Steps, NativeSteps: p.NativeSteps}
+	end := traffic.End{Progress: p}
+	var last traffic.Body
 	switch {
 	case exits && t.engine.Failure() == nil:
-		m.Kind, m.Body = traffic.Exit, []byte{byte(exit.Code)}
+		last = traffic.Exit{Progress: p, Code: uint8(exit.Code)}
 	case task.Status() != vm.Done || t.engine.Failure() != nil:
-		m.Failure, m.Flag = w.failure(t)
-	case p.HeapBytes < smallHeap:
-		m.Body = task.Result().AppendMessage(nil)
+		end.Failure, end.Fatal = w.failure(t)
+		last = end
 	default:
-		w.unlocked(func() { m.Body = task.Result().AppendMessage(nil) })
+		w.sized(p.HeapBytes, func() { end.Result = task.Result().AppendMessage(nil) })
+		last = end
 	}
 	w.sendSamples()
 	w.vacate(t)
-	w.report(t, m)
+	w.report(t, last)
 	if !t.dropped {
 		t.wait, t.ended = none, true
 		w.drop(t)

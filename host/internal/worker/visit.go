@@ -93,14 +93,15 @@ func (v *Visit) do(act func()) {
 
 func (v *Visit) flush() {
 	v.worker.Weather(v.line.Backlog(), v.silent >= awayAfter)
-	for m := v.worker.Next(); m != nil; m = v.worker.Next() {
-		if v.line.Put(m); m.Kind == traffic.Settled && v.onSettled != nil {
+	for m, ok := v.worker.Next(); ok; m, ok = v.worker.Next() {
+		v.line.Put(m)
+		if _, settled := m.Body.(traffic.Settled); settled && v.onSettled != nil {
 			v.onSettled()
 			v.onSettled = nil
 		}
 	}
 	if v.copied {
-		v.line.Put(new(v.mirror.Receipt()))
+		v.line.Put(v.mirror.Receipt())
 	}
 	v.copied = false
 	v.line.Transmit(&v.mu, &v.conn)
@@ -120,12 +121,12 @@ func (v *Visit) tick() {
 	}
 }
 
-func (v *Visit) handle(m *traffic.Message) {
-	if m.Kind == traffic.Elected {
-		v.learn(m.Body)
+func (v *Visit) handle(m traffic.Message) {
+	if elected, ok := m.Body.(traffic.Elected); ok {
+		v.learn(elected.View)
 	} else if !v.mirror.Take(m) {
 		v.worker.Handle(m)
-	} else if traffic.Kind(m.Move) != traffic.Printed {
+	} else if _, written := m.Body.(traffic.Written); !written {
 		v.copied = true
 	}
 }

@@ -139,8 +139,8 @@ func (v *Visit) Spool(ctx context.Context) (said []byte) {
 	v.do(func() {
 		v.hangUp()
 		v.promoted, v.onSettled = true, func() { close(settled) }
-		v.worker.Handle(&traffic.Message{Kind: traffic.Hold})
-		v.worker.Handle(&traffic.Message{Kind: traffic.Settle, Flag: true, Count: traffic.Hasty})
+		v.worker.Handle(traffic.Message{Body: traffic.Hold{}})
+		v.worker.Handle(traffic.Message{Body: traffic.Settle{WithStates: true, Haste: traffic.Hasty}})
 	})
 	select {
 	case <-settled:

@@ -5,7 +5,6 @@
 package worker
 
 import (
-	"encoding/json"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -99,7 +98,7 @@ type Worker struct {
 	held, draining, yielding, closed bool
 	settling, settlingAll            bool
 	lastEpoch                        uint64
-	haste                            uint64
+	haste                            traffic.Haste
 	owedStates                       int
 	toldIdle                         uint64 // One more than handled was then.
 }
@@ -116,12 +115,13 @@ func New(config Config) *Worker {
 }
 
 // Adopt gives the worker a main task that is already loaded, in place of the state
-// that start would have. The task stays readable once it has ended.
-func (w *Worker) Adopt(main *engine.Task, start *traffic.Message) {
+// in the Start that m has. The task stays readable once it has ended.
+func (w *Worker) Adopt(main *engine.Task, m traffic.Message) {
 	w.handled++
-	t := w.newTask(start)
+	start := m.Body.(traffic.Start)
+	t := w.newTask(m, start.Needs)
 	t.borrowed = true
-	w.attach(t, main, start)
+	w.attach(t, main, &start)
 	w.wake(t)
 }
 
@@ -156,7 +156,7 @@ func (w *Worker) Closed() bool { return w.closed }
 // Drain asks the keeper to take every task elsewhere, and refuses new ones.
 func (w *Worker) Drain() {
 	w.draining = true
-	w.emit(traffic.Message{Kind: traffic.Evict, Flag: w.yielding})
+	w.emit(traffic.Evict{ForOwner: w.yielding})
 }
 
 // Yield is Drain for a host whose owner is back.
@@ -177,12 +177,12 @@ func (w *Worker) Close() {
 }
 
 // Handle takes a message from the keeper.
-func (w *Worker) Handle(m *traffic.Message) {
+func (w *Worker) Handle(m traffic.Message) {
 	w.handled++
 	if w.closed {
 		return
 	}
-	switch m.Kind {
+	switch body := m.Body.(type) {
 	case traffic.Hold:
 		w.held = true
 		w.interruptAll()
@@ -192,77 +192,93 @@ func (w *Worker) Handle(m *traffic.Message) {
 		w.wakeAsking()
 		w.alarm(w.Elapsed() + tick)
 	case traffic.Settle:
-		w.haste = m.Count
-		w.settle(m.Flag)
+		w.haste = body.Haste
+		w.settle(body.WithStates)
 	case traffic.Audit:
 		w.audit(true)
 	case traffic.KeepLogs:
 		w.keepLogs()
 	case traffic.Allow:
-		w.steps.allowed, w.steps.final, w.steps.told = m.Count, m.Flag, false
+		w.steps.allowed, w.steps.final, w.steps.told = body.Steps, body.Final, false
 		w.release()
 	case traffic.Printed:
-		w.output.unread -= min(m.Count, w.output.unread)
+		w.output.unread -= min(body.Bytes, w.output.unread)
 		w.release()
 	case traffic.Inquire:
-		w.timing = m.Flag
+		w.timing = body.Timing
 		w.sendSamples()
-		body, _ := json.Marshal(w.statuses()) // Progress is kept finite, so nothing can fail to encode.
-		w.emit(traffic.Message{Kind: traffic.Status, Body: body})
+		w.emit(traffic.Status{Tasks: w.Statuses()})
 	case traffic.Grow:
-		w.grow(m)
+		w.grow(body)
 	case traffic.Bye:
 		w.Close()
-	case traffic.Start, traffic.Arrive, traffic.Changes:
-		t := w.tasks[m.Task]
-		if t == nil || t.epoch != m.Epoch {
-			t = w.newTask(m)
-			if !w.admit(t, m) {
-				return
-			}
-		}
-		t.countLetters(m)
-		w.assign(t, m)
-		w.account(t)
+	case traffic.Start:
+		w.takeIn(m, body.Needs, &body)
+	case traffic.Arrive:
+		w.takeIn(m, body.Needs, &body.Start)
+	case traffic.Preload:
+		w.takeIn(m, body.Needs, nil)
 	default:
 		if t := w.tasks[m.Task]; t != nil && t.epoch == m.Epoch {
-			w.handleFor(t, m)
+			w.handleFor(t, m.Body)
 		}
 	}
 }
 
-func (w *Worker) handleFor(t *task, m *traffic.Message) {
-	switch m.Kind {
+// takeIn begins a stay, unless an earlier Preload has. Start is nil for a Preload.
+func (w *Worker) takeIn(m traffic.Message, needs traffic.Needs, start *traffic.Start) {
+	var size uint64
+	if start != nil {
+		size = uint64(len(start.Saved.State))
+	}
+	t := w.tasks[m.Task]
+	if t == nil || t.epoch != m.Epoch {
+		t = w.newTask(m, needs)
+		_, isStart := m.Body.(traffic.Start)
+		if !w.admit(t, needs.Bar, size, !isStart) {
+			return
+		}
+	}
+	if start != nil {
+		t.countLetters(start)
+	}
+	w.assign(t, m.Body)
+	w.account(t)
+}
+
+func (w *Worker) handleFor(t *task, order traffic.Body) {
+	switch body := order.(type) {
 	case traffic.Drop:
 		if t.engine != nil && t.offered {
 			w.log(t, "left")
 		}
 		w.drop(t)
 	case traffic.Leave, traffic.Measure, traffic.Remain:
-		w.assign(t, m)
+		w.assign(t, order)
 	case traffic.Applied:
-		if t.departure != nil && t.departure.move == m.Move {
-			t.departure.applied += m.Count
+		if t.departure != nil && t.departure.move == body.Move {
+			t.departure.applied += body.Bytes
 			w.wake(t)
 		}
 	case traffic.Mail:
-		letter := wire.Letter{From: m.Peer, Tag: m.Text, Value: m.Body}
-		if m.Count != 0 {
-			letter.Value = w.kept.take(m.Count)
+		if body.Kept != 0 {
+			body.Value = w.kept.take(body.Kept)
 		}
-		w.deliver(t, letter)
+		w.deliver(t, body.Letter)
 	case traffic.Abort:
-		w.interrupt(t, m)
-	case traffic.Result, traffic.Reply:
-		if m.Kind == traffic.Result && (t.question != traffic.Watch || m.Peer != t.subject) {
-			return // It was awaited in a call or an entry that has been dropped.
+		w.interrupt(t, body)
+	case traffic.Result:
+		if t.watching && body.Of == t.subject { // Or it was awaited in a call or an entry that has been dropped.
+			t.reply = reply{given: true, result: body.Value, failure: body.Failure}
+			w.wake(t)
 		}
-		t.reply = reply{true, m.Text, m.Body, m.Failure}
+	case traffic.Reply:
+		t.reply = reply{given: true, problem: body.Problem}
 		w.wake(t)
 	case traffic.Answer:
-		t.answerCall(m.Body)
+		t.answerCall(body.Reply)
 	case traffic.Committed:
-		w.grantCommit(t, m.Count, m.Text)
+		w.grantCommit(t, body.Number, body.Problem)
 	}
 }
 
@@ -281,19 +297,18 @@ func (w *Worker) settle(withStates bool) {
 	}
 }
 
-// Next returns the next message for the keeper, if there is one. The message is
-// good until the following call.
-func (w *Worker) Next() *traffic.Message {
+// Next returns the next message for the keeper, if there is one.
+func (w *Worker) Next() (m traffic.Message, ok bool) {
 	if w.taken == len(w.outbox) {
 		clear(w.outbox)
 		w.outbox, w.taken = w.outbox[:0], 0
 		w.poll()
 		if len(w.outbox) == 0 {
-			return nil
+			return m, false
 		}
 	}
 	w.taken++
-	return &w.outbox[w.taken-1]
+	return w.outbox[w.taken-1], true
 }
 
 // poll reports the conditions that only matter once all else has been said.
@@ -305,37 +320,35 @@ func (w *Worker) poll() {
 		if w.owedStates == 0 && (w.Quiet() || w.active == 0 && w.takesSystemCalls() || !w.held && w.settlingAll) || w.hasty() && w.settledButForCalls() {
 			w.settling = false
 			w.sendSamples()
-			w.emit(traffic.Message{Kind: traffic.Settled})
+			w.emit(traffic.Settled{})
 		}
 	case w.held || w.active > 0:
 	case w.steps.exhausted() && !w.steps.told && (!w.steps.final || w.steps.starvedAt != ""):
 		w.sendSamples()
-		w.emit(traffic.Message{Kind: traffic.Spent, Text: w.steps.starvedAt})
+		w.emit(traffic.Starved{Place: w.steps.starvedAt})
 		w.steps.told, w.steps.starvedAt = true, ""
 	case w.stuck == len(w.tasks) && w.toldIdle != w.handled+1:
 		w.toldIdle = w.handled + 1
-		w.emit(traffic.Message{Kind: traffic.Idle, Count: w.handled, Flag: w.asking > 0})
+		w.emit(traffic.Idle{Handled: w.handled, Asking: w.asking > 0})
 	}
 }
 
-// emit sends m behind all the output that came before it.
-func (w *Worker) emit(m traffic.Message) {
+// emit sends a message about the worker, behind all the output that came before it.
+func (w *Worker) emit(body traffic.Body) {
 	w.flushOutput()
-	w.push(m)
+	w.push("", 0, body)
 }
 
-func (w *Worker) push(m traffic.Message) {
-	m.Spent = w.steps.spent
-	w.outbox = append(w.outbox, m)
+func (w *Worker) push(task string, epoch uint64, body traffic.Body) {
+	w.outbox = append(w.outbox, traffic.Message{Task: task, Epoch: epoch, Spent: w.steps.spent, Body: body})
 }
 
 // report sends a message about a task, behind the answers that led to it.
-func (w *Worker) report(t *task, m traffic.Message) {
+func (w *Worker) report(t *task, body traffic.Body) {
 	if !t.dropped {
 		w.sendLog(t)
 		w.flushOutput()
-		m.Task, m.Epoch, m.Spent = t.id, t.epoch, w.steps.spent
-		w.outbox = append(w.outbox, m)
+		w.push(t.id, t.epoch, body)
 	}
 }
 
@@ -347,17 +360,15 @@ func (w *Worker) sendLog(t *task) {
 	if log := t.engine.Log().Take(); len(log) > 0 {
 		t.marks.Log += uint64(len(log))
 		t.unsaved += uint64(len(log))
-		w.push(traffic.Message{Kind: traffic.Log, Task: t.id, Epoch: t.epoch, Body: log})
+		w.push(t.id, t.epoch, traffic.Log{Answers: log})
 	}
 }
 
 func (w *Worker) sendSamples() {
-	if !w.config.Mode.Profile {
-		return
+	if w.config.Mode.Profile {
+		w.emit(traffic.Profiled{Samples: w.profile.Samples()})
+		w.profile = engine.Profile{}
 	}
-	body, _ := json.Marshal(w.profile.Samples()) // No field of a sample can fail to encode.
-	w.profile = engine.Profile{}
-	w.emit(traffic.Message{Kind: traffic.Samples, Body: body})
 }
 
 func (w *Worker) log(t *task, event string) {

@@ -1,0 +1,85 @@
+package traffic
+
+import "github.com/godwit-vm/godwit/wire"
+
+// An Entry is one change to a job's ledger.
+type Entry struct {
+	Task   string
+	Change Change
+}
+
+// A Change is a fact about a task's past, which any keeper of the job must hear.
+type Change interface{ change() }
+
+// The changes that a worker reports. They count once the keeper accepts them.
+//
+// The first four are effects, and each has the task's Log ahead of it. Sum is the running
+// checksum of the task's output or of its other effects, by which repeated work is checked.
+type (
+	// Output is something that the task has printed.
+	Output struct {
+		Stderr bool
+		Text   []byte
+		Sum    uint32
+	}
+	// Spawn makes a task.
+	Spawn struct {
+		Child  string
+		Saved  *wire.Checkpoint
+		On     string   // The host that the program has named, if any.
+		After  []string // The tasks that must end first.
+		Memory uint64
+		Demand *wire.Demand
+		Sum    uint32
+	}
+	// Send is a letter to another task.
+	Send struct {
+		To, Tag string
+		Value   []byte
+		// Kept, unless it is 0, is the number under which the worker has
+		// kept the value, which then need not travel back to a reader there.
+		Kept uint64
+		Sum  uint32
+	}
+	// Cancel asks for another task to be ended. That is a change of its own.
+	Cancel struct {
+		Victim string
+		Sum    uint32
+	}
+	// Log is more of the answers that the task has had from the world.
+	Log struct{ Answers []byte }
+	// Checkpoint takes the place of the log and the mail that came before it.
+	Checkpoint struct {
+		Saved     *wire.Checkpoint
+		HeapBytes uint64
+	}
+)
+
+// The changes that the keeper decides.
+type (
+	// Placed begins a stay on the worker with that Session.
+	Placed struct {
+		Epoch   uint64
+		Session string
+		On      string // As in Spawn. A move by name changes it.
+	}
+	// Ended leaves only the task's ending.
+	Ended struct {
+		Result             []byte
+		Failure            *wire.Failure
+		Unheeded           bool // The job must tell of the failure, unless it is Heeded.
+		Steps, NativeSteps uint64
+	}
+	// Heeded says that some task has been told of this one's failure.
+	Heeded struct{}
+)
+
+func (Output) change()     {}
+func (Spawn) change()      {}
+func (Send) change()       {}
+func (Cancel) change()     {}
+func (Log) change()        {}
+func (Checkpoint) change() {}
+func (Placed) change()     {}
+func (Ended) change()      {}
+func (Heeded) change()     {}
