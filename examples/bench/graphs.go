@@ -18,7 +18,7 @@ import (
 // graphs measures the placing of tasks by their dependencies, their data and their messages.
 func (b *bench) graphs() error {
 	quick := "-quick=" + strconv.FormatBool(b.quick)
-	simulator, err := b.build("simulate", "./host/internal/sched/simulate")
+	simulator, err := b.buildSimulator()
 	if err != nil {
 		return err
 	}

@@ -114,11 +114,15 @@ func (b *bench) run(chosen []string) (err error) {
 func (b *bench) build(name, source string) (string, error) { return b.buildIn(root, name, source) }
 
 func (b *bench) buildIn(module, name, source string) (string, error) {
+	return b.compile(module, name, source, "build")
+}
+
+func (b *bench) compile(module, name, source string, verb ...string) (string, error) {
 	binary := filepath.Join(b.temp, name)
 	if runtime.GOOS == "windows" {
 		binary += ".exe"
 	}
-	cmd := exec.Command("go", "build", "-o", binary, source)
+	cmd := exec.Command("go", append(verb, "-o", binary, source)...)
 	cmd.Dir, cmd.Env = module, append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("cannot build %s: %w\n%s", source, err, out)

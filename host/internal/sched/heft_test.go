@@ -26,7 +26,7 @@ func check(t *testing.T, w *Workflow, slots []Slot) {
 }
 
 func TestTheUsualExampleEndsBy80(t *testing.T) {
-	w := ExampleWorkflow()
+	w := PaperWorkflow()
 	slots := w.Simulate()
 	check(t, w, slots)
 	if Makespan(slots) > 80 {
@@ -35,7 +35,7 @@ func TestTheUsualExampleEndsBy80(t *testing.T) {
 }
 
 func TestRanksAreThoseOfThePaper(t *testing.T) {
-	w := ExampleWorkflow()
+	w := PaperWorkflow()
 	g := NewGraph(w)
 	var nodes []*Node[int, int]
 	for task, edges := range w.After {

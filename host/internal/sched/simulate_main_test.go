@@ -1,7 +1,4 @@
-// Command simulate measures package sched in seeded clusters of 16, 64 and
-// 1,024 hosts, and on the timings of real processes that page. It prints Markdown
-// tables. The benchmark runs it as its section "placement".
-package main
+package sched_test
 
 import (
 	"errors"
@@ -10,15 +7,20 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"testing"
 	"time"
 
 	"github.com/dustin/go-humanize"
 )
 
+// The simulate files measure package sched in seeded clusters of 16, 64 and 1,024 hosts, and on the
+// timings of real processes that page. With -parts, the test binary prints Markdown tables and runs
+// no test. The benchmark does that as its section "placement".
+
 // A cluster of more hosts than this is costly to simulate, and gets shorter runs.
 const large = 64
 
-// A study is one run of the command.
+// A study is one run with -parts.
 type study struct {
 	seed  uint64
 	quick bool
@@ -33,11 +35,11 @@ var parts = []struct {
 	{"resources", (*study).resources}, {"room", (*study).room}, {"paging", (*study).paging}, {"graphs", (*study).graphs},
 }
 
-func main() {
+func TestMain(m *testing.M) {
 	s := &study{sizes: []int{16, 64, 1024}}
 	flag.Uint64Var(&s.seed, "seed", 1, "the seed of all that is simulated")
 	flag.BoolVar(&s.quick, "quick", false, "simulate only 16 hosts, in short runs")
-	only := flag.String("parts", "spawning,distance,balancing,resources,room,paging", "what to measure")
+	only := flag.String("parts", "", "measure some of spawning,distance,balancing,resources,room,paging,graphs")
 	answering := flag.String("answer", "", "be the process that pages, with this `file`")
 	hosts := flag.Int("hosts", 0, "simulate only this many hosts, from 8 up")
 	flag.Parse()
@@ -47,10 +49,13 @@ func main() {
 		s.sizes = s.sizes[:1]
 	}
 	var err error
-	if *answering != "" {
+	switch {
+	case *answering != "":
 		err = answer(*answering, flag.Arg(0))
-	} else {
+	case *only != "":
 		err = s.run(strings.Split(*only, ","))
+	default:
+		m.Run()
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "simulate:", err)

@@ -1,4 +1,4 @@
-package main
+package sched_test
 
 import (
 	"fmt"
@@ -10,7 +10,7 @@ import (
 // graphs prints the makespans of tasks that start after one another.
 func (s *study) graphs() error {
 	const layers = 6
-	example := sched.ExampleWorkflow()
+	example := sched.PaperWorkflow()
 	fmt.Printf("\n| simulated: `after=` and `cost=` | makespan | in turn, to the fastest idle host | ÷ in turn | ÷ lower bound |\n| --- | ---: | ---: | ---: | ---: |\n")
 	ours, inTurn := sched.Makespan(example.Simulate()), sched.Makespan(example.SimulateInTurn())
 	fmt.Printf("| HEFT's usual example | %.0f | %.0f | %.2f | |\n", ours, inTurn, ours/inTurn)

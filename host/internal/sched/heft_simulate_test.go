@@ -36,8 +36,8 @@ func (w *Workflow) Transfer(from, to, fromHost, toHost int) float64 {
 	return 0
 }
 
-// ExampleWorkflow returns the ten tasks on three processors of the paper that introduced HEFT.
-func ExampleWorkflow() *Workflow {
+// PaperWorkflow returns the ten tasks on three processors of the paper that introduced HEFT.
+func PaperWorkflow() *Workflow {
 	costs := [][3]float64{{14, 16, 9}, {13, 19, 18}, {11, 13, 19}, {13, 8, 17}, {12, 13, 10}, {13, 16, 9}, {7, 15, 11}, {5, 11, 14}, {18, 12, 20}, {21, 7, 16}}
 	return &Workflow{
 		Hosts: 3, Cost: func(task, host int) float64 { return costs[task][host] }, Luck: slices.Repeat([]float64{1}, len(costs)),

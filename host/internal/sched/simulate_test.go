@@ -1,6 +1,6 @@
 //go:build !race
 
-package main
+package sched_test
 
 import (
 	"slices"

@@ -1,4 +1,4 @@
-package main
+package sched_test
 
 import (
 	"container/heap"
