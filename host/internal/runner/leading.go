@@ -206,7 +206,7 @@ func (s *stall) wait(why error) bool {
 	return waiting.Pause(s.ctx, retryPause)
 }
 
-func (s *stall) end() {
+func (s *stall) leave() {
 	if !s.counted {
 		return
 	}

@@ -46,7 +46,7 @@ type outage struct {
 // regain returns a new connection to a worker, or nil once the keeper has finished with it.
 func (r *run) regain(far *remote, terms traffic.Terms, cause error) traffic.Conn {
 	o := &outage{stall: stall{run: r}, far: far, terms: terms, cause: cause, began: time.Now()}
-	defer o.stall.end()
+	defer o.leave()
 	if errors.Is(cause, io.EOF) {
 		o.cause = errors.New("it has stopped")
 	}

@@ -328,7 +328,7 @@ func simulate(t *testing.T, seed uint64, flaws flaws, counts map[string]int, fau
 	}
 	if job.withFiles {
 		w.folder = t.TempDir()
-		defer os.RemoveAll(w.folder)
+		defer os.RemoveAll(w.folder) //nolint:errcheck // The test removes what is left.
 	}
 	var end context.CancelFunc
 	w.ctx, end = context.WithCancel(t.Context())

@@ -82,7 +82,7 @@ func (r *run) inherit(candidate Candidate, then func()) {
 // campaign puts a proposal until a majority has answered, and reports whether it won.
 func (r *run) campaign(proposal replica.Proposal) bool {
 	s := stall{run: r}
-	defer s.end()
+	defer s.leave()
 	for {
 		_, won, err := r.elect(r.ctx, proposal)
 		if err == nil || !s.wait(err) {
