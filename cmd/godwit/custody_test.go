@@ -175,10 +175,18 @@ func TestStoresOfEveryFormatStillOpen(t *testing.T) {
 	if len(stores) == 0 {
 		t.Fatal("there are none")
 	}
+	// Format 1 had each record twice, and either will do.
+	losses := map[string]string{"format1 with a damaged database": "records.db", "format1 with a damaged record": "jobs/ended/record"}
 	for _, store := range stores {
-		t.Run(filepath.Base(store), func(t *testing.T) {
+		losses[filepath.Base(store)] = ""
+	}
+	for name, damaged := range losses {
+		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
-			r.check(os.CopyFS(r.path("hosts/north"), os.DirFS(store)))
+			r.check(os.CopyFS(r.path("hosts/north"), os.DirFS("testdata/stores/"+strings.Fields(name)[0])))
+			if damaged != "" {
+				r.check(os.WriteFile(r.path("hosts/north/"+damaged), make([]byte, 1<<15), 0o600))
+			}
 			signs := t.TempDir()
 			r.check(os.WriteFile(filepath.Join(signs, "stop"), nil, 0o600))
 			r.hostWith("north", "--share", "signs="+signs)

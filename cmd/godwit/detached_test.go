@@ -91,12 +91,12 @@ func TestDamageToAStoreIsNamedAndTheRestIsKept(t *testing.T) {
 		paths, _ := filepath.Glob(r.path("hosts/north/jobs/" + job + "/*.gws"))
 		return paths
 	}
-	zero(r.path("hosts/north/records.db"), 2*int64(os.Getpagesize()), 6*os.Getpagesize())
+	zero(r.path("hosts/north/jobs/sound/record"), 10, 10)
 	hurt := states("hurt")[1]
 	for _, path := range append(states("lost"), hurt) {
 		zero(path, 100, 100)
 	}
-	r.startHost(native, "north").says("records.db is damaged").says(hurt + ": damaged").says(`"lost" cannot go on`)
+	r.startHost(native, "north").says("sound/record is damaged").says(hurt + ": damaged").says(`"lost" cannot go on`)
 	r.start("wait", "lost").exits(exitFailed)
 	for _, name := range []string{"sound", "hurt"} {
 		if printed := r.start("logs", "-f", name).says("saved\n").output(); printed != "0\n1\n2\nsaved\n" {

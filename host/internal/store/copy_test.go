@@ -141,7 +141,7 @@ func TestOnlyWhatChangedIsSent(t *testing.T) {
 }
 
 func TestChangesStayWithinTheJob(t *testing.T) {
-	for _, path := range []string{"../x", "work/../../x", "/x", spareRecord, patchName, ""} {
+	for _, path := range []string{"../x", "work/../../x", "/x", recordName, patchName, ""} {
 		var changes bytes.Buffer
 		must(t, edit{verb: isFile, path: path}.writeTo(&changes))
 		must(t, edit{verb: endOfList}.writeTo(&changes))

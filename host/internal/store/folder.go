@@ -18,7 +18,8 @@ const (
 	Output  = "output"  // Its transcript.
 	Journal = "journal" // What it has done to its files.
 
-	spareRecord = "record"
+	recordName  = "record"
+	spareName   = "record.spare"
 	fetchedMark = "fetched"
 	// damagedState is the last state that could not be opened. It is never read again.
 	damagedState = "state.damaged"

@@ -59,15 +59,15 @@ func TestAStateThatDoesNotOpenIsSetAside(t *testing.T) {
 var owner = Owner{Host: "north", MemberOf: func(host string) string { return "member of " + host }}
 
 func TestRecordsOutlastAReadError(t *testing.T) {
-	for _, name := range []string{recordsName, filepath.Join("jobs", "sim", spareRecord)} {
+	for _, name := range []string{recordName, spareName} {
 		path, complain := t.TempDir(), func(text string) { t.Error(text) }
 		s, _, err := Open(path, owner, complain)
 		must(t, err)
 		must(t, errors.Join(s.Put(Record{Name: "sim", Role: custody.Follower}), s.Close()))
-		if name != recordsName { // Only then is the spare read.
-			must(t, os.Remove(filepath.Join(path, recordsName)))
+		if name != recordName { // Only then is the spare read.
+			must(t, os.Remove(folderIn(path, "sim").Path(recordName)))
 		}
-		mend := unreadable(t, filepath.Join(path, name))
+		mend := unreadable(t, folderIn(path, "sim").Path(name))
 		if _, _, err := Open(path, owner, complain); !MayPass(err) {
 			t.Fatalf("without %s it gave %v", name, err)
 		}
@@ -88,7 +88,7 @@ func TestBothHostsOfAJobOfFormat1GetOneView(t *testing.T) {
 		text := []byte(`{"name":"sim","started":"2026-01-02T03:04:05Z","role":"` + role + `","term":{"number":3,"host":"north"}}`)
 		must(t, os.MkdirAll(filepath.Join(path, "jobs", "sim"), 0o700))
 		must(t, os.WriteFile(filepath.Join(path, "format"), []byte("godwit store 1\n"), 0o600))
-		must(t, os.WriteFile(folderIn(path, "sim").Path(spareRecord), append(binary.LittleEndian.AppendUint32(nil, crc32.ChecksumIEEE(text)), text...), 0o600))
+		must(t, os.WriteFile(folderIn(path, "sim").Path(recordName), append(binary.LittleEndian.AppendUint32(nil, crc32.ChecksumIEEE(text)), text...), 0o600))
 		s, records, err := Open(path, Owner{host, owner.MemberOf}, func(text string) { t.Error(text) })
 		must(t, err)
 		must(t, s.Close())
