@@ -14,6 +14,6 @@ import (
 func Formats() map[string]int {
 	return map[string]int{
 		"gwc": wire.Version, "gws": wire.Version, "store": store.Version, "away": store.SpoolVersion,
-		"home": membership.HomeVersion, "files": files.JournalVersion, "sweep": sweep.JournalVersion, "protocol": link.Protocol,
+		"home": membership.HomeVersion, "files": files.JournalVersion, "sweep": sweep.JournalVersion, "notes": noteVersion, "protocol": link.Protocol,
 	}
 }

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"os"
 
@@ -126,10 +125,12 @@ func (j *runJournal) checkFailure(notice func(string)) error {
 	if !exists(snapshot) {
 		snapshot = j.earlier
 	}
-	var inputs []files.Input
-	text, _ := os.ReadFile(snapshot + failureSuffix) // Most jobs have not failed.
-	if snapshot == "" || j.job.Files() == nil || json.Unmarshal(text, &inputs) != nil || len(inputs) == 0 && !j.repeats {
+	if snapshot == "" || j.job.Files() == nil {
 		return nil
+	}
+	inputs, failed, err := readNote[[]files.Input](snapshot + failureSuffix)
+	if !failed || len(inputs) == 0 && !j.repeats {
+		return err
 	}
 	if err := j.job.Files().CheckInputs(inputs, snapshot); err != nil {
 		return err
@@ -145,8 +146,7 @@ func (j *runJournal) checkFailure(notice func(string)) error {
 // close keeps the journal for as long as its snapshot needs it.
 func (j *runJournal) close() {
 	if j.failed && exists(j.snapshot) && j.job.Files() != nil {
-		text, _ := json.Marshal(j.job.Files().Inputs())       // Plain data cannot fail.
-		_ = disk.WritePrivate(j.snapshot+failureSuffix, text) // The job's own error matters more.
+		writeNote(j.snapshot+failureSuffix, j.job.Files().Inputs())
 	}
 	j.job.Files().Close(!j.succeeded && exists(j.snapshot))
 	j.unlock()

@@ -3,7 +3,6 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"os"
 	"slices"
@@ -14,7 +13,6 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/replica"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
-	"github.com/godwit-vm/godwit/internal/disk"
 	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/internal/waiting"
 	"github.com/godwit-vm/godwit/wire"
@@ -61,11 +59,9 @@ func (t *trail) record(change func()) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	change()
-	if t.path == "" {
-		return
+	if t.path != "" {
+		writeNote(t.path, t.kept)
 	}
-	text, _ := json.Marshal(t.kept)     // Plain data cannot fail.
-	_ = disk.WritePrivate(t.path, text) // The job's saves report a disk that fails.
 }
 
 func (t *trail) elected(view replica.View) {
@@ -113,12 +109,13 @@ func (c *Cluster) endLeftover(ctx context.Context, options RunOptions) error {
 	d := c.newCaller()
 	defer d.Close()
 	for told := false; ; told = true {
-		var earlier leftover
-		text, _ := os.ReadFile(path) // One that cannot be read is passed over.
-		if json.Unmarshal(text, &earlier) != nil || earlier.View.Term == 0 {
+		earlier, _, err := readNote[leftover](path)
+		if err != nil {
+			return err
+		} else if earlier.View.Term == 0 {
 			break
 		}
-		err := d.end(ctx, earlier)
+		err = d.end(ctx, earlier)
 		if err == nil || !earlier.Acts {
 			break
 		}
