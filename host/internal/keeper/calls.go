@@ -39,22 +39,20 @@ func (k *Keeper) commitLog(r *record, number uint64) {
 
 // answerer returns a function that sends a message to the stay that is asking now, if it lasts.
 func (k *Keeper) answerer(r *record) func(traffic.Body) {
-	id, epoch, turn := r.id, r.epoch, k.mirror.turn
+	id, epoch, turn := r.ID(), r.Epoch(), k.mirror.turn
 	return func(m traffic.Body) {
-		if r := k.live[id]; r != nil && r.worker != nil && r.epoch == epoch && turn == k.mirror.turn {
+		if r := k.ledger.Task(id); r != nil && r.worker != nil && r.Epoch() == epoch && turn == k.mirror.turn {
 			r.order(m)
 		}
 	}
 }
 
 // takeLog adds to a task's log.
-func (k *Keeper) takeLog(r *record, log []byte) {
-	k.outside.Logged(r.id, r.logMark+uint64(len(r.log)), log)
+func (k *Keeper) takeLog(r *record, log traffic.Log) {
+	k.outside.Logged(r.ID(), r.Marks().Log, log.Answers)
+	apply(k, r.ID(), log)
 	if k.needsNoPast(r) {
-		r.logMark += uint64(len(r.log) + len(log))
-		r.log, r.saved = nil, nil
-	} else {
-		r.log = append(r.log, log...)
+		apply(k, r.ID(), traffic.Forgotten{Log: true})
 	}
 }
 
@@ -66,11 +64,10 @@ func (k *Keeper) needsNoPast(r *record) bool {
 
 // recall gives a task that is about to start the answers that a killed run of the job gave it.
 func (k *Keeper) recall(r *record) {
-	log := k.recalled[r.id]
+	log := k.recalled[r.ID()]
 	if len(log) == 0 {
 		return
 	}
-	delete(k.recalled, r.id)
-	r.log = append(r.log, log...)
-	k.copy(r.id, traffic.Log{Answers: log})
+	delete(k.recalled, r.ID())
+	apply(k, r.ID(), traffic.Log{Answers: log})
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math"
 
+	"github.com/godwit-vm/godwit/host/internal/ledger"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
 	"github.com/godwit-vm/godwit/wire"
 )
@@ -13,22 +14,25 @@ import (
 // With no Handles it looks for ids, which stand in states and messages as strs, and
 // whatever looks like one counts as one. That is quick, and never drops too much.
 type census struct {
-	handles       Handles
-	from, kept    endings
-	unread        [][]byte // Messages, and results that are kept, which may hold handles themselves.
-	size, scanned uint64
+	handles Handles
+	from    func(id string) (ledger.Ending, bool)
+	kept    ledger.Endings
+	unread  [][]byte // Messages, and results that are kept, which may hold handles themselves.
+	scanned uint64
 }
 
 // takeCensus reports false if some task's handles could not be found.
 func (k *Keeper) takeCensus(handles Handles) (c *census, complete bool) {
-	c = &census{handles: handles, from: k.ended, kept: endings{}}
-	for _, r := range k.live {
+	c = &census{handles: handles, from: k.ledger.Ending}
+	for r := range k.ledger.All() {
 		if !c.takeIn(r) {
 			return c, false
 		}
 	}
-	c.takeInUnborn(k.live)
-	for _, e := range k.ended.unheeded() {
+	for id := range k.ledger.EndedSinceCheckpoint {
+		c.keep(id)
+	}
+	for _, e := range k.ledger.Unheeded() {
 		c.keep(e.ID)
 	}
 	for ; len(c.unread) > 0; c.unread = c.unread[1:] {
@@ -39,27 +43,27 @@ func (k *Keeper) takeCensus(handles Handles) (c *census, complete bool) {
 
 func (c *census) keep(ids ...string) {
 	for _, id := range ids {
-		if _, done := c.kept.get(id); done {
+		if _, done := c.kept.Get(id); done {
 			continue
 		}
-		if e, ok := c.from.get(id); ok {
-			c.kept.put(id, e)
-			c.size, c.unread = c.size+e.size(), append(c.unread, e.result)
+		if e, ok := c.from(id); ok {
+			c.kept.Put(id, e)
+			c.unread = append(c.unread, e.Result)
 		}
 	}
 }
 
 func (c *census) takeIn(r *record) bool {
-	if r.saved == nil || r.lacksCheckpoint() || !c.readState(r.saved) {
+	if r.Saved() == nil || r.Stateless() || !c.readState(r.Saved()) {
 		return false
 	}
-	for _, letters := range [][]wire.Letter{r.saved.Inbox, r.mail} {
+	for _, letters := range [][]wire.Letter{r.Saved().Inbox, r.Mail()} {
 		for _, letter := range letters {
 			c.unread = append(c.unread, letter.Value)
 		}
 	}
-	c.keep(r.after...)
-	c.keep(traffic.Parent(r.id))
+	c.keep(r.After()...)
+	c.keep(traffic.Parent(r.ID()))
 	return true
 }
 
@@ -85,8 +89,8 @@ func (c *census) read(data []byte, exactly func() ([]string, error)) {
 	c.scanned += uint64(len(data))
 	var ids []string
 	scanIDs(data, func(id []byte) {
-		_, ended := c.from.get(string(id))
-		_, kept := c.kept.get(string(id))
+		_, ended := c.from(string(id))
+		_, kept := c.kept.Get(string(id))
 		switch {
 		case !ended || kept:
 		case c.handles == nil:
@@ -102,18 +106,6 @@ func (c *census) read(data []byte, exactly func() ([]string, error)) {
 		ids = exact
 	}
 	c.keep(ids...)
-}
-
-// takeInUnborn keeps the children that a task has had since its checkpoint, whose handles it would get again.
-func (c *census) takeInUnborn(live map[string]*record) {
-	for key, p := range c.from {
-		parent := live[key.parent]
-		for i := 0; parent != nil && i < len(p.endings); i++ {
-			if count := key.number*pageSize + uint64(i); count > parent.saved.Marks.Children {
-				c.keep(traffic.Child(key.parent, count))
-			}
-		}
-	}
 }
 
 // scanIDs looks for a length and then that many digits and slashes.

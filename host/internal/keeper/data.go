@@ -56,12 +56,12 @@ func (k *Keeper) seek(r *record, share string, used bool) {
 	if len(hosts) > 0 || used {
 		k.scheduler.seekers.offer(share)
 	}
-	k.trySharers(&seeker{record: r, share: share, from: r.worker, since: r.epoch, reply: k.replier(r), tries: map[string]int{}}, hosts)
+	k.trySharers(&seeker{record: r, share: share, from: r.worker, since: r.Epoch(), reply: k.replier(r), tries: map[string]int{}}, hosts)
 }
 
 // outdated ends a search whose task has ended or moved. One that has moved asks again.
 func (k *Keeper) outdated(s *seeker) bool {
-	if !k.over && k.live[s.id] == s.record && s.worker == s.from && s.epoch == s.since {
+	if !k.over && k.ledger.Task(s.ID()) == s.record && s.worker == s.from && s.Epoch() == s.since {
 		s.origin = s.from.Name
 		return false
 	}
@@ -79,12 +79,12 @@ func (k *Keeper) trySharers(s *seeker, hosts []sched.Record) {
 	}
 	r, host := s.record, k.sharer(s.record, s.share, hosts)
 	s.tries[host]++
-	k.scheduler.client.Send(host, r.id, r.claim(), 0)
+	k.scheduler.client.Send(host, r.ID(), r.claim(), 0)
 	why := fmt.Sprintf("it opened @%s on %s, and this host has that share", s.share, s.from.Name)
 	stayed := r.stays
 	r.stays = true
 	k.enqueue(r, &move{wanted: host, asked: true, off: s.from, options: MoveOptions{Why: why}, done: func(_ wire.Move, err error) {
-		k.scheduler.client.Settle(host, r.id)
+		k.scheduler.client.Settle(host, r.ID())
 		if err != nil {
 			r.stays, s.cause = stayed, err
 			k.trySharers(s, slices.DeleteFunc(hosts, func(h sched.Record) bool { return h.Host == host }))
@@ -117,7 +117,7 @@ func (k *Keeper) judgeSharers(s *seeker, answers []sched.Record) {
 		all.waiting = append(all.waiting, s)
 		if !all.told[s.share] {
 			all.told[s.share] = true
-			k.outside.Notice(fmt.Sprintf("no host that shares %q takes tasks now, so %s waits for one", s.share, traffic.Name(s.id)))
+			k.outside.Notice(fmt.Sprintf("no host that shares %q takes tasks now, so %s waits for one", s.share, traffic.Name(s.ID())))
 		}
 		clear(s.tries)
 		return
@@ -191,7 +191,7 @@ func (k *Keeper) sharer(r *record, share string, hosts []sched.Record) string {
 // Each time it must pull twice as much, so one that also needs a share does not shuttle.
 func (k *Keeper) fetchHome(r *record, pulled traffic.Pulling) {
 	from := r.worker
-	if from == k.home || k.isDeputy() || r.namedAt == from.Name || r.on == from.Name || len(r.moves) > 0 || pulled.Bytes>>r.homings < pulled.Size {
+	if from == k.home || k.isDeputy() || r.namedAt == from.Name || r.On() == from.Name || len(r.moves) > 0 || pulled.Bytes>>r.homings < pulled.Size {
 		return
 	}
 	why := fmt.Sprintf("on %s it had read %s of the home's files, which is more than its own size", from.Name, humanize.IBytes(pulled.Bytes))

@@ -42,8 +42,25 @@ func (w *world) newSession() string {
 	return fmt.Sprint(w.top().sessions)
 }
 
-// step does one thing that could happen next, under any keeper.
+// step does one thing that could happen next, and then checks the invariants of every keeper.
 func (w *world) step() error {
+	err := errors.Join(w.stepAny(), w.check())
+	for _, d := range w.deputies {
+		err = errors.Join(err, d.check())
+	}
+	return err
+}
+
+func (w *world) check() error {
+	for _, p := range w.places {
+		if p.end == w.keeper.Mirror() {
+			return errors.Join(w.keeper.Check(), w.keeper.CheckMirror(&p.mirror))
+		}
+	}
+	return w.keeper.Check()
+}
+
+func (w *world) stepAny() error {
 	w.deputies = slices.DeleteFunc(w.deputies, func(d *world) bool {
 		d.calm, d.asleep = w.calm, d.asleep || d.host.dead
 		return d.asleep && len(d.places) == 1 || w.calm && d.name != w.view.Leader

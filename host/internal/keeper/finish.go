@@ -28,15 +28,15 @@ type finishing struct {
 	told    bool
 }
 
-func (r *record) isDaemon() bool { return r.demand != nil && r.demand.Daemon }
+func (r *record) isDaemon() bool { return r.Demand() != nil && r.Demand().Daemon }
 
-func (r *record) holdsUpFinish() bool { return r.id != traffic.Main && !r.isDaemon() }
+func (r *record) holdsUpFinish() bool { return r.ID() != traffic.Main && !r.isDaemon() }
 
 func (k *Keeper) beginFinish(main *record) {
 	if k.finishing == nil {
 		k.finishing = &finishing{since: k.outside.Now()}
 	}
-	k.finishing.epoch = main.epoch
+	k.finishing.epoch = main.Epoch()
 	k.tendFinish()
 }
 
@@ -62,14 +62,14 @@ func (k *Keeper) Mark() uint64 { return k.epochs + 1 }
 // except daemons. It is for a job whose tasks never move, so that each has one epoch.
 func (k *Keeper) CancelSince(mark uint64) {
 	isNew := func(r *record) bool {
-		for id := r.id; id != traffic.Main; id = traffic.Parent(id) {
-			if elder := k.live[id]; elder != nil && elder.worker != nil && elder.epoch < mark {
+		for id := r.ID(); id != traffic.Main; id = traffic.Parent(id) {
+			if elder := k.ledger.Task(id); elder != nil && elder.worker != nil && elder.Epoch() < mark {
 				return false
 			}
 		}
 		return true
 	}
-	for _, r := range k.records(func(r *record) bool { return r.holdsUpFinish() && isNew(r) }) {
+	for _, r := range k.ledger.Sorted(func(r *record) bool { return r.holdsUpFinish() && isNew(r) }) {
 		k.cancel(r)
 	}
 }
@@ -79,8 +79,8 @@ func (k *Keeper) isFinishing() bool {
 	if k.finishing == nil || k.over {
 		return false
 	}
-	main := k.live[traffic.Main]
-	return k.finishing.then != nil || main.worker != nil && main.epoch == k.finishing.epoch
+	main := k.ledger.Task(traffic.Main)
+	return k.finishing.then != nil || main.worker != nil && main.Epoch() == k.finishing.epoch
 }
 
 func (k *Keeper) tendFinish() {
@@ -88,7 +88,7 @@ func (k *Keeper) tendFinish() {
 		return
 	}
 	f := k.finishing
-	if r := k.live[f.awaited]; r == nil || !r.holdsUpFinish() {
+	if r := k.ledger.Task(f.awaited); r == nil || !r.holdsUpFinish() {
 		f.awaited = k.anyHoldingUp()
 	}
 	if f.awaited == traffic.Main {
@@ -97,16 +97,16 @@ func (k *Keeper) tendFinish() {
 	}
 	if !f.told && !k.held && k.outside.Now() >= f.since+finishNotice {
 		f.told = true
-		k.outside.Notice(hint.Join(fmt.Sprintf("the main task has ended, and the job waits for %s", describe(k.records((*record).holdsUpFinish))),
+		k.outside.Notice(hint.Join(fmt.Sprintf("the main task has ended, and the job waits for %s", describe(k.ledger.Sorted((*record).holdsUpFinish))),
 			"`spawn … with (daemon=true)` marks a task that need not be waited for, and exit(0) ends all at once"))
 	}
 }
 
 // anyHoldingUp gives the main task's id if there is no other.
 func (k *Keeper) anyHoldingUp() string {
-	for id, r := range k.live {
+	for r := range k.ledger.All() {
 		if r.holdsUpFinish() {
-			return id
+			return r.ID()
 		}
 	}
 	return traffic.Main
@@ -119,29 +119,25 @@ func (k *Keeper) endFinish() {
 		return
 	}
 	k.finishing.epoch = 0
-	k.live[traffic.Main].order(traffic.Reply{})
+	k.ledger.Task(traffic.Main).order(traffic.Reply{})
 }
 
 // heed notes that a task has been told how another ended.
-func (k *Keeper) heed(id string) {
-	if k.ended.heed(id) {
-		k.copy(id, traffic.Heeded{})
-	}
-}
+func (k *Keeper) heed(id string) { apply(k, id, traffic.Heeded{}) }
 
 // TakeUnheeded returns the failures that no task has heard of, each only once.
 func (k *Keeper) TakeUnheeded() (failures []*engine.Failure) {
 	if k.failedSince == nil {
 		k.failedSince = []string{}
-		for _, e := range k.ended.unheeded() {
+		for _, e := range k.ledger.Unheeded() {
 			k.noteFailure(e.ID)
 		}
 	}
 	slices.SortFunc(k.failedSince, traffic.CompareIDs)
 	for _, id := range k.failedSince {
-		if e := k.endingOf(id); e.unheeded {
+		if e := k.endingOf(id); e.Unheeded {
 			k.heed(id)
-			failures = append(failures, unheededFailure(wire.Ending{ID: id, Failure: e.failure}))
+			failures = append(failures, unheededFailure(wire.Ending{ID: id, Failure: e.Failure}))
 		}
 	}
 	k.failedSince = k.failedSince[:0]
@@ -167,7 +163,7 @@ func (k *Keeper) End() { k.finish(k.withUnheeded(engine.Outcome{})) }
 // is the outcome of a job that would otherwise have succeeded.
 func (k *Keeper) withUnheeded(outcome engine.Outcome) engine.Outcome {
 	const mostTold = 5
-	failed := k.ended.unheeded()
+	failed := k.ledger.Unheeded()
 	if len(failed) > 0 && outcome.Err() == nil {
 		outcome.Failure = unheededFailure(failed[0])
 		failed = failed[1:]
@@ -179,15 +175,4 @@ func (k *Keeper) withUnheeded(outcome engine.Outcome) engine.Outcome {
 		k.outside.Notice(fmt.Sprintf("%d more tasks failed, and nothing awaited them", more))
 	}
 	return outcome
-}
-
-// unheeded lists those endings, siblings in the order of their birth.
-func (all endings) unheeded() []wire.Ending {
-	failed := endings{}
-	for key, p := range all {
-		if slices.ContainsFunc(p.endings, func(e ending) bool { return e.unheeded }) {
-			failed[key] = p
-		}
-	}
-	return slices.DeleteFunc(failed.list(), func(e wire.Ending) bool { return !e.Unheeded })
 }

@@ -57,7 +57,7 @@ func FuzzTraffic(f *testing.F) {
 		}
 		err := traffic.Unpack(data, handle)
 		for n := 0; err == nil && w.outcome == nil && n < 400; n++ {
-			err = w.step()
+			err = w.stepAny() // A spoiled job may break an invariant, and goes on all the same.
 		}
 	})
 }

@@ -75,18 +75,18 @@ func (k *Keeper) endStay(r *record) {
 	switch {
 	case r.brief && until == r.came && h.readings == mostReadings:
 		h.forgotten++
-	case r.cameFor == whySpawned && k.live[r.id] != r:
-		h.add(&h.plain, Stay{Task: r.id, Host: r.worker.Name, Why: r.cameFor, From: r.came, Until: until})
+	case r.cameFor == whySpawned && k.ledger.Task(r.ID()) != r:
+		h.add(&h.plain, Stay{Task: r.ID(), Host: r.worker.Name, Why: r.cameFor, From: r.came, Until: until})
 	default:
-		h.add(&h.notable, Stay{Task: r.id, Host: r.worker.Name, Why: r.cameFor, From: r.came, Until: until})
+		h.add(&h.notable, Stay{Task: r.ID(), Host: r.worker.Name, Why: r.cameFor, From: r.came, Until: until})
 	}
 }
 
 // History returns the stays in the order of their beginning, and how many more there have been.
 func (k *Keeper) History() (stays []Stay, forgotten uint64) {
-	for _, r := range k.live {
+	for r := range k.ledger.All() {
 		if r.worker != nil {
-			stays = append(stays, Stay{Task: r.id, Host: r.worker.Name, Why: r.cameFor, From: r.came, Open: true})
+			stays = append(stays, Stay{Task: r.ID(), Host: r.worker.Name, Why: r.cameFor, From: r.came, Open: true})
 		}
 	}
 	forgotten = k.history.forgotten
@@ -103,7 +103,7 @@ func (k *Keeper) History() (stays []Stay, forgotten uint64) {
 
 // Why says why a task is where it is, or gives "" if it is nowhere.
 func (k *Keeper) Why(task string) string {
-	if r := k.live[task]; r != nil && r.worker != nil {
+	if r := k.ledger.Task(task); r != nil && r.worker != nil {
 		return r.cameFor
 	}
 	return ""

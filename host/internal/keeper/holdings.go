@@ -7,6 +7,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/traffic"
 	"github.com/godwit-vm/godwit/vm"
 	"github.com/godwit-vm/godwit/wire"
 )
@@ -15,9 +16,9 @@ import (
 // that wait to start. A result is let go once no task could ever ask for it.
 
 const (
-	// About what a record and an ending take beside their contents.
+	// About what a record and a letter take beside their contents.
 	recordCost = 2 << 10
-	endingCost = 48
+	letterCost = 48
 	// firstCensus is how much in results is worth stopping the home's tasks for.
 	firstCensus = 32 << 20
 	// uncounted is how many times the limit results may take while it cannot be told which are needed.
@@ -33,31 +34,14 @@ type Handles interface {
 type holdings struct {
 	handles Handles // Or nil.
 	limit   uint64
-	// results is the size of the endings, and nextCensus that at which to look for dead ones.
-	results, nextCensus uint64
+	// nextCensus is the size of the endings at which to look for dead ones.
+	nextCensus uint64
 	// taken is how much has been spawned or sent to waiting tasks since they were last counted.
 	taken uint64
 }
 
-func (e ending) size() uint64 {
-	size := endingCost + len(e.result)
-	if f := e.failure; f != nil {
-		size += endingCost + len(f.Message) + len(f.Trace)
-	}
-	return uint64(size)
-}
-
-func (all endings) size() (size uint64) {
-	for _, p := range all {
-		for _, e := range p.endings {
-			size += e.size()
-		}
-	}
-	return size
-}
-
-func (h *holdings) due() bool {
-	return h.taken > h.limit/8 || h.results > max(h.nextCensus, min(firstCensus, h.limit/4))
+func (h *holdings) due(results uint64) bool {
+	return h.taken > h.limit/8 || results > max(h.nextCensus, min(firstCensus, h.limit/4))
 }
 
 // tendHoldings must be called when the keeper is in the middle of nothing.
@@ -79,18 +63,18 @@ func (k *Keeper) beginCensus() {
 
 func (k *Keeper) countWaiting() {
 	var need uint64
-	for _, r := range k.live {
-		need += recordCost + uint64(len(r.id))
-		if r.worker != nil || r.saved == nil {
+	for r := range k.ledger.All() {
+		need += recordCost + uint64(len(r.ID()))
+		if r.worker != nil || r.Saved() == nil {
 			continue
 		}
-		need += uint64(len(r.saved.State))
-		for _, letter := range r.mail {
-			need += endingCost + uint64(len(letter.Value))
+		need += uint64(len(r.Saved().State))
+		for _, letter := range r.Mail() {
+			need += letterCost + uint64(len(letter.Value))
 		}
 	}
-	if len(k.live) > 1 && need > max(k.holdings.limit, 64*recordCost) {
-		k.exhaust(fmt.Sprintf("the job's %d tasks need %s together", len(k.live), humanize.IBytes(need)))
+	if k.ledger.Len() > 1 && need > max(k.holdings.limit, 64*recordCost) {
+		k.exhaust(fmt.Sprintf("the job's %d tasks need %s together", k.ledger.Len(), humanize.IBytes(need)))
 	}
 }
 
@@ -106,22 +90,20 @@ func (k *Keeper) census() {
 	h := &k.holdings
 	c, complete := k.takeCensus(nil)
 	// A str such as "1" looks like a handle. That is worth a closer look once it keeps much.
-	if complete && h.handles != nil && c.size > min(firstCensus, h.limit/4)/2 {
+	if complete && h.handles != nil && c.kept.Size() > min(firstCensus, h.limit/4)/2 {
 		if exact, ok := k.takeCensus(h.handles); ok {
 			c = exact
 		}
 	}
 	limit := h.limit
-	if complete {
-		if c.size < h.results {
-			k.mirror.moves = -1 // So that the mirror begins again, without them.
-		}
-		k.ended, h.results = c.kept, c.size
-	} else {
+	if !complete {
 		limit = min(limit, math.MaxInt64/uncounted) * uncounted
+	} else if c.kept.Size() < k.ledger.EndingsSize() {
+		apply(k, traffic.Main, traffic.Pruned{Kept: c.kept.IDs()})
 	}
-	h.nextCensus = min(2*h.results+c.scanned, max(h.limit, h.results+h.limit/8))
-	if h.results > limit {
-		k.exhaust("the results that tasks can still await take " + humanize.IBytes(h.results))
+	results := k.ledger.EndingsSize()
+	h.nextCensus = min(2*results+c.scanned, max(h.limit, results+h.limit/8))
+	if results > limit {
+		k.exhaust("the results that tasks can still await take " + humanize.IBytes(results))
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"strings"
 	"testing"
+
+	"github.com/godwit-vm/godwit/host/internal/ledger"
 )
 
 func TestACensusFindsAnIDWhateverStandsRoundIt(t *testing.T) {
@@ -12,12 +14,13 @@ func TestACensusFindsAnIDWhateverStandsRoundIt(t *testing.T) {
 		for _, last := range []string{"7", "12"} {
 			id := strings.Repeat("3/", depth) + last
 			for _, around := range []string{"", "\x01", "99", "\xff\x80", "/"} {
-				c := census{from: endings{}, kept: endings{}}
-				c.from.put(id, ending{})
-				c.from.put("404", ending{})
+				var ended ledger.Endings
+				ended.Put(id, ledger.Ending{})
+				ended.Put("404", ledger.Ending{})
+				c := census{from: ended.Get}
 				c.readMessage(append(binary.AppendUvarint([]byte(around), uint64(len(id))), id+around...))
-				_, found := c.kept.get(id)
-				if _, other := c.kept.get("404"); !found || other {
+				_, found := c.kept.Get(id)
+				if _, other := c.kept.Get("404"); !found || other {
 					t.Errorf("an id of %d bytes within %q: found %v, and another %v", len(id), around, found, other)
 				}
 			}

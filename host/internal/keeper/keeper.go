@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/ledger"
 	"github.com/godwit-vm/godwit/host/internal/sched"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
 	"github.com/godwit-vm/godwit/internal/hint"
@@ -88,7 +89,7 @@ type Worker struct {
 	Session string
 	heard   uint64 // The number of its last frame.
 
-	tasks                int
+	tasks                int    // Invariant: how many records have it as their worker.
 	plight               string // Why it is draining, to follow "it is".
 	sent, idleAt         uint64 // Counts of messages. idleAt is one more.
 	memory               uint64 // What its tasks take, garbage included.
@@ -121,24 +122,23 @@ func (w *Worker) send(m traffic.Message) {
 type Keeper struct {
 	outside Outside
 	home    *Worker
-	workers []*Worker // The home is first.
+	workers []*Worker // The home is first. Invariant: none is gone.
 	dialing map[string][]func(*Worker, error)
 	known   map[string]bool // The hosts that have been reached.
 
-	live   map[string]*record
-	ended  endings
+	ledger *ledger.Ledger[*record]
 	spare  *record // Of a brief task that has ended, to use again.
-	epochs uint64
+	epochs uint64  // Invariant: no stay or move has a higher one, so the next is new to every worker.
 	// recalled is what is left of Config.Logs, for the tasks that have yet to be spawned again.
 	recalled  map[string][]byte
 	finishing *finishing // Nil until the main task has come to its end.
 	// failedSince has the tasks that have failed since TakeUnheeded. It is nil until the first.
 	failedSince []string
-	// pending counts the placements, moves and replies that are under way.
+	// pending counts the placements, moves and replies that are under way. While
+	// there are any, workers that are all idle do not mean a deadlock.
 	pending int
 
 	steps, maxSteps, pauseAt uint64
-	past                     engine.Progress // Of the tasks that have ended.
 	moves                    []wire.Move
 	profile                  engine.Profile
 	mainResult               []byte
@@ -191,41 +191,42 @@ type Config struct {
 
 // New returns a keeper whose job is held.
 func New(config Config) *Keeper {
-	ledger := config.Ledger
 	k := &Keeper{
 		outside: config.Outside, home: config.Home, workers: []*Worker{config.Home},
-		dialing: map[string][]func(*Worker, error){}, known: map[string]bool{},
-		live: make(map[string]*record, len(ledger.Live)), ended: endingsOf(ledger),
-		maxSteps: config.MaxSteps, pauseAt: engine.Never, held: true, moves: config.Moves, spread: config.Spread, inSession: config.Session,
-		steps: ledger.Steps, past: engine.Progress{Steps: ledger.Steps, NativeSteps: ledger.NativeSteps},
+		dialing: map[string][]func(*Worker, error){}, known: map[string]bool{}, recalled: config.Logs,
+		maxSteps: cmp.Or(config.MaxSteps, engine.Never), pauseAt: engine.Never, held: true, moves: config.Moves, spread: config.Spread, inSession: config.Session,
+		memory: memory{limit: config.MaxMemory}, holdings: holdings{handles: config.Handles, limit: cmp.Or(config.Room, math.MaxInt64)},
 	}
 	k.scheduler.client, k.scheduler.uses, k.scheduler.company = config.Client, config.Uses, config.Company
-	k.memory.limit, k.holdings = config.MaxMemory, holdings{limit: cmp.Or(config.Room, math.MaxInt64), results: k.ended.size()}
-	k.recalled, k.holdings.handles = config.Logs, config.Handles
-	if k.maxSteps == 0 {
-		k.maxSteps = engine.Never
-	}
 	k.home.allowed, k.home.held = engine.Never, true
-	for i := range ledger.Live {
-		r := recordOf(&ledger.Live[i])
+	k.open(config.Ledger)
+	k.recount()
+	for r := range k.ledger.All() {
 		r.why = whyResumed
-		if r.id == traffic.Main && r.progress.Steps == 0 {
+		if r.ID() == traffic.Main && r.progress.Steps == 0 {
 			r.why = whyStarted
 		}
-		k.live[r.id], k.steps = r, k.steps+r.progress.Steps
 		k.recall(r)
 	}
-	for i, saved := range ledger.Live {
-		switch r := k.live[saved.ID]; {
-		case r == nil:
+	for i, saved := range config.Ledger.Live {
+		switch r := k.ledger.Task(saved.ID); {
+		case r == nil: // It has failed with one that it starts after.
 		case i == 0 && config.Adopt != nil:
 			k.home.sent++
 			config.Adopt(k.launch(r, k.home))
 		default:
-			k.startAfter(r, saved.After)
+			k.startAfter(r)
 		}
 	}
 	return k
+}
+
+// open takes a ledger whose tasks are on no worker.
+func (k *Keeper) open(saved *wire.Ledger) {
+	k.ledger = ledger.New(saved, k.blank)
+	for r := range k.ledger.All() {
+		r.progress = engine.Progress{Steps: r.Saved().Steps, NativeSteps: r.Saved().NativeSteps}
+	}
 }
 
 // Go lets the job run, for at most that many more steps.
@@ -332,10 +333,10 @@ func (k *Keeper) Handle(from *Worker, m traffic.Message) {
 
 // handleStay is the fence: only a task's present stay can change the ledger, or ask for anything.
 func (k *Keeper) handleStay(from *Worker, m traffic.Message) {
-	r := k.live[m.Task]
-	if r != nil && r.worker == from && r.epoch == m.Epoch {
+	r := k.ledger.Task(m.Task)
+	if r != nil && r.worker == from && r.Epoch() == m.Epoch {
 		k.handleTask(r, m.Body)
-		if k.holdings.due() {
+		if k.holdings.due(k.ledger.EndingsSize()) {
 			k.tendHoldings()
 		}
 	} else if output, ok := m.Body.(traffic.Output); ok {
@@ -375,7 +376,7 @@ func (k *Keeper) Close() {
 		w.gone = true
 		k.answerInquiries(w)
 	}
-	for _, r := range k.live {
+	for r := range k.ledger.All() {
 		k.failMoves(r, ErrOver)
 	}
 	for _, r := range []*round{k.round, k.nextRound} {
@@ -386,8 +387,9 @@ func (k *Keeper) Close() {
 
 // Stats returns the job's figures, as far as the workers have told them.
 func (k *Keeper) Stats() engine.Stats {
-	p := k.past
-	for _, r := range k.live {
+	var p engine.Progress
+	_, p.NativeSteps = k.ledger.Past()
+	for r := range k.ledger.All() {
 		p.NativeSteps, p.HeapBytes = p.NativeSteps+r.progress.NativeSteps, p.HeapBytes+r.progress.HeapBytes
 	}
 	p.Steps = k.steps

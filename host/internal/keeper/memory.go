@@ -23,7 +23,7 @@ type memory struct {
 
 func (k *Keeper) weighed(r *record, bytes uint64) {
 	if k.memory.weights != nil {
-		k.memory.weights[r.id] = bytes
+		k.memory.weights[r.ID()] = bytes
 	}
 }
 
@@ -53,7 +53,7 @@ func (k *Keeper) tendMemory() {
 		return
 	}
 	for id, bytes := range m.weights {
-		if k.live[id] != nil {
+		if k.ledger.Task(id) != nil {
 			live += bytes
 		}
 	}
@@ -62,6 +62,6 @@ func (k *Keeper) tendMemory() {
 	if min(live, used) > m.limit {
 		k.finish(engine.Outcome{Failure: &engine.Failure{Kind: vm.KindMemory, Message: fmt.Sprintf(
 			"out of memory: the job's %d tasks need %s together in %d places, and its limit is %s",
-			len(k.live), humanize.IBytes(live), len(workers), humanize.IBytes(m.limit))}})
+			k.ledger.Len(), humanize.IBytes(live), len(workers), humanize.IBytes(m.limit))}})
 	}
 }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/godwit-vm/godwit/host/internal/sched"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
-	"github.com/godwit-vm/godwit/wire"
 )
 
 // letterHead is about what a letter takes on a link beside its tag and value.
@@ -31,15 +30,10 @@ func (k *Keeper) StartMeter() (m *Meter, stop func()) {
 	return m, func() { k.meters = slices.DeleteFunc(k.meters, func(other *Meter) bool { return other == m }) }
 }
 
-// mail passes on a letter that a task has sent. If its reader is on the same worker, and
-// the worker has kept it, only its number goes back.
-func (k *Keeper) mail(from *record, m *traffic.Send) {
-	to, number := k.live[m.To], m.Kept
-	if to == nil || to.worker != from.worker {
-		number = 0
-	}
+// meter counts a letter, of whose value only some bytes may go on to the reader.
+func (k *Keeper) meter(from, to *record, m traffic.Send, passed int) {
+	pair, size := Pair{from.ID(), m.To}, uint64(len(m.Tag)+len(m.Value)+letterHead)
 	for _, meter := range k.meters {
-		pair, size := Pair{from.id, m.To}, uint64(len(m.Tag)+len(m.Value)+letterHead)
 		meter.Flows[pair] = Flow{meter.Flows[pair].Letters + 1, meter.Flows[pair].Bytes + size}
 		if from.worker != k.home {
 			meter.Crossed += size
@@ -47,14 +41,10 @@ func (k *Keeper) mail(from *record, m *traffic.Send) {
 		if k.mirror.worker != nil {
 			meter.Crossed += size
 		}
-		if number != 0 {
-			size -= uint64(len(m.Value))
-		}
 		if to != nil && to.worker != nil && to.worker != k.home {
-			meter.Crossed += size
+			meter.Crossed += uint64(len(m.Tag) + passed + letterHead)
 		}
 	}
-	k.deliver(to, wire.Letter{From: from.id, Tag: m.Tag, Value: m.Value}, number)
 }
 
 // A Freedom says where a task may be moved.
@@ -69,18 +59,18 @@ type Freedom struct {
 func (k *Keeper) Freedoms(then func(places []sched.Place, tasks map[string]Freedom)) {
 	k.brief(Briefing{Everyone: true}, func([]sched.Record) {
 		open, tasks := k.plannable(), map[string]Freedom{}
-		for id, r := range k.live {
-			if r.worker == nil || id == traffic.Main || len(r.moves) > 0 {
+		for r := range k.ledger.All() {
+			if r.worker == nil || r.ID() == traffic.Main || len(r.moves) > 0 {
 				continue
 			}
 			r.origin = r.worker.Name
-			d, freedom := k.demandOf(r), Freedom{Named: r.on == r.worker.Name}
+			d, freedom := k.demandOf(r), Freedom{Named: r.On() == r.worker.Name}
 			for _, place := range open {
 				if place.Serves(&d) && place.Fits(d.Claim) && (!r.stays || len(r.shares) > 0) {
 					freedom.Hosts = append(freedom.Hosts, place.Host)
 				}
 			}
-			tasks[id] = freedom
+			tasks[r.ID()] = freedom
 		}
 		then(k.scheduler.client.Places(), tasks)
 	})

@@ -4,47 +4,47 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/godwit-vm/godwit/host/internal/ledger"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
-	"github.com/godwit-vm/godwit/wire"
 )
 
 // A Mirror is the copy of a keeper's ledger that the host of the main task holds,
-// so that the job can go on while its home is away. It is made from the changes
+// so that the job can go on while its home is away. It is made from the entries
 // that the keeper sends. The zero value mirrors nothing.
 type Mirror struct {
-	position    uint64            // Of the last change, even if that ended the mirror.
-	handover    *traffic.Handover // But for its tasks and assignments.
-	live        map[string]*record
-	ended       endings
-	sessions    map[string]string // Of the tasks that are on a worker.
-	assignments map[string]traffic.Assignment
+	position uint64                       // Of the last message, even if that ended the mirror.
+	ledger   *ledger.Ledger[*ledger.Task] // Nil if it mirrors nothing.
+	// What a handover has beside the ledger: the workers by their sessions, and the moves and the output.
+	workers map[string]traffic.Assignment
+	rest    *traffic.Handover
 }
 
+func blankTask() *ledger.Task { return new(ledger.Task) }
+
 // Holds reports whether there is anything to go on from.
-func (mirror *Mirror) Holds() bool { return mirror.handover != nil }
+func (m *Mirror) Holds() bool { return m.ledger != nil }
 
 // Clear ends the mirror.
-func (mirror *Mirror) Clear() { *mirror = Mirror{} }
+func (m *Mirror) Clear() { *m = Mirror{} }
 
 // Take applies a message if it is for the mirror, and reports whether it is.
-func (mirror *Mirror) Take(m traffic.Message) bool {
-	switch body := m.Body.(type) {
+func (m *Mirror) Take(message traffic.Message) bool {
+	switch body := message.Body.(type) {
 	case traffic.Reset:
-		mirror.reset(body.Handover)
-		mirror.position = body.Position
+		m.reset(body)
 	case traffic.Copy:
-		if mirror.Holds() {
-			mirror.apply(body.Entry)
-			mirror.position, mirror.handover.Position = body.Position, body.Position
+		if m.Holds() {
+			m.position = body.Position
+			m.apply(body.Entry)
 		}
 	case traffic.Heard:
-		if mirror.Holds() {
-			mirror.assignments[body.Session] = traffic.Assignment{Host: body.Host, Session: body.Session, Heard: body.Frame}
-			mirror.position, mirror.handover.Position = body.Position, body.Position
+		if m.Holds() {
+			m.position = body.Position
+			m.workers[body.Session] = traffic.Assignment{Host: body.Host, Session: body.Session, Heard: body.Frame}
 		}
 	case traffic.Written:
-		if mirror.Holds() {
-			mirror.handover.Skip(body.Bytes)
+		if m.Holds() {
+			m.rest.Skip(body.Bytes)
 		}
 	default:
 		return false
@@ -52,87 +52,51 @@ func (mirror *Mirror) Take(m traffic.Message) bool {
 	return true
 }
 
-// Receipt returns the message that tells the keeper how far the mirror has come.
-func (mirror *Mirror) Receipt() traffic.Message {
-	return traffic.Message{Body: traffic.Copied{Position: mirror.position}}
+// apply keeps the text of output too, of which a ledger has only the count.
+func (m *Mirror) apply(entry traffic.Entry) {
+	applied := m.ledger.Apply(entry)
+	if output, ok := entry.Change.(traffic.Output); ok && applied {
+		m.rest.Add(output.Stderr, output.Text)
+	}
 }
 
-func (mirror *Mirror) reset(encoded []byte) {
-	*mirror = Mirror{}
-	e, err := traffic.DecodeHandover(encoded)
+// Receipt returns the message that tells the keeper how far the mirror has come.
+func (m *Mirror) Receipt() traffic.Message {
+	return traffic.Message{Body: traffic.Copied{Position: m.position}}
+}
+
+func (m *Mirror) reset(order traffic.Reset) {
+	*m = Mirror{position: order.Position}
+	h, err := traffic.DecodeHandover(order.Handover)
 	if err != nil { // An empty one ends the mirror.
 		return
 	}
-	*mirror = Mirror{handover: e, live: map[string]*record{}, ended: endingsOf(&e.Ledger), sessions: map[string]string{}, assignments: map[string]traffic.Assignment{}}
-	for i := range e.Ledger.Live {
-		r := recordOf(&e.Ledger.Live[i])
-		r.after, mirror.live[r.id] = e.Ledger.Live[i].After, r
-	}
-	for _, assignment := range e.Workers {
-		for _, stay := range assignment.Stays {
-			if r := mirror.live[stay.Task]; r != nil {
-				r.epoch, mirror.sessions[r.id] = stay.Epoch, assignment.Session
+	m.ledger, m.workers = ledger.New(&h.Ledger, blankTask), map[string]traffic.Assignment{}
+	m.rest = &traffic.Handover{Moves: h.Moves, Shown: h.Shown, Output: h.Output}
+	for _, w := range h.Workers {
+		for _, stay := range w.Stays {
+			if t := m.ledger.Task(stay.Task); t != nil {
+				m.apply(traffic.Entry{Task: stay.Task, Change: traffic.Placed{Epoch: stay.Epoch, Session: w.Session, On: t.On()}})
 			}
 		}
-		assignment.Stays = nil
-		mirror.assignments[assignment.Session] = assignment
-	}
-	e.Ledger.Live, e.Ledger.Ended, e.Workers = nil, nil, nil
-}
-
-func (mirror *Mirror) apply(entry traffic.Entry) {
-	if _, ok := entry.Change.(traffic.Heeded); ok {
-		mirror.ended.heed(entry.Task)
-	}
-	r := mirror.live[entry.Task]
-	if r == nil {
-		return
-	}
-	r.count(entry.Change)
-	switch c := entry.Change.(type) {
-	case traffic.Output:
-		mirror.handover.Add(c.Stderr, c.Text)
-	case traffic.Log:
-		r.log = append(r.log, c.Answers...)
-	case traffic.Spawn:
-		if soundSpawn(&c) && mirror.live[c.Child] == nil {
-			child := spawned(&c)
-			child.after, mirror.live[child.id] = c.After, &child
-		}
-	case traffic.Send:
-		if to := mirror.live[c.To]; to != nil {
-			to.mail = append(to.mail, wire.Letter{From: r.id, Tag: c.Tag, Value: c.Value})
-		}
-	case traffic.Checkpoint:
-		if r.covers(c.Saved) {
-			r.keep(c.Saved)
-		}
-	case traffic.Placed:
-		r.epoch, r.on, r.after, mirror.sessions[r.id] = c.Epoch, c.On, nil, c.Session
-	case traffic.Ended:
-		delete(mirror.live, r.id)
-		delete(mirror.sessions, r.id)
-		mirror.ended.put(r.id, ending{c.Result, c.Failure, c.Unheeded})
-		mirror.handover.Ledger.Steps += c.Steps
-		mirror.handover.Ledger.NativeSteps += c.NativeSteps
+		w.Stays = nil
+		m.workers[w.Session] = w
 	}
 }
 
 // HandOver empties the mirror, and returns what it held.
-func (mirror *Mirror) HandOver() *traffic.Handover {
-	e := mirror.handover
-	e.Ledger.Ended = mirror.ended.list()
-	for _, id := range slices.SortedFunc(maps.Keys(mirror.live), traffic.CompareIDs) {
-		r := mirror.live[id]
-		e.Ledger.Live = append(e.Ledger.Live, r.asSaved(r.saved))
-		if assignment, ok := mirror.assignments[mirror.sessions[id]]; ok {
-			assignment.Stays = append(assignment.Stays, traffic.Stay{Task: id, Epoch: r.epoch, Stateless: r.lacksCheckpoint()})
-			mirror.assignments[assignment.Session] = assignment
+func (m *Mirror) HandOver() *traffic.Handover {
+	h := m.rest
+	h.Position, h.Ledger = m.position, *m.ledger.Save((*ledger.Task).Saved)
+	for _, t := range m.ledger.Sorted(nil) {
+		if w, ok := m.workers[t.Session()]; ok {
+			w.Stays = append(w.Stays, traffic.Stay{Task: t.ID(), Epoch: t.Epoch(), Stateless: t.Stateless()})
+			m.workers[w.Session] = w
 		}
 	}
-	for _, session := range slices.Sorted(maps.Keys(mirror.assignments)) {
-		e.Workers = append(e.Workers, mirror.assignments[session])
+	for _, session := range slices.Sorted(maps.Keys(m.workers)) {
+		h.Workers = append(h.Workers, m.workers[session])
 	}
-	*mirror = Mirror{}
-	return e
+	m.Clear()
+	return h
 }

@@ -21,6 +21,7 @@ const secondEvery = 5 * time.Second
 type mirroring struct {
 	wanted bool
 	// logging says that the tasks at home keep logs, as a mirror needs them to.
+	// Invariant: it is set while there is a mirror, so that no Forgotten is ever copied.
 	logging bool
 	worker  *Worker // Or nil.
 	moves   int     // Of the main task, when the mirror was begun.
@@ -28,7 +29,7 @@ type mirroring struct {
 
 	turn                uint64 // How many times the keeper has succeeded another.
 	position, confirmed uint64
-	waiting             []delayed
+	waiting             []delayed        // Invariant: the first is not yet copied. They act in order, so that output keeps its own.
 	shown               uint64           // Bytes of output that have been let out.
 	unwritten           traffic.Handover // Only its output: what has been let out, but may not have reached the terminal.
 	nextSearch          time.Duration
@@ -74,37 +75,32 @@ func (k *Keeper) tell(body traffic.Body) {
 }
 
 func (k *Keeper) copy(task string, change traffic.Change) {
-	if k.mirror.worker != nil {
-		k.mirror.position++
-		k.tell(traffic.Copy{Position: k.mirror.position, Entry: traffic.Entry{Task: task, Change: change}})
-	}
-}
-
-// keep takes a newer checkpoint of a task.
-func (k *Keeper) keep(r *record, saved *wire.Checkpoint) {
-	r.keep(saved)
-	k.copyCheckpoint(r)
+	k.mirror.position++
+	k.tell(traffic.Copy{Position: k.mirror.position, Entry: traffic.Entry{Task: task, Change: change}})
 }
 
 func (k *Keeper) copyCheckpoint(r *record) {
 	if k.mirror.worker != nil {
-		k.copy(r.id, traffic.Checkpoint{Saved: k.forMirror(r)})
+		k.copy(r.ID(), traffic.Checkpoint{Saved: k.forMirror(r)})
 	}
 }
 
 // forMirror returns a task's checkpoint, with no state if the mirror's host has the task
 // itself. The home can give it one later, which a deputy could not.
 func (k *Keeper) forMirror(r *record) *wire.Checkpoint {
-	r.stateWithheld = r.worker == k.mirror.worker && !k.isDeputy() || r.saved == nil
+	r.stateWithheld = r.worker == k.mirror.worker && !k.isDeputy() || r.Saved() == nil
 	if !r.stateWithheld {
-		return r.saved
-	} else if r.saved != nil {
-		return &wire.Checkpoint{Steps: r.saved.Steps, NativeSteps: r.saved.NativeSteps, Marks: r.saved.Marks}
+		return r.Saved()
 	}
-	return &wire.Checkpoint{Steps: r.progress.Steps, Marks: wire.Marks{Log: r.logMark, Mail: r.mailMark}}
+	marks := r.WithoutState()
+	if r.Saved() == nil {
+		marks.Steps = r.progress.Steps
+	}
+	return marks
 }
 
-func (k *Keeper) copyStay(r *record) {
+// prepareStay sends the mirror what it needs to know ahead of a task's new stay.
+func (k *Keeper) prepareStay(r *record) {
 	if k.mirror.worker == nil {
 		return
 	}
@@ -112,7 +108,6 @@ func (k *Keeper) copyStay(r *record) {
 		k.copyCheckpoint(r)
 	}
 	k.copyHeard(r.worker)
-	k.copy(r.id, traffic.Placed{Epoch: r.epoch, Session: r.worker.Session, On: r.on})
 }
 
 func (k *Keeper) copyHeard(w *Worker) {
@@ -268,7 +263,7 @@ func (k *Keeper) tendMirror() {
 }
 
 func (k *Keeper) mirrorWorker() *Worker {
-	main := k.live[traffic.Main].worker
+	main := k.ledger.Task(traffic.Main).worker
 	if !k.isDeputy() {
 		if main == k.home {
 			return nil
@@ -293,18 +288,18 @@ func (k *Keeper) mirrorWorker() *Worker {
 // is elsewhere. If those at home keep no logs yet, it has them begin.
 func (k *Keeper) hasAllStates(mirror *Worker) bool {
 	if !k.mirror.logging {
-		atHome := k.records(func(r *record) bool { return r.worker == k.home })
+		atHome := k.ledger.Sorted(func(r *record) bool { return r.worker == k.home })
 		if k.round != nil || slices.ContainsFunc(atHome, func(r *record) bool { return len(r.moves) > 0 }) {
 			return false
 		}
 		for _, r := range atHome {
-			r.saved = nil
+			apply(k, r.ID(), traffic.Forgotten{})
 		}
 		k.mirror.logging = true
 		k.home.order(traffic.KeepLogs{})
 	}
-	for _, r := range k.live {
-		if r.saved == nil && r.worker != mirror {
+	for r := range k.ledger.All() {
+		if r.Saved() == nil && r.worker != mirror {
 			return false
 		}
 	}

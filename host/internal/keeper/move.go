@@ -48,7 +48,7 @@ type MoveOptions struct {
 
 // Move takes a task to a host, and calls done once it runs there.
 func (k *Keeper) Move(task, host string, options MoveOptions, done func(wire.Move, error)) {
-	switch r := k.live[task]; {
+	switch r := k.ledger.Task(task); {
 	case k.over:
 		done(wire.Move{}, ErrOver)
 	case r == nil:
@@ -123,7 +123,7 @@ func (k *Keeper) forwardChanges(r *record, changes traffic.Changes) {
 		return
 	}
 	m.record.Bytes += uint64(len(changes.Part))
-	m.target.orderStay(r.id, m.epoch, traffic.Preload{Needs: r.needs(m.bar), Part: changes.Part})
+	m.target.orderStay(r.ID(), m.epoch, traffic.Preload{Needs: r.needs(m.bar), Part: changes.Part})
 	if m.options.Progress != nil {
 		m.options.Progress(m.record.Bytes, float64(changes.Covered)/traffic.Whole)
 	}
@@ -138,7 +138,7 @@ func (k *Keeper) stopped(r *record, news traffic.Stopped) {
 
 // offered passes the state of a task that stands still on to the target.
 func (k *Keeper) offered(r *record, offer traffic.Offer) {
-	if !r.covers(offer.Saved) {
+	if !r.Covers(offer.Saved) {
 		k.Lose(r.worker, errMalformed)
 		return
 	}
@@ -155,20 +155,21 @@ func (k *Keeper) offered(r *record, offer traffic.Offer) {
 	}
 	if offer.Partial && k.unlogged(r.worker) {
 		k.keep(r, offer.Saved)
-		r.saved, r.backup = nil, r.epoch
+		apply(k, r.ID(), traffic.Forgotten{}) // Its marks were wanted, but nothing can start from a part of a state.
+		r.backup = r.Epoch()
 	}
-	r.progress.HeapBytes, m.offered, m.mailSent = offer.HeapBytes, true, r.mailMark+uint64(len(r.mail))
+	r.progress.HeapBytes, m.offered, m.mailSent = offer.HeapBytes, true, r.Marks().Mail
 	m.record.PausedBytes = uint64(len(offer.Saved.State))
 	m.record.Bytes += m.record.PausedBytes
 	start := k.startFrom(r, offer.Saved, m.bar)
 	start.Movable = start.Movable && m.off != nil // A task that is moved by name stays there.
 	k.allow(m.target, false)
-	m.target.orderStay(r.id, m.epoch, traffic.Arrive{Start: start, Asked: m.asked})
+	m.target.orderStay(r.ID(), m.epoch, traffic.Arrive{Start: start, Asked: m.asked})
 }
 
 // backedUp takes the whole state of a task that has left the home, or was about to.
 func (k *Keeper) backedUp(r *record, from *Worker, epoch uint64, saved *wire.Checkpoint) {
-	if from != k.home || epoch != r.backup || !r.covers(saved) {
+	if from != k.home || epoch != r.backup || !r.Covers(saved) {
 		return
 	}
 	k.keep(r, saved)
@@ -191,16 +192,17 @@ func (k *Keeper) handleOtherEnd(r *record, from *Worker, said traffic.Message) {
 	case traffic.Applied:
 		r.order(traffic.Applied{Move: m.epoch, Bytes: body.Bytes})
 	case traffic.Refused:
-		k.scheduler.client.Settle(from.Name, r.id)
+		k.scheduler.client.Settle(from.Name, r.ID())
 		k.failMove(r, errors.New(body.Reason))
 	case traffic.Started:
 		if m.offered {
-			k.scheduler.client.Settle(from.Name, r.id)
+			k.scheduler.client.Settle(from.Name, r.ID())
 			k.commit(r, m)
 		}
 	}
 }
 
+// commit is the instant at which a task moves: from here on only the target is heard.
 func (k *Keeper) commit(r *record, m *move) {
 	target := m.target
 	r.order(traffic.Drop{})
@@ -209,15 +211,13 @@ func (k *Keeper) commit(r *record, m *move) {
 	if m.off == nil && m.wanted != "" && m.wanted != AnyHost {
 		r.namedAt = target.Name
 	}
-	k.assign(r, target, m.epoch)
-	for _, letter := range r.mail[m.mailSent-r.mailMark:] {
-		r.order(traffic.Mail{Letter: letter})
+	on := r.On()
+	if r.ID() != traffic.Main && m.off == nil {
+		on = target.Name
 	}
-	switch {
-	case r.id != traffic.Main && m.off == nil:
-		r.on = target.Name
-		k.copyStay(r)
-	case r.id == traffic.Main && !m.options.First:
+	k.assign(r, target, m.epoch, on)
+	r.sendMailFrom(m.mailSent)
+	if r.ID() == traffic.Main && !m.options.First {
 		k.moves = append(k.moves, m.record)
 	}
 	// A task that was moved while it waited in migrate() asks again from its new host.
@@ -232,6 +232,13 @@ func (k *Keeper) commit(r *record, m *move) {
 		k.moveOff(r, target, k.home.Name)
 	}
 	k.finishMove(r, nil)
+}
+
+// sendMailFrom brings a stay up to date that has had the task's letters up to a mark.
+func (r *record) sendMailFrom(mark uint64) {
+	for _, letter := range r.MailFrom(mark) {
+		r.order(traffic.Mail{Letter: letter})
+	}
 }
 
 // failMove lets the task go on where it was.
@@ -250,7 +257,7 @@ func (k *Keeper) failMove(r *record, cause error) {
 
 func (m *move) abandon(r *record) {
 	if m.target != nil {
-		m.target.orderStay(r.id, m.epoch, traffic.Drop{})
+		m.target.orderStay(r.ID(), m.epoch, traffic.Drop{})
 	}
 }
 
@@ -273,7 +280,7 @@ func (k *Keeper) finishMove(r *record, err error) {
 	} else if r.worker == k.home {
 		k.forget(r)
 	}
-	if r.id == traffic.Main {
+	if r.ID() == traffic.Main {
 		k.tendMirror()
 	}
 	m.done(m.record, err)

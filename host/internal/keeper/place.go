@@ -87,19 +87,19 @@ func (k *Keeper) reach(host string, then func(error)) {
 }
 
 func (k *Keeper) placeFirst(r *record) {
-	if len(r.after) > 0 {
+	if len(r.After()) > 0 {
 		r.why = whyReady
 	}
-	r.after, r.origin = nil, cmp.Or(r.origin, k.home.Name)
+	r.origin = cmp.Or(r.origin, k.home.Name)
 	switch {
 	case k.planned(r):
-	case r.on != "":
-		r.why = whyNamed(r.on)
-		if r.saved != nil && !r.saved.Raw {
+	case r.On() != "":
+		r.why = whyNamed(r.On())
+		if r.Saved() != nil && !r.Saved().Raw {
 			r.why = "it had been placed here by name before the job was resumed"
 		}
-		k.place(r, r.on, "")
-	case r.claim().Empty() && (k.alone() || r.saved == nil || !r.saved.Raw):
+		k.place(r, r.On(), "")
+	case r.claim().Empty() && (k.alone() || !r.Raw()):
 		k.start(r, k.home)
 	default:
 		k.schedule(r)
@@ -123,12 +123,12 @@ func (k *Keeper) start(r *record, w *Worker) {
 		w, r.why = k.home, whyHomeward
 	}
 	switch {
-	case k.over || k.live[r.id] != r:
-	case r.lacksCheckpoint():
+	case k.over || k.ledger.Task(r.ID()) != r:
+	case r.Stateless():
 		k.loseStateless(r)
-	case w == k.home && k.isDeputy() && r.on != engine.Home && !r.triedDeputyHost:
+	case w == k.home && k.isDeputy() && r.On() != engine.Home && !r.triedDeputyHost:
 		k.startOnDeputyHost(r)
-	case r.saved == nil:
+	case r.Saved() == nil:
 		r.awaitsState = true
 	case w == k.home && !k.isDeputy() && !k.holdAtHome(r):
 	default:
@@ -140,39 +140,41 @@ func (k *Keeper) start(r *record, w *Worker) {
 // launch begins a stay from the task's checkpoint, and returns the message that says so.
 func (k *Keeper) launch(r *record, w *Worker) traffic.Message {
 	k.epochs++
-	m := traffic.Message{Task: r.id, Epoch: k.epochs, Body: k.startFrom(r, r.saved, uint64(r.bar*traffic.Whole))}
+	m := traffic.Message{Task: r.ID(), Epoch: k.epochs, Body: k.startFrom(r, r.Saved(), uint64(r.bar*traffic.Whole))}
 	r.bar = 0
-	k.assign(r, w, k.epochs)
+	k.assign(r, w, k.epochs, r.On())
 	return m
 }
 
 func (k *Keeper) startFrom(r *record, saved *wire.Checkpoint, bar uint64) traffic.Start {
-	start := traffic.Start{Needs: r.needs(bar), Saved: saved, Movable: k.spread && r.on == "" && !r.stays && r.id != traffic.Main}
-	if len(r.log)+len(r.mail) > 0 || r.effects+r.printed > 0 {
-		start.Since = new(r.since(saved))
+	start := traffic.Start{Needs: r.needs(bar), Saved: saved, Movable: k.spread && r.On() == "" && !r.stays && r.ID() != traffic.Main}
+	if r.Marks() != (wire.Marks{}) {
+		start.Since = new(r.Since(saved))
 	}
 	return start
 }
 
 func (r *record) needs(bar uint64) traffic.Needs {
-	return traffic.Needs{Memory: r.memory, Demand: r.demand, Bar: bar}
+	return traffic.Needs{Memory: r.Memory(), Demand: r.Demand(), Bar: bar}
 }
 
-func (k *Keeper) assign(r *record, w *Worker, epoch uint64) {
+// assign begins a stay. On is the host that the task is bound to by name from now on, if any.
+func (k *Keeper) assign(r *record, w *Worker, epoch uint64, on string) {
 	w.tasks++
 	k.unassign(r)
-	r.worker, r.epoch, r.awaitsState = w, epoch, false
+	r.worker, r.awaitsState = w, false
+	k.prepareStay(r)
+	apply(k, r.ID(), traffic.Placed{Epoch: epoch, Session: w.Session, On: on})
 	if w == k.home {
 		k.forget(r)
 	}
 	k.beginStay(r)
-	k.copyStay(r)
 }
 
 // forget lets go of the state of a task at home, which is as safe there as the keeper is.
 func (k *Keeper) forget(r *record) {
 	if k.round == nil && len(r.moves) == 0 && !k.mirror.logging {
-		r.saved = nil
+		apply(k, r.ID(), traffic.Forgotten{})
 	}
 }
 
@@ -200,19 +202,19 @@ func (k *Keeper) releaseDrained(w *Worker) {
 // refused deals with a worker that would not start a task.
 func (k *Keeper) refused(r *record, why string, tryElsewhere bool) {
 	w := r.worker
-	k.scheduler.client.Settle(w.Name, r.id)
-	fresh := r.saved != nil && r.saved.Raw && r.effects+r.printed == 0
-	if w == k.home && r.progress.Steps > 0 && r.memory == 0 {
+	k.scheduler.client.Settle(w.Name, r.ID())
+	fresh := r.Raw() && r.Marks().Effects+r.Marks().Printed == 0
+	if w == k.home && r.progress.Steps > 0 && r.Memory() == 0 {
 		// If await threw, the program could catch that and finish without the task's work.
-		failure := &engine.Failure{Kind: kindTask, Message: fmt.Sprintf("%s cannot go on: %s", traffic.Name(r.id), why)}
+		failure := &engine.Failure{Kind: kindTask, Message: fmt.Sprintf("%s cannot go on: %s", traffic.Name(r.ID()), why)}
 		if strings.HasPrefix(why, "out of memory") {
 			failure.Kind = vm.KindMemory
 		}
 		k.finish(engine.Outcome{Failure: failure})
 		return
 	}
-	if w == k.home || fresh && !tryElsewhere && r.on == w.Name {
-		k.fail(r, fmt.Sprintf("%s cannot start on %q: %s", traffic.Name(r.id), w.Name, why))
+	if w == k.home || fresh && !tryElsewhere && r.On() == w.Name {
+		k.fail(r, fmt.Sprintf("%s cannot start on %q: %s", traffic.Name(r.ID()), w.Name, why))
 		return
 	}
 	k.unassign(r)
@@ -220,18 +222,6 @@ func (k *Keeper) refused(r *record, why string, tryElsewhere bool) {
 	r.why = fmt.Sprintf("host %q refused it", w.Name)
 	k.shun(w.Name)
 	k.start(r, k.home)
-}
-
-// records returns those that suit, in an order that does not depend on Go's maps.
-func (k *Keeper) records(suits func(*record) bool) []*record {
-	var list []*record
-	for _, r := range k.live {
-		if suits(r) {
-			list = append(list, r)
-		}
-	}
-	slices.SortFunc(list, func(a, b *record) int { return traffic.CompareIDs(a.id, b.id) })
-	return list
 }
 
 func (k *Keeper) release(w *Worker) {
@@ -252,7 +242,7 @@ func (k *Keeper) Lose(w *Worker, cause error) {
 	k.forgetMirror(w)
 	k.answerInquiries(w)
 	var lost []*record
-	for _, r := range k.records(func(r *record) bool { return r.worker == w || len(r.moves) > 0 && r.moves[0].target == w }) {
+	for _, r := range k.ledger.Sorted(func(r *record) bool { return r.worker == w || len(r.moves) > 0 && r.moves[0].target == w }) {
 		if r.worker != w {
 			k.failMove(r, cause)
 			continue
@@ -260,8 +250,8 @@ func (k *Keeper) Lose(w *Worker, cause error) {
 		k.endStay(r)
 		r.worker, r.why, lost = nil, fmt.Sprintf("host %q was lost, and it went on here from its last checkpoint", w.Name), append(lost, r)
 		k.failMoves(r, HostErrorf("host %q was lost: %v; the task goes on from its last checkpoint", w.Name, cause))
-		if r.saved != nil {
-			r.progress.Steps = r.saved.Steps
+		if r.Saved() != nil {
+			r.progress.Steps = r.Saved().Steps
 		}
 	}
 	if len(lost) > 0 {
@@ -276,15 +266,15 @@ func (k *Keeper) Lose(w *Worker, cause error) {
 // recount keeps steps that will be repeated from counting twice. Those that
 // other tasks have taken since their own checkpoints are forgiven.
 func (k *Keeper) recount() {
-	k.steps = k.past.Steps
-	for _, r := range k.live {
+	k.steps, _ = k.ledger.Past()
+	for r := range k.ledger.All() {
 		k.steps += r.progress.Steps
 	}
 }
 
 func describe(tasks []*record) string {
 	if len(tasks) == 1 {
-		return traffic.Name(tasks[0].id)
+		return traffic.Name(tasks[0].ID())
 	}
 	return fmt.Sprintf("%d tasks", len(tasks))
 }
@@ -312,7 +302,7 @@ func (k *Keeper) moveOff(r *record, w *Worker, to string) {
 	}
 	k.enqueue(r, &move{wanted: to, off: w, options: MoveOptions{Why: fmt.Sprintf("host %q was %s", w.Name, w.plight)}, done: func(_ wire.Move, err error) {
 		switch {
-		case err == nil || r.worker != w || k.over || k.live[r.id] != r:
+		case err == nil || r.worker != w || k.over || k.ledger.Task(r.ID()) != r:
 		case to != k.home.Name:
 			k.moveOff(r, w, k.home.Name)
 		case !r.claim().Empty():

@@ -5,6 +5,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/godwit-vm/godwit/host/internal/ledger"
 	"github.com/godwit-vm/godwit/host/internal/sched"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
 )
@@ -80,10 +81,10 @@ func (p *plan) slowness(host string) float64 {
 }
 
 func (r *record) cost() float64 {
-	if r.demand == nil {
+	if r.Demand() == nil {
 		return 0
 	}
-	return min(r.demand.Cost, 1e12)
+	return min(r.Demand().Cost, 1e12)
 }
 
 // enterPlan notes a task that is to start after others. Only one with a cost begins a plan.
@@ -104,12 +105,12 @@ func (k *Keeper) enterPlan(r *record, others []string) {
 	}
 	var after []*node
 	for _, id := range others {
-		if other := k.live[id]; other != nil {
+		if other := k.ledger.Task(id); other != nil {
 			after = append(after, add(other, nil))
 		}
 	}
-	if n := add(r, after); r.cost() > 0 && r.on == "" && r.saved != nil && r.saved.Raw {
-		n.Aside, n.Task.need, n.Task.size = false, k.demandOf(r), len(r.saved.State)
+	if n := add(r, after); r.cost() > 0 && r.On() == "" && r.Raw() {
+		n.Aside, n.Task.need, n.Task.size = false, k.demandOf(r), len(r.Saved().State)
 	}
 }
 
@@ -122,15 +123,15 @@ func (k *Keeper) planned(r *record) bool {
 	return true
 }
 
-func (k *Keeper) leavePlan(r *record, e ending) {
+func (k *Keeper) leavePlan(r *record, e ledger.Ending) {
 	p, s, now := k.plan, r.node.Task, k.outside.Now()
-	if r.worker != nil && r.worker.Name == s.host && e.failure == nil {
+	if r.worker != nil && r.worker.Name == s.host && e.Failure == nil {
 		took, own := (now - s.began).Seconds(), p.paces[s.host]
 		p.paces[s.host] = pace{own.seconds + took, own.cost + s.cost, own.tasks + 1}
 		p.overall = pace{p.overall.seconds + took, p.overall.cost + s.cost, p.overall.tasks + 1}
 	}
 	p.graph.End(r.node, now.Seconds())
-	r.node, s.result, p.due = nil, len(e.result), true
+	r.node, s.result, p.due = nil, len(e.Result), true
 }
 
 func (k *Keeper) planWaits() bool { return k.plan != nil && k.plan.graph.Waiting() }
@@ -172,7 +173,7 @@ func (k *Keeper) advancePlan() {
 		k.pending++
 		for _, n := range p.graph.Next(k.planHosts(), k.outside.Now().Seconds()) {
 			switch s := n.Task; {
-			case k.live[s.id] != s.record:
+			case k.ledger.Task(s.ID()) != s.record:
 			case n.Aside:
 				s.why = "no place that its cost could be planned for had room, and this one took it"
 				k.schedule(s.record)

@@ -97,7 +97,7 @@ func (k *Keeper) acquainted() {
 }
 
 func (k *Keeper) lineKey(r *record) string {
-	return fmt.Sprint(r.claim().Needs, r.memory, k.usesOf(r)&sched.Permits, r.shares, r.on, "/", r.origin)
+	return fmt.Sprint(r.claim().Needs, r.Memory(), k.usesOf(r)&sched.Permits, r.shares, r.On(), "/", r.origin)
 }
 
 func claimKey(c sched.Claim) string { return fmt.Sprint(c.Needs, c.Memory) }
@@ -146,7 +146,7 @@ func (q *queue) meet(c sched.Claim) {
 
 // first returns the task at the head of a line, past those that were cancelled.
 func (k *Keeper) first(l *line) *record {
-	for len(l.tasks) > 0 && k.live[l.tasks[0].id] != l.tasks[0] {
+	for len(l.tasks) > 0 && k.ledger.Task(l.tasks[0].ID()) != l.tasks[0] {
 		l.tasks = l.tasks[1:]
 	}
 	if len(l.tasks) == 0 {
@@ -191,8 +191,8 @@ func (k *Keeper) judge(l *line, d sched.Demand, places []sched.Record) {
 		return
 	}
 	for _, r := range slices.Clone(l.tasks) {
-		if k.live[r.id] == r && r.saved != nil && r.saved.Raw { // One that has run has work to lose.
-			k.fail(r, fmt.Sprintf("no host could hold %s: %s", traffic.Name(r.id), shortage))
+		if k.ledger.Task(r.ID()) == r && r.Raw() { // One that has run has work to lose.
+			k.fail(r, fmt.Sprintf("no host could hold %s: %s", traffic.Name(r.ID()), shortage))
 		}
 	}
 }
@@ -260,7 +260,7 @@ func (k *Keeper) awaitsRoom() bool {
 		if r := k.first(l); r != nil && (!k.alone() || !k.homeCouldHold(r) || len(s.lines) > mostLines) {
 			if !s.warned && len(s.lines) <= mostLines {
 				s.warned = true
-				k.outside.Notice(fmt.Sprintf("nothing can run until there is room: %s waits for %s", traffic.Name(r.id), k.waitsForRoom(r)))
+				k.outside.Notice(fmt.Sprintf("nothing can run until there is room: %s waits for %s", traffic.Name(r.ID()), k.waitsForRoom(r)))
 			}
 			return true
 		}
@@ -295,7 +295,7 @@ func (k *Keeper) tend() {
 			k.seekRoom(r, now)
 		}
 	}
-	if len(s.lines) > 0 || k.spread && len(k.live) > 1 && slices.ContainsFunc(k.workers, k.crowded) {
+	if len(s.lines) > 0 || k.spread && k.ledger.Len() > 1 && slices.ContainsFunc(k.workers, k.crowded) {
 		s.routine = true
 		k.brief(Briefing{OlderThan: staleAfter}, func([]sched.Record) { s.routine = false })
 	}

@@ -3,10 +3,10 @@ package keeper
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/ledger"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
 	"github.com/godwit-vm/godwit/wire"
 )
@@ -14,13 +14,16 @@ import (
 // kindTask is the kind of error that await throws for a task that did not end by itself.
 const kindTask = "task"
 
-// A record is what the keeper has of a task that has not ended.
+// A record is what the keeper has of a task that has not ended: the ledger's
+// part, which outlives the keeper, and what a new keeper can do without.
+//
+// Invariant: it has a checkpoint, unless it is at home or its backup is on the way
+// from there. So the loss of a host loses no task.
 type record struct {
-	id, on string
-	memory uint64
-	demand *wire.Demand // Nil if nothing is known. It is never changed.
-	worker *Worker      // Nil while it waits to start, or to start again.
-	epoch  uint64
+	ledger.Task
+	// worker is nil while it waits to start, or to start again.
+	// Invariant: it is one of the keeper's, and has the stay that the ledger names.
+	worker *Worker
 	// why is the reason for its next stay, to be set before it is started or assigned.
 	// cameFor is that of the present one, which began at came.
 	why, cameFor string
@@ -30,22 +33,12 @@ type record struct {
 	namedAt string // Where it was last moved by name.
 	homings uint8  // How often it has been brought home for its files.
 
-	// saved, log and mail are enough to go on from, unless the task is at home.
-	// The marks say how much came before log and mail.
-	saved             *wire.Checkpoint
-	log               []byte
-	mail              []wire.Letter
-	logMark, mailMark uint64
-	effects, printed  uint64
-	sums              wire.Sums
-
 	progress engine.Progress // As last heard of, which may be later than the checkpoint.
 
 	watchers []watcher
 	first    [1]watcher
-	after    []string
-	unmet    int
-	moves    []*move // The first is under way.
+	unmet    int     // Invariant: how many of the tasks that it starts after are live.
+	moves    []*move // The first is under way. Invariant: only a task on a worker has any.
 	// backup is the epoch of the stay at home whose last state is on its way, and
 	// awaitsState says that the task is waiting for it to start again.
 	backup      uint64
@@ -62,71 +55,41 @@ type watcher struct {
 	epoch uint64
 }
 
-func recordOf(saved *wire.Record) *record {
-	marks := saved.Saved.Marks
-	r := &record{
-		id: saved.ID, on: saved.On, memory: saved.Memory, demand: saved.Demand, saved: new(saved.Saved),
-		log: slices.Clip(saved.Since.Log), mail: slices.Clip(saved.Since.Mail), logMark: marks.Log, mailMark: marks.Mail,
-		effects: saved.Since.Effects, printed: saved.Since.Printed, sums: saved.Since.Sums,
-		progress: engine.Progress{Steps: saved.Saved.Steps, NativeSteps: saved.Saved.NativeSteps},
+// blank gives the ledger a record for a new task.
+func (k *Keeper) blank() *record {
+	r := k.spare
+	if r == nil {
+		return new(record)
 	}
-	r.reach(marks)
+	*r, k.spare = record{}, nil
 	return r
 }
 
-// reach counts all that a task has done up to its marks.
-func (r *record) reach(marks wire.Marks) {
-	if marks.Effects > r.effects {
-		r.effects, r.sums.Effects = marks.Effects, marks.Sums.Effects
+// apply changes the ledger, and sends the mirror the same entry. It is generic
+// so that a change is put on the heap only if there is a mirror.
+func apply[C traffic.Change](k *Keeper, task string, change C) bool {
+	applied := k.ledger.Apply(traffic.Entry{Task: task, Change: change})
+	if applied && k.mirror.worker != nil {
+		k.copy(task, change)
 	}
-	if marks.Printed > r.printed {
-		r.printed, r.sums.Printed = marks.Printed, marks.Sums.Printed
-	}
+	return applied
 }
 
-// count takes in one of the task's effects.
-func (r *record) count(change traffic.Change) {
-	switch c := change.(type) {
-	case traffic.Output:
-		r.printed, r.sums.Printed = r.printed+uint64(len(c.Text)), c.Sum
-	case traffic.Spawn:
-		r.effects, r.sums.Effects = r.effects+1, c.Sum
-	case traffic.Send:
-		r.effects, r.sums.Effects = r.effects+1, c.Sum
-	case traffic.Cancel:
-		r.effects, r.sums.Effects = r.effects+1, c.Sum
-	}
-}
-
-// since returns what has happened after a checkpoint that the record covers.
-func (r *record) since(saved *wire.Checkpoint) wire.Since {
-	return wire.Since{
-		Log: slices.Clip(r.log[saved.Marks.Log-r.logMark:]), Mail: slices.Clone(r.mail[saved.Marks.Mail-r.mailMark:]),
-		Effects: r.effects, Printed: r.printed, Sums: r.sums,
-	}
-}
-
-func (r *record) covers(saved *wire.Checkpoint) bool {
-	return saved != nil && saved.Marks.Log-r.logMark <= uint64(len(r.log)) && saved.Marks.Mail-r.mailMark <= uint64(len(r.mail))
-}
-
-// keep takes a newer checkpoint, and lets go of all that it covers.
-func (r *record) keep(saved *wire.Checkpoint) {
-	since := r.since(saved)
-	r.saved, r.log, r.mail = saved, slices.Clone(since.Log), since.Mail
-	r.logMark, r.mailMark = saved.Marks.Log, saved.Marks.Mail
-	r.reach(saved.Marks)
+// keep takes a newer checkpoint, which the task must cover. The mirror may get it without its state.
+func (k *Keeper) keep(r *record, saved *wire.Checkpoint) {
+	k.ledger.Apply(traffic.Entry{Task: r.ID(), Change: traffic.Checkpoint{Saved: saved}})
 	r.progress.Steps, r.progress.NativeSteps, r.backup = saved.Steps, saved.NativeSteps, 0
+	k.copyCheckpoint(r)
 }
 
-func (r *record) order(body traffic.Body) { r.worker.orderStay(r.id, r.epoch, body) }
+func (r *record) order(body traffic.Body) { r.worker.orderStay(r.ID(), r.Epoch(), body) }
 
 // replier returns a function that replies to the stay that is asking now, if it lasts.
 func (k *Keeper) replier(r *record) func(error) {
 	k.pending++
-	epoch := r.epoch
+	epoch := r.Epoch()
 	return func(err error) {
-		if r.worker != nil && r.epoch == epoch {
+		if r.worker != nil && r.Epoch() == epoch {
 			var reply traffic.Reply
 			if err != nil {
 				reply.Problem = err.Error()
@@ -152,22 +115,19 @@ func (k *Keeper) handleTask(r *record, said traffic.Body) {
 		return
 	}
 	r.brief = false
-	switch said.(type) {
-	case traffic.Output, traffic.Log, traffic.Spawn, traffic.Send, traffic.Cancel:
-		k.copy(r.id, said.(traffic.Change))
-		r.count(said.(traffic.Change))
-	}
 	switch body := said.(type) {
 	case traffic.Output:
+		apply(k, r.ID(), body)
 		k.print(r.worker, body.Stderr, body.Text)
 	case traffic.Log:
-		k.takeLog(r, body.Answers)
+		k.takeLog(r, body)
 	case traffic.Spawn:
-		k.spawn(r, &body)
+		k.spawn(r, body)
 	case traffic.Send:
-		k.mail(r, &body)
+		k.mail(r, body)
 	case traffic.Cancel:
-		if victim := k.live[body.Victim]; victim != nil {
+		apply(k, r.ID(), body)
+		if victim := k.ledger.Task(body.Victim); victim != nil {
 			k.cancel(victim)
 		}
 	case traffic.Checkpoint:
@@ -207,9 +167,9 @@ func (k *Keeper) handleTask(r *record, said traffic.Body) {
 	case traffic.Measured:
 		k.measured(r, body)
 	case traffic.Backup:
-		k.backedUp(r, r.worker, r.epoch, body.Saved)
+		k.backedUp(r, r.worker, r.Epoch(), body.Saved)
 	case traffic.Started:
-		k.scheduler.client.Settle(r.worker.Name, r.id)
+		k.scheduler.client.Settle(r.worker.Name, r.ID())
 	case traffic.Passed:
 		k.passed(r, body.To)
 	case traffic.Refused:
@@ -223,7 +183,7 @@ func (k *Keeper) handleTask(r *record, said traffic.Body) {
 
 func (k *Keeper) checkpointed(r *record, c traffic.Checkpoint) {
 	switch m := r.move(); {
-	case !r.covers(c.Saved):
+	case !r.Covers(c.Saved):
 		k.Lose(r.worker, errMalformed)
 	case m != nil && m.target != nil && m.offered: // The target has yet to get the mail that came after the offer.
 	default:
@@ -239,53 +199,38 @@ func (k *Keeper) handleEnd(r *record, end traffic.End) {
 		return
 	}
 	k.scheduler.learn(end.Steps)
-	k.end(r, ending{end.Result, end.Failure, end.Failure != nil})
+	k.end(r, ledger.Ending{Result: end.Result, Failure: end.Failure, Unheeded: end.Failure != nil})
 	if r.brief {
 		k.spare = r
 	}
 	k.dispatch()
 }
 
-func soundSpawn(m *traffic.Spawn) bool {
-	return m.Saved.Marks == wire.Marks{} && m.Child != traffic.Main
-}
-
-// spawned returns the record of the task that a Spawn makes.
-func spawned(m *traffic.Spawn) record {
-	return record{id: m.Child, on: m.On, memory: m.Memory, demand: m.Demand, saved: m.Saved, why: whySpawned}
-}
-
-func (k *Keeper) spawn(parent *record, m *traffic.Spawn) {
-	if !soundSpawn(m) || k.live[m.Child] != nil {
+func (k *Keeper) spawn(parent *record, m traffic.Spawn) {
+	if !apply(k, parent.ID(), m) {
 		return
 	}
-	r := k.spare
-	k.spare = nil
-	if r == nil {
-		r = new(record)
-	}
-	*r = spawned(m)
-	k.live[r.id] = r
+	r := k.ledger.Task(m.Child)
+	r.why = whySpawned
 	k.recall(r)
-	k.holdings.taken += recordCost + uint64(len(r.id)+len(m.Saved.State))
+	k.holdings.taken += recordCost + uint64(len(r.ID())+len(m.Saved.State))
 	r.origin = parent.worker.Name
-	if r.on == "" && len(m.After) == 0 && !parent.worker.draining && r.cost() == 0 {
+	if r.On() == "" && len(m.After) == 0 && !parent.worker.draining && r.cost() == 0 {
 		k.spawnAt(r, parent.worker)
 	} else {
 		r.why = whyHomeward
-		k.startAfter(r, m.After)
+		k.startAfter(r)
 	}
 }
 
-// startAfter starts a task once others have ended. If one of them fails, so does it.
-func (k *Keeper) startAfter(r *record, others []string) {
-	r.after = others
-	k.enterPlan(r, others)
-	for _, id := range others {
-		if other := k.live[id]; other != nil {
+// startAfter starts a task once those that it starts after have ended. If one of them fails, so does it.
+func (k *Keeper) startAfter(r *record) {
+	k.enterPlan(r, r.After())
+	for _, id := range r.After() {
+		if other := k.ledger.Task(id); other != nil {
 			other.watchers = append(other.watchers, watcher{record: r})
 			r.unmet++
-		} else if e := k.endingOf(id); e.failure != nil {
+		} else if e := k.endingOf(id); e.Failure != nil {
 			k.heed(id)
 			k.end(r, e)
 			return
@@ -296,106 +241,103 @@ func (k *Keeper) startAfter(r *record, others []string) {
 	}
 }
 
-// deliver is given the number under which the reader's worker keeps the value, or 0.
-func (k *Keeper) deliver(to *record, letter wire.Letter, kept uint64) {
-	if to == nil {
-		return
+// mail puts a letter in its reader's order, and passes it on. If the reader is
+// on the same worker, and the worker has kept the value, only its number goes back.
+func (k *Keeper) mail(from *record, m traffic.Send) {
+	apply(k, from.ID(), m)
+	to, mail := k.ledger.Task(m.To), traffic.Mail{Letter: wire.Letter{From: from.ID(), Tag: m.Tag, Value: m.Value}}
+	if to != nil && to.worker == from.worker && m.Kept != 0 {
+		mail.Value, mail.Kept = nil, m.Kept
 	}
-	if k.needsNoPast(to) {
-		to.mailMark += uint64(len(to.mail)) + 1
-		to.mail, to.saved = nil, nil
-	} else {
-		to.mail = append(to.mail, letter)
+	if len(k.meters) > 0 {
+		k.meter(from, to, m, len(mail.Value))
 	}
-	if to.worker == nil {
-		k.holdings.taken += endingCost + uint64(len(letter.Value))
-	}
-	if kept != 0 {
-		letter.Value = nil
-	}
-	if to.worker != nil {
-		to.order(traffic.Mail{Letter: letter, Kept: kept})
+	switch {
+	case to == nil:
+	case to.worker == nil:
+		k.holdings.taken += letterCost + uint64(len(m.Value))
+	default:
+		if k.needsNoPast(to) {
+			apply(k, to.ID(), traffic.Forgotten{Mail: true})
+		}
+		to.order(mail)
 	}
 }
 
-func (k *Keeper) endingOf(id string) ending {
-	if e, ok := k.ended.get(id); ok {
+func (k *Keeper) endingOf(id string) ledger.Ending {
+	if e, ok := k.ledger.Ending(id); ok {
 		return e
 	}
-	return ending{failure: &wire.Failure{Kind: kindTask, Message: fmt.Sprintf("the job has no task %q", id)}}
+	return ledger.Ending{Failure: &wire.Failure{Kind: kindTask, Message: fmt.Sprintf("the job has no task %q", id)}}
 }
 
 func (k *Keeper) watch(r *record, id string) {
-	other := k.live[id]
+	other := k.ledger.Task(id)
 	if other == nil {
 		k.heed(id)
-		r.order(k.endingOf(id).message(id))
+		r.order(resultOf(id, k.endingOf(id)))
 		return
 	}
 	if other.watchers == nil {
 		other.watchers = other.first[:0]
 	}
-	other.watchers = append(other.watchers, watcher{r, r.epoch})
+	other.watchers = append(other.watchers, watcher{r, r.Epoch()})
 }
 
-func (e ending) message(id string) traffic.Result {
-	return traffic.Result{Of: id, Value: e.result, Failure: e.failure}
+func resultOf(id string, e ledger.Ending) traffic.Result {
+	return traffic.Result{Of: id, Value: e.Result, Failure: e.Failure}
 }
 
 // fail ends a task from outside.
 func (k *Keeper) fail(r *record, message string) { k.drop(r, message, true) }
 
 // cancel is fail for an end that was meant, and that nobody need hear of.
-func (k *Keeper) cancel(r *record) { k.drop(r, traffic.Name(r.id)+" was cancelled", false) }
+func (k *Keeper) cancel(r *record) { k.drop(r, traffic.Name(r.ID())+" was cancelled", false) }
 
 func (k *Keeper) drop(r *record, message string, unheeded bool) {
 	if r.worker != nil {
 		r.order(traffic.Drop{})
 	}
-	k.end(r, ending{failure: &wire.Failure{Kind: kindTask, Message: message}, unheeded: unheeded})
+	k.end(r, ledger.Ending{Failure: &wire.Failure{Kind: kindTask, Message: message}, Unheeded: unheeded})
 }
 
-func (k *Keeper) end(r *record, e ending) {
-	if r.id == traffic.Main {
-		k.mainResult = e.result
-		k.finish(k.withUnheeded(engine.Outcome{Failure: (*engine.Failure)(e.failure)}))
+func (k *Keeper) end(r *record, e ledger.Ending) {
+	if r.ID() == traffic.Main {
+		k.mainResult = e.Result
+		k.finish(k.withUnheeded(engine.Outcome{Failure: (*engine.Failure)(e.Failure)}))
 		return
 	}
 	defer k.tendFinish()
 	// A failure may pass down a long chain of tasks that were to start in turn.
 	for queue := append(make([]*record, 0, 1), r); len(queue) > 0; queue = queue[1:] {
 		r := queue[0]
-		if k.live[r.id] != r {
+		if k.ledger.Task(r.ID()) != r {
 			continue
 		}
-		delete(k.live, r.id)
+		apply(k, r.ID(), traffic.Ended{Result: e.Result, Failure: e.Failure, Unheeded: e.Unheeded, Steps: r.progress.Steps, NativeSteps: r.progress.NativeSteps})
 		if r.node != nil {
 			k.leavePlan(r, e)
 		}
-		k.holdings.results += e.size()
-		if e.unheeded {
-			k.noteFailure(r.id)
+		if e.Unheeded {
+			k.noteFailure(r.ID())
 		}
-		k.ended.put(r.id, e)
-		if k.mirror.worker != nil {
-			k.copy(r.id, traffic.Ended{Result: e.result, Failure: e.failure, Unheeded: e.unheeded, Steps: r.progress.Steps, NativeSteps: r.progress.NativeSteps})
-		}
-		k.past.Steps, k.past.NativeSteps = k.past.Steps+r.progress.Steps, k.past.NativeSteps+r.progress.NativeSteps
 		k.unassign(r)
 		k.failMoves(r, errEnded)
 		for _, w := range r.watchers {
 			switch {
 			case w.epoch != 0:
-				if w.worker != nil && w.record.epoch == w.epoch {
-					k.heed(r.id)
-					w.order(e.message(r.id))
+				if w.worker != nil && w.record.Epoch() == w.epoch {
+					if e.Unheeded {
+						k.heed(r.ID())
+					}
+					w.order(resultOf(r.ID(), e))
 				}
-			case e.failure != nil && k.live[w.id] == w.record:
-				k.heed(r.id) // Its error is now the other's.
+			case e.Failure != nil && k.ledger.Task(w.ID()) == w.record:
+				k.heed(r.ID()) // Its error is now the other's.
 				queue = append(queue, w.record)
-			case e.failure == nil:
+			case e.Failure == nil:
 				w.unmet--
-				if w.unmet == 0 && k.live[w.id] != nil {
+				if w.unmet == 0 && k.ledger.Task(w.ID()) != nil {
 					k.placeFirst(w.record)
 				}
 			}

@@ -14,7 +14,7 @@ type round struct {
 	withStates bool
 	atHome     bool
 	census     bool // It is for the keeper itself, and waits for no call to return.
-	waiting    int
+	waiting    int  // Invariant: how many workers are settling.
 	then       []func(*wire.Ledger)
 }
 
@@ -94,10 +94,10 @@ func (k *Keeper) advanceRound() {
 			if k.over {
 				return
 			}
-			ledger = k.ledger()
+			ledger = k.ledger.Save((*record).Saved)
 		}
 		k.round = nil
-		for _, task := range k.live {
+		for task := range k.ledger.All() {
 			if task.worker == k.home {
 				k.forget(task)
 			}
@@ -110,17 +110,4 @@ func (k *Keeper) advanceRound() {
 		k.thaw(k.home)
 		k.advanceRound()
 	}
-}
-
-func (k *Keeper) ledger() *wire.Ledger {
-	ledger := &wire.Ledger{Ended: k.ended.list(), Steps: k.past.Steps, NativeSteps: k.past.NativeSteps}
-	for _, r := range k.records(func(*record) bool { return true }) {
-		ledger.Live = append(ledger.Live, r.asSaved(r.saved))
-	}
-	return ledger
-}
-
-// asSaved returns all that is needed to go on with a task from a checkpoint that the record covers.
-func (r *record) asSaved(from *wire.Checkpoint) wire.Record {
-	return wire.Record{ID: r.id, On: r.on, Memory: r.memory, Demand: r.demand, After: r.after, Saved: *from, Since: r.since(from)}
 }

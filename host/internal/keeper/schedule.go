@@ -44,17 +44,17 @@ type whereabouts struct {
 }
 
 func (r *record) claim() sched.Claim {
-	if r.demand == nil {
-		return sched.Claim{Memory: r.memory}
+	if r.Demand() == nil {
+		return sched.Claim{Memory: r.Memory()}
 	}
-	return sched.Claim{Memory: r.memory, Needs: r.demand.Needs}
+	return sched.Claim{Memory: r.Memory(), Needs: r.Demand().Needs}
 }
 
 func (k *Keeper) usesOf(r *record) wire.Uses {
-	if r.demand == nil {
+	if r.Demand() == nil {
 		return k.scheduler.uses
 	}
-	return r.demand.Uses
+	return r.Demand().Uses
 }
 
 // demandOf leaves out the permits that the task does not have at its origin either.
@@ -76,7 +76,7 @@ func (k *Keeper) workOf(r *record) time.Duration {
 	} else if work == 0 {
 		work = sched.UsualWork
 	}
-	return sched.WorkOf(r.demand, work)
+	return sched.WorkOf(r.Demand(), work)
 }
 
 // learn takes the steps of a task that has returned as a guide to those that follow.
@@ -89,7 +89,7 @@ func (s *scheduler) learn(steps uint64) {
 }
 
 func (k *Keeper) mainAway() bool {
-	main := k.live[traffic.Main]
+	main := k.ledger.Task(traffic.Main)
 	return main != nil && main.worker != k.home
 }
 
@@ -128,7 +128,7 @@ func (k *Keeper) vetoes(host string) bool {
 
 // pinned returns the worker that a task must wait for, because it was put there by name.
 func (k *Keeper) pinned(r *record) *Worker {
-	if w := k.workerNamed(r.on); w != nil && !w.draining && !w.gone {
+	if w := k.workerNamed(r.On()); w != nil && !w.draining && !w.gone {
 		return w
 	}
 	return nil
@@ -136,10 +136,10 @@ func (k *Keeper) pinned(r *record) *Worker {
 
 func (k *Keeper) request(r *record) sched.Request {
 	request := sched.Request{
-		Demand: k.demandOf(r), Origin: r.origin, Work: k.workOf(r), Size: r.progress.HeapBytes, Avoid: k.shuns, SelfLast: k.mainAway() || r.on == AnyHost,
+		Demand: k.demandOf(r), Origin: r.origin, Work: k.workOf(r), Size: r.progress.HeapBytes, Avoid: k.shuns, SelfLast: k.mainAway() || r.On() == AnyHost,
 	}
-	if r.saved != nil {
-		request.Size = max(request.Size, uint64(len(r.saved.State)))
+	if r.Saved() != nil {
+		request.Size = max(request.Size, uint64(len(r.Saved().State)))
 	}
 	if w := k.pinned(r); w != nil {
 		request.Origin, request.Avoid = w.Name, func(host string) bool { return host != w.Name }
@@ -158,7 +158,7 @@ func (k *Keeper) places(r *record) []sched.Place {
 // spawnAt places a task that has just been spawned at a worker. Most are too brief
 // to send, or have nowhere to go, and for those it must cost next to nothing.
 func (k *Keeper) spawnAt(r *record, origin *Worker) {
-	if r.claim().Empty() && (k.alone() || sched.Brief(k.workOf(r), uint64(len(r.saved.State)))) {
+	if r.claim().Empty() && (k.alone() || sched.Brief(k.workOf(r), uint64(len(r.Saved().State)))) {
 		k.start(r, origin)
 		r.brief = r.worker == k.home
 		return
@@ -172,7 +172,7 @@ func (k *Keeper) spawnAt(r *record, origin *Worker) {
 func (k *Keeper) schedule(r *record) { k.scheduleAs(r, k.request(r)) }
 
 func (k *Keeper) scheduleAs(r *record, request sched.Request) {
-	if k.over || k.live[r.id] != r {
+	if k.over || k.ledger.Task(r.ID()) != r {
 		return
 	}
 	if !request.Empty() && k.scheduler.byKey[k.lineKey(r)] != nil {
@@ -199,7 +199,7 @@ func (k *Keeper) explainChoice(r *record, why sched.Reason) {
 	switch {
 	case why == sched.Stayed && r.why == whyReady:
 		r.why = "the tasks that it starts after had ended, and its parent's place had room"
-	case r.saved != nil && !r.saved.Raw && why != sched.Claimed: // It has run, and has its reason.
+	case r.Saved() != nil && !r.Saved().Raw && why != sched.Claimed: // It has run, and has its reason.
 	case why == sched.Crowded:
 		r.why = fmt.Sprintf("the cores of %s were all in use, and this place could finish it soonest", r.origin)
 	case why == sched.Claimed:
@@ -216,15 +216,15 @@ func (k *Keeper) send(r *record, host string) {
 		return
 	}
 	k.pending++
-	bar := k.scheduler.client.Send(host, r.id, r.claim(), r.passes)
+	bar := k.scheduler.client.Send(host, r.ID(), r.claim(), r.passes)
 	k.connect(host, func(w *Worker, err error) {
 		if err != nil || w.gone || w.draining {
-			k.scheduler.client.Settle(host, r.id)
+			k.scheduler.client.Settle(host, r.ID())
 			k.shun(host)
 			k.schedule(r)
 		} else {
 			r.bar = bar
-			if r.on != "" || r.id == traffic.Main || !k.spread {
+			if r.On() != "" || r.ID() == traffic.Main || !k.spread {
 				r.bar = sched.NoBar
 			}
 			k.start(r, w)
@@ -236,7 +236,7 @@ func (k *Keeper) send(r *record, host string) {
 // holdAtHome claims what a task needs at home, where a refusal would come too
 // late: the keeper lets go of the state of a task that it starts there.
 func (k *Keeper) holdAtHome(r *record) (held bool) {
-	arrival := sched.Arrival{ID: r.id, Epoch: k.epochs + 1}
+	arrival := sched.Arrival{ID: r.ID(), Epoch: k.epochs + 1}
 	arrival.Claim = r.claim()
 	if arrival.Empty() {
 		return true
@@ -244,8 +244,8 @@ func (k *Keeper) holdAtHome(r *record) (held bool) {
 	switch refusal := k.scheduler.client.Admit(&arrival); {
 	case refusal == nil:
 		return true
-	case !refusal.ForNow && k.pinned(r) == k.home && r.saved.Raw:
-		k.fail(r, fmt.Sprintf("%s cannot start on %q: %s", traffic.Name(r.id), k.home.Name, refusal.Reason))
+	case !refusal.ForNow && k.pinned(r) == k.home && r.Saved().Raw:
+		k.fail(r, fmt.Sprintf("%s cannot start on %q: %s", traffic.Name(r.ID()), k.home.Name, refusal.Reason))
 	default:
 		k.wait(r)
 	}
@@ -255,7 +255,7 @@ func (k *Keeper) holdAtHome(r *record) (held bool) {
 // passed deals with a host that has no room for a task, and may know of one that has.
 func (k *Keeper) passed(r *record, to string) {
 	from := r.worker
-	k.scheduler.client.Settle(from.Name, r.id)
+	k.scheduler.client.Settle(from.Name, r.ID())
 	k.unassign(r)
 	k.failMoves(r, fmt.Errorf("host %q had no room for the task", from.Name))
 	r.passes++
@@ -272,7 +272,7 @@ func (k *Keeper) passed(r *record, to string) {
 
 // shift makes a move that a task's host has asked for.
 func (k *Keeper) shift(r *record, m traffic.Shift) {
-	if !k.spread || r.id == traffic.Main || r.on != "" || r.stays || len(r.moves) > 0 || k.held {
+	if !k.spread || r.ID() == traffic.Main || r.On() != "" || r.stays || len(r.moves) > 0 || k.held {
 		return
 	}
 	from, to := r.worker, m.To
@@ -338,7 +338,7 @@ func (k *Keeper) rehouse(w *Worker, event string, tasks func() []*record, place 
 // restart goes on with tasks whose host was lost.
 func (k *Keeper) restart(w *Worker, cause error, lost []*record) {
 	alive := func() []*record {
-		return slices.DeleteFunc(lost, func(r *record) bool { return k.over || k.live[r.id] != r })
+		return slices.DeleteFunc(lost, func(r *record) bool { return k.over || k.ledger.Task(r.ID()) != r })
 	}
 	k.rehouse(w, fmt.Sprintf("lost host %q (%v)", w.Name, cause), alive, func(r *record, host string) {
 		if host == "" {
@@ -351,13 +351,13 @@ func (k *Keeper) restart(w *Worker, cause error, lost []*record) {
 
 // evacuate moves every task off a worker that is draining.
 func (k *Keeper) evacuate(w *Worker) {
-	there := func() []*record { return k.records(func(r *record) bool { return r.worker == w && !k.over }) }
+	there := func() []*record { return k.ledger.Sorted(func(r *record) bool { return r.worker == w && !k.over }) }
 	k.rehouse(w, fmt.Sprintf("host %q is %s", w.Name, w.plight), there, func(r *record, host string) {
 		if host == "" {
 			k.park(r)
 			return
 		}
-		k.scheduler.client.Send(host, r.id, r.claim(), 0)
+		k.scheduler.client.Send(host, r.ID(), r.claim(), 0)
 		k.moveOff(r, w, host)
 	})
 }

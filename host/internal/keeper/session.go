@@ -16,14 +16,14 @@ func (k *Keeper) Grow(unit int, program []byte) {
 
 // Abort asks for a session's entry to be ended, if it is of that unit or an earlier one.
 func (k *Keeper) Abort(unit uint64, failure *wire.Failure) {
-	if r := k.live[traffic.Main]; r != nil && r.worker != nil {
+	if r := k.ledger.Task(traffic.Main); r != nil && r.worker != nil {
 		r.order(traffic.Abort{Unit: unit, Failure: failure})
 	}
 }
 
 // MainHost returns the name of the host that has the main task, or "" if it is between two.
 func (k *Keeper) MainHost() string {
-	if r := k.live[traffic.Main]; r != nil && r.worker != nil {
+	if r := k.ledger.Task(traffic.Main); r != nil && r.worker != nil {
 		return r.worker.Name
 	}
 	return ""

@@ -39,8 +39,8 @@ func (k *Keeper) takeStatus(from *Worker, list []traffic.TaskStatus) {
 	q := from.inquiries[0]
 	from.inquiries = from.inquiries[1:]
 	for _, status := range list {
-		if r := k.live[status.ID]; r != nil && r.worker == from {
-			q.told[r.id] = status
+		if r := k.ledger.Task(status.ID); r != nil && r.worker == from {
+			q.told[r.ID()] = status
 			r.progress = engine.Progress{Steps: status.Steps, NativeSteps: status.NativeSteps, HeapBytes: status.HeapBytes}
 		}
 	}
@@ -69,9 +69,9 @@ func (k *Keeper) conclude(q *inquiry) {
 		return
 	}
 	var list []traffic.TaskStatus
-	for _, r := range k.records(func(*record) bool { return true }) {
-		status := q.told[r.id]
-		status.ID, status.Steps, status.HeapBytes, status.State = r.id, r.progress.Steps, r.progress.HeapBytes, "running"
+	for _, r := range k.ledger.Sorted(nil) {
+		status := q.told[r.ID()]
+		status.ID, status.Steps, status.HeapBytes, status.State = r.ID(), r.progress.Steps, r.progress.HeapBytes, "running"
 		if r.worker == nil {
 			status.WaitingFor = r.waitingFor()
 			if r.line != nil {
@@ -100,13 +100,13 @@ func (r *record) waitingFor() string {
 	switch {
 	case r.node != nil && r.node.Waits():
 		return "a core, in its turn by cost="
-	case len(r.after) == 0:
+	case r.unmet == 0:
 		return "a host"
-	case len(r.after) > most:
+	case len(r.After()) > most:
 		return fmt.Sprintf("%d of the tasks that it starts after", r.unmet)
 	}
-	names := make([]string, len(r.after))
-	for i, id := range r.after {
+	names := make([]string, len(r.After()))
+	for i, id := range r.After() {
 		names[i] = traffic.Name(id)
 	}
 	return strings.Join(names, ", ") + " to end"
@@ -162,7 +162,7 @@ func (k *Keeper) deadlock(tasks []traffic.TaskStatus) *engine.Failure {
 		lines = append(lines, fmt.Sprintf("  and so do %d more", more))
 	}
 	// The task that was to send the message may have failed, with no one to await it.
-	failed := slices.DeleteFunc(k.ended.list(), func(e wire.Ending) bool { return e.Failure == nil })
+	failed := k.ledger.Failures()
 	for _, e := range failed[:min(len(failed), mostFailed)] {
 		lines = append(lines, fmt.Sprintf("  %s had failed: %s", traffic.Name(e.ID), e.Failure.Message))
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/ledger"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
 	"github.com/godwit-vm/godwit/wire"
 )
@@ -49,20 +50,17 @@ func (k *Keeper) startOnDeputyHost(r *record) {
 	})
 }
 
-// lacksCheckpoint reports whether only the task's own worker has a state of it.
-func (r *record) lacksCheckpoint() bool { return r.saved != nil && len(r.saved.State) == 0 }
-
 // loseStateless deals with a task that has no worker, and no state here.
 func (k *Keeper) loseStateless(r *record) {
 	r.awaitsState = k.isDeputy()
 	if !r.awaitsState { // The home may still have one.
-		k.fail(r, fmt.Sprintf("%s was lost with its host, and its last checkpoint with the job's first home", traffic.Name(r.id)))
+		k.fail(r, fmt.Sprintf("%s was lost with its host, and its last checkpoint with the job's first home", traffic.Name(r.ID())))
 	}
 }
 
 // loseAllStateless keeps a task with no state out of a ledger.
 func (k *Keeper) loseAllStateless() {
-	for _, r := range k.records(func(r *record) bool { return r.lacksCheckpoint() && !k.isDeputy() }) {
+	for _, r := range k.ledger.Sorted(func(r *record) bool { return r.Stateless() && !k.isDeputy() }) {
 		if !k.over {
 			k.loseStateless(r)
 		}
@@ -84,26 +82,22 @@ func (k *Keeper) haste() traffic.Haste {
 }
 
 func (k *Keeper) handover(checkpoint func(*record) *wire.Checkpoint) *traffic.Handover {
-	e := &traffic.Handover{
-		Position: k.mirror.position, Moves: k.moves,
-		Ledger: wire.Ledger{Ended: k.ended.list(), Steps: k.past.Steps, NativeSteps: k.past.NativeSteps},
-	}
-	e.Shown, e.Output = k.unconfirmedOutput()
+	h := &traffic.Handover{Position: k.mirror.position, Moves: k.moves, Ledger: *k.ledger.Save(checkpoint)}
+	h.Shown, h.Output = k.unconfirmedOutput()
 	if k.isDeputy() {
-		e.Shown, e.Output = k.deputy.output.Shown, k.deputy.output.Output
+		h.Shown, h.Output = k.deputy.output.Shown, k.deputy.output.Output
 	}
 	assignments := map[*Worker]int{}
 	for _, w := range k.workers[1:] {
-		assignments[w], e.Workers = len(e.Workers), append(e.Workers, traffic.Assignment{Host: w.Name, Session: w.Session, Heard: w.heard})
+		assignments[w], h.Workers = len(h.Workers), append(h.Workers, traffic.Assignment{Host: w.Name, Session: w.Session, Heard: w.heard})
 	}
-	for _, r := range k.records(func(*record) bool { return true }) {
-		saved := checkpoint(r)
-		e.Ledger.Live = append(e.Ledger.Live, r.asSaved(saved))
+	for _, saved := range h.Ledger.Live {
+		r := k.ledger.Task(saved.ID)
 		if i, away := assignments[r.worker]; away {
-			e.Workers[i].Stays = append(e.Workers[i].Stays, traffic.Stay{Task: r.id, Epoch: r.epoch, Stateless: len(saved.State) == 0})
+			h.Workers[i].Stays = append(h.Workers[i].Stays, traffic.Stay{Task: r.ID(), Epoch: r.Epoch(), Stateless: len(saved.Saved.State) == 0})
 		}
 	}
-	return e
+	return h
 }
 
 // Retire has the keeper hear and tell its workers nothing more, and leaves their tasks running.
@@ -123,28 +117,28 @@ func (k *Keeper) HandOver() *traffic.Handover {
 
 // Snapshot returns all that a deputy has now. It shares memory with the keeper.
 func (k *Keeper) Snapshot() *traffic.Handover {
-	e := k.handover(func(r *record) *wire.Checkpoint { return r.saved })
+	h := k.handover((*record).Saved)
 	if o := k.outcome; o != nil {
-		e.Over, e.Code, e.Failure, e.Result, e.Workers = true, uint64(o.Code), (*wire.Failure)(o.Failure), k.mainResult, nil
-		for i := range e.Ledger.Live {
-			saved := &e.Ledger.Live[i].Saved
-			saved.State, saved.Steps, saved.NativeSteps = nil, k.live[e.Ledger.Live[i].ID].progress.Steps, k.live[e.Ledger.Live[i].ID].progress.NativeSteps
+		h.Over, h.Code, h.Failure, h.Result, h.Workers = true, uint64(o.Code), (*wire.Failure)(o.Failure), k.mainResult, nil
+		for i := range h.Ledger.Live {
+			saved := &h.Ledger.Live[i].Saved
+			saved.State, saved.Steps, saved.NativeSteps = nil, k.ledger.Task(h.Ledger.Live[i].ID).progress.Steps, k.ledger.Task(h.Ledger.Live[i].ID).progress.NativeSteps
 		}
 	}
-	return e
+	return h
 }
 
 // Unshown returns a handover with only a deputy's output from that byte on, and how the job has ended.
 func (k *Keeper) Unshown(from uint64) *traffic.Handover {
-	e := &traffic.Handover{Ledger: wire.Ledger{Live: make([]wire.Record, 1)}}
+	h := &traffic.Handover{Ledger: wire.Ledger{Live: make([]wire.Record, 1)}}
 	if k.isDeputy() {
-		e.Shown, e.Output = k.deputy.output.Shown, slices.Clone(k.deputy.output.Output)
-		e.Skip(from)
+		h.Shown, h.Output = k.deputy.output.Shown, slices.Clone(k.deputy.output.Output)
+		h.Skip(from)
 	}
 	if o := k.outcome; o != nil {
-		e.Over, e.Code, e.Failure = true, uint64(o.Code), (*wire.Failure)(o.Failure)
+		h.Over, h.Code, h.Failure = true, uint64(o.Code), (*wire.Failure)(o.Failure)
 	}
-	return e
+	return h
 }
 
 // An Adopted worker is one that has agreed to a new keeper's claim.
@@ -156,46 +150,50 @@ type Adopted struct {
 
 // Succeed puts a handover in place of all that the keeper has, once the job's witnesses have agreed. With a host's name
 // the keeper is a deputy there, and otherwise it is at the job's home.
-func (k *Keeper) Succeed(e *traffic.Handover, workers []Adopted, host string) {
-	if k.over || k.retired && !k.completes(e) {
+func (k *Keeper) Succeed(h *traffic.Handover, workers []Adopted, host string) {
+	if k.over || k.retired && !k.completes(h) {
 		k.decline(workers)
 		return
 	}
 	k.pending++
 	defer k.done()
-	old, unfinished := k.clear()
-	epochs := e.Epochs()
-	k.mirror.position = max(k.mirror.position, e.Position) + 1
-	k.moves, k.ended = e.Moves, endingsOf(&e.Ledger)
+	old := k.ledger
+	unfinished := k.clear()
+	epochs := h.Epochs()
+	k.mirror.position = max(k.mirror.position, h.Position) + 1
+	k.moves = h.Moves
 	if host != "" {
 		k.deputy, k.mirror.logging = &deputy{host: host}, true
-		k.deputy.output.Shown, k.home.Send = e.Shown, func(traffic.Message) {}
+		k.deputy.output.Shown, k.home.Send = h.Shown, func(traffic.Message) {}
 	}
-	k.holdings.results = k.ended.size()
-	k.past = engine.Progress{Steps: e.Ledger.Steps, NativeSteps: e.Ledger.NativeSteps}
-	for i := range e.Ledger.Live {
-		r := recordOf(&e.Ledger.Live[i])
-		r.inherit(old[r.id], epochs[r.id])
-		k.live[r.id] = r
+	k.open(&h.Ledger)
+	for r := range k.ledger.All() {
+		was := old.Task(r.ID())
+		if was != nil {
+			r.why = was.cameFor
+		}
+		if r.Stateless() && fits(was, &r.Task, epochs[r.ID()]) { // Only the home could have that state.
+			k.keep(r, was.Saved())
+		}
 	}
-	e.Skip(k.mirror.shown)
-	k.mirror.unwritten.Shown += e.Shown - k.mirror.shown
-	k.mirror.shown = e.Shown
-	for _, text := range e.Output {
+	h.Skip(k.mirror.shown)
+	k.mirror.unwritten.Shown += h.Shown - k.mirror.shown
+	k.mirror.shown = h.Shown
+	for _, text := range h.Output {
 		k.print(nowhere, text.Stderr, text.Body)
 	}
-	for _, h := range workers {
-		k.takeOver(h)
+	for _, adopted := range workers {
+		k.takeOver(adopted)
 	}
 	k.recount()
-	if e.Over {
-		k.mainResult = e.Result
-		k.finish(engine.Outcome{Code: int(e.Code), Failure: (*engine.Failure)(e.Failure)})
+	if h.Over {
+		k.mainResult = h.Result
+		k.finish(engine.Outcome{Code: int(h.Code), Failure: (*engine.Failure)(h.Failure)})
 	}
-	for _, saved := range e.Ledger.Live {
-		if r := k.live[saved.ID]; r != nil && r.worker == nil && !k.over {
+	for _, saved := range h.Ledger.Live {
+		if r := k.ledger.Task(saved.ID); r != nil && r.worker == nil && !k.over {
 			r.why = "it was out of reach when the job got a new keeper, and went on here from its last checkpoint"
-			k.startAfter(r, saved.After)
+			k.startAfter(r)
 		}
 	}
 	k.Tick()
@@ -207,11 +205,10 @@ func (k *Keeper) Succeed(e *traffic.Handover, workers []Adopted, host string) {
 }
 
 // completes reports whether the home has a state for each task of which a handover has none.
-func (k *Keeper) completes(e *traffic.Handover) bool {
-	epochs := e.Epochs()
-	for i := range e.Ledger.Live {
-		r := recordOf(&e.Ledger.Live[i])
-		if !e.Over && r.lacksCheckpoint() && !r.canTake(k.live[r.id], epochs[r.id]) {
+func (k *Keeper) completes(h *traffic.Handover) bool {
+	epochs := h.Epochs()
+	for t := range ledger.New(&h.Ledger, blankTask).All() {
+		if !h.Over && t.Stateless() && !fits(k.ledger.Task(t.ID()), t, epochs[t.ID()]) {
 			return false
 		}
 	}
@@ -220,8 +217,8 @@ func (k *Keeper) completes(e *traffic.Handover) bool {
 
 // decline has a home that has retired go on from what it has itself.
 func (k *Keeper) decline(workers []Adopted) {
-	for _, h := range workers {
-		k.release(h.Worker)
+	for _, adopted := range workers {
+		k.release(adopted.Worker)
 	}
 	k.retired = false
 	for _, w := range k.workers[1:] {
@@ -230,28 +227,30 @@ func (k *Keeper) decline(workers []Adopted) {
 	}
 }
 
-// canTake reports whether the home's checkpoint of a task fits this record, whose stay has that epoch.
-// One from a later stay does not: the home has run the task on by itself, perhaps another way.
-func (r *record) canTake(old *record, epoch uint64) bool {
-	if old == nil || !r.covers(old.saved) || old.lacksCheckpoint() {
+// fits reports whether the checkpoint in the home's old record suits a task of a handover, whose stay has
+// that epoch. One from a later stay does not: the home has run the task on by itself, perhaps another way.
+func fits(old *record, t *ledger.Task, epoch uint64) bool {
+	if old == nil || !t.Covers(old.Saved()) || old.Stateless() {
 		return false
 	}
-	same := old.saved.Marks == r.saved.Marks && old.saved.Steps == r.saved.Steps
-	return same || old.epoch == epoch && old.saved.Marks.Effects <= r.effects && old.saved.Marks.Printed <= r.printed
+	had, counted := old.Saved(), t.Marks()
+	same := had.Marks == t.Saved().Marks && had.Steps == t.Saved().Steps
+	return same || old.Epoch() == epoch && had.Marks.Effects <= counted.Effects && had.Marks.Printed <= counted.Printed
 }
 
 // nowhere is the worker of output that no worker waits to hear of.
 var nowhere = &Worker{gone: true}
 
-// clear forgets every task and worker but the home. It returns the records, and the rounds that were under way.
-func (k *Keeper) clear() (old map[string]*record, unfinished []*round) {
+// clear ends every stay, and forgets every worker but the home. It returns the rounds that were under way.
+func (k *Keeper) clear() (unfinished []*round) {
 	k.Retire()
 	for _, d := range k.mirror.waiting {
 		unfinished = append(unfinished, d.round)
 	}
 	unfinished = slices.DeleteFunc(append(unfinished, k.round, k.nextRound), func(r *round) bool { return r == nil })
-	records := k.records(func(*record) bool { return true })
-	old, k.live, k.spare, k.workers = k.live, map[string]*record{}, nil, k.workers[:1:1]
+	records := k.ledger.Sorted(nil)
+	k.open(new(wire.Ledger)) // So that whatever hears of a failed move finds its task gone.
+	k.spare, k.workers = nil, k.workers[:1:1]
 	k.round, k.nextRound, k.plan, k.finishing = nil, nil, nil, nil
 	k.mirror.worker, k.mirror.former, k.mirror.waiting = nil, nil, nil
 	for _, r := range records {
@@ -263,44 +262,31 @@ func (k *Keeper) clear() (old map[string]*record, unfinished []*round) {
 	}
 	k.retired, k.home.settling, k.mirror.turn = false, false, k.mirror.turn+1
 	k.thaw(k.home)
-	return old, unfinished
+	return unfinished
 }
 
-// inherit takes from the home's old record of a task what only the home could have.
-func (r *record) inherit(old *record, epoch uint64) {
-	if old == nil {
-		return
-	}
-	r.why = old.cameFor
-	if r.lacksCheckpoint() && r.canTake(old, epoch) {
-		r.keep(old.saved)
-	}
-}
-
-func (k *Keeper) takeOver(h Adopted) {
-	w, epochs := h.Worker, map[string]uint64{}
-	w.allowed, w.spent, w.held = engine.Never, h.Standing.Spent, !k.held
-	k.workers, k.known[w.Name], k.epochs = append(k.workers, w), true, max(k.epochs, h.Standing.Epoch)
-	for _, stay := range h.Assignment.Stays {
+func (k *Keeper) takeOver(adopted Adopted) {
+	w, epochs := adopted.Worker, map[string]uint64{}
+	w.allowed, w.spent, w.held = engine.Never, adopted.Standing.Spent, !k.held
+	k.workers, k.known[w.Name], k.epochs = append(k.workers, w), true, max(k.epochs, adopted.Standing.Epoch)
+	for _, stay := range adopted.Assignment.Stays {
 		epochs[stay.Task], k.epochs = stay.Epoch, max(k.epochs, stay.Epoch)
 	}
-	for _, held := range h.Standing.Tasks {
-		r, epoch := k.live[held.Task], epochs[held.Task]
-		if r == nil || r.worker != nil || epoch == 0 || !held.Ended && held.Mail-r.mailMark > uint64(len(r.mail)) {
+	for _, held := range adopted.Standing.Tasks {
+		r, epoch := k.ledger.Task(held.Task), epochs[held.Task]
+		if r == nil || r.worker != nil || epoch == 0 || !held.Ended && !r.HasMailFrom(held.Mail) {
 			w.orderStay(held.Task, epoch, traffic.Drop{})
 			continue
 		}
 		if r.why == "" {
 			r.why = whyInherited
 		}
-		k.assign(r, w, epoch)
+		k.assign(r, w, epoch, r.On())
 		if held.Ended {
 			continue
 		}
 		r.progress.Steps = held.Steps
-		for _, letter := range r.mail[held.Mail-r.mailMark:] {
-			r.order(traffic.Mail{Letter: letter})
-		}
+		r.sendMailFrom(held.Mail)
 	}
 	k.allow(w, true)
 	if k.held {

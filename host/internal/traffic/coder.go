@@ -18,7 +18,7 @@ var kinds = []Body{
 	End{}, Exit{}, Rested{}, Weighed{},
 	Settled{}, Starved{}, Idle{}, Load{}, Audited{}, Status{}, Profiled{}, Full{}, Evict{},
 	Reset{}, Copy{}, Heard{}, Written{}, Copied{},
-	Output{}, Spawn{}, Send{}, Cancel{}, Log{}, Checkpoint{}, Placed{}, Ended{}, Heeded{},
+	Output{}, Spawn{}, Send{}, Cancel{}, Log{}, Checkpoint{}, Placed{}, Ended{}, Heeded{}, Forgotten{}, Pruned{},
 }
 
 // A coder writes or reads any of this package's types, by reflection.

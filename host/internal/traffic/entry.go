@@ -2,7 +2,7 @@ package traffic
 
 import "github.com/godwit-vm/godwit/wire"
 
-// An Entry is one change to a job's ledger.
+// An Entry is one change to a job's record, which package ledger applies.
 type Entry struct {
 	Task   string
 	Change Change
@@ -72,6 +72,11 @@ type (
 	}
 	// Heeded says that some task has been told of this one's failure.
 	Heeded struct{}
+	// Forgotten drops the checkpoint of a task at home, and perhaps its log or its mail.
+	// Such a task can only be lost with its keeper, so they would be kept for nothing.
+	Forgotten struct{ Log, Mail bool }
+	// Pruned drops all endings but those that some task can still ask for. Its entry names the main task.
+	Pruned struct{ Kept []string }
 )
 
 func (Output) change()     {}
@@ -83,3 +88,5 @@ func (Checkpoint) change() {}
 func (Placed) change()     {}
 func (Ended) change()      {}
 func (Heeded) change()     {}
+func (Forgotten) change()  {}
+func (Pruned) change()     {}

@@ -16,7 +16,11 @@ func (t *task) put(letter wire.Letter) {
 	if t.inbox == nil {
 		t.inbox = map[string][]wire.Letter{}
 	}
-	t.inbox[letter.Tag] = append(t.inbox[letter.Tag], letter)
+	letters := t.inbox[letter.Tag]
+	if letters == nil {
+		letters, t.emptied = t.emptied, nil
+	}
+	t.inbox[letter.Tag] = append(letters, letter)
 	t.mail += uint64(len(letter.Value)) + letterCost
 }
 
@@ -26,9 +30,11 @@ func (t *task) take(tag string, index int) wire.Letter {
 	letter := letters[index]
 	copy(letters[1:], letters[:index])
 	letters[0] = wire.Letter{}
-	t.inbox[tag] = letters[1:]
-	if len(letters) == 1 {
+	if len(letters) > 1 {
+		t.inbox[tag] = letters[1:]
+	} else {
 		delete(t.inbox, tag)
+		t.emptied = letters[:0]
 	}
 	t.mail -= uint64(len(letter.Value)) + letterCost
 	return letter

@@ -164,7 +164,7 @@ func (w *Worker) failure(t *task) (failure *wire.Failure, fatal bool) {
 		return failure, true
 	case failure.Kind != vm.KindMemory:
 		return failure, false
-	case t.id == traffic.Main || limit == w.config.Mode.Memory() && !w.config.Program.IsSession():
+	case t.id == traffic.Main || limit == w.config.Mode.Memory() && !w.isSession:
 		return failure, true
 	}
 	return &wire.Failure{Kind: kindTask, Message: traffic.Name(t.id) + " ran " + failure.Message, Trace: failure.Trace}, false

@@ -21,11 +21,11 @@ func (w *Worker) stays(t *task) bool {
 	return t.borrowed && w.config.Direct && t.engine.Callable()
 }
 
-func (w *Worker) inSession(t *task) bool { return t.id == traffic.Main && w.config.Program.IsSession() }
+func (w *Worker) inSession(t *task) bool { return t.id == traffic.Main && w.isSession }
 
 // renew ends a session's entry that has finished, and brings a task up to the worker's program.
 func (w *Worker) renew(t *task) {
-	if !w.config.Program.IsSession() {
+	if !w.isSession {
 		return
 	}
 	if t.engine.Ended() && w.inSession(t) && !t.engine.VM().Closed() && t.engine.Entry() > 0 {

@@ -58,6 +58,7 @@ type task struct {
 	watching bool   // Its latest question was for a result.
 	reply    reply
 	inbox    map[string][]wire.Letter
+	emptied  []wire.Letter   // Room for the next letter, which spares a task that keeps up with its mail an allocation.
 	orders   []traffic.Body  // What the keeper wants done with its state.
 	first    [1]traffic.Body // Spares most tasks an allocation for orders.
 

@@ -90,7 +90,7 @@ type Worker struct {
 	timing  bool
 	cancels cancels
 	// These are those of the program.
-	changesFiles, callsOut, asksHome bool
+	changesFiles, callsOut, asksHome, isSession bool
 	// commits counts those that have been asked for, and uncommitted has the tasks that wait for one.
 	commits     uint64
 	uncommitted map[*task]bool
@@ -107,7 +107,7 @@ type Worker struct {
 func New(config Config) *Worker {
 	w := &Worker{config: config, tasks: map[string]*task{}, hosts: map[string]bool{}, uncommitted: map[*task]bool{}, held: true}
 	w.changesFiles, w.callsOut = config.Program.ChangesFiles(), config.Program.CallsOut()
-	w.asksHome = config.Program.AsksHome()
+	w.asksHome, w.isSession = config.Program.AsksHome(), config.Program.IsSession()
 	w.cancels.possible = w.changesFiles && config.Program.Cancels()
 	w.steps.allowed, w.clock.alarmAt = engine.Never, never
 	w.offset.Store(int64(config.Elapsed - config.Now()))
