@@ -44,8 +44,13 @@ type node struct {
 	flags  []string // The host's.
 }
 
+// settingUp keeps networks from being built all at once, which would starve the hosts of those that run.
+var settingUp sync.Mutex
+
 // newNetwork starts a host on each of the named machines. They allow commands, and have the network's folder as @out.
 func newNetwork(t *testing.T, hosts ...string) *network {
+	settingUp.Lock()
+	defer settingUp.Unlock()
 	n := &network{rig: &rig{T: t, folder: t.TempDir()}, hosts: map[string]*node{}}
 	for _, name := range hosts {
 		n.hosts[name] = n.addNode(name)
@@ -186,7 +191,6 @@ func onNetworks(t *testing.T, tests map[string]func(*testing.T)) {
 	var running sync.WaitGroup
 	for name, test := range tests {
 		running.Go(func() { t.Run(name, test) })
-		time.Sleep(time.Second / 2) // Setting up does compute.
 	}
 	running.Wait()
 }

@@ -108,7 +108,8 @@ func (m *Machine) hearFollower(j *job, in Message) {
 		j.unwilling, j.polled = !in.Willing, false
 	}
 	if in.Role == Follower && in.View.CompareLeadership(j.View) == 0 {
-		j.sure, j.covered, j.outvoted = j.heard.Term == 0, true, false
+		j.sure, j.outvoted = j.heard.Term == 0, false
+		j.covered = j.covered || j.copying == nil // This may overtake the answer to a first Copy, which tells the user.
 	} else if !j.denied && (j.covered || !j.sure) {
 		// It may have taken over, and passed the job on.
 		j.denied, j.poll = true, nil
