@@ -37,7 +37,7 @@ func callJob[A rpc.Message](ctx context.Context, c *Cluster, job, task string, r
 	channel, err := rpc.Reach(ctx, d.Dialer, entry.Entry, rpc.ForJob(entry.Name, task, request), 0)
 	switch {
 	case err == nil:
-	case rpc.IsRefusal(err):
+	case rpc.IsRefusal(err) && !errors.Is(err, keeper.ErrOver):
 		return aboutJob(entry, err)
 	case entry.Detached():
 		return silentHost{aboutJob(entry, err), entry}

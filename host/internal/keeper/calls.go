@@ -26,13 +26,12 @@ func (k *Keeper) commitLog(r *record, number uint64) {
 			answer(m)
 		})
 	}
-	if r.worker == k.mirror.worker && len(k.mirror.former) == 0 {
+	if r.worker == k.mirror.worker && !k.mirror.changingHands() {
 		commit() // The answer reaches the mirror's host behind all the changes.
 		return
 	}
 	if k.mirror.worker != nil { // Even with nothing new it must answer, to show that it has not taken over.
-		k.mirror.position++
-		k.copyHeard(k.mirror.worker)
+		k.advanceMirror()
 	}
 	k.whenCopied(commit)
 }

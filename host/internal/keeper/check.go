@@ -42,6 +42,8 @@ func (k *Keeper) Check() error {
 		return fmt.Errorf("%d workers owe Settled, and the round is %+v", settling, k.round)
 	case m.worker != nil && (!m.logging || m.worker == k.home || !slices.Contains(k.workers, m.worker)):
 		return errors.New("the mirror could not go on without the home")
+	case m.outgoing != nil && (m.worker == nil || m.outgoing == m.worker || !slices.Contains(k.workers, m.outgoing)):
+		return errors.New("a mirror is kept up for no successor")
 	case len(m.waiting) > 0 && k.isCopied(m.waiting[0].position):
 		return errors.New("something waits for a mirror that has it")
 	}

@@ -25,7 +25,12 @@ type mirroring struct {
 	logging bool
 	worker  *Worker // Or nil.
 	moves   int     // Of the main task, when the mirror was begun.
-	former  []formerMirror
+	// outgoing had the mirror before worker, and is kept up until that has confirmed its own, which
+	// began at position begun. So a job whose main task moves between hosts is never without one.
+	// Invariant: it is nil unless there is a worker.
+	outgoing *Worker
+	begun    uint64
+	former   []formerMirror
 
 	turn                uint64 // How many times the keeper has succeeded another.
 	position, confirmed uint64
@@ -61,7 +66,7 @@ func (k *Keeper) Mirror() *Worker { return k.mirror.worker }
 
 // MayLead reports whether a worker may have a mirror, from which it could take the job over.
 func (k *Keeper) MayLead(w *Worker) bool {
-	return w == k.mirror.worker || slices.ContainsFunc(k.mirror.former, func(f formerMirror) bool { return f.worker == w })
+	return w == k.mirror.worker || w == k.mirror.outgoing || slices.ContainsFunc(k.mirror.former, func(f formerMirror) bool { return f.worker == w })
 }
 
 // unlogged reports whether a worker's tasks can only go on from a fresh state.
@@ -69,10 +74,18 @@ func (k *Keeper) unlogged(w *Worker) bool { return w == k.home && !k.mirror.logg
 
 // tell sends the mirror a message. The worker round it does not handle that, so it is not counted as sent.
 func (k *Keeper) tell(body traffic.Body) {
-	if w := k.mirror.worker; w != nil && !w.gone {
+	k.mirror.worker.tell(body)
+	k.mirror.outgoing.tell(body)
+}
+
+func (w *Worker) tell(body traffic.Body) {
+	if w != nil && !w.gone {
 		w.Send(traffic.Message{Body: body})
 	}
 }
+
+// changingHands reports whether a worker other than the mirror's may still hold one.
+func (m *mirroring) changingHands() bool { return m.outgoing != nil || len(m.former) > 0 }
 
 func (k *Keeper) copy(task string, change traffic.Change) {
 	k.mirror.position++
@@ -88,7 +101,7 @@ func (k *Keeper) copyCheckpoint(r *record) {
 // forMirror returns a task's checkpoint, with no state if the mirror's host has the task
 // itself. The home can give it one later, which a deputy could not.
 func (k *Keeper) forMirror(r *record) *wire.Checkpoint {
-	r.stateWithheld = r.worker == k.mirror.worker && !k.isDeputy() || r.Saved() == nil
+	r.stateWithheld = r.worker == k.mirror.worker && k.mirror.outgoing == nil && !k.isDeputy() || r.Saved() == nil
 	if !r.stateWithheld {
 		return r.Saved()
 	}
@@ -104,7 +117,7 @@ func (k *Keeper) prepareStay(r *record) {
 	if k.mirror.worker == nil {
 		return
 	}
-	if r.stateWithheld && r.worker != k.mirror.worker {
+	if r.stateWithheld && r.worker != k.mirror.worker || k.mirror.outgoing != nil {
 		k.copyCheckpoint(r)
 	}
 	k.copyHeard(r.worker)
@@ -146,7 +159,7 @@ func (k *Keeper) delay(d delayed) {
 
 func (k *Keeper) isCopied(position uint64) bool {
 	m := &k.mirror
-	return len(m.former) == 0 && (m.worker == nil || m.confirmed >= position)
+	return !m.changingHands() && (m.worker == nil || m.confirmed >= position)
 }
 
 // copied takes a worker's word of how far its mirror has come.
@@ -154,6 +167,9 @@ func (k *Keeper) copied(from *Worker, position uint64) {
 	m := &k.mirror
 	if from == m.worker {
 		m.confirmed = position
+	}
+	if m.confirmed >= m.begun {
+		k.endMirror(&m.outgoing)
 	}
 	m.former = slices.DeleteFunc(m.former, func(f formerMirror) bool { return f.worker == from && f.position <= position })
 	k.releaseCopied()
@@ -173,6 +189,9 @@ func (k *Keeper) forgetMirror(w *Worker) {
 	m := &k.mirror
 	if m.worker == w {
 		m.worker = nil
+		k.endMirror(&m.outgoing)
+	} else if m.outgoing == w {
+		m.outgoing = nil
 	}
 	m.former = slices.DeleteFunc(m.former, func(f formerMirror) bool { return f.worker == w })
 }
@@ -188,7 +207,7 @@ func (k *Keeper) print(from *Worker, stderr bool, text []byte) {
 	switch {
 	case k.isDeputy():
 		k.deputy.keepOutput(k, from, stderr, text)
-	case k.mirror.worker == nil && len(k.mirror.former) == 0:
+	case k.mirror.worker == nil && !k.mirror.changingHands():
 		k.show(from, stderr, text)
 	default:
 		k.delay(delayed{output: traffic.Text{Stderr: stderr, Body: text}, act: func() { k.show(from, stderr, text) }})
@@ -214,15 +233,29 @@ func (k *Keeper) unconfirmedOutput() (shown uint64, output []traffic.Text) {
 	return k.mirror.unwritten.Shown, output
 }
 
-func (k *Keeper) dropMirror() {
-	m := &k.mirror
-	if m.worker == nil {
+// endMirror tells the worker in one of the mirror's two places, if there is one, to let go.
+func (k *Keeper) endMirror(holder **Worker) {
+	m, w := &k.mirror, *holder
+	if w == nil {
 		return
 	}
-	m.position++
-	k.tell(traffic.Reset{Position: m.position})
-	m.former = append(m.former, formerMirror{m.worker, m.position})
-	m.worker = nil
+	*holder = nil
+	k.advanceMirror()
+	w.tell(traffic.Reset{Position: m.position})
+	m.former = append(m.former, formerMirror{w, m.position})
+}
+
+// advanceMirror counts a change that is none to the ledger. Every mirror must keep up, or its own worker would know more than it.
+func (k *Keeper) advanceMirror() {
+	k.mirror.position++
+	if k.mirror.worker != nil {
+		k.copyHeard(k.mirror.worker)
+	}
+}
+
+func (k *Keeper) dropMirror() {
+	k.endMirror(&k.mirror.outgoing)
+	k.endMirror(&k.mirror.worker)
 }
 
 // closeMirror lets out all that waited, for a job that has ended. No ledger is wanted of that.
@@ -238,8 +271,7 @@ func (k *Keeper) closeMirror() {
 	if !k.retired {
 		k.dropMirror()
 	}
-	k.mirror.worker = nil
-	k.mirror.former = nil
+	k.mirror.worker, k.mirror.outgoing, k.mirror.former = nil, nil, nil
 	k.releaseCopied()
 }
 
@@ -250,16 +282,24 @@ func (k *Keeper) tendMirror() {
 		return
 	}
 	best := k.mirrorWorker()
-	if best == m.worker && m.moves == len(k.moves) {
-		return
+	switch {
+	case best == nil:
+		k.dropMirror()
+	case best == m.worker && m.moves == len(k.moves), m.outgoing != nil:
+	case k.hasAllStates(best):
+		k.beginMirror(best)
 	}
-	k.dropMirror()
-	if best == nil || !k.hasAllStates(best) {
-		return
+}
+
+func (k *Keeper) beginMirror(w *Worker) {
+	m := &k.mirror
+	k.advanceMirror()
+	previous := m.worker
+	m.worker, m.moves, m.begun = w, len(k.moves), m.position
+	w.tell(traffic.Reset{Position: m.position, Handover: k.handover(k.forMirror).Encode()})
+	if previous != w {
+		m.outgoing = previous
 	}
-	m.worker, m.moves = best, len(k.moves)
-	m.position++
-	k.tell(traffic.Reset{Position: m.position, Handover: k.handover(k.forMirror).Encode()})
 }
 
 func (k *Keeper) mirrorWorker() *Worker {
@@ -299,7 +339,7 @@ func (k *Keeper) hasAllStates(mirror *Worker) bool {
 		k.home.order(traffic.KeepLogs{})
 	}
 	for r := range k.ledger.All() {
-		if r.Saved() == nil && r.worker != mirror {
+		if r.worker != mirror && (r.Saved() == nil || r.worker != nil && r.Stateless()) {
 			return false
 		}
 	}

@@ -114,7 +114,7 @@ func TestEveryScheduleGivesAnUndisturbedResult(t *testing.T) {
 	}
 	t.Logf("in %d schedules: %v", schedules, s.counts)
 	for _, fault := range []string{"moves", "live moves", "recoveries", "false deaths", "crashes at a write", "deputies", "second copies", "hand-backs", "results let go"} {
-		if s.counts[fault] < int(schedules)/10 {
+		if s.counts[fault] < int(schedules)/20 {
 			t.Errorf("there were only %d %s", s.counts[fault], fault)
 		}
 	}

@@ -324,7 +324,8 @@ func simulate(t *testing.T, seed uint64, flaws flaws, counts map[string]int, fau
 	hosts := job.hosts
 	w := &world{
 		flaws: flaws, program: job.program, hosts: hosts, began: time.Now(),
-		machines: map[string]*machine{}, views: map[string]replica.View{}, furthest: map[string]int{},
+		hostDelay: []time.Duration{100 * time.Microsecond, 100 * time.Microsecond, 25 * time.Millisecond}[random.IntN(3)],
+		machines:  map[string]*machine{}, views: map[string]replica.View{}, furthest: map[string]int{},
 	}
 	if job.withFiles {
 		w.folder = t.TempDir()

@@ -45,6 +45,8 @@ type world struct {
 	hosts   []string
 	folder  string
 	began   time.Time
+	// hostDelay is that of a link that does not touch the laptop. A long one also stands for the time that a state takes to pack.
+	hostDelay time.Duration
 
 	mu       sync.Mutex
 	machines map[string]*machine
@@ -112,7 +114,7 @@ func (w *world) delay(a, b *machine) time.Duration {
 	if a != b && (a.name == laptop || b.name == laptop) {
 		return 15 * time.Millisecond
 	}
-	return 100 * time.Microsecond
+	return w.hostDelay
 }
 
 func (w *world) linked(a, b *process) bool {
