@@ -15,8 +15,8 @@ import (
 // deputy makes of a mirror agrees with all that has happened, and the home can take it in
 // place of its own. A worker holds one until it says that it has let go, or is given up.
 
-// secondEvery is how often a deputy with no mirror looks for a host to hold one.
-const secondEvery = 5 * time.Second
+// searchEvery is how often a deputy with no mirror looks for a host to hold one.
+const searchEvery = 5 * time.Second
 
 type mirroring struct {
 	wanted bool
@@ -318,7 +318,7 @@ func (k *Keeper) mirrorWorker() *Worker {
 		return candidates[i]
 	}
 	if now := k.outside.Now(); now >= k.mirror.nextSearch {
-		k.mirror.nextSearch = now + secondEvery
+		k.mirror.nextSearch = now + searchEvery
 		k.find(AnyHost, k.deputy.host, func(string, *Worker, error) {})
 	}
 	return nil

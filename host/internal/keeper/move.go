@@ -87,7 +87,7 @@ func (r *record) awaitingOffer(epoch uint64) *move {
 // beginMove finds the target while the task runs on.
 func (k *Keeper) beginMove(r *record) {
 	m, from := r.moves[0], r.worker
-	m.record = (wire.Move{From: from.Name, To: from.Name})
+	m.record = wire.Move{From: from.Name, To: from.Name}
 	if m.wanted == from.Name || m.off != nil && m.off != from {
 		k.finishMove(r, nil)
 		return

@@ -107,7 +107,7 @@ func (k *Keeper) wait(r *record) {
 	s, key := &k.scheduler, k.lineKey(r)
 	l := s.byKey[key]
 	if l == nil {
-		l = (&line{key: key})
+		l = &line{key: key}
 		if s.byKey == nil {
 			s.byKey = map[string]*line{}
 		}

@@ -14,7 +14,8 @@ func (j *Job) History() (history traffic.History) {
 		stays, forgotten := j.keeper.History()
 		history = traffic.History{Stays: make([]traffic.Span, len(stays)), Forgotten: forgotten}
 		for i, s := range stays {
-			if history.Stays[i] = (traffic.Span{Task: s.Task, Host: s.Host, Why: s.Why, From: zero.Add(s.From)}); !s.Open {
+			history.Stays[i] = traffic.Span{Task: s.Task, Host: s.Host, Why: s.Why, From: zero.Add(s.From)}
+			if !s.Open {
 				history.Stays[i].Until = zero.Add(s.Until)
 			}
 		}

@@ -143,7 +143,8 @@ func (j *Job) open() {
 // do calls act as a method of the keeper or the worker must be called.
 func (j *Job) do(act func()) {
 	j.mu.Lock()
-	if j.open(); j.unclaimed {
+	j.open()
+	if j.unclaimed {
 		j.unclaimed = false
 		j.worker.Reclaim(false)
 		j.flush()
@@ -202,7 +203,8 @@ func (j *Job) setAlarm(after time.Duration) {
 
 func (j *Job) tick() {
 	if j.ticking && j.worker.Tick() {
-		if j.keeper.Tick(); j.run != nil {
+		j.keeper.Tick()
+		if j.run != nil {
 			j.run.tick()
 			j.run.tendJournal()
 		}

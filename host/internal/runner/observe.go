@@ -48,7 +48,9 @@ func (j *Job) Observe(ctx context.Context, window time.Duration) (o Observation,
 	}
 	for _, t := range after {
 		if was, ok := earlier[t.ID]; ok && t.Host != "" {
-			if t.Steps, t.Seconds = t.Steps-min(was.Steps, t.Steps), t.Seconds-was.Seconds; was.Host != t.Host {
+			t.Steps -= min(was.Steps, t.Steps)
+			t.Seconds -= was.Seconds
+			if was.Host != t.Host {
 				t.Seconds = 0
 			}
 			o.Tasks = append(o.Tasks, t)

@@ -79,10 +79,12 @@ func (o *outage) try() (conn traffic.Conn, again bool) {
 	refusal := errMute
 	if mute {
 		o.cause = errMute
-	} else if conn, _, refusal = o.config.Network.Visit(o.ctx, o.far.worker.Name, o.terms, nil); refusal == nil {
-		return conn, false
+	} else {
+		conn, _, refusal = o.config.Network.Visit(o.ctx, o.far.worker.Name, o.terms, nil)
 	}
 	switch {
+	case refusal == nil:
+		return conn, false
 	case errors.Is(refusal, ErrUnreachable) && o.waking(), errors.Is(refusal, ErrSucceeded) && time.Since(o.began) < candidateTime:
 		return nil, waiting.Pause(o.ctx, retryPause/4)
 	case noMajority != nil:

@@ -32,7 +32,8 @@ func (j *Job) moveIn() {
 // enlist joins the job's agent to the network, if there is one yet.
 func (j *Job) enlist() (company, spread bool) {
 	network := j.network()
-	if j.enlisted = j.run != nil; network == nil {
+	j.enlisted = j.run != nil
+	if network == nil {
 		return false, true
 	}
 	program := j.source.Program()

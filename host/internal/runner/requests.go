@@ -76,7 +76,8 @@ func (j *Job) Snapshot(ctx context.Context, take bool, use func(parts [][]byte) 
 	})
 	select {
 	case ledger := <-ledgers:
-		if err = keeper.ErrOver; ledger != nil {
+		err = keeper.ErrOver
+		if ledger != nil {
 			err = use(j.snapshot(facts, ledger).parts)
 		}
 	case <-ctx.Done():
@@ -84,7 +85,8 @@ func (j *Job) Snapshot(ctx context.Context, take bool, use func(parts [][]byte) 
 	}
 	if take {
 		j.do(func() {
-			switch r.taking--; {
+			r.taking--
+			switch {
 			case r.ending:
 			case err == nil:
 				r.result.Paused, r.result.Taken = true, true
@@ -95,4 +97,11 @@ func (j *Job) Snapshot(ctx context.Context, take bool, use func(parts [][]byte) 
 		})
 	}
 	return err
+}
+
+// Result returns what the main task returned, as a message, once Run has. It is empty after exit().
+func (j *Job) Result() []byte {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.keeper.Result()
 }

@@ -154,7 +154,8 @@ func (j *Job) Run(ctx context.Context) (Result, error) {
 	r.cancel()
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if j.ticking = false; j.alarm != nil {
+	j.ticking = false
+	if j.alarm != nil {
 		j.alarm.Stop()
 	}
 	for _, far := range r.remotes {
@@ -216,7 +217,8 @@ func (r *run) after(delay time.Duration, act func()) {
 	// A plain timer would keep the job in memory after its end, and a sweep ends thousands a second.
 	wait, cancel := context.WithTimeout(r.ctx, delay)
 	context.AfterFunc(wait, func() {
-		if cancel(); r.ctx.Err() == nil {
+		cancel()
+		if r.ctx.Err() == nil {
 			r.do(act)
 		}
 	})
@@ -258,7 +260,8 @@ func (r *run) print(from *keeper.Worker, stderr bool, text []byte) {
 		if r.config.Successors != nil {
 			r.do(func() { r.keeper.Written(len(text)) })
 		}
-		if r.unacked[from] += len(text); r.unacked[from] >= ackEvery {
+		r.unacked[from] += len(text)
+		if r.unacked[from] >= ackEvery {
 			r.do(func() { r.keeper.Printed(from, r.unacked[from]) })
 			delete(r.unacked, from)
 		}

@@ -156,9 +156,11 @@ func attachAfter(second fault) fault {
 	return func(s *schedule) error {
 		away := s.mainIsAway()
 		s.lost = !s.killHome()
-		if s.lost && away {
-			return errors.New("no host had a mirror, though the main task had been away for a while")
-		} else if s.lost {
+		if s.lost {
+			<-s.home.ended
+			if away && errors.Is(s.home.err, runner.ErrKilled) { // A job that had just ended needs none.
+				return errors.New("no host had a mirror, though the main task had been away for a while")
+			}
 			return nil
 		}
 		time.Sleep(time.Duration(s.Int64N(int64(4 * time.Second))))

@@ -224,7 +224,7 @@ func (w *Worker) await(t *task, other string) wait {
 	if ending.failure != nil && ending.failure.Kind == kindTask { // A task on another host may have cancelled it.
 		w.noteCancel()
 	}
-	t.reply = (reply{})
+	t.reply = reply{}
 	if ending.failure != nil {
 		t.engine.VM().Answer(func(c *vm.Call) { c.Rethrow((*vm.Error)(ending.failure)) })
 	} else {

@@ -115,7 +115,8 @@ func (v *Visit) flush() {
 func (v *Visit) tick() {
 	if v.worker.Tick() {
 		v.silent++
-		if v.ticks++; v.ticks%nudgeEvery == 0 && v.silent < awayAfter {
+		v.ticks++
+		if v.ticks%nudgeEvery == 0 && v.silent < awayAfter {
 			v.line.Nudge()
 		}
 	}
@@ -137,10 +138,12 @@ func (v *Visit) handle(m traffic.Message) {
 func (v *Visit) Serve(session string, conn traffic.Conn, trusted func() bool) (err error) {
 	talking := false
 	v.do(func() {
-		if talking = v.terms.Session == session && !v.promoted; !talking {
+		talking = v.terms.Session == session && !v.promoted
+		if !talking {
 			return
 		}
-		if v.hangUp(); v.terms.Deputy == "" {
+		v.hangUp()
+		if v.terms.Deputy == "" {
 			v.trusted = trusted
 		}
 		v.conn = conn
@@ -204,7 +207,8 @@ func (v *Visit) Yield() { v.do(v.worker.Yield) }
 func (v *Visit) Close() (dropped int) {
 	v.do(func() {
 		dropped = v.worker.Tasks()
-		if v.worker.Close(); v.conn != nil {
+		v.worker.Close()
+		if v.conn != nil {
 			v.conn.Close()
 		}
 	})

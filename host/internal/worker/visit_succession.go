@@ -96,16 +96,16 @@ func (v *Visit) Mirrors() bool {
 
 // Promote cuts a visit off from a keeper that is away, and returns what its mirror
 // held, with terms whose clock is the worker's. It gives nil if it has no mirror.
-func (v *Visit) Promote() (estate *traffic.Handover, terms traffic.Terms) {
+func (v *Visit) Promote() (handover *traffic.Handover, terms traffic.Terms) {
 	v.do(func() {
 		if v.silent < awayAfter || !v.mirror.Holds() || v.worker.Closed() {
 			return
 		}
 		v.hangUp()
-		estate, terms, v.promoted = v.mirror.HandOver(), v.terms, true
+		handover, terms, v.promoted = v.mirror.HandOver(), v.terms, true
 		terms.Elapsed = v.worker.Elapsed()
 	})
-	return estate, terms
+	return handover, terms
 }
 
 func (v *Visit) hangUp() {
