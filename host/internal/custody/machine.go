@@ -178,6 +178,9 @@ func (m *Machine) See(others, dead []string) {
 // Drain says whether the host is to take no more jobs, and whether it is stopping,
 // in which case it runs none either.
 func (m *Machine) Drain(draining, stopping bool) {
+	if draining == m.draining && stopping == m.stopping {
+		return
+	}
 	m.draining, m.stopping = draining, stopping
 	for name := range m.jobs {
 		m.job(name)

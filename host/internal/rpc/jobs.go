@@ -17,7 +17,7 @@ type JobEntry struct {
 	membership.Entry
 	Ended bool
 	// Status is what a host has said of it.
-	Status JobStatus
+	Status custody.Status
 }
 
 // SameJob reports whether both are copies of one detached job.
@@ -54,7 +54,7 @@ func (d *Dialer) JobsWithin(ctx context.Context, list func(membership.Kind) ([]m
 		kept, _ := Ask(ctx, d, e, Jobs{}, patience) // A host that does not say has none to be found.
 		for _, job := range kept {
 			e.Name, e.Started = job.Name, job.Started
-			detached = append(detached, JobEntry{e, job.Ended, job})
+			detached = append(detached, JobEntry{e, job.Final, job})
 		}
 		return detached
 	})...)

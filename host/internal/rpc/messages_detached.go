@@ -1,17 +1,14 @@
 package rpc
 
 import (
-	"time"
-
 	"github.com/godwit-vm/godwit/host/internal/custody"
-	"github.com/godwit-vm/godwit/host/internal/replica"
 )
 
 // The requests that concern jobs whose home is a host.
 type (
 	// Jobs asks a host which it keeps.
 	Jobs    struct{ Returns[JobList] }
-	JobList []JobStatus
+	JobList []custody.Status
 
 	// Detach offers a host a new job. After the answer the caller sends the job's
 	// folder and Done, and hears Detached once the job is safe.
@@ -31,16 +28,3 @@ type (
 	CheckFetched struct{ Returns[Unfetched] }
 	Unfetched    bool
 )
-
-// JobStatus describes a job whose home is a host.
-type JobStatus struct {
-	Name    string    `json:"name"`
-	Started time.Time `json:"started"`
-	Ended   bool      `json:"ended"`
-	// The rest is from its custody.Status.
-	View     replica.View `json:"view"`
-	Role     custody.Role `json:"role"`
-	Follower string       `json:"follower,omitzero"`
-	Covered  bool         `json:"covered,omitzero"`
-	Alone    bool         `json:"alone,omitzero"`
-}

@@ -15,7 +15,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/store"
 )
 
-// This file holds both ends of the copying of a job's folder to its second host.
+// This file holds both ends of the copying of a job's folder to its follower.
 
 // copyRest times the work of finding what has changed is how long the next copy waits.
 const copyRest = 20
@@ -28,58 +28,58 @@ type replicator struct {
 
 	out     *rpc.PieceWriter // Nil until the first copy.
 	source  *store.Source
-	run     *detachedJobRun // The one whose output was sent last.
-	bulky   bool            // The last copy was large, so the next may be.
+	run     *detachedRun // The one whose output was sent last.
+	bulky   bool         // The last copy was large, so the next may be.
 	restEnd time.Time
 }
 
-func (l *detachedJob) dismissReplicator() {
-	if l.replicator != nil {
-		l.replicator.cancel()
-		l.replicator = nil
+func (j *detachedJob) dismissReplicator() {
+	if j.replicator != nil {
+		j.replicator.cancel()
+		j.replicator = nil
 	}
 }
 
-func (s *server) startCopy(l *detachedJob, order custody.Order) {
-	k, r := &s.custodian, order.Record
-	if l.replicator == nil {
-		l.replicator = &replicator{view: r.View, bulky: true}
-		l.replicator.ctx, l.replicator.cancel = context.WithCancel(k.life)
+func (j *detachedJob) startCopy(order custody.Order) {
+	r := order.Record
+	if j.replicator == nil {
+		j.replicator = &replicator{view: r.View, bulky: true}
+		j.replicator.ctx, j.replicator.cancel = context.WithCancel(j.loop.life)
 	}
-	c, to := l.replicator, k.hosts[r.Follower]
-	k.work.Go(func() {
-		err := s.sendCopy(l, c, to, order)
-		_ = s.step(func(m *custody.Machine) { // A failure has been told, and is tried again.
+	c, to := j.replicator, j.loop.hosts[r.Follower]
+	j.loop.work.Go(func() {
+		err := j.sendCopy(c, to, order)
+		j.loop.step(func(m *custody.Machine) {
 			if err == nil {
-				delete(k.complaints, r.Name)
+				j.complaint = ""
 			} else if rpc.IsRefusal(err) || c.ctx.Err() == nil && !errors.Is(err, rpc.ErrStopped) {
-				s.complain(r.Name, fmt.Sprintf("cannot be copied to %q: %v", r.Follower, err))
+				j.complain(fmt.Sprintf("cannot be copied to %q: %v", r.Follower, err))
 			}
-			if l.replicator == c && (err != nil || r.Ending != nil) {
-				l.dismissReplicator()
+			if j.replicator == c && (err != nil || r.Ending != nil) {
+				j.dismissReplicator()
 			}
 			m.Copied(r.Name, err == nil)
 		})
 	})
 }
 
-func (s *server) sendCopy(l *detachedJob, c *replicator, to membership.Entry, order custody.Order) error {
+func (j *detachedJob) sendCopy(c *replicator, to membership.Entry, order custody.Order) error {
 	if to.Name == "" {
 		return rpc.ErrStopped
 	}
 	if c.out == nil {
-		channel, _, err := rpc.AskStream(c.ctx, s.mesh.Dialer, to, rpc.Copy{Record: order.Record}, 0)
+		channel, _, err := rpc.AskStream(c.ctx, j.loop.server.mesh.Dialer, to, rpc.Copy{Record: order.Record}, 0)
 		if err != nil {
 			return err
 		}
 		context.AfterFunc(c.ctx, channel.Abort)
 		c.out = &rpc.PieceWriter{Channel: channel}
-		c.source, err = store.NewSource(l.folder, &rpc.PieceReader{Channel: channel})
+		c.source, err = store.NewSource(j.folder, &rpc.PieceReader{Channel: channel})
 		if err != nil {
 			return err
 		}
 	}
-	run := s.runOf(l)
+	run := j.run.Load()
 	if run != nil && !order.Urgent {
 		select {
 		case <-run.awaited:
@@ -87,7 +87,7 @@ func (s *server) sendCopy(l *detachedJob, c *replicator, to membership.Entry, or
 		case <-run.over.Done():
 		case <-time.After(time.Until(c.restEnd)):
 		}
-		run = s.runOf(l)
+		run = j.run.Load()
 	}
 	c.out.Send(rpc.Copied{Record: order.Record, Last: order.Last})
 	c.out.Written = 0
@@ -105,9 +105,9 @@ func (s *server) sendCopy(l *detachedJob, c *replicator, to membership.Entry, or
 	began := time.Now()
 	// The journal follows only the last two states, and there may have been more since that one was sent.
 	last := func() error {
-		return cmp.Or(c.source.SendState(out, run != nil && run == s.runOf(l)), c.source.SendFiles(out))
+		return cmp.Or(c.source.SendState(out, run != nil && run == j.run.Load()), c.source.SendFiles(out))
 	}
-	if err := s.whileStill(l, last); err != nil {
+	if err := j.whileStill(last); err != nil {
 		return err
 	}
 	c.restEnd = time.Now().Add(copyRest * time.Since(began))
@@ -119,23 +119,23 @@ func (s *server) sendCopy(l *detachedJob, c *replicator, to membership.Entry, or
 }
 
 // whileStill calls act while the job changes none of its files.
-func (s *server) whileStill(l *detachedJob, act func() error) error {
-	l.opening.Lock()
-	defer l.opening.Unlock()
-	if run := s.runOf(l); run != nil {
+func (j *detachedJob) whileStill(act func() error) error {
+	j.opening.Lock()
+	defer j.opening.Unlock()
+	if run := j.run.Load(); run != nil {
 		return run.job.Files().Still(act)
 	}
 	return act()
 }
 
-// keepCopy takes the copies of one term, until the first host has no more.
-func (s *server) keepCopy(call *rpc.Call, request rpc.Copy, reply func(rpc.Done)) error {
-	return s.admitFolder(call.Channel, request.Record, func() error { return s.receiveCopies(call.Channel, request.Record, reply) })
+// keepCopy takes the copies of one term, until the leader has no more.
+func (loop *custodyLoop) keepCopy(call *rpc.Call, request rpc.Copy, reply func(rpc.Done)) error {
+	return loop.admitFolder(call.Channel, request.Record, func() error { return loop.receiveCopies(call.Channel, request.Record, reply) })
 }
 
-func (s *server) receiveCopies(c *rpc.Channel, offer store.Record, reply func(rpc.Done)) error {
-	folder := s.store.Folder(offer.Name)
-	counts := s.awaitJob(offer.Name, nil, func(custody.Status) bool { return true }).Counts()
+func (loop *custodyLoop) receiveCopies(c *rpc.Channel, offer store.Record, reply func(rpc.Done)) error {
+	folder := loop.store.Folder(offer.Name)
+	counts := loop.await(offer.Name, nil, func(custody.Status) bool { return true }).Counts()
 	if !counts {
 		folder.DropPatch()
 	} else if err := folder.Settle(); err != nil {
@@ -164,15 +164,15 @@ func (s *server) receiveCopies(c *rpc.Channel, offer store.Record, reply func(rp
 			return err
 		}
 		if (!counts || copied.Last) && copied.Record.Ending == nil {
-			if err := s.checkDetachedJob(offer); err != nil {
+			if err := loop.job(offer.Name).check(offer); err != nil {
 				return err
 			}
 		}
 		if !counts {
-			s.look() // Or it could take a host that it has never seen for dead.
+			loop.look() // Or it could take a host that it has never seen for dead.
 		}
 		var taken bool
-		if err := s.step(func(m *custody.Machine) { taken = m.Received(copied.Record) }); err != nil {
+		if err := loop.tryStep(func(m *custody.Machine) { taken = m.Received(copied.Record) }); err != nil {
 			return err
 		} else if !taken {
 			return errors.New("the job has gone on elsewhere")
@@ -182,15 +182,15 @@ func (s *server) receiveCopies(c *rpc.Channel, offer store.Record, reply func(rp
 }
 
 // commit returns once the follower, if there is one, has all that is in the job's folder now.
-func (s *server) commit(ctx context.Context, name string, run *detachedJobRun) error {
+func (j *detachedJob) commit(ctx context.Context, run *detachedRun) error {
 	var number uint64
-	_ = s.step(func(m *custody.Machine) { number = m.Commit(name) }) // No record changes.
+	j.loop.step(func(m *custody.Machine) { number = m.Commit(j.name) })
 	select {
 	case run.awaited <- struct{}{}:
 	default:
 	}
-	safe := func(j custody.Status) bool { return number > 0 && j.Committed >= number }
-	if !safe(s.awaitJob(name, ctx.Done(), safe)) {
+	safe := func(status custody.Status) bool { return number > 0 && status.Committed >= number }
+	if !safe(j.loop.await(j.name, ctx.Done(), safe)) {
 		return rpc.ErrStopped
 	}
 	return nil

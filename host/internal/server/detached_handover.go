@@ -10,17 +10,22 @@ import (
 	"github.com/godwit-vm/godwit/internal/waiting"
 )
 
-// evictDetachedJobs hands each running job to another host if one will have it, and
+// evict hands each running job to another host if one will have it, and
 // returns the names of the rest. They run on or, if the host is stopping, stay on disk.
-func (s *server) evictDetachedJobs(ctx context.Context) (kept []string) {
-	if len(s.statuses()) == 0 {
+func (loop *custodyLoop) evict(ctx context.Context) (kept []string) {
+	if len(loop.statuses()) == 0 {
 		return nil
 	}
-	s.look()
-	_ = s.step((*custody.Machine).Evict) // Then the job is kept.
+	select {
+	case <-loop.opened:
+	case <-loop.life.Done():
+		return nil
+	}
+	loop.look()
+	loop.step((*custody.Machine).Evict)
 	var gone []string
-	for _, j := range s.statuses() {
-		j = s.awaitJob(j.Name, ctx.Done(), func(j custody.Status) bool { return !j.Busy })
+	for _, j := range loop.statuses() {
+		j = loop.await(j.Name, ctx.Done(), func(j custody.Status) bool { return !j.Busy })
 		switch {
 		case j.Role == custody.Leader && j.Ending == nil:
 			kept = append(kept, j.Name)
@@ -28,12 +33,13 @@ func (s *server) evictDetachedJobs(ctx context.Context) (kept []string) {
 			gone = append(gone, j.Name)
 		}
 	}
-	s.awaitRelief(ctx, gone)
+	loop.awaitRelief(ctx, gone)
 	return kept
 }
 
 // awaitRelief returns once some jobs have two copies without this host's, or cannot get them.
-func (s *server) awaitRelief(ctx context.Context, names []string) {
+func (loop *custodyLoop) awaitRelief(ctx context.Context, names []string) {
+	s := loop.server
 	for seen := time.Now(); len(names) > 0 && time.Since(seen) < rpc.AnswerTime && waiting.Pause(ctx, rpc.PollEvery/4); {
 		for _, job := range s.mesh.Dialer.JobsWithin(ctx, s.cluster.List, rpc.AnswerTime/4) {
 			if !slices.Contains(names, job.Name) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/custody"
@@ -20,21 +21,25 @@ import (
 // diskPause is how long a job waits to try again, if a full or failing disk keeps it from starting.
 const diskPause = 2 * time.Second
 
-// A detached job is the folder of a detached job on this host, and whatever is using it.
+// A detachedJob is the folder of a detached job on this host, and whatever is using it.
 type detachedJob struct {
+	loop   *custodyLoop
+	name   string
 	folder store.Folder
 	// opening is held while a run is set up, which changes the folder.
 	opening sync.Mutex
-	run     *detachedJobRun // Nil unless it is running now. The server's lock guards it.
+	run     atomic.Pointer[detachedRun] // Nil unless it is running now.
 
-	// The custodian's lock guards the rest.
+	// The loop's lock guards the rest.
 	abandon    context.CancelFunc // Ends the latest turn.
 	vacated    chan struct{}      // Closed when that is over.
 	pause      context.CancelFunc
 	replicator *replicator
+	complaint  string // The last, so that it is not repeated at every try.
 }
 
-type detachedJobRun struct {
+// A detachedRun lasts from one Start order until the job halts.
+type detachedRun struct {
 	job        *runner.Job
 	transcript *store.Transcript
 	work       *files.Folder
@@ -43,27 +48,69 @@ type detachedJobRun struct {
 	end        context.CancelFunc
 }
 
-func (s *server) detachedJob(name string) *detachedJob {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.detachedJobs[name] == nil {
-		l := &detachedJob{folder: s.store.Folder(name), abandon: func() {}, vacated: make(chan struct{})}
-		close(l.vacated)
-		s.detachedJobs[name] = l
+func (loop *custodyLoop) job(name string) *detachedJob {
+	job, known := loop.jobs.Load(name)
+	if !known {
+		vacated := make(chan struct{})
+		close(vacated)
+		job, _ = loop.jobs.LoadOrStore(name, &detachedJob{loop: loop, name: name, folder: loop.store.Folder(name), abandon: func() {}, vacated: vacated})
 	}
-	return s.detachedJobs[name]
+	return job.(*detachedJob)
 }
 
-func (l *detachedJob) inUse() bool { return !waiting.IsClosed(l.vacated) }
+// tasks counts those that the jobs have at their home.
+func (loop *custodyLoop) tasks() (count int) {
+	for _, job := range loop.jobs.Range {
+		if run := job.(*detachedJob).run.Load(); run != nil {
+			count += run.job.TasksAtHome()
+		}
+	}
+	return count
+}
 
-// inTurn has use write a folder, once whatever had it before has been made to stop.
+func (j *detachedJob) tell(text string) { j.loop.server.tell(fmt.Sprintf("%q %s", j.name, text)) }
+
+// complain needs the loop's lock.
+func (j *detachedJob) complain(text string) {
+	if j.complaint != text {
+		j.complaint = text
+		j.tell(text)
+	}
+}
+
+// storeRecord makes one of the machine's changes, and lets go of what that leaves unneeded.
+func (j *detachedJob) storeRecord(r store.Record) error {
+	if r.Role == "" {
+		j.complaint = ""
+		err := j.loop.store.Remove(r.Name)
+		if err == nil {
+			j.inTurn(func(context.Context) { j.folder.Clear() })
+		}
+		return err
+	}
+	if err := j.loop.store.Put(r); err != nil {
+		return err
+	}
+	if c := j.replicator; c != nil && (r.Role != custody.Leader || r.View.CompareLeadership(c.view) != 0) {
+		j.dismissReplicator()
+	}
+	// After a failure the last state is the way to try again, say with more memory.
+	if r.Final && r.Ending.Failure == nil && r.Ending.Code != remote.CodeFailed {
+		_ = j.folder.DropStates() // Those that stay only take room.
+	}
+	return nil
+}
+
+func (j *detachedJob) inUse() bool { return !waiting.IsClosed(j.vacated) }
+
+// inTurn has use write the folder, once whatever had it before has been made to stop.
 // Turns are given within steps, so that they come in the machine's order.
-func (s *server) inTurn(l *detachedJob, use func(context.Context)) (over <-chan struct{}) {
-	l.abandon()
-	ctx, cancel := context.WithCancel(s.custodian.life)
-	previous, mine := l.vacated, make(chan struct{})
-	l.abandon, l.vacated = cancel, mine
-	s.custodian.work.Go(func() {
+func (j *detachedJob) inTurn(use func(context.Context)) (over <-chan struct{}) {
+	j.abandon()
+	ctx, cancel := context.WithCancel(j.loop.life)
+	previous, mine := j.vacated, make(chan struct{})
+	j.abandon, j.vacated = cancel, mine
+	j.loop.work.Go(func() {
 		defer close(mine)
 		defer cancel()
 		<-previous
@@ -72,99 +119,85 @@ func (s *server) inTurn(l *detachedJob, use func(context.Context)) (over <-chan 
 	return mine
 }
 
-func (s *server) runOf(l *detachedJob) *detachedJobRun {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return l.run
-}
-
-func (s *server) setRun(l *detachedJob, run *detachedJobRun) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	l.run = run
-}
-
-func (s *server) startDetachedJob(l *detachedJob, record store.Record) {
+// start obeys a Start order. If the job's end cannot be stored, it goes on from its last save.
+func (j *detachedJob) start(record store.Record) {
 	running, stop := context.WithCancel(context.Background())
-	l.pause = stop
-	s.inTurn(l, func(turn context.Context) {
+	j.pause = stop
+	j.inTurn(func(turn context.Context) {
 		defer stop()
-		name := record.Name
-		run, err := s.openDetachedJob(l, record)
-		var halted func(*custody.Machine)
+		run, err := j.open(record)
 		switch {
 		case store.MayPass(err):
-			_ = s.step(func(*custody.Machine) { s.complain(name, "waits to go on: "+aboutDisk(err).Error()) })
+			j.loop.step(func(*custody.Machine) { j.complain("waits to go on: " + aboutDisk(err).Error()) })
 			waiting.Pause(running, diskPause)
-			halted = func(m *custody.Machine) { m.Halted(name, nil) }
+			j.loop.step(func(m *custody.Machine) { m.Halted(j.name, nil) })
 		case err != nil:
-			s.tell(fmt.Sprintf("%q cannot go on here: %v", name, err))
-			halted = func(m *custody.Machine) { m.Broken(name, remote.EndingOf(runner.Result{}, err)) }
+			j.tell(fmt.Sprintf("cannot go on here: %v", err))
+			j.loop.step(func(m *custody.Machine) { m.Broken(j.name, remote.EndingOf(runner.Result{}, err)) })
 		default:
 			defer run.transcript.Close()
-			defer run.transcript.End() // Only then do its followers ask how it ended.
-			s.tell(fmt.Sprintf("%q has its home here", name))
-			ending := s.runDetachedJob(turn, running, name, run)
-			s.setRun(l, nil)
-			halted = func(m *custody.Machine) { m.Halted(name, ending) }
+			defer run.transcript.End() // Only then do its readers ask how it ended.
+			j.tell("has its home here")
+			ending := j.runToHalt(turn, running, run)
+			j.run.Store(nil)
+			j.loop.step(func(m *custody.Machine) { m.Halted(j.name, ending) })
 		}
-		_ = s.step(halted) // If an end cannot be stored, the job goes on from its last save.
 	})
 }
 
-// runDetachedJob returns nil unless the job has ended.
-func (s *server) runDetachedJob(turn, running context.Context, name string, run *detachedJobRun) *custody.Ending {
+// runToHalt returns nil unless the job has ended.
+func (j *detachedJob) runToHalt(turn, running context.Context, run *detachedRun) *custody.Ending {
 	defer run.end()
 	defer run.work.Close()
 	defer run.job.Files().Close(true)
 	defer context.AfterFunc(turn, run.job.Kill)()
-	_ = s.step(func(*custody.Machine) {}) // Requests have been waiting for the run.
+	j.loop.step(func(*custody.Machine) {}) // Requests have been waiting for the run.
 	result, err := run.job.Run(running)
 	switch {
 	case turn.Err() != nil:
 		return nil
 	case running.Err() != nil && result.Outcome == nil && !result.Taken && !errors.Is(err, runner.ErrKilled):
 		if err != nil {
-			s.tell(fmt.Sprintf("%q could not be saved, and will go on from its last save: %v", name, aboutDisk(errors.Unwrap(err))))
+			j.tell(fmt.Sprintf("could not be saved, and will go on from its last save: %v", aboutDisk(errors.Unwrap(err))))
 		}
 		return nil
 	}
 	ending := remote.EndingOf(result, errors.Join(err, run.transcript.Sync(), run.job.Files().Files().Flush(true)))
-	s.tell(fmt.Sprintf("%q ended with exit code %d", name, ending.Code))
+	j.tell(fmt.Sprintf("ended with exit code %d", ending.Code))
 	return ending
 }
 
-func (s *server) loadDetachedJob(record store.Record) (source *engine.Job, output int64, err error) {
-	output, err = s.store.Folder(record.Name).Load(func(snapshot []byte) (err error) {
-		source, err = s.library().Resume(snapshot, engine.Mode{Engine: record.Engine})
+func (j *detachedJob) load(record store.Record) (source *engine.Job, output int64, err error) {
+	output, err = j.folder.Load(func(snapshot []byte) (err error) {
+		source, err = j.loop.server.library().Resume(snapshot, engine.Mode{Engine: record.Engine})
 		return err
-	}, s.tell)
+	}, j.loop.server.tell)
 	return source, output, err
 }
 
-// checkDetachedJob says why this host could not run what is in a job's folder.
-func (s *server) checkDetachedJob(record store.Record) error {
-	source, _, err := s.loadDetachedJob(record)
+// check says why this host could not run what is in the folder.
+func (j *detachedJob) check(record store.Record) error {
+	source, _, err := j.load(record)
 	if err != nil {
 		return err
 	}
 	defer source.Main().Close()
-	if size, limit := source.Main().Progress().HeapBytes, s.options.Offer.memory(); size > limit {
+	if size, limit := source.Main().Progress().HeapBytes, j.loop.server.options.Offer.memory(); size > limit {
 		return fmt.Errorf("the task holds %d bytes, and the host allows %d", size, limit)
 	}
 	return nil
 }
 
-// openDetachedJob readies a job to go on from its last state. What it printed after
+// open readies the job to go on from its last state. What it printed after
 // that is cut off, since it will be printed again.
-func (s *server) openDetachedJob(l *detachedJob, record store.Record) (*detachedJobRun, error) {
-	l.opening.Lock()
-	defer l.opening.Unlock()
-	folder := l.folder
+func (j *detachedJob) open(record store.Record) (*detachedRun, error) {
+	j.opening.Lock()
+	defer j.opening.Unlock()
+	s, folder := j.loop.server, j.folder
 	if err := folder.Settle(); err != nil {
 		return nil, err
 	}
-	source, output, err := s.loadDetachedJob(record)
+	source, output, err := j.load(record)
 	if err != nil {
 		return nil, err
 	}
@@ -188,12 +221,12 @@ func (s *server) openDetachedJob(l *detachedJob, record store.Record) (*detached
 		log.Close()
 		return nil, err
 	}
-	run := &detachedJobRun{job: job, transcript: log, work: work, awaited: make(chan struct{}, 1)}
+	run := &detachedRun{job: job, transcript: log, work: work, awaited: make(chan struct{}, 1)}
 	job.Prepare(runner.Config{
 		ID: record.Name, Network: remote.InHost(s.mesh.Dialer, s.mesh.Card.ID, s.options.Name), Cores: s.cores, Memory: s.options.Offer.Memory,
 		Stdout: log.Stdout(), Stderr: log.Stderr(), Notice: func(text string) { s.tell(fmt.Sprintf("%q: %s", record.Name, text)) },
 		Find: surroundings.Find, Every: record.Every, SaveOften: true, PauseAfter: engine.Never,
-		Replicate: func(ctx context.Context) error { return s.commit(ctx, record.Name, run) },
+		Replicate: func(ctx context.Context) error { return j.commit(ctx, run) },
 		Store: func() func([][]byte) error {
 			size := log.Size()
 			return func(parts [][]byte) error {
@@ -203,12 +236,12 @@ func (s *server) openDetachedJob(l *detachedJob, record store.Record) (*detached
 				if err := folder.Save(size, parts); err != nil {
 					return err
 				}
-				_ = s.step(func(m *custody.Machine) { m.Saved(record.Name) }) // The save stands in any case.
+				j.loop.step(func(m *custody.Machine) { m.Saved(record.Name) }) // The save stands in any case.
 				return nil
 			}
 		},
 	})
 	run.over, run.end = context.WithCancel(context.Background())
-	s.setRun(l, run)
+	j.run.Store(run)
 	return run, nil
 }

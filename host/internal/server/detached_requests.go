@@ -20,31 +20,48 @@ import (
 	"github.com/godwit-vm/godwit/internal/waiting"
 )
 
-func (s *server) answerJobs(*rpc.Call, rpc.Jobs) (jobs rpc.JobList, _ error) {
-	for _, j := range s.statuses() {
+// This file answers the requests about detached jobs.
+
+// serve holds a request back until the loop has started.
+func (loop *custodyLoop) serve(call *rpc.Call) error {
+	select {
+	case <-loop.opened:
+	case <-loop.life.Done():
+		return nil // The caller finds that the host has stopped.
+	}
+	if call.Job != "" {
+		return loop.serveJob(call)
+	}
+	return rpc.Routes{
+		rpc.Handle(loop.answerJobs), rpc.Handle(loop.answerConfer), rpc.HandleStream(loop.takeJob), rpc.HandleStream(loop.keepCopy),
+		rpc.Handle(loop.server.answerResign),
+	}.Serve(call)
+}
+
+func (loop *custodyLoop) answerJobs(*rpc.Call, rpc.Jobs) (jobs rpc.JobList, _ error) {
+	for _, j := range loop.statuses() {
 		if j.Counts() {
-			jobs = append(jobs, rpc.JobStatus{
-				Name: j.Name, Started: j.Started, Ended: j.Final, View: j.View, Role: j.Role, Follower: j.Follower, Covered: j.Covered, Alone: j.Alone,
-			})
+			j.Ending = nil // It may be long, and Follow gives it.
+			jobs = append(jobs, j)
 		}
 	}
 	return jobs, nil
 }
 
 // admitFolder has receive write a job's folder, if the machine allows it.
-func (s *server) admitFolder(c *rpc.Channel, offer store.Record, receive func() error) (err error) {
+func (loop *custodyLoop) admitFolder(c *rpc.Channel, offer store.Record, receive func() error) (err error) {
 	if err := rpc.CheckName(membership.Job, offer.Name); err != nil {
 		return err
 	}
-	if s.store == nil || !filepath.IsLocal(offer.Name) || offer.Name == "." {
+	if loop.store == nil || !filepath.IsLocal(offer.Name) || offer.Name == "." {
 		return errors.New("it cannot keep that job")
 	}
 	var over <-chan struct{}
 	stored := make(chan error, 1)
-	failure := s.step(func(m *custody.Machine) {
+	failure := loop.tryStep(func(m *custody.Machine) {
 		err = m.Admit(offer)
 		if err == nil {
-			over = s.inTurn(s.detachedJob(offer.Name), func(turn context.Context) {
+			over = loop.job(offer.Name).inTurn(func(turn context.Context) {
 				defer context.AfterFunc(turn, c.Abort)()
 				err = <-stored
 				if err == nil {
@@ -61,11 +78,11 @@ func (s *server) admitFolder(c *rpc.Channel, offer store.Record, receive func() 
 	return err
 }
 
-// takeJob says Detached once a new job is safe on this host and, if there is one, a second.
-func (s *server) takeJob(call *rpc.Call, request rpc.Detach, reply func(rpc.Done)) error {
+// takeJob says Detached once a new job is safe on this host and, if there is one, its follower.
+func (loop *custodyLoop) takeJob(call *rpc.Call, request rpc.Detach, reply func(rpc.Done)) error {
 	offer := request.Record
-	err := s.admitFolder(call.Channel, offer, func() error {
-		folder := s.store.Folder(offer.Name)
+	err := loop.admitFolder(call.Channel, offer, func() error {
+		folder := loop.store.Folder(offer.Name)
 		if err := folder.Empty(); err != nil {
 			return err
 		}
@@ -73,67 +90,68 @@ func (s *server) takeJob(call *rpc.Call, request rpc.Detach, reply func(rpc.Done
 		if _, err := call.ReceiveTree(string(folder)); err != nil {
 			return err
 		}
-		return s.checkDetachedJob(offer)
+		return loop.job(offer.Name).check(offer)
 	})
 	if err == nil {
-		s.look()
+		loop.look()
 		var taken bool
-		err = s.step(func(m *custody.Machine) { taken = m.Begin(offer) })
+		err = loop.tryStep(func(m *custody.Machine) { taken = m.Begin(offer) })
 		if err == nil && !taken {
 			err = errors.New("it has begun to drain, or was sent another job of that name")
 		}
 	}
 	if err != nil {
-		_ = s.step(func(m *custody.Machine) { // What stays is dropped in time.
+		loop.step(func(m *custody.Machine) { // What stays is dropped in time.
 			if held := m.Status(offer.Name); held.Role == custody.Held && held.Started.Equal(offer.Started) {
 				m.Forget(offer.Name)
 			}
 		})
 		return err
 	}
-	status := s.awaitJob(offer.Name, call.Conn.Done(), func(j custody.Status) bool {
+	status := loop.await(offer.Name, call.Conn.Done(), func(j custody.Status) bool {
 		return j.Role != custody.Leader || j.Covered || j.Alone && j.Follower == ""
 	})
 	var answer rpc.Detached
 	if status.Follower == "" {
-		s.custodian.mu.Lock()
-		defer s.custodian.mu.Unlock()
-		answer.NoCopy = s.custodian.complaints[offer.Name]
+		loop.mu.Lock()
+		defer loop.mu.Unlock()
+		answer.NoCopy = loop.job(offer.Name).complaint
 	}
 	call.Send(answer)
 	return nil
 }
 
 // whyWaiting says what keeps a job from running, or nothing if it has ended or is not here.
-func (s *server) whyWaiting(j custody.Status) string {
+func (loop *custodyLoop) whyWaiting(j custody.Status) string {
+	self := loop.server.options.Name
 	switch {
-	case !j.Counts() || j.Final || j.Sure && s.runOf(s.detachedJob(j.Name)) != nil:
+	case !j.Counts() || j.Final || j.Sure && loop.job(j.Name).run.Load() != nil:
 		return ""
-	case j.Stuck && j.Leader != s.options.Name:
-		return fmt.Sprintf("its host %q to answer, or most of the job's machines; if they are down for good, `godwit takeover %s` has it go on at %q", j.Leader, j.Name, s.options.Name)
+	case j.Stuck && j.Leader != self:
+		return fmt.Sprintf("its host %q to answer, or most of the job's machines; if they are down for good, `godwit takeover %s` has it go on at %q", j.Leader, j.Name, self)
 	case j.Stuck:
-		return fmt.Sprintf("%q to answer, or most of the job's machines; if they are down for good, `godwit takeover %s` has it go on at %q", j.Follower, j.Name, s.options.Name)
+		return fmt.Sprintf("%q to answer, or most of the job's machines; if they are down for good, `godwit takeover %s` has it go on at %q", j.Follower, j.Name, self)
 	case j.Role == custody.Follower:
-		return fmt.Sprintf("its host %q to answer, or else %q to take over", j.View.Leader, s.options.Name)
+		return fmt.Sprintf("its host %q to answer, or else %q to take over", j.View.Leader, self)
 	case !j.Sure:
-		return fmt.Sprintf("the other hosts to say whether they have gone on without %q", s.options.Name)
+		return fmt.Sprintf("the other hosts to say whether they have gone on without %q", self)
 	case j.Ending != nil || j.Busy:
 		return fmt.Sprintf("its last save to reach %q", j.Follower)
 	}
-	return fmt.Sprintf("its host %q to load it", s.options.Name)
+	return fmt.Sprintf("its host %q to load it", self)
 }
 
 // settledJob waits while a job is between hosts, or between runs.
-func (s *server) settledJob(call *rpc.Call) custody.Status {
+func (loop *custodyLoop) settledJob(call *rpc.Call) custody.Status {
 	wait := func(patience time.Duration) custody.Status {
 		ctx, cancel := context.WithTimeout(context.Background(), patience)
 		defer cancel()
-		return s.awaitJob(call.Job, ctx.Done(), func(j custody.Status) bool {
-			return s.whyWaiting(j) == "" || j.Stuck || waiting.IsClosed(call.Conn.Done())
+		return loop.await(call.Job, ctx.Done(), func(j custody.Status) bool {
+			return loop.whyWaiting(j) == "" || j.Stuck || waiting.IsClosed(call.Conn.Done())
 		})
 	}
 	j := wait(time.Second)
-	why := s.whyWaiting(j)
+	why := loop.whyWaiting(j)
 	if why == "" || rpc.Is[rpc.List](call) {
 		return j
 	}
@@ -143,81 +161,80 @@ func (s *server) settledJob(call *rpc.Call) custody.Status {
 	return wait(custody.Patience + rpc.AnswerTime)
 }
 
-// A detachedView is a detached job as one request has found it.
-type detachedView struct {
-	server *server
+// A jobRequest is a detached job as one request has found it.
+type jobRequest struct {
 	status custody.Status
 	job    *detachedJob
-	run    *detachedJobRun // Nil if it does not run here.
-	why    string          // See whyWaiting.
+	run    *detachedRun // Nil if it does not run here.
+	why    string       // See whyWaiting.
 }
 
-func (s *server) serveDetachedJob(call *rpc.Call) error {
-	j := s.settledJob(call)
+func (loop *custodyLoop) serveJob(call *rpc.Call) error {
+	j := loop.settledJob(call)
 	if !j.Counts() {
 		return keeper.ErrOver
 	}
-	l := s.detachedJob(j.Name)
-	v := detachedView{s, j, l, s.runOf(l), s.whyWaiting(j)}
-	routes := rpc.Routes{rpc.Handle(v.follow), rpc.Handle(v.fetch), rpc.Handle(v.checkFetched), rpc.Handle(v.kill), rpc.Handle(v.takeOver)}
-	if v.why != "" {
-		routes = append(routes, rpc.Handle(v.listWaiting))
+	job := loop.job(j.Name)
+	r := jobRequest{j, job, job.run.Load(), loop.whyWaiting(j)}
+	routes := rpc.Routes{rpc.Handle(r.follow), rpc.Handle(r.fetch), rpc.Handle(r.checkFetched), rpc.Handle(r.kill), rpc.Handle(r.takeOver)}
+	if r.why != "" {
+		routes = append(routes, rpc.Handle(r.listWaiting))
 	}
 	if routes.Has(call) {
 		return routes.Serve(call)
 	}
-	if err := v.checkRunning(); err != nil {
+	if err := r.checkRunning(); err != nil {
 		return err
 	}
-	return remote.ServeJob(v.run.job, call.Job, call)
+	return remote.ServeJob(r.run.job, call.Job, call)
 }
 
 // checkSure refuses to speak for a job that may have gone on elsewhere.
-func (v detachedView) checkSure() error {
-	if v.why != "" && !v.status.Sure {
-		return hint.Errorf("%q is still waiting for %s", v.status.Name, v.why).Suggest("`godwit hosts` shows which hosts can be reached from here")
+func (r jobRequest) checkSure() error {
+	if r.why != "" && !r.status.Sure {
+		return hint.Errorf("%q is still waiting for %s", r.status.Name, r.why).Suggest("`godwit hosts` shows which hosts can be reached from here")
 	}
 	return nil
 }
 
-func (v detachedView) checkRunning() error {
+func (r jobRequest) checkRunning() error {
 	switch {
-	case v.why != "":
-		return cmp.Or(v.checkSure(), hint.Errorf("%q is still waiting for %s", v.status.Name, v.why).Suggest("try again later"))
-	case v.run == nil:
+	case r.why != "":
+		return cmp.Or(r.checkSure(), hint.Errorf("%q is still waiting for %s", r.status.Name, r.why).Suggest("try again later"))
+	case r.run == nil:
 		return keeper.ErrOver
 	}
 	return nil
 }
 
-func (v detachedView) listWaiting(*rpc.Call, rpc.List) (rpc.Tasks, error) {
-	return rpc.Tasks{{ID: v.status.Name, Host: v.status.View.Leader, State: "waiting", WaitingFor: v.why}}, nil
+func (r jobRequest) listWaiting(*rpc.Call, rpc.List) (rpc.Tasks, error) {
+	return rpc.Tasks{{ID: r.status.Name, Host: r.status.View.Leader, State: "waiting", WaitingFor: r.why}}, nil
 }
 
-func (v detachedView) checkFetched(*rpc.Call, rpc.CheckFetched) (rpc.Unfetched, error) {
-	succeeded := v.status.Ending != nil && v.status.Ending.Code == 0
-	return rpc.Unfetched(succeeded && v.job.folder.Unfetched()), v.checkSure()
+func (r jobRequest) checkFetched(*rpc.Call, rpc.CheckFetched) (rpc.Unfetched, error) {
+	succeeded := r.status.Ending != nil && r.status.Ending.Code == 0
+	return rpc.Unfetched(succeeded && r.job.folder.Unfetched()), r.checkSure()
 }
 
-func (v detachedView) fetch(call *rpc.Call, _ rpc.Fetch) (rpc.Done, error) {
-	if err := v.checkSure(); err != nil {
+func (r jobRequest) fetch(call *rpc.Call, _ rpc.Fetch) (rpc.Done, error) {
+	if err := r.checkSure(); err != nil {
 		return rpc.Done{}, err
 	}
-	err := call.SendTree(v.job.folder.Path(store.Work), ".", "")
-	if err == nil && v.status.Final {
-		v.job.folder.MarkFetched()
+	err := call.SendTree(r.job.folder.Path(store.Work), ".", "")
+	if err == nil && r.status.Final {
+		r.job.folder.MarkFetched()
 	}
 	return rpc.Done{}, err
 }
 
-func (v detachedView) follow(call *rpc.Call, request rpc.Follow) (answer rpc.Followed, _ error) {
-	if v.why != "" && request.ToTheEnd {
+func (r jobRequest) follow(call *rpc.Call, request rpc.Follow) (answer rpc.Followed, _ error) {
+	if r.why != "" && request.ToTheEnd {
 		return answer, nil // The caller looks for the job again.
 	}
-	if err := v.checkSure(); err != nil {
+	if err := r.checkSure(); err != nil {
 		return answer, err
 	}
-	log, err := v.job.output(v.run)
+	log, err := r.job.output(r.run)
 	if err != nil {
 		return answer, err
 	}
@@ -225,53 +242,53 @@ func (v detachedView) follow(call *rpc.Call, request rpc.Follow) (answer rpc.Fol
 	if err := remote.SendOutput(call, request, log); err != nil {
 		return answer, err
 	}
-	if v.why != "" || v.run != nil && !request.ToTheEnd || !v.status.Final && v.run == nil {
+	if r.why != "" || r.run != nil && !request.ToTheEnd || !r.status.Final && r.run == nil {
 		return answer, nil // It may have printed more since.
 	}
-	now := v.server.awaitJob(v.status.Name, call.Conn.Done(), func(j custody.Status) bool { return j.Ending == nil || j.Final })
-	if now.Final && now.Started.Equal(v.status.Started) {
+	now := r.job.loop.await(r.status.Name, call.Conn.Done(), func(j custody.Status) bool { return j.Ending == nil || j.Final })
+	if now.Final && now.Started.Equal(r.status.Started) {
 		answer.Ending = now.Ending
 	}
 	return answer, nil
 }
 
-func (v detachedView) kill(call *rpc.Call, _ rpc.Kill) (rpc.Done, error) {
-	if err := v.checkRunning(); err != nil {
+func (r jobRequest) kill(call *rpc.Call, _ rpc.Kill) (rpc.Done, error) {
+	if err := r.checkRunning(); err != nil {
 		return rpc.Done{}, err
 	}
-	v.run.job.Kill()
-	// Until the second has heard, it could bring the job back.
-	after := v.server.awaitJob(v.status.Name, call.Conn.Done(), func(j custody.Status) bool {
-		now := v.server.runOf(v.job)
-		return j.Final || j.Stuck || j.Role != custody.Leader || now != nil && now != v.run
+	r.run.job.Kill()
+	// Until the follower has heard, it could bring the job back.
+	after := r.job.loop.await(r.status.Name, call.Conn.Done(), func(j custody.Status) bool {
+		now := r.job.run.Load()
+		return j.Final || j.Stuck || j.Role != custody.Leader || now != nil && now != r.run
 	})
 	if after.Stuck {
 		return rpc.Done{}, hint.Errorf("%q has stopped here, but may run on elsewhere, since %w", after.Name, replica.ErrNoMajority).
 			Suggest("give the command again from where its other hosts can be reached")
 	} else if !after.Final {
-		return rpc.Done{}, hint.Errorf("%q was passing to another host, and runs on", v.status.Name).Suggest("try again")
+		return rpc.Done{}, hint.Errorf("%q was passing to another host, and runs on", r.status.Name).Suggest("try again")
 	}
 	return rpc.Done{}, nil
 }
 
-func (v detachedView) takeOver(call *rpc.Call, _ rpc.TakeOver) (rpc.Done, error) {
-	s, taken := v.server, false
-	force := func(view replica.View) replica.View { return s.mesh.Dialer.Force(s.serving, view) }
-	if err := s.step(func(m *custody.Machine) { taken = m.TakeOver(v.status.Name, force) }); err != nil {
+func (r jobRequest) takeOver(call *rpc.Call, _ rpc.TakeOver) (rpc.Done, error) {
+	loop, taken := r.job.loop, false
+	force := func(view replica.View) replica.View { return loop.server.mesh.Dialer.Force(loop.server.serving, view) }
+	if err := loop.tryStep(func(m *custody.Machine) { taken = m.TakeOver(r.status.Name, force) }); err != nil {
 		return rpc.Done{}, err
 	} else if !taken {
 		return rpc.Done{}, runner.ErrNotWaiting
 	}
-	s.awaitJob(v.status.Name, call.Conn.Done(), func(j custody.Status) bool { return j.Sure || !j.Counts() })
+	loop.await(r.status.Name, call.Conn.Done(), func(j custody.Status) bool { return j.Sure || !j.Counts() })
 	return rpc.Done{}, nil
 }
 
 // output returns the job's transcript, which the caller must close.
-func (l *detachedJob) output(run *detachedJobRun) (*store.Transcript, error) {
+func (j *detachedJob) output(run *detachedRun) (*store.Transcript, error) {
 	if run != nil && run.transcript.Share() {
 		return run.transcript, nil
 	}
-	log, err := store.OpenTranscript(l.folder.Path(store.Output), -1)
+	log, err := store.OpenTranscript(j.folder.Path(store.Output), -1)
 	if err == nil {
 		log.End()
 	}

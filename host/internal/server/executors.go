@@ -11,6 +11,7 @@ import (
 
 	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/sweep"
+	"github.com/godwit-vm/godwit/internal/waiting"
 )
 
 // This file is a host's side of a sweep of commands.
@@ -31,10 +32,10 @@ type hostedExecutor struct {
 	runs sync.WaitGroup
 }
 
-func (w *executors) commands() int {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.running
+func (all *executors) commands() int {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	return all.running
 }
 
 func (s *server) mayRunCommands() error {
@@ -47,11 +48,7 @@ func (s *server) mayRunCommands() error {
 	return nil
 }
 
-func (s *server) takesNoWork() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.draining || s.serving.Err() != nil
-}
+func (s *server) takesNoWork() bool { return s.whyClosed().any() || s.serving.Err() != nil }
 
 func (s *server) keepExecutor(call *rpc.Call, request sweep.Stock, reply func(rpc.Done)) error {
 	if err := s.mayRunCommands(); err != nil {
@@ -86,19 +83,19 @@ func (s *server) keepExecutor(call *rpc.Call, request sweep.Stock, reply func(rp
 }
 
 // enter counts a command in, until leave is called.
-func (w *executors) enter(session string) (executor *hostedExecutor, leave func()) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	executor = w.bySession[session]
+func (all *executors) enter(session string) (executor *hostedExecutor, leave func()) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	executor = all.bySession[session]
 	if executor == nil {
 		return nil, nil
 	}
-	w.running++
+	all.running++
 	executor.runs.Add(1)
 	return executor, func() {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		w.running--
+		all.mu.Lock()
+		defer all.mu.Unlock()
+		all.running--
 		executor.runs.Done()
 	}
 }
@@ -152,14 +149,7 @@ func (s *server) runCommand(call *rpc.Call, request sweep.RunCommand, reply func
 
 // evictCommand ends a command if its host begins to drain. It cannot be moved, so it starts again elsewhere.
 func (s *server) evictCommand(ctx context.Context, cancel context.CancelCauseFunc) {
-	ticker := time.NewTicker(rpc.PollEvery / 4)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
+	for waiting.Pause(ctx, rpc.PollEvery/4) {
 		if s.takesNoWork() {
 			cancel(errDraining)
 		}

@@ -96,9 +96,9 @@ func (o Offer) cores() int { return cmp.Or(o.Cores, runtime.GOMAXPROCS(0)) }
 func (o Offer) memory() uint64 { return cmp.Or(o.Memory, uint64(machine.Memory())) }
 
 // describe returns the status of a host that is ready and has no tasks.
-func (s *server) describe() *rpc.HostStatus {
+func (s *server) describe() rpc.HostStatus {
 	o := s.options.Offer
-	return &rpc.HostStatus{
+	return rpc.HostStatus{
 		Name: s.options.Name, OS: runtime.GOOS, Arch: runtime.GOARCH, State: rpc.HostReady,
 		Cores: o.cores(), Load: machine.Load(), MemoryFree: min(machine.FreeMemory(), o.memory()),
 		Offer: rpc.Offer{
@@ -146,7 +146,7 @@ func (s *server) surroundings(terms rpc.Terms) engine.Surroundings {
 		HostName: s.options.Name,
 		Peers:    func() []string { return s.cluster.Peers(terms.Keeper, s.options.Name) },
 		Find: func(wanted engine.Wanted) string {
-			if rpc.Offers(*s.describe(), wanted) {
+			if rpc.Offers(s.describe(), wanted) {
 				return s.options.Name
 			}
 			return s.mesh.Dialer.FindOffer(terms.Keeper, wanted)

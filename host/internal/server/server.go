@@ -57,22 +57,18 @@ type server struct {
 	mesh      *rpc.Mesh
 	shares    *files.Shares
 	cores     *worker.Pool
-	store     *store.Store // Nil on a throwaway host.
-	spool     store.Spool  // Empty on one.
+	spool     store.Spool // Empty on a throwaway host.
 	serving   context.Context
 	host      *runner.Host
-	custodian custodian
-
-	mu           sync.Mutex
-	spooled      map[string]store.SpoolItem // Those that were here when the host last stopped.
-	detachedJobs map[string]*detachedJob
-	programs     []*engine.Program // The most recently used is last.
-	resigned     []string          // The IDs of the other hosts that have said that they are stopping.
-	// draining says that it takes no work, for one of the reasons that follow. See change.
-	draining                    bool
-	drained, stopping, occupied bool
-
+	detached  *custodyLoop
 	executors executors
+
+	// Nothing is waited for while mu is held, so it may be taken under any other lock.
+	mu       sync.Mutex
+	spooled  map[string]store.SpoolItem // Those that were here when the host last stopped.
+	programs []*engine.Program          // The most recently used is last.
+	resigned []string                   // The IDs of the other hosts that have said that they are stopping.
+	reasons  closedReasons
 }
 
 // Serve runs visiting tasks until ctx is cancelled, and then hands them over.
@@ -102,16 +98,15 @@ func Serve(ctx context.Context, c *rpc.Cluster, options Options) error {
 		return err
 	}
 	defer s.shares.Close()
-	takeUp, err := s.openStore()
+	s.detached, err = openCustody(s)
 	if err != nil {
 		return err
-	} else if s.store != nil {
-		defer s.closeStore()
 	}
+	defer s.detached.close()
 	ctx, leave := context.WithCancel(ctx)
 	defer leave()
 	s.serving = ctx
-	deputize := s.unspool()
+	restoreDeputies := s.unspool()
 	if options.WhenIdle {
 		s.watchOwner(ctx)
 	}
@@ -124,13 +119,14 @@ func Serve(ctx context.Context, c *rpc.Cluster, options Options) error {
 		return err
 	}
 	startMetrics()
-	takeUp()
-	go deputize()
+	s.detached.start()
+	go restoreDeputies()
 	go c.Votes.Prune()
 	go s.leaveWhenIdle(ctx, leave)
 	<-ctx.Done()
-	defer s.resign()
-	return s.stop()
+	s.stop()
+	s.resign()
+	return nil
 }
 
 // handler returns what serves all requests but those about membership.
@@ -140,48 +136,31 @@ func (s *server) handler() rpc.Handler {
 		rpc.HandleStream(s.keepExecutor), rpc.HandleStream(s.runCommand),
 	)
 	routes = append(routes, s.successionRoutes()...)
-	custodial := rpc.Routes{rpc.Handle(s.answerJobs), rpc.Handle(s.answerConfer), rpc.Handle(s.answerResign), rpc.HandleStream(s.takeJob), rpc.HandleStream(s.keepCopy)}
 	return func(call *rpc.Call) error {
 		if routes.Has(call) {
 			return routes.Serve(call)
 		}
-		select {
-		case <-s.custodian.opened:
-		case <-s.custodian.life.Done():
-			return nil // The caller finds that the host has stopped.
-		}
-		if call.Job != "" {
-			return s.serveDetachedJob(call)
-		}
-		return custodial.Serve(call)
+		return s.detached.serve(call)
 	}
 }
 
 func (s *server) answerDescribe(*rpc.Call, rpc.Describe) (rpc.HostStatus, error) {
-	return *s.status(), nil
+	return s.status(), nil
 }
 
 func (s *server) answerBrief(*rpc.Call, rpc.Brief) (rpc.Load, error) {
 	return rpc.Load{Bulk: s.mesh.Dialer.Agent.News(s.options.Owner)}, nil
 }
 
-func (s *server) status() *rpc.HostStatus {
-	status := s.describe()
+func (s *server) tell(text string) { s.mesh.Notice("%s", text) }
+
+func (s *server) status() rpc.HostStatus {
+	status, commands := s.describe(), s.executors.commands()
+	status.State = s.whyClosed().state()
 	status.MemoryFree = min(status.MemoryFree, s.mesh.Dialer.Agent.Self().Unclaimed)
+	status.Tasks, status.Busy = s.detached.tasks()+commands, s.cores.Busy()+commands
 	for _, v := range s.host.Visits() {
 		status.Tasks += v.Tasks()
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, l := range s.detachedJobs {
-		if l.run != nil {
-			status.Tasks += l.run.job.TasksAtHome()
-		}
-	}
-	commands := s.executors.commands()
-	status.Tasks, status.Busy = status.Tasks+commands, s.cores.Busy()+commands
-	if s.draining {
-		status.State, _ = s.whyClosed()
 	}
 	return status
 }

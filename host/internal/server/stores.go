@@ -26,11 +26,18 @@ func openStore(c *rpc.Cluster, host string, damaged func(string)) (*store.Store,
 	}}, damaged)
 }
 
-// StoreWith names one of this folder's hosts whose store has a job, or gives "".
-func StoreWith(c *rpc.Cluster, job string) (host string) {
+// hostsWithStores names the hosts that have ever run with this folder.
+func hostsWithStores(c *rpc.Cluster) (hosts []string) {
 	stores, _ := os.ReadDir(storePath(c, "")) // With no folder to read there are none.
 	for _, s := range stores {
-		host = strings.ReplaceAll(s.Name(), "%2E", ".")
+		hosts = append(hosts, strings.ReplaceAll(s.Name(), "%2E", "."))
+	}
+	return hosts
+}
+
+// StoreWith names one of this folder's hosts whose store has a job, or gives "".
+func StoreWith(c *rpc.Cluster, job string) string {
+	for _, host := range hostsWithStores(c) {
 		if store.Has(storePath(c, host), job) {
 			return host
 		}

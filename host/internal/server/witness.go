@@ -46,11 +46,11 @@ func (s *server) answerResign(_ *rpc.Call, request rpc.Resign) (rpc.Done, error)
 			electing.Go(func() { elect(view) })
 		}
 	}
-	for _, j := range s.statuses() {
+	for _, j := range s.detached.statuses() {
 		if j.Role == custody.Leader && !j.Final {
 			electing.Go(func() {
 				view := elect(j.View)
-				_ = s.step(func(m *custody.Machine) { m.Learn(j.Name, view) }) // A failure has been told.
+				s.detached.step(func(m *custody.Machine) { m.Learn(j.Name, view) })
 			})
 		}
 	}
@@ -63,7 +63,7 @@ func (s *server) stayingMembers(leaver string) []string {
 	hosts, members := s.cluster.HostsFor(""), []string{s.cluster.Self()}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.stopping {
+	if s.reasons.stopping {
 		return nil
 	}
 	s.resigned = slices.DeleteFunc(s.resigned, func(id string) bool {
