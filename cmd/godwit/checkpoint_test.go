@@ -135,6 +135,10 @@ func TestADetachedJobDoesNotReplaceFilesThatWereNeverFetched(t *testing.T) {
 	w.run(detach...).exits(0)
 	w.run("wait", "fit").exits(0)
 	w.run(detach...).exits(exitUsage).says("godwit fetch fit")
+	// A fetch that fails at its last step has saved nothing.
+	w.check(os.MkdirAll(w.path("taken/result.txt"), 0o777))
+	w.run("fetch", "fit", "taken").exits(exitUsage)
+	w.run(detach...).exits(exitUsage).says("godwit fetch fit")
 	w.run("fetch", "fit").exits(0)
 	w.holds("result.txt", "dear")
 	w.run(detach...).exits(0)

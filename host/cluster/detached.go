@@ -1,13 +1,11 @@
 package cluster
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -17,6 +15,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/runner"
 	"github.com/godwit-vm/godwit/host/internal/store"
+	"github.com/godwit-vm/godwit/internal/copier"
 	"github.com/godwit-vm/godwit/internal/hint"
 )
 
@@ -84,18 +83,13 @@ func (c *Cluster) Detach(ctx context.Context, job *host.Job, options DetachOptio
 			return "", &HostError{Reason: "there is no host to leave the job with", Hint: "start one with `godwit host --name NAME`"}
 		}
 	}
-	warning, err := d.detach(ctx, on, record, func(out *rpc.Channel) error {
+	warning, err := d.detach(ctx, on, record, func(out *copier.Sender) error {
 		for _, file := range options.Send {
-			as := filepath.Clean(file)
-			if !filepath.IsLocal(as) {
-				whole, _ := filepath.Abs(as) // Then it has no last name, and its contents are sent.
-				as = filepath.Base(whole)
-			}
-			if err := out.SendTree(file, path.Join(store.Work, filepath.ToSlash(as)), c.network.Folder); err != nil {
+			if err := out.Add(file, path.Join(store.Work, copier.NameOf(file)), c.network.Folder); err != nil {
 				return err
 			}
 		}
-		return out.SendFile(bytes.NewReader(snapshot), store.FirstState, int64(len(snapshot)), false)
+		return out.AddBytes(snapshot, store.FirstState)
 	})
 	if err != nil {
 		return "", keeper.HostErrorf("cannot leave the job with %q: %v", on, err)
@@ -107,7 +101,7 @@ func (c *Cluster) Detach(ctx context.Context, job *host.Job, options DetachOptio
 }
 
 // detach sends a host a new job, which it runs only if all of it arrives.
-func (d caller) detach(ctx context.Context, host string, record store.Record, send func(*rpc.Channel) error) (warning string, err error) {
+func (d caller) detach(ctx context.Context, host string, record store.Record, fill func(*copier.Sender) error) (warning string, err error) {
 	entry, err := d.Cluster.FindHost("", host)
 	if err != nil {
 		return "", err
@@ -118,10 +112,9 @@ func (d caller) detach(ctx context.Context, host string, record store.Record, se
 	}
 	defer c.Close()
 	defer context.AfterFunc(ctx, c.Close)()
-	if err := send(c); err != nil {
+	if err := copier.Send(c, fill); err != nil {
 		return "", err
 	}
-	c.Send(rpc.Done{})
 	answer, err := rpc.Await[rpc.Detached](c)
 	if err != nil && !rpc.IsRefusal(err) {
 		err = hint.Errorf("%w", err).Suggest("it may have taken the job first; `godwit ps %s` will show", record.Name)

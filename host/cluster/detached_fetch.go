@@ -12,8 +12,9 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/godwit-vm/godwit/host/internal/files"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
+	"github.com/godwit-vm/godwit/internal/copier"
+	"github.com/godwit-vm/godwit/internal/disk"
 	"github.com/godwit-vm/godwit/internal/hint"
 )
 
@@ -29,8 +30,7 @@ func (c *Cluster) Fetch(ctx context.Context, job, folder string) (fetched Fetche
 	err = callJob(ctx, c, job, "", rpc.Fetch{}, func(t *jobCall[rpc.Done]) error {
 		draft := ".fetch-" + rand.Text()[:8]
 		defer os.RemoveAll(filepath.Join(folder, draft)) //nolint:errcheck // What stays only takes room.
-		fetched.Names, err = t.ReceiveTree(filepath.Join(folder, draft))
-		if err != nil {
+		if err := copier.Receive(t, filepath.Join(folder, draft)); err != nil {
 			return err
 		}
 		root, err := os.OpenRoot(folder)
@@ -38,8 +38,12 @@ func (c *Cluster) Fetch(ctx context.Context, job, folder string) (fetched Fetche
 			return err
 		}
 		defer root.Close() //nolint:errcheck // Nothing is written through it.
-		fetched.SetAside, err = moveIn(root, draft, t.entry.Started)
-		return err
+		if err := fetched.moveIn(root, draft, t.entry.Started); err != nil {
+			return err
+		}
+		t.Send(rpc.Done{})
+		_ = t.AwaitDone() // If the host has not heard, it only guards its copy for longer.
+		return nil
 	})
 	return fetched, err
 }
@@ -51,10 +55,10 @@ func (c *Cluster) hasUnfetchedFiles(ctx context.Context, job string) bool {
 }
 
 // moveIn moves all that is in the folder draft up into root.
-func moveIn(root *os.Root, draft string, started time.Time) (setAside []string, err error) {
+func (f *Fetched) moveIn(root *os.Root, draft string, started time.Time) error {
 	// A time in whole seconds tells a file of an earlier fetch from one that the user has saved.
 	stamp := time.Now().Truncate(time.Second)
-	err = fs.WalkDir(root.FS(), draft, func(from string, entry fs.DirEntry, err error) error {
+	return fs.WalkDir(root.FS(), draft, func(from string, entry fs.DirEntry, err error) error {
 		name := path.Join(".", from[len(draft):])
 		if err != nil {
 			return err
@@ -67,16 +71,16 @@ func moveIn(root *os.Root, draft string, started time.Time) (setAside []string, 
 		}
 		old, absent := root.Lstat(name)
 		if absent == nil && old.Mode().IsRegular() && old.ModTime().After(started) && old.ModTime().Nanosecond() != 0 && digest(root, name) != digest(root, from) {
-			aside := files.AsideName(name, root.Lstat)
+			aside := disk.AsideName(name, root.Lstat)
 			if err := root.Rename(name, aside); err != nil {
 				return err
 			}
-			setAside = append(setAside, aside)
+			f.SetAside = append(f.SetAside, aside)
 		}
 		_ = root.Chtimes(from, stamp, stamp) // Then the next fetch keeps a copy that is not needed.
+		f.Names = append(f.Names, name)
 		return root.Rename(from, name)
 	})
-	return setAside, err
 }
 
 func digest(root *os.Root, name string) string {

@@ -67,13 +67,16 @@ func replace(path string, perm fs.FileMode, write func(draft *os.File) error) er
 		_ = os.Remove(draft.Name())
 		return aboutTarget(path, err)
 	}
-	// The new name is durable only once its folder is. Not every system can
-	// sync a folder, and the file is sound either way.
-	if folder, err := os.Open(filepath.Dir(path)); err == nil {
+	SyncFolder(filepath.Dir(path))
+	return nil
+}
+
+// SyncFolder makes the names in a folder durable. Not every system can, and its files are sound either way.
+func SyncFolder(path string) {
+	if folder, err := os.Open(path); err == nil {
 		_ = folder.Sync()
 		_ = folder.Close()
 	}
-	return nil
 }
 
 // rename is patient on Windows. That refuses while another process reads the old

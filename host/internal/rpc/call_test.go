@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -139,41 +137,24 @@ func TestFramesArriveWholeAndEndWithEOF(t *testing.T) {
 	}
 }
 
-// fetch has a process send files, and receives them in a folder that is not there yet.
-func fetch(t *testing.T, send func(*Call) error) (folder string, names []string, err error) {
-	t.Helper()
-	d, to := serving(t, Handle(func(call *Call, _ Fetch) (Done, error) { return Done{}, send(call) }))
+func TestALongStreamArrivesWhole(t *testing.T) {
+	sent := bytes.Repeat([]byte("0123456\xff"), PaceEvery/3)
+	d, to := serving(t, Handle(func(call *Call, _ Fetch) (Done, error) {
+		for piece := range slices.Chunk(sent, PaceEvery/5) {
+			if _, err := call.Write(piece); err != nil {
+				return Done{}, err
+			}
+		}
+		return Done{}, nil
+	}))
 	c, err := Reach(t.Context(), d, to, Fetch{}, 0)
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer c.Close()
-	folder = filepath.Join(t.TempDir(), "fetched")
-	names, err = c.ReceiveTree(folder)
-	return folder, names, err
-}
-
-func TestAFolderArrivesWithoutItsSecret(t *testing.T) {
-	from, large := t.TempDir(), bytes.Repeat([]byte("0123456\xff"), PaceEvery/8+PieceSize/4+1)
-	for name, data := range map[string][]byte{"a/large": large, "empty": nil, "keys/key": []byte("secret")} {
-		path := filepath.Join(from, name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, data, 0o666)); err != nil {
-			t.Fatal(err)
-		}
-	}
-	folder, names, err := fetch(t, func(call *Call) error { return call.SendTree(from, ".", filepath.Join(from, "keys")) })
-	if err != nil || !slices.Equal(names, []string{"a/large", "empty"}) {
-		t.Fatalf("got %q, and %v", names, err)
-	}
-	if got, err := os.ReadFile(filepath.Join(folder, "a/large")); err != nil || !bytes.Equal(got, large) {
-		t.Errorf("got %d of %d bytes, and %v", len(got), len(large), err)
-	}
-}
-
-func TestNoFileLandsOutsideTheFolder(t *testing.T) {
-	folder, _, err := fetch(t, func(call *Call) error { return call.SendFile(strings.NewReader("x"), "../out", 1, false) })
-	if _, absent := os.Stat(filepath.Join(folder, "../out")); err == nil || absent == nil {
-		t.Errorf("got %v, and %v", err, absent)
+	got := make([]byte, len(sent))
+	if _, err := io.ReadFull(c, got); err != nil || !bytes.Equal(got, sent) || c.AwaitDone() != nil {
+		t.Errorf("it came changed, with the error %v", err)
 	}
 }
 
@@ -181,7 +162,7 @@ func TestNoFileLandsOutsideTheFolder(t *testing.T) {
 func TestAStreamMayEndJustWhereItsWriterWouldWait(t *testing.T) {
 	d, to := serving(t, HandleStream(func(call *Call, _ Copy, reply func(Done)) error {
 		reply(Done{})
-		if _, err := (&PieceWriter{Channel: call.Channel}).Write(make([]byte, PaceEvery)); err != nil {
+		if _, err := call.Write(make([]byte, PaceEvery)); err != nil {
 			return err
 		}
 		copied, err := Await[Copied](call.Channel)
@@ -193,7 +174,7 @@ func TestAStreamMayEndJustWhereItsWriterWouldWait(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer c.Close()
-	if _, err := io.ReadFull(&PieceReader{Channel: c}, make([]byte, PaceEvery)); err != nil {
+	if _, err := io.ReadFull(c, make([]byte, PaceEvery)); err != nil {
 		t.Fatal(err)
 	}
 	c.Send(Copied{Last: true})

@@ -87,6 +87,7 @@ type Channel struct {
 	outbox *waiting.Queue[link.Frame]
 	next   *received // What Wait has seen, and nothing has taken.
 	ahead  int       // The bytes that SendPaced has sent since the receiver last caught up.
+	unread []byte    // What Read has left of a Piece.
 }
 
 // NewChannel takes over a stream.

@@ -11,7 +11,7 @@ type (
 	JobList []custody.Status
 
 	// Detach offers a host a new job. After the answer the caller sends the job's
-	// folder and Done, and hears Detached once the job is safe.
+	// folder, and hears Detached once the job is safe.
 	Detach struct {
 		Returns[Done]
 		Record custody.Record
@@ -21,7 +21,7 @@ type (
 		NoCopy string
 	}
 
-	// Fetch is answered after the addressed job's work folder has been sent.
+	// Fetch has the addressed job's work folder sent. It is answered after the caller's Done, which says that the files are in place.
 	Fetch struct{ Returns[Done] }
 
 	// CheckFetched asks whether the job has succeeded, and its files are still only on its hosts.

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -13,6 +12,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/replica"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/store"
+	"github.com/godwit-vm/godwit/internal/copier"
 )
 
 // This file holds both ends of the copying of a job's folder to its follower.
@@ -26,8 +26,8 @@ type replicator struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 
-	out     *rpc.PieceWriter // Nil until the first copy.
-	source  *store.Source
+	channel *rpc.Channel // Nil until the first copy.
+	sender  *copier.Sender
 	run     *detachedRun // The one whose output was sent last.
 	bulky   bool         // The last copy was large, so the next may be.
 	restEnd time.Time
@@ -67,15 +67,14 @@ func (j *detachedJob) sendCopy(c *replicator, to membership.Entry, order custody
 	if to.Name == "" {
 		return rpc.ErrStopped
 	}
-	if c.out == nil {
+	if c.channel == nil {
 		channel, _, err := rpc.AskStream(c.ctx, j.loop.server.mesh.Dialer, to, rpc.Copy{Record: order.Record}, 0)
 		if err != nil {
 			return err
 		}
 		context.AfterFunc(c.ctx, channel.Abort)
-		c.out = &rpc.PieceWriter{Channel: channel}
-		c.source, err = store.NewSource(j.folder, &rpc.PieceReader{Channel: channel})
-		if err != nil {
+		c.channel, c.sender = channel, copier.NewSender(channel)
+		if err := c.sender.Learn(channel); err != nil {
 			return err
 		}
 	}
@@ -89,33 +88,32 @@ func (j *detachedJob) sendCopy(c *replicator, to membership.Entry, order custody
 		}
 		run = j.run.Load()
 	}
-	c.out.Send(rpc.Copied{Record: order.Record, Last: order.Last})
-	c.out.Written = 0
-	out := bufio.NewWriterSize(c.out, rpc.PieceSize)
-	if err := c.source.SendState(out, run != nil && run == c.run); err != nil {
+	c.channel.Send(rpc.Copied{Record: order.Record, Last: order.Last})
+	if err := j.folder.SendState(c.sender, run != nil && run == c.run); err != nil {
 		return err
 	}
 	// Most of a large change goes ahead, while the job can still use its files.
 	c.run = run
 	if c.bulky && run != nil {
-		if err := c.source.SendFiles(out); err != nil {
+		if err := j.folder.SendFiles(c.sender); err != nil {
 			return err
 		}
 	}
 	began := time.Now()
 	// The journal follows only the last two states, and there may have been more since that one was sent.
 	last := func() error {
-		return cmp.Or(c.source.SendState(out, run != nil && run == j.run.Load()), c.source.SendFiles(out))
+		return cmp.Or(j.folder.SendState(c.sender, run != nil && run == j.run.Load()), j.folder.SendFiles(c.sender))
 	}
 	if err := j.whileStill(last); err != nil {
 		return err
 	}
 	c.restEnd = time.Now().Add(copyRest * time.Since(began))
-	if err := errors.Join(c.source.End(out), out.Flush()); err != nil {
+	sent, err := c.sender.End()
+	if err != nil {
 		return err
 	}
-	c.bulky = c.out.Written > rpc.PaceEvery
-	return c.out.AwaitDone()
+	c.bulky = sent > rpc.PaceEvery
+	return c.channel.AwaitDone()
 }
 
 // whileStill calls act while the job changes none of its files.
@@ -136,28 +134,26 @@ func (loop *custodyLoop) keepCopy(call *rpc.Call, request rpc.Copy, reply func(r
 func (loop *custodyLoop) receiveCopies(c *rpc.Channel, offer store.Record, reply func(rpc.Done)) error {
 	folder := loop.store.Folder(offer.Name)
 	counts := loop.await(offer.Name, nil, func(custody.Status) bool { return true }).Counts()
-	if !counts {
-		folder.DropPatch()
-	} else if err := folder.Settle(); err != nil {
+	target := folder.Target()
+	settle, take := target.Abandon, target.Overwrite
+	if counts { // It may be all that is left of the job, so it is never half changed.
+		settle, take = target.Settle, target.Update
+	}
+	if err := settle(); err != nil {
 		return err
 	}
 	reply(rpc.Done{})
-	out := bufio.NewWriterSize(&rpc.PieceWriter{Channel: c}, rpc.PieceSize)
-	if err := errors.Join(folder.Describe(out), out.Flush()); err != nil {
+	if err := folder.Describe(c); err != nil {
 		return err
 	}
-	for ; ; counts = true {
+	for ; ; counts, take = true, target.Update {
 		copied, err := rpc.Await[rpc.Copied](c)
 		if err != nil {
 			return err
 		} else if copied.Record.Name != offer.Name {
 			return errors.New("it was sent another job's changes")
 		}
-		take := folder.Overwrite
-		if counts {
-			take = folder.Update
-		}
-		if err := take(&rpc.PieceReader{Channel: c}); err != nil {
+		if err := take(c); err != nil {
 			if !counts && store.IsFull(err) {
 				_ = folder.Empty() // Half a copy is not worth the room that other jobs need.
 			}

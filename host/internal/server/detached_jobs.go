@@ -194,7 +194,7 @@ func (j *detachedJob) open(record store.Record) (*detachedRun, error) {
 	j.opening.Lock()
 	defer j.opening.Unlock()
 	s, folder := j.loop.server, j.folder
-	if err := folder.Settle(); err != nil {
+	if err := folder.Target().Settle(); err != nil {
 		return nil, err
 	}
 	source, output, err := j.load(record)

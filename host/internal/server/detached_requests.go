@@ -16,6 +16,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/runner"
 	"github.com/godwit-vm/godwit/host/internal/store"
+	"github.com/godwit-vm/godwit/internal/copier"
 	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/internal/waiting"
 )
@@ -87,7 +88,7 @@ func (loop *custodyLoop) takeJob(call *rpc.Call, request rpc.Detach, reply func(
 			return err
 		}
 		reply(rpc.Done{})
-		if _, err := call.ReceiveTree(string(folder)); err != nil {
+		if err := folder.Target().Overwrite(call); err != nil {
 			return err
 		}
 		return loop.job(offer.Name).check(offer)
@@ -220,7 +221,10 @@ func (r jobRequest) fetch(call *rpc.Call, _ rpc.Fetch) (rpc.Done, error) {
 	if err := r.checkSure(); err != nil {
 		return rpc.Done{}, err
 	}
-	err := call.SendTree(r.job.folder.Path(store.Work), ".", "")
+	if err := copier.SendFolder(call, r.job.folder.Path(store.Work)); err != nil {
+		return rpc.Done{}, err
+	}
+	err := call.AwaitDone() // Until then this may be the only copy.
 	if err == nil && r.status.Final {
 		r.job.folder.MarkFetched()
 	}

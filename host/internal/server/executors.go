@@ -11,6 +11,7 @@ import (
 
 	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/sweep"
+	"github.com/godwit-vm/godwit/internal/copier"
 	"github.com/godwit-vm/godwit/internal/waiting"
 )
 
@@ -65,7 +66,7 @@ func (s *server) keepExecutor(call *rpc.Call, request sweep.Stock, reply func(rp
 	defer cancel()
 	go s.cluster.WhenGone(request.Keeper, ctx.Done(), call.Conn.Close)
 	reply(rpc.Done{})
-	if _, err := call.ReceiveTree(executor.Stock()); err != nil {
+	if err := copier.Receive(call, executor.Stock()); err != nil {
 		return err
 	}
 	all.mu.Lock()
@@ -157,11 +158,12 @@ func (s *server) evictCommand(ctx context.Context, cancel context.CancelCauseFun
 }
 
 func sendFiles(c *rpc.Channel, folder string, names []string) error {
-	for _, name := range names {
-		if err := c.SendTree(filepath.Join(folder, name), name, ""); err != nil {
-			return err
+	return copier.Send(c, func(s *copier.Sender) error {
+		for _, name := range names {
+			if err := s.Add(filepath.Join(folder, name), name); err != nil {
+				return err
+			}
 		}
-	}
-	c.Send(rpc.Done{})
-	return nil
+		return nil
+	})
 }

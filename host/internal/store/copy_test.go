@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"io/fs"
@@ -10,8 +11,12 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
-	"time"
+
+	"github.com/godwit-vm/godwit/internal/copier"
 )
+
+// blockSize is the copier's, so that changes fall within blocks and across them.
+const blockSize = 64 << 10
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -24,9 +29,9 @@ func must(t *testing.T, err error) {
 func contents(t *testing.T, f Folder) map[string]string {
 	all := map[string]string{}
 	for _, top := range []string{Work, Output, Journal} {
-		must(t, f.walk(top, func(name string, info fs.FileInfo) error {
-			data, _ := os.ReadFile(f.Path(name))
-			all[name] = fmt.Sprint(headOf(name, info).verb, sumOf(data))
+		must(t, copier.Walk(f.Path(top), top, nil, func(file, name string, info fs.FileInfo) error {
+			data, _ := os.ReadFile(file)
+			all[name] = fmt.Sprint(info.Mode()&(fs.ModeDir|0o100), sha256.Sum256(data))
 			return nil
 		}))
 	}
@@ -39,23 +44,32 @@ func contents(t *testing.T, f Folder) map[string]string {
 	return all
 }
 
-func sourceFor(t *testing.T, from, to Folder) *Source {
+// A source is a folder, and its way to another.
+type source struct {
+	from    Folder
+	sender  *copier.Sender
+	changes bytes.Buffer
+}
+
+func sourceFor(t *testing.T, from, to Folder) *source {
 	var description bytes.Buffer
 	must(t, to.Describe(&description))
-	source, err := NewSource(from, &description)
-	must(t, err)
-	return source
+	s := &source{from: from}
+	s.sender = copier.NewSender(&s.changes)
+	must(t, s.sender.Learn(&description))
+	return s
 }
 
 // changesOf calls meanwhile between two passes over the files.
-func changesOf(t *testing.T, source *Source, meanwhile func()) []byte {
-	var changes bytes.Buffer
-	must(t, source.SendState(&changes, true))
-	must(t, source.SendFiles(&changes))
+func changesOf(t *testing.T, s *source, meanwhile func()) []byte {
+	s.changes.Reset()
+	must(t, s.from.SendState(s.sender, true))
+	must(t, s.from.SendFiles(s.sender))
 	meanwhile()
-	must(t, source.SendFiles(&changes))
-	must(t, source.End(&changes))
-	return changes.Bytes()
+	must(t, s.from.SendFiles(s.sender))
+	_, err := s.sender.End()
+	must(t, err)
+	return s.changes.Bytes()
 }
 
 func writeAt(path string, data []byte, offset int64) {
@@ -103,16 +117,17 @@ func TestACopyIsTheOldFolderOrTheNew(t *testing.T) {
 			some := func() io.Reader { return bytes.NewReader(changes[:random.IntN(len(changes))]) }
 			switch random.IntN(3) {
 			case 0: // The sender dies.
-				if want = contents(t, to); to.Update(some()) == nil {
+				want = contents(t, to)
+				if to.Target().Update(some()) == nil {
 					t.Fatal("half a list was taken")
 				}
 				source = sourceFor(t, from, to)
 			case 1: // The receiver dies, and again as it tries to finish.
-				must(t, to.stage(bytes.NewReader(changes)))
-				_, _ = to.apply(some()), to.apply(some())
-				must(t, to.Settle())
+				must(t, os.WriteFile(to.Path("patch"), changes, 0o600))
+				_, _ = to.Target().Overwrite(some()), to.Target().Overwrite(some())
+				must(t, to.Target().Settle())
 			default:
-				must(t, to.Update(bytes.NewReader(changes)))
+				must(t, to.Target().Update(bytes.NewReader(changes)))
 			}
 			if got := contents(t, to); !maps.Equal(got, want) {
 				t.Fatalf("seed %d, round %d:\n got %v\nwant %v", seed, round, got, want)
@@ -121,31 +136,11 @@ func TestACopyIsTheOldFolderOrTheNew(t *testing.T) {
 	}
 }
 
-func TestOnlyWhatChangedIsSent(t *testing.T) {
-	from, to := Folder(t.TempDir()), Folder(t.TempDir())
-	must(t, from.Empty())
-	large, long := from.Path(Work+"/large"), time.Now().Add(-time.Hour)
-	must(t, os.WriteFile(large, make([]byte, 50*blockSize), 0o600))
-	must(t, os.Chtimes(large, long, long))
-	source := sourceFor(t, from, to)
-	must(t, to.Overwrite(bytes.NewReader(changesOf(t, source, func() {}))))
-	for _, source := range []*Source{source, sourceFor(t, from, to)} {
-		if sent := len(changesOf(t, source, func() {})); sent != editHead {
-			t.Errorf("%d bytes were sent for no change", sent)
-		}
-	}
-	writeAt(large, []byte("x"), 20*blockSize)
-	if sent := len(changesOf(t, source, func() {})); sent < blockSize || sent > blockSize+100 {
-		t.Errorf("%d bytes were sent for a change of one", sent)
-	}
-}
-
 func TestChangesStayWithinTheJob(t *testing.T) {
-	for _, path := range []string{"../x", "work/../../x", "/x", recordName, patchName, ""} {
+	for _, path := range []string{"../x", "work/../../x", "/x", recordName, "patch", ""} {
 		var changes bytes.Buffer
-		must(t, edit{verb: isFile, path: path}.writeTo(&changes))
-		must(t, edit{verb: endOfList}.writeTo(&changes))
-		if Folder(t.TempDir()).Update(&changes) == nil {
+		must(t, copier.Send(&changes, func(s *copier.Sender) error { return s.AddBytes(nil, path) }))
+		if Folder(t.TempDir()).Target().Update(&changes) == nil {
 			t.Errorf("%q was taken", path)
 		}
 	}

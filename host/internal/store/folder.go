@@ -117,10 +117,10 @@ func (f Folder) Clear() { _ = os.RemoveAll(string(f)) }
 
 // Empty readies the folder for a new job.
 func (f Folder) Empty() error {
-	if err := f.DropStates(); err != nil {
+	if err := errors.Join(f.Target().Abandon(), f.DropStates()); err != nil {
 		return err
 	}
-	for _, name := range []string{Work, Output, Journal, patchName, fetchedMark} {
+	for _, name := range []string{Work, Output, Journal, fetchedMark} {
 		if err := os.RemoveAll(f.Path(name)); err != nil {
 			return err
 		}

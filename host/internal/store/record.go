@@ -93,7 +93,7 @@ func (s *Store) Put(r Record) error {
 	if err := disk.WritePrivate(folder.Path(recordName), value); err != nil {
 		return err
 	}
-	syncFolder(os.Open(filepath.Dir(string(folder))))      // The job's own may be new.
+	disk.SyncFolder(filepath.Dir(string(folder)))          // The job's own may be new.
 	_ = os.WriteFile(folder.Path(spareName), value, 0o600) // It is needed only after damage.
 	return nil
 }
@@ -110,6 +110,6 @@ func (s *Store) Remove(name string) error {
 			return err
 		}
 	}
-	syncFolder(os.Open(string(folder)))
+	disk.SyncFolder(string(folder))
 	return nil
 }

@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -35,7 +34,6 @@ type Executor struct {
 	folder string
 	guard  *guard
 	runs   atomic.Int64
-	stock  func() ([]item, error)
 }
 
 // OpenExecutor makes an executor. Whatever runs in it dies with this process, even by SIGKILL.
@@ -48,7 +46,6 @@ func OpenExecutor() (*Executor, error) {
 		return nil, hint.Errorf("cannot make a work folder: %w", err).Suggest("set TMPDIR to a folder with room")
 	}
 	w := &Executor{folder: folder, guard: startGuard(folder)}
-	w.stock = sync.OnceValues(func() ([]item, error) { return list(w.Stock()) })
 	if err := os.Mkdir(w.Stock(), 0o777); err != nil {
 		w.Close()
 		return nil, err

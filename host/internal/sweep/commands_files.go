@@ -2,111 +2,36 @@ package sweep
 
 import (
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/godwit-vm/godwit/internal/copier"
 )
 
-// An item is a folder or a regular file. Links and the like are never copied.
-type item struct {
-	name string // With slashes, from the root of its tree.
-	mode fs.FileMode
-}
-
-// list returns what is at or below root, but for the folders to be left out.
-func list(root string, leftOut ...string) (items []item, err error) {
-	var skipped []fs.FileInfo
-	for _, folder := range leftOut {
-		if info, err := os.Stat(folder); err == nil {
-			skipped = append(skipped, info)
-		}
-	}
-	err = filepath.Walk(root, func(file string, info fs.FileInfo, err error) error {
-		if err != nil {
-			return err
-		} else if slices.ContainsFunc(skipped, func(other fs.FileInfo) bool { return os.SameFile(info, other) }) {
-			return filepath.SkipDir
-		}
-		name, err := filepath.Rel(root, file)
-		if info.IsDir() || info.Mode().IsRegular() {
-			items = append(items, item{filepath.ToSlash(name), info.Mode()})
-		}
-		return err
-	})
-	return items, err
-}
+// This file puts files into a command's work folder, and takes them out.
 
 // Send adds a copy of a file or folder to the stock, without the folders to be left out.
-func (w *Executor) Send(from, as string, leftOut ...string) error {
-	from, err := filepath.EvalSymlinks(from)
-	if err != nil {
-		return err
-	}
-	items, err := list(from, append(leftOut, w.folder)...)
-	if err != nil {
-		return err
-	} else if len(items) == 0 {
-		return errors.New("it is not a file or a folder that can be sent")
-	}
-	to := filepath.Join(w.Stock(), as)
-	if err := os.MkdirAll(filepath.Dir(to), 0o777); err != nil {
-		return err
-	}
-	for _, it := range items {
-		if err := it.copy(from, to, false); err != nil {
-			return err
-		}
-	}
-	return nil
+func (w *Executor) Send(from string, leftOut ...string) error {
+	return copier.Copy(from, filepath.Join(w.Stock(), copier.NameOf(from)), false, append(leftOut, w.folder)...)
 }
 
 // furnish makes a work folder. The program itself is only linked: it may be large, and no run changes it.
 func (w *Executor) furnish(folder, program string) error {
-	items, err := w.stock()
-	for _, it := range items {
-		if err == nil && (it.name != path.Clean(filepath.ToSlash(program)) || os.Link(filepath.Join(w.Stock(), it.name), filepath.Join(folder, it.name)) != nil) {
-			err = it.copy(w.Stock(), folder, false)
-		}
+	sent, linked := filepath.Join(w.Stock(), program), filepath.Join(folder, program)
+	if filepath.IsLocal(program) && IsFile(sent) && os.MkdirAll(filepath.Dir(linked), 0o777) == nil && os.Link(sent, linked) == nil {
+		return copier.Copy(w.Stock(), folder, false, sent)
 	}
-	return err
+	return copier.Copy(w.Stock(), folder, false)
 }
 
-func (it item) copy(fromRoot, toRoot string, durable bool) error {
-	target := filepath.Join(toRoot, it.name)
-	if it.mode.IsDir() {
-		return os.MkdirAll(target, 0o777)
-	}
-	from, err := os.Open(filepath.Join(fromRoot, it.name))
-	if err != nil {
-		return err
-	}
-	defer from.Close() //nolint:errcheck // It was only read.
-	to, err := os.OpenFile(target, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, it.mode.Perm()|0o600)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(to, from)
-	if err == nil && durable {
-		err = to.Sync()
-	}
-	return errors.Join(err, to.Close())
-}
-
-// KeepFile copies the named files of a work folder into another, and puts them on the disk.
-func KeepFile(from string, names []string, to string) error {
+// keepFiles copies the named files of a work folder into another, and puts them on the disk.
+func keepFiles(from string, names []string, to string) error {
 	for _, name := range names {
-		info, err := os.Lstat(filepath.Join(from, name))
-		if err == nil {
-			err = os.MkdirAll(filepath.Dir(filepath.Join(to, name)), 0o777)
-		}
-		if err == nil {
-			err = item{name, info.Mode()}.copy(from, to, true)
-		}
-		if err != nil {
+		if err := copier.Copy(filepath.Join(from, name), filepath.Join(to, name), true); err != nil {
 			return err
 		}
 	}
@@ -128,14 +53,14 @@ func matches(folder string, patterns []string) (names []string, err error) {
 	if len(patterns) == 0 {
 		return nil, nil
 	}
-	items, err := list(folder)
-	for _, it := range items {
-		if it.mode.IsRegular() && slices.ContainsFunc(patterns, func(pattern string) bool {
-			return pattern == "." || match(strings.Split(path.Clean(filepath.ToSlash(pattern)), "/"), strings.Split(it.name, "/"))
+	err = copier.Walk(folder, ".", nil, func(_, name string, info fs.FileInfo) error {
+		if !info.IsDir() && slices.ContainsFunc(patterns, func(pattern string) bool {
+			return pattern == "." || match(strings.Split(path.Clean(filepath.ToSlash(pattern)), "/"), strings.Split(name, "/"))
 		}) {
-			names = append(names, it.name)
+			names = append(names, name)
 		}
-	}
+		return nil
+	})
 	return names, err
 }
 

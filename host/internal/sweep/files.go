@@ -12,7 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/godwit-vm/godwit/host/internal/files"
 	"github.com/godwit-vm/godwit/internal/disk"
 	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/internal/waiting"
@@ -77,7 +76,7 @@ func setAside(out string, notice func(string)) error {
 	if info, err := os.Stat(out); err != nil || info.Size() == 0 {
 		return nil
 	}
-	aside := files.AsideName(out, os.Lstat)
+	aside := disk.AsideName(out, os.Lstat)
 	if err := os.Rename(out, aside); err != nil {
 		return hint.Errorf("%s is in the way: %w", out, err).Suggest("move it, or give another --out")
 	}

@@ -19,7 +19,7 @@ type (
 // The requests of a sweep to a host.
 type (
 	// Stock opens an executor, which lasts as long as the channel and the Keeper's process.
-	// After the answer the sweep sends its files and Done, and hears Done.
+	// After the answer the sweep sends its files, and hears Done.
 	Stock struct {
 		rpc.Returns[rpc.Done]
 		Keeper, Session string

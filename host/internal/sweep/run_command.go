@@ -14,6 +14,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/membership"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/sweep/points"
+	"github.com/godwit-vm/godwit/internal/copier"
 	"github.com/godwit-vm/godwit/internal/hint"
 )
 
@@ -55,14 +56,6 @@ func namedFile(word string) string {
 	return ""
 }
 
-// sentAs gives a path's name in a work folder.
-func sentAs(path string) string {
-	if whole, err := filepath.Abs(path); err == nil && !filepath.IsLocal(path) {
-		return filepath.Base(whole)
-	}
-	return filepath.Clean(path)
-}
-
 func (h *home) newCommandRunner(set *points.Set) (_ *commandRunner, err error) {
 	o := h.options
 	r := &commandRunner{home: h, names: set.Names(), command: slices.Clone(o.Command), collected: o.Out + ".files", stocks: map[string]*stock{}}
@@ -76,13 +69,13 @@ func (h *home) newCommandRunner(set *points.Set) (_ *commandRunner, err error) {
 	send := slices.Clone(o.Send)
 	for i, word := range o.Command {
 		if i == 0 && IsSentProgram(word) && IsFile(word) {
-			send, r.command[0] = append(send, word), "./"+filepath.ToSlash(sentAs(word))
+			send, r.command[0] = append(send, word), "./"+copier.NameOf(word)
 		} else if file := namedFile(word); i > 0 && filepath.IsLocal(file) {
 			send = append(send, file)
 		}
 	}
 	for _, path := range send {
-		if err := r.here.Send(path, sentAs(path), h.cluster.Folder, r.collected); err != nil {
+		if err := r.here.Send(path, h.cluster.Folder, r.collected); err != nil {
 			r.close(false)
 			return nil, hint.Errorf("cannot send %q: %w", path, err).Suggest("check that you may read all of it, and that TMPDIR has room for a copy")
 		}
@@ -114,7 +107,7 @@ func (r *commandRunner) Run(ctx context.Context, stay Stay) (e Ending) {
 	if stay.Host != rpc.Home {
 		e = r.runOn(ctx, stay.Host, order)
 	} else if err := r.here.Run(ctx, order, func(report CommandReport, folder string, names []string) {
-		e = r.ending(order, report, func(to string) error { return KeepFile(folder, names, to) })
+		e = r.ending(order, report, func(to string) error { return keepFiles(folder, names, to) })
 	}); err != nil {
 		e = Ending{How: Refused, Problem: err.Error()}
 	}
@@ -178,8 +171,7 @@ func (r *commandRunner) runOn(ctx context.Context, host string, order CommandOrd
 	ended.Report.Output = string(ended.Bulk)
 	return r.ending(order, ended.Report, func(to string) error {
 		c.Send(rpc.Done{})
-		_, err := c.ReceiveTree(to)
-		return err
+		return copier.Receive(c, to)
 	})
 }
 
@@ -219,9 +211,8 @@ func (r *commandRunner) hold(host membership.Entry, s *stock) {
 	if err == nil {
 		defer c.Close()
 		defer context.AfterFunc(r.closing, c.Close)()
-		err = c.SendTree(r.here.Stock(), ".", "")
+		err = copier.SendFolder(c, r.here.Stock())
 		if err == nil {
-			c.Send(rpc.Done{})
 			err = c.AwaitDone()
 		}
 	}

@@ -1,4 +1,8 @@
-package store
+// Package copier copies a folder to another machine, over any stream of bytes.
+//
+// A [Sender] writes a list of edits, and a [Target] applies it. A target that has an
+// earlier copy first describes that in the same form, so that only the blocks that differ are sent.
+package copier
 
 import (
 	"crypto/sha256"
@@ -7,14 +11,9 @@ import (
 	"hash/crc32"
 	"io"
 	"io/fs"
-	"os"
-	"path"
-	"path/filepath"
-	"strings"
 )
 
-// A folder is copied as a list of edits. The receiver first describes what it has
-// in the same form, so that only the blocks that differ need be sent.
+// This file is the format of a list. A host may find one on its disk that an earlier release left there.
 
 const (
 	blockSize = 64 << 10
@@ -22,6 +21,8 @@ const (
 	// editHead is a checksum of the rest, the verb, the number, and the sizes of path and data.
 	editHead    = 4 + 1 + 8 + 4 + 4
 	largestEdit = 1 << 20
+	// bufferSize is how much is written to the stream at a time.
+	bufferSize = 1 << 20
 )
 
 type verb byte
@@ -82,7 +83,7 @@ func readEdits(r io.Reader, use func(edit) error) error {
 			return errBadEdit
 		case e.verb == endOfList:
 			return nil
-		case e.verb > isGone || e.number < 0 || !isCopied(e.path):
+		case e.verb > isGone || e.number < 0:
 			return errBadEdit
 		}
 		if err := use(e); err != nil {
@@ -91,34 +92,9 @@ func readEdits(r io.Reader, use func(edit) error) error {
 	}
 }
 
-func isState(name string) bool { return strings.HasPrefix(name, "state-") && path.Ext(name) == ".gws" }
-
-// isCopied reports whether a path is one of those that make up a job.
-func isCopied(name string) bool {
-	top, _, _ := strings.Cut(name, "/")
-	return path.Clean(name) == name && filepath.IsLocal(name) && (top == Work || top == Output || top == Journal || isState(top))
-}
-
 func sumOf(block []byte) [sumSize]byte {
 	sum := sha256.Sum256(block)
 	return [sumSize]byte(sum[:])
-}
-
-// walk visits a file or tree of the folder, if it is there. It leaves out links and devices.
-func (f Folder) walk(top string, visit func(name string, info fs.FileInfo) error) error {
-	return filepath.Walk(f.Path(top), func(file string, info fs.FileInfo, err error) error {
-		if err == nil && (info.IsDir() || info.Mode().IsRegular()) {
-			var name string
-			name, err = filepath.Rel(string(f), file)
-			if err == nil {
-				err = visit(filepath.ToSlash(name), info)
-			}
-		}
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil // A running job has just removed it.
-		}
-		return err
-	})
 }
 
 func headOf(name string, info fs.FileInfo) edit {
@@ -132,18 +108,19 @@ func headOf(name string, info fs.FileInfo) edit {
 }
 
 // eachBlock reads a file's blocks from the one that begins at from, up to size.
-func eachBlock(file *os.File, from, size int64, use func(offset int64, block []byte) error) error {
+// It returns where they ended, which is sooner if the file has been cut.
+func eachBlock(file io.ReaderAt, from, size int64, use func(offset int64, block []byte) error) (end int64, err error) {
 	buffer := make([]byte, min(blockSize, size))
 	for offset := from; offset < size; offset += blockSize {
-		block := buffer[:min(blockSize, size-offset)]
-		n, err := file.ReadAt(block, offset)
-		if err != nil && !errors.Is(err, io.EOF) {
-			return err
+		n, err := file.ReadAt(buffer[:min(blockSize, size-offset)], offset)
+		if errors.Is(err, io.EOF) {
+			size = offset + int64(n)
+		} else if err != nil {
+			return 0, err
 		}
-		clear(block[n:]) // It has just been cut, and will be read again.
-		if err := use(offset, block); err != nil {
-			return err
+		if err := use(offset, buffer[:n]); err != nil {
+			return 0, err
 		}
 	}
-	return nil
+	return size, nil
 }
