@@ -39,6 +39,10 @@ const largeSource = 256 << 10
 //
 // The main function returns an any if the program has a top-level `return value`, and otherwise nothing.
 func Compile(path string, opts Options) (*bytecode.Unit, error) {
+	return newUnit().compile(path, opts)
+}
+
+func (u *unit) compile(path string, opts Options) (*bytecode.Unit, error) {
 	if opts.ReadFile == nil {
 		opts.ReadFile = source.ReadFile
 	}
@@ -48,7 +52,7 @@ func Compile(path string, opts Options) (*bytecode.Unit, error) {
 		size += len(data)
 		return data, err
 	}
-	program, err := lang.Check(path, lang.Options{ReadFile: read, Library: opts.Library})
+	program, err := lang.Check(path, lang.Options{ReadFile: read, Library: opts.Library, Detailed: u.outline != nil})
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +62,9 @@ func Compile(path string, opts Options) (*bytecode.Unit, error) {
 		runtime.GC()
 		defer runtime.GC()
 	}
-	u := newUnit()
+	if u.outline != nil {
+		u.outline.program = program
+	}
 	for _, p := range program.Params {
 		u.Params = append(u.Params, bytecode.Param{Global: int(u.globals.of(p.Var)), Required: p.Default == "", Default: p.Default, Doc: p.Doc})
 	}
@@ -80,6 +86,7 @@ func (u *unit) export(program *tree.Program) {
 	for _, f := range program.Declared {
 		u.funcs.of(f)
 	}
+	u.exports = true
 	// A host needs these to pass lists and maps as an any.
 	u.compound(bytecode.KindList, bytecode.Any)
 	u.compound(bytecode.KindMap, bytecode.Str, bytecode.Any)

@@ -49,6 +49,7 @@ func (u *unit) function(f *tree.Func) (*bytecode.Func, *problem) {
 		out:   &bytecode.Func{Name: f.Name, File: f.File.Name, Library: f.Library},
 		homes: map[*tree.Var]reg{}, free: map[bytecode.TypeID][]reg{}, loops: map[*tree.Loop]*loopExits{},
 	}
+	u.outline.beginFunction(f)
 	var signature []bytecode.TypeID
 	for _, p := range f.Params {
 		signature = append(signature, u.typeID(p.Type))
@@ -73,8 +74,25 @@ func (u *unit) function(f *tree.Func) (*bytecode.Func, *problem) {
 	}
 	e.trap()
 	e.release(0)
+	if u.exports && e.problem == nil {
+		e.addBareReturn()
+	}
 	e.out.Code = e.code.joined()
 	return e.out, e.problem
+}
+
+// addBareReturn adds a return that nothing leads to, and at which no variable is kept.
+// A task that has finished is saved as if it stood there.
+func (e *emitter) addBareReturn() {
+	if len(e.out.Vars) == 0 || e.source.Library {
+		return
+	}
+	e.reachable = true
+	if givesValue(e.source.Result) {
+		e.emit(bytecode.Return, 0, e.claim(e.typeID(e.source.Result)))
+	} else {
+		e.emit(bytecode.Return, 0)
+	}
 }
 
 func (e *emitter) giveUp(message, hint string) {
@@ -114,7 +132,7 @@ func (e *emitter) mark() int { return len(e.held) }
 func (e *emitter) release(mark int) {
 	for _, h := range e.held[mark:] {
 		if h.name != "" && h.since < e.pc() {
-			e.out.Vars = append(e.out.Vars, bytecode.Var{Name: h.name, Reg: h.reg, Start: h.since, End: e.pc()})
+			e.out.Vars = append(e.out.Vars, bytecode.Var{Name: h.name, Reg: h.reg, Start: h.since, End: e.pc(), Kept: !e.source.Library})
 		}
 	}
 	for i := len(e.held) - 1; i >= mark; i-- {

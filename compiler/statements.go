@@ -9,10 +9,13 @@ import (
 
 // statements runs stmts. The variables that they declare last until the caller's next release.
 func (e *emitter) statements(stmts []tree.Node) {
+	e.outline.beginBlock()
+	defer func() { e.outline.endBlock(e.pc()) }()
 	for _, stmt := range stmts {
 		if !e.reachable {
 			return
 		}
+		e.outline.note(stmt, e.pc())
 		e.line = stmt.Info().Line
 		switch stmt := stmt.(type) {
 		case *tree.Let:

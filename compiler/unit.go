@@ -15,7 +15,8 @@ type unit struct {
 	table    *bytecode.Types
 	nextType bytecode.TypeID // the first that no earlier unit holds
 	typeIDs  map[*types.Type]bytecode.TypeID
-	unfilled []*types.Type // records whose fields are still to be entered
+	records  []*types.Type
+	filled   int // how many of those have had their fields entered
 	strs     numbering[string]
 	imports  numbering[bytecode.Import]
 	globals  numbering[*tree.Var]
@@ -32,6 +33,9 @@ type unit struct {
 	defines map[*tree.Func][]*tree.Func
 	// links number the globals and records of units that were adopted, if any were.
 	links map[string]int64
+
+	exports bool
+	outline *outliner // Nil unless one is wanted.
 }
 
 // numbering gives things consecutive numbers as they are first met.
@@ -92,7 +96,7 @@ func (u *unit) assemble(main *tree.Func) (*bytecode.Unit, error) {
 	}
 	u.fillRecords()
 	out.Types, out.Strs, out.Imports = slices.Clip(u.table.From(u.nextType)), u.strs.fresh(), u.imports.fresh()
-	u.nextType, u.unfilled = bytecode.TypeID(u.table.Len()), nil
+	u.nextType = bytecode.TypeID(u.table.Len())
 	return &out, nil
 }
 
@@ -111,7 +115,7 @@ func (u *unit) typeID(t *types.Type) bytecode.TypeID {
 	case ok:
 	case t.Kind == types.KindRecord:
 		id = u.table.Add(bytecode.Type{Kind: bytecode.KindRecord, Name: t.String(), Wraps: t.Wraps})
-		u.unfilled = append(u.unfilled, t)
+		u.records = append(u.records, t)
 	default:
 		elems := make([]bytecode.TypeID, len(t.Elems))
 		for i, elem := range t.Elems {
@@ -129,8 +133,8 @@ func (u *unit) compound(kind bytecode.Kind, elems ...bytecode.TypeID) bytecode.T
 
 // fillRecords comes last, because a record's fields may name the record.
 func (u *unit) fillRecords() {
-	for i := 0; i < len(u.unfilled); i++ {
-		t := u.unfilled[i]
+	for ; u.filled < len(u.records); u.filled++ {
+		t := u.records[u.filled]
 		for _, field := range t.Fields {
 			id := u.typeID(field.Type)
 			record := u.table.At(u.typeIDs[t])

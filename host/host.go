@@ -1,8 +1,10 @@
 package host
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
+	"path/filepath"
 
 	"github.com/godwit-vm/godwit/compiler"
 	"github.com/godwit-vm/godwit/host/internal/engine"
@@ -26,16 +28,18 @@ func Compile(path string, readFile func(string) ([]byte, error)) (*Program, erro
 
 func compileFor(library *engine.Library, path string, export bool, readFile func(string) ([]byte, error)) (*Program, error) {
 	digest := sha256.New()
+	var files []wire.SourceFile
 	unit, err := compiler.Compile(path, compiler.Options{Library: library.Source(), Export: export, ReadFile: func(name string) ([]byte, error) {
 		text, err := readFile(name)
 		digest.Write(binary.LittleEndian.AppendUint64(nil, uint64(len(text))))
 		digest.Write(text)
+		files = append(files, wire.SourceFile{Name: filepath.Base(name), Text: bytes.Clone(text)})
 		return text, err
 	}})
 	if err != nil {
 		return nil, err
 	}
-	p, err := library.Load(&wire.Program{Source: wire.Hash(digest.Sum(nil)), Units: []*bytecode.Unit{unit}})
+	p, err := library.Load(&wire.Program{Source: wire.Hash(digest.Sum(nil)), Units: []*bytecode.Unit{unit}, Files: files})
 	return (*Program)(p), err
 }
 

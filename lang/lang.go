@@ -29,6 +29,8 @@ type Options struct {
 	ReadFile func(path string) ([]byte, error)
 	// Library holds the .gw files that declare the built-ins and modules, in its root folder.
 	Library fs.FS
+	// Detailed has Check say where statements begin, and make a function of each field's default.
+	Detailed bool
 }
 
 // Check parses and checks the program whose main file is at path. The error is
@@ -37,7 +39,7 @@ func Check(path string, opts Options) (*tree.Program, error) {
 	if opts.ReadFile == nil {
 		opts.ReadFile = source.ReadFile
 	}
-	return check.Program(path, opts.ReadFile, opts.Library)
+	return check.Program(path, opts.ReadFile, opts.Library, opts.Detailed)
 }
 
 // Index says what each name in the program at path stands for, however many

@@ -1,6 +1,19 @@
 package lang
 
-import "github.com/godwit-vm/godwit/lang/internal/syntax"
+import (
+	"github.com/godwit-vm/godwit/lang/internal/syntax"
+	"github.com/godwit-vm/godwit/lang/source"
+)
+
+// Words returns where the tokens of a file without mistakes are, but for comments and the separators that layout may add or drop.
+func Words(file *source.File) (words []source.Span) {
+	for _, t := range syntax.Tokens(file) {
+		if t.Role != syntax.Comment && t.Text != "," {
+			words = append(words, t.Span)
+		}
+	}
+	return words
+}
 
 // Keywords returns the reserved words, in order.
 func Keywords() []string { return syntax.Keywords() }

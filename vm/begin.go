@@ -78,9 +78,11 @@ func (t *Task) AppendStateAtReturn(out []byte) ([]byte, error) {
 	fn, state, result := t.Root(), t.state, t.result
 	defer func() { t.state, t.status, t.result = state, Done, result }()
 	t.standAt(fn)
-	// Any return will do, since nothing but the result is live at one.
-	for t.site().Op != bytecode.Return {
-		t.state.PC++
+	// The compiler sees to it that nothing but the result is live at the last return.
+	for pc, in := range t.prog.code.Funcs[fn].Code {
+		if in.Op == bytecode.Return {
+			t.state.PC = t.prog.image.Funcs[fn].Start + uint32(pc)
+		}
 	}
 	if args := t.site().Args; len(args) > 0 {
 		t.regs()[args[0]] = result.Word

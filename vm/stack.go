@@ -93,7 +93,7 @@ func (t *Task) trace() string {
 // A Frame is one call under way.
 type Frame struct {
 	Position
-	Variables []Variable // those that the function may still read
+	Variables []Variable // those in scope that the state has
 }
 
 // A Variable has its value spelled as a literal, cut short if that is long.

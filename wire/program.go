@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
+	"io/fs"
 	"slices"
 	"sync"
 
@@ -25,10 +26,31 @@ type Program struct {
 	// it does not depend on where the files were, or on the compiler's release.
 	Source Hash
 	Units  []*bytecode.Unit
+	// Files is that source, in the order in which it was read. It is nil in format 1, and for a session.
+	Files []SourceFile
 
 	once    sync.Once
 	hash    Hash
 	section []byte
+}
+
+// A SourceFile is one of those that a program was compiled from.
+type SourceFile struct {
+	Name string // Without its folder.
+	Text []byte
+}
+
+// Reader returns a function that gives a compiler the program's source files, whatever their paths were.
+func (p *Program) Reader() func(path string) ([]byte, error) {
+	left := p.Files
+	return func(string) ([]byte, error) {
+		if len(left) == 0 {
+			return nil, fs.ErrNotExist
+		}
+		text := left[0].Text
+		left = left[1:]
+		return text, nil
+	}
 }
 
 // Hash returns the digest of the program's encoding, before compression.
@@ -83,6 +105,25 @@ func (c *coder) program(p *Program) {
 		}
 		c.unit(*u)
 	})
+	// A snapshot copies its program's section as it is, so the header cannot tell which format that has.
+	if !c.reading || len(c.data) > 0 {
+		c.details(p)
+	}
+}
+
+// details codes what came with format 2.
+func (c *coder) details(p *Program) {
+	list(c, &p.Files, func(c *coder, f *SourceFile) {
+		c.text(&f.Name)
+		c.bytes(&f.Text)
+	})
+	for _, u := range p.Units {
+		for _, f := range u.Funcs {
+			for i := range f.Vars {
+				c.flag(&f.Vars[i].Kept)
+			}
+		}
+	}
 }
 
 func (c *coder) unit(u *bytecode.Unit) {

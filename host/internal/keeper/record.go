@@ -326,7 +326,7 @@ func (k *Keeper) end(r *record, e ledger.Ending) {
 		for _, w := range r.watchers {
 			switch {
 			case w.epoch != 0:
-				if w.worker != nil && w.record.Epoch() == w.epoch {
+				if w.worker != nil && w.Epoch() == w.epoch {
 					if e.Unheeded {
 						k.heed(r.ID())
 					}

@@ -20,6 +20,12 @@ type Program struct {
 	Declared []*Func
 	// Spawns says that some of its code starts a task.
 	Spawns bool
+
+	// The rest is filled in only on request.
+	// Statements has the first node of each statement outside the library.
+	Statements map[Node]source.Span
+	// Defaults has, for each record, a function for each field that gives its default, or nil.
+	Defaults map[*types.Type][]*Func
 }
 
 // Entry is one checked entry of an interactive session.

@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// Liveness says which registers of a function may still be read. It is the
+// Liveness says which registers of a function may still be read, or are kept. It is the
 // map of roots for the collector, and it decides what a snapshot holds, so its
 // definition is part of the formats: every instruction that a handler covers
 // is taken to be able to throw.
@@ -20,6 +20,7 @@ type block struct {
 	start, end int
 	handler    *Handler
 	in         regSet
+	kept       regSet
 }
 
 const (
@@ -32,9 +33,16 @@ const (
 
 var errTooTangled = errors.New("it is too large to analyse: split it into smaller functions")
 
-func analyse(f *Func) (*Liveness, error) {
+// Needs returns the liveness that a verified function would have if it kept no variable.
+func Needs(f *Func) (*Liveness, error) { return analyse(f, nil) }
+
+func keptVars(f *Func) []Var {
+	return slices.DeleteFunc(slices.Clone(f.Vars), func(v Var) bool { return !v.Kept })
+}
+
+func analyse(f *Func, kept []Var) (*Liveness, error) {
 	l := &Liveness{f: f, blockAt: make([]int32, len(f.Code))}
-	l.cut()
+	l.cut(kept)
 	words := setWords(f)
 	if int64(words)*int64(len(l.blocks)) > maxSetWords {
 		return nil, errTooTangled
@@ -43,6 +51,7 @@ func analyse(f *Func) (*Liveness, error) {
 	for i := range l.blocks {
 		l.blocks[i].in, sets = sets[:words], sets[words:]
 	}
+	l.keep(kept)
 	work := int64(0)
 	// The first handler wins, so it is written last.
 	for i := len(f.Handlers) - 1; i >= 0; i-- {
@@ -50,7 +59,8 @@ func analyse(f *Func) (*Liveness, error) {
 		for b := int(l.blockAt[h.Start]); b < int(l.blockAt[h.End]); b++ {
 			l.blocks[b].handler = h
 		}
-		if work += int64(h.End - h.Start); work > maxWork {
+		work += int64(h.End - h.Start)
+		if work > maxWork {
 			return nil, errTooTangled
 		}
 	}
@@ -58,20 +68,53 @@ func analyse(f *Func) (*Liveness, error) {
 		changed = false
 		for i := len(l.blocks) - 1; i >= 0; i-- {
 			b := &l.blocks[i]
-			if l.scan(b, b.start, sets); !slices.Equal(sets, b.in) {
+			l.scan(b, b.start, sets)
+			if !slices.Equal(sets, b.in) {
 				copy(b.in, sets)
 				changed = true
 			}
 		}
-		if work += int64(len(f.Code)) * int64(words+4); work > maxWork {
+		work += int64(len(f.Code)) * int64(words+4)
+		if work > maxWork {
 			return nil, errTooTangled
 		}
 	}
 	return l, nil
 }
 
-// cut divides the code into blocks, each under at most one handler.
-func (l *Liveness) cut() {
+// keep gives each block the registers that are kept in it. Variables may share one, so they are counted.
+func (l *Liveness) keep(kept []Var) {
+	if len(kept) == 0 {
+		return
+	}
+	type change struct {
+		reg Reg
+		by  int
+	}
+	changes := map[int][]change{}
+	for _, v := range kept {
+		changes[v.Start] = append(changes[v.Start], change{v.Reg, 1})
+		changes[v.End] = append(changes[v.End], change{v.Reg, -1})
+	}
+	counts, set := make([]int, len(l.f.Regs)), make(regSet, setWords(l.f))
+	for i := range l.blocks {
+		b := &l.blocks[i]
+		if len(changes[b.start]) > 0 {
+			set = slices.Clone(set)
+		}
+		for _, c := range changes[b.start] {
+			counts[c.reg] += c.by
+			set.remove(c.reg)
+			if counts[c.reg] > 0 {
+				set.add(c.reg)
+			}
+		}
+		b.kept = set
+	}
+}
+
+// cut divides the code into blocks, each under at most one handler, and with the same variables kept throughout.
+func (l *Liveness) cut(kept []Var) {
 	code := l.f.Code
 	starts := make([]bool, len(code)+1)
 	for pc := range code {
@@ -85,6 +128,9 @@ func (l *Liveness) cut() {
 	}
 	for _, h := range l.f.Handlers {
 		starts[h.Start], starts[h.End], starts[h.Target] = true, true, true
+	}
+	for _, v := range kept {
+		starts[v.Start], starts[v.End] = true, true
 	}
 	start := 0
 	for pc := range code {
@@ -127,6 +173,7 @@ func (l *Liveness) across(b *block, in *Instr, live regSet) {
 			live.remove(h.Reg)
 		}
 	}
+	live.addAll(b.kept)
 }
 
 // Before returns, in order, the registers that are live before pc runs.

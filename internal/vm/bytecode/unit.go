@@ -86,6 +86,8 @@ type Var struct {
 	Name       string
 	Reg        Reg
 	Start, End int
+	// Kept makes Reg live in all of that, so that a saved state has the variable even if no code will read it.
+	Kept bool
 }
 
 // Writes reports whether the instruction writes Dst.

@@ -38,8 +38,11 @@ func (p *Program) verify(f *Func) (*Liveness, error) {
 		if int(v.Reg) >= len(f.Regs) {
 			return nil, fmt.Errorf("variable %q has no register", v.Name)
 		}
+		if v.Kept && (v.Start < 0 || v.Start > v.End || v.End > n) {
+			return nil, fmt.Errorf("variable %q is kept outside the code", v.Name)
+		}
 	}
-	live, err := analyse(f)
+	live, err := analyse(f, keptVars(f))
 	if err != nil {
 		return nil, err
 	}

@@ -87,17 +87,23 @@ func openProgram(path string, readFile func(string) ([]byte, error), libraryFile
 	return c, source.NewFile(path, filepath.Base(path), data), err
 }
 
-// Program checks the program whose main file is at path.
-func Program(path string, readFile func(string) ([]byte, error), libraryFiles fs.FS) (*tree.Program, error) {
+// Program checks the program whose main file is at path. With detailed, the result has its statements and defaults.
+func Program(path string, readFile func(string) ([]byte, error), libraryFiles fs.FS, detailed bool) (*tree.Program, error) {
 	c, file, err := openProgram(path, readFile, libraryFiles)
 	if err != nil {
 		return nil, err
+	}
+	if detailed {
+		c.program.Statements = map[tree.Node]source.Span{}
 	}
 	main := c.load(file, "")
 	if c.failures == 0 {
 		c.declareModule(main)
 		c.program.Main = c.topLevel(main)
 		c.checkBodies()
+		if detailed {
+			c.compileDefaults()
+		}
 		c.findStaticFunctions()
 		c.program.Declared, c.program.Spawns = c.declaredBy(main), c.spawns
 	}

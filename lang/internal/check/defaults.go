@@ -1,13 +1,50 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/godwit-vm/godwit/internal/lang/tree"
+	"github.com/godwit-vm/godwit/internal/lang/types"
 	"github.com/godwit-vm/godwit/lang/internal/syntax"
 )
+
+// compileDefaults makes a function of each default in the program's records, which can fill in a field that has been added.
+func (c *checker) compileDefaults() {
+	c.program.Defaults = map[*types.Type][]*tree.Func{}
+	for _, f := range slices.Clone(c.functions) {
+		if f.makes == nil {
+			continue
+		}
+		instances := slices.SortedFunc(maps.Keys(f.makes.uses), func(a, b *types.Type) int { return cmp.Compare(a.Identity(), b.Identity()) })
+		for _, t := range instances {
+			for i := range f.params {
+				c.program.Defaults[t] = append(c.program.Defaults[t], c.compileDefault(f, t, i))
+			}
+		}
+	}
+	c.drain()
+}
+
+func (c *checker) compileDefault(constructor *function, record *types.Type, i int) *tree.Func {
+	written, field := constructor.params[i].Default, c.fields(record)[i]
+	if written == nil {
+		return nil
+	}
+	place := constructor.home
+	fn := &tree.Func{Name: record.String() + "." + field.Name, File: place.file, Span: written.Where(), Result: field.Type}
+	place.clock, place.instance, place.fn = notYet, nil, &frame{Func: fn}
+	c.within(place, func() {
+		inst := c.instanceOf(written, constructor, record.Elems)
+		fn.Body = &tree.Return{Head: c.head(written, types.Never), Value: c.defaultValue(written, inst, i, field.Type)}
+	})
+	return fn
+}
 
 // asJSON spells a default that is written out in full, and gives "" for any
 // other. Decoders fill in absent fields with it, since they can run no code.

@@ -199,6 +199,7 @@ func (c *checker) topLevel(m *module) *tree.Func {
 		for _, stmt := range m.syntax.Stmts {
 			c.statements++
 			c.clock = c.statements
+			first := len(body)
 			switch stmt := stmt.(type) {
 			case *syntax.Func, *syntax.Record:
 			case *syntax.Import:
@@ -217,6 +218,7 @@ func (c *checker) topLevel(m *module) *tree.Func {
 				}
 				body = append(body, c.stmt(stmt)...)
 			}
+			c.noteStatement(stmt, body[first:]...)
 		}
 		c.endTopLevel(body)
 	})
@@ -226,7 +228,7 @@ func (c *checker) topLevel(m *module) *tree.Func {
 // endTopLevel gives a program that can return a value the result type any, with nil where it returns none.
 func (c *checker) endTopLevel(body []tree.Node) {
 	end := syntax.Span{Start: max(0, len(c.file.Text)-1), End: len(c.file.Text)}
-	body = append(body, c.returnStmt(end, nil))
+	body = append(body, c.noteStatement(syntax.Span{Start: end.End, End: end.End}, c.returnStmt(end, nil))...)
 	if slices.ContainsFunc(c.fn.returns, func(r pendingReturn) bool { return r.node.Value != nil }) {
 		c.fn.Result = types.Any
 		for _, r := range c.fn.returns {

@@ -27,13 +27,21 @@ func (c *checker) stmts(stmts []syntax.Stmt) []tree.Node {
 			run = append(run, decl)
 		}
 		if run != nil {
-			out = append(out, c.nestedFunctions(run))
+			out = append(out, c.noteStatement(run[0].Name, c.nestedFunctions(run))...)
 		} else {
-			out = append(out, c.stmt(stmts[i])...)
+			out = append(out, c.noteStatement(stmts[i], c.stmt(stmts[i])...)...)
 			i++
 		}
 	}
 	return out
+}
+
+// noteStatement returns the nodes of a statement.
+func (c *checker) noteStatement(at syntax.Node, nodes ...tree.Node) []tree.Node {
+	if c.program.Statements != nil && c.module != nil && len(nodes) > 0 {
+		c.program.Statements[nodes[0]] = at.Where()
+	}
+	return nodes
 }
 
 // stmt checks any statement but a function's declaration. The variables that it declares outlive its nodes.
