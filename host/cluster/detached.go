@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path"
-	"slices"
 	"time"
 
 	"github.com/godwit-vm/godwit/host"
@@ -14,6 +13,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/membership"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/runner"
+	"github.com/godwit-vm/godwit/host/internal/sched"
 	"github.com/godwit-vm/godwit/host/internal/store"
 	"github.com/godwit-vm/godwit/internal/copier"
 	"github.com/godwit-vm/godwit/internal/hint"
@@ -73,7 +73,7 @@ func (c *Cluster) Detach(ctx context.Context, job *host.Job, options DetachOptio
 	on := options.On
 	if on == "" || on == rpc.AnyHost {
 		hosts := d.Describe(ctx, c.network.HostsFor(""))
-		on = rpc.Roomiest(slices.Clone(hosts), "", false)
+		on = sched.Roomiest(hosts, sched.Filter{})
 		if on == "" && len(hosts) > 0 {
 			return "", &HostError{
 				Reason: fmt.Sprintf("no host takes work now; %q is %s", hosts[0].Name, hosts[0].State),

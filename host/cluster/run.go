@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/godwit-vm/godwit/host"
-	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/membership"
 	"github.com/godwit-vm/godwit/host/internal/remote"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
@@ -113,7 +112,8 @@ func (c *Cluster) Run(ctx context.Context, job *host.Job, options RunOptions) (h
 		defer os.RemoveAll(folder) //nolint:errcheck // It is in the system's temporary folder.
 		c = Open(folder)
 	}
-	h := remote.New(c.network, running, options.Name, options.Stem)
+	h := remote.New(c.network, options.Name, options.Stem)
+	h.Handle = func(call *rpc.Call) error { return remote.ServeJob(running, h.Entry.Name, call) }
 	stopHosts, err := c.startLocalHosts(options, h.Entry.ID)
 	if err != nil {
 		return host.Stats{}, err
@@ -125,8 +125,7 @@ func (c *Cluster) Run(ctx context.Context, job *host.Job, options RunOptions) (h
 	running.Prepare(runner.Config{
 		ID: h.Entry.Name, Network: links, Successors: links, Elected: links.elected, Notice: options.Notice,
 		Stdout: io.MultiWriter(options.Stdout, h.Transcript.Stdout()), Stderr: io.MultiWriter(options.Stderr, h.Transcript.Stderr()),
-		Find:      h.Find,
-		Candidate: options.candidate, StartOn: options.On, Store: fileStore(options.Checkpoint), Every: options.Every, PauseAfter: *cmp.Or(options.PauseAfter, new(engine.Never)),
+		Candidate: options.candidate, StartOn: options.On, Store: fileStore(options.Checkpoint), Every: options.Every, PauseAfter: options.PauseAfter,
 	})
 	if options.Name == "" {
 		// A failure only makes the job unmovable, and any migrate() reports it.
@@ -147,7 +146,7 @@ func (c *Cluster) Run(ctx context.Context, job *host.Job, options RunOptions) (h
 		go watchProgress(watching, running, options.Progress)
 	}
 	result, err := running.Run(ctx)
-	h.End(result, err)
+	h.End(remote.EndingOf(result, err))
 	// After a failure the last save is the way to try again, say with more memory.
 	journal.succeeded = err == nil && result.Outcome != nil && result.Outcome.Err() == nil
 	if journal.succeeded && options.Checkpoint != "" {
@@ -183,12 +182,7 @@ func fileStore(path string) func() func([][]byte) error {
 
 // prepare checks the options and fills in their defaults.
 func (o *RunOptions) prepare() error {
-	if o.Stdout == nil {
-		o.Stdout = io.Discard
-	}
-	if o.Stderr == nil {
-		o.Stderr = io.Discard
-	}
+	o.Stdout, o.Stderr = cmp.Or(o.Stdout, io.Discard), cmp.Or(o.Stderr, io.Discard)
 	if o.Notice == nil {
 		o.Notice = func(string) {}
 	}

@@ -27,10 +27,16 @@ const (
 	movesAtOnce  = 16
 )
 
+// A balancer is a Home, or a network that embeds one.
+type balancer interface {
+	runner.Network
+	balance(context.Context, *runner.Job, time.Duration, rpc.BalanceOptions) (rpc.Balanced, error)
+}
+
 // balance gives up if the caller does.
 func (s jobServer) balance(call *rpc.Call, request rpc.Balance) (rpc.Balanced, error) {
-	home, ok := s.job.Network().(*Home)
-	if !ok {
+	home, ok := s.job.Network().(balancer)
+	if !ok || !home.Spreads() {
 		return rpc.Balanced{}, errors.New("its tasks are placed by whatever started it")
 	}
 	ctx, cancel := context.WithCancel(context.Background())

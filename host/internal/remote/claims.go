@@ -43,7 +43,7 @@ func (h *Home) Force(ctx context.Context, view replica.View) replica.View {
 
 // Claim implements runner.Successors.
 func (h *Home) Claim(ctx context.Context, terms rpc.Terms, claim traffic.Claim) (traffic.Standing, error) {
-	entry, err := h.findHost(claim.Host)
+	entry, err := h.FindHost(claim.Host)
 	if err != nil {
 		return traffic.Standing{}, err
 	}

@@ -53,17 +53,6 @@ func EndingOf(result runner.Result, err error) *custody.Ending {
 	return e
 }
 
-// OutputRoute serves a job's output. Once the transcript has ended, ending says
-// how the job did, or gives nil if it goes on elsewhere.
-func OutputRoute(t *store.Transcript, ending func() *custody.Ending) rpc.Route {
-	return rpc.Handle(func(call *rpc.Call, request rpc.Follow) (rpc.Followed, error) {
-		if err := SendOutput(call, request, t); err != nil {
-			return rpc.Followed{}, err
-		}
-		return rpc.Followed{Ending: ending()}, nil
-	})
-}
-
 // SendOutput sends what the request asks for of a transcript.
 func SendOutput(call *rpc.Call, request rpc.Follow, t *store.Transcript) error {
 	skip, until := request.From, t.Size()

@@ -1,5 +1,5 @@
 // Package remote joins a job's home to the cluster. A [Home] is its way to hosts,
-// and [ServeJob] and [OutputRoute] answer what commands ask of it.
+// and [ServeJob] answers what commands ask of it.
 package remote
 
 import (
@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/custody"
-	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/keeper"
 	"github.com/godwit-vm/godwit/host/internal/membership"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
@@ -23,13 +22,16 @@ import (
 	"github.com/godwit-vm/godwit/wire"
 )
 
-// A Home joins a job's home to the cluster. It takes requests from this
-// machine only, and reaches hosts by dialling out.
+// A Home joins a job's home to the cluster, whether that is a run, a sweep or a host. It
+// takes requests from this machine only, and reaches hosts by dialling out.
 type Home struct {
 	cluster *rpc.Cluster
 	Entry   membership.Entry
 	dialer  *rpc.Dialer
-	job     *runner.Job
+	// Handle answers every request but Follow. It must be set before Open.
+	Handle rpc.Handler
+	// surveyed has the hosts of the last Survey by name, which spares each of a sweep's points a search of the folder.
+	surveyed atomic.Pointer[map[string]membership.Entry]
 
 	// self is the host that is the job's home, if it is detached.
 	self string
@@ -48,9 +50,9 @@ type Home struct {
 }
 
 // New is for a job whose home is this process. With no name, its id is the stem with a short suffix.
-func New(c *rpc.Cluster, job *runner.Job, name, stem string) *Home {
+func New(c *rpc.Cluster, name, stem string) *Home {
 	id := membership.NewID()
-	return &Home{cluster: c, job: job, dialer: c.NewDialer(), Transcript: store.NewTranscript(), Entry: membership.Entry{
+	return &Home{cluster: c, dialer: c.NewDialer(), Transcript: store.NewTranscript(), Entry: membership.Entry{
 		ID: id, Kind: membership.Job, Name: cmp.Or(name, rpc.JobID(stem, id)), Started: time.Now(),
 	}}
 }
@@ -63,13 +65,13 @@ func InHost(d *rpc.Dialer, id, self string) *Home {
 }
 
 // End tells those who follow the job how its run went.
-func (h *Home) End(result runner.Result, err error) {
-	h.ending.Store(EndingOf(result, err))
+func (h *Home) End(ending *custody.Ending) {
+	h.ending.Store(ending)
 	h.Transcript.End()
 }
 
-// Find answers host.sharing and host.labelled.
-func (h *Home) Find(wanted engine.Wanted) string { return h.dialer.FindOffer(h.Entry.ID, wanted) }
+// Dialer returns the one by which hosts are reached.
+func (h *Home) Dialer() *rpc.Dialer { return h.dialer }
 
 // Open makes the job findable. Only the first call does anything.
 func (h *Home) Open() error {
@@ -104,19 +106,32 @@ func (h *Home) Close() {
 
 func (h *Home) handle(call *rpc.Call) error {
 	if rpc.Is[rpc.Follow](call) {
-		return rpc.Routes{OutputRoute(h.Transcript, h.ending.Load)}.Serve(call)
+		return rpc.Routes{rpc.Handle(h.follow)}.Serve(call)
 	}
-	return ServeJob(h.job, h.Entry.Name, call)
+	return h.Handle(call)
+}
+
+func (h *Home) follow(call *rpc.Call, request rpc.Follow) (rpc.Followed, error) {
+	err := SendOutput(call, request, h.Transcript)
+	return rpc.Followed{Ending: h.ending.Load()}, err
 }
 
 // Peers implements runner.Network.
 func (h *Home) Peers() []string { return h.cluster.Peers(h.Entry.ID, cmp.Or(h.self, rpc.Home)) }
 
 // Roomiest implements runner.Network.
-func (h *Home) Roomiest(ctx context.Context, current string, mayStay bool) string {
-	// A host that is to be left may be the very one that does not answer.
-	hosts := slices.DeleteFunc(h.cluster.HostsFor(h.Entry.ID), func(e membership.Entry) bool { return e.Name == current && !mayStay })
-	return rpc.Roomiest(h.dialer.Describe(ctx, hosts), current, mayStay)
+func (h *Home) Roomiest(ctx context.Context, filter sched.Filter) string {
+	return h.dialer.Roomiest(ctx, h.Entry.ID, filter)
+}
+
+// Survey asks how the job's hosts are. Whoever calls it must go on doing so, since FindHost trusts its list.
+func (h *Home) Survey(ctx context.Context) []rpc.HostStatus {
+	entries, byName := h.cluster.HostsFor(h.Entry.ID), map[string]membership.Entry{}
+	for _, e := range entries {
+		byName[e.Name] = e
+	}
+	h.surveyed.Store(&byName)
+	return h.dialer.Describe(ctx, entries)
 }
 
 // outOfReach marks an error as runner.ErrUnreachable, and keeps its words.
@@ -132,27 +147,27 @@ func markUnreachable(err error) error {
 	return outOfReach{err}
 }
 
-// findHost also makes the job findable: the host watches this process's entry.
-func (h *Home) findHost(name string) (membership.Entry, error) {
+// FindHost also makes the job findable: the host watches this process's entry.
+func (h *Home) FindHost(name string) (membership.Entry, error) {
 	if err := h.Open(); err != nil {
 		return membership.Entry{}, err
+	}
+	if surveyed := h.surveyed.Load(); surveyed != nil {
+		if entry, ok := (*surveyed)[name]; ok {
+			return entry, nil
+		}
 	}
 	return h.cluster.FindHost(h.Entry.ID, name)
 }
 
-// Visit implements runner.Network.
-func (h *Home) Visit(ctx context.Context, host string, terms rpc.Terms, program *wire.Program) (traffic.Conn, traffic.Admission, error) {
-	entry, err := h.findHost(host)
+// Visit implements runner.Network. It sends the host the program if it lacks that.
+func (h *Home) Visit(ctx context.Context, host string, terms rpc.Terms, program *wire.Program) (_ traffic.Conn, admission traffic.Admission, _ error) {
+	entry, err := h.FindHost(host)
 	if err != nil {
-		return nil, traffic.Admission{}, err
+		return nil, admission, err
 	}
 	terms.Keeper = h.Entry.ID
-	return Visit(ctx, h.dialer, entry, terms, program)
-}
-
-// Visit asks a host for a worker, and sends it the program if it lacks that.
-func Visit(ctx context.Context, d *rpc.Dialer, entry membership.Entry, terms rpc.Terms, program *wire.Program) (_ traffic.Conn, admission traffic.Admission, _ error) {
-	c, err := rpc.Reach(ctx, d, entry, rpc.Visit{Terms: terms}, rpc.AnswerTime)
+	c, err := rpc.Reach(ctx, h.dialer, entry, rpc.Visit{Terms: terms}, rpc.AnswerTime)
 	if err != nil {
 		return nil, admission, markUnreachable(err)
 	}
@@ -173,7 +188,7 @@ func Visit(ctx context.Context, d *rpc.Dialer, entry membership.Entry, terms rpc
 		return nil, admission, err
 	}
 	admission.Acts = answer.Acts
-	return d.Tap(c, terms.Keeper), admission, nil
+	return h.dialer.Tap(c, terms.Keeper), admission, nil
 }
 
 // Host implements runner.Network.

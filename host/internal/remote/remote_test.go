@@ -3,12 +3,10 @@ package remote
 import (
 	"context"
 	"errors"
-	"io"
 	"strings"
 	"testing"
 
 	"github.com/godwit-vm/godwit/host"
-	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/keeper"
 	"github.com/godwit-vm/godwit/host/internal/membership"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
@@ -35,10 +33,9 @@ func start(t *testing.T, source string) *testJob {
 		t.Fatal(err)
 	}
 	cluster, job := rpc.Open(t.TempDir()), (*runner.Job)(started)
-	home := New(cluster, job, "job", "")
-	job.Prepare(runner.Config{
-		ID: "job", Network: home, Stdout: home.Transcript.Stdout(), Stderr: io.Discard, Notice: func(string) {}, PauseAfter: engine.Never,
-	})
+	home := New(cluster, "job", "")
+	home.Handle = func(call *rpc.Call) error { return ServeJob(job, "job", call) }
+	job.Prepare(runner.Config{ID: "job", Network: home, Stdout: home.Transcript.Stdout()})
 	if err := home.Open(); err != nil {
 		t.Fatal(err)
 	}
@@ -51,7 +48,7 @@ func start(t *testing.T, source string) *testJob {
 		defer close(j.ended)
 		var err error
 		j.result, err = job.Run(context.Background())
-		home.End(j.result, err)
+		home.End(EndingOf(j.result, err))
 	}()
 	t.Cleanup(func() {
 		job.Kill()

@@ -1,13 +1,12 @@
 package rpc
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
 
-	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/membership"
+	"github.com/godwit-vm/godwit/host/internal/sched"
 	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/internal/link"
 	"github.com/godwit-vm/godwit/internal/waiting"
@@ -15,7 +14,7 @@ import (
 
 // The states of a host.
 const (
-	HostReady    = "ready"
+	HostReady    = sched.HostReady
 	HostDraining = "draining"
 	Unreachable  = "unreachable"
 )
@@ -76,30 +75,9 @@ func (d *Dialer) Describe(ctx context.Context, entries []membership.Entry) []Hos
 	})
 }
 
-// Roomiest prefers idle cores, then staying put, a low load, and free memory.
-func Roomiest(hosts []HostStatus, current string, mayStay bool) string {
-	hosts = slices.DeleteFunc(hosts, func(h HostStatus) bool { return h.State != HostReady || h.Name == current && !mayStay })
-	if len(hosts) == 0 {
-		return ""
-	}
-	room := func(h HostStatus) float64 {
-		if h.Name == current {
-			return float64(h.Cores-h.Busy) + 0.5 // The half wins a tie.
-		}
-		return float64(h.Cores - h.Busy)
-	}
-	return slices.MaxFunc(hosts, func(a, b HostStatus) int {
-		return cmp.Or(cmp.Compare(room(a), room(b)), cmp.Compare(b.Load, a.Load), cmp.Compare(a.MemoryFree, b.MemoryFree))
-	}).Name
-}
-
-// Offers reports whether a host has the share or the label.
-func Offers(h HostStatus, wanted engine.Wanted) bool {
-	return slices.Contains(h.Shares, wanted.Share) || slices.Contains(h.Labels, wanted.Label)
-}
-
-// FindOffer returns the host with most room among those that have what is wanted, or "".
-func (d *Dialer) FindOffer(run string, wanted engine.Wanted) string {
-	hosts := d.Describe(context.Background(), d.Cluster.HostsFor(run))
-	return Roomiest(slices.DeleteFunc(hosts, func(h HostStatus) bool { return !Offers(h, wanted) }), "", false)
+// Roomiest asks the hosts that a run may use, and chooses as [sched.Roomiest] does.
+func (d *Dialer) Roomiest(ctx context.Context, run string, filter sched.Filter) string {
+	// A host that is to be left may be the very one that does not answer.
+	hosts := slices.DeleteFunc(d.Cluster.HostsFor(run), func(e membership.Entry) bool { return filter.Leaves(e.Name) })
+	return sched.Roomiest(d.Describe(ctx, hosts), filter)
 }

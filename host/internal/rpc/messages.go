@@ -6,6 +6,7 @@ import (
 
 	"github.com/godwit-vm/godwit/host/internal/custody"
 	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/sched"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
 	"github.com/godwit-vm/godwit/wire"
 )
@@ -147,19 +148,7 @@ func (f Frames) Receive() (traffic.Frame, error) {
 type Terms = traffic.Terms
 
 // HostStatus is what a host says of itself.
-type HostStatus struct {
-	Name       string  `json:"name"`
-	Address    string  `json:"address"`
-	OS         string  `json:"os"`
-	Arch       string  `json:"arch"`
-	State      string  `json:"state"` // ready, draining or unreachable
-	Cores      int     `json:"cores"`
-	Tasks      int     `json:"tasks"`
-	Busy       int     `json:"busy"` // The tasks that have or want a core.
-	Load       float64 `json:"load"`
-	MemoryFree uint64  `json:"memory_free"`
-	Offer
-}
+type HostStatus = sched.HostStatus
 
 // TaskStatus is what a keeper says of a task.
 type TaskStatus = traffic.TaskStatus

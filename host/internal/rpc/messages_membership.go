@@ -2,6 +2,7 @@ package rpc
 
 import (
 	"github.com/godwit-vm/godwit/host/internal/membership"
+	"github.com/godwit-vm/godwit/host/internal/sched"
 	"github.com/godwit-vm/godwit/internal/link"
 )
 
@@ -48,15 +49,7 @@ type Admission struct {
 }
 
 // An Offer is what a host's owner has said about it.
-type Offer struct {
-	Member    string         `json:"member"` // The start of its key.
-	Memory    uint64         `json:"memory"`
-	Labels    []string       `json:"labels"`
-	Resources map[string]int `json:"resources"`
-	Price     float64        `json:"price"`
-	Shares    []string       `json:"shares"`
-	Allow     []string       `json:"allow"`
-}
+type Offer = sched.Offer
 
 // Filled returns an offer with nothing that JSON would show as null.
 func Filled(o Offer) Offer {

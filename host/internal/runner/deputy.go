@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"time"
 
@@ -61,9 +60,8 @@ func (h *Host) deputize(transfer Transfer, name string, trusted func() bool) *de
 	}
 	links := h.config.Links(terms.Keeper)
 	d.job.Prepare(Config{
-		ID: terms.Job, Network: links, Successors: links, Cores: h.config.Cores, Stdout: io.Discard, Stderr: io.Discard,
-		Notice:    func(text string) { h.tell("%q: %s", terms.Job, text) },
-		Candidate: candidate, Every: terms.Every, PauseAfter: engine.Never,
+		ID: terms.Job, Network: links, Successors: links, Candidate: candidate, Cores: h.config.Cores, Every: terms.Every,
+		Notice: func(text string) { h.tell("%q: %s", terms.Job, text) },
 	})
 	h.deputies = append(h.deputies, d)
 	go func() {

@@ -6,7 +6,6 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"runtime"
 	"slices"
@@ -70,10 +69,13 @@ type state struct {
 
 type stop struct{ ended, forEmbedder, rested bool }
 
-// New takes over a job.
+// New takes over a job. It can then be run in steps with [Job.RunFor], or kept to its end:
+// [Job.TakeUp] checks its files, [Job.Prepare] gives it a [Config], and [Job.Run] runs it.
 func New(source *engine.Job, surroundings engine.Surroundings) *Job {
 	j := new(Job)
-	surroundings.HostName, surroundings.Peers, surroundings.Find = cmp.Or(surroundings.HostName, engine.Home), j.peers, j.find
+	if surroundings.HostName == "" { // Or else its home is a host, which knows the others for itself.
+		surroundings.HostName, surroundings.Peers, surroundings.Find = engine.Home, j.peers, j.find
+	}
 	surroundings.Context = j.context
 	j.reset(source, surroundings)
 	return j

@@ -71,9 +71,9 @@ func (links) Spreads() bool                { return false }
 
 func (links) Brief(context.Context, keeper.Briefing) ([]sched.Record, bool) { return nil, false }
 
-func (l links) Roomiest(ctx context.Context, current string, _ bool) string {
+func (l links) Roomiest(ctx context.Context, filter sched.Filter) string {
 	answered := waiting.Gather(l.hosts, func(host string) []string {
-		if host == current || l.call(ctx, host, func(*process) error { return nil }) != nil {
+		if host == filter.Current || l.call(ctx, host, func(*process) error { return nil }) != nil {
 			return nil
 		}
 		return []string{host}

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"context"
 	"errors"
 	"io"
 	"sync"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/keeper"
+	"github.com/godwit-vm/godwit/host/internal/sched"
 	"github.com/godwit-vm/godwit/wire"
 )
 
@@ -31,10 +33,10 @@ func (j *Job) peers() []string {
 }
 
 func (j *Job) find(wanted engine.Wanted) string {
-	if j.run == nil || j.run.config.Find == nil {
-		return ""
+	if network := j.network(); network != nil {
+		return network.Roomiest(context.Background(), sched.Filter{Wanted: &wanted})
 	}
-	return j.run.config.Find(wanted)
+	return ""
 }
 
 // later does slow work off the lock, and then what that returns under it.
@@ -48,7 +50,7 @@ func (o outside) Choose(current string, mayStay bool, then func(string)) {
 	o.later(func() func() {
 		var host string
 		if network != nil {
-			host = network.Roomiest(o.run.ctx, current, mayStay)
+			host = network.Roomiest(o.run.ctx, sched.Filter{Current: current, MayStay: mayStay})
 		}
 		return func() { then(host) }
 	})

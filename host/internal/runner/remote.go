@@ -23,9 +23,8 @@ const firstPatience = 900
 type Network interface {
 	// Peers returns the hosts' names.
 	Peers() []string
-	// Roomiest returns the host with most room, or "" if there is none. The
-	// task's current host is among the candidates only if mayStay is set.
-	Roomiest(ctx context.Context, current string, mayStay bool) string
+	// Roomiest asks the hosts, and chooses as sched.Roomiest does.
+	Roomiest(context.Context, sched.Filter) string
 	// Host returns the agent of the host in whose process the job is kept, or nil.
 	Host() *sched.Agent
 	// Enlist has the network tell an agent what it hears, and returns the ID of the run.

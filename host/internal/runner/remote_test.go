@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/godwit-vm/godwit/host"
-	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/keeper"
 	"github.com/godwit-vm/godwit/host/internal/runner"
 	"github.com/godwit-vm/godwit/host/internal/sched"
@@ -21,7 +20,7 @@ import (
 type muteNetwork struct{}
 
 func (muteNetwork) Peers() []string                               { return nil }
-func (muteNetwork) Roomiest(context.Context, string, bool) string { return "" }
+func (muteNetwork) Roomiest(context.Context, sched.Filter) string { return "" }
 func (muteNetwork) Host() *sched.Agent                            { return nil }
 func (muteNetwork) Enlist(*sched.Agent) string                    { return "run" }
 func (muteNetwork) Company() bool                                 { return true }
@@ -68,7 +67,7 @@ for name in ["first", "second"] {
 		defer started.Close()
 		var out strings.Builder
 		job := (*runner.Job)(started)
-		job.Prepare(runner.Config{Network: muteNetwork{}, Stdout: &out, Stderr: &out, Notice: func(string) {}, PauseAfter: engine.Never})
+		job.Prepare(runner.Config{Network: muteNetwork{}, Stdout: &out, Stderr: &out})
 		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute)
 		defer cancel()
 		const want = `90 cannot migrate to "first": nothing has come from it for too long; the task goes on at "home"

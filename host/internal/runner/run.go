@@ -48,7 +48,7 @@ func (e *OutputError) Error() string { return "cannot write the program's output
 
 func (e *OutputError) Unwrap() error { return e.Err }
 
-// Config says how a job is to be kept.
+// Config says how a job is to be kept. With the zero value it stays here, is never saved, and its output is dropped.
 type Config struct {
 	ID             string
 	Network        Network      // Or nil.
@@ -56,8 +56,6 @@ type Config struct {
 	Memory         uint64       // The most for one task at home, or 0.
 	Stdout, Stderr io.Writer
 	Notice         func(string) // Called in order with the output.
-	// Find, if not nil, answers host.sharing and host.labelled.
-	Find func(engine.Wanted) string
 	// Successors, if not nil, lets a host keep the job while this home is out of reach.
 	Successors Successors
 	Candidate  *Candidate // Or nil.
@@ -73,7 +71,7 @@ type Config struct {
 	// Every is the time between saves. With 0 it grows with the run, unless SaveOften keeps it short.
 	Every      time.Duration
 	SaveOften  bool
-	PauseAfter uint64 // Or engine.Never.
+	PauseAfter *uint64 // In steps, or nil.
 }
 
 // A Result is how a run ended. If there is no Outcome and the job is not
@@ -114,6 +112,10 @@ type run struct {
 
 // Prepare readies the job for Run. From then on it takes requests.
 func (j *Job) Prepare(config Config) {
+	config.Stdout, config.Stderr = cmp.Or(config.Stdout, io.Discard), cmp.Or(config.Stderr, io.Discard)
+	if config.Notice == nil {
+		config.Notice = func(string) {}
+	}
 	j.mu.Lock()
 	j.run = &run{
 		Job: j, config: config, printer: waiting.NewQueue[func()](), written: make(chan struct{}),
@@ -176,7 +178,7 @@ func (r *run) begin() {
 			r.end(err)
 		default:
 			r.begun = true
-			r.keeper.Go(r.config.PauseAfter)
+			r.keeper.Go(*cmp.Or(r.config.PauseAfter, new(engine.Never)))
 			r.saveLater(saveCost{})
 			if r.watcher != nil {
 				r.printer.Put(r.watcher.Begun)

@@ -21,6 +21,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/keeper"
 	"github.com/godwit-vm/godwit/host/internal/replica"
 	"github.com/godwit-vm/godwit/host/internal/runner"
+	"github.com/godwit-vm/godwit/host/internal/sched"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
 	"github.com/godwit-vm/godwit/host/internal/worker"
 	"github.com/godwit-vm/godwit/internal/madeup"
@@ -102,7 +103,7 @@ func drain(s *schedule) error {
 	}
 	ctx, cancel := context.WithTimeout(l.life, time.Minute)
 	defer cancel()
-	l.host.Relieve(ctx, false, func(string) string { return l.Roomiest(ctx, name, false) }, func(to string, transfer runner.Transfer) error {
+	l.host.Relieve(ctx, false, func(string) string { return l.Roomiest(ctx, sched.Filter{Current: name}) }, func(to string, transfer runner.Transfer) error {
 		packed := transfer.Pack()
 		return l.call(ctx, to, func(p *process) error {
 			transfer, err := runner.UnpackTransfer(transfer.Terms, packed, engine.Load)

@@ -236,7 +236,7 @@ func (h *home) start(candidate *runner.Candidate, on string) {
 	links := links{h.process, h.id}
 	h.job.Prepare(runner.Config{
 		ID: jobName, Network: links, Successors: links, Candidate: candidate, StartOn: on, Cores: worker.NewPool(1),
-		Stdout: h, Stderr: h, Notice: h.notice, PauseAfter: engine.Never,
+		Stdout: h, Stderr: h, Notice: h.notice,
 	})
 	context.AfterFunc(h.life, h.job.Kill)
 	ended := h.ended

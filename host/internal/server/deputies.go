@@ -2,12 +2,11 @@ package server
 
 import (
 	"context"
-	"slices"
 
-	"github.com/godwit-vm/godwit/host/internal/membership"
 	"github.com/godwit-vm/godwit/host/internal/remote"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/runner"
+	"github.com/godwit-vm/godwit/host/internal/sched"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
 )
 
@@ -55,8 +54,7 @@ func (s *server) answerPeek(_ *rpc.Call, request rpc.Peek) (rpc.Peeked, error) {
 // relieveDeputies is runner.Host.Relieve, to the hosts with most room.
 func (s *server) relieveDeputies(ctx context.Context, stopping bool) (kept []string) {
 	roomiest := func(home string) string {
-		others := slices.DeleteFunc(s.cluster.HostsFor(home), func(e membership.Entry) bool { return e.Name == s.options.Name })
-		return rpc.Roomiest(s.mesh.Dialer.Describe(ctx, others), "", false)
+		return s.mesh.Dialer.Roomiest(ctx, home, sched.Filter{Current: s.options.Name})
 	}
 	return s.host.Relieve(ctx, stopping, roomiest, func(to string, transfer runner.Transfer) error {
 		entry, err := s.cluster.FindHost(transfer.Terms.Keeper, to)

@@ -225,7 +225,7 @@ func (j *detachedJob) open(record store.Record) (*detachedRun, error) {
 	job.Prepare(runner.Config{
 		ID: record.Name, Network: remote.InHost(s.mesh.Dialer, s.mesh.Card.ID, s.options.Name), Cores: s.cores, Memory: s.options.Offer.Memory,
 		Stdout: log.Stdout(), Stderr: log.Stderr(), Notice: func(text string) { s.tell(fmt.Sprintf("%q: %s", record.Name, text)) },
-		Find: surroundings.Find, Every: record.Every, SaveOften: true, PauseAfter: engine.Never,
+		Every: record.Every, SaveOften: true,
 		Replicate: func(ctx context.Context) error { return j.commit(ctx, run) },
 		Store: func() func([][]byte) error {
 			size := log.Size()

@@ -13,6 +13,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/custody"
 	"github.com/godwit-vm/godwit/host/internal/membership"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
+	"github.com/godwit-vm/godwit/host/internal/sched"
 	"github.com/godwit-vm/godwit/host/internal/store"
 	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/internal/waiting"
@@ -134,29 +135,15 @@ func (loop *custodyLoop) look() {
 	})
 }
 
-// preferFollower looks for a host that offers a job all that this one does, and
-// then for one that does not share this one's fate.
+// preferFollower chooses among hosts that custody has found ready.
 func (loop *custodyLoop) preferFollower(names []string) string {
-	mine := loop.server.describe()
-	lacks := func(has, wanted []string) bool {
-		return slices.ContainsFunc(wanted, func(item string) bool { return !slices.Contains(has, item) })
-	}
-	for _, worse := range []func(rpc.Claims) bool{
-		func(c rpc.Claims) bool {
-			return lacks(c.Host.Shares, mine.Shares) || lacks(c.Host.Allow, mine.Allow)
-		},
-		func(c rpc.Claims) bool { return c.Machine == loop.server.mesh.Card.Machine },
-	} {
-		if better := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return worse(loop.heard[name]) }); len(better) > 0 {
-			names = better
-		}
-	}
 	hosts := make([]rpc.HostStatus, len(names))
 	for i, name := range names {
 		hosts[i] = loop.heard[name].Host
 		hosts[i].Name, hosts[i].State = name, rpc.HostReady
 	}
-	return rpc.Roomiest(hosts, "", false)
+	sameMachine := func(h rpc.HostStatus) bool { return loop.heard[h.Name].Machine == loop.server.mesh.Card.Machine }
+	return sched.Follower(hosts, loop.server.describe().Offer, sameMachine)
 }
 
 // step gives the machine an event, stores what it changes, and then does what it asks.

@@ -2,6 +2,7 @@ package server
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"math"
 	"math/rand/v2"
@@ -146,10 +147,10 @@ func (s *server) surroundings(terms rpc.Terms) engine.Surroundings {
 		HostName: s.options.Name,
 		Peers:    func() []string { return s.cluster.Peers(terms.Keeper, s.options.Name) },
 		Find: func(wanted engine.Wanted) string {
-			if rpc.Offers(s.describe(), wanted) {
+			if s.describe().Has(wanted) {
 				return s.options.Name
 			}
-			return s.mesh.Dialer.FindOffer(terms.Keeper, wanted)
+			return s.mesh.Dialer.Roomiest(context.Background(), terms.Keeper, sched.Filter{Wanted: &wanted})
 		},
 		Means: engine.Means{System: s.options.Offer.system(""), Files: files.Place{Away: true, Shares: s.shares.For(cmp.Or(terms.Life, terms.Keeper+"/"+terms.Job), terms.Keeper, terms.Lenient)}},
 	}

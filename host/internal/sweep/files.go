@@ -48,7 +48,7 @@ func CheckOut(out string) error {
 	return nil
 }
 
-func openJournal(config Config) (*Journal, error) {
+func openJournal(config *Plan) (*Journal, error) {
 	path := JournalOf(config.Out)
 	j, err := OpenJournal(path, config.Sweep)
 	advice := "check that its folder can be written, and has room"

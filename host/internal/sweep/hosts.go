@@ -1,13 +1,20 @@
 package sweep
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"runtime"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/rpc"
+	"github.com/godwit-vm/godwit/host/internal/sched"
 	"github.com/godwit-vm/godwit/host/internal/sweep/schedule"
 	"github.com/godwit-vm/godwit/internal/waiting"
+	"github.com/godwit-vm/godwit/wire"
 )
 
 const (
@@ -42,11 +49,36 @@ func (r *roll) trust(name string) {
 	}
 }
 
+// survey returns the hosts that would take points now. If there are none, it says why.
+func (s *Sweep) survey(ctx context.Context) (offers []schedule.Offer, whyNone string) {
+	if s.home.Open() != nil {
+		return nil, ""
+	}
+	needs := wire.UsesExec
+	if program := s.config.Program; program != nil {
+		needs = (*engine.Program)(program).Uses() & sched.Permits
+	}
+	for _, status := range s.home.Survey(ctx) {
+		switch {
+		case status.State != rpc.HostReady:
+			whyNone = cmp.Or(whyNone, fmt.Sprintf("no host is ready (%q is %s)", status.Name, status.State))
+		case needs&^sched.PermitsNamed(status.Allow) != 0:
+			whyNone = "no host that is ready was started with --allow " + strings.Join(sched.PermitNames(needs), ",")
+		case status.Cores > 0:
+			offers = append(offers, schedule.Offer{Name: status.Name, Cores: status.Cores, Price: status.Price})
+		}
+	}
+	if len(offers) > 0 {
+		whyNone = ""
+	}
+	return offers, whyNone
+}
+
 // watchHosts also ticks, since a survey may wait long for a host that is silent.
 func (s *Sweep) watchHosts(ctx context.Context) {
 	go func() {
 		for ctx.Err() == nil {
-			offers, whyNone := s.runner.Hosts(ctx)
+			offers, whyNone := s.survey(ctx)
 			s.do(func() {
 				s.hosts.offers, s.hosts.whyNone = offers, whyNone
 				s.offerHosts()
@@ -72,7 +104,7 @@ func (s *Sweep) offerHosts() {
 		r.prices[offer.Name], none = offer.Price, none && r.shunned[offer.Name].times >= mostRefusals
 	}
 	open := slices.DeleteFunc(slices.Clone(r.offers), func(o schedule.Offer) bool { return now.Before(r.shunned[o.Name].until) })
-	why, atHome := r.whyNone, s.config.Home.Cores > 0
+	why, atHome := r.whyNone, s.config.Supply == nil // This machine takes the points, unless hosts will be brought.
 	if why == "" && len(r.prices) > 0 {
 		why = "no host is left that takes points"
 	}
@@ -86,7 +118,7 @@ func (s *Sweep) offerHosts() {
 	}
 	r.none = none
 	if none && atHome {
-		open = append(open, s.config.Home)
+		open = append(open, schedule.Offer{Name: rpc.Home, Cores: runtime.GOMAXPROCS(0)})
 	}
 	s.scheduler.SetHosts(open)
 }
@@ -94,14 +126,14 @@ func (s *Sweep) offerHosts() {
 // shun keeps points from a host that has turned one away.
 func (s *Sweep) shun(name string, e Ending) {
 	shun, now := s.hosts.shunned[name], time.Now()
-	if name == s.config.Home.Name {
+	if name == rpc.Home && s.config.Supply == nil {
 		s.stop(fmt.Errorf("cannot run points on this machine: %s", e.Problem))
 		return
 	} else if now.Before(shun.until) {
 		return
 	}
 	switch {
-	case e.How == Evicted && s.config.Movable:
+	case e.How == Evicted && s.config.movable():
 		s.notices.Put(fmt.Sprintf("host %q %s; its points go on elsewhere", name, e.Problem))
 	case e.How != Refused:
 		s.notices.Put(fmt.Sprintf("host %q %s; its points start again elsewhere", name, e.Problem))

@@ -12,7 +12,9 @@ import (
 	"sync"
 
 	"github.com/godwit-vm/godwit/host/internal/membership"
+	"github.com/godwit-vm/godwit/host/internal/remote"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
+	"github.com/godwit-vm/godwit/host/internal/runner"
 	"github.com/godwit-vm/godwit/host/internal/sweep/points"
 	"github.com/godwit-vm/godwit/internal/copier"
 	"github.com/godwit-vm/godwit/internal/hint"
@@ -20,12 +22,13 @@ import (
 
 // A commandRunner runs each point as an outside command, here or in a host's executor.
 type commandRunner struct {
-	*home
-	names, command []string
-	here           *Executor // Its stock is what each host is sent.
-	collected      string    // The folder that has one for each point.
-	closing        context.Context
-	cancel         context.CancelFunc
+	plan      *Plan
+	home      *remote.Home
+	command   []string
+	here      *Executor // Its stock is what each host is sent.
+	collected string    // The folder that has one for each point.
+	closing   context.Context
+	cancel    context.CancelFunc
 
 	noteNothingCollected sync.Once
 
@@ -56,14 +59,12 @@ func namedFile(word string) string {
 	return ""
 }
 
-func (h *home) newCommandRunner(set *points.Set) (_ *commandRunner, err error) {
-	o := h.options
-	r := &commandRunner{home: h, names: set.Names(), command: slices.Clone(o.Command), collected: o.Out + ".files", stocks: map[string]*stock{}}
+func newCommandRunner(o *Plan, home *remote.Home) (_ *commandRunner, err error) {
+	r := &commandRunner{plan: o, home: home, command: slices.Clone(o.Command), collected: o.Out + ".files", stocks: map[string]*stock{}}
 	r.here, err = OpenExecutor()
 	if err != nil {
 		return nil, err
 	}
-	h.needs = []string{"exec"}
 	r.closing, r.cancel = context.WithCancel(context.Background())
 	// The files that the command names are sent without asking, so that it runs as it does by hand.
 	send := slices.Clone(o.Send)
@@ -75,12 +76,12 @@ func (h *home) newCommandRunner(set *points.Set) (_ *commandRunner, err error) {
 		}
 	}
 	for _, path := range send {
-		if err := r.here.Send(path, h.cluster.Folder, r.collected); err != nil {
+		if err := r.here.Send(path, home.Dialer().Cluster.Folder, r.collected); err != nil {
 			r.close(false)
 			return nil, hint.Errorf("cannot send %q: %w", path, err).Suggest("check that you may read all of it, and that TMPDIR has room for a copy")
 		}
 	}
-	for _, word := range points.Fill(r.command, r.names, set.At(0)) {
+	for _, word := range points.Fill(r.command, r.plan.Names(), o.Points.At(0)) {
 		if file := namedFile(word); file != "" && word != r.command[0] && (!filepath.IsLocal(file) || !IsFile(filepath.Join(r.here.Stock(), file))) {
 			o.Notice(fmt.Sprintf("the command will not find %s, since each run has a work folder of its own; add --send, or give a whole path", file))
 		}
@@ -88,22 +89,20 @@ func (h *home) newCommandRunner(set *points.Set) (_ *commandRunner, err error) {
 	return r, nil
 }
 
-// Saved implements sweep.Runner. A command always starts again.
-func (*commandRunner) Saved(int64) bool { return false }
+// A command is no job, and always starts again.
 
-// Forget implements sweep.Runner.
-func (*commandRunner) Forget(int64) {}
-
-func (*commandRunner) takeUp(*points.Set, bool) error { return nil }
+func (*commandRunner) jobOf(int64) *runner.Job { return nil }
+func (*commandRunner) takeUp(bool) error       { return nil }
+func (*commandRunner) saved(int64) bool        { return false }
+func (*commandRunner) forget(int64)            {}
 
 func (r *commandRunner) close(bool) {
 	r.cancel()
 	r.here.Close()
 }
 
-// Run implements sweep.Runner.
-func (r *commandRunner) Run(ctx context.Context, stay Stay) (e Ending) {
-	order := CommandOrder{Point: stay.Point + 1, Argv: points.Fill(r.command, r.names, stay.Values), Collect: points.Fill(r.options.Collect, r.names, stay.Values), Limit: stay.Limit}
+func (r *commandRunner) run(ctx context.Context, stay Stay) (e Ending) {
+	order := CommandOrder{Point: stay.Point + 1, Argv: points.Fill(r.command, r.plan.Names(), stay.Values), Collect: points.Fill(r.plan.Collect, r.plan.Names(), stay.Values), Limit: stay.Limit}
 	if stay.Host != rpc.Home {
 		e = r.runOn(ctx, stay.Host, order)
 	} else if err := r.here.Run(ctx, order, func(report CommandReport, folder string, names []string) {
@@ -137,14 +136,14 @@ func (r *commandRunner) ending(order CommandOrder, report CommandReport, collect
 			err = collect(folder)
 		}
 		if _, local := errors.AsType[*os.PathError](err); local {
-			return Ending{How: Broken, Problem: hint.Join(fmt.Sprintf("cannot collect the files of point %d in %s: %v", order.Point, folder, err), "make room, and run the same command to go on")}
+			return Ending{How: Broken, Err: hint.Errorf("cannot collect the files of point %d in %s: %v", order.Point, folder, err).Suggest("make room, and run the same command to go on")}
 		} else if rpc.IsRefusal(err) {
 			e.How, e.Problem = Ended, "cannot collect its files: "+err.Error()
 		} else if err != nil {
 			return Ending{How: Lost, Problem: "was lost: " + err.Error()}
 		} else if _, err := os.Stat(folder); err != nil && report.Problem == "" {
 			r.noteNothingCollected.Do(func() {
-				r.options.Notice(hint.Join(fmt.Sprintf("point %d left no file that --collect matches", order.Point),
+				r.plan.Notice(hint.Join(fmt.Sprintf("point %d left no file that --collect matches", order.Point),
 					"a pattern names files in the command's work folder, as in --collect 'out/*.png'"))
 			})
 		}
@@ -176,7 +175,7 @@ func (r *commandRunner) runOn(ctx context.Context, host string, order CommandOrd
 }
 
 func (r *commandRunner) begin(ctx context.Context, host string, order CommandOrder) (*rpc.Channel, error) {
-	entry, err := r.findHost(host)
+	entry, err := r.home.FindHost(host)
 	if err != nil {
 		return nil, err
 	}
@@ -189,7 +188,7 @@ func (r *commandRunner) begin(ctx context.Context, host string, order CommandOrd
 	if s.err != nil {
 		return nil, s.err
 	}
-	c, _, err := rpc.AskStream(ctx, r.dialer, entry, RunCommand{Session: s.session, Order: order}, rpc.AnswerTime)
+	c, _, err := rpc.AskStream(ctx, r.home.Dialer(), entry, RunCommand{Session: s.session, Order: order}, rpc.AnswerTime)
 	return c, err
 }
 
@@ -207,7 +206,7 @@ func (r *commandRunner) stockOf(host membership.Entry) *stock {
 
 // hold sends a host the files, and forgets that it has them when the channel ends.
 func (r *commandRunner) hold(host membership.Entry, s *stock) {
-	c, _, err := rpc.AskStream(r.closing, r.dialer, host, Stock{Keeper: r.entry.ID, Session: s.session}, rpc.AnswerTime)
+	c, _, err := rpc.AskStream(r.closing, r.home.Dialer(), host, Stock{Keeper: r.home.Entry.ID, Session: s.session}, rpc.AnswerTime)
 	if err == nil {
 		defer c.Close()
 		defer context.AfterFunc(r.closing, c.Close)()

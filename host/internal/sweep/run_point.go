@@ -20,7 +20,6 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/traffic"
 	"github.com/godwit-vm/godwit/internal/disk"
 	"github.com/godwit-vm/godwit/vm"
-	"github.com/godwit-vm/godwit/wire"
 )
 
 // A running point is first looked at after firstLook, and then each lookEvery.
@@ -29,7 +28,7 @@ const (
 	lookEvery = 500 * time.Millisecond
 )
 
-// A runningPoint is one stay of a point, and its job's runner.Network.
+// A runningPoint is one stay of a point, and its job's runner.Network: the sweep's Home, but for the methods below.
 type runningPoint struct {
 	*programRunner
 	stay  Stay
@@ -52,19 +51,13 @@ func (p *runningPoint) save(parts [][]byte) error {
 	if err := os.MkdirAll(p.folder, 0o777); err != nil {
 		return err
 	}
-	p.saved.Store(p.stay.Point, true)
+	p.onDisk.Store(p.stay.Point, true)
 	return disk.WriteFile(p.path(p.stay.Point), 0o600, parts...)
 }
 
-func (p *runningPoint) run(ctx context.Context, resumed bool) (runner.Result, error) {
-	p.mu.Lock()
-	p.jobs[p.stay.Point] = p.job
-	p.mu.Unlock()
-	defer func() {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		delete(p.jobs, p.stay.Point)
-	}()
+func (p *runningPoint) runJob(ctx context.Context, resumed bool) (runner.Result, error) {
+	p.jobs.Store(p.stay.Point, p.job)
+	defer p.jobs.Delete(p.stay.Point)
 	if p.stay.Limit > 0 {
 		defer time.AfterFunc(p.stay.Limit, func() { p.timedOut.Store(true); p.job.Kill() }).Stop()
 	}
@@ -130,9 +123,9 @@ func (p *runningPoint) ending(result runner.Result, err error) (e Ending) {
 	case refused:
 		return Ending{How: Refused, Problem: err.Error()}
 	case unsaved != nil:
-		return Ending{How: Broken, Problem: unsaved.Advise("make room beside --out, and run the same command to go on").Error()}
+		return Ending{How: Broken, Err: unsaved.Advise("make room beside --out, and run the same command to go on")}
 	case err != nil:
-		return Ending{How: Broken, Problem: err.Error()}
+		return Ending{How: Broken, Err: err}
 	case result.Taken:
 		return Ending{Problem: "it was taken out into a file by `godwit pause`"}
 	case result.Outcome == nil && eviction != nil:
@@ -140,7 +133,7 @@ func (p *runningPoint) ending(result runner.Result, err error) (e Ending) {
 	case result.Outcome == nil:
 		return Ending{How: Stopped}
 	case result.Outcome.Failure != nil && result.Outcome.Failure.Kind == host.KindReplay:
-		return Ending{How: Broken, Problem: result.Outcome.Failure.Message}
+		return Ending{How: Broken, Err: errors.New(result.Outcome.Failure.Message)}
 	case result.Outcome.Failure != nil:
 		return Ending{Problem: describePointFailure(result.Outcome.Failure)}
 	case result.Outcome.Code != 0:
@@ -173,52 +166,33 @@ func describePointFailure(f *host.Failure) string {
 	return text
 }
 
-// Peers implements runner.Network.
-func (p *runningPoint) Peers() []string { return p.cluster.Peers(p.entry.ID, rpc.Home) }
-
 // Spreads implements runner.Network. Hosts cost money, so a point's tasks do not spread.
 func (p *runningPoint) Spreads() bool { return false }
-
-// Host implements runner.Network. All points share the sweep's own place.
-func (p *runningPoint) Host() *sched.Agent { return p.dialer.Agent }
-
-// Enlist implements runner.Network.
-func (p *runningPoint) Enlist(*sched.Agent) string { return p.entry.ID }
 
 // Company implements runner.Network.
 func (p *runningPoint) Company() bool { return true }
 
-// Roomiest implements runner.Network.
-func (p *runningPoint) Roomiest(ctx context.Context, current string, mayStay bool) string {
-	if mayStay || current == "" {
-		return cmp.Or(current, p.where())
+// Roomiest implements runner.Network. A point that may stay does, since the sweep has put it there.
+func (p *runningPoint) Roomiest(ctx context.Context, filter sched.Filter) string {
+	if filter.Wanted == nil && (filter.MayStay || filter.Current == "") {
+		return cmp.Or(filter.Current, p.where())
 	}
-	return rpc.Roomiest(p.dialer.Describe(ctx, p.cluster.HostsFor(p.entry.ID)), current, false)
+	return p.Home.Roomiest(ctx, filter)
 }
 
 // Brief implements runner.Network. Only the sweep's scheduler chooses hosts, so a
 // point that has to leave one is paused, and does not get its answer.
 func (p *runningPoint) Brief(ctx context.Context, briefing keeper.Briefing) ([]sched.Record, bool) {
 	if briefing.Except == "" {
-		return p.dialer.Brief(ctx, p.entry.ID, "", briefing)
+		return p.Home.Brief(ctx, briefing)
 	}
-	left := slices.DeleteFunc(p.cluster.HostsFor(p.entry.ID), func(e membership.Entry) bool { return e.Name != briefing.Except })
+	left := slices.DeleteFunc(p.Dialer().Cluster.HostsFor(p.Entry.ID), func(e membership.Entry) bool { return e.Name != briefing.Except })
 	why := "was lost"
-	if hosts := p.dialer.Describe(ctx, left); len(hosts) > 0 && hosts[0].State != rpc.Unreachable && hosts[0].State != rpc.HostReady {
+	if hosts := p.Dialer().Describe(ctx, left); len(hosts) > 0 && hosts[0].State != rpc.Unreachable && hosts[0].State != rpc.HostReady {
 		why = "is " + hosts[0].State
 	}
 	p.eviction.Store(&why)
 	p.pause()
 	<-ctx.Done()
 	return nil, true
-}
-
-// Visit implements runner.Network.
-func (p *runningPoint) Visit(ctx context.Context, host string, terms rpc.Terms, program *wire.Program) (traffic.Conn, traffic.Admission, error) {
-	entry, err := p.findHost(host)
-	if err != nil {
-		return nil, traffic.Admission{}, err
-	}
-	terms.Keeper = p.entry.ID
-	return remote.Visit(ctx, p.dialer, entry, terms, program)
 }

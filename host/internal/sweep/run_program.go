@@ -20,7 +20,6 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/remote"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/runner"
-	"github.com/godwit-vm/godwit/host/internal/sweep/points"
 	"github.com/godwit-vm/godwit/host/internal/worker"
 	"github.com/godwit-vm/godwit/internal/hint"
 )
@@ -31,29 +30,32 @@ const longestLine = 64 << 10
 // A programRunner runs each point as a job whose home is the sweep. Whatever takes
 // a point off its host saves it, and the next stay goes on from that file.
 type programRunner struct {
-	*home
+	*remote.Home
+	plan    *Plan
 	program *engine.Program
-	names   []string
+	names   []string // Of the values that it is given, as Passed has them.
 	cores   *worker.Pool
 	folder  string // Of the saved points. It is made when the first is.
 
 	printing, appending sync.Mutex
-	saved               sync.Map // The points that have a file, as int64.
+	onDisk              sync.Map // The points that have a file, as int64.
+	jobs                sync.Map // The *runner.Job of each point that runs.
 }
 
-func (h *home) newProgramRunner(names []string) *programRunner {
-	r := &programRunner{home: h, program: (*engine.Program)(h.options.Program), names: names, cores: worker.NewPool(runtime.GOMAXPROCS(0)), folder: h.options.Out + ".points"}
-	h.dialer.Agent = runner.NewAgent(rpc.Home, r.cores)
-	h.dialer.Agent.BelongTo(h.entry.ID)
-	for _, imported := range r.program.Code().Imports {
-		if need, ok := map[string]string{"os.run": "exec", "os.env": "env", "http.request": "net"}[imported.Name]; ok && !slices.Contains(h.needs, need) {
-			h.needs = append(h.needs, need)
-		}
+func newProgramRunner(plan *Plan, home *remote.Home) *programRunner {
+	program, cores := (*engine.Program)(plan.Program), worker.NewPool(runtime.GOMAXPROCS(0))
+	home.Enlist(runner.NewAgent(rpc.Home, cores)) // All points share the sweep's own place.
+	return &programRunner{Home: home, plan: plan, program: program, names: Passed(plan.Points, program), cores: cores, folder: plan.Out + ".points"}
+}
+
+func (r *programRunner) jobOf(point int64) *runner.Job {
+	if job, ok := r.jobs.Load(point); ok {
+		return job.(*runner.Job)
 	}
-	return r
+	return nil
 }
 
-func (r *programRunner) takeUp(set *points.Set, fresh bool) error {
+func (r *programRunner) takeUp(fresh bool) error {
 	files, err := os.ReadDir(r.folder)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return hint.Errorf("cannot keep running points in %s: %w", r.folder, errors.Unwrap(err)).Suggest("move that, or give another --out")
@@ -63,12 +65,12 @@ func (r *programRunner) takeUp(set *points.Set, fresh bool) error {
 		point, err := strconv.ParseInt(number, 10, 64)
 		switch {
 		case err != nil && !strings.HasPrefix(number, "draft-"):
-		case fresh || point < 1 || point > set.Size() || rest != "" && rest != remote.JournalSuffix: // That is a killed writer's draft.
+		case fresh || point < 1 || point > r.plan.Size() || rest != "" && rest != remote.JournalSuffix: // That is a killed writer's draft.
 			_ = os.Remove(filepath.Join(r.folder, file.Name())) // One that stays only takes room.
 		default:
-			r.saved.Store(point-1, true)
+			r.onDisk.Store(point-1, true)
 			if rest == remote.JournalSuffix {
-				r.settleAppends(Stay{Point: point - 1, Values: set.At(point - 1)})
+				r.settleAppends(Stay{Point: point - 1, Values: r.plan.Points.At(point - 1)})
 			}
 		}
 	}
@@ -88,31 +90,28 @@ func (r *programRunner) path(point int64) string {
 	return filepath.Join(r.folder, strconv.FormatInt(point+1, 10)+".gws")
 }
 
-// Saved implements sweep.Runner.
-func (r *programRunner) Saved(point int64) bool {
-	_, ok := r.saved.Load(point)
+func (r *programRunner) saved(point int64) bool {
+	_, ok := r.onDisk.Load(point)
 	return ok
 }
 
-// Forget implements sweep.Runner.
-func (r *programRunner) Forget(point int64) {
-	if _, had := r.saved.LoadAndDelete(point); had {
+func (r *programRunner) forget(point int64) {
+	if _, had := r.onDisk.LoadAndDelete(point); had {
 		_ = os.Remove(r.path(point)) // One that stays only takes room.
 		_ = os.Remove(r.path(point) + remote.JournalSuffix)
 	}
 }
 
 func (r *programRunner) close(finished bool) {
-	for point := range r.saved.Range {
-		if finished { // A kill came between its row and its Forget.
-			r.Forget(point.(int64))
+	for point := range r.onDisk.Range {
+		if finished { // A kill came between its row and its forget.
+			r.forget(point.(int64))
 		}
 	}
 	_ = os.Remove(r.folder) // It stays if it holds any.
 }
 
-// Run implements sweep.Runner.
-func (r *programRunner) Run(ctx context.Context, stay Stay) Ending {
+func (r *programRunner) run(ctx context.Context, stay Stay) Ending {
 	job, resumed, err := r.start(stay)
 	if err != nil {
 		return Ending{Problem: err.Error()}
@@ -122,26 +121,26 @@ func (r *programRunner) Run(ctx context.Context, stay Stay) Ending {
 	defer pause()
 	p := &runningPoint{programRunner: r, stay: stay, job: job, pause: pause}
 	journal := p.journal()
-	err = remote.Expose(r.cluster, job, nil)
+	err = remote.Expose(r.Dialer().Cluster, job, nil)
 	if err == nil {
 		_, err = job.TakeUp(journal)
 	}
 	if err != nil {
-		return Ending{How: Broken, Problem: err.Error()}
+		return Ending{How: Broken, Err: err}
 	}
 	job.Files().Turn = &r.appending
-	stdout, stderr := &lineWriter{&r.printing, r.options.Stdout, r.transcript.Stdout(), nil}, &lineWriter{&r.printing, r.options.Stderr, r.transcript.Stderr(), nil}
+	stdout := &lineWriter{turn: &r.printing, to: io.MultiWriter(r.plan.Stdout, r.Transcript.Stdout())}
+	stderr := &lineWriter{turn: &r.printing, to: io.MultiWriter(r.plan.Stderr, r.Transcript.Stderr())}
 	config := runner.Config{
-		ID: r.pointID(stay.Point), Network: p, Cores: r.cores, Stdout: stdout, Stderr: stderr,
-		Notice: func(text string) { r.options.Notice(fmt.Sprintf("point %d: %s", stay.Point+1, text)) },
-		Find:   func(wanted engine.Wanted) string { return r.dialer.FindOffer(r.entry.ID, wanted) },
-		Store:  func() func([][]byte) error { return p.save }, SaveOften: true, PauseAfter: engine.Never,
+		ID: pointID(r.Home, stay.Point), Network: p, Cores: r.cores, Stdout: stdout, Stderr: stderr,
+		Notice: func(text string) { r.plan.Notice(fmt.Sprintf("point %d: %s", stay.Point+1, text)) },
+		Store:  func() func([][]byte) error { return p.save }, SaveOften: true,
 	}
 	if stay.Host != rpc.Home {
 		config.StartOn = stay.Host
 	}
 	job.Prepare(config)
-	result, err := p.run(ctx, resumed)
+	result, err := p.runJob(ctx, resumed)
 	stdout.end()
 	stderr.end()
 	// The journal stays until the point's row is written, or a kill in between would have it change its files again.
@@ -150,20 +149,16 @@ func (r *programRunner) Run(ctx context.Context, stay Stay) Ending {
 	}
 	job.Files().Close(true)
 	if _, err := os.Stat(journal.Path); err == nil {
-		r.saved.Store(stay.Point, true)
+		r.onDisk.Store(stay.Point, true)
 	}
 	return p.ending(result, err)
 }
 
-func (r *programRunner) startAfresh(stay Stay) (*host.Job, error) {
-	options := r.options.Job
-	options.Params, options.Files = Named(r.names, stay.Values), host.LocalFiles("")
-	return r.options.Program.Start(options)
-}
-
 func (r *programRunner) start(stay Stay) (_ *runner.Job, resumed bool, _ error) {
-	job, err := r.startAfresh(stay)
-	if err != nil || !r.Saved(stay.Point) {
+	options := r.plan.Job
+	options.Params, options.Files = Named(r.names, stay.Values), host.LocalFiles("")
+	job, err := r.plan.Program.Start(options)
+	if err != nil || !r.saved(stay.Point) {
 		return (*runner.Job)(job), false, err
 	}
 	snapshot, err := os.ReadFile(r.path(stay.Point))
@@ -171,17 +166,17 @@ func (r *programRunner) start(stay Stay) (_ *runner.Job, resumed bool, _ error) 
 		err = job.Restore(snapshot)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		r.options.Notice(fmt.Sprintf("point %d starts again, since %s cannot be used: %v", stay.Point+1, r.path(stay.Point), err))
-		r.Forget(stay.Point)
+		r.plan.Notice(fmt.Sprintf("point %d starts again, since %s cannot be used: %v", stay.Point+1, r.path(stay.Point), err))
+		r.forget(stay.Point)
 	}
 	return (*runner.Job)(job), err == nil, nil
 }
 
 // A lineWriter keeps the lines of points that run side by side apart.
 type lineWriter struct {
-	turn      *sync.Mutex
-	to, saved io.Writer
-	held      []byte
+	turn *sync.Mutex
+	to   io.Writer
+	held []byte
 }
 
 func (w *lineWriter) Write(text []byte) (int, error) {
@@ -194,7 +189,7 @@ func (w *lineWriter) Write(text []byte) (int, error) {
 	} else if end == 0 {
 		return len(text), nil
 	}
-	_, err := io.MultiWriter(w.to, w.saved).Write(w.held[:end])
+	_, err := w.to.Write(w.held[:end])
 	w.held = slices.Delete(w.held, 0, end)
 	return len(text), err
 }

@@ -57,7 +57,7 @@ func (s *Sweep) Status(mostRows int) Status {
 	c, columns := s.config, s.columns()
 	s.mu.Lock()
 	status := Status{
-		ID: c.ID, What: c.Sweep.What, Out: c.Out, Points: c.Points.Size(), OK: s.ok, Failed: s.failed, Running: len(s.stays),
+		ID: s.home.Entry.Name, What: c.Sweep.What, Out: c.Out, Points: c.Points.Size(), OK: s.ok, Failed: s.failed, Running: len(s.stays),
 		Seconds: time.Since(s.began).Seconds(), SecondsLeft: -1, Deadline: c.Deadline.Seconds(), Budget: c.Budget, Spent: s.scheduler.Spent(),
 		Optimize: "time", Warning: s.outlook.warning, Hosts: s.scheduler.Usages(), Params: columns.Params(), Results: columns.Results(),
 	}
@@ -73,7 +73,7 @@ func (s *Sweep) Status(mostRows int) Status {
 		status.CoresWanted = f.CoresWanted
 	}
 	s.mu.Unlock()
-	if c.Cheap {
+	if c.cheap() {
 		status.Optimize = "cost"
 	}
 	if size := 0; mostRows > 0 {
@@ -129,7 +129,7 @@ func (s *Sweep) lookAhead() {
 	}
 }
 
-func warn(c Config, f schedule.Forecast, t trouble) string {
+func warn(c *Plan, f schedule.Forecast, t trouble) string {
 	about, sure := "about", 1.1 // What is suggested leaves some room.
 	if f.Rough {
 		about = "at least"

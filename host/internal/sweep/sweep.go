@@ -1,5 +1,6 @@
-// Package sweep is the loop round a sweep's scheduler: it gives it a clock, a
-// journal and a [Runner], and keeps the file of results up to date.
+// Package sweep is the loop round a sweep's scheduler: it gives it a clock, a journal and
+// hosts, and keeps the file of results up to date. Each point runs on the host that the
+// scheduler has chosen: a program as a job whose home is here, or a command in an executor.
 package sweep
 
 import (
@@ -8,11 +9,18 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"path/filepath"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
-	"github.com/godwit-vm/godwit/host/internal/sweep/points"
+	"github.com/godwit-vm/godwit/host/internal/custody"
+	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/membership"
+	"github.com/godwit-vm/godwit/host/internal/remote"
+	"github.com/godwit-vm/godwit/host/internal/rpc"
+	"github.com/godwit-vm/godwit/host/internal/runner"
 	"github.com/godwit-vm/godwit/host/internal/sweep/schedule"
 	"github.com/godwit-vm/godwit/internal/disk"
 	"github.com/godwit-vm/godwit/internal/waiting"
@@ -27,6 +35,8 @@ const (
 	promiseShare = 1e-3
 	// A point that has lost its host this often may be what kills them.
 	mostLosses = 10
+	// reportEvery is how often Progress and Supply are called.
+	reportEvery = 200 * time.Millisecond
 )
 
 // NoMoney is a budget that pays for nothing, since one of 0 is no limit.
@@ -35,15 +45,18 @@ const NoMoney = 1e-300
 // ErrBudget says that points are left for which there is no money.
 var ErrBudget = errors.New("the budget is used up")
 
-// A Runner runs points. Any goroutine may call it.
-type Runner interface {
-	// Hosts returns those that would take points now. If there are none, it says why.
-	Hosts(ctx context.Context) (offers []schedule.Offer, whyNone string)
-	// Run returns when the point has ended or, once ctx is done, when it has been stopped.
-	Run(ctx context.Context, stay Stay) Ending
-	// Saved reports whether an earlier process left a state of the point, and Forget removes any.
-	Saved(point int64) bool
-	Forget(point int64)
+// A pointRunner runs points, as a program or as a command. Any goroutine may call it.
+type pointRunner interface {
+	// takeUp finds what earlier runs have left, or removes it if the journal is fresh. It needs the journal's lock.
+	takeUp(fresh bool) error
+	// run returns when the point has ended or, once ctx is done, when it has been stopped.
+	run(ctx context.Context, stay Stay) Ending
+	// jobOf returns that of a point which is running a program, or nil.
+	jobOf(point int64) *runner.Job
+	// saved reports whether an earlier process left a state of the point, and forget removes any.
+	saved(point int64) bool
+	forget(point int64)
+	close(finished bool)
 }
 
 // A Stay is a point's time on a host.
@@ -70,6 +83,7 @@ type Ending struct {
 	Result []Field
 	// Problem says why the point failed, or why its host would not have it.
 	Problem string
+	Err     error // If it is Broken.
 }
 
 // A How is a kind of Ending.
@@ -86,31 +100,15 @@ const (
 	Broken       // The sweep cannot go on.
 )
 
-// Config says what to sweep.
-type Config struct {
-	ID     string // As a job.
-	Sweep  Definition
-	Points *points.Set
-	Params []Param
-	Out    string
-
-	Deadline, Timeout time.Duration
-	Budget            float64
-	Cheap, Movable    bool
-	Retries           int
-	// Home takes the points while there are no hosts, unless it has no cores.
-	Home   schedule.Offer
-	Notice func(string)
-	// Ended, if not nil, is called once no point runs, while Status can still read the rows.
-	Ended func()
-}
-
-// A Sweep is one run of one.
+// A Sweep is one run of one. The cluster sees it as one job, whose tasks are its points.
 type Sweep struct {
-	config  Config
+	config  *Plan
+	home    *remote.Home
+	runner  pointRunner
 	journal *Journal
 	notices *waiting.Queue[string]
-	runner  Runner
+	// waiters are the requests for the last status. They read the journal, so it stays open for them.
+	waiters sync.WaitGroup
 
 	mu        sync.Mutex
 	began     time.Time
@@ -130,6 +128,7 @@ type Sweep struct {
 }
 
 type stay struct {
+	point int64
 	host  string
 	since time.Time
 	stop  context.CancelFunc
@@ -141,31 +140,76 @@ type tries struct {
 	before           float64 // The seconds of the tries that failed.
 }
 
-// Open takes up the sweep's journal, or begins one.
-func Open(config Config) (*Sweep, error) {
-	j, err := openJournal(config)
-	if err != nil {
-		return nil, err
+// Run does the work of cluster.Cluster.Sweep.
+func Run(ctx context.Context, c *rpc.Cluster, plan *Plan) (status Status, err error) {
+	home := remote.New(c, plan.Name, strings.TrimSuffix(filepath.Base(plan.Out), filepath.Ext(plan.Out)))
+	defer home.Close()
+	s := &Sweep{
+		config: plan, home: home, notices: waiting.NewQueue[string](),
+		stays: map[int64]*stay{}, tries: map[int64]tries{}, done: make(chan struct{}),
 	}
-	disk.ClearDrafts(config.Out) // The journal's lock keeps any other writer away.
-	s := &Sweep{config: config, journal: j, notices: waiting.NewQueue[string](), began: time.Now(), stays: map[int64]*stay{}, tries: map[int64]tries{}, done: make(chan struct{})}
-	s.ok, _, s.promised = j.Totals()
-	goal := schedule.Goal{Deadline: config.Deadline.Seconds(), Budget: config.Budget, Cheap: config.Cheap, Movable: config.Movable, Slack: slack.Seconds()}
-	s.scheduler = schedule.New(goal, config.Points.Size()-s.ok, s.nextPoint, s.promised)
-	return s, nil
+	if plan.Program != nil {
+		s.runner = newProgramRunner(plan, home)
+	} else {
+		s.runner, err = newCommandRunner(plan, home)
+	}
+	if err != nil {
+		return Status{}, err
+	}
+	defer func() { s.runner.close(status.OK+status.Failed == plan.Size()) }()
+	s.journal, err = openJournal(plan)
+	if err != nil {
+		return Status{}, err
+	}
+	if err := s.open(); err != nil {
+		return Status{}, errors.Join(err, s.journal.Close())
+	}
+	err = s.run(ctx)
+	status = s.Status(0)
+	if err != nil && errors.Is(err, context.Cause(ctx)) {
+		err = fmt.Errorf("%w with %d of %d points in %s; run the same command to go on", remote.ErrPaused, status.OK+status.Failed, status.Points, plan.Out)
+	}
+	home.End(endingOf(status, err))
+	return status, err
 }
 
-// Fresh reports whether no earlier run has left anything.
-func (s *Sweep) Fresh() bool { return s.journal.Fresh }
+// open goes on from what the journal has, and makes the sweep findable.
+func (s *Sweep) open() error {
+	plan := s.config
+	disk.ClearDrafts(plan.Out) // The journal's lock keeps any other writer away.
+	s.began = time.Now()
+	s.ok, _, s.promised = s.journal.Totals()
+	goal := schedule.Goal{Deadline: plan.Deadline.Seconds(), Budget: plan.Budget, Cheap: plan.cheap(), Movable: plan.movable(), Slack: slack.Seconds()}
+	s.scheduler = schedule.New(goal, plan.Size()-s.ok, s.nextPoint, s.promised)
+	if err := s.runner.takeUp(s.journal.Fresh); err != nil {
+		return err
+	}
+	s.home.Handle = s.handle
+	if err := s.home.Open(); errors.Is(err, membership.ErrNameTaken) {
+		return err
+	} else if err != nil {
+		plan.Notice("the sweep can use no hosts: " + err.Error())
+	}
+	return nil
+}
 
-// Close lets go of a sweep that is not to be run after all.
-func (s *Sweep) Close() error { return s.journal.Close() }
+// endingOf is what those who wait for the sweep are told.
+func endingOf(status Status, err error) *custody.Ending {
+	if errors.Is(err, remote.ErrPaused) {
+		return &custody.Ending{Outcome: engine.Outcome{Code: remote.CodePaused}, Problem: "the sweep was paused", At: time.Now()}
+	}
+	var outcome engine.Outcome
+	if status.Failed > 0 {
+		outcome.Code = remote.CodeFailed
+	}
+	return remote.EndingOf(runner.Result{Outcome: &outcome}, err)
+}
 
 func (s *Sweep) nextPoint() (point int64, begun bool) {
 	for {
 		point, s.cursor = s.cursor, s.cursor+1
 		if ok, sofar := s.journal.Standing(point); !ok {
-			begun = s.runner.Saved(point)
+			begun = s.runner.saved(point)
 			if begun {
 				s.tries[point] = tries{Use: sofar}
 			}
@@ -174,23 +218,32 @@ func (s *Sweep) nextPoint() (point int64, begun bool) {
 	}
 }
 
-// Run runs the points that have yet to succeed, and closes the sweep. If ctx ends
+// run runs the points that have yet to succeed, and closes the journal. If ctx ends
 // first, it stops them and returns the cause.
-func (s *Sweep) Run(ctx context.Context, runner Runner) error {
+func (s *Sweep) run(ctx context.Context) error {
 	defer s.queueNotices()()
 	s.sayWhereItStands()
 	background, cancel := context.WithCancel(ctx)
 	var helpers sync.WaitGroup
-	s.do(func() { s.runner = runner })
+	s.do(func() {}) // There may be no point left to run.
 	helpers.Go(func() { s.watchHosts(background) })
 	helpers.Go(func() { s.keepFiles(background) })
+	// A terminal or a Slurm that is held up must not delay the results.
+	var reporters sync.WaitGroup
+	defer reporters.Wait()
+	if progress := s.config.Progress; progress != nil {
+		reporters.Go(func() {
+			s.report(background, func(_ context.Context, status Status) error { progress(status); return nil })
+		})
+	}
+	if s.config.Supply != nil {
+		reporters.Go(func() { s.report(background, s.config.Supply) })
+	}
 	defer context.AfterFunc(ctx, func() { s.Stop(context.Cause(ctx)) })()
 	<-s.done
 	cancel()
 	helpers.Wait()
-	if s.config.Ended != nil {
-		s.config.Ended()
-	}
+	s.waiters.Wait()
 	var err error
 	if spent := s.scheduler.Spent(); spent != s.promised {
 		err = s.aboutJournal(s.journal.Spend(spent))
@@ -202,6 +255,15 @@ func (s *Sweep) Run(ctx context.Context, runner Runner) error {
 		return nil
 	}
 	return s.stopping
+}
+
+func (s *Sweep) report(ctx context.Context, to func(context.Context, Status) error) {
+	for waiting.Pause(ctx, reportEvery) {
+		if err := to(ctx, s.Status(0)); err != nil && ctx.Err() == nil {
+			s.Stop(err)
+			return
+		}
+	}
 }
 
 // queueNotices keeps a terminal that is held up from delaying the stop that a budget needs.
@@ -238,15 +300,13 @@ func (s *Sweep) stop(why error) {
 func (s *Sweep) do(act func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	select {
-	case <-s.done:
+	if waiting.IsClosed(s.done) {
 		return
-	default:
 	}
 	now := time.Now()
 	s.scheduler.Advance(now.Sub(s.began).Seconds())
 	act()
-	if s.stopping == nil && s.runner != nil {
+	if s.stopping == nil {
 		s.carryOut(s.scheduler.Orders(), now)
 	}
 	switch {
@@ -304,29 +364,29 @@ func (s *Sweep) check(err error) {
 
 func (s *Sweep) start(order schedule.Order, now time.Time) {
 	ctx, cancel := context.WithCancel(context.Background())
-	st, next := &stay{order.Host, now, cancel}, Stay{Point: order.Point, Host: order.Host}
+	st, next := &stay{order.Point, order.Host, now, cancel}, Stay{Point: order.Point, Host: order.Host}
 	if t := s.tries[order.Point]; s.config.Timeout > 0 {
 		next.Limit = max(time.Millisecond, s.config.Timeout-time.Duration((t.Seconds-t.before)*float64(time.Second)))
 	}
 	s.stays[order.Point] = st
-	next.Tell = func(sight Sight) { s.do(func() { s.see(order.Point, st, sight) }) }
+	next.Tell = func(sight Sight) { s.do(func() { s.see(st, sight) }) }
 	go func() {
 		defer cancel()
 		next.Values = s.config.Points.At(order.Point)
-		ending := s.runner.Run(ctx, next)
+		ending := s.runner.run(ctx, next)
 		s.do(func() { s.end(order.Point, ending) })
 	}()
 }
 
-func (s *Sweep) see(point int64, st *stay, sight Sight) {
-	if s.stays[point] != st {
+func (s *Sweep) see(st *stay, sight Sight) {
+	if s.stays[st.point] != st {
 		return
 	}
 	if sight.Host != "" && sight.Host != st.host {
 		st.host = sight.Host
-		s.scheduler.Moved(point, s.hosts.offer(sight.Host))
+		s.scheduler.Moved(st.point, s.hosts.offer(sight.Host))
 	} else if sight.Counted {
-		s.scheduler.Seen(point, sight.Steps, sight.Busy, sight.Share)
+		s.scheduler.Seen(st.point, sight.Steps, sight.Busy, sight.Share)
 	}
 }
 
@@ -339,7 +399,7 @@ func (s *Sweep) end(point int64, e Ending) {
 	case TimedOut:
 		e.Problem = fmt.Sprintf("timed out after %v%s", s.config.Timeout, e.Problem)
 	case Broken:
-		s.stop(errors.New(e.Problem))
+		s.stop(e.Err)
 	case Evicted, Lost, Refused:
 		s.shun(st.host, e)
 	case Ended:
@@ -354,7 +414,7 @@ func (s *Sweep) end(point int64, e Ending) {
 	switch failed := e.Problem != ""; {
 	case e.How != Ended && e.How != TimedOut:
 		t.Cost += s.scheduler.Ended(point, schedule.Stopped)
-		if s.config.Movable {
+		if s.config.movable() {
 			s.check(s.journal.Suspend(point, t.Use))
 		} else {
 			t.before = t.Seconds
@@ -364,7 +424,7 @@ func (s *Sweep) end(point int64, e Ending) {
 		t.Cost += s.scheduler.Ended(point, schedule.Retry)
 		t.failures, t.before = t.failures+1, t.Seconds
 		s.tries[point] = t
-		s.runner.Forget(point)
+		s.runner.forget(point)
 	default:
 		t.Cost += s.scheduler.Ended(point, schedule.Finished)
 		s.finish(Row{Point: point, Failed: failed, Result: e.Result, Host: st.host, Use: Use{Seconds: tidy(t.Seconds), Cost: tidy(t.Cost)}, Error: e.Problem})
@@ -377,7 +437,7 @@ func (s *Sweep) finish(row Row) {
 	if err != nil {
 		return
 	}
-	s.runner.Forget(row.Point)
+	s.runner.forget(row.Point)
 	s.finished++
 	if !row.Failed {
 		s.ok++
@@ -391,21 +451,4 @@ func (s *Sweep) finish(row Row) {
 func tidy(x float64) float64 {
 	x, _ = strconv.ParseFloat(strconv.FormatFloat(x, 'g', 6, 64), 64)
 	return x
-}
-
-// A Running is a point that has a host.
-type Running struct {
-	Point int64
-	Host  string
-	Since time.Time
-}
-
-// Running lists the points that have a host, in no order.
-func (s *Sweep) Running() (all []Running) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for point, st := range s.stays {
-		all = append(all, Running{point, st.host, st.since})
-	}
-	return all
 }
