@@ -128,7 +128,7 @@ func (j *runJournal) checkFailure(notice func(string)) error {
 	if snapshot == "" || j.job.Files() == nil {
 		return nil
 	}
-	inputs, failed, err := readNote[[]files.Input](snapshot + failureSuffix)
+	inputs, failed, err := disk.ReadRecord[[]files.Input](snapshot+failureSuffix, noteFormat)
 	if !failed || len(inputs) == 0 && !j.repeats {
 		return err
 	}
@@ -146,7 +146,7 @@ func (j *runJournal) checkFailure(notice func(string)) error {
 // close keeps the journal for as long as its snapshot needs it.
 func (j *runJournal) close() {
 	if j.failed && exists(j.snapshot) && j.job.Files() != nil {
-		writeNote(j.snapshot+failureSuffix, j.job.Files().Inputs())
+		_ = disk.WriteRecord(j.snapshot+failureSuffix, noteFormat, j.job.Files().Inputs()) // The job's saves tell of a disk that fails.
 	}
 	j.job.Files().Close(!j.succeeded && exists(j.snapshot))
 	j.unlock()

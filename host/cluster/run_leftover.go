@@ -13,6 +13,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/replica"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/internal/disk"
 	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/internal/waiting"
 	"github.com/godwit-vm/godwit/wire"
@@ -60,7 +61,7 @@ func (t *trail) record(change func()) {
 	defer t.mu.Unlock()
 	change()
 	if t.path != "" {
-		writeNote(t.path, t.kept)
+		_ = disk.WriteRecord(t.path, noteFormat, t.kept) // The job's saves tell of a disk that fails.
 	}
 }
 
@@ -109,7 +110,7 @@ func (c *Cluster) endLeftover(ctx context.Context, options RunOptions) error {
 	d := c.newCaller()
 	defer d.Close()
 	for told := false; ; told = true {
-		earlier, _, err := readNote[leftover](path)
+		earlier, _, err := disk.ReadRecord[leftover](path, noteFormat)
 		if err != nil {
 			return err
 		} else if earlier.View.Term == 0 {

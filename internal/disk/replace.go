@@ -1,4 +1,5 @@
-// Package disk replaces files so that a crash leaves the old or the new, and locks them.
+// Package disk keeps files so that a crash leaves the old or the new. It replaces them, appends
+// to them, locks them, and says which version of their format they have.
 package disk
 
 import (

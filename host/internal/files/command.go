@@ -59,7 +59,7 @@ func (s *Server) endCommand(task string) error {
 	if s.journal.withoutLogs { // No save will come, and no repeated work can repair anything.
 		s.history.changes = nil
 	} else {
-		s.journal.charge(lookCost * len(written))
+		s.journal.sinceSave.Add(int64(lookCost * len(written)))
 	}
 	return s.noteCommand(&c)
 }

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/godwit-vm/godwit/internal/disk"
@@ -29,9 +30,11 @@ const (
 	syncAllowance = 5 * time.Millisecond
 	syncShare     = 20
 	syncDelay     = 50 * time.Millisecond
+	// About how many bytes a record takes, and a part of a log beside its data.
+	recordCost, partCost = 128, 64
 )
 
-// A header is a journal's first line.
+// A header is a journal's first line. It is plain JSON, as every release expects. The rest is a [disk.Log].
 type header struct {
 	Format int    `json:"format"`
 	Job    string `json:"job"`
@@ -92,8 +95,8 @@ type journal struct {
 	keepsPrevious bool
 	previous      map[string]Saved
 
-	file      *os.File // Nil while it rests.
-	started   bool     // The file has this process's history.
+	file      *disk.Log // Nil while it rests.
+	started   bool      // The file has this process's history.
 	grown     int
 	compactAt int
 
@@ -105,8 +108,9 @@ type journal struct {
 	// The keeper adds to waiting, and must not wait for the disk to do so.
 	waitingMu   sync.Mutex
 	waiting     []logPart
-	sinceSave   int // Bytes of logs and records.
 	withoutLogs bool
+	// sinceSave is about how many bytes of logs and records have come. It brings the next save nearer.
+	sinceSave atomic.Int64
 }
 
 // bootID is empty on a system that does not say.
@@ -122,21 +126,14 @@ func (j *journal) takeLog(part logPart) {
 	if j.withoutLogs {
 		return
 	}
-	j.sinceSave += len(part.Data)
+	j.sinceSave.Add(int64(len(part.Data)))
 	if n := len(j.waiting); n > 0 && j.waiting[n-1].Task == part.Task && j.waiting[n-1].end() == part.At {
 		j.waiting[n-1].Data = append(j.waiting[n-1].Data, part.Data...)
 		return
 	}
 	part.Data = slices.Clone(part.Data)
 	j.waiting = append(j.waiting, part)
-	j.sinceSave += len(part.Task) + 64
-}
-
-// charge brings the next save nearer.
-func (j *journal) charge(bytes int) {
-	j.waitingMu.Lock()
-	defer j.waitingMu.Unlock()
-	j.sinceSave += bytes
+	j.sinceSave.Add(int64(len(part.Task) + partCost))
 }
 
 // record writes the logs so far, and then some records.
@@ -146,7 +143,6 @@ func (j *journal) record(h *history, records ...record) error {
 			return j.failed(err)
 		}
 	}
-	var lines []byte
 	// The input comes first: the log of each line but a task's last is here before the next is asked for.
 	if j.readInput != nil {
 		if input := j.readInput(); input.Lines > 0 && (j.input == nil || input.Lines != j.input.Lines) {
@@ -158,15 +154,9 @@ func (j *journal) record(h *history, records ...record) error {
 	waiting := j.waiting
 	j.waiting = nil
 	j.waitingMu.Unlock()
-	j.charge(128 * len(records))
-	for i := range waiting {
-		lines = appendLine(lines, record{Log: &waiting[i]})
-	}
+	j.sinceSave.Add(int64(recordCost * len(records)))
 	j.logs = append(j.logs, waiting...)
-	for _, r := range records {
-		lines = appendLine(lines, r)
-	}
-	if err := j.write(lines); err != nil {
+	if err := j.write(append(logRecords(waiting), records...)...); err != nil {
 		return j.failed(err)
 	}
 	if j.syncing > syncAllowance+time.Since(j.began)/syncShare {
@@ -177,7 +167,7 @@ func (j *journal) record(h *history, records ...record) error {
 }
 
 // add writes a record that nothing has to wait for. If that fails, the next record writes all anew.
-func (j *journal) add(r record) { _ = j.failed(j.write(appendLine(nil, r))) }
+func (j *journal) add(r record) { _ = j.failed(j.write(r)) }
 
 func (j *journal) failed(err error) error {
 	if err == nil {
@@ -187,21 +177,23 @@ func (j *journal) failed(err error) error {
 	return fmt.Errorf("cannot note it in %s: %v", filepath.Base(j.path), problemOf(err))
 }
 
-func appendLine[Line header | record](text []byte, line Line) []byte {
-	encoded, _ := json.Marshal(line) // No field can fail to encode.
-	return append(append(text, encoded...), '\n')
+func logRecords(parts []logPart) (records []record) {
+	for i := range parts {
+		records = append(records, record{Log: &parts[i]})
+	}
+	return records
 }
 
-func (j *journal) write(lines []byte) (err error) {
+func (j *journal) write(records ...record) (err error) {
 	if j.file == nil {
-		j.file, err = os.OpenFile(j.path, os.O_WRONLY|os.O_APPEND, 0)
+		j.file, err = disk.OpenLog(j.path, os.O_WRONLY, 0)
 		if err != nil {
 			return err
 		}
 	}
+	lines, _ := disk.AppendRecords(nil, records...) // No field can fail to encode.
 	j.grown += len(lines)
-	_, err = j.file.Write(lines)
-	return err
+	return j.file.Append(lines)
 }
 
 func (j *journal) sync() error {
@@ -235,29 +227,33 @@ func (j *journal) rest() {
 // compact writes all that is still needed in place of the journal.
 func (j *journal) compact(h *history) error {
 	j.rest()
-	j.Format, j.Boot = JournalVersion, bootID()
-	text := appendLine(nil, j.header)
-	for _, task := range slices.Sorted(maps.Keys(h.tasks)) {
-		text = appendLine(text, record{Task: h.tasks[task]})
-	}
-	for i := range h.changes {
-		text = appendLine(text, record{Past: &h.changes[i]})
-	}
-	for _, path := range slices.Sorted(maps.Keys(h.surplus)) {
-		text = appendLine(text, record{Surplus: new(h.surplus[path])})
-	}
-	if len(h.outdated) > 0 {
-		text = appendLine(text, record{Outdated: slices.Collect(maps.Keys(h.outdated))})
-	}
-	for i := range j.logs {
-		text = appendLine(text, record{Log: &j.logs[i]})
-	}
+	records := append(h.records(), logRecords(j.logs)...)
 	if j.input != nil {
-		text = appendLine(text, record{Input: j.input})
+		records = append(records, record{Input: j.input})
 	}
+	j.Format, j.Boot = JournalVersion, bootID()
+	text, _ := json.Marshal(j.header) // No field can fail to encode.
+	text, _ = disk.AppendRecords(append(text, '\n'), records...)
 	err := disk.WritePrivate(j.path, text)
 	j.started, j.grown, j.compactAt = err == nil, 0, max(leastCompacted, 4*len(text))
 	return err
+}
+
+// records returns those from which [Server.replay] builds the same history.
+func (h *history) records() (records []record) {
+	for _, task := range slices.Sorted(maps.Keys(h.tasks)) {
+		records = append(records, record{Task: h.tasks[task]})
+	}
+	for i := range h.changes {
+		records = append(records, record{Past: &h.changes[i]})
+	}
+	for _, path := range slices.Sorted(maps.Keys(h.surplus)) {
+		records = append(records, record{Surplus: new(h.surplus[path])})
+	}
+	if len(h.outdated) > 0 {
+		records = append(records, record{Outdated: slices.Collect(maps.Keys(h.outdated))})
+	}
+	return records
 }
 
 func (j *journal) remove() error {
@@ -274,11 +270,10 @@ func (j *journal) remove() error {
 }
 
 // readLines decodes the lines that follow a journal's first.
-func readLines[Line any](path string, text []byte) (lines []Line, err error) {
+func readLines[Line any](path string, text []byte, parse func([]byte) (Line, bool)) (lines []Line, err error) {
 	for line := range bytes.Lines(text) {
-		var decoded Line
-		switch {
-		case json.Unmarshal(line, &decoded) == nil:
+		switch decoded, sound := parse(line); {
+		case sound:
 			lines = append(lines, decoded)
 		case bytes.Contains(line, []byte{0}): // A power cut leaves zeros for what had not reached the disk.
 			return lines, nil

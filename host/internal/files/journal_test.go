@@ -1,6 +1,7 @@
 package files
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"strings"
@@ -20,5 +21,17 @@ func TestANewerJournalIsRefusedAndKept(t *testing.T) {
 	server.Close(false)
 	if kept, err := os.ReadFile(path); string(kept) != text {
 		t.Errorf("the journal now holds %q, error %v", kept, err)
+	}
+}
+
+// A wrong count would have the job pass over changes that it has never made.
+func TestAJournalWithOneWrongDigitIsRefused(t *testing.T) {
+	h := newHome(t, true)
+	h.check(add(h.goOn(), "log", "one\n"))
+	text, err := os.ReadFile(h.journal)
+	h.check(err)
+	h.check(os.WriteFile(h.journal, bytes.Replace(text, []byte(`"last":1`), []byte(`"last":9`), 1), 0o600))
+	if err := h.restart(); err == nil || !strings.Contains(err.Error(), "is damaged at line") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -89,7 +89,10 @@ func (s *Server) migrate(path string, first, rest []byte, from Start) (bool, err
 	if json.Unmarshal(first, &head) != nil || head.Job != from.Job || head.Anchored && from.Snapshot == "" {
 		return false, nil
 	}
-	entries, err := readLines[oldEntry](path, rest)
+	entries, err := readLines(path, rest, func(line []byte) (e oldEntry, sound bool) {
+		err := json.Unmarshal(line, &e) // These lines had no checksums.
+		return e, err == nil
+	})
 	if err != nil {
 		return false, err
 	}

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/godwit-vm/godwit/internal/hint"
+	"github.com/godwit-vm/godwit/internal/disk"
 	"github.com/godwit-vm/godwit/wire"
 )
 
@@ -122,15 +122,14 @@ func (s *Server) readJournal(j *journal, from Start) (f found, err error) {
 	var head header
 	switch err := json.Unmarshal(first, &version); {
 	case version.Format > JournalVersion:
-		return f, hint.Errorf("%s has format %d, and this release of Godwit reads up to %d; it was not changed", path, version.Format, JournalVersion).
-			Suggest("upgrade Godwit on this machine to the release that wrote it")
+		return f, disk.Format{Version: JournalVersion}.Check(path, version.Format)
 	case err == nil && version.Format < JournalVersion:
 		f.valid, err = s.migrate(path, first, rest, from)
 		return f, err
 	case json.Unmarshal(first, &head) != nil:
 		return f, damaged(path, 1)
 	}
-	records, err := readLines[record](path, rest)
+	records, err := readLines(path, rest, disk.ParseRecord[record])
 	if err != nil {
 		return f, err
 	}

@@ -83,9 +83,7 @@ func (s *Server) Unsaved() int {
 	if s == nil || s.journal == nil {
 		return 0
 	}
-	s.journal.waitingMu.Lock()
-	defer s.journal.waitingMu.Unlock()
-	return s.journal.sinceSave
+	return int(s.journal.sinceSave.Load())
 }
 
 // Shed makes room in the journal of a job that is never saved. Its changes are still made
@@ -96,7 +94,8 @@ func (s *Server) Shed() {
 	j := s.journal
 	j.waitingMu.Lock()
 	defer j.waitingMu.Unlock()
-	j.withoutLogs, j.waiting, j.logs, j.sinceSave = true, nil, nil, 0
+	j.withoutLogs, j.waiting, j.logs = true, nil, nil
+	j.sinceSave.Store(0)
 	s.history.changes = nil
 }
 
@@ -148,9 +147,7 @@ func (s *Server) announce(digest string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	j := s.journal
-	j.waitingMu.Lock()
-	j.sinceSave = 0
-	j.waitingMu.Unlock()
+	j.sinceSave.Store(0)
 	j.Bases = append(j.Bases, digest)
 	if !j.started && len(s.history.tasks) == 0 {
 		return nil
@@ -158,7 +155,7 @@ func (s *Server) announce(digest string) error {
 	if !j.started {
 		return j.failed(j.compact(&s.history))
 	}
-	if err := j.write(appendLine(nil, record{Base: digest})); err != nil {
+	if err := j.write(record{Base: digest}); err != nil {
 		return j.failed(err)
 	}
 	return j.failed(j.file.Sync())

@@ -15,6 +15,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/sched"
 	"github.com/godwit-vm/godwit/host/internal/store"
+	"github.com/godwit-vm/godwit/internal/disk"
 	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/internal/waiting"
 )
@@ -64,7 +65,7 @@ func openCustody(s *server) (_ *custodyLoop, err error) {
 	}
 	if errors.Is(err, store.ErrLocked) {
 		return nil, hint.Errorf("cannot start a host named %q: %w", s.options.Name, membership.ErrNameTaken).Suggest("choose another name, or stop the one that has it")
-	} else if _, tooNew := errors.AsType[*store.TooNewError](err); tooNew {
+	} else if _, tooNew := errors.AsType[*disk.TooNewError](err); tooNew {
 		return nil, fmt.Errorf("cannot start a host named %q: %w", s.options.Name, err)
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot start a host named %q: %w", s.options.Name, rpc.AboutFolder(err))

@@ -12,7 +12,6 @@ import (
 
 	"github.com/godwit-vm/godwit/host/internal/custody"
 	"github.com/godwit-vm/godwit/internal/disk"
-	"github.com/godwit-vm/godwit/internal/hint"
 )
 
 // ErrLocked says that another process has the store.
@@ -21,12 +20,10 @@ var ErrLocked = errors.New("the store is in use")
 // lockPatience lets a process that is ending let go of the store.
 const lockPatience = time.Second
 
-// Version is that of all that a store holds. It stands in a file of its
-// own, which any release can read on any CPU.
-const (
-	Version    = 2
-	formatLine = "godwit store %d\n"
-)
+// Version is that of all that a store holds.
+const Version = 2
+
+var format = disk.Format{Name: "store", Version: Version, Instead: "choose another name"}
 
 // A Record is what is known of a job beside its folder.
 type Record = custody.Record
@@ -43,7 +40,7 @@ func Open(path string, owner Owner, damaged func(string)) (*Store, []Record, err
 	if err := os.MkdirAll(filepath.Join(path, "jobs"), 0o700); err != nil {
 		return nil, nil, err
 	}
-	if err := checkFormat(filepath.Join(path, "format"), damaged); err != nil {
+	if err := checkFormat(path, damaged); err != nil {
 		return nil, nil, err
 	}
 	lock, err := disk.TakeLock(filepath.Join(path, "lock"), lockPatience)
@@ -60,32 +57,14 @@ func Open(path string, owner Owner, damaged func(string)) (*Store, []Record, err
 	return s, records, nil
 }
 
-func checkFormat(file string, damaged func(string)) error {
-	var found int
-	text, err := os.ReadFile(file)
-	switch _, unreadable := fmt.Sscanf(string(text), formatLine, &found); {
-	case errors.Is(err, os.ErrNotExist):
-	case err != nil:
+func checkFormat(path string, damaged func(string)) error {
+	version, err := format.CheckFolder(path)
+	if errors.Is(err, disk.ErrDamaged) {
+		damaged(fmt.Sprintf("%v; the store is taken to have format %d", err, Version))
+	} else if err != nil || version == Version {
 		return err
-	case unreadable != nil:
-		damaged(fmt.Sprintf("%s is damaged; the store is taken to have format %d", file, Version))
-	case found > Version:
-		return &TooNewError{filepath.Dir(file), found}
-	case found == Version:
-		return nil
 	}
-	return disk.WriteFile(file, 0o600, fmt.Appendf(nil, formatLine, Version))
-}
-
-// A TooNewError says that a store was written by a later release.
-type TooNewError struct {
-	path   string
-	format int
-}
-
-func (e *TooNewError) Error() string {
-	return hint.Join(fmt.Sprintf("its store, %s, has format %d, and this release of Godwit reads up to %d; nothing in it was changed", e.path, e.format, Version),
-		"upgrade Godwit on this machine to the release that wrote the store, or choose another name")
+	return format.MarkFolder(path)
 }
 
 // IsFull reports whether an error comes of a disk with no room.

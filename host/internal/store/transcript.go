@@ -8,6 +8,8 @@ import (
 	"io"
 	"os"
 	"sync"
+
+	"github.com/godwit-vm/godwit/internal/disk"
 )
 
 // This file keeps a job's output, so that others can read it later or
@@ -15,6 +17,7 @@ import (
 
 const (
 	// A chunk begins with a checksum of the rest, its size, and its stream.
+	// It is not a line of text as in other logs, since the names of stored states hold offsets of these chunks.
 	headSize = 4 + 4 + 1
 	// inMemory is the least that a transcript with no file keeps.
 	inMemory = 4 << 20
@@ -25,7 +28,7 @@ var ErrOutputDamaged = errors.New("damaged")
 
 // A Transcript is the chunks of both streams, in their order. Any goroutine may use it.
 type Transcript struct {
-	file *os.File // Or nil.
+	file *disk.Log // Or nil.
 
 	mu      sync.Mutex
 	size    int64
@@ -41,19 +44,16 @@ func NewTranscript() *Transcript { return new(Transcript) }
 
 // OpenTranscript returns the transcript in a file, cut to a size unless that is negative.
 func OpenTranscript(path string, size int64) (*Transcript, error) {
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+	file, err := disk.OpenLog(path, os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, err
 	}
-	if size < 0 {
-		size, err = file.Seek(0, io.SeekEnd)
-	} else {
-		err = file.Truncate(size)
+	if size >= 0 {
+		if err := file.Cut(size); err != nil {
+			return nil, errors.Join(err, file.Close())
+		}
 	}
-	if err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	return &Transcript{file: file, size: size}, nil
+	return &Transcript{file: file, size: file.Size()}, nil
 }
 
 type stream struct {
@@ -80,7 +80,7 @@ func (s stream) Write(text []byte) (int, error) {
 	chunk := s.recent[start:]
 	binary.LittleEndian.PutUint32(chunk, crc32.ChecksumIEEE(chunk[4:]))
 	if s.file != nil {
-		if _, err := s.file.WriteAt(chunk, s.size); err != nil {
+		if err := s.file.Append(chunk); err != nil {
 			return 0, err
 		}
 	}
@@ -164,7 +164,7 @@ type Chunk struct {
 }
 
 // Read returns the chunk at a place before Size, the first of which is 0. After
-// ErrDamaged, Next is the first place from which reading can go on.
+// ErrOutputDamaged, Next is the first place from which reading can go on.
 func (t *Transcript) Read(at int64) (Chunk, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -190,7 +190,7 @@ func (t *Transcript) Read(at int64) (Chunk, error) {
 }
 
 func (t *Transcript) damage(from, to int64) error {
-	return fmt.Errorf("%s is %w from byte %d to %d", t.file.Name(), ErrOutputDamaged, from, to)
+	return fmt.Errorf("%s is %w from byte %d to %d", t.file.Path(), ErrOutputDamaged, from, to)
 }
 
 func (t *Transcript) readFile(at int64) (chunk Chunk, sound bool, err error) {

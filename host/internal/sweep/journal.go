@@ -1,19 +1,15 @@
 package sweep
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
 	"runtime"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 
 	"github.com/godwit-vm/godwit/internal/disk"
@@ -32,7 +28,7 @@ var (
 
 // A Journal is an open one. Any goroutine may use it.
 type Journal struct {
-	file  *os.File
+	log   *disk.Log
 	lock  *disk.Lock
 	sweep Definition
 	// Fresh says that this process began it, and Damaged how many lines it had to pass over.
@@ -40,7 +36,6 @@ type Journal struct {
 	Damaged int
 
 	mu         sync.Mutex
-	size       int64
 	index      index
 	ok, failed int64
 	spent      float64
@@ -54,7 +49,7 @@ type place struct{ point, position int64 }
 // OpenJournal takes up the sweep's journal at path, or begins one.
 func OpenJournal(path string, sweep Definition) (_ *Journal, err error) {
 	j := &Journal{sweep: sweep, index: index{}, begun: map[int64]Use{}, fields: map[string]place{}}
-	j.file, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o666)
+	j.log, err = disk.OpenLog(path, os.O_RDWR|os.O_CREATE, 0o666)
 	if err != nil {
 		return nil, cause(err)
 	}
@@ -66,10 +61,10 @@ func OpenJournal(path string, sweep Definition) (_ *Journal, err error) {
 		err = ErrBusy
 	}
 	if err != nil {
-		return nil, errors.Join(cause(err), j.file.Close())
+		return nil, errors.Join(cause(err), j.log.Close())
 	}
 	if err := j.load(); err != nil {
-		return nil, errors.Join(cause(err), j.file.Close(), j.lock.Close())
+		return nil, errors.Join(cause(err), j.log.Close(), j.lock.Close())
 	}
 	return j, nil
 }
@@ -82,62 +77,63 @@ func cause(err error) error {
 	return err
 }
 
+// load takes in the sound records, and cuts off what follows the last.
 func (j *Journal) load() error {
-	lines := bufio.NewReaderSize(j.file, 1<<16)
-	if err := j.loadStart(lines); err != nil || j.Fresh {
+	lines := j.log.Lines()
+	end, err := j.loadStart(lines)
+	if err != nil || j.Fresh {
 		return err
 	}
 	var costs float64
-	for at, bad := j.size, 0; ; {
-		line, err := lines.ReadBytes('\n')
-		if err != nil && !errors.Is(err, io.EOF) {
+	for at, bad := end, 0; ; {
+		line, err := lines.At(at)
+		if err != nil {
 			return err
 		} else if len(line) == 0 {
-			// Rows may have outlived the record of what they cost.
-			j.spent = max(j.spent, costs)
-			return j.file.Truncate(j.size)
+			break
 		}
-		if r, sound := parseLine(line); sound && (r.Row == nil || r.Row.Point >= 0 && r.Row.Point < j.sweep.Points) {
+		if r, sound := disk.ParseRecord[record](line); sound && (r.Row == nil || r.Row.Point >= 0 && r.Row.Point < j.sweep.Points) {
 			if r.Row != nil && !r.Row.Failed && !j.index.get(r.Row.Point).ok() {
 				costs += r.Row.Cost
 			}
 			j.note(r, at)
-			j.size, j.Damaged, bad = at+int64(len(line)), j.Damaged+bad, 0
+			end, j.Damaged, bad = at+int64(len(line)), j.Damaged+bad, 0
 		} else {
 			bad++
 		}
 		at += int64(len(line))
 	}
+	j.spent = max(j.spent, costs) // Rows may have outlived the record of what they cost.
+	return j.log.Cut(end)
 }
 
-func (j *Journal) loadStart(lines *bufio.Reader) error {
-	first, _ := lines.ReadSlice('\n') // An error leaves it without its line end.
-	found := bytes.Clone(first)
-	number, ours := strings.CutPrefix(strings.TrimSpace(string(found)), magic)
-	if n, _ := strconv.Atoi(number); ours && n > JournalVersion {
-		return ErrTooNew
-	}
-	head := fmt.Appendf(nil, "%s%d\n", magic, JournalVersion)
-	if !bytes.HasPrefix(head, found) {
-		return ErrNotJournal
-	}
-	second, err := lines.ReadBytes('\n')
-	switch r, sound := parseLine(second); {
-	case errors.Is(err, io.EOF): // Its writer died before it had begun.
-		line, err := record{Sweep: &j.sweep}.line()
-		j.Fresh = true
-		return cmp.Or(err, j.file.Truncate(0), j.write(append(head, line...)))
+// loadStart checks whose journal it is, and returns the offset of the records that follow.
+func (j *Journal) loadStart(lines *disk.LineReader) (int64, error) {
+	first, err := lines.At(0)
+	switch {
 	case err != nil:
-		return err
-	case !sound || r.Sweep == nil:
-		return ErrNotJournal
-	case r.Sweep.ID != j.sweep.ID && r.Sweep.What == j.sweep.What:
-		return fmt.Errorf("%w: the program or the table has changed since", ErrOtherSweep)
-	case r.Sweep.ID != j.sweep.ID:
-		return fmt.Errorf("%w: %s", ErrOtherSweep, r.Sweep.What)
+		return 0, err
+	case journalFormat.VersionOf(first) > JournalVersion:
+		return 0, ErrTooNew
+	case !bytes.HasPrefix(journalFormat.Line(), first):
+		return 0, ErrNotJournal
 	}
-	j.size = int64(len(found) + len(second))
-	return nil
+	second, err := lines.At(int64(len(first)))
+	switch r, sound := disk.ParseRecord[record](second); {
+	case err != nil:
+		return 0, err
+	case !bytes.HasSuffix(second, []byte("\n")): // Its writer died before it had begun.
+		text, err := disk.AppendRecords(journalFormat.Line(), record{Sweep: &j.sweep})
+		j.Fresh = true
+		return 0, cmp.Or(err, j.log.Cut(0), j.log.Append(text))
+	case !sound || r.Sweep == nil:
+		return 0, ErrNotJournal
+	case r.Sweep.ID != j.sweep.ID && r.Sweep.What == j.sweep.What:
+		return 0, fmt.Errorf("%w: the program or the table has changed since", ErrOtherSweep)
+	case r.Sweep.ID != j.sweep.ID:
+		return 0, fmt.Errorf("%w: %s", ErrOtherSweep, r.Sweep.What)
+	}
+	return int64(len(first) + len(second)), nil
 }
 
 func (j *Journal) note(r record, offset int64) {
@@ -166,29 +162,19 @@ func (j *Journal) note(r record, offset int64) {
 	}
 }
 
-// write adds all of text, or nothing.
-func (j *Journal) write(text []byte) error {
-	if _, err := j.file.WriteAt(text, j.size); err != nil {
-		_ = j.file.Truncate(j.size) // Or else the next to open it finds a torn end.
-		return cause(err)
-	}
-	j.size += int64(len(text))
-	return nil
-}
-
 func (j *Journal) add(r record) error {
-	line, err := r.line()
+	line, err := disk.AppendRecords(nil, r)
 	if err != nil {
 		return err
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	offset := j.size
-	err = j.write(line)
-	if err == nil {
-		j.note(r, offset)
+	offset := j.log.Size()
+	if err := j.log.Append(line); err != nil {
+		return cause(err)
 	}
-	return err
+	j.note(r, offset)
+	return nil
 }
 
 // Finish adds a row. Like every record, it outlives the process at once, and the machine after Sync.
@@ -203,10 +189,10 @@ func (j *Journal) Suspend(point int64, use Use) error {
 func (j *Journal) Spend(total float64) error { return j.add(record{Spent: &total}) }
 
 // Sync puts all that has been added on the disk.
-func (j *Journal) Sync() error { return cause(j.file.Sync()) }
+func (j *Journal) Sync() error { return cause(j.log.Sync()) }
 
 // Close syncs the journal, and lets another process have it.
-func (j *Journal) Close() error { return errors.Join(j.Sync(), j.file.Close(), j.lock.Close()) }
+func (j *Journal) Close() error { return errors.Join(j.Sync(), j.log.Close(), j.lock.Close()) }
 
 // Totals returns how many points' latest rows are of each kind, and the latest sum spent.
 func (j *Journal) Totals() (ok, failed int64, spent float64) {

@@ -1,21 +1,15 @@
 package sweep
 
 import (
-	"bytes"
 	"encoding/json"
-	"fmt"
-	"hash/crc32"
-	"strconv"
+
+	"github.com/godwit-vm/godwit/internal/disk"
 )
 
-// A journal is text. Its first line is magic and a version. Each of the others is
-// the CRC-32 of a JSON object in 8 hex digits, a space, and that object.
-const (
-	magic = "godwit sweep journal "
-	// JournalVersion is the newest format.
-	JournalVersion = 1
-	sumSize        = 8
-)
+// JournalVersion is the newest format of a journal, which is a [disk.Log] of records.
+const JournalVersion = 1
+
+var journalFormat = disk.Format{Name: "sweep journal", Version: JournalVersion}
 
 // A record has one of its fields. The first has Sweep.
 type record struct {
@@ -59,27 +53,4 @@ type Use struct {
 type Begun struct {
 	Point int64 `json:"point"`
 	Use
-}
-
-func (r record) line() ([]byte, error) {
-	var line bytes.Buffer
-	line.WriteString("00000000 ")
-	encoder := json.NewEncoder(&line)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(r); err != nil {
-		return nil, err
-	}
-	text := line.Bytes()
-	copy(text, fmt.Sprintf("%08x", crc32.ChecksumIEEE(text[sumSize+1:len(text)-1])))
-	return text, nil
-}
-
-func parseLine(line []byte) (r record, sound bool) {
-	line, whole := bytes.CutSuffix(line, []byte("\n"))
-	if !whole || len(line) <= sumSize {
-		return r, false
-	}
-	sum, err := strconv.ParseUint(string(line[:sumSize]), 16, 32)
-	body := line[sumSize+1:]
-	return r, err == nil && uint32(sum) == crc32.ChecksumIEEE(body) && json.Unmarshal(body, &r) == nil
 }

@@ -1,20 +1,16 @@
 package sweep
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
+
+	"github.com/godwit-vm/godwit/internal/disk"
 )
 
 const (
-	pageSize   = 4096 // In points.
-	windowSize = 64 << 10
-	// Points finish a little out of order, so a window starts before the row that it is read for.
-	windowBehind = 8 << 10
-	scatter      = 0x9e3779b97f4a7c15 // 2^64 over the golden ratio.
+	pageSize = 4096               // In points.
+	scatter  = 0x9e3779b97f4a7c15 // 2^64 over the golden ratio.
 )
 
 // An index says where each point's latest row is. It takes 8 bytes for a point that has one.
@@ -56,11 +52,11 @@ func (j *Journal) Rows(most int64, visit func(Row) error) error {
 	j.mu.Lock()
 	pages, rows := slices.Sorted(maps.Keys(j.index)), j.ok+j.failed
 	j.mu.Unlock()
-	w := window{file: j.file}
+	lines := j.log.Lines()
 	var seen, picked int64
 	for _, number := range pages {
 		j.mu.Lock()
-		page, size := *j.index[number], j.size
+		page := *j.index[number]
 		j.mu.Unlock()
 		for _, e := range page {
 			if e == 0 {
@@ -72,11 +68,11 @@ func (j *Journal) Rows(most int64, visit func(Row) error) error {
 				continue
 			}
 			picked++
-			line, err := w.lineAt(e.offset(), size)
+			line, err := lines.At(e.offset())
 			if err != nil {
 				return cause(err)
 			}
-			r, sound := parseLine(line)
+			r, sound := disk.ParseRecord[record](line)
 			if !sound || r.Row == nil {
 				return fmt.Errorf("the journal has been changed at byte %d while it was in use", e.offset())
 			}
@@ -86,32 +82,4 @@ func (j *Journal) Rows(most int64, visit func(Row) error) error {
 		}
 	}
 	return nil
-}
-
-// A window is the part of the file that was read last.
-type window struct {
-	file  io.ReaderAt
-	start int64
-	data  []byte
-}
-
-func (w *window) lineAt(offset, fileSize int64) ([]byte, error) {
-	for size := int64(windowSize); ; size *= 4 {
-		if at := offset - w.start; at >= 0 && at < int64(len(w.data)) {
-			if end := bytes.IndexByte(w.data[at:], '\n'); end >= 0 {
-				return w.data[at:][:end+1], nil
-			}
-		}
-		if size > 4*max(fileSize, windowSize) {
-			return nil, nil
-		}
-		w.start = max(0, offset-windowBehind)
-		length := int(min(size, fileSize-w.start))
-		w.data = slices.Grow(w.data[:0], length)[:length]
-		n, err := w.file.ReadAt(w.data, w.start)
-		w.data = w.data[:n]
-		if err != nil && !errors.Is(err, io.EOF) {
-			return nil, err
-		}
-	}
 }

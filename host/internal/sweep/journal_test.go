@@ -63,14 +63,14 @@ func TestAnEndTornAnywhereKeepsTheWholeLines(t *testing.T) {
 		path := file(t, text[:size])
 		j, err := OpenJournal(path, sweep)
 		must(t, err)
-		must(t, errors.Join(j.Finish(Row{Point: 4}), j.file.Close(), j.lock.Close()))
+		must(t, errors.Join(j.Finish(Row{Point: 4}), j.log.Close(), j.lock.Close()))
 		after, _ := os.ReadFile(path)
 		j, err = OpenJournal(path, sweep)
 		must(t, err)
 		if done, _ := j.Standing(4); !done || j.Damaged > 0 || !bytes.HasPrefix(after, text[:bytes.LastIndexByte(text[:size], '\n')+1]) {
 			t.Fatalf("cut at %d, it became\n%s", size, after)
 		}
-		must(t, errors.Join(j.file.Close(), j.lock.Close()))
+		must(t, errors.Join(j.log.Close(), j.lock.Close()))
 	}
 }
 
@@ -120,7 +120,7 @@ func TestRowsComeInOrderAndCanBeThinned(t *testing.T) {
 	for i := range int64(n) {
 		row := Row{Point: i ^ 5}
 		if i == 100 {
-			row.Error = string(bytes.Repeat([]byte("x"), 5*windowSize))
+			row.Error = string(bytes.Repeat([]byte("x"), 320<<10))
 		}
 		must(t, j.Finish(row))
 	}
