@@ -41,7 +41,7 @@ func follow(ctx context.Context, job string, options cluster.FollowOptions) (*cl
 	case ending.Failure != nil:
 		fmt.Fprintln(os.Stderr, printable(describeFailure(ending.Failure)))
 	case ending.Problem != "":
-		notice(ending.Problem)
+		notice(hint.Join(ending.Problem, ending.Hint))
 	}
 	return ending, err
 }

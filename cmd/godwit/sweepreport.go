@@ -85,7 +85,15 @@ func spending(s cluster.SweepStatus) string {
 
 func concludeSweep(s cluster.SweepStatus, err error, asJSON bool) error {
 	if asJSON {
-		if err := writeJSON(os.Stdout, s); err != nil {
+		// Scripts get the warning as one text, as a terminal does.
+		report := struct {
+			cluster.SweepStatus
+			Warning string `json:"warning"`
+		}{SweepStatus: s}
+		if s.Warning != nil {
+			report.Warning = s.Warning.Error()
+		}
+		if err := writeJSON(os.Stdout, report); err != nil {
 			return err
 		}
 	}

@@ -15,7 +15,7 @@ import (
 )
 
 // An Ending is how a job's run ended.
-// Its fields are At, Outcome and Problem.
+// Its fields are At, Hint, Outcome and Problem.
 type Ending = custody.Ending
 
 // An Outcome is the part of an Ending that the program decided.

@@ -142,7 +142,7 @@ type queue struct {
 // more says how many nodes to ask for. It asks for none while others are on their
 // way. Until the need has been measured against a deadline, it at most doubles them.
 func (q queue) more(sweep cluster.SweepStatus, most int) int {
-	if q.coming > 0 || sweep.Running > 0 && sweep.SecondsLeft >= 0 && sweep.SecondsLeft < leastWork && sweep.Warning == "" {
+	if q.coming > 0 || sweep.Running > 0 && sweep.SecondsLeft >= 0 && sweep.SecondsLeft < leastWork && sweep.Warning == nil {
 		return 0
 	}
 	cores := int64(max(q.cores, 1))

@@ -8,9 +8,9 @@
 package format
 
 import (
-	"fmt"
 	"slices"
 
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/lang/internal/syntax"
 	"github.com/godwit-vm/godwit/lang/source"
 )
@@ -38,7 +38,7 @@ func Source(path string, data []byte) ([]byte, error) {
 		}
 		file = &source.File{Path: path, Name: path, Text: text}
 		if tokens = syntax.Tokens(file); !slices.Equal(original, essence(tokens)) {
-			return nil, fmt.Errorf("%s is left as it is: the standard layout would change its meaning\nhint: look for braces that hold only `;`", path)
+			return nil, hint.Errorf("%s is left as it is: the standard layout would change its meaning", path).Suggest("look for braces that hold only `;`")
 		}
 	}
 }

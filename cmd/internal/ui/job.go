@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/godwit-vm/godwit/host/cluster"
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/vm"
 )
 
@@ -59,7 +60,7 @@ func (s *Server) job(r *http.Request) (view jobView, err error) {
 	}
 	history := j.history.await(deadline)
 	view.Timeline = timelineOf(history.value, chosen, min(number(r, "lanes"), mostLanes))
-	view.Timeline.Seen, view.Timeline.Problem = history.at, problem(history.err)
+	view.Timeline.Seen, view.Timeline.Problem = history.at, hint.Of(history.err)
 	view.Sweep = j.lastRows.Load()
 	if view.Sweep == nil {
 		view.Sweep = j.rows.await(deadline).value
@@ -87,11 +88,11 @@ type timeline struct {
 	// Lanes has the stays of one task in each.
 	Lanes [][]cluster.Stay `json:"lanes"`
 	// Hidden counts the tasks with no lane, and Forgotten the stays that are not known or not sent.
-	Hidden    int       `json:"hidden"`
-	Forgotten uint64    `json:"forgotten"`
-	Moves     []move    `json:"moves"` // The newest first.
-	Seen      time.Time `json:"seen,omitzero"`
-	Problem   string    `json:"problem"`
+	Hidden    int         `json:"hidden"`
+	Forgotten uint64      `json:"forgotten"`
+	Moves     []move      `json:"moves"` // The newest first.
+	Seen      time.Time   `json:"seen,omitzero"`
+	Problem   *hint.Error `json:"problem"`
 }
 
 type move struct {

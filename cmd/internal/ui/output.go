@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/godwit-vm/godwit/host/cluster"
+	"github.com/godwit-vm/godwit/internal/hint"
 )
 
 const (
@@ -101,10 +102,10 @@ func (t *tail) follow(ctx context.Context, c *cluster.Cluster, job string) {
 type outputView struct {
 	Round int `json:"round"`
 	// Pieces reach from Start to End. If Start is not what was asked for, they replace what the page has.
-	Start   int64   `json:"start"`
-	End     int64   `json:"end"`
-	Pieces  []piece `json:"pieces"`
-	Problem string  `json:"problem"`
+	Start   int64       `json:"start"`
+	End     int64       `json:"end"`
+	Pieces  []piece     `json:"pieces"`
+	Problem *hint.Error `json:"problem"`
 }
 
 // since returns what a page that has read up to an offset lacks.
@@ -114,7 +115,7 @@ func (t *tail) since(round int, offset int64) outputView {
 	if round != t.round || offset < t.start || offset > t.end {
 		offset = t.start
 	}
-	return outputView{t.round, offset, t.end, from(append([]piece{}, t.pieces...), offset-t.start), problem(t.err)}
+	return outputView{t.round, offset, t.end, from(append([]piece{}, t.pieces...), offset-t.start), hint.Of(t.err)}
 }
 
 func (s *Server) output(r *http.Request) (outputView, error) {

@@ -86,10 +86,3 @@ func (r *reading[T]) expire() {
 	defer r.mu.Unlock()
 	r.due, r.expired = time.Time{}, true
 }
-
-func problem(err error) string {
-	if err == nil {
-		return ""
-	}
-	return err.Error()
-}

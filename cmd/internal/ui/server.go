@@ -127,7 +127,7 @@ func serveFile(w http.ResponseWriter, name string) {
 	_, _ = w.Write(data) // The browser has gone.
 }
 
-// answering sends what a function returns as JSON, or its error as text.
+// answering sends what a function returns as JSON, or else its error with its hint.
 func answering[T any](answer func(*http.Request) (T, error)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		value, err := answer(r)
@@ -135,11 +135,11 @@ func answering[T any](answer func(*http.Request) (T, error)) http.Handler {
 		if err == nil {
 			data, err = json.Marshal(value)
 		}
-		if err != nil {
-			http.Error(w, err.Error(), http.StatusUnprocessableEntity)
-			return
-		}
 		w.Header().Set("Content-Type", "application/json")
+		if err != nil {
+			w.WriteHeader(http.StatusUnprocessableEntity)
+			data, _ = json.Marshal(hint.Of(err)) // Two strings cannot fail.
+		}
 		_, _ = w.Write(data) // The browser has gone.
 	})
 }

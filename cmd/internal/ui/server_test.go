@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"net/http"
+	"net/http/httptest"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,6 +14,8 @@ import (
 	"time"
 
 	"github.com/godwit-vm/godwit/host/cluster"
+	"github.com/godwit-vm/godwit/host/internal/files"
+	"github.com/godwit-vm/godwit/internal/hint"
 )
 
 func must(t *testing.T, err error) {
@@ -58,6 +61,15 @@ func TestOnlyTheLinksOwnerGetsIn(t *testing.T) {
 		if response.StatusCode != c.want || response.Header.Get("Content-Security-Policy") != policy {
 			t.Errorf("%+v: got %s with %v", c, response.Status, response.Header)
 		}
+	}
+}
+
+func TestARefusalReachesThePageWithItsHint(t *testing.T) {
+	refuse := func(*http.Request) (string, error) { return "", hint.Errorf("no such host").Suggest("start one") }
+	answer := httptest.NewRecorder()
+	answering(refuse).ServeHTTP(answer, nil)
+	if got := answer.Body.String(); answer.Code != http.StatusUnprocessableEntity || got != `{"text":"no such host","hint":"start one"}` {
+		t.Errorf("got %d with %s", answer.Code, got)
 	}
 }
 

@@ -145,8 +145,8 @@ type jobLine struct {
 	// Ending is known for a job whose output was being followed.
 	Ending *cluster.Ending `json:"ending,omitzero"`
 	// Seen is when its tasks were last heard of.
-	Seen    time.Time `json:"seen,omitzero"`
-	Problem string    `json:"problem"`
+	Seen    time.Time   `json:"seen,omitzero"`
+	Problem *hint.Error `json:"problem"`
 
 	job *watched
 }
@@ -214,7 +214,7 @@ type overview struct {
 	Seen    time.Time            `json:"seen,omitzero"`
 	Hosts   []cluster.HostStatus `json:"hosts"`
 	Jobs    []jobLine            `json:"jobs"`
-	Problem string               `json:"problem"`
+	Problem *hint.Error          `json:"problem"`
 }
 
 func (s *Server) overview(*http.Request) (overview, error) {
@@ -235,13 +235,13 @@ func (s *Server) overview(*http.Request) (overview, error) {
 		tasks := line.job.tasks.await(deadline)
 		line.totals, line.Seen, line.Ending = tasks.value.totals, tasks.at, line.job.output.ended()
 		if missing := !slices.Contains(listed.value, line.JobStatus); !line.Ended && missing {
-			line.Problem = hint.Join("the host that keeps it has stopped, or does not answer", "it goes on when that host is back, or another has taken it over")
+			line.Problem = &hint.Error{Text: "the host that keeps it has stopped, or does not answer", Hint: "it goes on when that host is back, or another has taken it over"}
 		} else if !line.Ended && !errors.Is(tasks.err, cluster.ErrNoJob) {
-			line.Problem = problem(tasks.err)
+			line.Problem = hint.Of(tasks.err)
 		}
 	}
 	return overview{
 		Now: time.Now(), Seen: slices.MinFunc([]time.Time{hosts.at, listed.at}, time.Time.Compare),
-		Hosts: hosts.value, Jobs: lines, Problem: problem(cmp.Or(hosts.err, listed.err)),
+		Hosts: hosts.value, Jobs: lines, Problem: hint.Of(cmp.Or(hosts.err, listed.err)),
 	}, nil
 }

@@ -54,6 +54,7 @@ func (r Role) counts() bool { return r == Leader || r == Follower }
 type Ending struct {
 	engine.Outcome
 	Problem string    `json:"problem,omitzero"` // If it did not end by itself.
+	Hint    string    `json:"hint,omitzero"`    // What to try about that.
 	At      time.Time `json:"at"`
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/runner"
 	"github.com/godwit-vm/godwit/host/internal/store"
+	"github.com/godwit-vm/godwit/internal/hint"
 )
 
 // ErrPaused says that a job has stopped with its state on disk.
@@ -35,11 +36,11 @@ func CodeOf(f *engine.Failure) int {
 // EndingOf gives the exit code and the reason for the end of a run.
 func EndingOf(result runner.Result, err error) *custody.Ending {
 	e := &custody.Ending{At: time.Now()}
-	switch {
+	switch problem := hint.Of(err); {
 	case errors.Is(err, runner.ErrKilled):
-		e.Code, e.Problem = CodeStopped, err.Error()
+		e.Code, e.Problem, e.Hint = CodeStopped, problem.Text, problem.Hint
 	case err != nil:
-		e.Code, e.Problem = CodeFailed, err.Error()
+		e.Code, e.Problem, e.Hint = CodeFailed, problem.Text, problem.Hint
 	case result.Paused:
 		e.Code, e.Problem = CodePaused, "the job was paused"
 	case result.Outcome == nil:

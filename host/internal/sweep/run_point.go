@@ -150,20 +150,16 @@ func (p *runningPoint) ending(result runner.Result, err error) (e Ending) {
 	return e
 }
 
-// describePointFailure makes one line, for a cell. A program's error has only the message that the
-// program sees, and may have caught and thrown again, so here alone a hint is found by its text.
+// describePointFailure makes one line, for a cell. The place follows the message's first line, which says what went wrong.
 func describePointFailure(f *host.Failure) string {
-	text, advice, hinted := strings.Cut(cmp.Or(f.Message, "it threw an error"), "\nhint: ")
+	lines := strings.Split(cmp.Or(strings.TrimRight(f.Message, "\n"), "it threw an error"), "\n")
 	if f.Kind != "error" {
-		text = f.Kind + ": " + text
+		lines[0] = f.Kind + ": " + lines[0]
 	}
 	if place, _, _ := strings.Cut(strings.TrimSpace(f.Trace), "\n"); place != "" {
-		text += ", " + place
+		lines[0] += ", " + place
 	}
-	if hinted {
-		text += "; hint: " + advice
-	}
-	return text
+	return strings.Join(lines, "; ")
 }
 
 // Spreads implements runner.Network. Hosts cost money, so a point's tasks do not spread.

@@ -40,8 +40,8 @@ type Status struct {
 	Spent        float64 `json:"spent"`
 	ExpectedCost float64 `json:"expected_cost"`
 	Optimize     string  `json:"optimize"`
-	// Warning says why the deadline or the budget will not do, if so.
-	Warning string `json:"warning"`
+	// Warning says why the deadline or the budget will not do, or is nil.
+	Warning *hint.Error `json:"warning"`
 	// CoresWanted is how many more would help.
 	CoresWanted int64            `json:"cores_wanted"`
 	Hosts       []schedule.Usage `json:"hosts"`
@@ -64,7 +64,7 @@ func (s *Sweep) Status(mostRows int) Status {
 	status.Rate, status.ExpectedCost = float64(s.finished)/max(status.Seconds, 1e-9), status.Spent
 	switch f, ok := s.scheduler.Forecast(); {
 	case status.OK+status.Failed == status.Points:
-		status.SecondsLeft, status.Warning = 0, ""
+		status.SecondsLeft, status.Warning = 0, nil
 	case s.stopping != nil:
 	case ok && !f.Rough:
 		status.SecondsLeft, status.ExpectedCost = max(0, f.End-status.Seconds), f.Cost
@@ -91,7 +91,7 @@ func (s *Sweep) Status(mostRows int) Status {
 
 // An outlook is what the user has been told of the deadline and the budget.
 type outlook struct {
-	warning string
+	warning *hint.Error
 	told    trouble
 	at      time.Duration
 }
@@ -108,9 +108,9 @@ func (s *Sweep) lookAhead() {
 	}
 	f, ok := s.scheduler.Forecast()
 	if !ok {
-		if c.Deadline > 0 && now > c.Deadline && s.outlook.warning == "" {
-			s.outlook.warning = fmt.Sprintf("the deadline of %v has passed, and there is no host", c.Deadline)
-			s.notices.Put(s.outlook.warning)
+		if c.Deadline > 0 && now > c.Deadline && s.outlook.warning == nil {
+			s.outlook.warning = hint.Errorf("the deadline of %v has passed, and there is no host", c.Deadline)
+			s.notices.Put(s.outlook.warning.Error())
 		}
 		return
 	}
@@ -122,14 +122,14 @@ func (s *Sweep) lookAhead() {
 		return
 	}
 	o.told, o.at = t, now
-	if o.warning == "" {
+	if o.warning == nil {
 		s.notices.Put(fmt.Sprintf("the sweep now looks like ending in time, after %v and for %s", Round(f.End), Money(f.Cost)))
 	} else {
-		s.notices.Put(o.warning)
+		s.notices.Put(o.warning.Error())
 	}
 }
 
-func warn(c *Plan, f schedule.Forecast, t trouble) string {
+func warn(c *Plan, f schedule.Forecast, t trouble) *hint.Error {
 	about, sure := "about", 1.1 // What is suggested leaves some room.
 	if f.Rough {
 		about = "at least"
@@ -152,15 +152,15 @@ func warn(c *Plan, f schedule.Forecast, t trouble) string {
 			text += fmt.Sprintf("; the deadline of %v cannot be met for less than %s", c.Deadline, Money(cost))
 		}
 	default:
-		return ""
+		return nil
 	}
 	if c.Budget > 0 && sure*cost > c.Budget {
 		flags = append(flags, "--budget "+Money(sure*cost))
 	}
 	if f.Rough || len(flags) == 0 {
-		return text
+		return &hint.Error{Text: text}
 	}
-	return hint.Join(text, strings.Join(flags, " ")+" would do; the sweep runs on meanwhile, and the same command with other limits goes on from where it stops")
+	return &hint.Error{Text: text, Hint: strings.Join(flags, " ") + " would do; the sweep runs on meanwhile, and the same command with other limits goes on from where it stops"}
 }
 
 func (s *Sweep) outOfMoney() error {

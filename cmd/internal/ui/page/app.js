@@ -117,7 +117,7 @@ page.draw = () => {
       h("aside", jobList(), hostList()),
       h("main", { id: "main", tabindex: -1 }, state.job ? jobPanel() : welcome())));
   patch(byID("notices"), state.notices.map((notice) =>
-    h("div.notice", { key: notice.key, class: notice.failed && "bad" }, h("p", message(notice.text)),
+    h("div.notice", { key: notice.key, class: notice.failed && "bad" }, h("p", message(notice)),
       button("×", { class: "quiet", "aria-label": "Dismiss", onclick: () => dismiss(notice) }))));
   // If what had the focus has gone, as a task that ends does, the focus stays near.
   if (!focused.isConnected) (section?.isConnected ? section.querySelector("h1, h2") : byID("main"))?.focus({ preventScroll: true });

@@ -38,7 +38,7 @@ export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const prose = (text) => text.split("`").map((part, i) => (i % 2 ? h("code", part) : part));
 
 // message shows an error, with its hint on a line of its own.
-export function message(text) {
-  const [what, ...hints] = text.trim().split("\nhint: ");
-  return [h("span.what", prose(what)), hints.map((hint) => h("span.hint", prose(capital(hint))))];
-}
+export const message = ({ text, hint }) => [h("span.what", prose(text.trim())), hint && h("span.hint", prose(capital(hint)))];
+
+// sentence is message for an error that stands alone.
+export const sentence = ({ text, hint }) => message({ text: capital(text), hint });

@@ -1,6 +1,6 @@
 // The chosen job: its heading, its tasks, and the panels of the other files.
 import { h } from "./dom.js";
-import { bytes, capital, clock, compact, count, duration, message, percent, plural } from "./format.js";
+import { bytes, clock, compact, count, duration, percent, plural, sentence } from "./format.js";
 import { jobState } from "./lists.js";
 import { act, choose, chosenTask, linkTo, page, secondsSince, state } from "./state.js";
 import { sweepPanels } from "./sweep.js";
@@ -47,9 +47,9 @@ function heading(job) {
     h("div.line", h("h1", { tabindex: -1 }, job.name), badge(jobState(job)),
       !job.ended && !job.visiting && action(`kill ${job.name}`, "Kill…", "Killing…", { id: "kill", class: "danger", onclick: () => confirmKill(job) })),
     h("p.dim", facts.filter(Boolean).join(" · ")),
-    job.problem && h("p.banner.warn", message(capital(job.problem))),
-    job.visiting && !job.ended && h("p.banner.warn", message("This job’s home is on another machine, or has gone.\nhint: only its tasks on hosts are known here. Open `godwit ui` where it was started to steer it.")),
-    job.ending?.problem && h("p.banner", message(capital(job.ending.problem))),
+    job.problem && h("p.banner.warn", sentence(job.problem)),
+    job.visiting && !job.ended && h("p.banner.warn", sentence({ text: "this job’s home is on another machine, or has gone.", hint: "only its tasks on hosts are known here. Open `godwit ui` where it was started to steer it." })),
+    job.ending?.problem && h("p.banner", sentence({ text: job.ending.problem, hint: job.ending.hint })),
     failure && h("div.banner.bad", h("span.what", failure.message), h("pre", failure.trace)));
 }
 

@@ -16,19 +16,24 @@ export const page = { draw() {}, refresh() {} };
 const token = new URLSearchParams(location.search).get("token");
 
 // A Refusal is the cluster's answer. Any other error means that the connection is lost.
-export class Refusal extends Error {}
+export class Refusal extends Error {
+  constructor({ text, hint }) {
+    super(text);
+    this.hint = hint;
+  }
+}
 
 export async function ask(what, query = {}, options = { signal: AbortSignal.timeout(5000) }) {
   const response = await fetch(`/api/${what}?${new URLSearchParams(query)}`, { ...options, headers: { Authorization: `Bearer ${token}` } });
-  if (response.status === 422) throw new Refusal(await response.text());
+  if (response.status === 422) throw new Refusal(await response.json());
   if (!response.ok) throw Object.assign(new Error(await response.text()), { status: response.status });
   return response.json();
 }
 
-export const explain = (error) => (error instanceof Refusal ? error.message : "The connection to `godwit ui` was lost before it answered.");
+export const explain = (error) => (error instanceof Refusal ? { text: error.message, hint: error.hint } : { text: "The connection to `godwit ui` was lost before it answered." });
 
-export function notify(text, failed) {
-  const notice = { text, failed, key: Math.random() };
+export function notify({ text, hint }, failed) {
+  const notice = { text, hint, failed, key: Math.random() };
   state.notices = [...state.notices.slice(-3), notice];
   if (!failed) setTimeout(dismiss, 6000, notice);
 }
@@ -43,7 +48,7 @@ export async function act(key, what, query) {
   state.busy.add(key);
   page.draw();
   try {
-    notify(await ask(what, query, { method: "POST" }));
+    notify({ text: await ask(what, query, { method: "POST" }) });
   } catch (error) {
     notify(explain(error), true);
   }

@@ -1,6 +1,6 @@
 // A sweep's progress, its spend, and the hosts that work for it.
 import { h } from "./dom.js";
-import { capital, count, duration, message, number, percent, plural } from "./format.js";
+import { count, duration, number, percent, plural, sentence } from "./format.js";
 import { plotPanel, pointName } from "./plot.js";
 import { state } from "./state.js";
 import { bar, card, hostTag, scroller, table } from "./widgets.js";
@@ -48,7 +48,7 @@ export function sweepPanels() {
   const whole = sweep.ok + sweep.failed === sweep.points;
   return [
     card("sweep", "Sweep", h("span.dim", ended ? `${whole ? "" : "as last seen; "}its rows are in ` : "writing ", h("code", { title: sweep.out }, sweep.out.split(/[\\/]/).pop())),
-      sweep.warning && !ending && h("p.banner.warn", message(capital(sweep.warning))),
+      sweep.warning && !ending && h("p.banner.warn", sentence(sweep.warning)),
       h("div.tiles", progress(sweep, ended), time(sweep, ended), spend(sweep, ended)),
       sweep.hosts?.length > 0 && scroller(plural(sweep.hosts.length, "host"), table(["Host", ">Price", ">Cores in use", ">Finished", ">A point takes", ">Spent"], sweep.hosts.map(hostRow))),
       failures(state.detail.sweep)),
