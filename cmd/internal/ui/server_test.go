@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/godwit-vm/godwit/host/cluster"
-	"github.com/godwit-vm/godwit/host/internal/files"
 	"github.com/godwit-vm/godwit/internal/hint"
 )
 
