@@ -3,11 +3,8 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
-	"sync"
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/membership"
@@ -15,8 +12,6 @@ import (
 	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/internal/link"
 )
-
-const newTicketHint = "`godwit invite` on a member prints a new one"
 
 // An Invitation lets one new member in, within ten minutes.
 type Invitation struct {
@@ -126,12 +121,12 @@ func (c *Cluster) Join(ctx context.Context, ticketText, name string) (Joined, er
 	if err != nil {
 		return Joined{}, err
 	}
-	admission, address, err := apply(ctx, identity, ticket, name)
+	admission, address, err := rpc.ShowTicket(ctx, identity, ticket, name)
 	rekeyed := admission.KeyRevoked
 	if rekeyed {
 		identity, err = link.NewIdentity()
 		if err == nil {
-			admission, address, err = apply(ctx, identity, ticket, name)
+			admission, address, err = rpc.ShowTicket(ctx, identity, ticket, name)
 		}
 	}
 	if err != nil {
@@ -159,58 +154,12 @@ func (c *Cluster) mayJoin(own, host link.Member) error {
 	case own == host:
 		return hint.Errorf("the ticket was made by this very %s", rpc.FolderVariable).Suggest("run `godwit join` on the machine that is to join")
 	case c.network.Roster.Revoked(host):
-		return &HostError{Reason: "the ticket is from a member that has been revoked", Hint: newTicketHint}
+		return &HostError{Reason: "the ticket is from a member that has been revoked", Hint: rpc.NewTicketHint}
 	case !c.network.Roster.Has(host) && slices.ContainsFunc(records, func(r membership.Member) bool { return r.Key != own && !r.Revoked }):
 		return hint.Errorf("this %s has members of its own, and the ticket is from none of them", rpc.FolderVariable).
 			Suggest("use another %s for a second cluster, or leave the first by removing %s", rpc.FolderVariable, c.network.Roster.MembersFolder())
 	}
 	return nil
-}
-
-// apply shows a ticket to its host, and returns the address at which that answered.
-func apply(ctx context.Context, identity *link.Identity, ticket membership.Ticket, name string) (admission rpc.Admission, address string, err error) {
-	local := rpc.Loopback
-	if slices.ContainsFunc(ticket.Addresses, func(a string) bool { return rpc.LocalSide(a) != rpc.Loopback }) {
-		local = ":0"
-	}
-	endpoint, err := link.NewDialer(local, identity, link.Policy{})
-	if err != nil {
-		return admission, "", err
-	}
-	defer endpoint.Close() //nolint:errcheck // Nothing is left to deliver.
-	var mu sync.Mutex
-	reached := map[*link.Conn]string{}
-	conn, err := rpc.Race(ctx, ticket.Addresses, func(ctx context.Context, address string) (*link.Conn, error) {
-		conn, err := endpoint.DialAsGuest(ctx, address, ticket.Host)
-		mu.Lock()
-		defer mu.Unlock()
-		reached[conn] = address
-		return conn, err
-	})
-	if err != nil {
-		return admission, "", &HostError{
-			Reason: fmt.Sprintf("cannot reach the host that made the ticket: %v", err),
-			Hint:   fmt.Sprintf("it must be running, with its UDP port open at %s; `godwit invite --address A` names another address", strings.Join(ticket.Addresses, " or ")),
-		}
-	}
-	defer conn.Close()
-	stream, err := conn.Open(ctx)
-	if err == nil {
-		c := rpc.NewChannel(stream)
-		defer c.Close()
-		stream.SetDeadline(time.Now().Add(rpc.GuestTime))
-		c.Send(rpc.Join{Secret: ticket.Secret, Name: name})
-		admission, err = rpc.Await[rpc.Admission](c)
-	}
-	if errors.Is(err, link.ErrStranger) { // It expects no one.
-		err = membership.ErrSpent
-	}
-	if err != nil {
-		return admission, "", &HostError{Reason: "cannot join: " + err.Error(), Hint: newTicketHint}
-	}
-	mu.Lock()
-	defer mu.Unlock()
-	return admission, reached[conn], nil
 }
 
 // introduce learns of the hosts from the one at address, and makes itself known to them.

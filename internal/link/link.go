@@ -1,6 +1,6 @@
 // Package link carries frames between Godwit processes over QUIC. TLS checks
-// the key of each side, and a stranger gets a connection only as a guest, while
-// guests are expected.
+// the key of each side, and a stranger gets a connection only as a newcomer, while
+// newcomers are expected.
 package link
 
 import (
@@ -136,8 +136,8 @@ func (e *Endpoint) Dial(ctx context.Context, address string) (*Conn, error) {
 	return e.dial(ctx, address, e.calling())
 }
 
-// DialAsGuest connects to a member that does not know this endpoint yet.
-func (e *Endpoint) DialAsGuest(ctx context.Context, address string, host Member) (*Conn, error) {
+// DialAsNewcomer connects to a member that does not know this endpoint yet.
+func (e *Endpoint) DialAsNewcomer(ctx context.Context, address string, host Member) (*Conn, error) {
 	return e.dial(ctx, address, e.visiting(host))
 }
 
@@ -160,7 +160,7 @@ func (e *Endpoint) dial(ctx context.Context, address string, config *tls.Config)
 // watch ends a connection once its member is no longer trusted, or is silent and wants nothing.
 func (e *Endpoint) watch(conn *quic.Conn) *Conn {
 	state := conn.ConnectionState().TLS
-	c := &Conn{quic: conn, policy: e.policy, guest: state.NegotiatedProtocol == e.named(guestProtocol)}
+	c := &Conn{quic: conn, policy: e.policy, newcomer: state.NegotiatedProtocol == e.named(joinProtocol)}
 	c.way.direct = e.transport
 	c.member, c.voucher, _ = credentials(state) // The handshake has checked them.
 	go func() {
@@ -210,21 +210,21 @@ func (e *Endpoint) Close() error {
 
 // A Conn is a connection with one member, and carries any number of streams.
 type Conn struct {
-	quic    *quic.Conn
-	policy  Policy
-	member  Member
-	voucher Voucher
-	guest   bool
-	streams atomic.Int32 // That this side has yet to finish.
-	way     way
+	quic     *quic.Conn
+	policy   Policy
+	member   Member
+	voucher  Voucher
+	newcomer bool
+	streams  atomic.Int32 // That this side has yet to finish.
+	way      way
 }
 
 // Member returns the key that the other side has proved to hold.
 func (c *Conn) Member() Member { return c.member }
 
-// Guest reports whether the connection was made by DialAsGuest. A guest is a
+// Newcomer reports whether the connection was made by DialAsNewcomer. A newcomer is a
 // stranger: nothing but its ticket may be looked at.
-func (c *Conn) Guest() bool { return c.guest }
+func (c *Conn) Newcomer() bool { return c.newcomer }
 
 // RemoteAddress returns where the other side's packets come from.
 func (c *Conn) RemoteAddress() string { return c.quic.RemoteAddr().String() }
@@ -232,7 +232,7 @@ func (c *Conn) RemoteAddress() string { return c.quic.RemoteAddr().String() }
 // Recheck closes the connection and returns false if the other side is no
 // longer trusted. A connection does this by itself twice a second.
 func (c *Conn) Recheck() bool {
-	trusted := c.guest || c.policy.Trusts(c.member, c.voucher)
+	trusted := c.newcomer || c.policy.Trusts(c.member, c.voucher)
 	if !trusted {
 		_ = c.quic.CloseWithError(codeDistrusted, "") // It reports no error.
 	}

@@ -10,12 +10,12 @@ import (
 // Protocol changes when two releases can no longer talk to each other.
 const Protocol = 2
 
-// The names that TLS negotiates. A dialer offers a member's or a guest's, with its
+// The names that TLS negotiates. A dialer offers a member's or a newcomer's, with its
 // number, and the last two, of which a listener with another number picks one and
 // then ends the handshake. Every release must keep that much.
 const (
 	memberProtocol = "godwit/"
-	guestProtocol  = "godwit-join/"
+	joinProtocol   = "godwit-join/"
 	dialerIsOlder  = "godwit-upgrade-dialer"
 	dialerIsNewer  = "godwit-upgrade-listener"
 )

@@ -16,8 +16,8 @@ func TestTheOlderSideIsToldToUpgrade(t *testing.T) {
 	accepted := echo(t, newer)
 	for want, ends := range map[string][2]*Endpoint{"on this machine": {older, newer}, "on that machine": {newer, older}} {
 		_, asMember := ends[0].Dial(t.Context(), ends[1].Address())
-		_, asGuest := ends[0].DialAsGuest(t.Context(), ends[1].Address(), id.Member())
-		for _, err := range []error{asMember, asGuest} {
+		_, asNewcomer := ends[0].DialAsNewcomer(t.Context(), ends[1].Address(), id.Member())
+		for _, err := range []error{asMember, asNewcomer} {
 			if !errors.Is(err, ErrIncompatible) || !strings.Contains(err.Error(), want) {
 				t.Errorf("want an upgrade %s, got: %v", want, err)
 			}

@@ -15,8 +15,8 @@ import (
 // many goroutines, and again and again while a connection lasts.
 type Policy struct {
 	Trusts func(Member, Voucher) bool
-	// ExpectsGuests, if not nil, says whether a stranger may show a ticket now.
-	ExpectsGuests func() bool
+	// ExpectsNewcomers, if not nil, says whether a stranger may show a ticket now.
+	ExpectsNewcomers func() bool
 }
 
 // A Voucher shows who let a member in, who let that one in, and so on. With it
@@ -98,25 +98,25 @@ func credentials(state tls.ConnectionState) (Member, Voucher, bool) {
 	return Member{}, nil, false
 }
 
-// listening is the configuration for taking connections, from guests too.
+// listening is the configuration for taking connections, from newcomers too.
 func (e *Endpoint) listening() *tls.Config {
 	config := e.tls.Clone()
-	config.NextProtos = []string{e.named(memberProtocol), e.named(guestProtocol)}
+	config.NextProtos = []string{e.named(memberProtocol), e.named(joinProtocol)}
 	config.GetConfigForClient = e.answerOtherRelease
-	guests := verifier(func(Member, Voucher) bool { return e.policy.ExpectsGuests != nil && e.policy.ExpectsGuests() })
+	newcomers := verifier(func(Member, Voucher) bool { return e.policy.ExpectsNewcomers != nil && e.policy.ExpectsNewcomers() })
 	config.VerifyConnection = func(state tls.ConnectionState) error {
-		if state.NegotiatedProtocol == e.named(guestProtocol) {
-			return guests(state)
+		if state.NegotiatedProtocol == e.named(joinProtocol) {
+			return newcomers(state)
 		}
 		return e.tls.VerifyConnection(state)
 	}
 	return config
 }
 
-// visiting is the configuration of a guest, who knows only its host's key.
+// visiting is the configuration of a newcomer, who knows only its host's key.
 func (e *Endpoint) visiting(host Member) *tls.Config {
 	config := e.tls.Clone()
-	config.NextProtos = []string{e.named(guestProtocol)}
+	config.NextProtos = []string{e.named(joinProtocol)}
 	config.VerifyConnection = verifier(func(m Member, _ Voucher) bool { return m == host })
 	return config
 }

@@ -38,3 +38,25 @@ func Gather[E, T any](entries []E, ask func(E) []T) []T {
 	group.Wait()
 	return append([]T{}, slices.Concat(answers...)...)
 }
+
+// Each is Gather for work that has no result.
+func Each[E any](entries []E, do func(E)) {
+	var group sync.WaitGroup
+	for _, e := range entries {
+		group.Go(func() { do(e) })
+	}
+	group.Wait()
+}
+
+// AtMost waits for work for up to patience, and then leaves it running.
+func AtMost(patience time.Duration, work func()) {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		work()
+	}()
+	select {
+	case <-done:
+	case <-time.After(patience):
+	}
+}

@@ -115,3 +115,8 @@ func (b Book) Note(card Card, via string) (Contact, error) {
 	}
 	return c, disk.WritePrivate(b.file(card), text)
 }
+
+// Forget drops a member's host, if it is in the book.
+func (b Book) Forget(member link.Member, name string) {
+	_ = os.Remove(b.file(Card{Member: member, Name: name}))
+}

@@ -141,8 +141,11 @@ func (d Directory) List(kind Kind) ([]Entry, error) {
 			}
 		case d.Gone(e):
 			_ = os.Remove(d.file(e))
-		case e.Kind == kind && d.localize(&e):
-			entries = append(entries, e)
+		case e.Kind == kind:
+			e.Address = d.addressFromHere(e)
+			if e.Address != "" {
+				entries = append(entries, e)
+			}
 		}
 	}
 	slices.SortStableFunc(entries, func(a, b Entry) int {
@@ -155,6 +158,17 @@ func (d Directory) List(kind Kind) ([]Entry, error) {
 func (d Directory) Find(id string) (Entry, bool) {
 	e, err := d.read(filepath.Base(id) + ".json")
 	return e, err == nil
+}
+
+// ForgetHost removes the entries that a host has left from other machines, whose
+// death cannot be seen from here. One that stays is only dialled in vain.
+func (d Directory) ForgetHost(name string) {
+	files, _ := os.ReadDir(d.path)
+	for _, file := range files {
+		if e, err := d.read(file.Name()); err == nil && e.Kind == Host && e.Name == name && e.Machine != d.machine {
+			_ = os.Remove(filepath.Join(d.path, file.Name()))
+		}
+	}
 }
 
 // Writable reports whether this process could announce itself.
@@ -182,20 +196,19 @@ func (d Directory) read(name string) (e Entry, err error) {
 	return e, err
 }
 
-// localize rewrites the address of a process that listens on every interface,
-// and reports false for one that only its own machine can reach.
-func (d Directory) localize(e *Entry) bool {
+// addressFromHere names the machine of a process that listens on every interface.
+// It gives "" for one that only its own machine can reach.
+func (d Directory) addressFromHere(e Entry) string {
 	name, port, err := net.SplitHostPort(e.Address)
-	if err != nil {
-		return false
-	}
 	ip, _ := netip.ParseAddr(name)
 	here := e.Machine == d.machine
 	switch {
+	case err != nil, ip.IsLoopback() && !here:
+		return ""
 	case ip.IsUnspecified() && here:
-		e.Address = net.JoinHostPort("127.0.0.1", port)
+		return net.JoinHostPort("127.0.0.1", port)
 	case ip.IsUnspecified():
-		e.Address = net.JoinHostPort(e.Machine, port)
+		return net.JoinHostPort(e.Machine, port)
 	}
-	return here || !ip.IsLoopback()
+	return e.Address
 }

@@ -22,13 +22,13 @@ import (
 
 // A GossipNetwork carries a group's traffic, and is told what it finds out.
 type GossipNetwork interface {
-	// Send delivers a packet to the host's [Group.Deliver], or loses it. It does not wait.
+	// Send delivers a packet to the host's [Gossip.Deliver], or loses it. It does not wait.
 	Send(to Card, packet []byte)
-	// Dial opens a stream to the host's [Group.Accept].
+	// Dial opens a stream to the host's [Gossip.Accept].
 	Dial(to Card, patience time.Duration) (net.Conn, error)
 	// Welcome reports whether a host may be in the group.
 	Welcome(Card) bool
-	// Changed says that another host has come or gone. It must not call the group.
+	// Changed says that another host has come or gone. It is called under memberlist's lock, so it must not call Meet or Leave.
 	Changed(card Card, alive bool)
 	// Timed says how long another host took to answer a ping.
 	Timed(card Card, roundTrip time.Duration)
@@ -48,7 +48,7 @@ type Gossip struct {
 	closed  chan struct{}
 
 	mu    sync.Mutex
-	heard map[string]Card // Whom a packet may be addressed to, by ID.
+	known map[string]Contact // By ID, the hosts that a packet may be addressed to, with the ways there.
 	alive map[string]Card
 }
 
@@ -57,9 +57,13 @@ func StartGossip(self Card, network GossipNetwork) (*Gossip, error) {
 	g := &Gossip{
 		network: network, self: self, closed: make(chan struct{}),
 		packets: make(chan *memberlist.Packet, 256), streams: make(chan net.Conn),
-		heard: map[string]Card{}, alive: map[string]Card{},
+		known: map[string]Contact{}, alive: map[string]Card{},
 	}
-	for g.meta, _ = json.Marshal(self); len(g.meta) > memberlist.MetaMaxSize; g.meta, _ = json.Marshal(self) {
+	for {
+		g.meta, _ = json.Marshal(self) // Plain data cannot fail.
+		if len(g.meta) <= memberlist.MetaMaxSize {
+			break
+		}
 		if len(self.Addresses) <= 1 {
 			return nil, hint.Errorf("the host's name and address are too long to announce").Suggest("choose a shorter name")
 		}
@@ -83,7 +87,7 @@ func StartGossip(self Card, network GossipNetwork) (*Gossip, error) {
 
 // Meet swaps all that is known with another host.
 func (g *Gossip) Meet(other Card) error {
-	g.hear(other)
+	g.Learn(Contact{Card: other})
 	_, err := g.list.Join([]string{other.ID + "/" + nowhere.String()})
 	return err
 }
@@ -100,8 +104,7 @@ func (g *Gossip) Alive() []Card {
 }
 
 // Deliver hands over a packet that another host sent.
-func (g *Gossip) Deliver(from Card, packet []byte) {
-	g.hear(from)
+func (g *Gossip) Deliver(packet []byte) {
 	select {
 	case g.packets <- &memberlist.Packet{Buf: packet, From: nowhere, Timestamp: time.Now()}:
 	default: // Gossip survives loss.
@@ -109,8 +112,7 @@ func (g *Gossip) Deliver(from Card, packet []byte) {
 }
 
 // Accept hands over a stream that another host opened. The group closes it.
-func (g *Gossip) Accept(from Card, stream net.Conn) {
-	g.hear(from)
+func (g *Gossip) Accept(stream net.Conn) {
 	select {
 	case g.streams <- stream:
 	case <-g.closed:
@@ -126,10 +128,35 @@ func (g *Gossip) Leave(patience time.Duration) {
 	_ = g.list.Shutdown() // The transport's Shutdown never fails.
 }
 
-func (g *Gossip) hear(card Card) {
+// Learn adds a host to those that can be addressed, or a new Via to one of them.
+func (g *Gossip) Learn(contact Contact) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.heard[card.ID] = card
+	if old, known := g.known[contact.ID]; known {
+		contact.Card, contact.Via = old.Card, cmp.Or(contact.Via, old.Via)
+	}
+	g.known[contact.ID] = contact
+}
+
+// Heard comes before Deliver and Accept. It adds where a host's packets come from to the ways
+// back there. A host dials from its own port, so that may work where its own idea of its address does not.
+func (g *Gossip) Heard(from Card, address string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if !slices.Contains(from.Addresses, address) {
+		from.Addresses = append(slices.Clip(from.Addresses), address)
+	}
+	g.known[from.ID] = Contact{Card: from, Via: g.known[from.ID].Via}
+}
+
+// Contact returns a card with all the ways that are known to its host.
+func (g *Gossip) Contact(card Card) Contact {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if contact, known := g.known[card.ID]; known {
+		return contact
+	}
+	return Contact{Card: card}
 }
 
 // A delegate takes memberlist's calls.
@@ -144,7 +171,7 @@ func (d delegate) NotifyAlive(node *memberlist.Node) error {
 	if !ok || card.ID != d.self.ID && !d.network.Welcome(card) {
 		return errors.New("not welcome")
 	}
-	d.hear(card)
+	d.Learn(Contact{Card: card})
 	return nil
 }
 
@@ -157,7 +184,7 @@ func (d delegate) change(node *memberlist.Node, alive bool) {
 	d.alive[card.ID] = card
 	if !alive {
 		delete(d.alive, card.ID)
-		delete(d.heard, card.ID)
+		delete(d.known, card.ID)
 	}
 	d.mu.Unlock()
 	if card.ID != d.self.ID {

@@ -20,9 +20,9 @@ type transport struct{ *Gossip }
 
 func (t transport) find(to memberlist.Address) (Card, bool) {
 	t.mu.Lock()
-	card, ok := t.heard[to.Name]
+	contact, ok := t.known[to.Name]
 	t.mu.Unlock()
-	return card, ok && t.network.Welcome(card)
+	return contact.Card, ok && t.network.Welcome(contact.Card)
 }
 
 // WriteToAddress never fails, since memberlist would take that for its own

@@ -99,7 +99,7 @@ func (r Roster) Policy(own link.Member) link.Policy {
 		}
 		return false
 	}
-	return link.Policy{Trusts: trusts, ExpectsGuests: r.hasTickets}
+	return link.Policy{Trusts: trusts, ExpectsNewcomers: r.hasTickets}
 }
 
 // Records lists the members by name.

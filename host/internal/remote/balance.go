@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/keeper"
@@ -15,8 +16,6 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/sched"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
 	"github.com/godwit-vm/godwit/internal/hint"
-	"github.com/godwit-vm/godwit/internal/waiting"
-	"github.com/godwit-vm/godwit/wire"
 )
 
 // This file is a home's end of `godwit balance`. Package sched makes its choices.
@@ -106,22 +105,21 @@ func ratio(x, y float64) float64 {
 }
 
 func makeMoves(ctx context.Context, job *runner.Job, moves []rpc.BalanceMove) {
-	indexes := make([]int, len(moves))
-	for i := range indexes {
-		indexes[i] = i
-	}
-	for batch := range slices.Chunk(indexes, movesAtOnce) {
-		waiting.Gather(batch, func(i int) []wire.Move {
-			m, err := &moves[i], ctx.Err()
-			if err == nil {
-				why := fmt.Sprintf("`godwit balance` moved it here from %s, by its work and its messages", m.From)
-				_, err = job.Move(m.ID, m.To, keeper.MoveOptions{Why: why})
-			}
-			if err != nil {
-				m.Error = hint.Of(err).Text
-			}
-			return nil
-		})
+	for batch := range slices.Chunk(moves, movesAtOnce) {
+		var moving sync.WaitGroup
+		for i, m := range batch {
+			moving.Go(func() {
+				err := ctx.Err()
+				if err == nil {
+					why := fmt.Sprintf("`godwit balance` moved it here from %s, by its work and its messages", m.From)
+					_, err = job.Move(m.ID, m.To, keeper.MoveOptions{Why: why})
+				}
+				if err != nil {
+					batch[i].Error = hint.Of(err).Text
+				}
+			})
+		}
+		moving.Wait()
 	}
 }
 

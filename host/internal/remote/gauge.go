@@ -3,6 +3,7 @@ package remote
 import (
 	"context"
 	"math"
+	"sync"
 	"time"
 
 	"github.com/godwit-vm/godwit/host"
@@ -71,22 +72,18 @@ func GaugeRoutes(ctx context.Context) rpc.Routes {
 
 // gaugeAll leaves out the places that do not answer. The first is the home.
 func (h *Home) gaugeAll(ctx context.Context, places []sched.Place) map[string]sched.MeasuredHost {
-	type gauged struct {
-		name string
-		sched.MeasuredHost
-	}
 	all := map[string]sched.MeasuredHost{}
 	if perStep, err := timeStep(ctx); err == nil {
 		all[places[0].Host] = sched.MeasuredHost{PerStep: perStep}
 	}
-	for _, g := range waiting.Gather(places[1:], func(place sched.Place) []gauged {
+	var mu sync.Mutex
+	waiting.Each(places[1:], func(place sched.Place) {
 		if figures, err := h.gauge(ctx, place.Host); err == nil && figures.PerStep > 0 {
-			return []gauged{{place.Host, figures}}
+			mu.Lock()
+			defer mu.Unlock()
+			all[place.Host] = figures
 		}
-		return nil
-	}) {
-		all[g.name] = g.MeasuredHost
-	}
+	})
 	sched.Level(all)
 	return all
 }

@@ -215,7 +215,7 @@ func (h *Home) Company() bool {
 
 // Brief implements runner.Network.
 func (h *Home) Brief(ctx context.Context, briefing keeper.Briefing) (answers []sched.Record, company bool) {
-	return h.dialer.Brief(ctx, h.Entry.ID, h.self, briefing)
+	return h.dialer.AskLoads(ctx, h.Entry.ID, h.self, briefing)
 }
 
 // Spreads implements runner.Network.

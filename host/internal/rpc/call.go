@@ -48,7 +48,7 @@ func begin[A Message](ctx context.Context, d *Dialer, to membership.Entry, reque
 		r.request = request
 	}
 	r.to.Process = to.ID
-	c := NewChannel(stream)
+	c := newChannel(stream)
 	c.outbox.Put(encode(r.to, r.request))
 	return c, nil
 }
@@ -161,7 +161,7 @@ type Handler func(*Call) error
 
 // serve receives the request that opens a stream, with a body of up to mostBytes, and hangs up once it is served.
 func (handle Handler) serve(conn *link.Conn, stream *link.Stream, mostBytes int) {
-	c := NewChannel(stream)
+	c := newChannel(stream)
 	defer c.Close()
 	request, err := c.receive(mostBytes)
 	if err != nil {

@@ -90,8 +90,8 @@ type Channel struct {
 	unread []byte    // What Read has left of a Piece.
 }
 
-// NewChannel takes over a stream.
-func NewChannel(stream *link.Stream) *Channel {
+// newChannel takes over a stream.
+func newChannel(stream *link.Stream) *Channel {
 	c := &Channel{stream: stream, outbox: waiting.NewQueue[link.Frame]()}
 	go func() {
 		for frame, ok := c.outbox.Take(); ok; frame, ok = c.outbox.Take() {

@@ -1,6 +1,7 @@
 package rpc
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -43,7 +44,7 @@ type line struct {
 // NewDialer also keeps news of the cluster coming until the dialer is closed.
 func (c *Cluster) NewDialer() *Dialer {
 	d := c.PlainDialer()
-	d.release = c.scout.retain()
+	d.release = c.discovery.retain()
 	return d
 }
 
@@ -92,53 +93,36 @@ func (d *Dialer) hold(key string, l *line, to membership.Entry) {
 	}
 }
 
-// Race returns the first connection that one of the addresses gives.
-func Race(ctx context.Context, addresses []string, dial func(context.Context, string) (*link.Conn, error)) (*link.Conn, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	results := make(chan line)
-	firstFailed := make(chan struct{})
-	for i, address := range addresses {
-		go func() {
-			if i > 0 {
-				select {
-				case <-firstFailed:
-				case <-time.After(headStart):
-				case <-ctx.Done():
-					return
-				}
-			}
-			conn, err := dial(ctx, address)
-			if err != nil {
-				err = fmt.Errorf("%w (%s)", err, address)
-				if i == 0 {
-					close(firstFailed)
-				}
-			}
-			select {
-			case results <- line{conn: conn, err: err}:
-			case <-ctx.Done():
-				if conn != nil {
-					conn.Close()
-				}
-			}
-		}()
+// dialAny returns the first connection that one of the addresses gives, and that address.
+func dialAny(ctx context.Context, addresses []string, dial func(context.Context, string) (*link.Conn, error)) (*link.Conn, string, error) {
+	type dialled struct {
+		*link.Conn
+		address string
 	}
-	var failure error
-	for range addresses {
-		select {
-		case result := <-results:
-			if result.err == nil {
-				return result.conn, nil
-			}
-			if failure == nil || errors.Is(failure, link.ErrSilent) && errors.Is(result.err, link.ErrStranger) {
-				failure = result.err
-			}
-		case <-ctx.Done():
-			return nil, fmt.Errorf("%w (%s)", context.Cause(ctx), addresses[0])
+	first, failures, ok := waiting.Hedge(ctx, [][]string{addresses[:1], addresses[1:]}, headStart, func(ctx context.Context, address string) (dialled, error) {
+		conn, err := dial(ctx, address)
+		if err != nil {
+			err = fmt.Errorf("%w (%s)", err, address)
+		}
+		return dialled{conn, address}, err
+	}, dialled.Close)
+	switch {
+	case ok:
+		return first.Conn, first.address, nil
+	case errors.Is(failures[0], link.ErrSilent):
+		return nil, "", cmp.Or(refusalAmong(failures), failures[0])
+	}
+	return nil, "", failures[0]
+}
+
+// refusalAmong returns a failure that says that this member is not trusted, which tells more than any silence.
+func refusalAmong(failures []error) error {
+	for _, err := range failures {
+		if errors.Is(err, link.ErrStranger) {
+			return err
 		}
 	}
-	return nil, failure
+	return nil
 }
 
 func (d *Dialer) dial(ctx context.Context, address string) (*link.Conn, error) {
@@ -149,9 +133,9 @@ func (d *Dialer) dial(ctx context.Context, address string) (*link.Conn, error) {
 	return endpoint.Dial(ctx, address)
 }
 
-// LocalSide is where to dial an address from. Work within one machine opens no
+// localSide is where to dial an address from. Work within one machine opens no
 // port to the network.
-func LocalSide(address string) string {
+func localSide(address string) string {
 	if strings.HasPrefix(address, "127.") || strings.HasPrefix(address, "localhost:") {
 		return Loopback
 	}
@@ -161,11 +145,11 @@ func LocalSide(address string) string {
 func (d *Dialer) endpointFor(address string) (*link.Endpoint, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	local := LocalSide(address)
+	local := localSide(address)
 	switch {
 	case d.closed:
 		return nil, link.ErrClosed
-	case d.Port != nil && LocalSide(d.Port.Address()) == local:
+	case d.Port != nil && localSide(d.Port.Address()) == local:
 		return d.Port, nil
 	case d.endpoints[local] != nil:
 		return d.endpoints[local], nil

@@ -3,7 +3,6 @@ package rpc
 import (
 	"context"
 	"errors"
-	"math/rand/v2"
 	"slices"
 
 	"github.com/godwit-vm/godwit/host/internal/membership"
@@ -81,26 +80,24 @@ func (c *Cluster) Witnesses(run string, hosts ...string) []string {
 // canvass is a replica.Canvass.
 func (d *Dialer) canvass(ctx context.Context, witnesses []string, request replica.Request) <-chan replica.Vote {
 	votes, self := make(chan replica.Vote, hostsPerWitness*len(witnesses)), d.Cluster.Self()
-	ask := func(witness string) []struct{} {
+	ask := func(witness string) {
 		if witness == self {
 			answer, err := d.Cluster.Votes.Step(request)
 			votes <- replica.Vote{From: witness, Answer: answer, Err: AboutFolder(err)}
-			return nil
+			return
 		}
 		hosts := slices.DeleteFunc(d.Cluster.HostsFor(""), func(e membership.Entry) bool { return e.Member != witness })
-		rand.Shuffle(len(hosts), func(i, j int) { hosts[i], hosts[j] = hosts[j], hosts[i] })
-		return waiting.Gather(hosts[:min(len(hosts), hostsPerWitness)], func(e membership.Entry) []struct{} {
+		waiting.Each(sample(hosts, hostsPerWitness), func(e membership.Entry) {
 			ctx, cancel := context.WithTimeout(ctx, AnswerTime)
 			defer cancel()
 			if answer, err := Ask(ctx, d, e, Vote{Request: request}, AnswerTime); err == nil {
 				votes <- replica.Vote{From: witness, Answer: answer}
 			}
-			return nil
 		})
 	}
 	go func() {
 		defer close(votes)
-		waiting.Gather(witnesses, ask)
+		waiting.Each(witnesses, ask)
 	}()
 	return votes
 }

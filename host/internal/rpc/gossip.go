@@ -4,19 +4,31 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"math/rand/v2"
 	"net"
 	"slices"
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/membership"
+	"github.com/godwit-vm/godwit/host/internal/sched"
 	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/internal/link"
 )
 
+// This file carries a host's gossip over its connections to the others.
+
 // fanOut is how many hosts are told at once of a change to the roster. Each
 // that finds it new does the same.
 const fanOut = 4
+
+// A gossip is a packet of memberlist's or, with Stream, begins a stream that goes both ways as Pieces. It is never answered.
+type gossip struct {
+	Returns[Done]
+	From   membership.Card
+	Stream bool `json:",omitzero"`
+	// Load is the load records that ride on it: see sched.News.
+	Load []byte `json:",omitzero"`
+	Bulk `json:"-"`
+}
 
 // Send implements membership.GossipNetwork.
 func (m *Mesh) Send(to membership.Card, packet []byte) {
@@ -79,54 +91,41 @@ func (m *Mesh) takeGossip(call *Call, g gossip, _ func(Done)) error {
 	if g.From.Member != call.Conn.Member() {
 		return link.ErrStranger
 	}
-	m.observe(g.From, call.Conn.RemoteAddress())
+	m.group.Heard(g.From, call.Conn.RemoteAddress())
 	m.Dialer.Agent.Hear(g.Load)
 	if !g.Stream {
-		m.group.Deliver(g.From, g.Bulk)
+		m.group.Deliver(g.Bulk)
 		return nil
 	}
 	near, far := net.Pipe()
-	m.group.Accept(g.From, near)
+	m.group.Accept(near)
 	splice(call.Channel, far)
 	return nil
 }
 
 // route returns where to dial a host. Its Address is empty if there is no way.
 func (m *Mesh) route(card membership.Card) membership.Entry {
-	m.mu.Lock()
-	contact, known := m.routes[card.ID]
-	m.mu.Unlock()
-	if !known {
-		contact.Card = card
-	}
-	e, _ := m.cluster.entryOf(contact)
+	e, _ := m.cluster.entryOf(m.group.Contact(card))
 	return e
 }
 
 // learn remembers a host beyond this folder and, unless via is empty, where it was reached.
-func (m *Mesh) learn(card membership.Card, via string) {
+// It reports false if none of the host's own addresses leads there from here.
+func (m *Mesh) learn(card membership.Card, via string) (reachable bool) {
 	noted, err := m.cluster.NoteHosts([]membership.Card{card}, via)
 	if err != nil {
 		m.NoticeOnce(fmt.Sprintf("cannot remember the host %q: %v", card.Name, err))
 	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
 	for _, contact := range noted {
-		if old, known := m.routes[card.ID]; !known || via != "" || old.Via == "" && contact.Via != "" {
-			m.routes[card.ID] = contact
-		}
+		m.group.Learn(contact)
+		_, reachable = m.cluster.entryOf(contact)
 	}
+	return reachable
 }
 
-// observe adds where a host's packets come from to the ways back there. It dials
-// from its own port, so that may work where its own idea of its address does not.
-func (m *Mesh) observe(card membership.Card, address string) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if contact, known := m.routes[card.ID]; known && !slices.Contains(contact.Addresses, address) {
-		contact.Addresses = append(slices.Clip(card.Addresses), address)
-		m.routes[card.ID] = contact
-	}
+// Timed implements membership.GossipNetwork.
+func (m *Mesh) Timed(card membership.Card, roundTrip time.Duration) {
+	m.Dialer.Agent.Time(sched.Key{Host: card.Name}, roundTrip)
 }
 
 // Welcome implements membership.GossipNetwork.
@@ -140,15 +139,12 @@ func (m *Mesh) Changed(card membership.Card, alive bool) {
 	switch {
 	case m.cluster.isHere(card):
 	case alive:
-		m.learn(card, "")
+		reachable := m.learn(card, "")
 		m.Notice("met the host %q of %s", card.Name, card.Machine)
-		if m.route(card).Address == "" {
+		if !reachable {
 			m.Notice("%s", hint.Join(fmt.Sprintf("%q listens only on loopback, so no task can go there from here", card.Name), "start it with --listen 0.0.0.0:7700"))
 		}
 	default:
-		m.mu.Lock()
-		delete(m.routes, card.ID)
-		m.mu.Unlock()
 		m.Notice("the host %q has gone", card.Name)
 	}
 }
@@ -175,9 +171,8 @@ func (m *Mesh) merge(records []membership.Member) error {
 	news, err := m.cluster.Roster.Merge(records...)
 	if news && err == nil {
 		go func() {
-			others := slices.DeleteFunc(m.Alive(), m.cluster.isHere)
-			for _, i := range rand.Perm(len(others))[:min(len(others), fanOut)] {
-				if e := m.route(others[i]); e.Address != "" {
+			for _, card := range sample(slices.DeleteFunc(m.Alive(), m.cluster.isHere), fanOut) {
+				if e := m.route(card); e.Address != "" {
 					go m.Dialer.Survey(m.Stopped, e) //nolint:errcheck // The gossip catches up with any that is missed.
 				}
 			}

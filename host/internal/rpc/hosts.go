@@ -2,6 +2,7 @@ package rpc
 
 import (
 	"context"
+	"math/rand/v2"
 	"slices"
 	"strings"
 
@@ -70,7 +71,7 @@ func (d *Dialer) Describe(ctx context.Context, entries []membership.Entry) []Hos
 		} else if err != nil {
 			status = HostStatus{Name: e.Name, State: Unreachable}
 		}
-		status.Address, status.Offer = e.Address, Filled(status.Offer)
+		status.Address, status.Offer = e.Address, filled(status.Offer)
 		return []HostStatus{status}
 	})
 }
@@ -80,4 +81,10 @@ func (d *Dialer) Roomiest(ctx context.Context, run string, filter sched.Filter) 
 	// A host that is to be left may be the very one that does not answer.
 	hosts := slices.DeleteFunc(d.Cluster.HostsFor(run), func(e membership.Entry) bool { return filter.Leaves(e.Name) })
 	return sched.Roomiest(d.Describe(ctx, hosts), filter)
+}
+
+// sample shuffles some hosts, and returns up to most of them.
+func sample[H any](hosts []H, most int) []H {
+	rand.Shuffle(len(hosts), func(i, j int) { hosts[i], hosts[j] = hosts[j], hosts[i] })
+	return hosts[:min(len(hosts), most)]
 }

@@ -61,8 +61,8 @@ func (l *Listener) accept(handle Handler) {
 		if err != nil {
 			return
 		}
-		if conn.Guest() {
-			go l.cluster.receiveGuest(conn)
+		if conn.Newcomer() {
+			go l.cluster.receiveNewcomer(conn)
 			continue
 		}
 		l.mu.Lock()

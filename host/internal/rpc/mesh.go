@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"sync"
 	"time"
@@ -25,6 +24,9 @@ const (
 	soughtAtOnce = 8
 	goodbyeTime  = 300 * time.Millisecond
 )
+
+// Ready begins the notice that a host gives once it can take tasks.
+const Ready = "listening on "
 
 // MeshOptions are those of cluster.HostOptions that say how a host is found.
 type MeshOptions struct {
@@ -48,9 +50,8 @@ type Mesh struct {
 	listener *Listener
 
 	mu      sync.Mutex
-	routes  map[string]membership.Contact // By ID, for the live hosts beyond this folder.
-	peerIDs map[string]string             // Who was found at each of options.Peers.
-	seeking map[string]bool               // By address.
+	peerIDs map[string]string // Who was found at each of options.Peers.
+	seeking map[string]bool   // By address.
 	said    map[string]bool
 	// held keeps back notices until "listening on", which scripts expect first.
 	held  []string
@@ -65,7 +66,7 @@ func (c *Cluster) NewMesh(options MeshOptions) (*Mesh, error) {
 	}
 	m := &Mesh{
 		cluster: c, options: options, Dialer: c.NewDialer(),
-		routes: map[string]membership.Contact{}, peerIDs: map[string]string{}, seeking: map[string]bool{}, said: map[string]bool{},
+		peerIDs: map[string]string{}, seeking: map[string]bool{}, said: map[string]bool{},
 		Card: membership.Card{
 			ID: membership.NewID(), Name: options.Name, Member: identity.Member(),
 			Machine: c.Directory.Machine(), Folder: c.folderTag(), Started: time.Now().UnixMilli(),
@@ -147,6 +148,7 @@ func (m *Mesh) Close() {
 	}
 }
 
+// Notice tells the user, once the host is ready.
 func (m *Mesh) Notice(format string, args ...any) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -185,10 +187,7 @@ func (m *Mesh) enter(ctx context.Context) error {
 	if len(failures) > 0 {
 		return failures[0]
 	}
-	select {
-	case <-m.seek():
-	case <-time.After(SeekWait):
-	}
+	waiting.AtMost(SeekWait, m.seek)
 	for _, other := range m.Alive() {
 		if other.Name == m.Card.Name && (other.Member != m.Card.Member || other.Machine != m.Card.Machine) && m.answers(ctx, other) {
 			return hint.Errorf("cannot start a host named %q: %w on %s", other.Name, membership.ErrNameTaken, other.Machine).
@@ -196,13 +195,8 @@ func (m *Mesh) enter(ctx context.Context) error {
 		}
 	}
 	go func() {
-		for {
-			select {
-			case <-m.Stopped.Done():
-				return
-			case <-time.After(SeekEvery):
-				m.seek()
-			}
+		for waiting.Pause(m.Stopped, SeekEvery) {
+			go m.seek()
 		}
 	}()
 	return nil
@@ -242,27 +236,22 @@ func (m *Mesh) missing() []membership.Entry {
 	})
 }
 
-// seek tries some of the missing hosts. The channel is closed when it is done.
-func (m *Mesh) seek() <-chan struct{} {
-	entries, done := m.missing(), make(chan struct{})
-	rand.Shuffle(len(entries), func(i, j int) { entries[i], entries[j] = entries[j], entries[i] })
-	mark := func(address string, seeking bool) {
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		m.seeking[address] = seeking
-	}
-	go func() {
-		defer close(done)
-		waiting.Gather(entries[:min(len(entries), soughtAtOnce)], func(e membership.Entry) []error {
-			mark(e.Address, true)
-			defer mark(e.Address, false)
-			if errors.Is(m.meet(m.Stopped, e), link.ErrStranger) {
-				m.NoticeOnce(hint.Join("the host at "+e.Address+" refuses this one", refusedHint))
-			}
-			return nil
-		})
-	}()
-	return done
+// seek tries some of the missing hosts.
+func (m *Mesh) seek() {
+	waiting.Each(sample(m.missing(), soughtAtOnce), func(e membership.Entry) {
+		m.setSeeking(e.Address, true)
+		defer m.setSeeking(e.Address, false)
+		err := m.meet(m.Stopped, e)
+		if errors.Is(err, link.ErrStranger) {
+			m.NoticeOnce(hint.Join("the host at "+e.Address+" refuses this one", refusedHint))
+		}
+	})
+}
+
+func (m *Mesh) setSeeking(address string, seeking bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.seeking[address] = seeking
 }
 
 // meet joins the gossip of the host at an entry. It also greets some hosts that
@@ -283,26 +272,16 @@ func (m *Mesh) meet(ctx context.Context, e membership.Entry) error {
 	unmet := slices.DeleteFunc(news.Hosts, func(c membership.Card) bool {
 		return slices.ContainsFunc(alive, func(a membership.Card) bool { return a.ID == c.ID })
 	})
-	var group sync.WaitGroup
-	for _, card := range unmet[:min(len(unmet), soughtAtOnce)] {
-		met := make(chan struct{})
-		go func() {
-			defer close(met)
-			m.learn(card, "")
-			_ = m.group.Meet(card) // It is sought again later.
-		}()
+	waiting.Each(unmet[:min(len(unmet), soughtAtOnce)], func(card membership.Card) {
 		patience := SeekWait // It may be dead, and not yet missed.
 		if card.ID == first.ID {
 			patience = AnswerTime
 		}
-		group.Go(func() {
-			select {
-			case <-met:
-			case <-time.After(patience):
-			}
+		waiting.AtMost(patience, func() {
+			m.learn(card, "")
+			_ = m.group.Meet(card) // It is sought again later.
 		})
-	}
-	group.Wait()
+	})
 	return nil
 }
 
@@ -321,22 +300,14 @@ func (m *Mesh) answerSurvey(_ *Call, request Survey) (News, error) {
 	if err != nil {
 		return News{}, err
 	}
-	others := slices.DeleteFunc(m.Alive(), func(c membership.Card) bool { return c.ID == m.Card.ID })
 	// Of a host that was restarted, only the newest card is of use.
-	for i := len(others) - 1; i >= 0; i-- {
-		same := func(c membership.Card) bool {
-			return c.Name == others[i].Name && c.Member == others[i].Member && c.Machine == others[i].Machine
-		}
-		if same(m.Card) || slices.ContainsFunc(others[i+1:], same) {
-			others = slices.Delete(others, i, i+1)
+	hosts := []membership.Card{m.Card}
+	for _, card := range slices.Backward(m.Alive()) {
+		if !slices.ContainsFunc(hosts, func(c membership.Card) bool {
+			return c.Name == card.Name && c.Member == card.Member && c.Machine == card.Machine
+		}) {
+			hosts = slices.Insert(hosts, 1, card)
 		}
 	}
-	return News{Members: records, Hosts: append([]membership.Card{m.Card}, others...)}, nil
+	return News{Members: records, Hosts: hosts}, nil
 }
-
-func (m *Mesh) answerInvite(call *Call, _ Invite) (membership.Ticket, error) {
-	return m.cluster.IssueTicket(call.Conn.Member(), m.Card.Addresses)
-}
-
-// Ready begins the notice that a host gives once it can take tasks.
-const Ready = "listening on "

@@ -36,9 +36,9 @@ type (
 		Undo bool
 	}
 
-	// Brief asks for the host's load record, and those that it has heard: see sched.News.
-	Brief struct{ Returns[Load] }
-	Load  struct {
+	// AskLoad asks for the host's load record, and those that it has heard: see sched.News.
+	AskLoad struct{ Returns[Load] }
+	Load    struct {
 		Bulk `json:"-"`
 	}
 
@@ -149,6 +149,18 @@ type Terms = traffic.Terms
 
 // HostStatus is what a host says of itself.
 type HostStatus = sched.HostStatus
+
+// An Offer is what a host's owner has said about it.
+type Offer = sched.Offer
+
+// filled returns an offer with nothing that JSON would show as null.
+func filled(o Offer) Offer {
+	o.Labels, o.Shares, o.Allow = append([]string{}, o.Labels...), append([]string{}, o.Shares...), append([]string{}, o.Allow...)
+	if o.Resources == nil {
+		o.Resources = map[string]int{}
+	}
+	return o
+}
 
 // TaskStatus is what a keeper says of a task.
 type TaskStatus = traffic.TaskStatus

@@ -55,55 +55,41 @@ func agree(c *Channel) (carrier, error) {
 }
 
 // mayRelay leaves out this machine's own processes, to which no third is nearer, and
-// the scout's connections, since it is the scout that knows of thirds.
+// the connections of discovery, since it is that which knows of thirds.
 func (d *Dialer) mayRelay(to membership.Entry) bool {
 	return d.release != nil && to.ID != "" && !to.Direct && to.Kind == membership.Host && (to.Foreign || to.Machine != d.Cluster.Directory.Machine())
 }
 
 // reach connects directly or, if that is not done soon, through a third host.
 func (d *Dialer) reach(ctx context.Context, to membership.Entry) (*link.Conn, error) {
-	addresses := append([]string{to.Address}, to.Fallbacks...)
-	if !d.mayRelay(to) {
-		return Race(ctx, addresses, d.dial)
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	results, failed := make(chan line, 2), make(chan struct{})
-	var directErr error
-	go func() {
-		conn, err := Race(ctx, addresses, d.dial)
-		directErr = err
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	direct := func(ctx context.Context) (*link.Conn, error) {
+		conn, _, err := dialAny(ctx, append([]string{to.Address}, to.Fallbacks...), d.dial)
 		if errors.Is(err, link.ErrStranger) || errors.Is(err, link.ErrIncompatible) {
-			cancel()
+			cancel(err) // It would say the same through a third.
 		}
-		close(failed)
-		results <- line{conn: conn}
-	}()
-	go func() {
-		ctx, cancel := context.WithTimeout(ctx, AnswerTime)
-		defer cancel()
-		select {
-		case <-time.After(directStart):
-		case <-failed:
-			if directErr == nil {
-				cancel()
-			}
-		}
-		conn, _ := d.dialThroughThird(ctx, to) // The direct path's failure says more.
-		results <- line{conn: conn}
-	}()
-	conn := (<-results).conn
-	if conn != nil {
-		go func() {
-			if late := (<-results).conn; late != nil {
-				late.Close()
-			}
-		}()
-	} else {
-		conn = (<-results).conn
+		return conn, err
 	}
-	if conn == nil {
-		return nil, directErr
+	if !d.mayRelay(to) {
+		return direct(ctx)
+	}
+	deadline := time.Now().Add(AnswerTime)
+	indirect := func(ctx context.Context) (*link.Conn, error) {
+		ctx, cancel := context.WithDeadline(ctx, deadline)
+		defer cancel()
+		conn, err := d.dialThroughThird(ctx, to)
+		if err != nil {
+			return nil, errNoThird
+		}
+		return conn, nil
+	}
+	type path = func(context.Context) (*link.Conn, error)
+	conn, failures, ok := waiting.Hedge(ctx, [][]path{{direct}, {indirect}}, directStart, func(ctx context.Context, dial path) (*link.Conn, error) {
+		return dial(ctx)
+	}, (*link.Conn).Close)
+	if !ok { // The direct path's failure says more.
+		return nil, slices.DeleteFunc(failures, func(err error) bool { return errors.Is(err, errNoThird) })[0]
 	}
 	go d.steer(conn, to)
 	return conn, nil
@@ -172,39 +158,15 @@ func (d *Dialer) findCarrier(ctx context.Context, to membership.Entry) (link.Car
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	thirds, offers := d.thirds(to), make(chan *Channel)
-	for i, third := range thirds {
-		go func() {
-			var offer *Channel
-			select {
-			case <-time.After(time.Duration(i) * thirdEvery):
-				if c, _, err := AskStream(ctx, d, third, relay{To: to.ID}, AnswerTime); err == nil {
-					offer = c
-				}
-			case <-ctx.Done():
-			}
-			select {
-			case offers <- offer:
-			case <-ctx.Done():
-				if offer != nil {
-					offer.Close()
-				}
-			}
-		}()
+	oneByOne := slices.Collect(slices.Chunk(d.thirds(to), 1))
+	offer, _, ok := waiting.Hedge(ctx, oneByOne, thirdEvery, func(ctx context.Context, third membership.Entry) (*Channel, error) {
+		c, _, err := AskStream(ctx, d, third, relay{To: to.ID}, AnswerTime)
+		return c, err
+	}, (*Channel).Close)
+	if !ok {
+		return nil, errNoThird
 	}
-	for range thirds {
-		select {
-		case c := <-offers:
-			if c != nil {
-				return carrier{c}, nil
-			}
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
-	}
-	return nil, errNoThird
+	return carrier{offer}, nil
 }
 
 // steer moves a connection between the direct path and thirds, for as long as it lasts.
@@ -219,7 +181,8 @@ func (d *Dialer) steer(conn *link.Conn, to membership.Entry) {
 		case <-ticker.C:
 		}
 		advice := judge.Consider(Look(conn.Health()))
-		if advice.Direct && conn.Reroute(nil, advice.Limit) || !advice.Third {
+		isDirect := advice.Direct && conn.Reroute(nil, advice.Limit)
+		if isDirect || !advice.Third {
 			continue
 		}
 		ctx, cancel := context.WithTimeout(context.Background(), AnswerTime/2)
@@ -232,28 +195,27 @@ func (d *Dialer) steer(conn *link.Conn, to membership.Entry) {
 
 // relay is the third's part. It leads only to hosts of the cluster, over connections that it has checked.
 func (m *Mesh) relay(call *Call, request relay, _ func(Done)) error {
-	here, _ := m.cluster.ListHere(membership.Host) // It may be one of the others.
-	i := slices.IndexFunc(here, func(e membership.Entry) bool { return e.ID == request.To })
-	var to membership.Entry
-	if i >= 0 {
-		to = here[i]
-	}
+	hosts, _ := m.cluster.ListHere(membership.Host) // It may be one of the others.
 	for _, card := range m.Alive() {
-		if card.ID == request.To && i < 0 {
-			to = m.route(card)
-		}
+		hosts = append(hosts, m.route(card))
 	}
-	to.Direct = true
-	if to.Address == "" {
+	i := slices.IndexFunc(hosts, func(e membership.Entry) bool { return e.ID == request.To })
+	if i < 0 || hosts[i].Address == "" {
 		return errors.New("it knows of no such host")
 	}
+	to := hosts[i]
+	to.Direct = true
 	onward, _, err := AskStream(m.Stopped, m.Dialer, to, tunnel{}, AnswerTime)
 	if err != nil {
 		return fmt.Errorf("it cannot reach %q either: %w", to.Name, err)
 	}
 	pass := func(from, to carrier) {
 		defer to.Close()
-		for batch, err := from.Receive(); err == nil && to.Send(batch) == nil; batch, err = from.Receive() {
+		for {
+			batch, err := from.Receive()
+			if err != nil || to.Send(batch) != nil {
+				return
+			}
 		}
 	}
 	back, _ := agree(call.Channel) // A failure shows in Receive.

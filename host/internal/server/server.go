@@ -132,7 +132,7 @@ func Serve(ctx context.Context, c *rpc.Cluster, options Options) error {
 // handler returns what serves all requests but those about membership.
 func (s *server) handler() rpc.Handler {
 	routes := append(remote.GaugeRoutes(s.serving),
-		rpc.Handle(s.answerDescribe), rpc.Handle(s.answerBrief), rpc.Handle(s.answerDrain), rpc.Handle(s.answerVisitors), rpc.HandleStream(s.visit),
+		rpc.Handle(s.answerDescribe), rpc.Handle(s.answerLoad), rpc.Handle(s.answerDrain), rpc.Handle(s.answerVisitors), rpc.HandleStream(s.visit),
 		rpc.HandleStream(s.keepExecutor), rpc.HandleStream(s.runCommand),
 	)
 	routes = append(routes, s.successionRoutes()...)
@@ -148,7 +148,7 @@ func (s *server) answerDescribe(*rpc.Call, rpc.Describe) (rpc.HostStatus, error)
 	return s.status(), nil
 }
 
-func (s *server) answerBrief(*rpc.Call, rpc.Brief) (rpc.Load, error) {
+func (s *server) answerLoad(*rpc.Call, rpc.AskLoad) (rpc.Load, error) {
 	return rpc.Load{Bulk: s.mesh.Dialer.Agent.News(s.options.Owner)}, nil
 }
 

@@ -23,9 +23,8 @@ func (s *server) resign() {
 	request := rpc.Resign{Host: s.mesh.Card.ID, Member: s.cluster.Self()}
 	ctx, cancel := context.WithTimeout(context.Background(), rpc.AnswerTime)
 	defer cancel()
-	waiting.Gather(others, func(e membership.Entry) []struct{} {
+	waiting.Each(others, func(e membership.Entry) {
 		_, _ = rpc.Ask(ctx, s.mesh.Dialer, e, request, 0) // To a host that does not answer, this one has simply failed.
-		return nil
 	})
 }
 

@@ -2,7 +2,6 @@ package rpc
 
 import (
 	"context"
-	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -17,43 +16,37 @@ import (
 // gossip. A run takes no part in that, so it asks a few hosts when it first wants room.
 
 const (
-	// briefedAtOnce is how many hosts a run asks at a time. Each tells what it has heard of the rest.
-	briefedAtOnce = 8
+	// loadsAtOnce is how many hosts a run asks at a time. Each tells what it has heard of the rest.
+	loadsAtOnce = 8
 	// enoughKnown is how many hosts a run needs fresh news of.
 	enoughKnown = 16
 )
-
-// Timed implements membership.GossipNetwork.
-func (m *Mesh) Timed(card membership.Card, roundTrip time.Duration) {
-	m.Dialer.Agent.Time(sched.Key{Host: card.Name}, roundTrip)
-}
 
 // Tap makes a visit's traffic of a channel, with load records riding on it.
 func (d *Dialer) Tap(c *Channel, run string) traffic.Conn {
 	return d.Agent.Tap(Frames{c}, run)
 }
 
-// Brief is for a run whose home is the host called self, or else no host.
-func (d *Dialer) Brief(ctx context.Context, run, self string, briefing keeper.Briefing) (answers []sched.Record, company bool) {
-	routine := !briefing.Everyone && briefing.OlderThan > 0
+// AskLoads gets the load records that a keeper wants. It is for a run whose home is the host called self, or else no host.
+func (d *Dialer) AskLoads(ctx context.Context, run, self string, query keeper.Briefing) (answers []sched.Record, company bool) {
+	routine := !query.Everyone && query.OlderThan > 0
 	if routine && self != "" { // A host has the gossip.
 		return nil, true
 	}
 	hosts := d.Cluster.HostsFor(run)
 	company, fresh := len(hosts) > 0, 0
 	hosts = slices.DeleteFunc(hosts, func(e membership.Entry) bool {
-		if known, ok := d.Agent.Known(e.Name, run); ok && known.Age < briefing.OlderThan {
+		if known, ok := d.Agent.Known(e.Name, run); ok && known.Age < query.OlderThan {
 			fresh++
 			return true
 		}
-		return e.Silent || e.Name == self || e.Name == briefing.Except
+		return e.Silent || e.Name == self || e.Name == query.Except
 	})
 	if fresh >= enoughKnown {
 		return nil, true
 	}
-	if !briefing.Everyone {
-		rand.Shuffle(len(hosts), func(i, j int) { hosts[i], hosts[j] = hosts[j], hosts[i] })
-		hosts = hosts[:min(len(hosts), briefedAtOnce)]
+	if !query.Everyone {
+		hosts = sample(hosts, loadsAtOnce)
 	}
 	if routine { // The next one must not wait for a host that is down.
 		var cancel context.CancelFunc
@@ -61,7 +54,7 @@ func (d *Dialer) Brief(ctx context.Context, run, self string, briefing keeper.Br
 		defer cancel()
 	}
 	return waiting.Gather(hosts, func(e membership.Entry) []sched.Record {
-		answer, _ := Ask(ctx, d, e, Brief{}, AnswerTime)
+		answer, _ := Ask(ctx, d, e, AskLoad{}, AnswerTime)
 		if record, ok := d.Agent.Hear(answer.Bulk); ok {
 			return []sched.Record{record}
 		}
