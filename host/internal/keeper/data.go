@@ -74,7 +74,7 @@ func (k *Keeper) trySharers(s *seeker, hosts []sched.Record) {
 		return
 	}
 	if len(hosts) == 0 { // A job knows of only some hosts, and not always of late.
-		k.brief(Briefing{Everyone: true}, func(answers []sched.Record) { k.judgeSharers(s, answers) })
+		k.askLoads(LoadQuery{Everyone: true}, func(answers []sched.Record) { k.judgeSharers(s, answers) })
 		return
 	}
 	r, host := s.record, k.sharer(s.record, s.share, hosts)
@@ -140,7 +140,7 @@ func (k *Keeper) tendSeekers(now time.Duration) {
 	}
 	waiting := all.waiting
 	all.waiting, all.asking = nil, true
-	k.brief(Briefing{Everyone: true}, func(answers []sched.Record) {
+	k.askLoads(LoadQuery{Everyone: true}, func(answers []sched.Record) {
 		all.asking, all.due = false, k.outside.Now()+rollEvery
 		for _, s := range waiting {
 			k.judgeSharers(s, answers)

@@ -57,9 +57,9 @@ type Outside interface {
 	// Choose names the host with most room, or gives "". The current one is among
 	// the candidates only if mayStay is set.
 	Choose(current string, mayStay bool, then func(host string))
-	// Brief asks hosts for their load records, which the job's agent then has. It gives
+	// AskLoads asks hosts for their load records, which the job's agent then has. It gives
 	// those of the hosts that answered, and says whether there are any hosts at all.
-	Brief(briefing Briefing, then func(answers []sched.Record, company bool))
+	AskLoads(query LoadQuery, then func(answers []sched.Record, company bool))
 	// Connect gives the job a worker on a host, and says how many bytes that took.
 	Connect(host string, then func(worker *Worker, sent int, err error))
 	// Print writes output, and should then call Keeper.Printed.

@@ -57,7 +57,7 @@ type Freedom struct {
 // Freedoms calls then with the places that take the job's work, the home first whether
 // or not it does, and where among them each task that is on a worker may go.
 func (k *Keeper) Freedoms(then func(places []sched.Place, tasks map[string]Freedom)) {
-	k.brief(Briefing{Everyone: true}, func([]sched.Record) {
+	k.askLoads(LoadQuery{Everyone: true}, func([]sched.Record) {
 		open, tasks := k.plannable(), map[string]Freedom{}
 		for r := range k.ledger.All() {
 			if r.worker == nil || r.ID() == traffic.Main || len(r.moves) > 0 {

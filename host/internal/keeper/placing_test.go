@@ -25,8 +25,8 @@ func (w *world) newAgent(name string, p *place) *sched.Agent {
 	return sched.NewAgent(sched.AgentConfig{Offer: offer, Cores: p, Now: func() time.Duration { return w.top().now }, Seed: w.Uint64()})
 }
 
-// Brief tells the home of both hosts, and the hosts of each other. It is the only news that any gets.
-func (w *world) Brief(briefing keeper.Briefing, then func([]sched.Record, bool)) {
+// AskLoads tells the home of both hosts, and the hosts of each other. It is the only news that any gets.
+func (w *world) AskLoads(query keeper.LoadQuery, then func([]sched.Record, bool)) {
 	w.later = append(w.later, func() {
 		var answers []sched.Record
 		for _, name := range []string{"a", "b"} {
@@ -36,7 +36,7 @@ func (w *world) Brief(briefing keeper.Briefing, then func([]sched.Record, bool))
 					host = p.agent
 				}
 			}
-			if name != briefing.Except {
+			if name != query.Except {
 				answers = append(answers, host.Self())
 				for _, p := range w.places {
 					p.agent.Hear(host.News(""))

@@ -154,7 +154,7 @@ func (k *Keeper) tendPlan() {
 	k.advancePlan()
 	if k.planWaits() && !p.asking && !k.over && k.outside.Now() >= p.askAt {
 		p.asking, p.askAt = true, k.outside.Now()+briefEvery
-		k.brief(Briefing{OlderThan: staleAfter}, func([]sched.Record) { p.asking = false })
+		k.askLoads(LoadQuery{OlderThan: staleAfter}, func([]sched.Record) { p.asking = false })
 	}
 }
 

@@ -24,8 +24,8 @@ const (
 	mostLines = 64
 )
 
-// A Briefing says which hosts to ask for their load records.
-type Briefing struct {
+// A LoadQuery says which hosts to ask for their load records.
+type LoadQuery struct {
 	// Everyone asks all. Otherwise a few are asked, of those not heard of for OlderThan.
 	Everyone  bool
 	OlderThan time.Duration
@@ -63,8 +63,8 @@ func (k *Keeper) Connected(company, spread bool) {
 
 func (k *Keeper) alone() bool { return !k.scheduler.company && len(k.workers) == 1 }
 
-func (k *Keeper) brief(briefing Briefing, then func([]sched.Record)) {
-	k.outside.Brief(briefing, func(answers []sched.Record, company bool) {
+func (k *Keeper) askLoads(query LoadQuery, then func([]sched.Record)) {
+	k.outside.AskLoads(query, func(answers []sched.Record, company bool) {
 		k.scheduler.company = company
 		then(answers)
 	})
@@ -81,7 +81,7 @@ func (k *Keeper) acquaint(then func()) {
 	if len(s.strangers) == 1 {
 		k.pending++
 		s.acquaintBy = k.outside.Now() + acquaintTime
-		k.brief(Briefing{OlderThan: staleAfter}, func([]sched.Record) { k.acquainted() })
+		k.askLoads(LoadQuery{OlderThan: staleAfter}, func([]sched.Record) { k.acquainted() })
 	}
 }
 
@@ -164,7 +164,7 @@ func (k *Keeper) callRoll() {
 	}
 	s.calling = true
 	k.pending++
-	k.brief(Briefing{Everyone: true}, func(answers []sched.Record) {
+	k.askLoads(LoadQuery{Everyone: true}, func(answers []sched.Record) {
 		s.calling, s.rollDue = false, k.outside.Now()+rollEvery
 		for _, p := range s.client.Places() {
 			answers = append(answers, p.Record)
@@ -297,7 +297,7 @@ func (k *Keeper) tend() {
 	}
 	if len(s.lines) > 0 || k.spread && k.ledger.Len() > 1 && slices.ContainsFunc(k.workers, k.crowded) {
 		s.routine = true
-		k.brief(Briefing{OlderThan: staleAfter}, func([]sched.Record) { s.routine = false })
+		k.askLoads(LoadQuery{OlderThan: staleAfter}, func([]sched.Record) { s.routine = false })
 	}
 }
 

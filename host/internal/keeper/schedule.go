@@ -306,7 +306,7 @@ func (k *Keeper) rehouse(w *Worker, event string, tasks func() []*record, place 
 	k.shun(w.Name)
 	known, _ := k.scheduler.client.Known(w.Name)
 	k.scheduler.seekers.offer(known.Shares...)
-	k.brief(Briefing{Except: w.Name}, func([]sched.Record) {
+	k.askLoads(LoadQuery{Except: w.Name}, func([]sched.Record) {
 		k.shun(w.Name)
 		var hosts []string
 		bound := map[string][]*record{}

@@ -213,9 +213,9 @@ func (h *Home) Company() bool {
 		len(h.cluster.Known()) > 0
 }
 
-// Brief implements runner.Network.
-func (h *Home) Brief(ctx context.Context, briefing keeper.Briefing) (answers []sched.Record, company bool) {
-	return h.dialer.AskLoads(ctx, h.Entry.ID, h.self, briefing)
+// AskLoads implements runner.Network.
+func (h *Home) AskLoads(ctx context.Context, query keeper.LoadQuery) (answers []sched.Record, company bool) {
+	return h.dialer.AskLoads(ctx, h.Entry.ID, h.self, query)
 }
 
 // Spreads implements runner.Network.

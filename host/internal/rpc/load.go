@@ -28,7 +28,7 @@ func (d *Dialer) Tap(c *Channel, run string) traffic.Conn {
 }
 
 // AskLoads gets the load records that a keeper wants. It is for a run whose home is the host called self, or else no host.
-func (d *Dialer) AskLoads(ctx context.Context, run, self string, query keeper.Briefing) (answers []sched.Record, company bool) {
+func (d *Dialer) AskLoads(ctx context.Context, run, self string, query keeper.LoadQuery) (answers []sched.Record, company bool) {
 	routine := !query.Everyone && query.OlderThan > 0
 	if routine && self != "" { // A host has the gossip.
 		return nil, true

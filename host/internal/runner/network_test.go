@@ -69,7 +69,7 @@ func (l links) Enlist(*sched.Agent) string { return l.home }
 func (links) Company() bool                { return false }
 func (links) Spreads() bool                { return false }
 
-func (links) Brief(context.Context, keeper.Briefing) ([]sched.Record, bool) { return nil, false }
+func (links) AskLoads(context.Context, keeper.LoadQuery) ([]sched.Record, bool) { return nil, false }
 
 func (l links) Roomiest(ctx context.Context, filter sched.Filter) string {
 	answered := waiting.Gather(l.hosts, func(host string) []string {

@@ -42,13 +42,13 @@ func (j *Job) enlist() (company, spread bool) {
 	return spawns && network.Company(), network.Spreads()
 }
 
-func (o outside) Brief(briefing keeper.Briefing, then func([]sched.Record, bool)) {
+func (o outside) AskLoads(query keeper.LoadQuery, then func([]sched.Record, bool)) {
 	network := o.network()
 	o.later(func() func() {
 		var answers []sched.Record
 		var company bool
 		if network != nil {
-			answers, company = network.Brief(o.run.ctx, briefing)
+			answers, company = network.AskLoads(o.run.ctx, query)
 		}
 		return func() { then(answers, company) }
 	})

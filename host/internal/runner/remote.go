@@ -33,8 +33,8 @@ type Network interface {
 	Company() bool
 	// Spreads reports whether tasks may go to other hosts for the sake of their cores.
 	Spreads() bool
-	// Brief is that of keeper.Outside.
-	Brief(ctx context.Context, briefing keeper.Briefing) (answers []sched.Record, company bool)
+	// AskLoads is that of keeper.Outside.
+	AskLoads(ctx context.Context, query keeper.LoadQuery) (answers []sched.Record, company bool)
 	// Visit has a host prepare a worker, and says what that took.
 	Visit(ctx context.Context, host string, terms traffic.Terms, program *wire.Program) (traffic.Conn, traffic.Admission, error)
 }

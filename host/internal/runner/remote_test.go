@@ -26,7 +26,7 @@ func (muteNetwork) Enlist(*sched.Agent) string                    { return "run"
 func (muteNetwork) Company() bool                                 { return true }
 func (muteNetwork) Spreads() bool                                 { return false }
 
-func (muteNetwork) Brief(context.Context, keeper.Briefing) ([]sched.Record, bool) {
+func (muteNetwork) AskLoads(context.Context, keeper.LoadQuery) ([]sched.Record, bool) {
 	return nil, true
 }
 

@@ -176,13 +176,13 @@ func (p *runningPoint) Roomiest(ctx context.Context, filter sched.Filter) string
 	return p.Home.Roomiest(ctx, filter)
 }
 
-// Brief implements runner.Network. Only the sweep's scheduler chooses hosts, so a
+// AskLoads implements runner.Network. Only the sweep's scheduler chooses hosts, so a
 // point that has to leave one is paused, and does not get its answer.
-func (p *runningPoint) Brief(ctx context.Context, briefing keeper.Briefing) ([]sched.Record, bool) {
-	if briefing.Except == "" {
-		return p.Home.Brief(ctx, briefing)
+func (p *runningPoint) AskLoads(ctx context.Context, query keeper.LoadQuery) ([]sched.Record, bool) {
+	if query.Except == "" {
+		return p.Home.AskLoads(ctx, query)
 	}
-	left := slices.DeleteFunc(p.Dialer().Cluster.HostsFor(p.Entry.ID), func(e membership.Entry) bool { return e.Name != briefing.Except })
+	left := slices.DeleteFunc(p.Dialer().Cluster.HostsFor(p.Entry.ID), func(e membership.Entry) bool { return e.Name != query.Except })
 	why := "was lost"
 	if hosts := p.Dialer().Describe(ctx, left); len(hosts) > 0 && hosts[0].State != rpc.Unreachable && hosts[0].State != rpc.HostReady {
 		why = "is " + hosts[0].State
