@@ -66,12 +66,12 @@ func (w *world) Recall() (answer []byte, ok bool) {
 func (w *world) Note(answer []byte) { w.log.Note(replay.Plain, answer) }
 
 // logged returns what ask gives or, in work that is repeated, what it gave before.
-func (w *world) logged(ask func() []byte) []byte {
-	answer, ok := w.Recall()
-	if !ok {
-		answer = ask()
-		w.Note(answer)
+func (w *world) logged(ask func() string) string {
+	if answer, ok := w.Recall(); ok {
+		return string(answer)
 	}
+	answer := ask()
+	w.Note([]byte(answer))
 	return answer
 }
 
@@ -84,9 +84,7 @@ func (w *world) loggedTime(now int64) int64 {
 	return now
 }
 
-func (w *world) loggedText(text string) string {
-	return string(w.logged(func() []byte { return []byte(text) }))
-}
+func (w *world) loggedText(text string) string { return w.logged(func() string { return text }) }
 
 // Abort fails the task, and so its job, since going on could give a wrong result.
 // Unless why has a hint of its own, it says how repeated work has gone another way.
@@ -111,12 +109,27 @@ func (w *world) OS() string       { return w.loggedText(runtime.GOOS) }
 func (w *world) Arch() string     { return w.loggedText(runtime.GOARCH) }
 
 func (w *world) Peers() []string {
-	return strings.Fields(string(w.logged(func() []byte {
+	return strings.Fields(w.logged(func() string {
 		if w.surroundings.Peers == nil {
-			return nil
+			return ""
 		}
-		return []byte(strings.Join(w.surroundings.Peers(), " "))
-	})))
+		return strings.Join(w.surroundings.Peers(), " ")
+	}))
+}
+
+// Sharing makes the world a stdlib.Finder.
+func (w *world) Sharing(share string) string { return w.find(Wanted{Share: share}) }
+
+// Labelled makes the world a stdlib.Finder.
+func (w *world) Labelled(label string) string { return w.find(Wanted{Label: label}) }
+
+func (w *world) find(wanted Wanted) string {
+	return w.logged(func() (host string) {
+		if w.surroundings.Find != nil {
+			w.Blocking("the hosts to say what they offer", func(context.Context) { host = w.surroundings.Find(wanted) })
+		}
+		return host
+	})
 }
 
 // Clock reads only monotonic time, so a host's date does not matter.
@@ -147,14 +160,4 @@ func (w *world) Blocking(what string, wait func(context.Context)) {
 	} else {
 		w.link.Blocking(what, wait)
 	}
-}
-
-var errNoHome = errors.New("the task has no home")
-
-// askHome has the job's home serve a request, and blocks until it has.
-func (w *world) askHome(request []byte) ([]byte, error) {
-	if w.link == nil {
-		return nil, errNoHome
-	}
-	return w.link.AskHome(request)
 }

@@ -33,9 +33,7 @@ func (t filesTask) ID() string {
 	return t.link.ID()
 }
 
-func (t filesTask) AskHome(request []byte) ([]byte, error) {
-	return t.askHome(append([]byte{aboutFiles}, request...))
-}
+func (t filesTask) AskHome(request []byte) ([]byte, error) { return t.askHome(aboutFiles, request) }
 
 func (t filesTask) SendLog() { t.link.SendLog() }
 

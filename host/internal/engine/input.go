@@ -54,20 +54,13 @@ func NewInput(system stdlib.System, place wire.Input) *Input {
 
 // GoTo says how far the job has read, before any task runs.
 func (in *Input) GoTo(place wire.Input) {
-	in.lines, in.sum, in.last = place.Lines, place.Sum, nil
+	in.lines, in.sum, in.last = place.Lines, place.Sum, map[string]givenLine{}
 	for _, line := range place.Last {
 		given := givenLine{step: line.Step}
 		if json.Unmarshal(line.Reply, &given.reply) == nil {
-			in.keep(line.Task, given)
+			in.last[line.Task] = given
 		}
 	}
-}
-
-func (in *Input) keep(task string, given givenLine) {
-	if in.last == nil {
-		in.last = map[string]givenLine{}
-	}
-	in.last[task] = given
 }
 
 // Place returns how far the job has read.
@@ -120,7 +113,7 @@ func (in *Input) line(ctx context.Context, call inputCall, mayRepeat bool) (stdl
 	defer in.mu.Unlock()
 	in.lines, in.sum = in.lines+1, sumLine(in.sum, reply.Body)
 	if mayRepeat {
-		in.keep(call.Task, givenLine{call.Step, reply})
+		in.last[call.Task] = givenLine{call.Step, reply}
 	}
 	return reply, true
 }

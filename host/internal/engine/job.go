@@ -40,11 +40,12 @@ func (p *Program) Start(params map[string]string, seed *uint64, mode Mode) (*Job
 	options.Seed = *cmp.Or(seed, new(rand.Uint64()))
 	j.facts.Seed = &options.Seed
 	j.main.vm = p.loaded.NewTask(options)
-	var err error
-	if j.facts.Params, err = p.setParams(j.main, params); err != nil {
+	set, err := p.setParams(j.main, params)
+	if err != nil {
 		j.main.Close()
 		return nil, err
 	}
+	j.facts.Params = set
 	return j, nil
 }
 
@@ -119,14 +120,16 @@ func (l *Library) resume(s *wire.Snapshot, data []byte, known *Program, mode Mod
 	j := &Job{program: known, facts: s.Job, mode: mode, ledger: s.Ledger, format: s.Format}
 	var err error
 	if known == nil || known.file != s.Program {
-		if j.program, err = l.Load(s.Program); err != nil {
+		j.program, err = l.Load(s.Program)
+		if err != nil {
 			return nil, err
 		}
 	}
 	if j.program.mayJournal() {
 		j.snapshot = files.Digest(data)
 	}
-	if j.main, err = j.program.Restore(s.Tasks[0], j.Mode()); err != nil {
+	j.main, err = j.program.Restore(s.Tasks[0], j.Mode())
+	if err != nil {
 		return nil, err
 	}
 	return j, nil
@@ -146,7 +149,7 @@ func (j *Job) FilesStart() files.Start {
 
 // SavedFiles returns what the tasks of a ledger know of files, by their ids.
 func (p *Program) SavedFiles(ledger *wire.Ledger) map[string]files.Saved {
-	if !p.OpensFiles() && !p.mayJournal() {
+	if !p.opensFiles() && !p.mayJournal() {
 		return nil
 	}
 	tasks := make(map[string]files.Saved, len(ledger.Live))

@@ -4,51 +4,48 @@ import (
 	"context"
 	"io/fs"
 	"slices"
+	"sync"
 
 	"github.com/godwit-vm/godwit/compiler"
 	"github.com/godwit-vm/godwit/host/internal/bind"
+	"github.com/godwit-vm/godwit/stdlib"
 	"github.com/godwit-vm/godwit/stdlib/prelude"
 	"github.com/godwit-vm/godwit/vm"
 )
 
 // A Library is what programs can call. The zero value, and nil, are the standard one.
 type Library struct {
-	bound *bind.Library
-	funcs []vm.Func
+	source       fs.FS
+	declarations string
+	funcs        []vm.Func
 }
+
+var standard = sync.OnceValue(func() *Library {
+	return &Library{source: prelude.FS(), funcs: append(slices.Clip(stdlib.Funcs()), restFunc)}
+})
 
 // NewLibrary adds an embedder's functions to the standard library. It gives nil for nil.
 func NewLibrary(bound *bind.Library) *Library {
 	if bound == nil {
 		return nil
 	}
-	return &Library{bound, slices.Concat(bound.Funcs, library())}
+	return &Library{bound.Source, bound.Text, slices.Concat(bound.Funcs, standard().funcs)}
 }
 
-func (l *Library) isStandard() bool { return l == nil || l.bound == nil }
+func (l *Library) orStandard() *Library {
+	if l == nil || l.funcs == nil {
+		return standard()
+	}
+	return l
+}
 
 // Source returns the library's declarations, for the compiler.
-func (l *Library) Source() fs.FS {
-	if l.isStandard() {
-		return prelude.FS()
-	}
-	return l.bound.Source
-}
+func (l *Library) Source() fs.FS { return l.orStandard().source }
 
 // Declarations returns those that the embedder has added.
-func (l *Library) Declarations() string {
-	if l.isStandard() {
-		return ""
-	}
-	return l.bound.Text
-}
+func (l *Library) Declarations() string { return l.orStandard().declarations }
 
-func (l *Library) goFuncs() []vm.Func {
-	if l.isStandard() {
-		return library()
-	}
-	return l.funcs
-}
+func (l *Library) goFuncs() []vm.Func { return l.orStandard().funcs }
 
 // exports numbers by name the functions that the compiler has kept for a host
 // to call. It is nil for a program that was not compiled for that.
@@ -92,7 +89,8 @@ func (t *Task) appendState(out []byte) ([]byte, error) {
 // RunInline is Run for a task that is on no core, but on its embedder's goroutine.
 func (t *Task) RunInline(steps uint64) {
 	t.inline, t.broken = true, nil
-	if t.Run(steps); t.UsesFiles() && t.Ended() {
+	t.Run(steps)
+	if t.UsesFiles() && t.Ended() {
 		t.ShareFiles(true)
 	}
 	t.inline = false

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 	"github.com/godwit-vm/godwit/wire"
 )
 
@@ -46,26 +45,37 @@ func (p *Program) setParams(t *Task, given map[string]string) ([]wire.Param, err
 		}
 	}
 	var set []wire.Param
-	for i, param := range params {
+	for _, param := range params {
 		text, ok := given[param.Name]
 		if !ok && param.Required {
 			return nil, fmt.Errorf("%w: %s has no default, so give it as %[2]s=%s", ErrBadParam, param.Name, strings.ToUpper(param.Type))
 		} else if !ok {
 			continue
 		}
-		kind := p.Code().Globals[p.Code().Params[i].Global].Type
-		value, err := parseParam(kind, text)
+		value, err := param.parse(text)
 		if err != nil {
-			return nil, fmt.Errorf("%w: %s must be %v, not %q", ErrBadParam, param.Name, err, text)
+			return nil, err
 		}
 		if err := t.vm.SetParam(param.Name, value); err != nil {
 			return nil, fmt.Errorf("%w: %w", ErrBadParam, err)
 		}
-		if spelled := fmt.Sprint(value); !isDefault(kind, param, spelled) {
+		if spelled := fmt.Sprint(value); !param.isDefault(spelled) {
 			set = append(set, wire.Param{Name: param.Name, Value: spelled})
 		}
 	}
 	return set, nil
+}
+
+// ParamValue returns the int64, float64, bool or string that a param would take
+// from text, without starting a job.
+func (p *Program) ParamValue(name, text string) (any, error) {
+	code := p.Code()
+	for _, param := range code.Params {
+		if global := code.Globals[param.Global]; global.Name == name {
+			return Param{Name: name, Type: code.Types.Name(global.Type)}.parse(text)
+		}
+	}
+	return nil, unknownParam(name, p.Params())
 }
 
 func unknownParam(name string, params []Param) error {
@@ -80,18 +90,20 @@ func unknownParam(name string, params []Param) error {
 }
 
 // isDefault knows only the defaults that are plain literals.
-func isDefault(kind bytecode.TypeID, param Param, spelled string) bool {
-	if kind == bytecode.Str {
-		return param.Default == strconv.Quote(spelled)
+func (p Param) isDefault(spelled string) bool {
+	if p.Type == "str" {
+		return p.Default == strconv.Quote(spelled)
 	}
-	value, err := parseParam(kind, param.Default)
+	value, err := p.parse(p.Default)
 	return err == nil && fmt.Sprint(value) == spelled
 }
 
-// parseParam's error completes "must be".
-func parseParam(kind bytecode.TypeID, text string) (any, error) {
-	switch kind {
-	case bytecode.Int:
+func (p Param) parse(text string) (any, error) {
+	mustBe := func(what string) error {
+		return fmt.Errorf("%w: %s must be %s, not %q", ErrBadParam, p.Name, what, text)
+	}
+	switch p.Type {
+	case "int":
 		digits, base := strings.ToLower(text), 0
 		if !strings.Contains(digits, "0x") && !strings.Contains(digits, "0b") {
 			digits, base = strings.ReplaceAll(digits, "_", ""), 10 // Go would read 010 as octal.
@@ -102,20 +114,20 @@ func parseParam(kind bytecode.TypeID, text string) (any, error) {
 		if n, err := strconv.ParseUint(digits, base, 64); err == nil && base == 0 {
 			return int64(n), nil
 		}
-		return nil, errors.New("an int of 64 bits, such as 42")
-	case bytecode.Float:
+		return nil, mustBe("an int of 64 bits, such as 42")
+	case "float":
 		if x, err := strconv.ParseFloat(strings.ReplaceAll(text, "_", ""), 64); err == nil {
 			return x, nil
 		}
-		return nil, errors.New("a float, such as 0.5 or 2e-3")
-	case bytecode.Bool:
+		return nil, mustBe("a float, such as 0.5 or 2e-3")
+	case "bool":
 		if text == "true" || text == "false" {
 			return text == "true", nil
 		}
-		return nil, errors.New("true or false")
+		return nil, mustBe("true or false")
 	}
 	if !utf8.ValidString(text) {
-		return nil, errors.New("text in UTF-8")
+		return nil, mustBe("text in UTF-8")
 	}
 	return text, nil
 }

@@ -7,20 +7,15 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
-	"sync"
 
 	"github.com/godwit-vm/godwit/internal/machine"
 	"github.com/godwit-vm/godwit/internal/vm/bytecode"
-	"github.com/godwit-vm/godwit/stdlib"
 	"github.com/godwit-vm/godwit/vm"
 	"github.com/godwit-vm/godwit/wire"
 )
 
 // ErrCannotLoad says that well-formed code or state was refused by the vm.
 var ErrCannotLoad = errors.New("cannot be loaded")
-
-var library = sync.OnceValue(func() []vm.Func { return append(slices.Clip(stdlib.Funcs()), restFunc) })
 
 // A Program is verified, and bound to a library.
 type Program struct {

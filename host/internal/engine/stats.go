@@ -90,7 +90,8 @@ func (s *sampler) run(task *vm.Task, steps uint64) {
 	}
 	before := task.Steps()
 	task.Run(min(steps, s.left))
-	if s.place.Steps = task.Steps() - before; s.place.Steps > 0 {
+	s.place.Steps = task.Steps() - before
+	if s.place.Steps > 0 {
 		s.Add(s.place)
 		s.total, s.left = s.total+s.place.Steps, s.left-s.place.Steps
 	}

@@ -57,7 +57,7 @@ func (t *Task) AwaitInput() {
 	var done bool
 	if t.surroundings.Files.Away {
 		request, _ := json.Marshal(call) // Plain data cannot fail.
-		answer, err := t.askHome(append([]byte{aboutInput}, request...))
+		answer, err := t.askHome(aboutInput, request)
 		done = err == nil && json.Unmarshal(answer, &reply) == nil
 	} else {
 		t.link.SendLog()

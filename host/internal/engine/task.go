@@ -78,10 +78,10 @@ func (t *Task) unpack(packed wire.PackedTask, load loader) (*Task, error) {
 }
 
 func (t *Task) load(state []byte, load loader) (_ *Task, err error) {
-	if t.vm, err = load(state, t.options()); err != nil {
-		if failure, ok := errors.AsType[*vm.Error](err); ok {
-			return nil, (*Failure)(failure)
-		}
+	t.vm, err = load(state, t.options())
+	if failure, ok := errors.AsType[*vm.Error](err); ok {
+		return nil, (*Failure)(failure)
+	} else if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrCannotLoad, err)
 	}
 	return t, nil

@@ -56,9 +56,9 @@ func (p *Program) AsksHome() bool {
 	return p.IsSession() || imports(p.Code(), slices.Concat(usingFiles, askingOfFiles, changingFiles, []string{"os.input"}))
 }
 
-// OpensFiles reports whether a task of the program may have a file open.
-func (p *Program) OpensFiles() bool {
-	return imports(p.Code(), changingFiles) || imports(p.Code(), usingFiles)
+// opensFiles reports whether a task of the program may have a file open.
+func (p *Program) opensFiles() bool {
+	return imports(p.Code(), slices.Concat(usingFiles, changingFiles))
 }
 
 // HandlesInState returns the tasks that a state has handles of.
@@ -74,6 +74,11 @@ func (p *Program) HandlesInState(saved *wire.Checkpoint, mode Mode) ([]string, e
 	}
 	defer t.Close()
 	return t.vm.Handles(), nil
+}
+
+// ReadResult gives use what a task has returned, from the message that says so.
+func (p *Program) ReadResult(message []byte, mode Mode, use func(vm.Value)) error {
+	return p.loaded.ReadMessage(message, vm.Options{Engine: vm.EngineInterp, Memory: mode.Memory()}, use)
 }
 
 // HandlesInMessage returns the tasks that a message or a result has handles of.

@@ -27,6 +27,11 @@ type Surroundings struct {
 	Means
 }
 
+// Wanted is a share or a label to look for among the hosts.
+type Wanted struct {
+	Share, Label string
+}
+
 // Means are what a task may reach beyond its host's clock and its own output.
 // The zero value gives it nothing.
 type Means struct {
@@ -56,16 +61,11 @@ func (w *world) Eprint(text []byte) error { return w.print(w.surroundings.Stderr
 
 func (w *world) print(out io.Writer, stderr bool, text []byte) error {
 	if w.link != nil {
-		if text = w.link.Print(stderr, text); len(text) == 0 {
-			return nil
-		}
+		text = w.link.Print(stderr, text)
 	}
-	return write(out, text)
-}
-
-func write(out io.Writer, text []byte) (err error) {
-	if out != nil {
-		_, err = out.Write(text)
+	if out == nil || len(text) == 0 {
+		return nil
 	}
+	_, err := out.Write(text)
 	return err
 }

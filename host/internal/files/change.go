@@ -41,7 +41,8 @@ func (s *Server) change(r *request, answer *result) error {
 		return nil
 	}
 	c := change{Task: r.task, First: reached.Count, Last: reached.Count, Sum: reached.Sum, Verb: o.verb, Path: o.path, To: o.to}
-	if c.Owed = s.history.payOp(r.task, o); c.Owed != nil {
+	c.Owed = s.history.payOp(r.task, o)
+	if c.Owed != nil {
 		c.Verb = verbWrite // An earlier release has made it, so only its number is noted.
 		return s.begin(c)
 	}
@@ -131,10 +132,8 @@ func (s *Server) write(r *request, denials map[string]error, answer *result) {
 		answer.conflict = *hint.Of(err)
 		return
 	}
-	if s.Turn != nil {
-		s.Turn.Lock()
-		defer s.Turn.Unlock()
-	}
+	s.Turn.Lock()
+	defer s.Turn.Unlock()
 	writes := s.plan(r, done, &c)
 	if c.Last <= done.Count && len(c.Runs) == 0 {
 		return

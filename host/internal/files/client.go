@@ -238,7 +238,7 @@ func (c *Client) channels() []*channel {
 	if c.home != nil {
 		all = append(all, c.home)
 	}
-	if len(c.shares) > 0 {
+	if len(c.shares) > 0 { // Sorting nothing would still cost each call an allocation.
 		for _, name := range slices.Sorted(maps.Keys(c.shares)) {
 			all = append(all, c.shares[name])
 		}
@@ -382,19 +382,16 @@ func (c *Client) flushOne(to *channel, o op) error {
 // for as long as it is open.
 func (c *Client) Hold(path string, open bool) {
 	_, _, shared := splitShare(path)
-	if shared {
-		c.notes.open.add(path, open)
-		return
-	}
-	if strings.HasPrefix(key(path), "@") {
+	if !shared && strings.HasPrefix(key(path), "@") {
 		return // Its key would name a share.
 	}
 	c.notes.open.add(path, open)
-	if open && c.place.Home == nil {
+	if shared || open && c.place.Home == nil {
 		return
 	}
+	changed := c.notes.held.add(path, open)
 	// Closing it elsewhere takes nothing away, since that may have to be repeated.
-	if c.notes.held.add(path, open) && c.place.Home != nil {
+	if changed && c.place.Home != nil {
 		c.place.Home.hold(path, open)
 	}
 }

@@ -2,6 +2,8 @@ package files
 
 import "github.com/godwit-vm/godwit/stdlib"
 
+// This file has a task wait for a save of its job, before a change or a command destroys what repeated work would need.
+
 // saving is a task's need to have its job saved before it goes on.
 type saving struct {
 	// awaited says that a call has been put off for it, and saved that the save has been made.
@@ -32,4 +34,26 @@ func (c *Client) Saved(heapBytes uint64) {
 func cheaperToLog(saveBytes uint64) int64 {
 	const least, most = 1 << 20, 64 << 20
 	return int64(min(max(saveBytes, least), most))
+}
+
+// BeginCommand is for a task that is about to run one. It may have to wait for a save: see [Client.AwaitsSave].
+func (c *Client) BeginCommand() {
+	c.saving.awaited = c.saving.due
+	c.tellServers(verbCommand)
+	c.saving.saved = false
+}
+
+// EndCommand is for a task whose command has ended.
+func (c *Client) EndCommand() { c.tellServers(verbCommandEnd) }
+
+// tellServers spares a task the wait for a home whose files it has not used from here.
+func (c *Client) tellServers(v verb) {
+	for _, to := range c.channels() {
+		if c.saving.awaited || to.server == nil && !to.used {
+			continue
+		}
+		// A command needs no journal. The next change to a file reports one that fails.
+		_ = to.commit()
+		_, _ = c.send(to, op{verb: v}, false)
+	}
 }

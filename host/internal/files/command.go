@@ -118,25 +118,3 @@ func (s *Server) checkEnds(r *request, done mark) error {
 	}
 	return nil
 }
-
-// BeginCommand is for a task that is about to run one. It may have to wait for a save: see [Client.AwaitsSave].
-func (c *Client) BeginCommand() {
-	c.saving.awaited = c.saving.due
-	c.tellServers(verbCommand)
-	c.saving.saved = false
-}
-
-// EndCommand is for a task whose command has ended.
-func (c *Client) EndCommand() { c.tellServers(verbCommandEnd) }
-
-// tellServers spares a task the wait for a home whose files it has not used from here.
-func (c *Client) tellServers(v verb) {
-	for _, to := range c.channels() {
-		if c.saving.awaited || to.server == nil && !to.used {
-			continue
-		}
-		// A command needs no journal. The next change to a file reports one that fails.
-		_ = to.commit()
-		_, _ = c.send(to, op{verb: v}, false)
-	}
-}

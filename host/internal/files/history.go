@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/godwit-vm/godwit/stdlib"
 	"github.com/godwit-vm/godwit/wire"
 )
 
@@ -195,11 +194,4 @@ func (h *history) redoTarget(task string, number uint64, path string) string {
 // forget drops the changes that no task will repeat.
 func (h *history) forget(past func(*change) bool) {
 	h.changes = slices.DeleteFunc(h.changes, func(c change) bool { return past(&c) })
-}
-
-func nanoseconds(info stdlib.FileInfo) int64 {
-	if info.Modified.IsZero() {
-		return 0
-	}
-	return info.Modified.UnixNano()
 }

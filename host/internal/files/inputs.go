@@ -50,7 +50,7 @@ func (s *Server) input(path string) Input {
 	switch {
 	case err != nil:
 		return Input{Path: path, Size: -1}
-	case info.Folder || info.Stream || isDevice(key(path)):
+	case info.Folder || info.Stream || isDevice(path):
 		return Input{Path: path}
 	case info.Size > smallFile:
 		return Input{Path: path, Size: info.Size, Modified: nanoseconds(info)}

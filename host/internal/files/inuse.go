@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"strings"
 	"sync"
 
 	"github.com/godwit-vm/godwit/wire"
@@ -85,12 +84,6 @@ func (u *inUse) noteSave(bytes int) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	u.saveBytes = uint64(bytes)
-}
-
-// covers reports whether a file is at a path, or below it.
-func covers(path, file string) bool {
-	rest, ok := strings.CutPrefix(file, path)
-	return ok && (rest == "" || rest[0] == '/')
 }
 
 // release reports whether what is at some paths may be destroyed. If not, it may once the job has been saved.

@@ -14,15 +14,6 @@ import (
 	"github.com/godwit-vm/godwit/stdlib"
 )
 
-// A Tree is where the files are: an *os.Root, or what [Anywhere] returns.
-type Tree interface {
-	OpenFile(name string, flag int, perm fs.FileMode) (*os.File, error)
-	Stat(name string) (fs.FileInfo, error)
-	Remove(name string) error
-	Rename(from, to string) error
-	MkdirAll(name string, perm fs.FileMode) error
-}
-
 // Local keeps some files open, and gathers small writes. Tasks may share it,
 // and then see each other's writes at once.
 type Local struct {
@@ -40,6 +31,9 @@ const mostHandles = 64
 func NewLocal(tree Tree) *Local {
 	return &Local{tree: tree, failed: map[string]error{}, unsynced: map[string]bool{}}
 }
+
+// Start is [Tree.Start].
+func (f *Local) Start() (folder string, confined bool) { return f.tree.Start() }
 
 // handle returns an open file.
 func (f *Local) handle(path string, flag int) (*handle, error) {

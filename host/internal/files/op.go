@@ -16,7 +16,6 @@ import (
 	"hash/crc32"
 	"io/fs"
 	"os"
-	"path"
 	"syscall"
 
 	"github.com/godwit-vm/godwit/internal/hint"
@@ -186,9 +185,6 @@ func (p *problem) err() error {
 	}
 	return p
 }
-
-// key is the same for the plain spellings of one path.
-func key(name string) string { return path.Clean(name) }
 
 var errMalformed = errors.New("a message about files is malformed")
 

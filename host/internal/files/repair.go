@@ -75,9 +75,6 @@ func (a afterChanges) wasReplaced(path string) bool {
 	return true
 }
 
-// isDevice reports whether a path names something like /dev/stdout, which is another file for each run.
-func isDevice(path string) bool { return covers("/dev", path) && !covers("/dev/shm", path) }
-
 // compare refuses files that a job cannot go on with, and has it make again the writes that they have lost.
 func (s *Server) compare(from Start, f found) error {
 	after := s.history.outcome(f.doubt)
@@ -87,7 +84,7 @@ func (s *Server) compare(from Start, f found) error {
 	if !slices.ContainsFunc(slices.Collect(maps.Values(s.history.tasks)), further) {
 		for _, stamp := range from.Stamps {
 			replaced := after.wasReplaced(stamp.Path) || after.wasReplaced(s.realName(stamp.Path))
-			if replaced || isDevice(key(stamp.Path)) || s.history.outdated[stamp] {
+			if replaced || isDevice(stamp.Path) || s.history.outdated[stamp] {
 				continue
 			}
 			if err := s.check(stamp); err != nil && !s.isAmong(stamp.Path, after.replaced) {

@@ -351,3 +351,16 @@ func BenchmarkWriteAtHome(b *testing.B) {
 		b.Fatal(err)
 	}
 }
+
+// A server cleans the paths that it keeps, which takes away the "./" that makes this one a plain file.
+func TestAPlainFileMayBeNamedLikeAShare(t *testing.T) {
+	h := newHome(t, true)
+	c := h.goOn()
+	h.check(add(c, "./@log", "one\n"))
+	h.save(c)
+	h.check(add(c, "./@log", "two\n"))
+	h.check(h.restart())
+	c = h.goOn()
+	h.check(errors.Join(add(c, "./@log", "two\n"), add(c, "./@log", "three\n")))
+	h.expect("@log", "one\ntwo\nthree\n")
+}

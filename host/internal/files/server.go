@@ -17,7 +17,8 @@ type Server struct {
 	files stdlib.Files
 	// Gate, if not nil, says what a task that is away may reach. Set it before use.
 	Gate *Gate
-	// Turn, if not nil, is shared by the servers with journals that may append to one file. Set it before use.
+	// Turn is held while writes are planned and made, since the plan rests on the files' sizes.
+	// Servers with journals that may append to one file must be given the same, before use.
 	Turn sync.Locker
 	// lenient lets the job go on with files that do not agree with what it has seen of them.
 	lenient bool
@@ -40,7 +41,7 @@ type Server struct {
 // NewServer serves files.
 func NewServer(files stdlib.Files) *Server {
 	return &Server{
-		files: files, inUse: newInUse(), history: newHistory(), held: counts{},
+		files: files, Turn: new(sync.Mutex), inUse: newInUse(), history: newHistory(), held: counts{},
 		inputs: inputs{kept: map[string]bool{}, fresh: map[string]bool{}},
 	}
 }

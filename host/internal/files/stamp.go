@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/godwit-vm/godwit/internal/hint"
+	"github.com/godwit-vm/godwit/stdlib"
 	"github.com/godwit-vm/godwit/wire"
 )
 
@@ -84,6 +85,13 @@ func (s *Server) stamp(path string) (wire.Stamp, bool) {
 		s.inUse.learn(stamp)
 	}
 	return stamp, err == nil
+}
+
+func nanoseconds(info stdlib.FileInfo) int64 {
+	if info.Modified.IsZero() {
+		return 0
+	}
+	return info.Modified.UnixNano()
 }
 
 var errShorter = errors.New("it is shorter than its size")

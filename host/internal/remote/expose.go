@@ -34,7 +34,7 @@ func Expose(c *rpc.Cluster, job *runner.Job, folders []string) error {
 		return nil
 	}
 	if local, ok := job.Files().Files().(*files.Local); ok {
-		if start, unconfined := local.Start(); unconfined {
+		if start, confined := local.Start(); !confined {
 			job.Files().Gate = files.NewGate(start, paths, c.Folder)
 		}
 	}

@@ -51,24 +51,17 @@ func CheckOut(out string) error {
 func openJournal(config *Plan) (*Journal, error) {
 	path := JournalOf(config.Out)
 	j, err := OpenJournal(path, config.Sweep)
-	advice := "check that its folder can be written, and has room"
-	switch {
-	case err == nil && j.Fresh:
-		err = setAside(config.Out, config.Notice)
-		if err != nil {
+	if err != nil {
+		problem := hint.Errorf("%s: %w", path, err)
+		problem.Hint = cmp.Or(problem.Hint, "check that its folder can be written, and has room")
+		return nil, problem
+	}
+	if j.Fresh {
+		if err := setAside(config.Out, config.Notice); err != nil {
 			return nil, errors.Join(err, j.Close(), os.Remove(path))
 		}
-		return j, nil
-	case err == nil:
-		return j, nil
-	case errors.Is(err, ErrBusy):
-		advice = "wait for that one to end, or give this one another --out; `godwit ps` lists it"
-	case errors.Is(err, ErrTooNew):
-		advice = "use that release, or a later one"
-	case errors.Is(err, ErrOtherSweep) || errors.Is(err, ErrNotJournal):
-		advice = "it has been kept: give another --out, or remove it to start afresh"
 	}
-	return nil, hint.Errorf("%s: %w", path, err).Suggest("%s", advice)
+	return j, nil
 }
 
 // setAside keeps a file that a new sweep's results would replace.

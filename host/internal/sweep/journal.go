@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -13,17 +12,20 @@ import (
 	"sync"
 
 	"github.com/godwit-vm/godwit/internal/disk"
+	"github.com/godwit-vm/godwit/internal/hint"
 )
 
 // This file keeps what a sweep has finished and spent, in a file that only
 // grows. A line that is torn or damaged costs its own point, and no other.
 
+const startAfresh = "it has been kept: give another --out, or remove it to start afresh"
+
 // The reasons why a journal is refused. It is then left as it was.
 var (
-	ErrOtherSweep = errors.New("it is the journal of another sweep")
-	ErrBusy       = errors.New("another sweep is writing to it")
-	ErrTooNew     = errors.New("a later release of godwit wrote it")
-	ErrNotJournal = errors.New("it is not a sweep's journal, or its start is damaged")
+	ErrOtherSweep = hint.Errorf("it is the journal of another sweep").Suggest(startAfresh)
+	ErrNotJournal = hint.Errorf("it is not a sweep's journal, or its start is damaged").Suggest(startAfresh)
+	ErrBusy       = hint.Errorf("another sweep is writing to it").Suggest("wait for that one to end, or give this one another --out; `godwit ps` lists it")
+	ErrTooNew     = hint.Errorf("a later release of godwit wrote it").Suggest("use that release, or a later one")
 )
 
 // A Journal is an open one. Any goroutine may use it.
@@ -129,9 +131,9 @@ func (j *Journal) loadStart(lines *disk.LineReader) (int64, error) {
 	case !sound || r.Sweep == nil:
 		return 0, ErrNotJournal
 	case r.Sweep.ID != j.sweep.ID && r.Sweep.What == j.sweep.What:
-		return 0, fmt.Errorf("%w: the program or the table has changed since", ErrOtherSweep)
+		return 0, hint.Errorf("%w: the program or the table has changed since", ErrOtherSweep)
 	case r.Sweep.ID != j.sweep.ID:
-		return 0, fmt.Errorf("%w: %s", ErrOtherSweep, r.Sweep.What)
+		return 0, hint.Errorf("%w: %s", ErrOtherSweep, r.Sweep.What)
 	}
 	return int64(len(first) + len(second)), nil
 }

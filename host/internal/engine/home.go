@@ -3,13 +3,26 @@ package engine
 import (
 	"context"
 	"encoding/json"
+	"errors"
 )
+
+// This file holds both ends of what a task that is away asks of its home.
 
 // The first byte of a request to a home says what it is about.
 const (
 	aboutFiles = 'f'
 	aboutInput = 'i'
 )
+
+var errNoHome = errors.New("the task has no home")
+
+// askHome has the job's home serve a request, and blocks until it has.
+func (w *world) askHome(about byte, request []byte) ([]byte, error) {
+	if w.link == nil {
+		return nil, errNoHome
+	}
+	return w.link.AskHome(append([]byte{about}, request...))
+}
 
 // Serve answers what a task that is away asks of its home. Any goroutine may call it.
 func (m Means) Serve(request []byte) []byte {
