@@ -231,6 +231,10 @@ func (t *Task) collectIfDue() {
 }
 
 func (t *Task) collect() {
+	if t.pinned {
+		t.heap.Pace(0)
+		return
+	}
 	t.collections++
 	var roots []*heap.Ref
 	for f := range t.frames {

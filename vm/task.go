@@ -83,6 +83,7 @@ type Task struct {
 	granted      int64 // the fuel that native code was last given
 	hasConstants bool
 	survives     bool
+	pinned       bool // no object may move: see Conversion
 	interrupted  atomic.Bool
 	interrupts   atomic.Pointer[chan struct{}] // wakes Call.Background
 	collections  uint32                        // each makes the Values that Go code holds stale

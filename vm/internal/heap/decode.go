@@ -247,14 +247,9 @@ func (d *Decoder) index(m Ref) {
 
 func (d *Decoder) place(cursor Ref) {
 	h := d.h
-	m, pos := h.Load(cursor+CursorMap), h.Load(cursor+CursorPos)
-	version := h.Load(m + MapVersion)
-	if pos == 0 {
-		pos, version = 1, version-1
-	}
-	if pos-1 > h.Len(m) {
+	pos := h.Load(cursor + CursorPos)
+	if pos > 1+h.Len(h.Load(cursor+CursorMap)) {
 		d.Fail(errors.New("a loop stands past the end of its map"))
 	}
-	h.Store(cursor+CursorPos, pos-1)
-	h.Store(cursor+CursorVersion, version)
+	h.placeCursor(cursor, pos)
 }

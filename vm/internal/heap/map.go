@@ -297,3 +297,13 @@ func (h *Heap) portablePos(cursor Ref) uint64 {
 	}
 	return passed
 }
+
+// placeCursor is the reverse of portablePos, for a map that has no removed entries.
+func (h *Heap) placeCursor(cursor Ref, pos uint64) {
+	version := h.Load(h.Load(cursor+CursorMap) + MapVersion)
+	if pos == 0 {
+		pos, version = 1, version-1
+	}
+	h.Store(cursor+CursorPos, pos-1)
+	h.Store(cursor+CursorVersion, version)
+}
