@@ -130,10 +130,10 @@ func TestHostsWorkThroughABadLink(t *testing.T) {
 	const noise = 60_000
 	program := near.write("there.gw", `
 let noise = [random.int(0, math.max_int) for _ in 0..60_000 // 8]
-let before = sum(noise)
+let before = sum([n % 1_000_003 for n in noise])
 for place in ["far", "near", "far", "home"] {
     migrate(place)
-    print(host.name(), sum(noise) == before)
+    print(host.name(), sum([n % 1_000_003 for n in noise]) == before)
 }`)
 	if got := near.start("run", program).exits(0).output(); got != "far true\nnear true\nfar true\nhome true\n" {
 		t.Errorf("it printed %q", got)

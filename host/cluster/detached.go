@@ -37,7 +37,7 @@ type DetachOptions struct {
 }
 
 // Detach gives a job to a host, whose store becomes its home, and returns its id
-// once that host and, if there is one, a second have it on disk.
+// once that host and, if there is one, its follower have it on disk.
 func (c *Cluster) Detach(ctx context.Context, job *host.Job, options DetachOptions) (id string, err error) {
 	record := store.Record{
 		Name: cmp.Or(options.Name, rpc.JobID(options.Stem, membership.NewID())), Started: time.Now(),

@@ -50,7 +50,7 @@ func (w *world) bootAll() {
 // hosts crash at their writes. None is away for long enough to be given up.
 func briefFaults(w *world) {
 	w.loss, w.mishaps, w.crashAt = 0.25*w.Float64(), 0.05*w.Float64(), 1+w.IntN(40)
-	w.lodge(w.nodes[0], w.chance(0.95))
+	w.detach(w.nodes[0], w.chance(0.95))
 	for range 80 {
 		w.bootAll()
 		switch n := w.nodes[w.IntN(len(w.nodes))]; w.IntN(8) {
@@ -70,7 +70,7 @@ func briefFaults(w *world) {
 // have the job. The others must go on without it, and its return must change nothing.
 func lostHosts(w *world) {
 	w.holdEnd = w.chance(0.7)
-	w.lodge(w.nodes[0], true)
+	w.detach(w.nodes[0], true)
 	until := func(what string, done func() bool) {
 		for rounds := 0; !done() && w.failure == ""; rounds++ {
 			if w.round(); rounds > 2000 {
@@ -114,7 +114,7 @@ func lostHosts(w *world) {
 			}
 			return slices.ContainsFunc(w.having(Leader), func(n *node) bool { return n.record.View.CompareLeadership(view) > 0 })
 		})
-		// The job may move on again, so that the victim's second knows nothing of it.
+		// The job may move on again, so that the victim's follower knows nothing of it.
 		for range w.IntN(30) {
 			if leaders := w.having(Leader); w.chance(0.1) && len(leaders) > 0 && leaders[0] != victim {
 				w.evict(leaders[0], false)
@@ -134,7 +134,7 @@ func lostHosts(w *world) {
 // repeat more than its last step, or have two ends.
 func anyFaults(w *world) {
 	w.loss, w.mishaps, w.crashAt, w.holdEnd = 0.4*w.Float64(), 0.05*w.Float64(), 1+w.IntN(40), w.chance(0.7)
-	w.lodge(w.nodes[0], true)
+	w.detach(w.nodes[0], true)
 	for range 250 {
 		switch n, other := w.nodes[w.IntN(len(w.nodes))], w.nodes[w.IntN(len(w.nodes))]; w.IntN(60) {
 		case 0:

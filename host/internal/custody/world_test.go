@@ -403,8 +403,8 @@ func (w *world) round() {
 	}
 }
 
-// lodge is the client. Unless it commits, it goes away half-way.
-func (w *world) lodge(n *node, commit bool) {
+// detach is the client. Unless it commits, it goes away half-way.
+func (w *world) detach(n *node, commit bool) {
 	r := Record{Name: jobName, Started: w.started}
 	var err error
 	if w.do(n, func(m *Machine) { err = m.Admit(r) }) && err == nil && w.write(n, func() { n.saved = folder{0} }) && commit {
@@ -439,7 +439,7 @@ func (w *world) settle() {
 		if len(leaders) != 1 || len(followers) != min(1, up-1) || len(w.having(Held)) > 0 || !leaders[0].record.Final {
 			continue
 		}
-		if first := leaders[0]; up == 1 || followers[0].record.View.CompareLeadership(first.record.View) == 0 && followers[0].record.Ending == first.record.Ending {
+		if leader := leaders[0]; up == 1 || followers[0].record.View.CompareLeadership(leader.record.View) == 0 && followers[0].record.Ending == leader.record.Ending {
 			return
 		}
 	}

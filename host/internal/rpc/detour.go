@@ -1,6 +1,10 @@
 package rpc
 
-import "time"
+import (
+	"time"
+
+	"github.com/godwit-vm/godwit/internal/link"
+)
 
 // This file decides when a connection should go through a third host, and
 // when it should come back. It does no I/O.
@@ -19,60 +23,53 @@ const (
 	anyDelay = time.Second
 )
 
-// A Look is what a connection has seen so far. One is taken each second.
-type Look struct {
-	Delay, LeastDelay    time.Duration
-	Sent, Lost, Received uint64
-	// Carried says that it goes through a third, and Broken that the third has stopped.
-	Carried, Broken bool
-}
-
-// Advice says which paths to try, the direct one first, and how soon a probe must come back to be worth it.
-type Advice struct {
+// A pathAdvice says which paths to try, the direct one first, and how soon a probe must come back to be worth it.
+type pathAdvice struct {
 	Direct, Third bool
 	Limit         time.Duration
 }
 
-// A Judge watches one connection. The zero value is ready to use.
-type Judge struct {
-	last, window      Look
+// A pathMonitor watches one connection. The zero value is ready to use.
+type pathMonitor struct {
+	last, window      link.Health
 	slow, silent      int
 	losing            bool
 	rested, extraRest int
 }
 
-// Consider takes the next look.
-func (j *Judge) Consider(look Look) Advice {
-	count := func(streak *int, holds bool) bool {
-		*streak++
-		if !holds {
-			*streak = 0
-		}
-		return *streak >= inARow
+// consider takes the next look at the connection. One is due each second.
+func (m *pathMonitor) consider(look link.Health) pathAdvice {
+	if look.Carried != m.last.Carried {
+		m.slow, m.losing, m.window, m.rested = 0, false, look, 0
 	}
-	if look.Carried != j.last.Carried {
-		j.slow, j.losing, j.window, j.rested = 0, false, look, 0
+	if sent := look.Sent - m.window.Sent; sent >= leastPackets {
+		m.losing, m.window = look.Lost > m.window.Lost && (look.Lost-m.window.Lost)*lossy >= sent, look
 	}
-	if sent := look.Sent - j.window.Sent; sent >= leastPackets {
-		j.losing, j.window = look.Lost > j.window.Lost && (look.Lost-j.window.Lost)*lossy >= sent, look
-	}
-	congested := count(&j.slow, j.losing || look.Delay > 2*look.LeastDelay+longQueue)
-	silent := count(&j.silent, look.Received == j.last.Received)
-	j.last, j.rested = look, j.rested+1
+	m.slow = streak(m.slow, m.losing || look.Delay > 2*look.LeastDelay+longQueue)
+	m.silent = streak(m.silent, look.Received == m.last.Received)
+	m.last, m.rested = look, m.rested+1
 	switch {
-	case look.Broken || silent:
-		return Advice{Direct: look.Carried, Third: true, Limit: anyDelay}
-	case look.Carried && j.rested > firstRest+j.extraRest:
-		j.rest()
-		return Advice{Direct: true, Limit: look.LeastDelay*3/2 + longQueue/2}
-	case look.Carried || !congested || j.rested <= j.extraRest:
-		return Advice{}
-	case j.losing:
-		j.rest()
-		return Advice{Third: true, Limit: 2*look.Delay + longQueue}
+	case look.Broken || m.silent >= inARow:
+		return pathAdvice{Direct: look.Carried, Third: true, Limit: anyDelay}
+	case look.Carried && m.rested > firstRest+m.extraRest:
+		m.rest()
+		return pathAdvice{Direct: true, Limit: look.LeastDelay*3/2 + longQueue/2}
+	case look.Carried || m.slow < inARow || m.rested <= m.extraRest:
+		return pathAdvice{}
+	case m.losing:
+		m.rest()
+		return pathAdvice{Third: true, Limit: 2*look.Delay + longQueue}
 	}
-	j.rest()
-	return Advice{Third: true, Limit: look.Delay / 2}
+	m.rest()
+	return pathAdvice{Third: true, Limit: look.Delay / 2}
 }
 
-func (j *Judge) rest() { j.rested, j.extraRest = 0, min(2*j.extraRest+firstRest, longestRest) }
+func (m *pathMonitor) rest() { m.rested, m.extraRest = 0, min(2*m.extraRest+firstRest, longestRest) }
+
+// streak counts the looks in a row at which something has held.
+func streak(before int, holds bool) int {
+	if holds {
+		return before + 1
+	}
+	return 0
+}

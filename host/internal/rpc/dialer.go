@@ -30,12 +30,12 @@ type Dialer struct {
 
 	mu        sync.Mutex
 	endpoints map[string]*link.Endpoint
-	lines     map[string]*line
+	pool      map[string]*pooled
 	closed    bool
 }
 
-// A line is a connection, or the attempt at one that all its users wait for.
-type line struct {
+// A pooled connection is one that has been made, or the attempt at one that all its users wait for.
+type pooled struct {
 	settled chan struct{}
 	conn    *link.Conn
 	err     error
@@ -50,46 +50,46 @@ func (c *Cluster) NewDialer() *Dialer {
 
 // PlainDialer is NewDialer without the news.
 func (c *Cluster) PlainDialer() *Dialer {
-	return &Dialer{Cluster: c, endpoints: map[string]*link.Endpoint{}, lines: map[string]*line{}}
+	return &Dialer{Cluster: c, endpoints: map[string]*link.Endpoint{}, pool: map[string]*pooled{}}
 }
 
 func (d *Dialer) connect(ctx context.Context, to membership.Entry) (*link.Conn, error) {
-	key := lineKey(to)
+	key := poolKey(to)
 	d.mu.Lock()
-	l := d.lines[key]
-	if l == nil || l.broken() {
-		l = &line{settled: make(chan struct{})}
-		d.lines[key] = l
-		go d.hold(key, l, to)
+	p := d.pool[key]
+	if p == nil || p.broken() {
+		p = &pooled{settled: make(chan struct{})}
+		d.pool[key] = p
+		go d.hold(key, p, to)
 	}
 	d.mu.Unlock()
 	select {
-	case <-l.settled:
-		return l.conn, l.err
+	case <-p.settled:
+		return p.conn, p.err
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
 }
 
-func (l *line) broken() bool {
-	return waiting.IsClosed(l.settled) && (l.err != nil || waiting.IsClosed(l.conn.Done()))
+func (p *pooled) broken() bool {
+	return waiting.IsClosed(p.settled) && (p.err != nil || waiting.IsClosed(p.conn.Done()))
 }
 
-// hold makes a line's connection, and forgets the line when that ends.
-func (d *Dialer) hold(key string, l *line, to membership.Entry) {
+// hold makes a connection, and takes it out of the pool when it ends.
+func (d *Dialer) hold(key string, p *pooled, to membership.Entry) {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	go d.Cluster.WhenGone(to.ID, ctx.Done(), func() { cancel(ErrStopped) })
-	l.conn, l.err = d.reach(ctx, to)
+	p.conn, p.err = d.reach(ctx, to)
 	cancel(nil)
-	close(l.settled)
-	if l.err == nil {
-		d.Cluster.WhenGone(to.ID, l.conn.Done(), l.conn.Close)
-		<-l.conn.Done()
+	close(p.settled)
+	if p.err == nil {
+		d.Cluster.WhenGone(to.ID, p.conn.Done(), p.conn.Close)
+		<-p.conn.Done()
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.lines[key] == l {
-		delete(d.lines, key)
+	if d.pool[key] == p {
+		delete(d.pool, key)
 	}
 }
 
@@ -173,9 +173,9 @@ func (d *Dialer) Close() {
 		return
 	}
 	d.closed = true
-	for _, l := range d.lines {
-		if waiting.IsClosed(l.settled) && l.err == nil {
-			l.conn.Close()
+	for _, p := range d.pool {
+		if waiting.IsClosed(p.settled) && p.err == nil {
+			p.conn.Close()
 		}
 	}
 	for _, endpoint := range d.endpoints {

@@ -134,8 +134,8 @@ func (d *Dialer) thirds(to membership.Entry) []membership.Entry {
 	return append(near, far[:min(len(far), mostThirds-len(near))]...)
 }
 
-// lineKey keeps the lines that carry others apart, so that those never go through a third themselves.
-func lineKey(to membership.Entry) string {
+// poolKey keeps the connections that carry others apart, so that those never go through a third themselves.
+func poolKey(to membership.Entry) string {
 	switch {
 	case to.ID == "":
 		return to.Address
@@ -148,8 +148,8 @@ func lineKey(to membership.Entry) string {
 func (d *Dialer) inTouch(e membership.Entry) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return slices.ContainsFunc([]*line{d.lines[e.ID], d.lines[lineKey(e)]}, func(l *line) bool {
-		return l != nil && waiting.IsClosed(l.settled) && !l.broken() && !l.conn.Carried()
+	return slices.ContainsFunc([]*pooled{d.pool[e.ID], d.pool[poolKey(e)]}, func(p *pooled) bool {
+		return p != nil && waiting.IsClosed(p.settled) && !p.broken() && !p.conn.Carried()
 	})
 }
 
@@ -173,14 +173,14 @@ func (d *Dialer) findCarrier(ctx context.Context, to membership.Entry) (link.Car
 func (d *Dialer) steer(conn *link.Conn, to membership.Entry) {
 	ticker := time.NewTicker(time.Second)
 	defer ticker.Stop()
-	var judge Judge
+	var monitor pathMonitor
 	for {
 		select {
 		case <-conn.Done():
 			return
 		case <-ticker.C:
 		}
-		advice := judge.Consider(Look(conn.Health()))
+		advice := monitor.consider(conn.Health())
 		isDirect := advice.Direct && conn.Reroute(nil, advice.Limit)
 		if isDirect || !advice.Third {
 			continue

@@ -168,7 +168,8 @@ func (loop *custodyLoop) receiveCopies(c *rpc.Channel, offer store.Record, reply
 			loop.look() // Or it could take a host that it has never seen for dead.
 		}
 		var taken bool
-		if err := loop.tryStep(func(m *custody.Machine) { taken = m.Received(copied.Record) }); err != nil {
+		err = loop.tryStep(func(m *custody.Machine) { taken = m.Received(copied.Record) })
+		if err != nil {
 			return err
 		} else if !taken {
 			return errors.New("the job has gone on elsewhere")

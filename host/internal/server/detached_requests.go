@@ -278,7 +278,8 @@ func (r jobRequest) kill(call *rpc.Call, _ rpc.Kill) (rpc.Done, error) {
 func (r jobRequest) takeOver(call *rpc.Call, _ rpc.TakeOver) (rpc.Done, error) {
 	loop, taken := r.job.loop, false
 	force := func(view replica.View) replica.View { return loop.server.mesh.Dialer.Force(loop.server.serving, view) }
-	if err := loop.tryStep(func(m *custody.Machine) { taken = m.TakeOver(r.status.Name, force) }); err != nil {
+	err := loop.tryStep(func(m *custody.Machine) { taken = m.TakeOver(r.status.Name, force) })
+	if err != nil {
 		return rpc.Done{}, err
 	} else if !taken {
 		return rpc.Done{}, runner.ErrNotWaiting

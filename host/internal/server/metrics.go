@@ -2,14 +2,23 @@ package server
 
 import (
 	"fmt"
+	"io"
+	"log"
 	"maps"
 	"net"
+	"net/http"
 	"runtime"
 	"slices"
+	"strconv"
+	"strings"
+	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/internal/hint"
 )
+
+// This file serves figures in Prometheus's text format. It does without
+// the client library, whose start-up code would cost every run a millisecond.
 
 // openMetrics takes the port, if one is asked for, before the host is announced.
 func (s *server) openMetrics() (start, stop func(), err error) {
@@ -21,10 +30,18 @@ func (s *server) openMetrics() (start, stop func(), err error) {
 		return nil, nil, hint.Errorf("cannot serve metrics on %q: %w", s.options.Metrics, err).Suggest("give a free TCP port, such as 127.0.0.1:9100")
 	}
 	s.tell(fmt.Sprintf("metrics at http://%s/metrics", port.Addr()))
-	return func() { go serveMetrics(port, s.measure) }, func() { _ = port.Close() }, nil
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
+		_, _ = io.WriteString(w, s.measure()) // The reader has gone.
+	})
+	web := &http.Server{Handler: mux, ReadTimeout: 10 * time.Second, ErrorLog: log.New(io.Discard, "", 0)}
+	start = func() { go web.Serve(port) }              //nolint:errcheck // It always ends with an error.
+	stop = func() { _, _ = web.Close(), port.Close() } // The port is not yet the server's if that never started.
+	return start, stop, nil
 }
 
-func (s *server) measure() []metric {
+func (s *server) measure() string {
 	status, m := s.status(), s.mesh
 	var memory runtime.MemStats
 	runtime.ReadMemStats(&memory)
@@ -41,27 +58,41 @@ func (s *server) measure() []metric {
 	if status.State == rpc.HostReady {
 		isReady = 1
 	}
-	all := []metric{
-		{Name: "godwit_host_info", Help: "Which host this is.", Value: 1, Labels: []metricLabel{
-			{Name: "name", Value: status.Name}, {Name: "os", Value: status.OS}, {Name: "arch", Value: status.Arch}, {Name: "member", Value: status.Member},
-		}},
-		{Name: "godwit_ready", Help: "1 while the host takes tasks, 0 while it drains.", Value: isReady},
-		{Name: "godwit_tasks", Help: "Tasks on this host.", Value: float64(status.Tasks)},
-		{Name: "godwit_cores", Help: "Cores on offer.", Value: float64(status.Cores)},
-		{Name: "godwit_load", Help: "The machine's load average over a minute.", Value: status.Load},
-		{Name: "godwit_memory_bytes", Help: "Memory on offer.", Value: float64(status.Memory)},
-		{Name: "godwit_memory_free_bytes", Help: "Memory on offer that is free.", Value: float64(status.MemoryFree)},
-		{Name: "godwit_hosts_alive", Help: "Hosts that this one takes to be alive, itself included.", Value: float64(hosts)},
-		{Name: "godwit_members", Help: "Members that are not revoked.", Value: float64(members)},
-		{Name: "process_start_time_seconds", Help: "When the host started, since 1970.", Value: float64(m.Card.Started) / 1000},
-		{Name: "go_goroutines", Help: "Goroutines that exist.", Value: float64(runtime.NumGoroutine())},
-		{Name: "go_memstats_sys_bytes", Help: "Memory that Go has from the system.", Value: float64(memory.Sys)},
-	}
+	var page metricsPage
+	page.gauge("godwit_host_info", "Which host this is.", 1,
+		label("name", status.Name), label("os", status.OS), label("arch", status.Arch), label("member", status.Member))
+	page.gauge("godwit_ready", "1 while the host takes tasks, 0 while it drains.", isReady)
+	page.gauge("godwit_tasks", "Tasks on this host.", float64(status.Tasks))
+	page.gauge("godwit_cores", "Cores on offer.", float64(status.Cores))
+	page.gauge("godwit_load", "The machine's load average over a minute.", status.Load)
+	page.gauge("godwit_memory_bytes", "Memory on offer.", float64(status.Memory))
+	page.gauge("godwit_memory_free_bytes", "Memory on offer that is free.", float64(status.MemoryFree))
+	page.gauge("godwit_hosts_alive", "Hosts that this one takes to be alive, itself included.", float64(hosts))
+	page.gauge("godwit_members", "Members that are not revoked.", float64(members))
+	page.gauge("process_start_time_seconds", "When the host started, since 1970.", float64(m.Card.Started)/1000)
+	page.gauge("go_goroutines", "Goroutines that exist.", float64(runtime.NumGoroutine()))
+	page.gauge("go_memstats_sys_bytes", "Memory that Go has from the system.", float64(memory.Sys))
 	for _, name := range slices.Sorted(maps.Keys(status.Resources)) {
-		all = append(all, metric{
-			Name: "godwit_resource", Help: "How many of a resource are on offer.",
-			Value: float64(status.Resources[name]), Labels: []metricLabel{{Name: "resource", Value: name}},
-		})
+		page.gauge("godwit_resource", "How many of a resource are on offer.", float64(status.Resources[name]), label("resource", name))
 	}
-	return all
+	return page.text
+}
+
+// A metricsPage is what Prometheus reads.
+type metricsPage struct{ text, lastName string }
+
+// gauge adds a figure. Those with one name must follow each other.
+func (p *metricsPage) gauge(name, help string, value float64, labels ...string) {
+	if name != p.lastName {
+		p.text += fmt.Sprintf("# HELP %s %s\n# TYPE %[1]s gauge\n", name, help)
+	}
+	p.lastName = name
+	if len(labels) > 0 {
+		name += "{" + strings.Join(labels, ",") + "}"
+	}
+	p.text += name + " " + strconv.FormatFloat(value, 'f', -1, 64) + "\n"
+}
+
+func label(name, value string) string {
+	return name + `="` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(value) + `"`
 }

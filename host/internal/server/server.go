@@ -4,9 +4,6 @@ package server
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -19,10 +16,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/runner"
 	"github.com/godwit-vm/godwit/host/internal/store"
 	"github.com/godwit-vm/godwit/host/internal/worker"
-	"github.com/godwit-vm/godwit/wire"
 )
-
-const cachedPrograms = 32
 
 // Options describe a host.
 type Options struct {
@@ -163,46 +157,6 @@ func (s *server) status() rpc.HostStatus {
 		status.Tasks += v.Tasks()
 	}
 	return status
-}
-
-// program returns a verified program, asking the visitor for it if need be.
-func (s *server) program(c *rpc.Channel, hash wire.Hash) (*engine.Program, error) {
-	if program := s.cached(hash, nil); program != nil {
-		return program, nil
-	}
-	c.Send(rpc.LacksProgram{})
-	answer, err := rpc.Await[rpc.Program](c)
-	if err != nil {
-		return nil, err
-	}
-	file, err := wire.DecodeProgram(answer.Bulk)
-	if err != nil {
-		return nil, fmt.Errorf("the program is %w", err)
-	}
-	if file.Hash() != hash {
-		return nil, errors.New("the program does not match its hash")
-	}
-	program, err := s.library().Load(file)
-	if err != nil {
-		return nil, err
-	}
-	return s.cached(hash, program), nil
-}
-
-// cached returns the program with a hash, or else keeps and returns fresh,
-// which may be nil.
-func (s *server) cached(hash wire.Hash, fresh *engine.Program) *engine.Program {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if i := slices.IndexFunc(s.programs, func(p *engine.Program) bool { return p.File().Hash() == hash }); i >= 0 {
-		fresh = s.programs[i]
-		s.programs = slices.Delete(s.programs, i, i+1)
-	}
-	if fresh != nil {
-		s.programs = append(s.programs, fresh)
-		s.programs = slices.Delete(s.programs, 0, max(0, len(s.programs)-cachedPrograms))
-	}
-	return fresh
 }
 
 // library returns the functions that this host gives its tasks.

@@ -21,22 +21,22 @@ type listeningKeeper struct {
 	saved   int
 }
 
-func (k *listeningKeeper) Send(f traffic.Frame) {
-	k.last = f.Number
+func (keeper *listeningKeeper) Send(f traffic.Frame) {
+	keeper.last = f.Number
 	_ = traffic.Unpack(f.Data, func(m traffic.Message) { // What is missed shows below.
 		if output, ok := m.Body.(traffic.Output); ok {
-			k.printed += string(output.Text)
+			keeper.printed += string(output.Text)
 		} else if c, ok := m.Body.(traffic.Checkpoint); ok && len(c.Saved.State) > 0 {
-			k.saved++
+			keeper.saved++
 		}
 	})
 }
 
-func (k *listeningKeeper) Receive() (traffic.Frame, error) {
-	if k.last == 0 {
+func (keeper *listeningKeeper) Receive() (traffic.Frame, error) {
+	if keeper.last == 0 {
 		return traffic.Frame{}, io.EOF
 	}
-	return traffic.Frame{Heard: k.last}, nil
+	return traffic.Frame{Heard: keeper.last}, nil
 }
 
 func (*listeningKeeper) Close() {}
