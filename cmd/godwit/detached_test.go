@@ -5,6 +5,7 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -92,7 +93,7 @@ func TestDamageToAStoreIsNamedAndTheRestIsKept(t *testing.T) {
 		return paths
 	}
 	zero(r.path("hosts/north/jobs/sound/record"), 10, 10)
-	hurt := states("hurt")[1]
+	hurt := slices.Max(states("hurt")) // The newest. A kill within a save leaves three.
 	for _, path := range append(states("lost"), hurt) {
 		zero(path, 100, 100)
 	}
