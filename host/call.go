@@ -45,15 +45,16 @@ func Call[T any](ctx context.Context, job *Job, name string, args ...any) (resul
 }
 
 func resultOf[T any](job *Job, err error) (result T, _ error) {
+	if err != nil {
+		return result, err
+	}
 	task := job.inner().Main().VM()
-	switch {
-	case err != nil:
-	case task.Status() != vm.Done:
-		err = &ExitError{}
-	default:
-		if result, err = bind.CopyOut[T](task.Result()); err != nil {
-			err = fmt.Errorf("the result: %w", err)
-		}
+	if task.Status() != vm.Done {
+		return result, &ExitError{}
+	}
+	result, err = bind.CopyOut[T](task.Result())
+	if err != nil {
+		err = fmt.Errorf("the result: %w", err)
 	}
 	return result, err
 }

@@ -49,10 +49,12 @@ func InspectSnapshot(snapshot []byte, task string) (Inspection, error) {
 	chosen, others := source.Main(), []string{}
 	if ledger := source.TakeLedger(); ledger != nil {
 		for _, r := range ledger.Live[1:] {
-			if others = append(others, r.ID); r.ID != task {
+			others = append(others, r.ID)
+			if r.ID != task {
 				continue
 			}
-			if chosen, err = source.Program().Restore(r.Saved.State, source.Mode()); err != nil {
+			chosen, err = source.Program().Restore(r.Saved.State, source.Mode())
+			if err != nil {
 				return Inspection{}, err
 			}
 			defer chosen.Close()

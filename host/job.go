@@ -43,6 +43,10 @@ type Options struct {
 	System stdlib.System
 }
 
+// LocalFiles returns all of this machine's files, for [Options.Files]. Relative
+// paths start in folder, or if that is empty, in the working one. It confines nothing.
+func LocalFiles(folder string) stdlib.Files { return files.NewLocal(files.Anywhere(folder)) }
+
 func (o Options) mode() engine.Mode {
 	return engine.Mode{Engine: o.Engine, Profile: o.Profile, MaxMemory: o.MaxMemory, MaxSteps: o.MaxSteps}
 }
@@ -51,7 +55,8 @@ func (o Options) settle(j *engine.Job, err error) (*Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	return (*Job)(runner.New(j, engine.Surroundings{Stdout: o.Stdout, Stderr: o.Stderr, Means: engine.Means{Files: files.At(o.Files, o.AcceptChangedFiles), System: o.System}})), nil
+	means := engine.Means{Files: files.At(o.Files, o.AcceptChangedFiles), System: o.System}
+	return (*Job)(runner.New(j, engine.Surroundings{Stdout: o.Stdout, Stderr: o.Stderr, Means: means})), nil
 }
 
 // A Job is one run of a program: its main task and all that it spawns, which

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 
@@ -12,10 +13,6 @@ import (
 // HostStatus describes a host.
 // Its fields are Address, Arch, Busy, Cores, Load, MemoryFree, Name, OS, Offer, State and Tasks.
 type HostStatus = rpc.HostStatus
-
-// OfferStatus is the part of a HostStatus that comes of its [Offer].
-// Its fields are Allow, Labels, Member, Memory, Price, Resources and Shares.
-type OfferStatus = rpc.Offer
 
 // TaskStatus describes a task.
 // Its fields are Done, HeapBytes, Host, ID, NativeSteps, Place, Seconds, State, Steps, Total, WaitingFor and
@@ -41,6 +38,13 @@ func Open(folder string) *Cluster { return &Cluster{rpc.Open(folder)} }
 type caller struct{ *rpc.Dialer }
 
 func (c *Cluster) newCaller() caller { return caller{c.network.NewDialer()} }
+
+// notify calls the Notice of some options, which may be nil.
+func notify(notice func(string), format string, args ...any) {
+	if notice != nil {
+		notice(fmt.Sprintf(format, args...))
+	}
+}
 
 // Default opens the folder named by GODWIT_HOME, or else godwit in the user's
 // configuration folder.

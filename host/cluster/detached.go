@@ -94,8 +94,8 @@ func (c *Cluster) Detach(ctx context.Context, job *host.Job, options DetachOptio
 	if err != nil {
 		return "", keeper.HostErrorf("cannot leave the job with %q: %v", on, err)
 	}
-	if warning != "" && options.Notice != nil {
-		options.Notice(fmt.Sprintf("%q runs on %q with no second copy, since it %s", record.Name, on, warning))
+	if warning != "" {
+		notify(options.Notice, "%q runs on %q with no second copy, since it %s", record.Name, on, warning)
 	}
 	return record.Name, nil
 }

@@ -4,12 +4,84 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
+	"github.com/godwit-vm/godwit/host"
 	"github.com/godwit-vm/godwit/host/internal/keeper"
 	"github.com/godwit-vm/godwit/host/internal/membership"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/server"
 )
+
+// HostOptions describe a host. docs/cluster.md has the flag for each field.
+type HostOptions struct {
+	// Name is what programs give to migrate.
+	Name string
+	// Listen is the UDP address. By default it is a free port: on loopback, or
+	// on every interface once the cluster has hosts on other machines.
+	Listen string
+	// Advertise is where others reach the port, if it is forwarded from elsewhere.
+	Advertise string
+	// Peers are addresses of hosts to meet, beside those met before.
+	Peers []string
+	// Metrics is a TCP address at which to serve Prometheus, or empty.
+	Metrics string
+	Offer   Offer
+	// WhenIdle has the host take work only while the machine's own users leave it idle.
+	WhenIdle bool
+	// LeaveAfter, if positive, stops the host once it has had no work for that long.
+	LeaveAfter time.Duration
+	// Runtime, if not nil, gives visiting tasks its functions. A host refuses a
+	// task that needs one that it lacks.
+	Runtime *host.Runtime
+	// Owner makes the host serve only one run: see [RunOptions.HostCommand].
+	Owner string
+	// Notice, if not nil, is told "listening on ADDRESS" once the host is ready,
+	// and then what comes and goes. It is called from many goroutines.
+	Notice func(string)
+}
+
+// An Offer is what a host puts at the disposal of visiting tasks. The zero value
+// is the whole machine, with no files, commands or network.
+type Offer struct {
+	Cores     int
+	Memory    uint64         // In bytes.
+	Labels    []string       // Words by which tasks can choose the host.
+	Resources map[string]int // Things to be counted, such as licences.
+	Price     float64        // Of a core for a second.
+	// Shares are the folders that tasks see as @name/.
+	Shares map[string]Share
+	// Allow holds any of "exec", "net" and "env".
+	Allow []string
+}
+
+// A Share is a folder of a host.
+type Share struct {
+	Folder   string
+	Writable bool
+}
+
+// Check says what is wrong with an offer, before a host is started with it.
+func (o Offer) Check() error { return o.forServer().Check() }
+
+func (o HostOptions) forServer() server.Options {
+	return server.Options{
+		Name: o.Name, Listen: o.Listen, Advertise: o.Advertise, Peers: o.Peers, Metrics: o.Metrics,
+		Offer: o.Offer.forServer(), WhenIdle: o.WhenIdle, LeaveAfter: o.LeaveAfter,
+		Runtime: o.Runtime, Owner: o.Owner, Notice: o.Notice,
+	}
+}
+
+func (o Offer) forServer() server.Offer {
+	shares := map[string]server.Share{}
+	for name, share := range o.Shares {
+		shares[name] = server.Share(share)
+	}
+	return server.Offer{
+		Cores: o.Cores, Memory: o.Memory, Labels: o.Labels, Resources: o.Resources,
+		Price: o.Price, Shares: shares, Allow: o.Allow,
+	}
+}
 
 // Serve runs visiting tasks until ctx is cancelled, and then hands them over.
 func (c *Cluster) Serve(ctx context.Context, options HostOptions) error {

@@ -42,18 +42,19 @@ func (d caller) peek(ctx context.Context, host membership.Entry, job string, fro
 func (d caller) explainAbsence(ctx context.Context, job string, err error) error {
 	ctx, cancel := context.WithTimeout(ctx, rpc.AnswerTime/4)
 	defer cancel()
-	for _, host := range waiting.Gather(d.Cluster.HostsFor(""), func(e membership.Entry) []membership.Entry {
+	deputies := waiting.Gather(d.Cluster.HostsFor(""), func(e membership.Entry) []membership.Entry {
 		if _, err := d.peek(ctx, e, job, math.MaxUint64); err != nil {
 			return nil
 		}
 		return []membership.Entry{e}
-	}) {
-		return absentHome{&HostError{
-			Reason: fmt.Sprintf("the home of %q is out of reach, and host %q keeps the job meanwhile", job, host.Name),
-			Hint:   fmt.Sprintf("`godwit attach %s` makes this terminal its home", job),
-		}, host, job}
+	})
+	if len(deputies) == 0 {
+		return err
 	}
-	return err
+	return absentHome{&HostError{
+		Reason: fmt.Sprintf("the home of %q is out of reach, and host %q keeps the job meanwhile", job, deputies[0].Name),
+		Hint:   fmt.Sprintf("`godwit attach %s` makes this terminal its home", job),
+	}, deputies[0], job}
 }
 
 // followDeputy is Follow for the output that a deputy keeps. It moves the offset on,
@@ -61,7 +62,7 @@ func (d caller) explainAbsence(ctx context.Context, job string, err error) error
 func (c *Cluster) followDeputy(ctx context.Context, host membership.Entry, job string, offset *uint64, options FollowOptions) (*Ending, error) {
 	d := c.newCaller()
 	defer d.Close()
-	options.warn(fmt.Sprintf("the home of %q is out of reach; host %q keeps the job", job, host.Name))
+	notify(options.Notice, "the home of %q is out of reach; host %q keeps the job", job, host.Name)
 	if options.Stdout == nil {
 		offset = new(uint64(math.MaxUint64))
 	}
@@ -71,7 +72,7 @@ func (c *Cluster) followDeputy(ctx context.Context, host membership.Entry, job s
 			return nil, errors.Join(ErrNotDeserted, ctx.Err())
 		}
 		if kept.Shown > *offset {
-			options.warn(fmt.Sprintf("%d bytes of output are left out: they were printed at the job's home", kept.Shown-*offset))
+			notify(options.Notice, "%d bytes of output are left out: they were printed at the job's home", kept.Shown-*offset)
 			*offset = kept.Shown
 		}
 		for _, text := range kept.Output {
@@ -115,9 +116,7 @@ func (c *Cluster) Inherit(ctx context.Context, job string, means host.Options, o
 	// An earlier home that only sleeps still has the name.
 	if runs, _ := c.network.ListHere(membership.Job); slices.Contains(rpc.Names(runs), job) {
 		options.Name = rpc.JobID(job, membership.NewID())
-		if options.Notice != nil {
-			options.Notice(fmt.Sprintf("the job is called %q from now on", options.Name))
-		}
+		notify(options.Notice, "the job is called %q from now on", options.Name)
 	}
 	return c.Run(ctx, (*host.Job)(blank), options)
 }

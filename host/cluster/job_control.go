@@ -42,9 +42,7 @@ func (c *Cluster) Migrate(ctx context.Context, task, host string, options MoveOp
 	}
 	job, task, _ := strings.Cut(task, "/")
 	warnings := rpc.On(func(m rpc.Warning) error {
-		if options.Notice != nil {
-			options.Notice(m.Text)
-		}
+		notify(options.Notice, "%s", m.Text)
 		return nil
 	})
 	progress := rpc.On(func(m rpc.Moving) error {
@@ -105,4 +103,21 @@ func (c *Cluster) TakeOver(ctx context.Context, job string) error {
 		return nil
 	}
 	return err
+}
+
+// BalanceOptions say how to balance a job.
+// Its fields are DryRun, KeepNamed and Window.
+type BalanceOptions = rpc.BalanceOptions
+
+// Balanced is what a balancing found and did.
+// Its fields are After, Before, Expected, Job, Moves and Tasks.
+type Balanced = rpc.Balanced
+
+// Balance watches a running job, and moves its tasks to where the slowest host would
+// be quickest, as far as that pays. The main task stays.
+func (c *Cluster) Balance(ctx context.Context, job string, options BalanceOptions) (done Balanced, err error) {
+	if whole, _, isTask := strings.Cut(job, "/"); isTask {
+		return done, hint.Errorf("%q is one task, and balancing is for a whole job", job).Suggest("godwit balance %s", whole)
+	}
+	return askJob(ctx, c, job, "", rpc.Balance{Options: options})
 }

@@ -3,12 +3,10 @@ package cluster
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 
 	"github.com/godwit-vm/godwit/host/internal/custody"
-	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/runner"
 	"github.com/godwit-vm/godwit/internal/waiting"
@@ -17,10 +15,6 @@ import (
 // An Ending is how a job's run ended.
 // Its fields are At, Hint, Outcome and Problem.
 type Ending = custody.Ending
-
-// An Outcome is the part of an Ending that the program decided.
-// Its fields are Code and Failure.
-type Outcome = engine.Outcome
 
 // FollowOptions say what of a job to follow.
 type FollowOptions struct {
@@ -47,7 +41,7 @@ func (c *Cluster) Follow(ctx context.Context, job string, options FollowOptions)
 				return options.print(m)
 			}), rpc.On(func(m rpc.Warning) error {
 				if m.Text != warned {
-					options.warn(m.Text)
+					notify(options.Notice, "%s", m.Text)
 				}
 				warned = m.Text
 				return nil
@@ -75,7 +69,7 @@ func (c *Cluster) Follow(ctx context.Context, job string, options FollowOptions)
 		}
 		ending = nil
 		if away == 4 {
-			options.warn(fmt.Sprintf("the host of %q has gone; waiting for it to come back, or for one with a copy to take over", job))
+			notify(options.Notice, "the host of %q has gone; waiting for it to come back, or for one with a copy to take over", job)
 		}
 		if !waiting.Pause(ctx, rpc.PollEvery) {
 			return nil, ctx.Err()
@@ -110,10 +104,4 @@ func (o FollowOptions) print(m rpc.Output) error {
 		return &OutputError{Err: err}
 	}
 	return nil
-}
-
-func (o FollowOptions) warn(text string) {
-	if o.Notice != nil {
-		o.Notice(text)
-	}
 }

@@ -6,16 +6,54 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/godwit-vm/godwit/host"
 	"github.com/godwit-vm/godwit/host/internal/keeper"
 	"github.com/godwit-vm/godwit/host/internal/membership"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
+	"github.com/godwit-vm/godwit/host/internal/sweep"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
 	"github.com/godwit-vm/godwit/internal/waiting"
 )
 
-// ErrNoJob says that a job is not running.
-var ErrNoJob = errors.New("no such job")
+// This file holds the requests that only look at jobs.
+
+// JobStatus describes a job.
+type JobStatus struct {
+	Name    string    `json:"name"`
+	Started time.Time `json:"started,omitzero"`
+	// Detached says that its home is a host. Only such a job is listed once it has Ended.
+	Detached bool `json:"detached"`
+	Ended    bool `json:"ended"`
+	// Visiting says that its home is on another machine, or has gone. All that is
+	// known of it is what [Cluster.Tasks] hears from the hosts.
+	Visiting bool `json:"visiting"`
+}
+
+// Jobs lists the cluster's jobs, oldest first, without asking any about its tasks.
+func (c *Cluster) Jobs(ctx context.Context) ([]JobStatus, error) {
+	d := c.newCaller()
+	defer d.Close()
+	hosts, err := c.network.List(membership.Host)
+	if err != nil {
+		return nil, err
+	}
+	jobs := []JobStatus{}
+	var query rpc.Visitors
+	for _, e := range d.Jobs(ctx, slices.ContainsFunc(hosts, func(e membership.Entry) bool { return e.Foreign && !e.Silent })) {
+		jobs = append(jobs, JobStatus{Name: e.Name, Started: e.Started, Detached: e.Detached(), Ended: e.Ended})
+		query.Except = append(query.Except, e.Name)
+	}
+	var visitors []string
+	for _, task := range d.visitors(ctx, hosts, query, rpc.AnswerTime/4) {
+		visitors = append(visitors, rpc.JobOf(task))
+	}
+	for _, name := range slices.Compact(visitors) {
+		jobs = append(jobs, JobStatus{Name: name, Visiting: true})
+	}
+	return jobs, nil
+}
 
 // Tasks lists the tasks of a job, or of all jobs if job is empty.
 func (c *Cluster) Tasks(ctx context.Context, job string) ([]TaskStatus, error) {
@@ -67,20 +105,56 @@ func (d caller) withVisitors(ctx context.Context, known []TaskStatus, job, task 
 		return known
 	}
 	hosts, _ := list(membership.Host) // Then the homes' word is all that there is.
-	ctx, cancel := context.WithTimeout(ctx, rpc.AnswerTime/2)
-	defer cancel()
-	found := waiting.Gather(hosts, func(e membership.Entry) []TaskStatus {
-		if e.Silent {
-			return nil
-		}
-		tasks, _ := rpc.Ask(ctx, d.Dialer, e, query, rpc.AnswerTime/2)
-		return slices.DeleteFunc(tasks, func(t TaskStatus) bool { return task != "" && t.ID != rpc.TaskID(job, task) })
-	})
-	slices.SortFunc(found, func(a, b TaskStatus) int {
-		return cmp.Or(cmp.Compare(rpc.JobOf(a), rpc.JobOf(b)), traffic.CompareIDs(a.ID, b.ID))
-	})
+	found := d.visitors(ctx, hosts, query, rpc.AnswerTime/2)
+	found = slices.DeleteFunc(found, func(t TaskStatus) bool { return task != "" && t.ID != rpc.TaskID(job, task) })
 	known = slices.DeleteFunc(known, func(t TaskStatus) bool {
 		return silent(t) && slices.ContainsFunc(found, func(f TaskStatus) bool { return f.ID == t.ID })
 	})
 	return append(known, found...)
+}
+
+// visitors asks hosts for the tasks that they have, and sorts them by job and id.
+func (d caller) visitors(ctx context.Context, hosts []membership.Entry, query rpc.Visitors, limit time.Duration) []TaskStatus {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	found := waiting.Gather(hosts, func(e membership.Entry) (tasks []TaskStatus) {
+		if !e.Silent {
+			tasks, _ = rpc.Ask(ctx, d.Dialer, e, query, limit) // A host that does not say has none.
+		}
+		return tasks
+	})
+	slices.SortFunc(found, func(a, b TaskStatus) int {
+		return cmp.Or(cmp.Compare(rpc.JobOf(a), rpc.JobOf(b)), traffic.CompareIDs(a.ID, b.ID))
+	})
+	return found
+}
+
+// A History is the latest stays of a job's tasks, with those that have ended.
+// Its fields are Forgotten and Stays.
+type History = traffic.History
+
+// A Stay is a time that a task has spent on one host, and why it came.
+// Its fields are From, Host, Task, Until and Why.
+type Stay = traffic.Span
+
+// History says where the tasks of a running job have been since it was last started or resumed.
+func (c *Cluster) History(ctx context.Context, job string) (History, error) {
+	return askJob(ctx, c, job, "", rpc.History{})
+}
+
+// Inspect says where a running task stands and what it holds. The task is a job's
+// main one, one such as "sim/3", or a sweep's point. It takes a copy of the whole job or point.
+func (c *Cluster) Inspect(ctx context.Context, task string) (in host.Inspection, err error) {
+	job, task, _ := strings.Cut(task, "/")
+	var point string
+	if task != "" {
+		if _, err := askJob(ctx, c, job, "", sweep.GetStatus{}); err == nil {
+			point, task, _ = strings.Cut(task, "/") // Each point of a sweep is a job of its own.
+		}
+	}
+	snapshot, err := askJob(ctx, c, job, point, rpc.Save{})
+	if err != nil {
+		return in, err
+	}
+	return host.InspectSnapshot(snapshot.Bulk, task)
 }

@@ -15,7 +15,8 @@ type standing struct {
 }
 
 func (s *standing) cutTo(q int32, traffic float64) {
-	if s.cut++; s.cut == 1 {
+	s.cut++
+	if s.cut == 1 {
 		s.faces = q
 	} else if s.faces != q {
 		s.faces = several
@@ -25,7 +26,8 @@ func (s *standing) cutTo(q int32, traffic float64) {
 
 func (s *standing) uncut(traffic float64) {
 	s.outside -= traffic
-	if s.cut--; s.cut == 0 {
+	s.cut--
+	if s.cut == 0 {
 		s.faces, s.outside = nothing, 0
 	}
 }

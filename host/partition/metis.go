@@ -97,10 +97,12 @@ func (r *metisReader) header() (h metisHeader, err error) {
 		}
 	}
 	h.line = r.number
-	if h.vertices, err = r.whole("the number of vertices", 0, math.MaxInt32-1); err != nil {
+	h.vertices, err = r.whole("the number of vertices", 0, math.MaxInt32-1)
+	if err != nil {
 		return h, err
 	}
-	if h.edges, err = r.whole("the number of edges", 0, math.MaxInt32/2); err != nil {
+	h.edges, err = r.whole("the number of edges", 0, math.MaxInt32/2)
+	if err != nil {
 		return h, err
 	}
 	format := r.word()
@@ -173,7 +175,8 @@ func (r *metisReader) vertex(g *Graph, h metisHeader) error {
 	work := 1 - min(h.weights, 1)
 	for range h.weights {
 		weight, err := r.whole("the vertex's weight", 0, maxWeight)
-		if work += weight; err != nil {
+		work += weight
+		if err != nil {
 			return err
 		}
 	}

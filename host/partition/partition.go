@@ -15,29 +15,6 @@ import (
 	"slices"
 )
 
-// A Graph has weighted vertices, and weighted edges that stand at both their ends.
-type Graph struct {
-	work    []float64
-	start   []int32 // vertex v's edges are start[v]..start[v+1]
-	to      []int32
-	traffic []float64
-}
-
-// Len returns the number of vertices.
-func (g *Graph) Len() int { return len(g.work) }
-
-// ScaleWork multiplies every vertex's weight.
-func (g *Graph) ScaleWork(factor float64) {
-	for v := range g.work {
-		g.work[v] *= factor
-	}
-}
-
-func (g *Graph) edges(v int32) ([]int32, []float64) {
-	from, end := g.start[v], g.start[v+1]
-	return g.to[from:end], g.traffic[from:end]
-}
-
 func sum(xs []float64) (total float64) {
 	for _, x := range xs {
 		total += x
@@ -60,7 +37,8 @@ func Measure(g *Graph, sys *System, parts []int32) Quality {
 	for _, t := range times {
 		q.Deviation += (t - mean) * (t - mean)
 	}
-	if q.Deviation = math.Sqrt(q.Deviation / float64(len(times))); mean > 0 {
+	q.Deviation = math.Sqrt(q.Deviation / float64(len(times)))
+	if mean > 0 {
 		q.Imbalance = q.Time / mean
 	}
 	return q
@@ -179,25 +157,4 @@ func (s splitter) grow(g *Graph, work float64) []int32 {
 		}
 	}
 	return parts
-}
-
-// subgraph returns the graph of one part, and the vertices that it has.
-func (g *Graph) subgraph(parts []int32, part int32) (*Graph, []int32) {
-	sub, number := &Graph{start: []int32{0}}, make([]int32, g.Len())
-	var vertices []int32
-	for v, p := range parts {
-		if p == part {
-			number[v], vertices = int32(len(vertices)), append(vertices, int32(v))
-		}
-	}
-	for _, v := range vertices {
-		to, traffic := g.edges(v)
-		for i, u := range to {
-			if parts[u] == part {
-				sub.to, sub.traffic = append(sub.to, number[u]), append(sub.traffic, traffic[i])
-			}
-		}
-		sub.work, sub.start = append(sub.work, g.work[v]), append(sub.start, int32(len(sub.to)))
-	}
-	return sub, vertices
 }

@@ -41,7 +41,8 @@ type move struct{ vertex, from int32 }
 func (s splitter) newRefiner(g *Graph, sys *System, parts []int32, tolls []float64) *refiner {
 	r := &refiner{splitter: s, g: g, sys: sys, parts: parts, tolls: tolls, movedIn: make([]int32, g.Len()), traffic: make([]float64, sys.Len())}
 	r.standings, r.meanWork, r.meanTraffic = make([]standing, g.Len()), sum(g.work)/float64(g.Len()), sum(g.traffic)/float64(len(g.to))
-	if r.stand(); tolls == nil {
+	r.stand()
+	if tolls == nil {
 		r.tolls = make([]float64, sys.Len())
 	}
 	return r
@@ -64,7 +65,7 @@ func (r *refiner) score() float64 {
 func (r *refiner) refine(last bool) {
 	passes, slack := 3, 0.04
 	if last {
-		passes, slack = 8, 0.04
+		passes = 8
 	}
 	var best []int32
 	bestTime := math.Inf(1)
@@ -76,7 +77,8 @@ func (r *refiner) refine(last bool) {
 	note()
 	for range passes {
 		r.pass(slack)
-		if note(); last {
+		note()
+		if last {
 			slack *= 0.48
 		}
 	}
@@ -92,7 +94,8 @@ func (r *refiner) refine(last bool) {
 // as a share of its time, will cut one more edge to be rid of a vertex.
 func (r *refiner) pass(slack float64) {
 	border, meanWork := r.survey(), r.meanWork
-	if r.even = r.evenTime(); meanWork == 0 {
+	r.even = r.evenTime()
+	if meanWork == 0 {
 		return
 	}
 	r.stiffness = r.edgeLoss / meanWork / max(slack*r.even, 2*meanWork*float64(r.sys.Len())/r.sys.speed())
@@ -129,7 +132,8 @@ func (r *refiner) survey() (border []int32) {
 			least = r.sys.loss(r.parts[v], s.faces)
 		}
 	}
-	if r.edgeLoss = least * r.meanTraffic; !(r.edgeLoss > 0 && r.edgeLoss < math.Inf(1)) {
+	r.edgeLoss = least * r.meanTraffic
+	if !(r.edgeLoss > 0 && r.edgeLoss < math.Inf(1)) {
 		r.edgeLoss = r.meanWork / 100
 	}
 	return border
@@ -180,7 +184,8 @@ func (r *refiner) searchFrom(seed int32) {
 		}
 		r.history, r.movedIn[v] = append(r.history, move{v, r.parts[v]}), r.search
 		r.move(v, to)
-		if total += gain; total > best {
+		total += gain
+		if total > best {
 			best, kept = total, len(r.history)
 		}
 		neighbours, _ := r.g.edges(v)
@@ -261,7 +266,8 @@ func (r *refiner) relieve() {
 			}
 			before := latest()
 			for _, q := range touched {
-				if r.move(v, q); latest() < before*(1-1e-12) {
+				r.move(v, q)
+				if latest() < before*(1-1e-12) {
 					moved = true
 					break
 				}

@@ -40,7 +40,8 @@ func NewSystem(slowness []float64, link func(p, q int) float64) (*System, error)
 			if q == p {
 				continue
 			}
-			if sys.links[p*n+q] = link(p, q); !(sys.links[p*n+q] >= 0 && sys.links[p*n+q] <= maxWeight) {
+			sys.links[p*n+q] = link(p, q)
+			if !(sys.links[p*n+q] >= 0 && sys.links[p*n+q] <= maxWeight) {
 				return nil, fmt.Errorf("the link from processor %d to %d costs %v, which must be from 0 to %g", p, q, link(p, q), maxWeight)
 			}
 		}

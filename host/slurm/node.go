@@ -11,6 +11,7 @@ import (
 
 	"github.com/godwit-vm/godwit/host/cluster"
 	"github.com/godwit-vm/godwit/internal/hint"
+	"github.com/godwit-vm/godwit/internal/waiting"
 )
 
 const (
@@ -87,10 +88,8 @@ func awaitLimit(ctx context.Context, id string) (left time.Duration, near bool) 
 		if pause < time.Second {
 			return time.Until(end), true
 		}
-		select {
-		case <-ctx.Done():
+		if !waiting.Pause(ctx, pause) {
 			return 0, false
-		case <-time.After(pause):
 		}
 	}
 }

@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/godwit-vm/godwit/internal/waiting"
 )
 
 // A State is how far a job has come.
@@ -228,9 +230,9 @@ func (p *Pool) cancelOn(ctx context.Context, cluster string, ids []string) error
 }
 
 // Down ends all the pool's jobs and no others, and returns them once they have left
-// the queue. It also clears the failed ones from Status. Unless waiting is nil, it
+// the queue. It also clears the failed ones from Status. Unless progress is nil, it
 // is told how many are left whenever that changes.
-func (p *Pool) Down(ctx context.Context, waiting func(left int)) (ended []Job, err error) {
+func (p *Pool) Down(ctx context.Context, progress func(left int)) (ended []Job, err error) {
 	ended = []Job{}
 	for pause, before := time.Second, 0; ; pause = min(2*pause, askEvery) {
 		jobs, err := p.Status(ctx)
@@ -254,14 +256,12 @@ func (p *Pool) Down(ctx context.Context, waiting func(left int)) (ended []Job, e
 		if err := p.cancel(ctx, queued); err != nil {
 			return ended, err
 		}
-		if waiting != nil && len(queued) != before {
-			waiting(len(queued))
+		if progress != nil && len(queued) != before {
+			progress(len(queued))
 		}
 		before = len(queued)
-		select {
-		case <-ctx.Done():
+		if !waiting.Pause(ctx, pause) {
 			return ended, ctx.Err()
-		case <-time.After(pause):
 		}
 	}
 }

@@ -53,7 +53,8 @@ func CopyIn(c *vm.Call, x any, to bytecode.TypeID) (vm.Value, error) {
 func copyIn(c *vm.Call, x reflect.Value, to bytecode.TypeID, depth int) (vm.Value, error) {
 	types := c.Types()
 	for x.Kind() == reflect.Pointer || x.Kind() == reflect.Interface {
-		if x, depth = x.Elem(), depth+1; depth > maxDepth {
+		x, depth = x.Elem(), depth+1
+		if depth > maxDepth {
 			break
 		}
 	}
@@ -192,7 +193,8 @@ func recordIn(c *vm.Call, to bytecode.TypeID, depth int, part func(i int) (refle
 			return vm.Value{}, fmt.Errorf("the Go value has nothing for the field %s of %s", want.Fields[i], want.Name)
 		}
 		var err error
-		if values[i], err = copyIn(c, x, of, depth); err != nil {
+		values[i], err = copyIn(c, x, of, depth)
+		if err != nil {
 			return vm.Value{}, within(partName(want, i), err)
 		}
 	}

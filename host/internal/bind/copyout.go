@@ -59,7 +59,8 @@ func copyOut(v vm.Value, into reflect.Value) error {
 }
 
 func (c *copier) afford(count int, size uintptr) error {
-	if c.budget -= int64(count) * int64(size); c.budget < 0 {
+	c.budget -= int64(count) * int64(size)
+	if c.budget < 0 {
 		return placedError{errTooLarge}
 	}
 	return nil

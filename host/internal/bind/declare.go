@@ -152,7 +152,8 @@ func (d *declarations) record(t reflect.Type) error {
 		if err != nil {
 			return fmt.Errorf("field %s of %v: %w", t.Field(f.index).Name, t, err)
 		}
-		if parts[i], seen[f.name] = f.name+": "+typ, true; f.typ.Kind() == reflect.Pointer {
+		parts[i], seen[f.name] = f.name+": "+typ, true
+		if f.typ.Kind() == reflect.Pointer {
 			parts[i] += " = nil"
 		}
 	}
@@ -163,7 +164,8 @@ func (d *declarations) record(t reflect.Type) error {
 func (d *declarations) spellAll(types []reflect.Type) (names []string, err error) {
 	names = make([]string, len(types))
 	for i, t := range types {
-		if names[i], err = d.spell(t); err != nil {
+		names[i], err = d.spell(t)
+		if err != nil {
 			return nil, err
 		}
 	}

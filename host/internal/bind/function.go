@@ -64,7 +64,8 @@ func newFunction(name string, fn any) (*function, error) {
 			f.results = append(f.results, t.Out(i))
 		}
 	}
-	if f.invoke = direct(f); f.invoke == nil {
+	f.invoke = direct(f)
+	if f.invoke == nil {
 		f.invoke = f.byReflection
 	}
 	return f, nil
@@ -165,7 +166,8 @@ func (f *function) byReflection(c *vm.Call) error {
 func (f *function) withContext(world World, args []reflect.Value) (results []reflect.Value, stopped bool) {
 	stopped = world.Within(f.name, func(ctx context.Context) {
 		args[0] = reflect.ValueOf(ctx)
-		if results = f.value.Call(args); results == nil {
+		results = f.value.Call(args)
+		if results == nil {
 			results = []reflect.Value{}
 		}
 	})

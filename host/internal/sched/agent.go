@@ -62,7 +62,7 @@ func (a *Agent) BelongTo(owner string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.self.Owner = owner
-	a.view.Rename(a.self.Key)
+	a.view.self = a.self.Key
 }
 
 // SetClosed says whether the place has stopped taking work.
@@ -75,15 +75,17 @@ func (a *Agent) SetClosed(closed bool) {
 
 // record brings the place's own record up to date. It needs the lock.
 func (a *Agent) record(now time.Duration) *Record {
-	if a.self.Busy = uint64(max(a.config.Cores.Busy(), 0)); now < a.gaugeDue {
+	a.self.Busy = uint64(max(a.config.Cores.Busy(), 0))
+	if now < a.gaugeDue {
 		return &a.self
 	}
 	a.gaugeDue, a.self.Wants = now+PlanEvery, a.blocked
 	m, used := Memory{Offered: a.self.Memory, Claimed: a.self.Memory - a.self.Unclaimed}, uint64(0)
-	for _, t := range a.clients {
-		m.Loose, used, a.self.Wants = m.Loose+t.usage.Loose, used+t.usage.Claimed, Harder(a.self.Wants, t.wants)
+	for _, c := range a.clients {
+		m.Loose, used, a.self.Wants = m.Loose+c.usage.Loose, used+c.usage.Claimed, Harder(a.self.Wants, c.wants)
 	}
-	if m.Unused = m.Claimed - min(used, m.Claimed); a.config.Machine != nil {
+	m.Unused = m.Claimed - min(used, m.Claimed)
+	if a.config.Machine != nil {
 		m.Total, m.Available = a.config.Machine()
 	}
 	a.self.Free, a.short = m.Gauge()
@@ -107,7 +109,7 @@ func (a *Agent) News(owner string) []byte {
 
 func (a *Agent) news(now time.Duration, owner string, hearsay bool) []byte {
 	reports := []Report{{Record: new(*a.record(now))}}
-	reports[0].Closed = a.self.Closed || slices.ContainsFunc(a.clients, (*Client).shy)
+	reports[0].Closed = a.self.Closed || slices.ContainsFunc(a.clients, (*Client).wantsNoWork)
 	if hearsay {
 		reports = append(reports, a.view.Reports(now, owner)...)
 	}
@@ -159,24 +161,25 @@ func (a *Agent) Known(host, owner string) (Report, bool) {
 // plan decides over the tasks that the workers have listed since the last time, and
 // says whether they are to list them again.
 func (a *Agent) plan(now time.Duration) {
-	if a.planDue, a.blocked = now+PlanEvery, (Claim{}); a.view.Empty() {
+	a.planDue, a.blocked = now+PlanEvery, Claim{}
+	if len(a.view.list) == 0 {
 		return
 	}
 	a.gaugeDue = now
 	self, leaving := *a.record(now), uint64(0)
 	var tasks []Task
-	for _, t := range a.clients {
-		self.Busy, leaving = self.Busy-min(t.leaving.Busy, self.Busy), leaving+t.leaving.Bytes
-		tasks, t.listed, t.leaving = append(tasks, t.listed...), nil, Leaving{}
+	for _, c := range a.clients {
+		self.Busy, leaving = self.Busy-min(c.leaving.Busy, self.Busy), leaving+c.leaving.Bytes
+		tasks, c.listed, c.leaving = append(tasks, c.listed...), nil, Leaving{}
 	}
 	var moves []Move
 	moves, a.blocked = a.view.Plan(now, &self, a.short-min(leaving, a.short), tasks)
 	wanted := a.view.Wanted(now, &self, a.short)
-	for _, t := range a.clients {
-		t.listDue = wanted
+	for _, c := range a.clients {
+		c.listDue = wanted
 		for _, move := range moves {
-			if move.Task.Job == t.number {
-				t.moves = append(t.moves, move)
+			if move.Task.Job == c.number {
+				c.moves = append(c.moves, move)
 			}
 		}
 	}

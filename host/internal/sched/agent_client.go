@@ -15,15 +15,15 @@ type Client struct {
 	number uint64
 
 	// The agent's lock guards the rest.
-	owner   string
-	held    map[uint64]Claim // By the epoch of the stay.
-	usage   Usage
-	wants   Claim
-	deputed bool
-	listDue bool
-	listed  []Task
-	leaving Leaving
-	moves   []Move
+	owner    string
+	held     map[uint64]Claim // By the epoch of the stay.
+	usage    Usage
+	wants    Claim
+	mainAway bool
+	listDue  bool
+	listed   []Task
+	leaving  Leaving
+	moves    []Move
 }
 
 // Usage is the memory that a worker's tasks hold, apart for those that have a memory=.
@@ -34,28 +34,28 @@ func (a *Agent) Join(owner string) *Client {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.joined++
-	t := &Client{agent: a, number: a.joined, owner: owner}
-	a.clients = append(a.clients, t)
-	return t
+	c := &Client{agent: a, number: a.joined, owner: owner}
+	a.clients = append(a.clients, c)
+	return c
 }
 
-func (t *Client) lock() (a *Agent, unlock func()) {
-	t.agent.mu.Lock()
-	return t.agent, t.agent.mu.Unlock
+func (c *Client) lock() (a *Agent, unlock func()) {
+	c.agent.mu.Lock()
+	return c.agent, c.agent.mu.Unlock
 }
 
 // BelongTo names the job's run, if that was not known when it joined.
-func (t *Client) BelongTo(owner string) {
-	_, unlock := t.lock()
+func (c *Client) BelongTo(owner string) {
+	_, unlock := c.lock()
 	defer unlock()
-	t.owner = owner
+	c.owner = owner
 }
 
 // Leave takes the job out of the plans. What its tasks hold is still theirs to release.
-func (t *Client) Leave() {
-	a, unlock := t.lock()
+func (c *Client) Leave() {
+	a, unlock := c.lock()
 	defer unlock()
-	a.clients = slices.DeleteFunc(a.clients, func(other *Client) bool { return other == t })
+	a.clients = slices.DeleteFunc(a.clients, func(other *Client) bool { return other == c })
 }
 
 // A Refusal says why a place will not take a task.
@@ -79,10 +79,10 @@ type Arrival struct {
 
 // Admit takes a task's claim out of the place's stock until Release, or else refuses it.
 // Asking again for one stay changes nothing.
-func (t *Client) Admit(task *Arrival) *Refusal {
-	a, unlock := t.lock()
+func (c *Client) Admit(task *Arrival) *Refusal {
+	a, unlock := c.lock()
 	defer unlock()
-	if _, held := t.held[task.Epoch]; held {
+	if _, held := c.held[task.Epoch]; held {
 		return nil
 	}
 	now := a.config.Now()
@@ -95,16 +95,16 @@ func (t *Client) Admit(task *Arrival) *Refusal {
 	case task.Running && !self.Admits(task.Bar):
 		return &Refusal{Reason: "it is as busy itself", ForNow: true}
 	case !task.Running:
-		task.Owner, task.Permits = t.owner, task.Permits&self.Allows
-		if host, ok := a.view.PassOn(now, self, Ticket{Job: t.number, Task: task.ID}, task.Request, task.Bar); ok {
+		task.Owner, task.Permits = c.owner, task.Permits&self.Allows
+		if host, ok := a.view.PassOn(now, self, Ticket{Job: c.number, Task: task.ID}, task.Request, task.Bar); ok {
 			return &Refusal{Reason: "it is busy", ForNow: true, PassTo: host}
 		}
 	}
 	if !task.Empty() {
-		if t.held == nil {
-			t.held = map[uint64]Claim{}
+		if c.held == nil {
+			c.held = map[uint64]Claim{}
 		}
-		t.held[task.Epoch] = task.Claim
+		c.held[task.Epoch] = task.Claim
 		self.Take(task.Claim)
 		a.changes++
 	}
@@ -112,106 +112,106 @@ func (t *Client) Admit(task *Arrival) *Refusal {
 }
 
 // Release gives back what a stay was admitted with.
-func (t *Client) Release(epoch uint64) {
-	a, unlock := t.lock()
+func (c *Client) Release(epoch uint64) {
+	a, unlock := c.lock()
 	defer unlock()
-	a.self.Give(t.held[epoch])
-	delete(t.held, epoch)
+	a.self.Give(c.held[epoch])
+	delete(c.held, epoch)
 	a.changes++
 }
 
 // Tick is for the worker to call about ten times a second. It returns the moves that
 // the worker should ask its keeper for, and whether it should List its tasks.
-func (t *Client) Tick(usage Usage) (moves []Move, list bool) {
-	a, unlock := t.lock()
+func (c *Client) Tick(usage Usage) (moves []Move, list bool) {
+	a, unlock := c.lock()
 	defer unlock()
-	t.usage = usage
+	c.usage = usage
 	if now := a.config.Now(); now >= a.planDue {
 		a.plan(now)
 	}
-	moves, t.moves = t.moves, nil
-	return moves, t.listDue
+	moves, c.moves = c.moves, nil
+	return moves, c.listDue
 }
 
 // Leaving counts what is on its way out already, so that no more is sent for the same cause.
 type Leaving struct{ Busy, Bytes uint64 }
 
 // List gives the tasks that may be moved.
-func (t *Client) List(tasks []Task, leaving Leaving) {
-	a, unlock := t.lock()
+func (c *Client) List(tasks []Task, leaving Leaving) {
+	a, unlock := c.lock()
 	defer unlock()
 	for i := range tasks {
-		tasks[i].Job, tasks[i].Owner, tasks[i].Permits = t.number, t.owner, tasks[i].Permits&a.self.Allows
+		tasks[i].Job, tasks[i].Owner, tasks[i].Permits = c.number, c.owner, tasks[i].Permits&a.self.Allows
 	}
-	t.listed, t.leaving = tasks, leaving
+	c.listed, c.leaving = tasks, leaving
 }
 
 // The rest is for the job's keeper.
 
-// shy reports whether the place is a run's home that wants no work.
-func (t *Client) shy() bool { return t.deputed && t.agent.self.Owner != "" }
+// wantsNoWork reports whether the place is a run's home that wants no work.
+func (c *Client) wantsNoWork() bool { return c.mainAway && c.agent.self.Owner != "" }
 
 // Report gives the claim of a task that waits for room, if any, and says whether
 // the main task is away. Who has sent a job away does not want its work back.
-func (t *Client) Report(wants Claim, mainAway bool) {
-	_, unlock := t.lock()
+func (c *Client) Report(wants Claim, mainAway bool) {
+	_, unlock := c.lock()
 	defer unlock()
-	t.wants, t.deputed = wants, mainAway
+	c.wants, c.mainAway = wants, mainAway
 }
 
 // Choose picks a place for a task. SelfLast holds only for the home of a run.
-func (t *Client) Choose(r Request) (host string, why Reason, ok bool) {
-	a, unlock := t.lock()
+func (c *Client) Choose(r Request) (host string, why Reason, ok bool) {
+	a, unlock := c.lock()
 	defer unlock()
 	now := a.config.Now()
-	r.Owner, r.SelfLast = t.owner, r.SelfLast && a.self.Owner != ""
+	r.Owner, r.SelfLast = c.owner, r.SelfLast && a.self.Owner != ""
 	return a.view.Choose(now, a.record(now), &r)
 }
 
 // Match picks, of some tasks that wait, the one that fits some place best. It gives -1 if none fits.
-func (t *Client) Match(waiting []Request, stalled time.Duration) (index int, host string) {
-	a, unlock := t.lock()
+func (c *Client) Match(waiting []Request, stalled time.Duration) (index int, host string) {
+	a, unlock := c.lock()
 	defer unlock()
 	now := a.config.Now()
 	for i := range waiting {
-		waiting[i].Owner, waiting[i].SelfLast = t.owner, waiting[i].SelfLast && a.self.Owner != ""
+		waiting[i].Owner, waiting[i].SelfLast = c.owner, waiting[i].SelfLast && a.self.Owner != ""
 	}
 	return a.view.Match(now, a.record(now), waiting, stalled)
 }
 
 // Allows returns what a place permits, or everything if that is not known.
-func (t *Client) Allows(host string) wire.Uses {
-	if known, ok := t.Known(host); ok {
+func (c *Client) Allows(host string) wire.Uses {
+	if known, ok := c.Known(host); ok {
 		return known.Allows
 	}
 	return Permits
 }
 
 // Known returns the latest record of a place, which may be the agent's own.
-func (t *Client) Known(host string) (Record, bool) {
-	a, unlock := t.lock()
+func (c *Client) Known(host string) (Record, bool) {
+	a, unlock := c.lock()
 	defer unlock()
 	now := a.config.Now()
 	if host == a.self.Host {
 		return *a.record(now), true
 	}
-	if known, ok := a.view.Known(now, host, t.owner); ok {
+	if known, ok := a.view.Known(now, host, c.owner); ok {
 		return *known.Record, true
 	}
 	return Record{}, false
 }
 
 // Places returns all those that the job could use, the agent's own first.
-func (t *Client) Places() []Place {
-	a, unlock := t.lock()
+func (c *Client) Places() []Place {
+	a, unlock := c.lock()
 	defer unlock()
 	now := a.config.Now()
-	return append([]Place{{Record: *a.record(now)}}, a.view.Places(now, t.owner)...)
+	return append([]Place{{Record: *a.record(now)}}, a.view.Places(now, c.owner)...)
 }
 
 // Recall puts a record that has just been asked for ahead of the rest, which may have crowded it out.
-func (t *Client) Recall(record Record) {
-	a, unlock := t.lock()
+func (c *Client) Recall(record Record) {
+	a, unlock := c.lock()
 	defer unlock()
 	now := a.config.Now()
 	if _, known := a.view.Known(now, record.Host, record.Owner); !known {
@@ -220,15 +220,15 @@ func (t *Client) Recall(record Record) {
 }
 
 // Send counts a task against a host until Settle, and returns the bar to send it with.
-func (t *Client) Send(host, task string, claim Claim, passes int) (bar float64) {
-	a, unlock := t.lock()
+func (c *Client) Send(host, task string, claim Claim, passes int) (bar float64) {
+	a, unlock := c.lock()
 	defer unlock()
-	return a.view.Send(a.config.Now(), host, t.owner, Ticket{Job: t.number, Task: task}, claim, passes)
+	return a.view.Send(a.config.Now(), host, c.owner, Ticket{Job: c.number, Task: task}, claim, passes)
 }
 
 // Settle says that the host has taken or refused a task, so that its own record now tells.
-func (t *Client) Settle(host, task string) {
-	a, unlock := t.lock()
+func (c *Client) Settle(host, task string) {
+	a, unlock := c.lock()
 	defer unlock()
-	a.view.Unbook(host, t.owner, Ticket{Job: t.number, Task: task})
+	a.view.Unbook(host, c.owner, Ticket{Job: c.number, Task: task})
 }

@@ -44,7 +44,8 @@ func (t *tap) Send(frame traffic.Frame) {
 			t.hearsayDue = now + hearsayEvery
 		}
 		frame.Load, frame.Sent = a.news(now, t.owner, hearsay), now
-		if t.ownDue, t.busy, t.changes = now+ownEvery, busy, a.changes; t.echo != 0 {
+		t.ownDue, t.busy, t.changes = now+ownEvery, busy, a.changes
+		if t.echo != 0 {
 			frame.Echo, t.echo = t.echo+now-t.came, 0
 		}
 	}

@@ -128,11 +128,13 @@ func (v *View) choose(now time.Duration, self *Record, r *Request, favourOrigin 
 		origin = v.find(r.Origin, r.Owner)
 	}
 	if origin != nil && origin.alive(now) && !origin.Closed && (r.Avoid == nil || !r.Avoid(origin.Host)) {
-		if why = Claimed; origin.Fits(r.Claim) && (r.Memory == 0 || origin.hasRoom(now, r.Memory)) {
-			if why = Crowded; favourOrigin && (origin.Crowding(r.joining(origin)) <= 1 || Brief(r.Work, r.Size)) {
-				return origin.Host, Stayed, 0
-			}
+		why = Claimed
+		if origin.Fits(r.Claim) && (r.Memory == 0 || origin.hasRoom(now, r.Memory)) {
+			why = Crowded
 		}
+	}
+	if why == Crowded && favourOrigin && (origin.Crowding(r.joining(origin)) <= 1 || Brief(r.Work, r.Size)) {
+		return origin.Host, Stayed, 0
 	}
 	var best *entry
 	usual := v.usualCrowding(now, self)
@@ -187,7 +189,8 @@ func (v *View) PassOn(now time.Duration, self *Record, task Ticket, r Request, b
 		return "", false
 	}
 	r.Origin = self.Host
-	if host, _, ok = v.Choose(now, self, &r); !ok || host == self.Host {
+	host, _, ok = v.Choose(now, self, &r)
+	if !ok || host == self.Host {
 		return "", false
 	}
 	v.Book(host, r.Owner, task, r.Claim, now+PlanEvery)
@@ -238,7 +241,8 @@ func (v *View) usualCrowding(now time.Duration, self *Record) float64 {
 // says ever less: to trust it would send every chooser to the same host.
 func (e *entry) expect(now, work time.Duration, usual, more float64) (crowding, guess float64) {
 	age := (now - e.madeAt).Seconds()
-	if guess = age / (age + max(2*work, time.Second).Seconds()); guess > 0 {
+	guess = age / (age + max(2*work, time.Second).Seconds())
+	if guess > 0 {
 		crowding = guess * (usual - e.heard.Crowding(0))
 	}
 	return crowding + e.Crowding(more), guess

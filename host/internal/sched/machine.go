@@ -47,7 +47,8 @@ func (o *Owner) Observe(now time.Duration, cores float64) (changed bool) {
 	if o.Back {
 		agrees, patience = cores >= awayBelow, awayAfter
 	}
-	if changed = !agrees && now-o.since >= patience; changed {
+	changed = !agrees && now-o.since >= patience
+	if changed {
 		o.Back = !o.Back
 	}
 	if agrees || changed {

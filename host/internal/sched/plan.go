@@ -84,7 +84,8 @@ func (p *planner) move(t *Task, to *entry, why Reason, bar float64) {
 	p.moves = append(p.moves, Move{t, to.Host, why, bar})
 	p.left = slices.DeleteFunc(p.left, func(other *Task) bool { return other == t })
 	p.Book(to.Host, t.Owner, t.Ticket, t.Claim, p.now+PlanEvery+p.cost(t, to))
-	if p.self.Give(t.Claim); t.Busy {
+	p.self.Give(t.Claim)
+	if t.Busy {
 		p.self.Busy = less(p.self.Busy, 1)
 	}
 }
@@ -142,7 +143,8 @@ func (p *planner) balance() (wants Claim) {
 	easier := slices.Clone(p.list)
 	for _, t := range slices.Clone(p.left) {
 		here := p.self.Crowding(0)
-		if easier = slices.DeleteFunc(easier, func(e *entry) bool { return !p.self.busierThan(e) }); len(easier) == 0 {
+		easier = slices.DeleteFunc(easier, func(e *entry) bool { return !p.self.busierThan(e) })
+		if len(easier) == 0 {
 			break
 		} else if !t.Busy {
 			continue
@@ -185,7 +187,8 @@ func (p *planner) makeRoom() {
 	for _, wanted := range claims[:min(len(claims), mostTried)] {
 		for _, t := range p.left {
 			after := p.self
-			if after.Give(t.Claim); !after.Fits(wanted) || t.Busy && t.Age < margin*(moveTime+2*transferTime(t.Size)) {
+			after.Give(t.Claim)
+			if !after.Fits(wanted) || t.Busy && t.Age < margin*(moveTime+2*transferTime(t.Size)) {
 				continue
 			}
 			holds := p.holding(t)

@@ -83,7 +83,8 @@ func Decode(data []byte) (reports []Report, err error) {
 	}
 	for c := wire.NewReader(data[1:]); len(c.Data()) > 0; {
 		report := Report{Record: new(Record)}
-		if !report.code(c) || c.Failed() || len(reports) == mostListed {
+		report.code(c)
+		if c.Failed() || max(len(reports)+1, len(report.Resources), len(report.Wants.Needs)) > mostListed {
 			return nil, errors.New("a load record is malformed")
 		}
 		reports = append(reports, report)
@@ -91,7 +92,7 @@ func Decode(data []byte) (reports []Report, err error) {
 	return reports, nil
 }
 
-func (r *Report) code(c *wire.Coder) (ok bool) {
+func (r *Report) code(c *wire.Coder) {
 	c.Text(&r.Host)
 	c.Text(&r.Owner)
 	c.Flag(&r.Closed)
@@ -102,26 +103,13 @@ func (r *Report) code(c *wire.Coder) (ok bool) {
 		c.Uint(field)
 	}
 	r.Age = time.Duration(min(age, mostAge)) * time.Millisecond
-	return codeList(c, &r.Resources, func(have *Resource) {
+	wire.List(c, &r.Resources, func(c *wire.Coder, have *Resource) {
 		c.Text(&have.Name)
 		c.Uint(&have.Total)
 		c.Uint(&have.Spare)
-	}) && codeList(c, &r.Wants.Needs, func(need *wire.Need) {
+	})
+	wire.List(c, &r.Wants.Needs, func(c *wire.Coder, need *wire.Need) {
 		c.Text(&need.Name)
 		c.Uint(&need.Count)
 	})
-}
-
-func codeList[T any](c *wire.Coder, list *[]T, code func(*T)) (ok bool) {
-	n := uint64(len(*list))
-	if c.Uint(&n); n != uint64(len(*list)) {
-		if n > mostListed {
-			return false
-		}
-		*list = make([]T, n)
-	}
-	for i := range *list {
-		code(&(*list)[i])
-	}
-	return true
 }

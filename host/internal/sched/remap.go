@@ -108,7 +108,8 @@ func (j *Measured) Estimate(on []int) (e Estimate) {
 	loads, waits := make([]load, len(j.Hosts)), make([]float64, len(j.Tasks))
 	for _, f := range j.Flows {
 		p, q := on[f.From], on[f.To]
-		if loads[p].bytes += f.Bytes; p != q {
+		loads[p].bytes += f.Bytes
+		if p != q {
 			loads[q].bytes += f.Bytes
 		}
 		// A task that hears from several others waits for them all at once.
@@ -215,16 +216,19 @@ func (j *Measured) split(hosts []int) ([]int, error) {
 func (j *Measured) improve(on []int, budget int) Estimate {
 	best, trial := j.Estimate(on), slices.Clone(on)
 	try := func(change func(task, host int) int) (better bool) {
-		if budget -= len(j.Tasks) + len(j.Flows) + len(j.Hosts); budget < 0 {
+		budget -= len(j.Tasks) + len(j.Flows) + len(j.Hosts)
+		if budget < 0 {
 			return false
 		}
 		for i, p := range on {
-			if trial[i] = change(i, p); !j.Tasks[i].may(trial[i]) {
+			trial[i] = change(i, p)
+			if !j.Tasks[i].may(trial[i]) {
 				trial[i] = p
 			}
 		}
 		e := j.Estimate(trial)
-		if better = e.cost < best.cost*(1-1e-9); better {
+		better = e.cost < best.cost*(1-1e-9)
+		if better {
 			best = e
 			copy(on, trial)
 		}

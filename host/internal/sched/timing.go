@@ -26,7 +26,8 @@ type Timing struct {
 
 // Add takes in one round trip, of which so much may be late for a known cause.
 func (t *Timing) Add(now, took, excused time.Duration) {
-	if took = max(took, 1); t.floor == 0 || took < t.floor {
+	took = max(took, 1)
+	if t.floor == 0 || took < t.floor {
 		t.floor = took
 	}
 	switch since := now - t.last; {

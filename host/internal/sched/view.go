@@ -57,12 +57,6 @@ func NewView(self Key, random *rand.Rand) *View {
 	return &View{self: self, random: random, byKey: map[Key]*entry{}, timings: map[Key]*Timing{}, usualLink: time.Millisecond}
 }
 
-// Rename changes which place the view is of.
-func (v *View) Rename(self Key) { v.self = self }
-
-// Empty reports whether nothing has been heard.
-func (v *View) Empty() bool { return len(v.list) == 0 }
-
 // A Place is a record, and the link that leads there.
 type Place struct {
 	Record
@@ -101,7 +95,8 @@ func (v *View) Hear(now time.Duration, reports ...Report) {
 			e.heard, e.bookings, e.timing = nil, nil, v.timings[report.Key]
 			v.byKey[report.Key], v.list = e, append(v.list, e)
 		}
-		if e.madeAt, e.lost = madeAt, false; e.heard == report.Record && len(e.bookings) == 0 {
+		e.madeAt, e.lost = madeAt, false
+		if e.heard == report.Record && len(e.bookings) == 0 {
 			continue
 		}
 		e.heard, v.wanting = report.Record, v.wanting || !report.Wants.Empty()
@@ -203,7 +198,8 @@ func (v *View) Unbook(host, owner string, task Ticket) {
 		return
 	}
 	if b, ok := e.bookings[task]; ok {
-		if delete(e.bookings, task); b.claim.Empty() {
+		delete(e.bookings, task)
+		if b.claim.Empty() {
 			e.Busy--
 		} else {
 			e.recount()
@@ -223,7 +219,8 @@ func (v *View) Time(now time.Duration, key Key, roundTrip, excused time.Duration
 		v.timings[key] = timing
 		v.usualLink += (roundTrip - max(min(excused, roundTrip), 0) - v.usualLink) / time.Duration(min(len(v.timings)+1, 16))
 	}
-	if timing.Add(now, roundTrip, excused); v.byKey[key] != nil {
+	timing.Add(now, roundTrip, excused)
+	if v.byKey[key] != nil {
 		v.byKey[key].timing = timing
 	}
 }
@@ -236,12 +233,7 @@ func (v *View) link(now time.Duration, e *entry) (delay, congestion time.Duratio
 	return e.timing.Link(now)
 }
 
-// HasRoom judges whether a task could use that much memory on a host without paging.
-func (v *View) HasRoom(now time.Duration, host, owner string, bytes uint64) bool {
-	e := v.find(host, owner)
-	return e != nil && e.alive(now) && e.hasRoom(now, bytes)
-}
-
+// hasRoom judges whether a task could use that much memory at a place without paging.
 func (e *entry) hasRoom(now time.Duration, bytes uint64) bool {
 	return e.Free >= bytes && (e.timing == nil || !e.timing.Paging(now))
 }

@@ -62,7 +62,7 @@ func (w *Executor) Close() {
 	w.guard.stop()
 }
 
-// An CommandOrder is one run of a command.
+// A CommandOrder is one run of a command.
 type CommandOrder struct {
 	Point   int64         `json:"point"` // From 1.
 	Argv    []string      `json:"argv"`

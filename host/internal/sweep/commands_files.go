@@ -22,7 +22,7 @@ func (w *Executor) Send(from string, leftOut ...string) error {
 // furnish makes a work folder. The program itself is only linked: it may be large, and no run changes it.
 func (w *Executor) furnish(folder, program string) error {
 	sent, linked := filepath.Join(w.Stock(), program), filepath.Join(folder, program)
-	if filepath.IsLocal(program) && IsFile(sent) && os.MkdirAll(filepath.Dir(linked), 0o777) == nil && os.Link(sent, linked) == nil {
+	if filepath.IsLocal(program) && isFile(sent) && os.MkdirAll(filepath.Dir(linked), 0o777) == nil && os.Link(sent, linked) == nil {
 		return copier.Copy(w.Stock(), folder, false, sent)
 	}
 	return copier.Copy(w.Stock(), folder, false)
@@ -38,8 +38,8 @@ func keepFiles(from string, names []string, to string) error {
 	return nil
 }
 
-// CheckPattern says what is wrong with a pattern of files to collect.
-func CheckPattern(pattern string) error {
+// checkPattern says what is wrong with a pattern of files to collect.
+func checkPattern(pattern string) error {
 	if _, err := path.Match(pattern, ""); err != nil {
 		return errors.New("it is not a pattern; `*`, `?`, `[a-z]` and `**/` are known")
 	} else if !filepath.IsLocal(strings.NewReplacer("*", "x", "?", "x").Replace(pattern)) {

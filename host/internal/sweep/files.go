@@ -32,8 +32,8 @@ func isJSONLines(out string) bool {
 	return strings.EqualFold(filepath.Ext(out), ".jsonl") || strings.EqualFold(filepath.Ext(out), ".ndjson")
 }
 
-// CheckOut says why results could not be written to a path.
-func CheckOut(out string) error {
+// checkOut says why results could not be written to a path.
+func checkOut(out string) error {
 	info, err := os.Stat(out)
 	folder, _ := os.Stat(filepath.Dir(out))
 	switch extension := strings.ToLower(filepath.Ext(out)); {
@@ -48,16 +48,16 @@ func CheckOut(out string) error {
 	return nil
 }
 
-func openJournal(config *Plan) (*Journal, error) {
-	path := JournalOf(config.Out)
-	j, err := OpenJournal(path, config.Sweep)
+func openJournal(plan *Plan) (*Journal, error) {
+	path := JournalOf(plan.Out)
+	j, err := OpenJournal(path, plan.Sweep)
 	if err != nil {
 		problem := hint.Errorf("%s: %w", path, err)
 		problem.Hint = cmp.Or(problem.Hint, "check that its folder can be written, and has room")
 		return nil, problem
 	}
 	if j.Fresh {
-		if err := setAside(config.Out, config.Notice); err != nil {
+		if err := setAside(plan.Out, plan.Notice); err != nil {
 			return nil, errors.Join(err, j.Close(), os.Remove(path))
 		}
 	}
@@ -81,7 +81,7 @@ func (s *Sweep) aboutJournal(err error) error {
 	if err == nil {
 		return nil
 	}
-	return hint.Errorf("%w %s: %w", errJournal, JournalOf(s.config.Out), err).
+	return hint.Errorf("%w %s: %w", errJournal, JournalOf(s.plan.Out), err).
 		Suggest("the points that it has are safe; make room, and run the same command to go on")
 }
 
@@ -115,7 +115,7 @@ func (s *Sweep) keepFiles(ctx context.Context) {
 
 // writeResults replaces the file, so that whoever reads it sees whole rows in order.
 func (s *Sweep) writeResults() error {
-	err := disk.Replace(s.config.Out, 0o666, func(draft *os.File) error { return s.writeRows(bufio.NewWriterSize(draft, 1<<16)) })
+	err := disk.Replace(s.plan.Out, 0o666, func(draft *os.File) error { return s.writeRows(bufio.NewWriterSize(draft, 1<<16)) })
 	if err == nil {
 		return nil
 	}
@@ -126,15 +126,15 @@ func (s *Sweep) writeResults() error {
 func (s *Sweep) writeRows(out *bufio.Writer) error {
 	columns := s.columns()
 	spell, line := columns.AppendJSON, []byte(nil)
-	if !isJSONLines(s.config.Out) {
+	if !isJSONLines(s.plan.Out) {
 		spell = columns.AppendCSV
 		_, _ = out.Write(columns.AppendHeader(nil)) // The next write, or Flush, fails too.
 	}
 	return cmp.Or(s.journal.Rows(math.MaxInt64, func(row Row) error {
-		line = spell(line[:0], s.config.Points.At(row.Point), row)
+		line = spell(line[:0], s.plan.Points.At(row.Point), row)
 		_, err := out.Write(line)
 		return err
 	}), out.Flush())
 }
 
-func (s *Sweep) columns() *Sheet { return NewSheet(s.config.Params, s.journal.Fields()) }
+func (s *Sweep) columns() *Sheet { return NewSheet(s.plan.Params, s.journal.Fields()) }

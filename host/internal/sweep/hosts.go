@@ -55,7 +55,7 @@ func (s *Sweep) survey(ctx context.Context) (offers []schedule.Offer, whyNone st
 		return nil, ""
 	}
 	needs := wire.UsesExec
-	if program := s.config.Program; program != nil {
+	if program := s.plan.Program; program != nil {
 		needs = (*engine.Program)(program).Uses() & sched.Permits
 	}
 	for _, status := range s.home.Survey(ctx) {
@@ -104,7 +104,7 @@ func (s *Sweep) offerHosts() {
 		r.prices[offer.Name], none = offer.Price, none && r.shunned[offer.Name].times >= mostRefusals
 	}
 	open := slices.DeleteFunc(slices.Clone(r.offers), func(o schedule.Offer) bool { return now.Before(r.shunned[o.Name].until) })
-	why, atHome := r.whyNone, s.config.Supply == nil // This machine takes the points, unless hosts will be brought.
+	why, atHome := r.whyNone, s.plan.Supply == nil // This machine takes the points, unless hosts will be brought.
 	if why == "" && len(r.prices) > 0 {
 		why = "no host is left that takes points"
 	}
@@ -126,14 +126,14 @@ func (s *Sweep) offerHosts() {
 // shun keeps points from a host that has turned one away.
 func (s *Sweep) shun(name string, e Ending) {
 	shun, now := s.hosts.shunned[name], time.Now()
-	if name == rpc.Home && s.config.Supply == nil {
+	if name == rpc.Home && s.plan.Supply == nil {
 		s.stop(fmt.Errorf("cannot run points on this machine: %s", e.Problem))
 		return
 	} else if now.Before(shun.until) {
 		return
 	}
 	switch {
-	case e.How == Evicted && s.config.movable():
+	case e.How == Evicted && s.plan.movable():
 		s.notices.Put(fmt.Sprintf("host %q %s; its points go on elsewhere", name, e.Problem))
 	case e.How != Refused:
 		s.notices.Put(fmt.Sprintf("host %q %s; its points start again elsewhere", name, e.Problem))

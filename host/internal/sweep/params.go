@@ -9,9 +9,9 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/sweep/points"
 )
 
-// Passed returns the names of a sweep's values, with "" for each that only labels its
+// passedNames returns the names of a sweep's values, with "" for each that only labels its
 // rows. A table may have such columns if no param is left for one to be a misspelling of.
-func Passed(set *points.Set, program *engine.Program) []string {
+func passedNames(set *points.Set, program *engine.Program) []string {
 	names, params := slices.Clone(set.Names()), program.Params()
 	if len(params) == 0 || slices.ContainsFunc(params, func(p engine.Param) bool { return !slices.Contains(names, p.Name) }) {
 		return names
@@ -24,9 +24,9 @@ func Passed(set *points.Set, program *engine.Program) []string {
 	return names
 }
 
-// ProgramParams checks that a program takes every point, and says how JSON is to spell their values.
-func ProgramParams(set *points.Set, program *engine.Program) ([]Param, error) {
-	passed := Passed(set, program)
+// programParams checks that a program takes every point, and says how JSON is to spell their values.
+func programParams(set *points.Set, program *engine.Program) ([]Param, error) {
+	passed := passedNames(set, program)
 	if err := set.Check(func(name, value string) (err error) {
 		if slices.Contains(passed, name) {
 			_, err = program.ParamValue(name, value)
@@ -35,7 +35,7 @@ func ProgramParams(set *points.Set, program *engine.Program) ([]Param, error) {
 	}); err != nil {
 		return nil, err
 	}
-	first, err := program.Start(Named(passed, set.At(0)), nil, engine.Mode{}) // It knows of any that is missing.
+	first, err := program.Start(byName(passed, set.At(0)), nil, engine.Mode{}) // It knows of any that is missing.
 	if err != nil {
 		return nil, err
 	}
@@ -57,8 +57,8 @@ func ProgramParams(set *points.Set, program *engine.Program) ([]Param, error) {
 	return params, nil
 }
 
-// CommandParams has JSON spell a param's values as numbers if all of them are, and else as strings.
-func CommandParams(set *points.Set) (params []Param) {
+// commandParams has JSON spell a param's values as numbers if all of them are, and else as strings.
+func commandParams(set *points.Set) (params []Param) {
 	hasText := map[string]bool{}
 	_ = set.Check(func(name, value string) error { // This check passes them all.
 		hasText[name] = hasText[name] || !IsNumber(value)
@@ -74,8 +74,8 @@ func CommandParams(set *points.Set) (params []Param) {
 	return params
 }
 
-// Named pairs names with their values, but for the empty ones.
-func Named(names, values []string) map[string]string {
+// byName pairs names with their values, but for the empty ones.
+func byName(names, values []string) map[string]string {
 	named := make(map[string]string, len(names))
 	for i, name := range names {
 		if name != "" {

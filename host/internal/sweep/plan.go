@@ -87,9 +87,9 @@ func NewPlan(ctx context.Context, options Options) (*Plan, error) {
 	}
 	if program != nil {
 		identity += fmt.Sprintf(" source %x", program.File().Source)
-		plan.Params, err = ProgramParams(set, program)
+		plan.Params, err = programParams(set, program)
 	} else {
-		plan.Params, err = CommandParams(set), options.checkCommand(set)
+		plan.Params, err = commandParams(set), options.checkCommand(set)
 	}
 	plan.Sweep = Definition{ID: fmt.Sprintf("%x", sha256.Sum256([]byte(identity))), What: options.describe(), Points: set.Size()}
 	return plan, err
@@ -141,7 +141,7 @@ func (o *Options) prepare() error {
 			return err
 		}
 	}
-	return CheckOut(o.Out)
+	return checkOut(o.Out)
 }
 
 func (o *Options) points(ctx context.Context, program *engine.Program) (_ *points.Set, err error) {
@@ -164,7 +164,7 @@ func (o *Options) points(ctx context.Context, program *engine.Program) (_ *point
 
 func (o *Options) checkCommand(set *points.Set) error {
 	for _, pattern := range o.Collect {
-		if err := CheckPattern(pattern); err != nil {
+		if err := checkPattern(pattern); err != nil {
 			return hint.Errorf("cannot collect %q: %w", pattern, err).Suggest("for example, --collect 'out/*.png'")
 		}
 	}
@@ -173,7 +173,7 @@ func (o *Options) checkCommand(set *points.Set) error {
 			return hint.Errorf("cannot send %q: %w", path, errors.Unwrap(err)).Suggest("check the path")
 		}
 	}
-	if program := o.Command[0]; program == "" || IsSentProgram(program) && !IsFile(program) && len(o.Send) == 0 {
+	if program := o.Command[0]; program == "" || isSentProgram(program) && !isFile(program) && len(o.Send) == 0 {
 		return hint.Errorf("there is no program %q", program).Suggest("check the path")
 	}
 	warning, err := points.CheckCommand(append(o.Command[:len(o.Command):len(o.Command)], o.Collect...), set.Names())

@@ -38,7 +38,7 @@ func (s *Sweep) handle(call *rpc.Call) error {
 		return remote.ServeJob(job, pointID(s.home, point-1), call)
 	case routes.Has(call):
 		return routes.Serve(call)
-	case s.config.Program == nil:
+	case s.plan.Program == nil:
 		return hint.Errorf("%q is a sweep of a command, which cannot be moved or saved", name).
 			Suggest("`godwit kill` stops the sweep, and the same command goes on with it")
 	case call.Task != "":

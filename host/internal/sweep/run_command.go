@@ -43,8 +43,8 @@ type stock struct {
 	err     error
 }
 
-// IsSentProgram reports whether a command's first word is a path from the start folder.
-func IsSentProgram(word string) bool {
+// isSentProgram reports whether a command's first word is a path from the start folder.
+func isSentProgram(word string) bool {
 	return strings.ContainsAny(word, "/"+string(filepath.Separator)) && !filepath.IsAbs(word) && !strings.HasPrefix(word, "/") && !strings.Contains(word, "{")
 }
 
@@ -52,24 +52,24 @@ func IsSentProgram(word string) bool {
 func namedFile(word string) string {
 	_, value, _ := strings.Cut(word, "=")
 	for _, path := range []string{word, value} {
-		if !filepath.IsAbs(path) && IsFile(path) {
+		if !filepath.IsAbs(path) && isFile(path) {
 			return path
 		}
 	}
 	return ""
 }
 
-func newCommandRunner(o *Plan, home *remote.Home) (_ *commandRunner, err error) {
-	r := &commandRunner{plan: o, home: home, command: slices.Clone(o.Command), collected: o.Out + ".files", stocks: map[string]*stock{}}
+func newCommandRunner(plan *Plan, home *remote.Home) (_ *commandRunner, err error) {
+	r := &commandRunner{plan: plan, home: home, command: slices.Clone(plan.Command), collected: plan.Out + ".files", stocks: map[string]*stock{}}
 	r.here, err = OpenExecutor()
 	if err != nil {
 		return nil, err
 	}
 	r.closing, r.cancel = context.WithCancel(context.Background())
 	// The files that the command names are sent without asking, so that it runs as it does by hand.
-	send := slices.Clone(o.Send)
-	for i, word := range o.Command {
-		if i == 0 && IsSentProgram(word) && IsFile(word) {
+	send := slices.Clone(plan.Send)
+	for i, word := range plan.Command {
+		if i == 0 && isSentProgram(word) && isFile(word) {
 			send, r.command[0] = append(send, word), "./"+copier.NameOf(word)
 		} else if file := namedFile(word); i > 0 && filepath.IsLocal(file) {
 			send = append(send, file)
@@ -81,9 +81,9 @@ func newCommandRunner(o *Plan, home *remote.Home) (_ *commandRunner, err error) 
 			return nil, hint.Errorf("cannot send %q: %w", path, err).Suggest("check that you may read all of it, and that TMPDIR has room for a copy")
 		}
 	}
-	for _, word := range points.Fill(r.command, r.plan.Names(), o.Points.At(0)) {
-		if file := namedFile(word); file != "" && word != r.command[0] && (!filepath.IsLocal(file) || !IsFile(filepath.Join(r.here.Stock(), file))) {
-			o.Notice(fmt.Sprintf("the command will not find %s, since each run has a work folder of its own; add --send, or give a whole path", file))
+	for _, word := range points.Fill(r.command, r.plan.Names(), plan.Points.At(0)) {
+		if file := namedFile(word); file != "" && word != r.command[0] && (!filepath.IsLocal(file) || !isFile(filepath.Join(r.here.Stock(), file))) {
+			plan.Notice(fmt.Sprintf("the command will not find %s, since each run has a work folder of its own; add --send, or give a whole path", file))
 		}
 	}
 	return r, nil
@@ -120,12 +120,7 @@ func (r *commandRunner) run(ctx context.Context, stay Stay) (e Ending) {
 func (r *commandRunner) ending(order CommandOrder, report CommandReport, collect func(to string) error) Ending {
 	e := Ending{Problem: report.Problem}
 	if report.TimedOut {
-		e.How = TimedOut
-		if _, said, ok := strings.Cut(report.Problem, ": "); ok {
-			e.Problem = ": " + said
-		} else {
-			e.Problem = ""
-		}
+		e.How, e.Problem = TimedOut, strings.TrimPrefix(report.Problem, errTimedOut.Error())
 	}
 	if report.Output != "" || report.Problem == "" {
 		e.Result = []Field{{Value: FieldText(report.Output)}}
@@ -225,8 +220,8 @@ func (r *commandRunner) hold(host membership.Entry, s *stock) {
 	delete(r.stocks, host.ID)
 }
 
-// IsFile reports whether there is a regular file at the path.
-func IsFile(path string) bool {
+// isFile reports whether there is a regular file at the path.
+func isFile(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.Mode().IsRegular()
 }

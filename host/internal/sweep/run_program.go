@@ -33,7 +33,7 @@ type programRunner struct {
 	*remote.Home
 	plan    *Plan
 	program *engine.Program
-	names   []string // Of the values that it is given, as Passed has them.
+	names   []string // Of the values that it is given, as passedNames has them.
 	cores   *worker.Pool
 	folder  string // Of the saved points. It is made when the first is.
 
@@ -45,7 +45,7 @@ type programRunner struct {
 func newProgramRunner(plan *Plan, home *remote.Home) *programRunner {
 	program, cores := (*engine.Program)(plan.Program), worker.NewPool(runtime.GOMAXPROCS(0))
 	home.Enlist(runner.NewAgent(rpc.Home, cores)) // All points share the sweep's own place.
-	return &programRunner{Home: home, plan: plan, program: program, names: Passed(plan.Points, program), cores: cores, folder: plan.Out + ".points"}
+	return &programRunner{Home: home, plan: plan, program: program, names: passedNames(plan.Points, program), cores: cores, folder: plan.Out + ".points"}
 }
 
 func (r *programRunner) jobOf(point int64) *runner.Job {
@@ -156,7 +156,7 @@ func (r *programRunner) run(ctx context.Context, stay Stay) Ending {
 
 func (r *programRunner) start(stay Stay) (_ *runner.Job, resumed bool, _ error) {
 	options := r.plan.Job
-	options.Params, options.Files = Named(r.names, stay.Values), host.LocalFiles("")
+	options.Params, options.Files = byName(r.names, stay.Values), host.LocalFiles("")
 	job, err := r.plan.Program.Start(options)
 	if err != nil || !r.saved(stay.Point) {
 		return (*runner.Job)(job), false, err

@@ -54,11 +54,11 @@ type Status struct {
 
 // Status includes up to mostRows of the finished rows, picked from all over.
 func (s *Sweep) Status(mostRows int) Status {
-	c, columns := s.config, s.columns()
+	p, columns := s.plan, s.columns()
 	s.mu.Lock()
 	status := Status{
-		ID: s.home.Entry.Name, What: c.Sweep.What, Out: c.Out, Points: c.Points.Size(), OK: s.ok, Failed: s.failed, Running: len(s.stays),
-		Seconds: time.Since(s.began).Seconds(), SecondsLeft: -1, Deadline: c.Deadline.Seconds(), Budget: c.Budget, Spent: s.scheduler.Spent(),
+		ID: s.home.Entry.Name, What: p.Sweep.What, Out: p.Out, Points: p.Points.Size(), OK: s.ok, Failed: s.failed, Running: len(s.stays),
+		Seconds: time.Since(s.began).Seconds(), SecondsLeft: -1, Deadline: p.Deadline.Seconds(), Budget: p.Budget, Spent: s.scheduler.Spent(),
 		Optimize: "time", Warning: s.outlook.warning, Hosts: s.scheduler.Usages(), Params: columns.Params(), Results: columns.Results(),
 	}
 	status.Rate, status.ExpectedCost = float64(s.finished)/max(status.Seconds, 1e-9), status.Spent
@@ -73,14 +73,14 @@ func (s *Sweep) Status(mostRows int) Status {
 		status.CoresWanted = f.CoresWanted
 	}
 	s.mu.Unlock()
-	if c.cheap() {
+	if p.cheap() {
 		status.Optimize = "cost"
 	}
 	if size := 0; mostRows > 0 {
 		status.Rows = []json.RawMessage{}
 		// The rows that can be read are worth having.
 		_ = s.journal.Rows(int64(mostRows), func(row Row) error {
-			if line := bytes.TrimSpace(columns.AppendJSON(nil, c.Points.At(row.Point), row)); size+len(line) <= mostRowBytes {
+			if line := bytes.TrimSpace(columns.AppendJSON(nil, p.Points.At(row.Point), row)); size+len(line) <= mostRowBytes {
 				status.Rows, size = append(status.Rows, line), size+len(line)
 			}
 			return nil
@@ -101,35 +101,35 @@ type trouble struct{ late, poor, rough bool }
 
 // lookAhead gives a notice when the kind of trouble changes, but not to and fro.
 func (s *Sweep) lookAhead() {
-	c, now := s.config, time.Since(s.began)
+	p, now := s.plan, time.Since(s.began)
 	// The first points also pay for connecting and for compiling.
-	if c.Deadline == 0 && c.Budget == 0 || s.stopping != nil || now < min(time.Second, c.Deadline/10) {
+	if p.Deadline == 0 && p.Budget == 0 || s.stopping != nil || now < min(time.Second, p.Deadline/10) {
 		return
 	}
 	f, ok := s.scheduler.Forecast()
 	if !ok {
-		if c.Deadline > 0 && now > c.Deadline && s.outlook.warning == nil {
-			s.outlook.warning = hint.Errorf("the deadline of %v has passed, and there is no host", c.Deadline)
+		if p.Deadline > 0 && now > p.Deadline && s.outlook.warning == nil {
+			s.outlook.warning = hint.Errorf("the deadline of %v has passed, and there is no host", p.Deadline)
 			s.notices.Put(s.outlook.warning.Error())
 		}
 		return
 	}
-	t := trouble{late: c.Deadline > 0 && f.End > c.Deadline.Seconds(), poor: c.Budget > 0 && f.LeastCost > c.Budget}
+	t := trouble{late: p.Deadline > 0 && f.End > p.Deadline.Seconds(), poor: p.Budget > 0 && f.LeastCost > p.Budget}
 	t.rough = f.Rough && (t.late || t.poor)
 	o := &s.outlook
-	o.warning = warn(c, f, t)
-	if t == o.told || o.at > 0 && !o.told.rough && now-o.at < max(2*time.Second, c.Deadline/10, o.at/2) {
+	o.warning = warn(p, f, t)
+	if t == o.told || o.at > 0 && !o.told.rough && now-o.at < max(2*time.Second, p.Deadline/10, o.at/2) {
 		return
 	}
 	o.told, o.at = t, now
 	if o.warning == nil {
-		s.notices.Put(fmt.Sprintf("the sweep now looks like ending in time, after %v and for %s", Round(f.End), Money(f.Cost)))
+		s.notices.Put(fmt.Sprintf("the sweep now looks like ending in time, after %v and for %s", round(f.End), Money(f.Cost)))
 	} else {
 		s.notices.Put(o.warning.Error())
 	}
 }
 
-func warn(c *Plan, f schedule.Forecast, t trouble) *hint.Error {
+func warn(p *Plan, f schedule.Forecast, t trouble) *hint.Error {
 	about, sure := "about", 1.1 // What is suggested leaves some room.
 	if f.Rough {
 		about = "at least"
@@ -140,21 +140,21 @@ func warn(c *Plan, f schedule.Forecast, t trouble) *hint.Error {
 	switch {
 	case t.late && math.IsInf(f.InTimeCost, 1):
 		cost = f.SoonestCost
-		text = fmt.Sprintf("the deadline of %v cannot be met: with every host, the sweep takes %s %v and costs %s", c.Deadline, about, Round(f.Soonest), Money(cost))
-		flags = append(flags, fmt.Sprint("--deadline ", Round(sure*f.Soonest)))
+		text = fmt.Sprintf("the deadline of %v cannot be met: with every host, the sweep takes %s %v and costs %s", p.Deadline, about, round(f.Soonest), Money(cost))
+		flags = append(flags, fmt.Sprint("--deadline ", round(sure*f.Soonest)))
 	case t.late && !t.poor:
 		cost = f.InTimeCost
-		text = fmt.Sprintf("the deadline of %v cannot be met within the budget of %s: that would cost %s %s, and the budget allows an end after %v", c.Deadline, Money(c.Budget), about, Money(cost), Round(f.End))
+		text = fmt.Sprintf("the deadline of %v cannot be met within the budget of %s: that would cost %s %s, and the budget allows an end after %v", p.Deadline, Money(p.Budget), about, Money(cost), round(f.End))
 	case t.poor:
-		text = fmt.Sprintf("the budget of %s is too small: all the points cost %s %s, and take %v at that price", Money(c.Budget), about, Money(cost), Round(f.End))
+		text = fmt.Sprintf("the budget of %s is too small: all the points cost %s %s, and take %v at that price", Money(p.Budget), about, Money(cost), round(f.End))
 		if t.late {
 			cost = f.InTimeCost
-			text += fmt.Sprintf("; the deadline of %v cannot be met for less than %s", c.Deadline, Money(cost))
+			text += fmt.Sprintf("; the deadline of %v cannot be met for less than %s", p.Deadline, Money(cost))
 		}
 	default:
 		return nil
 	}
-	if c.Budget > 0 && sure*cost > c.Budget {
+	if p.Budget > 0 && sure*cost > p.Budget {
 		flags = append(flags, "--budget "+Money(sure*cost))
 	}
 	if f.Rough || len(flags) == 0 {
@@ -168,12 +168,12 @@ func (s *Sweep) outOfMoney() error {
 	if f, ok := s.scheduler.Forecast(); ok && !f.Rough {
 		advice += "; the whole sweep needs about " + Money(1.05*f.LeastCost)
 	}
-	return hint.Errorf("%w: %s of %s is spent, which leaves too little for the %d point(s) still to run", ErrBudget, Money(s.scheduler.Spent()), Money(s.config.Budget), s.scheduler.Waiting()).
+	return hint.Errorf("%w: %s of %s is spent, which leaves too little for the %d point(s) still to run", ErrBudget, Money(s.scheduler.Spent()), Money(s.plan.Budget), s.scheduler.Waiting()).
 		Suggest("%s", advice)
 }
 
 func (s *Sweep) sayWhereItStands() {
-	path, all := JournalOf(s.config.Out), s.config.Points.Size()
+	path, all := JournalOf(s.plan.Out), s.plan.Points.Size()
 	if s.journal.Damaged > 0 {
 		s.notices.Put(fmt.Sprintf("%s has %d damaged line(s); any points that they held are run again", path, s.journal.Damaged))
 	}
@@ -191,18 +191,18 @@ func (s *Sweep) sayFailed(row Row) {
 	if s.failed > mostToldFailures {
 		return
 	}
-	words := s.config.Points.At(row.Point)
-	for i, name := range s.config.Points.Names() {
+	words := s.plan.Points.At(row.Point)
+	for i, name := range s.plan.Points.Names() {
 		words[i] = name + "=" + words[i]
 	}
 	s.notices.Put(fmt.Sprintf("point %d (%.200s) failed on %s: %.500s", row.Point+1, strings.Join(words, " "), row.Host, row.Error))
 	if s.failed == mostToldFailures {
-		s.notices.Put("further failures are only noted in " + s.config.Out)
+		s.notices.Put("further failures are only noted in " + s.plan.Out)
 	}
 }
 
-// Round gives seconds as a duration that is fit to read.
-func Round(seconds float64) time.Duration {
+// round gives seconds as a duration that is fit to read.
+func round(seconds float64) time.Duration {
 	d := time.Duration(min(seconds, 1e9) * float64(time.Second))
 	if d < 10*time.Second {
 		return d.Round(10 * time.Millisecond)

@@ -102,7 +102,7 @@ const (
 
 // A Sweep is one run of one. The cluster sees it as one job, whose tasks are its points.
 type Sweep struct {
-	config  *Plan
+	plan    *Plan
 	home    *remote.Home
 	runner  pointRunner
 	journal *Journal
@@ -145,7 +145,7 @@ func Run(ctx context.Context, c *rpc.Cluster, plan *Plan) (status Status, err er
 	home := remote.New(c, plan.Name, strings.TrimSuffix(filepath.Base(plan.Out), filepath.Ext(plan.Out)))
 	defer home.Close()
 	s := &Sweep{
-		config: plan, home: home, notices: waiting.NewQueue[string](),
+		plan: plan, home: home, notices: waiting.NewQueue[string](),
 		stays: map[int64]*stay{}, tries: map[int64]tries{}, done: make(chan struct{}),
 	}
 	if plan.Program != nil {
@@ -175,7 +175,7 @@ func Run(ctx context.Context, c *rpc.Cluster, plan *Plan) (status Status, err er
 
 // open goes on from what the journal has, and makes the sweep findable.
 func (s *Sweep) open() error {
-	plan := s.config
+	plan := s.plan
 	disk.ClearDrafts(plan.Out) // The journal's lock keeps any other writer away.
 	s.began = time.Now()
 	s.ok, _, s.promised = s.journal.Totals()
@@ -231,13 +231,13 @@ func (s *Sweep) run(ctx context.Context) error {
 	// A terminal or a Slurm that is held up must not delay the results.
 	var reporters sync.WaitGroup
 	defer reporters.Wait()
-	if progress := s.config.Progress; progress != nil {
+	if progress := s.plan.Progress; progress != nil {
 		reporters.Go(func() {
 			s.report(background, func(_ context.Context, status Status) error { progress(status); return nil })
 		})
 	}
-	if s.config.Supply != nil {
-		reporters.Go(func() { s.report(background, s.config.Supply) })
+	if s.plan.Supply != nil {
+		reporters.Go(func() { s.report(background, s.plan.Supply) })
 	}
 	defer context.AfterFunc(ctx, func() { s.Stop(context.Cause(ctx)) })()
 	<-s.done
@@ -272,7 +272,7 @@ func (s *Sweep) queueNotices() (flush func()) {
 	go func() {
 		defer close(done)
 		for text, ok := s.notices.Take(); ok; text, ok = s.notices.Take() {
-			s.config.Notice(text)
+			s.plan.Notice(text)
 		}
 	}()
 	return func() {
@@ -345,7 +345,7 @@ func (s *Sweep) carryOut(orders []schedule.Order, now time.Time) {
 func (s *Sweep) promise() {
 	spent, burn := s.scheduler.Spent(), s.scheduler.Burn()
 	upTo := func(seconds float64) float64 {
-		return max(spent, min(spent+burn*seconds, cmp.Or(s.config.Budget, math.Inf(1))))
+		return max(spent, min(spent+burn*seconds, cmp.Or(s.plan.Budget, math.Inf(1))))
 	}
 	if ahead := max(promiseAhead, promiseShare*time.Since(s.began).Seconds()); upTo(ahead/2) > s.promised {
 		s.promised = upTo(ahead)
@@ -365,14 +365,14 @@ func (s *Sweep) check(err error) {
 func (s *Sweep) start(order schedule.Order, now time.Time) {
 	ctx, cancel := context.WithCancel(context.Background())
 	st, next := &stay{order.Point, order.Host, now, cancel}, Stay{Point: order.Point, Host: order.Host}
-	if t := s.tries[order.Point]; s.config.Timeout > 0 {
-		next.Limit = max(time.Millisecond, s.config.Timeout-time.Duration((t.Seconds-t.before)*float64(time.Second)))
+	if t := s.tries[order.Point]; s.plan.Timeout > 0 {
+		next.Limit = max(time.Millisecond, s.plan.Timeout-time.Duration((t.Seconds-t.before)*float64(time.Second)))
 	}
 	s.stays[order.Point] = st
 	next.Tell = func(sight Sight) { s.do(func() { s.see(st, sight) }) }
 	go func() {
 		defer cancel()
-		next.Values = s.config.Points.At(order.Point)
+		next.Values = s.plan.Points.At(order.Point)
 		ending := s.runner.run(ctx, next)
 		s.do(func() { s.end(order.Point, ending) })
 	}()
@@ -397,7 +397,7 @@ func (s *Sweep) end(point int64, e Ending) {
 	t.Seconds += time.Since(st.since).Seconds()
 	switch e.How {
 	case TimedOut:
-		e.Problem = fmt.Sprintf("timed out after %v%s", s.config.Timeout, e.Problem)
+		e.Problem = fmt.Sprintf("timed out after %v%s", s.plan.Timeout, e.Problem)
 	case Broken:
 		s.stop(e.Err)
 	case Evicted, Lost, Refused:
@@ -414,13 +414,13 @@ func (s *Sweep) end(point int64, e Ending) {
 	switch failed := e.Problem != ""; {
 	case e.How != Ended && e.How != TimedOut:
 		t.Cost += s.scheduler.Ended(point, schedule.Stopped)
-		if s.config.movable() {
+		if s.plan.movable() {
 			s.check(s.journal.Suspend(point, t.Use))
 		} else {
 			t.before = t.Seconds
 		}
 		s.tries[point] = t
-	case failed && t.failures < s.config.Retries:
+	case failed && t.failures < s.plan.Retries:
 		t.Cost += s.scheduler.Ended(point, schedule.Retry)
 		t.failures, t.before = t.failures+1, t.Seconds
 		s.tries[point] = t
