@@ -29,9 +29,12 @@ type SweepStatus = sweep.Status
 type SweepHost = schedule.Usage
 
 // SweepOptions say what to run for many values of its params.
+// Its fields are Budget, Collect, Command, Deadline, Job, Name, Notice, Optimize, Out, Program, Progress,
+// Retries, Sample, Send, Source, Stderr, Stdout, Supply, Table, Timeout and Values.
 type SweepOptions = sweep.Options
 
 // A SweepPlan is the points that a sweep would run.
+// Its fields are Options, Params, Points and Sweep.
 type SweepPlan = sweep.Plan
 
 // PlanSweep checks all that can be checked without running or writing anything.
