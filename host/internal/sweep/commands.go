@@ -123,14 +123,11 @@ func (w *Executor) execute(ctx context.Context, order CommandOrder, folder strin
 	})
 	finishErrors, errErr := capture(&cmd.Stderr, func(from io.Reader) { _, _ = io.CopyBuffer(&complaints, from, make([]byte, 4096)) })
 	err := errors.Join(outErr, errErr)
-	if err == nil {
-		err = start(cmd)
+	if order.Limit > 0 {
+		defer time.AfterFunc(order.Limit, func() { cancel(errTimedOut) }).Stop()
 	}
 	if err == nil {
-		if order.Limit > 0 {
-			defer time.AfterFunc(order.Limit, func() { cancel(errTimedOut) }).Stop()
-		}
-		err = w.await(ctx, cmd)
+		err = w.runGuarded(ctx, cmd)
 	}
 	finishOutput()
 	finishErrors()
@@ -155,11 +152,17 @@ func (w *Executor) execute(ctx context.Context, order CommandOrder, folder strin
 	return report
 }
 
-// await returns once the command has ended, and all that it started has been killed.
-func (w *Executor) await(ctx context.Context, cmd *exec.Cmd) error {
+// runGuarded returns once the command has ended, and all that it started has been killed.
+func (w *Executor) runGuarded(ctx context.Context, cmd *exec.Cmd) error {
+	forgetFolder := w.guard.expect(cmd.Dir)
+	if err := start(cmd); err != nil {
+		forgetFolder()
+		return err
+	}
 	all := machine.FamilyOf(cmd.Process)
 	defer all.Close()
 	defer w.guard.watch(all)()
+	forgetFolder()
 	defer all.Kill()
 	defer all.KillWhenDone(ctx)()
 	return cmd.Wait()

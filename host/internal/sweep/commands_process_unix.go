@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
+	"path/filepath"
 	"syscall"
 	"time"
 
@@ -26,8 +27,9 @@ func start(cmd *exec.Cmd) error {
 	}
 }
 
-// guardScript is told of each group as it begins and ends, and nothing else. When its
-// input ends, as it does however this process dies, it kills those that are left.
+// guardScript is told of each group as it begins and ends. When its input ends, as it does however
+// this process dies, it kills those that are left. A command runs before its group can be told,
+// so until then its new work folder stands for it, as /NAME. That helps only where there is a /proc.
 const guardScript = `trap '' HUP INT TERM USR1
 live=' '
 while read -r sign group; do
@@ -36,7 +38,12 @@ while read -r sign group; do
 	-) live="${live%% $group *} ${live#* $group }" ;;
 	esac
 done
-for group in $live; do kill -s KILL -- "-$group"; done
+for group in $live; do
+	case $group in
+	/*) for p in /proc/[0-9]*; do [ "$p/cwd" -ef "$1$group" ] && kill -s KILL -- "-${p#/proc/}"; done ;;
+	*) kill -s KILL -- "-$group" ;;
+	esac
+done
 rm -rf -- "$1"`
 
 // A guard is the process that tidies up after this one. It is nil where there is no shell.
@@ -55,14 +62,19 @@ func startGuard(folder string) *guard {
 	return &guard{process, input}
 }
 
-func (g *guard) watch(f machine.Family) (forget func()) {
-	tell := func(sign string) {
+// expect is for a command that is about to start in one of the executor's work folders.
+func (g *guard) expect(folder string) (forget func()) { return g.tell("/" + filepath.Base(folder)) }
+
+func (g *guard) watch(f machine.Family) (forget func()) { return g.tell(f.Group) }
+
+func (g *guard) tell(what any) (forget func()) {
+	say := func(sign string) {
 		if g != nil {
-			_, _ = fmt.Fprintln(g.input, sign, f.Group) // Without its guard a command still runs.
+			_, _ = fmt.Fprintln(g.input, sign, what) // Without its guard a command still runs.
 		}
 	}
-	tell("+")
-	return func() { tell("-") }
+	say("+")
+	return func() { say("-") }
 }
 
 func (g *guard) stop() {

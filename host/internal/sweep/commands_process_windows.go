@@ -13,6 +13,8 @@ type guard struct{}
 
 func startGuard(string) *guard { return nil }
 
+func (*guard) expect(string) (forget func()) { return func() {} }
+
 func (*guard) watch(f machine.Family) (forget func()) {
 	f.KillOnClose()
 	return func() {}
