@@ -15,14 +15,26 @@ import (
 // findRenames notes what the new program calls the old one's types, functions, fields and top-level variables.
 func findRenames(old, next *program) {
 	for _, gone := range recordsOnlyIn(old, next) {
-		alike := func(t *bytecode.Type) bool { return slices.Equal(t.Fields, gone.Fields) }
-		rivals, candidates := filter(recordsOnlyIn(old, next), alike), filter(recordsOnlyIn(next, old), alike)
-		if len(rivals) == 1 && len(candidates) == 1 {
-			old.renamed[symbol{aType, identifier.FindString(gone.Name)}] = identifier.FindString(candidates[0].Name)
+		if found := mostAlike(gone, recordsOnlyIn(next, old)); found != nil && mostAlike(found, recordsOnlyIn(old, next)) == gone {
+			old.renamed[symbol{aType, identifier.FindString(gone.Name)}] = identifier.FindString(found.Name)
 		}
 	}
 	was, is := old.symbols(), next.symbols()
 	maps.Copy(old.renamed, matchSymbols(usesOf(old.funcs, was, is), usesOf(next.funcs, is, was)))
+}
+
+// mostAlike returns the one record that shares most of a record's fields, if that is half of them or more.
+func mostAlike(record *bytecode.Type, others []*bytecode.Type) (best *bytecode.Type) {
+	most := -1
+	for _, other := range others {
+		shared := len(filter(record.Fields, func(name string) bool { return slices.Contains(other.Fields, name) }))
+		if shared == most {
+			best = nil
+		} else if shared > most && 2*shared >= len(record.Fields) {
+			best, most = other, shared
+		}
+	}
+	return best
 }
 
 // findLocalRenames does the same for the variables of a function that has a twin.

@@ -174,6 +174,9 @@ func (u *updater) describeFrame(r *resumption) {
 		}
 	}
 	loops := r.to.loopsAround(r.pc)
+	if len(loops) > 0 && !slices.Contains(r.firstPass, loops[len(loops)-1]) {
+		u.noteOldPasses(r, loops[len(loops)-1])
+	}
 	for _, s := range r.to.statements[1:] {
 		inLoop := len(loops) > 0 && loops[len(loops)-1].contains(s.start)
 		if inLoop || s.end <= r.pc {
@@ -182,6 +185,14 @@ func (u *updater) describeFrame(r *resumption) {
 		if !inLoop && s.end <= r.pc {
 			u.noteSkipped(r.to, s)
 		}
+	}
+}
+
+func (u *updater) noteOldPasses(r *resumption, l loop) {
+	header := r.to.owners[l.back]
+	edited := slices.ContainsFunc(r.to.owners[l.head:l.back], func(s *statement) bool { return s.edited() && (s != header || !s.isLoop()) })
+	if edited || slices.ContainsFunc(slices.Collect(maps.Keys(r.to.effectsOf(span(l.head, l.back)).calls)), func(f *function) bool { return f.twin != nil && !f.Library && f.isEdited() }) {
+		u.report.note("the passes that the loop at %s has made so far ran the old code", r.to.place(header.start))
 	}
 }
 

@@ -86,7 +86,7 @@ func (u *updater) planStack(sites []site, failed bool) (plans []*resumption, err
 			plan, err = u.resume(s, plans, failed)
 		}
 		if s.calling && (depth >= quick || depth >= harmless && failed && (err != nil || plan.strandsArgument)) {
-			if again, _ := u.resume(s, plans, failed); again != nil && (err != nil || again.gains) {
+			if again, _ := u.resume(s, plans, failed); again != nil && (err != nil || again.gains || plan.callsNews()) {
 				return append(plans, again), nil
 			}
 		}
@@ -108,6 +108,11 @@ func (u *updater) planStack(sites []site, failed bool) (plans []*resumption, err
 		}
 	}
 	return nil, err
+}
+
+// callsNews reports whether the call under way would do something else if it were made again.
+func (r *resumption) callsNews() bool {
+	return r.passesNews || r.u.seesChange(r.to.effectsOf([]int{r.pc}))
 }
 
 // A stayKey finds the plan of a frame that depends on no other, which spares a deep recursion most of the work.
@@ -227,6 +232,12 @@ func (u *updater) gains(s site, c, later cut, plan *resumption) bool {
 	to := s.twin
 	if later.next == unpaired || c.next > later.next {
 		return true
+	}
+	// To go back to before a loop is to run all of it again.
+	for _, l := range s.loopsAround(later.old) {
+		if back := s.twinPCs[l.back]; l.head > c.old && back != unpaired {
+			later.old, later.next = l.back, max(back, later.next)
+		}
 	}
 	pcs := span(c.next, later.next)
 	if c.header != nil {

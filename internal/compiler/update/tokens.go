@@ -69,20 +69,26 @@ func (f *function) symbol() symbol {
 
 // spell returns a token for each instruction, and a key for each statement.
 func (f *function) spell(name func(symbol) string) (tokens, keys []string) {
-	names := f.namer()
+	names, written := f.namer(), make([]int, len(f.Regs))
 	for pc := range f.Code {
 		in := &f.Code[pc]
 		parts := []string{f.program.comparableOp(in.Op).String(), f.spellImmediate(pc, name)}
-		operands := in.Args
-		if in.Writes() {
-			operands = append(slices.Clip(operands), in.Dst)
-		}
-		for _, r := range operands {
+		temporaries := filter(in.Args, func(r bytecode.Reg) bool { return names(r, pc) == "" })
+		slices.SortStableFunc(temporaries, func(a, b bytecode.Reg) int { return cmp.Compare(written[a], written[b]) })
+		for _, r := range in.Args {
 			if variable := names(r, pc); variable != "" {
 				parts = append(parts, name(symbol{aLocal, variable}))
-			} else {
-				parts = append(parts, "_")
+			} else { // The order in which they were computed tells `x - 1` from `1 - x`.
+				parts = append(parts, "_"+strconv.Itoa(slices.Index(temporaries, r)))
 			}
+		}
+		if in.Writes() && names(in.Dst, pc) != "" {
+			parts = append(parts, name(symbol{aLocal, names(in.Dst, pc)}))
+		} else if in.Writes() {
+			parts = append(parts, "_")
+		}
+		if in.Writes() {
+			written[in.Dst] = pc
 		}
 		tokens = append(tokens, strings.Join(parts, " "))
 	}

@@ -48,8 +48,9 @@ outer()`,
 	"a comprehension":             work + "let rows = [[3, total], [1, 5], [2]]\nprint([r[«1¦0»] for r in rows])",
 	"a dead variable":             "fn f() { let best = random.int(0, 99); print(best); let xs = [1]; print(«xs[1]¦xs[0] + best») }\nf()",
 	"a new local":                 "fn f(n: int) { «¦let scale = n * 2;» let xs = [n]; print(xs); print(«xs[1]¦xs[0] * scale») }\nf(4)",
-	"a new local that is not due": "fn f(n: int) { «¦let unused = random.int(0, 0);» print(n); print([n][«1¦0»]) }\nf(4)",
+	"a new local that is not due": "fn f(n: int) { «¦let unused = random.int(0, 9);» print(n); print([n][«1¦0»]) }\nf(4)",
 	"an overflow":                 "let h = 1\nfor i in 0..30 { h = h «*¦*%» 31337 }\nprint(h)",
+	"operands the other way round": work + "let k = 3\nprint(total)\nprint([1, 2, 3][«1 - k¦k - 1»])",
 	"a throw":                     work + "fn check(n: int) { print(n); if n «>¦<» 0 { throw \"bad\" } }\ncheck(total); print(\"fine\")",
 	"an assert":                   work + "print(total)\nassert(total «<¦>» 0)\nprint(\"fine\")",
 	"a loop in another form": work + `fn report(xs: [int]) { let s = 0; «for i in 0..=len(xs) { s += xs[i] }¦for x in xs { s += x }»; print(s) }
@@ -87,7 +88,7 @@ var edits = map[string]edit{
 	"a constant that bounds a loop": {"const N = «30¦60»\nconst M = N + 1\nfn f() -> int { let x = 0; for _ in 0..N { x += random.int(0, 9) }; return x }\nlet y = f()\nprint(\"late\", y, M)", "", ""},
 	"a local that bounds a loop":    {"fn f() { let n = «30¦60»; let x = 0; for _ in 0..n { x += random.int(0, 9) }; print(\"late\", x) }\nf()", "", ""},
 	"new variables":                 {"«¦let label = \"sum\"\nconst W = [1, 2]\nlet n = len(W) * 2\n»" + work + "print(\"late\", total«¦, label, W, n»)", "", ""},
-	"a new table that a loop reads": {"«¦let ones = [1, 1]\n»let xs = [0]\nfor i in 0..20 { xs.append(i«¦ * ones[i % 2]») }\nprint(\"late\", xs)", "", ""},
+	"a new table that a loop reads": {"«¦let ones = [1, 1]\n»let xs = [0]\nfor i in 0..20 { xs.push(i«¦ * ones[i % 2]») }\nprint(\"late\", xs)", "", ""},
 	"removed variables":             {"«let gone = [1]\nfn unused() -> int { return gone[0] }\n¦»" + work + "print(\"late\", total«, unused()¦»)", "", ""},
 	"a new import":                  {"«¦import \"./lib.gw\"\n»" + work + "print(\"late\", «total¦lib.scaled(total)»)\n-- lib.gw --\nlet factor = 3\nfn scaled(n: int) -> int { return n * factor }\n", "", ""},
 	"a loop in an import":           {"import \"./lib.gw\"\nprint(\"late\", lib.total«¦, lib.extra»)\n-- lib.gw --\n«¦let extra = 2\n»" + work, "", ""},
@@ -96,9 +97,9 @@ type Vec { x: int = 0 }
 type P { «a: int, gone: str, b: [int]¦b: [int], tags: [str] = [], a: int, mass: float = MASS * 2, at: Vec = Vec(4)», next: P? = nil }
 let ps = [P(a=i, b=[i]«, gone="g"¦») for i in 0..6]
 let boxed: any = ps[0]
-for p in ps { p.next = ps[0]; p.b.append(p.a) }
+for p in ps { p.next = ps[0]; p.b.push(p.a) }
 print("late", boxed == ps[3].next)
-«¦ps[0].tags.append("one")»
+«¦ps[0].tags.push("one")»
 for p in ps { print(p.a, p.b«¦, p.tags, p.mass, p.at») }`, "", ""},
 	"an int that becomes a float": {"type P { x: «int¦float» }\nlet p = P(1)\nlet sum = «0¦0.0»\nfor i in 0..20 { sum += i; p.x += 1 }\nprint(\"late\", sum, p)", "", ""},
 	"new names": {`type «Walker¦Agent» { «x¦position»: int = 0, far: int = 0 }
@@ -145,7 +146,7 @@ func TestAPausedJobIsUpdatedAndEndsAsAStraightRunDoes(t *testing.T) {
 func stepsUntilLate(t *testing.T, program *wire.Program, params string) uint64 {
 	j := start(t, program, params)
 	for !strings.Contains(j.out.String(), "late") {
-		if j.task.Run(1) != vm.Paused {
+		if j.task.Run(1) != vm.Paused && !strings.Contains(j.out.String(), "late") {
 			t.Fatal("it never prints late")
 		}
 	}
@@ -166,7 +167,7 @@ func TestWhatIsInDoubtIsRefusedWithAHint(t *testing.T) {
 	for source, want := range map[string]string{
 		"«¦let count = 0\n»for i in 0..9 { «¦count += 1;» " + mark + " }\nprint(«1¦count»)":                                        "`count`",
 		"fn f() { «¦let count = 0;» for i in 0..9 { «¦count += 1;» " + mark + " }; print(«1¦count») }\nf()":                        "`count`",
-		"«¦let xs = [0]\nxs.append(1)\n»for i in 0..9 { " + mark + " }\nprint(«1¦xs»)":                                             "`xs`",
+		"«¦let xs = [0]\nxs.push(1)\n»for i in 0..9 { " + mark + " }\nprint(«1¦xs»)":                                             "`xs`",
 		"let x = 1\n«¦let first = x\n»for i in 0..9 { x += 1; " + mark + " }\nprint(«x¦first»)":                                    "`first`",
 		"«¦let r = random.int(0, 9)\n»for i in 0..9 { " + mark + " }\nprint(«1¦r»)":                                                "`r`",
 		"«¦let z = 1 // len(\"\")\n»for i in 0..9 { " + mark + " }\nprint(«1¦z»)":                                                  "division by zero",
@@ -227,6 +228,7 @@ print(dt, twice, half, plain, N)`)
 	if report.String() != want {
 		t.Errorf("the report is\n%s", report)
 	}
+	updated.task.Run(vm.Forever)
 	updated.task.Answer(func(*vm.Call) {})
 	if got := updated.finish(); !strings.HasPrefix(got, "a\n20 11 1\n0.1 0.2 2 3 8\n") {
 		t.Errorf("the output is\n%s", got)
