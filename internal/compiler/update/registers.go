@@ -215,6 +215,10 @@ func (r *resumption) temporary(reg bytecode.Reg) (*origin, error) {
 		}
 		return kept, nil
 	}
+	if operand := r.oldOperand(reg); operand != nil && !beforeLoop && (r.calling || !r.from.failed) {
+		r.note("the part of %s that had run keeps its old result", r.to.place(r.pc))
+		return operand, nil
+	}
 	if len(loops) > 0 && definers[0] >= 0 && definers[0] < loops[0].head {
 		return nil, r.from.refusal("line %d has changed in what was worked out before the running loop began", r.to.line(definers[0])).
 			Suggest("keep that part as it was; the end of a range may change")
@@ -244,6 +248,31 @@ func (r *resumption) oldTemporary(reg bytecode.Reg, definers []int) *origin {
 		if found := r.oldRegister(old, reg); found != nil && slices.Equal(s.definers(old, r.cut.old), wanted) {
 			return found
 		}
+	}
+	return nil
+}
+
+// oldOperand returns the old register that was waiting to be used as a new one is, or nil.
+func (r *resumption) oldOperand(reg bytecode.Reg) *origin {
+	to, s := r.to, r.from
+	for pc := r.pc; pc < to.owners[r.pc].end; pc++ {
+		i := slices.Index(to.Code[pc].Args, reg)
+		if i < 0 {
+			continue
+		}
+		old := to.twinPCs[pc]
+		if !to.isSame(pc) || !slices.Equal(to.definers(reg, pc), to.definers(reg, r.pc)) {
+			return nil
+		}
+		// Operands that commute may have changed places, but have not changed the order in which they are computed.
+		was := filter(s.Code[old].Args, func(arg bytecode.Reg) bool {
+			_, named := s.variableIn(arg, old)
+			return !named && slices.Equal(s.definers(arg, old), s.definers(arg, r.cut.old)) && (arg == s.Code[old].Args[i] || slices.Contains(commuting, to.Code[pc].Op))
+		})
+		if len(was) != 1 {
+			return nil
+		}
+		return r.oldRegister(was[0], reg)
 	}
 	return nil
 }

@@ -26,11 +26,12 @@ type site struct {
 	inner     *effects
 	regs      []uint64
 	firstPass []loop
+	failed    bool // Its task has.
 }
 
-func (u *updater) sitesOf(frames []vm.RawFrame) (sites []site) {
+func (u *updater) sitesOf(frames []vm.RawFrame, failed bool) (sites []site) {
 	for depth, frame := range frames {
-		s := site{function: u.old.funcs[frame.Func], pc: frame.PC, calling: depth < len(frames)-1, regs: frame.Regs}
+		s := site{function: u.old.funcs[frame.Func], pc: frame.PC, calling: depth < len(frames)-1, regs: frame.Regs, failed: failed}
 		if depth >= len(frames)-mostDropped {
 			s.firstPass = s.firstPasses(s.pc, s.calling, s.regs)
 		}
@@ -76,17 +77,18 @@ func findDroppable(sites []site) (harmless, quick int) {
 }
 
 // planStack returns the new frames. Only for a task that has failed, and so cannot go on as it is, may long work be repeated.
-func (u *updater) planStack(sites []site, failed bool) (plans []*resumption, err error) {
+func (u *updater) planStack(sites []site) (plans []*resumption, err error) {
+	failed := sites[0].failed
 	harmless, quick := findDroppable(sites)
 	for depth, s := range sites {
 		var plan *resumption
 		if s.calling {
 			plan, err = u.stay(s, sites[depth+1].function, plans)
 		} else {
-			plan, err = u.resume(s, plans, failed)
+			plan, err = u.resume(s, plans)
 		}
 		if s.calling && (depth >= quick || depth >= harmless && failed && (err != nil || plan.strandsArgument)) {
-			if again, _ := u.resume(s, plans, failed); again != nil && (err != nil || again.gains || plan.callsNews()) {
+			if again, _ := u.resume(s, plans); again != nil && (err != nil || again.gains || plan.callsNews()) {
 				return append(plans, again), nil
 			}
 		}
@@ -103,7 +105,7 @@ func (u *updater) planStack(sites []site, failed bool) (plans []*resumption, err
 		lowest = harmless
 	}
 	for depth := len(plans) - 1; depth >= lowest; depth-- {
-		if again, _ := u.resume(sites[depth], plans[:depth], failed); again != nil {
+		if again, _ := u.resume(sites[depth], plans[:depth]); again != nil {
 			return append(plans[:depth], again), nil
 		}
 	}
@@ -155,7 +157,7 @@ func (f *function) mayCall(pc int, callee *function) bool {
 }
 
 // resume plans the innermost frame. Of the cuts that would do, it takes the earliest that has something new to run.
-func (u *updater) resume(s site, outer []*resumption, failed bool) (best *resumption, problem error) {
+func (u *updater) resume(s site, outer []*resumption) (best *resumption, problem error) {
 	if s.twin == nil {
 		return nil, s.gone()
 	}
@@ -169,7 +171,7 @@ func (u *updater) resume(s site, outer []*resumption, failed bool) (best *resump
 			continue
 		}
 		ran, harmless, long := s.repetition(c.old)
-		if !harmless || long && (best != nil || !s.mayRepeatLong(ran, c.old, failed)) {
+		if !harmless || long && (best != nil || !s.mayRepeatLong(ran, c.old)) {
 			continue
 		}
 		plan, err := u.resolve(s, c, ran, false, outer)
@@ -213,10 +215,10 @@ func (s site) repetition(from int) (ran []int, harmless, long bool) {
 
 // mayRepeatLong is for a frame that could not go on otherwise. It allows the statement at which
 // a task has failed, and a loop round that which has made few passes.
-func (s site) mayRepeatLong(ran []int, from int, failed bool) bool {
+func (s site) mayRepeatLong(ran []int, from int) bool {
 	const fewPasses = 100_000
-	if own := s.owners[s.pc]; !failed || from >= own.start && !own.isLoop() {
-		return failed
+	if own := s.owners[s.pc]; !s.failed || from >= own.start && !own.isLoop() {
+		return s.failed
 	}
 	loops := s.loopsAround(s.pc)
 	if len(loops) == 0 {

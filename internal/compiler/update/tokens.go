@@ -33,6 +33,11 @@ var wrapping = map[bytecode.Op]bytecode.Op{
 	bytecode.PowChecked: bytecode.PowInt, bytecode.NegChecked: bytecode.NegInt, bytecode.AbsChecked: bytecode.AbsInt,
 }
 
+var commuting = []bytecode.Op{
+	bytecode.AddInt, bytecode.MulInt, bytecode.AddChecked, bytecode.MulChecked, bytecode.AddFloat, bytecode.MulFloat,
+	bytecode.And, bytecode.Or, bytecode.Xor, bytecode.EqInt, bytecode.NeInt, bytecode.EqFloat, bytecode.NeFloat,
+}
+
 var identifier = regexp.MustCompile(`[\pL_][\pL\pN_]*`)
 
 // newName returns what the new program calls a symbol.
@@ -81,6 +86,9 @@ func (f *function) spell(name func(symbol) string) (tokens, keys []string) {
 			} else { // The order in which they were computed tells `x - 1` from `1 - x`.
 				parts = append(parts, "_"+strconv.Itoa(slices.Index(temporaries, r)))
 			}
+		}
+		if slices.Contains(commuting, in.Op) {
+			slices.Sort(parts[2:])
 		}
 		if in.Writes() && names(in.Dst, pc) != "" {
 			parts = append(parts, name(symbol{aLocal, names(in.Dst, pc)}))

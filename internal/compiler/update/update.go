@@ -196,7 +196,7 @@ func (u *updater) restore(p *vm.Program, packed wire.PackedTask) (*task, error) 
 
 // plan must be given the main task first.
 func (u *updater) plan(t *task, isMain bool) (err error) {
-	t.frames, err = u.planStack(u.sitesOf(t.oldFrames), slices.Contains(u.options.Failed, t.id))
+	t.frames, err = u.planStack(u.sitesOf(t.oldFrames, slices.Contains(u.options.Failed, t.id)))
 	switch {
 	case err != nil && !isMain:
 		return hint.Errorf("in task %s: %w", t.id, err)
