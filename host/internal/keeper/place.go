@@ -39,7 +39,7 @@ func (k *Keeper) connect(host string, then func(*Worker, error)) {
 				w.order(m)
 			}
 			k.thaw(w)
-			if k.over {
+			if k.over || k.retired { // The next keeper would not know of this worker, or of what it had done.
 				k.release(w)
 			}
 		}

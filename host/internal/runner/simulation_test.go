@@ -381,6 +381,17 @@ func TestNoScheduleLosesAJobOrRepeatsItsCommands(t *testing.T) {
 	}
 }
 
+// In this schedule, a deputy hands the job over while it is dialling a host.
+func TestADeputyThatHasHandedOverStartsNoTask(t *testing.T) {
+	inBubble(t, func(t *testing.T) {
+		for range 30 {
+			if err := simulate(t, 158847, flaws{}, map[string]int{}, allFaults...); err != nil {
+				t.Fatal(err)
+			}
+		}
+	})
+}
+
 func TestABrokenProtocolIsFoundOut(t *testing.T) {
 	for _, c := range []struct {
 		flaws   flaws
