@@ -68,7 +68,9 @@ func (t *Task) runNative(from *site, closure uint64) uint64 {
 	}
 	t.granted = int64(t.fuel())
 	start := native.Start{Code: code, Closure: closure, Regs: t.regs(), Heap: t.heap.Base(), Fuel: t.granted, Depth: depth}
+	t.rebuilding = true // Run lets no other panic out.
 	stop := engine.Run((*nativeTask)(t), &start)
+	t.rebuilding = false
 	t.spend(stop.Fuel)
 	if stop.Panic != nil {
 		t.call.failed(stop.Panic)

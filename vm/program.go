@@ -28,7 +28,8 @@ type Program struct {
 	sites  []site  // for each of the image's instructions
 	bound  []*Func // for each import
 	starts starts
-	spare  sync.Pool // of tasks: see Task.Recycle
+	fates  func() []fate // for each instruction; found at the first error
+	spare  sync.Pool     // of tasks: see Task.Recycle
 	tier   tier
 }
 
@@ -73,6 +74,7 @@ func (p *Program) Extend(units []*bytecode.Unit, funcs []Func) (*Program, error)
 
 func load(code *bytecode.Program, funcs []Func) (_ *Program, err error) {
 	p := &Program{code: code, layout: heap.NewLayout(code)}
+	p.fates = sync.OnceValue(p.findFates)
 	if err := p.bind(funcs); err != nil {
 		return nil, err
 	}

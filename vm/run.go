@@ -76,7 +76,10 @@ func (t *Task) drive() {
 			}
 			t.leave(result)
 		case bytecode.Throw:
-			t.raise(t.regs()[s.Args[0]])
+			e := t.regs()[s.Args[0]]
+			if !t.stopsBefore(func() Error { return t.readError(e) }) {
+				t.raise(e)
+			}
 		default:
 			t.startMeter(s)
 			t.finish(s, t.operate(s, t.readArgs(s)))
@@ -195,6 +198,9 @@ const (
 
 func (t *Task) raiseThrown() {
 	e := t.thrown
+	if t.stopsBefore(func() Error { return *e }) {
+		return
+	}
 	t.thrown, t.status = nil, Paused
 	t.raise(t.heap.NewObject(heap.Header(bytecode.Error, 0), t.newStr(e.Message), t.newStr(e.Kind), t.newStr(e.Trace)))
 }
@@ -218,8 +224,12 @@ func (t *Task) raise(e heap.Ref) {
 		}
 		t.pop()
 	}
-	field := func(i int) string { return string([]byte(h.Str(h.Field(e, i)))) }
-	t.status, t.err = Failed, &Error{Kind: field(kindField), Message: field(messageField), Trace: field(traceField)}
+	t.status, t.err = Failed, new(t.readError(e))
+}
+
+func (t *Task) readError(e heap.Ref) Error {
+	field := func(i int) string { return string([]byte(t.heap.Str(t.heap.Field(e, i)))) }
+	return Error{Kind: field(kindField), Message: field(messageField), Trace: field(traceField)}
 }
 
 // collectIfDue may run between any two instructions, since liveness is known

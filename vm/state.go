@@ -40,7 +40,7 @@ const (
 func (t *Task) describe(w stateWriter) {
 	h := t.heap
 	switch {
-	case t.status == Waiting:
+	case t.status == Waiting || t.status == Failing && t.failure.waits:
 		w.Uint(standsWaiting)
 	case t.paid > 0:
 		w.Uint(standsInside)
@@ -95,7 +95,7 @@ func (t *Task) AppendState(out []byte) ([]byte, error) {
 		return out, err
 	}
 	e := t.heap.NewEncoder(out)
-	e.Uint(t.steps)
+	e.Uint(t.savedSteps())
 	e.Uint(uint64(len(t.note)))
 	e.Out = append(e.Out, t.note...)
 	t.describe(e)

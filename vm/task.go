@@ -46,6 +46,7 @@ const (
 	Waiting               // a Go function left it so: see [Task.Request]
 	Done                  // see [Task.Result]
 	Failed                // see [Task.Err]
+	Failing               // it stands before what fails, and can be saved: see [Task.StopAtFailure]
 )
 
 // An Error is what ended a task: an error that it did not catch, or one of
@@ -77,22 +78,25 @@ type Task struct {
 	// The bits of the sites that were so when they last ran. They only spare tries that would be in vain.
 	wereLong, wereVeryLong uint64
 
-	opts         Options
-	stopAt       uint64 // the step at which this Run ends
-	nativeSteps  uint64
-	granted      int64 // the fuel that native code was last given
-	hasConstants bool
-	survives     bool
-	pinned       bool // no object may move: see Conversion
-	interrupted  atomic.Bool
-	interrupts   atomic.Pointer[chan struct{}] // wakes Call.Background
-	collections  uint32                        // each makes the Values that Go code holds stale
-	thrown       *Error                        // by the instruction under way
-	result       heap.Value
-	err          *Error
-	call         Call
-	args         []uint64
-	text         []byte
+	opts           Options
+	stopAt         uint64 // the step at which this Run ends
+	nativeSteps    uint64
+	granted        int64 // the fuel that native code was last given
+	hasConstants   bool
+	survives       bool
+	pinned         bool // no object may move: see Conversion
+	stopsAtFailure bool
+	rebuilding     bool     // native code's frames are being made the task's own
+	failure        *failure // unless it is Failing, nil
+	interrupted    atomic.Bool
+	interrupts     atomic.Pointer[chan struct{}] // wakes Call.Background
+	collections    uint32                        // each makes the Values that Go code holds stale
+	thrown         *Error                        // by the instruction under way
+	result         heap.Value
+	err            *Error
+	call           Call
+	args           []uint64
+	text           []byte
 }
 
 // NewTask returns a task that stands at the start of the last unit's main function.
@@ -271,22 +275,30 @@ func (t *Task) recoverMemory(err *error) {
 	switch cause := recover().(type) {
 	case nil:
 	case heap.Exhausted:
-		t.outOfMemory(cause)
+		failure := t.outOfMemory(cause)
 		if err != nil {
-			*err = t.err
+			*err = failure
 		}
 	default:
 		panic(cause)
 	}
 }
 
-func (t *Task) outOfMemory(cause heap.Exhausted) {
+func (t *Task) outOfMemory(cause heap.Exhausted) *Error {
 	message := fmt.Sprintf("out of memory: the task needs %s, and its limit is %s", sizeText(cause.Wanted), sizeText(t.heap.Limit))
 	if cause.System {
 		message = fmt.Sprintf("out of memory: the task needs %s, which this system cannot give", sizeText(cause.Wanted))
 	}
-	t.status, t.err = Failed, &Error{Kind: KindMemory, Message: message, Trace: t.trace()}
+	failure := &Error{Kind: KindMemory, Message: message, Trace: t.trace()}
 	t.dropLong()
+	if cause.System || !t.stopsExhausted(failure) { // Saving takes more memory.
+		t.endOutOfMemory(failure)
+	}
+	return failure
+}
+
+func (t *Task) endOutOfMemory(failure *Error) {
+	t.status, t.err = Failed, failure
 	if t.survives {
 		t.recoverRoom()
 	} else {

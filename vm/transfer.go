@@ -51,7 +51,7 @@ func (d *Departure) AppendRest(out []byte) (rest []byte, err error) {
 	t.rewind()
 	t.collect()
 	w := heap.ImageWriter{Out: d.mirror.AppendAll(out)}
-	w.Uint(t.steps)
+	w.Uint(t.savedSteps())
 	w.Uint(uint64(len(t.note)))
 	w.Out = append(w.Out, t.note...)
 	t.describe(&w)

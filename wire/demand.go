@@ -50,9 +50,9 @@ func (c *coder) demand(d *Demand) {
 	}
 }
 
-// demands codes the end of a ledger, which is left out if no task has a Demand.
-func (c *coder) demands(live []Record) {
-	present := c.reading && len(c.data) > 0
+// demands codes a part of a ledger that is left out if no task has a Demand, unless more follows.
+func (c *coder) demands(live []Record, followed bool) {
+	present := followed || c.reading && len(c.data) > 0
 	for i := range live {
 		present = present || live[i].Demand != nil
 	}

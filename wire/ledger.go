@@ -9,6 +9,22 @@ type Ledger struct {
 	Ended []Ending
 	// The steps that the ended tasks took.
 	Steps, NativeSteps uint64
+	// Failed has tasks as they stood before a failure that nothing has caught so far.
+	Failed []FailedTask
+	// Stop is set if the job was saved because it failed. Its failed tasks are then live.
+	Stop *Stop
+}
+
+// A FailedTask stands before the operation that failed.
+type FailedTask struct {
+	Record
+	Cause string // The task whose failure it has thrown on, or "".
+}
+
+// A Stop says why a job has failed.
+type Stop struct {
+	Task string // Where the error began.
+	Failure
 }
 
 // A Record is all that is needed to go on with a task.
@@ -96,7 +112,7 @@ func (s *Snapshot) SetTasks(ledger *Ledger) {
 	for i := range ledger.Live {
 		s.Tasks[i] = ledger.Live[i].Saved.Packed(ledger.Live[i].ID)
 	}
-	if main := &ledger.Live[0]; len(ledger.Live) == 1 && main.Saved.Marks.Children == 0 && main.standsAlone() && s.Job.Entries == nil {
+	if main := &ledger.Live[0]; len(ledger.Live) == 1 && main.Saved.Marks.Children == 0 && main.standsAlone() && s.Job.Entries == nil && ledger.Stop == nil {
 		s.Ledger = nil
 	}
 }
@@ -144,15 +160,7 @@ func (l *Ledger) unpack(data []byte, format int, tasks []PackedTask) (rest []byt
 }
 
 func (c *coder) ledger(l *Ledger) {
-	list(c, &l.Live, func(c *coder, r *Record) {
-		c.text(&r.ID)
-		c.text(&r.On)
-		unsigned(c, &r.Memory)
-		list(c, &r.After, (*coder).text)
-		c.checkpoint(&r.Saved)
-		c.since(&r.Since)
-		c.unused()
-	})
+	list(c, &l.Live, (*coder).record)
 	list(c, &l.Ended, func(c *coder, e *Ending) {
 		c.text(&e.ID)
 		c.bytes(&e.Result)
@@ -163,7 +171,36 @@ func (c *coder) ledger(l *Ledger) {
 	})
 	unsigned(c, &l.Steps)
 	unsigned(c, &l.NativeSteps)
-	c.demands(l.Live)
+	failures := len(l.Failed) > 0 || l.Stop != nil
+	c.demands(l.Live, failures)
+	if failures || c.reading && len(c.data) > 0 {
+		list(c, &l.Failed, (*coder).failedTask)
+		optional(c, &l.Stop, func(c *coder, s *Stop) {
+			c.text(&s.Task)
+			c.failure(&s.Failure)
+		})
+	}
+}
+
+func (c *coder) failedTask(f *FailedTask) {
+	c.record(&f.Record)
+	optional(c, &f.Demand, (*coder).demand)
+	c.flag(&f.Saved.Raw)
+	c.bytes(&f.Saved.State)
+	c.text(&f.Cause)
+	if f.ID == "" {
+		c.fail()
+	}
+}
+
+func (c *coder) record(r *Record) {
+	c.text(&r.ID)
+	c.text(&r.On)
+	unsigned(c, &r.Memory)
+	list(c, &r.After, (*coder).text)
+	c.checkpoint(&r.Saved)
+	c.since(&r.Since)
+	c.unused()
 }
 
 func (c *coder) checkpoint(saved *Checkpoint) {

@@ -23,6 +23,9 @@ func (w *world) Files() *files.Client {
 // UsesFiles reports whether the task has touched a file where it now is.
 func (w *world) UsesFiles() bool { return w.files.Files != nil }
 
+// KnowsFiles reports whether the task has touched a file anywhere.
+func (w *world) KnowsFiles() bool { return w.UsesFiles() || len(w.fileNotes) > 0 }
+
 // filesTask is a world as a files.Task.
 type filesTask struct{ *world }
 

@@ -25,7 +25,12 @@ type census struct {
 func (k *Keeper) takeCensus(handles Handles) (c *census, complete bool) {
 	c = &census{handles: handles, from: k.ledger.Ending}
 	for r := range k.ledger.All() {
-		if !c.takeIn(r) {
+		if r.Saved() == nil || r.Stateless() || !c.takeIn(r.ID(), r.Saved(), r.Mail(), r.After()) {
+			return c, false
+		}
+	}
+	for f := range k.ledger.AllFailed() {
+		if !c.takeIn(f.ID, &f.Saved, f.Since.Mail, f.After) {
 			return c, false
 		}
 	}
@@ -53,17 +58,17 @@ func (c *census) keep(ids ...string) {
 	}
 }
 
-func (c *census) takeIn(r *record) bool {
-	if r.Saved() == nil || r.Stateless() || !c.readState(r.Saved()) {
+func (c *census) takeIn(id string, saved *wire.Checkpoint, mail []wire.Letter, after []string) bool {
+	if !c.readState(saved) {
 		return false
 	}
-	for _, letters := range [][]wire.Letter{r.Saved().Inbox, r.Mail()} {
+	for _, letters := range [][]wire.Letter{saved.Inbox, mail} {
 		for _, letter := range letters {
 			c.unread = append(c.unread, letter.Value)
 		}
 	}
-	c.keep(r.After()...)
-	c.keep(traffic.Parent(r.ID()))
+	c.keep(after...)
+	c.keep(traffic.Parent(id))
 	return true
 }
 

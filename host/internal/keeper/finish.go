@@ -119,7 +119,9 @@ func (k *Keeper) endFinish() {
 		return
 	}
 	k.finishing.epoch = 0
-	k.ledger.Task(traffic.Main).order(traffic.Reply{})
+	if !k.failUnheeded() {
+		k.ledger.Task(traffic.Main).order(traffic.Reply{})
+	}
 }
 
 // heed notes that a task has been told how another ended.

@@ -72,6 +72,10 @@ type Outside interface {
 	Commit(then func(error))
 	// Keep puts the job on disk or, if it has no checkpoint, takes fresh states of its tasks.
 	Keep(then func(error))
+	// KeepsFailure reports whether a job that failed now would be saved.
+	KeepsFailure() bool
+	// KeepFailure saves such a job, or says why it cannot.
+	KeepFailure(ledger *wire.Ledger, stop wire.Stop, then func())
 	// Rested says that the main task has finished a call or an entry, and can be given another.
 	Rested(traffic.Rested)
 	Notice(text string)
@@ -132,6 +136,8 @@ type Keeper struct {
 	// recalled is what is left of Config.Logs, for the tasks that have yet to be spawned again.
 	recalled  map[string][]byte
 	finishing *finishing // Nil until the main task has come to its end.
+	failing   *failing   // Nil unless the job is saved at its failure.
+	onResume  func()     // Or nil.
 	// failedSince has the tasks that have failed since TakeUnheeded. It is nil until the first.
 	failedSince []string
 	// pending counts the placements, moves and replies that are under way. While
@@ -154,7 +160,7 @@ type Keeper struct {
 
 	round, nextRound      *round
 	held, over, reporting bool
-	spread                bool
+	spread, hurried       bool
 	scheduler             scheduler
 	plan                  *plan // Nil until a task has a cost.
 	meters                []*Meter
@@ -237,10 +243,17 @@ func (k *Keeper) Go(steps uint64) {
 
 // Resume lets the job run on after Hold.
 func (k *Keeper) Resume() {
+	if k.failing != nil && !k.failing.saved {
+		return
+	}
 	k.held = false
 	for _, w := range k.workers {
 		k.allow(w, true)
 		k.thaw(w)
+	}
+	if then := k.onResume; then != nil {
+		k.onResume = nil
+		then()
 	}
 }
 
@@ -321,7 +334,7 @@ func (k *Keeper) Handle(from *Worker, m traffic.Message) {
 		from.memory = body.Bytes
 		k.audited(from)
 	case traffic.Full:
-		k.finish(engine.Outcome{Failure: (*engine.Failure)(body.Failure)})
+		k.failJob(traffic.Main, (*engine.Failure)(body.Failure))
 	case traffic.Copied:
 		k.copied(from, body.Position)
 	case traffic.Evict:
@@ -352,7 +365,7 @@ func (k *Keeper) starved(from *Worker, place string) {
 	case k.steps < min(k.pauseAt, k.maxSteps):
 		k.allow(from, true)
 	case k.maxSteps < k.pauseAt:
-		k.finish(engine.OutOfSteps(k.maxSteps, place))
+		k.failJob(traffic.Main, engine.OutOfSteps(k.maxSteps, place).Failure)
 	default:
 		k.outside.Stop(nil, false)
 	}

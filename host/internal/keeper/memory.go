@@ -60,8 +60,8 @@ func (k *Keeper) tendMemory() {
 	// Tasks near the limit must not spend all their time collecting.
 	m.weights, m.nextAudit = nil, live+m.limit/8
 	if min(live, used) > m.limit {
-		k.finish(engine.Outcome{Failure: &engine.Failure{Kind: vm.KindMemory, Message: fmt.Sprintf(
+		k.failJob(traffic.Main, &engine.Failure{Kind: vm.KindMemory, Message: fmt.Sprintf(
 			"out of memory: the job's %d tasks need %s together in %d places, and its limit is %s",
-			k.ledger.Len(), humanize.IBytes(live), len(workers), humanize.IBytes(m.limit))}})
+			k.ledger.Len(), humanize.IBytes(live), len(workers), humanize.IBytes(m.limit))})
 	}
 }

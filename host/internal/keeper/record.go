@@ -137,6 +137,16 @@ func (k *Keeper) handleTask(r *record, said traffic.Body) {
 		k.finish(k.withUnheeded(engine.Outcome{Code: int(body.Code)}))
 	case traffic.Finish:
 		k.beginFinish(r)
+	case traffic.Failing:
+		k.mainFailing(r, body)
+	case traffic.Stuck:
+		if k.failing != nil {
+			k.Resume()
+		}
+	case traffic.Failed:
+		k.keepFailed(r, body)
+	case traffic.Caught:
+		k.discard(body.Task)
 	case traffic.Watch:
 		k.watch(r, body.Task)
 	case traffic.Migrate:
@@ -195,7 +205,7 @@ func (k *Keeper) checkpointed(r *record, c traffic.Checkpoint) {
 func (k *Keeper) handleEnd(r *record, end traffic.End) {
 	r.progress = end.Progress
 	if end.Fatal {
-		k.finish(engine.Outcome{Failure: (*engine.Failure)(end.Failure)})
+		k.failFatally(r, end.Failure)
 		return
 	}
 	k.scheduler.learn(end.Steps)
@@ -232,6 +242,7 @@ func (k *Keeper) startAfter(r *record) {
 			r.unmet++
 		} else if e := k.endingOf(id); e.Failure != nil {
 			k.heed(id)
+			k.failWith(r, id)
 			k.end(r, e)
 			return
 		}
@@ -245,6 +256,9 @@ func (k *Keeper) startAfter(r *record) {
 // on the same worker, and the worker has kept the value, only its number goes back.
 func (k *Keeper) mail(from *record, m traffic.Send) {
 	apply(k, from.ID(), m)
+	if !k.hasRoomForFailed() {
+		k.discard(m.To)
+	}
 	to, mail := k.ledger.Task(m.To), traffic.Mail{Letter: wire.Letter{From: from.ID(), Tag: m.Tag, Value: m.Value}}
 	if to != nil && to.worker == from.worker && m.Kept != 0 {
 		mail.Value, mail.Kept = nil, m.Kept
@@ -292,7 +306,10 @@ func resultOf(id string, e ledger.Ending) traffic.Result {
 func (k *Keeper) fail(r *record, message string) { k.drop(r, message, true) }
 
 // cancel is fail for an end that was meant, and that nobody need hear of.
-func (k *Keeper) cancel(r *record) { k.drop(r, traffic.Name(r.ID())+" was cancelled", false) }
+func (k *Keeper) cancel(r *record) {
+	k.discard(r.ID())
+	k.drop(r, traffic.Name(r.ID())+" was cancelled", false)
+}
 
 func (k *Keeper) drop(r *record, message string, unheeded bool) {
 	if r.worker != nil {
@@ -334,6 +351,7 @@ func (k *Keeper) end(r *record, e ledger.Ending) {
 				}
 			case e.Failure != nil && k.ledger.Task(w.ID()) == w.record:
 				k.heed(r.ID()) // Its error is now the other's.
+				k.failWith(w.record, r.ID())
 				queue = append(queue, w.record)
 			case e.Failure == nil:
 				w.unmet--

@@ -140,7 +140,7 @@ func (k *Keeper) checkStuck() {
 	k.reporting = true
 	k.Inquire(func(tasks []traffic.TaskStatus) {
 		if !k.inSession {
-			k.finish(engine.Outcome{Failure: k.deadlock(tasks)})
+			k.failJob(traffic.Main, k.deadlock(tasks))
 			return
 		}
 		k.reporting = false

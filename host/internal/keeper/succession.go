@@ -75,7 +75,7 @@ func (k *Keeper) haste() traffic.Haste {
 	if k.isDeputy() {
 		return traffic.Hasty
 	}
-	if !k.held { // The job runs on, so the save is only for a crash, which repeats a command in any case.
+	if !k.held || k.hurried { // The save is only for a crash or a failure, which ends a command in any case.
 		return traffic.Prompt
 	}
 	return traffic.Patient

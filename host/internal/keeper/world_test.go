@@ -208,8 +208,10 @@ func (w *world) Commit(then func(error))              { w.later = append(w.later
 func (w *world) Now() time.Duration                   { return w.top().now }
 func (w *world) Stop(outcome *engine.Outcome, _ bool) { w.outcome = outcome }
 
-func (*world) Rested(traffic.Rested)         {}
-func (*world) Logged(string, uint64, []byte) {}
+func (*world) KeepsFailure() bool                          { return false }
+func (*world) KeepFailure(*wire.Ledger, wire.Stop, func()) {}
+func (*world) Rested(traffic.Rested)                       {}
+func (*world) Logged(string, uint64, []byte)               {}
 
 func (w *world) Notice(text string) {
 	if strings.HasPrefix(text, "lost") {

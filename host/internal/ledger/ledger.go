@@ -24,7 +24,8 @@ type Ledger[R Record] struct {
 	// Invariant: the main task is live, since its end is the job's.
 	live map[string]R
 	// Invariant: no task is both live and ended.
-	ended Endings
+	ended  Endings
+	failed failedTasks
 	// The steps that ended tasks took, even those whose endings have been pruned.
 	steps, nativeSteps uint64
 
@@ -40,6 +41,9 @@ func New[R Record](saved *wire.Ledger, blank func() R) *Ledger[R] {
 	for i := range saved.Live {
 		l.add(saved.Live[i].ID).restore(&saved.Live[i])
 	}
+	for _, f := range saved.Failed {
+		l.failed.put(f)
+	}
 	return l
 }
 
@@ -54,8 +58,11 @@ func (l *Ledger[R]) add(id string) *Task {
 // Apply makes the change in an entry, and reports whether it did. An entry that would break
 // an invariant, or is about no such task, changes nothing. Either may come from another host.
 func (l *Ledger[R]) Apply(entry traffic.Entry) bool {
-	if _, heeded := entry.Change.(traffic.Heeded); heeded {
+	switch entry.Change.(type) {
+	case traffic.Heeded:
 		return l.ended.heed(entry.Task)
+	case traffic.Discarded:
+		return l.failed.discard(entry.Task)
 	}
 	r, live := l.live[entry.Task]
 	if !live {
@@ -70,14 +77,17 @@ func (l *Ledger[R]) Apply(entry traffic.Entry) bool {
 			return false
 		}
 		t.countEffect(c.Sum)
+		l.failed.countChild(t.id)
 		child := l.add(c.Child)
 		child.on, child.memory, child.demand, child.after, child.saved = c.On, c.Memory, c.Demand, c.After, c.Saved
 	case traffic.Send:
 		t.countEffect(c.Sum)
+		letter := wire.Letter{From: t.id, Tag: c.Tag, Value: c.Value}
 		if reader, live := l.live[c.To]; live { // A letter to a task that has ended is lost.
 			to := reader.task()
-			to.mail = append(to.mail, wire.Letter{From: t.id, Tag: c.Tag, Value: c.Value})
+			to.mail = append(to.mail, letter)
 		}
+		l.failed.deliver(c.To, letter)
 	case traffic.Cancel:
 		t.countEffect(c.Sum)
 	case traffic.Log:
@@ -87,6 +97,11 @@ func (l *Ledger[R]) Apply(entry traffic.Entry) bool {
 			return false
 		}
 		t.keep(c.Saved)
+	case traffic.Failed:
+		if t.id == traffic.Main {
+			return false
+		}
+		l.failed.add(t, c)
 	case traffic.Forgotten:
 		t.forget(c)
 	case traffic.Placed:
@@ -165,6 +180,7 @@ func (l *Ledger[R]) Past() (steps, nativeSteps uint64) { return l.steps, l.nativ
 // that from gives, which the task must cover. States and logs are shared, not copied.
 func (l *Ledger[R]) Save(from func(R) *wire.Checkpoint) *wire.Ledger {
 	saved := &wire.Ledger{Ended: l.ended.list(func(Ending) bool { return true }), Steps: l.steps, NativeSteps: l.nativeSteps}
+	saved.Failed = l.failed.list()
 	for _, r := range l.Sorted(nil) {
 		t, checkpoint := r.task(), from(r)
 		saved.Live = append(saved.Live, wire.Record{

@@ -55,7 +55,7 @@ func (far *remote) name() string { return traffic.NameInViews(far.worker.Name, f
 func (r *run) newTerms() traffic.Terms {
 	terms := traffic.Terms{
 		Job: r.config.ID, Session: rand.Text(), Mode: r.source.Mode(), View: r.lead.view, Replicated: r.config.Replicate != nil,
-		Checkpoints: r.checkpoints(), Every: r.config.Every, Elapsed: r.worker.Elapsed(),
+		Checkpoints: r.checkpoints(), KeepsFailures: r.keepsFailures(), Every: r.config.Every, Elapsed: r.worker.Elapsed(),
 		Life: r.life, Lenient: r.Files().Lenient() || r.config.inherited().Lenient,
 	}
 	if r.config.Candidate != nil {

@@ -62,7 +62,10 @@ type Config struct {
 	StartOn    string     // A host, or empty.
 	// Store, if not nil, is where the job is saved. It is called in order with the
 	// output, and what it returns is then given the snapshot, one at a time.
-	Store func() (write func(parts [][]byte) error)
+	Store store
+	// KeepsFailures has a job that fails saved as it stood: in its Store, or else by its Rescue, which may be nil.
+	KeepsFailures bool
+	Rescue        *Rescue
 	// Replicate, if not nil, returns once any host that could go on from the Store has all
 	// that is on this disk. It fails only if the run is over.
 	Replicate func(context.Context) error
@@ -74,6 +77,8 @@ type Config struct {
 	PauseAfter *uint64 // In steps, or nil.
 }
 
+type store = func() (write func(parts [][]byte) error)
+
 // A Result is how a run ended. If there is no Outcome and the job is not
 // Paused, the run was interrupted or broke down.
 type Result struct {
@@ -81,6 +86,8 @@ type Result struct {
 	Paused  bool
 	// Taken says that it was paused by Snapshot, and is not in its Store.
 	Taken bool
+	// Kept says that it was saved as it stood at its failure.
+	Kept  bool
 	Stats engine.Stats
 }
 
@@ -130,7 +137,7 @@ func (j *Job) Prepare(config Config) {
 	j.mu.Unlock()
 	j.do(func() {
 		j.worker.Configure(func(c *worker.Config) {
-			c.Direct, c.Memory = false, config.Memory
+			c.Direct, c.Memory, c.KeepsFailures = false, config.Memory, j.run.keepsFailures()
 			c.Checkpoints, c.Replicated = j.run.checkpoints(), config.Replicate != nil
 		})
 		if config.Successors != nil && !j.source.Program().IsSession() {
@@ -154,6 +161,12 @@ func (j *Job) Run(ctx context.Context) (Result, error) {
 	<-r.done
 	r.printer.Close()
 	r.cancel()
+	j.mu.Lock()
+	kept := r.result.Kept
+	j.mu.Unlock()
+	if kept {
+		r.forgetFinally()
+	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.ticking = false
@@ -227,7 +240,8 @@ func (r *run) after(delay time.Duration, act func()) {
 }
 
 func (r *run) interrupt() {
-	if r.config.Store != nil {
+	saves := r.lastStore() != nil
+	if saves {
 		r.pause()
 	} else {
 		r.stopping = true
@@ -235,7 +249,7 @@ func (r *run) interrupt() {
 		r.keeper.Settle(func() { r.keeper.Inquire(func([]traffic.TaskStatus) { r.end(nil) }) })
 	}
 	r.after(grace, func() {
-		if r.config.Store != nil && (!r.ending || r.result.Paused) {
+		if saves && (!r.ending || r.result.Paused || r.result.Kept) {
 			// The printer may be the very thing that is stuck.
 			go r.config.Notice("still saving: the job stops once its output has been read and its state is on disk")
 			return
@@ -293,13 +307,20 @@ func (r *run) pause() {
 		return
 	}
 	r.stopping = true
+	if r.keeper.Failing() {
+		r.keeper.CutFailureShort()
+		return
+	}
+	if r.config.Store == nil { // Its owner expects it to end at once.
+		r.keeper.Hurry()
+	}
 	r.keeper.Hold()
 	r.keeper.Save(func(ledger *wire.Ledger) {
 		if ledger == nil {
 			return
 		}
 		r.result.Paused = true
-		r.write(ledger, func(err error) {
+		r.writeTo(r.lastStore(), ledger, func(err error) {
 			if err != nil {
 				r.result.Paused = false
 				r.end(&LastSaveError{err})

@@ -38,6 +38,8 @@ type saving struct {
 	behind bool
 	// lostOutput is the error of a job that ends while it is being saved for that reason.
 	lostOutput error
+	// repeating has the tasks that had lost work to repeat when the job was saved at its failure.
+	repeating map[string]uint64
 }
 
 // saveCost is how long a save took, and for how much of that the job's tasks stood still.
@@ -67,16 +69,21 @@ func (r *run) loseOutput(err error, savable bool) {
 
 var errBehind = errors.New("the job was not saved, since some of its output could not be written")
 
-// write puts a ledger in the store.
-func (r *run) write(ledger *wire.Ledger, then func(error)) {
+// writeTo puts a ledger in a store.
+func (r *run) writeTo(to store, ledger *wire.Ledger, then func(error)) {
 	facts := r.facts()
+	r.put(to, func() snapshot { return r.snapshot(facts, ledger) }, then)
+}
+
+// put calls take off the lock.
+func (r *run) put(to store, take func() snapshot, then func(error)) {
 	r.afterOutput(func() func() {
 		if r.saving.behind {
 			return func() { r.do(func() { then(errBehind) }) }
 		}
-		write := r.config.Store()
+		write := to()
 		return func() {
-			s, size := r.snapshot(facts, ledger), 0
+			s, size := take(), 0
 			err := r.Files().Save(s.parts, s.tasks, func() error { return write(s.parts) })
 			for _, part := range s.parts {
 				size += len(part)
@@ -112,8 +119,12 @@ func (r *run) saveNext() {
 	}
 	r.keeper.Save(func(ledger *wire.Ledger) {
 		s.stood = time.Since(began)
-		if ledger != nil {
-			r.write(ledger, finish)
+		switch {
+		case ledger == nil:
+		case r.keeper.Failing():
+			finish(nil)
+		default:
+			r.writeTo(r.config.Store, ledger, finish)
 		}
 	})
 }

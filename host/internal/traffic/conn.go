@@ -56,6 +56,8 @@ type Terms struct {
 	Mode engine.Mode  `json:"mode"`
 	// Checkpoints says that the keeper has somewhere to keep a checkpoint().
 	Checkpoints bool `json:"checkpoints"`
+	// KeepsFailures says that it wants the state of a task that fails.
+	KeepsFailures bool `json:"keeps_failures,omitzero"`
 	// Replicated says that the keeper's disk is copied to another host.
 	Replicated bool `json:"replicated,omitzero"`
 	// Life is that of files.Server, and Lenient says that the job accepts changed files.

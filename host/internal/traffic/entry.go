@@ -53,6 +53,11 @@ type (
 		Saved     *wire.Checkpoint
 		HeapBytes uint64
 	}
+	// Failed has a task other than the main one as it stands before an error that it will not catch.
+	Failed struct {
+		Saved *wire.Checkpoint
+		Cause string // The task whose failure that is, or "".
+	}
 )
 
 // The changes that the keeper decides.
@@ -72,6 +77,8 @@ type (
 	}
 	// Heeded says that some task has been told of this one's failure.
 	Heeded struct{}
+	// Discarded drops what Failed brought.
+	Discarded struct{}
 	// Forgotten drops the checkpoint of a task at home, and perhaps its log or its mail.
 	// Such a task can only be lost with its keeper, so they would be kept for nothing.
 	Forgotten struct{ Log, Mail bool }
@@ -90,3 +97,5 @@ func (Ended) change()      {}
 func (Heeded) change()     {}
 func (Forgotten) change()  {}
 func (Pruned) change()     {}
+func (Failed) change()     {}
+func (Discarded) change()  {}

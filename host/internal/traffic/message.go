@@ -171,6 +171,12 @@ type (
 	Finish struct{}
 	// Commit asks for Committed once the task's log is safe with whoever would run it next.
 	Commit struct{ Number uint64 }
+	// Failing says that the main task stands before an error that it will not catch. After the Reply
+	// it unwinds, even if its worker is held. Cause is that of Failed.
+	Failing struct {
+		Failure *wire.Failure
+		Cause   string
+	}
 )
 
 // From a worker, about a move. Move is that of the Leave.
@@ -241,6 +247,10 @@ type (
 	}
 	// Weighed says what the task takes with no garbage.
 	Weighed struct{ Bytes uint64 }
+	// Caught says that the task has caught the failure of one that it awaited.
+	Caught struct{ Task string }
+	// Stuck says that the main task cannot finish its finally blocks while the job is held.
+	Stuck struct{}
 )
 
 // From a worker, about itself.

@@ -226,7 +226,7 @@ func (w *Worker) await(t *task, other string) wait {
 	}
 	t.reply = reply{}
 	if ending.failure != nil {
-		t.engine.VM().Answer(func(c *vm.Call) { c.Rethrow((*vm.Error)(ending.failure)) })
+		w.rethrow(t, other, ending.failure)
 	} else {
 		w.grantValue(t, ending.result)
 	}

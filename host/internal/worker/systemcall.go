@@ -28,7 +28,7 @@ func (w *Worker) runSystemCall(t *task, e stdlib.SystemCall) wait {
 	var recalled bool
 	if t.engine.Log().Left() > 0 {
 		w.unlocked(func() { recalled = t.engine.RecallSystemCall() })
-		if recalled || t.engine.Aborted() || t.dropped || w.held || len(t.orders) > 0 {
+		if recalled || t.engine.Aborted() || t.dropped || w.holds(t) || len(t.orders) > 0 {
 			return none
 		}
 	}
@@ -41,7 +41,7 @@ func (w *Worker) runSystemCall(t *task, e stdlib.SystemCall) wait {
 		if !t.awaitsSave() {
 			w.heedCancels(t)
 			w.unlocked(t.engine.BeginCommand)
-			if t.engine.Aborted() || t.dropped || w.held || len(t.orders) > 0 {
+			if t.engine.Aborted() || t.dropped || w.holds(t) || len(t.orders) > 0 {
 				return none
 			}
 		}

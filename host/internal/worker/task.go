@@ -25,6 +25,7 @@ const (
 	forMailOrTime
 	forHost
 	forDisk
+	forLastSave
 	forShare
 	forCommit
 	forSystemCall
@@ -89,6 +90,7 @@ type task struct {
 	owesState, checkpointDue, collectDue, loose  bool
 	repeating                                    bool // Its log had entries left when its last turn ended.
 	ended, shared, daemon                        bool
+	unwinding                                    bool // It is the main task, and the job has been saved at its failure.
 }
 
 // extra holds what few tasks need.
@@ -105,6 +107,7 @@ type extra struct {
 	timed       time.Duration
 	pulls       pulls
 	cancels     uint64 // How many the worker had made when the task asked for a save.
+	failedWith  string // The task whose failure it has not caught.
 }
 
 func (t *task) rare() *extra {
@@ -162,6 +165,7 @@ func (w *Worker) attach(t *task, loaded *engine.Task, start *traffic.Start) {
 	if w.inSession(t) {
 		loaded.VM().Survive()
 	}
+	w.watchForFailure(t)
 	loaded.Settle(w.config.Surroundings)
 	loaded.Attach(t, log, w.logs())
 	t.repeating = loaded.Log().Unasked()
@@ -326,6 +330,8 @@ func (t *task) waitingFor() string {
 		return "the job's other machines to note what it has done"
 	case forDisk:
 		return "checkpoint"
+	case forLastSave:
+		return "its home to save it, since it has failed"
 	case forEmbedder:
 		return t.subject
 	}

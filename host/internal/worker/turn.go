@@ -41,6 +41,7 @@ func (t *task) Turn() {
 		w.sendLog(t) // Another task may be about to change what it has read.
 	}
 	t.repeating = w.cancels.possible && t.engine != nil && !t.dropped && t.engine.Log().Unasked()
+	w.needOthers(t, why)
 	i := slices.Index(w.onCore, t)
 	w.onCore = slices.Delete(w.onCore, i, i+1)
 	if why == none {
@@ -64,7 +65,7 @@ func (w *Worker) turn(t *task) wait {
 	for requests := 0; ; {
 		var request stdlib.Request
 		if t.engine != nil && !t.dropped {
-			if w.endSystemCall(t) {
+			if w.endSystemCall(t) || w.unwind(t) {
 				continue
 			}
 			w.renew(t)
@@ -140,8 +141,10 @@ func (w *Worker) shareFiles(t *task, request stdlib.Request) bool {
 // or whether its turn goes on.
 func (w *Worker) proceed(t *task, request stdlib.Request, requests int) (why wait, again bool) {
 	switch {
-	case w.held:
+	case w.holds(t):
 		return forWorker, false
+	case t.failing():
+		return w.awaitLastSave(t), false
 	case t.engine.Ended():
 		w.report(t, traffic.Rested{})
 		return forEmbedder, false
@@ -176,7 +179,7 @@ func (w *Worker) run(t *task, requests int) (why wait, again bool) {
 	if len(w.outbox) > 0 || w.output.pending.Text != nil {
 		w.config.Flush()
 	}
-	if t.dropped || w.held || len(t.orders) > 0 {
+	if t.dropped || w.holds(t) || len(t.orders) > 0 {
 		return none, true
 	}
 	share, pool := uint64(turnSteps), w.config.Cores

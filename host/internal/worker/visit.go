@@ -75,7 +75,7 @@ func NewVisit(config VisitConfig) *Visit {
 	defer v.mu.Unlock()
 	v.worker = New(Config{
 		Program: config.Program, Mode: terms.Mode, Surroundings: config.Surroundings, Memory: config.Memory, Log: config.Log,
-		Checkpoints: terms.Checkpoints, Replicated: terms.Replicated, Every: terms.Every, Elapsed: terms.Elapsed,
+		Checkpoints: terms.Checkpoints, KeepsFailures: terms.KeepsFailures, Replicated: terms.Replicated, Every: terms.Every, Elapsed: terms.Elapsed,
 		Client: config.Agent.Join(terms.Keeper), Lock: &v.mu, Cores: config.Cores, Now: func() time.Duration { return time.Since(began) },
 		Alarm: func(after time.Duration) { v.alarm.Reset(after) }, Flush: v.flush,
 	})

@@ -36,8 +36,8 @@ type Config struct {
 	Direct bool
 	// Checkpoints says that the keeper has somewhere to keep a checkpoint().
 	Checkpoints bool
-	// Replicated is that of traffic.Terms.
-	Replicated bool
+	// These are those of traffic.Terms.
+	KeepsFailures, Replicated bool
 	// Every is the time between a task's checkpoints. By default it grows with their cost.
 	Every time.Duration
 	// Memory, unless it is 0, is the most that the host lets one task have.
@@ -135,7 +135,11 @@ func (w *Worker) Quiet() bool { return w.active == 0 && w.systemCalls == 0 }
 func (w *Worker) Configure(change func(*Config)) {
 	change(&w.config)
 	for _, t := range w.tasks {
-		if t.engine != nil && w.logs() {
+		if t.engine == nil {
+			continue
+		}
+		w.watchForFailure(t)
+		if w.logs() {
 			t.engine.Log().TurnOn()
 		}
 	}
