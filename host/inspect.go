@@ -25,6 +25,9 @@ type Inspection struct {
 	Heap      []vm.Usage // The largest share is first.
 	// Tasks are the ids of a snapshot's tasks, other than the main one.
 	Tasks []string
+	// Failure says why a job was saved as it stood before an error, and FailedTask where that began. It is nil for any other.
+	Failure    *Failure
+	FailedTask string
 }
 
 // Inspect says where the job's main task stands and what it holds. It walks the whole heap.
@@ -47,7 +50,8 @@ func InspectSnapshot(snapshot []byte, task string) (Inspection, error) {
 	job, _ := Options{}.settle(source, nil)
 	defer job.Close()
 	chosen, others := source.Main(), []string{}
-	if ledger := source.TakeLedger(); ledger != nil {
+	ledger := source.TakeLedger()
+	if ledger != nil {
 		for _, r := range ledger.Live[1:] {
 			others = append(others, r.ID)
 			if r.ID != task {
@@ -65,6 +69,9 @@ func InspectSnapshot(snapshot []byte, task string) (Inspection, error) {
 	}
 	inspection := job.inspect(chosen)
 	inspection.Tasks = others
+	if ledger != nil && ledger.Stop != nil {
+		inspection.Failure, inspection.FailedTask = (*Failure)(&ledger.Stop.Failure), ledger.Stop.Task
+	}
 	return inspection, nil
 }
 

@@ -18,7 +18,7 @@ import (
 
 // leave is run's --detach.
 func (f *runFlags) leave(job *host.Job, run cluster.RunOptions) error {
-	for _, flag := range []string{"checkpoint", "pause-after", "local-hosts", "stats", "profile", "expose"} {
+	for _, flag := range []string{"checkpoint", "pause-after", "local-hosts", "stats", "result", "profile", "expose"} {
 		if f.set.Changed(flag) {
 			return hint.Errorf("--%s does not go with --detach", flag).Suggest("a detached job lives on its host, which saves it; --send gives it files")
 		}
@@ -40,6 +40,9 @@ func follow(ctx context.Context, job string, options cluster.FollowOptions) (*cl
 	case ending == nil:
 	case ending.Failure != nil:
 		fmt.Fprintln(os.Stderr, printable(describeFailure(ending.Failure)))
+		if ending.Hint != "" {
+			notice(hint.Join("the job is saved as it stood before the failure", ending.Hint))
+		}
 	case ending.Problem != "":
 		notice(hint.Join(ending.Problem, ending.Hint))
 	}
@@ -93,9 +96,13 @@ func attachCommand() *cobra.Command {
 			ending, err := follow(cmd.Context(), args[0], cluster.FollowOptions{ToTheEnd: true, OnlyAtHome: true})
 			if errors.Is(err, cluster.ErrNoJob) || is[*cluster.HostError](err) {
 				means := host.Options{Files: host.LocalFiles(""), System: system.Local(os.Stdin)}
-				_, outcome := cluster.Default().Inherit(untilSignal(), args[0], means, cluster.RunOptions{Stdout: os.Stdout, Stderr: os.Stderr, Notice: notice})
+				options, way := cluster.RunOptions{Stdout: os.Stdout, Stderr: os.Stderr, Notice: notice}, new(wayOn)
+				if err := way.watch(&options); err != nil {
+					return err
+				}
+				_, outcome := cluster.Default().Inherit(untilSignal(), args[0], means, options)
 				if !errors.Is(outcome, cluster.ErrNotDeserted) {
-					return outcome
+					return way.explain(outcome, "")
 				}
 			}
 			return exitAs(ending, err)

@@ -60,6 +60,12 @@ type inspectReport struct {
 	Stack      []frameReport     `json:"stack"`
 	Heap       []usageReport     `json:"heap"`
 	Tasks      []string          `json:"tasks"`
+	Failure    *failureReport    `json:"failure,omitzero"`
+}
+
+type failureReport struct {
+	Task string `json:"task"`
+	host.Failure
 }
 
 type frameReport struct {
@@ -79,6 +85,9 @@ func newInspectReport(in host.Inspection) inspectReport {
 	r := inspectReport{
 		Format: in.Format, Steps: in.Steps, StateHash: in.StateHash, HeapBytes: in.HeapBytes, WaitingFor: in.WaitingFor,
 		Params: map[string]string{}, Heap: []usageReport{}, Tasks: in.Tasks,
+	}
+	if in.Failure != nil {
+		r.Failure = &failureReport{in.FailedTask, *in.Failure}
 	}
 	for _, p := range in.Facts.Params {
 		r.Params[p.Name] = p.Value
@@ -106,6 +115,12 @@ func byName(variables []vm.Variable) map[string]string {
 func describeInspection(in host.Inspection) string {
 	const innerFrames, outerFrames, heapRows = 12, 4, 10
 	var facts, heap table
+	if in.Failure != nil {
+		facts.row("failed", fmt.Sprintf("%s: %s", in.Failure.Kind, in.Failure.Message))
+	}
+	if in.FailedTask != "" {
+		facts.row("failed in", fmt.Sprintf("task %s; --task %[1]s shows it as it stood", in.FailedTask))
+	}
 	facts.row("format", in.Format)
 	facts.row("steps", in.Steps)
 	facts.row("elapsed", in.Elapsed.Round(time.Millisecond))

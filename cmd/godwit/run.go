@@ -30,6 +30,7 @@ func runCommand() *cobra.Command {
 	cmd.ValidArgsFunction = completeRun
 	flags := addRunFlags(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		flags.wayOn.args = os.Args[1:]
 		return flags.run(args[0], func(options host.Options) (*host.Job, error) {
 			program, err := loadProgram(args[0])
 			if err != nil {
@@ -170,7 +171,7 @@ func (f *runFlags) run(file string, open func(host.Options) (*host.Job, error)) 
 	} else if statsErr != nil {
 		notice(statsErr.Error())
 	}
-	return err
+	return f.wayOn.explain(err, f.checkpoint)
 }
 
 func goOnFrom(checkpoint string, job *host.Job) error {
@@ -203,4 +204,18 @@ func (f *runFlags) writeStats(stats host.Stats) error {
 	}
 	// In place, not by renaming, so that /dev/stderr and pipes will do.
 	return os.WriteFile(f.stats, text.Bytes(), 0o666)
+}
+
+func (f *runFlags) writeResult(json []byte) error {
+	if f.result == "-" {
+		if err := show(string(json) + "\n"); err != nil {
+			return &cluster.OutputError{Err: err}
+		}
+		return nil
+	}
+	// In place, as for --stats.
+	if err := os.WriteFile(f.result, append(json, '\n'), 0o666); err != nil {
+		return fmt.Errorf("cannot write the result: %w\nit was %.1000s", err, json)
+	}
+	return nil
 }

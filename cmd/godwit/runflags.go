@@ -21,15 +21,16 @@ import (
 // runFlags are the flags of run and resume.
 type runFlags struct {
 	resumedFrom string
+	wayOn       wayOn
 
 	set *pflag.FlagSet
 
-	checkpoint, engine, memory, stats, name, on string
-	every                                       time.Duration
-	pauseAfter, steps                           uint64
-	seed                                        int64
-	send, localHosts, expose                    []string
-	detach, profile, acceptChanged              bool
+	checkpoint, engine, memory, stats, result, name, on string
+	every                                               time.Duration
+	pauseAfter, steps                                   uint64
+	seed                                                int64
+	send, localHosts, expose                            []string
+	detach, profile, acceptChanged                      bool
 }
 
 func addRunFlags(cmd *cobra.Command) *runFlags {
@@ -44,6 +45,7 @@ func addRunFlags(cmd *cobra.Command) *runFlags {
 	f.set.Uint64Var(&f.steps, "steps", 0, "limit the job's whole life to `N` steps")
 	f.set.Int64Var(&f.seed, "seed", 0, "seed random with `N` (default from the system)")
 	f.set.StringVar(&f.stats, "stats", "", "write figures as JSON to `F` at the end, or at a pause")
+	f.set.StringVar(&f.result, "result", "", "write what the program returns as JSON to `F`, or with - to standard output")
 	f.set.BoolVar(&f.profile, "profile", false, "show the functions and lines where the steps went")
 	f.set.StringVar(&f.name, "name", "", "call the job `JOB`, for migrate and ps")
 	f.set.StringVar(&f.on, "on", "", "start on `HOST`")
@@ -83,8 +85,10 @@ func (f *runFlags) options() (host.Options, cluster.RunOptions, error) {
 	if f.set.Changed("pause-after") {
 		run.PauseAfter = &f.pauseAfter
 	}
+	if f.result != "" {
+		run.Result = f.writeResult
+	}
 	job.MaxMemory, _ = humanize.ParseBytes(f.memory) // A bad size gives 0, which is refused below.
-	statsFolder, _ := os.Stat(filepath.Dir(f.stats))
 	for _, rule := range []struct {
 		flag string
 		met  bool
@@ -96,15 +100,27 @@ func (f *runFlags) options() (host.Options, cluster.RunOptions, error) {
 		{"steps", f.steps > 0, "give at least 1, or leave the flag out for no limit"},
 		{"every", f.every > 0, "write a duration such as 90s or 2h30m"},
 		{"checkpoint", f.checkpoint != "", "name a file, such as job.gws"},
-		{"stats", f.stats != "" && statsFolder != nil && statsFolder.IsDir(), "name a file in a folder that exists"},
+		{"stats", canBeFile(f.stats), "name a file in a folder that exists"},
 		{"stats", f.checkpoint == "" || filepath.Clean(f.stats) != filepath.Clean(f.checkpoint), "it would overwrite the checkpoint"},
 		{"stats", !holdsWork(f.stats) && !hasExtension(f.stats, ".gwc"), "it could overwrite a program or a snapshot; end the name in .json"},
+		{"result", canBeFile(f.result), "name a file in a folder that exists, or - for standard output"},
+		{"result", f.checkpoint == "" || filepath.Clean(f.result) != filepath.Clean(f.checkpoint), "it would overwrite the checkpoint"},
+		{"result", !holdsWork(f.result) && !hasExtension(f.result, ".gwc"), "it could overwrite a program or a snapshot; end the name in .json"},
 	} {
 		if f.set.Changed(rule.flag) && !rule.met {
 			return job, run, hint.Errorf("invalid value %q for --%s", f.set.Lookup(rule.flag).Value, rule.flag).Suggest("%s", rule.hint)
 		}
 	}
-	return job, run, nil
+	err := f.wayOn.watch(&run)
+	return job, run, err
+}
+
+func canBeFile(path string) bool {
+	isFolder := func(path string) bool {
+		info, err := os.Stat(path)
+		return err == nil && info.IsDir()
+	}
+	return path != "" && isFolder(filepath.Dir(path)) && !isFolder(path)
 }
 
 func localHostCommand(name, owner string) *exec.Cmd {

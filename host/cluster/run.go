@@ -15,8 +15,10 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/remote"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/runner"
+	"github.com/godwit-vm/godwit/host/internal/sweep"
 	"github.com/godwit-vm/godwit/internal/disk"
 	"github.com/godwit-vm/godwit/internal/hint"
+	"github.com/godwit-vm/godwit/vm"
 )
 
 // announceAfter spares the shortest runs the cost of a port and a file.
@@ -49,6 +51,12 @@ type RunOptions struct {
 	Checkpoint string
 	Every      time.Duration
 	PauseAfter *uint64
+	// Keep, if not nil, is for a run with no Checkpoint. A job that fails is saved as it stood, in one place or the other.
+	Keep *KeepOptions
+	// Left, if not nil, is told at the end where a job is that has failed, or was interrupted with no Checkpoint.
+	Left func(Left)
+	// Result, if not nil, is given what the program has returned, as JSON. If it fails, the Checkpoint stays.
+	Result func(json []byte) error
 	// ResumedFrom names the file that was given to [host.Resume], if there was one. What an earlier
 	// run did to files after that snapshot is noted beside it, and is then not done twice.
 	ResumedFrom string
@@ -69,6 +77,13 @@ type RunOptions struct {
 	HostCommand func(name, owner string) *exec.Cmd
 
 	candidate *runner.Candidate
+}
+
+// Left says where a run has left its job.
+type Left struct {
+	Path string
+	// Updated says that the job was given other code or params while it ran.
+	Updated bool
 }
 
 // Run runs a job to its end as its home: wherever it is moved meanwhile, its
@@ -104,6 +119,7 @@ func (c *Cluster) Run(ctx context.Context, job *host.Job, options RunOptions) (h
 		return host.Stats{}, err
 	}
 	defer journal.close()
+	keeping := c
 	if len(options.LocalHosts) > 0 && !c.network.Writable() {
 		folder, err := os.MkdirTemp("", "godwit-")
 		if err != nil {
@@ -122,7 +138,16 @@ func (c *Cluster) Run(ctx context.Context, job *host.Job, options RunOptions) (h
 	defer h.Close()
 	links := newTrail(h, options)
 	defer links.close()
+	left := Left{Path: options.Checkpoint}
+	var rescue *runner.Rescue
+	if keep := options.Keep; keep != nil && options.Checkpoint == "" {
+		rescue = &runner.Rescue{After: keep.After, Write: func(parts [][]byte) (err error) {
+			left.Path, err = keeping.keep(h.Entry.Name, parts, *keep, left.Updated)
+			return err
+		}}
+	}
 	running.Prepare(runner.Config{
+		KeepsFailures: rescue != nil || options.Checkpoint != "", Rescue: rescue,
 		ID: h.Entry.Name, Network: links, Successors: links, Elected: links.elected, Notice: options.Notice,
 		Stdout: io.MultiWriter(options.Stdout, h.Transcript.Stdout()), Stderr: io.MultiWriter(options.Stderr, h.Transcript.Stderr()),
 		Candidate: options.candidate, StartOn: options.On, Store: fileStore(options.Checkpoint), Every: options.Every, PauseAfter: options.PauseAfter,
@@ -146,17 +171,41 @@ func (c *Cluster) Run(ctx context.Context, job *host.Job, options RunOptions) (h
 		go watchProgress(watching, running, options.Progress)
 	}
 	result, err := running.Run(ctx)
+	rescued := result.Paused && !result.Taken && options.Checkpoint == ""
+	result.Paused = result.Paused && !rescued
 	h.End(remote.EndingOf(result, err))
-	// After a failure the last save is the way to try again, say with more memory.
-	journal.succeeded = err == nil && result.Outcome != nil && result.Outcome.Err() == nil
+	succeeded := err == nil && result.Outcome != nil && result.Outcome.Err() == nil
+	if succeeded && options.Result != nil {
+		err = giveResult(running, options.Result)
+	}
+	journal.succeeded = succeeded && err == nil
 	if journal.succeeded && options.Checkpoint != "" {
+		_ = os.Remove(options.Checkpoint + aboutSuffix) // Only a kept state has one.
 		err = os.Remove(options.Checkpoint)
 		if errors.Is(err, fs.ErrNotExist) {
 			err = nil
 		}
 	}
-	journal.failed = result.Outcome != nil && result.Outcome.Err() != nil
+	if result.Outcome != nil && result.Outcome.Err() != nil {
+		journal.noteFailure(left.Path, result)
+	}
+	if (result.Kept || rescued) && options.Left != nil {
+		options.Left(left)
+	}
 	return job.Stats(), cmp.Or(err, errorOf(ctx, result))
+}
+
+func giveResult(job *runner.Job, use func(json []byte) error) (err error) {
+	text, source := []byte("null"), job.Source()
+	if message := job.Result(); len(message) > 0 {
+		var unspellable error
+		err = source.Program().ReadResult(message, source.Mode(), func(v vm.Value) { text, unspellable = sweep.JSON(v, source.Program().Code().Types) })
+		err = cmp.Or(err, unspellable)
+	}
+	if err != nil {
+		return err
+	}
+	return use(text)
 }
 
 func errorOf(ctx context.Context, result runner.Result) error {

@@ -1,9 +1,12 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/godwit-vm/godwit/host/internal/files"
 	"github.com/godwit-vm/godwit/host/internal/remote"
@@ -33,7 +36,7 @@ type runJournal struct {
 	snapshot, earlier string
 	unlock            func()
 	repeats           bool
-	succeeded, failed bool
+	succeeded         bool
 }
 
 // takeUp readies a job's files and input. The run's own checkpoint is locked already.
@@ -143,11 +146,22 @@ func (j *runJournal) checkFailure(notice func(string)) error {
 	return nil
 }
 
+// noteFailure leaves the job's inputs beside the file that it would go on from, which by default is the journal's snapshot.
+func (j *runJournal) noteFailure(path string, result runner.Result) {
+	path = cmp.Or(path, j.snapshot)
+	if !exists(path) || j.job.Files() == nil {
+		return
+	}
+	inputs := j.job.Files().Inputs()
+	if failure := result.Outcome.Failure; result.Kept && failure != nil && failure.Kind == "io" {
+		// The job stands before the call that missed a file, so nothing rests on its absence.
+		inputs = slices.DeleteFunc(inputs, func(in files.Input) bool { return in.Size < 0 && strings.Contains(failure.Message, in.Path) })
+	}
+	_ = disk.WriteRecord(path+failureSuffix, noteFormat, inputs) // The job's saves tell of a disk that fails.
+}
+
 // close keeps the journal for as long as its snapshot needs it.
 func (j *runJournal) close() {
-	if j.failed && exists(j.snapshot) && j.job.Files() != nil {
-		_ = disk.WriteRecord(j.snapshot+failureSuffix, noteFormat, j.job.Files().Inputs()) // The job's saves tell of a disk that fails.
-	}
 	j.job.Files().Close(!j.succeeded && exists(j.snapshot))
 	j.unlock()
 }

@@ -75,7 +75,7 @@ func (s *Server) CheckInputs(before []Input, snapshot string) error {
 	for _, was := range before {
 		if !s.lenient && s.input(was.Path) != was {
 			return hint.Errorf("%s has changed since the job failed, and its saved work rests on the old one; the job's last save is kept", was.Path).
-				Suggest("add --%s to do the work since that save anew, or remove %s to start afresh", AcceptFlag, snapshot)
+				Suggest("add --%s to go on from that save all the same, or remove %s to start afresh", AcceptFlag, snapshot)
 		}
 		s.inputs.add(was.Path)
 	}

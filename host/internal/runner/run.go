@@ -321,9 +321,11 @@ func (r *run) pause() {
 		}
 		r.result.Paused = true
 		r.writeTo(r.lastStore(), ledger, func(err error) {
-			if err != nil {
-				r.result.Paused = false
+			r.result.Paused = err == nil
+			if err != nil && r.config.Store != nil {
 				r.end(&LastSaveError{err})
+			} else if err != nil {
+				r.config.Notice(hint.Errorf("the job could not be saved: %w", err).Error()) // All output is written by now.
 			}
 		})
 		r.end(nil)

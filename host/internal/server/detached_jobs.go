@@ -163,6 +163,9 @@ func (j *detachedJob) runToHalt(turn, running context.Context, run *detachedRun)
 		return nil
 	}
 	ending := remote.EndingOf(result, errors.Join(err, run.transcript.Sync(), run.job.Files().Files().Flush(true)))
+	if result.Kept && ending.Failure != nil {
+		ending.Hint = fmt.Sprintf("`godwit pause %[1]s -o %[1]s.gws` brings that state here, and `godwit fetch %[1]s` its files", j.name)
+	}
 	j.tell(fmt.Sprintf("ended with exit code %d", ending.Code))
 	return ending
 }
@@ -225,7 +228,7 @@ func (j *detachedJob) open(record store.Record) (*detachedRun, error) {
 	job.Prepare(runner.Config{
 		ID: record.Name, Network: remote.InHost(s.mesh.Dialer, s.mesh.Card.ID, s.options.Name), Cores: s.cores, Memory: s.options.Offer.Memory,
 		Stdout: log.Stdout(), Stderr: log.Stderr(), Notice: func(text string) { s.tell(fmt.Sprintf("%q: %s", record.Name, text)) },
-		Every: record.Every, SaveOften: true,
+		Every: record.Every, SaveOften: true, KeepsFailures: true,
 		Replicate: func(ctx context.Context) error { return j.commit(ctx, run) },
 		Store: func() func([][]byte) error {
 			size := log.Size()

@@ -181,6 +181,9 @@ func (loop *custodyLoop) serveJob(call *rpc.Call) error {
 	if r.why != "" {
 		routes = append(routes, rpc.Handle(r.listWaiting))
 	}
+	if j.Final && j.Ending.Failure != nil {
+		routes = append(routes, rpc.HandleStream(sendLastState[rpc.Save](r)), rpc.HandleStream(sendLastState[rpc.Pause](r)))
+	}
 	if routes.Has(call) {
 		return routes.Serve(call)
 	}
@@ -210,6 +213,20 @@ func (r jobRequest) checkRunning() error {
 
 func (r jobRequest) listWaiting(*rpc.Call, rpc.List) (rpc.Tasks, error) {
 	return rpc.Tasks{{ID: r.status.Name, Host: r.status.View.Leader, State: "waiting", WaitingFor: r.why}}, nil
+}
+
+// sendLastState answers a request for the state of a job that has failed. The host keeps its copy.
+func sendLastState[R rpc.Request[rpc.Snapshot]](r jobRequest) func(*rpc.Call, R, func(rpc.Snapshot)) error {
+	return func(call *rpc.Call, _ R, reply func(rpc.Snapshot)) error {
+		_, err := r.job.folder.Load(func(snapshot []byte) error {
+			reply(rpc.Snapshot{Bulk: snapshot})
+			return nil
+		}, r.job.tell)
+		if err == nil && call.AwaitDone() == nil {
+			call.Send(rpc.Done{})
+		}
+		return err
+	}
 }
 
 func (r jobRequest) checkFetched(*rpc.Call, rpc.CheckFetched) (rpc.Unfetched, error) {

@@ -23,7 +23,7 @@ func Fields(result vm.Value, types *bytecode.Types) ([]Field, error) {
 	if of := types.At(result.Type()); of.Kind == bytecode.KindRecord && !of.Wraps {
 		names, at = of.Fields, result.Field
 	}
-	s := speller{types: types}
+	s := speller{types: types, most: MostResult}
 	fields := make([]Field, len(names))
 	for i, name := range names {
 		start := len(s.out)
@@ -33,9 +33,17 @@ func Fields(result vm.Value, types *bytecode.Types) ([]Field, error) {
 	return fields, s.err
 }
 
+// JSON spells a whole value, of any size.
+func JSON(value vm.Value, types *bytecode.Types) ([]byte, error) {
+	s := speller{types: types, most: math.MaxInt32}
+	s.value(value, 0)
+	return s.out, s.err
+}
+
 // A speller is like json.encode, but gives what JSON has no form for as print would.
 type speller struct {
 	types *bytecode.Types
+	most  int // Bytes.
 	out   []byte
 	err   error
 }
@@ -43,8 +51,8 @@ type speller struct {
 func (s *speller) value(v vm.Value, depth int) {
 	switch {
 	case s.err != nil:
-	case len(s.out) > MostResult:
-		s.err = fmt.Errorf("the result is over %d MiB; write it to a file, and return the file's name", MostResult>>20)
+	case len(s.out) > s.most:
+		s.err = fmt.Errorf("the result is over %d MiB; write it to a file, and return the file's name", s.most>>20)
 	case depth > mostDepth:
 		s.err = fmt.Errorf("the result contains itself, or nests more than %d deep; return a flat record", mostDepth)
 	case v.IsNil():

@@ -1,0 +1,85 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/godwit-vm/godwit/host"
+	"github.com/godwit-vm/godwit/host/cluster"
+	"github.com/godwit-vm/godwit/internal/hint"
+	"github.com/godwit-vm/godwit/vm"
+)
+
+// This file has a run that fails or is interrupted leave its state, and says how to go on from that.
+
+const keepVariable, keepAfterVariable = "GODWIT_KEEP", "GODWIT_KEEP_AFTER"
+
+// A wayOn is the command that goes on from where a run has left its job.
+type wayOn struct {
+	// args are those of a `godwit run`, and nil for any other command.
+	args []string
+	left cluster.Left
+}
+
+// watch has a run keep its state, and tell where.
+func (w *wayOn) watch(options *cluster.RunOptions) error {
+	room, err := humanize.ParseBytes(cmp.Or(os.Getenv(keepVariable), "4GiB"))
+	if err != nil {
+		return hint.Errorf("%s is %q, which is not a size", keepVariable, os.Getenv(keepVariable)).Suggest("write a size such as 8GiB, or 0 to keep no states")
+	}
+	after, err := time.ParseDuration(cmp.Or(os.Getenv(keepAfterVariable), "10s"))
+	if err != nil {
+		return hint.Errorf("%s is %q, which is not a duration", keepAfterVariable, os.Getenv(keepAfterVariable)).Suggest("write a duration such as 10s or 5m")
+	}
+	if room > 0 {
+		options.Keep = &cluster.KeepOptions{After: after, Room: room, Command: w.command}
+	}
+	options.Left = func(left cluster.Left) { w.left = left }
+	return nil
+}
+
+// command has only the state to go by once the job has been given code or params that the command line lacks.
+func (w *wayOn) command(path string, updated bool) string {
+	if w.args == nil || updated {
+		return commandLine("resume", path, "--checkpoint", path)
+	}
+	end := slices.Index(w.args, "--")
+	if end < 0 {
+		end = len(w.args)
+	}
+	return commandLine(slices.Insert(slices.Clone(w.args), end, "--checkpoint", path)...)
+}
+
+// explain reports a run's error, and then where the job has been left.
+func (w *wayOn) explain(err error, checkpoint string) error {
+	if w.left.Path == "" {
+		return err
+	}
+	code, state, advice := report(err), "the job was interrupted, and is saved in", "to go on, run"
+	if failure, failed := errors.AsType[*host.Failure](err); failed {
+		state, advice = "the job is saved as it stood before the failure, in", w.adviceAfter(failure)
+	}
+	if checkpoint == "" {
+		advice += ":\n  " + w.command(w.left.Path, w.left.Updated)
+	} else {
+		advice += " the same command"
+	}
+	notice(hint.Join(fmt.Sprintf("%s %s", state, cmp.Or(checkpoint, w.left.Path)), advice))
+	return quietExit(code)
+}
+
+func (w *wayOn) adviceAfter(failure *host.Failure) string {
+	switch {
+	case failure.Kind == host.KindSteps:
+		return "to go on, give a higher --steps to"
+	case failure.Kind == vm.KindMemory:
+		return "to go on, give a higher --memory to"
+	}
+	return "to try that step again, run"
+}
