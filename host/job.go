@@ -111,7 +111,7 @@ func (j *Job) Save() ([]byte, error) {
 }
 
 // Restore takes the job to a snapshot, and keeps its options. It is far cheaper
-// than Resume, since the program is already loaded. A snapshot of other source,
+// than Resume, since the program is already loaded. A snapshot of other code,
 // params or Seed gives ErrOtherJob, and after any error the job is unchanged.
 // A job that was closed is open again.
 func (j *Job) Restore(snapshot []byte) error { return j.inner().Reopen(snapshot) }

@@ -25,6 +25,7 @@ type FailedTask struct {
 type Stop struct {
 	Task string // Where the error began.
 	Failure
+	Failed []string // The tasks that stand before an operation which has failed.
 }
 
 // A Record is all that is needed to go on with a task.
@@ -178,6 +179,7 @@ func (c *coder) ledger(l *Ledger) {
 		optional(c, &l.Stop, func(c *coder, s *Stop) {
 			c.text(&s.Task)
 			c.failure(&s.Failure)
+			list(c, &s.Failed, (*coder).text)
 		})
 	}
 }

@@ -36,6 +36,8 @@ func TestAcrossCPUs(t *testing.T) {
 	others := []binary{crossBuild(t, "s390x", "qemu-s390x"), crossBuild(t, "arm64", "qemu-aarch64"), crossBuild(t, "386", "")}
 	t.Run("migrate", func(t *testing.T) { tourOfHosts(newRig(t), others, []string{"s390x", "arm64", "386"}) })
 
+	t.Run("update", func(t *testing.T) { mendIndexError(newMender(t), others[0]) })
+
 	builds := append([]binary{native}, others...)
 	t.Run("relay/floats", func(t *testing.T) { relay(newRig(t), builds, "testdata/floats.gw") })
 	programs, _ := filepath.Glob("../../examples/bench/*/*.gw")

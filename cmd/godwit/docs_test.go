@@ -14,9 +14,10 @@ import (
 //
 //   - A godwit block whose first line is "# NAME.gw" is saved under that name.
 //   - Any other godwit block is run, and must print what its "#>" comments say.
+//   - A diff block with such a first line replaces its "-" line in that file by its "+" line.
 //   - In a console block, each "$ godwit …" must print the lines below it, where … stands for any text.
 //   - In a table headed "call | result" or "f-string | result", the code on the left must give that on the right.
-var samplePages = []string{"docs/tutorial.md", "docs/language.md", "docs/library.md", "docs/tools.md", "examples/README.md"}
+var samplePages = []string{"README.md", "docs/updating.md", "docs/tutorial.md", "docs/language.md", "docs/library.md", "docs/tools.md", "examples/README.md"}
 
 var (
 	fencedBlock  = regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```$")
@@ -44,6 +45,8 @@ func TestSamplesInTheManual(t *testing.T) {
 				switch block[1] {
 				case "godwit":
 					p.program(block[2])
+				case "diff":
+					p.edit(block[2])
 				case "console":
 					p.console(block[2])
 				}
@@ -93,6 +96,18 @@ func (p *samplePage) program(text string) {
 	}
 	p.save("sample.gw", text)
 	p.expect(text, want, "run", "sample.gw")
+}
+
+func (p *samplePage) edit(diff string) {
+	parts := regexp.MustCompile(`\A# (\S+)\n-(.*)\n\+(.*)\n\z`).FindStringSubmatch(diff)
+	if parts == nil {
+		p.Fatalf("cannot apply\n%s", diff)
+	}
+	text, err := os.ReadFile(filepath.Join(p.folder, parts[1]))
+	if err != nil || !strings.Contains(string(text), parts[2]) {
+		p.Fatalf("cannot apply (%v)\n%s", err, diff)
+	}
+	p.save(parts[1], strings.Replace(string(text), parts[2], parts[3], 1))
 }
 
 func (p *samplePage) console(text string) {

@@ -35,7 +35,7 @@ func rootCommand() *cobra.Command {
 		return hint.Errorf("%w", err).Suggest("`%s --help` lists the flags", cmd.CommandPath())
 	})
 	root.AddCommand(
-		runCommand(), repl, resumeCommand(), keptCommand(), inspectCommand(),
+		runCommand(), repl, resumeCommand(), updateCommand(), keptCommand(), inspectCommand(),
 		buildCommand(), checkCommand(), disasmCommand(),
 		fmtCommand(), testCommand(), docCommand(), lspCommand(), completionCommand(),
 		hostCommand(), hostsCommand(), psCommand(), migrateCommand(),

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -24,11 +23,14 @@ func runCommand() *cobra.Command {
 		Long:  "Run a .gw or .gwc file. `godwit run FILE --help` lists its params.",
 		Example: `  godwit run pi.gw darts=500
   godwit run sim.gw --checkpoint sim.gws
+  godwit run sim.gw --checkpoint sim.gws --update
   godwit run examples/tour.gw --local-hosts north,south`,
 		Args: arguments(1, unlimited),
 	}
 	cmd.ValidArgsFunction = completeRun
 	flags := addRunFlags(cmd)
+	flags.set.BoolVar(&flags.update, "update", false, "go on from the checkpoint though the code or the params have changed")
+	flags.updateFlags = addUpdateFlags(flags.set)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		flags.wayOn.args = os.Args[1:]
 		return flags.run(args[0], func(options host.Options) (*host.Job, error) {
@@ -140,7 +142,7 @@ func (f *runFlags) run(file string, open func(host.Options) (*host.Job, error)) 
 	}
 	job, err := open(jobOptions)
 	if err == nil && f.checkpoint != "" {
-		err = goOnFrom(f.checkpoint, job)
+		runOptions.Update, err = f.goOnFrom(job)
 	}
 	if err != nil {
 		return err
@@ -161,7 +163,7 @@ func (f *runFlags) run(file string, open func(host.Options) (*host.Job, error)) 
 		err = fmt.Errorf("%w at step %d, in %s; run the same command to go on", err, stats.Steps, f.checkpoint)
 	}
 	if stats.Moves == nil { // It never started.
-		return err
+		return aboutFile(f.checkpoint, err)
 	}
 	if f.profile {
 		fmt.Fprint(os.Stderr, describeProfile(stats.Profile))
@@ -172,16 +174,6 @@ func (f *runFlags) run(file string, open func(host.Options) (*host.Job, error)) 
 		notice(statsErr.Error())
 	}
 	return f.wayOn.explain(err, f.checkpoint)
-}
-
-func goOnFrom(checkpoint string, job *host.Job) error {
-	snapshot, err := readFile(checkpoint)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	return aboutFile(checkpoint, job.Restore(snapshot))
 }
 
 func (f *runFlags) writeStats(stats host.Stats) error {

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"os"
 	"slices"
 	"time"
@@ -49,11 +48,16 @@ func (w *wayOn) command(path string, updated bool) string {
 	if w.args == nil || updated {
 		return commandLine("resume", path, "--checkpoint", path)
 	}
+	return w.with("--checkpoint", path)
+}
+
+// with returns the run's own command with more flags.
+func (w *wayOn) with(flags ...string) string {
 	end := slices.Index(w.args, "--")
 	if end < 0 {
 		end = len(w.args)
 	}
-	return commandLine(slices.Insert(slices.Clone(w.args), end, "--checkpoint", path)...)
+	return commandLine(slices.Insert(slices.Clone(w.args), end, flags...)...)
 }
 
 // explain reports a run's error, and then where the job has been left.
@@ -61,25 +65,38 @@ func (w *wayOn) explain(err error, checkpoint string) error {
 	if w.left.Path == "" {
 		return err
 	}
-	code, state, advice := report(err), "the job was interrupted, and is saved in", "to go on, run"
-	if failure, failed := errors.AsType[*host.Failure](err); failed {
-		state, advice = "the job is saved as it stood before the failure, in", w.adviceAfter(failure)
+	code, path := report(err), cmp.Or(checkpoint, w.left.Path)
+	state, advice, command := "the job was interrupted, and is saved in", "to go on:", w.command(path, w.left.Updated)
+	failure, failed := errors.AsType[*host.Failure](err)
+	if failed {
+		state, advice = "the job is saved as it stood before the failure, in", adviceAfter(failure)
 	}
-	if checkpoint == "" {
-		advice += ":\n  " + w.command(w.left.Path, w.left.Updated)
-	} else {
-		advice += " the same command"
+	if w.args != nil && !w.left.Updated {
+		var flags []string
+		if checkpoint == "" {
+			flags = []string{"--checkpoint", path}
+		}
+		if failed && !isLimit(failure) && !slices.Contains(w.args, "--update") {
+			flags = append(flags, "--update")
+		}
+		command = w.with(flags...)
+	} else if failed && !isLimit(failure) {
+		advice = "`godwit run FILE --checkpoint F --update` takes it to mended code; to try again as it is:"
 	}
-	notice(hint.Join(fmt.Sprintf("%s %s", state, cmp.Or(checkpoint, w.left.Path)), advice))
+	notice(hint.Join(state+" "+path, advice+"\n  "+command))
 	return quietExit(code)
 }
 
-func (w *wayOn) adviceAfter(failure *host.Failure) string {
-	switch {
-	case failure.Kind == host.KindSteps:
-		return "to go on, give a higher --steps to"
-	case failure.Kind == vm.KindMemory:
-		return "to go on, give a higher --memory to"
+func isLimit(failure *host.Failure) bool {
+	return failure.Kind == host.KindSteps || failure.Kind == vm.KindMemory
+}
+
+func adviceAfter(failure *host.Failure) string {
+	switch failure.Kind {
+	case host.KindSteps:
+		return "to go on, give a higher --steps to:"
+	case vm.KindMemory:
+		return "to go on, give a higher --memory to:"
 	}
-	return "to try that step again, run"
+	return "mend the program or its cause, and go on from there with:"
 }

@@ -23,14 +23,15 @@ type runFlags struct {
 	resumedFrom string
 	wayOn       wayOn
 
-	set *pflag.FlagSet
+	set         *pflag.FlagSet
+	updateFlags *updateFlags // Nil for resume.
 
 	checkpoint, engine, memory, stats, result, name, on string
 	every                                               time.Duration
 	pauseAfter, steps                                   uint64
 	seed                                                int64
 	send, localHosts, expose                            []string
-	detach, profile, acceptChanged                      bool
+	detach, profile, acceptChanged, update              bool
 }
 
 func addRunFlags(cmd *cobra.Command) *runFlags {
@@ -89,6 +90,9 @@ func (f *runFlags) options() (host.Options, cluster.RunOptions, error) {
 		run.Result = f.writeResult
 	}
 	job.MaxMemory, _ = humanize.ParseBytes(f.memory) // A bad size gives 0, which is refused below.
+	if err := f.checkUpdate(); err != nil {
+		return job, run, err
+	}
 	for _, rule := range []struct {
 		flag string
 		met  bool

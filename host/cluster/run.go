@@ -51,6 +51,8 @@ type RunOptions struct {
 	Checkpoint string
 	Every      time.Duration
 	PauseAfter *uint64
+	// Update, if not nil, has the job in the Checkpoint go on with the code and params of the one that is given, which must not have run.
+	Update *UpdateOptions
 	// Keep, if not nil, is for a run with no Checkpoint. A job that fails is saved as it stood, in one place or the other.
 	Keep *KeepOptions
 	// Left, if not nil, is told at the end where a job is that has failed, or was interrupted with no Checkpoint.
@@ -108,18 +110,23 @@ func (c *Cluster) Run(ctx context.Context, job *host.Job, options RunOptions) (h
 	defer running.EndUse()
 	ctx, cancel := running.UntilClosed(ctx)
 	defer cancel()
+	run := &attached{cluster: c, options: options, job: running, left: Left{Path: options.Checkpoint}, series: newSeries()}
+	if options.Update != nil {
+		if err := run.updateCheckpoint(); err != nil || options.Update.DryRun {
+			return host.Stats{}, err
+		}
+	}
 	if err := c.endLeftover(ctx, options); err != nil {
 		return host.Stats{}, err
 	}
 	if err := remote.Expose(c.network, running, options.Expose); err != nil {
 		return host.Stats{}, err
 	}
-	journal, err := options.takeUp(ctx, running)
+	run.journal, err = options.takeUp(ctx, running)
 	if err != nil {
 		return host.Stats{}, err
 	}
-	defer journal.close()
-	keeping := c
+	defer run.journal.close()
 	if len(options.LocalHosts) > 0 && !c.network.Writable() {
 		folder, err := os.MkdirTemp("", "godwit-")
 		if err != nil {
@@ -129,29 +136,16 @@ func (c *Cluster) Run(ctx context.Context, job *host.Job, options RunOptions) (h
 		c = Open(folder)
 	}
 	h := remote.New(c.network, options.Name, options.Stem)
-	h.Handle = func(call *rpc.Call) error { return remote.ServeJob(running, h.Entry.Name, call) }
+	h.Handle = func(call *rpc.Call) error { return remote.ServeJob(run.series.current(), h.Entry.Name, call) }
 	stopHosts, err := c.startLocalHosts(options, h.Entry.ID)
 	if err != nil {
 		return host.Stats{}, err
 	}
 	defer stopHosts()
 	defer h.Close()
-	links := newTrail(h, options)
-	defer links.close()
-	left := Left{Path: options.Checkpoint}
-	var rescue *runner.Rescue
-	if keep := options.Keep; keep != nil && options.Checkpoint == "" {
-		rescue = &runner.Rescue{After: keep.After, Write: func(parts [][]byte) (err error) {
-			left.Path, err = keeping.keep(h.Entry.Name, parts, *keep, left.Updated)
-			return err
-		}}
-	}
-	running.Prepare(runner.Config{
-		KeepsFailures: rescue != nil || options.Checkpoint != "", Rescue: rescue,
-		ID: h.Entry.Name, Network: links, Successors: links, Elected: links.elected, Notice: options.Notice,
-		Stdout: io.MultiWriter(options.Stdout, h.Transcript.Stdout()), Stderr: io.MultiWriter(options.Stderr, h.Transcript.Stderr()),
-		Candidate: options.candidate, StartOn: options.On, Store: fileStore(options.Checkpoint), Every: options.Every, PauseAfter: options.PauseAfter,
-	})
+	run.home = h
+	run.prepare(nil)
+	defer run.close()
 	if options.Name == "" {
 		// A failure only makes the job unmovable, and any migrate() reports it.
 		announce := time.AfterFunc(announceAfter, func() { _ = h.Open() })
@@ -165,21 +159,86 @@ func (c *Cluster) Run(ctx context.Context, job *host.Job, options RunOptions) (h
 	} else if err != nil {
 		options.Notice("the job cannot be moved: " + err.Error())
 	}
-	if options.Progress != nil {
+	result, err := run.once(ctx)
+	for result.Sequel != nil && !result.Taken && err == nil {
+		result, err = run.follow(ctx, result.Sequel)
+	}
+	err = run.conclude(ctx, result, err)
+	return (*host.Job)(run.job).Stats(), err
+}
+
+// An attached run is one whose home is this process.
+type attached struct {
+	cluster *Cluster
+	options RunOptions
+	home    *remote.Home
+	journal *runJournal
+	left    Left
+	// job is the latest of the series, and links are its own.
+	series   *series
+	job      *runner.Job
+	links    *trail
+	followed bool // It is not the first.
+	// first is an update that has to wait for lost work, and onBegun is called when the first job is under way. Either may be nil.
+	first   *runner.FirstUpdate
+	onBegun func()
+}
+
+// prepare readies the job, which comes of an update unless sequel is nil.
+func (a *attached) prepare(sequel *runner.Sequel) {
+	h, options := a.home, a.options
+	a.links = newTrail(h, options)
+	config := runner.Config{
+		ID: h.Entry.Name, Network: a.links, Successors: a.links, Elected: a.links.elected, Notice: options.Notice,
+		Stdout: io.MultiWriter(options.Stdout, h.Transcript.Stdout()), Stderr: io.MultiWriter(options.Stderr, h.Transcript.Stderr()),
+		Store: fileStore(options.Checkpoint), Every: options.Every, PauseAfter: options.PauseAfter,
+		KeepsFailures: options.Keep != nil || options.Checkpoint != "",
+		Updatable:     options.candidate == nil, // A job that was inherited does not know its params.
+	}
+	if sequel != nil {
+		config.Hosts = sequel.Hosts
+	} else {
+		config.Candidate, config.StartOn, config.FirstUpdate, config.Begun = options.candidate, options.On, a.first, a.onBegun
+	}
+	if keep := options.Keep; keep != nil && options.Checkpoint == "" {
+		config.Rescue = &runner.Rescue{After: keep.After, Write: func(parts [][]byte) (err error) {
+			a.left.Path, err = a.cluster.keep(h.Entry.Name, parts, *keep, a.left.Updated)
+			return err
+		}}
+	}
+	a.job.Prepare(config)
+	a.series.change(func() { a.series.job = a.job })
+}
+
+func (a *attached) once(ctx context.Context) (runner.Result, error) {
+	if a.options.Progress != nil {
 		watching, stop := context.WithCancel(ctx)
 		defer stop()
-		go watchProgress(watching, running, options.Progress)
+		go watchProgress(watching, a.job, a.options.Progress)
 	}
-	result, err := running.Run(ctx)
+	return a.job.Run(ctx)
+}
+
+func (a *attached) close() {
+	a.series.change(func() { a.series.over = true })
+	a.links.close()
+	if a.followed {
+		a.job.CloseWhenUnused() // Its caller knows only the first.
+	}
+}
+
+// conclude tidies up after the job, and returns the run's error.
+func (a *attached) conclude(ctx context.Context, result runner.Result, err error) error {
+	options := a.options
 	rescued := result.Paused && !result.Taken && options.Checkpoint == ""
 	result.Paused = result.Paused && !rescued
-	h.End(remote.EndingOf(result, err))
+	a.home.End(remote.EndingOf(result, err))
 	succeeded := err == nil && result.Outcome != nil && result.Outcome.Err() == nil
 	if succeeded && options.Result != nil {
-		err = giveResult(running, options.Result)
+		err = giveResult(a.job, options.Result)
 	}
-	journal.succeeded = succeeded && err == nil
-	if journal.succeeded && options.Checkpoint != "" {
+	a.journal.succeeded = succeeded && err == nil
+	if a.journal.succeeded && options.Checkpoint != "" {
 		_ = os.Remove(options.Checkpoint + aboutSuffix) // Only a kept state has one.
 		err = os.Remove(options.Checkpoint)
 		if errors.Is(err, fs.ErrNotExist) {
@@ -187,12 +246,12 @@ func (c *Cluster) Run(ctx context.Context, job *host.Job, options RunOptions) (h
 		}
 	}
 	if result.Outcome != nil && result.Outcome.Err() != nil {
-		journal.noteFailure(left.Path, result)
+		a.journal.noteFailure(a.left.Path, result)
 	}
 	if (result.Kept || rescued) && options.Left != nil {
-		options.Left(left)
+		options.Left(a.left)
 	}
-	return job.Stats(), cmp.Or(err, errorOf(ctx, result))
+	return cmp.Or(err, errorOf(ctx, result))
 }
 
 func giveResult(job *runner.Job, use func(json []byte) error) (err error) {

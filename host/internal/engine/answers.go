@@ -55,6 +55,7 @@ func (w *world) Logging() bool { return w.log.On() || w.log.Left() > 0 }
 
 // Recall returns the next answer from before a restart, if one is left.
 func (w *world) Recall() (answer []byte, ok bool) {
+	w.stopIfWatched()
 	answer, ok = w.log.Recall(replay.Plain)
 	if w.log.Astray() {
 		w.Abort(errors.New("it has asked for something else than it did the first time"))

@@ -8,6 +8,7 @@ import (
 
 // FileView makes the world a stdlib.FileWorld.
 func (w *world) FileView() *stdlib.FileView {
+	w.stopIfWatched()
 	if w.files.Files == nil && !w.surroundings.Files.Empty() {
 		w.files.Files = files.NewClient(w.surroundings.Files, filesTask{w}, w.fileNotes)
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/files"
+	"github.com/godwit-vm/godwit/internal/compiler/update"
 	"github.com/godwit-vm/godwit/wire"
 )
 
@@ -31,6 +32,7 @@ type Job struct {
 	seedGiven bool
 	// snapshot is the digest of the one that it came from, if it may have a journal.
 	snapshot string
+	unsaved  []byte // See ResumeUpdated.
 }
 
 // Start makes a job that stands at the start of its program. With no seed, the system gives one.
@@ -71,24 +73,37 @@ func (l *Library) Resume(snapshot []byte, mode Mode) (*Job, error) {
 	return l.resume(s, snapshot, nil, mode)
 }
 
-// Restored returns the job as a snapshot of the same source and params has it.
+// Restored returns the job as a snapshot of the same params and source has it. Comments and layout may differ.
 func (j *Job) Restored(snapshot []byte) (*Job, error) {
 	s, err := wire.DecodeSnapshot(snapshot, j.program.file)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case s.Program.Source != j.program.file.Source:
-		return nil, fmt.Errorf("%w: another program made it, or the source has changed since", ErrOtherJob)
-	case !slices.Equal(s.Job.Params, j.facts.Params):
+	}
+	if s.Program.Source != j.program.file.Source {
+		relabelled, same := update.Relabel(s.Program, j.program.file, j.program.library.forUpdate())
+		if !same {
+			return nil, fmt.Errorf("%w: another program made it, or the source has changed since", ErrOtherJob)
+		}
+		s.Program = relabelled
+	}
+	if !slices.Equal(s.Job.Params, j.facts.Params) {
 		return nil, fmt.Errorf("%w: it was made with %s, and this run has %s", ErrOtherJob, spell(s.Job.Params), spell(j.facts.Params))
-	case j.seedGiven && s.Job.Seed != nil && j.facts.Seed != nil && *s.Job.Seed != *j.facts.Seed:
-		return nil, fmt.Errorf("%w: it was made with the seed %d, and this run has %d", ErrOtherJob, int64(*s.Job.Seed), int64(*j.facts.Seed))
+	}
+	if err := j.checkSeed(s); err != nil {
+		return nil, err
 	}
 	restored, err := j.program.library.resume(s, snapshot, j.program, j.mode)
 	if err == nil {
 		restored.given, restored.seedGiven = j.given, j.seedGiven
 	}
 	return restored, err
+}
+
+func (j *Job) checkSeed(s *wire.Snapshot) error {
+	if j.seedGiven && s.Job.Seed != nil && j.facts.Seed != nil && *s.Job.Seed != *j.facts.Seed {
+		return fmt.Errorf("%w: it was made with the seed %d, and this run has %d", ErrOtherJob, int64(*s.Job.Seed), int64(*j.facts.Seed))
+	}
+	return nil
 }
 
 // Given returns the values that params were given, as text.

@@ -51,6 +51,7 @@ type world struct {
 	link          Link // Nil until a worker runs the task.
 	inline        bool // It runs on its embedder's goroutine, and so holds no core.
 	log           replay.Log
+	watched       bool // It stops after each output, answer and call on files.
 	// broken is a failure that the vm knows nothing of, and aborted says that it ends the job.
 	broken  *Failure
 	aborted bool
@@ -60,6 +61,7 @@ func (w *world) Print(text []byte) error  { return w.print(w.surroundings.Stdout
 func (w *world) Eprint(text []byte) error { return w.print(w.surroundings.Stderr, true, text) }
 
 func (w *world) print(out io.Writer, stderr bool, text []byte) error {
+	w.stopIfWatched()
 	if w.link != nil {
 		text = w.link.Print(stderr, text)
 	}
@@ -68,4 +70,13 @@ func (w *world) print(out io.Writer, stderr bool, text []byte) error {
 	}
 	_, err := out.Write(text)
 	return err
+}
+
+// Watch says whether the task is to stop wherever it may have come to the end of its lost work.
+func (w *world) Watch(on bool) { w.watched = on }
+
+func (w *world) stopIfWatched() {
+	if w.watched {
+		w.vm.Interrupt()
+	}
 }

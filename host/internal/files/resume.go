@@ -136,7 +136,9 @@ func (s *Server) readJournal(j *journal, from Start) (f found, err error) {
 	follows := slices.Contains(head.Bases, from.Snapshot) ||
 		slices.ContainsFunc(records, func(r record) bool { return r.Base != "" && r.Base == from.Snapshot })
 	otherSeed := from.SeedGiven && head.Seed != nil && from.Seed != nil && *head.Seed != *from.Seed
-	if head.Job != from.Job || !follows || otherSeed {
+	// A digest says more than the job's identity does, which changes with each comment in its source.
+	otherJob := from.Snapshot == "" && head.Job != from.Job
+	if otherJob || !follows || otherSeed {
 		return f, nil
 	}
 	j.Life, j.Seed = head.Life, head.Seed

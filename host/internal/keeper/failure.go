@@ -44,7 +44,8 @@ func (k *Keeper) afterFailureSaved(then func()) {
 func (k *Keeper) keepsFailure() bool { return !k.isDeputy() && !k.held && k.outside.KeepsFailure() }
 
 // saveFailure holds the job and saves it. The error is that of a task, or came to it from there.
-func (k *Keeper) saveFailure(task string, failure *engine.Failure) {
+// Failed has the live tasks that stand before an error.
+func (k *Keeper) saveFailure(task string, failure *engine.Failure, failed ...string) {
 	for range k.ledger.AllFailed() { // Causes from a stranger's snapshot may form a ring.
 		f := k.ledger.Failed(task)
 		if f == nil || k.ledger.Failed(f.Cause) == nil {
@@ -59,7 +60,7 @@ func (k *Keeper) saveFailure(task string, failure *engine.Failure) {
 		if saved == nil {
 			return
 		}
-		k.outside.KeepFailure(saved, wire.Stop{Task: task, Failure: wire.Failure(*failure)}, func() {
+		k.outside.KeepFailure(saved, wire.Stop{Task: task, Failed: failed, Failure: wire.Failure(*failure)}, func() {
 			k.failing.saved = true
 			for _, then := range k.failing.then {
 				then()
@@ -99,7 +100,7 @@ func (k *Keeper) mainFailing(r *record, m traffic.Failing) {
 		if k.ledger.Failed(m.Cause) != nil {
 			task = m.Cause
 		}
-		k.saveFailure(task, (*engine.Failure)(m.Failure))
+		k.saveFailure(task, (*engine.Failure)(m.Failure), traffic.Main)
 		k.afterFailureSaved(reply)
 	}
 }

@@ -134,10 +134,13 @@ type Keeper struct {
 	spare  *record // Of a brief task that has ended, to use again.
 	epochs uint64  // Invariant: no stay or move has a higher one, so the next is new to every worker.
 	// recalled is what is left of Config.Logs, for the tasks that have yet to be spawned again.
-	recalled  map[string][]byte
-	finishing *finishing // Nil until the main task has come to its end.
-	failing   *failing   // Nil unless the job is saved at its failure.
-	onResume  func()     // Or nil.
+	recalled    map[string][]byte
+	finishing   *finishing // Nil until the main task has come to its end.
+	failing     *failing   // Nil unless the job is saved at its failure.
+	onResume    func()     // Or nil.
+	catchingUp  catchingUp
+	formerHosts map[string]string // That of Config.Hosts.
+	onPlaced    func()            // Or nil.
 	// failedSince has the tasks that have failed since TakeUnheeded. It is nil until the first.
 	failedSince []string
 	// pending counts the placements, moves and replies that are under way. While
@@ -174,6 +177,8 @@ type Config struct {
 	Ledger *wire.Ledger
 	// Logs has, by task, answers that follow those in the ledger.
 	Logs map[string][]byte
+	// Hosts has, by task, where those were that were away before an update.
+	Hosts map[string]string
 	// Handles, if not nil, finds the handles in states and messages exactly.
 	Handles Handles
 	// Adopt, if not nil, is given the main task's Start in place of the home.
@@ -199,7 +204,7 @@ type Config struct {
 func New(config Config) *Keeper {
 	k := &Keeper{
 		outside: config.Outside, home: config.Home, workers: []*Worker{config.Home},
-		dialing: map[string][]func(*Worker, error){}, known: map[string]bool{}, recalled: config.Logs,
+		dialing: map[string][]func(*Worker, error){}, known: map[string]bool{}, recalled: config.Logs, formerHosts: config.Hosts,
 		maxSteps: cmp.Or(config.MaxSteps, engine.Never), pauseAt: engine.Never, held: true, moves: config.Moves, spread: config.Spread, inSession: config.Session,
 		memory: memory{limit: config.MaxMemory}, holdings: holdings{handles: config.Handles, limit: cmp.Or(config.Room, math.MaxInt64)},
 	}

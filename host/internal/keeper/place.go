@@ -92,6 +92,9 @@ func (k *Keeper) placeFirst(r *record) {
 	}
 	r.origin = cmp.Or(r.origin, k.home.Name)
 	switch {
+	case k.formerHosts[r.ID()] != "" && r.ID() != traffic.Main:
+		r.why = whyUpdated
+		k.place(r, k.formerHosts[r.ID()], "")
 	case k.planned(r):
 	case r.On() != "":
 		r.why = whyNamed(r.On())
@@ -134,6 +137,7 @@ func (k *Keeper) start(r *record, w *Worker) {
 	default:
 		k.allow(w, false)
 		w.send(k.launch(r, w))
+		k.askCaughtUp(r)
 	}
 }
 

@@ -103,6 +103,10 @@ func (k *Keeper) replier(r *record) func(error) {
 // done ends something that was pending.
 func (k *Keeper) done() {
 	k.pending--
+	if then := k.onPlaced; then != nil && k.pending == 0 {
+		k.onPlaced = nil
+		then()
+	}
 	k.checkStuck()
 }
 
@@ -145,6 +149,8 @@ func (k *Keeper) handleTask(r *record, said traffic.Body) {
 		}
 	case traffic.Failed:
 		k.keepFailed(r, body)
+	case traffic.CaughtUp:
+		k.caughtUp(r.ID())
 	case traffic.Caught:
 		k.discard(body.Task)
 	case traffic.Watch:
@@ -340,6 +346,7 @@ func (k *Keeper) end(r *record, e ledger.Ending) {
 		}
 		k.unassign(r)
 		k.failMoves(r, errEnded)
+		k.caughtUp(r.ID())
 		for _, w := range r.watchers {
 			switch {
 			case w.epoch != 0:

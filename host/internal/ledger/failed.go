@@ -130,3 +130,23 @@ func Repeating(saved *wire.Ledger) (ids []string) {
 	}
 	return ids
 }
+
+// DropRepeats takes what the tasks have yet to repeat out of a ledger. Unless [Repeating] lists one, that is only what they had read ahead.
+func DropRepeats(saved *wire.Ledger) {
+	for i := range saved.Live {
+		r := &saved.Live[i]
+		r.Saved.Marks.Log += uint64(len(r.Since.Log))
+		r.Since = wire.Since{Mail: r.Since.Mail, Effects: r.Saved.Marks.Effects, Printed: r.Saved.Marks.Printed, Sums: r.Saved.Marks.Sums}
+	}
+}
+
+// FailedIDs returns the tasks that stand before an operation which has failed, once the ledger is revived.
+func FailedIDs(saved *wire.Ledger) (ids []string) {
+	if saved.Stop != nil {
+		ids = slices.Clone(saved.Stop.Failed)
+	}
+	for _, f := range saved.Failed {
+		ids = append(ids, f.ID)
+	}
+	return ids
+}

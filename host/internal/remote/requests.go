@@ -10,6 +10,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/runner"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/internal/hint"
 )
 
 // A jobServer answers the requests to one job's home.
@@ -22,7 +23,7 @@ type jobServer struct {
 func ServeJob(job *runner.Job, name string, call *rpc.Call) error {
 	s := jobServer{job, name}
 	return rpc.Routes{
-		rpc.Handle(s.list), rpc.Handle(s.move), rpc.Handle(s.balance), rpc.Handle(s.history),
+		rpc.Handle(s.list), rpc.Handle(s.move), rpc.Handle(s.balance), rpc.Handle(s.history), rpc.Handle(s.update),
 		rpc.HandleStream(s.save), rpc.HandleStream(s.pause), rpc.Handle(s.kill), rpc.Handle(s.takeOver), rpc.Handle(refuseFetch),
 	}.Serve(call)
 }
@@ -79,6 +80,29 @@ func (s jobServer) snapshot(call *rpc.Call, take bool, reply func(rpc.Snapshot))
 		call.Send(rpc.Done{})
 	}
 	return err
+}
+
+// update gives up if the caller does, unless the decision has been made.
+func (s jobServer) update(call *rpc.Call, request rpc.Update) (rpc.Updated, error) {
+	update, err := request.Decode()
+	if err != nil {
+		return rpc.Updated{}, err
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	go func() {
+		_ = call.AwaitDone() // The caller says nothing, so this ends when it hangs up.
+		cancel()
+	}()
+	defer time.AfterFunc(2*time.Second, func() {
+		call.Send(rpc.Warning{Text: "the update waits until the job is saved, and no task is in a command or has lost work to repeat"})
+	}).Stop()
+	report, err := s.job.Update(ctx, update, request.DryRun)
+	if err == nil || errors.Is(err, keeper.ErrOver) {
+		return rpc.Updated{Report: report}, err
+	}
+	refusal := hint.Of(err)
+	return rpc.Updated{Refusal: refusal.Text, Hint: refusal.Hint}, nil
 }
 
 func (s jobServer) history(*rpc.Call, rpc.History) (traffic.History, error) {

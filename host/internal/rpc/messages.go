@@ -101,6 +101,18 @@ type (
 		Bulk `json:"-"`
 	}
 
+	// Update gives the job other code or params. [NewUpdate] makes one.
+	Update struct {
+		Returns[Updated]
+		Bulk `json:"-"`
+		// OldAt is where the .gwc file of the new program ends in the Bulk. That of the old source may follow.
+		OldAt  int
+		Params map[string]string
+		DryRun bool
+	}
+	// Updated has a Report, or else a Refusal, which is the program's fault and no host's.
+	Updated struct{ Report, Refusal, Hint string }
+
 	// Kill ends the job.
 	Kill struct{ Returns[Done] }
 
@@ -122,6 +134,28 @@ type (
 	// Followed has no Ending if the job goes on.
 	Followed struct{ Ending *custody.Ending }
 )
+
+// NewUpdate returns the request for a program. The old source may be nil.
+func NewUpdate(program, oldSource *wire.Program) Update {
+	files := program.Bytes()
+	request := Update{OldAt: len(files)}
+	if oldSource != nil {
+		files = append(files, oldSource.Bytes()...)
+	}
+	request.Bulk = files
+	return request
+}
+
+// Decode returns the update that is asked for.
+func (r Update) Decode() (update engine.Update, err error) {
+	at := min(max(r.OldAt, 0), len(r.Bulk))
+	update = engine.Update{Params: r.Params, KeepsParams: true}
+	update.Program, err = wire.DecodeProgram(r.Bulk[:at])
+	if err == nil && at < len(r.Bulk) {
+		update.OldSource, err = wire.DecodeProgram(r.Bulk[at:])
+	}
+	return update, err
+}
 
 // Frames is a channel that carries a visit's traffic. It implements traffic.Conn.
 type Frames struct{ *Channel }

@@ -25,7 +25,7 @@ func (r *run) keepsFailures() bool {
 
 // lastStore returns where the job is saved if it stops now, or nil.
 func (r *run) lastStore() store {
-	if rescue := r.config.Rescue; r.config.Store == nil && rescue != nil && r.begun && r.now() >= rescue.After {
+	if rescue := r.config.Rescue; r.config.Store == nil && rescue != nil && (r.begun || r.config.Candidate == nil) && r.now() >= rescue.After {
 		return func() func([][]byte) error { return rescue.Write }
 	}
 	return r.config.Store
@@ -44,6 +44,7 @@ func (o outside) KeepsFailure() bool {
 
 func (o outside) KeepFailure(saved *wire.Ledger, stop wire.Stop, then func()) {
 	r, revived := o.run, ledger.Revive(saved)
+	stop.Failed = append(stop.Failed, ledger.FailedIDs(saved)...)
 	revived.Stop = &stop
 	r.writeTo(r.lastStore(), revived, func(err error) {
 		if err != nil {
@@ -53,9 +54,6 @@ func (o outside) KeepFailure(saved *wire.Ledger, stop wire.Stop, then func()) {
 		}
 		r.later(func() func() {
 			behind := r.behind(revived)
-			for _, f := range saved.Failed { // What these have done since is the work of their finally blocks.
-				delete(behind, f.ID)
-			}
 			return func() {
 				r.result.Kept, r.saving.repeating = true, behind
 				then()
@@ -76,8 +74,12 @@ func (r *run) forgetFinally() {
 // behind returns the tasks that have lost work to repeat, each with the count of changes to files that it must come to.
 // It waits for the files, so it must not hold the lock.
 func (j *Job) behind(saved *wire.Ledger) map[string]uint64 {
-	tasks := j.Files().Ahead(j.source.Program().SavedFiles(saved))
-	for _, id := range ledger.Repeating(saved) {
+	revived := ledger.Revive(saved)
+	tasks := j.Files().Ahead(j.source.Program().SavedFiles(revived))
+	for _, id := range ledger.FailedIDs(saved) { // What these have done since is the work of their finally blocks.
+		delete(tasks, id)
+	}
+	for _, id := range ledger.Repeating(revived) {
 		if _, known := tasks[id]; !known {
 			tasks[id] = 0
 		}

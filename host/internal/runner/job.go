@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/bind"
@@ -26,9 +27,10 @@ var ErrWaiting = bind.ErrWaiting
 
 // A Job is a run of a program, at its home.
 type Job struct {
-	mu      sync.Mutex
-	users   users
-	serving serving
+	mu         sync.Mutex
+	users      users
+	serving    serving
+	superseded atomic.Bool
 	state
 }
 
@@ -135,8 +137,12 @@ func (j *Job) open() {
 		Client: j.client, Lock: &j.mu, Cores: j.pool, Now: j.now, Alarm: j.setAlarm, Flush: j.flush,
 	})
 	j.seat = &keeper.Worker{Name: j.surroundings.HostName, Send: j.worker.Handle}
+	var hosts map[string]string
+	if j.run != nil {
+		hosts = j.run.config.Hosts
+	}
 	j.keeper = keeper.New(keeper.Config{
-		Outside: outside{j}, Home: j.seat, Ledger: ledger, Logs: j.logs, Handles: handles{j}, Adopt: func(start traffic.Message) { j.worker.Adopt(main, start) },
+		Outside: outside{j}, Home: j.seat, Hosts: hosts, Ledger: ledger, Logs: j.logs, Handles: handles{j}, Adopt: func(start traffic.Message) { j.worker.Adopt(main, start) },
 		MaxSteps: j.source.Mode().MaxSteps, MaxMemory: j.source.Mode().MaxMemory, Moves: j.source.Facts().Moves, Session: j.source.Program().IsSession(),
 		Room: j.source.Mode().Memory(), Client: j.client, Uses: j.source.Program().Uses(), Company: company, Spread: spread && !j.source.Program().IsSession(),
 	})

@@ -13,6 +13,11 @@ import (
 // Status says where each task is and how far it has come.
 func (j *Job) Status() ([]traffic.TaskStatus, error) {
 	r := j.run
+	if r.config.Hosts != nil { // Its tasks are on their way back to their hosts.
+		ctx, cancel := context.WithTimeout(r.ctx, 3*grace)
+		_ = r.wait(ctx, r.placed) // Or they are shown as they are.
+		cancel()
+	}
 	tasks := await(j, func(answer func([]traffic.TaskStatus)) {
 		giveUp := j.keeper.Inquire(func(tasks []traffic.TaskStatus) {
 			for i := range tasks {
@@ -66,8 +71,7 @@ func (j *Job) Snapshot(ctx context.Context, take bool, use func(parts [][]byte) 
 	ledgers := make(chan *wire.Ledger, 1)
 	j.do(func() {
 		if take {
-			r.taking++
-			j.keeper.Hold()
+			r.take()
 		}
 		j.keeper.Save(func(ledger *wire.Ledger) {
 			facts = j.facts()
@@ -85,18 +89,27 @@ func (j *Job) Snapshot(ctx context.Context, take bool, use func(parts [][]byte) 
 	}
 	if take {
 		j.do(func() {
-			r.taking--
-			switch {
-			case r.ending:
-			case err == nil:
+			if err == nil && !r.ending {
 				r.result.Paused, r.result.Taken = true, true
 				r.end(nil)
-			case r.taking == 0 && r.begun && !r.stopping:
-				j.keeper.Resume()
 			}
+			r.giveBack()
 		})
 	}
 	return err
+}
+
+// take holds the job until giveBack.
+func (r *run) take() {
+	r.taking++
+	r.keeper.Hold()
+}
+
+func (r *run) giveBack() {
+	r.taking--
+	if r.taking == 0 && r.begun && !r.stopping && !r.ending {
+		r.keeper.Resume()
+	}
 }
 
 // Result returns what the main task returned, as a message, once Run has. It is empty after exit().

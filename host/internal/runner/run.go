@@ -66,6 +66,12 @@ type Config struct {
 	// KeepsFailures has a job that fails saved as it stood: in its Store, or else by its Rescue, which may be nil.
 	KeepsFailures bool
 	Rescue        *Rescue
+	// Updatable says that whoever runs the job will follow a [Result.Sequel], of which Hosts is then the one.
+	Updatable   bool
+	Hosts       map[string]string
+	FirstUpdate *FirstUpdate // Or nil.
+	// Begun, if not nil, is called in order with the output, when the tasks are set going.
+	Begun func()
 	// Replicate, if not nil, returns once any host that could go on from the Store has all
 	// that is on this disk. It fails only if the run is over.
 	Replicate func(context.Context) error
@@ -87,8 +93,10 @@ type Result struct {
 	// Taken says that it was paused by Snapshot, and is not in its Store.
 	Taken bool
 	// Kept says that it was saved as it stood at its failure.
-	Kept  bool
-	Stats engine.Stats
+	Kept bool
+	// Sequel, unless it is nil, says that the job has been updated, and must be run on.
+	Sequel *Sequel
+	Stats  engine.Stats
 }
 
 // A run is a job that is kept until it ends or pauses.
@@ -110,11 +118,13 @@ type run struct {
 	muted       int          // How many workers have been given up for saying nothing.
 	reclaiming  waiting.Turn // Held while the job is taken back from a deputy.
 
-	begun, stopping, ending bool
-	taking                  int // Calls of Snapshot that hold the job.
-	done                    chan struct{}
-	result                  Result
-	err                     error
+	unsaved                           *snapshot     // That an update has made, until it is in the Store.
+	placed                            chan struct{} // Closed once it has begun.
+	begun, stopping, ending, updating bool
+	taking                            int // Calls of Snapshot and Update that hold the job.
+	done                              chan struct{}
+	result                            Result
+	err                               error
 }
 
 // Prepare readies the job for Run. From then on it takes requests.
@@ -126,9 +136,12 @@ func (j *Job) Prepare(config Config) {
 	j.mu.Lock()
 	j.run = &run{
 		Job: j, config: config, printer: waiting.NewQueue[func()](), written: make(chan struct{}),
-		unacked: map[*keeper.Worker]int{}, done: make(chan struct{}), lead: newLeadership(config.Candidate), reclaiming: waiting.NewTurn(),
+		unacked: map[*keeper.Worker]int{}, done: make(chan struct{}), placed: make(chan struct{}), lead: newLeadership(config.Candidate), reclaiming: waiting.NewTurn(),
 	}
 	j.run.life = cmp.Or(j.Files().Life(), config.inherited().Life, rand.Text())
+	if data := j.source.TakeUnsaved(); data != nil {
+		j.run.unsaved = &snapshot{[][]byte{data}, j.source.FilesStart().Tasks}
+	}
 	close(j.run.written)
 	j.run.ctx, j.run.cancel = context.WithCancel(context.Background())
 	if j.pool == nil {
@@ -184,30 +197,44 @@ func (j *Job) Run(ctx context.Context) (Result, error) {
 
 func (r *run) begin() {
 	r.start(r.halted)
-	proceed := func(_ wire.Move, err error) {
-		switch {
-		case r.stopping || r.ending:
-		case err != nil:
-			r.end(err)
-		default:
-			r.begun = true
-			r.keeper.Go(*cmp.Or(r.config.PauseAfter, new(engine.Never)))
-			r.saveLater(saveCost{})
-			if r.watcher != nil {
-				r.printer.Put(r.watcher.Begun)
-			}
-		}
-	}
 	switch {
 	case r.outcome != nil:
 		r.halted(stop{ended: true})
 	case r.ending:
 	case r.config.Candidate != nil:
-		r.inherit(*r.config.Candidate, func() { proceed(wire.Move{}, nil) })
+		r.inherit(*r.config.Candidate, func() { r.proceed(nil) })
+	case r.config.Hosts != nil:
+		r.keeper.PutBack(func() { r.proceed(nil) })
 	case r.config.StartOn == "":
-		proceed(wire.Move{}, nil)
+		r.proceed(nil)
 	default:
-		r.keeper.Move(traffic.Main, r.config.StartOn, keeper.MoveOptions{First: true}, proceed)
+		r.keeper.Move(traffic.Main, r.config.StartOn, keeper.MoveOptions{First: true}, func(_ wire.Move, err error) { r.proceed(err) })
+	}
+}
+
+// proceed sets the tasks going, now that they are in their places.
+func (r *run) proceed(err error) {
+	switch unsaved := r.unsaved; {
+	case r.stopping || r.ending:
+	case err != nil:
+		r.end(err)
+	case unsaved != nil:
+		r.unsaved = nil
+		r.put(r.config.Store, func() snapshot { return *unsaved }, r.proceed)
+	default:
+		r.begun = true
+		close(r.placed)
+		r.keeper.Go(*cmp.Or(r.config.PauseAfter, new(engine.Never)))
+		r.saveLater(saveCost{})
+		if r.watcher != nil {
+			r.printer.Put(r.watcher.Begun)
+		}
+		if r.config.Begun != nil {
+			r.printer.Put(r.config.Begun)
+		}
+		if r.config.FirstUpdate != nil {
+			r.updateFirst(r.config.FirstUpdate)
+		}
 	}
 }
 
@@ -309,6 +336,8 @@ func (r *run) pause() {
 	r.stopping = true
 	if r.keeper.Failing() {
 		r.keeper.CutFailureShort()
+		return
+	} else if r.saving.superseding {
 		return
 	}
 	if r.config.Store == nil { // Its owner expects it to end at once.

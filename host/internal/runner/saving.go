@@ -38,6 +38,8 @@ type saving struct {
 	behind bool
 	// lostOutput is the error of a job that ends while it is being saved for that reason.
 	lostOutput error
+	// superseding says that an updated state is being written, which no state of this run may replace.
+	superseding bool
 	// repeating has the tasks that had lost work to repeat when the job was saved at its failure.
 	repeating map[string]uint64
 }
@@ -121,7 +123,7 @@ func (r *run) saveNext() {
 		s.stood = time.Since(began)
 		switch {
 		case ledger == nil:
-		case r.keeper.Failing():
+		case r.keeper.Failing() || s.superseding || r.Superseded():
 			finish(nil)
 		default:
 			r.writeTo(r.config.Store, ledger, finish)

@@ -28,6 +28,7 @@ type detachedJob struct {
 	folder store.Folder
 	// opening is held while a run is set up, which changes the folder.
 	opening sync.Mutex
+	hosts   map[string]string           // That of the runner.Sequel which the next run is, or nil. It belongs to the turn.
 	run     atomic.Pointer[detachedRun] // Nil unless it is running now.
 
 	// The loop's lock guards the rest.
@@ -101,6 +102,12 @@ func (j *detachedJob) storeRecord(r store.Record) error {
 	return nil
 }
 
+// answers reports whether the job has a run that can speak for it.
+func (j *detachedJob) answers() bool {
+	run := j.run.Load()
+	return run != nil && !run.job.Superseded()
+}
+
 func (j *detachedJob) inUse() bool { return !waiting.IsClosed(j.vacated) }
 
 // inTurn has use write the folder, once whatever had it before has been made to stop.
@@ -153,8 +160,14 @@ func (j *detachedJob) runToHalt(turn, running context.Context, run *detachedRun)
 	defer context.AfterFunc(turn, run.job.Kill)()
 	j.loop.step(func(*custody.Machine) {}) // Requests have been waiting for the run.
 	result, err := run.job.Run(running)
+	j.hosts = nil
+	if sequel := result.Sequel; sequel != nil {
+		sequel.Source.Main().Close() // The next run starts from the folder, like any other.
+		j.hosts = sequel.Hosts
+		j.tell("has been updated")
+	}
 	switch {
-	case turn.Err() != nil:
+	case turn.Err() != nil || result.Sequel != nil && !result.Taken && err == nil:
 		return nil
 	case running.Err() != nil && result.Outcome == nil && !result.Taken && !errors.Is(err, runner.ErrKilled):
 		if err != nil {
@@ -228,7 +241,7 @@ func (j *detachedJob) open(record store.Record) (*detachedRun, error) {
 	job.Prepare(runner.Config{
 		ID: record.Name, Network: remote.InHost(s.mesh.Dialer, s.mesh.Card.ID, s.options.Name), Cores: s.cores, Memory: s.options.Offer.Memory,
 		Stdout: log.Stdout(), Stderr: log.Stderr(), Notice: func(text string) { s.tell(fmt.Sprintf("%q: %s", record.Name, text)) },
-		Every: record.Every, SaveOften: true, KeepsFailures: true,
+		Every: record.Every, SaveOften: true, KeepsFailures: true, Updatable: true, Hosts: j.hosts,
 		Replicate: func(ctx context.Context) error { return j.commit(ctx, run) },
 		Store: func() func([][]byte) error {
 			size := log.Size()

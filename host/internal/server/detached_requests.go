@@ -126,7 +126,7 @@ func (loop *custodyLoop) takeJob(call *rpc.Call, request rpc.Detach, reply func(
 func (loop *custodyLoop) whyWaiting(j custody.Status) string {
 	self := loop.server.options.Name
 	switch {
-	case !j.Counts() || j.Final || j.Sure && loop.job(j.Name).run.Load() != nil:
+	case !j.Counts() || j.Final || j.Sure && loop.job(j.Name).answers():
 		return ""
 	case j.Stuck && j.Leader != self:
 		return fmt.Sprintf("its host %q to answer, or most of the job's machines; if they are down for good, `godwit takeover %s` has it go on at %q", j.Leader, j.Name, self)

@@ -19,7 +19,7 @@ var kinds = []Body{
 	Settled{}, Starved{}, Idle{}, Load{}, Audited{}, Status{}, Profiled{}, Full{}, Evict{},
 	Reset{}, Copy{}, Heard{}, Written{}, Copied{},
 	Output{}, Spawn{}, Send{}, Cancel{}, Log{}, Checkpoint{}, Placed{}, Ended{}, Heeded{}, Forgotten{}, Pruned{},
-	Failing{}, Stuck{}, Caught{}, Failed{}, Discarded{},
+	Failing{}, Stuck{}, Caught{}, Failed{}, Discarded{}, CatchUp{}, CaughtUp{},
 }
 
 // A coder writes or reads any of this package's types, by reflection.

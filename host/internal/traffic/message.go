@@ -94,6 +94,8 @@ type (
 		Number  uint64
 		Problem string
 	}
+	// CatchUp asks for CaughtUp once the task has repeated its lost work, and has made that many changes to the home's files.
+	CatchUp struct{ Changes uint64 }
 	// Abort ends a session's entry, if it is of that unit or an earlier one.
 	Abort struct {
 		Unit    uint64
@@ -251,6 +253,8 @@ type (
 	Caught struct{ Task string }
 	// Stuck says that the main task cannot finish its finally blocks while the job is held.
 	Stuck struct{}
+	// CaughtUp answers CatchUp.
+	CaughtUp struct{}
 )
 
 // From a worker, about itself.

@@ -143,3 +143,21 @@ func (t *task) AskHome(request []byte) (reply []byte, err error) {
 	w.notePull(t, len(reply))
 	return reply, err
 }
+
+// tellCaughtUp answers a CatchUp, if it is time.
+func (w *Worker) tellCaughtUp(t *task) {
+	if t.extra == nil || t.catchUp == nil {
+		return
+	}
+	var changes uint64
+	if t.engine.UsesFiles() {
+		changes = t.engine.Files().Changes()
+	}
+	behind := t.Behind() || changes < t.catchUp.Changes || t.engine.Log().Unasked()
+	t.engine.Watch(behind)
+	if !behind {
+		t.catchUp = nil
+		w.report(t, traffic.CaughtUp{})
+		w.config.Flush() // A keeper at home holds the task before it does anything new.
+	}
+}

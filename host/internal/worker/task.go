@@ -106,8 +106,9 @@ type extra struct {
 	done, total float64
 	timed       time.Duration
 	pulls       pulls
-	cancels     uint64 // How many the worker had made when the task asked for a save.
-	failedWith  string // The task whose failure it has not caught.
+	cancels     uint64           // How many the worker had made when the task asked for a save.
+	catchUp     *traffic.CatchUp // Until it is answered.
+	failedWith  string           // The task whose failure it has not caught.
 }
 
 func (t *task) rare() *extra {

@@ -69,6 +69,7 @@ func (w *Worker) turn(t *task) wait {
 				continue
 			}
 			w.renew(t)
+			w.tellCaughtUp(t)
 			request, t.awaiting = t.awaiting, nil
 			if request == nil {
 				request = stdlib.RequestOf(t.engine.VM())

@@ -269,6 +269,9 @@ func (w *Worker) handleFor(t *task, order traffic.Body) {
 			body.Value = w.kept.take(body.Kept)
 		}
 		w.deliver(t, body.Letter)
+	case traffic.CatchUp:
+		t.rare().catchUp = &body
+		w.prod(t)
 	case traffic.Abort:
 		w.interrupt(t, body)
 	case traffic.Result:
