@@ -67,18 +67,18 @@ func TestATaskStopsBeforeWhatFails(t *testing.T) {
 func TestOnlyAnErrorThatNothingCanCatchStopsATask(t *testing.T) {
 	const prefix = "let n = 0\nfn fail() -> int { return [1][n + 1] }\n"
 	for source, line := range map[string]int{
-		"try { fail() } catch { }":                                                                      0,
-		"try { try { fail() } finally { n += 1 } } catch { }":                                           0,
-		"fn f() { try { fail() } finally { n += 1 } }\ntry { f() } catch e { }":                         0,
-		"fn f() -> int { try { return fail() } finally { if n == 0 { return 1 } } }\nf()":               0,
-		"for _ in 0..3 { try { fail() } finally { if n == 0 { continue } } }":                           0,
-		"while true { try { fail() } finally { if n == 0 { break } } }":                                 0,
-		"try { fail() } catch { }\ntry { n += 1 } finally { n += 1 }":                                   0,
-		"try { fail() } catch e {\nthrow e }":                                                           4,
-		"try { fail() } finally { for i in 0..3 { if i == 1 { break } } }":                              2,
-		"try { try { fail() } finally { try { fail() } catch { } } } finally { if n > 0 { n = 0 } }":    2,
-		"try { try { fail() } finally { try { n += 1 } finally { n += 1 } } } finally {\nthrow \"b\" }": 2,
-		"try { n += 0 } finally { fail() }":                                                             2,
+		"try { fail() } catch { }":                                                                                   0,
+		"try { try { fail() } finally { n += 1 } } catch { }":                                                        0,
+		"fn f() { try { fail() } finally { n += 1 } }\ntry { f() } catch e { }":                                      0,
+		"fn f() -> int { try { return fail() } finally { if n == 0 { return 1 } } }\nf()":                            0,
+		"for _ in 0..3 { try { fail() } finally { if n == 0 { continue } } }":                                        0,
+		"while true { try { fail() } finally { if n == 0 { break } } }":                                              0,
+		"try { fail() } catch { }\ntry { n += 1 } finally { n += 1 }":                                                0,
+		"try { fail() } catch e {\nthrow e }":                                                                        4,
+		"try { fail() } finally { for i in 0..3 { if i == 1 { break } } }":                                           2,
+		"try { try { fail() } finally { try { fail() } catch { } } } finally { if n > 0 { n = 0 } }":                 2,
+		"try { try { fail() } finally { try { n += 1 } finally { n += 1 } } } finally {\nif n > 0 { throw \"b\" } }": 2,
+		"try { n += 0 } finally { fail() }":                                                                          2,
 	} {
 		task := load(t, prefix+source).NewTask(vm.Options{})
 		task.StopAtFailure()
