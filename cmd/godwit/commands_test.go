@@ -152,7 +152,12 @@ if text == "old" { `+fail+` }`)
 		for range 2 {
 			w.run(checkpointed...).exits(exitUsage).says("in has changed since the job failed").says("--accept-changed-files")
 		}
-		w.run(append(checkpointed, "--accept-changed-files")...).exits(0)
+		accepting := w.run(append(checkpointed, "--accept-changed-files")...)
+		if fail != `exit(1)` { // It was saved at the throw, with the old text.
+			accepting.exits(1).says("to start afresh, remove job.gws")
+			continue
+		}
+		accepting.exits(0)
 		w.holds("log", "new")
 		w.holds("job.gws.failed", "")
 	}
