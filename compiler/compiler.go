@@ -65,10 +65,14 @@ func (u *unit) compile(path string, opts Options) (*bytecode.Unit, error) {
 	if u.outline != nil {
 		u.outline.program = program
 	}
+	return u.program(program, opts.Export)
+}
+
+func (u *unit) program(program *tree.Program, export bool) (*bytecode.Unit, error) {
 	for _, p := range program.Params {
 		u.Params = append(u.Params, bytecode.Param{Global: int(u.globals.of(p.Var)), Required: p.Default == "", Default: p.Default, Doc: p.Doc})
 	}
-	if opts.Export {
+	if export {
 		u.export(program)
 	}
 	if program.Spawns {

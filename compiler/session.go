@@ -38,6 +38,10 @@ type Session struct {
 	entries []Entry
 	units   []*bytecode.Unit
 	tip     *tip // nil after a mistake
+
+	// These are for one that stands inside a program: see OpenSession.
+	saved *Saved
+	foci  []focus
 }
 
 // A tip is the checker and the tables as some entries have left them. A mistake
@@ -51,6 +55,9 @@ type tip struct {
 	adopted []bytecode.Global
 	// undefined are for the next entry to put in their slots, which no unit has.
 	undefined []*tree.Func
+
+	sources map[bytecode.TypeID]*types.Type // the basic types and records of a saved program
+	locals  map[*tree.Var]bytecode.Reg      // of the call in focus
 }
 
 // NewSession returns a session that has compiled entries, which may be none.
@@ -99,7 +106,7 @@ func (e Entry) read(path string) ([]byte, error) {
 // Entries returns the source of all that has been added.
 func (s *Session) Entries() []Entry { return slices.Clone(s.entries) }
 
-// Units returns a first unit that holds [Rest], and then one for each entry.
+// Units returns a first unit that holds [Rest], or else those of a saved program, and then one for each entry.
 func (s *Session) Units() []*bytecode.Unit { return slices.Clip(s.units) }
 
 // Add compiles the next entry, whose path may be empty. If that has mistakes,
@@ -197,7 +204,13 @@ func (s *Session) replay() (t *tip, err error) {
 		return nil, err
 	}
 	t.adopt(s.units, s.entries)
+	if s.saved != nil {
+		if err := t.open(s.saved); err != nil {
+			return nil, err
+		}
+	}
 	for i, from := range s.entries {
+		s.refocus(t, i)
 		t.read = from.read
 		entry, err := t.check(i, from)
 		if err == nil {
@@ -208,6 +221,7 @@ func (s *Session) replay() (t *tip, err error) {
 		}
 		t.withdraw(from)
 	}
+	s.refocus(t, len(s.entries))
 	return t, nil
 }
 

@@ -98,6 +98,10 @@ func (t *Task) Root() int { return int(t.prog.sites[t.pcAt(0)].fn) }
 // however large the heap. The task's earlier states can be restored in p too.
 func (t *Task) Grow(p *Program) error {
 	old, units := t.prog.code.Units, p.code.Units
+	if p.code == t.prog.code {
+		t.prog, t.state.Image = p, p.image
+		return nil
+	}
 	if err := t.ended(); err != nil {
 		return err
 	}
@@ -152,7 +156,7 @@ func (t *Task) recoverRoom() {
 	h.SetLimit(0)
 	t.thrown = nil
 	t.collections++
-	h.Collect(nil, 0)
+	h.Collect(t.rootsAside(), 0)
 	h.SetLimit(max(limit, h.Used()+leeway))
 	h.Pace(0)
 }

@@ -34,7 +34,7 @@ func (p *Program) nativeEngine() *native.Engine {
 		for i, f := range p.bound {
 			imports[i] = native.Import{Pure: f.Pure, Unary: f.unary, Binary: f.binary}
 		}
-		p.tier.engine = native.NewEngine(p.layout, imports)
+		p.tier.engine = native.NewEngine(p.layout, imports, p.traps)
 	})
 	return p.tier.engine
 }

@@ -31,6 +31,11 @@ type Program struct {
 	fates  func() []fate // for each instruction; found at the first error
 	spare  sync.Pool     // of tasks: see Task.Recycle
 	tier   tier
+
+	// These are for a debugger: see WithTraps.
+	traps   bytecode.Traps
+	trapped []bool // for each of the image's instructions
+	stepper *interp.Stepper
 }
 
 // A site is an instruction with what the slow paths need to know of it.
@@ -78,7 +83,7 @@ func load(code *bytecode.Program, funcs []Func) (_ *Program, err error) {
 	if err := p.bind(funcs); err != nil {
 		return nil, err
 	}
-	if p.image, err = interp.Lower(p.layout); err != nil {
+	if p.image, err = interp.Lower(p.layout, nil); err != nil {
 		return nil, err
 	}
 	p.sites = make([]site, 0, len(p.image.Code))

@@ -20,3 +20,13 @@ func (p *Program) ImportsReached(fn int) (names []string) {
 	})
 	return names
 }
+
+// OnlyReads reports whether a call of a function is sure to change nothing that the task can see.
+func (p *Program) OnlyReads(fn int) bool {
+	p.startOf(fn)
+	reads := true
+	p.visitReached(fn, func(s *site) {
+		reads = reads && !s.Op.Changes() && (s.Op != bytecode.CallGo || s.goFunc.Pure)
+	})
+	return reads
+}

@@ -42,16 +42,20 @@ func (t *Task) drive() {
 	}()
 	// With a native tier, the interpreter stops at each safe point, to be
 	// counted there. So it needs no counters of its own.
-	tiered := t.opts.Engine != EngineInterp && native.Supported()
+	tiered := t.opts.Engine != EngineInterp && native.Supported() && !(t.watched && t.watch.single)
 	allowance := uint64(slice)
 	if tiered {
 		allowance = 0
 	}
 	for t.status == Paused {
-		fuel := min(allowance, t.fuel())
-		t.state.Heap, t.state.Fuel = t.heap.Base(), int(fuel)
-		interp.Run(&t.state)
-		t.steps += fuel - uint64(t.state.Fuel)
+		if !t.watched {
+			fuel := min(allowance, t.fuel())
+			t.state.Heap, t.state.Fuel = t.heap.Base(), int(fuel)
+			interp.Run(&t.state)
+			t.steps += fuel - uint64(t.state.Fuel)
+		} else if !t.interpretWatched(allowance) {
+			return
+		}
 
 		s := t.site()
 		if s.safePoint {
@@ -246,7 +250,10 @@ func (t *Task) collect() {
 		return
 	}
 	t.collections++
-	var roots []*heap.Ref
+	t.heap.Collect(t.appendRoots(t.rootsAside()), t.StackBytes())
+}
+
+func (t *Task) appendRoots(roots []*heap.Ref) []*heap.Ref {
 	for f := range t.frames {
 		for _, r := range f.live {
 			if f.fn.Regs[r].IsRef() {
@@ -254,5 +261,5 @@ func (t *Task) collect() {
 			}
 		}
 	}
-	t.heap.Collect(roots, t.StackBytes())
+	return roots
 }

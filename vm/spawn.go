@@ -29,7 +29,7 @@ func (c *Call) AppendChild(out []byte, fn Value) []byte {
 	for _, word := range heap.RandomState(h.NextRandom()) {
 		e.Uint(word)
 	}
-	t.describeGlobals(e, start.globals)
+	t.describeGlobals(e, t.prog, start.globals)
 	e.Uint(0) // one frame
 	e.Uint(uint64(id))
 	e.Uint(0)

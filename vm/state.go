@@ -37,7 +37,9 @@ const (
 )
 
 // describe gives w all that the program could observe of its own state.
-func (t *Task) describe(w stateWriter) {
+func (t *Task) describe(w stateWriter) { t.describeFor(w, t.prog) }
+
+func (t *Task) describeFor(w stateWriter, reader *Program) {
 	h := t.heap
 	switch {
 	case t.status == Waiting || t.status == Failing && t.failure.waits:
@@ -51,7 +53,7 @@ func (t *Task) describe(w stateWriter) {
 	for i := range uint64(4) {
 		w.Uint(h.Load(heap.RandomAt + 8*i))
 	}
-	t.describeGlobals(w, nil)
+	t.describeGlobals(w, reader, nil)
 	w.Uint(uint64(t.state.Depth))
 	for f := range t.frames {
 		w.Uint(uint64(f.id))
@@ -64,11 +66,12 @@ func (t *Task) describe(w stateWriter) {
 
 // describeGlobals gives the top-level variables. If only is not nil, those that
 // it does not mark are given as unset.
-func (t *Task) describeGlobals(w stateWriter, only []bool) {
-	if t.prog.code.Grows() {
-		w.Uint(uint64(len(t.prog.code.Globals)))
+func (t *Task) describeGlobals(w stateWriter, reader *Program, only []bool) {
+	globals := reader.code.Globals
+	if reader.code.Grows() {
+		w.Uint(uint64(len(globals)))
 	}
-	for g, global := range t.prog.code.Globals {
+	for g, global := range globals {
 		set := t.heap.Load(heap.GlobalSetAt(g)) != 0 && (only == nil || only[g])
 		if w.Uint(boolWord(set)); set {
 			w.Value(global.Type, t.heap.Load(heap.GlobalAt(g)))
@@ -90,7 +93,11 @@ func (t *Task) StateHash() string {
 
 // AppendState appends the state of a task that has not ended, without its
 // program, in the form that docs/state.md describes. The task can run on.
-func (t *Task) AppendState(out []byte) ([]byte, error) {
+func (t *Task) AppendState(out []byte) ([]byte, error) { return t.AppendStateFor(out, t.prog) }
+
+// AppendStateFor is [Task.AppendState] for the task's program or one that it extends, without the
+// variables that were added since. That program refuses the state if it holds a function or a type that was.
+func (t *Task) AppendStateFor(out []byte, earlier *Program) ([]byte, error) {
 	if err := t.ended(); err != nil {
 		return out, err
 	}
@@ -98,22 +105,27 @@ func (t *Task) AppendState(out []byte) ([]byte, error) {
 	e.Uint(t.savedSteps())
 	e.Uint(uint64(len(t.note)))
 	e.Out = append(e.Out, t.note...)
-	t.describe(e)
+	t.describeFor(e, earlier)
 	return e.Finish(), nil
 }
 
 // Restore makes a task from what [Task.AppendState] gave for this program. It
 // trusts none of it. A state that is over opts.Memory gives an *[Error].
 func (p *Program) Restore(state []byte, opts Options) (*Task, error) {
+	return p.RestoreFrom(p, state, opts)
+}
+
+// RestoreFrom is [Program.Restore] for a state of this program or of one that it extends.
+func (p *Program) RestoreFrom(earlier *Program, state []byte, opts Options) (*Task, error) {
 	t := p.emptyTask(opts)
-	if err := t.restore(t.heap.NewDecoder(state)); err != nil {
+	if err := t.restore(t.heap.NewDecoder(state), earlier); err != nil {
 		t.Close()
 		return nil, err
 	}
 	return t, nil
 }
 
-func (t *Task) restore(d stateReader) (err error) {
+func (t *Task) restore(d stateReader, writer *Program) (err error) {
 	defer t.recoverMemory(&err)
 	h := t.heap
 	t.steps = d.Uint()
@@ -125,8 +137,8 @@ func (t *Task) restore(d stateReader) (err error) {
 	for i := range uint64(4) {
 		h.Store(heap.RandomAt+8*i, d.Uint())
 	}
-	globals := t.prog.code.Globals
-	if t.prog.code.Grows() {
+	globals := writer.code.Globals
+	if writer.code.Grows() {
 		globals = globals[:d.Index(len(globals)+1, "count of variables")]
 	}
 	for g, global := range globals {

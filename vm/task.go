@@ -97,6 +97,10 @@ type Task struct {
 	call           Call
 	args           []uint64
 	text           []byte
+
+	watched bool // a debugger is running it, as watch says
+	watch   watch
+	aside   *aside // nil unless it is making a call of a debugger's
 }
 
 // NewTask returns a task that stands at the start of the last unit's main function.

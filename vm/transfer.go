@@ -93,7 +93,7 @@ func (a *Arrival) apply(changes []byte) (rest []byte, err error) {
 func (a *Arrival) Finish(rest []byte) (*Task, error) {
 	state, err := a.apply(rest)
 	if err == nil {
-		err = a.task.restore(a.task.heap.NewImageReader(state))
+		err = a.task.restore(a.task.heap.NewImageReader(state), a.task.prog)
 	}
 	if err != nil {
 		a.Close()

@@ -93,6 +93,23 @@ func Program(path string, readFile func(string) ([]byte, error), libraryFiles fs
 	if err != nil {
 		return nil, err
 	}
+	c.checkProgram(file, detailed)
+	if c.failures == 0 && c.spawns {
+		c.refuseLosses(effects.InProgram(&c.program))
+	}
+	if c.failures > 0 {
+		return nil, c.mistakes()
+	}
+	return &c.program, nil
+}
+
+func (c *checker) mistakes() source.Diagnostics {
+	c.errors.Sort()
+	return c.errors
+}
+
+// checkProgram returns the module of the main file.
+func (c *checker) checkProgram(file *source.File, detailed bool) *module {
 	if detailed {
 		c.program.Statements = map[tree.Node]source.Span{}
 	}
@@ -107,14 +124,7 @@ func Program(path string, readFile func(string) ([]byte, error), libraryFiles fs
 		c.findStaticFunctions()
 		c.program.Declared, c.program.Spawns = c.declaredBy(main), c.spawns
 	}
-	if c.failures == 0 && c.spawns {
-		c.refuseLosses(effects.InProgram(&c.program))
-	}
-	if c.failures > 0 {
-		c.errors.Sort()
-		return nil, c.errors
-	}
-	return &c.program, nil
+	return main
 }
 
 func newChecker(readFile func(string) ([]byte, error), libraryFiles fs.FS) (*checker, error) {

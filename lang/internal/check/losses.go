@@ -29,8 +29,7 @@ func (s *Session) CheckTasks() error {
 		s.c.refuseLosses(effects.InLastEntry(s.checked))
 	}
 	if s.c.failures > 0 {
-		s.c.errors.Sort()
-		return s.c.errors
+		return s.c.mistakes()
 	}
 	return nil
 }

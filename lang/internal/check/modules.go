@@ -36,7 +36,8 @@ type module struct {
 	shown     syntax.Stmt // the expression whose value is printed
 	shownType *types.Type
 	isSession bool
-	entries   int // how many have been checked before this one
+	isInside  bool // a program, whose private names it may use
+	entries   int  // how many have been checked before this one
 }
 
 // home says where a top-level name was declared. The library's module is nil.

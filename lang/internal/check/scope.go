@@ -31,6 +31,8 @@ type variable struct {
 	constant  bool
 	literal   *tree.Const // a constant's value, if it is that simple
 	let       *globalLet
+	// inherited marks one of the program that a session stands inside. An entry's `let` hides it, and never replaces it.
+	inherited bool
 }
 
 type scope struct {
@@ -213,7 +215,7 @@ func (c *checker) moduleMember(m *module, name *syntax.Name) *entity {
 
 // mayUse reports whether a name that belongs to owner is open to the current file, and complains if not.
 func (c *checker) mayUse(name *syntax.Name, owner *module) bool {
-	if !isPrivate(name.Text) || owner == c.module {
+	if !isPrivate(name.Text) || owner == c.module || owner != nil && c.module != nil && c.module.isInside {
 		return true
 	}
 	where := "the library"

@@ -26,6 +26,7 @@ type Session struct {
 	// read one work once it is declared again.
 	withdrawn map[string]*tree.Var
 	homes     map[*entity]*source.File // of every top-level name, for an index
+	focus     map[string]*entity       // the names that Focus has last put in a scope
 }
 
 // family is a function and its later definitions with the same signature.
@@ -64,8 +65,7 @@ func (s *Session) Check(file *source.File) (*tree.Entry, error) {
 		entry = s.check(loaded)
 	}
 	if c.failures > 0 {
-		c.errors.Sort()
-		return nil, c.errors
+		return nil, c.mistakes()
 	}
 	return entry, nil
 }
@@ -241,7 +241,7 @@ func (s *Session) publish() (vars []tree.EntryVar) {
 		}
 		v.let = nil // no later code is ahead of it
 		declared := tree.EntryVar{Var: v.Var}
-		if e := s.earlier(name); e != nil && e.variable != nil && e.variable.Type == v.Type {
+		if e := s.earlier(name); e != nil && e.variable != nil && e.variable.Type == v.Type && !e.variable.inherited {
 			declared.Replaces = e.variable.Var
 		} else if failed := s.withdrawn[name]; failed != nil && failed.Type == v.Type {
 			declared.Replaces = failed

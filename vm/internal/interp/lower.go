@@ -9,8 +9,22 @@ import (
 	"github.com/godwit-vm/godwit/vm/internal/heap"
 )
 
-// Lower derives the executed form of a program.
-func Lower(layout *heap.Layout) (*Image, error) {
+// Lower derives the executed form of a program, in which [Run] stops before each of the traps.
+func Lower(layout *heap.Layout, traps bytecode.Traps) (*Image, error) {
+	img, err := lowerUnfused(layout)
+	if err != nil {
+		return nil, err
+	}
+	for at := range traps {
+		img.Code[int(img.Funcs[at.Func].Start)+at.PC].op = opOther
+	}
+	for id, f := range layout.Program.Funcs {
+		fuse(img.Code[img.Funcs[id].Start:][:len(f.Code)], layout.Program.Live[id])
+	}
+	return img, nil
+}
+
+func lowerUnfused(layout *heap.Layout) (*Image, error) {
 	p := layout.Program
 	img := &Image{Funcs: make([]Func, len(p.Funcs))}
 	total := int64(0)
@@ -28,7 +42,6 @@ func Lower(layout *heap.Layout) (*Image, error) {
 		for pc := range code {
 			code[pc] = l.lower(pc)
 		}
-		fuse(code, p.Live[id])
 	}
 	return img, nil
 }

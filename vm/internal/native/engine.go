@@ -29,6 +29,7 @@ const maxLosses = 8
 type Engine struct {
 	layout  *heap.Layout
 	imports []Import
+	traps   bytecode.Traps
 	starts  []uint32        // the number of each function's first instruction
 	calls   []door          // by function
 	loops   []door          // by the number of the header's instruction
@@ -72,9 +73,9 @@ type Import struct {
 
 // NewEngine returns an engine for a program, where [Available]. It numbers the
 // instructions through all the functions in order.
-func NewEngine(layout *heap.Layout, imports []Import) *Engine {
+func NewEngine(layout *heap.Layout, imports []Import, traps bytecode.Traps) *Engine {
 	funcs, total := layout.Program.Funcs, 0
-	e := &Engine{layout: layout, imports: imports, calls: make([]door, len(funcs)), entries: make([]atomic.Uint64, len(funcs))}
+	e := &Engine{layout: layout, imports: imports, traps: traps, calls: make([]door, len(funcs)), entries: make([]atomic.Uint64, len(funcs))}
 	for _, f := range funcs {
 		e.starts, total = append(e.starts, uint32(total)), total+len(f.Code)
 	}
@@ -113,7 +114,7 @@ func (e *Engine) Find(fn, pc int, called bool, patience int32, sample *heap.Heap
 func (e *Engine) compile(entry translate.Entry, sample *heap.Heap, losses int32) *Code {
 	if e.program == nil {
 		isPure := func(i int) bool { return e.imports[i].Pure }
-		e.program = translate.NewProgram(e.layout, uint64(uintptr(unsafe.Pointer(&e.entries[0]))), isPure)
+		e.program = translate.NewProgram(e.layout, uint64(uintptr(unsafe.Pointer(&e.entries[0]))), isPure, e.traps)
 		e.memory, e.returns, e.lost = new(codeMemory), map[uint64]*mach.Exit{}, map[ssa.Bet]bool{}
 		runtime.AddCleanup(e, (*codeMemory).release, e.memory)
 	}

@@ -117,6 +117,10 @@ func (t *translator) inline(id int, args []*ssa.Value) {
 
 func (t *translator) giveBack() {
 	callee := t.frame
+	if t.guarding != nil {
+		t.check(ssa.Eq, t.args[0], t.Int(0))
+		return
+	}
 	if callee.caller == nil {
 		t.End(ssa.Value{Op: ssa.Return, Args: t.args})
 		return

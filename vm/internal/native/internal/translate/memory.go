@@ -100,6 +100,9 @@ func (t *translator) cast(r *ssa.Value, from, to bytecode.TypeID) *ssa.Value {
 }
 
 func (t *translator) globalGet(g int) *ssa.Value {
+	if local := t.guardedLocal(g); local != nil {
+		return local
+	}
 	of, at, zero := t.Globals[g].Type, heap.GlobalAt(g), t.Int(0)
 	alias := static(at)
 	if t.settled[g] && !t.isMain[t.root.Func] {

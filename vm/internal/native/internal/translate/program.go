@@ -16,6 +16,7 @@ type Program struct {
 	layout  *heap.Layout
 	entries uint64                  // the address of a word for each function: that of its code, or 0
 	isPure  func(imported int) bool // it changes none of its arguments
+	traps   bytecode.Traps
 	loops   map[int]*loops
 	// settled marks the globals that only one instruction sets, in a main
 	// function that nothing calls.
@@ -24,8 +25,8 @@ type Program struct {
 }
 
 // NewProgram studies a program. Calls will go through the table at entries.
-func NewProgram(layout *heap.Layout, entries uint64, isPure func(imported int) bool) *Program {
-	p := &Program{Program: layout.Program, layout: layout, entries: entries, isPure: isPure, loops: map[int]*loops{}, isMain: map[int]bool{}}
+func NewProgram(layout *heap.Layout, entries uint64, isPure func(imported int) bool, traps bytecode.Traps) *Program {
+	p := &Program{Program: layout.Program, layout: layout, entries: entries, isPure: isPure, traps: traps, loops: map[int]*loops{}, isMain: map[int]bool{}}
 	for _, u := range p.Units {
 		p.isMain[u.Main] = true
 	}

@@ -48,6 +48,8 @@ type translator struct {
 	closures map[*ssa.Value]closure
 	strs     map[*ssa.Value]string
 
+	guarding *guarding // nil but in the guard of a trap
+
 	*frame
 	in    *bytecode.Instr
 	args  []*ssa.Value
@@ -142,6 +144,12 @@ func (t *translator) run(first, last int) {
 		if end, ok := ends[pc]; ok {
 			t.beginLoop(end)
 		}
+		if t.isTrap(pc) {
+			t.trap()
+		}
+		if !t.Reachable() {
+			continue
+		}
 		t.args = t.values(t.in.Args)
 		in := t.in
 		if result := t.instruction(); in.Writes() {
@@ -214,7 +222,7 @@ func (t *translator) goTo(pc int) {
 	}
 	in, next := &t.fn.Code[pc], pc+1
 	switch {
-	case t.isHeader(pc):
+	case t.isHeader(pc) || t.isTrap(pc) || t.isTrap(next):
 	case isBranch(in) && (t.regs[in.Args[0]].Op == ssa.Const || t.regs[in.Args[0]].Op == ssa.Compare):
 		t.branch(in)
 		pc = next
@@ -257,6 +265,9 @@ func (t *translator) stateOf(regs []bytecode.Reg) *ssa.State {
 
 // before returns the state from which the interpreter can do this instruction.
 func (t *translator) before() *ssa.State {
+	if t.guarding != nil {
+		return t.guarding.state
+	}
 	if t.state == nil {
 		t.state = t.stateOf(t.live.Before(t.pc))
 	}
@@ -285,7 +296,7 @@ func (t *translator) usual() (ssa.Bet, bool) {
 
 // helper has Go carry out this instruction, which changes only writes.
 func (t *translator) helper(writes ...ssa.Alias) *ssa.Value {
-	if len(t.args) > mach.MaxArgs {
+	if len(t.args) > mach.MaxArgs || t.guarding != nil {
 		return t.leave()
 	}
 	return t.Emit(ssa.Value{
