@@ -30,3 +30,14 @@ func (p *Program) OnlyReads(fn int) bool {
 	})
 	return reads
 }
+
+// GlobalsAssigned lists the top-level variables that a call of a function may set.
+func (p *Program) GlobalsAssigned(fn int) (globals []int) {
+	p.startOf(fn)
+	p.visitReached(fn, func(s *site) {
+		if s.Op == bytecode.GlobalSet {
+			globals = append(globals, int(s.Imm))
+		}
+	})
+	return globals
+}

@@ -26,7 +26,7 @@ type watch struct {
 	lowest  int // The fewest calls that there have been.
 }
 
-// RunAbove is [Task.Run] for a task whose program has come from [Program.WithTraps]. It also stops before a trap,
+// RunAbove is [Task.Run] for a debugger. It also stops before a trap of [Program.WithTraps],
 // even one at which the task already stands, and as soon as its [Task.Depth] is down to floor. It returns the least depth on the way.
 func (t *Task) RunAbove(steps uint64, floor int) (lowest int) {
 	return t.runWatched(steps, watch{floor: floor})
@@ -45,8 +45,13 @@ func (t *Task) runWatched(steps uint64, w watch) int {
 
 // AtTrap reports whether the task has yet to begin an instruction that has a trap.
 func (t *Task) AtTrap() bool {
-	return t.status == Paused && t.long == nil && t.prog.trapped[t.state.PC]
+	return t.status == Paused && !t.Inside() && t.prog.hasTrap(t.state.PC)
 }
+
+func (p *Program) hasTrap(at uint32) bool { return p.trapped != nil && p.trapped[at] }
+
+// Inside reports whether the task has begun the instruction at which it stands, which is a long one.
+func (t *Task) Inside() bool { return t.long != nil }
 
 // Poised reports whether the task can do something without taking a step.
 func (t *Task) Poised() bool { return t.long == nil && !t.site().safePoint }
@@ -67,7 +72,7 @@ func (t *Task) interpretWatched(allowance uint64) bool {
 	// Native code never goes on in the caller of the call that it was entered in, so drive sees each new low.
 	interp.RunAbove(st, w.lowest-1)
 	t.steps += fuel - uint64(st.Fuel)
-	return !t.prog.trapped[st.PC]
+	return !t.prog.hasTrap(st.PC)
 }
 
 func (t *Task) stepOnce() bool {
