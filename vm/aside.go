@@ -10,22 +10,23 @@ import (
 
 // An aside is a task as it stood before a call that is no part of its program.
 type aside struct {
-	state       interp.State
-	status      Status
-	note        []byte
-	steps, paid uint64
-	long        *longInstr
-	err         *Error
-	env         any
-	survives    bool
+	state                    interp.State
+	status                   Status
+	note                     []byte
+	steps, paid              uint64
+	long                     *longInstr
+	err, thrown              *Error
+	env                      any
+	survives, stopsAtFailure bool
 }
 
 // BeginAside puts the calls under way aside, and stands a task that is not closed at the start of a function
 // which takes nothing. That has env as its [Options.Env], and may run out of memory without closing the task.
 func (t *Task) BeginAside(fn int, env any) {
 	t.rewind()
-	t.aside = &aside{t.state, t.status, t.note, t.steps, t.paid, t.long, t.err, t.opts.Env, t.survives}
-	t.state, t.long, t.opts.Env, t.survives = interp.State{Image: t.prog.image}, nil, env, true
+	t.aside = &aside{t.state, t.status, t.note, t.steps, t.paid, t.long, t.err, t.thrown, t.opts.Env, t.survives, t.stopsAtFailure}
+	t.state, t.long, t.thrown = interp.State{Image: t.prog.image}, nil, nil
+	t.opts.Env, t.survives, t.stopsAtFailure = env, true, false
 	t.standAt(fn)
 }
 
@@ -37,7 +38,7 @@ func (t *Task) EndAside() {
 	t.aside, t.result = nil, heap.Value{}
 	if !t.Closed() {
 		t.state, t.status, t.note, t.steps, t.paid, t.long, t.err = a.state, a.status, a.note, a.steps, a.paid, a.long, a.err
-		t.state.Image, t.opts.Env, t.survives = t.prog.image, a.env, a.survives
+		t.state.Image, t.thrown, t.opts.Env, t.survives, t.stopsAtFailure = t.prog.image, a.thrown, a.env, a.survives, a.stopsAtFailure
 	}
 }
 

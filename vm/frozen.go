@@ -10,16 +10,18 @@ import (
 // A Frozen is a task at one moment, for a debugger to come back to. Unlike a
 // state, it is neither portable nor verified, and so costs only a copy of memory.
 type Frozen struct {
-	prog         *Program
-	heap         *heap.Frozen
-	state        interp.State
-	steps, paid  uint64
-	status       Status
-	note         []byte
-	inside       bool // a long instruction
-	hasConstants bool
-	result       heap.Value
-	err          *Error
+	prog           *Program
+	heap           *heap.Frozen
+	state          interp.State
+	steps, paid    uint64
+	status         Status
+	note           []byte
+	inside         bool // a long instruction
+	hasConstants   bool
+	result         heap.Value
+	err, thrown    *Error
+	failure        *failure
+	stopsAtFailure bool
 }
 
 // Freeze copies a task that is not closed. The task can run on.
@@ -27,6 +29,7 @@ func (t *Task) Freeze() *Frozen {
 	return &Frozen{
 		prog: t.prog, heap: t.heap.Freeze(), state: cloneStack(t.state), steps: t.steps, paid: t.paid, status: t.status,
 		note: t.note, inside: t.long != nil, hasConstants: t.hasConstants, result: t.result, err: t.err,
+		thrown: t.thrown, failure: t.failure, stopsAtFailure: t.stopsAtFailure,
 	}
 }
 
@@ -45,6 +48,7 @@ func (f *Frozen) Thaw(opts Options) (_ *Task, err error) {
 	t.heap, t.state = f.heap.Thaw(), cloneStack(f.state)
 	t.steps, t.paid, t.status, t.note = f.steps, f.paid, f.status, f.note
 	t.hasConstants, t.result, t.err = f.hasConstants, f.result, f.err
+	t.thrown, t.failure, t.stopsAtFailure = f.thrown, f.failure, f.stopsAtFailure
 	if f.inside {
 		t.long = new(longInstr)
 	}

@@ -11,7 +11,7 @@ import (
 // over with [Task.Grow], at no cost. The result has native code of its own, and is for one goroutine.
 func (p *Program) WithTraps(traps bytecode.Traps) *Program {
 	image, _ := interp.Lower(p.layout, traps) // It has not failed before.
-	with := &Program{code: p.code, layout: p.layout, image: image, sites: p.sites, bound: p.bound, traps: traps, trapped: make([]bool, len(p.sites))}
+	with := &Program{code: p.code, layout: p.layout, image: image, sites: p.sites, bound: p.bound, fates: p.fates, traps: traps, trapped: make([]bool, len(p.sites))}
 	for at := range traps {
 		with.trapped[int(image.Funcs[at.Func].Start)+at.PC] = true
 	}

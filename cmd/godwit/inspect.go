@@ -1,12 +1,8 @@
 package main
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -14,8 +10,10 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/godwit-vm/godwit/cmd/internal/look"
+	"github.com/godwit-vm/godwit/cmd/internal/solo"
 	"github.com/godwit-vm/godwit/host"
-	"github.com/godwit-vm/godwit/host/cluster"
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/vm"
 )
 
@@ -25,19 +23,27 @@ func inspectCommand() *cobra.Command {
 		Short: "Show where a snapshot or a running job stands, its variables, and what fills its heap",
 		Example: `  godwit inspect sim.gws
   godwit inspect sim.gws --task 3 --json
+  godwit inspect sim.gws --var energies --json
   godwit inspect sim/3`,
 		Args: arguments(1, 1),
 	}
 	asJSON := jsonFlag(cmd)
 	task := cmd.Flags().String("task", "", "show the task with this `ID`, such as 3, in place of the main task")
+	name := cmd.Flags().String("var", "", "print only the variable `NAME`, whole")
+	frame := cmd.Flags().Int("frame", 0, "with --var, look in call `N`, where 0 is the innermost (default the first that has it)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if !cmd.Flags().Changed("frame") {
+			frame = nil
+		} else if !cmd.Flags().Changed("var") {
+			return hint.Errorf("--frame is for --var").Suggest("add --var NAME, or leave it out to see all calls")
+		}
+		snapshot, task, err := readSnapshot(cmd.Context(), args[0], *task)
+		if err == nil && cmd.Flags().Changed("var") {
+			return aboutFile(args[0], showVariable(snapshot, task, frame, *name, *asJSON))
+		}
 		var in host.Inspection
-		snapshot, err := readFile(args[0])
-		if errors.Is(err, fs.ErrNotExist) && filepath.Ext(args[0]) != ".gws" {
-			job, part, _ := strings.Cut(args[0], "/")
-			in, err = cluster.Default().Inspect(cmd.Context(), job+"/"+cmp.Or(*task, part))
-		} else if err == nil {
-			in, err = host.InspectSnapshot(snapshot, *task)
+		if err == nil {
+			in, err = host.InspectSnapshot(snapshot, strings.TrimPrefix(task, "main"))
 		}
 		if err != nil {
 			return aboutFile(args[0], err)
@@ -48,6 +54,39 @@ func inspectCommand() *cobra.Command {
 		return show(describeInspection(in))
 	}
 	return cmd
+}
+
+// showVariable looks in the frame with that index, or in all if it is nil, and then at the top level.
+func showVariable(snapshot []byte, task string, frame *int, name string, asJSON bool) error {
+	saved, err := solo.Load(snapshot)
+	if err != nil {
+		return err
+	}
+	record, err := look.Record(saved, taskNamed(saved, task))
+	if err != nil {
+		return err
+	}
+	state, _, err := saved.Restore(&record.Saved, saved.Original, vm.Options{})
+	if err != nil {
+		return err
+	}
+	defer state.Close()
+	frames := look.Frames(state)
+	if frame != nil {
+		frames[0], err = look.FrameAt(state, *frame)
+		frames = frames[:1]
+	}
+	if err != nil {
+		return err
+	}
+	v, err := look.Find(saved, frames, name)
+	switch {
+	case err != nil:
+		return err
+	case asJSON:
+		return look.WriteJSON(os.Stdout, v.Value)
+	}
+	return show(printable(v.Value.String()) + "\n")
 }
 
 type inspectReport struct {

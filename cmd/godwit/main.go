@@ -35,9 +35,9 @@ func rootCommand() *cobra.Command {
 		return hint.Errorf("%w", err).Suggest("`%s --help` lists the flags", cmd.CommandPath())
 	})
 	root.AddCommand(
-		runCommand(), repl, resumeCommand(), updateCommand(), keptCommand(), inspectCommand(),
+		runCommand(), repl, resumeCommand(), updateCommand(), keptCommand(), inspectCommand(), debugCommand(),
 		buildCommand(), checkCommand(), disasmCommand(),
-		fmtCommand(), testCommand(), docCommand(), lspCommand(), completionCommand(),
+		fmtCommand(), testCommand(), docCommand(), lspCommand(), dapCommand(), completionCommand(),
 		hostCommand(), hostsCommand(), psCommand(), migrateCommand(),
 		pauseCommand(), killCommand(), takeoverCommand(), drainCommand(),
 		logsCommand(), waitCommand(), attachCommand(), fetchCommand(),

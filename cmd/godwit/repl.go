@@ -20,6 +20,7 @@ import (
 
 	"github.com/godwit-vm/godwit/host"
 	"github.com/godwit-vm/godwit/host/cluster"
+	"github.com/godwit-vm/godwit/internal/lang/symbol"
 )
 
 // notForSessions are the flags of run that concern the end of a job, or its checkpoints.
@@ -27,11 +28,13 @@ var notForSessions = []string{"checkpoint", "every", "pause-after", "steps", "st
 
 func replCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "repl [FILE]",
+		Use:   "repl [FILE|JOB]",
 		Short: "Type code and see its values (also plain `godwit`)",
-		Long:  "Run entries from the terminal or a pipe. FILE, a saved session or a .gw file, is loaded first.\n\n" + replHelp,
+		Long: "Run entries from the terminal or a pipe. FILE, a saved session or a .gw file, is loaded first.\n" +
+			"Of a saved job, or of one that is running, a copy is opened.\n\n" + replHelp + "\n" + copyHelp,
 		Example: `  godwit repl
   godwit repl work.gws --local-hosts far
+  godwit repl sim.gws --task 3
   echo 'math.sqrt(2)' | godwit`,
 		Args: arguments(0, 1),
 	}
@@ -42,8 +45,10 @@ func replCommand() *cobra.Command {
 			cmd.Flags().AddFlag(flag)
 		}
 	})
+	r := &repl{flags: cmd.Flags()}
+	cmd.Flags().StringVar(&r.task, "task", "", "in a copy of a job, start in the task with this `ID` (default the one that failed, or the main one)")
+	cmd.Flags().StringVar(&r.source, sourceFlag, "", sourceHelp)
 	cmd.RunE = func(_ *cobra.Command, args []string) (err error) {
-		r := new(repl)
 		r.jobOptions, r.runOptions, err = flags.options()
 		if err != nil {
 			return err
@@ -53,14 +58,30 @@ func replCommand() *cobra.Command {
 	return cmd
 }
 
+// A session runs entries: it is a *cluster.Session or a *jobCopy.
+type session interface {
+	Enter(ctx context.Context, text, path string) error
+	TypeOf(expression string) (string, error)
+	Index(text string, cursor int) (*symbol.Index, error)
+	Host() string
+	Save(ctx context.Context, path string) error
+	Finish(ctx context.Context) error
+	Over() <-chan struct{}
+	Err() error
+	Stop()
+	Close()
+}
+
 type repl struct {
-	jobOptions host.Options
-	runOptions cluster.RunOptions
-	session    *cluster.Session
-	in         input
-	atTerminal bool
-	typed      string // The lines of an unfinished entry.
-	out        screen
+	flags        *pflag.FlagSet
+	task, source string
+	jobOptions   host.Options
+	runOptions   cluster.RunOptions
+	session      session
+	in           input
+	atTerminal   bool
+	typed        string // The lines of an unfinished entry.
+	out          screen
 }
 
 // A screen knows whether a program has left a line unfinished, which the prompt would wipe.
@@ -99,18 +120,13 @@ func (r *repl) run(args []string) (err error) {
 	ctx, stop := signal.NotifyContext(context.Background(), append(others, syscall.SIGHUP)...)
 	defer stop()
 
-	r.atTerminal = term.IsTerminal(int(os.Stdin.Fd()))
-	if !r.atTerminal {
-		r.in = newPipe(os.Stdin)
-	} else {
-		r.in, err = newKeyboard(historyFile(), r)
-		if err != nil {
-			return err
-		}
+	r.in, r.atTerminal, err = openInput(historyFile("repl"), r)
+	if err != nil {
+		return err
 	}
 	defer r.in.close()
 	r.runOptions.Stem, r.runOptions.Stdout, r.runOptions.Stderr = "repl", r.out.writer(os.Stdout), r.out.writer(os.Stderr)
-	r.jobOptions.System.Input = r.serveInput
+	r.jobOptions.System.Input = inputFrom(r.in)
 	if err := r.open(nil); err != nil {
 		return err
 	}
@@ -119,7 +135,7 @@ func (r *repl) run(args []string) (err error) {
 		fmt.Fprintln(os.Stderr, "Godwit. :help lists the commands, and Ctrl-D leaves.")
 	}
 	for _, file := range args {
-		if err := r.interruptibly(ctx, interrupts, func(ctx context.Context) error { return r.load(ctx, file) }); err != nil {
+		if err := r.interruptibly(ctx, interrupts, func(ctx context.Context) error { return r.load(ctx, file, r.task) }); err != nil {
 			return err
 		}
 	}
@@ -132,9 +148,9 @@ func (r *repl) run(args []string) (err error) {
 	return err
 }
 
-func historyFile() string {
+func historyFile(command string) string {
 	if folder := cluster.Default().Folder(); folder != "" {
-		return filepath.Join(folder, "repl", "history")
+		return filepath.Join(folder, command, "history")
 	}
 	return ""
 }
@@ -150,11 +166,15 @@ func (r *repl) open(snapshot []byte) (err error) {
 	if err != nil {
 		return err
 	}
+	r.replace(session)
+	return session.Start(cluster.Default(), r.runOptions)
+}
+
+func (r *repl) replace(s session) {
 	if r.session != nil {
 		r.session.Close()
 	}
-	r.session = session
-	return session.Start(cluster.Default(), r.runOptions)
+	r.session = s
 }
 
 // interruptibly calls work with a context that also ends at Ctrl-C, or with the session.

@@ -12,6 +12,7 @@ import (
 	"unicode"
 
 	"github.com/godwit-vm/godwit/cmd/internal/manual"
+	"github.com/godwit-vm/godwit/cmd/internal/solo"
 	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/internal/lang/symbol"
 	"github.com/godwit-vm/godwit/lang/source"
@@ -24,7 +25,7 @@ Tab completes, Up recalls, Ctrl-C stops the running entry, and Ctrl-D leaves.
   :doc NAME     what a name is; with no name, all that the library has
   :time CODE    run it, and say how long it took
   :save F.gws   save the session: its variables, functions and tasks
-  :load F       go on from a saved session, or run a .gw file as one entry
+  :load F       go on from a saved session, open a copy of a job, or run a .gw file as one entry
   :help         this text
   :quit         leave
 
@@ -48,8 +49,17 @@ func (r *repl) command(ctx context.Context, name, rest string) error {
 	if example := operands[name]; example != "" && rest == "" {
 		return hint.Errorf("%s needs something after it", name).Suggest("write it like `%s %s`", name, example)
 	}
+	copied, inCopy := r.session.(*jobCopy)
+	if slices.Contains(copyCommands, name) && !inCopy {
+		return hint.Errorf("%s is for a copy of a job", name).Suggest("`:load F.gws` opens one")
+	} else if slices.Contains(copyCommands, name) {
+		return copied.command(name, rest)
+	}
 	switch name {
 	case ":help", ":h", ":?":
+		if inCopy {
+			return show(replHelp + "\n" + copyHelp)
+		}
 		return show(replHelp)
 	case ":quit", ":q", ":exit":
 		return io.EOF
@@ -72,9 +82,16 @@ func (r *repl) command(ctx context.Context, name, rest string) error {
 	case ":save":
 		return r.save(ctx, pathIn(rest))
 	case ":load":
-		return r.load(ctx, pathIn(rest))
+		return r.load(ctx, pathIn(rest), "")
 	}
-	return hint.Errorf("there is no command %q", name).Suggest("the commands are %s", strings.Join(replCommands, " "))
+	return hint.Errorf("there is no command %q", name).Suggest("the commands are %s", strings.Join(r.commands(), " "))
+}
+
+func (r *repl) commands() []string {
+	if _, inCopy := r.session.(*jobCopy); inCopy {
+		return slices.Concat(replCommands, copyCommands)
+	}
+	return slices.Clone(replCommands)
 }
 
 // pathIn takes a path as a shell user would write it: perhaps in quotes, or under ~.
@@ -97,15 +114,31 @@ func (r *repl) save(ctx context.Context, path string) error {
 	return r.session.Save(ctx, path)
 }
 
-func (r *repl) load(ctx context.Context, path string) error {
-	data, err := readFile(path)
+func (r *repl) load(ctx context.Context, path, task string) error {
+	if isSource(path) {
+		data, err := readFile(path)
+		if err != nil {
+			return err
+		}
+		return r.session.Enter(ctx, source.NewFile(path, path, data).Text, path)
+	}
+	data, task, err := readSnapshot(ctx, path, task)
 	if err != nil {
 		return err
 	}
-	if isSource(path) {
-		return r.session.Enter(ctx, source.NewFile(path, path, data).Text, path)
+	saved, err := solo.Load(data)
+	if err != nil {
+		return aboutFile(path, err)
 	}
-	return aboutFile(path, r.open(data))
+	if saved.Job.Entries != nil {
+		return aboutFile(path, r.open(data))
+	}
+	copied, err := r.openCopy(saved, path, task)
+	if err != nil {
+		return aboutFile(path, err)
+	}
+	r.replace(copied)
+	return nil
 }
 
 // doc looks first among the session's own names, since they hide the library's.
@@ -149,7 +182,7 @@ func (r *repl) choices(before string) (word string, choices []string) {
 	if name, rest, ok := cutCommand(before); ok && r.typed == "" {
 		switch {
 		case strings.HasSuffix(before, name) && rest == "":
-			return name, slices.Clone(replCommands)
+			return name, r.commands()
 		case name == ":load" || name == ":save":
 			return filesLike(rest)
 		}

@@ -59,13 +59,24 @@ func isUnfinished(in input, entry string) bool {
 	return lang.Unfinished(entry) || in.resumes(entry)
 }
 
-// serveInput does the system call of os.input.
-func (r *repl) serveInput(ctx context.Context, _ stdlib.Input) (stdlib.Reply, error) {
-	line, err := r.in.programLine(ctx)
-	if errors.Is(err, io.EOF) {
-		return stdlib.Reply{Absent: true}, nil
+// openInput returns standard input, with a history and completion if it is a terminal.
+func openInput(history string, complete readline.AutoCompleter) (in input, atTerminal bool, err error) {
+	if !term.IsTerminal(int(os.Stdin.Fd())) {
+		return newPipe(os.Stdin), false, nil
 	}
-	return stdlib.Reply{Body: []byte(line)}, err
+	in, err = newKeyboard(history, complete)
+	return in, true, err
+}
+
+// inputFrom returns what does the system call of os.input.
+func inputFrom(in input) func(context.Context, stdlib.Input) (stdlib.Reply, error) {
+	return func(ctx context.Context, _ stdlib.Input) (stdlib.Reply, error) {
+		line, err := in.programLine(ctx)
+		if errors.Is(err, io.EOF) {
+			return stdlib.Reply{Absent: true}, nil
+		}
+		return stdlib.Reply{Body: []byte(line)}, err
+	}
 }
 
 // keys lets the editor and programs share the terminal. A read cannot be

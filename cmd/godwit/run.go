@@ -34,19 +34,7 @@ func runCommand() *cobra.Command {
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		flags.wayOn.args = os.Args[1:]
 		return flags.run(args[0], func(options host.Options) (*host.Job, error) {
-			program, err := loadProgram(args[0])
-			if err != nil {
-				return nil, err
-			}
-			options.Params, err = parseParams(args[1:])
-			if err != nil {
-				return nil, err
-			}
-			job, err := program.Start(options)
-			if errors.Is(err, host.ErrBadParam) {
-				err = hint.Errorf("%w", err).Suggest("`godwit run %s --help` lists the params", args[0])
-			}
-			return job, err
+			return startProgram(args[0], args[1:], options)
 		})
 	}
 	plainHelp := cmd.HelpFunc()
@@ -60,6 +48,22 @@ func runCommand() *cobra.Command {
 		plainHelp(cmd, args)
 	})
 	return cmd
+}
+
+func startProgram(file string, params []string, options host.Options) (*host.Job, error) {
+	program, err := loadProgram(file)
+	if err != nil {
+		return nil, err
+	}
+	options.Params, err = parseParams(params)
+	if err != nil {
+		return nil, err
+	}
+	job, err := program.Start(options)
+	if errors.Is(err, host.ErrBadParam) {
+		err = hint.Errorf("%w", err).Suggest("`godwit run %s --help` lists the params", file)
+	}
+	return job, err
 }
 
 func resumeCommand() *cobra.Command {

@@ -144,7 +144,16 @@ func (c *Cluster) History(ctx context.Context, job string) (History, error) {
 
 // Inspect says where a running task stands and what it holds. The task is a job's
 // main one, one such as "sim/3", or a sweep's point. It takes a copy of the whole job or point.
-func (c *Cluster) Inspect(ctx context.Context, task string) (in host.Inspection, err error) {
+func (c *Cluster) Inspect(ctx context.Context, task string) (host.Inspection, error) {
+	snapshot, id, err := c.Snapshot(ctx, task)
+	if err != nil {
+		return host.Inspection{}, err
+	}
+	return host.InspectSnapshot(snapshot, id)
+}
+
+// Snapshot returns a copy of the running job or point that a task is in, and the task's id in that.
+func (c *Cluster) Snapshot(ctx context.Context, task string) (snapshot []byte, id string, err error) {
 	job, task, _ := strings.Cut(task, "/")
 	var point string
 	if task != "" {
@@ -152,9 +161,6 @@ func (c *Cluster) Inspect(ctx context.Context, task string) (in host.Inspection,
 			point, task, _ = strings.Cut(task, "/") // Each point of a sweep is a job of its own.
 		}
 	}
-	snapshot, err := askJob(ctx, c, job, point, rpc.Save{})
-	if err != nil {
-		return in, err
-	}
-	return host.InspectSnapshot(snapshot.Bulk, task)
+	saved, err := askJob(ctx, c, job, point, rpc.Save{})
+	return saved.Bulk, task, err
 }

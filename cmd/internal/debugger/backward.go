@@ -81,7 +81,7 @@ func (d *Debugger) arriveBack(ctx context.Context, stop Stop, found bool, err er
 }
 
 // BackIn takes the job back to where a task began its last statement.
-func (d *Debugger) BackIn(ctx context.Context, task string) (Stop, error) {
+func (d *Debugger) BackIn(ctx context.Context, task string, _ look.Frame) (Stop, error) {
 	return d.backTo(ctx, task, anyDepth)
 }
 

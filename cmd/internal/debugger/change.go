@@ -13,7 +13,14 @@ import (
 )
 
 // A Change is of the value of an expression, as literals that may be cut short. From is empty if it had none.
-type Change struct{ From, To string }
+type Change struct{ Expression, From, To string }
+
+func (c Change) String() string {
+	if c.From == "" {
+		return c.Expression + " is about to become " + c.To
+	}
+	return c.Expression + " is about to change from " + c.From + " to " + c.To
+}
 
 // A watch is an expression in one call, with the value that it has now.
 type watch struct {
@@ -54,7 +61,7 @@ func (d *Debugger) LastChange(ctx context.Context, task string, f look.Frame, te
 		found, err = d.lastDifference(ctx, w)
 	}
 	stop, err := d.arriveBack(ctx, Stop{Reason: Changing, Task: task}, found, err)
-	return stop, Change{d.read(ctx, w).literal, w.literal}, err
+	return stop, Change{text, d.read(ctx, w).literal, w.literal}, err
 }
 
 // mostGuarded is the longest literal that native code compares a variable with.

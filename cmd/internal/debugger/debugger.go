@@ -115,24 +115,32 @@ func (d *Debugger) Frames(task string) ([]look.Frame, error) {
 // Globals returns the top-level variables that a call can see.
 func (d *Debugger) Globals(f look.Frame) []look.Variable { return look.Globals(d.saved, f.Task) }
 
+// A Result is the value of an expression.
+type Result struct {
+	Value vm.Value
+	Void  bool
+	// Holder has the value, until it is closed.
+	Holder *vm.Task
+}
+
 // Evaluate runs an expression on a copy of a call's task, so that the job's history stays true.
-// It returns the copy, which must be closed, and which has the value until it is.
-func (d *Debugger) Evaluate(ctx context.Context, f look.Frame, text string) (value vm.Value, isVoid bool, holder *vm.Task, err error) {
+func (d *Debugger) Evaluate(ctx context.Context, f look.Frame, text string) (Result, error) {
 	e, err := look.Compile(d.plain, d.source, f.Site().Func, f.Vars(), text, false)
 	if err != nil {
-		return value, false, nil, err
+		return Result{}, err
 	}
-	holder, err = e.Ready(f)
+	result := Result{Void: e.Void}
+	result.Holder, err = e.Ready(f)
 	if err != nil {
-		return value, false, nil, err
+		return Result{}, err
 	}
 	aside := solo.NewAside(d.saved, d.options)
 	defer aside.Close()
-	if err := aside.Call(ctx, holder, e.Func, func(v vm.Value) { value = v }); err != nil {
-		holder.Close()
-		return value, false, nil, err
+	if err := aside.Call(ctx, result.Holder, e.Func, func(v vm.Value) { result.Value = v }); err != nil {
+		result.Holder.Close()
+		return Result{}, err
 	}
-	return value, e.Void, holder, nil
+	return result, nil
 }
 
 // adopt makes an expression's code a part of the program that the job runs.

@@ -37,7 +37,7 @@ func (d *Debugger) Begin(ctx context.Context) (Stop, error) {
 	if t == nil || t.VM.Steps() > 0 || d.atStatement(t) {
 		return d.Here(), nil
 	}
-	return d.StepIn(ctx, t.ID)
+	return d.StepIn(ctx, t.ID, look.Frame{})
 }
 
 // Proceed is Continue for a job that has not stopped yet, so that a breakpoint where it stands counts.
@@ -53,7 +53,7 @@ func (d *Debugger) atStatement(t *solo.Task) bool {
 }
 
 // StepIn runs the job until a task comes to another statement, or else ends and any other does.
-func (d *Debugger) StepIn(ctx context.Context, task string) (Stop, error) {
+func (d *Debugger) StepIn(ctx context.Context, task string, _ look.Frame) (Stop, error) {
 	return d.forward(ctx, lookout{
 		traps: func(t *solo.Task) (*vm.Program, int) {
 			if d.follows(task, t) {

@@ -197,7 +197,9 @@ func (c *Copy) takeBack(f Frame, locals map[int]bytecode.Reg, entry int) (err er
 func (c *Copy) TypeOf(expression string) (string, error) { return c.session.TypeOf(expression) }
 
 // Index says what the names in some text would stand for in the next entry, and what could stand at the cursor.
-func (c *Copy) Index(text string, cursor int) (*symbol.Index, error) { return c.session.Index(text, cursor) }
+func (c *Copy) Index(text string, cursor int) (*symbol.Index, error) {
+	return c.session.Index(text, cursor)
+}
 
 // Close frees the copy.
 func (c *Copy) Close() {

@@ -70,10 +70,13 @@ func absent(c *vm.Call) {
 	c.Throw("denied", "%s is a function of the program that embeds this one, which is not running", c.Name())
 }
 
-// Memory returns the limit for a task: the one given, or else the snapshot's, or else what `godwit run` would have.
+// Memory returns the limit for a task: the one given, or else the snapshot's, or else the default.
 func (s *Saved) Memory(given uint64) uint64 {
-	return cmp.Or(given, s.Job.MaxMemory, uint64(machine.Memory()/3))
+	return cmp.Or(given, s.Job.MaxMemory, DefaultMemory())
 }
+
+// DefaultMemory returns the limit that `godwit run` has unless it is given one.
+func DefaultMemory() uint64 { return uint64(machine.Memory() / 3) }
 
 // Restore verifies and loads a task, for the program Growing or one that extends it.
 func (s *Saved) Restore(saved *wire.Checkpoint, p *vm.Program, options vm.Options) (*vm.Task, wire.Task, error) {
