@@ -42,10 +42,17 @@ func cloneStack(s interp.State) interp.State {
 func (f *Frozen) Size() int { return f.heap.Size() + 8*len(f.state.Regs) + 4*len(f.state.Calls) }
 
 // Thaw returns a new task that stands as the frozen one did, and has its limit of memory.
-func (f *Frozen) Thaw(opts Options) (_ *Task, err error) {
-	t := f.prog.emptyTask(opts)
+// It closes old, which may be nil, and takes over its memory. With an error, the new task is closed.
+func (f *Frozen) Thaw(opts Options, old *Task) (t *Task, err error) {
+	t = f.prog.emptyTask(opts)
+	if old != nil {
+		old.dropLong()
+		t.heap, old.heap = old.heap, t.heap
+		old.Close()
+	}
+	t.state = cloneStack(f.state)
 	defer t.recoverMemory(&err)
-	t.heap, t.state = f.heap.Thaw(), cloneStack(f.state)
+	t.heap.Thaw(f.heap)
 	t.steps, t.paid, t.status, t.note = f.steps, f.paid, f.status, f.note
 	t.hasConstants, t.result, t.err = f.hasConstants, f.result, f.err
 	t.thrown, t.failure, t.stopsAtFailure = f.thrown, f.failure, f.stopsAtFailure

@@ -100,7 +100,7 @@ func debugAtTerminal(file string, params []string, source string, options host.O
 		return err
 	}
 	defer c.Close()
-	err = c.interruptibly(ctx, func(ctx context.Context) error { return c.arrive(c.Begin(ctx)) })
+	err = c.interruptibly(ctx, c.begin)
 	for !errors.Is(err, io.EOF) && !isClosedPipe(err) && ctx.Err() == nil {
 		if !errors.Is(err, errDiscarded) {
 			report(err)

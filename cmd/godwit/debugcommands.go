@@ -73,6 +73,13 @@ func (*debugConsole) Do(line []rune, cursor int) (endings [][]rune, length int) 
 	return endings, cursor
 }
 
+func (c *debugConsole) begin(ctx context.Context) (err error) {
+	if failure := c.SavedFailure(); failure != "" {
+		err = show(printable("the job was saved before this error: "+failure) + "\n")
+	}
+	return errors.Join(err, c.arrive(c.Begin(ctx)))
+}
+
 func (c *debugConsole) obey(ctx context.Context, line string) error {
 	word, rest, _ := cutCommand(line)
 	if word == "" || strings.HasPrefix(word, "#") {
@@ -235,9 +242,7 @@ func (c *debugConsole) toLastChange(ctx context.Context, f look.Frame, watched s
 
 func (c *debugConsole) print(ctx context.Context, f look.Frame, text string) error {
 	result, err := c.Evaluate(ctx, f, text)
-	if failure, ok := errors.AsType[*host.Failure](err); ok {
-		return &host.Failure{Kind: failure.Kind, Message: failure.Message, Trace: failure.Trace[:max(0, strings.LastIndexByte(failure.Trace, '\n'))]}
-	} else if err != nil {
+	if err != nil {
 		return err
 	}
 	defer result.Holder.Close()

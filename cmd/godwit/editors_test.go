@@ -18,11 +18,25 @@ func TestNeovim(t *testing.T) {
 	if _, err := exec.LookPath("nvim"); err != nil && os.Getenv("CI") != "true" {
 		t.Skip("nvim is not on the path")
 	}
+	driveEditor(t, "testdata/neovim.txtar", "godwit.lua")
+}
+
+func TestEmacsDebugs(t *testing.T) {
+	probe := exec.Command("emacs", "--batch", "--eval", `(kill-emacs (if (locate-library "dap-mode") 0 1))`)
+	if probe.Run() != nil && os.Getenv("CI") != "true" {
+		t.Skip("emacs with dap-mode is not installed")
+	}
+	driveEditor(t, "testdata/emacs.txtar", "godwit-dap.el")
+}
+
+// driveEditor runs a script in which $PLUGIN is one of the manual's files.
+func driveEditor(t *testing.T, script, plugin string) {
+	t.Parallel()
 	testscript.Run(t, testscript.Params{
-		Files: []string{"testdata/neovim.txtar"},
+		Files: []string{script},
 		Setup: func(env *testscript.Env) error {
-			plugin, err := filepath.Abs("../../docs/editors/godwit.lua")
-			env.Setenv("PLUGIN", plugin)
+			path, err := filepath.Abs("../../docs/editors/" + plugin)
+			env.Setenv("PLUGIN", path)
 			env.Setenv("HOME", env.WorkDir)
 			return err
 		},

@@ -58,8 +58,8 @@ func replCommand() *cobra.Command {
 	return cmd
 }
 
-// A session runs entries: it is a *cluster.Session or a *jobCopy.
-type session interface {
+// A replSession runs entries: it is a *cluster.Session or a *jobCopy.
+type replSession interface {
 	Enter(ctx context.Context, text, path string) error
 	TypeOf(expression string) (string, error)
 	Index(text string, cursor int) (*symbol.Index, error)
@@ -77,7 +77,7 @@ type repl struct {
 	task, source string
 	jobOptions   host.Options
 	runOptions   cluster.RunOptions
-	session      session
+	session      replSession
 	in           input
 	atTerminal   bool
 	typed        string // The lines of an unfinished entry.
@@ -170,7 +170,7 @@ func (r *repl) open(snapshot []byte) (err error) {
 	return session.Start(cluster.Default(), r.runOptions)
 }
 
-func (r *repl) replace(s session) {
+func (r *repl) replace(s replSession) {
 	if r.session != nil {
 		r.session.Close()
 	}

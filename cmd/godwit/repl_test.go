@@ -257,3 +257,34 @@ func TestSessionInATerminal(t *testing.T) {
 		t.Errorf("the history's folder is %v (error %v)", info, err)
 	}
 }
+
+func TestARunningJobIsOpenedAsACopy(t *testing.T) {
+	r := newRig(t)
+	program := "fn idle(n: int) { let seen = [n]; task.receive(\"never\", timeout=1e6) }\nlet t = spawn idle(7)\nlet on = true\nprint(\"ready\")\nwhile on { sleep(0.01) }\ntask.cancel(t)\nprint(\"forked\")\n"
+	r.check(os.WriteFile(r.path("live.gw"), []byte(program), 0o600))
+	r.start("run", r.path("live.gw"), "--name", "live").says("ready")
+	r.until("the task to wait", func() bool {
+		p := r.start("inspect", "live/1", "--var", "seen", "--json")
+		return p.wait() == 0 && p.output() == "[7]\n"
+	})
+	s := r.session("repl", "live/1")
+	s.gives("seen[0] * n", "49\n")
+	s.gives(":task main\non = false\n:save " + r.path("fork.gws"))
+	s.ends(0)
+	r.start("resume", r.path("fork.gws")).exits(0).says("forked")
+	r.start("inspect", "live", "--var", "on").exits(0).says("true")
+}
+
+func TestAJobOfFormat1IsOpenedWithOrWithoutItsSource(t *testing.T) {
+	r := newRig(t)
+	s := r.session("repl", "testdata/frozen/values.1.gws")
+	s.gives("seen.add(9); (seen, ring.next.value, pair.right, descend(3))", "(set([3, 1, 9]), 2, 2.5, 4)")
+	s.gives("label = \"forked\"\n:save " + r.path("fork.gws"))
+	s.ends(0)
+	r.start("resume", r.path("fork.gws")).exits(0).says("forked Node(")
+
+	s = r.session("repl", "testdata/frozen/values.1.gws", "--source", "testdata/frozen/values.gw")
+	s.gives("Node(3, ring).next.value + counter()()", "2\n")
+	s.ends(0)
+	r.start("repl", "testdata/frozen/values.1.gws", "--source", "testdata/spin.gw").exits(exitUsage).says("is not the source")
+}

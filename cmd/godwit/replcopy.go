@@ -66,8 +66,8 @@ func (r *repl) openCopy(saved *solo.Saved, origin, task string) (*jobCopy, error
 }
 
 func (c *jobCopy) greet(hasSource bool) {
-	if ledger := c.saved.Ledger; ledger != nil && ledger.Stop != nil {
-		fmt.Fprintln(os.Stderr, printable("It has failed: "+ledger.Stop.Message))
+	if failure := c.saved.Failure(); failure != "" {
+		fmt.Fprintln(os.Stderr, printable("The job was saved before this error: "+failure))
 	}
 	if !hasSource {
 		fmt.Fprintln(os.Stderr, "It has no source, so methods, constructors and unused functions are missing. --"+sourceFlag+" FILE gives them.")

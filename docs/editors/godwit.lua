@@ -19,3 +19,10 @@ vim.api.nvim_create_autocmd({ "BufRead", "BufNewFile" }, {
     end
   end,
 })
+
+-- With the plugin nvim-dap, :lua require("dap").continue() debugs the current file.
+local has_dap, dap = pcall(require, "dap")
+if has_dap then
+  dap.adapters.godwit = { type = "executable", command = "godwit", args = { "dap" } }
+  dap.configurations.godwit = { { type = "godwit", request = "launch", name = "This file", program = "${file}" } }
+end

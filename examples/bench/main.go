@@ -28,6 +28,7 @@ var sections = []section{
 	{"speed", (*bench).speed}, {"extra", (*bench).extra}, {"memory", (*bench).memory}, {"checkpoint", (*bench).checkpoint},
 	{"startup", (*bench).startup}, {"small-task", (*bench).smallTask}, {"scaling", (*bench).scaling},
 	{"calls", (*bench).calls}, {"tasks", (*bench).tasks}, {"placement", (*bench).placement}, {"sweep", (*bench).sweep},
+	{"debug", (*bench).debug},
 }
 
 // A bench is one run of the command.

@@ -9,8 +9,10 @@ import (
 
 // A trial is a command to measure.
 type trial struct {
-	argv []string
-	want string // its output
+	argv      []string
+	input     string
+	want      string // its output
+	wantsPart bool   // want need only be in its output
 	// If it times itself, its output is instead the seconds of the part that counts.
 	timesItself bool
 }
@@ -23,7 +25,7 @@ type result struct {
 func (t trial) run() (result, error) {
 	var stderr strings.Builder
 	cmd := exec.Command(t.argv[0], t.argv[1:]...)
-	cmd.Stderr = &stderr
+	cmd.Stdin, cmd.Stderr = strings.NewReader(t.input), &stderr
 	out, err := cmd.Output()
 	if err != nil {
 		return result{}, fmt.Errorf("%s: %w\n%s", cmd, err, &stderr)
@@ -34,7 +36,7 @@ func (t trial) run() (result, error) {
 		if _, err := fmt.Sscan(text, &r.seconds); err != nil {
 			return r, fmt.Errorf("%s printed %q, not a time", cmd, text)
 		}
-	} else if text != t.want {
+	} else if text != t.want && !(t.wantsPart && strings.Contains(text, t.want)) {
 		return r, fmt.Errorf("%s printed %q, not %q", cmd, text, t.want)
 	}
 	return r, nil

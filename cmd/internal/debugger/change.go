@@ -52,7 +52,7 @@ func (d *Debugger) LastChange(ctx context.Context, task string, f look.Frame, te
 	var whole string
 	err = e.Peek(ctx, d.plain, f, func(v vm.Value) { w.reading, value, whole = readingOf(v), v, v.Brief(mostGuarded) })
 	if err != nil {
-		return d.Here(), Change{}, err
+		return d.Here(), Change{}, withoutOwnLine(err)
 	}
 	var found bool
 	if traps, matters := d.assignments(w, f, text, value.Type(), whole); traps != nil {

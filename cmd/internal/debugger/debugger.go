@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/godwit-vm/godwit/cmd/internal/look"
@@ -83,6 +84,9 @@ func New(saved *solo.Saved, source *wire.Program, first string, options solo.Opt
 // Close ends the job.
 func (d *Debugger) Close() { d.job.Close() }
 
+// SavedFailure returns the message of the error that the job was saved just before, or "".
+func (d *Debugger) SavedFailure() string { return d.saved.Failure() }
+
 // Tasks returns the ids of those that have not ended, and of the main one.
 func (d *Debugger) Tasks() []string { return d.job.Tasks() }
 
@@ -138,9 +142,17 @@ func (d *Debugger) Evaluate(ctx context.Context, f look.Frame, text string) (Res
 	defer aside.Close()
 	if err := aside.Call(ctx, result.Holder, e.Func, func(v vm.Value) { result.Value = v }); err != nil {
 		result.Holder.Close()
-		return Result{}, err
+		return Result{}, withoutOwnLine(err)
 	}
 	return result, nil
+}
+
+// withoutOwnLine drops the end of a failure's trace, which only points at the expression.
+func withoutOwnLine(err error) error {
+	if f, ok := errors.AsType[*host.Failure](err); ok {
+		return &host.Failure{Kind: f.Kind, Message: f.Message, Trace: f.Trace[:max(0, strings.LastIndexByte(f.Trace, '\n'))]}
+	}
+	return err
 }
 
 // adopt makes an expression's code a part of the program that the job runs.

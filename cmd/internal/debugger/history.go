@@ -13,7 +13,7 @@ import (
 const (
 	// A copy is made after this much running, so that a step back repeats no more. But copying
 	// may take only a share of the time, so those of a large heap lie further apart.
-	copyEvery, copyShare = 30 * time.Millisecond, 8
+	copyEvery, copyShare = 30 * time.Millisecond, 5
 	// nearEvery is for the end of a way back, from where the next step back will start.
 	nearEvery = 2 * time.Millisecond
 

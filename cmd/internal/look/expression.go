@@ -67,7 +67,7 @@ func (e *Expression) Fits(f Frame) bool {
 
 // Ready returns a copy of a call's task, in which the expression can be run with [solo.Aside.Call].
 func (e *Expression) Ready(f Frame) (*vm.Task, error) {
-	task, err := f.Task.Freeze().Thaw(vm.Options{})
+	task, err := f.Task.Freeze().Thaw(vm.Options{}, nil)
 	if err == nil && f.HasEnded() {
 		err = task.Begin(e.Program.Code().Units[0].Main, nil)
 	}

@@ -7,6 +7,7 @@ import (
 	"iter"
 	"math"
 	"strconv"
+	"strings"
 
 	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/internal/vm/bytecode"
@@ -163,6 +164,9 @@ func writeValue(out *bufio.Writer, v vm.Value) {
 }
 
 func quoted(text string) string {
-	encoded, _ := json.Marshal(text) // A string cannot fail.
-	return string(encoded)
+	var encoded strings.Builder
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(text) // A string cannot fail.
+	return strings.TrimSuffix(encoded.String(), "\n")
 }

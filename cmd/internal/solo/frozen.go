@@ -1,10 +1,9 @@
 package solo
 
 import (
+	"cmp"
 	"maps"
 	"slices"
-
-	"github.com/godwit-vm/godwit/vm"
 )
 
 // A Frozen is a job at one moment. Two share the copies of the tasks that did not run between them.
@@ -54,28 +53,27 @@ func (f *Frozen) Size(earlier *Frozen) (bytes int) {
 	return bytes
 }
 
-// Thaw takes the job to the moment of one of its copies. If there is no memory for that, it stays as it is.
-func (j *Job) Thaw(f *Frozen) error {
-	next, kept := f.state.clone(), map[*vm.Task]bool{}
-	for id, t := range next.tasks {
-		if old := j.tasks[id]; old != nil && old.frozen == t.frozen {
-			t.VM, t.world, kept[old.VM] = old.VM, old.world, true
+// Thaw takes the job to the moment of one of its copies. If the system has no memory for that, the job is Over.
+func (j *Job) Thaw(f *Frozen) (err error) {
+	old := j.tasks
+	j.state = f.state.clone()
+	for id, t := range j.tasks {
+		was := cmp.Or(old[id], &Task{})
+		delete(old, id)
+		if was.frozen == t.frozen {
+			t.VM, t.world = was.VM, was.world
+			t.world.serve(t)
 			continue
 		}
-		var err error
-		t.VM, err = t.frozen.Thaw(j.settle(t))
-		if err != nil {
-			return err
+		var problem error
+		t.VM, problem = t.frozen.Thaw(j.settle(t), was.VM)
+		if problem != nil {
+			t.frozen, err = nil, problem
+			j.finish(err)
 		}
 	}
-	for _, t := range next.tasks {
-		t.world.serve(t)
+	for _, t := range old {
+		t.VM.Close()
 	}
-	for _, old := range j.tasks {
-		if !kept[old.VM] {
-			old.VM.Close()
-		}
-	}
-	j.state = next
-	return nil
+	return err
 }

@@ -70,6 +70,14 @@ func absent(c *vm.Call) {
 	c.Throw("denied", "%s is a function of the program that embeds this one, which is not running", c.Name())
 }
 
+// Failure returns the message of the error that the job was saved just before, or "".
+func (s *Saved) Failure() string {
+	if s.Ledger == nil || s.Ledger.Stop == nil {
+		return ""
+	}
+	return s.Ledger.Stop.Message
+}
+
 // Memory returns the limit for a task: the one given, or else the snapshot's, or else the default.
 func (s *Saved) Memory(given uint64) uint64 {
 	return cmp.Or(given, s.Job.MaxMemory, DefaultMemory())

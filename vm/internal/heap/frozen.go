@@ -1,6 +1,6 @@
 package heap
 
-import "bytes"
+import "github.com/godwit-vm/godwit/vm/internal/pages"
 
 // A Frozen is a copy of a heap's memory as it lay, for this process only.
 type Frozen struct {
@@ -12,16 +12,22 @@ type Frozen struct {
 // Freeze copies the heap, garbage and all, which is many times quicker than walking it.
 func (h *Heap) Freeze() *Frozen {
 	h.liftMarks()
-	return &Frozen{layout: h.Layout, limit: h.Limit, room: h.room, mem: bytes.Clone(h.mem[:h.Used()])}
+	mem := make([]byte, h.Used())
+	if h.mapped != nil { // Most of the time would go on faulting pages in.
+		pages.AdviseHuge(mem)
+	}
+	copy(mem, h.mem)
+	return &Frozen{layout: h.Layout, limit: h.Limit, room: h.room, mem: mem}
 }
 
 // Size returns the bytes that the copy takes.
 func (f *Frozen) Size() int { return len(f.mem) }
 
-// Thaw returns a heap like the one that was frozen.
-func (f *Frozen) Thaw() *Heap {
-	h := New(f.layout, f.limit)
-	h.room = f.room
+// Thaw makes a heap like the one that was frozen, in the memory that it already has if that will do.
+func (h *Heap) Thaw(f *Frozen) {
+	*h = Heap{Layout: f.layout, Limit: f.limit, room: f.room, mem: h.mem, mapped: h.mapped}
+	h.use(h.mem)
+	h.Store(TopAt, globalsAt) // Nothing need be kept if it has to grow.
 	if need := uint64(len(f.mem)); need > h.end {
 		h.resize(need)
 	}
@@ -29,5 +35,4 @@ func (f *Frozen) Thaw() *Heap {
 	if threshold := h.Load(ThresholdAt); threshold > h.end && !h.tryResize(threshold) {
 		h.Store(ThresholdAt, h.end)
 	}
-	return h
 }
