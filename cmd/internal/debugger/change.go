@@ -151,7 +151,7 @@ func (d *Debugger) lastAssignment(ctx context.Context, w *watch, trapped *vm.Pro
 		},
 		stops: func(t *solo.Task) bool {
 			_, assigns := traps[t.VM.Site(0)]
-			return assigns && t.ID == w.task && t.VM.Depth() <= deepest && !t.VM.Inside() && d.read(ctx, w).digest != w.digest
+			return assigns && t.ID == w.task && t.VM.Depth() <= deepest && !t.VM.Inside() && d.differs(ctx, w)
 		},
 	}, func(lowest depths) bool { return lowest.reaches(w.task, deepest) })
 }
@@ -163,7 +163,14 @@ func (d *Debugger) lastDifference(ctx context.Context, w *watch) (found bool, er
 	if c == nil {
 		return false, nil
 	}
-	differs, same, found, err := d.sample(ctx, w, c.At, same)
+	differs := c.At
+	err = d.seek(ctx, differs)
+	for err == nil && d.job.Now().Before(same) {
+		if d.differs(ctx, w) {
+			differs, found = d.job.Now(), true
+		}
+		err = d.halve(ctx, same)
+	}
 	// Further back, it is too slow to look between the copies until one of them differs.
 	for !found && err == nil {
 		same = c.At
@@ -172,36 +179,41 @@ func (d *Debugger) lastDifference(ctx context.Context, w *watch) (found bool, er
 			return false, d.seek(ctx, same)
 		}
 		err = d.seek(ctx, c.At)
-		differs, found = c.At, d.read(ctx, w).digest != w.digest
-	}
-	for err == nil {
-		from, until := differs, same
-		differs, same, _, err = d.sample(ctx, w, from, until)
-		if differs == from && same == until {
-			break
-		}
+		differs, found = c.At, d.differs(ctx, w)
 	}
 	if err != nil {
 		return false, err
 	}
-	return true, d.seek(ctx, differs)
+	return true, d.bisect(ctx, w, differs, same)
 }
 
-// sample reads a watch from one moment on, at half the way to until each time, and at last at
-// each instruction. It returns the last moment at which the value differed, and the next that it came to.
-func (d *Debugger) sample(ctx context.Context, w *watch, from, until solo.Moment) (differs, same solo.Moment, found bool, err error) {
-	differs, same = from, until
-	err = d.seek(ctx, from)
-	for now := from; err == nil && now.Before(until); now = d.job.Now() {
-		changed := d.read(ctx, w).digest != w.digest
-		if leap := (until.Steps - now.Steps) / 2; leap > 0 {
-			err = d.pass(ctx, until, now.Steps+leap)
-		} else {
-			err = d.advance(ctx, lookout{}, until, 0)
+func (d *Debugger) differs(ctx context.Context, w *watch) bool { return d.read(ctx, w).digest != w.digest }
+
+// bisect takes the job to an instruction between two moments that gives a watch its value.
+func (d *Debugger) bisect(ctx context.Context, w *watch, differs, same solo.Moment) error {
+	for {
+		err := d.seek(ctx, differs)
+		if err == nil {
+			err = d.halve(ctx, same)
 		}
-		if changed {
-			differs, same, found = now, d.job.Now(), true
+		switch now := d.job.Now(); {
+		case err != nil:
+			return err
+		case now == same:
+			return d.seek(ctx, differs)
+		case d.differs(ctx, w):
+			differs = now
+		default:
+			same = now
 		}
 	}
-	return differs, same, found, err
+}
+
+// halve takes the job half the way to until, or by one instruction if that is near.
+func (d *Debugger) halve(ctx context.Context, until solo.Moment) error {
+	now := d.job.Now()
+	if leap := (until.Steps - now.Steps) / 2; leap > 0 {
+		return d.pass(ctx, until, now.Steps+leap)
+	}
+	return d.advance(ctx, lookout{}, until, 0)
 }

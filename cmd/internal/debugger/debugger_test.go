@@ -325,7 +325,7 @@ func TestGuardsChangeNothing(t *testing.T) {
 	for _, name := range []string{"any", "closures", "copy", "floats", "functions", "errors_caught"} {
 		path := filepath.Join("..", "..", "..", "host", "testdata", "cases", name)
 		r := debugFile(t, vm.EngineEager, path+".gw", nil)
-		never, err := look.Compile(r.plain, r.source, 0, nil, `"a" == "b" or 1 > 2`, true)
+		never, err := look.Compile(r.plain, r.source, 0, nil, `"a" == "b" or math.is_nan(1.0) or sum([1, 2]) > 5`, true)
 		r.check(err)
 		r.adopt(never)
 		b := &Breakpoint{sites: map[bytecode.Site]*look.Expression{}}

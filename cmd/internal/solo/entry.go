@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/godwit-vm/godwit/host"
 	"github.com/godwit-vm/godwit/vm"
 )
 
@@ -50,6 +51,8 @@ func (a *Aside) Call(ctx context.Context, task *vm.Task, fn int, use func(vm.Val
 	}
 	if err == nil && task.Status() == vm.Done {
 		use(task.Result())
+	} else if err == nil {
+		err = &host.ExitError{}
 	}
 	a.leave()
 	return cmp.Or(err, j.Rest())

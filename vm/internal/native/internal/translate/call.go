@@ -117,7 +117,7 @@ func (t *translator) inline(id int, args []*ssa.Value) {
 
 func (t *translator) giveBack() {
 	callee := t.frame
-	if t.guarding != nil {
+	if t.guarding != nil && callee.caller == nil {
 		t.check(ssa.Eq, t.args[0], t.Int(0))
 		return
 	}

@@ -136,7 +136,7 @@ func (t *translator) run(first, last int) {
 		if t.arrive(pc); !t.Reachable() {
 			continue
 		}
-		if t.kept > maxKept {
+		if t.kept > maxKept || t.endsGuard() {
 			t.leave()
 			continue
 		}
@@ -274,7 +274,11 @@ func (t *translator) before() *ssa.State {
 	return t.state
 }
 
-func (t *translator) step() { t.Emit(ssa.Value{Op: ssa.Step, State: t.before()}) }
+func (t *translator) step() {
+	if t.guarding == nil {
+		t.Emit(ssa.Value{Op: ssa.Step, State: t.before()})
+	}
+}
 
 // leave hands this instruction, and all that follows it, to the interpreter.
 func (t *translator) leave() *ssa.Value {

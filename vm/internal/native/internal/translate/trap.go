@@ -1,8 +1,6 @@
 package translate
 
 import (
-	"slices"
-
 	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 	"github.com/godwit-vm/godwit/vm/internal/heap"
 	"github.com/godwit-vm/godwit/vm/internal/native/internal/ssa"
@@ -18,13 +16,13 @@ type guarding struct {
 
 func (t *translator) isTrap(pc int) bool {
 	_, ok := t.traps[bytecode.Site{Func: t.id, PC: pc}]
-	return ok
+	return ok && t.guarding == nil
 }
 
 // trap leaves before the current instruction, unless its guard is false.
 func (t *translator) trap() {
 	guard := t.traps[bytecode.Site{Func: t.id, PC: t.pc}]
-	if guard == nil || !onlyReads(t.Funcs[guard.Func].Code) {
+	if guard == nil {
 		t.leave()
 		return
 	}
@@ -35,11 +33,21 @@ func (t *translator) trap() {
 	t.moveTo(t.pc)
 }
 
-// onlyReads reports whether code takes no step, changes nothing, and ends only at its last instruction.
-func onlyReads(code []bytecode.Instr) bool {
-	return code[len(code)-1].Op == bytecode.Return && !slices.ContainsFunc(code[:len(code)-1], func(in bytecode.Instr) bool {
-		return in.Op.Changes() || in.Op == bytecode.Return || in.Op.Info().Flags&bytecode.SafePoint != 0
-	})
+// endsGuard reports whether the current instruction is in a guard, and is not one that could be done again, in no steps.
+func (t *translator) endsGuard() bool {
+	if t.guarding == nil {
+		return false
+	}
+	switch op := t.in.Op; {
+	case t.isHeader(t.pc):
+		return true
+	case op == bytecode.Call:
+		return !t.shouldInline(int(t.in.Imm), t.values(t.in.Args))
+	case op == bytecode.Return:
+		return t.caller == nil && t.pc < len(t.fn.Code)-1
+	default:
+		return op.Changes() || op == bytecode.CursorNext || op.Info().Flags&bytecode.SafePoint != 0
+	}
 }
 
 // guardedLocal returns the variable that a global stands for in a guard, or nil.
