@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/godwit-vm/godwit/cmd/internal/look"
@@ -98,10 +99,14 @@ func addTaskRow(t *table, id string, task *vm.Task, chosen bool) {
 	t.row(marker(chosen), cmp.Or(id, "main"), describeFrame(look.Frames(task)[0]), waits)
 }
 
-func describeVariables(variables []look.Variable) string {
+// describeVariables leaves out the top-level ones that the call's own hide.
+func describeVariables(globals, locals []look.Variable) string {
 	const briefBytes = 200
+	globals = slices.DeleteFunc(globals, func(global look.Variable) bool {
+		return slices.ContainsFunc(locals, func(local look.Variable) bool { return local.Name == global.Name })
+	})
 	var text strings.Builder
-	for _, v := range variables {
+	for _, v := range slices.Concat(globals, locals) {
 		fmt.Fprintf(&text, "%s: %s = %s\n", v.Name, v.Type, v.Value.Brief(briefBytes))
 	}
 	return printable(text.String())

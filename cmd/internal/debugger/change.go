@@ -187,7 +187,9 @@ func (d *Debugger) lastDifference(ctx context.Context, w *watch) (found bool, er
 	return true, d.bisect(ctx, w, differs, same)
 }
 
-func (d *Debugger) differs(ctx context.Context, w *watch) bool { return d.read(ctx, w).digest != w.digest }
+func (d *Debugger) differs(ctx context.Context, w *watch) bool {
+	return d.read(ctx, w).digest != w.digest
+}
 
 // bisect takes the job to an instruction between two moments that gives a watch its value.
 func (d *Debugger) bisect(ctx context.Context, w *watch, differs, same solo.Moment) error {

@@ -70,8 +70,10 @@ func (s *Session) Inherit(records []*types.Type, vars []*tree.Var) {
 }
 
 func (s *Session) inherit(vars []*tree.Var) {
+	nowhere := source.NewFile("<saved>", "<saved>", nil)
 	for _, v := range vars {
-		s.visible.names[v.Name] = &entity{variable: &variable{Var: v, constant: v.Static, inherited: true}}
+		e := &entity{variable: &variable{Var: v, constant: v.Static, inherited: true}}
+		s.visible.names[v.Name], s.homes[e] = e, nowhere
 	}
 }
 
