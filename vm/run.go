@@ -42,7 +42,8 @@ func (t *Task) drive() {
 	}()
 	// With a native tier, the interpreter stops at each safe point, to be
 	// counted there. So it needs no counters of its own.
-	tiered := t.opts.Engine != EngineInterp && native.Supported() && !(t.watched && t.watch.single)
+	stepping := t.watched && t.watch.single
+	tiered := t.opts.Engine != EngineInterp && native.Supported() && !stepping
 	allowance := uint64(slice)
 	if tiered {
 		allowance = 0

@@ -64,7 +64,8 @@ func Parts(v vm.Value, start int) iter.Seq2[string, vm.Value] {
 			name, part := strconv.Itoa(i), vm.Value.Field
 			if t.Kind == bytecode.KindList {
 				part = vm.Value.Index
-			} else if t.Kind == bytecode.KindRecord {
+			}
+			if t.Kind == bytecode.KindRecord {
 				name = t.Fields[i]
 			}
 			if !yield(name, part(v, i)) {
