@@ -32,6 +32,18 @@ func (s *Server) Ahead(tasks map[string]Saved) map[string]uint64 {
 	return ahead
 }
 
+// SaveAside is [Server.Save] for a snapshot that the journal is not to follow, since it belongs to another.
+func (s *Server) SaveAside(write func() error) error {
+	if s == nil {
+		return write()
+	}
+	if err := s.files.Flush(true); err != nil {
+		return err
+	}
+	s.inputs.keep()
+	return write()
+}
+
 // Forget drops all that some tasks have done, so that they may go on from a save in another way. Their changes stay made.
 func (s *Server) Forget(whose func(task string) bool) {
 	if s == nil {

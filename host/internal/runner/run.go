@@ -177,7 +177,7 @@ func (j *Job) Run(ctx context.Context) (Result, error) {
 	j.mu.Lock()
 	kept := r.result.Kept
 	j.mu.Unlock()
-	if kept {
+	if kept && r.config.Store != nil {
 		r.forgetFinally()
 	}
 	j.mu.Lock()

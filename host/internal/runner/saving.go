@@ -86,7 +86,12 @@ func (r *run) put(to store, take func() snapshot, then func(error)) {
 		write := to()
 		return func() {
 			s, size := take(), 0
-			err := r.Files().Save(s.parts, s.tasks, func() error { return write(s.parts) })
+			var err error
+			if r.config.Store != nil {
+				err = r.Files().Save(s.parts, s.tasks, func() error { return write(s.parts) })
+			} else { // Any journal is that of the snapshot from which the job was resumed.
+				err = r.Files().SaveAside(func() error { return write(s.parts) })
+			}
 			for _, part := range s.parts {
 				size += len(part)
 			}

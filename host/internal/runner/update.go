@@ -191,7 +191,9 @@ func (r *run) update(ctx context.Context, u engine.Update) (report string, err e
 	retried := ledger.FailedIDs(saved)
 	err = await(r.Job, func(answer func(error)) {
 		r.supersede(next, func() snapshot {
-			r.Files().Forget(func(task string) bool { return slices.Contains(retried, task) })
+			if r.config.Store != nil {
+				r.Files().Forget(func(task string) bool { return slices.Contains(retried, task) })
+			}
 			return snapshot{[][]byte{updated.Snapshot}, next.FilesStart().Tasks}
 		}, answer)
 	})
