@@ -41,6 +41,7 @@ func (t *Task) Unwind() {
 	case failed.exhausted:
 		t.endOutOfMemory(&failed.Error)
 	case t.thrown != nil:
+		t.thrown.Trace = failed.Trace
 		t.raiseThrown()
 	default:
 		t.raise(t.regs()[t.site().Args[0]])
@@ -86,18 +87,18 @@ func (t *Task) stopsBefore(describe func() Error) bool {
 	return true
 }
 
-// isFirstUncaught looks for a handler. At the end of a finally block the stack is unwound in part, so it is too late.
-func (t *Task) isFirstUncaught() bool {
+// isFirstUncaught is false at the end of a finally block, since the stack is unwound in part by then.
+func (t *Task) isFirstUncaught() bool { return t.prog.fates()[t.state.PC] != rethrown && !t.Catches() }
+
+// Catches reports whether the task could go on after an error in the instruction at which it stands.
+func (t *Task) Catches() bool {
 	fates := t.prog.fates()
-	if fates[t.state.PC] == rethrown {
-		return false
-	}
 	for depth := t.state.Depth; depth >= 0; depth-- {
 		if fates[t.pcAt(depth)] == caught {
-			return false
+			return true
 		}
 	}
-	return true
+	return false
 }
 
 // A fate is what a function does with an error at one of its instructions.

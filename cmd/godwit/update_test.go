@@ -208,7 +208,10 @@ func TestCaughtFailuresLeaveNoStates(t *testing.T) {
 	m := newMender(t)
 	m.write("sim.gw", `fn work() -> float { return [random.float() for _ in 0..10_000][10_000] }
 fn pass() -> float { return await spawn work() }
-for _ in 0..50 { try { await spawn pass() } catch { } }
+for _ in 0..20 { try { await spawn pass() } catch { } }
+let late = [spawn pass() for _ in 0..20]
+sleep(0.1)
+for t in late { try { await t } catch { } }
 throw "at last"`)
 	m.do(saved, exitFailed, "at last")
 	if tasks := ask[inspectReport](m.rig, "inspect", m.path("sim.gws")).Tasks; len(tasks) > 0 || len(m.read("sim.gws")) > 20_000 {
@@ -441,4 +444,62 @@ func TestADetachedJobKeepsItsFailure(t *testing.T) {
 	m.do("pause sim -o sim.gws", 0)
 	m.edit("[1]", "[0]")
 	m.asStraight(m.do(saved+" --update", 0), "")
+}
+
+func TestALiveUpdateRetriesAFailedTask(t *testing.T) {
+	m := newMender(t)
+	m.write("sim.gw", `fn pick(k: int) -> int { try { return [k][k] } finally { fs.append("log.txt", "x") } }
+let tasks = [spawn pick(k) for k in 0..2]
+while not fs.exists("log.txt") or fs.read("log.txt") != "xx" { sleep(0.01) }
+print("both ended")
+while not fs.exists("go") { sleep(0.01) }
+print([await t for t in tasks])`)
+	run := m.launch(saved + " --name sim").prints("both ended")
+	m.edit("[k][k]", "[k][0]")
+	m.do("update sim sim.gw", 0, "in task 2")
+	m.write("go", "")
+	m.same(run.ends(0)+m.read("log.txt"), "both ended\n[0, 1]\nxxx")
+}
+
+func TestASignalInFinallyLeavesTheFailure(t *testing.T) {
+	m := newMender(t)
+	m.write("sim.gw", `try { print([1][1]) } finally { print("tidying"); sleep(1000) }`)
+	run := m.launch(saved + " --every 10ms").prints("tidying")
+	run.signal(syscall.SIGINT)
+	run.ends(exitFailed, "out of range")
+	m.edit("[1][1]", "[1][0]")
+	m.edit("1000", "0")
+	m.asStraight(m.do(saved+" --update", 0), "")
+}
+
+func TestAJobThatFailsWhileItsHomeSleepsIsKept(t *testing.T) {
+	m := newMender(t)
+	north := m.startHost(native, "north")
+	m.write("sim.gw", "print(host.name())\nsleep(1)\nprint([1][1])")
+	run := m.launch(saved + " --on north").prints("north")
+	run.signal(syscall.SIGSTOP)
+	north.says("has lost its home")
+	run.signal(syscall.SIGCONT)
+	run.ends(exitFailed, "saved as it stood")
+	m.edit("[1][1]", "[1][0]")
+	m.same(m.do(saved+" --update", 0), "1\n")
+}
+
+func TestAResultIsWrittenOnlyOnSuccess(t *testing.T) {
+	m := newMender(t)
+	m.write("sim.gw", `param ok = true
+type Fit { slope: float, notes: [str] }
+assert(ok)
+return Fit(slope=0.5, notes=["a\"b"])`)
+	m.do("run sim.gw ok=false --result r.json", exitFailed)
+	if m.has("r.json") {
+		t.Error("a job that failed has a result")
+	}
+	m.do("run sim.gw --result r.json", 0)
+	m.same(m.read("r.json"), `{"slope":0.5,"notes":["a\"b"]}`+"\n")
+	for _, bad := range []string{"sim.gw", ".", "none/r.json", "r.json --detach"} {
+		m.do("run sim.gw --result "+bad, exitUsage, "--result")
+	}
+	m.write("sim.gw", "print(1)")
+	m.same(m.do("run sim.gw --result -", 0), "1\nnull\n")
 }

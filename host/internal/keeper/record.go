@@ -295,7 +295,7 @@ func (k *Keeper) watch(r *record, id string) {
 	other := k.ledger.Task(id)
 	if other == nil {
 		k.heed(id)
-		r.order(resultOf(id, k.endingOf(id)))
+		r.order(k.resultOf(id, k.endingOf(id)))
 		return
 	}
 	if other.watchers == nil {
@@ -304,8 +304,8 @@ func (k *Keeper) watch(r *record, id string) {
 	other.watchers = append(other.watchers, watcher{r, r.Epoch()})
 }
 
-func resultOf(id string, e ledger.Ending) traffic.Result {
-	return traffic.Result{Of: id, Value: e.Result, Failure: e.Failure}
+func (k *Keeper) resultOf(id string, e ledger.Ending) traffic.Result {
+	return traffic.Result{Of: id, Value: e.Result, Failure: e.Failure, HasState: e.Failure != nil && k.ledger.Failed(id) != nil}
 }
 
 // fail ends a task from outside.
@@ -354,7 +354,7 @@ func (k *Keeper) end(r *record, e ledger.Ending) {
 					if e.Unheeded {
 						k.heed(r.ID())
 					}
-					w.order(resultOf(r.ID(), e))
+					w.order(k.resultOf(r.ID(), e))
 				}
 			case e.Failure != nil && k.ledger.Task(w.ID()) == w.record:
 				k.heed(r.ID()) // Its error is now the other's.

@@ -84,6 +84,8 @@ type (
 		Of      string
 		Value   []byte
 		Failure *wire.Failure
+		// HasState says that the keeper has the task as it stood before that, and wants to hear if it is Caught.
+		HasState bool
 	}
 	// Reply answers Migrate, Reach, Keep, Seek and Finish.
 	Reply struct{ Problem string }

@@ -23,6 +23,10 @@ func (w *Worker) unwind(t *task) bool {
 	case !t.failing():
 		return false
 	case t.engine.Ended() || t.Behind() || t.engine.Log().Unasked(): // This is not where the task has come to.
+	case w.willBeCaught(t.id):
+		if t.cause() != "" {
+			w.report(t, traffic.Caught{Task: t.cause()})
+		}
 	case t.id != traffic.Main:
 		w.reportFailed(t)
 	case t.asked && t.hasReply():
@@ -32,6 +36,20 @@ func (w *Worker) unwind(t *task) bool {
 	}
 	w.sized(t.progress.HeapBytes, t.engine.VM().Unwind)
 	return true
+}
+
+// willBeCaught reports whether a task's failure is sure to be, as far as its elders on this worker show. Its state is then not needed.
+func (w *Worker) willBeCaught(id string) bool {
+	for ; id != traffic.Main; id = traffic.Parent(id) {
+		parent := w.tasks[traffic.Parent(id)]
+		if parent == nil || parent.wait != forResult || parent.subject != id { // Only one that waits may be looked at.
+			return false
+		}
+		if parent.engine.VM().Catches() {
+			return true
+		}
+	}
+	return false
 }
 
 func (t *task) cause() string {
@@ -70,11 +88,13 @@ func (w *Worker) awaitLastSave(t *task) wait {
 }
 
 // rethrow throws another task's error in the one that awaits it.
-func (w *Worker) rethrow(t *task, other string, failure *wire.Failure) {
-	t.engine.VM().Answer(func(c *vm.Call) { c.Rethrow((*vm.Error)(failure)) })
-	if t.failing() {
+func (w *Worker) rethrow(t *task, other string, ending reply) {
+	t.engine.VM().Answer(func(c *vm.Call) { c.Rethrow((*vm.Error)(ending.failure)) })
+	switch {
+	case !ending.hasState:
+	case t.failing():
 		t.rare().failedWith = other
-	} else if w.config.KeepsFailures {
+	default:
 		w.report(t, traffic.Caught{Task: other})
 	}
 }

@@ -226,7 +226,7 @@ func (w *Worker) await(t *task, other string) wait {
 	}
 	t.reply = reply{}
 	if ending.failure != nil {
-		w.rethrow(t, other, ending.failure)
+		w.rethrow(t, other, ending)
 	} else {
 		w.grantValue(t, ending.result)
 	}

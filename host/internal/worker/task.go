@@ -37,10 +37,11 @@ const (
 )
 
 type reply struct {
-	given   bool
-	problem string
-	result  []byte
-	failure *wire.Failure
+	given    bool
+	problem  string
+	result   []byte
+	failure  *wire.Failure
+	hasState bool // That of traffic.Result.
 }
 
 // A task is one stay of a task at this worker. The worker's lock guards all of it

@@ -276,7 +276,7 @@ func (w *Worker) handleFor(t *task, order traffic.Body) {
 		w.interrupt(t, body)
 	case traffic.Result:
 		if t.watching && body.Of == t.subject { // Or it was awaited in a call or an entry that has been dropped.
-			t.reply = reply{given: true, result: body.Value, failure: body.Failure}
+			t.reply = reply{given: true, result: body.Value, failure: body.Failure, hasState: body.HasState}
 			w.wake(t)
 		}
 	case traffic.Reply:
