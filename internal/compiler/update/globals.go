@@ -192,6 +192,7 @@ func (u *updater) planMainGlobals(t *task) error {
 	for g := range u.next.Globals {
 		if u.has(t, g) && !u.renewed[globalPlace(g)] && !fresh(g) {
 			t.globals.copied = append(t.globals.copied, g)
+			u.inMain[globalPlace(g)] = true
 		}
 	}
 	return nil
@@ -268,7 +269,7 @@ func (u *updater) planChildGlobals(t *task) error {
 	}
 	for _, id := range u.outline.Defaults {
 		for read := range u.next.funcs[id].summary().reads {
-			wanted[read] = wanted[read] || read.typ == bytecode.Void && u.isSettled(read.part)
+			wanted[read] = wanted[read] || u.inMain[read] && u.isSettled(read.part) || u.renewed[read]
 		}
 	}
 	for g, global := range u.next.Globals {
@@ -277,10 +278,10 @@ func (u *updater) planChildGlobals(t *task) error {
 		case u.has(t, g) && (!renewed || u.next.changes(own, []int{g})):
 			t.globals.copied = append(t.globals.copied, g)
 		case !wanted[globalPlace(g)]:
-		case renewed || u.isSettled(g):
+		case renewed || u.inMain[globalPlace(g)] && u.isSettled(g):
 			t.globals.imported = append(t.globals.imported, g)
 		case old == unpaired || !hadUse[globalPlace(old)] || t.old.IsSet(old):
-			return hint.Errorf("cannot update %s, in task %s: its new code reads `%s`, which the task was not given, and which may have changed since it was spawned", root.title(), t.id, global.Name).
+			return hint.Errorf("cannot update %s, in task %s: its new code reads `%s`, which the task was not given, and whose value at its spawn cannot be told", root.title(), t.id, global.Name).
 				Suggest("have the task compute that value itself, or send it in a message")
 		}
 	}

@@ -65,6 +65,7 @@ type updater struct {
 
 	// changedGlobals are meant to get new values, renewed do, and stale were computed from the old ones.
 	changedGlobals, renewed, stale places
+	inMain                         places // Those that the main task keeps.
 	turns                          []*turn
 	underWay                       *effects // Of the top-level statement that the main task is in.
 
@@ -145,7 +146,7 @@ func newUpdater(s *wire.Snapshot, next *wire.Program, options Options) (*updater
 	}
 	u := &updater{
 		options: options, oldParams: s.Job.Params, old: newProgram(saved),
-		changedGlobals: places{}, renewed: places{}, stale: places{}, stays: map[stayKey]*resumption{},
+		changedGlobals: places{}, renewed: places{}, stale: places{}, inMain: places{}, stays: map[stayKey]*resumption{},
 		report: Report{Changes: []string{}, Frames: []Frame{}, Notes: []string{}},
 	}
 	_, again, err := compile(oldSource, options.Library.Source, nil)
