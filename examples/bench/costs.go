@@ -1,7 +1,9 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
@@ -74,6 +76,31 @@ func (b *bench) checkpoint() error {
 	if err == nil {
 		cost := r[0].seconds - r[1].seconds
 		b.report("`checkpoint()` of "+n+" records", milliseconds(cost), milliseconds(r[2].seconds)+" for `pickle.dump`", ratio(cost, r[2].seconds))
+	}
+	return err
+}
+
+// update adds a field to every record of a saved job. A dry run does all but write the file, as the probe's save does.
+func (b *bench) update() error {
+	n, saved, edited := strconv.Itoa(b.size(1_000_000)), filepath.Join(b.temp, "update.gws"), filepath.Join(b.temp, "records.gw")
+	source, err := os.ReadFile("costs/programs/records.gw")
+	if err != nil {
+		return err
+	}
+	source = bytes.Replace(source, []byte("id: int }"), []byte("id: int, mass: float = 1.0 }"), 1)
+	if err := os.WriteFile(edited, source, 0o600); err != nil {
+		return err
+	}
+	save, err := b.probing("save", n, saved)
+	if err != nil {
+		return err
+	}
+	restore, _ := b.probing("restore", n, saved) // The probe has been built.
+	update := trial{argv: []string{b.godwit, "run", edited, "n=" + n, "stay=true", "--checkpoint", saved, "--update", "--dry-run"}}
+	r, err := measure("update", b.runs, save, restore, update)
+	if err == nil {
+		both := r[0].seconds + r[1].seconds
+		b.report("`--update` that adds a field to "+n+" records", milliseconds(r[2].seconds), milliseconds(both)+" to save and restore them", ratio(r[2].seconds, both))
 	}
 	return err
 }

@@ -25,7 +25,7 @@ type section struct {
 }
 
 var sections = []section{
-	{"speed", (*bench).speed}, {"extra", (*bench).extra}, {"memory", (*bench).memory}, {"checkpoint", (*bench).checkpoint},
+	{"speed", (*bench).speed}, {"extra", (*bench).extra}, {"memory", (*bench).memory}, {"checkpoint", (*bench).checkpoint}, {"update", (*bench).update},
 	{"startup", (*bench).startup}, {"small-task", (*bench).smallTask}, {"scaling", (*bench).scaling},
 	{"calls", (*bench).calls}, {"tasks", (*bench).tasks}, {"placement", (*bench).placement}, {"sweep", (*bench).sweep},
 	{"debug", (*bench).debug},

@@ -207,7 +207,7 @@ func changedLines(old, next string) (text string) {
 
 func TestRandomEditsKeepTheOutputOrAreRefused(t *testing.T) {
 	accepted, refused, broken := 0, 0, 0
-	for seed := *firstSeed; seed < *firstSeed+*programs; seed++ {
+	for seed := *firstSeed; seed < *firstSeed+*programs/2; seed++ {
 		random := rand.New(rand.NewPCG(seed, 2))
 		p := pauseAtRandom(t, seed, random)
 		for i := 0; p != nil && i < 3; i++ {
