@@ -86,3 +86,6 @@ func (t *Task) stepOnce() bool {
 	t.state.Heap = t.heap.Base()
 	return !t.prog.stepper.Step(&t.state)
 }
+
+// SetMemory changes the task's [Options.Memory].
+func (t *Task) SetMemory(limit uint64) { t.heap.SetLimit(limit) }

@@ -127,17 +127,20 @@ func (r *repl) run(args []string) (err error) {
 	defer r.in.close()
 	r.runOptions.Stem, r.runOptions.Stdout, r.runOptions.Stderr = "repl", r.out.writer(os.Stdout), r.out.writer(os.Stderr)
 	r.jobOptions.System.Input = inputFrom(r.in)
-	if err := r.open(nil); err != nil {
-		return err
-	}
-	defer func() { r.session.Close() }()
 	if r.atTerminal {
 		fmt.Fprintln(os.Stderr, "Godwit. :help lists the commands, and Ctrl-D leaves.")
 	}
-	for _, file := range args {
-		if err := r.interruptibly(ctx, interrupts, func(ctx context.Context) error { return r.load(ctx, file, r.task) }); err != nil {
-			return err
-		}
+	defer r.replace(nil)
+	if len(args) > 0 && !isSource(args[0]) {
+		err = r.load(ctx, args[0], r.task)
+	} else {
+		err = r.open(nil)
+	}
+	if err == nil && len(args) > 0 && isSource(args[0]) {
+		err = r.interruptibly(ctx, interrupts, func(ctx context.Context) error { return r.load(ctx, args[0], "") })
+	}
+	if err != nil {
+		return err
 	}
 	for err == nil {
 		err = r.turn(ctx, interrupts)

@@ -22,9 +22,7 @@ var capabilities = protocol.Capabilities{
 // answer responds to a request, and then sends the events that follow from it.
 func (s *server) answer(ctx context.Context, request protocol.RequestMessage) {
 	if halts(request) {
-		s.mu.Lock()
-		s.halts--
-		s.mu.Unlock()
+		s.halts.Add(-1)
 	}
 	wasRunning := s.due != nil
 	body, err := s.serve(ctx, request)

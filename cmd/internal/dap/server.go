@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io"
 	"sync"
+	"sync/atomic"
 
 	protocol "github.com/google/go-dap"
 
@@ -42,12 +43,12 @@ type server struct {
 	seq      int
 	broken   error // Of a write.
 	requests chan protocol.RequestMessage
+	halts    atomic.Int32 // The requests to pause or to end that have been read, and not yet answered.
 
-	mu     sync.Mutex // For the three below.
+	mu     sync.Mutex // For the two below.
 	cancel context.CancelFunc
 	// yields says that the work under way can be taken up again, so that any request may interrupt it.
 	yields bool
-	halts  int // The requests to pause or to end that have been read, and not yet answered.
 
 	launch     Launch
 	debugger   *debugger.Debugger
@@ -74,7 +75,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, options Options) er
 		s.read(ctx, stop, bufio.NewReader(in))
 	}()
 	for !s.over && s.broken == nil {
-		if s.due != nil && len(s.requests) == 0 && ctx.Err() == nil {
+		if s.due != nil && !s.isWanted(s.due.yields) && ctx.Err() == nil {
 			s.makeMove(ctx)
 			continue
 		}
@@ -130,11 +131,9 @@ func (s *server) read(ctx context.Context, stop context.CancelCauseFunc, in *buf
 		if !isRequest {
 			continue
 		}
-		s.mu.Lock()
 		if halts(request) {
-			s.halts++
+			s.halts.Add(1)
 		}
-		s.mu.Unlock()
 		select {
 		case s.requests <- request:
 			s.interruptIfDue()
@@ -152,10 +151,15 @@ func halts(request protocol.RequestMessage) bool {
 	return false
 }
 
+// isWanted reports whether a request is waiting that comes before some work.
+func (s *server) isWanted(yields bool) bool {
+	return s.halts.Load() > 0 || yields && len(s.requests) > 0
+}
+
 func (s *server) interruptIfDue() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.cancel != nil && (s.halts > 0 || s.yields && len(s.requests) > 0) {
+	if s.cancel != nil && s.isWanted(s.yields) {
 		s.cancel()
 	}
 }

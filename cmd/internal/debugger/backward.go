@@ -40,7 +40,7 @@ func (d *Debugger) backward(ctx context.Context, l lookout, matters func(depths)
 func (d *Debugger) scan(ctx context.Context, l lookout, until solo.Moment) (last solo.Moment, found bool, err error) {
 	const thick, leastLeap = 32, 16
 	last = d.job.Now()
-	for now, stops := last, 0; err == nil && now.Before(until) && now.Phase != solo.Over; now = d.job.Now() {
+	for now, stops := last, 0; err == nil && d.isBefore(until); now = d.job.Now() {
 		if d.stops(l) {
 			last, found, stops = now, true, stops+1
 		}
@@ -130,7 +130,7 @@ func (d *Debugger) backToBirth(ctx context.Context, task string, until solo.Mome
 		from = c
 	}
 	err := d.seek(ctx, from.At)
-	for err == nil && d.job.Task(task) == nil && d.job.Now().Before(until) {
+	for err == nil && d.job.Task(task) == nil && d.isBefore(until) {
 		err = d.advance(ctx, lookout{}, until, stride)
 	}
 	if err != nil {

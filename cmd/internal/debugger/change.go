@@ -165,7 +165,7 @@ func (d *Debugger) lastDifference(ctx context.Context, w *watch) (found bool, er
 	}
 	differs := c.At
 	err = d.seek(ctx, differs)
-	for err == nil && d.job.Now().Before(same) {
+	for err == nil && d.isBefore(same) {
 		if d.differs(ctx, w) {
 			differs, found = d.job.Now(), true
 		}
@@ -201,7 +201,7 @@ func (d *Debugger) bisect(ctx context.Context, w *watch, differs, same solo.Mome
 		switch now := d.job.Now(); {
 		case err != nil:
 			return err
-		case now == same:
+		case !d.isBefore(same):
 			return d.seek(ctx, differs)
 		case d.differs(ctx, w):
 			differs = now

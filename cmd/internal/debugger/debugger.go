@@ -183,7 +183,7 @@ func (d *Debugger) advance(ctx context.Context, l lookout, until solo.Moment, mo
 	}
 	now, t := d.job.Now(), d.job.Current()
 	left := until.Steps - min(until.Steps, now.Steps)
-	run := min(most, stride)
+	run := min(most, stride, left)
 	most = max(run, 1)
 	if until.Turn == now.Turn && until.Phase == solo.Running {
 		// What follows the last step must be taken one instruction at a time.
@@ -199,6 +199,7 @@ func (d *Debugger) advance(ctx context.Context, l lookout, until solo.Moment, mo
 			return err
 		}
 	}
+	d.job.Roomy = until != solo.Never
 	began := time.Now()
 	d.job.Advance(ctx, func(task *vm.Task, inTurn uint64) {
 		if run == 0 || task.AtTrap() {
@@ -208,21 +209,27 @@ func (d *Debugger) advance(ctx context.Context, l lookout, until solo.Moment, mo
 		}
 	})
 	d.history.tend(d.job, time.Since(began), left <= 2*stride)
-	if !now.Before(d.job.Now()) && ctx.Err() == nil || until.Before(d.job.Now()) {
+	if !now.Before(d.job.Now()) && ctx.Err() == nil {
 		return errAstray
 	}
 	return nil
 }
 
 var errAstray = hint.Errorf("the job has not done again what it did at first").
-	Suggest("a file may have changed while it was being read, or memory may be short; the job can still be looked at, and run on")
+	Suggest("a file may have changed while it was being read, or a task may have run out of memory; the job can still be looked at, and run on")
 
 // pass takes the job to until or to a count of steps, whichever comes first.
 func (d *Debugger) pass(ctx context.Context, until solo.Moment, steps uint64) (err error) {
-	for now := d.job.Now(); err == nil && now.Before(until) && now.Steps < steps && now.Phase != solo.Over; now = d.job.Now() {
-		err = d.advance(ctx, lookout{}, until, steps-now.Steps)
+	for err == nil && d.isBefore(until) && d.job.Now().Steps < steps {
+		err = d.advance(ctx, lookout{}, until, steps-d.job.Now().Steps)
 	}
 	return err
+}
+
+// isBefore reports whether the job has yet to come to a moment. It never comes to one at which it had run out of memory, but passes its steps.
+func (d *Debugger) isBefore(m solo.Moment) bool {
+	now := d.job.Now()
+	return now.Before(m) && now.Steps <= m.Steps && now.Phase != solo.Over
 }
 
 // seek takes the job to a moment that it has been at.
@@ -233,7 +240,11 @@ func (d *Debugger) seek(ctx context.Context, to solo.Moment) error {
 			return err
 		}
 	}
-	return d.pass(ctx, to, vm.Forever)
+	err := d.pass(ctx, to, vm.Forever)
+	if err == nil && d.job.Now() != to {
+		return errAstray
+	}
+	return err
 }
 
 // arrive ends a move that has ended with err, at a stop if that is nil.

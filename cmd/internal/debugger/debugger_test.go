@@ -48,7 +48,7 @@ func debugFile(t *testing.T, engine vm.Engine, path string, read func(string) ([
 	run := func(context.Context, stdlib.Command) (stdlib.Reply, error) {
 		return stdlib.Reply{Body: fmt.Append(nil, r.commands.Add(1))}, nil
 	}
-	options := solo.Options{Stdout: &r.out, Files: host.LocalFiles(r.folder), System: stdlib.System{Run: run}, Engine: engine}
+	options := solo.Options{Stdout: &r.out, Files: host.LocalFiles(r.folder), System: stdlib.System{Run: run}, Engine: engine, Memory: 16 << 20}
 	r.Debugger, err = New(saved, saved.Program, solo.Main, options)
 	r.check(err)
 	t.Cleanup(r.Close)
@@ -293,6 +293,15 @@ print([await t for t in tasks])
 	if r.frame().Line < 7 {
 		t.Errorf("from the start of a task it has gone back to line %d", r.frame().Line)
 	}
+}
+
+func TestItGoesBackFromRunningOutOfMemory(t *testing.T) {
+	r := debug(t, vm.EngineAuto, "let xs: [[int]] = []\nwhile true {\n    xs.push([0] * 1000)\n}")
+	if r.move(r.Continue).stop.Reason != Failing {
+		t.Fatalf("it has stopped with %+v", r.stop)
+	}
+	r.step(r.BackOver).is(Stepped, 3, "len(xs) > 1000", "true")
+	r.move(r.Continue).move(r.Continue).step(r.BackIn).is(Stepped, 3, "len(xs) > 1000", "true")
 }
 
 func TestAnInterruptLeavesAJobThatGoesOn(t *testing.T) {

@@ -37,6 +37,10 @@ type Options struct {
 
 // A Job is for one goroutine.
 type Job struct {
+	// Roomy doubles the job's limit of memory. Engines differ in the garbage that they make, so
+	// a job that repeats itself could otherwise run out sooner than it did at first.
+	Roomy bool
+
 	state
 	options Options
 	main    string
@@ -184,7 +188,14 @@ func (j *Job) restore(s *Saved, r *wire.Record) error {
 // settle gives a task a fresh view of the world, and returns the options for its vm.
 func (j *Job) settle(t *Task) vm.Options {
 	t.world = newWorld(j, t)
-	return vm.Options{Engine: j.options.Engine, Memory: cmp.Or(t.memory, j.options.Memory), Env: stdlib.World(t.world)}
+	return vm.Options{Engine: j.options.Engine, Memory: j.memoryOf(t), Env: stdlib.World(t.world)}
+}
+
+func (j *Job) memoryOf(t *Task) uint64 {
+	if j.Roomy {
+		return cmp.Or(t.memory, 2*j.options.Memory)
+	}
+	return cmp.Or(t.memory, j.options.Memory)
 }
 
 func (j *Job) add(t *Task, task *vm.Task) {
@@ -239,6 +250,7 @@ func (j *Job) Advance(ctx context.Context, run func(task *vm.Task, steps uint64)
 		t.VM.Unwind()
 	default:
 		before := t.VM.Steps()
+		t.VM.SetMemory(j.memoryOf(t))
 		run(t.VM, j.turnEnd-min(j.turnEnd, j.steps))
 		j.steps += t.VM.Steps() - before
 	}
