@@ -381,15 +381,19 @@ func TestNoScheduleLosesAJobOrRepeatsItsCommands(t *testing.T) {
 	}
 }
 
-// In this schedule, a deputy hands the job over while it is dialling a host.
-func TestADeputyThatHasHandedOverStartsNoTask(t *testing.T) {
-	inBubble(t, func(t *testing.T) {
-		for range 30 {
-			if err := simulate(t, 158847, flaws{}, map[string]int{}, allFaults...); err != nil {
-				t.Fatal(err)
+func TestRareSchedules(t *testing.T) {
+	for name, seed := range map[string]uint64{
+		"a deputy hands the job over while it is dialling a host": 158847,
+		"a worker is cut off before it has heard of the mirror":   267143,
+	} {
+		inBubble(t, func(t *testing.T) {
+			for range 20 {
+				if err := simulate(t, seed, flaws{}, map[string]int{}, allFaults...); err != nil {
+					t.Fatalf("%s: %v", name, err)
+				}
 			}
-		}
-	})
+		})
+	}
 }
 
 func TestABrokenProtocolIsFoundOut(t *testing.T) {

@@ -18,7 +18,8 @@ import (
 const (
 	nudgeEvery = 4
 	awayAfter  = 20
-	// A worker of a job that has had a mirror waits longer before it acts alone: a deputy is likely to claim it.
+	// A worker waits longer before it acts alone. A deputy may be about to claim it, even from a mirror that
+	// it has not heard of, and would repeat all that it had done if the claim failed.
 	unclaimedAfter = 100
 )
 

@@ -23,7 +23,7 @@ func (v *Visit) consult() {
 			v.deserted(v)
 			v.do(func() { v.consulting = false })
 		}()
-	case through > 0 && (v.line.Stamped() == 0 || v.silent >= unclaimedAfter):
+	case through > 0 && v.silent >= unclaimedAfter:
 		v.consulting = true
 		go func() {
 			admitted := v.admitted(v)

@@ -62,8 +62,6 @@ type statement struct {
 	twin     *statement
 }
 
-func (s *statement) contains(pc int) bool { return s.start <= pc && pc < s.end }
-
 func (s *statement) beginsWith(keywords ...string) bool {
 	return len(s.words) > 0 && slices.Contains(keywords, s.words[0])
 }
