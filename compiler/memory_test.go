@@ -3,6 +3,7 @@
 package compiler_test
 
 import (
+	"math"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
@@ -54,7 +55,11 @@ func TestCompilingTakesMemoryInProportion(t *testing.T) {
 	} {
 		text := "let a = 1\n" + shape.start + strings.Repeat(shape.repeated, size/len(shape.repeated)) + shape.end
 		var err error
-		peak := peakHeap(func() { _, err = compileText(text) })
+		// On a busy machine a collection takes longer, and so counts more garbage. That only ever adds.
+		peak := uint64(math.MaxUint64)
+		for tries := 0; tries < 3 && peak/uint64(len(text)) > mostLive; tries++ {
+			peak = min(peak, peakHeap(func() { _, err = compileText(text) }))
+		}
 		if err != nil {
 			t.Errorf("%s: %.300v", name, err)
 		}

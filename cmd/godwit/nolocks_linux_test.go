@@ -44,7 +44,7 @@ func TestOneRunHasACheckpointOnADiskWithoutLocks(t *testing.T) {
 	r := newRig(t)
 	program := r.write("job.gw", "checkpoint()\nprint(\"running\")\nsleep(1000)")
 	run := func() *process {
-		return r.prepare(lockless, "run", program, "--name", "sim", "--checkpoint", r.path("job.gws")).start()
+		return r.prepare(lockless, "run", program, "--name", "sim", "--checkpoint", r.path("job.gws"), "--every", "1h").start()
 	}
 	first := run().says("running")
 	run().says("another run keeps its job").exits(exitUsage)

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -93,7 +94,9 @@ func (p *process) printed() string {
 
 func (r *rig) prepare(b binary, args ...string) *process {
 	p := &process{rig: r, command: exec.Command(b[0], append(b[1:len(b):len(b)], args...)...), exited: make(chan struct{})}
-	p.command.Env, p.command.Stdout, p.command.Stderr = append(os.Environ(), r.env...), p, p
+	// Whether a run lasts long enough to be kept must not depend on how busy the machine is.
+	p.command.Env = slices.Concat(os.Environ(), []string{"GODWIT_KEEP_AFTER=1h"}, r.env)
+	p.command.Stdout, p.command.Stderr = p, p
 	return p
 }
 

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/files"
-	"github.com/godwit-vm/godwit/internal/compiler/update"
+	"github.com/godwit-vm/godwit/internal/host/update"
 	"github.com/godwit-vm/godwit/wire"
 )
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/godwit-vm/godwit/host/internal/files"
-	"github.com/godwit-vm/godwit/internal/compiler/update"
+	"github.com/godwit-vm/godwit/internal/host/update"
 	"github.com/godwit-vm/godwit/wire"
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/keeper"
 	"github.com/godwit-vm/godwit/host/internal/ledger"
-	"github.com/godwit-vm/godwit/internal/compiler/update"
+	"github.com/godwit-vm/godwit/internal/host/update"
 	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/wire"
 )

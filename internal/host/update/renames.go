@@ -71,7 +71,7 @@ func recordsOnlyIn(p, other *program) (records []*bytecode.Type) {
 	return records
 }
 
-// symbols returns, for each, what it must share with its new name: its type and, for a field, its record.
+// symbols returns, for each, what it must share with its new name: its type and, for a field, its record and its default.
 func (p *program) symbols() map[symbol]string {
 	all := map[symbol]string{}
 	for _, f := range p.funcs {
@@ -84,7 +84,7 @@ func (p *program) symbols() map[symbol]string {
 	}
 	for _, id := range p.records() {
 		for i, t := range p.Types.At(id).Elems {
-			all[p.fieldSymbol(id, i)] = p.typeName(id) + " " + p.typeName(t)
+			all[p.fieldSymbol(id, i)] = p.typeName(id) + " " + p.typeName(t) + p.Types.At(id).Default(i)
 		}
 	}
 	return all
@@ -104,6 +104,7 @@ type usage struct {
 	typ        string
 	statements map[string]int // How often each, with the symbol and others like it made anonymous.
 	count      int
+	first      string // Of those. For a variable, that is its declaration.
 }
 
 // usesOf lists, in the order of their first use, the symbols that are in own and not in other.
@@ -161,6 +162,7 @@ func noteUses(key string, uses map[string]*usage) {
 		u := uses["\x00"+parts[i]+"\x00"]
 		u.statements[strings.Join(blanked, "")]++
 		u.count++
+		u.first = cmp.Or(u.first, strings.Join(blanked, ""))
 	}
 }
 
@@ -176,7 +178,9 @@ func matchSymbols(gone, fresh []*usage) map[symbol]string {
 			for key, n := range from.statements {
 				common += min(n, to.statements[key])
 			}
-			if share := float64(common) / float64(max(from.count, to.count)); from.kind == to.kind && from.typ == to.typ && share > 0.5 {
+			share := float64(common) / float64(max(from.count, to.count))
+			beginsAlike := from.first == to.first || from.kind == aFunction || from.kind == aField
+			if from.kind == to.kind && from.typ == to.typ && beginsAlike && share > 0.5 {
 				matches = append(matches, match{from, to, share})
 			}
 		}

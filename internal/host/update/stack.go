@@ -14,8 +14,8 @@ import (
 // A caller stays in its call, and the innermost frame goes back as far as there is something new to run. The
 // innermost calls may be dropped, and made again, if they have left no trace. So nothing is ever done twice.
 
-// mostDropped is how many calls are looked at for that.
-const mostDropped = 64
+// nearTop is how many frames are looked at one by one. Of those below, such as stand at the same place are taken to be alike.
+const nearTop = 64
 
 // A site is a frame of the old state.
 type site struct {
@@ -32,7 +32,7 @@ type site struct {
 func (u *updater) sitesOf(frames []vm.RawFrame, failed bool) (sites []site) {
 	for depth, frame := range frames {
 		s := site{function: u.old.funcs[frame.Func], pc: frame.PC, calling: depth < len(frames)-1, regs: frame.Regs, failed: failed}
-		if depth >= len(frames)-mostDropped {
+		if depth >= len(frames)-nearTop {
 			s.firstPass = s.firstPasses(s.pc, s.calling, s.regs)
 		}
 		sites = append(sites, s)
@@ -62,9 +62,21 @@ func (f *function) arguments(pc int) []bytecode.Reg {
 func findDroppable(sites []site) (harmless, quick int) {
 	top := len(sites) - 1
 	harmless, quick = top, top
-	for depth := top; depth > max(0, top-mostDropped); depth-- {
+	type sameRun struct {
+		*function
+		pc, innerSize int
+	}
+	known := map[sameRun]*effects{}
+	for depth := top; depth > 0; depth-- {
 		s := sites[depth]
-		soFar := s.effectsOfRun(s.since(0, s.pc, s.firstPass), true)
+		key := sameRun{s.function, s.pc, -1}
+		if s.inner != nil {
+			key.innerSize = s.inner.size()
+		}
+		if known[key] == nil || len(s.firstPass) > 0 || depth >= top-nearTop {
+			known[key] = s.effectsOfRun(s.since(0, s.pc, s.firstPass), true)
+		}
+		soFar := known[key]
 		if soFar.reach == acts || len(soFar.writes) > 0 {
 			break
 		}
@@ -80,6 +92,7 @@ func findDroppable(sites []site) (harmless, quick int) {
 func (u *updater) planStack(sites []site) (plans []*resumption, err error) {
 	failed := sites[0].failed
 	harmless, quick := findDroppable(sites)
+	tried := map[*resumption]bool{}
 	for depth, s := range sites {
 		var plan *resumption
 		if s.calling {
@@ -87,7 +100,8 @@ func (u *updater) planStack(sites []site) (plans []*resumption, err error) {
 		} else {
 			plan, err = u.resume(s, plans)
 		}
-		if s.calling && (depth >= quick || depth >= harmless && failed && (err != nil || plan.strandsArgument)) {
+		if s.calling && (err != nil || !tried[plan]) && (depth >= quick || depth >= harmless && failed && (err != nil || plan.strandsArgument)) {
+			tried[plan] = true
 			if again, _ := u.resume(s, plans); again != nil && (err != nil || again.gains || plan.callsNews()) {
 				return append(plans, again), nil
 			}
@@ -104,7 +118,7 @@ func (u *updater) planStack(sites []site) (plans []*resumption, err error) {
 	if failed {
 		lowest = harmless
 	}
-	for depth := len(plans) - 1; depth >= lowest; depth-- {
+	for depth := len(plans) - 1; depth >= max(lowest, len(plans)-nearTop); depth-- {
 		if again, _ := u.resume(sites[depth], plans[:depth]); again != nil {
 			return append(plans[:depth], again), nil
 		}

@@ -100,7 +100,7 @@ func (f *function) pairStatements() {
 			f.pairInstructions(was[i], is[j])
 		}
 	}
-	f.changed = !slices.Equal(f.tokens, twin.tokens) || f.program.typeName(f.Type) != twin.program.typeName(twin.Type)
+	f.changed = !slices.Equal(f.tokens, twin.tokens) || f.statements[0].changed() || f.program.typeName(f.Type) != twin.program.typeName(twin.Type)
 	twin.changed = f.changed
 }
 

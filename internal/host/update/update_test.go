@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/godwit-vm/godwit/internal/compiler/update"
 	"github.com/godwit-vm/godwit/internal/hint"
+	"github.com/godwit-vm/godwit/internal/host/update"
 	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 	"github.com/godwit-vm/godwit/vm"
 	"github.com/godwit-vm/godwit/wire"
@@ -51,6 +51,9 @@ outer()`,
 	"a new local that is not due":  "fn f(n: int) { «¦let unused = random.int(0, 9);» print(n); print([n][«1¦0»]) }\nf(4)",
 	"an overflow":                  "let h = 1\nfor i in 0..30 { h = h «*¦*%» 31337 }\nprint(h)",
 	"operands the other way round": work + "let k = 3\nprint(total)\nprint([1, 2, 3][«1 - k¦k - 1»])",
+	"a recursion that never ends":  "fn total(n: int) -> int {\nif n «==¦<=» 0 { return 0 }\nreturn n + total(n - 2) }\nprint(total(5))",
+	"a loop's names swapped":       "let xs = [5, 6]\nfor «(x, i)¦(i, x)» in enumerate(xs) { print(xs[i], x) }",
+	"parameters swapped":           "fn div(«a: int, b: int¦b: int, a: int») -> int { return a // b }\nprint(div(6, 0))",
 	"a throw":                      work + "fn check(n: int) { print(n); if n «>¦<» 0 { throw \"bad\" } }\ncheck(total); print(\"fine\")",
 	"an assert":                    work + "print(total)\nassert(total «<¦>» 0)\nprint(\"fine\")",
 	"a loop in another form": work + `fn report(xs: [int]) { let s = 0; «for i in 0..=len(xs) { s += xs[i] }¦for x in xs { s += x }»; print(s) }
@@ -101,7 +104,8 @@ for p in ps { p.next = ps[0]; p.b.push(p.a) }
 print("late", boxed == ps[3].next)
 «¦ps[0].tags.push("one")»
 for p in ps { print(p.a, p.b«¦, p.tags, p.mass, p.at») }`, "", ""},
-	"an int that becomes a float": {"type P { x: «int¦float» }\nlet p = P(1)\nlet sum = «0¦0.0»\nfor i in 0..20 { sum += i; p.x += 1 }\nprint(\"late\", sum, p)", "", ""},
+	"an int that becomes a float":        {"type P { x: «int¦float» }\nlet p = P(1)\nlet sum = «0¦0.0»\nfor i in 0..20 { sum += i; p.x += 1 }\nprint(\"late\", sum, p)", "", ""},
+	"a field that takes another's place": {"type P { x: int, «mass: int = 1¦charge: int = 7» }\nlet p = P(0)\nfor i in 0..20 { p.x += i }\nprint(\"late\", p.x + p.«mass¦charge»)", "", ""},
 	"new names": {`type «Walker¦Agent» { «x¦position»: int = 0, far: int = 0 }
 fn «Walker¦Agent».step(self) { self.«x¦position» += random.int(-1, 1); self.far = max(self.far, self.«x¦position») }
 fn «run¦simulate»(w: «Walker¦Agent») -> int { let «n¦count» = 0; for i in 0..9 { w.step(); «n¦count» += i }; return «n¦count» }
@@ -165,22 +169,24 @@ func pauseAtMark(t *testing.T, program *wire.Program, params string) *job {
 func TestWhatIsInDoubtIsRefusedWithAHint(t *testing.T) {
 	const mark = "if i == 5 { checkpoint() }"
 	for source, want := range map[string]string{
-		"«¦let count = 0\n»for i in 0..9 { «¦count += 1;» " + mark + " }\nprint(«1¦count»)":                                        "`count`",
-		"fn f() { «¦let count = 0;» for i in 0..9 { «¦count += 1;» " + mark + " }; print(«1¦count») }\nf()":                        "`count`",
-		"«¦let xs = [0]\nxs.push(1)\n»for i in 0..9 { " + mark + " }\nprint(«1¦xs»)":                                               "`xs`",
-		"let x = 1\n«¦let first = x\n»for i in 0..9 { x += 1; " + mark + " }\nprint(«x¦first»)":                                    "`first`",
-		"«¦let r = random.int(0, 9)\n»for i in 0..9 { " + mark + " }\nprint(«1¦r»)":                                                "`r`",
-		"«¦let z = 1 // len(\"\")\n»for i in 0..9 { " + mark + " }\nprint(«1¦z»)":                                                  "division by zero",
-		"let x = «0¦\"\"»\nfor i in 0..9 { x += «i¦\"a\"»; " + mark + " }\nprint(x)":                                               "was int and is now str",
-		"type P { a: int«¦, b: int» }\nlet p = P(1«¦, 2»); p.a = 3\nfor i in 0..9 { " + mark + " }\nprint(p)":                      "`b` has no default",
-		"type P { a: int«¦, b: int = random.int(0, 9)» }\nlet p = P(1)\nfor i in 0..9 { " + mark + " }\nprint(p)":                  "default of `b`",
-		"let a = [1, 5, 9]; let b = [5, 2]\nfor i in «a¦b» { print(i); " + mark + " }":                                             "goes over something else",
-		"for i in «0¦2»..9 { print(i); " + mark + " }":                                                                             "before the running loop began",
-		"«¦for _ in 0..2 {»\nprint(1); checkpoint(); print(2)\n«¦}»":                                                               "loop of line 1 is new",
-		"let n = 0\nfn f() { for i in 0..9 { n += 1; " + mark + " } }\n«f()¦print(n)»":                                             "`f`",
-		"let n = 0\n«n += 1\n¦»print(0); checkpoint(); print(1)\n«¦n += 1\n»print(n)":                                              "has moved",
-		"let n = 0\nfn f() { n += 1; if n == 2 { checkpoint() } }\nf()\nf()\n«¦f()\n»print(n)":                                     "surely that one",
-		"fn make(k: int) -> fn() -> int { let j = k; j += 1; return fn() => k«¦ + j» }\nlet g = make(1); checkpoint(); print(g())": "without `j`",
+		"«¦let count = 0\n»for i in 0..9 { «¦count += 1;» " + mark + " }\nprint(«1¦count»)":                                           "`count`",
+		"fn f() { «¦let count = 0;» for i in 0..9 { «¦count += 1;» " + mark + " }; print(«1¦count») }\nf()":                           "`count`",
+		"«¦let xs = [0]\nxs.push(1)\n»for i in 0..9 { " + mark + " }\nprint(«1¦xs»)":                                                  "`xs`",
+		"let x = 1\n«¦let first = x\n»for i in 0..9 { x += 1; " + mark + " }\nprint(«x¦first»)":                                       "`first`",
+		"«¦let r = random.int(0, 9)\n»for i in 0..9 { " + mark + " }\nprint(«1¦r»)":                                                   "`r`",
+		"«¦let z = 1 // len(\"\")\n»for i in 0..9 { " + mark + " }\nprint(«1¦z»)":                                                     "division by zero",
+		"let x = «0¦\"\"»\nfor i in 0..9 { x += «i¦\"a\"»; " + mark + " }\nprint(x)":                                                  "was int and is now str",
+		"type P { a: int«¦, b: int» }\nlet p = P(1«¦, 2»); p.a = 3\nfor i in 0..9 { " + mark + " }\nprint(p)":                         "`b` has no default",
+		"type P { a: int«¦, b: int = random.int(0, 9)» }\nlet p = P(1)\nfor i in 0..9 { " + mark + " }\nprint(p)":                     "default of `b`",
+		"let a = [1, 5, 9]; let b = [5, 2]\nfor i in «a¦b» { print(i); " + mark + " }":                                                "goes over something else",
+		"let t = 0.0; let n = 0\nfor s in [\"1\", \"3,5\"] {\nprint(s)\n«n += 1\nt += float(s)¦t += float(s.replace(\",\", \".\"))\nn += 1»\n}": "has moved",
+		"let n = 0\nfn get(i: int) -> int { «¦n += 1;» return [1][«i¦0»] }\nfor i in 0..5 { «n += 1;¦» print(get(i)) }":               "has moved",
+		"for i in «0¦2»..9 { print(i); " + mark + " }":                                                                                "before the running loop began",
+		"«¦for _ in 0..2 {»\nprint(1); checkpoint(); print(2)\n«¦}»":                                                                  "loop of line 1 is new",
+		"let n = 0\nfn f() { for i in 0..9 { n += 1; " + mark + " } }\n«f()¦print(n)»":                                                "`f`",
+		"let n = 0\n«n += 1\n¦»print(0); checkpoint(); print(1)\n«¦n += 1\n»print(n)":                                                 "has moved",
+		"let n = 0\nfn f() { n += 1; if n == 2 { checkpoint() } }\nf()\nf()\n«¦f()\n»print(n)":                                        "surely that one",
+		"fn make(k: int) -> fn() -> int { let j = k; j += 1; return fn() => k«¦ + j» }\nlet g = make(1); checkpoint(); print(g())":    "without `j`",
 	} {
 		old, next := bothSides(t, source)
 		_, report, err := pauseAtMark(t, old, "").update(next, "")
@@ -203,7 +209,7 @@ const N = «4¦8»
 let dt = 1.0 / steps
 let twice = dt * 2
 let half = N // 2
-let plain = 3
+let plain = 3; let sum = 0; for _ in 0..steps { sum += 1 }
 print(«"a"¦"b"»)
 fn run(n: int) {
     let m = steps + 1
@@ -221,8 +227,9 @@ print(dt, twice, half, plain, N)`)
 		"note: `dt` keeps its value, which was computed from an old one\n" +
 		"note: `twice` keeps its value, which was computed from an old one\n" +
 		"note: `half` keeps its value, which was computed from an old one\n" +
+		"note: `sum` keeps its value, which was computed from an old one\n" +
 		"note: job.gw:7 has changed, but the job is past it\n" +
-		"note: the loop at job.gw:10 follows its new range\n" +
+		"note: the loop at job.gw:10 follows its new range, but the passes that it has made stay made\n" +
 		"note: `n` of `run` keeps the value that the call was given\n" +
 		"note: `m` of `run` keeps its value, which was computed from an old one"
 	if report.String() != want {

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/godwit-vm/godwit/compiler"
-	"github.com/godwit-vm/godwit/internal/compiler/update"
+	"github.com/godwit-vm/godwit/internal/host/update"
 	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 	"github.com/godwit-vm/godwit/stdlib"
 	"github.com/godwit-vm/godwit/stdlib/prelude"

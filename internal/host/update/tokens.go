@@ -90,8 +90,8 @@ func (f *function) spell(name func(symbol) string) (tokens, keys []string) {
 		if slices.Contains(commuting, in.Op) {
 			slices.Sort(parts[2:])
 		}
-		if in.Writes() && names(in.Dst, pc) != "" {
-			parts = append(parts, name(symbol{aLocal, names(in.Dst, pc)}))
+		if in.Writes() && f.nameOfResult(pc, names) != "" {
+			parts = append(parts, name(symbol{aLocal, f.nameOfResult(pc, names)}))
 		} else if in.Writes() {
 			parts = append(parts, "_")
 		}
@@ -104,6 +104,8 @@ func (f *function) spell(name func(symbol) string) (tokens, keys []string) {
 	for _, v := range f.Vars {
 		if s := f.declaration(v); s != nil {
 			declared[s] = append(declared[s], "let "+name(symbol{aLocal, v.Name}))
+		} else if int(v.Reg) < f.params() && v.Start == 0 {
+			declared[f.statements[0]] = append(declared[f.statements[0]], strconv.Itoa(int(v.Reg))+" "+name(symbol{aLocal, v.Name}))
 		}
 	}
 	for _, s := range f.statements {
@@ -114,6 +116,14 @@ func (f *function) spell(name func(symbol) string) (tokens, keys []string) {
 		keys = append(keys, strings.Join(lines, "\n"))
 	}
 	return tokens, keys
+}
+
+// nameOfResult also names the variable of a loop that an instruction gives its value.
+func (f *function) nameOfResult(pc int, names func(bytecode.Reg, int) string) string {
+	if f.owners[pc].isLoop() {
+		return names(f.Code[pc].Dst, pc+1)
+	}
+	return names(f.Code[pc].Dst, pc)
 }
 
 func (f *function) makeTokens() {

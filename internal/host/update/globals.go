@@ -31,10 +31,7 @@ type turn struct {
 }
 
 func (f *function) declaresGlobals(s *statement) bool {
-	for s.depth > 1 {
-		s = s.parent
-	}
-	return f.Name == topLevel && s.beginsWith("let", "const", "param")
+	return f.Name == topLevel && s.depth == 1 && s.beginsWith("let", "const", "param")
 }
 
 // globalsOf lists those that a declaration sets.

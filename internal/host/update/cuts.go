@@ -2,8 +2,6 @@ package update
 
 import (
 	"slices"
-
-	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 )
 
 // This file lists the places at which a frame could pass from the old code to the new.
@@ -155,52 +153,4 @@ func (s site) checkCut(c cut) error {
 
 func (s *statement) isRange() bool {
 	return slices.Contains(s.words, "..") || slices.Contains(s.words, "..=")
-}
-
-func (s site) checkOrder(c cut) error {
-	to := s.twin
-	if !s.changed {
-		return nil
-	}
-	isEdit := func(other *statement) bool { return other.depth > 0 && other.key != "" && other.changed() }
-	for _, was := range filter(s.statements, isEdit) {
-		done := was.end <= c.old
-		for _, is := range filter(to.statements, func(is *statement) bool { return is.key == was.key && isEdit(is) }) {
-			if done != (is.end <= c.next) && s.matters(was, c.old) {
-				return s.refusal("the statement of line %d has moved past that place, to line %d, so it would be run twice or not at all", was.line, is.line).
-					Suggest("leave it on the same side of line %d", s.line(s.pc))
-			}
-		}
-	}
-	if before := c.follows; before != nil && before.edited() {
-		for _, added := range filter(to.statements, func(is *statement) bool { return is.start == c.next && is.twin == nil && is.depth > 0 }) {
-			if to.assignSame(before.twin, added) {
-				return s.refusal("line %d has run, and it cannot be told whether the new line %d is a part of it", before.line, added.line).
-					Suggest("keep line %d as it was, or as one statement", before.line)
-			}
-		}
-	}
-	return nil
-}
-
-// matters reports whether it makes a difference how often an old statement has run by the time the frame is at pc.
-func (s site) matters(was *statement, pc int) bool {
-	pcs := span(was.start, was.end)
-	e, later := s.effectsOf(pcs), s.since(was.end, max(pc, was.end), nil)
-	if s.declaresGlobals(was) {
-		declared := s.globalsOf(was)
-		return e.reach == acts || len(e.writes) > len(declared) || s.program.changes(s.effectsOf(later), declared)
-	}
-	assigns := func(v bytecode.Var) bool { return s.writes(pcs, v.Reg) }
-	changesLater := func(v bytecode.Var) bool {
-		return s.declaration(v) == was && (s.writes(later, v.Reg) || s.effectsOf(later).writes.meets(s.program.placesWithin(s.Regs[v.Reg])))
-	}
-	return !e.leavesNoTrace() || slices.ContainsFunc(s.inScope(was.start), assigns) || slices.ContainsFunc(s.Vars, changesLater)
-}
-
-// assignSame reports whether two statements may change the same variable or object.
-func (f *function) assignSame(a, b *statement) bool {
-	first, second := span(a.start, a.end), span(b.start, b.end)
-	both := func(v bytecode.Var) bool { return f.writes(first, v.Reg) && f.writes(second, v.Reg) }
-	return f.effectsOf(first).writes.meets(f.effectsOf(second).writes) || slices.ContainsFunc(f.inScope(b.start), both)
 }

@@ -4,7 +4,7 @@
 // which statement. Then, in the order of the files:
 //
 //   - tokens, renames, pairing: each function, statement and instruction finds its twin in the other program.
-//   - stack, cuts: each frame finds the place at which it goes on.
+//   - stack, cuts, order: each frame finds the place at which it goes on.
 //   - registers, globals, recipes: each variable finds its old value, or code that gives it one.
 //   - objects, convert: the heap and the messages are copied.
 //
@@ -198,6 +198,9 @@ func (u *updater) restore(p *vm.Program, packed wire.PackedTask) (*task, error) 
 // plan must be given the main task first.
 func (u *updater) plan(t *task, isMain bool) (err error) {
 	t.frames, err = u.planStack(u.sitesOf(t.oldFrames, slices.Contains(u.options.Failed, t.id)))
+	if err == nil {
+		err = checkMovesBetweenCalls(t.frames)
+	}
 	switch {
 	case err != nil && !isMain:
 		return hint.Errorf("in task %s: %w", t.id, err)

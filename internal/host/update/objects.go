@@ -2,6 +2,7 @@ package update
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/godwit-vm/godwit/compiler"
 	"github.com/godwit-vm/godwit/internal/hint"
@@ -79,6 +80,10 @@ func (u *updater) Type(old bytecode.TypeID) (bytecode.TypeID, []vm.Origin, error
 		return next, nil, nil
 	}
 	is := u.types.At(next)
+	if row, isTable := strings.CutPrefix(is.Name, "_table["); isTable && !u.hasSameFields(strings.TrimSuffix(row, "]")) {
+		return 0, nil, hint.Errorf("cannot update the type %s: a loop is reading a table into it, and has matched the columns with its old fields", strings.TrimSuffix(row, "]")).
+			Suggest("keep its fields until that loop has ended")
+	}
 	origins := make([]vm.Origin, len(is.Fields))
 	for i, field := range is.Fields {
 		from := u.oldField(old, next, i)
@@ -95,6 +100,14 @@ func (u *updater) Type(old bytecode.TypeID) (bytecode.TypeID, []vm.Origin, error
 		}
 	}
 	return next, origins, nil
+}
+
+// hasSameFields reports whether the new records of a name have the fields of their counterparts, in the same order.
+func (u *updater) hasSameFields(name string) bool {
+	return !slices.ContainsFunc(u.old.records(), func(old bytecode.TypeID) bool {
+		next := u.newTypes[old]
+		return next != noType && u.types.Name(next) == name && !slices.Equal(u.old.Types.At(old).Fields, u.types.At(next).Fields)
+	})
 }
 
 func (u *updater) oldField(old, next bytecode.TypeID, field int) int {

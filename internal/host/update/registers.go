@@ -199,29 +199,30 @@ func (r *resumption) temporary(reg bytecode.Reg) (*origin, error) {
 	}
 	loops := r.to.loopsAround(r.pc)
 	beforeLoop := len(loops) > 0 && !slices.ContainsFunc(definers, loops[0].contains)
+	ofLoop := len(loops) > 0 && definers[0] >= 0 && definers[0] < loops[0].head // A counter is also set within it.
 	// A loop may follow a new bound. On another list its position would mean nothing.
 	if t := r.to.Regs[reg]; !beforeLoop || t == bytecode.Int || t == bytecode.Bool {
 		if computed := r.recompute(reg); computed != nil {
 			r.changed[reg] = true
 			if beforeLoop && r.to.owners[definers[0]].isLoop() {
-				r.note("the loop at %s follows its new range", r.to.place(r.to.owners[definers[0]].start))
+				r.note("the loop at %s follows its new range, but the passes that it has made stay made", r.to.place(r.to.owners[definers[0]].start))
 			}
 			return computed, nil
 		}
 	}
 	if kept != nil && !slices.ContainsFunc(definers, func(pc int) bool { return pc >= 0 && !r.to.isSame(pc) }) {
-		if beforeLoop && definers[0] >= 0 {
+		if ofLoop {
 			r.note("%s goes on with what it had computed from the old values", r.to.place(definers[0]))
 		}
 		return kept, nil
 	}
-	if operand := r.oldOperand(reg); operand != nil && !beforeLoop && (r.calling || !r.from.failed) {
-		r.note("the part of %s that had run keeps its old result", r.to.place(r.pc))
-		return operand, nil
-	}
-	if len(loops) > 0 && definers[0] >= 0 && definers[0] < loops[0].head {
+	if ofLoop {
 		return nil, r.from.refusal("line %d has changed in what was worked out before the running loop began", r.to.line(definers[0])).
 			Suggest("keep that part as it was; the end of a range may change")
+	}
+	if operand := r.oldOperand(reg); operand != nil && (r.calling || !r.from.failed) {
+		r.note("the part of %s that had run keeps its old result", r.to.place(r.pc))
+		return operand, nil
 	}
 	return nil, r.from.refusal("the statement has changed in a part that has already run").
 		Suggest("keep the statement as it was up to where it stands, and change what follows")
@@ -316,15 +317,17 @@ func (r *resumption) passArguments(callee *function) {
 		param := bytecode.Reg(i)
 		v, named := callee.variableIn(param, 0)
 		isNew := named && !slices.ContainsFunc(callee.twin.Vars, func(old bytecode.Var) bool { return callee.twin.newName(symbol{aLocal, old.Name}) == v.Name })
-		if !isNew && !r.argumentDiffers(i, arg) {
+		was, _ := callee.twin.variableIn(param, 0)
+		moved := named && callee.twin.newName(symbol{aLocal, was.Name}) != v.Name
+		if !moved && !r.argumentDiffers(i, arg) {
 			continue
 		}
-		constant := r.u.next.isImmutable(callee.Regs[i]) && !callee.writes(span(0, len(callee.Code)), param)
+		follows := isNew || r.u.next.isImmutable(callee.Regs[i]) && (edited || r.isDirect(arg))
 		value := r.operand(arg)
-		if named && value != nil && r.to.Regs[arg] == callee.Regs[i] && (isNew && !callee.writes(span(0, len(callee.Code)), param) || constant && (edited || r.isDirect(arg))) {
+		if named && follows && value != nil && r.to.Regs[arg] == callee.Regs[i] && !callee.writes(span(0, len(callee.Code)), param) {
 			r.passed[i] = value
 		} else {
-			r.stale[i], r.strandsArgument = true, r.strandsArgument || edited
+			r.stale[i], r.strandsArgument = true, r.strandsArgument || edited || moved
 		}
 		r.passesNews = true
 	}
