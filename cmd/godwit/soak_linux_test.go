@@ -238,9 +238,10 @@ func (j soakJob) files() {
 }
 
 func (j soakJob) detached() {
-	// A host that fails at that moment makes it exit 4.
+	// A host that fails at that moment makes it exit 4. A follower that has taken over does not know that the last job's files were fetched.
 	for j.run("run", j.write("job.gw", soakFiles), "--name", "detached", "--detach", "--on", soakHosts[j.IntN(5)]).wait() != 0 {
 		j.start("wait", "detached").wait()
+		j.start("fetch", "detached", j.TempDir()).wait()
 	}
 	waiter, follower := j.start("wait", "detached"), j.start("logs", "-f", "detached")
 	j.disturb(follower, "detached", nil)
