@@ -147,16 +147,15 @@ func strJoin(c *vm.Call) {
 		return
 	}
 	size := int64(len(separator)) * int64(max(count-1, 0))
-	for i := range count {
+	for _, part := range parts.Views {
 		c.Spend(unitsPerPart)
-		size += int64(len(parts.Index(i).View()))
+		size += int64(len(part))
 	}
 	c.BuildStr(size, func(text []byte) []byte {
-		for i := range count {
+		for i, part := range parts.Views {
 			if i > 0 {
 				text = appendText(c, text, separator)
 			}
-			part := parts.Index(i).View()
 			c.Spend(unitsPerPart + int64(min(len(separator)+len(part), shortText)/bytesSearchedPerUnit))
 			text = appendText(c, text, part)
 		}

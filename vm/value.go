@@ -119,8 +119,10 @@ func (v Value) elems(what string, kinds ...bytecode.Kind) []bytecode.TypeID {
 }
 
 func (v Value) elemType() bytecode.TypeID {
-	v.expect(v.kind() == bytecode.KindList, "a list")
-	return v.task.prog.code.Types.At(v.typ).Elems[0]
+	v.expect(v.typ.IsRef(), "a list")
+	of := v.task.prog.code.Types.At(v.typ)
+	v.expect(of.Kind == bytecode.KindList, "a list")
+	return of.Elems[0]
 }
 
 // Field returns a field of a record or tuple.
@@ -168,10 +170,27 @@ func (v Value) Index(i int) Value {
 	return v.task.value(heap.Value{Type: of, Word: v.task.heap.Elem(v.word, uint64(i))})
 }
 
+// Views yields the elements of a list of strs as View gives them. It is much quicker than Index.
+func (v Value) Views(yield func(i int, text string) bool) {
+	v.expect(v.elemType() == bytecode.Str, "a list of strs")
+	h := v.task.heap
+	for i := range h.Len(v.word) {
+		if !yield(int(i), h.Str(h.Load(h.Load(v.word+heap.ListData)+8*i))) {
+			return
+		}
+	}
+}
+
 // Push adds an element to a list.
 func (v Value) Push(elem Value) {
-	word := v.task.convert(elem, v.elemType())
-	v.task.heap.Insert(v.word, v.task.heap.Len(v.word), word)
+	h, of := v.task.heap, v.elemType()
+	word, n := v.task.convert(elem, of), h.Len(v.word)
+	if of == bytecode.Bool || n == h.Load(v.word+heap.ListCap) {
+		h.Insert(v.word, n, word)
+		return
+	}
+	h.Store(h.Load(v.word+heap.ListData)+8*n, word)
+	h.Store(v.word+heap.ListLen, n+1)
 }
 
 // String spells the value as a literal.

@@ -231,6 +231,26 @@ print(x)`)
 	m.asStraight(out+m.do(saved+" steps=200_000", 0), "steps=200_000")
 }
 
+func TestTasksFollowAParamAndTheirMessagesGetAField(t *testing.T) {
+	m := newMender(t)
+	m.write("sim.gw", `param steps = 50_000
+type Note { id: int }
+fn walk(id: int, n: int) -> int {
+    task.send(task.parent(), "note", Note(id))
+    let x = 0
+    for _ in 0..n { x += random.int(0, 9) }
+    return x
+}
+let early = spawn Note(7)
+await early
+let walks = [spawn walk(id, steps) for id in 0..2]
+print([await w for w in walks], await early)
+print(sorted([str(task.receive("note")) for _ in walks]))`)
+	m.do(saved+" --pause-after 30000", exitPaused)
+	m.edit("id: int }", "id: int, tags: [str] = [\"new\"] }")
+	m.asStraight(m.do(saved+" steps=100_000 --update", 0, "Note.tags"), "steps=100_000")
+}
+
 func TestAFieldIsAddedToAMillionRecords(t *testing.T) {
 	m := newMender(t)
 	m.write("sim.gw", `type Body { x: float }

@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"github.com/godwit-vm/godwit/compiler"
-	"github.com/godwit-vm/godwit/internal/host/update"
 	"github.com/godwit-vm/godwit/internal/hint"
+	"github.com/godwit-vm/godwit/internal/host/update"
 	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 	"github.com/godwit-vm/godwit/stdlib"
 	"github.com/godwit-vm/godwit/stdlib/prelude"

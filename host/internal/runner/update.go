@@ -9,8 +9,8 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/keeper"
 	"github.com/godwit-vm/godwit/host/internal/ledger"
-	"github.com/godwit-vm/godwit/internal/host/update"
 	"github.com/godwit-vm/godwit/internal/hint"
+	"github.com/godwit-vm/godwit/internal/host/update"
 	"github.com/godwit-vm/godwit/wire"
 )
 

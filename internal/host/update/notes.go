@@ -3,7 +3,6 @@ package update
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 )
@@ -20,7 +19,7 @@ func (u *updater) describeTask(t *task, told map[*resumption]bool) {
 		}
 	}
 	for _, r := range t.frames {
-		if !r.to.Library && !strings.HasPrefix(r.to.Name, "<task") {
+		if !r.to.Library && !r.to.isSpawned() {
 			u.report.Frames = append(u.report.Frames, Frame{t.id, r.to.Name, r.to.File, r.to.line(r.pc), r.from.line(r.from.pc)})
 		}
 		if !told[r] && !r.to.Library {
@@ -144,7 +143,7 @@ func (w *staleness) name(s *statement, own []int, e *effects, why string) {
 		}
 	}
 	if slices.ContainsFunc(own, func(pc int) bool { return f.Code[pc].Op == bytecode.Closure && len(f.Code[pc].Args) > 0 }) {
-		w.report.note("a task or a closure that was made at %s keeps the values that it was given", f.place(s.start))
+		w.report.note("a task or a closure that was made at %s keeps what was computed for it", f.place(s.start))
 	}
 	if w.frame == nil {
 		return

@@ -215,6 +215,9 @@ func (p *program) forgetTwins() {
 
 func (f *function) isAnonymous() bool { return strings.Contains(f.Name, "<") && f.Name != topLevel }
 
+// isSpawned reports whether it is what a spawn starts its task in. Its captures are the call's arguments.
+func (f *function) isSpawned() bool { return f.Name == "<task>" }
+
 func (f *function) params() int { return len(f.program.Signature(f.Func).Params()) }
 
 // title names the function in a sentence.

@@ -193,6 +193,10 @@ func (r *resumption) temporary(reg bytecode.Reg) (*origin, error) {
 	if passed := r.argument(reg); passed != nil && slices.Equal(definers, []int{onEntry}) {
 		return passed, nil
 	}
+	if given := r.spawnArgument(reg); given != nil && slices.Equal(definers, []int{onEntry}) {
+		r.changed[reg] = true
+		return given, nil
+	}
 	kept := r.oldTemporary(reg, definers)
 	if kept != nil && !r.differs(definers, map[int]bool{}) {
 		return kept, nil
@@ -226,6 +230,29 @@ func (r *resumption) temporary(reg bytecode.Reg) (*origin, error) {
 	}
 	return nil, r.from.refusal("the statement has changed in a part that has already run").
 		Suggest("keep the statement as it was up to where it stands, and change what follows")
+}
+
+// spawnArgument returns the new value of a task's argument, if that is a top-level variable which gets one. Otherwise it gives nil.
+func (r *resumption) spawnArgument(reg bytecode.Reg) *origin {
+	u := r.u
+	if r.caller != nil || !r.to.isSpawned() || int(reg) >= r.to.Captures || len(u.renewed) == 0 {
+		return nil
+	}
+	for _, parent := range u.next.funcs {
+		pc := slices.IndexFunc(parent.Code, func(in bytecode.Instr) bool { return in.Op == bytecode.Closure && int(in.Imm) == r.to.id })
+		if pc < 0 {
+			continue
+		}
+		arg := parent.Code[pc].Args[reg]
+		definers := parent.definers(arg, pc)
+		if len(definers) != 1 || definers[0] < 0 || parent.Code[definers[0]].Op != bytecode.GlobalGet || parent.Regs[arg] != r.to.Regs[reg] {
+			return nil
+		}
+		if g := int(parent.Code[definers[0]].Imm); u.renewed[globalPlace(g)] && u.next.isImmutable(parent.Regs[arg]) && u.isSettled(g) {
+			return &origin{recipe: &recipe{from: parent, pcs: definers, output: arg, what: "a part of " + parent.place(pc)}}
+		}
+	}
+	return nil
 }
 
 // oldTemporary returns the old register that the twins of some instructions have defined, or nil.
@@ -300,7 +327,7 @@ func (r *resumption) differs(pcs []int, seen map[int]bool) bool {
 func (r *resumption) operandDiffers(reg bytecode.Reg, pc int, seen map[int]bool) bool {
 	v, _ := r.to.variableIn(reg, pc)
 	if v.Name == "" {
-		return r.differs(r.to.definers(reg, pc), seen)
+		return r.spawnArgument(reg) != nil && r.to.definers(reg, pc)[0] == onEntry || r.differs(r.to.definers(reg, pc), seen)
 	}
 	if _, named := r.to.variableIn(reg, r.pc); named {
 		_, _ = r.originOf(reg) // Only to learn whether it changes.
@@ -348,7 +375,7 @@ func (r *resumption) argumentDiffers(i int, arg bytecode.Reg) bool {
 
 // isDirect reports whether an operand is a variable or a constant itself, and not computed from one.
 func (r *resumption) isDirect(reg bytecode.Reg) bool {
-	if _, named := r.to.variableIn(reg, r.pc); named {
+	if _, named := r.to.variableIn(reg, r.pc); named || r.spawnArgument(reg) != nil {
 		return true
 	}
 	definers := r.to.definers(reg, r.pc)
@@ -357,6 +384,9 @@ func (r *resumption) isDirect(reg bytecode.Reg) bool {
 
 // operand returns the value that the new code would pass to the call under way, or nil.
 func (r *resumption) operand(reg bytecode.Reg) *origin {
+	if given := r.spawnArgument(reg); given != nil && r.to.definers(reg, r.pc)[0] == onEntry {
+		return given
+	}
 	if v, _ := r.to.variableIn(reg, r.pc); v.Name == "" {
 		return r.recompute(reg)
 	}

@@ -84,6 +84,7 @@ type task struct {
 }
 
 // Apply returns the job as it goes on under another program. The snapshot stays as it is. A refusal has a hint.
+// Resume the result before it replaces the old one: that verifies its main task.
 func Apply(s *wire.Snapshot, next *wire.Program, options Options) (*wire.Snapshot, *Report, error) {
 	u, err := newUpdater(s, next, options)
 	if err != nil {
@@ -254,7 +255,7 @@ func exportGlobals(c *vm.Conversion, tasks []*task, into map[int][]byte) {
 	}
 }
 
-// pack ends a conversion, and verifies its result.
+// pack ends a conversion. It verifies any task but the main one, since a job that is resumed loads those only later.
 func (u *updater) pack(t *task, c *vm.Conversion, frames []vm.RawFrame, final *vm.Program) (wire.PackedTask, error) {
 	defer c.Close()
 	return wire.PackTask(t.facts, int(min(t.old.HeapBytes(), math.MaxInt32/2)), func(out []byte) ([]byte, error) {
@@ -264,6 +265,9 @@ func (u *updater) pack(t *task, c *vm.Conversion, frames []vm.RawFrame, final *v
 			return nil, err
 		}
 		c.Close() // So that no more than two heaps are ever there.
+		if t.id == "" {
+			return out, nil
+		}
 		verified, err := final.Restore(out[start:], vm.Options{Engine: vm.EngineInterp, Memory: u.options.Memory})
 		if err != nil {
 			return nil, fmt.Errorf("the updated state was refused: %w", err)
