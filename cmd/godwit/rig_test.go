@@ -83,11 +83,13 @@ func (p *process) output() string {
 // printed is the output without godwit's own notices.
 func (p *process) printed() string {
 	var text strings.Builder
+	afterNotice := false
 	for line := range strings.Lines(p.output()) {
-		if before, _, isNotice := strings.Cut(line, "godwit: "); isNotice {
-			line = before
+		before, _, isNotice := strings.Cut(line, "godwit: ")
+		if !afterNotice || !strings.HasPrefix(line, "hint: ") {
+			text.WriteString(before)
 		}
-		text.WriteString(line)
+		afterNotice = isNotice
 	}
 	return text.String()
 }

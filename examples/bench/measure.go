@@ -36,7 +36,7 @@ func (t trial) run() (result, error) {
 		if _, err := fmt.Sscan(text, &r.seconds); err != nil {
 			return r, fmt.Errorf("%s printed %q, not a time", cmd, text)
 		}
-	} else if text != t.want && !(t.wantsPart && strings.Contains(text, t.want)) {
+	} else if text != t.want && (!t.wantsPart || !strings.Contains(text, t.want)) {
 		return r, fmt.Errorf("%s printed %q, not %q", cmd, text, t.want)
 	}
 	return r, nil
