@@ -126,7 +126,13 @@ func (r *Record) standsAlone() bool {
 }
 
 func (l *Ledger) pack() []byte {
-	c := coder{}
+	// Results can be most of a job, and growing to fit them would take several times their size.
+	const restOfEntry = 64
+	size := restOfEntry * (len(l.Live) + len(l.Ended))
+	for _, e := range l.Ended {
+		size += len(e.Result)
+	}
+	c := coder{data: make([]byte, 0, size)}
 	c.ledger(l)
 	return pack(c.data)
 }

@@ -4,15 +4,19 @@ package main
 
 import (
 	"os"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/godwit-vm/godwit/internal/hint"
+	"github.com/godwit-vm/godwit/internal/machine"
 )
 
 func main() {
 	prepareConsole()
+	// Left alone, Go lets garbage grow to twice the live data, which a large save has no room for.
+	debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), int64(machine.Memory())))
 	os.Exit(report(rootCommand().Execute()))
 }
 

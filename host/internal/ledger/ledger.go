@@ -181,6 +181,7 @@ func (l *Ledger[R]) Past() (steps, nativeSteps uint64) { return l.steps, l.nativ
 func (l *Ledger[R]) Save(from func(R) *wire.Checkpoint) *wire.Ledger {
 	saved := &wire.Ledger{Ended: l.ended.list(func(Ending) bool { return true }), Steps: l.steps, NativeSteps: l.nativeSteps}
 	saved.Failed = l.failed.list()
+	saved.Live = make([]wire.Record, 0, len(l.live))
 	for _, r := range l.Sorted(nil) {
 		t, checkpoint := r.task(), from(r)
 		saved.Live = append(saved.Live, wire.Record{

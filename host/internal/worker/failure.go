@@ -3,6 +3,7 @@ package worker
 import (
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/internal/machine"
 	"github.com/godwit-vm/godwit/vm"
 	"github.com/godwit-vm/godwit/wire"
 )
@@ -17,12 +18,19 @@ func (w *Worker) watchForFailure(t *task) {
 
 func (t *task) failing() bool { return t.engine.VM().Status() == vm.Failing }
 
+// tooLargeToKeep reports whether a task that has run out of memory has left none for its state, both bare and packed.
+func (t *task) tooLargeToKeep() bool {
+	task := t.engine.VM()
+	return task.Failure().Kind == vm.KindMemory && 3*task.HeapBytes() > uint64(machine.Memory())
+}
+
 // unwind lets a task that is failing go on, once its state is safe. It reports whether it did.
 func (w *Worker) unwind(t *task) bool {
 	switch {
 	case !t.failing():
 		return false
 	case t.engine.Ended() || t.Behind() || t.engine.Log().Unasked(): // This is not where the task has come to.
+	case t.tooLargeToKeep():
 	case w.willBeCaught(t.id):
 		if t.cause() != "" {
 			w.report(t, traffic.Caught{Task: t.cause()})
