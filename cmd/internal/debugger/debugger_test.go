@@ -165,6 +165,7 @@ func TestGoingBackShowsWhatWasAndRepeatsNoEffect(t *testing.T) {
 			seen = append(seen, r.sight())
 			if len(seen)%4 == 0 {
 				r.history.keep(r.job)
+				r.history.keep(r.job) // As when one was due anyway.
 			}
 		}
 		for _, want := range slices.Backward(seen) {

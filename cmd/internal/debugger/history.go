@@ -107,9 +107,12 @@ func (h *history) tend(job *solo.Job, ran time.Duration, near bool) {
 }
 
 func (h *history) keep(job *solo.Job) {
+	i, has := h.search(job.Now())
+	if has { // A second copy would hide the depths of the way to the first.
+		return
+	}
 	began := time.Now()
 	c := &checkpoint{Frozen: job.Freeze(), lowest: h.lowest}
-	i, _ := h.search(c.At)
 	h.copies = slices.Insert(h.copies, i, c)
 	h.weigh(i)
 	h.weigh(i + 1)
