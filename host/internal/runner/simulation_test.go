@@ -1,3 +1,7 @@
+//go:build !race
+
+// The race detector's own runtime has crashed amid so many timers in a synctest bubble. The tests of host and of the command have it watch this code.
+
 package runner_test
 
 import (
