@@ -3,6 +3,8 @@ package keeper
 import (
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/internal/machine"
+	"github.com/godwit-vm/godwit/vm"
 	"github.com/godwit-vm/godwit/wire"
 )
 
@@ -69,9 +71,15 @@ func (k *Keeper) saveFailure(task string, failure *engine.Failure, failed ...str
 	})
 }
 
+// hasRoomToSave is false for a job that has filled a limit near the machine's own. Saving
+// many tasks or messages has been seen to take over five times their size.
+func (k *Keeper) hasRoomToSave(failure *engine.Failure) bool {
+	return failure.Kind != vm.KindMemory || k.holdings.limit <= uint64(machine.Memory()/8)
+}
+
 // failJob ends the job, with its tasks saved as they are if that is wanted.
 func (k *Keeper) failJob(task string, failure *engine.Failure) {
-	if k.failing == nil && failure != nil && k.keepsFailure() {
+	if k.failing == nil && failure != nil && k.keepsFailure() && k.hasRoomToSave(failure) {
 		k.saveFailure(task, failure)
 		k.CutFailureShort()
 	} else if k.failing == nil || k.failing.saved {
