@@ -51,3 +51,10 @@ func TestOneRunHasACheckpointOnADiskWithoutLocks(t *testing.T) {
 	first.signal(syscall.SIGKILL).wait()
 	run().says("running")
 }
+
+func TestAHostWithoutLocksTakesTheNameOfADeadOneThatHadThem(t *testing.T) {
+	lockless := withoutLocks(t)
+	r := newRig(t)
+	r.startHost(native, "north").signal(syscall.SIGKILL).wait()
+	r.startHost(lockless, "north").says("listening on")
+}

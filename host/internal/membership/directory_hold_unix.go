@@ -19,6 +19,8 @@ type record struct {
 	Entry
 	// Claim stands in for the lock, on a disk that has none.
 	Claim *disk.Owner `json:"claim,omitempty"`
+	// Holder has the lock. It is for readers that cannot ask for one.
+	Holder *disk.Owner `json:"holder,omitempty"`
 }
 
 // publish writes the file and holds it until release is called. The system drops
@@ -31,6 +33,8 @@ func publish(path string, e Entry) (release func(), err error) {
 	r := record{Entry: e}
 	if unix.Flock(int(file.Fd()), unix.LOCK_EX) != nil {
 		r.Claim = new(disk.Self())
+	} else {
+		r.Holder = new(disk.Self())
 	}
 	err = json.NewEncoder(file).Encode(r)
 	if err == nil {
@@ -57,7 +61,11 @@ func abandoned(path string) bool {
 		return false
 	}
 	if r.Claim == nil {
-		return unix.Flock(int(file.Fd()), unix.LOCK_SH|unix.LOCK_NB) == nil
+		err := unix.Flock(int(file.Fd()), unix.LOCK_SH|unix.LOCK_NB)
+		if err == nil || errors.Is(err, unix.EWOULDBLOCK) {
+			return err == nil
+		}
+		return r.Holder != nil && r.Holder.Gone(0) // It renews nothing, so its silence tells nothing.
 	}
 	info, err := file.Stat()
 	return err == nil && r.Claim.Gone(time.Since(info.ModTime()))
