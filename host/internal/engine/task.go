@@ -89,7 +89,8 @@ func (t *Task) load(state []byte, load loader) (_ *Task, err error) {
 
 // Pack returns the state of a task that has not ended. The task can run on.
 func (t *Task) Pack() (wire.PackedTask, error) {
-	return t.pack(int(min(t.vm.HeapBytes(), math.MaxInt32/2)), t.appendState)
+	// What a heap holds beyond its limit is mostly garbage, or the unfinished result of a long instruction.
+	return t.pack(int(min(t.vm.HeapBytes(), t.mode.Memory(), math.MaxInt32/2)), t.appendState)
 }
 
 func (t *Task) pack(guess int, appendState func([]byte) ([]byte, error)) (wire.PackedTask, error) {
