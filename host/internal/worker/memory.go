@@ -34,6 +34,13 @@ type memory struct {
 	collecting int
 	live       uint64 // Of those that have collected.
 	owed       bool   // The keeper has asked for the count.
+	putOff     bool   // Some task's checkpoint waits for the count.
+}
+
+// mayBeFull reports whether an audit may be about to end the job. A state must not be packed
+// meanwhile: there may be no memory for it, and the process would die without a word of why.
+func (w *Worker) mayBeFull() bool {
+	return w.memory.collecting > 0 && w.memory.used > w.config.Mode.Memory()
 }
 
 func (w *Worker) modeOf(t *task) engine.Mode {
@@ -118,6 +125,14 @@ func (w *Worker) collected(t *task) {
 	}
 	m.collecting--
 	w.endAudit()
+	if m.putOff && !w.mayBeFull() {
+		m.putOff = false
+		for _, other := range w.tasks {
+			if other.owesState || other.checkpointDue {
+				w.prod(other)
+			}
+		}
+	}
 }
 
 func (w *Worker) endAudit() {

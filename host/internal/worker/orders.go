@@ -2,8 +2,6 @@ package worker
 
 import (
 	"cmp"
-	"maps"
-	"slices"
 
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/sched"
@@ -56,6 +54,13 @@ func (w *Worker) followOrder(t *task) bool {
 	case t.engine == nil:
 		w.excuse(t)
 		return false
+	case t.collectDue:
+		w.unlocked(t.engine.VM().Collect)
+		w.measure(t)
+		w.collected(t)
+	case w.mayBeFull():
+		w.memory.putOff = w.memory.putOff || t.owesState || t.checkpointDue
+		return false
 	case t.paysState() || t.checkpointDue:
 		t.checkpointDue = false
 		// The keeper cannot ask again meanwhile: it waits for Settled.
@@ -65,10 +70,6 @@ func (w *Worker) followOrder(t *task) bool {
 			t.owesState = false
 			w.owedStates--
 		}
-	case t.collectDue:
-		w.unlocked(t.engine.VM().Collect)
-		w.measure(t)
-		w.collected(t)
 	default:
 		return false
 	}
@@ -185,17 +186,6 @@ func (w *Worker) preload(t *task, part []byte) {
 	} else {
 		w.report(t, traffic.Applied{Bytes: uint64(len(part))})
 	}
-}
-
-// mark returns a checkpoint of the task but for its state.
-func (t *task) mark() *wire.Checkpoint {
-	p := t.engine.Progress()
-	saved := &wire.Checkpoint{Steps: p.Steps, NativeSteps: p.NativeSteps, Marks: t.marks}
-	saved.Marks.Log -= uint64(t.engine.Log().Left())
-	for _, tag := range slices.Sorted(maps.Keys(t.inbox)) {
-		saved.Inbox = append(saved.Inbox, t.inbox[tag]...)
-	}
-	return saved
 }
 
 func (w *Worker) checkpoint(t *task) {

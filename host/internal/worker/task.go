@@ -3,6 +3,7 @@ package worker
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"time"
@@ -171,6 +172,17 @@ func (w *Worker) attach(t *task, loaded *engine.Task, start *traffic.Start) {
 	loaded.Settle(w.config.Surroundings)
 	loaded.Attach(t, log, w.logs())
 	t.repeating = loaded.Log().Unasked()
+}
+
+// mark returns a checkpoint of the task but for its state.
+func (t *task) mark() *wire.Checkpoint {
+	p := t.engine.Progress()
+	saved := &wire.Checkpoint{Steps: p.Steps, NativeSteps: p.NativeSteps, Marks: t.marks}
+	saved.Marks.Log -= uint64(t.engine.Log().Left())
+	for _, tag := range slices.Sorted(maps.Keys(t.inbox)) {
+		saved.Inbox = append(saved.Inbox, t.inbox[tag]...)
+	}
+	return saved
 }
 
 // wake has a task look again at what it waits for.
