@@ -1,6 +1,9 @@
 package wire
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // A Ledger is what joins the tasks of a saved job: who has sent what, who waits
 // to start, and how others ended.
@@ -47,6 +50,14 @@ type Checkpoint struct {
 	Steps, NativeSteps uint64
 	Marks              Marks
 	Inbox              []Letter // Delivered, but not yet received by the program.
+	// Heard has the last letter that it has had on each channel to it.
+	Heard []Channel
+}
+
+// A Channel is one task's letters to another, which may go round the keeper, and so are numbered.
+type Channel struct {
+	Task    string // At the other end.
+	Through uint64 // The number of a letter.
 }
 
 // Marks count what a task has done in its life. They let a task that repeats
@@ -73,6 +84,11 @@ type Since struct {
 	// The marks up to which its effects and output have taken place.
 	Effects, Printed uint64
 	Sums             Sums // At those marks.
+	// Channels are those from the task, each with the last letter that the ledger has
+	// for its reader. Later ones must be sent again, even if they are not new effects.
+	Channels []Channel
+	// Cancelled says that the task must end once it has repeated its effects.
+	Cancelled bool
 }
 
 // A Letter is a message from one task to another.
@@ -80,6 +96,23 @@ type Letter struct {
 	From  string
 	Tag   string
 	Value []byte
+	// Number is 0 unless the letter is on a channel. It is then the count of its sender's effects.
+	Number uint64
+}
+
+// Unread returns the letters that the task has yet to receive. Its mail may repeat some that had come directly.
+func (r *Record) Unread() []Letter {
+	heard := map[string]uint64{}
+	for _, channel := range r.Saved.Heard {
+		heard[channel.Task] = channel.Through
+	}
+	unread := slices.Clone(r.Saved.Inbox)
+	for _, letter := range r.Since.Mail {
+		if letter.Number == 0 || letter.Number > heard[letter.From] {
+			unread = append(unread, letter)
+		}
+	}
+	return unread
 }
 
 // An Ending is a task's result or its failure.
@@ -219,6 +252,14 @@ func (c *coder) checkpoint(saved *Checkpoint) {
 	c.unused()
 	c.sums(&m.Sums)
 	list(c, &saved.Inbox, (*coder).letter)
+	if c.has(2) {
+		list(c, &saved.Heard, (*coder).channel)
+	}
+}
+
+func (c *coder) channel(channel *Channel) {
+	c.text(&channel.Task)
+	unsigned(c, &channel.Through)
 }
 
 func (c *coder) since(s *Since) {
@@ -227,6 +268,10 @@ func (c *coder) since(s *Since) {
 	unsigned(c, &s.Effects)
 	unsigned(c, &s.Printed)
 	c.sums(&s.Sums)
+	if c.has(2) {
+		list(c, &s.Channels, (*coder).channel)
+		c.flag(&s.Cancelled)
+	}
 }
 
 // unused passes over a count that format 1 has, and that is always 0.
@@ -250,6 +295,7 @@ func (c *coder) sums(s *Sums) {
 func (c *coder) letter(l *Letter) {
 	if c.has(2) {
 		c.text(&l.From)
+		unsigned(c, &l.Number)
 	}
 	c.text(&l.Tag)
 	c.bytes(&l.Value)

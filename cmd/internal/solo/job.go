@@ -177,7 +177,7 @@ func (j *Job) restore(s *Saved, r *wire.Record) error {
 	if err != nil {
 		return err
 	}
-	for _, letter := range slices.Concat(r.Saved.Inbox, r.Since.Mail) {
+	for _, letter := range r.Unread() {
 		t.put(letter)
 	}
 	j.outside.spent, j.steps = max(j.outside.spent, facts.Elapsed), j.steps+task.Steps()

@@ -203,8 +203,7 @@ func (w *Worker) save(t *task) *wire.Checkpoint {
 	if err != nil {
 		return nil
 	}
-	// A journal goes on from an earlier save than this, and must have the whole log since.
-	if w.journaled() && !t.dropped {
+	if w.needsWholeLog(t) && !t.dropped {
 		w.sendLog(t)
 	}
 	t.engine.Log().Take()

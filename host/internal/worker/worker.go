@@ -151,6 +151,9 @@ func (w *Worker) journaled() bool {
 	return w.config.Checkpoints && w.changesFiles || w.config.Replicated && w.callsOut
 }
 
+// needsWholeLog reports whether a task may go on from an earlier checkpoint than its next, as a journal has it do.
+func (w *Worker) needsWholeLog(*task) bool { return w.journaled() }
+
 // logs reports whether the tasks here may have to repeat their work.
 func (w *Worker) logs() bool { return !w.config.Home || w.journaled() }
 
