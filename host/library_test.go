@@ -35,7 +35,12 @@ func TestLibrary(t *testing.T) {
 					}
 				}
 				path := sourceFile(t, "# "+program)
-				if onEveryEngine(t, path, nil, want.String()); !t.Failed() && !large {
+				onEveryEngine(t, path, nil, want.String())
+				switch {
+				case t.Failed() || large:
+				case strings.Contains(program, "task."):
+					travelWhole(t, path, want.String())
+				default:
 					travel(t, path, nil, want.String(), 150, false)
 				}
 			})

@@ -29,6 +29,7 @@ const Keyword symbol.Kind = "keyword"
 type Entry struct {
 	symbol.Symbol
 	Members []*Entry `json:"members,omitzero"` // In the order of their source.
+	related []*Entry // Types that its page shows too.
 }
 
 // A Manual has an entry for each public name.
@@ -62,6 +63,7 @@ var Standard = sync.OnceValue(func() *Manual {
 			delete(m.entries, e.Name)
 		}
 	}
+	m.entries["task"].related = []*Entry{m.entries["group"]}
 	return m
 })
 

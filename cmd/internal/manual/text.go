@@ -24,7 +24,7 @@ func (e *Entry) Page() string {
 			page += strings.TrimRight(margin+line, " ") + "\n"
 		}
 	}
-	for _, member := range e.Members {
+	for _, member := range slices.Concat(e.Members, e.related) {
 		if member.Kind != symbol.Field || member.Doc != "" {
 			page += "\n" + member.Page()
 		}

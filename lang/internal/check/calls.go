@@ -206,6 +206,7 @@ func (c *checker) apply(call *call, forms []*function) tree.Node {
 		if f = c.pickForm(call, fitting); f == nil {
 			return c.abandon(call)
 		}
+		f = c.pickByResult(call, f, fitting)
 	}
 	slots, _ := c.match(call, f)
 	typeArgs, ok := c.inferCall(call, f, slots)

@@ -46,6 +46,23 @@ func (c *checker) pickForm(call *call, forms []*function) *function {
 	return best
 }
 
+// pickByResult goes on to the form that takes a function with no result, if there is one and a lambda turns out to be such.
+// pickForm cannot tell, since a lambda is checked only once a form has given it the types of its parameters.
+func (c *checker) pickByResult(call *call, picked *function, forms []*function) *function {
+	givesNothing := func(t *types.Type) bool { return t.Kind == types.KindFunc && t.Result() == types.Void }
+	other := slices.IndexFunc(forms, func(f *function) bool { return slices.ContainsFunc(c.signatureOf(f).params, givesNothing) })
+	resultIsDue := call.want != nil && call.want.Kind == types.KindList
+	if other < 0 || resultIsDue || call.typeArgs != nil {
+		return picked
+	}
+	slots, _ := c.match(call, picked)
+	c.learnFromAll(call, picked, slots, bindings{})
+	if slices.ContainsFunc(call.args, func(arg *argument) bool { return givesNothing(typeOf(arg.value)) }) {
+		return forms[other]
+	}
+	return picked
+}
+
 const misfit = 1000
 
 // distance rates how far an argument is from a parameter's type.
@@ -91,17 +108,7 @@ func (c *checker) inferCall(call *call, f *function, slots []int) ([]*types.Type
 	if hasContext && sig.result.Required().Kind != types.KindParam {
 		c.unify(sig.result, call.want, fromContext, bound)
 	}
-	for _, late := range []bool{false, true} {
-		for i, arg := range call.args {
-			param := sig.params[slots[i]]
-			if !late && param.Open && c.awaitsContext(arg) {
-				continue
-			}
-			if !late || arg.value == nil {
-				c.learnFrom(arg, param, bound, f.inLibrary() && (!call.method || i > 0))
-			}
-		}
-	}
+	c.learnFromAll(call, f, slots, bound)
 	typeArgs := make([]*types.Type, len(sig.placeholders))
 	for i, p := range sig.placeholders {
 		t := bound[p].typ
@@ -118,6 +125,21 @@ func (c *checker) inferCall(call *call, f *function, slots []int) ([]*types.Type
 		typeArgs[i] = t
 	}
 	return typeArgs, !slices.Contains(typeArgs, types.Invalid)
+}
+
+// learnFromAll checks the arguments. Functions come last, since their types may follow from the others'.
+func (c *checker) learnFromAll(call *call, f *function, slots []int, bound bindings) {
+	for _, late := range []bool{false, true} {
+		for i, arg := range call.args {
+			param := c.signatureOf(f).params[slots[i]]
+			if !late && param.Open && c.awaitsContext(arg) {
+				continue
+			}
+			if !late || arg.value == nil {
+				c.learnFrom(arg, param, bound, f.inLibrary() && (!call.method || i > 0))
+			}
+		}
+	}
 }
 
 // learnFrom checks one argument, and adds what its type says to bound.

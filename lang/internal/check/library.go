@@ -15,6 +15,10 @@ import (
 // absentModules are in the language, but a library need not have them.
 var absentModules = []string{"csv", "fs", "hash", "http", "json", "os", "re", "task"}
 
+// lastResorts are the library's types that a program may have had a use for before they were added.
+// It sees one only where it names a type, and has none of that name, even by an import.
+var lastResorts = []string{"group"}
+
 // library is the built-ins. To keep start-up short, its files are only cut
 // into declarations, and each is parsed when a program first names it.
 //
@@ -107,7 +111,7 @@ var basicTypes = map[string]*types.Type{
 // builtIn returns what a name means when the program has not declared it, or nil.
 func (c *checker) builtIn(name string) *entity {
 	switch {
-	case isPrivate(name) && c.module != nil:
+	case c.module != nil && (isPrivate(name) || slices.Contains(lastResorts, name)):
 		return nil
 	case c.library.pieces[name] != nil:
 		return c.fromLibrary(name)

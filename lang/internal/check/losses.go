@@ -15,10 +15,14 @@ func (c *checker) refuseLosses(losses []effects.Loss) {
 	for _, loss := range losses {
 		c.failures++
 		name := loss.Var.Name[strings.LastIndexByte(loss.Var.Name, '.')+1:]
-		spawn := fmt.Sprintf("%s:%d", loss.Spawn.File.Name, loss.Spawn.File.Line(loss.Spawn.Span.Start))
+		task := fmt.Sprintf("the task spawned at %s:%d", loss.Spawn.File.Name, loss.Spawn.File.Line(loss.Spawn.Span.Start))
+		giver := "`await`"
+		if loss.Spawn.Library {
+			task, giver = "each task of a `task.map` or `task.group`", "that call"
+		}
 		c.errors.Add(loss.At.File, spanOn(loss.At, name),
-			fmt.Sprintf("this change to `%s` is lost: the task spawned at %s has its own copy, and no other use for it", name, spawn),
-			fmt.Sprintf("return the value from the task, and put what `await` gives in `%s`", name))
+			fmt.Sprintf("this change to `%s` is lost: %s has its own copy, and no other use for it", name, task),
+			fmt.Sprintf("return the value from the task, and put what %s gives in `%s`", giver, name))
 	}
 }
 

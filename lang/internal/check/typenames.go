@@ -2,6 +2,7 @@ package check
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/godwit-vm/godwit/internal/lang/types"
 	"github.com/godwit-vm/godwit/lang/internal/syntax"
@@ -105,6 +106,9 @@ func (c *checker) namedType(t *syntax.Type, args []*types.Type) *types.Type {
 		default:
 			if e = c.builtIn(name); e == nil || !isType(e) {
 				e = c.importedType(name)
+			}
+			if e == nil && slices.Contains(lastResorts, name) {
+				e = c.fromLibrary(name)
 			}
 		}
 	}
