@@ -18,6 +18,7 @@ import (
 	"github.com/godwit-vm/godwit/host"
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/files"
+	"github.com/godwit-vm/godwit/host/internal/replay"
 	"github.com/godwit-vm/godwit/internal/madeup"
 	"github.com/godwit-vm/godwit/stdlib"
 	"github.com/godwit-vm/godwit/vm"
@@ -86,7 +87,7 @@ func (r *trial) Print(_ bool, text []byte) []byte {
 
 func (r *trial) SendLog() {
 	log := r.task.Log().Take()
-	r.server.Logged("", r.logAt+uint64(len(r.log)), log)
+	r.server.Logged(replay.Part{At: r.logAt + uint64(len(r.log)), Data: log})
 	r.log = append(r.log, log...)
 }
 

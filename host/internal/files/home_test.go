@@ -77,7 +77,7 @@ func (t *testTask) Abort(why error)  { t.aborted = why.Error() }
 
 func (t *testTask) SendLog() {
 	log := t.log.Take()
-	t.server.Logged(t.id, t.logged, log)
+	t.server.Logged(replay.Part{Task: t.id, At: t.logged, Data: log})
 	t.logged += uint64(len(log))
 }
 

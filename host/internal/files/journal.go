@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/godwit-vm/godwit/host/internal/replay"
 	"github.com/godwit-vm/godwit/internal/disk"
 	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/wire"
@@ -120,9 +121,15 @@ var bootID = sync.OnceValue(func() string {
 })
 
 // takeLog adds to what is written with the next change.
-func (j *journal) takeLog(part logPart) {
+func (j *journal) takeLogs(parts []replay.Part) {
 	j.waitingMu.Lock()
 	defer j.waitingMu.Unlock()
+	for _, part := range parts {
+		j.takeLog(logPart(part))
+	}
+}
+
+func (j *journal) takeLog(part logPart) {
 	if j.withoutLogs {
 		return
 	}

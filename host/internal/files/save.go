@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/godwit-vm/godwit/host/internal/replay"
 	"github.com/godwit-vm/godwit/wire"
 )
 
@@ -61,10 +62,10 @@ func countsAt(tasks map[string]Saved, share string) map[string]uint64 {
 	return made
 }
 
-// Logged takes a part of a task's log, as the keeper gets it. It does not wait for the disk.
-func (s *Server) Logged(task string, at uint64, log []byte) {
+// Logged takes parts of the tasks' logs, as the keeper gets them. They are written together, but it does not wait for that.
+func (s *Server) Logged(parts ...replay.Part) {
 	if s != nil && s.journal != nil {
-		s.journal.takeLog(logPart{task, at, log})
+		s.journal.takeLogs(parts)
 	}
 }
 

@@ -1,6 +1,9 @@
 package keeper
 
-import "github.com/godwit-vm/godwit/host/internal/traffic"
+import (
+	"github.com/godwit-vm/godwit/host/internal/replay"
+	"github.com/godwit-vm/godwit/host/internal/traffic"
+)
 
 // call has the home serve a task's request. The home's files and input themselves
 // know what must not be done twice.
@@ -48,7 +51,7 @@ func (k *Keeper) answerer(r *record) func(traffic.Body) {
 
 // takeLog adds to a task's log.
 func (k *Keeper) takeLog(r *record, log traffic.Log) {
-	k.outside.Logged(r.ID(), r.Marks().Log, log.Answers)
+	k.outside.Logged(replay.Part{Task: r.ID(), At: r.Marks().Log, Data: log.Answers})
 	apply(k, r.ID(), log)
 	if k.needsNoPast(r) {
 		apply(k, r.ID(), traffic.Forgotten{Log: true})

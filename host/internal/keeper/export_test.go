@@ -3,6 +3,7 @@ package keeper
 import (
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // Census has the keeper let go of the results that no task can reach, as if they were large.
@@ -21,7 +22,8 @@ func (k *Keeper) CheckMirror(m *Mirror) error {
 	}
 	for r := range k.ledger.All() {
 		t := m.ledger.Task(r.ID())
-		if t == nil || t.Marks() != r.Marks() || t.On() != r.On() || len(t.Mail()) != len(r.Mail()) || r.worker != nil && r.worker != k.home && t.Epoch() != r.Epoch() {
+		if t == nil || t.Marks() != r.Marks() || t.On() != r.On() || len(t.Mail()) != len(r.Mail()) || r.worker != nil && r.worker != k.home && stayOf(t, false) != stayOf(&r.Task, false) ||
+			!slices.Equal(t.Channels(), r.Channels()) {
 			return fmt.Errorf("the mirror has %+v, and its keeper %+v", t, r.Task)
 		}
 	}

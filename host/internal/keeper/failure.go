@@ -143,6 +143,7 @@ func (k *Keeper) failUnheeded() (failed bool) {
 func (k *Keeper) keepFailed(r *record, m traffic.Failed) {
 	if r.ID() != traffic.Main && k.hasRoomForFailed() {
 		apply(k, r.ID(), m)
+		k.routeTo(r.ID())
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/ledger"
+	"github.com/godwit-vm/godwit/host/internal/replay"
 	"github.com/godwit-vm/godwit/host/internal/sched"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
 	"github.com/godwit-vm/godwit/internal/hint"
@@ -66,8 +67,8 @@ type Outside interface {
 	Print(from *Worker, stderr bool, text []byte)
 	// Serve answers a task's call to its home.
 	Serve(request []byte, then func(reply []byte))
-	// Logged is given each part of a task's log, with its position, before anything that follows from it is served.
-	Logged(task string, at uint64, log []byte)
+	// Logged is given each part of a task's log before anything that follows from it is served. Parts that come together need each other.
+	Logged(parts ...replay.Part)
 	// Commit makes safe all that Logged has been given: on the job's disk, and on any copy of that.
 	Commit(then func(error))
 	// Keep puts the job on disk or, if it has no checkpoint, takes fresh states of its tasks.
@@ -100,8 +101,10 @@ type Worker struct {
 	spent, allowed       uint64
 	setup                int // The bytes that it took, until a move accounts for them.
 	asking, settling     bool
+	retains              bool // That of its latest Idle.
 	draining, gone, held bool
 	inquiries            []*inquiry
+	sealing
 }
 
 // Gone reports whether the keeper has finished with the worker.
@@ -162,6 +165,8 @@ type Keeper struct {
 	outcome                  *engine.Outcome
 
 	round, nextRound      *round
+	cut, nextCut          *cut
+	takingSeals           bool
 	held, over, reporting bool
 	spread, hurried       bool
 	scheduler             scheduler
@@ -317,6 +322,14 @@ func (k *Keeper) Handle(from *Worker, m traffic.Message) {
 	if m.Spent > from.spent {
 		k.steps, from.spent = k.steps+m.Spent-from.spent, m.Spent
 	}
+	if k.defers(from, m) {
+		k.putOff(from, m)
+	} else {
+		k.handle(from, m)
+	}
+}
+
+func (k *Keeper) handle(from *Worker, m traffic.Message) {
 	if k.plan != nil {
 		defer k.replan(m.Body)
 	}
@@ -326,7 +339,7 @@ func (k *Keeper) Handle(from *Worker, m traffic.Message) {
 	case traffic.Starved:
 		k.starved(from, body.Place)
 	case traffic.Idle:
-		from.idleAt, from.asking = body.Handled+1, body.Asking
+		from.idleAt, from.asking, from.retains = body.Handled+1, body.Asking, body.Retains
 		k.dispatch()
 		k.checkStuck()
 	case traffic.Status:
@@ -342,6 +355,12 @@ func (k *Keeper) Handle(from *Worker, m traffic.Message) {
 		k.failJob(traffic.Main, (*engine.Failure)(body.Failure))
 	case traffic.Copied:
 		k.copied(from, body.Position)
+	case traffic.CutDone:
+		k.answeredCut(from, nil)
+	case traffic.Supplied:
+		k.answeredCut(from, body.Letters)
+	case traffic.Flows:
+		k.meterFlows(from, body.Flows)
 	case traffic.Evict:
 		k.evict(from, body.ForOwner)
 	default:

@@ -19,7 +19,7 @@ type Flow struct{ Letters, Bytes uint64 }
 // A Meter counts a job's letters while someone is looking.
 type Meter struct {
 	Flows map[Pair]Flow
-	// Crossed is the bytes of them that have come to the keeper or left it over a link.
+	// Crossed is the bytes of them that have crossed a link, once for each.
 	Crossed uint64
 }
 
@@ -43,6 +43,20 @@ func (k *Keeper) meter(from, to *record, m traffic.Send, passed int) {
 		}
 		if to != nil && to.worker != nil && to.worker != k.home {
 			meter.Crossed += uint64(len(m.Tag) + passed + letterHead)
+		}
+	}
+}
+
+// meterFlows counts letters that have gone directly.
+func (k *Keeper) meterFlows(from *Worker, flows []traffic.Flow) {
+	for _, flow := range flows {
+		pair, size := Pair{flow.From, flow.To}, flow.Bytes+flow.Letters*letterHead
+		to := k.ledger.Task(flow.To)
+		for _, meter := range k.meters {
+			meter.Flows[pair] = Flow{meter.Flows[pair].Letters + flow.Letters, meter.Flows[pair].Bytes + size}
+			if to != nil && to.worker != from {
+				meter.Crossed += size
+			}
 		}
 	}
 }

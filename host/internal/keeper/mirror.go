@@ -90,7 +90,7 @@ func (m *Mirror) HandOver() *traffic.Handover {
 	h.Position, h.Ledger = m.position, *m.ledger.Save((*ledger.Task).Saved)
 	for _, t := range m.ledger.Sorted(nil) {
 		if w, ok := m.workers[t.Session()]; ok {
-			w.Stays = append(w.Stays, traffic.Stay{Task: t.ID(), Epoch: t.Epoch(), Stateless: t.Stateless()})
+			w.Stays = append(w.Stays, stayOf(t, t.Stateless()))
 			m.workers[w.Session] = w
 		}
 	}

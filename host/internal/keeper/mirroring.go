@@ -99,9 +99,9 @@ func (k *Keeper) copyCheckpoint(r *record) {
 }
 
 // forMirror returns a task's checkpoint, with no state if the mirror's host has the task
-// itself. The home can give it one later, which a deputy could not.
+// itself, and would run it on. The home can give it one later, which a deputy could not.
 func (k *Keeper) forMirror(r *record) *wire.Checkpoint {
-	r.stateWithheld = r.worker == k.mirror.worker && k.mirror.outgoing == nil && !k.isDeputy() || r.Saved() == nil
+	r.stateWithheld = r.worker == k.mirror.worker && k.mirror.outgoing == nil && !k.isDeputy() && !r.Talker() || r.Saved() == nil
 	if !r.stateWithheld {
 		return r.Saved()
 	}
@@ -339,7 +339,7 @@ func (k *Keeper) hasAllStates(mirror *Worker) bool {
 		k.home.order(traffic.KeepLogs{})
 	}
 	for r := range k.ledger.All() {
-		if r.worker != mirror && (r.Saved() == nil || r.worker != nil && r.Stateless()) {
+		if (r.worker != mirror || r.Talker()) && (r.Saved() == nil || r.worker != nil && r.Stateless()) {
 			return false
 		}
 	}

@@ -217,7 +217,7 @@ func (k *Keeper) commit(r *record, m *move) {
 	}
 	k.assign(r, target, m.epoch, on)
 	r.sendMailFrom(m.mailSent)
-	k.askCaughtUp(r)
+	k.instruct(r)
 	if r.ID() == traffic.Main && !m.options.First {
 		k.moves = append(k.moves, m.record)
 	}

@@ -137,7 +137,7 @@ func (k *Keeper) start(r *record, w *Worker) {
 	default:
 		k.allow(w, false)
 		w.send(k.launch(r, w))
-		k.askCaughtUp(r)
+		k.instruct(r)
 	}
 }
 
@@ -258,10 +258,15 @@ func (k *Keeper) Lose(w *Worker, cause error) {
 			r.progress.Steps = r.Saved().Steps
 		}
 	}
+	if slices.ContainsFunc(lost, (*record).Talker) {
+		k.rollBack()
+	}
 	if len(lost) > 0 {
 		k.recount()
 		k.restart(w, cause, lost)
 	}
+	k.takeSeals()
+	k.answeredCut(w, nil)
 	k.settled(w)
 	k.releaseCopied()
 	k.done()

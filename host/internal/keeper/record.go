@@ -35,6 +35,8 @@ type record struct {
 
 	progress engine.Progress // As last heard of, which may be later than the checkpoint.
 
+	tentative *tentative // Or nil. It counts only while it stands.
+
 	watchers []watcher
 	first    [1]watcher
 	unmet    int     // Invariant: how many of the tasks that it starts after are live.
@@ -80,6 +82,7 @@ func (k *Keeper) keep(r *record, saved *wire.Checkpoint) {
 	k.ledger.Apply(traffic.Entry{Task: r.ID(), Change: traffic.Checkpoint{Saved: saved}})
 	r.progress.Steps, r.progress.NativeSteps, r.backup = saved.Steps, saved.NativeSteps, 0
 	k.copyCheckpoint(r)
+	k.tellCovered(r)
 }
 
 func (r *record) order(body traffic.Body) { r.worker.orderStay(r.ID(), r.Epoch(), body) }
@@ -120,7 +123,13 @@ func (k *Keeper) handleTask(r *record, said traffic.Body) {
 	}
 	r.brief = false
 	switch body := said.(type) {
+	case traffic.Tentative:
+		k.holdPoint(r, body)
 	case traffic.Output:
+		if r.Cancelled() {
+			k.Printed(r.worker, len(body.Text))
+			return
+		}
 		apply(k, r.ID(), body)
 		k.print(r.worker, body.Stderr, body.Text)
 	case traffic.Log:
@@ -215,7 +224,11 @@ func (k *Keeper) handleEnd(r *record, end traffic.End) {
 		return
 	}
 	k.scheduler.learn(end.Steps)
-	k.end(r, ledger.Ending{Result: end.Result, Failure: end.Failure, Unheeded: end.Failure != nil})
+	if r.Cancelled() {
+		k.endCancelled(r)
+	} else {
+		k.end(r, ledger.Ending{Result: end.Result, Failure: end.Failure, Unheeded: end.Failure != nil})
+	}
 	if r.brief {
 		k.spare = r
 	}
@@ -261,11 +274,21 @@ func (k *Keeper) startAfter(r *record) {
 // mail puts a letter in its reader's order, and passes it on. If the reader is
 // on the same worker, and the worker has kept the value, only its number goes back.
 func (k *Keeper) mail(from *record, m traffic.Send) {
-	apply(k, from.ID(), m)
+	to, mail := k.ledger.Task(m.To), traffic.Mail{Letter: wire.Letter{From: from.ID(), Tag: m.Tag, Value: m.Value}}
+	_, wasOpen := from.Through(m.To)
+	m.Open = m.Open && !wasOpen && k.mayOpen(from, to)
+	if !apply(k, from.ID(), m) {
+		return
+	}
+	if wasOpen || m.Open {
+		mail.Number = m.Number
+	}
+	if m.Open {
+		defer k.opened(from, to)
+	}
 	if !k.hasRoomForFailed() {
 		k.discard(m.To)
 	}
-	to, mail := k.ledger.Task(m.To), traffic.Mail{Letter: wire.Letter{From: from.ID(), Tag: m.Tag, Value: m.Value}}
 	if to != nil && to.worker == from.worker && m.Kept != 0 {
 		mail.Value, mail.Kept = nil, m.Kept
 	}
@@ -312,7 +335,20 @@ func (k *Keeper) resultOf(id string, e ledger.Ending) traffic.Result {
 func (k *Keeper) fail(r *record, message string) { k.drop(r, message, true) }
 
 // cancel is fail for an end that was meant, and that nobody need hear of.
+//
+// A task that writes to others directly ends only when its worker says so, since the ledger may lack letters that they have read.
 func (k *Keeper) cancel(r *record) {
+	if r.ID() == traffic.Main || len(r.Channels()) == 0 {
+		k.endCancelled(r)
+		return
+	}
+	apply(k, r.ID(), traffic.Cancelled{})
+	if r.worker != nil {
+		r.order(traffic.Stop{})
+	}
+}
+
+func (k *Keeper) endCancelled(r *record) {
 	k.discard(r.ID())
 	k.drop(r, traffic.Name(r.ID())+" was cancelled", false)
 }
@@ -337,6 +373,7 @@ func (k *Keeper) end(r *record, e ledger.Ending) {
 		if k.ledger.Task(r.ID()) != r {
 			continue
 		}
+		k.tellGone(r)
 		apply(k, r.ID(), traffic.Ended{Result: e.Result, Failure: e.Failure, Unheeded: e.Unheeded, Steps: r.progress.Steps, NativeSteps: r.progress.NativeSteps})
 		if r.node != nil {
 			k.leavePlan(r, e)

@@ -12,10 +12,12 @@ import (
 // log: it goes last, and stands still until the ledger has been drawn up.
 type round struct {
 	withStates bool
-	atHome     bool
-	census     bool // It is for the keeper itself, and waits for no call to return.
-	waiting    int  // Invariant: how many workers are settling.
-	then       []func(*wire.Ledger)
+	// cutting says that it waits for the states of talkers to count, and covered that they have.
+	cutting, covered bool
+	atHome           bool
+	census           bool // It is for the keeper itself, and waits for no call to return.
+	waiting          int  // Invariant: how many workers are settling.
+	then             []func(*wire.Ledger)
 }
 
 func (r *round) finish(ledger *wire.Ledger) {
@@ -77,7 +79,13 @@ func (k *Keeper) advanceRound() {
 		}
 	}
 	switch r := k.round; {
-	case r == nil || r.waiting > 0:
+	case r == nil || r.waiting > 0 || r.cutting:
+	case r.withStates && !r.covered && !r.atHome && k.cut != nil:
+		r.cutting = true
+		k.beginCut(false, func() {
+			r.cutting, r.covered = false, true
+			k.advanceRound()
+		})
 	case !r.atHome && !k.isDeputy():
 		r.atHome = true
 		k.freeze(k.home)

@@ -3,7 +3,9 @@
 package keeper_test
 
 import (
+	"cmp"
 	"errors"
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -24,6 +26,9 @@ type simulation struct {
 	program *engine.Program
 	start   []byte
 	counts  map[string]int
+	check   func(output string) error
+	mildest int
+	storm   int // The most steps with faults.
 }
 
 func newSimulation(t testing.TB, path string) *simulation {
@@ -40,16 +45,16 @@ func newSimulation(t testing.TB, path string) *simulation {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &simulation{(*engine.Program)(program), start, map[string]int{}}
+	return &simulation{(*engine.Program)(program), start, map[string]int{}, checkOutput, 0, 4000}
 }
 
 // run plays one schedule, and returns the output with what is wrong, if anything.
 func (s *simulation) run(seed uint64, flaw flaw) (string, error) {
 	const patience = 40_000
 	w := &world{Rand: rand.New(rand.NewPCG(seed, 0)), program: s.program, flaw: flaw, counts: s.counts}
-	w.disk.snapshot = s.start
+	w.disk.snapshot, w.mild = s.start, w.IntN(1+s.mildest)
 	err := w.boot()
-	for steps, stormy := 0, w.IntN(4000); err == nil && w.outcome == nil; steps++ {
+	for steps, stormy := 0, w.IntN(s.storm); err == nil && w.outcome == nil; steps++ {
 		w.calm, err = steps > stormy, w.step()
 		if steps > stormy+patience {
 			err = errors.New("the job does not end")
@@ -61,7 +66,7 @@ func (s *simulation) run(seed uint64, flaw flaw) (string, error) {
 	if failure, ok := errors.AsType[*engine.Failure](err); ok {
 		err = fmt.Errorf("%w\n%s", err, failure.Trace)
 	} else if err == nil {
-		err = checkOutput(string(w.output))
+		err = s.check(string(w.output))
 	}
 	return string(w.output), err
 }
@@ -99,21 +104,32 @@ func checkOutput(output string) error {
 	return nil
 }
 
+var (
+	firstSeed = flag.Uint64("first-seed", 0, "the seed of the first schedule")
+	howMany   = flag.Uint64("schedules", 0, "how many schedules to play, in place of the usual number")
+)
+
 func TestEveryScheduleGivesAnUndisturbedResult(t *testing.T) {
+	s := newSimulation(t, "testdata/busy.gw")
+	s.playAll(t, 1, "moves", "live moves", "recoveries", "false deaths", "crashes at a write", "deputies", "second copies", "hand-backs", "results let go")
+}
+
+// playAll plays fewer schedules the higher their cost is, and demands that they have met some events.
+func (s *simulation) playAll(t *testing.T, cost uint64, events ...string) {
 	schedules := uint64(400)
 	if os.Getenv("GODWIT_SLOW") == "1" {
 		schedules = 10_000
 	} else if os.Getenv("CI") == "true" {
 		schedules = 2000
 	}
-	s := newSimulation(t, "testdata/busy.gw")
-	for seed := range schedules {
+	schedules = cmp.Or(*howMany, schedules/cost)
+	for seed := *firstSeed; seed < *firstSeed+schedules; seed++ {
 		if output, err := s.run(seed, flaw{}); err != nil {
 			t.Fatalf("seed %d: %v\n%s", seed, err, output)
 		}
 	}
 	t.Logf("in %d schedules: %v", schedules, s.counts)
-	for _, fault := range []string{"moves", "live moves", "recoveries", "false deaths", "crashes at a write", "deputies", "second copies", "hand-backs", "results let go"} {
+	for _, fault := range events {
 		if s.counts[fault] < int(schedules)/20 {
 			t.Errorf("there were only %d %s", s.counts[fault], fault)
 		}
@@ -157,7 +173,10 @@ func TestABrokenProtocolIsFoundOut(t *testing.T) {
 			}
 		}},
 	}
-	s := newSimulation(t, "testdata/busy.gw")
+	newSimulation(t, "testdata/busy.gw").findsOut(t, flaws)
+}
+
+func (s *simulation) findsOut(t *testing.T, flaws map[string]flaw) {
 	for name, flaw := range flaws {
 		var err error
 		for seed := uint64(0); err == nil && seed < 3000; seed++ {

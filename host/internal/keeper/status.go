@@ -116,15 +116,19 @@ func (r *record) waitingFor() string {
 // come in order, so one that is idle after all that it was sent has nothing on
 // its way, and stays idle until it is sent more.
 func (k *Keeper) checkStuck() {
-	if k.pending > 0 || k.held || k.over || k.reporting || k.planWaits() {
+	if k.pending > 0 || k.cut != nil || k.held || k.over || k.reporting || k.planWaits() {
 		return
 	}
-	asking := false
+	asking, retains := false, false
 	for _, w := range k.workers {
 		if w.idleAt != w.sent+1 {
 			return
 		}
-		asking = asking || w.asking
+		asking, retains = asking || w.asking, retains || w.retains
+	}
+	if retains { // A letter that is covered has come, or is sent again, and all must then say anew that they are idle.
+		k.beginCut(true, nil)
+		return
 	}
 	if asking && !k.isFinishing() {
 		k.outside.Stop(nil, true)

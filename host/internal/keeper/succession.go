@@ -1,6 +1,7 @@
 package keeper
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -94,10 +95,17 @@ func (k *Keeper) handover(checkpoint func(*record) *wire.Checkpoint) *traffic.Ha
 	for _, saved := range h.Ledger.Live {
 		r := k.ledger.Task(saved.ID)
 		if i, away := assignments[r.worker]; away {
-			h.Workers[i].Stays = append(h.Workers[i].Stays, traffic.Stay{Task: r.ID(), Epoch: r.Epoch(), Stateless: len(saved.Saved.State) == 0})
+			h.Workers[i].Stays = append(h.Workers[i].Stays, stayOf(&r.Task, len(saved.Saved.State) == 0))
 		}
 	}
 	return h
+}
+
+func stayOf(t *ledger.Task, stateless bool) traffic.Stay {
+	if t.Talker() {
+		return traffic.Stay{Task: t.ID(), Stateless: stateless}
+	}
+	return traffic.Stay{Task: t.ID(), Epoch: t.Epoch(), Stateless: stateless}
 }
 
 // Retire has the keeper hear and tell its workers nothing more, and leaves their tasks running.
@@ -190,8 +198,9 @@ func (k *Keeper) Succeed(h *traffic.Handover, workers []Adopted, host string) {
 		k.mainResult = h.Result
 		k.finish(engine.Outcome{Code: int(h.Code), Failure: (*engine.Failure)(h.Failure)})
 	}
+	restarted := k.restartTalkers(workers)
 	for _, saved := range h.Ledger.Live {
-		if r := k.ledger.Task(saved.ID); r != nil && r.worker == nil && !k.over {
+		if r := k.ledger.Task(saved.ID); r != nil && r.worker == nil && !restarted[r] && !k.over {
 			r.why = "it was out of reach when the job got a new keeper, and went on here from its last checkpoint"
 			k.startAfter(r)
 		}
@@ -202,6 +211,20 @@ func (k *Keeper) Succeed(h *traffic.Handover, workers []Adopted, host string) {
 			k.join(r.withStates, then)
 		}
 	}
+}
+
+// restartTalkers starts them where they were, on the workers that have been taken over.
+func (k *Keeper) restartTalkers(workers []Adopted) map[*record]bool {
+	restarted := map[*record]bool{}
+	for _, adopted := range workers {
+		for _, stay := range adopted.Assignment.Stays {
+			if r := k.ledger.Task(stay.Task); stay.Epoch == 0 && r != nil && r.worker == nil && !restarted[r] {
+				r.why, restarted[r] = cmp.Or(r.why, whyInherited), true
+				k.start(r, adopted.Worker)
+			}
+		}
+	}
+	return restarted
 }
 
 // completes reports whether the home has a state for each task of which a handover has none.
@@ -252,6 +275,7 @@ func (k *Keeper) clear() (unfinished []*round) {
 	k.open(new(wire.Ledger)) // So that whatever hears of a failed move finds its task gone.
 	k.spare, k.workers = nil, k.workers[:1:1]
 	k.round, k.nextRound, k.plan, k.finishing = nil, nil, nil, nil
+	k.cut, k.nextCut = nil, nil
 	k.mirror.worker, k.mirror.outgoing, k.mirror.former, k.mirror.waiting = nil, nil, nil, nil
 	for _, r := range records {
 		if r.worker != nil {
@@ -287,6 +311,7 @@ func (k *Keeper) takeOver(adopted Adopted) {
 		}
 		r.progress.Steps = held.Steps
 		r.sendMailFrom(held.Mail)
+		k.instruct(r)
 	}
 	k.allow(w, true)
 	if k.held {

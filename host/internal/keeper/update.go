@@ -29,7 +29,6 @@ func (k *Keeper) CatchUp(behind map[string]uint64, then func()) {
 	}
 }
 
-// askCaughtUp must follow the beginning of each stay.
 func (k *Keeper) askCaughtUp(r *record) {
 	if changes, behind := k.catchingUp.behind[r.ID()]; behind {
 		r.order(traffic.CatchUp{Changes: changes})

@@ -12,6 +12,7 @@ import (
 
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/keeper"
+	"github.com/godwit-vm/godwit/host/internal/replay"
 	"github.com/godwit-vm/godwit/host/internal/replica"
 	"github.com/godwit-vm/godwit/host/internal/sched"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
@@ -29,6 +30,8 @@ type world struct {
 	now     time.Duration
 	// calm ends the faults, so that the job can finish.
 	calm bool
+	// mild makes them rarer, so that tasks get far enough to talk directly.
+	mild int
 
 	keeper  *keeper.Keeper
 	home    *place
@@ -53,6 +56,8 @@ type flaw struct {
 	doubles            bool // A frame that comes twice is taken twice.
 	needsNoVote        bool // A keeper gives up its mirror without the witnesses.
 	takesAnyWorker     bool // Even one that knows more than the handover.
+	// direct changes a letter between workers.
+	direct func(*traffic.Direct)
 }
 
 // A place is a worker, its cores, and the two ends of its line.
@@ -68,6 +73,7 @@ type place struct {
 	dead, cut bool
 	mirror    keeper.Mirror
 	base      replica.View
+	peerLinks
 }
 
 func (p *place) Put(r worker.Runnable) { p.runnable = append(p.runnable, r) }
@@ -89,7 +95,7 @@ func (w *world) newPlace(name string, elapsed time.Duration) *place {
 	p.worker = worker.New(worker.Config{
 		Program: w.program, Mode: simulated, Surroundings: engine.Surroundings{HostName: name}, Home: name == engine.Home,
 		Checkpoints: true, Every: time.Duration(1+w.IntN(1000)) * time.Millisecond, LiveFrom: uint64(w.IntN(2)), Elapsed: elapsed,
-		Client: p.client, Lock: p, Cores: p, Now: func() time.Duration { return w.Now() + skew }, Alarm: func(time.Duration) {}, Flush: p.flush,
+		Peers: p.peers(name), Client: p.client, Lock: p, Cores: p, Now: func() time.Duration { return w.Now() + skew }, Alarm: func(time.Duration) {}, Flush: p.flush,
 	})
 	p.end = &keeper.Worker{Name: name, Session: w.newSession(), Send: p.send}
 	w.places = append(w.places, p)
@@ -159,8 +165,13 @@ func (p *place) observe(m traffic.Message) {
 	if w.flaw.toKeeper != nil {
 		w.flaw.toKeeper(w, p, m)
 	}
-	if offer, ok := m.Body.(traffic.Offer); ok && offer.Partial {
-		w.counts["live moves"]++
+	switch body := m.Body.(type) {
+	case traffic.Offer:
+		if body.Partial {
+			w.counts["live moves"]++
+		}
+	case traffic.Supplied:
+		w.counts["supplies"]++
 	}
 }
 
@@ -211,7 +222,7 @@ func (w *world) Stop(outcome *engine.Outcome, _ bool) { w.outcome = outcome }
 func (*world) KeepsFailure() bool                          { return false }
 func (*world) KeepFailure(*wire.Ledger, wire.Stop, func()) {}
 func (*world) Rested(traffic.Rested)                       {}
-func (*world) Logged(string, uint64, []byte)               {}
+func (*world) Logged(...replay.Part)                       {}
 
 func (w *world) Notice(text string) {
 	if strings.HasPrefix(text, "lost") {
@@ -219,8 +230,8 @@ func (w *world) Notice(text string) {
 	}
 }
 
-// chance is true one time in n, while there are faults.
-func (w *world) chance(n int) bool { return !w.calm && w.IntN(n) == 0 }
+// chance is true about one time in n, while there are faults.
+func (w *world) chance(n int) bool { return !w.calm && w.IntN(n*(1+w.top().mild)) == 0 }
 
 func take[T any](list *[]T, i int) T {
 	item := (*list)[i]
@@ -258,7 +269,7 @@ func (w *world) stepKeeper() (err error) {
 	case p.mirror.Holds() && !p.dead && !p.worker.Closed() && (w.chance(150) || w.asleep && w.chance(10)):
 		err = w.promote(p)
 	case w.asleep && (n < 18 || p == w.home):
-	case n == 1 && !w.calm:
+	case n == 1 && w.chance(1):
 		w.disturb(p)
 	case n == 2 && len(w.writes) > 0:
 		if !w.chance(8) {
@@ -274,6 +285,8 @@ func (w *world) stepKeeper() (err error) {
 	case n < 18:
 		err = p.carry(&p.up, p.toKeeper, func(m traffic.Message) { w.keeper.Handle(p.end, m) })
 	case p.dead:
+	case n < 23 && len(p.posted) > 0:
+		p.carryLetter()
 	case n < 29:
 		err = p.carry(&p.down, p.toWorker, p.fromKeeper)
 	case len(p.runnable) > 0:
@@ -308,6 +321,7 @@ func (w *world) pass() (err error) {
 		}
 	}
 	for _, p := range w.places {
+		p.tendLinks()
 		p.cut = p.cut && !w.calm && w.IntN(4) != 0
 		if p.dead && !w.asleep && w.IntN(3) == 0 {
 			err = errors.Join(err, w.miss(p.end))
@@ -328,7 +342,7 @@ func (w *world) pass() (err error) {
 func (w *world) disturb(p *place) {
 	switch n := w.IntN(16); {
 	case n < 7:
-		task, host := []string{"", "1", "1", "2", "3", "4"}[w.IntN(6)], []string{"a", "b", "home", "any"}[w.IntN(4)]
+		task, host := []string{"", "1", "1", "2", "3", "4", "5"}[w.IntN(7)], []string{"a", "b", "c", "home", "any"}[w.IntN(5)]
 		w.keeper.Move(task, host, keeper.MoveOptions{DryRun: n == 0}, func(_ wire.Move, err error) {
 			if err == nil {
 				w.counts["moves"]++
@@ -341,6 +355,10 @@ func (w *world) disturb(p *place) {
 	case p == w.home || p.dead:
 	case n < 11:
 		p.dead = true
+		if other := w.places[w.IntN(len(w.places))]; other != w.home && !other.dead && w.IntN(2) == 0 {
+			other.dead = true
+			w.counts["two hosts lost"]++
+		}
 	case n == 11:
 		// It only seems dead, and never hears that it was given up.
 		p.end.Send = func(traffic.Message) {}

@@ -57,10 +57,12 @@ func (all *failedTasks) add(t *Task, c traffic.Failed) {
 }
 
 // discard drops a task, and those whose failures it has thrown on. It reports whether there was one.
-func (all *failedTasks) discard(id string) (found bool) {
+func (l *Ledger[R]) discard(id string) (found bool) {
+	all := &l.failed
 	for f := all.byID[id]; f != nil; f = all.byID[f.Cause] {
 		delete(all.byID, f.ID)
 		all.size -= sizeOfFailed(f)
+		l.closeChannelsTo(f.ID)
 		found = true
 	}
 	return found
@@ -136,7 +138,7 @@ func DropRepeats(saved *wire.Ledger) {
 	for i := range saved.Live {
 		r := &saved.Live[i]
 		r.Saved.Marks.Log += uint64(len(r.Since.Log))
-		r.Since = wire.Since{Mail: r.Since.Mail, Effects: r.Saved.Marks.Effects, Printed: r.Saved.Marks.Printed, Sums: r.Saved.Marks.Sums}
+		r.Since.Log, r.Since.Effects, r.Since.Printed, r.Since.Sums = nil, r.Saved.Marks.Effects, r.Saved.Marks.Printed, r.Saved.Marks.Sums
 	}
 }
 

@@ -6,6 +6,7 @@
 package ledger
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"maps"
@@ -26,6 +27,8 @@ type Ledger[R Record] struct {
 	// Invariant: no task is both live and ended.
 	ended  Endings
 	failed failedTasks
+	// senders has, by reader and then by id, the tasks that have a channel to it.
+	senders map[string]map[string]*Task
 	// The steps that ended tasks took, even those whose endings have been pruned.
 	steps, nativeSteps uint64
 
@@ -35,6 +38,7 @@ type Ledger[R Record] struct {
 // New returns a ledger that holds what was saved. Blank gives it a zero record for each task, now and later.
 func New[R Record](saved *wire.Ledger, blank func() R) *Ledger[R] {
 	l := &Ledger[R]{live: make(map[string]R, len(saved.Live)), steps: saved.Steps, nativeSteps: saved.NativeSteps, blank: blank}
+	l.senders = map[string]map[string]*Task{}
 	for _, e := range saved.Ended {
 		l.ended.Put(e.ID, Ending{e.Result, e.Failure, e.Unheeded})
 	}
@@ -43,6 +47,11 @@ func New[R Record](saved *wire.Ledger, blank func() R) *Ledger[R] {
 	}
 	for _, f := range saved.Failed {
 		l.failed.put(f)
+	}
+	for i := range saved.Live {
+		for _, channel := range saved.Live[i].Since.Channels {
+			l.setChannel(l.live[saved.Live[i].ID].task(), channel)
+		}
 	}
 	return l
 }
@@ -62,7 +71,7 @@ func (l *Ledger[R]) Apply(entry traffic.Entry) bool {
 	case traffic.Heeded:
 		return l.ended.heed(entry.Task)
 	case traffic.Discarded:
-		return l.failed.discard(entry.Task)
+		return l.discard(entry.Task)
 	}
 	r, live := l.live[entry.Task]
 	if !live {
@@ -76,20 +85,18 @@ func (l *Ledger[R]) Apply(entry traffic.Entry) bool {
 		if _, taken := l.live[c.Child]; taken || c.Saved.Marks != (wire.Marks{}) {
 			return false
 		}
-		t.countEffect(c.Sum)
+		t.countEffect(c.Number, c.Sum)
 		l.failed.countChild(t.id)
 		child := l.add(c.Child)
 		child.on, child.memory, child.demand, child.after, child.saved = c.On, c.Memory, c.Demand, c.After, c.Saved
 	case traffic.Send:
-		t.countEffect(c.Sum)
-		letter := wire.Letter{From: t.id, Tag: c.Tag, Value: c.Value}
-		if reader, live := l.live[c.To]; live { // A letter to a task that has ended is lost.
-			to := reader.task()
-			to.mail = append(to.mail, letter)
-		}
-		l.failed.deliver(c.To, letter)
+		return l.send(t, c)
 	case traffic.Cancel:
-		t.countEffect(c.Sum)
+		t.countEffect(c.Number, c.Sum)
+	case traffic.Reached:
+		t.countEffect(c.Effects, c.Sum)
+	case traffic.Cancelled:
+		t.cancelled = true
 	case traffic.Log:
 		t.log = append(t.log, c.Answers...)
 	case traffic.Checkpoint:
@@ -97,20 +104,25 @@ func (l *Ledger[R]) Apply(entry traffic.Entry) bool {
 			return false
 		}
 		t.keep(c.Saved)
+		l.cover(t.id, c.Saved.Heard)
 	case traffic.Failed:
 		if t.id == traffic.Main {
 			return false
 		}
 		l.failed.add(t, c)
+		l.closeChannelsFrom(t) // Should it go on from there, it will use the numbers of its finally blocks again.
 	case traffic.Forgotten:
 		t.forget(c)
 	case traffic.Placed:
 		t.epoch, t.session, t.on, t.after = c.Epoch, c.Session, c.On, nil
+		t.talker = len(t.channels) > 0 || l.senders[t.id] != nil
 	case traffic.Ended:
 		if t.id == traffic.Main {
 			return false
 		}
 		delete(l.live, t.id)
+		l.closeChannelsFrom(t)
+		l.closeChannelsTo(t.id)
 		l.ended.Put(t.id, Ending{c.Result, c.Failure, c.Unheeded})
 		l.steps, l.nativeSteps = l.steps+c.Steps, l.nativeSteps+c.NativeSteps
 	case traffic.Pruned:
@@ -200,7 +212,7 @@ func (l *Ledger[R]) Check() error {
 		if _, ended := l.ended.Get(id); ended {
 			return fmt.Errorf("%s is live, and has ended", traffic.Name(id))
 		}
-		if err := r.task().check(); err != nil {
+		if err := cmp.Or(r.task().check(), l.checkChannels(r.task())); err != nil {
 			return fmt.Errorf("%s: %w", traffic.Name(id), err)
 		}
 	}

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -31,6 +32,9 @@ type Task struct {
 	// Invariant: the counts never fall, and are never behind saved. The sums are those at the counts.
 	effects, printed uint64
 	sums             wire.Sums
+
+	channels          map[string]uint64 // By reader: see Through.
+	talker, cancelled bool
 }
 
 func (t *Task) task() *Task { return t }
@@ -70,7 +74,7 @@ func (t *Task) WithoutState() *wire.Checkpoint {
 	if t.saved == nil {
 		return &wire.Checkpoint{Marks: wire.Marks{Log: t.logMark, Mail: t.mailMark}}
 	}
-	return &wire.Checkpoint{Steps: t.saved.Steps, NativeSteps: t.saved.NativeSteps, Marks: t.saved.Marks}
+	return &wire.Checkpoint{Steps: t.saved.Steps, NativeSteps: t.saved.NativeSteps, Marks: t.saved.Marks, Heard: t.saved.Heard}
 }
 
 // Marks returns how far the task has come in its effects, output, log and mail.
@@ -96,7 +100,7 @@ func (t *Task) Covers(saved *wire.Checkpoint) bool {
 func (t *Task) Since(saved *wire.Checkpoint) wire.Since {
 	return wire.Since{
 		Log: slices.Clip(t.log[saved.Marks.Log-t.logMark:]), Mail: slices.Clone(t.MailFrom(saved.Marks.Mail)),
-		Effects: t.effects, Printed: t.printed, Sums: t.sums,
+		Effects: t.effects, Printed: t.printed, Sums: t.sums, Channels: t.Channels(), Cancelled: t.cancelled,
 	}
 }
 
@@ -104,10 +108,17 @@ func (t *Task) restore(r *wire.Record) {
 	t.on, t.memory, t.demand, t.after = r.On, r.Memory, r.Demand, r.After
 	t.log, t.mail = slices.Clip(r.Since.Log), slices.Clone(r.Since.Mail)
 	t.effects, t.printed, t.sums = r.Since.Effects, r.Since.Printed, r.Since.Sums
+	t.cancelled = r.Since.Cancelled
 	t.beginAt(new(r.Saved))
 }
 
-func (t *Task) countEffect(sum uint32) { t.effects, t.sums.Effects = t.effects+1, sum }
+// countEffect may be given an earlier one: a letter that went directly at first.
+func (t *Task) countEffect(number uint64, sum uint32) {
+	number = cmp.Or(number, t.effects+1)
+	if number > t.effects {
+		t.effects, t.sums.Effects = number, sum
+	}
+}
 
 // keep takes a newer checkpoint, and lets go of all that it covers.
 func (t *Task) keep(saved *wire.Checkpoint) {

@@ -191,6 +191,16 @@ func (h *Home) Visit(ctx context.Context, host string, terms rpc.Terms, program 
 	return h.dialer.Tap(c, terms.Keeper), admission, nil
 }
 
+// Link implements runner.Links.
+func (h *Home) Link(ctx context.Context, to traffic.Address) (traffic.Conn, error) {
+	entry, err := h.FindHost(to.Host)
+	if err != nil {
+		return nil, err
+	}
+	c, _, err := rpc.AskStream(ctx, h.dialer, entry, rpc.Link{Session: to.Session}, rpc.AnswerTime)
+	return rpc.Frames{Channel: c}, err
+}
+
 // Host implements runner.Network.
 func (h *Home) Host() *sched.Agent { return h.dialer.Agent }
 

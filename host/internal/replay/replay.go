@@ -24,6 +24,13 @@ const (
 	Reached
 )
 
+// A Part is some entries of a task's log, with their position in it.
+type Part struct {
+	Task string
+	At   uint64
+	Data []byte
+}
+
 // kinded starts an entry that is not Plain, and its kind follows. No size is spelled this way.
 var kinded = []byte{0x80, 0}
 
@@ -168,6 +175,13 @@ func (l *Log) Take() []byte {
 	fresh := l.fresh
 	l.fresh = nil
 	return fresh
+}
+
+// AppendFresh is Take for a caller that gathers entries, and keeps the room for more.
+func (l *Log) AppendFresh(to []byte) []byte {
+	to = append(to, l.fresh...)
+	l.fresh = l.fresh[:0]
+	return to
 }
 
 // Unsent reports whether the log must reach the job's home before the task changes the world elsewhere.

@@ -54,6 +54,11 @@ type (
 		Returns[Visited]
 		Terms Terms
 	}
+	// Link asks a worker to take letters from another of its job's. The channel then carries Frames, one way.
+	Link struct {
+		Returns[Done]
+		Session string
+	}
 	Visited struct {
 		// Succeeded turns away a keeper whose worker a deputy has taken.
 		Succeeded bool

@@ -27,6 +27,8 @@ const (
 type Links interface {
 	Network
 	Successors
+	// Link connects one of a job's workers to another: see [Host.Listener].
+	Link(context.Context, traffic.Address) (traffic.Conn, error)
 }
 
 // HostConfig is what a [Host] needs of its process.
@@ -89,6 +91,9 @@ func (h *Host) Admit(terms traffic.Terms, program *engine.Program) *worker.Visit
 	config := h.config.Equip(terms)
 	config.Program, config.Terms, config.Cores = program, terms, h.config.Cores
 	config.Deserted, config.Admitted = h.Promote, h.consult
+	config.Link = func(ctx context.Context, to traffic.Address) (traffic.Conn, error) {
+		return h.config.Links(terms.Keeper).Link(ctx, to)
+	}
 	v := worker.NewVisit(config)
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -140,6 +145,16 @@ func (h *Host) Readmit(terms traffic.Terms) (*worker.Visit, error) {
 	}
 	if slices.ContainsFunc(h.deputies, func(d *deputy) bool { return d.terms.Keeper == terms.Keeper }) {
 		return nil, ErrSucceeded
+	}
+	return nil, errors.New("it no longer has the job's tasks")
+}
+
+// Listener finds the worker that another of its job's has letters for.
+func (h *Host) Listener(session string) (*worker.Visit, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if v := h.visits[session]; v != nil {
+		return v, nil
 	}
 	return nil, errors.New("it no longer has the job's tasks")
 }

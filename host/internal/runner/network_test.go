@@ -207,6 +207,25 @@ func (l links) Visit(ctx context.Context, host string, terms traffic.Terms, prog
 	return near, traffic.Admission{Acts: true}, err
 }
 
+func (l links) Link(ctx context.Context, to traffic.Address) (traffic.Conn, error) {
+	var near *conn
+	err := l.call(ctx, to.Host, func(host *process) error {
+		v, err := host.host.Listener(to.Session)
+		if err != nil {
+			return err
+		}
+		var far *conn
+		near, far = l.connect(host)
+		l.note("%s is linked to %s", l.machine.name, to.Host)
+		go func() {
+			v.Listen(to.Session, far)
+			far.Close()
+		}()
+		return nil
+	})
+	return near, err
+}
+
 // A conn is one end of a connection.
 type conn struct {
 	out    *waiting.Queue[parcel]

@@ -9,6 +9,7 @@ import (
 
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/keeper"
+	"github.com/godwit-vm/godwit/host/internal/replay"
 	"github.com/godwit-vm/godwit/host/internal/sched"
 	"github.com/godwit-vm/godwit/wire"
 )
@@ -99,7 +100,7 @@ func (j *Job) StopServing() {
 	j.serving.closed = true
 }
 
-func (o outside) Logged(task string, at uint64, log []byte) { o.Files().Logged(task, at, log) }
+func (o outside) Logged(parts ...replay.Part) { o.Files().Logged(parts...) }
 
 func (o outside) Commit(then func(error)) {
 	files, serving := o.Files(), &o.serving

@@ -127,7 +127,7 @@ func Serve(ctx context.Context, c *rpc.Cluster, options Options) error {
 func (s *server) handler() rpc.Handler {
 	routes := append(remote.GaugeRoutes(s.serving),
 		rpc.Handle(s.answerDescribe), rpc.Handle(s.answerLoad), rpc.Handle(s.answerDrain), rpc.Handle(s.answerVisitors), rpc.HandleStream(s.visit),
-		rpc.HandleStream(s.keepExecutor), rpc.HandleStream(s.runCommand),
+		rpc.HandleStream(s.link), rpc.HandleStream(s.keepExecutor), rpc.HandleStream(s.runCommand),
 	)
 	routes = append(routes, s.successionRoutes()...)
 	return func(call *rpc.Call) error {

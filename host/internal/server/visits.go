@@ -55,6 +55,17 @@ func (s *server) visit(call *rpc.Call, request rpc.Visit, reply func(rpc.Visited
 	return nil
 }
 
+// link lasts for as long as another host sends letters to a visit.
+func (s *server) link(call *rpc.Call, request rpc.Link, reply func(rpc.Done)) error {
+	v, err := s.host.Listener(request.Session)
+	if err != nil {
+		return err
+	}
+	reply(rpc.Done{})
+	v.Listen(request.Session, rpc.Frames{Channel: call.Channel})
+	return nil
+}
+
 func (s *server) admit(c *rpc.Channel, terms rpc.Terms) (*worker.Visit, error) {
 	if terms.Resume {
 		return s.host.Readmit(terms)

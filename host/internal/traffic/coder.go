@@ -5,6 +5,8 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/klauspost/compress/s2"
+
 	"github.com/godwit-vm/godwit/wire"
 )
 
@@ -20,6 +22,8 @@ var kinds = []Body{
 	Reset{}, Copy{}, Heard{}, Written{}, Copied{},
 	Output{}, Spawn{}, Send{}, Cancel{}, Log{}, Checkpoint{}, Placed{}, Ended{}, Heeded{}, Forgotten{}, Pruned{},
 	Failing{}, Stuck{}, Caught{}, Failed{}, Discarded{}, CatchUp{}, CaughtUp{},
+	Direct{}, Route{}, Covered{}, Gone{}, Stop{}, Flush{}, Cut{}, Supply{},
+	Seal{}, Tentative{}, Retains{}, CutDone{}, Supplied{}, Flows{}, Reached{}, Cancelled{},
 }
 
 // A coder writes or reads any of this package's types, by reflection.
@@ -118,6 +122,10 @@ func (c *coder) list(v reflect.Value) {
 		c.Bytes(bytes)
 		return
 	}
+	if answers, ok := v.Addr().Interface().(*Answers); ok {
+		c.answers((*[]byte)(answers))
+		return
+	}
 	// The list grows only as its elements are read, so a false length cannot take much memory.
 	for i, n := 0, c.uint(uint64(v.Len())); uint64(i) < n && !c.Failed(); i++ {
 		if c.reading {
@@ -128,7 +136,26 @@ func (c *coder) list(v reflect.Value) {
 	}
 }
 
-// body codes a Body or a Change. No Change holds another, so a frame cannot nest them deeply.
+func (c *coder) answers(log *[]byte) {
+	const least, most = 128, 16 << 20
+	compressed := least <= len(*log) && len(*log) <= most
+	c.Flag(&compressed)
+	switch {
+	case !compressed:
+		c.Bytes(log)
+	case !c.reading:
+		c.Bytes(new(s2.Encode(nil, *log)))
+	default:
+		c.Bytes(log)
+		size, err := s2.DecodedLen(*log)
+		if err == nil && size <= most {
+			*log, err = s2.Decode(nil, *log)
+		}
+		c.invalid = c.invalid || err != nil || size > most
+	}
+}
+
+// body codes a Body, a Change or a Point. Neither of those two holds another, so a frame cannot nest them deeply.
 func (c *coder) body(v reflect.Value) {
 	if !c.reading {
 		body := reflect.New(v.Elem().Type()).Elem()

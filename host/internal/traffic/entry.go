@@ -15,6 +15,7 @@ type Change interface{ change() }
 //
 // The first four are effects, and each has the task's Log ahead of it. Sum is the running
 // checksum of the task's output or of its other effects, by which repeated work is checked.
+// Number counts those other effects, or is 0 in what a host of format 1 has kept.
 type (
 	// Output is something that the task has printed.
 	Output struct {
@@ -30,6 +31,7 @@ type (
 		After  []string // The tasks that must end first.
 		Memory uint64
 		Demand *wire.Demand
+		Number uint64
 		Sum    uint32
 	}
 	// Send is a letter to another task.
@@ -39,15 +41,24 @@ type (
 		// Kept, unless it is 0, is the number under which the worker has
 		// kept the value, which then need not travel back to a reader there.
 		Kept uint64
-		Sum  uint32
+		// Open asks for a channel, or in an entry says that this letter has opened one.
+		Open   bool
+		Number uint64
+		Sum    uint32
 	}
 	// Cancel asks for another task to be ended. That is a change of its own.
 	Cancel struct {
 		Victim string
+		Number uint64
 		Sum    uint32
 	}
 	// Log is more of the answers that the task has had from the world.
-	Log struct{ Answers []byte }
+	Log struct{ Answers Answers }
+	// Reached counts a task's effects, of which the last are letters that have gone directly.
+	Reached struct {
+		Effects uint64
+		Sum     uint32
+	}
 	// Checkpoint takes the place of the log and the mail that came before it.
 	Checkpoint struct {
 		Saved     *wire.Checkpoint
@@ -59,6 +70,9 @@ type (
 		Cause string // The task whose failure that is, or "".
 	}
 )
+
+// Answers are a part of a task's log. They travel compressed, since a task that talks logs the same few senders again and again.
+type Answers []byte
 
 // The changes that the keeper decides.
 type (
@@ -75,6 +89,8 @@ type (
 		Unheeded           bool // The job must tell of the failure, unless it is Heeded.
 		Steps, NativeSteps uint64
 	}
+	// Cancelled marks a task that must send its letters again before it ends, should it be lost.
+	Cancelled struct{}
 	// Heeded says that some task has been told of this one's failure.
 	Heeded struct{}
 	// Discarded drops what Failed brought.
@@ -92,6 +108,8 @@ func (Send) change()       {}
 func (Cancel) change()     {}
 func (Log) change()        {}
 func (Checkpoint) change() {}
+func (Reached) change()    {}
+func (Cancelled) change()  {}
 func (Placed) change()     {}
 func (Ended) change()      {}
 func (Heeded) change()     {}

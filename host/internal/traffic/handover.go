@@ -35,7 +35,8 @@ type Assignment struct {
 
 // A Stay is a task on a worker.
 type Stay struct {
-	Task  string `json:"task"`
+	Task string `json:"task"`
+	// Epoch is 0 for a talker. The next keeper starts that again there, since what it has said may not all have counted.
 	Epoch uint64 `json:"epoch"`
 	// Stateless says that the handover has no state of it.
 	Stateless bool `json:"stateless,omitzero"`

@@ -269,6 +269,7 @@ type (
 	Idle struct {
 		Handled uint64
 		Asking  bool // Some wait for the embedder.
+		Retains bool // Some of their letters may be on the way to another worker.
 	}
 	// Load says what the tasks take, garbage included.
 	Load struct{ Bytes uint64 }

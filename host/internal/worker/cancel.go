@@ -29,7 +29,7 @@ func (w *Worker) cancelTask(t *task, id string) wait {
 	w.noteCancel()
 	sum, isNew := w.effect(t, cancelEffect, id, "")
 	if isNew {
-		w.report(t, traffic.Cancel{Victim: id, Sum: sum})
+		w.report(t, traffic.Cancel{Victim: id, Number: t.marks.Effects, Sum: sum})
 	}
 	return none
 }

@@ -104,6 +104,8 @@ func (w *Worker) Tick() (whole bool) {
 		c.lastTick = now + time.Duration(len(w.tasks))*time.Microsecond
 		w.interruptAll() // So that others get a turn, however slow a task's steps are.
 		w.sweep(now)
+		w.tendSeal()
+		w.tendCut()
 		w.balance(now)
 		w.tellSpent()
 	}
@@ -114,19 +116,24 @@ func (w *Worker) Tick() (whole bool) {
 	return whole
 }
 
+// interval returns the time between a task's checkpoints.
+func (w *Worker) interval() time.Duration {
+	if w.config.Every != 0 {
+		return w.config.Every
+	}
+	return max(leastInterval, time.Duration(w.memory.used>>20)*intervalPerMB+time.Duration(len(w.tasks))*intervalPerTask)
+}
+
 // sweep has the tasks that are away take checkpoints.
 func (w *Worker) sweep(now time.Duration) {
-	interval := w.config.Every
-	if interval == 0 {
-		interval = max(leastInterval, time.Duration(w.memory.used>>20)*intervalPerMB+time.Duration(len(w.tasks))*intervalPerTask)
-	}
+	interval := w.interval()
 	// While the keeper is away, states would only pile up.
 	if w.config.Home || w.output.away || now < w.clock.lastSweep+interval/4 {
 		return
 	}
 	w.clock.lastSweep = now
 	for _, t := range w.tasks {
-		if t.engine != nil && t.departure == nil && !t.offered && t.progress.Steps != t.savedSteps && now >= t.savedAt+interval {
+		if t.mayCheckpoint() && now >= t.savedAt+interval {
 			t.checkpointDue = true
 			w.prod(t)
 		}

@@ -81,6 +81,8 @@ func (w *Worker) reportFailed(t *task) {
 		return
 	}
 	w.config.Flush() // A keeper at home forgets a letter that it has passed on, so the inbox must have them all.
+	t.failed = true
+	w.stopPosting(t)
 	saved := t.mark()
 	saved.State, saved.Raw = state, raw
 	w.report(t, traffic.Failed{Saved: saved, Cause: t.cause()})

@@ -40,16 +40,6 @@ func (t *task) take(tag string, index int) wire.Letter {
 	return letter
 }
 
-func (w *Worker) deliver(t *task, letter wire.Letter) {
-	t.put(letter)
-	t.marks.Mail, t.letters = t.marks.Mail+1, t.letters+1
-	t.unsaved += uint64(len(letter.Value)) + letterCost
-	w.account(t)
-	if (t.wait == forMail || t.wait == forMailOrTime) && t.subject == letter.Tag || t.overfull() {
-		w.wake(t)
-	}
-}
-
 // The entry of kind Sender for a receive is its first byte, and after cameFrom the sender's id.
 const (
 	cameFrom = iota
@@ -58,9 +48,8 @@ const (
 
 // receive serves that request.
 //
-// The keeper keeps the order of a task's mail, so after the loss of a host only a timeout
-// could come out differently. But that order is lost with the keeper, while changes to files
-// stay. So in a program that makes any, each receive logs its sender.
+// Letters from several senders may come in another order the next time, so each receive
+// logs its sender. A log of format 1 has only whether a timeout has passed.
 func (w *Worker) receive(t *task, r stdlib.Receive) wait {
 	t.subject = r.Tag
 	log := t.engine.Log()
@@ -93,15 +82,15 @@ func (w *Worker) receive(t *task, r stdlib.Receive) wait {
 }
 
 func (w *Worker) noteReceive(t *task, r stdlib.Receive, expired bool) {
-	switch log := t.engine.Log(); {
-	case w.changesFiles && expired:
+	log := t.engine.Log()
+	alone := log.Fresh() == 0
+	if expired {
 		log.Note(replay.Sender, []byte{timedOut})
-	case w.changesFiles:
+	} else {
 		log.Note(replay.Sender, append([]byte{cameFrom}, t.inbox[r.Tag][0].From...))
-	case expired:
-		log.Note(replay.Plain, []byte{timedOut})
-	case r.Timed:
-		log.Note(replay.Plain, nil)
+	}
+	if t.talker && alone { // Or a task that uses files would send its log after each turn.
+		w.stashLog(t)
 	}
 }
 

@@ -66,6 +66,7 @@ func (w *Worker) Rehome(line *traffic.Line, claim traffic.Claim) (standing traff
 			delete(w.uncommitted, t)
 		}
 	}
+	w.forgetTalk()
 	if w.draining {
 		w.Drain()
 	}

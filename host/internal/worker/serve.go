@@ -156,9 +156,7 @@ func (w *Worker) send(t *task, r stdlib.Send) {
 		return
 	}
 	sum, isNew := w.effect(t, sendEffect, r.To, r.Tag)
-	if isNew {
-		w.report(t, traffic.Send{To: r.To, Tag: r.Tag, Value: value, Kept: w.keep(t, r.To, value), Sum: sum})
-	}
+	w.post(t, traffic.Send{To: r.To, Tag: r.Tag, Value: value, Number: t.marks.Effects, Sum: sum}, isNew)
 }
 
 // sumText goes on with an FNV-1a hash.
@@ -207,7 +205,7 @@ func (w *Worker) spawn(t *task, r stdlib.Spawn) wait {
 	child.Raw = true
 	sum, isNew := w.effect(t, spawnEffect, id, r.On)
 	if isNew {
-		w.report(t, traffic.Spawn{Child: id, Saved: &child.Checkpoint, On: r.On, After: r.After, Memory: memory, Demand: demand, Sum: sum})
+		w.report(t, traffic.Spawn{Child: id, Saved: &child.Checkpoint, On: r.On, After: r.After, Memory: memory, Demand: demand, Number: t.marks.Effects, Sum: sum})
 	}
 	return none
 }

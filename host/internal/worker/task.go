@@ -62,6 +62,7 @@ type task struct {
 	reply    reply
 	inbox    map[string][]wire.Letter
 	emptied  []wire.Letter   // Room for the next letter, which spares a task that keeps up with its mail an allocation.
+	unloaded []wire.Letter   // What the keeper has sent it before it was loaded.
 	orders   []traffic.Body  // What the keeper wants done with its state.
 	first    [1]traffic.Body // Spares most tasks an allocation for orders.
 
@@ -84,6 +85,12 @@ type task struct {
 	wakeAt      time.Duration
 	timer       int // One more than its index in the worker's timers.
 
+	inbound
+	channels channels
+	readers  int       // How many it has had.
+	unsealed *unsealed // Or nil.
+	received uint64    // The size of its direct letters since its last checkpoint.
+
 	departure *departure
 	awaiting  stdlib.Request // Kept while it waits for a result, since reading a request allocates.
 	*extra
@@ -92,7 +99,9 @@ type task struct {
 	owesState, checkpointDue, collectDue, loose  bool
 	repeating                                    bool // Its log had entries left when its last turn ended.
 	ended, shared, daemon                        bool
-	unwinding                                    bool // It is the main task, and the job has been saved at its failure.
+	// talker says that the stay has had a route or a direct letter, and failed that it takes and sends no more of those.
+	talker, failed, cancelled bool
+	unwinding                 bool // It is the main task, and the job has been saved at its failure.
 }
 
 // extra holds what few tasks need.
@@ -144,26 +153,12 @@ func (w *Worker) attach(t *task, loaded *engine.Task, start *traffic.Start) {
 		w.main = t
 	}
 	t.savedSteps, t.savedAt = t.progress.Steps, w.clock.lastTick
-	// Mail that came while it was being loaded is newer than what it brings.
-	early, earlyCount := t.inbox, t.marks.Mail
-	t.marks, t.inbox, t.mail = start.Saved.Marks, nil, 0
-	for _, letter := range start.Saved.Inbox {
-		t.put(letter)
-	}
+	t.marks = start.Saved.Marks
+	t.restoreMail(start)
 	var log []byte
 	if since := start.Since; since != nil {
 		log, t.effects, t.printed, t.sums = since.Log, since.Effects, since.Printed, since.Sums
 		t.marks.Log += uint64(len(log))
-		t.marks.Mail += uint64(len(since.Mail))
-		for _, letter := range since.Mail {
-			t.put(letter)
-		}
-	}
-	t.marks.Mail += earlyCount
-	for _, letters := range early {
-		for _, letter := range letters {
-			t.put(letter)
-		}
 	}
 	if w.inSession(t) {
 		loaded.VM().Survive()
@@ -177,7 +172,7 @@ func (w *Worker) attach(t *task, loaded *engine.Task, start *traffic.Start) {
 // mark returns a checkpoint of the task but for its state.
 func (t *task) mark() *wire.Checkpoint {
 	p := t.engine.Progress()
-	saved := &wire.Checkpoint{Steps: p.Steps, NativeSteps: p.NativeSteps, Marks: t.marks}
+	saved := &wire.Checkpoint{Steps: p.Steps, NativeSteps: p.NativeSteps, Marks: t.marks, Heard: t.listHeard()}
 	saved.Marks.Log -= uint64(t.engine.Log().Left())
 	for _, tag := range slices.Sorted(maps.Keys(t.inbox)) {
 		saved.Inbox = append(saved.Inbox, t.inbox[tag]...)
@@ -269,6 +264,11 @@ func (w *Worker) drop(t *task) {
 	w.clock.remove(t) // A task that was woken just as it began to sleep still has its timer.
 	w.excuse(t)
 	t.dropped = true
+	if t.talker {
+		w.closeChannels(t.channels)
+		delete(w.owingCut, t)
+		w.vacate(t) // It may be about to start again here, with the same claim.
+	}
 	w.account(t)
 	if t.extra != nil {
 		delete(w.uncommitted, t)

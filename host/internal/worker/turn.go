@@ -64,6 +64,7 @@ func (w *Worker) unlocked(work func()) {
 func (w *Worker) turn(t *task) wait {
 	for requests := 0; ; {
 		var request stdlib.Request
+		w.endIfCancelled(t)
 		if t.engine != nil && !t.dropped {
 			if w.endSystemCall(t) || w.unwind(t) {
 				continue
@@ -174,7 +175,7 @@ func (w *Worker) proceed(t *task, request stdlib.Request, requests int) (why wai
 }
 
 func (w *Worker) run(t *task, requests int) (why wait, again bool) {
-	if w.output.congested() && t.talks() {
+	if w.output.congested() && t.talks() || t.talker && w.retainsTooMuch() {
 		return forOutput, false
 	}
 	if len(w.outbox) > 0 || w.output.pending.Text != nil {

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"context"
 	"sync"
 	"time"
 
@@ -32,6 +33,8 @@ type VisitConfig struct {
 	Agent        *sched.Agent
 	Memory       uint64 // The most for one task, or 0.
 	Log          func(task, event string)
+	// Link connects to the job's worker on another host, for its [Visit.Listen].
+	Link func(context.Context, traffic.Address) (traffic.Conn, error)
 	// The rest are called on a goroutine of their own, one call at a time, while the keeper is away.
 
 	// Deserted is for a visit that has a mirror.
@@ -44,7 +47,8 @@ type VisitConfig struct {
 type Visit struct {
 	program *engine.Program
 	pool    *Pool
-	over    chan struct{}
+	life    context.Context // Done once the visit is over.
+	end     context.CancelFunc
 
 	mu     sync.Mutex
 	terms  traffic.Terms
@@ -54,7 +58,6 @@ type Visit struct {
 	alarm  *time.Timer
 	ticks  int
 	silent int
-	closed bool
 
 	mirror   keeper.Mirror
 	copied   bool // The keeper is owed word of how far the mirror has come.
@@ -71,7 +74,8 @@ type Visit struct {
 // NewVisit starts a visit, which has no tasks until Serve brings some.
 func NewVisit(config VisitConfig) *Visit {
 	began, terms := time.Now(), config.Terms
-	v := &Visit{program: config.Program, terms: terms, pool: config.Cores, over: make(chan struct{}), deserted: config.Deserted, admitted: config.Admitted}
+	v := &Visit{program: config.Program, terms: terms, pool: config.Cores, deserted: config.Deserted, admitted: config.Admitted}
+	v.life, v.end = context.WithCancel(context.Background())
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.worker = New(Config{
@@ -79,6 +83,7 @@ func NewVisit(config VisitConfig) *Visit {
 		Checkpoints: terms.Checkpoints, KeepsFailures: terms.KeepsFailures, Replicated: terms.Replicated, Every: terms.Every, Elapsed: terms.Elapsed,
 		Client: config.Agent.Join(terms.Keeper), Lock: &v.mu, Cores: config.Cores, Now: func() time.Duration { return time.Since(began) },
 		Alarm: func(after time.Duration) { v.alarm.Reset(after) }, Flush: v.flush,
+		Peers: &peers{visit: v, dial: config.Link, links: map[string]traffic.Conn{}},
 	})
 	v.alarm = time.AfterFunc(0, func() { v.do(v.tick) })
 	return v
@@ -107,9 +112,8 @@ func (v *Visit) flush() {
 	v.copied = false
 	v.line.Transmit(&v.mu, &v.conn)
 	v.consult()
-	if v.worker.Closed() && v.worker.Quiet() && !v.closed {
-		v.closed = true
-		close(v.over)
+	if v.worker.Closed() && v.worker.Quiet() {
+		v.end()
 	}
 }
 
@@ -217,4 +221,4 @@ func (v *Visit) Close() (dropped int) {
 }
 
 // Over is closed once the visit has ended, and none of its tasks runs.
-func (v *Visit) Over() <-chan struct{} { return v.over }
+func (v *Visit) Over() <-chan struct{} { return v.life.Done() }

@@ -139,6 +139,7 @@ func (v *Visit) Spool(ctx context.Context) (said []byte) {
 	v.do(func() {
 		v.hangUp()
 		v.promoted, v.onSettled = true, func() { close(settled) }
+		v.worker.StopPosting()
 		v.worker.Handle(traffic.Message{Body: traffic.Hold{}})
 		v.worker.Handle(traffic.Message{Body: traffic.Settle{WithStates: true, Haste: traffic.Hasty}})
 	})

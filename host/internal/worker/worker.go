@@ -49,6 +49,9 @@ type Config struct {
 	// Client, if not nil, is the job at the agent that lets tasks in, and moves them on.
 	Client *sched.Client
 
+	// Peers, if not nil, lets the tasks talk directly.
+	Peers Peers
+
 	// Lock must be held to call any method of the worker.
 	Lock  sync.Locker
 	Cores Cores
@@ -89,6 +92,15 @@ type Worker struct {
 	kept    kept
 	timing  bool
 	cancels cancels
+	seal    seal
+	// retained is the size of the letters that channels hold, with those of the stays that have ended, by their epochs.
+	retained uint64
+	ended    map[uint64]channels
+	// unclaimed has, by epoch, the letters to stays that have yet to begin.
+	unclaimed map[uint64][]traffic.Direct
+	// cutting says that the keeper is owed CutDone, once no task owes it a checkpoint.
+	cutting  bool
+	owingCut map[*task]bool
 	// These are those of the program.
 	changesFiles, callsOut, asksHome, isSession bool
 	// commits counts those that have been asked for, and uncommitted has the tasks that wait for one.
@@ -106,6 +118,8 @@ type Worker struct {
 // New returns a worker that is held, and has no tasks.
 func New(config Config) *Worker {
 	w := &Worker{config: config, tasks: map[string]*task{}, hosts: map[string]bool{}, uncommitted: map[*task]bool{}, held: true}
+	w.ended, w.unclaimed, w.owingCut = map[uint64]channels{}, map[uint64][]traffic.Direct{}, map[*task]bool{}
+	w.seal.clock = 1
 	w.changesFiles, w.callsOut = config.Program.ChangesFiles(), config.Program.CallsOut()
 	w.asksHome, w.isSession = config.Program.AsksHome(), config.Program.IsSession()
 	w.cancels.possible = w.changesFiles && config.Program.Cancels()
@@ -121,6 +135,7 @@ func (w *Worker) Adopt(main *engine.Task, m traffic.Message) {
 	start := m.Body.(traffic.Start)
 	t := w.newTask(m, start.Needs)
 	t.borrowed = true
+	t.openChannels(&start)
 	w.attach(t, main, &start)
 	w.wake(t)
 }
@@ -151,8 +166,9 @@ func (w *Worker) journaled() bool {
 	return w.config.Checkpoints && w.changesFiles || w.config.Replicated && w.callsOut
 }
 
-// needsWholeLog reports whether a task may go on from an earlier checkpoint than its next, as a journal has it do.
-func (w *Worker) needsWholeLog(*task) bool { return w.journaled() }
+// needsWholeLog reports whether a task may go on from an earlier checkpoint than its next.
+// A journal has it do so, and a talker's checkpoint may never count.
+func (w *Worker) needsWholeLog(t *task) bool { return w.journaled() || t.talker }
 
 // logs reports whether the tasks here may have to repeat their work.
 func (w *Worker) logs() bool { return !w.config.Home || w.journaled() }
@@ -212,9 +228,18 @@ func (w *Worker) Handle(m traffic.Message) {
 		w.output.unread -= min(body.Bytes, w.output.unread)
 		w.release()
 	case traffic.Inquire:
+		w.tellFlows()
 		w.timing = body.Timing
 		w.sendSamples()
 		w.emit(traffic.Status{Tasks: w.Statuses()})
+	case traffic.Flush:
+		if w.seal.clock <= body.Clock {
+			w.sendSeal()
+		}
+	case traffic.Cut:
+		w.beginCut(body.All)
+	case traffic.Supply:
+		w.supply(body.Gaps)
 	case traffic.Grow:
 		w.grow(body)
 	case traffic.Bye:
@@ -228,6 +253,8 @@ func (w *Worker) Handle(m traffic.Message) {
 	default:
 		if t := w.tasks[m.Task]; t != nil && t.epoch == m.Epoch {
 			w.handleFor(t, m.Body)
+		} else if _, drops := m.Body.(traffic.Drop); drops {
+			w.forgetEnded(m.Epoch)
 		}
 	}
 }
@@ -242,12 +269,15 @@ func (w *Worker) takeIn(m traffic.Message, needs traffic.Needs, start *traffic.S
 	if t == nil || t.epoch != m.Epoch {
 		t = w.newTask(m, needs)
 		_, isStart := m.Body.(traffic.Start)
-		if !w.admit(t, needs.Bar, size, !isStart) {
+		admitted := w.admit(t, needs.Bar, size, !isStart)
+		w.claimLetters(t)
+		if !admitted {
 			return
 		}
 	}
 	if start != nil {
 		t.countLetters(start)
+		t.openChannels(start)
 	}
 	w.assign(t, m.Body)
 	w.account(t)
@@ -272,6 +302,15 @@ func (w *Worker) handleFor(t *task, order traffic.Body) {
 			body.Value = w.kept.take(body.Kept)
 		}
 		w.deliver(t, body.Letter)
+	case traffic.Route:
+		w.route(t, body)
+	case traffic.Covered:
+		w.cover(t.channels[body.Task], body.Through)
+	case traffic.Gone:
+		w.forgetPeer(t, body.Task)
+	case traffic.Stop:
+		t.cancelled = true
+		w.endIfCancelled(t)
 	case traffic.CatchUp:
 		t.rare().catchUp = &body
 		w.prod(t)
@@ -324,6 +363,10 @@ func (w *Worker) Next() (m traffic.Message, ok bool) {
 // poll reports the conditions that only matter once all else has been said.
 func (w *Worker) poll() {
 	w.flushOutput()
+	if w.cutting && len(w.owingCut) == 0 && !w.closed {
+		w.cutting = false
+		w.emit(traffic.CutDone{})
+	}
 	switch {
 	case w.closed:
 	case w.settling:
@@ -337,9 +380,9 @@ func (w *Worker) poll() {
 		w.sendSamples()
 		w.emit(traffic.Starved{Place: w.steps.starvedAt})
 		w.steps.told, w.steps.starvedAt = true, ""
-	case w.stuck == len(w.tasks) && w.toldIdle != w.handled+1:
+	case w.stuck == len(w.tasks) && w.toldIdle != w.handled+1 && w.seal.noisy == 0:
 		w.toldIdle = w.handled + 1
-		w.emit(traffic.Idle{Handled: w.handled, Asking: w.asking > 0})
+		w.emit(traffic.Idle{Handled: w.handled, Asking: w.asking > 0, Retains: w.retained > 0})
 	}
 }
 
@@ -350,6 +393,9 @@ func (w *Worker) emit(body traffic.Body) {
 }
 
 func (w *Worker) push(task string, epoch uint64, body traffic.Body) {
+	if len(w.seal.tasks) > 0 {
+		w.sealFor(task, epoch, body)
+	}
 	w.outbox = append(w.outbox, traffic.Message{Task: task, Epoch: epoch, Spent: w.steps.spent, Body: body})
 }
 
@@ -358,7 +404,7 @@ func (w *Worker) report(t *task, body traffic.Body) {
 	if !t.dropped {
 		w.sendLog(t)
 		w.flushOutput()
-		w.push(t.id, t.epoch, body)
+		w.push(t.id, t.epoch, w.wrap(t, body))
 	}
 }
 
