@@ -43,6 +43,13 @@ fn Work.report(self) {
     print("sent", self.id, self.trace)
 }
 
+fn Work.listen(self, other: str) {
+    let trace = task.receive(other) as int
+    self.see(str(trace))
+    print("got", other, trace)
+    print("saw", self.id, trace)
+}
+
 fn start(host: str, work: fn() -> int) -> task[int] {
     try { return spawn work() with (on=host) } catch e { return spawn work() }
 }
@@ -77,5 +84,24 @@ func Tasks(seed uint64, hosts []string, files bool) string {
 		fmt.Fprintf(&text, "    return w.trace\n}\nlet task%d = start(%q, work%[1]d)\n", id, host())
 		fmt.Fprintf(&main, "print(\"result t%d\", await task%[1]d)\n", id)
 	}
+	if seed%3 == 0 {
+		partners(random, host, &text, &main)
+	}
 	return text.String() + "let w = Work(\"main\", boss)\n" + main.String() + "print(\"end\")\n"
+}
+
+// partners adds two tasks that write to each other often enough to do so directly.
+func partners(random *rand.Rand, host func() string, text, main *strings.Builder) {
+	rounds := 10 + random.IntN(20)
+	for _, ids := range [][2]string{{"p", "q"}, {"q", "p"}} {
+		fmt.Fprintf(text, "fn %s_work() -> int {\n    let w = Work(%[1]q, task.receive(\"partner\") as task)\n", ids[0])
+		for range rounds {
+			steps := []string{"command()", "command()", "command()", "clock()", "clock()", "clock()", "child()", fmt.Sprintf("hop(%q)", host())}
+			fmt.Fprintf(text, "    w.%s\n    w.report()\n", steps[random.IntN(len(steps))])
+			fmt.Fprintf(text, "    sleep(%.2f)\n    w.listen(%q)\n", random.Float64()*random.Float64(), ids[1])
+		}
+		fmt.Fprintf(text, "    return w.trace\n}\nlet %s = start(%q, %[1]s_work)\n", ids[0], host())
+		fmt.Fprintf(main, "print(\"result %s\", await %[1]s)\n", ids[0])
+	}
+	text.WriteString("task.send(p, \"partner\", q as task)\ntask.send(q, \"partner\", p as task)\n")
 }

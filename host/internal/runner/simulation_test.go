@@ -353,7 +353,7 @@ func simulate(t *testing.T, seed uint64, flaws flaws, counts map[string]int, fau
 	}
 	end()
 	time.Sleep(time.Minute)
-	for _, event := range []string{"has lost its home", "has a home again", "lost host", "the job waits here"} {
+	for _, event := range []string{"has lost its home", "has a home again", "lost host", "the job waits here", "is linked to"} {
 		counts[event] += strings.Count(w.story.String(), event)
 	}
 	if err = errors.Join(w.problem, err); err != nil {
@@ -378,7 +378,7 @@ func TestNoScheduleLosesAJobOrRepeatsItsCommands(t *testing.T) {
 		}
 	})
 	t.Logf("in %d schedules: %v", count, counts)
-	for _, event := range []string{"ends", "attaches", "kills", "has lost its home", "has a home again", "lost host", "the job waits here"} {
+	for _, event := range []string{"ends", "attaches", "kills", "has lost its home", "has a home again", "lost host", "the job waits here", "is linked to"} {
 		if counts[event] < int(count)/100 {
 			t.Errorf("there were only %d of %q", counts[event], event)
 		}

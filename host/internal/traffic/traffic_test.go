@@ -28,6 +28,8 @@ func fill(v reflect.Value, count *uint64) {
 		v.SetBool(true)
 	case v.Kind() == reflect.String:
 		v.SetString(fmt.Sprint(n))
+	case v.Type() == reflect.TypeFor[Point]():
+		v.Set(reflect.ValueOf(End{Result: []byte("done")}))
 	case v.Kind() == reflect.Interface:
 		v.Set(reflect.ValueOf(Cancel{Victim: "2"}))
 	case v.Kind() == reflect.Pointer:

@@ -122,7 +122,7 @@ func TestAnOfferedTaskStandsStillUntilItsMoveFails(t *testing.T) {
 	r.tell(1, word)
 	r.expect("")
 	r.tell(1, traffic.Remain{})
-	r.expect("Output Finish")
+	r.expect("Log Output Finish")
 }
 
 func TestAStateThatCannotBeLoadedIsRefused(t *testing.T) {
