@@ -186,6 +186,9 @@ func (d *Decoder) body(r Ref, s *shape) {
 		d.owed -= h.Len(r)
 		copy(h.Bytes(r), d.Take(h.Len(r)))
 	case bytecode.KindList:
+		if d.numbers(r, s.fields[0]) {
+			break
+		}
 		for i := range h.Len(r) {
 			d.owed--
 			h.SetElem(r, i, d.Value(s.fields[0]))

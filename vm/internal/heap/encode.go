@@ -133,6 +133,14 @@ func (e *Encoder) body(r Ref, header uint64, s *shape) {
 // records of numbers, so those are written here without a call for each.
 func (e *Encoder) elements(t bytecode.TypeID, at, end uint64) {
 	h := e.met.h
+	switch words := h.bytes(at, end-at); {
+	case t == bytecode.Float:
+		e.Out = appendFloats(e.Out, words)
+		return
+	case t == bytecode.Int && len(words) >= 8*packedFrom:
+		e.Out = appendPackedInts(e.Out, words)
+		return
+	}
 	s := &h.shapes[t]
 	flat := s.leaf && (s.kind == bytecode.KindRecord || s.kind == bytecode.KindTuple)
 	for ; at < end; at += 8 {
