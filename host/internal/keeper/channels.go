@@ -15,11 +15,12 @@ func (k *Keeper) isAway(r *record) bool { return r != nil && r.worker != nil && 
 // mayOpen reports whether two tasks can talk directly. A session's cannot: a letter of a
 // new type might overtake the unit that declares it.
 func (k *Keeper) mayOpen(from, to *record) bool {
-	canRollBack := func(r *record) bool {
-		return k.isAway(r) && r.Saved() != nil && !r.Stateless() && k.ledger.Failed(r.ID()) == nil
-	}
-	return !k.inSession && canRollBack(from) && canRollBack(to)
+	mayTalk := func(r *record) bool { return k.canRestart(r) && k.ledger.Failed(r.ID()) == nil }
+	return !k.inSession && mayTalk(from) && mayTalk(to)
 }
+
+// canRestart reports whether a task is away, and the ledger has a state of it.
+func (k *Keeper) canRestart(r *record) bool { return k.isAway(r) && r.Saved() != nil && !r.Stateless() }
 
 // opened follows the letter that has opened a channel.
 func (k *Keeper) opened(from, to *record) {

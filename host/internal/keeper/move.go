@@ -30,6 +30,7 @@ type move struct {
 	record   wire.Move
 	pausedAt time.Duration
 	offered  bool
+	relayed  bool   // The heap has to pass through the keeper.
 	mailSent uint64 // The mark up to which the target has the task's mail.
 }
 
@@ -111,10 +112,31 @@ func (k *Keeper) beginMove(r *record) {
 			k.epochs++
 			m.target, m.epoch, m.pausedAt = target, k.epochs, k.outside.Now()
 			m.record.Bytes, target.setup = uint64(target.setup), 0
-			// A task that waits for its own move changes nothing meanwhile.
-			r.order(traffic.Leave{Move: m.epoch, Live: !m.asked && !k.held})
+			k.orderLeave(r, m)
 		}
 	})
+}
+
+func (k *Keeper) orderLeave(r *record, m *move) {
+	// A task that waits for its own move changes nothing meanwhile.
+	leave := traffic.Leave{Move: m.epoch, Live: !m.asked && !k.held}
+	if !m.relayed && m.target != k.home && k.canRestart(r) {
+		leave.To = traffic.Address{Host: m.target.Name, Session: m.target.Session, Epoch: m.epoch}
+		m.target.orderStay(r.ID(), m.epoch, traffic.Expect{Needs: r.needs(m.bar)})
+	}
+	r.order(leave)
+}
+
+// stranded begins a move again, with the keeper as the relay between two hosts that cannot reach each other.
+func (k *Keeper) stranded(r *record, epoch uint64) {
+	m := r.move()
+	if m == nil || m.target == nil || m.epoch != epoch {
+		return
+	}
+	m.abandon(r)
+	r.order(traffic.Remain{})
+	m.target, m.offered, m.relayed = nil, false, true
+	k.beginMove(r)
 }
 
 func (k *Keeper) forwardChanges(r *record, changes traffic.Changes) {
@@ -122,8 +144,10 @@ func (k *Keeper) forwardChanges(r *record, changes traffic.Changes) {
 	if m == nil {
 		return
 	}
-	m.record.Bytes += uint64(len(changes.Part))
-	m.target.orderStay(r.ID(), m.epoch, traffic.Preload{Needs: r.needs(m.bar), Part: changes.Part})
+	m.record.Bytes += uint64(len(changes.Part)) + changes.Direct
+	if changes.Direct == 0 {
+		m.target.orderStay(r.ID(), m.epoch, traffic.Preload{Needs: r.needs(m.bar), Part: changes.Part})
+	}
 	if m.options.Progress != nil {
 		m.options.Progress(m.record.Bytes, float64(changes.Covered)/traffic.Whole)
 	}
@@ -159,12 +183,13 @@ func (k *Keeper) offered(r *record, offer traffic.Offer) {
 		r.backup = r.Epoch()
 	}
 	r.progress.HeapBytes, m.offered, m.mailSent = offer.HeapBytes, true, r.Marks().Mail
-	m.record.PausedBytes = uint64(len(offer.Saved.State))
+	m.record.PausedBytes = uint64(len(offer.Saved.State)) + offer.Direct
 	m.record.Bytes += m.record.PausedBytes
 	start := k.startFrom(r, offer.Saved, m.bar)
 	start.Movable = start.Movable && m.off != nil // A task that is moved by name stays there.
+	start.Unsaved, start.SavedAt = offer.Partial && !k.unlogged(r.worker), offer.SavedAt
 	k.allow(m.target, false)
-	m.target.orderStay(r.ID(), m.epoch, traffic.Arrive{Start: start, Asked: m.asked})
+	m.target.orderStay(r.ID(), m.epoch, traffic.Arrive{Start: start, Asked: m.asked, Direct: offer.Direct > 0})
 }
 
 // backedUp takes the whole state of a task that has left the home, or was about to.

@@ -46,6 +46,11 @@ func (p *place) Post(to traffic.Address, m traffic.Message) {
 	p.posted = append(p.posted, posted{to.Session, traffic.Pack(m)})
 }
 
+func (p *place) PostBulk(to traffic.Address, m traffic.Message) {
+	p.posted = append(p.posted, posted{to.Session, traffic.Pack(m)})
+	p.world.counts["direct heaps"]++
+}
+
 // carryLetter delivers one, even to a worker that has been given up or is cut off from its keeper.
 func (p *place) carryLetter() {
 	w := p.world

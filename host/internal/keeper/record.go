@@ -189,6 +189,8 @@ func (k *Keeper) handleTask(r *record, said traffic.Body) {
 		k.stopped(r, body)
 	case traffic.Offer:
 		k.offered(r, body)
+	case traffic.Stranded:
+		k.stranded(r, body.Move)
 	case traffic.Measured:
 		k.measured(r, body)
 	case traffic.Backup:

@@ -111,7 +111,7 @@ var (
 
 func TestEveryScheduleGivesAnUndisturbedResult(t *testing.T) {
 	s := newSimulation(t, "testdata/busy.gw")
-	s.playAll(t, 1, "moves", "live moves", "recoveries", "false deaths", "crashes at a write", "deputies", "second copies", "hand-backs", "results let go")
+	s.playAll(t, 1, "moves", "live moves", "stranded moves", "recoveries", "false deaths", "crashes at a write", "deputies", "second copies", "hand-backs", "results let go")
 }
 
 // playAll plays fewer schedules the higher their cost is, and demands that they have met some events.

@@ -170,6 +170,8 @@ func (p *place) observe(m traffic.Message) {
 		if body.Partial {
 			w.counts["live moves"]++
 		}
+	case traffic.Stranded:
+		w.counts["stranded moves"]++
 	case traffic.Supplied:
 		w.counts["supplies"]++
 	}

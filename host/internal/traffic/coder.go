@@ -23,7 +23,7 @@ var kinds = []Body{
 	Output{}, Spawn{}, Send{}, Cancel{}, Log{}, Checkpoint{}, Placed{}, Ended{}, Heeded{}, Forgotten{}, Pruned{},
 	Failing{}, Stuck{}, Caught{}, Failed{}, Discarded{}, CatchUp{}, CaughtUp{},
 	Direct{}, Route{}, Covered{}, Gone{}, Stop{}, Flush{}, Cut{}, Supply{},
-	Seal{}, Tentative{}, Retains{}, CutDone{}, Supplied{}, Flows{}, Reached{}, Cancelled{},
+	Seal{}, Tentative{}, Retains{}, CutDone{}, Supplied{}, Flows{}, Reached{}, Cancelled{}, Expect{}, State{}, Stranded{},
 }
 
 // A coder writes or reads any of this package's types, by reflection.

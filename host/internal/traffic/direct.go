@@ -27,6 +27,9 @@ type Direct struct {
 	Needs Dependency
 }
 
+// State is the checkpoint of a task that moves, from one worker to another. Any Preload goes the same way, ahead of it.
+type State struct{ Saved *wire.Checkpoint }
+
 // A Dependency names a seal, by the session of its worker.
 type Dependency struct {
 	Session string

@@ -49,7 +49,12 @@ type (
 		Saved   *wire.Checkpoint
 		Since   *wire.Since // Nil if it has never run.
 		Movable bool        // It may be moved to spread the load.
+		// Unsaved says that the keeper has only an earlier checkpoint, from SavedAt on the job's clock.
+		Unsaved bool
+		SavedAt time.Duration
 	}
+	// Expect begins a stay whose heap may come straight from the source of a move.
+	Expect struct{ Needs }
 	// Preload passes a source's Changes on to the target of the move. Applied answers it.
 	Preload struct {
 		Needs
@@ -59,14 +64,16 @@ type (
 	// After a Preload, the state is only the rest of the heap.
 	Arrive struct {
 		Start
-		Asked bool // The move answers the task's own migrate().
+		Asked  bool // The move answers the task's own migrate().
+		Direct bool // The source sends the checkpoint itself, in a State.
 	}
 	// Leave has the source stop a task and Offer it.
 	Leave struct {
 		// Move is the epoch that the move would begin. The source repeats it in all
 		// that it says, so that the late word of a failed move spoils no other.
 		Move uint64
-		Live bool // The heap may be sent ahead while the task runs.
+		Live bool    // The heap may be sent ahead while the task runs.
+		To   Address // The stay that a large heap may be sent to directly.
 	}
 	// Measure has the source do the work of a Leave, but only say Measured, and run on.
 	Measure Leave
@@ -189,6 +196,7 @@ type (
 	Changes struct {
 		Move    uint64
 		Part    []byte
+		Direct  uint64 // The size of the part, if that has gone straight to the target.
 		Covered uint64 // How much of the heap has been sent, in parts of Whole.
 	}
 	// Applied says that the target has taken in more. The keeper adds Move, and passes it to the source.
@@ -199,9 +207,13 @@ type (
 	Offer struct {
 		Move      uint64
 		Saved     *wire.Checkpoint
-		Partial   bool // The state is only what Changes have left.
+		Partial   bool   // The state is only what Changes have left, or none at all.
+		Direct    uint64 // The size of the state, if that has gone straight to the target.
 		HeapBytes uint64
+		SavedAt   time.Duration // Of the task's last checkpoint, if this is none.
 	}
+	// Stranded says that what has gone straight to the target may be lost.
+	Stranded struct{ Move uint64 }
 	// Backup follows a partial Offer from the home, of whose tasks the keeper has no state, with the whole.
 	Backup struct{ Saved *wire.Checkpoint }
 	// Measured answers Measure. It carries the state, so that the keeper can time its way.

@@ -19,12 +19,14 @@ const (
 	fewRetained = 16 << 10
 )
 
-// Peers carry letters to the job's workers on other hosts. They are called with the worker's lock held, and never wait.
+// Peers carry letters and heaps to the job's workers on other hosts. They are called with the worker's lock held, and never wait.
 type Peers interface {
 	// Linked reports whether there is a way to a worker now. If not, one is sought.
 	Linked(traffic.Address) bool
-	// Post loses a letter only if a call of [Worker.Unlinked] follows.
+	// Post is for a worker that is Linked, and PostBulk for any. Each keeps its own
+	// order, and loses a message only if a call of [Worker.Unlinked] follows.
 	Post(traffic.Address, traffic.Message)
+	PostBulk(traffic.Address, traffic.Message)
 }
 
 // A channel is a stay's letters to one reader.
@@ -123,10 +125,11 @@ func (w *Worker) transmit(t *task, c *channel, letter retained) {
 		Letter:   wire.Letter{From: t.id, Tag: letter.Tag, Value: letter.Value, Number: letter.Number},
 		Previous: letter.previous, Needs: traffic.Dependency{Session: w.seal.session, Clock: w.seal.clock},
 	}
+	m := traffic.Message{Task: letter.To, Epoch: c.address.Epoch, Body: direct}
 	if w.isHere(c.address) {
-		w.takeDirect(letter.To, c.address.Epoch, direct)
+		w.Receive(m)
 	} else {
-		w.config.Peers.Post(c.address, traffic.Message{Task: letter.To, Epoch: c.address.Epoch, Body: direct})
+		w.config.Peers.Post(c.address, m)
 	}
 }
 
@@ -188,8 +191,9 @@ func (w *Worker) route(t *task, m traffic.Route) {
 	}
 }
 
-// Unlinked says that letters to the worker with that session may have been lost. They go through the keeper instead.
+// Unlinked says that messages to the worker with that session may have been lost. They go through the keeper instead.
 func (w *Worker) Unlinked(session string) {
+	w.strand(session)
 	for _, t := range w.talkers() {
 		for _, reader := range t.channels.readers() {
 			if c := t.channels[reader]; c.address.Session == session {
@@ -214,9 +218,12 @@ func (w *Worker) stopPosting(t *task) {
 	}
 }
 
-func (w *Worker) talkers() (list []*task) {
+func (w *Worker) talkers() []*task { return w.sorted(func(t *task) bool { return t.talker }) }
+
+// sorted goes by the tasks' ids, so that one seed gives a simulation one schedule.
+func (w *Worker) sorted(suits func(*task) bool) (list []*task) {
 	for _, t := range w.tasks {
-		if t.talker {
+		if suits(t) {
 			list = append(list, t)
 		}
 	}

@@ -146,7 +146,11 @@ func (w *Worker) endIfCancelled(t *task) {
 	w.drop(t)
 }
 
+// wrap returns what the keeper is sent in place of a message about a task.
 func (w *Worker) wrap(t *task, body traffic.Body) traffic.Body {
+	if t.offered || t.departure != nil {
+		body = w.divert(t, body)
+	}
 	if !t.talker {
 		return body
 	}

@@ -17,20 +17,28 @@ type inbound struct {
 	early map[wire.Channel]wire.Letter
 }
 
-// Receive takes a message from another worker of the job.
+// Receive takes a message from another worker of the job. It drops one to a stay that is over, which its sender does not count on.
 func (w *Worker) Receive(m traffic.Message) {
-	if direct, ok := m.Body.(traffic.Direct); ok && !w.closed {
-		w.takeDirect(m.Task, m.Epoch, direct)
+	t := w.tasks[m.Task]
+	if m.Epoch > w.lastEpoch && !w.closed { // It has overtaken the keeper's word of the stay.
+		w.unclaimed[m.Epoch] = append(w.unclaimed[m.Epoch], m)
+	}
+	if t == nil || t.epoch != m.Epoch {
+		return
+	}
+	switch body := m.Body.(type) {
+	case traffic.Direct:
+		w.takeDirect(t, body)
+	case traffic.Preload:
+		w.assign(t, m.Body)
+	case traffic.State:
+		t.rare().state = body.Saved
+		w.takeState(t)
 	}
 }
 
-// takeDirect drops a letter to a stay that is over. Its sender retains it for the next.
-func (w *Worker) takeDirect(reader string, epoch uint64, direct traffic.Direct) {
-	t := w.tasks[reader]
-	if epoch > w.lastEpoch { // It has overtaken the keeper's Start.
-		w.unclaimed[epoch] = append(w.unclaimed[epoch], direct)
-	}
-	if t == nil || t.epoch != epoch || t.failed {
+func (w *Worker) takeDirect(t *task, direct traffic.Direct) {
+	if t.failed {
 		return
 	}
 	if direct.Needs.Session != w.seal.session {
@@ -49,12 +57,12 @@ func (w *Worker) takeDirect(reader string, epoch uint64, direct traffic.Direct) 
 	t.early[wire.Channel{Task: direct.From, Through: direct.Previous}] = direct.Letter
 }
 
-// claimLetters gives a new stay those that have come before it.
-func (w *Worker) claimLetters(t *task) {
-	letters := w.unclaimed[t.epoch]
-	delete(w.unclaimed, t.epoch)
-	for _, direct := range letters {
-		w.takeDirect(t.id, t.epoch, direct)
+// claimEarly gives a new stay the messages that have come before it.
+func (w *Worker) claimEarly(epoch uint64) {
+	early := w.unclaimed[epoch]
+	delete(w.unclaimed, epoch)
+	for _, m := range early {
+		w.Receive(m)
 	}
 }
 

@@ -92,6 +92,7 @@ type task struct {
 	received uint64    // The size of its direct letters since its last checkpoint.
 
 	departure *departure
+	transfer  *transfer      // Of its latest move, or nil.
 	awaiting  stdlib.Request // Kept while it waits for a result, since reading a request allocates.
 	*extra
 
@@ -107,6 +108,8 @@ type task struct {
 // extra holds what few tasks need.
 type extra struct {
 	arrival     *engine.Arrival
+	arriving    *traffic.Arrive // These two wait for each other.
+	state       *wire.Checkpoint
 	blockedOn   string
 	systemCall  *systemCall
 	ctx         context.Context
@@ -153,6 +156,9 @@ func (w *Worker) attach(t *task, loaded *engine.Task, start *traffic.Start) {
 		w.main = t
 	}
 	t.savedSteps, t.savedAt = t.progress.Steps, w.clock.lastTick
+	if start.Unsaved { // Or a task that keeps moving would never be saved.
+		t.savedSteps, t.savedAt = engine.Never, start.SavedAt
+	}
 	t.marks = start.Saved.Marks
 	t.restoreMail(start)
 	var log []byte

@@ -83,7 +83,7 @@ func NewVisit(config VisitConfig) *Visit {
 		Checkpoints: terms.Checkpoints, KeepsFailures: terms.KeepsFailures, Replicated: terms.Replicated, Every: terms.Every, Elapsed: terms.Elapsed,
 		Client: config.Agent.Join(terms.Keeper), Lock: &v.mu, Cores: config.Cores, Now: func() time.Duration { return time.Since(began) },
 		Alarm: func(after time.Duration) { v.alarm.Reset(after) }, Flush: v.flush,
-		Peers: &peers{visit: v, dial: config.Link, links: map[string]traffic.Conn{}},
+		Peers: &peers{visit: v, dial: config.Link, links: map[linkKey]*link{}},
 	})
 	v.alarm = time.AfterFunc(0, func() { v.do(v.tick) })
 	return v

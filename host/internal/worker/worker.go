@@ -96,8 +96,8 @@ type Worker struct {
 	// retained is the size of the letters that channels hold, with those of the stays that have ended, by their epochs.
 	retained uint64
 	ended    map[uint64]channels
-	// unclaimed has, by epoch, the letters to stays that have yet to begin.
-	unclaimed map[uint64][]traffic.Direct
+	// unclaimed has, by epoch, the messages from other workers to stays that have yet to begin.
+	unclaimed map[uint64][]traffic.Message
 	// cutting says that the keeper is owed CutDone, once no task owes it a checkpoint.
 	cutting  bool
 	owingCut map[*task]bool
@@ -118,7 +118,7 @@ type Worker struct {
 // New returns a worker that is held, and has no tasks.
 func New(config Config) *Worker {
 	w := &Worker{config: config, tasks: map[string]*task{}, hosts: map[string]bool{}, uncommitted: map[*task]bool{}, held: true}
-	w.ended, w.unclaimed, w.owingCut = map[uint64]channels{}, map[uint64][]traffic.Direct{}, map[*task]bool{}
+	w.ended, w.unclaimed, w.owingCut = map[uint64]channels{}, map[uint64][]traffic.Message{}, map[*task]bool{}
 	w.seal.clock = 1
 	w.changesFiles, w.callsOut = config.Program.ChangesFiles(), config.Program.CallsOut()
 	w.asksHome, w.isSession = config.Program.AsksHome(), config.Program.IsSession()
@@ -167,8 +167,8 @@ func (w *Worker) journaled() bool {
 }
 
 // needsWholeLog reports whether a task may go on from an earlier checkpoint than its next.
-// A journal has it do so, and a talker's checkpoint may never count.
-func (w *Worker) needsWholeLog(t *task) bool { return w.journaled() || t.talker }
+// A journal has it do so. A talker's checkpoint may never count, and one that goes straight to another host does not.
+func (w *Worker) needsWholeLog(t *task) bool { return w.journaled() || t.talker || t.transfer != nil }
 
 // logs reports whether the tasks here may have to repeat their work.
 func (w *Worker) logs() bool { return !w.config.Home || w.journaled() }
@@ -248,6 +248,8 @@ func (w *Worker) Handle(m traffic.Message) {
 		w.takeIn(m, body.Needs, &body)
 	case traffic.Arrive:
 		w.takeIn(m, body.Needs, &body.Start)
+	case traffic.Expect:
+		w.takeIn(m, body.Needs, nil)
 	case traffic.Preload:
 		w.takeIn(m, body.Needs, nil)
 	default:
@@ -259,7 +261,7 @@ func (w *Worker) Handle(m traffic.Message) {
 	}
 }
 
-// takeIn begins a stay, unless an earlier Preload has. Start is nil for a Preload.
+// takeIn begins a stay, unless an earlier message of a move has. Start is nil for those.
 func (w *Worker) takeIn(m traffic.Message, needs traffic.Needs, start *traffic.Start) {
 	var size uint64
 	if start != nil {
@@ -270,7 +272,7 @@ func (w *Worker) takeIn(m traffic.Message, needs traffic.Needs, start *traffic.S
 		t = w.newTask(m, needs)
 		_, isStart := m.Body.(traffic.Start)
 		admitted := w.admit(t, needs.Bar, size, !isStart)
-		w.claimLetters(t)
+		w.claimEarly(m.Epoch)
 		if !admitted {
 			return
 		}
@@ -279,7 +281,12 @@ func (w *Worker) takeIn(m traffic.Message, needs traffic.Needs, start *traffic.S
 		t.countLetters(start)
 		t.openChannels(start)
 	}
-	w.assign(t, m.Body)
+	if arrive, ok := m.Body.(traffic.Arrive); ok && arrive.Direct {
+		t.rare().arriving = &arrive
+		w.takeState(t)
+	} else {
+		w.assign(t, m.Body)
+	}
 	w.account(t)
 }
 
@@ -290,7 +297,11 @@ func (w *Worker) handleFor(t *task, order traffic.Body) {
 			w.log(t, "left")
 		}
 		w.drop(t)
-	case traffic.Leave, traffic.Measure, traffic.Remain:
+	case traffic.Leave:
+		w.beginTransfer(t, body)
+		w.assign(t, order)
+	case traffic.Measure, traffic.Remain:
+		t.transfer = nil
 		w.assign(t, order)
 	case traffic.Applied:
 		if t.departure != nil && t.departure.move == body.Move {
