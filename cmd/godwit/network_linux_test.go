@@ -40,8 +40,9 @@ type node struct {
 	tunnel *os.File
 	delay  time.Duration
 	cutOff atomic.Bool
-	host   *process // Nil on the laptop.
-	flags  []string // The host's.
+	bytes  atomic.Int64 // That it has sent and been sent.
+	host   *process     // Nil on the laptop.
+	flags  []string     // The host's.
 }
 
 // settingUp keeps networks from being built all at once, which would starve the hosts of those that run.
@@ -150,6 +151,8 @@ func (n *network) route(from *node) {
 		}
 		to, packet := n.nodes[index], bytes.Clone(buffer[:size])
 		if !from.cutOff.Load() && !to.cutOff.Load() {
+			from.bytes.Add(int64(size))
+			to.bytes.Add(int64(size))
 			lines[index].put(func() { _, _ = to.tunnel.Write(packet) })
 		}
 	}

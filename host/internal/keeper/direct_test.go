@@ -5,9 +5,11 @@ package keeper_test
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/traffic"
 )
@@ -56,4 +58,31 @@ func TestABrokenDirectProtocolIsFoundOut(t *testing.T) {
 			}
 		}},
 	})
+}
+
+func TestTheKeeperHearsNothingOfLettersThatGoDirectly(t *testing.T) {
+	s := newSimulation(t, "testdata/talkers.gw")
+	heard := 0
+	w := &world{Rand: rand.New(rand.NewPCG(1, 0)), program: s.program, counts: s.counts, calm: true, every: time.Hour}
+	w.flaw.toKeeper = func(w *world, _ *place, m traffic.Message) {
+		switch m.Body.(type) {
+		case traffic.Send, traffic.Log, traffic.Seal, traffic.Supplied, traffic.Tentative:
+			if string(w.output) == "begun\n" {
+				heard++
+			}
+		}
+	}
+	w.disk.snapshot = s.start
+	err := w.boot()
+	for err == nil && w.outcome == nil {
+		now := w.now
+		err = w.step()
+		if string(w.output) == "begun\n" { // What it hears for the passing of time is not in question.
+			w.now = now
+		}
+	}
+	letters := s.counts["direct letters"]
+	if err != nil || w.outcome.Err() != nil || letters < 4000 || heard > 20 {
+		t.Errorf("error %v; the keeper heard %d messages about %d letters", err, heard, letters)
+	}
 }

@@ -3,6 +3,7 @@
 package keeper_test
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -32,6 +33,8 @@ type world struct {
 	calm bool
 	// mild makes them rarer, so that tasks get far enough to talk directly.
 	mild int
+	// every, unless it is 0, is the time between checkpoints.
+	every time.Duration
 
 	keeper  *keeper.Keeper
 	home    *place
@@ -94,7 +97,7 @@ func (w *world) newPlace(name string, elapsed time.Duration) *place {
 	p.client = p.agent.Join("")
 	p.worker = worker.New(worker.Config{
 		Program: w.program, Mode: simulated, Surroundings: engine.Surroundings{HostName: name}, Home: name == engine.Home,
-		Checkpoints: true, Every: time.Duration(1+w.IntN(1000)) * time.Millisecond, LiveFrom: uint64(w.IntN(2)), Elapsed: elapsed,
+		Checkpoints: true, Every: cmp.Or(w.every, time.Duration(1+w.IntN(1000))*time.Millisecond), LiveFrom: uint64(w.IntN(2)), Elapsed: elapsed,
 		Peers: p.peers(name), Client: p.client, Lock: p, Cores: p, Now: func() time.Duration { return w.Now() + skew }, Alarm: func(time.Duration) {}, Flush: p.flush,
 	})
 	p.end = &keeper.Worker{Name: name, Session: w.newSession(), Send: p.send}

@@ -67,7 +67,7 @@ func (w *Worker) beginCut(all bool) {
 	w.cutting = true
 	nearlyDue := w.Elapsed() - w.interval()/2
 	for _, t := range w.talkers() {
-		if t.mayCheckpoint() && (t.savedAt <= nearlyDue || 8*t.received >= t.progress.HeapBytes) {
+		if t.mayCheckpoint() && (t.savedAt <= nearlyDue || t.received >= t.likelySize()) {
 			t.checkpointDue, w.owingCut[t] = true, true
 			w.prod(t)
 		}
@@ -75,6 +75,15 @@ func (w *Worker) beginCut(all bool) {
 	if all {
 		w.askForCover()
 	}
+}
+
+// likelySize guesses that of a checkpoint. Up to half of a large heap is garbage, and nearly all of a small one may be.
+func (t *task) likelySize() uint64 {
+	const small = 4 << 20
+	if t.progress.HeapBytes < small {
+		return t.progress.HeapBytes / 8
+	}
+	return t.progress.HeapBytes / 2
 }
 
 func (t *task) mayCheckpoint() bool {
