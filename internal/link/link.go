@@ -85,7 +85,7 @@ func Listen(address string, id *Identity, policy Policy) (*Endpoint, error) {
 	if err != nil {
 		return nil, err
 	}
-	if e.listener, err = e.transport.Listen(e.listening(), quicConfig()); err != nil {
+	if e.listener, err = e.transport.Listen(e.listening(), listenerConfig()); err != nil {
 		return nil, errors.Join(err, e.Close())
 	}
 	return e, nil
@@ -133,27 +133,29 @@ func (e *Endpoint) Accept(ctx context.Context) (*Conn, error) {
 // Dial connects to the endpoint at address. If that endpoint does not trust
 // this one, the refusal may show only when a stream is first read.
 func (e *Endpoint) Dial(ctx context.Context, address string) (*Conn, error) {
-	return e.dial(ctx, address, e.calling())
+	return e.dial(ctx, address, e.calling(), quicConfig())
 }
 
 // DialAsNewcomer connects to a member that does not know this endpoint yet.
 func (e *Endpoint) DialAsNewcomer(ctx context.Context, address string, host Member) (*Conn, error) {
-	return e.dial(ctx, address, e.visiting(host))
+	return e.dial(ctx, address, e.visiting(host), quicConfig())
 }
 
-func (e *Endpoint) dial(ctx context.Context, address string, config *tls.Config) (*Conn, error) {
+func (e *Endpoint) dial(ctx context.Context, address string, config *tls.Config, options *quic.Config) (*Conn, error) {
 	remote, err := net.ResolveUDPAddr("udp", address)
 	if err != nil {
 		return nil, err
 	}
 	mismatch := make(chan error, 1)
-	conn, err := e.transport.Dial(ctx, remote, askingRelease(config, mismatch), quicConfig())
+	conn, err := e.transport.Dial(ctx, remote, askingRelease(config, mismatch), options)
 	if err != nil && len(mismatch) > 0 {
 		return nil, <-mismatch
 	} else if err != nil {
 		return nil, explain(err)
 	}
-	go closeWhenSilent(conn)
+	if options.KeepAlivePeriod > 0 {
+		go closeWhenSilent(conn)
+	}
 	return e.watch(conn), nil
 }
 
@@ -173,6 +175,9 @@ func (e *Endpoint) watch(conn *quic.Conn) *Conn {
 				return
 			case <-ticker.C:
 				c.Recheck()
+			}
+			if c.Quiet() && c.Idle() {
+				return
 			}
 			if packets := conn.ConnectionStats().PacketsReceived; packets != heard {
 				heard, silent = packets, 0
@@ -216,6 +221,7 @@ type Conn struct {
 	voucher  Voucher
 	newcomer bool
 	streams  atomic.Int32 // That this side has yet to finish.
+	quiet    atomic.Bool
 	way      way
 }
 
@@ -260,6 +266,9 @@ func (c *Conn) Accept(ctx context.Context) (*Stream, error) {
 func (c *Conn) counted(stream *quic.Stream) *Stream {
 	c.streams.Add(1)
 	context.AfterFunc(stream.Context(), func() { c.streams.Add(-1) })
+	if c.Quiet() {
+		c.recheckDuring(stream.Context())
+	}
 	return newStream(stream)
 }
 
