@@ -196,6 +196,9 @@ func (m *Machine) Woke() {
 	}
 }
 
+// NeedsTicks is false while time makes no difference to the machine. Only another event can change that.
+func (m *Machine) NeedsTicks() bool { return len(m.jobs) > 0 || m.ticks < bootTicks }
+
 // Tick lets time pass.
 func (m *Machine) Tick() {
 	m.ticks++

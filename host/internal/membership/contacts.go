@@ -64,6 +64,9 @@ type Book struct {
 // OpenBook returns the book in a folder, which need not exist.
 func OpenBook(folder string) Book { return Book{folder} }
 
+// Folder returns where the contacts are.
+func (b Book) Folder() string { return b.folder }
+
 // file is the same for a host that has been restarted.
 func (b Book) file(c Card) string {
 	return filepath.Join(b.folder, disk.Digest(c.Member.String()+c.Name)+".json")

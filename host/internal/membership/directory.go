@@ -58,6 +58,8 @@ type Entry struct {
 	Silent bool `json:"-"`
 	// Direct asks for a connection that goes through no third host.
 	Direct bool `json:"-"`
+	// Quiet asks for a connection that costs nothing while it is unused, and does not notice by itself that it is broken.
+	Quiet bool `json:"-"`
 }
 
 // NewID returns a value for Entry.ID.
@@ -73,6 +75,9 @@ func OpenDirectory(path string) Directory {
 	machine, _ := os.Hostname() // Machines with no name count as one.
 	return Directory{path, machine}
 }
+
+// Folder returns where the entries are.
+func (d Directory) Folder() string { return d.path }
 
 // Machine returns the name of this machine.
 func (d Directory) Machine() string { return d.machine }

@@ -32,7 +32,7 @@ type GossipNetwork interface {
 	Changed(card Card, alive bool)
 	// Timed says how long another host took to answer a ping.
 	Timed(card Card, roundTrip time.Duration)
-	// State is passed to the MergeState of another host every few seconds.
+	// State is passed to the MergeState of another host now and then.
 	State() []byte
 	MergeState([]byte)
 }
@@ -45,6 +45,7 @@ type Gossip struct {
 	list    *memberlist.Memberlist
 	packets chan *memberlist.Packet
 	streams chan net.Conn
+	news    chan struct{} // See hasten.
 	closed  chan struct{}
 
 	mu    sync.Mutex
@@ -55,7 +56,7 @@ type Gossip struct {
 // StartGossip makes a group whose only host is self.
 func StartGossip(self Card, network GossipNetwork) (*Gossip, error) {
 	g := &Gossip{
-		network: network, self: self, closed: make(chan struct{}),
+		network: network, self: self, news: make(chan struct{}, 1), closed: make(chan struct{}),
 		packets: make(chan *memberlist.Packet, 256), streams: make(chan net.Conn),
 		known: map[string]Contact{}, alive: map[string]Card{},
 	}
@@ -75,13 +76,16 @@ func StartGossip(self Card, network GossipNetwork) (*Gossip, error) {
 	config.Name, config.RequireNodeNames = self.ID, true
 	config.ProbeInterval, config.ProbeTimeout = 2*time.Second, time.Second
 	config.SuspicionMult, config.SuspicionMaxTimeoutMult, config.AwarenessMaxMultiplier = 3, 2, 3
-	config.GossipInterval, config.PushPullInterval = 100*time.Millisecond, 5*time.Second
+	config.GossipInterval, config.PushPullInterval = gossipEvery, 15*time.Second
 	config.DisableTcpPings, config.EnableCompression = true, false
 	config.Logger = log.New(io.Discard, "", 0)
 	config.Transport = transport{g}
 	config.Delegate, config.Events, config.Alive, config.Ping = delegate{g}, delegate{g}, delegate{g}, delegate{g}
 	var err error
 	g.list, err = memberlist.Create(config)
+	if err == nil {
+		go g.spreadNews()
+	}
 	return g, err
 }
 
@@ -101,6 +105,14 @@ func (g *Gossip) Alive() []Card {
 		return cmp.Or(cmp.Compare(a.Started, b.Started), cmp.Compare(a.ID, b.ID))
 	})
 	return slices.DeleteFunc(cards, func(c Card) bool { return c.ID != g.self.ID && !g.network.Welcome(c) })
+}
+
+// Has reports whether the host with an ID is thought to be alive.
+func (g *Gossip) Has(id string) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	_, alive := g.alive[id]
+	return alive
 }
 
 // Deliver hands over a packet that another host sent.
@@ -187,6 +199,7 @@ func (d delegate) change(node *memberlist.Node, alive bool) {
 		delete(d.known, card.ID)
 	}
 	d.mu.Unlock()
+	d.hasten()
 	if card.ID != d.self.ID {
 		d.network.Changed(card, alive)
 	}

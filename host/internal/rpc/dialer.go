@@ -15,8 +15,12 @@ import (
 	"github.com/godwit-vm/godwit/internal/waiting"
 )
 
-// headStart is how long the best of several addresses is tried alone.
-const headStart = 700 * time.Millisecond
+const (
+	// headStart is how long the best of several addresses is tried alone.
+	headStart = 700 * time.Millisecond
+	// A host closes a connection that it has not used for between one and two of idleLook, since each costs keep-alives.
+	idleLook = 10 * time.Second
+)
 
 // A Dialer keeps one connection to each process that it talks to.
 type Dialer struct {
@@ -39,6 +43,7 @@ type pooled struct {
 	settled chan struct{}
 	conn    *link.Conn
 	err     error
+	wanted  bool // Since the last look. It needs the dialer's lock.
 }
 
 // NewDialer also keeps news of the cluster coming until the dialer is closed.
@@ -62,6 +67,7 @@ func (d *Dialer) connect(ctx context.Context, to membership.Entry) (*link.Conn, 
 		d.pool[key] = p
 		go d.hold(key, p, to)
 	}
+	p.wanted = true
 	d.mu.Unlock()
 	select {
 	case <-p.settled:
@@ -83,13 +89,57 @@ func (d *Dialer) hold(key string, p *pooled, to membership.Entry) {
 	cancel(nil)
 	close(p.settled)
 	if p.err == nil {
-		d.Cluster.WhenGone(to.ID, p.conn.Done(), p.conn.Close)
-		<-p.conn.Done()
+		d.watch(key, p, to)
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.pool[key] == p {
 		delete(d.pool, key)
+	}
+}
+
+// watch returns once a connection has ended.
+func (d *Dialer) watch(key string, p *pooled, to membership.Entry) {
+	var looks <-chan time.Time
+	if !p.conn.Quiet() {
+		go d.Cluster.WhenGone(to.ID, p.conn.Done(), p.conn.Close)
+		if d.Port != nil {
+			looks = time.Tick(idleLook)
+		}
+	}
+	for {
+		select {
+		case <-p.conn.Done():
+			return
+		case <-looks:
+			if d.removeIfIdle(key, p) {
+				p.conn.Close()
+			}
+		}
+	}
+}
+
+// removeIfIdle reports whether a connection is unused, and then sees that nobody gets it any more.
+func (d *Dialer) removeIfIdle(key string, p *pooled) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if p.wanted || !p.conn.Idle() {
+		p.wanted = !p.conn.Idle() // So what a stream has sent last has a whole look in which to arrive.
+		return false
+	}
+	if d.pool[key] == p {
+		delete(d.pool, key)
+	}
+	return true
+}
+
+// dropQuiet closes the quiet connection to a host, if there is one.
+func (d *Dialer) dropQuiet(id string) {
+	d.mu.Lock()
+	p := d.pool[quietKey(id)]
+	d.mu.Unlock()
+	if p != nil && waiting.IsClosed(p.settled) && p.err == nil && p.conn.Quiet() {
+		p.conn.Close()
 	}
 }
 
@@ -125,10 +175,13 @@ func refusalAmong(failures []error) error {
 	return nil
 }
 
-func (d *Dialer) dial(ctx context.Context, address string) (*link.Conn, error) {
+func (d *Dialer) dial(ctx context.Context, address string, quiet bool) (*link.Conn, error) {
 	endpoint, err := d.endpointFor(address)
 	if err != nil {
 		return nil, err
+	}
+	if quiet {
+		return endpoint.DialQuiet(ctx, address)
 	}
 	return endpoint.Dial(ctx, address)
 }

@@ -50,6 +50,7 @@ type discovery struct {
 	cluster *Cluster
 
 	mu     sync.Mutex
+	mesh   *Mesh // If this process is a host, it has the news already, and asks nobody.
 	users  int
 	dialer *Dialer
 	poll   *time.Timer
@@ -75,6 +76,20 @@ func (cache *discovery) retain() (release func()) {
 	}
 }
 
+func (cache *discovery) useGossip(m *Mesh) {
+	cache.mu.Lock()
+	defer cache.mu.Unlock()
+	cache.mesh = m
+}
+
+func (cache *discovery) dropGossip(m *Mesh) {
+	cache.mu.Lock()
+	defer cache.mu.Unlock()
+	if cache.mesh == m {
+		cache.mesh = nil
+	}
+}
+
 // hostsBeyond returns the live hosts that are not among those here, oldest first.
 // If no host answers, it returns all that were ever met.
 func (cache *discovery) hostsBeyond(here []membership.Entry) []membership.Entry {
@@ -95,6 +110,12 @@ func (cache *discovery) hostsBeyond(here []membership.Entry) []membership.Entry 
 func (cache *discovery) contacts() (known []membership.Contact, answered bool) {
 	if cache.cluster.Folder == "" {
 		return nil, false
+	}
+	cache.mu.Lock()
+	mesh := cache.mesh
+	cache.mu.Unlock()
+	if mesh != nil {
+		return mesh.beyond(), true
 	}
 	defer cache.retain()()
 	cache.mu.Lock()
@@ -154,7 +175,7 @@ func (cache *discovery) pollLater() {
 	cache.poll = time.AfterFunc(NewsEvery, func() {
 		cache.mu.Lock()
 		defer cache.mu.Unlock()
-		if cache.users > 0 {
+		if cache.users > 0 && cache.mesh == nil {
 			cache.refresh()
 		}
 	})

@@ -1,8 +1,10 @@
 package rpc
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net"
 	"slices"
@@ -14,15 +16,20 @@ import (
 	"github.com/godwit-vm/godwit/internal/link"
 )
 
-// This file carries a host's gossip over its connections to the others.
+// This file carries a host's gossip over its connections to the others. Sooner or later it
+// has one to each, so they are quiet ones, which cost nothing between two packets.
 
 // fanOut is how many hosts are told at once of a change to the roster. Each
 // that finds it new does the same.
 const fanOut = 4
 
-// A gossip is a packet of memberlist's or, with Stream, begins a stream that goes both ways as Pieces. It is never answered.
+// replyTime is how long a channel that has brought a packet stays open for one in return.
+// Most are pings, and a second channel for the answer would double their cost.
+const replyTime = 100 * time.Millisecond
+
+// A gossip is a packet of memberlist's or, with Stream, begins a stream that goes both ways as Pieces.
 type gossip struct {
-	Returns[Done]
+	Returns[gossipReply]
 	From   membership.Card
 	Stream bool `json:",omitzero"`
 	// Load is the load records that ride on it: see sched.News.
@@ -30,13 +37,72 @@ type gossip struct {
 	Bulk `json:"-"`
 }
 
+// A gossipReply is a packet that goes the other way. With none to send, the host just hangs up.
+type gossipReply struct {
+	Load []byte `json:",omitzero"`
+	Bulk `json:"-"`
+}
+
 // Send implements membership.GossipNetwork.
 func (m *Mesh) Send(to membership.Card, packet []byte) {
+	if reply := m.takeReply(to.ID); reply != nil {
+		reply <- packet
+		return
+	}
 	go func() {
-		if c, err := m.begin(to, gossip{Bulk: packet}, AnswerTime); err == nil {
-			c.Close()
+		c, err := m.begin(to, gossip{Bulk: packet}, AnswerTime)
+		if err != nil {
+			return
+		}
+		defer c.Close()
+		c.stream.SetDeadline(time.Now().Add(AnswerTime))
+		switch answer, err := Await[gossipReply](c); {
+		case err == nil:
+			m.Dialer.Agent.Hear(answer.Load)
+			m.group.Deliver(answer.Bulk)
+		case errors.Is(err, link.ErrSilent): // The next packet looks for another way there.
+			m.Dialer.dropQuiet(to.ID)
 		}
 	}()
+}
+
+// takeReply returns the place for one packet to a host that has just sent one, or nil.
+func (m *Mesh) takeReply(id string) chan<- []byte {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	reply := m.replies[id]
+	delete(m.replies, id)
+	return reply
+}
+
+// deliver hands a packet to memberlist, and returns the one that that sends back soon, or nil.
+func (m *Mesh) deliver(from string, packet []byte) []byte {
+	reply := make(chan []byte, 1)
+	m.mu.Lock()
+	_, taken := m.replies[from]
+	if !taken {
+		m.replies[from] = reply
+	}
+	m.mu.Unlock()
+	m.group.Deliver(packet)
+	if taken {
+		return nil
+	}
+	select {
+	case answer := <-reply:
+		return answer
+	case <-time.After(replyTime):
+	}
+	m.mu.Lock()
+	unused := m.replies[from] == reply
+	if unused {
+		delete(m.replies, from)
+	}
+	m.mu.Unlock()
+	if unused {
+		return nil
+	}
+	return <-reply // Send has just taken it.
 }
 
 // Dial implements membership.GossipNetwork.
@@ -58,6 +124,7 @@ func (m *Mesh) begin(to membership.Card, request gossip, patience time.Duration)
 	if e.Address == "" {
 		return nil, fmt.Errorf("%q listens only on its own machine", to.Name)
 	}
+	e.Quiet = true
 	request.From, request.Load = m.Card, m.Dialer.Agent.News("")
 	return begin(ctx, m.Dialer, e, request)
 }
@@ -87,14 +154,17 @@ func splice(c *Channel, pipe net.Conn) {
 	}
 }
 
-func (m *Mesh) takeGossip(call *Call, g gossip, _ func(Done)) error {
+func (m *Mesh) takeGossip(call *Call, g gossip, reply func(gossipReply)) error {
 	if g.From.Member != call.Conn.Member() {
 		return link.ErrStranger
 	}
+	call.Conn.SetQuiet()
 	m.group.Heard(g.From, call.Conn.RemoteAddress())
 	m.Dialer.Agent.Hear(g.Load)
 	if !g.Stream {
-		m.group.Deliver(g.Bulk)
+		if packet := m.deliver(g.From.ID, g.Bulk); packet != nil {
+			reply(gossipReply{Load: m.Dialer.Agent.News(""), Bulk: packet})
+		}
 		return nil
 	}
 	near, far := net.Pipe()
@@ -137,7 +207,7 @@ func (m *Mesh) Changed(card membership.Card, alive bool) {
 		m.Dialer.Agent.Lose(card.Name, "")
 	}
 	switch {
-	case m.cluster.isHere(card):
+	case m.isHere(card):
 	case alive:
 		reachable := m.learn(card, "")
 		m.Notice("met the host %q of %s", card.Name, card.Machine)
@@ -150,7 +220,9 @@ func (m *Mesh) Changed(card membership.Card, alive bool) {
 }
 
 // State implements membership.GossipNetwork.
-func (m *Mesh) State() []byte {
+func (m *Mesh) State() []byte { return m.roster.Get() }
+
+func (m *Mesh) readRoster() []byte {
 	records, _ := m.cluster.Roster.Records() // Then there is nothing to tell.
 	state, _ := json.Marshal(records)
 	return state
@@ -159,7 +231,7 @@ func (m *Mesh) State() []byte {
 // MergeState implements membership.GossipNetwork.
 func (m *Mesh) MergeState(state []byte) {
 	var records []membership.Member
-	if json.Unmarshal(state, &records) == nil {
+	if !bytes.Equal(state, m.State()) && json.Unmarshal(state, &records) == nil {
 		if err := m.merge(records); err != nil {
 			m.NoticeOnce(err.Error())
 		}
@@ -171,7 +243,7 @@ func (m *Mesh) merge(records []membership.Member) error {
 	news, err := m.cluster.Roster.Merge(records...)
 	if news && err == nil {
 		go func() {
-			for _, card := range sample(slices.DeleteFunc(m.Alive(), m.cluster.isHere), fanOut) {
+			for _, card := range sample(slices.DeleteFunc(m.Alive(), m.isHere), fanOut) {
 				if e := m.route(card); e.Address != "" {
 					go m.Dialer.Survey(m.Stopped, e) //nolint:errcheck // The gossip catches up with any that is missed.
 				}

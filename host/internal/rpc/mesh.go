@@ -45,14 +45,18 @@ type Mesh struct {
 	Stopped context.Context
 	stop    context.CancelFunc
 
+	known  membership.Cache[[]membership.Entry] // See readKnown.
+	roster membership.Cache[[]byte]             // See State.
+
 	// These are set by open, if they apply.
 	group    *membership.Gossip
 	listener *Listener
 
-	mu      sync.Mutex
-	peerIDs map[string]string // Who was found at each of options.Peers.
-	seeking map[string]bool   // By address.
-	said    map[string]bool
+	mu       sync.Mutex
+	peerIDs  map[string]string      // Who was found at each of options.Peers.
+	searches map[string]*search     // By address.
+	replies  map[string]chan []byte // By ID, the hosts whose channels are open for a packet. Each takes one.
+	said     map[string]bool
 	// held keeps back notices until "listening on", which scripts expect first.
 	held  []string
 	ready bool
@@ -66,12 +70,14 @@ func (c *Cluster) NewMesh(options MeshOptions) (*Mesh, error) {
 	}
 	m := &Mesh{
 		cluster: c, options: options, Dialer: c.NewDialer(),
-		peerIDs: map[string]string{}, seeking: map[string]bool{}, said: map[string]bool{},
+		peerIDs: map[string]string{}, searches: map[string]*search{}, replies: map[string]chan []byte{}, said: map[string]bool{},
 		Card: membership.Card{
 			ID: membership.NewID(), Name: options.Name, Member: identity.Member(),
 			Machine: c.Directory.Machine(), Folder: c.folderTag(), Started: time.Now().UnixMilli(),
 		},
 	}
+	m.known.Folders, m.known.Read = []string{c.Directory.Folder(), c.Book.Folder(), c.Roster.MembersFolder()}, m.readKnown
+	m.roster.Folders, m.roster.Read = []string{c.Roster.MembersFolder()}, m.readRoster
 	m.Stopped, m.stop = context.WithCancel(context.Background())
 	return m, nil
 }
@@ -118,6 +124,7 @@ func (m *Mesh) Open(ctx context.Context, handle Handler) (err error) {
 	})
 	if err == nil && m.group != nil {
 		err = m.enter(ctx)
+		m.cluster.discovery.useGossip(m)
 	}
 	if err != nil {
 		return err
@@ -134,9 +141,10 @@ func (m *Mesh) Open(ctx context.Context, handle Handler) (err error) {
 // Close leaves the gossip, and closes the port.
 func (m *Mesh) Close() {
 	if m.group != nil {
+		m.cluster.discovery.dropGossip(m)
 		// Hosts of this folder see at once that its file has gone.
 		var patience time.Duration
-		if slices.ContainsFunc(m.group.Alive(), func(c membership.Card) bool { return !m.cluster.isHere(c) }) {
+		if slices.ContainsFunc(m.group.Alive(), func(c membership.Card) bool { return !m.isHere(c) }) {
 			patience = goodbyeTime
 		}
 		m.group.Leave(patience)
@@ -215,45 +223,6 @@ func peerEntries(addresses []string) []membership.Entry {
 	return entries
 }
 
-// missing returns the hosts that are known of and are not in the gossip.
-// memberlist itself never tries a host again once it has given it up.
-func (m *Mesh) missing() []membership.Entry {
-	alive := m.Alive()
-	present := func(id string) bool {
-		return slices.ContainsFunc(alive, func(c membership.Card) bool { return c.ID == id })
-	}
-	entries, _ := m.cluster.ListHere(membership.Host) // The others may still be reached.
-	for _, contact := range m.cluster.Book.All() {
-		restarted := slices.ContainsFunc(alive, func(c membership.Card) bool { return c.Member == contact.Member && c.Name == contact.Name })
-		if e, ok := m.cluster.entryOf(contact); ok && !restarted && m.Welcome(contact.Card) {
-			entries = append(entries, e)
-		}
-	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return slices.DeleteFunc(append(entries, peerEntries(m.options.Peers)...), func(e membership.Entry) bool {
-		return e.Owner != "" || present(cmp.Or(e.ID, m.peerIDs[e.Address])) || m.seeking[e.Address]
-	})
-}
-
-// seek tries some of the missing hosts.
-func (m *Mesh) seek() {
-	waiting.Each(sample(m.missing(), soughtAtOnce), func(e membership.Entry) {
-		m.setSeeking(e.Address, true)
-		defer m.setSeeking(e.Address, false)
-		err := m.meet(m.Stopped, e)
-		if errors.Is(err, link.ErrStranger) {
-			m.NoticeOnce(hint.Join("the host at "+e.Address+" refuses this one", refusedHint))
-		}
-	})
-}
-
-func (m *Mesh) setSeeking(address string, seeking bool) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.seeking[address] = seeking
-}
-
 // meet joins the gossip of the host at an entry. It also greets some hosts that
 // that one knows, so that a small cluster has heard of this one before it is ready.
 func (m *Mesh) meet(ctx context.Context, e membership.Entry) error {
@@ -288,7 +257,7 @@ func (m *Mesh) meet(ctx context.Context, e membership.Entry) error {
 // Alive is the gossip's view, less the hosts of this folder that have visibly died.
 func (m *Mesh) Alive() []membership.Card {
 	return slices.DeleteFunc(m.group.Alive(), func(c membership.Card) bool {
-		return m.cluster.isHere(c) && m.cluster.Directory.Gone(membership.Entry{ID: c.ID, Machine: c.Machine})
+		return m.isHere(c) && m.cluster.Directory.Gone(membership.Entry{ID: c.ID, Machine: c.Machine})
 	})
 }
 
@@ -300,7 +269,11 @@ func (m *Mesh) answerSurvey(_ *Call, request Survey) (News, error) {
 	if err != nil {
 		return News{}, err
 	}
-	// Of a host that was restarted, only the newest card is of use.
+	return News{Members: records, Hosts: m.newest()}, nil
+}
+
+// newest returns the live hosts, beginning with this one. Of a host that was restarted, only the newest card is of use.
+func (m *Mesh) newest() []membership.Card {
 	hosts := []membership.Card{m.Card}
 	for _, card := range slices.Backward(m.Alive()) {
 		if !slices.ContainsFunc(hosts, func(c membership.Card) bool {
@@ -309,5 +282,18 @@ func (m *Mesh) answerSurvey(_ *Call, request Survey) (News, error) {
 			hosts = slices.Insert(hosts, 1, card)
 		}
 	}
-	return News{Members: records, Hosts: hosts}, nil
+	return hosts
+}
+
+// beyond returns the live hosts of other folders, with the ways there.
+func (m *Mesh) beyond() (contacts []membership.Contact) {
+	for _, card := range slices.DeleteFunc(m.newest(), m.isHere) {
+		contacts = append(contacts, m.group.Contact(card))
+	}
+	return contacts
+}
+
+// isHere is that of the cluster, without asking the disk.
+func (m *Mesh) isHere(card membership.Card) bool {
+	return card.Machine == m.Card.Machine && card.Folder == m.Card.Folder
 }

@@ -65,7 +65,9 @@ func (d *Dialer) reach(ctx context.Context, to membership.Entry) (*link.Conn, er
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	direct := func(ctx context.Context) (*link.Conn, error) {
-		conn, _, err := dialAny(ctx, append([]string{to.Address}, to.Fallbacks...), d.dial)
+		conn, _, err := dialAny(ctx, append([]string{to.Address}, to.Fallbacks...), func(ctx context.Context, address string) (*link.Conn, error) {
+			return d.dial(ctx, address, to.Quiet)
+		})
 		if errors.Is(err, link.ErrStranger) || errors.Is(err, link.ErrIncompatible) {
 			cancel(err) // It would say the same through a third.
 		}
@@ -91,7 +93,9 @@ func (d *Dialer) reach(ctx context.Context, to membership.Entry) (*link.Conn, er
 	if !ok { // The direct path's failure says more.
 		return nil, slices.DeleteFunc(failures, func(err error) bool { return errors.Is(err, errNoThird) })[0]
 	}
-	go d.steer(conn, to)
+	if !conn.Quiet() { // That has no traffic by which to judge its path.
+		go d.steer(conn, to)
+	}
 	return conn, nil
 }
 
@@ -141,14 +145,18 @@ func poolKey(to membership.Entry) string {
 		return to.Address
 	case to.Direct:
 		return "direct " + to.ID
+	case to.Quiet:
+		return quietKey(to.ID)
 	}
 	return to.ID
 }
 
+func quietKey(id string) string { return "quiet " + id }
+
 func (d *Dialer) inTouch(e membership.Entry) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return slices.ContainsFunc([]*pooled{d.pool[e.ID], d.pool[poolKey(e)]}, func(p *pooled) bool {
+	return slices.ContainsFunc([]*pooled{d.pool[e.ID], d.pool[poolKey(e)], d.pool[quietKey(e.ID)]}, func(p *pooled) bool {
 		return p != nil && waiting.IsClosed(p.settled) && !p.broken() && !p.conn.Carried()
 	})
 }

@@ -15,7 +15,7 @@ import (
 // that memberlist makes rarer as the cluster grows.
 const (
 	pingEvery = 2 * time.Second
-	swapEvery = 5 * time.Second
+	swapEvery = 15 * time.Second
 	// warmUp lets the hosts meet before any task comes.
 	warmUp = 20 * time.Second
 

@@ -82,20 +82,37 @@ func (loop *custodyLoop) start() {
 	}
 	close(loop.opened)
 	go func() {
-		for waiting.Pause(loop.life, custody.TickEvery) {
+		for loop.awaitTick() {
 			loop.step(loop.tick)
 		}
 	}()
 	// Apart from the ticks, since news of other machines may be slow to come.
 	go func() {
 		var looked time.Time
-		for waiting.Pause(loop.life, custody.TickEvery) {
+		for loop.awaitTick() {
 			if slices.ContainsFunc(loop.statuses(), func(j custody.Status) bool { return !j.Final || time.Since(looked) > rpc.NewsEvery }) {
 				looked = time.Now()
 				loop.look()
 			}
 		}
 	}()
+}
+
+// awaitTick returns when the next one is due, which on a host with no jobs is never. It is false once the loop has ended.
+func (loop *custodyLoop) awaitTick() bool {
+	for {
+		loop.mu.Lock()
+		needed, changed := loop.machine.NeedsTicks(), loop.changed
+		loop.mu.Unlock()
+		if needed {
+			return waiting.Pause(loop.life, custody.TickEvery)
+		}
+		select {
+		case <-changed:
+		case <-loop.life.Done():
+			return false
+		}
+	}
 }
 
 // close returns once nothing is using the store.
