@@ -57,7 +57,7 @@ func InspectSnapshot(snapshot []byte, task string) (Inspection, error) {
 			if r.ID != task {
 				continue
 			}
-			chosen, err = source.Program().Restore(r.Saved.State, source.Mode())
+			chosen, err = source.Program().Load(&r.Saved, source.Mode())
 			if err != nil {
 				return Inspection{}, err
 			}

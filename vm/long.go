@@ -182,6 +182,9 @@ func (t *Task) collectOnRequest() {
 	if t.long != nil {
 		t.long.collected = true
 	}
+	steady := t.heap.Steady
+	t.heap.Steady = false // Whoever asks goes by the size that is left.
+	defer func() { t.heap.Steady = steady }()
 	t.collect()
 }
 

@@ -109,14 +109,17 @@ func (t *Task) AppendStateFor(out []byte, earlier *Program) ([]byte, error) {
 	return e.Finish(), nil
 }
 
-// Restore makes a task from what [Task.AppendState] gave for this program. It
-// trusts none of it. A state that is over opts.Memory gives an *[Error].
+// Restore makes a task from what [Task.AppendState] gave for this program, or from the state and
+// then the heap of [Task.AppendImage]. It trusts none of it. A state that is over opts.Memory gives an *[Error].
 func (p *Program) Restore(state []byte, opts Options) (*Task, error) {
 	return p.RestoreFrom(p, state, opts)
 }
 
 // RestoreFrom is [Program.Restore] for a state of this program or of one that it extends.
 func (p *Program) RestoreFrom(earlier *Program, state []byte, opts Options) (*Task, error) {
+	if bytes.HasPrefix(state, []byte(imageMark)) {
+		return p.restoreWholeImage(earlier, state, opts)
+	}
 	t := p.emptyTask(opts)
 	if err := t.restore(t.heap.NewDecoder(state), earlier); err != nil {
 		t.Close()
@@ -158,6 +161,9 @@ func (t *Task) restore(d stateReader, writer *Program) (err error) {
 	}
 	if err := d.Finish(); err != nil {
 		return fmt.Errorf("invalid task state: %w", err)
+	}
+	if h.Used()+t.StackBytes() > h.Limit { // An image has garbage too.
+		t.collect()
 	}
 	h.Pace(t.StackBytes())
 	return nil

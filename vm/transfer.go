@@ -50,12 +50,7 @@ func (d *Departure) AppendRest(out []byte) (rest []byte, err error) {
 	defer t.recoverMemory(&err)
 	t.rewind()
 	t.collect()
-	w := heap.ImageWriter{Out: d.mirror.AppendAll(out)}
-	w.Uint(t.savedSteps())
-	w.Uint(uint64(len(t.note)))
-	w.Out = append(w.Out, t.note...)
-	t.describe(&w)
-	return w.Out, nil
+	return t.appendRootWords(d.mirror.AppendAll(out)), nil
 }
 
 // Close frees the copy, and lets the collector move objects again.

@@ -50,10 +50,20 @@ func (c *Coder) Bytes(field *[]byte) { (*coder)(c).bytes(field) }
 func (c *Coder) Checkpoint(field **Checkpoint) {
 	optional((*coder)(c), field, func(c *coder, saved *Checkpoint) {
 		c.checkpoint(saved)
-		c.flag(&saved.Raw)
-		c.bytes(&saved.State)
+		c.state(saved)
 	})
 }
+
+func (c *coder) state(saved *Checkpoint) {
+	c.flag(&saved.Raw)
+	c.bytes(&saved.State)
+	if c.has(2) {
+		list(c, (*[]*Block)(&saved.Heap), (*coder).block)
+	}
+}
+
+// Block codes one that is not nil.
+func (c *Coder) Block(field **Block) { (*coder)(c).block(field) }
 
 // Since codes one, or nil.
 func (c *Coder) Since(field **Since) { optional((*coder)(c), field, (*coder).since) }
@@ -73,8 +83,7 @@ func (c *Coder) Ledger(l *Ledger) {
 		c.failed = c.failed || section.failed
 	}
 	for i := range l.Live {
-		c.Flag(&l.Live[i].Saved.Raw)
-		c.Bytes(&l.Live[i].Saved.State)
+		(*coder)(c).state(&l.Live[i].Saved)
 	}
 }
 

@@ -46,6 +46,7 @@ type Record struct {
 type Checkpoint struct {
 	// State is a PackedTask or, if Raw, the bare state of a task that has never run.
 	State              []byte
+	Heap               Heap // Nil unless the state is an image. It is then the most of it.
 	Raw                bool
 	Steps, NativeSteps uint64
 	Marks              Marks
@@ -142,9 +143,10 @@ func (c *Checkpoint) Packed(id string) PackedTask {
 // SetTasks gives the snapshot the tasks of a ledger, and the ledger too if it is needed.
 // A session always has one, since its source follows the mark that says so.
 func (s *Snapshot) SetTasks(ledger *Ledger) {
-	s.Ledger, s.Tasks = ledger, make([]PackedTask, len(ledger.Live))
+	s.Ledger, s.Tasks, s.Heaps = ledger, make([]PackedTask, len(ledger.Live)), make([]Heap, len(ledger.Live))
 	for i := range ledger.Live {
 		s.Tasks[i] = ledger.Live[i].Saved.Packed(ledger.Live[i].ID)
+		s.Heaps[i] = ledger.Live[i].Saved.Heap
 	}
 	if main := &ledger.Live[0]; len(ledger.Live) == 1 && main.Saved.Marks.Children == 0 && main.standsAlone() && s.Job.Entries == nil && ledger.Stop == nil {
 		s.Ledger = nil

@@ -50,7 +50,7 @@ func newEncoder(more ...zstd.EOption) *zstd.Encoder {
 		zstd.WithEncoderCRC(false), zstd.WithEncoderConcurrency(1))...))
 }
 
-// must is for constructors that fail only if their constant options are wrong.
+// must is for what fails only if this package is misused.
 func must[T any](value T, err error) T {
 	if err != nil {
 		panic(err)
@@ -59,7 +59,10 @@ func must[T any](value T, err error) T {
 }
 
 // pack returns raw as a section.
-func pack(raw []byte) []byte {
+func pack(raw []byte) []byte { return packInto(nil, raw) }
+
+// packInto is pack in the room that an empty buffer has, if that will do.
+func packInto(buffer, raw []byte) []byte {
 	encoders := &largeEncoders
 	if len(raw) < smallSection {
 		encoders = &smallEncoders
@@ -67,7 +70,10 @@ func pack(raw []byte) []byte {
 	encoder := encoders.Get().(*zstd.Encoder)
 	defer encoders.Put(encoder)
 	// Room for the worst case saves copying, and pages left untouched cost nothing.
-	section := encoder.EncodeAll(raw, make([]byte, sectionHeader, sectionHeader+encoder.MaxEncodedSize(len(raw))))
+	if most := sectionHeader + encoder.MaxEncodedSize(len(raw)); cap(buffer) < most {
+		buffer = make([]byte, 0, most)
+	}
+	section := encoder.EncodeAll(raw, buffer[:sectionHeader])
 	stored := section[sectionHeader:]
 	binary.LittleEndian.PutUint64(section[rawSizeAt:], uint64(len(raw)))
 	binary.LittleEndian.PutUint64(section[storedSizeAt:], uint64(len(stored)))
@@ -110,11 +116,16 @@ func unpack(data []byte, what string, limit int) ([]byte, error) {
 	case size > uint64(limit):
 		return nil, fmt.Errorf("%w: its %s unpacks to %d bytes, and the limit here is %d", ErrTooLarge, what, size, limit)
 	}
+	// The spare bytes let the decoder use its faster, wider copies.
+	return unpackInto(make([]byte, 0, size+32), section, what)
+}
+
+// unpackInto returns the content of a section, in the room that an empty buffer has.
+func unpackInto(buffer, section []byte, what string) ([]byte, error) {
 	decoder := decoders.Get().(*zstd.Decoder)
 	defer decoders.Put(decoder)
-	// The spare bytes let the decoder use its faster, wider copies.
-	raw, err := decoder.DecodeAll(stored, make([]byte, 0, size+32))
-	if err != nil || uint64(len(raw)) != size || !matches(raw, section[rawSumAt:]) {
+	raw, err := decoder.DecodeAll(section[sectionHeader:], buffer)
+	if err != nil || uint64(len(raw)) != binary.LittleEndian.Uint64(section[rawSizeAt:]) || !matches(raw, section[rawSumAt:]) {
 		return nil, damaged(what, "does not unpack to what was saved")
 	}
 	return raw, nil

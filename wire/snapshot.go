@@ -15,6 +15,8 @@ type Snapshot struct {
 	Program *Program
 	Job     Job
 	Tasks   []PackedTask // The main task is first.
+	// Heaps is empty, or has one for each task. That is nil unless the task's state is an image.
+	Heaps []Heap
 	// Ledger is nil if there is one task, and nothing to say of it but its state.
 	Ledger *Ledger
 }
@@ -112,8 +114,21 @@ func (p PackedTask) Facts() (t Task, err error) {
 	}
 }
 
-// Parts returns a .gws file in pieces, so that no large task is copied.
-func (s *Snapshot) Parts() [][]byte {
+// State returns that of task number i, without its marks.
+func (s *Snapshot) State(i int) *Checkpoint {
+	saved := &Checkpoint{State: s.Tasks[i]}
+	if len(s.Heaps) > 0 {
+		saved.Heap = s.Heaps[i]
+	}
+	return saved
+}
+
+// Parts returns a .gws file in pieces, so that no large task is copied. None of the
+// snapshot's blocks may be in a [Scratch]: see [Snapshot.File].
+func (s *Snapshot) Parts() [][]byte { return must(must(s.File()).Parts()) }
+
+// plainParts returns the file but for the heaps.
+func (s *Snapshot) plainParts() [][]byte {
 	c, hash, count := coder{data: make([]byte, 0, 128)}, s.Program.Hash(), len(s.Tasks)
 	c.job(&hash, &s.Job, &count)
 	if s.Ledger != nil {
@@ -137,6 +152,14 @@ func DecodeSnapshot(data []byte, known *Program) (*Snapshot, error) {
 	var s Snapshot
 	var section []byte
 	var err error
+	if _, _, err = cutHeader(data, snapshotMagic, ErrNotSnapshot); err != nil {
+		return nil, err
+	}
+	if hasBlocks(data) {
+		if s.Heaps, data, err = cutHeaps(data); err != nil {
+			return nil, err
+		}
+	}
 	if s.Format, data, err = cutHeader(data, snapshotMagic, ErrNotSnapshot); err != nil {
 		return nil, err
 	}
@@ -165,9 +188,15 @@ func DecodeSnapshot(data []byte, known *Program) (*Snapshot, error) {
 		}
 		s.Tasks = append(s.Tasks, section)
 	}
+	if len(s.Heaps) > 0 && len(s.Heaps) != count {
+		return nil, damaged("heap", "does not match its tasks")
+	}
 	if s.Ledger != nil {
 		if data, err = s.Ledger.unpack(data, s.Format, s.Tasks); err != nil {
 			return nil, err
+		}
+		for i, heap := range s.Heaps {
+			s.Ledger.Live[i].Saved.Heap = heap
 		}
 	}
 	if len(data) > 0 {

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"time"
 
 	"github.com/godwit-vm/godwit/host"
@@ -19,6 +20,7 @@ import (
 	"github.com/godwit-vm/godwit/internal/disk"
 	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/vm"
+	"github.com/godwit-vm/godwit/wire"
 )
 
 // announceAfter spares the shortest runs the cost of a port and a file.
@@ -195,6 +197,9 @@ func (a *attached) prepare(sequel *runner.Sequel) {
 		KeepsFailures: options.Keep != nil || options.Checkpoint != "",
 		Updatable:     options.candidate == nil, // A job that was inherited does not know its params.
 	}
+	if options.Checkpoint != "" {
+		config.Scratch = wire.NewScratch(filepath.Dir(options.Checkpoint))
+	}
 	if sequel != nil {
 		config.Hosts = sequel.Hosts
 	} else {
@@ -279,13 +284,12 @@ func errorOf(ctx context.Context, result runner.Result) error {
 	return result.Outcome.Err()
 }
 
-func fileStore(path string) func() func([][]byte) error {
+func fileStore(path string) func() func(*wire.File) error {
 	if path == "" {
 		return nil
 	}
-	// A state holds whatever the program knows, so others may not read it.
-	write := func(parts [][]byte) error { return disk.WriteFile(path, 0o600, parts...) }
-	return func() func([][]byte) error { return write }
+	archive := wire.NewArchive(path)
+	return func() func(*wire.File) error { return archive.Write }
 }
 
 // prepare checks the options and fills in their defaults.

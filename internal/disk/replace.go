@@ -66,7 +66,7 @@ func replace(path string, perm fs.FileMode, write func(draft *os.File) error) er
 	}
 	if err != nil {
 		_ = os.Remove(draft.Name())
-		return aboutTarget(path, err)
+		return CannotWrite(path, err)
 	}
 	SyncFolder(filepath.Dir(path))
 	return nil
@@ -134,7 +134,7 @@ func findTarget(path string, perm fs.FileMode) (string, fs.FileMode, error) {
 	if info, err := os.Stat(path); err == nil {
 		// Renaming would put a file in the place of a device such as /dev/null.
 		if !info.Mode().IsRegular() {
-			return "", 0, aboutTarget(path, errors.New("it is not a regular file"))
+			return "", 0, CannotWrite(path, errors.New("it is not a regular file"))
 		}
 		perm = info.Mode().Perm()
 	}
@@ -148,13 +148,13 @@ func createDraft(target string, perm fs.FileMode) (*os.File, error) {
 	name := filepath.Join(filepath.Dir(target), draftPrefix(target)+rand.Text()[:8])
 	draft, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
 	if err != nil {
-		return nil, aboutTarget(target, err)
+		return nil, CannotWrite(target, err)
 	}
 	return draft, nil
 }
 
-// aboutTarget names the file that the user asked for, in place of the draft.
-func aboutTarget(path string, err error) error {
+// CannotWrite returns an error that names the file that the user asked for, in place of any draft.
+func CannotWrite(path string, err error) error {
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		err = failure.Err
 	}

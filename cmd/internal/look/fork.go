@@ -22,7 +22,7 @@ func (c *Copy) Fork() (parts [][]byte, grown bool, err error) {
 		}
 	}
 	fork := *c.saved.Snapshot
-	fork.Tasks = slices.Clone(fork.Tasks)
+	fork.Tasks, fork.Heaps = slices.Clone(fork.Tasks), slices.Clone(fork.Heaps)
 	err = c.packChanged(&fork)
 	grown = errors.Is(err, errNeedsEntries)
 	if grown {
@@ -39,6 +39,9 @@ func (c *Copy) packChanged(fork *wire.Snapshot) error {
 		t := c.tasks[r.ID]
 		if t == nil || !t.entered {
 			continue
+		}
+		if len(fork.Heaps) > 0 {
+			fork.Heaps[i] = nil
 		}
 		state, err := t.vm.AppendStateFor(nil, c.saved.Original)
 		if err == nil {
@@ -71,6 +74,7 @@ func (c *Copy) verify(state []byte) error {
 // packAll writes every task anew, since the states of a program that has grown have another form.
 func (c *Copy) packAll(fork *wire.Snapshot) (err error) {
 	old := c.saved.Program
+	fork.Heaps = nil
 	fork.Program = &wire.Program{Source: old.Source, Units: c.program.Code().Units, Files: old.Files}
 	for i := range c.saved.Records {
 		fork.Tasks[i], err = c.pack(&c.saved.Records[i])

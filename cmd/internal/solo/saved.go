@@ -30,7 +30,7 @@ func Load(data []byte) (*Saved, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Saved{Snapshot: snapshot, Records: []wire.Record{{Saved: wire.Checkpoint{State: snapshot.Tasks[0]}}}}
+	s := &Saved{Snapshot: snapshot, Records: []wire.Record{{Saved: *snapshot.State(0)}}}
 	if ledger := snapshot.Ledger; ledger != nil {
 		s.Records, s.Ended = ledger.Live, ledger.Ended
 	} else if len(snapshot.Tasks) > 1 {
@@ -88,7 +88,7 @@ func DefaultMemory() uint64 { return uint64(machine.Memory() / 3) }
 
 // Restore verifies and loads a task, for the program Growing or one that extends it.
 func (s *Saved) Restore(saved *wire.Checkpoint, p *vm.Program, options vm.Options) (*vm.Task, wire.Task, error) {
-	facts, state, err := saved.Packed("").Unpack(machine.Memory())
+	facts, state, err := saved.Unpack(machine.Memory())
 	if err != nil {
 		return nil, facts, err
 	}

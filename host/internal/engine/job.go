@@ -141,9 +141,9 @@ func (l *Library) resume(s *wire.Snapshot, data []byte, known *Program, mode Mod
 		}
 	}
 	if j.program.mayJournal() {
-		j.snapshot = files.Digest(data)
+		j.snapshot = files.Digest(wire.Root(data))
 	}
-	j.main, err = j.program.Restore(s.Tasks[0], j.Mode())
+	j.main, err = j.program.Load(s.State(0), j.Mode())
 	if err != nil {
 		return nil, err
 	}

@@ -79,7 +79,7 @@ func (j *Job) Resume(snapshot []byte) (*Job, error) {
 func (j *Job) ResumeUpdated(snapshot, former []byte) (*Job, error) {
 	updated, err := j.Resume(snapshot)
 	if err == nil {
-		updated.snapshot, updated.unsaved = files.Digest(former), snapshot
+		updated.snapshot, updated.unsaved = files.Digest(wire.Root(former)), snapshot
 	}
 	return updated, err
 }

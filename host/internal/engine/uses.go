@@ -63,12 +63,8 @@ func (p *Program) opensFiles() bool {
 
 // HandlesInState returns the tasks that a state has handles of.
 func (p *Program) HandlesInState(saved *wire.Checkpoint, mode Mode) ([]string, error) {
-	load := func(state []byte, mode Mode) (*Task, error) { return p.Restore(state, mode) }
-	if saved.Raw {
-		load = p.Spawn
-	}
 	mode.Engine = vm.EngineInterp
-	t, err := load(saved.State, mode)
+	t, err := p.Load(saved, mode)
 	if err != nil {
 		return nil, err
 	}

@@ -73,16 +73,25 @@ func (c *census) takeIn(id string, saved *wire.Checkpoint, mail []wire.Letter, a
 }
 
 func (c *census) readState(saved *wire.Checkpoint) bool {
-	state := saved.State
-	if !saved.Raw {
-		var err error
-		_, state, err = wire.PackedTask(state).Unpack(math.MaxInt)
-		if err != nil {
-			return false
-		}
+	if len(saved.Heap) > 0 { // In an image an id does not follow its length, so a scan would miss it.
+		return c.readImage(saved)
+	}
+	_, state, err := saved.Unpack(math.MaxInt)
+	if err != nil {
+		return false
 	}
 	c.read(state, func() ([]string, error) { return c.handles.InState(saved) })
 	return true
+}
+
+func (c *census) readImage(saved *wire.Checkpoint) bool {
+	if c.handles == nil {
+		return false
+	}
+	ids, err := c.handles.InState(saved)
+	c.scanned += uint64(len(saved.Heap)) * wire.BlockSize
+	c.keep(ids...)
+	return err == nil
 }
 
 func (c *census) readMessage(message []byte) {

@@ -68,7 +68,7 @@ func (k *Keeper) countWaiting() {
 		if r.worker != nil || r.Saved() == nil {
 			continue
 		}
-		need += uint64(len(r.Saved().State))
+		need += r.Saved().Size()
 		for _, letter := range r.Mail() {
 			need += letterCost + uint64(len(letter.Value))
 		}

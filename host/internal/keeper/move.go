@@ -183,7 +183,7 @@ func (k *Keeper) offered(r *record, offer traffic.Offer) {
 		r.backup = r.Epoch()
 	}
 	r.progress.HeapBytes, m.offered, m.mailSent = offer.HeapBytes, true, r.Marks().Mail
-	m.record.PausedBytes = uint64(len(offer.Saved.State)) + offer.Direct
+	m.record.PausedBytes = offer.Saved.Size() + offer.Direct
 	m.record.Bytes += m.record.PausedBytes
 	start := k.startFrom(r, offer.Saved, m.bar)
 	start.Movable = start.Movable && m.off != nil // A task that is moved by name stays there.

@@ -25,11 +25,11 @@ func (w *world) newAgent(name string, p *place) *sched.Agent {
 	return sched.NewAgent(sched.AgentConfig{Offer: offer, Cores: p, Now: func() time.Duration { return w.top().now }, Seed: w.Uint64()})
 }
 
-// AskLoads tells the home of both hosts, and the hosts of each other. It is the only news that any gets.
+// AskLoads tells the home of all hosts, and the hosts of each other. It is the only news that any gets.
 func (w *world) AskLoads(query keeper.LoadQuery, then func([]sched.Record, bool)) {
 	w.later = append(w.later, func() {
 		var answers []sched.Record
-		for _, name := range []string{"a", "b"} {
+		for _, name := range []string{"a", "b", "c"} { // A task that was moved to c by name waits for news of it.
 			host := w.newAgent(name, new(place))
 			for _, p := range w.places {
 				if p.end.Name == name && !p.end.Gone() {

@@ -110,7 +110,7 @@ func (k *Keeper) enterPlan(r *record, others []string) {
 		}
 	}
 	if n := add(r, after); r.cost() > 0 && r.On() == "" && r.Raw() {
-		n.Aside, n.Task.need, n.Task.size = false, k.demandOf(r), len(r.Saved().State)
+		n.Aside, n.Task.need, n.Task.size = false, k.demandOf(r), int(r.Saved().Size())
 	}
 }
 

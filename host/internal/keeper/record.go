@@ -145,6 +145,10 @@ func (k *Keeper) handleTask(r *record, said traffic.Body) {
 		}
 	case traffic.Checkpoint:
 		k.checkpointed(r, body)
+	case traffic.Stock:
+		if mirror := k.mirror.worker; mirror != nil && mirror != r.worker { // So the checkpoint's copy will be small.
+			mirror.Send(traffic.Message{Task: r.ID(), Body: body})
+		}
 	case traffic.Exit:
 		r.progress = body.Progress
 		k.finish(k.withUnheeded(engine.Outcome{Code: int(body.Code)}))

@@ -139,7 +139,7 @@ func (k *Keeper) request(r *record) sched.Request {
 		Demand: k.demandOf(r), Origin: r.origin, Work: k.workOf(r), Size: r.progress.HeapBytes, Avoid: k.shuns, SelfLast: k.mainAway() || r.On() == AnyHost,
 	}
 	if r.Saved() != nil {
-		request.Size = max(request.Size, uint64(len(r.Saved().State)))
+		request.Size = max(request.Size, r.Saved().Size())
 	}
 	if w := k.pinned(r); w != nil {
 		request.Origin, request.Avoid = w.Name, func(host string) bool { return host != w.Name }
@@ -158,7 +158,7 @@ func (k *Keeper) places(r *record) []sched.Place {
 // spawnAt places a task that has just been spawned at a worker. Most are too brief
 // to send, or have nowhere to go, and for those it must cost next to nothing.
 func (k *Keeper) spawnAt(r *record, origin *Worker) {
-	if r.claim().Empty() && (k.alone() || sched.Brief(k.workOf(r), uint64(len(r.Saved().State)))) {
+	if r.claim().Empty() && (k.alone() || sched.Brief(k.workOf(r), r.Saved().Size())) {
 		k.start(r, origin)
 		r.brief = r.worker == k.home
 		return

@@ -130,6 +130,7 @@ func (k *Keeper) Snapshot() *traffic.Handover {
 		h.Over, h.Code, h.Failure, h.Result, h.Workers = true, uint64(o.Code), (*wire.Failure)(o.Failure), k.mainResult, nil
 		for i := range h.Ledger.Live {
 			saved := &h.Ledger.Live[i].Saved
+			saved.Heap = nil
 			saved.State, saved.Steps, saved.NativeSteps = nil, k.ledger.Task(h.Ledger.Live[i].ID).progress.Steps, k.ledger.Task(h.Ledger.Live[i].ID).progress.NativeSteps
 		}
 	}

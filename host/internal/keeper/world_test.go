@@ -123,7 +123,7 @@ func (w *world) boot() error {
 		return err
 	}
 	if s.Ledger == nil {
-		s.Ledger = &wire.Ledger{Live: []wire.Record{{Saved: wire.Checkpoint{State: s.Tasks[0]}}}}
+		s.Ledger = &wire.Ledger{Live: []wire.Record{{Saved: *s.State(0)}}}
 	}
 	w.places, w.later, w.writes, w.output = nil, nil, nil, w.output[:w.disk.output]
 	w.succession = succession{name: engine.Home, view: replica.First("job", engine.Home, nil)}

@@ -88,6 +88,7 @@ type Channel struct {
 	next   *received // What Wait has seen, and nothing has taken.
 	ahead  int       // The bytes that SendPaced has sent since the receiver last caught up.
 	unread []byte    // What Read has left of a Piece.
+	begun  []byte    // What has come of a frame that is sent in parts.
 }
 
 // newChannel takes over a stream.

@@ -1,9 +1,6 @@
 package rpc
 
 import (
-	"errors"
-	"io"
-
 	"github.com/godwit-vm/godwit/host/internal/custody"
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/sched"
@@ -160,27 +157,6 @@ func (r Update) Decode() (update engine.Update, err error) {
 		update.OldSource, err = wire.DecodeProgram(r.Bulk[at:])
 	}
 	return update, err
-}
-
-// Frames is a channel that carries a visit's traffic. It implements traffic.Conn.
-type Frames struct{ *Channel }
-
-type frame struct {
-	traffic.Frame
-	Bulk `json:"-"`
-}
-
-// Send never waits.
-func (f Frames) Send(sent traffic.Frame) { f.Channel.Send(frame{sent, sent.Data}) }
-
-// Receive gives io.EOF once the other side has hung up.
-func (f Frames) Receive() (traffic.Frame, error) {
-	got, err := Await[frame](f.Channel)
-	if errors.Is(err, ErrStopped) {
-		err = io.EOF
-	}
-	got.Data = got.Bulk
-	return got.Frame, err
 }
 
 // Terms say how a worker is to run a job's tasks.

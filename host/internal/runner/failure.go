@@ -16,6 +16,14 @@ type Rescue struct {
 	Write func(parts [][]byte) error
 }
 
+func (r *Rescue) write(file *wire.File) error {
+	parts, err := file.Parts()
+	if err != nil {
+		return err
+	}
+	return r.Write(parts)
+}
+
 // WorthKeeping is the usual [Rescue.After].
 const WorthKeeping = 10 * time.Second
 
@@ -26,7 +34,7 @@ func (r *run) keepsFailures() bool {
 // lastStore returns where the job is saved if it stops now, or nil.
 func (r *run) lastStore() store {
 	if rescue := r.config.Rescue; r.config.Store == nil && rescue != nil && (r.begun || r.config.Candidate == nil) && r.now() >= rescue.After {
-		return func() func([][]byte) error { return rescue.Write }
+		return func() func(*wire.File) error { return rescue.write }
 	}
 	return r.config.Store
 }

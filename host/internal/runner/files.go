@@ -71,22 +71,32 @@ func (j *Job) reseed(seed uint64) error {
 	return nil
 }
 
-// A snapshot is a .gws file in pieces, and what its tasks know of files.
+// A snapshot is a .gws file, and what its tasks know of files.
 type snapshot struct {
-	parts [][]byte
+	file  *wire.File
 	tasks map[string]files.Saved
 }
 
 // snapshot looks at files, so it must not hold the lock.
-func (j *Job) snapshot(facts wire.Job, ledger *wire.Ledger) snapshot {
+func (j *Job) snapshot(facts wire.Job, ledger *wire.Ledger) (snapshot, error) {
 	tasks := j.source.Program().SavedFiles(ledger)
 	// Until the job has run, its files are still to be compared with the stamps that it came with.
 	if j.Files() != nil && j.takenUp {
 		facts.Files = j.Files().Stamps(tasks)
 	}
-	file := wire.Snapshot{Program: j.source.Program().File(), Job: facts}
-	file.SetTasks(ledger)
-	return snapshot{file.Parts(), tasks}
+	s := wire.Snapshot{Program: j.source.Program().File(), Job: facts}
+	s.SetTasks(ledger)
+	file, err := s.File()
+	return snapshot{file, tasks}, err
+}
+
+// snapshotParts is snapshot for a file that is wanted in memory.
+func (j *Job) snapshotParts(facts wire.Job, ledger *wire.Ledger) ([][]byte, error) {
+	s, err := j.snapshot(facts, ledger)
+	if err != nil {
+		return nil, err
+	}
+	return s.file.Parts()
 }
 
 // handles finds those in the job's states and messages, for its keeper.

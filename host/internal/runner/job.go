@@ -295,7 +295,8 @@ func (j *Job) Save() ([]byte, error) {
 	if ledger == nil {
 		return nil, keeper.ErrOver
 	}
-	return slices.Concat(j.snapshot(facts, ledger).parts...), nil
+	parts, err := j.snapshotParts(facts, ledger)
+	return slices.Concat(parts...), err
 }
 
 func (j *Job) facts() wire.Job {

@@ -133,12 +133,15 @@ func (r *run) listen(far *remote, conn traffic.Conn, terms traffic.Terms) {
 }
 
 func (r *run) transmit() {
+	stocking := 0
 	for _, far := range r.remotes {
 		if !far.worker.Gone() { // It would refuse the next keeper for a position past the handover's.
 			far.line.Stamp(r.keeper.Position())
+			stocking += far.line.Stocking()
 		}
 		far.line.Transmit(&r.mu, &far.conn)
 	}
+	r.worker.Stocking(stocking) // The blocks of tasks at home go to the mirror.
 	// A worker hangs up once it has heard that it is no longer wanted.
 	r.remotes = slices.DeleteFunc(r.remotes, func(far *remote) bool { return far.worker.Gone() && far.conn == nil })
 	if parted := r.onParted; parted != nil && len(r.remotes) == 0 {

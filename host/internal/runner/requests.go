@@ -81,8 +81,12 @@ func (j *Job) Snapshot(ctx context.Context, take bool, use func(parts [][]byte) 
 	select {
 	case ledger := <-ledgers:
 		err = keeper.ErrOver
+		var parts [][]byte
 		if ledger != nil {
-			err = use(j.snapshot(facts, ledger).parts)
+			parts, err = j.snapshotParts(facts, ledger)
+		}
+		if err == nil {
+			err = use(parts)
 		}
 	case <-ctx.Done():
 		err = ctx.Err()

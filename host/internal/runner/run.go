@@ -63,6 +63,8 @@ type Config struct {
 	// Store, if not nil, is where the job is saved. It is called in order with the
 	// output, and what it returns is then given the snapshot, one at a time.
 	Store store
+	// Scratch, if not nil, is where the heaps of large tasks wait for the Store.
+	Scratch *wire.Scratch
 	// KeepsFailures has a job that fails saved as it stood: in its Store, or else by its Rescue, which may be nil.
 	KeepsFailures bool
 	Rescue        *Rescue
@@ -83,7 +85,7 @@ type Config struct {
 	PauseAfter *uint64 // In steps, or nil.
 }
 
-type store = func() (write func(parts [][]byte) error)
+type store = func() (write func(*wire.File) error)
 
 // A Result is how a run ended. If there is no Outcome and the job is not
 // Paused, the run was interrupted or broke down.
@@ -140,7 +142,7 @@ func (j *Job) Prepare(config Config) {
 	}
 	j.run.life = cmp.Or(j.Files().Life(), config.inherited().Life, rand.Text())
 	if data := j.source.TakeUnsaved(); data != nil {
-		j.run.unsaved = &snapshot{[][]byte{data}, j.source.FilesStart().Tasks}
+		j.run.unsaved = &snapshot{wire.FileOf(data), j.source.FilesStart().Tasks}
 	}
 	close(j.run.written)
 	j.run.ctx, j.run.cancel = context.WithCancel(context.Background())
@@ -152,6 +154,7 @@ func (j *Job) Prepare(config Config) {
 		j.worker.Configure(func(c *worker.Config) {
 			c.Direct, c.Memory, c.KeepsFailures = false, config.Memory, j.run.keepsFailures()
 			c.Checkpoints, c.Replicated = j.run.checkpoints(), config.Replicate != nil
+			c.Scratch = config.Scratch
 		})
 		if config.Successors != nil && !j.source.Program().IsSession() {
 			j.keeper.KeepMirror()
@@ -220,7 +223,7 @@ func (r *run) proceed(err error) {
 		r.end(err)
 	case unsaved != nil:
 		r.unsaved = nil
-		r.put(r.config.Store, func() snapshot { return *unsaved }, r.proceed)
+		r.put(r.config.Store, func() (snapshot, error) { return *unsaved, nil }, r.proceed)
 	default:
 		r.begun = true
 		close(r.placed)

@@ -31,7 +31,7 @@ const (
 
 type saving struct {
 	savers []func(error) // The first are waiting for the save that is under way.
-	size   int           // Of the last snapshot.
+	size   int64         // Of the last snapshot.
 	steps  uint64        // The job's, when the last periodic save was begun.
 	stood  time.Duration // How long the last save kept tasks waiting.
 	// behind says that some output could not be written, so that no later state may be. It belongs to the printer.
@@ -74,27 +74,28 @@ var errBehind = errors.New("the job was not saved, since some of its output coul
 // writeTo puts a ledger in a store.
 func (r *run) writeTo(to store, ledger *wire.Ledger, then func(error)) {
 	facts := r.facts()
-	r.put(to, func() snapshot { return r.snapshot(facts, ledger) }, then)
+	r.put(to, func() (snapshot, error) { return r.snapshot(facts, ledger) }, then)
 }
 
 // put calls take off the lock.
-func (r *run) put(to store, take func() snapshot, then func(error)) {
+func (r *run) put(to store, take func() (snapshot, error), then func(error)) {
 	r.afterOutput(func() func() {
 		if r.saving.behind {
 			return func() { r.do(func() { then(errBehind) }) }
 		}
 		write := to()
 		return func() {
-			s, size := take(), 0
-			var err error
+			s, err := take()
+			if err != nil {
+				r.do(func() { then(err) })
+				return
+			}
 			if r.config.Store != nil {
-				err = r.Files().Save(s.parts, s.tasks, func() error { return write(s.parts) })
+				err = r.Files().Save(s.file.Root, s.tasks, func() error { return write(s.file) })
 			} else { // Any journal is that of the snapshot from which the job was resumed.
-				err = r.Files().SaveAside(func() error { return write(s.parts) })
+				err = r.Files().SaveAside(func() error { return write(s.file) })
 			}
-			for _, part := range s.parts {
-				size += len(part)
-			}
+			size := s.file.Size()
 			r.do(func() {
 				r.saving.size = size
 				then(err)
@@ -160,21 +161,35 @@ func (r *run) saveLater(last saveCost) {
 		}
 		began := time.Now()
 		r.saving.steps = r.keeper.Steps()
-		r.save(func(err error) {
-			if err != nil {
-				r.saving.steps = 0
-				r.notice(fmt.Sprintf("%v; the job runs on, and will try again", err))
-			}
-			r.saveLater(saveCost{time.Since(began), r.saving.stood})
+		r.worker.PrepareSave()
+		r.whenPrepared(func(copying time.Duration) {
+			r.save(func(err error) {
+				if err != nil {
+					r.saving.steps = 0
+					r.notice(fmt.Sprintf("%v; the job runs on, and will try again", err))
+				}
+				r.saveLater(saveCost{time.Since(began), r.saving.stood + copying})
+			})
 		})
 	})
+}
+
+// whenPrepared calls then once the large tasks at home have copied their heaps ahead, with the time that they gave to it.
+func (r *run) whenPrepared(then func(copying time.Duration)) {
+	const lookEvery = 5 * time.Millisecond
+	done, took := r.worker.Prepared()
+	if done {
+		then(took)
+	} else {
+		r.after(lookEvery, func() { r.whenPrepared(then) })
+	}
 }
 
 // tendJournal keeps the journal in proportion to the job.
 func (r *run) tendJournal() {
 	switch grown := r.Files().Unsaved(); {
 	case r.stopping || r.ending:
-	case r.config.Store != nil && len(r.saving.savers) == 0 && grown > max(leastJournal, 2*r.saving.size):
+	case r.config.Store != nil && len(r.saving.savers) == 0 && int64(grown) > max(leastJournal, 2*r.saving.size):
 		r.save(func(error) {}) // The periodic save reports a disk that fails.
 	case r.config.Store == nil && grown > mostJournal:
 		r.Files().Shed()

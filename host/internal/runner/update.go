@@ -176,7 +176,11 @@ func (r *run) update(ctx context.Context, u engine.Update) (report string, err e
 	if err != nil {
 		return "", err
 	}
-	updated, err := r.UpdateSnapshot(slices.Concat(r.snapshot(facts, saved).parts...), u)
+	parts, err := r.snapshotParts(facts, saved)
+	if err != nil {
+		return "", err
+	}
+	updated, err := r.UpdateSnapshot(slices.Concat(parts...), u)
 	if err != nil {
 		return "", err
 	}
@@ -190,11 +194,11 @@ func (r *run) update(ctx context.Context, u engine.Update) (report string, err e
 	}
 	retried := ledger.FailedIDs(saved)
 	err = await(r.Job, func(answer func(error)) {
-		r.supersede(next, func() snapshot {
+		r.supersede(next, func() (snapshot, error) {
 			if r.config.Store != nil {
 				r.Files().Forget(func(task string) bool { return slices.Contains(retried, task) })
 			}
-			return snapshot{[][]byte{updated.Snapshot}, next.FilesStart().Tasks}
+			return snapshot{wire.FileOf(updated.Snapshot), next.FilesStart().Tasks}, nil
 		}, answer)
 	})
 	if err != nil {
@@ -260,7 +264,7 @@ func (r *run) catchUp(ctx context.Context, behind map[string]uint64) error {
 }
 
 // supersede puts the updated job on disk. From then on this run may save nothing.
-func (r *run) supersede(next *engine.Job, take func() snapshot, then func(error)) {
+func (r *run) supersede(next *engine.Job, take func() (snapshot, error), then func(error)) {
 	if r.stopping || r.ending || r.keeper.Failing() {
 		then(keeper.ErrOver)
 		return
@@ -283,7 +287,7 @@ func (r *run) supersede(next *engine.Job, take func() snapshot, then func(error)
 	r.saving.superseding = true
 	to := r.config.Store
 	if to == nil {
-		to = func() func([][]byte) error { return func([][]byte) error { return nil } }
+		to = func() func(*wire.File) error { return func(*wire.File) error { return nil } }
 	}
 	r.put(to, take, decide)
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/runner"
 	"github.com/godwit-vm/godwit/host/internal/store"
 	"github.com/godwit-vm/godwit/internal/waiting"
+	"github.com/godwit-vm/godwit/wire"
 )
 
 // diskPause is how long a job waits to try again, if a full or failing disk keeps it from starting.
@@ -238,18 +239,20 @@ func (j *detachedJob) open(record store.Record) (*detachedRun, error) {
 		return nil, err
 	}
 	run := &detachedRun{job: job, transcript: log, work: work, awaited: make(chan struct{}, 1)}
+	pile := new(wire.Pile)
 	job.Prepare(runner.Config{
 		ID: record.Name, Network: remote.InHost(s.mesh.Dialer, s.mesh.Card.ID, s.options.Name), Cores: s.cores, Memory: s.options.Offer.Memory,
 		Stdout: log.Stdout(), Stderr: log.Stderr(), Notice: func(text string) { s.tell(fmt.Sprintf("%q: %s", record.Name, text)) },
 		Every: record.Every, SaveOften: true, KeepsFailures: true, Updatable: true, Hosts: j.hosts,
 		Replicate: func(ctx context.Context) error { return j.commit(ctx, run) },
-		Store: func() func([][]byte) error {
+		Scratch:   wire.NewScratch(string(folder)),
+		Store: func() func(*wire.File) error {
 			size := log.Size()
-			return func(parts [][]byte) error {
+			return func(file *wire.File) error {
 				if err := log.Sync(); err != nil {
 					return err
 				}
-				if err := folder.Save(size, parts); err != nil {
+				if err := folder.Save(size, file, pile); err != nil {
 					return err
 				}
 				j.loop.step(func(m *custody.Machine) { m.Saved(record.Name) }) // The save stands in any case.

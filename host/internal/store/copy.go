@@ -5,6 +5,7 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/godwit-vm/godwit/internal/copier"
@@ -18,7 +19,7 @@ func isState(name string) bool { return strings.HasPrefix(name, "state-") && pat
 func (f Folder) Target() copier.Target {
 	return copier.Target{Path: string(f), Admits: func(name string) bool {
 		top, _, _ := strings.Cut(name, "/")
-		return top == Work || top == Output || top == Journal || isState(top)
+		return top == Work || top == Output || top == Journal || isState(top) || isPile(top)
 	}}
 }
 
@@ -32,7 +33,11 @@ func (f Folder) Describe(w io.Writer) error {
 	for _, s := range states {
 		tops = append(tops, s.name())
 	}
-	return f.Target().Describe(w, tops...)
+	piles, err := f.piles()
+	if err != nil {
+		return err
+	}
+	return f.Target().Describe(w, append(tops, piles...)...)
 }
 
 // SendState gives the other host the newest state, and the output that belongs to it.
@@ -46,16 +51,13 @@ func (f Folder) SendState(to *copier.Sender, sameRun bool) error {
 		if len(states) == 0 {
 			break // The other host drops its own once it has recorded the end.
 		}
-		newest := states[0].name()
-		if err := to.Drop(func(name string) bool { return isState(name) && name != newest }); err != nil {
-			return err
-		}
-		if sameRun && to.HasSent(newest) { // Within a run, a state never changes.
+		err = f.sendState(to, states[0], sameRun)
+		if err == nil {
 			break
 		}
-		if err := to.AddFile(f.Path(newest), newest, false); err == nil {
-			break
-		} else if !errors.Is(err, fs.ErrNotExist) { // Or else later saves have just replaced it.
+		later, _ := f.states()
+		replaced := errors.Is(err, fs.ErrNotExist) && !slices.Equal(later, states)
+		if !replaced {
 			return err
 		}
 	}
@@ -63,6 +65,26 @@ func (f Folder) SendState(to *copier.Sender, sameRun bool) error {
 		return err
 	}
 	return to.Drop(func(name string) bool { return name == Output })
+}
+
+func (f Folder) sendState(to *copier.Sender, s state, sameRun bool) error {
+	pile, err := f.pileOf(s)
+	if err != nil {
+		return err
+	}
+	if err := to.Drop(func(name string) bool { return isState(name) && name != s.name() || isPile(name) && name != pile }); err != nil {
+		return err
+	}
+	// Within a run, a state never changes, and a pile only grows.
+	if sameRun && to.HasSent(s.name()) {
+		return nil
+	}
+	if pile != "" {
+		if err := to.AddFile(f.Path(pile), pile, sameRun); err != nil {
+			return err
+		}
+	}
+	return to.AddFile(f.Path(s.name()), s.name(), false)
 }
 
 // SendFiles gives the other host the work folder and its journal. Those may be

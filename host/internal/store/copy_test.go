@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/godwit-vm/godwit/internal/copier"
+	"github.com/godwit-vm/godwit/wire"
 )
 
 // blockSize is the copier's, so that changes fall within blocks and across them.
@@ -111,7 +112,7 @@ func TestACopyIsTheOldFolderOrTheNew(t *testing.T) {
 			text := bytes.Repeat([]byte{byte(round)}, random.IntN(blockSize))
 			writeAt(from.Path(Output), text, printed)
 			printed += int64(len(text))
-			must(t, from.Save(printed, [][]byte{{byte(round)}}))
+			must(t, from.Save(printed, wire.FileOf([]byte{byte(round)}), new(wire.Pile)))
 			disturb(from, random)
 			changes, want := changesOf(t, source, func() { disturb(from, random) }), contents(t, from)
 			some := func() io.Reader { return bytes.NewReader(changes[:random.IntN(len(changes))]) }

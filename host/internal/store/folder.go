@@ -10,6 +10,7 @@ import (
 
 	"github.com/godwit-vm/godwit/internal/disk"
 	"github.com/godwit-vm/godwit/internal/hint"
+	"github.com/godwit-vm/godwit/wire"
 )
 
 // The names in a job's folder.
@@ -59,8 +60,8 @@ func (f Folder) states() (states []state, err error) {
 	return states, nil
 }
 
-// Save adds a state, at which the job's transcript had that size.
-func (f Folder) Save(output int64, parts [][]byte) error {
+// Save adds a state, at which the job's transcript had that size. One run of the job has one pile.
+func (f Folder) Save(output int64, file *wire.File, pile *wire.Pile) error {
 	old, err := f.states()
 	if err != nil {
 		return err
@@ -69,10 +70,20 @@ func (f Folder) Save(output int64, parts [][]byte) error {
 	if len(old) > 0 {
 		next.number = old[0].number + 1
 	}
-	if err := disk.WriteFile(f.Path(next.name()), 0o600, parts...); err != nil {
+	// The pile of a state that was set aside, or never written, could be taken for this one's.
+	if err := f.dropPilesBut(old, pile.Path()); err != nil {
 		return err
 	}
-	f.drop(old[min(len(old), keptStates-1):])
+	rest, err := pile.Add(file, f.Path(fmt.Sprintf(pileName, next.number)))
+	if err != nil {
+		return err
+	}
+	if err := disk.WriteFile(f.Path(next.name()), 0o600, rest...); err != nil {
+		return err
+	}
+	kept := min(len(old), keptStates-1)
+	f.drop(old[kept:])
+	_ = f.dropPilesBut(append(old[:kept], next), "") // The next save tries again.
 	return nil
 }
 
@@ -89,7 +100,7 @@ func (f Folder) Load(open func(snapshot []byte) error, damaged func(string)) (ou
 		if i > 0 {
 			damaged(fmt.Sprintf("%v; going back to the state before it", refusal))
 		}
-		snapshot, err := os.ReadFile(f.Path(s.name()))
+		snapshot, err := f.read(s)
 		if err != nil {
 			return 0, hint.Errorf("%w", err).Suggest("if that lasts, remove the file, and the job goes on from the state before it")
 		}
@@ -143,6 +154,7 @@ func (f Folder) Unfetched() bool {
 func (f Folder) DropStates() error {
 	states, err := f.states()
 	f.drop(states)
+	_ = f.dropPilesBut(nil, "")         // One that stays only takes room.
 	_ = os.Remove(f.Path(damagedState)) // There is seldom one.
 	return err
 }

@@ -12,12 +12,13 @@ import (
 
 	"github.com/godwit-vm/godwit/host/internal/custody"
 	"github.com/godwit-vm/godwit/host/internal/replica"
+	"github.com/godwit-vm/godwit/wire"
 )
 
 func twoStates(t *testing.T, f Folder) (newest string) {
 	must(t, f.Empty())
-	must(t, f.Save(1, [][]byte{[]byte("old")}))
-	must(t, f.Save(2, [][]byte{[]byte("new")}))
+	must(t, f.Save(1, wire.FileOf([]byte("old")), new(wire.Pile)))
+	must(t, f.Save(2, wire.FileOf([]byte("new")), new(wire.Pile)))
 	return f.Path(state{1, 2}.name())
 }
 

@@ -18,8 +18,8 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/runner"
 	"github.com/godwit-vm/godwit/host/internal/sched"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
-	"github.com/godwit-vm/godwit/internal/disk"
 	"github.com/godwit-vm/godwit/vm"
+	"github.com/godwit-vm/godwit/wire"
 )
 
 // A running point is first looked at after firstLook, and then each lookEvery.
@@ -47,12 +47,12 @@ func (p *runningPoint) journal() runner.Journal {
 	return runner.Journal{Path: p.path(p.stay.Point) + remote.JournalSuffix}
 }
 
-func (p *runningPoint) save(parts [][]byte) error {
+func (p *runningPoint) save(file *wire.File) error {
 	if err := os.MkdirAll(p.folder, 0o777); err != nil {
 		return err
 	}
 	p.onDisk.Store(p.stay.Point, true)
-	return disk.WriteFile(p.path(p.stay.Point), 0o600, parts...)
+	return wire.NewArchive(p.path(p.stay.Point)).Write(file)
 }
 
 func (p *runningPoint) runJob(ctx context.Context, resumed bool) (runner.Result, error) {

@@ -22,6 +22,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/runner"
 	"github.com/godwit-vm/godwit/host/internal/worker"
 	"github.com/godwit-vm/godwit/internal/hint"
+	"github.com/godwit-vm/godwit/wire"
 )
 
 // longestLine is how much of a point's unfinished line is held back.
@@ -134,7 +135,7 @@ func (r *programRunner) run(ctx context.Context, stay Stay) Ending {
 	config := runner.Config{
 		ID: pointID(r.Home, stay.Point), Network: p, Cores: r.cores, Stdout: stdout, Stderr: stderr,
 		Notice: func(text string) { r.plan.Notice(fmt.Sprintf("point %d: %s", stay.Point+1, text)) },
-		Store:  func() func([][]byte) error { return p.save }, SaveOften: true,
+		Store:  func() func(*wire.File) error { return p.save }, SaveOften: true,
 	}
 	if stay.Host != rpc.Home {
 		config.StartOn = stay.Host

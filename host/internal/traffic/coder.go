@@ -24,6 +24,7 @@ var kinds = []Body{
 	Failing{}, Stuck{}, Caught{}, Failed{}, Discarded{}, CatchUp{}, CaughtUp{},
 	Direct{}, Route{}, Covered{}, Gone{}, Stop{}, Flush{}, Cut{}, Supply{},
 	Seal{}, Tentative{}, Retains{}, CutDone{}, Supplied{}, Flows{}, Reached{}, Cancelled{}, Expect{}, State{}, Stranded{},
+	Stock{}, Unstock{},
 }
 
 // A coder writes or reads any of this package's types, by reflection.
@@ -108,6 +109,8 @@ func (c *coder) pointer(v reflect.Value) {
 	case **wire.Checkpoint:
 		c.Checkpoint(field)
 		c.invalid = c.invalid || *field == nil
+	case **wire.Block:
+		c.Block(field)
 	case **wire.Since:
 		c.Since(field)
 	case **wire.Demand:

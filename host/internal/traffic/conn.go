@@ -23,7 +23,7 @@ type Conn interface {
 // if any. The caller holds lock. The sending is left to another goroutine, so
 // that what is put meanwhile shares its frame.
 func (l *Line) Transmit(lock sync.Locker, conn *Conn) {
-	if l.sending || *conn == nil || l.sent == len(l.unheard) && len(l.open) == 0 && !l.owesAck {
+	if l.sending || *conn == nil || l.sent == len(l.unheard) && len(l.open.data) == 0 && !l.owesAck {
 		return
 	}
 	l.sending = true

@@ -3,6 +3,8 @@ package traffic
 import (
 	"errors"
 	"time"
+
+	"github.com/godwit-vm/godwit/wire"
 )
 
 // A frame of ackFrom bytes is acknowledged at once, so that its sender can let go of it.
@@ -26,37 +28,68 @@ type Frame struct {
 // sends until the other end has it, so the talk outlives any one connection,
 // and frames may be lost, repeated or late. The zero value is ready to use.
 type Line struct {
-	open    []byte
-	unheard [][]byte // The frames from number acked+1 on.
-	acked   uint64
-	sent    int // How many of unheard.
-	backlog int
-	heard   uint64
-	owesAck bool
-	sending bool
+	open     batch
+	unheard  []batch // The frames from number acked+1 on.
+	acked    uint64
+	sent     int // How many of unheard.
+	backlog  int
+	stocking int // The part of the backlog that is Stock.
+	heard    uint64
+	owesAck  bool
+	sending  bool
+	shelves  shelves
 
 	stamp, stamped uint64
 }
 
+// A batch is the messages of one frame.
+type batch struct {
+	data  []byte
+	stock int // The bytes of those that are Stock.
+	// heaps are those that data cites, in order and whole. Another end would not know the citations.
+	heaps []wire.Heap
+}
+
 // Put adds a message to the next frame.
 func (l *Line) Put(m Message) {
-	before := len(l.open)
-	l.open = encode(l.open, &m)
-	l.backlog += len(l.open) - before
+	key, saved := carried(m)
+	stock, isStock := m.Body.(Stock)
+	if isStock && !l.shelves.add(key, stock.Block) {
+		return
+	}
+	if saved != nil && len(saved.Heap) > 0 {
+		l.open.heaps = append(l.open.heaps, saved.Heap)
+		m.Body = withHeap(m.Body, l.shelves.cite(key, saved.Heap))
+	}
+	if saved != nil {
+		l.shelves.replace(key, saved.Heap)
+	}
+	l.shelves.tidy(m)
+	before := len(l.open.data)
+	l.open.data = encode(l.open.data, &m)
+	added := len(l.open.data) - before
+	l.backlog += added
+	if isStock {
+		l.open.stock += added
+		l.stocking += added
+	}
 }
+
+// Stocking returns the bytes of Stock that the other end is not known to have.
+func (l *Line) Stocking() int { return l.stocking }
 
 // Backlog returns the bytes that the other end is not known to have.
 func (l *Line) Backlog() int { return l.backlog }
 
 // Next returns a frame to send, if there is one.
 func (l *Line) Next() (Frame, bool) {
-	if l.sent == len(l.unheard) && len(l.open) > 0 {
-		l.unheard, l.open = append(l.unheard, l.open), nil
+	if l.sent == len(l.unheard) && len(l.open.data) > 0 {
+		l.unheard, l.open = append(l.unheard, l.open), batch{}
 	}
 	frame, due := Frame{Heard: l.heard, Stamp: l.stamp}, l.owesAck
 	l.owesAck = false
 	if l.sent < len(l.unheard) {
-		frame.Number, frame.Data, due = l.acked+uint64(l.sent)+1, l.unheard[l.sent], true
+		frame.Number, frame.Data, due = l.acked+uint64(l.sent)+1, l.unheard[l.sent].data, true
 		l.sent++
 	}
 	return frame, due
@@ -72,8 +105,9 @@ func (l *Line) Rewind() { l.sent, l.owesAck = 0, true }
 func (l *Line) Accept(f Frame, handle func(Message)) error {
 	l.stamped = max(l.stamped, f.Stamp)
 	for ; l.acked < f.Heard && len(l.unheard) > 0; l.acked++ {
-		l.backlog -= len(l.unheard[0])
-		l.unheard[0] = nil
+		l.backlog -= len(l.unheard[0].data)
+		l.stocking -= l.unheard[0].stock
+		l.unheard[0] = batch{}
 		l.unheard, l.sent = l.unheard[1:], max(l.sent-1, 0)
 	}
 	if f.Number != l.heard+1 {
@@ -81,7 +115,23 @@ func (l *Line) Accept(f Frame, handle func(Message)) error {
 	}
 	l.heard++
 	l.owesAck = l.owesAck || len(f.Data) >= ackFrom
-	return Unpack(f.Data, handle)
+	sound := true
+	err := Unpack(f.Data, func(m Message) {
+		if !sound {
+			return
+		}
+		_, isStock := m.Body.(Stock)
+		l.owesAck = l.owesAck || isStock // Its sender waits for room.
+		var wanted bool
+		wanted, sound = l.shelves.receive(m)
+		if wanted {
+			handle(m)
+		}
+	})
+	if !sound {
+		return errors.New("it sent a heap without all its blocks")
+	}
+	return err
 }
 
 // Unpack passes the messages in a frame's Data to handle, up to the first that is malformed. They point into data.
@@ -108,8 +158,11 @@ func (l *Line) Restart(heard uint64, revise func(Message) Body) {
 	known := min(max(heard, l.acked)-l.acked, uint64(len(l.unheard)))
 	frames := append(l.unheard[known:], l.open)
 	*l = Line{sending: l.sending}
-	for _, data := range frames {
-		_ = Unpack(data, func(m Message) { // This end wrote them.
+	for _, frame := range frames {
+		_ = Unpack(frame.data, func(m Message) { // This end wrote them.
+			if _, saved := carried(m); saved != nil && len(saved.Heap) > 0 {
+				saved.Heap, frame.heaps = frame.heaps[0], frame.heaps[1:]
+			}
 			m.Body = revise(m)
 			if m.Body != nil {
 				l.Put(m)
@@ -125,7 +178,13 @@ type spooled struct {
 }
 
 // Unheard returns the frames that the other end is not known to have, for Replay.
-func (l *Line) Unheard() []byte { return encode(nil, &spooled{l.acked, append(l.unheard, l.open)}) }
+func (l *Line) Unheard() []byte {
+	said := spooled{Acked: l.acked}
+	for _, frame := range append(l.unheard, l.open) {
+		said.Frames = append(said.Frames, frame.data)
+	}
+	return encode(nil, &said)
+}
 
 // Replay sends what Unheard gave, and returns once the other end has it all.
 func Replay(unheard []byte, conn Conn) error {

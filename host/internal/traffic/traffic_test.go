@@ -18,6 +18,8 @@ import (
 func fill(v reflect.Value, count *uint64) {
 	*count++
 	switch n := *count%100 + 1; {
+	case v.Type() == reflect.TypeFor[*wire.Block]():
+		v.Set(reflect.ValueOf(wire.NewTracker(nil).Take([]byte{byte(n)})[0]))
 	case v.CanUint():
 		v.SetUint(n)
 	case v.CanInt():

@@ -61,17 +61,14 @@ func (w *Worker) followOrder(t *task) bool {
 	case w.mayBeFull():
 		w.memory.putOff = w.memory.putOff || t.owesState || t.checkpointDue
 		return false
-	case t.paysState() || t.checkpointDue:
-		t.checkpointDue = false
-		// The keeper cannot ask again meanwhile: it waits for Settled.
-		owed := t.paysState()
-		w.checkpoint(t)
-		if owed && t.owesState {
-			t.owesState = false
-			w.owedStates--
-		}
-	default:
+	case t.isSaving():
+		return w.saveSome(t)
+	case !t.paysState() && !t.checkpointDue:
 		return false
+	case w.savesSlowly(t):
+		t.saverOf().saving = new(saving)
+	default:
+		w.checkpoint(t)
 	}
 	return true
 }
@@ -110,6 +107,9 @@ func (w *Worker) leave(t *task, order traffic.Leave, dry bool) {
 	case t.departure != nil:
 	case order.Live && t.progress.HeapBytes >= cmp.Or(w.config.LiveFrom, liveFrom):
 		d := &departure{move: order.Move, dry: dry}
+		if !dry {
+			w.putOffSaving(t)
+		}
 		w.unlocked(func() { d.Departure = t.engine.Depart() })
 		t.departure = d
 	case dry:
@@ -137,7 +137,7 @@ func (w *Worker) load(t *task, start *traffic.Start) {
 	case t.extra != nil && t.arrival != nil:
 		w.unlocked(func() { loaded, err = t.arrival.Finish(saved.State) })
 	default:
-		w.unlocked(func() { loaded, err = program.Restore(saved.State, mode) })
+		w.unlocked(func() { loaded, err = program.Load(saved, mode) })
 	}
 	if err != nil {
 		w.refuse(t, err.Error(), false)
@@ -189,17 +189,26 @@ func (w *Worker) preload(t *task, part []byte) {
 }
 
 func (w *Worker) checkpoint(t *task) {
-	if saved := w.save(t); saved != nil {
+	t.checkpointDue, t.stateless = false, false
+	pays := t.paysState()
+	w.reportCheckpoint(t, w.save(t), pays)
+}
+
+// reportCheckpoint takes nil for a task that has ended. With pays, the keeper had asked for the state
+// before its instant. It cannot have asked again meanwhile: it waits for Settled.
+func (w *Worker) reportCheckpoint(t *task, saved *wire.Checkpoint, pays bool) {
+	if saved != nil {
 		w.report(t, traffic.Checkpoint{Saved: saved, HeapBytes: t.progress.HeapBytes})
+	}
+	if pays && t.owesState {
+		t.owesState = false
+		w.owedStates--
 	}
 }
 
 // save returns a checkpoint, or nil if the task has ended. It takes the place of the log, so the caller must send it.
 func (w *Worker) save(t *task) *wire.Checkpoint {
-	var state []byte
-	var err error
-	w.config.Flush() // Output must not wait for a large state.
-	w.unlocked(func() { state, err = t.engine.Pack() })
+	state, heap, err := w.take(t, !w.config.Home)
 	if err != nil {
 		return nil
 	}
@@ -211,11 +220,23 @@ func (w *Worker) save(t *task) *wire.Checkpoint {
 		t.engine.Log().TurnOn()
 	}
 	saved := t.mark()
-	saved.State = state
-	w.remember(t, saved)
-	t.unsaved, t.savedSteps, t.savedAt = 0, saved.Steps, w.Elapsed()
-	w.sendSamples()
+	saved.State, saved.Heap = state, heap
+	t.unsaved = 0
+	w.noteSaved(t, saved)
 	return saved
+}
+
+// noteSaved is for a checkpoint that is about to be reported. It takes the place of any that is under way.
+func (w *Worker) noteSaved(t *task, saved *wire.Checkpoint) {
+	if t.isSaving() {
+		t.saver.saving, t.checkpointDue = nil, false
+	}
+	if t.saver != nil {
+		t.saver.reported = saved.Heap
+	}
+	w.remember(t, saved)
+	t.savedSteps, t.savedAt = saved.Steps, w.Elapsed()
+	w.sendSamples()
 }
 
 // sendAhead takes a departure one part further, and reports whether it did.
@@ -278,6 +299,7 @@ func (w *Worker) offerRest(t *task) {
 	if err != nil {
 		return
 	}
+	w.putOffSaving(t)
 	w.sendLog(t)
 	whole := t.mark()
 	rest := *whole

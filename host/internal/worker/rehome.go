@@ -90,7 +90,7 @@ func (w *Worker) remember(t *task, saved *wire.Checkpoint) {
 }
 
 // owe has a task send a checkpoint, since its keeper has none.
-func (t *task) owe() { t.checkpointDue, t.savedSteps = true, engine.Never }
+func (t *task) owe() { t.checkpointDue, t.stateless, t.savedSteps = true, true, engine.Never }
 
 // keepLogs makes the home's worker like any other, so that its tasks can go on without it.
 func (w *Worker) keepLogs() {

@@ -93,11 +93,13 @@ type task struct {
 
 	departure *departure
 	transfer  *transfer      // Of its latest move, or nil.
+	saver     *saver         // Nil unless it has been large.
 	awaiting  stdlib.Request // Kept while it waits for a result, since reading a request allocates.
 	*extra
 
 	movable, borrowed, offered, dropped, stalled bool
 	owesState, checkpointDue, collectDue, loose  bool
+	stateless                                    bool // Its keeper has no checkpoint of it.
 	repeating                                    bool // Its log had entries left when its last turn ended.
 	ended, shared, daemon                        bool
 	// talker says that the stay has had a route or a direct letter, and failed that it takes and sends no more of those.
@@ -269,6 +271,7 @@ func (w *Worker) drop(t *task) {
 	delete(w.tasks, t.id)
 	w.clock.remove(t) // A task that was woken just as it began to sleep still has its timer.
 	w.excuse(t)
+	w.unstock(t)
 	t.dropped = true
 	if t.talker {
 		w.closeChannels(t.channels)

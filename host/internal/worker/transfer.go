@@ -45,7 +45,7 @@ func (w *Worker) divert(t *task, body traffic.Body) traffic.Body {
 			saved := m.Saved
 			w.postBulk(t, traffic.State{Saved: saved})
 			m.Saved = &wire.Checkpoint{Steps: saved.Steps, NativeSteps: saved.NativeSteps, Marks: saved.Marks}
-			m.Partial, m.Direct, m.SavedAt = true, uint64(len(saved.State)), t.transfer.savedAt
+			m.Partial, m.Direct, m.SavedAt = true, saved.Size(), t.transfer.savedAt
 			t.savedSteps, t.savedAt = engine.Never, m.SavedAt // The move may yet fail.
 		}
 		return m

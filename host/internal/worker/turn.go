@@ -35,7 +35,7 @@ func (t *task) Turn() {
 	w := t.worker
 	w.config.Lock.Lock()
 	w.onCore = append(w.onCore, t)
-	why := w.turn(t)
+	why := w.keepSaving(t, w.turn(t))
 	if t.engine != nil && !t.dropped && t.engine.UsesFiles() {
 		t.shares = t.engine.Files().SharesUsed(t.shares)
 		w.sendLog(t) // Another task may be about to change what it has read.

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"os"
 	"sync"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/keeper"
 	"github.com/godwit-vm/godwit/host/internal/sched"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/wire"
 )
 
 // This file is the loop round the worker that a host keeps for another's job.
@@ -82,7 +84,7 @@ func NewVisit(config VisitConfig) *Visit {
 		Program: config.Program, Mode: terms.Mode, Surroundings: config.Surroundings, Memory: config.Memory, Log: config.Log,
 		Checkpoints: terms.Checkpoints, KeepsFailures: terms.KeepsFailures, Replicated: terms.Replicated, Every: terms.Every, Elapsed: terms.Elapsed,
 		Client: config.Agent.Join(terms.Keeper), Lock: &v.mu, Cores: config.Cores, Now: func() time.Duration { return time.Since(began) },
-		Alarm: func(after time.Duration) { v.alarm.Reset(after) }, Flush: v.flush,
+		Alarm: func(after time.Duration) { v.alarm.Reset(after) }, Flush: v.flush, Scratch: wire.NewScratch(os.TempDir()),
 		Peers: &peers{visit: v, dial: config.Link, links: map[linkKey]*link{}},
 	})
 	v.alarm = time.AfterFunc(0, func() { v.do(v.tick) })
@@ -110,6 +112,7 @@ func (v *Visit) flush() {
 		v.line.Put(v.mirror.Receipt())
 	}
 	v.copied = false
+	v.worker.Stocking(v.line.Stocking())
 	v.line.Transmit(&v.mu, &v.conn)
 	v.consult()
 	if v.worker.Closed() && v.worker.Quiet() {

@@ -42,7 +42,9 @@ type Config struct {
 	Every time.Duration
 	// Memory, unless it is 0, is the most that the host lets one task have.
 	Memory uint64
-	// LiveFrom is the size of heap from which a move sends it ahead; 0 is a default.
+	// Scratch, if not nil, keeps the checkpoints of large tasks out of memory.
+	Scratch *wire.Scratch
+	// LiveFrom is the size of heap from which a move sends it ahead, and a checkpoint is an image; 0 is a default.
 	LiveFrom uint64
 	Elapsed  time.Duration // The job's clock, to begin with.
 
@@ -87,6 +89,7 @@ type Worker struct {
 	output  output
 	steps   steps
 	memory  memory
+	saves   saves
 	clock   clock
 	profile engine.Profile
 	kept    kept
@@ -265,11 +268,12 @@ func (w *Worker) Handle(m traffic.Message) {
 func (w *Worker) takeIn(m traffic.Message, needs traffic.Needs, start *traffic.Start) {
 	var size uint64
 	if start != nil {
-		size = uint64(len(start.Saved.State))
+		size = start.Saved.Size()
 	}
 	t := w.tasks[m.Task]
 	if t == nil || t.epoch != m.Epoch {
 		t = w.newTask(m, needs)
+		t.noteBlocks(start)
 		_, isStart := m.Body.(traffic.Start)
 		admitted := w.admit(t, needs.Bar, size, !isStart)
 		w.claimEarly(m.Epoch)

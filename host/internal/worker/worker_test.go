@@ -17,6 +17,7 @@ import (
 // A rig plays the keeper of one worker, and its one core.
 type rig struct {
 	*testing.T
+	program  *engine.Program
 	worker   *worker.Worker
 	start    *wire.Checkpoint // Of the main task.
 	runnable []worker.Runnable
@@ -38,12 +39,14 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func newRig(t *testing.T) *rig {
-	compiled := must(host.Compile("testdata/talker.gw", nil))
+func newRig(t *testing.T) *rig { return newRigFor(t, "testdata/talker.gw") }
+
+func newRigFor(t *testing.T, path string) *rig {
+	compiled := must(host.Compile(path, nil))
 	job := must(compiled.Start(host.Options{}))
 	defer job.Close()
 	program := (*engine.Program)(compiled)
-	r := &rig{T: t, start: &wire.Checkpoint{State: must(wire.DecodeSnapshot(must(job.Save()), program.File())).Tasks[0]}}
+	r := &rig{T: t, program: program, start: &wire.Checkpoint{State: must(wire.DecodeSnapshot(must(job.Save()), program.File())).Tasks[0]}}
 	r.worker = worker.New(worker.Config{
 		Program: program, Lock: r, Cores: r, Now: func() time.Duration { return 0 }, Alarm: func(time.Duration) {}, Flush: r.flush,
 	})

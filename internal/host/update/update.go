@@ -100,8 +100,8 @@ func Apply(s *wire.Snapshot, next *wire.Program, options Options) (*wire.Snapsho
 			t.old.Close()
 		}
 	}()
-	for i, packed := range s.Tasks {
-		t, err := u.restore(loaded, packed)
+	for i := range s.Tasks {
+		t, err := u.restore(loaded, s.State(i))
 		if err != nil {
 			return nil, nil, err
 		}
@@ -179,13 +179,13 @@ func (p *program) lacksField(record, field string) bool {
 	return len(named) == 0 || slices.ContainsFunc(named, func(id bytecode.TypeID) bool { return !slices.Contains(p.Types.At(id).Fields, field) })
 }
 
-func (u *updater) restore(p *vm.Program, packed wire.PackedTask) (*task, error) {
+func (u *updater) restore(p *vm.Program, saved *wire.Checkpoint) (*task, error) {
 	most := uint64(math.MaxInt)
 	if memory := u.options.Memory; memory > 0 && memory < most/4 {
 		const slack = 64 << 20
 		most = 2*memory + slack
 	}
-	facts, state, err := packed.Unpack(int(most))
+	facts, state, err := saved.Unpack(int(most))
 	if err != nil {
 		return nil, err
 	}

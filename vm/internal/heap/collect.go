@@ -1,6 +1,7 @@
 package heap
 
 import (
+	"math"
 	"math/bits"
 	"sync"
 	"unsafe"
@@ -19,6 +20,7 @@ type collector struct {
 	todo   []Ref  // marked objects whose references are not yet marked
 	runs   []run  // likewise, stretches of lists and maps
 	stable uint64 // nothing below this offset moves
+	budget int64  // the references that may still be followed
 }
 
 // A card covers 64 words.
@@ -37,8 +39,21 @@ var collectors = sync.Pool{New: func() any { return new(collector) }}
 // Collect frees all that the globals and the roots do not reach. Stack is the
 // number of bytes outside the heap that count towards its limit.
 func (h *Heap) Collect(roots []*Ref, stack uint64) {
+	h.collect(roots, stack, math.MaxInt64, math.MaxUint64)
+}
+
+// CollectBriefly is Collect, but does nothing if there can be little garbage, and gives up if it would take long.
+func (h *Heap) CollectBriefly(roots []*Ref, stack uint64) {
+	const mostRefs, mostMoved = 1 << 20, 32 << 20 // Each is some 10 ms.
+	if h.Used()-h.survived > h.Used()/64 {
+		h.collect(roots, stack, mostRefs, mostMoved)
+	}
+}
+
+func (h *Heap) collect(roots []*Ref, stack uint64, mostRefs int64, mostMoved uint64) {
 	c := collectors.Get().(*collector)
-	c.h, c.base = h, h.base
+	defer c.release()
+	c.h, c.base, c.budget = h, h.base, mostRefs
 	if n := int(h.Used()/cardBytes) + 2; n > cap(c.cards) {
 		c.cards = make([]card, n)
 	} else {
@@ -52,9 +67,20 @@ func (h *Heap) Collect(roots []*Ref, stack uint64) {
 		c.mark(*r)
 	}
 	c.drain()
+	if c.budget < 0 {
+		return
+	}
 	c.markWords(0, h.pinned)
+	// What is spared counts as live, so it must not be what takes the heap over its limit.
+	if h.Steady && h.Used()+stack <= h.Limit {
+		c.markWords(0, c.densePrefix())
+	}
 
-	if live := c.count(); live < h.Used() {
+	live := c.count()
+	if live-c.stable > mostMoved {
+		return
+	}
+	if live < h.Used() {
 		h.eachStatic(c.update)
 		for _, r := range roots {
 			*r = c.forward(*r)
@@ -63,9 +89,28 @@ func (h *Heap) Collect(roots []*Ref, stack uint64) {
 		c.slide()
 		h.Store(TopAt, live)
 	}
-	c.h, c.base = nil, nil
-	collectors.Put(c)
+	h.survived = live
 	h.Pace(stack)
+}
+
+func (c *collector) release() {
+	c.h, c.base, c.todo, c.runs = nil, nil, c.todo[:0], c.runs[:0]
+	collectors.Put(c)
+}
+
+// densePrefix returns the end of the longest start of the heap that is nearly all live.
+func (c *collector) densePrefix() (end uint64) {
+	const livePerDead = 32
+	live := uint64(0)
+	for i := range c.cards {
+		words := uint64(bits.OnesCount64(c.cards[i].live))
+		live += 8 * words
+		size := uint64(i+1) * cardBytes
+		if words == 64 && (size-live)*livePerDead <= live {
+			end = size
+		}
+	}
+	return end
 }
 
 // eachStatic visits the references at fixed offsets.
@@ -171,7 +216,8 @@ func (h *Heap) entryRuns(m Ref, s *shape, visit func(run)) {
 
 func (c *collector) drain() {
 	for {
-		for n := len(c.todo); n > 0; n = len(c.todo) {
+		for n := len(c.todo); n > 0 && c.budget >= 0; n = len(c.todo) {
+			c.budget--
 			r := c.todo[n-1]
 			c.todo = c.todo[:n-1]
 			for _, offset := range c.h.shapeOf(Load(c.base, r)).refs {
@@ -181,7 +227,7 @@ func (c *collector) drain() {
 			}
 		}
 		n := len(c.runs)
-		if n == 0 {
+		if n == 0 || c.budget < 0 {
 			return
 		}
 		// A piece at a time, so that todo stays short under a huge list.
@@ -191,6 +237,7 @@ func (c *collector) drain() {
 		} else {
 			c.runs = c.runs[:n-1]
 		}
+		c.budget -= int64((piece.end - piece.at) / 8)
 		c.markRun(piece)
 	}
 }

@@ -1,6 +1,8 @@
 package heap
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"math/bits"
 	"unicode/utf8"
@@ -20,7 +22,34 @@ type ImageReader struct {
 // A wordUse covers 64 words.
 type wordUse struct{ owned, text, header uint64 }
 
-// NewImageReader returns a reader for the roots of a heap that has been given changes.
+// View returns the memory as it lies, until the heap is next used. It may hold the marks of a suspended walk.
+func (h *Heap) View() []byte { return h.bytes(0, h.Used()) }
+
+// Image is View without such marks.
+func (h *Heap) Image() []byte {
+	h.liftMarks()
+	return h.View()
+}
+
+// LoadImage has fill write an image into a heap that nothing has run in. An ImageReader must then verify it.
+func (h *Heap) LoadImage(size uint64, fill func(image []byte) error) error {
+	if size < h.start || size%8 != 0 {
+		return errors.New("its heap has an impossible size")
+	}
+	// An image holds garbage, so whether it is over the limit shows only in a collection.
+	const mostRoom = 64 << 20
+	if size > 2*h.Limit+mostRoom {
+		panic(Exhausted{Wanted: size})
+	}
+	fixed := bytes.Clone(h.bytes(0, h.start))
+	h.extendTo(size)
+	err := fill(h.View())
+	copy(h.mem, fixed)
+	h.Store(TopAt, size)
+	return err
+}
+
+// NewImageReader returns a reader for the roots of a heap that has been given changes, or an image.
 func (h *Heap) NewImageReader(in []byte) *ImageReader {
 	return &ImageReader{Decoder: h.NewDecoder(in), words: make([]wordUse, h.Used()/cardBytes+1)}
 }

@@ -43,6 +43,10 @@ type Heap struct {
 	// readable until Reclaim even if the heap has to grow.
 	Lent bool
 
+	// Steady has a collection leave a little garbage where it is, rather than move all that lies above it.
+	// An image of the heap then differs from the last only where the program has written.
+	Steady bool
+
 	// OnYield is set while an instruction runs that can be suspended: see Yield.
 	OnYield func()
 	// At most one of these is set, while a walk that marks headers is under way.
@@ -53,6 +57,8 @@ type Heap struct {
 	mem    []byte
 	mapped *mappings // nil while mem is a Go slice
 	room   uint64    // the least that may be allocated between collections
+
+	survived uint64 // the bytes in use after the last collection
 }
 
 // mappings is apart from Heap so that a cleanup can hold it.

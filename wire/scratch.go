@@ -1,0 +1,109 @@
+package wire
+
+import (
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"os"
+	"runtime"
+	"sync"
+
+	"github.com/godwit-vm/godwit/internal/disk"
+)
+
+const (
+	// slotSize is room for a block that does not compress, in whole pages. What a slot does not use is a hole.
+	slotSize = BlockSize + 4<<10
+	// A block below leastSpilled takes less in memory than a page of a file.
+	leastSpilled = 512
+)
+
+// A Scratch keeps blocks in a temporary file, so that saving a heap does not take as much memory again.
+// Blocks that the disk does not take stay in memory, as all do with a nil Scratch. Nothing in it
+// outlives the process, and a block's room is used again once Go has freed the block.
+type Scratch struct {
+	folder string
+
+	mu    sync.Mutex
+	file  *os.File // Nil until it is first needed.
+	end   int64
+	spare []int64
+}
+
+// NewScratch returns one whose file will be in a folder.
+func NewScratch(folder string) *Scratch { return &Scratch{folder: folder} }
+
+// A slot is one block's place in the file.
+type slot struct {
+	scratch *Scratch
+	at      int64
+	sum     uint32 // The file is never synced, so a failed write may show only in what is read back.
+}
+
+// put writes data to a slot, or to a new one if that is nil. It returns the slot, or nil if the data must stay in memory.
+func (s *Scratch) put(data []byte, to *slot) *slot {
+	if s == nil || len(data) < leastSpilled {
+		return nil
+	}
+	if to == nil {
+		to = s.newSlot()
+	}
+	if to == nil {
+		return nil
+	}
+	if _, err := s.file.WriteAt(data, to.at); err != nil {
+		return nil
+	}
+	to.sum = crc32.ChecksumIEEE(data)
+	return to
+}
+
+func (s *Scratch) newSlot() *slot {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.file == nil {
+		file, err := disk.CreateNameless(s.folder)
+		if err != nil {
+			return nil
+		}
+		s.file = file
+	}
+	made := &slot{scratch: s, at: s.end}
+	if n := len(s.spare); n > 0 {
+		made.at, s.spare = s.spare[n-1], s.spare[:n-1]
+	} else {
+		s.end += slotSize
+	}
+	runtime.AddCleanup(made, s.free, made.at)
+	return made
+}
+
+// free gives the disk back once no block is left.
+func (s *Scratch) free(at int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.spare = append(s.spare, at)
+	if int64(len(s.spare))*slotSize == s.end {
+		_ = s.file.Close() // Nothing in it is wanted.
+		s.file, s.end, s.spare = nil, 0, nil
+	}
+}
+
+func (s *slot) owner() *Scratch {
+	if s == nil {
+		return nil
+	}
+	return s.scratch
+}
+
+func (s *slot) read(data []byte) error {
+	defer runtime.KeepAlive(s)
+	_, err := s.scratch.file.ReadAt(data, s.at)
+	if err == nil && crc32.ChecksumIEEE(data) != s.sum {
+		err = errors.New("it has changed")
+	}
+	if err != nil {
+		return fmt.Errorf("cannot read back a temporary file in %s: %w", s.scratch.folder, err)
+	}
+	return nil
+}
