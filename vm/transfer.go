@@ -20,7 +20,11 @@ type Departure struct {
 
 // Depart starts a Departure. Until that is closed, old objects stay where they are.
 func (t *Task) Depart() *Departure {
-	if !t.hasGoroutine() { // A long instruction would lose its work.
+	switch {
+	case t.hasGoroutine(): // A long instruction would lose its work.
+	case t.heap.Steady: // Its next image, wherever that is taken, should be like the last.
+		t.Tidy()
+	default:
 		t.Collect()
 	}
 	return &Departure{t, t.heap.NewMirror()}
@@ -95,6 +99,7 @@ func (a *Arrival) Finish(rest []byte) (*Task, error) {
 		return nil, err
 	}
 	t := a.task
+	t.heap.Steady = true
 	a.task = nil
 	return t, nil
 }

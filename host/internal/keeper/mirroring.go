@@ -112,6 +112,15 @@ func (k *Keeper) forMirror(r *record) *wire.Checkpoint {
 	return marks
 }
 
+// withoutImage is forMirror for a handover. An image follows that in the same step, where the line can leave out the blocks that the host has.
+func (k *Keeper) withoutImage(r *record) *wire.Checkpoint {
+	saved := k.forMirror(r)
+	if len(saved.Heap) > 0 {
+		return r.WithoutState()
+	}
+	return saved
+}
+
 // prepareStay sends the mirror what it needs to know ahead of a task's new stay.
 func (k *Keeper) prepareStay(r *record) {
 	if k.mirror.worker == nil {
@@ -296,9 +305,13 @@ func (k *Keeper) beginMirror(w *Worker) {
 	k.advanceMirror()
 	previous := m.worker
 	m.worker, m.moves, m.begun = w, len(k.moves), m.position
-	w.tell(traffic.Reset{Position: m.position, Handover: k.handover(k.forMirror).Encode()})
+	w.tell(traffic.Reset{Position: m.position, Handover: k.handover(k.withoutImage).Encode()})
+	images := k.ledger.Sorted(func(r *record) bool { return len(k.forMirror(r).Heap) > 0 })
 	if previous != w {
 		m.outgoing = previous
+	}
+	for _, r := range images {
+		k.copyCheckpoint(r)
 	}
 }
 

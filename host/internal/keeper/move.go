@@ -122,7 +122,7 @@ func (k *Keeper) orderLeave(r *record, m *move) {
 	leave := traffic.Leave{Move: m.epoch, Live: !m.asked && !k.held}
 	if !m.relayed && m.target != k.home && k.canRestart(r) {
 		leave.To = traffic.Address{Host: m.target.Name, Session: m.target.Session, Epoch: m.epoch}
-		m.target.orderStay(r.ID(), m.epoch, traffic.Expect{Needs: r.needs(m.bar)})
+		m.target.orderStay(r.ID(), m.epoch, traffic.Expect{Needs: r.needs(m.bar), Held: r.Saved().Heap})
 	}
 	r.order(leave)
 }

@@ -1,6 +1,7 @@
 package traffic
 
 import (
+	"cmp"
 	"errors"
 	"time"
 
@@ -37,7 +38,7 @@ type Line struct {
 	heard    uint64
 	owesAck  bool
 	sending  bool
-	shelves  shelves
+	store    store
 
 	stamp, stamped uint64
 }
@@ -52,24 +53,30 @@ type batch struct {
 
 // Put adds a message to the next frame.
 func (l *Line) Put(m Message) {
-	key, saved := carried(m)
-	stock, isStock := m.Body.(Stock)
-	if isStock && !l.shelves.add(key, stock.Block) {
-		return
-	}
-	if saved != nil && len(saved.Heap) > 0 {
+	if _, saved := carried(m); saved != nil && len(saved.Heap) > 0 {
 		l.open.heaps = append(l.open.heaps, saved.Heap)
-		m.Body = withHeap(m.Body, l.shelves.cite(key, saved.Heap))
 	}
-	if saved != nil {
-		l.shelves.replace(key, saved.Heap)
+	m.Body = l.store.send(m)
+	if m.Body != nil {
+		l.write(m)
 	}
-	l.shelves.tidy(m)
+	l.release()
+}
+
+// release tells the other end which blocks it need no longer keep for this one.
+func (l *Line) release() {
+	if len(l.store.released) > 0 {
+		l.write(Message{Body: Release{l.store.released}})
+		l.store.released = nil
+	}
+}
+
+func (l *Line) write(m Message) {
 	before := len(l.open.data)
 	l.open.data = encode(l.open.data, &m)
 	added := len(l.open.data) - before
 	l.backlog += added
-	if isStock {
+	if _, isStock := m.Body.(Stock); isStock {
 		l.open.stock += added
 		l.stocking += added
 	}
@@ -115,23 +122,21 @@ func (l *Line) Accept(f Frame, handle func(Message)) error {
 	}
 	l.heard++
 	l.owesAck = l.owesAck || len(f.Data) >= ackFrom
-	sound := true
+	var refusal error
 	err := Unpack(f.Data, func(m Message) {
-		if !sound {
+		if refusal != nil {
 			return
 		}
 		_, isStock := m.Body.(Stock)
 		l.owesAck = l.owesAck || isStock // Its sender waits for room.
 		var wanted bool
-		wanted, sound = l.shelves.receive(m)
+		wanted, refusal = l.store.receive(m)
 		if wanted {
 			handle(m)
 		}
 	})
-	if !sound {
-		return errors.New("it sent a heap without all its blocks")
-	}
-	return err
+	l.release()
+	return cmp.Or(refusal, err)
 }
 
 // Unpack passes the messages in a frame's Data to handle, up to the first that is malformed. They point into data.
@@ -160,6 +165,9 @@ func (l *Line) Restart(heard uint64, revise func(Message) Body) {
 	*l = Line{sending: l.sending}
 	for _, frame := range frames {
 		_ = Unpack(frame.data, func(m Message) { // This end wrote them.
+			if _, releases := m.Body.(Release); releases {
+				return
+			}
 			if _, saved := carried(m); saved != nil && len(saved.Heap) > 0 {
 				saved.Heap, frame.heaps = frame.heaps[0], frame.heaps[1:]
 			}

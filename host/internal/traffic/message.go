@@ -54,7 +54,10 @@ type (
 		SavedAt time.Duration
 	}
 	// Expect begins a stay whose heap may come straight from the source of a move.
-	Expect struct{ Needs }
+	Expect struct {
+		Needs
+		Held wire.Heap // That of the keeper's checkpoint of the task. Only its digests travel, so that the next need not have those blocks.
+	}
 	// Preload passes a source's Changes on to the target of the move. Applied answers it.
 	Preload struct {
 		Needs

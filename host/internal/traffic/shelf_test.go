@@ -66,6 +66,11 @@ func TestABlockCrossesALineOnce(t *testing.T) {
 		{&worker, stay(Checkpoint{Saved: savedOf(1, 3, 4)}), 1, []byte{1, 3, 4}},
 		{&worker, stay(Offer{Saved: savedOf(), Partial: true}), 0, nil},
 		{&worker, stay(Tentative{Point: Offer{Saved: savedOf(4, 3, 2)}}), 1, []byte{4, 3, 2}},
+		{&keeper, copied(Checkpoint{Saved: savedOf(2, 3)}), 0, []byte{2, 3}},
+		{&worker, stay(Unstock{}), 0, nil},
+		{&keeper, stay(Expect{Held: heapOf(7, 8)}), 0, nil},
+		{&worker, stay(Checkpoint{Saved: savedOf(7, 4)}), 1, []byte{7, 4}},
+		{&keeper, copied(Checkpoint{Saved: savedOf(7, 8)}), 1, []byte{7, 8}},
 		{&worker, stay(Unstock{}), 0, nil},
 		{&keeper, Message{Task: "2", Body: Stock{heapOf(5)[0]}}, 1, nil},
 		{&keeper, copied(Checkpoint{Saved: savedOf(5, 6)}), 1, []byte{5, 6}},
@@ -85,8 +90,55 @@ func TestABlockCrossesALineOnce(t *testing.T) {
 			expectHeap(t, heard[0], step.has...)
 		}
 	}
-	if len(keeper.shelves)+len(worker.shelves) > 0 {
-		t.Errorf("the ends still have %d and %d shelves", len(keeper.shelves), len(worker.shelves))
+	expectNoBlocks(t, &keeper, &worker)
+}
+
+func expectNoBlocks(t *testing.T, a, b *Line) {
+	t.Helper()
+	for range 3 {
+		deliver(t, a, b)
+		deliver(t, b, a)
+	}
+	if len(a.store.blocks)+len(b.store.blocks) > 0 {
+		t.Errorf("the ends still keep %d and %d blocks", len(a.store.blocks), len(b.store.blocks))
+	}
+}
+
+func TestNoBlockIsDroppedWhileAMessageThatCitesItIsOnItsWay(t *testing.T) {
+	blocks := wire.Heap{}
+	for i := range 4 {
+		blocks = append(blocks, wire.NewTracker(nil).Take([]byte{byte(i)})...)
+	}
+	for seed := range uint64(200) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		some := func() wire.Heap { return wire.Heap{blocks[random.IntN(4)], blocks[random.IntN(4)]} }
+		var keeper, worker Line
+		for range 60 {
+			stay := uint64(1 + random.IntN(2))
+			switch random.IntN(8) {
+			case 0:
+				worker.Put(Message{Epoch: stay, Body: Checkpoint{Saved: &wire.Checkpoint{Heap: some()}}})
+			case 1:
+				worker.Put(Message{Epoch: stay, Body: Stock{some()[0]}})
+			case 2:
+				worker.Put(Message{Epoch: stay, Body: Unstock{}})
+			case 3:
+				keeper.Put(Message{Body: Copy{Entry: Entry{Change: Checkpoint{Saved: &wire.Checkpoint{Heap: some()}}}}})
+			case 4:
+				keeper.Put(Message{Epoch: stay, Body: Expect{Held: some()}})
+			case 5:
+				keeper.Put(Message{Body: Reset{}})
+			case 6:
+				deliver(t, &keeper, &worker)
+			default:
+				deliver(t, &worker, &keeper)
+			}
+		}
+		keeper.Put(Message{Body: Reset{}})
+		deliver(t, &keeper, &worker)
+		worker.Put(Message{Epoch: 1, Body: Unstock{}})
+		worker.Put(Message{Epoch: 2, Body: Unstock{}})
+		expectNoBlocks(t, &keeper, &worker)
 	}
 }
 
@@ -117,7 +169,7 @@ func TestStockCountsUntilItIsAcknowledged(t *testing.T) {
 }
 
 func TestACitationOfNothingIsRefused(t *testing.T) {
-	for _, body := range []Body{Checkpoint{Saved: &wire.Checkpoint{Heap: wire.Heap{wire.Cite(wire.Hash{1})}}}, Stock{wire.Cite(wire.Hash{1})}} {
+	for _, body := range []Body{Checkpoint{Saved: &wire.Checkpoint{Heap: wire.Heap{wire.Cite(wire.Hash{1})}}}, Stock{wire.Cite(wire.Hash{1})}, Release{[]Claims{{Count: 1}}}} {
 		frame := Frame{Number: 1, Data: encode(nil, &Message{Epoch: 1, Body: body})}
 		if new(Line).Accept(frame, func(m Message) { t.Errorf("it passed on %+v", m) }) == nil {
 			t.Errorf("a %T gave no error", body)

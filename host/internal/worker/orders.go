@@ -200,6 +200,9 @@ func (w *Worker) reportCheckpoint(t *task, saved *wire.Checkpoint, pays bool) {
 	if saved != nil {
 		w.report(t, traffic.Checkpoint{Saved: saved, HeapBytes: t.progress.HeapBytes})
 	}
+	if saved != nil && t.saver != nil {
+		t.saver.reported = saved.Heap
+	}
 	if pays && t.owesState {
 		t.owesState = false
 		w.owedStates--
@@ -230,9 +233,6 @@ func (w *Worker) save(t *task) *wire.Checkpoint {
 func (w *Worker) noteSaved(t *task, saved *wire.Checkpoint) {
 	if t.isSaving() {
 		t.saver.saving, t.checkpointDue = nil, false
-	}
-	if t.saver != nil {
-		t.saver.reported = saved.Heap
 	}
 	w.remember(t, saved)
 	t.savedSteps, t.savedAt = saved.Steps, w.Elapsed()

@@ -59,9 +59,9 @@ func (w *Worker) isLarge(t *task) bool {
 	return t.progress.HeapBytes >= cmp.Or(w.config.LiveFrom, liveFrom) && (!w.config.Home || w.config.Scratch != nil) && t.engine.HasImage()
 }
 
-// noteBlocks is for a new stay. If it comes with blocks, the line keeps them until unstock.
+// noteBlocks is for a new stay. If it comes with blocks, or with word of them in an Expect, the line keeps that until unstock.
 func (t *task) noteBlocks(start *traffic.Start) {
-	if start != nil && len(start.Saved.Heap) > 0 {
+	if start == nil || len(start.Saved.Heap) > 0 {
 		t.saverOf()
 	}
 }
