@@ -31,6 +31,9 @@ func (k *Keeper) Check() error {
 		if w.gone || w.tasks != tasks[i] {
 			return fmt.Errorf("the worker on %q has %d tasks, and counts %d; gone: %v", w.Name, tasks[i], w.tasks, w.gone)
 		}
+		if _, ok := w.firstSeal(); ok && k.sealCouldCount(w) {
+			return fmt.Errorf("a seal from %q waits for nothing", w.Name)
+		}
 		if w.settling {
 			settling++
 		}
@@ -48,6 +51,11 @@ func (k *Keeper) Check() error {
 		return errors.New("something waits for a mirror that has it")
 	}
 	return nil
+}
+
+func (k *Keeper) sealCouldCount(w *Worker) bool {
+	_, awaited := k.sealsNeededBy(w)
+	return awaited == nil
 }
 
 func (k *Keeper) checkTask(r *record) error {

@@ -30,7 +30,7 @@ func (t *tentative) stands() bool {
 type cut struct {
 	all       bool // That of traffic.Cut.
 	supplying bool
-	owing     []*Worker
+	owing     map[*Worker]bool
 	// members are the points that it takes in. Invariant: while it is supplying, no other point of a talker counts.
 	members []*tentative
 	letters []traffic.Retained
@@ -138,7 +138,7 @@ func (k *Keeper) countPoint(t *tentative) {
 // beginCut calls then, unless that is nil, once all points that have come so far have counted.
 func (k *Keeper) beginCut(all bool, then func()) {
 	if k.nextCut == nil {
-		k.nextCut = new(cut)
+		k.nextCut = &cut{owing: map[*Worker]bool{}}
 	}
 	k.nextCut.all = k.nextCut.all || all
 	if then != nil {
@@ -149,15 +149,13 @@ func (k *Keeper) beginCut(all bool, then func()) {
 	}
 	c := k.nextCut
 	k.cut, k.nextCut = c, nil
-	asked := map[*Worker]bool{}
 	for r := range k.ledger.All() {
 		if r.Talker() && k.isAway(r) {
-			asked[r.worker] = true
+			c.owing[r.worker] = true
 		}
 	}
 	for _, w := range k.workers {
-		if asked[w] {
-			c.owing = append(c.owing, w)
+		if c.owing[w] {
 			w.order(traffic.Cut{All: c.all})
 		}
 	}
@@ -167,10 +165,10 @@ func (k *Keeper) beginCut(all bool, then func()) {
 // answeredCut takes a worker's answer, or the news that there will be none.
 func (k *Keeper) answeredCut(from *Worker, letters []traffic.Retained) {
 	c := k.cut
-	if c == nil || !slices.Contains(c.owing, from) {
+	if c == nil || !c.owing[from] {
 		return
 	}
-	c.owing = slices.DeleteFunc(c.owing, func(w *Worker) bool { return w == from })
+	delete(c.owing, from)
 	c.letters = append(c.letters, letters...)
 	k.advanceCut()
 }
@@ -229,7 +227,7 @@ func (k *Keeper) askForGaps(c *cut) {
 	}
 	for _, w := range k.workers {
 		if len(gaps[w]) > 0 {
-			c.owing = append(c.owing, w)
+			c.owing[w] = true
 			w.order(traffic.Supply{Gaps: gaps[w]})
 		}
 	}

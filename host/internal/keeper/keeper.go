@@ -166,7 +166,8 @@ type Keeper struct {
 
 	round, nextRound      *round
 	cut, nextCut          *cut
-	takingSeals           bool
+	unsealed              []*Worker          // Those whose first seals are being looked at.
+	bySession             map[string]*Worker // A cache of workers.
 	held, over, reporting bool
 	spread, hurried       bool
 	scheduler             scheduler

@@ -38,10 +38,12 @@ func (p *place) Linked(to traffic.Address) bool {
 }
 
 func (p *place) Post(to traffic.Address, m traffic.Message) {
-	if change := p.world.flaw.direct; change != nil {
-		direct := m.Body.(traffic.Direct)
-		change(&direct)
+	if direct, ok := m.Body.(traffic.Direct); ok && p.world.flaw.direct != nil {
+		p.world.flaw.direct(&direct)
 		m.Body = direct
+	}
+	if m.Epoch != 0 {
+		p.world.counts["direct letters"]++
 	}
 	p.posted = append(p.posted, posted{to.Session, traffic.Pack(m)})
 }
@@ -61,7 +63,6 @@ func (p *place) carryLetter() {
 				take(&p.posted, 0)
 				_ = traffic.Unpack(letter.frame.Data, to.worker.Receive) // Pack has made it.
 				to.flush()
-				w.counts["direct letters"]++
 				return
 			}
 		}

@@ -265,7 +265,7 @@ func (k *Keeper) Lose(w *Worker, cause error) {
 		k.recount()
 		k.restart(w, cause, lost)
 	}
-	k.takeSeals()
+	k.takeSeals(k.workers...)
 	k.answeredCut(w, nil)
 	k.settled(w)
 	k.releaseCopied()

@@ -1,8 +1,6 @@
 package keeper
 
 import (
-	"slices"
-
 	"github.com/godwit-vm/godwit/host/internal/replay"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
 )
@@ -18,6 +16,8 @@ type sealing struct {
 	deferred []traffic.Message
 	// The clocks of the latest seal that has counted, that has come, and that has been asked for.
 	counted, come, asked uint64
+	// waiters are the workers whose first seals cannot count before another of this one's does.
+	waiters []*Worker
 }
 
 // defers reports whether a message must wait its turn. Nothing about another task does, so
@@ -39,7 +39,9 @@ func (k *Keeper) putOff(from *Worker, m traffic.Message) {
 	if seal, ok := m.Body.(traffic.Seal); ok {
 		from.come, from.idleAt = seal.Clock, 0
 		k.askForSeals(seal.Needs)
-		k.takeSeals()
+		if len(from.deferred) == 1 {
+			k.takeSeals(from)
+		}
 	}
 }
 
@@ -47,7 +49,7 @@ func (k *Keeper) putOff(from *Worker, m traffic.Message) {
 func (k *Keeper) askForSeals(needs []traffic.Dependency) {
 	var clock uint64
 	for _, need := range needs {
-		if w := k.workerOf(need.Session); w != nil && w.come < need.Clock {
+		if w := k.workerOf(need.Session); w != nil && max(w.come, w.asked) < need.Clock {
 			clock = max(clock, need.Clock)
 		}
 	}
@@ -64,26 +66,35 @@ func (k *Keeper) askForSeals(needs []traffic.Dependency) {
 
 // workerOf gives nil for a worker that has gone. Whatever needed a seal of that one has been rolled back.
 func (k *Keeper) workerOf(session string) *Worker {
-	i := slices.IndexFunc(k.workers[1:], func(w *Worker) bool { return w.Session == session })
-	if i < 0 {
-		return nil
+	if w := k.bySession[session]; w != nil && !w.gone {
+		return w
 	}
-	return k.workers[1+i]
+	k.bySession = map[string]*Worker{}
+	for _, w := range k.workers[1:] {
+		k.bySession[w.Session] = w
+	}
+	return k.bySession[session]
 }
 
-// takeSeals lets all count that can.
-func (k *Keeper) takeSeals() {
-	if k.takingSeals {
+// takeSeals lets all count that can, now that something has changed for some workers.
+func (k *Keeper) takeSeals(changed ...*Worker) {
+	busy := len(k.unsealed) > 0
+	k.unsealed = append(k.unsealed, changed...)
+	if busy { // The caller is further up, in the loop below.
 		return
 	}
-	k.takingSeals = true
-	for group := k.readySeals(); group != nil; group = k.readySeals() {
+	for ; len(k.unsealed) > 0; k.unsealed = k.unsealed[1:] {
+		group, awaited := k.sealsNeededBy(k.unsealed[0])
+		if awaited != nil {
+			awaited.waiters = append(awaited.waiters, k.unsealed[0])
+		}
 		k.countSeals(group)
 		for _, w := range group {
 			k.takeDeferred(w)
+			k.unsealed = append(append(k.unsealed, w), w.waiters...)
+			w.waiters = nil
 		}
 	}
-	k.takingSeals = false
 }
 
 func (w *Worker) firstSeal() (seal traffic.Seal, ok bool) {
@@ -93,23 +104,12 @@ func (w *Worker) firstSeal() (seal traffic.Seal, ok bool) {
 	return seal, ok
 }
 
-// readySeals returns some workers whose first seals need only each other, and those that have counted.
-func (k *Keeper) readySeals() []*Worker {
-	blocked := map[*Worker]bool{}
-	for _, w := range k.workers {
-		if _, ok := w.firstSeal(); !ok {
-			continue
-		}
-		if group := k.sealsNeededBy(w, blocked); group != nil {
-			return group
-		}
-		blocked[w] = true
+// sealsNeededBy returns the workers whose first seals must count with that of one. If some
+// seal has yet to come, or to count first, it returns only the worker of that.
+func (k *Keeper) sealsNeededBy(first *Worker) (group []*Worker, awaited *Worker) {
+	if _, ok := first.firstSeal(); !ok {
+		return nil, nil
 	}
-	return nil
-}
-
-// sealsNeededBy returns the workers whose first seals must count with that of one, or nil if some seal has yet to come first.
-func (k *Keeper) sealsNeededBy(first *Worker, blocked map[*Worker]bool) []*Worker {
 	group, seen := []*Worker{first}, map[*Worker]bool{first: true}
 	for i := 0; i < len(group); i++ {
 		seal, _ := group[i].firstSeal()
@@ -118,15 +118,15 @@ func (k *Keeper) sealsNeededBy(first *Worker, blocked map[*Worker]bool) []*Worke
 			if w == nil || w.counted >= need.Clock {
 				continue
 			}
-			if next, ok := w.firstSeal(); !ok || next.Clock < need.Clock || blocked[w] {
-				return nil
+			if next, ok := w.firstSeal(); !ok || next.Clock < need.Clock {
+				return nil, w
 			}
 			if !seen[w] {
 				group, seen[w] = append(group, w), true
 			}
 		}
 	}
-	return group
+	return group, nil
 }
 
 // countSeals adds the logs in one step, so that neither a mirror nor a journal has some without the rest.
@@ -149,7 +149,9 @@ func (k *Keeper) countSeals(group []*Worker) {
 			}
 		}
 	}
-	k.outside.Logged(parts...)
+	if len(parts) > 0 {
+		k.outside.Logged(parts...)
+	}
 }
 
 // takeDeferred handles a worker's messages up to its next seal.

@@ -31,8 +31,10 @@ type simulation struct {
 	storm   int // The most steps with faults.
 }
 
-func newSimulation(t testing.TB, path string) *simulation {
-	program, err := host.Compile(path, nil)
+func newSimulation(t testing.TB, path string) *simulation { return compileSimulation(t, path, nil) }
+
+func compileSimulation(t testing.TB, path string, read func(string) ([]byte, error)) *simulation {
+	program, err := host.Compile(path, read)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -55,7 +55,7 @@ type (
 
 // From the keeper, about the worker.
 type (
-	// Flush asks for the Seal with that clock, if the worker still has it open.
+	// Flush asks for the Seal with that clock, if the worker still has it open. A worker that needs it may ask too.
 	Flush struct{ Clock uint64 }
 	// Cut asks for a checkpoint of each talker that would cost less than its letters, and then for CutDone.
 	// With All, each that retains letters says so too.

@@ -179,7 +179,7 @@ func (w *Worker) route(t *task, m traffic.Route) {
 	if c == nil || t.failed {
 		return
 	}
-	w.seal.session = m.Session
+	w.seal.session, w.seal.peers[m.To.Session] = m.Session, m.To
 	t.talker, c.open, c.address = true, true, m.To
 	w.cover(c, m.Through)
 	if !w.reaches(c.address) {

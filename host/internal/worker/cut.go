@@ -141,7 +141,7 @@ func (w *Worker) forgetTalk() {
 		w.forgetEnded(epoch)
 	}
 	clear(w.unclaimed)
-	w.seal, w.cutting = seal{clock: w.seal.clock}, false
+	w.seal, w.cutting = newSeal(w.seal.clock), false
 }
 
 // endIfCancelled ends a task that has been told to Stop, unless its readers may need letters that it has yet to send again.

@@ -19,6 +19,10 @@ type inbound struct {
 
 // Receive takes a message from another worker of the job. It drops one to a stay that is over, which its sender does not count on.
 func (w *Worker) Receive(m traffic.Message) {
+	if flush, ok := m.Body.(traffic.Flush); ok {
+		w.flushSeal(flush)
+		return
+	}
 	t := w.tasks[m.Task]
 	if m.Epoch > w.lastEpoch && !w.closed { // It has overtaken the keeper's word of the stay.
 		w.unclaimed[m.Epoch] = append(w.unclaimed[m.Epoch], m)

@@ -21,10 +21,16 @@ type seal struct {
 	clock   uint64
 	needs   map[string]uint64 // Clocks, by session.
 	tasks   []*unsealed
+	// peers has, by session, the workers that routes have named.
+	peers map[string]traffic.Address
 	// noisy counts down the ticks since the last direct letter.
 	noisy int
 	// wakes says that the keeper takes the worker for idle, and must be sent the seal soon.
 	wakes bool
+}
+
+func newSeal(clock uint64) seal {
+	return seal{clock: clock, needs: map[string]uint64{}, peers: map[string]traffic.Address{}}
 }
 
 // unsealed is a stay's part of a seal. It outlasts a stay that is cancelled.
@@ -59,9 +65,6 @@ func (w *Worker) need(d traffic.Dependency) {
 		w.sendSeal()
 		s.clock = d.Clock
 	}
-	if s.needs == nil {
-		s.needs = map[string]uint64{}
-	}
 	s.needs[d.Session] = max(s.needs[d.Session], d.Clock)
 }
 
@@ -74,6 +77,10 @@ func (w *Worker) sendSeal() {
 	m := traffic.Seal{Clock: s.clock}
 	for _, session := range slices.Sorted(maps.Keys(s.needs)) {
 		m.Needs = append(m.Needs, traffic.Dependency{Session: session, Clock: s.needs[session]})
+		// The keeper would ask it too, but may be much further away.
+		if address, known := s.peers[session]; known && w.config.Peers.Linked(address) {
+			w.config.Peers.Post(address, traffic.Message{Body: traffic.Flush{Clock: s.needs[session]}})
+		}
 	}
 	for _, part := range s.tasks {
 		m.Tasks = append(m.Tasks, traffic.Sealed(*part))
@@ -84,6 +91,14 @@ func (w *Worker) sendSeal() {
 	clear(s.needs)
 	s.clock, s.tasks, s.wakes = s.clock+1, nil, false
 	w.push("", 0, m)
+}
+
+// flushSeal moves the clock on even if there is no seal, since the keeper asks only once for each.
+func (w *Worker) flushSeal(m traffic.Flush) {
+	if w.seal.clock <= m.Clock {
+		w.sendSeal()
+		w.seal.clock = m.Clock + 1
+	}
 }
 
 // sealFor sends the seal ahead of a message that may depend on it.

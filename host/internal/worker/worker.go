@@ -122,7 +122,7 @@ type Worker struct {
 func New(config Config) *Worker {
 	w := &Worker{config: config, tasks: map[string]*task{}, hosts: map[string]bool{}, uncommitted: map[*task]bool{}, held: true}
 	w.ended, w.unclaimed, w.owingCut = map[uint64]channels{}, map[uint64][]traffic.Message{}, map[*task]bool{}
-	w.seal.clock = 1
+	w.seal = newSeal(1)
 	w.changesFiles, w.callsOut = config.Program.ChangesFiles(), config.Program.CallsOut()
 	w.asksHome, w.isSession = config.Program.AsksHome(), config.Program.IsSession()
 	w.cancels.possible = w.changesFiles && config.Program.Cancels()
@@ -236,9 +236,7 @@ func (w *Worker) Handle(m traffic.Message) {
 		w.sendSamples()
 		w.emit(traffic.Status{Tasks: w.Statuses()})
 	case traffic.Flush:
-		if w.seal.clock <= body.Clock {
-			w.sendSeal()
-		}
+		w.flushSeal(body)
 	case traffic.Cut:
 		w.beginCut(body.All)
 	case traffic.Supply:
