@@ -67,7 +67,9 @@ func expectOutput(t *testing.T, program *Program, options Options, want string) 
 }
 
 // racesTasks reports whether a program's steps depend on which task is first.
-func racesTasks(t *testing.T, path string) bool { return strings.Contains(textOf(t, path), "spawn ") }
+func racesTasks(t *testing.T, path string) bool {
+	return slices.ContainsFunc([]string{"spawn ", "task.map(", "task.group("}, func(s string) bool { return strings.Contains(textOf(t, path), s) })
+}
 
 // onEveryEngine also checks that they all take the same steps.
 func onEveryEngine(t *testing.T, path string, params map[string]string, want string) map[string]Stats {

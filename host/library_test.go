@@ -38,7 +38,7 @@ func TestLibrary(t *testing.T) {
 				onEveryEngine(t, path, nil, want.String())
 				switch {
 				case t.Failed() || large:
-				case strings.Contains(program, "task."):
+				case racesTasks(t, path):
 					travelWhole(t, path, want.String())
 				default:
 					travel(t, path, nil, want.String(), 150, false)
