@@ -11,33 +11,9 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/godwit-vm/godwit/internal/netlab"
 )
-
-// A delayLine sends packets late, and in order.
-type delayLine struct {
-	delay time.Duration
-	queue chan func()
-}
-
-func newDelayLine(delay time.Duration) delayLine {
-	line := delayLine{delay, make(chan func(), 4096)}
-	go func() {
-		for send := range line.queue {
-			send()
-		}
-	}()
-	return line
-}
-
-func (l delayLine) put(send func()) {
-	due := time.Now().Add(l.delay)
-	l.queue <- func() {
-		time.Sleep(time.Until(due))
-		send()
-	}
-}
-
-func (l delayLine) close() { close(l.queue) }
 
 // A badLink forwards UDP as a poor VPN does: late, not always, and only in small packets.
 type badLink struct {
@@ -98,8 +74,8 @@ func (l *badLink) backFor(client netip.AddrPort) *net.UDPConn {
 
 // forward keeps the order of the packets that it does not drop.
 func (l *badLink) forward(socket *net.UDPConn, deliver func(netip.AddrPort, []byte)) {
-	line := newDelayLine(linkDelay)
-	defer line.close()
+	line := netlab.NewLine(linkDelay)
+	defer line.Close()
 	buffer := make([]byte, 64<<10)
 	for {
 		n, from, err := socket.ReadFromUDPAddrPort(buffer)
@@ -112,7 +88,7 @@ func (l *badLink) forward(socket *net.UDPConn, deliver func(netip.AddrPort, []by
 		if n <= linkPayload && !lost {
 			l.carried.Add(int64(n))
 			packet := bytes.Clone(buffer[:n])
-			line.put(func() { deliver(from, packet) })
+			line.Put(func() { deliver(from, packet) })
 		}
 	}
 }

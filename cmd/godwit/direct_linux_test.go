@@ -15,7 +15,7 @@ func TestDirectPaths(t *testing.T) {
 
 func lettersAndHeapsStayOffTheLaptopsLink(t *testing.T) {
 	n := newNetwork(t, "a", "b")
-	before := n.laptop.bytes.Load()
+	before := n.laptop.Bytes.Load()
 	n.run(`param folder: str
 fn echo() { for _ in 0..400 { task.send(task.parent(), "pong", task.receive("ping")) } }
 fn call() {
@@ -30,7 +30,7 @@ await spawn call() with (on="a")
 let heap = [random.float() for _ in 0..1_000_000]
 migrate("b")
 print(host.name(), len(heap))`, "--on", "a", "--every", "1h").exits(0).says("b 1000000")
-	if crossed := n.laptop.bytes.Load() - before; crossed > 1<<20 {
+	if crossed := n.laptop.Bytes.Load() - before; crossed > 1<<20 {
 		t.Errorf("of 14 MB, %d bytes crossed the laptop's link", crossed)
 	}
 }

@@ -1,20 +1,15 @@
 package main
 
 import (
-	"bytes"
-	"cmp"
-	"fmt"
 	"os"
 	"os/exec"
 	"regexp"
-	"runtime"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"github.com/godwit-vm/godwit/internal/netlab"
 )
 
 // This file builds a private network, since loopback hides what delay and partitions do.
@@ -22,8 +17,7 @@ import (
 // laptopDelay is the time that a packet takes over the laptop's link, each way.
 const laptopDelay = 15 * time.Millisecond
 
-// A network is a laptop far from some hosts that are close together. This process is
-// its router. Its namespaces have no names, so none outlives the test and its processes.
+// A network is a laptop far from some hosts that are close together.
 type network struct {
 	*rig
 	laptop *node
@@ -34,15 +28,11 @@ type network struct {
 // A node is one machine, with its own address, host name and GODWIT_HOME.
 type node struct {
 	*rig
-	name   string
-	work   string // The folder that commands run in.
-	enter  binary // Runs a command on the machine.
-	tunnel *os.File
-	delay  time.Duration
-	cutOff atomic.Bool
-	bytes  atomic.Int64 // That it has sent and been sent.
-	host   *process     // Nil on the laptop.
-	flags  []string     // The host's.
+	*netlab.Machine
+	name  string
+	work  string   // The folder that commands run in.
+	host  *process // Nil on the laptop.
+	flags []string // The host's.
 }
 
 // settingUp keeps networks from being built all at once, which would starve the hosts of those that run.
@@ -53,15 +43,14 @@ func newNetwork(t *testing.T, hosts ...string) *network {
 	settingUp.Lock()
 	defer settingUp.Unlock()
 	n := &network{rig: &rig{T: t, folder: t.TempDir()}, hosts: map[string]*node{}}
+	lab := new(netlab.Network)
+	t.Cleanup(lab.Close)
 	for _, name := range hosts {
-		n.hosts[name] = n.addNode(name)
+		n.hosts[name] = n.addNode(lab, name, netlab.Link{})
 		n.hosts[name].flags = []string{"--listen", "0.0.0.0:7700", "--allow", "exec", "--share", "out=" + n.folder + ":rw"}
 	}
-	n.laptop = n.addNode("laptop")
-	n.laptop.delay = laptopDelay
-	for _, from := range n.nodes {
-		go n.route(from)
-	}
+	n.laptop = n.addNode(lab, "laptop", netlab.Link{Delay: laptopDelay})
+	lab.Start()
 
 	founder := n.nodes[0]
 	founder.startHost()
@@ -82,87 +71,21 @@ func newNetwork(t *testing.T, hosts ...string) *network {
 	return n
 }
 
-func (n *network) addNode(name string) *node {
-	m := &node{rig: n.machine(), name: name, work: n.TempDir()}
-	n.nodes = append(n.nodes, m)
-	made := make(chan error)
-	go func() {
-		runtime.LockOSThread() // Never unlocked, so the thread that has left this process's namespaces ends here.
-		made <- m.unshare()
-	}()
-	err := <-made
+func (n *network) addNode(lab *netlab.Network, name string, link netlab.Link) *node {
+	machine, err := lab.Add(name, link)
 	if err != nil {
-		lacking(n.T, fmt.Sprintf("cannot make a network namespace with a tunnel: %v", err))
+		lacking(n.T, err.Error())
 	}
-	setUp := fmt.Sprintf("ip link set lo up && ip address add 10.77.0.%d/24 dev eth0 && ip link set eth0 up", len(n.nodes))
-	m.rig.prepare(m.enter, "sh", "-c", setUp).start().exits(0)
+	m := &node{rig: n.machine(), Machine: machine, name: name, work: n.TempDir()}
+	n.nodes = append(n.nodes, m)
 	return m
 }
 
-// unshare gives the calling thread new namespaces, and makes them the node's.
-func (m *node) unshare() error {
-	err := unix.Unshare(unix.CLONE_NEWNET | unix.CLONE_NEWUTS)
-	if err != nil {
-		return err
-	}
-	m.enter = binary{"nsenter"}
-	for _, kind := range []string{"net", "uts"} {
-		space, err := os.Open("/proc/thread-self/ns/" + kind)
-		if err != nil {
-			return err
-		}
-		m.Cleanup(func() { _ = space.Close() })
-		m.enter = append(m.enter, fmt.Sprintf("--%s=/proc/%d/fd/%d", kind, os.Getpid(), space.Fd()))
-	}
-	request, err := unix.NewIfreq("eth0")
-	if err != nil {
-		return err
-	}
-	request.SetUint16(unix.IFF_TUN | unix.IFF_NO_PI)
-	fd, err := unix.Open("/dev/net/tun", unix.O_RDWR|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return err
-	}
-	// The tunnel can be polled only once it has its interface.
-	err = unix.IoctlIfreq(fd, unix.TUNSETIFF, request)
-	m.tunnel = os.NewFile(uintptr(fd), "tunnel")
-	m.Cleanup(func() { _ = m.tunnel.Close() })
-	return cmp.Or(err, unix.Sethostname([]byte(m.name)))
-}
-
-// route passes on what a node sends, until its tunnel is closed. A cut drops packets without a word.
-func (n *network) route(from *node) {
-	const version4, headerSize, lastOfDestination = 4, 20, 19
-	var lines []delayLine
-	for _, to := range n.nodes {
-		line := newDelayLine(from.delay + to.delay)
-		defer line.close()
-		lines = append(lines, line)
-	}
-	buffer := make([]byte, 64<<10)
-	for {
-		size, err := from.tunnel.Read(buffer)
-		if err != nil {
-			return
-		}
-		index := int(buffer[lastOfDestination]) - 1
-		if size < headerSize || buffer[0]>>4 != version4 || index < 0 || index >= len(n.nodes) {
-			continue
-		}
-		to, packet := n.nodes[index], bytes.Clone(buffer[:size])
-		if !from.cutOff.Load() && !to.cutOff.Load() {
-			from.bytes.Add(int64(size))
-			to.bytes.Add(int64(size))
-			lines[index].put(func() { _, _ = to.tunnel.Write(packet) })
-		}
-	}
-}
-
-func (m *node) cut()  { m.cutOff.Store(true) }
-func (m *node) heal() { m.cutOff.Store(false) }
+func (m *node) cut()  { m.CutOff.Store(true) }
+func (m *node) heal() { m.CutOff.Store(false) }
 
 func (m *node) prepare(args ...string) *process {
-	p := m.rig.prepare(m.enter, append([]string{"godwit"}, args...)...)
+	p := m.rig.prepare(m.Enter, append([]string{"godwit"}, args...)...)
 	p.command.Dir = m.work
 	return p
 }

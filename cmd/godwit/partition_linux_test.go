@@ -438,7 +438,7 @@ func aCheckpointedRunLeavesNoCopyActing(t *testing.T) {
 	// First while the old run still leads, as far as the witnesses know, and then once a host does.
 	for restarts, offline := range []bool{false, true} {
 		home.signal(syscall.SIGKILL).wait()
-		n.laptop.cutOff.Store(offline)
+		n.laptop.CutOff.Store(offline)
 		home = n.run(oneActor, flags...)
 		if offline {
 			home.says("an earlier run of it may go on")
