@@ -4,6 +4,7 @@ go 1.26.0
 
 require (
 	github.com/godwit-vm/godwit v0.0.0
+	github.com/quic-go/quic-go v0.66.0
 	github.com/yuin/gopher-lua v1.1.2
 )
 
@@ -24,6 +25,8 @@ require (
 	github.com/tklauser/go-sysconf v0.4.0 // indirect
 	github.com/tklauser/numcpus v0.12.0 // indirect
 	github.com/yusufpapurcu/wmi v1.2.4 // indirect
+	golang.org/x/crypto v0.58.0 // indirect
+	golang.org/x/net v0.61.0 // indirect
 	golang.org/x/sys v0.50.0 // indirect
 	golang.org/x/text v0.44.0 // indirect
 )

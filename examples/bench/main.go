@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -29,6 +30,7 @@ var sections = []section{
 	{"startup", (*bench).startup}, {"small-task", (*bench).smallTask}, {"scaling", (*bench).scaling},
 	{"calls", (*bench).calls}, {"tasks", (*bench).tasks}, {"placement", (*bench).placement}, {"sweep", (*bench).sweep},
 	{"debug", (*bench).debug},
+	{"idle", (*bench).idle}, {"talk", (*bench).talk}, {"far", (*bench).far}, {"halo", (*bench).halo},
 }
 
 // A bench is one run of the command.
@@ -36,8 +38,10 @@ type bench struct {
 	runs     int
 	quick    bool
 	programs []string // none means all
+	hosts    []int    // the sizes of the idle clusters
 	temp     string
 	godwit   string
+	python   string
 	probe    string     // once it is built
 	costs    [][]string // the rows of the last table
 }
@@ -50,12 +54,21 @@ func main() {
 	b := &bench{}
 	chosen := flag.String("sections", strings.Join(names, ","), "what to measure")
 	programs := flag.String("programs", "", "the programs for speed and extra, with commas between (default all)")
+	hosts := flag.String("hosts", "4,8,16,32,64", "the sizes of the clusters for idle, with commas between")
 	flag.IntVar(&b.runs, "runs", 5, "how often to run each thing; the least CPU time counts")
 	flag.BoolVar(&b.quick, "quick", false, "use small sizes, to check that it all works")
 	flag.StringVar(&b.godwit, "godwit", "", "the godwit `binary` (default: build it)")
+	flag.StringVar(&b.python, "python", "python3", "the Python `binary` that has Dask, for halo")
 	flag.Parse()
 	b.programs = split(*programs)
 	err := errors.Join(allKnown("section", split(*chosen), names), allKnown("program", b.programs, programNames()))
+	for _, size := range split(*hosts) {
+		count, _ := strconv.Atoi(size) // What is no number gives 0.
+		if count < 2 {
+			err = fmt.Errorf("a cluster cannot have %q hosts: give numbers from 2 up, as in -hosts 4,16", size)
+		}
+		b.hosts = append(b.hosts, count)
+	}
 	if b.runs < 1 || flag.NArg() > 0 {
 		err = errors.New("give only flags, and at least 1 run: see -help")
 	}

@@ -10,11 +10,13 @@ import (
 // A trial is a command to measure.
 type trial struct {
 	argv      []string
+	env       []string // beside this process's
 	input     string
 	want      string // its output
 	wantsPart bool   // want need only be in its output
 	// If it times itself, its output is instead the seconds of the part that counts.
 	timesItself bool
+	figure      *float64 // if not nil, must follow those seconds
 }
 
 type result struct {
@@ -22,9 +24,15 @@ type result struct {
 	peak    float64 // in MiB, or 0 where the system does not say
 }
 
+func (t trial) command() *exec.Cmd {
+	cmd := exec.Command(t.argv[0], t.argv[1:]...)
+	cmd.Env = append(os.Environ(), t.env...)
+	return cmd
+}
+
 func (t trial) run() (result, error) {
 	var stderr strings.Builder
-	cmd := exec.Command(t.argv[0], t.argv[1:]...)
+	cmd := t.command()
 	cmd.Stdin, cmd.Stderr = strings.NewReader(t.input), &stderr
 	out, err := cmd.Output()
 	if err != nil {
@@ -35,6 +43,11 @@ func (t trial) run() (result, error) {
 	if t.timesItself {
 		if _, err := fmt.Sscan(text, &r.seconds); err != nil {
 			return r, fmt.Errorf("%s printed %q, not a time", cmd, text)
+		}
+		var figure float64
+		_, _ = fmt.Sscan(text, new(float64), &figure) // Most print none.
+		if t.figure != nil && figure != *t.figure {
+			return r, fmt.Errorf("%s printed %q, not a time and %v", cmd, text, *t.figure)
 		}
 	} else if text != t.want && (!t.wantsPart || !strings.Contains(text, t.want)) {
 		return r, fmt.Errorf("%s printed %q, not %q", cmd, text, t.want)
