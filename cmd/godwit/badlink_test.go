@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/godwit-vm/godwit/internal/netlab"
+	"github.com/godwit-vm/godwit/internal/host/netlab"
 )
 
 // A badLink forwards UDP as a poor VPN does: late, not always, and only in small packets.

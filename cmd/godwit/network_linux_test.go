@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/godwit-vm/godwit/internal/netlab"
+	"github.com/godwit-vm/godwit/internal/host/netlab"
 )
 
 // This file builds a private network, since loopback hides what delay and partitions do.

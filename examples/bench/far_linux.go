@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/godwit-vm/godwit/internal/netlab"
+	"github.com/godwit-vm/godwit/internal/host/netlab"
 )
 
 // far measures a laptop that is 30 ms and 20 Mbit/s from three close hosts.
