@@ -97,7 +97,7 @@ func (v *View) Choose(now time.Duration, self *Record, r *Request) (host string,
 //
 // Memory beside busy cores goes to the largest, since the small ones are what can
 // use the cores of places with little memory. Memory beside an idle licence is left
-// to tasks that need one, also those of other jobs. Both rules lapse once none has
+// to tasks that need one. Both rules heed other jobs' tasks too, and lapse once none has
 // started for a while, which is what stalled says.
 func (v *View) Match(now time.Duration, self *Record, waiting []Request, stalled time.Duration) (index int, host string) {
 	index = -1
@@ -107,7 +107,7 @@ func (v *View) Match(now time.Duration, self *Record, waiting []Request, stalled
 		rivals = append(rivals, waiting[i].Claim)
 	}
 	for _, e := range v.list {
-		if len(e.Wants.Needs) > 0 && e.alive(now) && stalled < patience && len(rivals) < 2*len(waiting) {
+		if !e.Wants.Empty() && e.alive(now) && stalled < patience && len(rivals) < 2*len(waiting) {
 			rivals = append(rivals, e.Wants)
 		}
 	}
@@ -174,9 +174,13 @@ func (v *View) choose(now time.Duration, self *Record, r *Request, favourOrigin 
 func (v *View) Send(now time.Duration, host, owner string, task Ticket, claim Claim, passes int) (bar float64) {
 	const slack = 0.002
 	v.Book(host, owner, task, claim, now+bookedFor)
+	e := v.find(host, owner)
+	if e != nil && claim.Empty() {
+		v.wearOut(now, e)
+	}
 	if passes >= MostPasses {
 		return NoBar
-	} else if e := v.find(host, owner); e != nil {
+	} else if e != nil {
 		return max(e.Crowding(0), 1) + slack
 	}
 	return 1 + slack
@@ -203,7 +207,7 @@ func (r *Request) yields(e *entry) bool {
 		if len(rival.Needs) > len(r.Needs) {
 			return rival.Memory > 0 && (e.Busy >= e.Cores || e.Fits(Claim{Needs: rival.Needs})) && e.Lacks(rival).Empty()
 		}
-		return e.Busy >= e.Cores && rival.Memory > r.Memory
+		return e.Busy >= e.Cores && rival.Memory > r.Memory && e.Lacks(rival).Empty()
 	})
 }
 

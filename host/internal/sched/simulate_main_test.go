@@ -142,7 +142,7 @@ func (s *study) balancing() error {
 
 func (s *study) resources() error {
 	table("Simulated: mean makespans in seconds of batches of 40 tasks for each host. The gain is (unbalanced − ours) ÷ (unbalanced − lower bound).",
-		"hosts", "resources", "batches", "unbalanced", "ours", "central", "lower bound", "gain", "ours ÷ central", "in the worst batch")
+		"hosts", "resources", "batches", "unbalanced", "ours", "central", "blind", "lower bound", "gain", "ours ÷ central", "in the worst batch", "ours ÷ blind")
 	for _, n := range s.sizes {
 		batches := uint64(5)
 		if s.quick || n > large {
@@ -157,10 +157,11 @@ func (s *study) resources() error {
 					return fmt.Errorf("a host was oversubscribed, among %d with %d resources", n, resources)
 				}
 				mean.unbalanced, mean.ours = mean.unbalanced+part*c.unbalanced, mean.ours+part*c.ours
+				mean.blind += part * c.blind
 				mean.central, mean.bound, worst = mean.central+part*c.central, mean.bound+part*c.bound, max(worst, c.ours/c.central)
 			}
-			fmt.Printf("| %d | %d | %d | %.0f | %.0f | %.0f | %.0f | %.3f | %.3f | %.3f |\n", n, resources, batches,
-				mean.unbalanced, mean.ours, mean.central, mean.bound, mean.gain(), mean.ours/mean.central, worst)
+			fmt.Printf("| %d | %d | %d | %.0f | %.0f | %.0f | %.0f | %.0f | %.3f | %.3f | %.3f | %.3f |\n", n, resources, batches,
+				mean.unbalanced, mean.ours, mean.central, mean.blind, mean.bound, mean.gain(), mean.ours/mean.central, worst, mean.ours/mean.blind)
 		}
 	}
 	return nil

@@ -2,6 +2,7 @@ package sched_test
 
 import (
 	"cmp"
+	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -86,28 +87,39 @@ func (b *batch) lowerBound() (bound float64) {
 // host's state, and pays nothing for messages. It is the best of several: longest
 // first, and packing by how well a task matches what is spare, with more or less weight on length.
 func (b *batch) central() float64 {
-	best := b.pack(func(t *task, _ *sched.Record) float64 { return t.work })
+	longestFirst := slices.SortedFunc(slices.Values(b.tasks), func(a, b task) int { return cmp.Compare(b.work, a.work) })
+	best := b.pack(longestFirst, func(t *task, _ *sched.Record) float64 { return t.work })
 	for _, weight := range []float64{0.25, 1, 4} {
-		best = min(best, b.pack(func(t *task, h *sched.Record) float64 {
-			perCore := float64(h.Unclaimed) / float64(h.Cores-h.Busy)
-			misfit := max(float64(t.Memory)-perCore, perCore-float64(t.Memory)) / (4 * gib)
-			return weight*t.work/meanWork - misfit + float64(len(t.Needs))
-		}))
+		best = min(best, b.pack(longestFirst, func(t *task, h *sched.Record) float64 { return weight*t.work/meanWork + match(t, h) }))
 	}
 	return best
 }
 
-// pack gives each free core the waiting task that scores most there.
-func (b *batch) pack(score func(*task, *sched.Record) float64) (now float64) {
+// blind is central for a scheduler that, like ours, does not know how long a task is.
+// It is the best of packing by match alone, and with more or less weight on size.
+func (b *batch) blind() float64 {
+	best := math.Inf(1)
+	for _, weight := range []float64{0, 0.25, 1, 4} {
+		best = min(best, b.pack(slices.Clone(b.tasks), func(t *task, h *sched.Record) float64 { return weight*float64(t.Memory)/(4*gib) + match(t, h) }))
+	}
+	return best
+}
+
+func match(t *task, h *sched.Record) float64 {
+	perCore := float64(h.Unclaimed) / float64(h.Cores-h.Busy)
+	return float64(len(t.Needs)) - math.Abs(float64(t.Memory)-perCore)/(4*gib)
+}
+
+// pack gives each free core the waiting task that scores most there. Tasks with one claim keep their order.
+func (b *batch) pack(tasks []task, score func(*task, *sched.Record) float64) (now float64) {
 	type stay struct {
 		until float64
 		host  *sched.Record
 		claim sched.Claim
 	}
 	var running []stay
-	// Of the tasks with one claim the longest scores most, so only that is looked at.
 	var kinds host
-	for _, t := range slices.SortedFunc(slices.Values(b.tasks), func(a, b task) int { return cmp.Compare(b.work, a.work) }) {
+	for _, t := range tasks {
 		kinds.wait(&t)
 	}
 	fill := func(h *sched.Record) {
@@ -143,8 +155,8 @@ func (b *batch) pack(score func(*task, *sched.Record) float64) (now float64) {
 }
 
 type comparison struct {
-	unbalanced, ours, central, bound float64
-	oversubscribed                   bool
+	unbalanced, ours, central, blind, bound float64
+	oversubscribed                          bool
 }
 
 func (c comparison) gain() float64 { return (c.unbalanced - c.ours) / (c.unbalanced - c.bound) }
@@ -153,6 +165,6 @@ func compare(seed uint64, hosts, resources int) (c comparison) {
 	b := newBatch(seed, hosts, resources)
 	c.unbalanced, _ = b.makespan(seed, whereBorn)
 	c.ours, c.oversubscribed = b.makespan(seed, whole)
-	c.central, c.bound = b.central(), b.lowerBound()
+	c.central, c.blind, c.bound = b.central(), b.blind(), b.lowerBound()
 	return c
 }

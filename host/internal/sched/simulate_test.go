@@ -6,6 +6,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/godwit-vm/godwit/host/internal/sched"
 )
 
 // These are short runs of what the benchmark measures.
@@ -29,6 +31,13 @@ func TestPlacementIsEvenWhenFlatAndFallsOnATree(t *testing.T) {
 	means := byDistance(scatter(seed, 64, 1500, tree))
 	if slices.Reverse(means); !slices.IsSorted(means) || means[2] < 1.5*means[0] {
 		t.Errorf("from far to near, hosts got %.0f tasks", means)
+	}
+}
+
+func TestOneSenderIsEvenAmongMoreHostsThanItKnows(t *testing.T) {
+	// To keep to one view of hosts would give four times the unevenness of lots.
+	if measured, lots := unevenness(scatter(seed, 3*sched.MostKnown, 1500, flat)); measured > 2*lots {
+		t.Errorf("the unevenness is %.2f, and that of drawing lots %.2f", measured, lots)
 	}
 }
 

@@ -23,10 +23,11 @@ type View struct {
 	byKey   map[Key]*entry
 	spare   []*entry // To use again: in a large cluster most are soon pushed out.
 	wanting bool     // Some record has a Wants.
-	// oldest is when the oldest record of a full view was made.
+	// oldest is the least standing in a full view. No record that was made before it can get in.
 	oldest time.Duration
 	// timings outlast the entries, since a link is timed far less often than a host is heard of.
 	timings map[Key]*Timing
+	wear    map[Key]wear
 	// usualLink is a running mean of the least round trips, and stands for a link that has not been timed.
 	usualLink time.Duration
 }
@@ -34,6 +35,7 @@ type View struct {
 type entry struct {
 	heard    *Record
 	madeAt   time.Duration
+	standing time.Duration // As of the last trim.
 	lost     bool
 	bookings map[Ticket]booking
 	timing   *Timing
@@ -54,7 +56,7 @@ type booking struct {
 
 // NewView returns the view of a place that has heard nothing.
 func NewView(self Key, random *rand.Rand) *View {
-	return &View{self: self, random: random, byKey: map[Key]*entry{}, timings: map[Key]*Timing{}, usualLink: time.Millisecond}
+	return &View{self: self, random: random, byKey: map[Key]*entry{}, timings: map[Key]*Timing{}, wear: map[Key]wear{}, usualLink: time.Millisecond}
 }
 
 // A Place is a record, and the link that leads there.
@@ -124,8 +126,11 @@ func (e *entry) recount() {
 // trim forgets the places that were heard of longest ago.
 func (v *View) trim(now time.Duration) {
 	if len(v.list) > MostKnown {
-		slices.SortFunc(v.list, func(a, b *entry) int { return cmp.Compare(b.madeAt, a.madeAt) })
-		v.oldest = v.list[MostKnown-1].madeAt
+		for _, e := range v.list {
+			e.standing = v.standing(now, e)
+		}
+		slices.SortFunc(v.list, func(a, b *entry) int { return cmp.Compare(b.standing, a.standing) })
+		v.oldest = v.list[MostKnown-1].standing
 	}
 	kept := 0
 	v.wanting = false
