@@ -1,6 +1,9 @@
 package keeper
 
 import (
+	"slices"
+
+	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/replay"
 	"github.com/godwit-vm/godwit/host/internal/traffic"
 )
@@ -20,7 +23,7 @@ func (k *Keeper) call(r *record, request []byte) {
 // commitLog lets a task act on the world, once whoever could lead the job next has its log.
 func (k *Keeper) commitLog(r *record, number uint64) {
 	answer := k.answerer(r)
-	commit := func() {
+	k.whenLeading(r, func() {
 		k.outside.Commit(func(err error) {
 			m := traffic.Committed{Number: number}
 			if err != nil {
@@ -28,15 +31,30 @@ func (k *Keeper) commitLog(r *record, number uint64) {
 			}
 			answer(m)
 		})
-	}
+	})
+}
+
+// whenLeading calls act, which a task has asked for, once no mirror can have taken the job over before that.
+func (k *Keeper) whenLeading(r *record, act func()) {
 	if r.worker == k.mirror.worker && !k.mirror.changingHands() {
-		commit() // The answer reaches the mirror's host behind all the changes.
+		act() // Any answer reaches the mirror's host behind all the changes.
 		return
 	}
 	if k.mirror.worker != nil { // Even with nothing new it must answer, to show that it has not taken over.
 		k.advanceMirror()
 	}
-	k.whenCopied(commit)
+	k.whenCopied(act)
+}
+
+// endJob finishes the job for a task's sake. A reported end is final, so a keeper that has been replaced must not come to one.
+func (k *Keeper) endJob(r *record, outcome engine.Outcome) {
+	k.mirror.ending = true
+	endedAt := k.mirror.position
+	k.whenLeading(r, func() {
+		// What other tasks have done meanwhile comes after the end.
+		k.mirror.waiting = slices.DeleteFunc(k.mirror.waiting, func(d delayed) bool { return d.round == nil && d.position > endedAt })
+		k.finish(k.withUnheeded(outcome))
+	})
 }
 
 // answerer returns a function that sends a message to the stay that is asking now, if it lasts.

@@ -5,7 +5,10 @@ package keeper_test
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
+	"testing"
+	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/keeper"
@@ -190,4 +193,37 @@ func (w *world) miss(end *keeper.Worker) error {
 	w.later = append(w.later, func() { w.keeper.Succeed(handover, w.claim(handover, nil), "") })
 	w.counts["hand-backs"]++
 	return nil
+}
+
+func TestAHomeReportsNoEndWhileAHostMayHaveTakenOver(t *testing.T) {
+	for _, end := range []string{"", "exit(0)"} {
+		s := compileSimulation(t, "back.gw", func(string) ([]byte, error) {
+			return []byte("migrate(\"a\")\nsleep(2)\nmigrate(\"home\")\nprint(\"back\")\n" + end), nil
+		})
+		w := &world{Rand: rand.New(rand.NewPCG(1, 0)), program: s.program, counts: s.counts, calm: true}
+		var held []traffic.Frame
+		silent := false
+		w.flaw.toWorker = func(_ *world, p *place, m traffic.Message) {
+			_, arrives := m.Body.(traffic.Arrive)
+			silent = silent || arrives && p == w.home
+		}
+		w.disk.snapshot = s.start
+		err := w.boot()
+		for err == nil && w.outcome == nil && w.now < time.Minute {
+			err = w.step()
+			if silent {
+				held, w.places[1].down = append(held, w.places[1].down...), nil
+			}
+		}
+		if err != nil || w.outcome != nil || len(w.output) > 0 {
+			t.Fatalf("error %v; with its mirror silent, it printed %q and ended with %v", err, w.output, w.outcome)
+		}
+		w.places[1].down = held
+		for err == nil && w.outcome == nil && w.now < time.Hour {
+			err = w.step()
+		}
+		if err != nil || w.outcome == nil || string(w.output) != "back\n" {
+			t.Errorf("error %v; it printed %q and ended with %v", err, w.output, w.outcome)
+		}
+	}
 }

@@ -31,6 +31,7 @@ type mirroring struct {
 	outgoing *Worker
 	begun    uint64
 	former   []formerMirror
+	ending   bool // The job's end is among what waits.
 
 	turn                uint64 // How many times the keeper has succeeded another.
 	position, confirmed uint64

@@ -151,7 +151,7 @@ func (k *Keeper) handleTask(r *record, said traffic.Body) {
 		}
 	case traffic.Exit:
 		r.progress = body.Progress
-		k.finish(k.withUnheeded(engine.Outcome{Code: int(body.Code)}))
+		k.endJob(r, engine.Outcome{Code: int(body.Code)})
 	case traffic.Finish:
 		k.beginFinish(r)
 	case traffic.Failing:
@@ -369,7 +369,7 @@ func (k *Keeper) drop(r *record, message string, unheeded bool) {
 func (k *Keeper) end(r *record, e ledger.Ending) {
 	if r.ID() == traffic.Main {
 		k.mainResult = e.Result
-		k.finish(k.withUnheeded(engine.Outcome{Failure: (*engine.Failure)(e.Failure)}))
+		k.endJob(r, engine.Outcome{Failure: (*engine.Failure)(e.Failure)})
 		return
 	}
 	defer k.tendFinish()

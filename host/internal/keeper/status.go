@@ -116,7 +116,7 @@ func (r *record) waitingFor() string {
 // come in order, so one that is idle after all that it was sent has nothing on
 // its way, and stays idle until it is sent more.
 func (k *Keeper) checkStuck() {
-	if k.pending > 0 || k.cut != nil || k.held || k.over || k.reporting || k.planWaits() {
+	if k.pending > 0 || k.cut != nil || k.mirror.ending || k.held || k.over || k.reporting || k.planWaits() {
 		return
 	}
 	asking, retains := false, false

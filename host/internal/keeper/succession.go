@@ -276,7 +276,7 @@ func (k *Keeper) clear() (unfinished []*round) {
 	k.open(new(wire.Ledger)) // So that whatever hears of a failed move finds its task gone.
 	k.spare, k.workers = nil, k.workers[:1:1]
 	k.round, k.nextRound, k.plan, k.finishing = nil, nil, nil, nil
-	k.cut, k.nextCut = nil, nil
+	k.cut, k.nextCut, k.mirror.ending = nil, nil, false
 	k.mirror.worker, k.mirror.outgoing, k.mirror.former, k.mirror.waiting = nil, nil, nil, nil
 	for _, r := range records {
 		if r.worker != nil {
