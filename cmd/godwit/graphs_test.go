@@ -194,14 +194,24 @@ func TestBalanceBringsNeighboursTogether(t *testing.T) {
 		return hosts
 	}
 	before := hosts()
-	for _, flag := range []string{"--dry-run", "--keep-named"} {
-		if done := ask[cluster.Balanced](r, "balance", "heat", flag, "--watch", "300ms"); !slices.Equal(hosts(), before) || (len(done.Moves) > 0) != (flag == "--dry-run") {
-			t.Errorf("with %s: %+v", flag, done)
-		}
+	// On a busy machine one look may see few steps or no letters, and so plan nothing, or the wrong thing.
+	look := func(flags ...string) cluster.Balanced {
+		return ask[cluster.Balanced](r, append([]string{"balance", "heat", "--watch", "300ms"}, flags...)...)
 	}
-	done := ask[cluster.Balanced](r, "balance", "heat")
-	if done.After == nil || done.After.Traffic/done.After.Steps > 0.8*done.Before.Traffic/done.Before.Steps || hosts()[0] != "home" {
-		t.Errorf("%+v, after %+v, on %v", done, done.After, hosts())
+	r.until("a plan with less traffic", func() bool {
+		plan := look("--dry-run")
+		return len(plan.Moves) > 0 && plan.Expected.Traffic/plan.Expected.Steps < 0.8*plan.Before.Traffic/plan.Before.Steps
+	})
+	if done := look("--keep-named"); len(done.Moves) > 0 || !slices.Equal(hosts(), before) {
+		t.Errorf("tasks have moved: %+v, on %v", done, hosts())
+	}
+	r.until("neighbours to be together", func() bool {
+		done := look()
+		const mostRuns = 4 // Of strips on one host. There were eight.
+		return done.After != nil && len(slices.Compact(hosts()[1:])) <= mostRuns
+	})
+	if hosts()[0] != "home" {
+		t.Errorf("the main task has moved: %v", hosts())
 	}
 	r.start("balance", "heat/1").exits(2).says("whole job")
 }

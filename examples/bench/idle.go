@@ -37,6 +37,7 @@ func (b *bench) idle() error {
 				total += share
 			}
 			row = append(row, fmt.Sprintf("%.2f%% (%.2f%%)", 100*total/float64(hosts), 100*slices.Max(shares)))
+			fmt.Fprintln(os.Stderr, row[len(row)-1]) // The table is long in coming.
 		}
 		rows = append(rows, row)
 	}
@@ -82,6 +83,8 @@ func (b *bench) idleShares(c idleCluster) ([]float64, error) {
 func (b *bench) startHosts(hosts *servers, count int, separate bool) (first member, err error) {
 	first, err = b.newMember("m0")
 	for i := 0; i < count && err == nil; i++ {
+		// Every host passes on the news of a new one, and here they all share a few cores.
+		time.Sleep(time.Duration(i) * 60 * time.Millisecond)
 		m := first
 		if separate && i > 0 {
 			m = first.beside(fmt.Sprint("m", i))

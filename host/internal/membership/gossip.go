@@ -45,7 +45,6 @@ type Gossip struct {
 	list    *memberlist.Memberlist
 	packets chan *memberlist.Packet
 	streams chan net.Conn
-	news    chan struct{} // See hasten.
 	closed  chan struct{}
 
 	mu    sync.Mutex
@@ -56,7 +55,7 @@ type Gossip struct {
 // StartGossip makes a group whose only host is self.
 func StartGossip(self Card, network GossipNetwork) (*Gossip, error) {
 	g := &Gossip{
-		network: network, self: self, news: make(chan struct{}, 1), closed: make(chan struct{}),
+		network: network, self: self, closed: make(chan struct{}),
 		packets: make(chan *memberlist.Packet, 256), streams: make(chan net.Conn),
 		known: map[string]Contact{}, alive: map[string]Card{},
 	}
@@ -76,16 +75,14 @@ func StartGossip(self Card, network GossipNetwork) (*Gossip, error) {
 	config.Name, config.RequireNodeNames = self.ID, true
 	config.ProbeInterval, config.ProbeTimeout = 2*time.Second, time.Second
 	config.SuspicionMult, config.SuspicionMaxTimeoutMult, config.AwarenessMaxMultiplier = 3, 2, 3
-	config.GossipInterval, config.PushPullInterval = gossipEvery, 15*time.Second
+	// It wakes to pass news on whether there is any or not, and waking is most of what an idle host does.
+	config.GossipInterval, config.PushPullInterval = 500*time.Millisecond, 15*time.Second
 	config.DisableTcpPings, config.EnableCompression = true, false
 	config.Logger = log.New(io.Discard, "", 0)
 	config.Transport = transport{g}
 	config.Delegate, config.Events, config.Alive, config.Ping = delegate{g}, delegate{g}, delegate{g}, delegate{g}
 	var err error
 	g.list, err = memberlist.Create(config)
-	if err == nil {
-		go g.spreadNews()
-	}
 	return g, err
 }
 
@@ -130,14 +127,6 @@ func (g *Gossip) Accept(stream net.Conn) {
 	case <-g.closed:
 		_ = stream.Close() // Nothing was written.
 	}
-}
-
-// Leave spends up to patience on saying goodbye, and stops.
-func (g *Gossip) Leave(patience time.Duration) {
-	if patience > 0 {
-		_ = g.list.Leave(patience) // Who does not hear it finds out by probing.
-	}
-	_ = g.list.Shutdown() // The transport's Shutdown never fails.
 }
 
 // Learn adds a host to those that can be addressed, or a new Via to one of them.
@@ -199,7 +188,6 @@ func (d delegate) change(node *memberlist.Node, alive bool) {
 		delete(d.known, card.ID)
 	}
 	d.mu.Unlock()
-	d.hasten()
 	if card.ID != d.self.ID {
 		d.network.Changed(card, alive)
 	}

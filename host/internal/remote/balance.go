@@ -124,14 +124,14 @@ func makeMoves(ctx context.Context, job *runner.Job, moves []rpc.BalanceMove) {
 }
 
 // modelOf also returns the names of the model's hosts. One that could not be gauged keeps its tasks, and gets no more.
-func modelOf(seen runner.Observation, places []sched.Place, gauges map[string]sched.MeasuredHost, freedoms map[string]keeper.Freedom) (*sched.Measured, []string) {
+func modelOf(seen runner.Observation, places []sched.Place, gauges gauges, freedoms map[string]keeper.Freedom) (*sched.Measured, []string) {
 	model, own := &sched.Measured{Horizon: max(seen.Age, leastHorizon).Seconds()}, map[string]float64{}
 	// The job's steps are dearer than the gauge's by a factor that its tasks' own times show.
 	took, gauged := 0.0, 0.0
 	for _, t := range seen.Tasks {
 		own[t.Host]++
-		if t.Seconds > 0 && gauges[t.Host].PerStep > 0 {
-			took, gauged = took+t.Seconds, gauged+float64(t.Steps)*gauges[t.Host].PerStep
+		if t.Seconds > 0 && gauges.perStep[t.Host] > 0 {
+			took, gauged = took+t.Seconds, gauged+float64(t.Steps)*gauges.perStep[t.Host]
 		}
 	}
 	var names []string
@@ -141,20 +141,18 @@ func modelOf(seen runner.Observation, places []sched.Place, gauges map[string]sc
 		}
 	}
 	for _, place := range places {
-		host, ok := gauges[place.Host]
-		if !ok {
-			host = gauges[places[0].Host]
-		}
+		perStep := cmp.Or(gauges.perStep[place.Host], gauges.perStep[places[0].Host])
 		cores, others := float64(max(place.Cores, 1)), max(0, float64(place.Busy)-own[place.Host])
-		host.Cores, host.PerStep = max(cores-others, cores/(others+1)), host.PerStep*ratio(took, gauged)
+		host := sched.MeasuredHost{Cores: max(cores-others, cores/(others+1)), PerStep: perStep * ratio(took, gauged)}
 		model.Hosts, names = append(model.Hosts, host), append(names, place.Host)
 	}
+	model.Links = gauges.links.Table(names)
 	number := make(map[string]int, len(seen.Tasks))
 	for i, t := range seen.Tasks {
 		task := sched.MeasuredTask{Host: slices.Index(names, t.Host), Steps: float64(t.Steps) / seen.Seconds, Size: float64(t.HeapBytes)}
 		if freedom, free := freedoms[t.ID]; free && t.State != rpc.Unreachable {
 			for _, name := range names {
-				task.Barred = append(task.Barred, gauges[name].PerStep == 0 || !slices.Contains(freedom.Hosts, name))
+				task.Barred = append(task.Barred, gauges.perStep[name] == 0 || !slices.Contains(freedom.Hosts, name))
 			}
 		}
 		model.Tasks, number[t.ID] = append(model.Tasks, task), i

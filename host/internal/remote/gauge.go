@@ -2,9 +2,10 @@ package remote
 
 import (
 	"context"
-	"math"
+	"maps"
+	"math/rand/v2"
+	"slices"
 	"sync"
-	"time"
 
 	"github.com/godwit-vm/godwit/host"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
@@ -12,15 +13,13 @@ import (
 	"github.com/godwit-vm/godwit/internal/waiting"
 )
 
-// This file measures hosts and links for `godwit balance`. Each figure is the best
-// of several short tries, since the job itself is in the way of most.
+// This file measures hosts and links for `godwit balance`.
 
 const (
-	gaugeTries = 5
+	gaugeTries = 20
 	gaugeSteps = 200_000
-	gaugeBytes = 256 << 10
-	// leastPerByte is what copying and encrypting cost, where a link is too quick to time.
-	leastPerByte = 1e-9
+	// stepNoise is the factor by which the times of equal hosts may differ.
+	stepNoise = 1.3
 )
 
 // gaugeSource is run as any task would be, so that a host with no native code shows as slow.
@@ -42,21 +41,11 @@ func timeStep(ctx context.Context) (seconds float64, err error) {
 		return 0, err
 	}
 	defer job.Close()
-	return quickest(4*gaugeTries, func() error {
+	seconds, err = rpc.Quickest(gaugeTries, func() error {
 		_, err := job.RunFor(ctx, gaugeSteps)
 		return err
-	}, 1.0/gaugeSteps)
-}
-
-// quickest returns the least seconds that act takes, scaled. It stops early if the tries are slow.
-func quickest(tries int, act func() error, scale float64) (seconds float64, err error) {
-	seconds = math.Inf(1)
-	for first := time.Now(); tries > 0 && err == nil && time.Since(first) < time.Second; tries-- {
-		began := time.Now()
-		err = act()
-		seconds = min(seconds, time.Since(began).Seconds()*scale)
-	}
-	return seconds, err
+	})
+	return seconds / gaugeSteps, err
 }
 
 // GaugeRoutes are a host's answers to a home that measures it.
@@ -70,44 +59,66 @@ func GaugeRoutes(ctx context.Context) rpc.Routes {
 	}
 }
 
-// gaugeAll leaves out the places that do not answer. The first is the home.
-func (h *Home) gaugeAll(ctx context.Context, places []sched.Place) map[string]sched.MeasuredHost {
-	all := map[string]sched.MeasuredHost{}
-	if perStep, err := timeStep(ctx); err == nil {
-		all[places[0].Host] = sched.MeasuredHost{PerStep: perStep}
+// gauges leave out the places that did not answer.
+type gauges struct {
+	perStep map[string]float64
+	links   sched.Timed
+}
+
+// gaugeAll takes the first place for the home.
+func (h *Home) gaugeAll(ctx context.Context, places []sched.Place) gauges {
+	perStep, fromHome := map[string]*float64{}, map[string]sched.Link{}
+	if seconds, err := timeStep(ctx); err == nil {
+		perStep[places[0].Host] = &seconds
 	}
 	var mu sync.Mutex
 	waiting.Each(places[1:], func(place sched.Place) {
-		if figures, err := h.gauge(ctx, place.Host); err == nil && figures.PerStep > 0 {
+		step, err := askHost(ctx, h, place.Host, rpc.TimeStep{})
+		if err != nil || step.Seconds <= 0 {
+			return
+		}
+		if link, err := h.dialer.GaugeLink(ctx, h.Entry.ID, place.Host); err == nil {
 			mu.Lock()
 			defer mu.Unlock()
-			all[place.Host] = figures
+			perStep[place.Host], fromHome[place.Host] = &step.Seconds, link
 		}
 	})
-	sched.Level(all)
+	all := gauges{perStep: map[string]float64{}, links: h.gaugeBetweenHosts(ctx, fromHome)}
+	all.links[places[0].Host] = fromHome
+	sched.Level(slices.Collect(maps.Values(perStep)), stepNoise)
+	for name, seconds := range perStep {
+		all.perStep[name] = *seconds
+	}
 	return all
 }
 
-func (h *Home) gauge(ctx context.Context, name string) (figures sched.MeasuredHost, err error) {
+// gaugeBetweenHosts has each host time its links to the landmarks, one after another.
+func (h *Home) gaugeBetweenHosts(ctx context.Context, fromHome map[string]sched.Link) sched.Timed {
+	hosts, timed := slices.Collect(maps.Keys(fromHome)), sched.Timed{}
+	landmarks := sched.Landmarks(hosts, fromHome)
+	for _, landmark := range landmarks {
+		timed[landmark] = map[string]sched.Link{}
+	}
+	var mu sync.Mutex
+	waiting.Each(hosts, func(name string) {
+		for _, i := range rand.Perm(len(landmarks)) { // Or all would crowd the same link at once.
+			if landmarks[i] == name {
+				continue
+			}
+			if answer, err := askHost(ctx, h, name, rpc.TimeLink{Run: h.Entry.ID, Host: landmarks[i]}); err == nil {
+				mu.Lock()
+				timed[landmarks[i]][name] = answer.Link
+				mu.Unlock()
+			}
+		}
+	})
+	return timed
+}
+
+func askHost[A rpc.Message](ctx context.Context, h *Home, name string, request rpc.Request[A]) (answer A, err error) {
 	entry, err := h.cluster.FindHost(h.Entry.ID, name)
 	if err != nil {
-		return figures, err
+		return answer, err
 	}
-	answer, err := rpc.Ask(ctx, h.dialer, entry, rpc.TimeStep{}, rpc.AnswerTime)
-	if err != nil {
-		return figures, err
-	}
-	send := func(body []byte) (float64, error) {
-		return quickest(gaugeTries, func() error {
-			_, err := rpc.Ask(ctx, h.dialer, entry, rpc.Ping{Bulk: body}, 4*rpc.AnswerTime)
-			return err
-		}, 1)
-	}
-	figures.Delay, err = send(nil)
-	if err != nil {
-		return figures, err
-	}
-	bulk, err := send(make([]byte, gaugeBytes))
-	figures.PerStep, figures.PerByte = answer.Seconds, max((bulk-figures.Delay)/gaugeBytes, leastPerByte)
-	return figures, err
+	return rpc.Ask(ctx, h.dialer, entry, request, 2*rpc.AnswerTime)
 }

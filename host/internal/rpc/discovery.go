@@ -36,6 +36,8 @@ const refusedHint = "this GODWIT_HOME is not a member there, or has been revoked
 type Survey struct {
 	Returns[News]
 	Members []membership.Member
+	// Quiet says that the connection is a quiet one.
+	Quiet bool `json:",omitzero"`
 }
 
 // News is what one process knows of the cluster.
@@ -227,7 +229,7 @@ func (d *Dialer) Survey(ctx context.Context, host membership.Entry) (news News, 
 	if err != nil {
 		return news, AboutFolder(err)
 	}
-	news, err = Ask(ctx, d, host, Survey{Members: records}, AnswerTime)
+	news, err = Ask(ctx, d, host, Survey{Members: records, Quiet: host.Quiet}, AnswerTime)
 	if err != nil {
 		return news, err
 	}

@@ -23,6 +23,10 @@ import (
 // that finds it new does the same.
 const fanOut = 4
 
+// brokenAfter is the silence after which a quiet connection is given up. It is long,
+// since a host that is merely overloaded would get a handshake on top.
+const brokenAfter = 2 * AnswerTime
+
 // replyTime is how long a channel that has brought a packet stays open for one in return.
 // Most are pings, and a second channel for the answer would double their cost.
 const replyTime = 100 * time.Millisecond
@@ -55,7 +59,7 @@ func (m *Mesh) Send(to membership.Card, packet []byte) {
 			return
 		}
 		defer c.Close()
-		c.stream.SetDeadline(time.Now().Add(AnswerTime))
+		c.stream.SetDeadline(time.Now().Add(brokenAfter))
 		switch answer, err := Await[gossipReply](c); {
 		case err == nil:
 			m.Dialer.Agent.Hear(answer.Load)
@@ -245,7 +249,7 @@ func (m *Mesh) merge(records []membership.Member) error {
 		go func() {
 			for _, card := range sample(slices.DeleteFunc(m.Alive(), m.isHere), fanOut) {
 				if e := m.route(card); e.Address != "" {
-					go m.Dialer.Survey(m.Stopped, e) //nolint:errcheck // The gossip catches up with any that is missed.
+					go m.survey(m.Stopped, e) //nolint:errcheck // The gossip catches up with any that is missed.
 				}
 			}
 		}()

@@ -97,7 +97,7 @@ func (m *Mesh) defaultAddress() string {
 }
 
 // Open starts serving, meets the other hosts, and says that the host is ready.
-// Requests that are not about membership go to handle.
+// Requests that are not about membership or links go to handle.
 func (m *Mesh) Open(ctx context.Context, handle Handler) (err error) {
 	port, err := m.cluster.OpenPort(cmp.Or(m.options.Listen, m.defaultAddress()))
 	if err != nil {
@@ -113,11 +113,14 @@ func (m *Mesh) Open(ctx context.Context, handle Handler) (err error) {
 			return errors.Join(err, port.Close())
 		}
 	}
-	own := Routes{Handle(m.answerSurvey), Handle(m.answerInvite), HandleStream(m.relay), HandleStream(m.land), HandleStream(m.takeGossip)}
+	own := Routes{Handle(m.answerTimeLink)}
+	if m.group != nil {
+		own = append(own, Handle(m.answerSurvey), Handle(m.answerInvite), HandleStream(m.relay), HandleStream(m.land), HandleStream(m.takeGossip))
+	}
 	m.listener, err = m.cluster.Listen(port, membership.Entry{
 		ID: m.Card.ID, Kind: membership.Host, Name: m.Card.Name, Owner: m.options.Owner, Started: time.Now(),
 	}, func(call *Call) error {
-		if m.group != nil && own.Has(call) {
+		if own.Has(call) {
 			return own.Serve(call)
 		}
 		return handle(call)
@@ -195,7 +198,7 @@ func (m *Mesh) enter(ctx context.Context) error {
 	if len(failures) > 0 {
 		return failures[0]
 	}
-	waiting.AtMost(SeekWait, m.seek)
+	waiting.AtMost(SeekWait, func() { m.seek(0) })
 	for _, other := range m.Alive() {
 		if other.Name == m.Card.Name && (other.Member != m.Card.Member || other.Machine != m.Card.Machine) && m.answers(ctx, other) {
 			return hint.Errorf("cannot start a host named %q: %w on %s", other.Name, membership.ErrNameTaken, other.Machine).
@@ -204,7 +207,7 @@ func (m *Mesh) enter(ctx context.Context) error {
 	}
 	go func() {
 		for waiting.Pause(m.Stopped, SeekEvery) {
-			go m.seek()
+			go m.seek(SeekEvery / 2) // By the next round the gossip may have told of a new host.
 		}
 	}()
 	return nil
@@ -223,10 +226,20 @@ func peerEntries(addresses []string) []membership.Entry {
 	return entries
 }
 
-// meet joins the gossip of the host at an entry. It also greets some hosts that
-// that one knows, so that a small cluster has heard of this one before it is ready.
-func (m *Mesh) meet(ctx context.Context, e membership.Entry) error {
+// survey uses the connection that gossip will. While a cluster starts, every host may survey every other.
+func (m *Mesh) survey(ctx context.Context, e membership.Entry) (News, error) {
+	e.Quiet = e.ID != ""
 	news, err := m.Dialer.Survey(ctx, e)
+	if errors.Is(err, link.ErrSilent) {
+		m.Dialer.dropQuiet(e.ID)
+	}
+	return news, err
+}
+
+// meet joins the gossip of the host at an entry. In a small cluster it also greets the hosts
+// that that one knows, so that all have heard of this one before it is ready.
+func (m *Mesh) meet(ctx context.Context, e membership.Entry) error {
+	news, err := m.survey(ctx, e)
 	if err != nil {
 		return err
 	}
@@ -241,7 +254,10 @@ func (m *Mesh) meet(ctx context.Context, e membership.Entry) error {
 	unmet := slices.DeleteFunc(news.Hosts, func(c membership.Card) bool {
 		return slices.ContainsFunc(alive, func(a membership.Card) bool { return a.ID == c.ID })
 	})
-	waiting.Each(unmet[:min(len(unmet), soughtAtOnce)], func(card membership.Card) {
+	if len(unmet) > soughtAtOnce {
+		unmet = unmet[:1]
+	}
+	waiting.Each(unmet, func(card membership.Card) {
 		patience := SeekWait // It may be dead, and not yet missed.
 		if card.ID == first.ID {
 			patience = AnswerTime
@@ -261,7 +277,10 @@ func (m *Mesh) Alive() []membership.Card {
 	})
 }
 
-func (m *Mesh) answerSurvey(_ *Call, request Survey) (News, error) {
+func (m *Mesh) answerSurvey(call *Call, request Survey) (News, error) {
+	if request.Quiet {
+		call.Conn.SetQuiet()
+	}
 	if err := m.merge(request.Members); err != nil {
 		return News{}, err
 	}

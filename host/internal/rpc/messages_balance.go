@@ -1,6 +1,10 @@
 package rpc
 
-import "time"
+import (
+	"time"
+
+	"github.com/godwit-vm/godwit/host/internal/sched"
+)
 
 type (
 	// Balance asks a home to map its job's tasks anew.
@@ -13,6 +17,12 @@ type (
 		Returns[Done]
 		Bulk `json:"-"`
 	}
+	// TimeLink has a host time its link to another of those that a run may use.
+	TimeLink struct {
+		Returns[LinkTime]
+		Run, Host string
+	}
+	LinkTime struct{ sched.Link }
 	// TimeStep has a host time a loop.
 	TimeStep struct{ Returns[StepTime] }
 	StepTime struct{ Seconds float64 }
@@ -51,6 +61,6 @@ type BalanceMove struct {
 // A Pace is what a job does in a second.
 type Pace struct {
 	Steps float64 `json:"steps"`
-	// Traffic is the bytes of messages that cross a link between two places, counted for each link.
+	// Traffic is the bytes of messages that cross a link between two places.
 	Traffic float64 `json:"traffic"`
 }

@@ -60,9 +60,9 @@ func (m *Mesh) hasRestarted(e membership.Entry) bool {
 	return e.Member != "" && slices.ContainsFunc(m.Alive(), func(c membership.Card) bool { return c.Name == e.Name && c.Member.String() == e.Member })
 }
 
-// seek tries some of the missing hosts.
-func (m *Mesh) seek() {
-	waiting.Each(m.beginSearches(m.missing()), func(e membership.Entry) {
+// seek tries some of the hosts that have been missing for at least grace.
+func (m *Mesh) seek(grace time.Duration) {
+	waiting.Each(m.beginSearches(m.missing(), grace), func(e membership.Entry) {
 		err := m.meet(m.Stopped, e)
 		if errors.Is(err, link.ErrStranger) {
 			m.NoticeOnce(hint.Join("the host at "+e.Address+" refuses this one", refusedHint))
@@ -74,7 +74,7 @@ func (m *Mesh) seek() {
 }
 
 // beginSearches returns those of the missing hosts that are to be tried now. It forgets the searches for all that are back.
-func (m *Mesh) beginSearches(missing []membership.Entry) (due []membership.Entry) {
+func (m *Mesh) beginSearches(missing []membership.Entry, grace time.Duration) (due []membership.Entry) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for address, s := range m.searches {
@@ -86,7 +86,7 @@ func (m *Mesh) beginSearches(missing []membership.Entry) (due []membership.Entry
 	for _, e := range sample(missing, len(missing)) {
 		s := cmp.Or(m.searches[e.Address], &search{began: now})
 		m.searches[e.Address] = s
-		if len(due) < soughtAtOnce && s.isDue(now) {
+		if len(due) < soughtAtOnce && now.Sub(s.began) >= grace && s.isDue(now) {
 			s.tried, s.underWay = now, true
 			due = append(due, e)
 		}

@@ -2,7 +2,6 @@ package sched
 
 import (
 	"cmp"
-	"maps"
 	"math"
 	"slices"
 
@@ -13,49 +12,25 @@ import (
 // seen to do. The partitioner proposes, and a model of what really crosses each
 // link picks among its proposals and weighs them against the moves. It does no I/O.
 //
-// Every letter goes up to the job's keeper, and comes down again unless its two
-// tasks share a host. So only tasks at home talk for nothing.
+// A letter crosses the link between the places of its two tasks, and so does a task that moves.
 
 const (
 	// A mapping must be better by this share to be worth a move, since measurements are noisy.
 	leastRemapGain = 0.03
 	// trafficWeight is what time on a link counts for where it holds no one up.
 	trafficWeight = 0.5
+	// siteDelay is the longest round trip within one building, in seconds.
+	siteDelay = 0.002
 	// searchBudget bounds the tasks and flows that the search for small improvements looks at.
 	searchBudget = 30_000_000
 )
 
 // Times are in seconds, and amounts are those of one second of the job as it was seen.
 
-// A MeasuredHost is a place for tasks. The first is the job's home, whose link costs nothing.
+// A MeasuredHost is a place for tasks. The first is the job's home.
 type MeasuredHost struct {
 	Cores   float64 // That the job can have.
 	PerStep float64 // On one core.
-	// The link between it and the home: a round trip, and a byte either way.
-	Delay, PerByte float64
-}
-
-// Level makes figures equal that differ by no more than their noise, lest tasks be moved to chase it.
-func Level(hosts map[string]MeasuredHost) {
-	for _, figure := range []struct {
-		of    func(*MeasuredHost) *float64
-		noise float64
-	}{
-		{func(h *MeasuredHost) *float64 { return &h.PerStep }, 1.3},
-		{func(h *MeasuredHost) *float64 { return &h.Delay }, 3},
-		{func(h *MeasuredHost) *float64 { return &h.PerByte }, 3},
-	} {
-		value := func(name string) float64 { return *figure.of(new(hosts[name])) }
-		least := 0.0
-		for _, name := range slices.SortedFunc(maps.Keys(hosts), func(a, b string) int { return cmp.Compare(value(a), value(b)) }) {
-			if value(name) > figure.noise*least {
-				least = value(name)
-			}
-			host := hosts[name]
-			*figure.of(&host) = least
-			hosts[name] = host
-		}
-	}
 }
 
 // A MeasuredTask is what one did, and where it may go.
@@ -79,6 +54,7 @@ type Flow struct {
 // A Measured is all that was measured.
 type Measured struct {
 	Hosts []MeasuredHost
+	Links [][]Link // Between each two hosts, and nothing from one to itself.
 	Tasks []MeasuredTask
 	Flows []Flow
 	// Horizon is how long it is taken to run on, within which a move must pay.
@@ -101,36 +77,36 @@ func (j *Measured) Current() []int {
 	return hosts
 }
 
-type load struct{ steps, most, bytes, wait float64 }
+type load struct{ steps, most, onLinks, wait float64 }
 
 // Estimate judges a mapping, which gives each task a host.
 func (j *Measured) Estimate(on []int) (e Estimate) {
 	loads, waits := make([]load, len(j.Hosts)), make([]float64, len(j.Tasks))
 	for _, f := range j.Flows {
 		p, q := on[f.From], on[f.To]
-		loads[p].bytes += f.Bytes
-		if p != q {
-			loads[q].bytes += f.Bytes
+		if p == q {
+			continue
 		}
+		link := j.Links[p][q]
+		e.Traffic += f.Bytes
+		loads[p].onLinks += f.Bytes * link.PerByte
+		loads[q].onLinks += f.Bytes * link.PerByte
 		// A task that hears from several others waits for them all at once.
-		waits[f.To] = max(waits[f.To], f.Letters*(j.Hosts[p].Delay+j.Hosts[q].Delay)/2)
+		waits[f.To] = max(waits[f.To], f.Letters*link.Delay/2)
 	}
 	moving := 0.0
 	for i, t := range j.Tasks {
 		l := &loads[on[i]]
 		l.steps, l.most, l.wait = l.steps+t.Steps, max(l.most, t.Steps), max(l.wait, waits[i])
-		if from, to := j.Hosts[t.Host], j.Hosts[on[i]]; on[i] != t.Host {
-			moving += 2*(from.Delay+to.Delay) + t.Size*(from.PerByte+to.PerByte)
+		if on[i] != t.Host { // The keeper, at home, has a word with both ends.
+			moving += 2*(j.Links[0][t.Host].Delay+j.Links[0][on[i]].Delay) + t.Size*j.Links[t.Host][on[i]].PerByte
 		}
 	}
 	onLinks, squares := 0.0, 0.0
 	for p, h := range j.Hosts {
 		l := loads[p]
-		time := max(l.steps/h.Cores, l.most)*h.PerStep + l.bytes*h.PerByte + l.wait
-		e.Time, onLinks, squares = max(e.Time, time), onLinks+l.bytes*h.PerByte, squares+time*time
-		if p > 0 {
-			e.Traffic += l.bytes
-		}
+		time := max(l.steps/h.Cores, l.most)*h.PerStep + l.onLinks + l.wait
+		e.Time, onLinks, squares = max(e.Time, time), onLinks+l.onLinks, squares+time*time
 	}
 	// The squares reward relieving one of two hosts that are equally late.
 	e.cost = e.Time + math.Sqrt(squares)/20 + trafficWeight*onLinks + moving/j.Horizon
@@ -160,7 +136,7 @@ func (j *Measured) Plan() []int {
 	return current
 }
 
-// subsets returns groups of the fastest hosts, since the partitioner leaves none idle.
+// subsets returns groups of hosts, since the partitioner leaves none idle: ever fewer of the fastest, and each site.
 func (j *Measured) subsets() (subsets [][]int) {
 	var open []int
 	for p := range j.Hosts {
@@ -174,7 +150,24 @@ func (j *Measured) subsets() (subsets [][]int) {
 	for n := min(len(open), len(j.Tasks)); n > 0; n = min(n-1, n*3/4) {
 		subsets = append(subsets, open[:n])
 	}
+	for _, site := range j.sites(open) {
+		if len(site) < len(open) {
+			subsets = append(subsets, site[:min(len(site), len(j.Tasks))])
+		}
+	}
 	return subsets
+}
+
+// sites groups hosts that are close together, and keeps their order.
+func (j *Measured) sites(hosts []int) (sites [][]int) {
+	for _, p := range hosts {
+		i := slices.IndexFunc(sites, func(site []int) bool { return j.Links[site[0]][p].Delay <= siteDelay })
+		if i < 0 {
+			i, sites = len(sites), append(sites, nil)
+		}
+		sites[i] = append(sites[i], p)
+	}
+	return sites
 }
 
 // split has the partitioner map the tasks onto some hosts, in microseconds.
@@ -197,8 +190,7 @@ func (j *Measured) split(hosts []int) ([]int, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Half of an edge's bytes come down each link, and only if it is cut.
-	system, err := partition.NewSystem(slowness, func(p, q int) float64 { return micro * (j.Hosts[hosts[p]].PerByte + j.Hosts[hosts[q]].PerByte) / 4 })
+	system, err := partition.NewSystem(slowness, func(p, q int) float64 { return micro * j.Links[hosts[p]][hosts[q]].PerByte })
 	if err != nil {
 		return nil, err
 	}

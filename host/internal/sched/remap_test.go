@@ -4,13 +4,14 @@ package sched
 
 import (
 	"slices"
+	"strconv"
 	"testing"
 )
 
 // strips is a heat flow dealt out in turn to hosts other than the home, which is closed.
 func strips(tasks, hosts int) *Measured {
-	j := &Measured{Hosts: slices.Repeat([]MeasuredHost{{Cores: 1, PerStep: 1e-9, Delay: 1e-4, PerByte: 1e-8}}, hosts+1), Horizon: 60}
-	j.Hosts[0].Delay, j.Hosts[0].PerByte = 0, 0
+	j := &Measured{Hosts: slices.Repeat([]MeasuredHost{{Cores: 1, PerStep: 1e-9}}, hosts+1), Horizon: 60}
+	j.link(func(int, int) float64 { return 1e-4 })
 	barred := make([]bool, hosts+1)
 	barred[0] = true
 	for i := range tasks {
@@ -20,6 +21,17 @@ func strips(tasks, hosts int) *Measured {
 		}
 	}
 	return j
+}
+
+func (j *Measured) link(delay func(p, q int) float64) {
+	j.Links = make([][]Link, len(j.Hosts))
+	for p := range j.Hosts {
+		j.Links[p] = make([]Link, len(j.Hosts))
+		for q := range p {
+			j.Links[p][q] = Link{delay(p, q), 1e-8}
+			j.Links[q][p] = j.Links[p][q]
+		}
+	}
 }
 
 func TestNeighboursAreBroughtTogetherAndThenLeftAlone(t *testing.T) {
@@ -67,18 +79,55 @@ func TestAFasterHostGetsMoreAndNoTaskGoesWhereItMayNot(t *testing.T) {
 	}
 }
 
-func TestTalkersComeHomeFromBehindASlowLink(t *testing.T) {
+func TestTalkersStayOnCloseHostsFarFromHome(t *testing.T) {
 	j := strips(4, 2)
-	j.Hosts[1].Delay, j.Hosts[2].Delay, j.Tasks[0].Barred[0] = 0.05, 0.05, false
-	if on := j.Plan(); slices.Max(on) != 0 {
+	j.link(func(_, q int) float64 { return []float64{0.05, 1e-4}[q] })
+	j.Tasks[0].Barred[0] = false
+	if on := j.Plan(); on[0] != on[1] || on[2] != on[3] || on[0] == on[2] || slices.Contains(on, 0) {
 		t.Errorf("the tasks go to %v", on)
 	}
 }
 
-func TestOnlyRealDifferencesBetweenHostsCount(t *testing.T) {
-	hosts := map[string]MeasuredHost{"home": {PerStep: 10}, "near": {PerStep: 11, Delay: 1}, "twin": {PerStep: 12, Delay: 2}, "far": {PerStep: 40, Delay: 50}}
-	Level(hosts)
-	if hosts["near"] != hosts["twin"] || hosts["home"] != (MeasuredHost{PerStep: 10}) || hosts["near"].Delay != 1 || hosts["far"] != (MeasuredHost{PerStep: 40, Delay: 50}) {
-		t.Errorf("they are %v", hosts)
+func TestTalkersGatherAtOneOfTwoSites(t *testing.T) {
+	j := strips(12, 6)
+	j.link(func(p, q int) float64 { return []float64{1e-4, 0.05}[(p+q)%2] })
+	used := slices.Compact(slices.Sorted(slices.Values(j.Plan())))
+	if !slices.Equal(used, []int{1, 3, 5}) && !slices.Equal(used, []int{2, 4, 6}) {
+		t.Errorf("the tasks go to the hosts %v", used)
+	}
+}
+
+func TestLinksThatWereNotTimedFollowFromTheLandmarks(t *testing.T) {
+	var hosts []string
+	fromHome := map[string]Link{}
+	for i := range 40 { // The even ones are at one site, and the odd ones at another.
+		hosts = append(hosts, strconv.Itoa(i))
+		fromHome[hosts[i]] = Link{Delay: []float64{0.03, 0.08}[i%2] + float64(i)*1e-5}
+	}
+	timed := Timed{"home": fromHome}
+	for _, landmark := range Landmarks(hosts, fromHome) {
+		timed[landmark] = map[string]Link{}
+		for i, host := range hosts {
+			timed[landmark][host] = Link{Delay: []float64{1e-4, 0.1}[(i+slices.Index(hosts, landmark))%2] + float64(i)*1e-6}
+		}
+	}
+	table := timed.Table(append(hosts, "silent"))
+	for p := range hosts {
+		for q := range p {
+			if near := table[p][q].Delay < 1e-3; near != ((p+q)%2 == 0) || table[p][q] != table[q][p] {
+				t.Fatalf("from %d to %d the link is %v, and back %v", p, q, table[p][q], table[q][p])
+			}
+		}
+	}
+	if len(timed) != 1+mostLandmarks || table[0][len(hosts)] != (Link{}) {
+		t.Errorf("there are %d landmarks, and the link to a silent host is %v", len(timed), table[0][len(hosts)])
+	}
+}
+
+func TestOnlyRealDifferencesCount(t *testing.T) {
+	figures := []float64{12, 40, 10, 11}
+	Level([]*float64{&figures[0], &figures[1], &figures[2], &figures[3]}, 1.3)
+	if !slices.Equal(figures, []float64{10, 40, 10, 10}) {
+		t.Errorf("they are %v", figures)
 	}
 }
