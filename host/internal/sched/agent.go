@@ -38,16 +38,17 @@ type AgentConfig struct {
 type Agent struct {
 	config AgentConfig
 
-	mu       sync.Mutex
-	view     *View
-	self     Record
-	changes  uint64 // Counts claims and releases.
-	short    uint64
-	blocked  Claim // Of a task that would move if there were room.
-	clients  []*Client
-	joined   uint64
-	gaugeDue time.Duration
-	planDue  time.Duration
+	mu        sync.Mutex
+	view      *View
+	self      Record
+	changes   uint64 // Counts claims and releases.
+	short     uint64
+	blocked   Claim // Of a task that would move if there were room.
+	clients   []*Client
+	joined    uint64
+	gaugeDue  time.Duration
+	planDue   time.Duration
+	gatherDue time.Duration
 }
 
 // NewAgent returns the agent of a place that has no tasks, and has heard nothing.
@@ -175,6 +176,9 @@ func (a *Agent) plan(now time.Duration) {
 	var moves []Move
 	moves, a.blocked = a.view.Plan(now, &self, a.short-min(leaving, a.short), tasks)
 	wanted := a.view.Wanted(now, &self, a.short)
+	if now >= a.gatherDue {
+		a.gatherDue, wanted = now+gatherEvery, true
+	}
 	for _, c := range a.clients {
 		c.listDue = wanted
 		for _, move := range moves {

@@ -63,6 +63,7 @@ const (
 	Balancing                // It gets more of a core there.
 	Shedding                 // Its host is short of memory.
 	MakingRoom               // Another task needs what it holds.
+	Gathering                // It waits less for its letters there.
 )
 
 // WorkOf returns a task's cost=, or else a guess.

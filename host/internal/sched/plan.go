@@ -33,6 +33,9 @@ type Task struct {
 	// Talk is how many round trips to its keeper it would wait for elsewhere, and
 	// does not here, in a second on a core.
 	Talk float64
+	// Partners are for a task that talks directly, and Idle is how long it has been off a core for each second on one.
+	Partners []Partner
+	Idle     float64
 }
 
 // A Move is one that a place wants made.
@@ -76,6 +79,7 @@ func (v *View) Plan(now time.Duration, self *Record, short uint64, tasks []Task)
 	}
 	p.shed(short)
 	wants = p.balance()
+	p.gather()
 	p.makeRoom()
 	return p.moves, wants
 }
@@ -102,7 +106,7 @@ func (p *planner) target(t *Task, among []*entry, suits func(*entry) bool) (best
 			continue
 		}
 		crowding, guess := e.expect(p.now, t.Age, p.usual, 1)
-		there := max(crowding, 1) + t.Talk*p.distance(p.now, e, 0).Seconds()
+		there := max(crowding, 1) + t.Talk*p.distance(p.now, e, 0).Seconds() + p.addedWait(t, e)
 		score := there + crowding/10 + e.mismatch(t.Claim) + p.cost(t, e).Seconds()/max(t.Age, UsualWork).Seconds() - (sameness+doubt*guess)*p.random.ExpFloat64()
 		if best == nil || score < least {
 			best, least, slowdown = e, score, there
