@@ -137,9 +137,9 @@ func GrantSpawn(task *vm.Task, id string, out []byte) (state []byte) {
 	return state
 }
 
-// GrantSend answers a [Send], and returns the message.
-func GrantSend(task *vm.Task) (message []byte) {
-	task.Answer(func(c *vm.Call) { message = c.Arg(2).AppendMessage(nil) })
+// GrantSend answers a [Send], and appends the message to out. It gives nil if the call failed.
+func GrantSend(task *vm.Task, out []byte) (message []byte) {
+	task.Answer(func(c *vm.Call) { message = c.Arg(2).AppendMessage(out) })
 	return message
 }
 

@@ -111,6 +111,7 @@ func (v Value) AppendMessage(out []byte) []byte {
 	}
 	v.expect(true, "of this task")
 	e := v.task.heap.NewEncoder(out)
+	e.AnyNaN = true
 	e.Typed(heap.Value{Type: v.typ, Word: v.word})
 	return e.Finish()
 }

@@ -161,7 +161,7 @@ func (t *Task) put(letter wire.Letter) {
 }
 
 func (j *Job) send(t *Task, r stdlib.Send) {
-	value, to := stdlib.GrantSend(t.VM), j.tasks[r.To]
+	value, to := stdlib.GrantSend(t.VM, nil), j.tasks[r.To]
 	if value == nil || to == nil {
 		return
 	}

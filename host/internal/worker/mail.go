@@ -109,6 +109,6 @@ func (w *Worker) endReceive(t *task, r stdlib.Receive, expired bool, index int) 
 	if expired {
 		stdlib.Refuse(t.engine.VM(), "timeout", fmt.Sprintf("no message tagged %q came in time", r.Tag))
 	} else {
-		w.grantValue(t, t.take(r.Tag, index).Value)
+		w.copyIn(t, t.take(r.Tag, index).Value)
 	}
 }

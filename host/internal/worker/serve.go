@@ -150,8 +150,7 @@ func (w *Worker) effect(t *task, kind effectKind, other, detail string) (sum uin
 }
 
 func (w *Worker) send(t *task, r stdlib.Send) {
-	var value []byte
-	w.sized(t.progress.HeapBytes, func() { value = stdlib.GrantSend(t.engine.VM()) })
+	value := w.copyOut(t, r.To)
 	if value == nil {
 		return
 	}

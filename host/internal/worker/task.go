@@ -179,6 +179,7 @@ func (w *Worker) attach(t *task, loaded *engine.Task, start *traffic.Start) {
 
 // mark returns a checkpoint of the task but for its state.
 func (t *task) mark() *wire.Checkpoint {
+	t.worker.buffers.share()
 	p := t.engine.Progress()
 	saved := &wire.Checkpoint{Steps: p.Steps, NativeSteps: p.NativeSteps, Marks: t.marks, Heard: t.listHeard()}
 	saved.Marks.Log -= uint64(t.engine.Log().Left())

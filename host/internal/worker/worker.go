@@ -89,6 +89,7 @@ type Worker struct {
 	output  output
 	steps   steps
 	memory  memory
+	buffers buffers
 	saves   saves
 	clock   clock
 	profile engine.Profile
@@ -214,6 +215,7 @@ func (w *Worker) Handle(m traffic.Message) {
 		w.interruptAll()
 	case traffic.Go:
 		w.held = false
+		w.buffers.share()
 		w.release()
 		w.wakeAsking()
 		w.alarm(w.Elapsed() + tick)

@@ -21,9 +21,11 @@ const canonicalNaN = 0x7ff8_0000_0000_0000
 // An Encoder writes values, and all that they reach, in a form that shows
 // nothing of where they lay. The heap must not be used until Finish.
 type Encoder struct {
-	Out  []byte
-	met  visits // each note is the object's number
-	owed int    // objects met whose content is yet to be written
+	Out []byte
+	// AnyNaN lets a NaN in a long list keep its bits, which no program can see. Looking for one costs a third as much as the copy.
+	AnyNaN bool
+	met    visits // each note is the object's number
+	owed   int    // objects met whose content is yet to be written
 }
 
 // NewEncoder returns an encoder that appends to out.
@@ -135,7 +137,7 @@ func (e *Encoder) elements(t bytecode.TypeID, at, end uint64) {
 	h := e.met.h
 	switch words := h.bytes(at, end-at); {
 	case t == bytecode.Float:
-		e.Out = appendFloats(e.Out, words)
+		e.Out = appendFloats(e.Out, words, e.AnyNaN && len(words) >= 8*packedFrom)
 		return
 	case t == bytecode.Int && len(words) >= 8*packedFrom:
 		e.Out = appendPackedInts(e.Out, words)

@@ -24,12 +24,12 @@ const (
 var le = binary.LittleEndian
 
 // appendFloats takes the elements' words.
-func appendFloats(out, words []byte) []byte {
+func appendFloats(out, words []byte, anyNaN bool) []byte {
 	if len(words) < len(out) && len(words) > cap(out)-len(out) { // append alone grows a long slice by too little
 		out = slices.Grow(out, len(out))
 	}
 	out = append(out, words...)
-	if !mayHaveNaN(words) {
+	if anyNaN || !mayHaveNaN(words) {
 		return out
 	}
 	for word := range slices.Chunk(out[len(out)-len(words):], 8) {
