@@ -58,7 +58,9 @@ func carried(m Message) (key shelfKey, saved *wire.Checkpoint) {
 	case Start:
 		return key, body.Saved
 	case Arrive:
-		return key, body.Saved
+		if !body.Direct { // The shelf has what the Expect named.
+			return key, body.Saved
+		}
 	case Offer:
 		if !body.Partial { // The move may fail, and the task go on with the blocks that it had.
 			return key, body.Saved

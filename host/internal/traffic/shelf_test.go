@@ -69,6 +69,7 @@ func TestABlockCrossesALineOnce(t *testing.T) {
 		{&keeper, copied(Checkpoint{Saved: savedOf(2, 3)}), 0, []byte{2, 3}},
 		{&worker, stay(Unstock{}), 0, nil},
 		{&keeper, stay(Expect{Held: heapOf(7, 8)}), 0, nil},
+		{&keeper, stay(Arrive{Start: Start{Saved: savedOf()}, Direct: true}), 0, nil},
 		{&worker, stay(Checkpoint{Saved: savedOf(7, 4)}), 1, []byte{7, 4}},
 		{&keeper, copied(Checkpoint{Saved: savedOf(7, 8)}), 1, []byte{7, 8}},
 		{&worker, stay(Unstock{}), 0, nil},
