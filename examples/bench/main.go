@@ -29,7 +29,7 @@ var sections = []section{
 	{"speed", (*bench).speed}, {"extra", (*bench).extra}, {"memory", (*bench).memory}, {"checkpoint", (*bench).checkpoint}, {"update", (*bench).update},
 	{"startup", (*bench).startup}, {"small-task", (*bench).smallTask}, {"scaling", (*bench).scaling},
 	{"calls", (*bench).calls}, {"tasks", (*bench).tasks}, {"placement", (*bench).placement}, {"sweep", (*bench).sweep},
-	{"debug", (*bench).debug},
+	{"debug", (*bench).debug}, {"heaps", (*bench).heaps},
 	{"idle", (*bench).idle}, {"talk", (*bench).talk}, {"far", (*bench).far}, {"halo", (*bench).halo},
 }
 
