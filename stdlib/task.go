@@ -137,6 +137,16 @@ func GrantSpawn(task *vm.Task, id string, out []byte) (state []byte) {
 	return state
 }
 
+// GrantSharingSpawn is [GrantSpawn] for [vm.Program.RestoreSharing].
+func GrantSharingSpawn(task *vm.Task, id string, out []byte) (state []byte, tables []*vm.Table) {
+	task.Answer(func(c *vm.Call) {
+		child, shared := c.AppendSharingChild(out, c.Arg(0))
+		c.Return(c.NewHandle(c.ResultType(), id))
+		state, tables = child, shared
+	})
+	return state, tables
+}
+
 // GrantSend answers a [Send], and appends the message to out. It gives nil if the call failed.
 func GrantSend(task *vm.Task, out []byte) (message []byte) {
 	task.Answer(func(c *vm.Call) { message = c.Arg(2).AppendMessage(out) })

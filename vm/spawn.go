@@ -16,13 +16,16 @@ import (
 // captures and of the top-level variables that its code can reach. It is seeded
 // with this task's next random number.
 func (c *Call) AppendChild(out []byte, fn Value) []byte {
+	return c.appendChild(c.task.heap.NewEncoder(out), fn)
+}
+
+func (c *Call) appendChild(e *heap.Encoder, fn Value) []byte {
 	t, h := c.task, c.task.heap
 	of := t.prog.code.Types.At(fn.typ)
 	fn.expect(fn.task == t && of.Kind == bytecode.KindFunc && len(of.Params()) == 0, "a function without parameters")
 	id := int(h.Aux(fn.word))
 	start := t.prog.startOf(id)
 
-	e := h.NewEncoder(out)
 	e.Uint(0) // steps
 	e.Uint(0) // note
 	e.Uint(0) // not waiting

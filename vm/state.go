@@ -109,8 +109,8 @@ func (t *Task) AppendStateFor(out []byte, earlier *Program) ([]byte, error) {
 	return e.Finish(), nil
 }
 
-// Restore makes a task from what [Task.AppendState] gave for this program, or from the state and
-// then the heap of [Task.AppendImage]. It trusts none of it. A state that is over opts.Memory gives an *[Error].
+// Restore makes a task from what [Task.AppendState] gave for this program, or from a state that
+// is followed by its image's heap or its tables. It trusts none of it. A state that is over opts.Memory gives an *[Error].
 func (p *Program) Restore(state []byte, opts Options) (*Task, error) {
 	return p.RestoreFrom(p, state, opts)
 }
@@ -119,6 +119,9 @@ func (p *Program) Restore(state []byte, opts Options) (*Task, error) {
 func (p *Program) RestoreFrom(earlier *Program, state []byte, opts Options) (*Task, error) {
 	if bytes.HasPrefix(state, []byte(imageMark)) {
 		return p.restoreWholeImage(earlier, state, opts)
+	}
+	if HasTables(state) {
+		return p.restoreWholeTables(earlier, state, opts)
 	}
 	t := p.emptyTask(opts)
 	if err := t.restore(t.heap.NewDecoder(state), earlier); err != nil {

@@ -126,7 +126,6 @@ func TestASaveThatFailsIsTakenBack(t *testing.T) {
 	if !bytes.Equal(must(os.ReadFile(j.archive.path)), before) {
 		t.Fatal("the file has changed")
 	}
-	file.blocks[17].slot.sum--
 	if after := j.save(); !bytes.HasPrefix(after[headSize:], before[headSize:]) {
 		t.Error("the next save wrote the file anew")
 	}
@@ -177,6 +176,16 @@ func TestDamageToAFileWithBlocksShows(t *testing.T) {
 			t.Fatalf("a change at %d of %d gave %v", at, len(data), err)
 		}
 		data[at] ^= 0x10
+	}
+}
+
+func TestTasksWithEqualBlocksShareThemInTheScratchFile(t *testing.T) {
+	j := newSavedJob(t, 4)
+	other := NewTracker(j.scratch)
+	j.tracker.Advance(j.memory, 0, true)
+	other.Advance(j.memory, 0, true)
+	if !slices.Equal(j.tracker.Take(j.memory), other.Take(j.memory)) || j.scratch.end != 4*slotSize {
+		t.Errorf("the file has %d slots for 4 blocks", j.scratch.end/slotSize)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"sync"
+	"sync/atomic"
 )
 
 // BlockSize is the size of each block of a heap but the last.
@@ -13,27 +14,48 @@ const BlockSize = 64 << 10
 // A Block is a piece of a task's heap. Its content never changes, so checkpoints share the blocks that
 // they have in common. Any goroutine may use one.
 type Block struct {
+	// Memo is for whoever makes memory of blocks.
+	Memo atomic.Value
+
+	lost atomic.Bool // Its scratch file could not be read, so it must be made again from the heap.
+
 	mu sync.Mutex
 	// The block's bytes are its bare content, or once it is packed a section. They are in data, or else in slot.
 	data   []byte
+	owner  any // Of data, if that is not Go's memory.
 	slot   *slot
 	size   int
 	packed bool
 	digest Hash // Of the content, once it is packed.
 }
 
-// A Heap is the memory of a task whose state is an image, in blocks.
+// A Heap is the memory of a task whose state is an image, or the tables of one that has yet to start, in blocks.
 type Heap []*Block
 
 // newBlock copies content. To pack it takes several times as long, so that can be left for later.
 func newBlock(content []byte, scratch *Scratch, packed bool) *Block {
 	b := new(Block)
-	if packed {
-		b.packContent(content, scratch)
-	} else {
+	if !packed {
 		b.keep(content, scratch)
+		return b
 	}
+	digest := sha256.Sum256(content)
+	if same := scratch.find(digest); same != nil { // As of a table that another task has too.
+		return same
+	}
+	b.packContent(content, digest, scratch)
+	scratch.list(b)
 	return b
+}
+
+// HeapOver returns blocks that lie in memory, which must never change and must last as long as its owner does.
+func HeapOver(memory []byte, owner any) Heap {
+	heap := make(Heap, blocksIn(memory))
+	for i := range heap {
+		content := blockOf(memory, i)
+		heap[i] = &Block{data: content, owner: owner, size: len(content)}
+	}
+	return heap
 }
 
 // keep copies the block's bytes to the scratch file, or else to memory.
@@ -48,11 +70,12 @@ func (b *Block) keep(data []byte, scratch *Scratch) {
 // blockBuffers hold a block in either form.
 var blockBuffers = sync.Pool{New: func() any { return new([slotSize]byte) }}
 
-func (b *Block) packContent(content []byte, scratch *Scratch) {
+func (b *Block) packContent(content []byte, digest Hash, scratch *Scratch) {
 	buffer := blockBuffers.Get().(*[slotSize]byte)
 	defer blockBuffers.Put(buffer)
-	b.digest, b.packed = sha256.Sum256(content), true
+	b.digest, b.packed = digest, true
 	b.keep(packInto(buffer[:0], content), scratch)
+	b.owner = nil
 }
 
 // withBytes lends use the block's bytes. The caller holds the lock.
@@ -63,6 +86,7 @@ func (b *Block) withBytes(use func([]byte) error) error {
 	buffer := blockBuffers.Get().(*[slotSize]byte)
 	defer blockBuffers.Put(buffer)
 	if err := b.slot.read(buffer[:b.size]); err != nil {
+		b.lost.Store(true)
 		return err
 	}
 	return use(buffer[:b.size])
@@ -77,7 +101,7 @@ func (b *Block) Pack() (Hash, error) {
 		return b.digest, nil
 	}
 	err := b.withBytes(func(content []byte) error {
-		b.packContent(content, b.slot.owner())
+		b.packContent(content, sha256.Sum256(content), b.slot.owner())
 		return nil
 	})
 	return b.digest, err
@@ -199,10 +223,10 @@ func (c *Checkpoint) Size() uint64 {
 
 // Unpack returns the task's facts and all its state, if they take at most limit bytes.
 func (c *Checkpoint) Unpack(limit int) (t Task, state []byte, err error) {
-	if c.Raw {
-		return t, c.State, nil
+	state = c.State
+	if !c.Raw {
+		t, state, err = PackedTask(c.State).Unpack(limit)
 	}
-	t, state, err = PackedTask(c.State).Unpack(limit)
 	if err == nil && len(c.Heap) > 0 {
 		state, err = c.Heap.appendTo(state, limit)
 	}

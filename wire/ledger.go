@@ -46,7 +46,7 @@ type Record struct {
 type Checkpoint struct {
 	// State is a PackedTask or, if Raw, the bare state of a task that has never run.
 	State              []byte
-	Heap               Heap // Nil unless the state is an image. It is then the most of it.
+	Heap               Heap // Nil unless the state is an image, or has tables.
 	Raw                bool
 	Steps, NativeSteps uint64
 	Marks              Marks

@@ -7,6 +7,7 @@ import (
 	"os"
 	"runtime"
 	"sync"
+	"weak"
 
 	"github.com/godwit-vm/godwit/internal/disk"
 )
@@ -28,10 +29,46 @@ type Scratch struct {
 	file  *os.File // Nil until it is first needed.
 	end   int64
 	spare []int64
+	known map[Hash]weak.Pointer[Block] // Some of the blocks that are packed.
 }
 
 // NewScratch returns one whose file will be in a folder.
-func NewScratch(folder string) *Scratch { return &Scratch{folder: folder} }
+func NewScratch(folder string) *Scratch {
+	return &Scratch{folder: folder, known: map[Hash]weak.Pointer[Block]{}}
+}
+
+// find returns a block with that digest, or nil.
+func (s *Scratch) find(digest Hash) *Block {
+	if s == nil {
+		return nil
+	}
+	s.mu.Lock()
+	b := s.known[digest].Value()
+	s.mu.Unlock()
+	if b == nil || b.lost.Load() {
+		return nil
+	}
+	return b
+}
+
+// list lets find return a block that is packed, for as long as something else has it.
+func (s *Scratch) list(b *Block) {
+	if s == nil {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.known[b.digest] = weak.Make(b)
+	runtime.AddCleanup(b, s.unlist, b.digest)
+}
+
+func (s *Scratch) unlist(digest Hash) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.known[digest].Value() == nil {
+		delete(s.known, digest)
+	}
+}
 
 // A slot is one block's place in the file.
 type slot struct {

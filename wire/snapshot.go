@@ -15,7 +15,7 @@ type Snapshot struct {
 	Program *Program
 	Job     Job
 	Tasks   []PackedTask // The main task is first.
-	// Heaps is empty, or has one for each task. That is nil unless the task's state is an image.
+	// Heaps is empty, or has one for each task. That is the Heap of its Checkpoint.
 	Heaps []Heap
 	// Ledger is nil if there is one task, and nothing to say of it but its state.
 	Ledger *Ledger

@@ -65,3 +65,36 @@ func TestAFrozenImageStillRuns(t *testing.T) {
 		}
 	}
 }
+
+func TestATableThatTasksShareIsSavedOnce(t *testing.T) {
+	r := newRig(t)
+	for _, on := range []string{"", "far"} {
+		w := r.workplace()
+		w.write("p.gw", `
+param on: str
+fn reader(table: [float], id: int) -> float {
+    table[100_000 * id] = 0.0
+    task.send(task.parent(), "ready", true)
+    task.receive("go")
+    return sum(table)
+}
+fn late(table: [float]) -> float { return sum(table) }
+let table = [random.float() for _ in 0..1_048_576]
+let readers = [spawn reader(table, id) with (on=on) for id in 0..4]
+let last = spawn late(table) with (after=[readers[0]])
+for _ in readers { task.receive("ready") }
+print("begun")
+while os.env("GO") == nil { sleep(0.01) }
+for t in readers { task.send(t, "go", true) }
+for (id, t) in enumerate(readers) { assert(abs(await t + table[100_000 * id] - sum(table)) < 1e-6) }
+print("went on", await last == sum(table))`)
+		args := []string{"run", "p.gw", "on=" + on, "--checkpoint", "job.gws", "--every", "1h", "--local-hosts", "far"}
+		w.run(args...).says("begun").signal(syscall.SIGTERM).exits(exitPaused)
+		if size := len(w.read("job.gws")); size > 10<<20 {
+			t.Errorf("six tasks with one table of 8 MiB took %d bytes", size)
+		}
+		w.run("inspect", "job.gws").exits(0)
+		w.env = append(w.env, "GO=1")
+		w.run(args...).exits(0).says("went on true")
+	}
+}

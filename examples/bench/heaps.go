@@ -3,8 +3,10 @@ package main
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -117,18 +119,38 @@ func (b *bench) largeLetters() error {
 	return nil
 }
 
+// peakProportional runs a command, and returns the most MiB that it was seen to take, or 0 where the system does
+// not say. A page counts once, where the resident size would count it for each mapping that has it.
+func peakProportional(cmd *exec.Cmd) (peak float64, err error) {
+	cmd.Stderr = os.Stderr
+	if err := cmd.Start(); err != nil {
+		return 0, err
+	}
+	stop := watch(5*time.Millisecond, func() {
+		text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", cmd.Process.Pid)) // Then there is no figure.
+		_, rest, _ := strings.Cut(string(text), "\nPss:")
+		var kib float64
+		_, _ = fmt.Sscan(rest, &kib)
+		peak = max(peak, kib/1024)
+	})
+	err = cmd.Wait()
+	stop()
+	return peak, err
+}
+
 func (b *bench) sharedTable() error {
 	mb := b.size(100)
 	table := float64(mb) * 1e6 / (1 << 20)
 	args := []string{"run", "costs/programs/table.gw", "--memory", "4GiB", "tasks=16", "mb=" + strconv.Itoa(mb)}
-	r, err := measure("a shared table", 1, trial{argv: append([]string{b.godwit}, args...), want: "0.0\n"})
+	fmt.Fprintln(os.Stderr, "measuring a shared table")
+	peak, err := peakProportional(exec.Command(b.godwit, args...))
 	if err != nil {
 		return err
 	}
 	_, crossed, err := b.onMeteredHost(append(args, "on=far")...)
 	if err == nil {
 		cost := fmt.Sprintf("16 tasks that read one table of %d MB: ", mb)
-		b.report(cost+"peak memory", mebibytes(r[0].peak), mebibytes(table)+" of table", ratio(r[0].peak, table))
+		b.report(cost+"peak memory (PSS, read every 5 ms)", mebibytes(peak), mebibytes(table)+" of table", ratio(peak, table))
 		b.report(cost+"bytes on the link to their host", mebibytes(crossed), mebibytes(table)+" of table", ratio(crossed, table))
 	}
 	return err

@@ -53,13 +53,19 @@ func (im *Imager) Take() (state wire.PackedTask, heap wire.Heap, err error) {
 
 // Load verifies and loads a checkpoint's state, in whichever form that is.
 func (p *Program) Load(saved *wire.Checkpoint, mode Mode) (*Task, error) {
-	switch {
-	case saved.Raw:
-		return p.Spawn(saved.State, mode)
-	case len(saved.Heap) == 0:
-		return p.Restore(saved.State, mode)
+	heap := saved.Heap
+	load := func(state []byte, options vm.Options) (*vm.Task, error) {
+		switch {
+		case len(heap) == 0:
+			return p.loaded.Restore(state, options)
+		case vm.HasTables(state):
+			table := func(first, count int) (*vm.Table, error) { return tableOf(heap[first : first+count]) }
+			return p.loaded.RestoreSharing(state, len(heap), table, options)
+		}
+		return p.loaded.RestoreImage(state, heap.Fill, options)
 	}
-	return p.newTask(mode).unpack(saved.State, func(state []byte, options vm.Options) (*vm.Task, error) {
-		return p.loaded.RestoreImage(state, saved.Heap.Fill, options)
-	})
+	if saved.Raw {
+		return p.newTask(mode).load(saved.State, load)
+	}
+	return p.newTask(mode).unpack(saved.State, load)
 }

@@ -54,11 +54,6 @@ func (p *Program) Restore(packed wire.PackedTask, mode Mode) (*Task, error) {
 	return p.newTask(mode).unpack(packed, p.loaded.Restore)
 }
 
-// Spawn verifies and loads the state that a task has made for its child.
-func (p *Program) Spawn(state []byte, mode Mode) (*Task, error) {
-	return p.newTask(mode).load(state, p.loaded.Restore)
-}
-
 type loader func(state []byte, options vm.Options) (*vm.Task, error)
 
 // mostState bounds what a state may unpack to. One that is larger could not fit the task's limit.

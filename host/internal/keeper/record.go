@@ -248,7 +248,7 @@ func (k *Keeper) spawn(parent *record, m traffic.Spawn) {
 	r := k.ledger.Task(m.Child)
 	r.why = whySpawned
 	k.recall(r)
-	k.holdings.taken += recordCost + uint64(len(r.ID())+len(m.Saved.State))
+	k.holdings.taken += recordCost + uint64(len(r.ID())) + m.Saved.Size()
 	r.origin = parent.worker.Name
 	if r.On() == "" && len(m.After) == 0 && !parent.worker.draining && r.cost() == 0 {
 		k.spawnAt(r, parent.worker)

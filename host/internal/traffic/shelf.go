@@ -41,6 +41,7 @@ type shared struct {
 type shelfKey struct {
 	task  string
 	epoch uint64
+	child bool // It is for the latest child of that which had tables.
 }
 
 // A store is one end's knowledge of blocks. It keeps its claims to those on its shelves, which have
@@ -53,7 +54,7 @@ type store struct {
 
 // carried returns the shelf that a message is about, and the checkpoint that it has for that, if any.
 func carried(m Message) (key shelfKey, saved *wire.Checkpoint) {
-	key = shelfKey{m.Task, m.Epoch}
+	key = shelfKey{task: m.Task, epoch: m.Epoch}
 	switch body := m.Body.(type) {
 	case Start:
 		return key, body.Saved
@@ -67,6 +68,11 @@ func carried(m Message) (key shelfKey, saved *wire.Checkpoint) {
 		}
 	case Checkpoint:
 		return key, body.Saved
+	case Spawn:
+		key.child = true
+		if len(body.Saved.Heap) > 0 {
+			return key, body.Saved
+		}
 	case Tentative:
 		return carried(Message{Task: m.Task, Epoch: m.Epoch, Body: body.Point})
 	case Copy:
@@ -92,6 +98,9 @@ func withHeap(body Body, heap wire.Heap) Body {
 		body.Saved = with(*body.Saved)
 		return body
 	case Checkpoint:
+		body.Saved = with(*body.Saved)
+		return body
+	case Spawn:
 		body.Saved = with(*body.Saved)
 		return body
 	case Tentative:
@@ -144,6 +153,11 @@ func (s *store) keepLast(key shelfKey, n int) {
 	if n > 0 {
 		s.shelves[key] = shelf[len(shelf)-n:]
 	}
+}
+
+func (s *store) dropShelves(task string, epoch uint64) {
+	s.keepLast(shelfKey{task, epoch, false}, 0)
+	s.keepLast(shelfKey{task, epoch, true}, 0)
 }
 
 func (s *store) forgetUnclaimed(digest wire.Hash) {
@@ -259,10 +273,10 @@ func (s *store) tidy(m Message) {
 	}
 	switch body := m.Body.(type) {
 	case Unstock:
-		s.keepLast(shelfKey{m.Task, m.Epoch}, 0)
+		s.dropShelves(m.Task, m.Epoch)
 	case Copy:
 		if _, ended := body.Change.(Ended); ended {
-			s.keepLast(shelfKey{task: body.Task}, 0)
+			s.dropShelves(body.Task, 0)
 		}
 	case Reset:
 		for key := range s.shelves {

@@ -133,7 +133,7 @@ func (w *Worker) load(t *task, start *traffic.Start) {
 	program, mode, saved := w.config.Program, w.modeOf(t), start.Saved
 	switch {
 	case saved.Raw:
-		w.sized(uint64(len(saved.State)), func() { loaded, err = program.Spawn(saved.State, mode) })
+		w.sized(saved.Size(), func() { loaded, err = program.Load(saved, mode) })
 	case t.extra != nil && t.arrival != nil:
 		w.unlocked(func() { loaded, err = t.arrival.Finish(saved.State) })
 	default:

@@ -254,6 +254,20 @@ func (w *Worker) stock(t *task, s *saving) {
 	}
 }
 
+// copyChild answers a Spawn. The child's State is nil if the call failed.
+func (w *Worker) copyChild(t *task, id string, child *wire.Checkpoint, room []byte) {
+	away := !w.config.Home
+	w.sized(t.progress.HeapBytes, func() {
+		t.engine.GrantSpawn(id, child, room)
+		if away { // The line would do it with the lock held.
+			_ = child.Heap.Pack() // Its blocks are in memory.
+		}
+	})
+	if len(child.Heap) > 0 {
+		t.saverOf() // The line keeps them until unstock.
+	}
+}
+
 // unstock lets the line forget the blocks of a stay that is over.
 func (w *Worker) unstock(t *task) {
 	delete(w.saves.waiting, t)

@@ -197,7 +197,7 @@ func (w *Worker) spawn(t *task, r stdlib.Spawn) wait {
 		room [64]byte
 	})
 	id := t.childID()
-	w.sized(t.progress.HeapBytes, func() { child.State = stdlib.GrantSpawn(task, id, child.room[:0]) })
+	w.copyChild(t, id, &child.Checkpoint, child.room[:0])
 	if child.State == nil {
 		return none
 	}

@@ -72,7 +72,7 @@ func (h *Heap) collect(roots []*Ref, stack uint64, mostRefs int64, mostMoved uin
 	}
 	c.markWords(0, h.pinned)
 	// What is spared counts as live, so it must not be what takes the heap over its limit.
-	if h.Steady && h.Used()+stack <= h.Limit {
+	if (h.Steady || len(h.sharings()) > 0) && h.Used()+stack <= h.Limit {
 		c.markWords(0, c.densePrefix())
 	}
 
@@ -88,6 +88,7 @@ func (h *Heap) collect(roots []*Ref, stack uint64, mostRefs int64, mostMoved uin
 		c.updateHolders()
 		c.slide()
 		h.Store(TopAt, live)
+		h.endSharingFrom(c.stable)
 	}
 	h.survived = live
 	h.Pace(stack)

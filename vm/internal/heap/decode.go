@@ -13,6 +13,9 @@ import (
 // A Decoder reads what an [Encoder] wrote, trusting none of it: each value is
 // built to the type that its place demands. After an error it gives zeros.
 type Decoder struct {
+	// Tables are those of the Encoder, or nil if it made none. They are taken from the front.
+	Tables []*Table
+
 	h       *Heap
 	in      []byte
 	err     error
@@ -136,10 +139,18 @@ func (d *Decoder) object(static bytecode.TypeID) Ref {
 	var r Ref
 	s := &h.shapes[t]
 	switch s.kind {
-	case bytecode.KindStr:
-		r, _ = h.newStr(d.promise(d.Uint()))
-	case bytecode.KindList, bytecode.KindBytes:
-		r = h.NewList(t, d.promise(d.Uint()))
+	case bytecode.KindStr, bytecode.KindList, bytecode.KindBytes:
+		length := d.Uint()
+		if size := tableBytes(s, length); size > 0 && d.Tables != nil {
+			r = d.table(t, length, size)
+			d.objects = append(d.objects, r)
+			return r
+		}
+		if s.kind == bytecode.KindStr {
+			r, _ = h.newStr(d.promise(length))
+		} else {
+			r = h.NewList(t, d.promise(length))
+		}
 	case bytecode.KindMap:
 		r = h.NewMap(t)
 		if n := d.promise(d.Uint()); n > 0 {
@@ -219,7 +230,7 @@ func (d *Decoder) Finish() error {
 			d.body(d.objects[i], s)
 		}
 	}
-	if len(d.in) > 0 {
+	if len(d.in)+len(d.Tables) > 0 {
 		d.Fail(errors.New("it goes on after its end"))
 	}
 	// Only now are all keys whole, and can be hashed.

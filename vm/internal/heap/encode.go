@@ -24,8 +24,12 @@ type Encoder struct {
 	Out []byte
 	// AnyNaN lets a NaN in a long list keep its bits, which no program can see. Looking for one costs a third as much as the copy.
 	AnyNaN bool
-	met    visits // each note is the object's number
-	owed   int    // objects met whose content is yet to be written
+	// MakesTables has the most of each large str, bytes and list of numbers go in Tables, and not in Out.
+	MakesTables bool
+	Tables      []*Table
+
+	met  visits // each note is the object's number
+	owed int    // objects met whose content is yet to be written
 }
 
 // NewEncoder returns an encoder that appends to out.
@@ -97,6 +101,9 @@ func AppendSimple(out []byte, v Value) []byte {
 }
 
 func (e *Encoder) body(r Ref, header uint64, s *shape) {
+	if e.MakesTables && e.table(r, header, s) {
+		return
+	}
 	h := e.met.h
 	switch s.kind {
 	case bytecode.KindStr:

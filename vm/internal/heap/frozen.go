@@ -27,6 +27,9 @@ func (f *Frozen) Size() int { return len(f.mem) }
 func (h *Heap) Thaw(f *Frozen) {
 	*h = Heap{Layout: f.layout, Limit: f.limit, room: f.room, mem: h.mem, mapped: h.mapped}
 	h.use(h.mem)
+	if h.mapped != nil {
+		h.mapped.sharings = nil
+	}
 	h.Store(TopAt, globalsAt) // Nothing need be kept if it has to grow.
 	if need := uint64(len(f.mem)); need > h.end {
 		h.resize(need)

@@ -65,6 +65,10 @@ type Heap struct {
 type mappings struct {
 	current []byte
 	retired [][]byte
+
+	// Invariant: every sharing lies within the bytes in use. Pieced says that current has had one, and so cannot be resized.
+	sharings []sharing
+	pieced   bool
 }
 
 func (m *mappings) release() {
@@ -73,6 +77,7 @@ func (m *mappings) release() {
 		pages.Unmap(m.current)
 		m.current = nil
 	}
+	m.sharings, m.pieced = nil, false
 }
 
 func (m *mappings) dropRetired() {
@@ -226,7 +231,7 @@ func (h *Heap) tryResize(size uint64) bool {
 	}
 	var mem []byte
 	var err error
-	if h.mapped != nil && !h.Lent {
+	if h.mapped != nil && !h.Lent && !h.mapped.pieced {
 		mem, err = pages.Resize(h.mem, int(size), used)
 	} else if mem, err = pages.Map(int(size)); err == nil {
 		h.copyToMapping(mem, used)
@@ -242,6 +247,10 @@ func (h *Heap) tryResize(size uint64) bool {
 	}
 	pages.AdviseHuge(mem)
 	h.mapped.current = mem
+	h.mapped.pieced = len(h.mapped.sharings) > 0
+	if !h.Lent {
+		h.mapped.dropRetired()
+	}
 	h.use(mem)
 	return true
 }
@@ -255,7 +264,7 @@ func (h *Heap) copyToMapping(mem []byte, used int) {
 		}
 	}()
 	pages.AdviseHuge(mem)
-	h.CopyBytes(mem, h.mem[:used])
+	h.copySharing(mem, uint64(used))
 	copied = true
 }
 
@@ -276,7 +285,9 @@ func (h *Heap) Pace(stack uint64) {
 	if live > h.Limit {
 		panic(Exhausted{Wanted: live})
 	}
-	room := max(h.room, min(2*live, 64<<20), live/2)
+	shared := h.sharedBytes() // It takes the collector hardly any time, and must not buy each task room for garbage.
+	own := live - shared
+	room := max(h.room, min(2*own, 64<<20), own/2, shared/32)
 	room = min(room, max(h.Limit-live, h.Limit/8))
 	h.room = min(4*h.room, leastRoom)
 	threshold := h.Used() + room
@@ -284,7 +295,7 @@ func (h *Heap) Pace(stack uint64) {
 	case threshold > h.end:
 		// Short of address space, collect more often rather than fail.
 		for !h.tryResize(threshold+threshold/4) && threshold > h.end {
-			if room /= 2; room < live/16 {
+			if room /= 2; room < own/16 || room == 0 {
 				panic(Exhausted{Wanted: live, System: true})
 			}
 			threshold = h.Used() + room
