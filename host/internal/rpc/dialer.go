@@ -133,6 +133,17 @@ func (d *Dialer) removeIfIdle(key string, p *pooled) bool {
 	return true
 }
 
+// AskQuietly is Ask for a question that a host puts to all the others now and then. It uses the connection
+// that gossip does. The request must have the other side call SetQuiet.
+func AskQuietly[A Message](ctx context.Context, d *Dialer, to membership.Entry, request Request[A]) (A, error) {
+	to.Quiet = to.ID != ""
+	answer, err := Ask(ctx, d, to, request, AnswerTime)
+	if errors.Is(err, link.ErrSilent) {
+		d.dropQuiet(to.ID)
+	}
+	return answer, err
+}
+
 // dropQuiet closes the quiet connection to a host, if there is one.
 func (d *Dialer) dropQuiet(id string) {
 	d.mu.Lock()

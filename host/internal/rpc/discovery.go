@@ -229,7 +229,11 @@ func (d *Dialer) Survey(ctx context.Context, host membership.Entry) (news News, 
 	if err != nil {
 		return news, AboutFolder(err)
 	}
-	news, err = Ask(ctx, d, host, Survey{Members: records, Quiet: host.Quiet}, AnswerTime)
+	if host.Quiet {
+		news, err = AskQuietly(ctx, d, host, Survey{Members: records, Quiet: true})
+	} else {
+		news, err = Ask(ctx, d, host, Survey{Members: records}, AnswerTime)
+	}
 	if err != nil {
 		return news, err
 	}

@@ -229,11 +229,7 @@ func peerEntries(addresses []string) []membership.Entry {
 // survey uses the connection that gossip will. While a cluster starts, every host may survey every other.
 func (m *Mesh) survey(ctx context.Context, e membership.Entry) (News, error) {
 	e.Quiet = e.ID != ""
-	news, err := m.Dialer.Survey(ctx, e)
-	if errors.Is(err, link.ErrSilent) {
-		m.Dialer.dropQuiet(e.ID)
-	}
-	return news, err
+	return m.Dialer.Survey(ctx, e)
 }
 
 // meet joins the gossip of the host at an entry. In a small cluster it also greets the hosts

@@ -35,6 +35,7 @@ type (
 	Confer struct {
 		Returns[Claims]
 		Claims Claims
+		Quiet  bool `json:",omitzero"` // See AskQuietly.
 	}
 	// Copy offers a host to be a job's follower. After the answer come Pieces that
 	// describe the folder that the host has. Then, any number of times, the caller

@@ -268,16 +268,32 @@ func (loop *custodyLoop) deliver(host string) {
 			loop.mu.Unlock()
 			return
 		}
+		routine := !slices.ContainsFunc(messages, func(m custody.Message) bool { return dependsOn(loop.machine.Status(m.Job), host) })
 		loop.mu.Unlock()
-		answer, err := rpc.Ask(loop.life, loop.server.mesh.Dialer, entry, rpc.Confer{Claims: loop.claims(messages)}, rpc.AnswerTime)
+		answer, err := loop.confer(entry, rpc.Confer{Claims: loop.claims(messages), Quiet: routine})
 		if err == nil {
 			loop.step(loop.hearing(answer))
 		}
 	}
 }
 
+// dependsOn reports whether a job needs to hear from a host soon. A leader also asks all the others, but only to meet rivals.
+func dependsOn(j custody.Status, host string) bool {
+	return j.Role != custody.Leader || !j.Sure || j.Busy || j.Follower == host || !j.Covered && !j.Final
+}
+
+func (loop *custodyLoop) confer(with membership.Entry, request rpc.Confer) (rpc.Claims, error) {
+	if request.Quiet {
+		return rpc.AskQuietly(loop.life, loop.server.mesh.Dialer, with, request)
+	}
+	return rpc.Ask(loop.life, loop.server.mesh.Dialer, with, request, rpc.AnswerTime)
+}
+
 // answerConfer sends the answers back on the same call, since the caller may be a host that cannot be called.
-func (loop *custodyLoop) answerConfer(_ *rpc.Call, request rpc.Confer) (rpc.Claims, error) {
+func (loop *custodyLoop) answerConfer(call *rpc.Call, request rpc.Confer) (rpc.Claims, error) {
+	if request.Quiet {
+		call.Conn.SetQuiet()
+	}
 	answers, _ := loop.stepFor(request.Claims.Host.Name, loop.hearing(request.Claims)) // They say what is stored in any case.
 	return loop.claims(answers), nil
 }
