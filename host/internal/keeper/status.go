@@ -114,9 +114,9 @@ func (r *record) waitingFor() string {
 
 // checkStuck ends a job whose tasks all wait for each other. A worker's messages
 // come in order, so one that is idle after all that it was sent has nothing on
-// its way, and stays idle until it is sent more.
+// its way, and stays idle until it is sent more. A keeper that has retired sends nothing, so it cannot tell.
 func (k *Keeper) checkStuck() {
-	if k.pending > 0 || k.cut != nil || k.mirror.ending || k.held || k.over || k.reporting || k.planWaits() {
+	if k.pending > 0 || k.cut != nil || k.mirror.ending || k.held || k.over || k.retired || k.reporting || k.planWaits() {
 		return
 	}
 	asking, retains := false, false
