@@ -99,7 +99,8 @@ type Worker struct {
 	sent, idleAt         uint64 // Counts of messages. idleAt is one more.
 	memory               uint64 // What its tasks take, garbage included.
 	spent, allowed       uint64
-	setup                int // The bytes that it took, until a move accounts for them.
+	lastKept             uint64 // The highest Kept of a Mail that it has been sent.
+	setup                int    // The bytes that it took, until a move accounts for them.
 	asking, settling     bool
 	retains              bool // That of its latest Idle.
 	draining, gone, held bool

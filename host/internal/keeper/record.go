@@ -295,8 +295,9 @@ func (k *Keeper) mail(from *record, m traffic.Send) {
 	if !k.hasRoomForFailed() {
 		k.discard(m.To)
 	}
-	if to != nil && to.worker == from.worker && m.Kept != 0 {
-		mail.Value, mail.Kept = nil, m.Kept
+	// The worker lets go of earlier values with each. A talker's letter may have been overtaken while it waited for a seal.
+	if w := from.worker; to != nil && to.worker == w && m.Kept > w.lastKept {
+		mail.Value, mail.Kept, w.lastKept = nil, m.Kept, m.Kept
 	}
 	if len(k.meters) > 0 {
 		k.meter(from, to, m, len(mail.Value))
