@@ -40,7 +40,8 @@ func (k *Keeper) route(from *record, reader string) {
 	through, _ := from.Through(reader)
 	m := traffic.Route{Channel: wire.Channel{Task: reader, Through: through}, Session: from.worker.Session}
 	// A task that has failed is also kept as it stood, and that copy needs its letters too.
-	if to := k.ledger.Task(reader); k.isAway(to) && k.ledger.Failed(reader) == nil {
+	// One that is cancelled must get none ahead of its Stop.
+	if to := k.ledger.Task(reader); k.isAway(to) && k.ledger.Failed(reader) == nil && !to.Cancelled() {
 		m.To = traffic.Address{Host: to.worker.Name, Session: to.worker.Session, Epoch: to.Epoch()}
 	}
 	from.order(m)
@@ -87,6 +88,36 @@ func (k *Keeper) tellGone(r *record) {
 		if sender := k.ledger.Task(id); sender.worker != nil {
 			sender.order(traffic.Gone{Task: r.ID()})
 		}
+	}
+}
+
+// cancels is a task's part in those that wait for the victim's worker.
+type cancels struct {
+	cancellers []*record
+	victims    int    // Invariant: how often it is among the cancellers of live tasks.
+	confirming uint64 // The epoch of the stay that waits for them to end, or 0.
+}
+
+func (k *Keeper) noteVictim(canceller, victim *record) {
+	if k.ledger.Task(victim.ID()) == victim && victim.Cancelled() && victim.worker != nil {
+		victim.cancellers = append(victim.cancellers, canceller)
+		canceller.victims++
+	}
+}
+
+// releaseCancellers is for a task that has ended.
+func (k *Keeper) releaseCancellers(victim *record) {
+	for _, r := range victim.cancellers {
+		r.victims--
+		k.confirm(r)
+	}
+}
+
+// confirm answers a task's Confirm, if it is time.
+func (k *Keeper) confirm(r *record) {
+	if r.victims == 0 && r.worker != nil && r.confirming == r.Epoch() {
+		r.confirming = 0
+		r.order(traffic.Reply{})
 	}
 }
 

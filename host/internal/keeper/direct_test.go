@@ -43,6 +43,19 @@ func TestTasksThatTalkDirectlyGiveAnUndisturbedResult(t *testing.T) {
 	s.playAll(t, 2, "direct letters", "direct heaps", "broken links", "supplies", "moves", "recoveries", "two hosts lost", "deputies", "crashes at a write")
 }
 
+func TestTalkersMayFailAndBeCancelled(t *testing.T) {
+	s := newSimulation(t, "testdata/rough.gw")
+	s.mildest, s.storm = 12, 8000
+	s.check = func(output string) error {
+		lines := slices.Sorted(strings.Lines(output))
+		if strings.Join(lines, "") != "bred false\nbred true\ncancelled\nend\noutlived\n" {
+			return errors.New("a line is lost or doubled")
+		}
+		return nil
+	}
+	s.playAll(t, 2, "direct letters", "broken links", "moves", "recoveries", "deputies")
+}
+
 func TestABrokenDirectProtocolIsFoundOut(t *testing.T) {
 	newRing(t).findsOut(t, map[string]flaw{
 		"a letter does not wait for the one before":   {direct: func(d *traffic.Direct) { d.Previous = 0 }},

@@ -36,6 +36,7 @@ type record struct {
 	progress engine.Progress // As last heard of, which may be later than the checkpoint.
 
 	tentative *tentative // Or nil. It counts only while it stands.
+	cancels
 
 	watchers []watcher
 	first    [1]watcher
@@ -142,7 +143,11 @@ func (k *Keeper) handleTask(r *record, said traffic.Body) {
 		apply(k, r.ID(), body)
 		if victim := k.ledger.Task(body.Victim); victim != nil {
 			k.cancel(victim)
+			k.noteVictim(r, victim)
 		}
+	case traffic.Confirm:
+		r.confirming = r.Epoch()
+		k.confirm(r)
 	case traffic.Checkpoint:
 		k.checkpointed(r, body)
 	case traffic.Stock:
@@ -352,6 +357,7 @@ func (k *Keeper) cancel(r *record) {
 	apply(k, r.ID(), traffic.Cancelled{})
 	if r.worker != nil {
 		r.order(traffic.Stop{})
+		k.routeTo(r.ID())
 	}
 }
 
@@ -391,6 +397,7 @@ func (k *Keeper) end(r *record, e ledger.Ending) {
 		k.unassign(r)
 		k.failMoves(r, errEnded)
 		k.caughtUp(r.ID())
+		k.releaseCancellers(r)
 		for _, w := range r.watchers {
 			switch {
 			case w.epoch != 0:

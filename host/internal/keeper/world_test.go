@@ -35,6 +35,8 @@ type world struct {
 	mild int
 	// every, unless it is 0, is the time between checkpoints.
 	every time.Duration
+	// memory, unless it is 0, is the job's limit.
+	memory uint64
 
 	keeper  *keeper.Keeper
 	home    *place
@@ -95,8 +97,10 @@ func (w *world) newPlace(name string, elapsed time.Duration) *place {
 	skew := time.Duration(w.Int64N(1e15))
 	p.agent = w.newAgent(name, p)
 	p.client = p.agent.Join("")
+	mode := simulated
+	mode.MaxMemory = cmp.Or(w.top().memory, mode.MaxMemory)
 	p.worker = worker.New(worker.Config{
-		Program: w.program, Mode: simulated, Surroundings: engine.Surroundings{HostName: name}, Home: name == engine.Home,
+		Program: w.program, Mode: mode, KeepsFailures: true, Surroundings: engine.Surroundings{HostName: name}, Home: name == engine.Home,
 		Checkpoints: true, Every: cmp.Or(w.every, time.Duration(1+w.IntN(1000))*time.Millisecond), LiveFrom: uint64(w.IntN(2)), Elapsed: elapsed,
 		Peers: p.peers(name), Client: p.client, Lock: p, Cores: p, Now: func() time.Duration { return w.Now() + skew }, Alarm: func(time.Duration) {}, Flush: p.flush,
 	})

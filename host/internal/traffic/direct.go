@@ -89,6 +89,8 @@ type (
 	}
 	// Retains is a Point that only asks for letters to be covered.
 	Retains struct{}
+	// Confirm asks for a Reply once the tasks that the stay has cancelled have ended.
+	Confirm struct{}
 	// CutDone answers Cut.
 	CutDone struct{}
 	// Supplied answers Supply.

@@ -97,7 +97,7 @@ type (
 		// HasState says that the keeper has the task as it stood before that, and wants to hear if it is Caught.
 		HasState bool
 	}
-	// Reply answers Migrate, Reach, Keep, Seek and Finish.
+	// Reply answers Migrate, Reach, Keep, Seek, Finish and Confirm.
 	Reply struct{ Problem string }
 	// Answer answers Call.
 	Answer struct{ Reply []byte }

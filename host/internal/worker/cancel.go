@@ -30,6 +30,7 @@ func (w *Worker) cancelTask(t *task, id string) wait {
 	sum, isNew := w.effect(t, cancelEffect, id, "")
 	if isNew {
 		w.report(t, traffic.Cancel{Victim: id, Number: t.marks.Effects, Sum: sum})
+		t.noteVictim(id)
 	}
 	return none
 }

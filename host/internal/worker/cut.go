@@ -155,6 +155,30 @@ func (w *Worker) endIfCancelled(t *task) {
 	w.drop(t)
 }
 
+// noteVictim follows a cancel. The keeper goes on hearing a victim that has channels, so one that cancels itself must stop at once.
+func (t *task) noteVictim(id string) {
+	t.unconfirmed = true
+	if id == t.id && id != traffic.Main && len(t.channels) > 0 {
+		t.cancelled = true
+	}
+}
+
+// awaitsVictims reports whether a letter must wait. It would overtake a cancel, which goes through the keeper, and the victim could answer it.
+func (w *Worker) awaitsVictims(t *task, reader string) bool {
+	if !t.unconfirmed {
+		return false
+	}
+	c := t.channels[reader]
+	if !t.asked && (c == nil || c.address.Epoch == 0) {
+		return false
+	}
+	if !w.replied(t, traffic.Confirm{}) {
+		return true
+	}
+	t.reply, t.unconfirmed = reply{}, false
+	return false
+}
+
 // wrap returns what the keeper is sent in place of a message about a task.
 func (w *Worker) wrap(t *task, body traffic.Body) traffic.Body {
 	if t.offered || t.departure != nil {

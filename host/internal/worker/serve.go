@@ -32,6 +32,9 @@ func (w *Worker) serve(t *task, request stdlib.Request) wait {
 	case stdlib.Receive:
 		return w.receive(t, r)
 	case stdlib.Send:
+		if w.awaitsVictims(t, r.To) {
+			return forTasks
+		}
 		w.send(t, r)
 	case stdlib.Cancel:
 		return w.cancelTask(t, r.Task)
