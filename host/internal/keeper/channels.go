@@ -81,12 +81,29 @@ func (k *Keeper) tellCovered(r *record) {
 
 // tellGone is for the senders to a task that is about to end.
 func (k *Keeper) tellGone(r *record) {
-	if !r.Talker() || k.ledger.Failed(r.ID()) != nil {
-		return
+	if r.Talker() && k.ledger.Failed(r.ID()) == nil {
+		k.tellSenders(r.ID())
 	}
-	for _, id := range k.ledger.Senders(r.ID()) {
+}
+
+// tellDiscarded is for a failed task that the ledger is about to drop, with those whose failures it has thrown on.
+func (k *Keeper) tellDiscarded(id string) {
+	for range k.ledger.AllFailed() { // Causes from a stranger's snapshot may form a ring.
+		f := k.ledger.Failed(id)
+		if f == nil {
+			return
+		}
+		if k.ledger.Task(id) == nil {
+			k.tellSenders(id)
+		}
+		id = f.Cause
+	}
+}
+
+func (k *Keeper) tellSenders(gone string) {
+	for _, id := range k.ledger.Senders(gone) {
 		if sender := k.ledger.Task(id); sender.worker != nil {
-			sender.order(traffic.Gone{Task: r.ID()})
+			sender.order(traffic.Gone{Task: gone})
 		}
 	}
 }

@@ -73,6 +73,50 @@ func TestABrokenDirectProtocolIsFoundOut(t *testing.T) {
 	})
 }
 
+// playCalmly runs a program with no faults and no periodic checkpoints.
+func (s *simulation) playCalmly(t *testing.T, memory uint64, flaw flaw) {
+	t.Helper()
+	w := &world{Rand: rand.New(rand.NewPCG(1, 0)), program: s.program, counts: s.counts, calm: true, every: time.Hour, memory: memory, flaw: flaw}
+	w.disk.snapshot = s.start
+	err := w.boot()
+	for err == nil && w.outcome == nil {
+		err = w.step()
+	}
+	if err == nil {
+		err = w.outcome.Err()
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestUnreadLettersAreNotSavedAgainAtEachCut(t *testing.T) {
+	const sent = 300 * 40_000
+	saved := 0
+	newSimulation(t, "testdata/pile.gw").playCalmly(t, 16<<20, flaw{toKeeper: func(_ *world, _ *place, m traffic.Message) {
+		tentative, _ := m.Body.(traffic.Tentative)
+		if checkpoint, ok := tentative.Point.(traffic.Checkpoint); ok {
+			for _, letter := range checkpoint.Saved.Inbox {
+				saved += len(letter.Value)
+			}
+		}
+	}})
+	if saved > 2*sent {
+		t.Errorf("checkpoints had %d bytes of letters, and only %d were sent", saved, sent)
+	}
+}
+
+func TestASenderForgetsAReaderWhoseFailureIsCaught(t *testing.T) {
+	const reader = "2/1"
+	forgotten := false
+	newSimulation(t, "testdata/rough.gw").playCalmly(t, 0, flaw{toWorker: func(_ *world, _ *place, m traffic.Message) {
+		forgotten = forgotten || m.Body == traffic.Gone{Task: reader}
+	}})
+	if !forgotten {
+		t.Error("its channel is left open")
+	}
+}
+
 func TestTheKeeperHearsNothingOfLettersThatGoDirectly(t *testing.T) {
 	s := newSimulation(t, "testdata/talkers.gw")
 	heard := 0

@@ -161,6 +161,7 @@ func (k *Keeper) failWith(r *record, cause string) {
 // discard lets go of the state of a failed task, if there is one.
 func (k *Keeper) discard(id string) {
 	if k.ledger.Failed(id) != nil {
+		k.tellDiscarded(id)
 		apply(k, id, traffic.Discarded{})
 	}
 }

@@ -77,13 +77,13 @@ func (w *Worker) beginCut(all bool) {
 	}
 }
 
-// likelySize guesses that of a checkpoint. Up to half of a large heap is garbage, and nearly all of a small one may be.
+// likelySize guesses that of a checkpoint, which has all unread letters. Up to half of a large heap is garbage, and nearly all of a small one may be.
 func (t *task) likelySize() uint64 {
 	const small = 4 << 20
 	if t.progress.HeapBytes < small {
-		return t.progress.HeapBytes / 8
+		return t.mail + t.progress.HeapBytes/8
 	}
-	return t.progress.HeapBytes / 2
+	return t.mail + t.progress.HeapBytes/2
 }
 
 func (t *task) mayCheckpoint() bool {
