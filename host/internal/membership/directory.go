@@ -76,9 +76,6 @@ func OpenDirectory(path string) Directory {
 	return Directory{path, machine}
 }
 
-// Folder returns where the entries are.
-func (d Directory) Folder() string { return d.path }
-
 // Machine returns the name of this machine.
 func (d Directory) Machine() string { return d.machine }
 
@@ -128,6 +125,11 @@ func (l *Listing) Withdraw() {
 // List returns the entries of a kind, oldest first, with addresses that can be
 // dialled from here. It removes those whose process is known to be gone.
 func (d Directory) List(kind Kind) ([]Entry, error) {
+	return d.ListExcept(kind, func(string) bool { return false })
+}
+
+// ListExcept is List without the cost of reading the entries whose IDs are known.
+func (d Directory) ListExcept(kind Kind, known func(id string) bool) ([]Entry, error) {
 	files, err := os.ReadDir(d.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -136,6 +138,9 @@ func (d Directory) List(kind Kind) ([]Entry, error) {
 	}
 	var entries []Entry
 	for _, file := range files {
+		if known(strings.TrimSuffix(file.Name(), ".json")) {
+			continue
+		}
 		e, err := d.read(file.Name())
 		switch {
 		case err != nil && !errors.Is(err, errNoEntry): // It may be read next time.

@@ -76,7 +76,7 @@ func (c *Cluster) NewMesh(options MeshOptions) (*Mesh, error) {
 			Machine: c.Directory.Machine(), Folder: c.folderTag(), Started: time.Now().UnixMilli(),
 		},
 	}
-	m.known.Folders, m.known.Read = []string{c.Directory.Folder(), c.Book.Folder(), c.Roster.MembersFolder()}, m.readKnown
+	m.known.Folders, m.known.Read = []string{c.Book.Folder(), c.Roster.MembersFolder()}, m.readKnown
 	m.roster.Folders, m.roster.Read = []string{c.Roster.MembersFolder()}, m.readRoster
 	m.Stopped, m.stop = context.WithCancel(context.Background())
 	return m, nil

@@ -32,24 +32,24 @@ func (s *search) isDue(now time.Time) bool {
 	return !s.underWay && now.Sub(s.tried) >= min(now.Sub(s.began)/seekRestShare, longestSeekRest)
 }
 
-// readKnown returns the hosts that have a file in this folder, and those that it has met and still trusts.
-func (m *Mesh) readKnown() []membership.Entry {
-	entries, _ := m.cluster.ListHere(membership.Host) // The others may still be reached.
+// readKnown returns the hosts that this folder has met, and still trusts.
+func (m *Mesh) readKnown() (entries []membership.Entry) {
 	for _, contact := range m.cluster.Book.All() {
 		if e, ok := m.cluster.entryOf(contact); ok && m.Welcome(contact.Card) {
 			entries = append(entries, e)
 		}
 	}
-	return slices.DeleteFunc(entries, func(e membership.Entry) bool { return e.Owner != "" })
+	return entries
 }
 
 // missing returns the hosts that are known of, and are not in the gossip.
 func (m *Mesh) missing() (entries []membership.Entry) {
-	for _, e := range slices.Concat(m.known.Get(), peerEntries(m.options.Peers)) {
+	here, _ := m.cluster.Directory.ListExcept(membership.Host, m.group.Has) // The others may still be reached.
+	for _, e := range slices.Concat(here, m.known.Get(), peerEntries(m.options.Peers)) {
 		m.mu.Lock()
 		id := cmp.Or(e.ID, m.peerIDs[e.Address])
 		m.mu.Unlock()
-		if !m.group.Has(id) && !m.hasRestarted(e) && !m.cluster.Directory.Gone(e) {
+		if e.Owner == "" && !m.group.Has(id) && !m.hasRestarted(e) {
 			entries = append(entries, e)
 		}
 	}
