@@ -106,6 +106,27 @@ func TestUnreadLettersAreNotSavedAgainAtEachCut(t *testing.T) {
 	}
 }
 
+// After a loss those letters would come at once, since a sender that repeats its work does not sleep.
+func TestAReaderHasRoomForAllLettersSinceItsCheckpoint(t *testing.T) {
+	const room = 512 << 10
+	since, most := 0, 0
+	newSimulation(t, "testdata/paced.gw").playCalmly(t, 0, flaw{
+		direct: func(d *traffic.Direct) {
+			since += len(d.Value)
+			most = max(most, since)
+		},
+		toKeeper: func(_ *world, _ *place, m traffic.Message) {
+			tentative, _ := m.Body.(traffic.Tentative)
+			if _, saved := tentative.Point.(traffic.Checkpoint); saved && m.Task == "1" {
+				since = 0
+			}
+		},
+	})
+	if most == 0 || most > room {
+		t.Errorf("it was sent %d bytes between checkpoints, and has room for %d", most, room)
+	}
+}
+
 func TestASenderForgetsAReaderWhoseFailureIsCaught(t *testing.T) {
 	const reader = "2/1"
 	forgotten := false

@@ -86,6 +86,12 @@ func (t *task) likelySize() uint64 {
 	return t.mail + t.progress.HeapBytes/2
 }
 
+// couldBeFlooded reports whether a task's direct letters since its checkpoint near its limit. If it went
+// back there, they could all come at once, since a sender that repeats its work does not sleep.
+func (w *Worker) couldBeFlooded(t *task) bool {
+	return t.received > 0 && t.received > w.modeOf(t).MaxMemory/4
+}
+
 func (t *task) mayCheckpoint() bool {
 	return t.engine != nil && t.departure == nil && !t.offered && t.progress.Steps != t.savedSteps
 }

@@ -61,7 +61,7 @@ func (w *Worker) measure(t *task) {
 	if w.config.Home && fresh > leastLog/16 && !t.dropped { // The home saves the job when its journal has grown.
 		w.sendLog(t)
 	}
-	if !w.config.Home && t.unsaved+uint64(fresh) > max(leastLog, 2*(t.progress.HeapBytes+t.mail)) {
+	if !w.config.Home && t.unsaved+uint64(fresh) > max(leastLog, 2*(t.progress.HeapBytes+t.mail)) || w.couldBeFlooded(t) {
 		t.checkpointDue = true
 	}
 	w.account(t)
