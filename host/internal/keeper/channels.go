@@ -113,19 +113,39 @@ type cancels struct {
 	cancellers []*record
 	victims    int    // Invariant: how often it is among the cancellers of live tasks.
 	confirming uint64 // The epoch of the stay that waits for them to end, or 0.
+	// A victim's letters count until it ends, so its lines do too. But none may follow what its canceller does next.
+	mayPrint bool
+	audible  []*record // Its own victims that may print.
 }
 
 func (k *Keeper) noteVictim(canceller, victim *record) {
 	if k.ledger.Task(victim.ID()) == victim && victim.Cancelled() && victim.worker != nil {
 		victim.cancellers = append(victim.cancellers, canceller)
 		canceller.victims++
+		canceller.audible = append(canceller.audible, victim)
 	}
+}
+
+// silenceVictims takes what a canceller has said, before that counts.
+func (r *record) silenceVictims(said traffic.Body) {
+	switch said.(type) {
+	case traffic.Log, traffic.Watch, traffic.Cancel, traffic.Confirm, traffic.Tentative, traffic.Checkpoint, traffic.Stock, traffic.Weighed,
+		traffic.Changes, traffic.Stopped, traffic.Offer, traffic.Backup, traffic.Started:
+		return // Nobody can see these.
+	}
+	for _, victim := range r.audible {
+		victim.mayPrint = false
+	}
+	r.audible = nil
 }
 
 // releaseCancellers is for a task that has ended.
 func (k *Keeper) releaseCancellers(victim *record) {
 	for _, r := range victim.cancellers {
 		r.victims--
+		if r.victims == 0 {
+			r.audible = nil
+		}
 		k.confirm(r)
 	}
 }

@@ -47,8 +47,14 @@ func TestTalkersMayFailAndBeCancelled(t *testing.T) {
 	s := newSimulation(t, "testdata/rough.gw")
 	s.mildest, s.storm = 12, 8000
 	s.check = func(output string) error {
+		output, ticks, _ := strings.Cut(output, "tick\n")
+		printed, heard := 1+strings.Count(ticks, "tick\n"), 0
+		_, err := fmt.Sscanf(strings.ReplaceAll(ticks, "tick\n", ""), "heard %d\nend\n", &heard)
+		if err != nil || printed < heard || printed > heard+1 {
+			return fmt.Errorf("%d ticks were printed, and %d heard", printed, heard)
+		}
 		lines := slices.Sorted(strings.Lines(output))
-		if strings.Join(lines, "") != "bred false\nbred true\ncancelled\nend\noutlived\n" {
+		if strings.Join(lines, "") != "bred false\nbred true\ncancelled\noutlived\n" {
 			return errors.New("a line is lost or doubled")
 		}
 		return nil

@@ -118,6 +118,9 @@ var errMalformed = errors.New("it sent a checkpoint that does not fit the task's
 
 // handleTask takes what a task's present stay says.
 func (k *Keeper) handleTask(r *record, said traffic.Body) {
+	if len(r.audible) > 0 {
+		r.silenceVictims(said)
+	}
 	if end, ok := said.(traffic.End); ok {
 		k.handleEnd(r, end)
 		return
@@ -127,7 +130,7 @@ func (k *Keeper) handleTask(r *record, said traffic.Body) {
 	case traffic.Tentative:
 		k.holdPoint(r, body)
 	case traffic.Output:
-		if r.Cancelled() {
+		if r.Cancelled() && !r.mayPrint {
 			k.Printed(r.worker, len(body.Text))
 			return
 		}
@@ -142,6 +145,7 @@ func (k *Keeper) handleTask(r *record, said traffic.Body) {
 	case traffic.Cancel:
 		apply(k, r.ID(), body)
 		if victim := k.ledger.Task(body.Victim); victim != nil {
+			victim.mayPrint = victim.mayPrint || !victim.Cancelled()
 			k.cancel(victim)
 			k.noteVictim(r, victim)
 		}
