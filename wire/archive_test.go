@@ -214,6 +214,9 @@ func TestATrackerFollowsAHeapThatChangesBetweenItsSteps(t *testing.T) {
 	if !slices.Equal(first, j.tracker.Take(j.memory)) {
 		t.Error("a block that had not changed was copied again")
 	}
+	if err := first.Pack(); err != nil {
+		t.Fatal(err)
+	}
 	if kept := slices.IndexFunc(first[:len(first)-1], func(b *Block) bool { return b.data != nil }); kept >= 0 {
 		t.Errorf("block %d is in memory", kept)
 	}

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
@@ -19,6 +20,8 @@ type Block struct {
 
 	lost atomic.Bool // Its scratch file could not be read, so it must be made again from the heap.
 
+	scratch *Scratch // Or nil.
+
 	mu sync.Mutex
 	// The block's bytes are its bare content, or once it is packed a section. They are in data, or else in slot.
 	data   []byte
@@ -32,19 +35,26 @@ type Block struct {
 // A Heap is the memory of a task whose state is an image, or the tables of one that has yet to start, in blocks.
 type Heap []*Block
 
-// newBlock copies content. To pack it takes several times as long, so that can be left for later.
-func newBlock(content []byte, scratch *Scratch, packed bool) *Block {
-	b := new(Block)
-	if !packed {
-		b.keep(content, scratch)
-		return b
-	}
+// packedBlock copies content, unless the scratch file has the same already, as it may of a table that another task has too.
+func packedBlock(content []byte, scratch *Scratch) *Block {
 	digest := sha256.Sum256(content)
-	if same := scratch.find(digest); same != nil { // As of a table that another task has too.
+	if same := scratch.find(digest); same != nil {
 		return same
 	}
-	b.packContent(content, digest, scratch)
+	b := &Block{scratch: scratch}
+	b.packContent(content, digest)
 	scratch.list(b)
+	return b
+}
+
+// bareBlock copies content, in a fraction of the time that packing takes. Unless it is spilled, it stays in memory until that.
+func bareBlock(content []byte, scratch *Scratch, spilled bool) *Block {
+	b := &Block{scratch: scratch}
+	if spilled {
+		b.keep(content)
+	} else {
+		b.data, b.size = bytes.Clone(content), len(content)
+	}
 	return b
 }
 
@@ -59,9 +69,9 @@ func HeapOver(memory []byte, owner any) Heap {
 }
 
 // keep copies the block's bytes to the scratch file, or else to memory.
-func (b *Block) keep(data []byte, scratch *Scratch) {
+func (b *Block) keep(data []byte) {
 	b.size, b.data = len(data), nil
-	b.slot = scratch.put(data, b.slot)
+	b.slot = b.scratch.put(data, b.slot)
 	if b.slot == nil {
 		b.data = append(make([]byte, 0, len(data)), data...)
 	}
@@ -70,11 +80,11 @@ func (b *Block) keep(data []byte, scratch *Scratch) {
 // blockBuffers hold a block in either form.
 var blockBuffers = sync.Pool{New: func() any { return new([slotSize]byte) }}
 
-func (b *Block) packContent(content []byte, digest Hash, scratch *Scratch) {
+func (b *Block) packContent(content []byte, digest Hash) {
 	buffer := blockBuffers.Get().(*[slotSize]byte)
 	defer blockBuffers.Put(buffer)
 	b.digest, b.packed = digest, true
-	b.keep(packInto(buffer[:0], content), scratch)
+	b.keep(packInto(buffer[:0], content))
 	b.owner = nil
 }
 
@@ -101,7 +111,7 @@ func (b *Block) Pack() (Hash, error) {
 		return b.digest, nil
 	}
 	err := b.withBytes(func(content []byte) error {
-		b.packContent(content, sha256.Sum256(content), b.slot.owner())
+		b.packContent(content, sha256.Sum256(content))
 		return nil
 	})
 	return b.digest, err
@@ -148,7 +158,7 @@ func (c *coder) block(field **Block) {
 		b := &Block{packed: true}
 		c.fixed(b.digest[:])
 		c.bytes(&section)
-		b.keep(section, nil) // It would keep all that came with it from being freed.
+		b.keep(section) // It would keep all that came with it from being freed.
 		*field = b
 		return
 	}

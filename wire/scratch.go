@@ -126,13 +126,6 @@ func (s *Scratch) free(at int64) {
 	}
 }
 
-func (s *slot) owner() *Scratch {
-	if s == nil {
-		return nil
-	}
-	return s.scratch
-}
-
 func (s *slot) read(data []byte) error {
 	defer runtime.KeepAlive(s)
 	_, err := s.scratch.file.ReadAt(data, s.at)

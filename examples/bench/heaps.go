@@ -66,7 +66,7 @@ func (b *bench) largeSaves() error {
 			return fmt.Errorf("a heap of %s was not saved within %d s", heap.is, seconds)
 		}
 		cost := fmt.Sprintf("saving %d MiB of %s with `--every 2s`, for %d s: ", mib, heap.is, seconds)
-		b.report(cost+"peak memory", mebibytes(r[0].peak), mebibytes(float64(mib))+" of heap", ratio(r[0].peak, float64(mib)))
+		b.report(cost+"peak memory", mebibytes(r[0].peak)+" ("+mebibytes(r[1].peak)+" unsaved)", mebibytes(float64(mib))+" of heap", ratio(r[0].peak, float64(mib)))
 		b.report(cost+"the task's longest wait", milliseconds(r[0].seconds), milliseconds(r[1].seconds)+" unsaved", "")
 		b.report(cost+"the file at its largest", mebibytes(float64(largest)/(1<<20)), "", "")
 	}
