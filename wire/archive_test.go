@@ -189,6 +189,16 @@ func TestTasksWithEqualBlocksShareThemInTheScratchFile(t *testing.T) {
 	}
 }
 
+func TestAScratchFileGivesWayToTheCheckpoint(t *testing.T) {
+	j := newSavedJob(t, 4)
+	j.save()
+	j.scratch.Vacate()
+	j.save()
+	if slices.ContainsFunc(j.tracker.blocks, func(b *Block) bool { return b.slot != nil }) {
+		t.Error("a block is still in the file")
+	}
+}
+
 func TestBlocksStayInMemoryWithoutAScratchFile(t *testing.T) {
 	memory := newSavedJob(t, 2).memory
 	heap := NewTracker(NewScratch(filepath.Join(t.TempDir(), "absent"))).Take(memory)

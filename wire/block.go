@@ -18,8 +18,6 @@ type Block struct {
 	// Memo is for whoever makes memory of blocks.
 	Memo atomic.Value
 
-	lost atomic.Bool // Its scratch file could not be read, so it must be made again from the heap.
-
 	scratch *Scratch // Or nil.
 
 	mu sync.Mutex
@@ -29,6 +27,7 @@ type Block struct {
 	slot   *slot
 	size   int
 	packed bool
+	lost   bool // Its slot could not be read.
 	digest Hash // Of the content, once it is packed.
 }
 
@@ -96,10 +95,17 @@ func (b *Block) withBytes(use func([]byte) error) error {
 	buffer := blockBuffers.Get().(*[slotSize]byte)
 	defer blockBuffers.Put(buffer)
 	if err := b.slot.read(buffer[:b.size]); err != nil {
-		b.lost.Store(true)
+		b.lost = true
 		return err
 	}
 	return use(buffer[:b.size])
+}
+
+// mustBeCopiedAgain reports whether the block lies where a new checkpoint must not count on it.
+func (b *Block) mustBeCopiedAgain() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.lost || b.slot != nil && b.scratch.vacated.Load()
 }
 
 // Pack compresses the block, unless that has been done, and returns the digest of its content.

@@ -7,6 +7,7 @@ import (
 	"os"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"weak"
 
 	"github.com/godwit-vm/godwit/internal/disk"
@@ -23,7 +24,8 @@ const (
 // Blocks that the disk does not take stay in memory, as all do with a nil Scratch. Nothing in it
 // outlives the process, and a block's room is used again once Go has freed the block.
 type Scratch struct {
-	folder string
+	folder  string
+	vacated atomic.Bool
 
 	mu    sync.Mutex
 	file  *os.File // Nil until it is first needed.
@@ -37,6 +39,13 @@ func NewScratch(folder string) *Scratch {
 	return &Scratch{folder: folder, known: map[Hash]weak.Pointer[Block]{}}
 }
 
+// Vacate is for a disk that is too full for the checkpoint itself. The next save copies the blocks to memory instead, which frees the file.
+func (s *Scratch) Vacate() {
+	if s != nil {
+		s.vacated.Store(true)
+	}
+}
+
 // find returns a block with that digest, or nil.
 func (s *Scratch) find(digest Hash) *Block {
 	if s == nil {
@@ -45,7 +54,7 @@ func (s *Scratch) find(digest Hash) *Block {
 	s.mu.Lock()
 	b := s.known[digest].Value()
 	s.mu.Unlock()
-	if b == nil || b.lost.Load() {
+	if b == nil || b.mustBeCopiedAgain() {
 		return nil
 	}
 	return b
@@ -79,7 +88,7 @@ type slot struct {
 
 // put writes data to a slot, or to a new one if that is nil. It returns the slot, or nil if the data must stay in memory.
 func (s *Scratch) put(data []byte, to *slot) *slot {
-	if s == nil || len(data) < leastSpilled {
+	if s == nil || s.vacated.Load() || len(data) < leastSpilled {
 		return nil
 	}
 	if to == nil {

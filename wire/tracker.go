@@ -40,7 +40,7 @@ func (t *Tracker) refresh(memory []byte, i int, copyOf func(content []byte) *Blo
 	content := blockOf(memory, i)
 	// maphash.Bytes takes 128 bytes at a time, and so runs at a third of the speed of memory.
 	print := maphash.Comparable(t.seed, unsafe.String(&content[0], len(content)))
-	if t.blocks[i] != nil && t.prints[i] == print && !t.blocks[i].lost.Load() {
+	if t.blocks[i] != nil && t.prints[i] == print && !t.blocks[i].mustBeCopiedAgain() {
 		return false
 	}
 	t.blocks[i], t.prints[i] = copyOf(content), print

@@ -58,6 +58,11 @@ func readerHasGone(err error) bool {
 		runtime.GOOS == "windows" && errors.Is(err, noData)
 }
 
+func diskIsFull(err error) bool {
+	const diskFull = syscall.Errno(112) // As Windows has it.
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || runtime.GOOS == "windows" && errors.Is(err, diskFull)
+}
+
 // loseOutput stops a job whose output could not be written. It is saved if it can be, since a
 // terminal that is closed ends the reader of a pipe too, and that may be noticed before the signal.
 func (r *run) loseOutput(err error, savable bool) {
@@ -94,6 +99,9 @@ func (r *run) put(to store, take func() (snapshot, error), then func(error)) {
 				err = r.Files().Save(s.file.Root, s.tasks, func() error { return write(s.file) })
 			} else { // Any journal is that of the snapshot from which the job was resumed.
 				err = r.Files().SaveAside(func() error { return write(s.file) })
+			}
+			if diskIsFull(err) {
+				r.config.Scratch.Vacate()
 			}
 			size := s.file.Size()
 			r.do(func() {
