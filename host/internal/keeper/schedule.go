@@ -289,6 +289,8 @@ func (k *Keeper) shift(r *record, m traffic.Shift) {
 	switch sched.Reason(m.Why) {
 	case sched.Shedding:
 		why = "%s was short of memory, and this place had room"
+	case sched.Gathering:
+		why = "on %s it waited long for its messages, and this place has the tasks that it talks to"
 	case sched.MakingRoom:
 		why = "another task needed what it held on %s, and this place had that to spare"
 	}

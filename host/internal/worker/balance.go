@@ -27,6 +27,7 @@ type placing struct {
 	claims bool     // The agent holds memory or resources for it.
 	// worked is about how long it has had a core here.
 	worked, restUntil, leavesBy time.Duration
+	talk                        *talkSample
 }
 
 func (w *Worker) demandFor(t *task) sched.Demand {
@@ -110,8 +111,8 @@ func (w *Worker) list(now time.Duration) {
 				leaving.Busy++
 			}
 		}
-		// A task that waits is worth moving only for what it holds.
-		if !t.mayMove(now) || t.blocked() || !busy && !t.claims && t.bytes < smallHeap || len(tasks) == mostListed {
+		// A task that waits is worth moving only for what it holds, or whom it waits for.
+		if !t.mayMove(now) || t.blocked() || !busy && !t.claims && !t.talker && t.bytes < smallHeap || len(tasks) == mostListed {
 			continue
 		}
 		// Steps tell the age of a task that has come from elsewhere, and ticks that of one whose steps are slow.
@@ -119,6 +120,10 @@ func (w *Worker) list(now time.Duration) {
 		task := sched.Task{Ticket: sched.Ticket{Task: t.id}, Demand: w.demandFor(t), Size: t.bytes, Busy: busy, Age: age}
 		if w.config.Home && (t.demand == nil || t.demand.Uses&wire.UsesTasks != 0) {
 			task.Talk = float64(t.marks.Mail+t.marks.Children) / age.Seconds()
+		}
+		if t.talker {
+			talk := t.sampleTalk(now)
+			task.Partners, task.Idle = talk.partners, talk.idle
 		}
 		tasks = append(tasks, task)
 	}
