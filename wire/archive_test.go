@@ -26,7 +26,11 @@ func newSavedJob(t *testing.T, blocks int) *savedJob {
 	folder := t.TempDir()
 	j := &savedJob{T: t, random: rand.NewChaCha8([32]byte{}), memory: make([]byte, blocks*BlockSize-8), scratch: NewScratch(folder)}
 	j.tracker, j.archive = NewTracker(j.scratch), NewArchive(filepath.Join(folder, "job.gws"))
-	t.Cleanup(func() { _ = j.scratch.file.Close() }) // Windows could not remove the folder.
+	t.Cleanup(func() { // Windows could not remove the folder.
+		j.scratch.mu.Lock()
+		defer j.scratch.mu.Unlock()
+		_ = j.scratch.file.Close()
+	})
 	for i := range blocks {
 		j.change(i)
 	}

@@ -15,7 +15,10 @@ const largeTicker = `
 fn tick(name: str) -> bool {
     let table = [random.float() for _ in 0..1_048_576]
     let (sum_before, ticks) = (sum(table[1:]), 0.0)
+    table[0] = ticks
     print("begun", name)
+    checkpoint()
+    print("saved", name)
     while not fs.exists("go") {
         ticks += 1
         table[0] = ticks
@@ -31,7 +34,7 @@ func TestALargeJobIsSavedInPlaceAndGoesOnAfterAKill(t *testing.T) {
 	for _, flags := range [][]string{nil, {"--local-hosts", "far", "--on", "far"}} {
 		w := r.workplace()
 		w.write("p.gw", largeTicker)
-		run := w.run(append([]string{"run", "p.gw", "--checkpoint", "job.gws", "--every", "50ms"}, flags...)...).says("begun main").says("begun child")
+		run := w.run(append([]string{"run", "p.gw", "--checkpoint", "job.gws", "--every", "50ms"}, flags...)...).says("saved main").says("saved child")
 		var last os.FileInfo
 		run.awaits("a save that adds only a little", func() bool {
 			now, err := os.Stat(filepath.Join(w.folder, "job.gws"))
