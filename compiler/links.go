@@ -65,6 +65,9 @@ func (u *unit) fits(t *types.Type, id bytecode.TypeID, within map[*types.Type]bo
 	if known, ok := u.typeIDs[t]; ok {
 		return known == id
 	}
+	if t.IsBoxed() {
+		return id == bytecode.Any
+	}
 	adopted := u.table.At(id)
 	if t.Kind != types.KindRecord {
 		return adopted.Kind == kinds[t.Kind] && slices.EqualFunc(t.Elems, adopted.Elems, func(t *types.Type, id bytecode.TypeID) bool { return u.fits(t, id, within) })

@@ -111,10 +111,13 @@ func (u *unit) typeID(t *types.Type) bytecode.TypeID {
 	if ok {
 		return id
 	}
+	if t.IsBoxed() {
+		return bytecode.Any
+	}
 	switch id, ok = u.linkedRecord(t); {
 	case ok:
 	case t.Kind == types.KindRecord:
-		id = u.table.Add(bytecode.Type{Kind: bytecode.KindRecord, Name: t.String(), Wraps: t.Wraps})
+		id = u.table.Add(bytecode.Type{Kind: bytecode.KindRecord, Name: t.String(), Wraps: t.Wraps, Tagged: t.Origin.Tagged})
 		u.records = append(u.records, t)
 	default:
 		elems := make([]bytecode.TypeID, len(t.Elems))

@@ -155,7 +155,7 @@ func (e *emitter) operation(x *tree.Op, dst reg) reg {
 		return 0
 	case op == bytecode.Move:
 		// A reference is its own T? and any, so it needs no instruction to become one.
-		if dst != anywhere && x.Type != types.Any && ignoresDstType(x.Args[0]) {
+		if dst != anywhere && !x.Type.IsBoxed() && ignoresDstType(x.Args[0]) {
 			return e.value(x.Args[0], dst)
 		}
 		return e.deliver(e.value(x.Args[0], anywhere), dst)

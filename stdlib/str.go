@@ -1,6 +1,7 @@
 package stdlib
 
 import (
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/godwit-vm/godwit/stdlib/internal/text"
@@ -229,4 +230,19 @@ func changeUnicodeCase(c *vm.Call, change func(string) string) {
 		s = s[end:]
 	}
 	changed.finish()
+}
+
+// charClass gives the bits that the prelude's text.gw names, for a code point.
+func charClass(c *vm.Call) {
+	r := rune(c.Int(0))
+	var class int64
+	for i, has := range [...]bool{
+		unicode.IsLetter(r), unicode.IsDigit(r), unicode.IsNumber(r), text.IsSpace(r),
+		unicode.IsUpper(r) || unicode.Is(unicode.Other_Uppercase, r), unicode.IsLower(r) || unicode.Is(unicode.Other_Lowercase, r),
+	} {
+		if has {
+			class |= 1 << i
+		}
+	}
+	c.ReturnInt(class)
 }

@@ -134,7 +134,7 @@ func (c *coder) unit(u *bytecode.Unit) {
 			c.text(&t.Name)
 			list(c, &t.Fields, (*coder).text)
 			list(c, &t.Defaults, (*coder).text)
-			c.flag(&t.Wraps)
+			c.recordSort(t)
 		}
 	})
 	list(c, &u.Strs, (*coder).text)
@@ -213,5 +213,22 @@ func (c *coder) instruction(in *bytecode.Instr) {
 	}
 	for i := range in.Args {
 		unsigned(c, &in.Args[i])
+	}
+}
+
+// recordSort codes 1 for a library collection, 2 for a member of a union, and else 0.
+func (c *coder) recordSort(t *bytecode.Type) {
+	const wraps, tagged = 1, 2
+	var sort uint8
+	if t.Wraps {
+		sort = wraps
+	} else if t.Tagged {
+		sort = tagged
+	}
+	unsigned(c, &sort)
+	if sort > tagged {
+		c.fail()
+	} else if c.reading {
+		t.Wraps, t.Tagged = sort == wraps, sort == tagged
 	}
 }

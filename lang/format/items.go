@@ -26,7 +26,8 @@ type group struct {
 	members     []*item // what is directly inside, inner brackets included
 	commas      int
 	isBlock     bool
-	isRecord    bool // the fields of a type
+	matches     int  // those in it whose arms have yet to open
+	isRecord    bool // the fields of a type, or the arms of a match
 	hasClauses  bool // a comprehension
 	spansLines  bool
 
@@ -88,8 +89,13 @@ func newItems(text string, tokens []syntax.Token) []*item {
 		case it.Role == syntax.Comment:
 			continue
 		case it.opens():
-			g = &group{open: it, outer: g, isBlock: it.Role == syntax.OpenBlock, isRecord: inType && it.Role == syntax.OpenBlock}
+			g = &group{open: it, outer: g, isBlock: it.Role == syntax.OpenBlock, isRecord: it.Role == syntax.OpenBlock && (inType || g.matches > 0)}
 			it.group = g
+			if g.isRecord && !inType {
+				g.outer.matches--
+			}
+		case it.Text == "match" && it.Role == syntax.Keyword:
+			g.matches++
 		case it.Text == ",":
 			g.commas++
 		case it.Text == "for":

@@ -109,7 +109,7 @@ func (it *item) around() *group {
 func noteIndent(it *item, indent int) {
 	around := it.around()
 	switch it.Text {
-	case "if", "else", "for", "while", "fn", "try", "catch", "finally":
+	case "if", "else", "for", "while", "fn", "try", "catch", "finally", "match":
 		around.headIndent = indent
 	}
 	if it.First {

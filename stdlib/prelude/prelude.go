@@ -9,6 +9,7 @@
 //	fn math.sin(x: float) -> float = go "math.sin"      a Go function that the host binds
 //	fn len(x: any) -> int = builtin "len"               a form that the checker knows
 //	fn fs.lines(path: str) -> [str] = stream "_lines"   a list that a loop need not hold: _lines opens, and _next reads
+//	fn _parts[T](x: any) -> T = by_type "parts"         code that the checker makes from the structure of T
 //	fn list.push[T](self: [T], x: T) …                  a method of a built-in type
 //	const math.pi = 3.141592653589793                   a module's constant
 //	fn exit(code: int = 0) -> never …                   a function that does not return

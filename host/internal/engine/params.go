@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math/big"
 	"slices"
 	"strconv"
 	"strings"
@@ -114,6 +115,9 @@ func (p Param) parse(text string) (any, error) {
 		if n, err := strconv.ParseUint(digits, base, 64); err == nil && base == 0 {
 			return int64(n), nil
 		}
+		if n, ok := wholeNumber(digits); ok && base == 10 {
+			return n, nil
+		}
 		return nil, mustBe("an int of 64 bits, such as 42")
 	case "float":
 		if x, err := strconv.ParseFloat(strings.ReplaceAll(text, "_", ""), 64); err == nil {
@@ -130,4 +134,18 @@ func (p Param) parse(text string) (any, error) {
 		return nil, mustBe("text in UTF-8")
 	}
 	return text, nil
+}
+
+// wholeNumber reads an int that is written with an exponent, as 1e6 or 2.5e3 is. It goes by the digits, since a float would round.
+func wholeNumber(text string) (n int64, ok bool) {
+	const longestExponent = 3
+	_, exponent, found := strings.Cut(text, "e")
+	if !found || len(exponent) > longestExponent {
+		return 0, false
+	}
+	exact, ok := new(big.Rat).SetString(text)
+	if !ok || !exact.IsInt() || !exact.Num().IsInt64() {
+		return 0, false
+	}
+	return exact.Num().Int64(), true
 }

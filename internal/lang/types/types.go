@@ -23,6 +23,7 @@ const (
 	KindRecord        // the type arguments
 	KindCursor        // the map that a loop walks
 	KindParam         // a type parameter, while a call's types are being inferred
+	KindUnion         // the type arguments. At run time its values are held as an any
 )
 
 // Type is a type.
@@ -32,9 +33,14 @@ type Type struct {
 	Name  string // of a basic type, a record or a type parameter
 
 	Fields []Field
+	// Members are those of a union, with those of other unions spelled out, and nil left to HoldsNil.
+	Members  []*Type
+	HoldsNil bool
+	// Tagged marks the Origin of a record that is a member of a union.
+	Tagged bool
 	// Wraps marks a library collection, which keeps its content in its first field.
 	Wraps bool
-	// Origin is the record that this is an instance of. A record without type parameters is its own.
+	// Origin is the record or union that this is an instance of. One without type parameters is its own.
 	Origin *Type
 	// Home tells an Origin from all others by where it was declared, in any release.
 	Home string
@@ -85,11 +91,11 @@ type Table struct {
 	count  int
 }
 
-// Declare returns a new record or type parameter, distinct from all others.
+// Declare returns a new record, union or type parameter, distinct from all others.
 func (tb *Table) Declare(kind Kind, name string) *Type {
 	t := &Type{Kind: kind, Name: name, Size: 1, Open: kind == KindParam, id: firstID + tb.count}
 	tb.count++
-	if kind == KindRecord {
+	if kind != KindParam {
 		t.Origin = t
 	}
 	return t
@@ -104,17 +110,17 @@ func (tb *Table) Make(kind Kind, elems ...*Type) *Type {
 	return tb.intern(Type{Kind: kind, Elems: elems})
 }
 
-// Instance returns a generic record with its type arguments. The caller fills in the Fields.
+// Instance returns a generic record or union with its type arguments. The caller fills in the Fields.
 func (tb *Table) Instance(origin *Type, args []*Type) *Type {
 	if len(args) == 0 {
 		return origin
 	}
-	return tb.intern(Type{Kind: KindRecord, Name: origin.Name, Wraps: origin.Wraps, Origin: origin, Elems: args})
+	return tb.intern(Type{Kind: origin.Kind, Name: origin.Name, Wraps: origin.Wraps, HoldsNil: origin.HoldsNil, Origin: origin, Elems: args})
 }
 
 // With returns t with other parts.
 func (tb *Table) With(t *Type, elems []*Type) *Type {
-	if t.Kind == KindRecord {
+	if t.Kind == KindRecord || t.Kind == KindUnion {
 		return tb.Instance(t.Origin, elems)
 	}
 	return tb.Make(t.Kind, elems...)
@@ -162,7 +168,7 @@ func Key(ts []*Type) string {
 // Identity spells a type so that no other of its program is spelled the same.
 // Saved sessions hold these, so the spelling is fixed.
 func (t *Type) Identity() string {
-	name := [...]string{KindList: "list", KindMap: "map", KindTuple: "tuple", KindOptional: "optional", KindFunc: "fn", KindTask: "task", KindCursor: "cursor", KindParam: ""}[t.Kind]
+	name := [...]string{KindList: "list", KindMap: "map", KindTuple: "tuple", KindOptional: "optional", KindFunc: "fn", KindTask: "task", KindCursor: "cursor", KindUnion: ""}[t.Kind]
 	if t.Origin != nil {
 		name = t.Origin.Home
 	} else if name == "" {
@@ -190,7 +196,10 @@ func (t *Type) Params() []*Type { return t.Elems[:len(t.Elems)-1] }
 func (t *Type) Result() *Type { return t.Elems[len(t.Elems)-1] }
 
 // Nullable reports whether the type can hold nil.
-func (t *Type) Nullable() bool { return t == Any || t == Nil || t.Kind == KindOptional }
+func (t *Type) Nullable() bool { return t == Any || t == Nil || t.Kind == KindOptional || t.HoldsNil }
+
+// IsBoxed reports whether values of the type carry their own type at run time, as those of an any do.
+func (t *Type) IsBoxed() bool { return t == Any || t.Required().Kind == KindUnion }
 
 // Required returns T for T?, and any other type as it is.
 func (t *Type) Required() *Type {

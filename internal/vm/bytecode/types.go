@@ -57,6 +57,8 @@ type Type struct {
 	// Wraps marks a library collection whose first field is a list or map. It
 	// prints as Name([elements or keys]) and compares by that field's content.
 	Wraps bool
+	// Tagged marks a member of a union, whose JSON says which type it is.
+	Tagged bool
 }
 
 // Params returns a function type's parameters.

@@ -2,6 +2,7 @@ package check
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/godwit-vm/godwit/internal/lang/tree"
 	"github.com/godwit-vm/godwit/internal/lang/types"
@@ -65,7 +66,8 @@ func (c *checker) place(x syntax.Expr) tree.Node {
 		return c.fail(x, "this cannot be assigned", "only variables, fields and elements can; to compare, write `==`")
 	}
 	value := c.expr(x, nil)
-	switch op, _ := value.(*tree.Op); {
+	_, inner := unwrapPlace(value)
+	switch op, _ := inner.(*tree.Op); {
 	case anyInvalid(value):
 	case op != nil && op.Name == "str.char":
 		return c.fail(x, "a str cannot be changed", "make a new one from slices, or work on s.bytes() or s.chars()")
@@ -75,6 +77,14 @@ func (c *checker) place(x syntax.Expr) tree.Node {
 		return c.fail(x, "a tuple cannot be changed", "assign a whole new tuple, or use a record")
 	}
 	return value
+}
+
+// unwrapPlace parts a place such as xs[-1] from the steps that find it.
+func unwrapPlace(place tree.Node) (before steps, inner tree.Node) {
+	if block, ok := place.(*tree.Block); ok && block.Value != nil {
+		return slices.Clone(block.Stmts), block.Value
+	}
+	return nil, place
 }
 
 // wanted returns the context that a target gives, with Unknown for each `_`.
@@ -93,6 +103,10 @@ func (c *checker) wanted(t target) *types.Type {
 }
 
 func (c *checker) store(place, value tree.Node, at syntax.Node) tree.Node {
+	c.outdate(place)
+	if before, inner := unwrapPlace(place); before != nil {
+		return c.block(at, append(before, c.store(inner, value, at))...)
+	}
 	switch place := place.(type) {
 	case *tree.Ref:
 		return c.assign(at, place.Var, value)
@@ -133,10 +147,11 @@ func (c *checker) spread(t target, value tree.Node, at syntax.Node, before, stor
 			c.spread(t.items[i], item, at, before, stores)
 		}
 	default:
-		whole := before.keep(c.required(c.settle(value, at), at))
+		whole := c.required(c.settle(value, at), at)
 		if c.unpacks(t.at, typeOf(whole), len(t.items)) {
+			whole = before.keep(c.unpacked(at, whole, len(t.items)))
 			for i, item := range t.items {
-				c.spread(item, c.fieldGet(at, whole, i), at, before, stores)
+				c.spread(item, c.part(at, whole, i), at, before, stores)
 			}
 		}
 	}
@@ -144,7 +159,7 @@ func (c *checker) spread(t target, value tree.Node, at syntax.Node, before, stor
 
 // update checks place op= value, which evaluates the place's own operands once.
 func (c *checker) update(s *syntax.Assign, place tree.Node) tree.Node {
-	var before steps
+	before, place := unwrapPlace(place)
 	if op, ok := place.(*tree.Op); ok {
 		for i, arg := range op.Args {
 			op.Args[i] = before.hold(arg)

@@ -26,6 +26,7 @@ func (c *checker) checkBodies() {
 			}
 		}
 	}
+	c.refuseSharedLastingVars()
 }
 
 func (c *checker) drain() {
@@ -81,6 +82,10 @@ func (c *checker) checkBody(inst *instance) {
 		c.push()
 		if inst.value != nil {
 			c.fn.Body = c.returnStmt(inst.value, inst.value)
+			return
+		}
+		if inst.of.decl.Yields {
+			c.fn.Body = c.generatorBody(inst.of)
 			return
 		}
 		for i, p := range inst.of.params {

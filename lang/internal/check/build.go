@@ -90,6 +90,10 @@ func (c *checker) and(at syntax.Node, x, y tree.Node) tree.Node {
 	return &tree.Logic{Head: c.head(at, types.Bool), X: x, Y: y}
 }
 
+func (c *checker) or(at syntax.Node, x, y tree.Node) tree.Node {
+	return &tree.Logic{Head: c.head(at, types.Bool), Or: true, X: x, Y: y}
+}
+
 func (c *checker) fieldGet(at syntax.Node, x tree.Node, i int) tree.Node {
 	var t *types.Type
 	if owner := typeOf(x); owner.Kind == types.KindTuple {

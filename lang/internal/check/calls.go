@@ -51,7 +51,7 @@ func (c *checker) abandon(call *call) tree.Node {
 
 // callable returns the functions that calling e means, or nil.
 func callable(e *entity) []*function {
-	if e.functions == nil && e.record != nil {
+	if e.functions == nil && e.record != nil && e.record.decl.Members == nil {
 		return []*function{e.record.constructor}
 	}
 	return e.functions
@@ -76,7 +76,7 @@ func (c *checker) callExpr(x *syntax.Call, want *types.Type) tree.Node {
 		}
 	case dotted:
 		call.at = field.Name
-		receiver := c.subject(field.X)
+		receiver := c.receiver(field)
 		c.noteMember(typeOf(receiver), field.Name)
 		if forms = c.methods(typeOf(receiver), field.Name.Text); forms == nil {
 			value = c.field(receiver, field, true)
@@ -102,6 +102,22 @@ func (c *checker) callExpr(x *syntax.Call, want *types.Type) tree.Node {
 		return c.callValue(call, c.required(value, x.Fn))
 	}
 	return c.apply(call, forms)
+}
+
+// receiver checks the x of x.name(…). A union's own method comes before that of the member which it is known to be.
+func (c *checker) receiver(field *syntax.Field) tree.Node {
+	x := c.value(field.X)
+	if t := typeOf(x).Required(); isUnion(t) && c.methods(t, field.Name.Text) != nil {
+		return c.present(x, field.X)
+	}
+	x = c.required(x, field.X)
+	if typeOf(x) == types.Any {
+		return c.looseReceiver(x, field.Name)
+	}
+	if c.isOwnRecord(typeOf(x)) && c.methods(typeOf(x), field.Name.Text) == nil && c.fieldIndex(typeOf(x), field.Name.Text) < 0 {
+		return c.asUnionWith(x, field.Name)
+	}
+	return x
 }
 
 func (c *checker) callValue(call *call, fn tree.Node) tree.Node {
@@ -174,6 +190,11 @@ func (c *checker) match(call *call, f *function) ([]int, *mismatch) {
 // apply calls the one of forms that suits the arguments.
 func (c *checker) apply(call *call, forms []*function) tree.Node {
 	c.noteArguments(call, forms)
+	if forms[0].inLibrary() {
+		if result := c.takeComprehensions(call, forms); result != nil {
+			return result
+		}
+	}
 	for _, f := range forms {
 		if name := f.binding("builtin"); name != "" {
 			if result := c.builtinCall(name, call, f); result != nil {
@@ -269,6 +290,8 @@ func (c *checker) finishCall(call *call, f *function, slots []int, typeArgs []*t
 		return before.then(c.op(call.at, "new", result, values...))
 	case f.binding("op") != "":
 		return before.then(c.op(call.at, f.binding("op"), result, values...))
+	case f.binding("by_type") != "":
+		return before.then(c.byType(call.at, f.binding("by_type"), typeArgs[0], values))
 	case f.binding("stream") != "":
 		return c.stream(call, f.binding("stream"), typeArgs, before, values, result)
 	case f.binding("go") != "":

@@ -45,6 +45,11 @@ type checker struct {
 	spawns     bool                    // a spawn has been checked
 	nested     []*tree.Var             // every nested function
 
+	unions     []*types.Type         // those without type parameters
+	flattening []*types.Type         // the unions whose members are being resolved
+	outcomes   map[tree.Node]outcome // of the conditions that show something
+	lasting    []lastingVar
+
 	sequences map[tree.Node]*sequence // lists that a loop can walk without making them
 	changes   changes
 	ended     map[string]*endedName
@@ -71,7 +76,9 @@ type frame struct {
 	topLevel bool
 	loop     *loop
 	captured map[*tree.Var]bool
-	inValue  int // how many blocks around here are parts of an expression
+	facts    []*fact
+	yielding *yielding // nil unless it is a generator
+	inValue  int       // how many blocks around here are parts of an expression
 
 	// returns are kept while Result is nil, to infer it from.
 	returns []pendingReturn
@@ -138,6 +145,7 @@ func newChecker(readFile func(string) ([]byte, error), libraryFiles fs.FS) (*che
 		modules:   map[string]*module{},
 		records:   map[*types.Type]*record{},
 		namesakes: map[string]namesake{},
+		outcomes:  map[tree.Node]outcome{},
 		sequences: map[tree.Node]*sequence{},
 		ended:     map[string]*endedName{},
 	}, nil

@@ -23,6 +23,9 @@ func (c *checker) operand(x syntax.Expr, want *types.Type) tree.Node {
 	if isIf(syntax.Unparen(x)) {
 		return c.fail(x, "this `if` gives no value", "it needs an `else`, and each block must end with a value")
 	}
+	if _, ok := syntax.Unparen(x).(*syntax.Match); ok {
+		return c.fail(x, "this `match` gives no value", "each arm must end with a value")
+	}
 	hint := "call it on a line of its own; a function that has a result declares it with `-> type`"
 	if call, ok := x.(*syntax.Call); ok {
 		if method, ok := call.Fn.(*syntax.Field); ok && inPlace[method.Name.Text] != "" {
@@ -58,12 +61,26 @@ func (c *checker) closed(at syntax.Node, t *types.Type) *types.Type {
 	return types.Invalid
 }
 
-// required turns a T? into a T, checked at run time, and leaves other values alone.
+// required gives x the type that an operation on it goes by: what it is known to hold, and never nil.
 func (c *checker) required(x tree.Node, at syntax.Node) tree.Node {
+	return c.present(c.narrow(x, at), at)
+}
+
+// present turns a T? into a T, checked at run time, and leaves other values alone.
+func (c *checker) present(x tree.Node, at syntax.Node) tree.Node {
 	if t := typeOf(x); t.Kind == types.KindOptional && !t.Open {
-		return c.op(at, "cast", t.Elems[0], x)
+		return c.checked(at, x, t.Elems[0])
 	}
 	return x
+}
+
+// indexed checks the x of x[i]. An any can be indexed as it is, and its parts then keep that type.
+func (c *checker) indexed(x syntax.Expr) tree.Node {
+	value := c.value(x)
+	if typeOf(value) == types.Any {
+		return value
+	}
+	return c.required(value, x)
 }
 
 // subject checks the x of x.name, x[i] and the like.
@@ -96,7 +113,18 @@ func (c *checker) convert(x tree.Node, want *types.Type, at syntax.Node) tree.No
 	if converted := c.coerce(x, want, at); converted != nil {
 		return converted
 	}
-	return c.fail(at, fmt.Sprintf("expected %s, but this is %s", a(want), a(typeOf(x))), conversionHint(typeOf(x), want, c.text(at, "x")))
+	hint := conversionHint(typeOf(x), want, c.text(at, "x"))
+	switch have := typeOf(x).Required(); {
+	case isUnion(have):
+		hint = c.unionHint(have, c.text(at, "x"))
+	case isUnion(want.Required()) && have != types.Nil:
+		hint = fmt.Sprintf("`%s` is one of %s", want.Required(), types.List(c.members(want.Required())))
+	case c.isGenerator(have) && want.Kind == types.KindList:
+		hint = fmt.Sprintf("make a list of its items: [x for x in %s]", c.text(at, "xs"))
+	case c.isGenerator(want) && c.elementOf(have) != nil:
+		hint = fmt.Sprintf("make a generator of it: (x for x in %s)", c.text(at, "xs"))
+	}
+	return c.fail(at, fmt.Sprintf("expected %s, but this is %s", a(want), a(typeOf(x))), hint)
 }
 
 // coerce returns x as a value of type want, or nil if it cannot be one. It does not change x.
@@ -123,8 +151,10 @@ func (c *checker) coerce(x tree.Node, want *types.Type, at syntax.Node) tree.Nod
 		}
 		return c.widen(x, want, at)
 	case have == types.Any:
-		return c.op(at, "cast", want, x)
-	case have.Kind == types.KindOptional && want.Kind == types.KindOptional:
+		return c.checked(at, x, want)
+	case isUnion(have.Required()):
+		return c.outOfUnion(x, want, at)
+	case have.Kind == types.KindOptional && want.Nullable():
 		var before steps
 		held := before.hold(x)
 		if present := c.coerce(c.required(held, at), want, at); present != nil {
@@ -136,6 +166,8 @@ func (c *checker) coerce(x tree.Node, want *types.Type, at syntax.Node) tree.Nod
 		if x = c.coerce(x, want.Elems[0], at); x != nil {
 			return c.widen(x, want, at)
 		}
+	case isUnion(want):
+		return c.intoUnion(x, want, at)
 	case have == types.Int && want == types.Float:
 		return c.op(at, "to.float", want, x)
 	case have.Kind == types.KindTask && want.Kind == types.KindTask && len(want.Elems) == 0:
@@ -231,6 +263,8 @@ func (c *checker) join(s, t *types.Type) *types.Type {
 		if joined := c.join(s.Required(), t.Required()); joined != nil {
 			return c.types.Make(types.KindOptional, joined)
 		}
+	case s.Origin != nil && t.Origin != nil || isUnion(s) || isUnion(t):
+		return c.joinInUnion(s, t)
 	case s.IsNumber() && t.IsNumber():
 		return types.Float
 	case s.Kind == types.KindTask && t.Kind == types.KindTask:

@@ -12,7 +12,7 @@ import (
 // expr checks x. want is what the context would like, or nil; it guides
 // literals and lambdas, but the result may be of any type, even Void.
 func (c *checker) expr(x syntax.Expr, want *types.Type) tree.Node {
-	value := c.exprOfAnySize(x, want)
+	value := c.exprOfAnySize(x, c.contextFor(x, want))
 	if c.bounded(x, typeOf(value)) == types.Invalid {
 		return invalid()
 	}
@@ -45,7 +45,14 @@ func (c *checker) exprOfAnySize(x syntax.Expr, want *types.Type) tree.Node {
 	case *syntax.Map:
 		return c.mapLiteral(x, want)
 	case *syntax.Comprehension:
+		if x.Lazy && (want == nil || want.Required().Kind != types.KindList) {
+			return c.lazyComprehension(x, want)
+		}
 		return c.comprehension(x, want)
+	case *syntax.Chain:
+		return c.chain(x.Links, c.operand(x.Links[0].X, nil))
+	case *syntax.Match:
+		return c.matchValue(x, want)
 	case *syntax.Range:
 		return c.lazyList(x, c.rangeSequence(x))
 	case *syntax.Unary:
@@ -60,7 +67,7 @@ func (c *checker) exprOfAnySize(x syntax.Expr, want *types.Type) tree.Node {
 		if e, _ := c.resolve(x.X); e != nil && callable(e) != nil && len(callable(e)[0].typeParams) > 0 && !callable(e)[0].inLibrary() {
 			return c.namedFunction(x, callable(e), c.typeArguments(x.Items), want)
 		}
-		return c.index(c.subject(x.X), x)
+		return c.index(c.indexed(x.X), x)
 	case *syntax.Slice:
 		return c.slice(x)
 	case *syntax.Call:
@@ -83,6 +90,8 @@ func (c *checker) entityValue(x syntax.Expr, e *entity, want *types.Type) tree.N
 		return invalid()
 	case e.variable != nil:
 		return c.read(e, x)
+	case e.record != nil && e.record.decl.Members != nil:
+		return c.fail(x, fmt.Sprintf("`%s` is a type, not a value", text), "make a value of a type that it stands for, and use that where it is due")
 	case e.functions != nil || e.record != nil && wantedFunc(want) != nil:
 		return c.namedFunction(x, callable(e), nil, want)
 	case e.record != nil:
@@ -176,18 +185,30 @@ func (c *checker) ifValue(x *syntax.If, want *types.Type) tree.Node {
 	node := &tree.If{}
 	var arms []tree.Node
 	var places []syntax.Node
-	gives := true
+	defer c.assume(nil)()
 	for i, block := range append(x.Blocks[:len(x.Blocks):len(x.Blocks)], x.Else) {
+		var shown outcome
 		if i < len(x.Conds) {
 			node.Conds = append(node.Conds, c.condition(x.Conds[i]))
+			shown = c.outcomes[node.Conds[i]]
 		}
+		forget := c.assume(shown.yes)
 		arm, at := c.blockValue(block, want)
+		forget()
+		c.assume(shown.no)
 		arms, places = append(arms, arm), append(places, at)
-		gives = gives && typeOf(arm) != types.Void
 	}
+	node.Head = c.head(x, c.joinBranches(arms, places, want))
+	node.Arms, node.Else = arms[:len(x.Conds)], arms[len(x.Conds)]
+	return node
+}
+
+// joinBranches converts the arms of an if or a match to one type, and returns that.
+func (c *checker) joinBranches(arms []tree.Node, places []syntax.Node, want *types.Type) *types.Type {
+	gives := !slices.ContainsFunc(arms, func(arm tree.Node) bool { return typeOf(arm) == types.Void })
 	t := want
 	switch {
-	case !gives:
+	case !gives || len(arms) == 0:
 		t = types.Void
 	case want == nil || want.Open:
 		t = c.common(arms, places, nil, "branches")
@@ -206,8 +227,7 @@ func (c *checker) ifValue(x *syntax.If, want *types.Type) tree.Node {
 			arms[i] = c.convert(arms[i], t, places[i])
 		}
 	}
-	node.Head, node.Arms, node.Else = c.head(x, t), arms[:len(x.Conds)], arms[len(x.Conds)]
-	return node
+	return t
 }
 
 // blockValue checks a block whose last statement is its value, and returns where that stands.
@@ -224,6 +244,9 @@ func (c *checker) blockValue(block *syntax.Block, want *types.Type) (tree.Node, 
 	defer c.pop()
 	before := steps(c.stmts(block.Stmts[:n-1]))
 	value := c.expr(last.X, want)
+	if want != nil && !want.Open && !want.IsBoxed() && isUnion(typeOf(value).Required()) { // What is known of it ends with the block.
+		value = c.convert(value, want, last)
+	}
 	if typeOf(value) == types.Void {
 		return c.block(block, append(before, value)...), last
 	}
@@ -233,10 +256,21 @@ func (c *checker) blockValue(block *syntax.Block, want *types.Type) (tree.Node, 
 func (c *checker) cast(x *syntax.Cast) tree.Node {
 	target := c.resolveType(x.Type)
 	if x.Test {
-		value := c.convert(c.operand(x.X, nil), types.Any, x.X)
-		return &tree.Op{Head: c.head(x, types.Bool), Name: "is", Args: []tree.Node{value}, Tested: target}
+		return c.typeTest(x, target)
 	}
 	value := c.operand(x.X, target)
+	switch have := typeOf(value); {
+	case have == target || target == types.Any || target == types.Invalid:
+	case have == types.Any:
+		return c.byStructure(x, value, target)
+	case have.IsBoxed() && c.coerce(value, target, x) == nil:
+		if isCollection(target) || target == types.Float || c.isOwnRecord(target) && slices.ContainsFunc(c.possible(have), isCollection) || c.mayHold(x.Type, have, target) {
+			return c.byStructure(x, c.convert(value, types.Any, x), target)
+		}
+		return invalid()
+	case have.Kind == target.Kind && isCollection(have) && !have.Open && have.Elems[len(have.Elems)-1] == types.Any && !isLiteral(value), have == c.objectType() && c.converterOf(target) != "":
+		return c.byStructure(x, c.convert(value, types.Any, x), target)
+	}
 	if converted := c.coerce(value, target, x); converted != nil {
 		return converted
 	}

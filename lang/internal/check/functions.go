@@ -67,7 +67,7 @@ func (f *function) isMethod() bool {
 
 func (f *function) inLibrary() bool { return f.home.module == nil }
 
-// binding returns the target of a library function of that kind: op, go or builtin. Otherwise it gives "".
+// binding returns the target of a library function of that kind, such as op or go. Otherwise it gives "".
 func (f *function) binding(kind string) string {
 	if f.decl != nil && f.decl.Binding != nil && f.inLibrary() && f.decl.Binding.Kind.Text == kind {
 		return f.decl.Binding.Target
@@ -92,7 +92,7 @@ func (c *checker) newFunction(decl *syntax.Func, owner *record) *function {
 			}
 		}
 	}
-	if decl.Body == nil && f.binding("op")+f.binding("go")+f.binding("builtin")+f.binding("stream") == "" {
+	if decl.Body == nil && f.binding("op")+f.binding("go")+f.binding("builtin")+f.binding("stream")+f.binding("by_type") == "" {
 		c.fail(decl.Binding.Kind, "a function needs a body in braces", "write it like fn twice(x: int) -> int { return 2 * x }")
 	}
 	if len(f.params) > maxParams {

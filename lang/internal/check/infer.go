@@ -49,6 +49,8 @@ func (c *checker) unify(pattern, actual *types.Type, how strength, bound binding
 		for _, elem := range pattern.Elems {
 			c.unify(elem, actual, fromCaller, bound)
 		}
+	case isUnion(pattern) && actual.Required().Origin != pattern.Origin:
+		c.unifyWithMember(pattern, actual.Required(), how, bound)
 	case pattern.Kind == types.KindOptional:
 		if actual != types.Nil {
 			c.unify(pattern.Elems[0], actual.Required(), how, bound)
@@ -94,7 +96,7 @@ func (c *checker) substitute(at syntax.Node, t *types.Type, bound bindings) *typ
 	}
 	elems := c.substituteAll(at, t.Elems, bound)
 	switch t.Kind {
-	case types.KindRecord:
+	case types.KindRecord, types.KindUnion:
 		return c.bounded(at, c.recordType(at, c.records[t.Origin], elems))
 	case types.KindMap:
 		return c.bounded(at, c.mapOf(at, elems[0], elems[1]))

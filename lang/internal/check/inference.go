@@ -21,6 +21,11 @@ func (c *checker) pickForm(call *call, forms []*function) *function {
 	// An any would fit every form. That is harmless only if they all give the same type.
 	differs := func(f *function) bool { return c.signatureOf(f).result != c.signatureOf(forms[0]).result }
 	takesAny := !slices.ContainsFunc(forms, differs)
+	for _, arg := range call.args {
+		if arg.value != nil && (!takesAny || isUnion(typeOf(arg.value))) && !slices.ContainsFunc(forms, c.hasAnyParam) {
+			arg.value = c.narrow(arg.value, arg.at)
+		}
+	}
 	var best *function
 	least := misfit
 	for _, f := range forms {
@@ -63,6 +68,10 @@ func (c *checker) pickByResult(call *call, picked *function, forms []*function) 
 	return picked
 }
 
+func (c *checker) hasAnyParam(f *function) bool {
+	return slices.Contains(c.signatureOf(f).params, types.Any)
+}
+
 const misfit = 1000
 
 // distance rates how far an argument is from a parameter's type.
@@ -78,6 +87,8 @@ func (c *checker) distance(arg *argument, param *types.Type, takesAny bool) int 
 		return 0
 	case c.matches(param, have.Required()):
 		return 1
+	case have == types.Any && param.Kind == types.KindList && c.matches(param.Elems[0], have):
+		return 3
 	case have == types.Any && !takesAny:
 	case !param.Open && c.coerce(arg.value, param, arg.at) != nil:
 		if param == types.Any {
@@ -105,7 +116,11 @@ func (c *checker) inferCall(call *call, f *function, slots []int) ([]*types.Type
 	}
 	bound := bind(explicit, call.typeArgs)
 	hasContext := call.want != nil && !call.want.Open
-	if hasContext && sig.result.Required().Kind != types.KindParam {
+	if hasContext && isUnion(call.want.Required()) && sig.result.Kind != types.KindParam && !isUnion(sig.result.Required()) {
+		if member := c.memberThat(call.want, func(t *types.Type) bool { return sameShape(sig.result, t) }); member != nil {
+			c.unify(sig.result, member, fromContext, bound)
+		}
+	} else if hasContext && sig.result.Required().Kind != types.KindParam {
 		c.unify(sig.result, call.want, fromContext, bound)
 	}
 	c.learnFromAll(call, f, slots, bound)
@@ -155,8 +170,13 @@ func (c *checker) learnFrom(arg *argument, param *types.Type, bound bindings, ta
 	if arg.value == nil {
 		c.argument(arg, c.substitute(arg.at, param, context))
 	}
+	if param.Open && param.Required().Kind != types.KindParam && !isUnion(param.Required()) {
+		arg.value = c.narrow(arg.value, arg.at)
+	}
 	have := typeOf(arg.value).Required()
-	if takesSequences && param.Kind == types.KindList && have.Kind != types.KindList && !have.Open && c.elementOf(have) != nil {
+	if have == types.Any && takesSequences && param.Kind == types.KindList && c.substitute(arg.at, param, bound).Open {
+		arg.value = c.callLibrary(arg.at, "_items", arg.value)
+	} else if takesSequences && param.Kind == types.KindList && have.Kind != types.KindList && !have.Open && c.elementOf(have) != nil {
 		arg.value = c.collect(arg.at, c.walk(arg.value, arg.at))
 	}
 	how := fromPart

@@ -2,6 +2,7 @@ package check
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/godwit-vm/godwit/internal/lang/tree"
 	"github.com/godwit-vm/godwit/internal/lang/types"
@@ -32,7 +33,7 @@ func (c *checker) lambda(x *syntax.Lambda, want *types.Type) tree.Node {
 	}
 	fn := &tree.Func{Name: "<lambda>", File: c.file, Span: x.Span, Library: c.module == nil}
 	place := c.env
-	place.fn, place.scope = &frame{Func: fn, parent: c.fn}, &scope{parent: c.scope}
+	place.fn, place.scope = &frame{Func: fn, parent: c.fn, facts: slices.Clone(c.fn.facts)}, &scope{parent: c.scope}
 	c.within(place, func() {
 		for i, p := range x.Params {
 			t := types.Invalid

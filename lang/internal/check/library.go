@@ -17,7 +17,7 @@ var absentModules = []string{"csv", "fs", "hash", "http", "json", "os", "re", "t
 
 // lastResorts are the library's types that a program may have had a use for before they were added.
 // It sees one only where it names a type, and has none of that name, even by an import.
-var lastResorts = []string{"group"}
+var lastResorts = []string{"group", "generator"}
 
 // library is the built-ins. To keep start-up short, its files are only cut
 // into declarations, and each is parsed when a program first names it.
@@ -205,7 +205,7 @@ func (c *checker) methodOwner(t *types.Type) string {
 		return "map"
 	case types.KindTask:
 		return "task"
-	case types.KindRecord:
+	case types.KindRecord, types.KindUnion:
 		if r := c.records[t.Origin]; r != nil && r.home.module != nil {
 			return ""
 		}

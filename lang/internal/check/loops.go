@@ -1,6 +1,8 @@
 package check
 
 import (
+	"cmp"
+
 	"github.com/godwit-vm/godwit/internal/lang/tree"
 	"github.com/godwit-vm/godwit/internal/lang/types"
 	"github.com/godwit-vm/godwit/lang/internal/syntax"
@@ -26,7 +28,9 @@ func (c *checker) loopBody(l *loop, body *syntax.Block) tree.Node {
 func (c *checker) whileLoop(s *syntax.While) tree.Node {
 	l := c.newLoop(s)
 	cond := c.condition(s.Cond)
+	forget := c.assume(c.outcomes[cond].yes)
 	l.node.Body = c.loopBody(l, s.Body)
+	forget()
 	if always, ok := cond.(*tree.Const); !ok || always.Int == 0 {
 		l.node.Cond = cond
 	} else if !l.broken {
@@ -40,13 +44,13 @@ func (c *checker) whileLoop(s *syntax.While) tree.Node {
 func (c *checker) forLoop(p *syntax.Pattern, over syntax.Expr, body func(*loop) tree.Node, expect func(tree.Node) tree.Node) tree.Node {
 	seq := c.walk(c.subject(over), over)
 	l := c.newLoop(p)
-	since := c.changes.now
+	since, pauses := c.changes.now, c.pauses()
 	c.push()
 	declared := c.declarePattern(p, seq.elem, c.declareVar)
 	checked := body(l)
 	c.pop()
 	// The body comes first, because what it may change decides how the sequence is walked.
-	pass := seq.open(walker{at: p, loop: l.node, since: since})
+	pass := seq.open(walker{at: p, loop: l.node, since: since, pauses: c.pauses() > pauses})
 	c.bindPattern(declared, pass.item, true, &pass.enter)
 	return c.assemble(p, l.node, pass, checked, expect)
 }
@@ -85,37 +89,47 @@ func (c *checker) comprehension(x *syntax.Comprehension, want *types.Type) tree.
 	result := &tree.Var{}
 	part := func(x syntax.Expr, want *types.Type, due bool) tree.Node {
 		values, _ := c.column([]syntax.Expr{x}, want, due, "elements")
+		if !due {
+			values[0] = c.narrowUnion(values[0], x)
+		}
 		return c.settle(values[0], x)
 	}
-	var clauses func(rest []syntax.Clause) tree.Node
-	clauses = func(rest []syntax.Clause) tree.Node {
-		switch {
-		case len(rest) == 0 && x.Key == nil:
+	var reserve func(tree.Node) tree.Node
+	if len(x.Clauses) == 1 && x.Key == nil {
+		reserve = func(n tree.Node) tree.Node { return c.fill(x, "list.reserve", result, n) }
+	}
+	maker := "list.new"
+	loops := c.clauses(x.Clauses, reserve, func(*loop) tree.Node {
+		if x.Key == nil {
 			wanted, due := parts(want, types.KindList, 1)
 			value := part(x.Value, wanted[0], due)
 			result.Type = c.listOf(typeOf(value))
 			return c.fill(x.Value, "list.push", result, value)
-		case len(rest) == 0:
-			wanted, due := parts(want, types.KindMap, 2)
-			key, value := part(x.Key, wanted[0], due), part(x.Value, wanted[1], due)
-			result.Type = c.mapOf(x.Key, typeOf(key), typeOf(value))
-			return c.fill(x.Key, "map.set", result, key, value)
-		case rest[0].Pattern == nil:
-			cond := c.condition(rest[0].X)
-			return c.when(rest[0].X, cond, clauses(rest[1:]))
 		}
-		var reserve func(tree.Node) tree.Node
-		if len(x.Clauses) == 1 && x.Key == nil {
-			reserve = func(n tree.Node) tree.Node { return c.fill(x, "list.reserve", result, n) }
-		}
-		return c.forLoop(rest[0].Pattern, rest[0].X, func(*loop) tree.Node { return clauses(rest[1:]) }, reserve)
-	}
-	loops, maker := clauses(x.Clauses), "list.new"
-	if x.Key != nil {
-		maker = "map.new"
-	}
+		wanted, due := parts(want, types.KindMap, 2)
+		key, value := part(x.Key, wanted[0], due), part(x.Value, wanted[1], due)
+		maker, result.Type = "map.new", c.mapOf(x.Key, typeOf(key), typeOf(value))
+		return c.fill(x.Key, "map.set", result, key, value)
+	})
 	start := &tree.Let{Head: c.head(x, types.Void), Var: result, Value: c.op(x, maker, result.Type)}
 	return steps{start, loops}.then(c.ref(x, result))
+}
+
+// clauses checks those of a comprehension, with innermost for what each pass does. Expect is that of forLoop.
+func (c *checker) clauses(all []syntax.Clause, expect func(tree.Node) tree.Node, innermost func(outermost *loop) tree.Node) tree.Node {
+	var from func(rest []syntax.Clause, outermost *loop) tree.Node
+	from = func(rest []syntax.Clause, outermost *loop) tree.Node {
+		switch {
+		case len(rest) == 0:
+			return innermost(outermost)
+		case rest[0].Pattern == nil:
+			cond := c.condition(rest[0].X)
+			defer c.assume(c.outcomes[cond].yes)()
+			return c.when(rest[0].X, cond, from(rest[1:], outermost))
+		}
+		return c.forLoop(rest[0].Pattern, rest[0].X, func(l *loop) tree.Node { return from(rest[1:], cmp.Or(outermost, l)) }, expect)
+	}
+	return from(all, nil)
 }
 
 // changes records when code that may change a list or map was last checked. The
@@ -130,8 +144,7 @@ type changes struct {
 func (ch *changes) noteOp(name string, args []tree.Node) {
 	switch name {
 	case "call.closure", "any.set":
-		ch.now++
-		ch.anything = ch.now
+		ch.noteAnything()
 	case "list.set", "list.push", "list.pop", "list.insert", "list.remove", "list.extend", "list.clear", "map.set", "map.remove", "map.clear":
 		if ch.byType == nil {
 			ch.byType = map[*types.Type]int{}
@@ -148,9 +161,13 @@ func (ch *changes) noteCall(inLibrary bool, args []tree.Node) {
 		harmless = harmless && (typeOf(arg).IsScalar() || typeOf(arg) == types.Str)
 	}
 	if !harmless {
-		ch.now++
-		ch.anything = ch.now
+		ch.noteAnything()
 	}
+}
+
+func (ch *changes) noteAnything() {
+	ch.now++
+	ch.anything = ch.now
 }
 
 func (ch *changes) mayChange(t *types.Type, since int) bool {

@@ -30,7 +30,8 @@ type operation struct {
 func (c *checker) unary(x *syntax.Unary) tree.Node {
 	switch x.Op {
 	case "not":
-		return c.not(x, c.condition(x.X))
+		cond := c.condition(x.X)
+		return c.showing(c.not(x, cond), outcome{yes: c.outcomes[cond].no, no: c.outcomes[cond].yes})
 	case "await":
 		return c.await(x)
 	}
@@ -44,6 +45,8 @@ func (c *checker) unary(x *syntax.Unary) tree.Node {
 		return c.op(x, "neg.float", t, value)
 	case x.Op == "~" && t == types.Int:
 		return c.op(x, "invert", t, value)
+	case t == types.Any && x.Op == "-":
+		return c.callLibrary(x, "_negate", value)
 	case t == types.Any:
 		return c.anyNeedsAs(x.X, x.Op)
 	default:
@@ -59,7 +62,7 @@ func (c *checker) binary(x *syntax.Binary, want *types.Type) tree.Node {
 	o := operation{op: x.Op, at: x.OpSpan, xAt: x.X, yAt: x.Y}
 	switch x.Op {
 	case "and", "or":
-		return &tree.Logic{Head: c.head(o.at, types.Bool), Or: x.Op == "or", X: c.condition(x.X), Y: c.condition(x.Y)}
+		return c.logic(x)
 	case "??":
 		return c.orElse(x, want)
 	case "in":
@@ -80,10 +83,31 @@ func (c *checker) binary(x *syntax.Binary, want *types.Type) tree.Node {
 	return c.arithmetic(o)
 }
 
+// chain checks comparisons such as a < b <= c, of which the first operand has been checked. Each is evaluated once at most.
+func (c *checker) chain(links []*syntax.Binary, first tree.Node) tree.Node {
+	if len(links) == 1 {
+		return c.comparison(c.comparandsAfter(links[0], first))
+	}
+	var before steps
+	once := func(x tree.Node) tree.Node {
+		if typeOf(x).Open {
+			return x
+		}
+		return before.keep(x)
+	}
+	o := c.comparandsAfter(links[0], once(first))
+	o.y = once(o.y)
+	return before.then(c.and(o.at, c.comparison(o), c.chain(links[1:], o.y)))
+}
+
 func (c *checker) comparands(x *syntax.Binary) operation {
-	o := operation{op: x.Op, at: x.OpSpan, x: c.operand(x.X, nil), xAt: x.X, yAt: x.Y}
+	return c.comparandsAfter(x, c.operand(x.X, nil))
+}
+
+func (c *checker) comparandsAfter(x *syntax.Binary, first tree.Node) operation {
+	o := operation{op: x.Op, at: x.OpSpan, x: first, xAt: x.X, yAt: x.Y}
 	var hint *types.Type
-	if t := typeOf(o.x).Required(); t.Kind == types.KindRecord || t.Kind == types.KindFunc || t == types.Any || t == types.Invalid || isCollection(t) && !isLiteral(o.x) {
+	if t := typeOf(o.x).Required(); t.Kind == types.KindRecord || isUnion(t) || t.Kind == types.KindFunc || t == types.Any || t == types.Invalid || isCollection(t) && !isLiteral(o.x) {
 		hint = t
 	}
 	if _, ok := syntax.Unparen(x.Y).(*syntax.If); ok {
@@ -114,10 +138,9 @@ func (c *checker) arithmetic(o operation) tree.Node {
 	switch s, t := typeOf(x), typeOf(y); {
 	case anyInvalid(x, y):
 		return invalid()
-	case s == types.Any:
-		return c.anyNeedsAs(o.xAt, o.op)
-	case t == types.Any:
-		return c.anyNeedsAs(o.yAt, o.op)
+	case s == types.Any || t == types.Any:
+		o.x, o.y = x, y
+		return c.looseArithmetic(o)
 	case s == types.Int && t == types.Int && intOps[o.op] != "":
 		if n, _ := intValue(y); o.op == "**" && n == 2 {
 			return c.square(o.at, "mul.checked", x)
@@ -161,7 +184,13 @@ func swapped(x tree.Node) tree.Node {
 
 func (c *checker) cannotApply(o operation) tree.Node {
 	s, t := typeOf(o.x), typeOf(o.y)
-	return c.fail(o.at, fmt.Sprintf("cannot apply `%s` to %s and %s", o.op, a(s), a(t)), operatorHint(o.op, s.Required(), t.Required()))
+	hint := operatorHint(o.op, s.Required(), t.Required())
+	if isUnion(s) {
+		hint = c.unionHint(s, c.text(o.xAt, "x"))
+	} else if isUnion(t) {
+		hint = c.unionHint(t, c.text(o.yAt, "x"))
+	}
+	return c.fail(o.at, fmt.Sprintf("cannot apply `%s` to %s and %s", o.op, a(s), a(t)), hint)
 }
 
 // alike converts x and y to one type, if they can have one.
@@ -175,13 +204,11 @@ func (c *checker) alike(at syntax.Node, x, y tree.Node) (_, _ tree.Node, ok bool
 }
 
 func (c *checker) ordering(o operation) tree.Node {
-	switch {
-	case typeOf(o.x) == types.Any:
-		return c.anyNeedsAs(o.xAt, o.op)
-	case typeOf(o.y) == types.Any:
-		return c.anyNeedsAs(o.yAt, o.op)
+	x, y := c.required(o.x, o.xAt), c.required(o.y, o.yAt)
+	if s, t := typeOf(x), typeOf(y); isLooselyOrdered(s) && (t.IsOrdered() || isLooselyOrdered(t)) || s.IsOrdered() && isLooselyOrdered(t) {
+		return c.looseOrdering(o)
 	}
-	x, y, ok := c.alike(o.at, c.required(o.x, o.xAt), c.required(o.y, o.yAt))
+	x, y, ok := c.alike(o.at, x, y)
 	if !ok {
 		return c.cannotApply(o)
 	}
@@ -224,7 +251,8 @@ func (c *checker) equality(o operation) tree.Node {
 		return c.op(o.at, name+scalarSuffix(typeOf(x)), types.Bool, x, y)
 	}
 	if o.op == "!=" {
-		return c.not(o.at, c.equal(o))
+		equal := c.equal(o)
+		return c.showing(c.not(o.at, equal), outcome{yes: c.outcomes[equal].no, no: c.outcomes[equal].yes})
 	}
 	return c.equal(o)
 }
@@ -237,6 +265,8 @@ func (c *checker) equal(o operation) tree.Node {
 		return c.isNil(o.x, o.xAt)
 	case s == types.Nil && isConst(o.x):
 		return c.isNil(o.y, o.yAt)
+	case isUnion(s.Required()) && asOp(o.y, "new") != nil && c.isOwnRecord(t):
+		return c.fail(o.at, "a new record equals no other, since records are compared by identity", fmt.Sprintf("write `%s is %s`", c.text(o.xAt, "x"), t))
 	case s.Required().IsScalar() && t.Required().IsScalar() && s.Nullable() != t.Nullable():
 		// Opening the one box is cheaper than making another.
 		var before steps
@@ -263,7 +293,11 @@ func (c *checker) isNil(x tree.Node, at syntax.Node) tree.Node {
 	if t := typeOf(x); t.Open || !t.Nullable() {
 		x = c.convert(x, types.Any, at)
 	}
-	return c.op(at, "is.nil", types.Bool, x)
+	test := c.op(at, "is.nil", types.Bool, x)
+	if isUnion(typeOf(x).Required()) {
+		return c.showing(test, c.learn(x, []*types.Type{types.Nil}))
+	}
+	return test
 }
 
 // mayBeNil complains about a test for nil that cannot succeed, which is
@@ -353,7 +387,7 @@ func (c *checker) contains(b *syntax.Binary) tree.Node {
 		x = before.hold(c.convert(x, types.Str, b.X))
 		return before.then(c.callLibrary(at, "str#contains", y, x))
 	case t == types.Any:
-		return c.fail(b.Y, "cannot apply `in` to an `any`", fmt.Sprintf("say what it holds, as in `%s as {str: any}`", c.text(b.Y, "x")))
+		return c.callLibrary(at, "_in_any", c.convert(x, types.Any, b.X), y)
 	default:
 		return c.fail(b.Y, fmt.Sprintf("cannot look inside %s", a(t)), "`in` takes a list, a map, a set, a str or a range")
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/godwit-vm/godwit/lang/internal/syntax"
 )
 
-// record is the declaration of a record type.
+// record is the declaration of a type: a record, a union or an alias.
 type record struct {
 	decl        *syntax.Record
 	home        env
@@ -17,12 +17,22 @@ type record struct {
 	methods     map[string]*function
 	uses        map[*types.Type]*instance // where each instance was first named
 	fieldIndex  map[string]int
+	aliases     map[string]*types.Type // what an alias stands for, by its type arguments
+	resolving   bool
 }
 
 func (c *checker) newRecord(decl *syntax.Record) *record {
-	r := &record{decl: decl, home: c.env, origin: c.types.Declare(types.KindRecord, decl.Name.Text),
+	kind := types.KindRecord
+	if decl.Members != nil {
+		kind = types.KindUnion
+	}
+	r := &record{decl: decl, home: c.env, origin: c.types.Declare(kind, decl.Name.Text), aliases: map[string]*types.Type{},
 		methods: map[string]*function{}, uses: map[*types.Type]*instance{}, fieldIndex: map[string]int{}}
 	r.origin.Home = c.module.home(decl.Name.Text)
+	r.origin.HoldsNil = slices.ContainsFunc(decl.Members, mayBeWrittenNil)
+	if len(decl.Members) > 1 && decl.TypeParams == nil {
+		c.unions = append(c.unions, r.origin)
+	}
 	c.tellApart(r.origin, decl)
 	r.origin.Wraps = c.module == nil && len(decl.Fields) > 0 && decl.Fields[0].Name.Text == "_items"
 	for i, field := range decl.Fields {
@@ -41,6 +51,9 @@ func (c *checker) newRecord(decl *syntax.Record) *record {
 
 // recordType returns a record with its type arguments. Its fields are resolved later, as they may name it.
 func (c *checker) recordType(at syntax.Node, r *record, args []*types.Type) *types.Type {
+	if r.isAlias() {
+		return c.aliased(r, args)
+	}
 	t := c.types.Instance(r.origin, args)
 	if t.Open || t == types.Invalid || r.uses[t] != nil {
 		return t
@@ -57,6 +70,10 @@ func (c *checker) recordType(at syntax.Node, r *record, args []*types.Type) *typ
 // fields returns a record's fields.
 func (c *checker) fields(t *types.Type) []types.Field {
 	r := c.records[t.Origin]
+	if isUnion(t) {
+		c.members(t)
+		return nil
+	}
 	if r == nil || t.Fields != nil || r.uses[t] == nil {
 		return t.Fields
 	}
@@ -82,9 +99,9 @@ func (c *checker) fieldIndex(t *types.Type, name string) int {
 
 func (c *checker) declareMethod(decl *syntax.Func) {
 	owner := c.find(decl.Owner.Text, func(*entity) bool { return true })
-	if owner == nil || owner.record == nil {
+	if owner == nil || owner.record == nil || owner.record.isAlias() {
 		c.fail(decl.Owner, fmt.Sprintf("this file declares no type `%s`", decl.Owner.Text),
-			"a method belongs to a record of the same file; for any other type, write a plain function")
+			"a method belongs to a record or union of the same file; for any other type, write a plain function")
 		return
 	}
 	r, name := owner.record, decl.Name.Text

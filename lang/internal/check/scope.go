@@ -40,11 +40,13 @@ type scope struct {
 	names  map[string]*entity
 	// horizon, unless it is 0, hides the local names that outer scopes got later.
 	horizon int
+	facts   int // how many the function had when the scope began
 }
 
-func (c *checker) push() { c.scope = &scope{parent: c.scope} }
+func (c *checker) push() { c.scope = &scope{parent: c.scope, facts: len(c.fn.facts)} }
 
 func (c *checker) pop() {
+	c.fn.facts = c.fn.facts[:c.scope.facts]
 	for name, e := range c.scope.names {
 		c.ended[name] = &endedName{c.file, c.fn, e.span}
 	}

@@ -23,6 +23,8 @@ type walker struct {
 	since int // changes.now before its body
 	// frozen asks for the items as they are at the start, whatever the body does.
 	frozen bool
+	// pauses says that its body yields. A map's cursor cannot be kept meanwhile.
+	pauses bool
 }
 
 // pass is the code that walks a sequence.
@@ -42,7 +44,7 @@ func (c *checker) elementOf(t *types.Type) *types.Type {
 		return types.Str
 	case t == types.Bytes:
 		return types.Int
-	case isCollection(t) || t.Wraps:
+	case isCollection(t) || t.Wraps || c.isGenerator(t):
 		return t.Elems[0]
 	}
 	return nil
@@ -56,7 +58,7 @@ func (c *checker) walk(x tree.Node, at syntax.Node) *sequence {
 		return seq
 	}
 	x = c.unwrap(x, at)
-	hint := "a loop takes a range, a list, a map, a set, a str or bytes"
+	hint := "a loop takes a range, a list, a map, a set, a str, bytes or a generator"
 	switch t := typeOf(x); {
 	case t.Kind == types.KindMap:
 		return c.mapSequence(x, "")
@@ -66,10 +68,14 @@ func (c *checker) walk(x tree.Node, at syntax.Node) *sequence {
 		return c.listSequence(x, false)
 	case t == types.Invalid:
 		return invalidSequence()
+	case c.isGenerator(t):
+		return c.generatorSequence(x)
 	case t == types.Int:
 		hint = fmt.Sprintf("count with a range: 0..%s", c.text(at, "n"))
 	case t == types.Any:
-		hint = fmt.Sprintf("say what it holds, as in `%s as [any]`", c.text(at, "x"))
+		return c.listSequence(c.callLibrary(at, "_items", x), false)
+	case isUnion(t):
+		hint = c.unionHint(t, c.text(at, "x"))
 	case t.Kind == types.KindTuple:
 		hint = "write a list: [a, b]"
 	}
@@ -140,7 +146,7 @@ func (c *checker) mapSequence(x tree.Node, view string) *sequence {
 	}
 	seq.open = func(w walker) (p pass) {
 		at := w.at
-		if (w.frozen || view == "keys" || view == "values") && c.changes.mayChange(t, w.since) {
+		if w.pauses || (w.frozen || view == "keys" || view == "values") && c.changes.mayChange(t, w.since) {
 			w.frozen = false
 			return c.listSequence(c.collect(at, seq), false).open(w)
 		}

@@ -83,8 +83,11 @@ func (c *checker) topLevelOnly(at syntax.Node, what string) tree.Node {
 
 // effect checks an expression whose value, if it has one, is dropped.
 func (c *checker) effect(x syntax.Expr) tree.Node {
-	if chain, ok := x.(*syntax.If); ok {
-		return c.ifStmt(chain)
+	switch x := x.(type) {
+	case *syntax.If:
+		return c.ifStmt(x)
+	case *syntax.Match:
+		return c.matchStmt(x)
 	}
 	if e, _ := c.resolve(x); e != nil && e.functions != nil {
 		text := c.text(x, "f")
@@ -99,16 +102,23 @@ func (c *checker) effect(x syntax.Expr) tree.Node {
 
 func (c *checker) ifStmt(x *syntax.If) tree.Node {
 	node := &tree.If{Head: c.head(x, types.Void)}
-	ends := x.Else == nil
+	ends := false // whether some arm can come to its end
+	forget := c.assume(nil)
 	for i, cond := range x.Conds {
 		node.Conds = append(node.Conds, c.condition(cond))
+		forgetArm := c.assume(c.outcomes[node.Conds[i]].yes)
 		node.Arms = append(node.Arms, c.scoped(x.Blocks[i]))
+		forgetArm()
+		c.assume(c.outcomes[node.Conds[i]].no)
 		ends = ends || typeOf(node.Arms[i]) != types.Never
 	}
 	if x.Else != nil {
-		if node.Else = c.scoped(x.Else); !ends && typeOf(node.Else) == types.Never {
-			node.Type = types.Never
-		}
+		node.Else = c.scoped(x.Else)
+	}
+	if ends { // Or what follows comes only after all conditions have failed.
+		forget()
+	} else if node.Else != nil && typeOf(node.Else) == types.Never {
+		node.Type = types.Never
 	}
 	return node
 }
@@ -147,6 +157,10 @@ func (c *checker) jump(s *syntax.Jump) tree.Node {
 			return &tree.Op{Head: head, Name: "throw", Args: []tree.Node{thrown}}
 		}
 		c.fail(s.Value, fmt.Sprintf("cannot throw %s", a(typeOf(value))), `throw a str, or error("message", kind="mine")`)
+	case s.Keyword == "yield":
+		return c.yield(s, s.Value)
+	case s.Keyword == "return" && s.Value != nil && c.fn.yielding != nil:
+		c.fail(s.Value, "a generator returns no value", "`yield` it first, and then write a plain `return`")
 	case s.Keyword == "return" && c.fn.topLevel && c.module.prefix != "":
 		c.fail(s, "only the main file can `return` from its top level", "put the rest of this file in an `if`, or call exit()")
 	case s.Keyword == "return":
@@ -180,6 +194,11 @@ func (c *checker) let(s *syntax.Let, define definer) []tree.Node {
 	} else {
 		value = c.settle(value, s.Value)
 	}
+	if s.Pattern.Name == nil {
+		value = c.narrow(value, s.Value)
+	} else if s.Type == nil {
+		value = c.narrowUnion(value, s.Value)
+	}
 	bound := c.declarePattern(s.Pattern, typeOf(value), func(name *syntax.Name, t *types.Type) *variable {
 		v := define(name, t)
 		v.constant = s.Keyword == "const"
@@ -202,43 +221,75 @@ func (c *checker) needsAnnotation(s *syntax.Let, t *types.Type) tree.Node {
 		fmt.Sprintf("write the type, as in `%s %s: %s = %s`", s.Keyword, s.Pattern.Name.Text, example(t), text))
 }
 
-// pattern is a declared pattern: a variable, or a tuple of patterns.
-type pattern struct {
+// declared is what a let or a loop declares: a variable, or the parts of a tuple.
+type declared struct {
 	at       *syntax.Pattern
 	variable *tree.Var
-	items    []pattern
+	items    []declared
 }
 
-func (c *checker) declarePattern(p *syntax.Pattern, t *types.Type, define definer) pattern {
+func (c *checker) declarePattern(p *syntax.Pattern, t *types.Type, define definer) declared {
 	if p.Name != nil {
-		return pattern{at: p, variable: define(p.Name, t).Var}
+		return declared{at: p, variable: define(p.Name, t).Var}
 	}
-	declared := pattern{at: p}
+	whole := declared{at: p}
 	fits := c.unpacks(p, t.Required(), len(p.Items))
 	for i, item := range p.Items {
 		part := types.Invalid
 		if fits {
-			part = t.Required().Elems[i]
+			part = partType(t.Required(), i)
 		}
-		declared.items = append(declared.items, c.declarePattern(item, part, define))
+		whole.items = append(whole.items, c.declarePattern(item, part, define))
 	}
-	return declared
+	return whole
 }
 
-// unpacks reports whether t is a tuple of n, and complains if not.
+func canUnpack(t *types.Type, n int) bool {
+	return t.Kind == types.KindTuple && len(t.Elems) == n || t.Kind == types.KindList || t == types.Any
+}
+
+func partType(t *types.Type, i int) *types.Type {
+	switch t.Kind {
+	case types.KindTuple:
+		return t.Elems[i]
+	case types.KindList:
+		return t.Elems[0]
+	}
+	return t
+}
+
+// unpacked returns a tuple as it is, and anything else as a list that is known to have n elements.
+func (c *checker) unpacked(at syntax.Node, x tree.Node, n int) tree.Node {
+	if typeOf(x) == types.Any {
+		x = c.callLibrary(at, "_items", x)
+	}
+	if typeOf(x).Kind != types.KindList {
+		return x
+	}
+	return c.callLibrary(at, "_unpack", x, c.int(at, int64(n)))
+}
+
+// part returns one of a tuple or a list.
+func (c *checker) part(at syntax.Node, x tree.Node, i int) tree.Node {
+	if t := typeOf(x); t.Kind == types.KindList {
+		return c.op(at, "list.get", t.Elems[0], x, c.int(at, int64(i)))
+	}
+	if items := tupleItems(x); items != nil {
+		return items[i]
+	}
+	return c.fieldGet(at, x, i)
+}
+
+// unpacks reports whether a t can have n parts, and complains if not.
 func (c *checker) unpacks(at syntax.Node, t *types.Type, n int) bool {
-	hint := "only a tuple can be unpacked"
+	hint := "only a tuple or a list can be unpacked"
 	switch {
 	case t == types.Invalid:
 		return false
-	case t.Kind == types.KindTuple && len(t.Elems) == n:
+	case canUnpack(t, n):
 		return true
 	case t.Kind == types.KindTuple:
 		hint = fmt.Sprintf("give %s, with `_` for a part that you do not need", count(len(t.Elems), "name"))
-	case t.Kind == types.KindList:
-		hint += "; take a list's elements with xs[0] and xs[1]"
-	case t == types.Any:
-		hint = "say what the `any` holds, as in `x as (int, str)`"
 	default:
 		hint += "; a loop gets pairs from m.items(), enumerate(xs) or zip(xs, ys)"
 	}
@@ -248,7 +299,7 @@ func (c *checker) unpacks(at syntax.Node, t *types.Type, n int) bool {
 
 // bindPattern gives a pattern's variables their values. A tuple that is written out is never made.
 // In a loop, value only reads the loop's own state, which stays as it is until the pass ends.
-func (c *checker) bindPattern(p pattern, value tree.Node, inLoop bool, code *steps) {
+func (c *checker) bindPattern(p declared, value tree.Node, inLoop bool, code *steps) {
 	items := tupleItems(value)
 	switch {
 	case p.variable != nil && inLoop && p.variable.Name == "":
@@ -258,10 +309,10 @@ func (c *checker) bindPattern(p pattern, value tree.Node, inLoop bool, code *ste
 		for i, item := range items {
 			c.bindPattern(p.items[i], item, inLoop, code)
 		}
-	case typeOf(value).Required().Kind == types.KindTuple && len(typeOf(value).Required().Elems) == len(p.items):
-		whole := code.hold(c.required(value, p.at))
+	case canUnpack(typeOf(value).Required(), len(p.items)):
+		whole := code.hold(c.unpacked(p.at, c.present(value, p.at), len(p.items)))
 		for i, item := range p.items {
-			c.bindPattern(item, c.fieldGet(p.at, whole, i), inLoop, code)
+			c.bindPattern(item, c.part(p.at, whole, i), inLoop, code)
 		}
 	}
 }

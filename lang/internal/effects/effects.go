@@ -198,7 +198,7 @@ func (a *analysis) linkedTo(n int) set {
 }
 
 func canReach(from, to *types.Type, seen map[*types.Type]bool) bool {
-	if from == to || from == types.Any {
+	if from == to || from.IsBoxed() {
 		return true
 	}
 	if seen[from] {

@@ -21,7 +21,7 @@ var (
 )
 
 // pureGo begins the names of the Go functions that only compute a value.
-var pureGo = []string{"bytes.", "chr", "format.", "hash.", "json.", "math.", "ord", "parse.", "re.", "round", "str.", "time.format", "time.parse"}
+var pureGo = []string{"any.", "bytes.", "chr", "format.", "hash.", "json.", "math.", "ord", "parse.", "re.", "round", "str.", "time.format", "time.parse"}
 
 // A walker adds to a summary what one pass over its code finds.
 type walker struct {

@@ -99,6 +99,9 @@ func recordForm(file *source.File, decl *syntax.Record) string {
 		}
 	}
 	form := "type " + decl.Name.Text + typeParams(decl.TypeParams)
+	if n := len(decl.Members); n > 0 {
+		return form + " = " + strings.Join(strings.Fields(file.Slice(decl.Members[0].To(decl.Members[n-1].Span))), " ")
+	}
 	if fields == nil {
 		return form
 	}

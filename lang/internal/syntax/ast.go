@@ -105,9 +105,10 @@ type (
 		exprNode
 		Keys, Values []Expr
 	}
-	// Comprehension builds a list, or a map if it has a Key.
+	// Comprehension builds a list, or a map if it has a Key. In parentheses it is Lazy: a generator.
 	Comprehension struct {
 		exprNode
+		Lazy       bool
 		Key, Value Expr
 		Clauses    []Clause
 	}
@@ -123,6 +124,11 @@ type (
 		Op     string
 		OpSpan Span
 		X, Y   Expr
+	}
+	// Chain is comparisons such as a < b <= c. The Y of each is the X of the next.
+	Chain struct {
+		exprNode
+		Links []*Binary
 	}
 	// Range is From..To or From..=To, with an optional step.
 	Range struct {
@@ -154,10 +160,10 @@ type (
 		exprNode
 		X Expr
 	}
-	// Slice is X[From:To]. Either bound may be nil.
+	// Slice is X[From:To:Step]. Any of those three may be nil.
 	Slice struct {
 		exprNode
-		X, From, To Expr
+		X, From, To, Step Expr
 	}
 	// Call is Fn(Args).
 	Call struct {
@@ -186,7 +192,19 @@ type (
 		Blocks []*Block // one for each condition
 		Else   *Block   // may be nil
 	}
+	// Match runs the first of its Arms that X fits. It is an expression and a statement.
+	Match struct {
+		exprNode
+		X    Expr
+		Arms []*Arm
+	}
 )
+
+// Arm is Pattern if Guard => Body. Guard may be nil. A single statement stands in a block of its own.
+type Arm struct {
+	Pattern, Guard Expr
+	Body           *Block
+}
 
 // Clause is `for Pattern in X` in a comprehension, or `if X` when Pattern is nil.
 type Clause struct {
@@ -225,6 +243,7 @@ const (
 	TupleType                    // the items
 	FuncType                     // the parameters
 	OptionalType                 // the type before the ?
+	NilType                      // nothing: it is only a member of a union
 )
 
 // Type is a type as it is written.
@@ -277,7 +296,7 @@ type (
 		Over    Expr
 		Body    *Block
 	}
-	// Jump is break, continue, return or throw. Value may be nil.
+	// Jump is break, continue, return, throw or yield. Value may be nil.
 	Jump struct {
 		stmtNode
 		Keyword string
@@ -299,13 +318,15 @@ type (
 		Result      *Type
 		Body        *Block
 		Binding     *Binding
+		Yields      bool // its own body has a yield
 	}
-	// Record declares a record type.
+	// Record declares a type: a record or, with Members, an alias of one type or a union of several.
 	Record struct {
 		stmtNode
 		Name       *Name
 		TypeParams []*Name
 		Fields     []*Param
+		Members    []*Type
 	}
 	// Import brings in another file. As may be nil.
 	Import struct {

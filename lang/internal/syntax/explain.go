@@ -34,18 +34,18 @@ var foreignWords = map[string]string{
 	"nonlocal": "closures may assign the variables that they capture: remove this line",
 	"from":     `modules such as math need no import, and a file takes import "./name.gw"`,
 	"package":  "a file needs no package line: remove it",
-	"switch":   "use a chain of `if` and `else if`",
-	"match":    "use a chain of `if` and `else if`",
+	"switch":   matchHint,
 	"loop":     "write while true { … }",
 	"do":       "write while true { … } and leave it with `break`",
 	"defer":    "use try { … } finally { … }",
 	"with":     "use try { … } finally { … }",
 	"go":       "start a task with `spawn f(x)`",
 	"async":    "start any function as a task with `spawn f(x)`",
-	"yield":    "there are no generators: push onto a list, and return that",
 	"new":      "make a record by calling its type, as in Point(1, 2)",
 	"range":    "loop with `for x in xs`, `for (i, x) in enumerate(xs)` or `for i in 0..n`",
 }
+
+const matchHint = `write match x { 0 => "none", _ => "some" }`
 
 var foreignSymbols = map[string]string{
 	"&&":  "write `and`",
@@ -115,6 +115,10 @@ func (f failure) habit() (int, advice) {
 		(first.Value == "func" || first.Value == "function") && f.tokens[len(f.tokens)-1].Type == tokBlock,
 		first.Value == "elif":
 		return -f.at, notAKeyword(first.Value, foreignWords[first.Value])
+	case first.Value == "match" && first.Type == tokIdent && (f.at == 1 || here.Type == tokBlock):
+		return -f.at, advice{"this `match` has no arms", matchHint}
+	case first.Value == "yield" && (f.near(-1).Value == "from" || here.Value == "from"):
+		return -1, advice{"Godwit has no `yield from`", "write for x in other { yield x }"}
 	case first.Value == "for" && f.passed(";") || first.Value == "for" && (here.Value == "=" || here.Value == ":=" || here.Value == "let"):
 		return 0, advice{"this is not a `for` loop of Godwit's", foreignWords["range"]}
 	case foreignSymbols[here.Value] != "":
@@ -134,8 +138,8 @@ func (f failure) habit() (int, advice) {
 		return 0, advice{"`is` takes a type", "write `x == nil`, `x != nil` or `not (x is int)`"}
 	case here.Value == ":" && f.opener() == "" && f.passed("if", "else", "while", "for", "try", "catch", "finally", "fn") && !f.passed("?"):
 		return 0, advice{"a block has braces, not a colon", "write it like if x > 0 { … }"}
-	case here.Value == ":" && f.opener() == "[" && f.passed(":"):
-		return 0, advice{"a slice has no step", "use reversed(xs), or [xs[i] for i in 0..len(xs) by 2]"}
+	case here.Value == "|" && f.passed(":", "->") && first.Type != tokType:
+		return 0, advice{"a union needs a name", "declare it, as in `type Value = int | str`; a type that may be nil is written int?"}
 	case here.Value == ":" && f.at == 1:
 		return 0, advice{"unexpected `:`", "declare a variable with `let`, as in let x: int = 0"}
 	case here.Value == "=" && f.passed("if", "while") && f.opener() == "":

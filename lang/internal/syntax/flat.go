@@ -23,13 +23,14 @@ type gInfix struct {
 	Type  *gType
 }
 
-// gOperand has one of Atom, Bracket, Lambda and If.
+// gOperand has one of Atom, Bracket, Lambda, If and Match.
 type gOperand struct {
 	Prefixes []lexer.Token
 	Atom     lexer.Token
 	Bracket  *gBracket
 	Lambda   *gLambda
 	If       *gIf
+	Match    *gMatch
 	Suffixes []gSuffix
 }
 
@@ -94,6 +95,9 @@ func parseOperand(tokens *lexer.PeekingLexer) (g *gOperand, err error) {
 	case t.Value == "if":
 		g = &gOperand{Prefixes: before}
 		g.If, err = ifRule.next(tokens)
+	case t.Type == tokMatch:
+		g = &gOperand{Prefixes: before}
+		g.Match, err = matchRule.next(tokens)
 	default:
 		return nil, errUnexpected
 	}

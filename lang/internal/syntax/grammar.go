@@ -27,6 +27,8 @@ var (
 	bracketRule = rule[gBracket]()
 	lambdaRule  = rule[gLambda]()
 	ifRule      = rule[gIf]()
+	matchRule   = rule[gMatch]()
+	patternRule = rule[gArmHead]()
 )
 
 type production[G any] func() *participle.Parser[G]
@@ -44,7 +46,7 @@ type gSimple struct {
 }
 
 type gJump struct {
-	Keyword lexer.Token `parser:"@('return' | 'break' | 'continue' | 'throw')"`
+	Keyword lexer.Token `parser:"@('return' | 'break' | 'continue' | 'throw' | Yield)"`
 	Value   *gExprs     `parser:"@@?"`
 }
 
@@ -93,7 +95,13 @@ type gParam struct {
 type gRecord struct {
 	Name       lexer.Token `parser:"Type @Ident"`
 	TypeParams []*gPattern `parser:"('[' @@ (',' (?! ',') @@?)* ']')?"`
-	Body       lexer.Token `parser:"@Block"`
+	Body       lexer.Token `parser:"( @Block"`
+	Members    []*gMember  `parser:"| '=' @@ ('|' @@)* )"`
+}
+
+type gMember struct {
+	Nil  lexer.Token `parser:"  @'nil'"`
+	Type *gType      `parser:"| @@"`
 }
 
 type gLoop struct {
@@ -143,7 +151,9 @@ type gItem struct {
 	Label lexer.Token `parser:"(@Label '=')?"`
 	X     *gExpr      `parser:"@@?"`
 	Colon lexer.Token `parser:"(@':'"`
-	Y     *gExpr      `parser:"@@?)?"`
+	Y     *gExpr      `parser:"@@?"`
+	Again lexer.Token `parser:"(@':'"`
+	Step  *gExpr      `parser:"@@?)?)?"`
 }
 
 type gClause struct {
@@ -169,13 +179,24 @@ type gArm struct {
 	Body lexer.Token `parser:"@Block"`
 }
 
+type gMatch struct {
+	Keyword lexer.Token `parser:"@Match"`
+	X       *gExpr      `parser:"@@"`
+	Arms    lexer.Token `parser:"@Block"`
+}
+
+type gArmHead struct {
+	Pattern *gExpr `parser:"@@"`
+	Guard   *gExpr `parser:"('if' @@)?"`
+}
+
 // tokenNames tells participle what the grammar calls each kind of token.
 type tokenNames struct{}
 
 var symbols = map[string]lexer.TokenType{
 	"EOF": lexer.EOF, "Ident": tokIdent, "Literal": tokLiteral, "Assign": tokAssign, "Open": tokOpen, "Close": tokClose,
 	"Block": tokBlock, "Label": tokLabel, "By": tokBy, "With": tokWith, "Param": tokParam, "Type": tokType,
-	"Folded": tokFolded,
+	"Match": tokMatch, "Yield": tokYield, "Folded": tokFolded,
 }
 
 func (tokenNames) Symbols() map[string]lexer.TokenType { return symbols }

@@ -1,6 +1,10 @@
 package syntax
 
-import "github.com/alecthomas/participle/v2/lexer"
+import (
+	"slices"
+
+	"github.com/alecthomas/participle/v2/lexer"
+)
 
 // The grammar sees lexer.Tokens. Lines and columns are worked out only for
 // diagnostics, so a position's spare fields carry the token's end and index.
@@ -136,10 +140,32 @@ func (p *parser) roleOfName(i, end int, last lexer.Token, inBrackets bool) lexer
 		return tokParam
 	case word == "type" && !present(last) && following.kind == tokIdent:
 		return tokType
+	case word == "match" && last.Value != "." && !endsOperand(last) && p.startsMatch(i, end):
+		return tokMatch
+	case word == "yield" && (!present(last) || last.Value == "=>") && p.startsYield(i, end):
+		return tokYield
 	case inBrackets && following.text == "=" && (last.Value == "(" || last.Value == ","):
 		return tokLabel
 	}
 	return tokIdent
+}
+
+// startsYield reports whether a value follows the word yield at i. As a name it could be
+// called, indexed or subtracted from, so the spaces decide between those and a yield.
+func (p *parser) startsYield(i, end int) bool {
+	if i+1 == end {
+		return false
+	}
+	switch next := &p.tokens[i+1]; {
+	case next.kind == tokOpen:
+		return next.start > p.tokens[i].end
+	case next.text == "-":
+		return next.start > p.tokens[i].end && i+2 < end && p.tokens[i+2].start == next.end
+	case next.text == "not":
+		return i+2 < end && p.tokens[i+2].text != "in"
+	default:
+		return next.kind == tokIdent || next.kind == tokLiteral || slices.Contains([]string{"~", "await", "spawn", "fn", "if"}, next.text)
+	}
 }
 
 // opensBlock tells the brace at i from that of a map. A map starts only where a value can.

@@ -31,6 +31,8 @@ const (
 	tokWith
 	tokParam
 	tokType
+	tokMatch
+	tokYield
 	tokNewline
 	tokFolded // all that a long bracket holds
 )

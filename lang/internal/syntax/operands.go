@@ -35,6 +35,8 @@ func (p *parser) operand(g *gOperand, spawned bool) Expr {
 		x = p.collection(p.open(g.Bracket))
 	case g.Lambda != nil:
 		x = p.lambda(g.Lambda)
+	case g.Match != nil:
+		x = p.matchExpr(g.Match)
 	default:
 		x = p.ifChain(g.If)
 	}
@@ -62,7 +64,8 @@ func (p *parser) operand(g *gOperand, spawned bool) Expr {
 }
 
 func (p *parser) lambda(g *gLambda) Expr {
-	lambda := &Lambda{Body: p.block(g.Body), Value: p.expr(g.Value)}
+	lambda := &Lambda{Value: p.expr(g.Value)}
+	lambda.Body, _ = p.body(g.Body) // The checker refuses a yield in it.
 	lambda.Params, lambda.Result = p.signature(g.Signature)
 	if lambda.Body != nil {
 		lambda.Span = spanOf(g.Keyword).To(lambda.Body.Span)
@@ -108,13 +111,27 @@ func (p *parser) refuseClauses(g bracket) {
 	if g.Clauses[0].Patterns == nil {
 		p.fail(at, "an `if` cannot follow a value", ifValueHint)
 	} else {
-		p.fail(at, "a comprehension needs its own brackets", "write it like sum([x * x for x in xs])")
+		p.fail(at, "a comprehension needs its own brackets", "write it like sorted((x * x for x in xs), reverse=true)")
 	}
 }
 
 const ifValueHint = "choose between values with if cond { a } else { b }"
 
+// isGenerator reports whether parentheses hold one value and its clauses.
+func (g bracket) isGenerator() bool {
+	return len(g.Clauses) > 0 && g.Clauses[0].Patterns != nil && g.size == 1 && len(g.Items) == 1 && !present(g.Items[0].Label)
+}
+
+func (p *parser) generator(g bracket) Expr {
+	c := p.comprehension(exprNode{spanOf(g.Open).To(spanOf(g.Close))}, nil, p.values(g), g)
+	c.Lazy = true
+	return c
+}
+
 func (p *parser) args(g bracket) []Arg {
+	if g.isGenerator() {
+		return []Arg{{Value: p.generator(g)}}
+	}
 	p.refuseClauses(g)
 	args := make([]Arg, 0, g.size)
 	for item := range p.items(g) {
@@ -145,13 +162,16 @@ func (p *parser) index(at exprNode, x Expr, g bracket) Expr {
 		p.fail(spanOf(g.Open), "these brackets hold no index", "write xs[i], or xs[:] for a copy")
 		return x
 	case g.size == 1 && len(g.Items) == 1 && present(g.Items[0].Colon):
-		return &Slice{at, x, p.expr(g.Items[0].X), p.expr(g.Items[0].Y)}
+		return &Slice{at, x, p.expr(g.Items[0].X), p.expr(g.Items[0].Y), p.expr(g.Items[0].Step)}
 	}
 	return &Index{at, x, p.values(g)}
 }
 
 func (p *parser) collection(g bracket) Expr {
 	at := exprNode{spanOf(g.Open).To(spanOf(g.Close))}
+	if g.Open.Value == "(" && g.isGenerator() {
+		return p.generator(g)
+	}
 	if g.Open.Value == "(" {
 		p.refuseClauses(g)
 		items := p.values(g)
@@ -167,7 +187,7 @@ func (p *parser) collection(g bracket) Expr {
 		values = p.values(g)
 	} else {
 		for item := range p.items(g) {
-			if item.X == nil || item.Y == nil || present(item.Label) {
+			if item.X == nil || item.Y == nil || present(item.Label) || present(item.Again) {
 				p.fail(at.Span, "each entry of a map needs a key and a value", `write {"a": 1} for a map, or set([1, 2]) for a set`)
 				return &Map{exprNode: at}
 			}
@@ -183,7 +203,7 @@ func (p *parser) collection(g bracket) Expr {
 	return &Map{at, keys, values}
 }
 
-func (p *parser) comprehension(at exprNode, keys, values []Expr, g bracket) Expr {
+func (p *parser) comprehension(at exprNode, keys, values []Expr, g bracket) *Comprehension {
 	c := &Comprehension{exprNode: at}
 	if g.Clauses[0].Patterns == nil {
 		p.refuseClauses(g)

@@ -82,6 +82,8 @@ func (g *gOperand) start() Span {
 		return spanOf(g.Lambda.Keyword)
 	case g.If != nil:
 		return spanOf(g.If.Keyword)
+	case g.Match != nil:
+		return spanOf(g.Match.Keyword)
 	}
 	return spanOf(g.Atom)
 }
@@ -95,7 +97,7 @@ type folder struct {
 // fold builds first, without its first skip prefixes, and all that binds to it at least as tightly as floor.
 func (f *folder) fold(first *gOperand, skip, floor int) Expr {
 	x := f.prefixed(first, skip)
-	compared := false
+	var compared string // The last operator, if it was of that precedence.
 	for len(f.rest) > 0 {
 		infix := f.rest[0]
 		op := infix.Op
@@ -103,10 +105,15 @@ func (f *folder) fold(first *gOperand, skip, floor int) Expr {
 		if prec < floor {
 			break
 		}
-		if compared && prec == precCompare {
-			f.fail(spanOf(op), "comparisons cannot be chained", "join them with `and`, as in 0 < x and x < 10")
+		chains := compared != "" && prec == precCompare
+		if chains && (!isRelation(compared) || !isRelation(op.Value)) {
+			f.fail(spanOf(op), "`in` and `is` cannot be chained", "join the tests with `and`")
+			chains = false
 		}
-		compared = prec == precCompare
+		compared = ""
+		if prec == precCompare {
+			compared = op.Value
+		}
 		f.rest = f.rest[1:]
 		if infix.Type != nil {
 			t := f.typ(infix.Type)
@@ -121,9 +128,27 @@ func (f *folder) fold(first *gOperand, skip, floor int) Expr {
 			x = f.binary(op, x, &Int{exprNode{spanOf(infix.Right.Atom)}, math.MinInt64})
 			continue
 		}
-		x = f.binary(op, x, f.fold(infix.Right, 0, prec))
+		if y := f.fold(infix.Right, 0, prec); chains {
+			x = chain(x, op, y)
+		} else {
+			x = f.binary(op, x, y)
+		}
 	}
 	return x
+}
+
+func isRelation(op string) bool { return op != "in" && op != "not" && op != "is" }
+
+// chain adds a link to x, which is a comparison or a chain.
+func chain(x Expr, op lexer.Token, y Expr) Expr {
+	c, ok := x.(*Chain)
+	if !ok {
+		c = &Chain{Links: []*Binary{x.(*Binary)}}
+	}
+	middle := c.Links[len(c.Links)-1].Y
+	c.Span = x.Where().To(y.Where())
+	c.Links = append(c.Links, &Binary{exprNode{middle.Where().To(y.Where())}, op.Value, spanOf(op), middle, y})
+	return c
 }
 
 func (f *folder) binary(op lexer.Token, x, y Expr) Expr {

@@ -34,6 +34,7 @@ type parser struct {
 	tokens []token
 	errors *source.Diagnostics
 	depth  int  // of the expression being built; see maxDepth
+	yields bool // whether the function that is being built has had a yield
 	folds  bool // whether long brackets are left for later; see brackets.go
 
 	// These are set only for parsing loosely.
@@ -138,7 +139,7 @@ func (p *parser) statement(tokens []lexer.Token) Stmt {
 		return build(p, tryRule, tokens, p.try)
 	case first.Value == "import":
 		return build(p, importRule, tokens, p.importStmt)
-	case first.Value == "return" || first.Value == "break" || first.Value == "continue" || first.Value == "throw":
+	case first.Value == "return" || first.Value == "break" || first.Value == "continue" || first.Value == "throw" || first.Type == tokYield:
 		return build(p, jumpRule, tokens, p.jump)
 	case first.Type == tokBlock && len(tokens) == 1:
 		return p.block(first)
@@ -192,6 +193,8 @@ func (p *parser) jump(g *gJump, at stmtNode) Stmt {
 	switch {
 	case jump.Keyword == "throw" && jump.Value == nil:
 		p.fail(at.Span, "`throw` needs something to throw", "write throw \"message\", or `throw e` to pass on a caught error")
+	case jump.Keyword == "yield":
+		p.yields = true
 	case jump.Keyword != "throw" && jump.Keyword != "return" && jump.Value != nil:
 		p.fail(jump.Value.Where(), fmt.Sprintf("`%s` takes no label or value", jump.Keyword), "to leave several loops, put them in a function and `return`")
 	}
@@ -243,10 +246,20 @@ func (p *parser) function(g *gFunc, at stmtNode) Stmt {
 		f.OwnerParams, f.TypeParams = f.TypeParams, p.typeParams(g.MoreParams)
 	}
 	f.Params, f.Result = p.signature(g.Signature)
-	if f.Body = p.block(g.Body); f.Body == nil {
+	f.Body, f.Yields = p.body(g.Body)
+	if f.Body == nil {
 		f.Binding = &Binding{name(g.Binding), p.plainStr(g.Target).Value}
 	}
 	return f
+}
+
+// body builds the block of a function, and reports whether it yields.
+func (p *parser) body(t lexer.Token) (block *Block, yields bool) {
+	outer := p.yields
+	p.yields = false
+	block = p.block(t)
+	yields, p.yields = p.yields, outer
+	return block, yields
 }
 
 func (p *parser) typeParams(gs []*gPattern) []*Name {
@@ -274,19 +287,24 @@ func (p *parser) param(g *gParam) *Param {
 
 func (p *parser) record(g *gRecord, at stmtNode) Stmt {
 	record := &Record{stmtNode: at, Name: name(g.Name), TypeParams: p.typeParams(g.TypeParams)}
-	end := p.partner(indexOf(g.Body))
-	for i := indexOf(g.Body) + 1; i < end; {
-		var tokens []lexer.Token
-		tokens, i = p.statementAt(i, end)
-		for _, tokens := range splitAtCommas(tokens) {
-			if tokens[0].Value == "fn" {
-				p.fail(spanOf(tokens[0]), "a method is declared outside its type", fmt.Sprintf("write fn %s.name(self) { … } after the type", record.Name.Text))
-			} else if field := match(p, fieldRule, tokens); field != nil {
-				if field.Type == nil {
-					p.fail(spanOf(field.Name), "this field has no type", fmt.Sprintf("write it like `%s: int`", field.Name.Value))
-				}
-				record.Fields = append(record.Fields, p.param(field))
+	for _, member := range g.Members {
+		if present(member.Nil) {
+			record.Members = append(record.Members, &Type{Span: spanOf(member.Nil), Kind: NilType})
+		} else {
+			record.Members = append(record.Members, p.typ(member.Type))
+		}
+	}
+	if record.Members != nil {
+		return record
+	}
+	for _, tokens := range p.itemsOf(g.Body) {
+		if tokens[0].Value == "fn" {
+			p.fail(spanOf(tokens[0]), "a method is declared outside its type", fmt.Sprintf("write fn %s.name(self) { … } after the type", record.Name.Text))
+		} else if field := match(p, fieldRule, tokens); field != nil {
+			if field.Type == nil {
+				p.fail(spanOf(field.Name), "this field has no type", fmt.Sprintf("write it like `%s: int`", field.Name.Value))
 			}
+			record.Fields = append(record.Fields, p.param(field))
 		}
 	}
 	return record

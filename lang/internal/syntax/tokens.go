@@ -15,7 +15,7 @@ type Role uint8
 // The roles. Open and Close are every bracket but a block's.
 const (
 	Operand  Role = iota // a name or a literal; a string is one token, holes and all
-	Keyword              // also by, param, type and with, where they are keywords
+	Keyword              // also by, match, param, type, with and yield, where they are keywords
 	Operator             // binary, or an assignment
 	Prefix               // -, + or ~ before an operand
 	Label                // the name in name=value
@@ -52,7 +52,7 @@ func Tokens(file *source.File) []Token {
 }
 
 var roles = map[lexer.TokenType]Role{
-	tokKeyword: Keyword, tokBy: Keyword, tokWith: Keyword, tokParam: Keyword, tokType: Keyword,
+	tokKeyword: Keyword, tokBy: Keyword, tokWith: Keyword, tokParam: Keyword, tokType: Keyword, tokMatch: Keyword, tokYield: Keyword,
 	tokOperator: Operator, tokAssign: Operator, tokLabel: Label, tokPunct: Punctuation,
 	tokOpen: Open, tokClose: Close, tokBlock: OpenBlock,
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -142,6 +143,10 @@ func (e *encoder) container(v vm.Value) error {
 			member("", v.Field(i))
 		}
 	default:
+		if of.Tagged && !slices.Contains(of.Fields, "type") {
+			name, _, _ := strings.Cut(of.Name, "[")
+			member("type", e.call.NewStr(name))
+		}
 		for i := 0; i < len(of.Elems) && err == nil; i++ {
 			member(of.Fields[i], v.Field(i))
 		}

@@ -16,7 +16,8 @@ import (
 // isASCIISpace includes the four separator controls, as Python does.
 func isASCIISpace(c byte) bool { return c-'\t' <= '\r'-'\t' || c-0x1c <= ' '-0x1c }
 
-func isSpace(r rune) bool {
+// IsSpace agrees with Python.
+func IsSpace(r rune) bool {
 	if r < utf8.RuneSelf {
 		return isASCIISpace(byte(r))
 	}
@@ -48,7 +49,7 @@ func Trimmed(s string) (start, end int) {
 	start, end = Skip(s, 0, true), len(s)
 	for end > start {
 		r, size := utf8.DecodeLastRuneInString(s[:end])
-		if !isSpace(r) {
+		if !IsSpace(r) {
 			break
 		}
 		end -= size
