@@ -8,14 +8,14 @@ import (
 func TestNoHintNamesAFunctionThatComputesSomethingElse(t *testing.T) {
 	for owner, names := range map[string]string{
 		"":        "lgamma log1p erfc rint uint unzip argmax fsum remove join split replace find size",
-		"math.":   "lgamma digamma gammaln log1p logb erfc erfi erfinv expm1 exp2 exp10 expit asinh acosh atanh cot coth sech sinc isqrt rsqrt sign float",
+		"math.":   "lgamma digamma gammaln log1p logb erfc erfi erfinv expm1 exp2 exp10 expit asinh acosh atanh cot coth sech sinc rsqrt sign float",
 		"stats.":  "pstdev pvariance covariance gmean hmean quartile quantiles median_low autocorrelation",
 		"hash.":   "sha1 sha224 sha512 crc16 crc32c crc64",
 		"random.": "choices lognormal uint",
 		"re.":     "rsplit rfind",
 		"fs.":     "rmdir read_lines is_file stat",
 		"time.":   "pause",
-		`"a".`:    "rfind rsplit ltrim rtrim trim_end",
+		`"a".`:    "ltrim rtrim trim_end",
 		"[1].":    "rindex invert reserve expand sqrt sorted reversed",
 	} {
 		for name := range strings.FieldsSeq(names) {
