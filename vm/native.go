@@ -80,6 +80,8 @@ func (t *Task) runNative(from *site, closure uint64) uint64 {
 		t.leave(stop.Result)
 	case native.Operated:
 		t.finish(t.site(), stop.Result)
+	case native.Left: // Rebuilding may have allocated.
+		t.collectIfDue()
 	}
 	return 0
 }
@@ -121,4 +123,8 @@ func (n *nativeTask) Rebuild(fn, pc int, push bool) []uint64 {
 	}
 	t.state.PC = t.prog.image.Funcs[fn].Start + uint32(pc)
 	return t.regs()
+}
+
+func (n *nativeTask) NewObject(header uint64, fields []uint64) uint64 {
+	return n.heap.NewObject(header, fields...)
 }

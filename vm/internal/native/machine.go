@@ -23,6 +23,8 @@ type Task interface {
 	// Rebuild sets the position of the top frame, which it first pushes if asked
 	// to, and returns its registers.
 	Rebuild(fn, pc int, push bool) []uint64
+	// NewObject allocates an object that native code has kept in registers. It must not collect.
+	NewObject(header uint64, fields []uint64) uint64
 }
 
 // A Start is all that running some code takes.
@@ -55,6 +57,7 @@ type machine struct {
 	words []uint64 // the whole region
 	task  Task
 	found []nativeFrame
+	made  map[int]uint64 // the virtual objects of the native frame that is being rebuilt
 }
 
 type nativeFrame struct {
@@ -68,7 +71,7 @@ var machines = sync.Pool{New: func() any {
 		return nil
 	}
 	region := unsafe.Pointer(&mem[-uintptr(unsafe.Pointer(&mem[0]))%mach.RegionSize])
-	m := &machine{ctx: (*mach.Context)(region), words: unsafe.Slice((*uint64)(region), mach.RegionSize/8)}
+	m := &machine{ctx: (*mach.Context)(region), words: unsafe.Slice((*uint64)(region), mach.RegionSize/8), made: map[int]uint64{}}
 	runtime.AddCleanup(m, pages.Unmap, mem)
 	return m
 }}
@@ -181,14 +184,36 @@ func (e *Engine) rebuild(m *machine, top int) {
 
 	push := false
 	for _, f := range slices.Backward(m.found) {
+		clear(m.made)
 		for _, frame := range f.exit.Frames {
 			regs := m.task.Rebuild(frame.Func, frame.PC, push)
-			for i, loc := range frame.Locs {
-				if regs[frame.Regs[i]] = uint64(loc.N); !loc.IsConst() {
-					regs[frame.Regs[i]] = *m.at(loc, f.sp)
+			for i, r := range frame.Regs {
+				regs[r] = m.word(frame.Locs[i], f.sp)
+			}
+			for _, v := range frame.Virtuals {
+				if r := frame.Regs[v.Index]; regs[r] == ssa.Unmade {
+					regs[r] = m.materialise(v, frame.Locs, f.sp)
 				}
 			}
 			push = true
 		}
 	}
+}
+
+func (m *machine) word(loc mach.Loc, sp int) uint64 {
+	if loc.IsConst() {
+		return uint64(loc.N)
+	}
+	return *m.at(loc, sp)
+}
+
+func (m *machine) materialise(v ssa.Virtual, locs []mach.Loc, sp int) uint64 {
+	if m.made[v.Identity] == 0 {
+		words := make([]uint64, v.Words)
+		for i := range words {
+			words[i] = m.word(locs[v.First+i], sp)
+		}
+		m.made[v.Identity] = m.task.NewObject(words[0], words[1:])
+	}
+	return m.made[v.Identity]
 }

@@ -154,5 +154,6 @@ func (e *Exit) Address() int64 { return int64(uintptr(unsafe.Pointer(e))) }
 type Frame struct {
 	Func, PC int
 	Regs     []bytecode.Reg
-	Locs     []Loc
+	Locs     []Loc // one for each of Regs, and then the words of the Virtuals
+	Virtuals []ssa.Virtual
 }

@@ -229,7 +229,7 @@ func (a *allocator) exit(v *ssa.Value) *mach.Exit {
 		for i, kept := range s.Values {
 			locs[i] = a.locate(kept)
 		}
-		e.Frames = append(e.Frames, mach.Frame{Func: s.Func, PC: s.PC, Regs: s.Regs, Locs: locs})
+		e.Frames = append(e.Frames, mach.Frame{Func: s.Func, PC: s.PC, Regs: s.Regs, Locs: locs, Virtuals: s.Virtuals})
 	}
 	slices.Reverse(e.Frames)
 	a.exits = append(a.exits, e)

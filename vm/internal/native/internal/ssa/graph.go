@@ -163,7 +163,8 @@ type State struct {
 	Caller   *State // what this frame is inlined into
 	Func, PC int
 	Regs     []bytecode.Reg
-	Values   []*Value
+	Values   []*Value // one for each of Regs, and then the words of the Virtuals
+	Virtuals []Virtual
 }
 
 // A Value is an operation, and its result.

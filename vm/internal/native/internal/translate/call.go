@@ -122,7 +122,11 @@ func (t *translator) giveBack() {
 		return
 	}
 	if callee.caller == nil {
-		t.End(ssa.Value{Op: ssa.Return, Args: t.args})
+		last := ssa.Value{Op: ssa.Return, Args: t.args}
+		if len(t.args) > 0 && t.argType(0).IsRef() { // The optimiser may put off making the result until here.
+			last.State = t.before()
+		}
+		t.End(last)
 		return
 	}
 	t.frame = callee.caller
