@@ -8,6 +8,8 @@ import (
 
 // preamble starts every program. Its variable late is set only near the end.
 const preamble = `type Rec { n: int, x: float, s: str = "r", xs: [int] = [1, 2, 3], next: Rec? = nil }
+type Pt { n: int, x: float }
+type Either = Pt | int | str
 let total = 0
 let budget = 0
 let settled = 5
@@ -27,6 +29,10 @@ fn walk(r: Rec?) -> int { let n = 0; while r != nil and n < 50 { n += 1; r = r.n
 fn early() -> int { return late }
 fn maybe[T](x: T, there: bool) -> T? { return if there { x } else { nil } }
 fn erase(x: any) -> any { return x }
+fn plus(a: Pt, b: Pt) -> Pt { return Pt(a.n +% b.n, a.x + b.x) }
+fn grown(p: Pt, n: int) -> Pt { for i in 0..n & 7 { p = plus(p, Pt(i, 0.5)) }; return p }
+fn either(x: Either) -> Either { return x }
+fn from(n: int) -> generator[int] { for i in 0..9 { if i != 3 { yield n +% i } }; yield -1 }
 `
 
 // A kind is a type that programs use, with templates for its code. In those,
@@ -87,6 +93,8 @@ var kinds = map[string]kind{
 		@rec.n ¦ @rec.n ¦ !@rec.xs[$small] ¦ !@rec.next.n ¦ !@link.n ¦ walk(@link) ¦ !@recs[$small].n
 		@table.get($int & 15, $int) ¦ !@table[$int & 7] ¦ len(@table) ¦ @words.get($str, $int) ¦ !@words[$str] ¦ len(@cells) ¦ len(@set)
 		(@option ?? $int) ¦ !(@option as int) ¦ !(@any as int) ¦ !len(@any) ¦ @pair.0 ¦ @key.1 ¦ !@queue.pop().0
+		@pt.n ¦ $pt.n ¦ (@items.next() ?? $int) ¦ sum(k & 255 for k in $ints) ¦ !@ints[-1] ¦ !@ints[-($int & 3)]
+		(match @either { Pt(0, _) => $int, Pt(k, _) => k, int(k) if $bool => k, 1..9 => 1, _ => $int }) ¦ (if @either is int { @either } else { 0 })
 		@fn($int) ¦ twice($fn, $int) ¦ repeat($fn, $int)`), templates(`
 		@int = $int ¦ @int = $int ¦ @int $arith= $int ¦ @int +%= $int ¦ @int += 1 ¦ @int, total = total, @int +% $int
 		!@int $checked= $int ¦ !if $bool { @int $checked= $int }
@@ -96,7 +104,7 @@ var kinds = map[string]kind{
 		($float $flop $float) ¦ ($float $flop $float) ¦ ($float $flop $float) ¦ ($float $flop $real) ¦ ($extreme $flop $float)
 		($float $divide $float) ¦ (-$float) ¦ abs($float) ¦ min($float, $float) ¦ max($float, $float) ¦ math.sqrt($float)
 		float($int) ¦ ($int / $int) ¦ ($float * $int) ¦ math.sin($float) ¦ math.atan2($float, $float) ¦ random.float()
-		(if $bool { $float } else { $float }) ¦ at(@floats, $int, 0.5) ¦ !@floats[$small] ¦ @rec.x ¦ @pair.1
+		(if $bool { $float } else { $float }) ¦ at(@floats, $int, 0.5) ¦ !@floats[$small] ¦ @rec.x ¦ @pair.1 ¦ @pt.x
 		@cells.get($key, $float) ¦ !(@any as float)`), templates(`
 		@float = $float ¦ @float $flop= $float ¦ @float += $float ¦ if not abs(@float) < 1e9 { @float = $real }`)},
 
@@ -105,6 +113,7 @@ var kinds = map[string]kind{
 		($bool and $bool) ¦ ($bool or $bool) ¦ (not $bool) ¦ ($bool == $bool) ¦ (@str $compare $str) ¦ (@str $compare $text) ¦ ($str in @str)
 		(@pair $compare $pair) ¦ (@key $compare $key) ¦ (@ints $compare $ints) ¦ (@rec == $rec) ¦ (@link == nil) ¦ (@option == $option)
 		(@any is int) ¦ (@any is str) ¦ (@any is [int]) ¦ (@any is Rec?) ¦ (@any == $any) ¦ (@fn == $fn)
+		($int $compare $int $compare $int) ¦ any(k > $int for k in $ints) ¦ (@pt == $pt) ¦ (@either is Pt)
 		($int in @ints) ¦ (($int & 15) in @table) ¦ ($str in @words) ¦ ($key in @cells) ¦ (($int & 15) in @set)`), templates(`
 		@bool = $bool ¦ @bool = not @bool`)},
 
@@ -123,6 +132,7 @@ var kinds = map[string]kind{
 	"ints": {"[int]", templates(`[3, 1, 4, 1, 5, 9, 2, 6] ¦ [$int, $int, $int, $int] ¦ ([$int] * $count)`), templates(`
 		[$int, $int] ¦ $ints[$int & 3:] ¦ ($ints + $ints)[:30] ¦ [k *% $int for k in 0..$positive] ¦ [k for k in $ints if k & 1 == 0]
 		sorted($ints) ¦ sorted($ints, key=$fn) ¦ reversed($ints) ¦ $ints.map($fn) ¦ copy($ints) ¦ @rec.xs ¦ at(@grid, $int, [0])
+		$ints[::-1] ¦ $ints[-2:] ¦ $ints[$int & 3::$positive] ¦ [k for k in $items]
 		@table.keys() ¦ @words.values() ¦ !(@any as [int])`), templates(`
 		@ints = $ints ¦ if len(@ints) < 70 { @ints.push($int) } ¦ if len(@ints) < 200 { @ints.push($int); @ints.push($int) }
 		if len(@ints) > 3 { total +%= @ints.pop() } ¦ if len(@ints) > 3 { total +%= @ints.remove_at(0) } ¦ !total +%= @ints.remove_at($small)
@@ -154,6 +164,15 @@ var kinds = map[string]kind{
 		Rec($int, $float, clip($str), $ints, $link) ¦ Rec($int, $float) ¦ ($link ?? $rec) ¦ copy($rec) ¦ at(@recs, $int, $rec) ¦ !(@any as Rec)`), templates(`
 		@rec = $rec ¦ @rec.n $arith= $int ¦ $rec.n = $int; total +%= @rec.n ¦ @rec.x $flop= $float ¦ @rec.s = clip($str) ¦ @rec.xs = $ints
 		@rec.next = $link ¦ @rec = @rec.next ?? @rec ¦ total +%= walk(chain($count * 4)) +% @rec.n`)},
+
+	"pt": {"Pt", templates(`Pt($int, $float)`), templates(`plus($pt, $pt) ¦ plus(@pt, @pt) ¦ grown($pt, $int) ¦ (if $bool { $pt } else { $pt })`), templates(`
+		@pt = $pt ¦ @pt = $pt ¦ @pt = plus(@pt, $pt) ¦ if $bool { @pt = Pt(@pt.n +% 1, $float) } ¦ total +%= @pt.n ¦ !$pt.n = $int`)},
+
+	"either": {"Either", templates(`either($int) ¦ either($text)`), templates(`either($pt) ¦ either($int)`), templates(`
+		@either = $either ¦ @either = $pt ¦ match @either { Pt(k, _) => total +%= k, str(s) => total +%= len(s), _ => {} }`)},
+
+	"items": {"generator[int]", templates(`from($int)`), templates(`(k *% $positive for k in $ints[:20]) ¦ (k for k in from($int) if k & 1 == 0) ¦ copy($items)`), templates(`
+		@items = $items ¦ total +%= @items.next() ?? 7 ¦ for k in @items { total +%= k; if k & 3 == 0 { break } }`)},
 
 	"link": {"Rec?", templates(`maybe($rec, true) ¦ maybe($rec, false)`), templates(`maybe($rec, $bool) ¦ $rec.next`), templates(`
 		@link = $link ¦ @link = nil ¦ @link = Rec($int, $float, next=@link); if walk(@link) > 9 { @link = nil }

@@ -44,6 +44,8 @@ func (c *checker) exprOfAnySize(x syntax.Expr, want *types.Type) tree.Node {
 		return c.listLiteral(x, want)
 	case *syntax.Map:
 		return c.mapLiteral(x, want)
+	case *syntax.Set:
+		return c.applyLibrary(&call{at: x, args: []*argument{{at: x, expr: x.Of}}, want: want}, "set")
 	case *syntax.Comprehension:
 		if x.Lazy && (want == nil || want.Required().Kind != types.KindList) {
 			return c.lazyComprehension(x, want)

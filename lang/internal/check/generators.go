@@ -131,7 +131,8 @@ func (c *checker) generatorSequence(x tree.Node) *sequence {
 // expression, and a list of one for a function that would only make a list of it. It gives nil unless the call is done.
 func (c *checker) takeComprehensions(call *call, forms []*function) tree.Node {
 	lazily := func(f *function) bool {
-		return f.binding("builtin") != "" || slices.ContainsFunc(c.signatureOf(f).params, c.isGenerator)
+		takesOne := func(t *types.Type) bool { return c.isGenerator(t) || t.Kind == types.KindParam }
+		return f.binding("builtin") != "" || slices.ContainsFunc(c.signatureOf(f).params, takesOne)
 	}
 	for _, arg := range call.args {
 		x, ok := syntax.Unparen(arg.expr).(*syntax.Comprehension)

@@ -320,7 +320,7 @@ func operatorHint(op string, s, t *types.Type) string {
 	case either(types.Bool):
 		return "a bool is not a number: int(b) gives 0 or 1"
 	case s.Wraps && s == t:
-		return "sets have the methods union, intersection and difference"
+		return "sets take `|`, `&`, `-` and `^`"
 	case op == "+" && s.Kind == types.KindList && t.Kind != types.KindList:
 		return "`+` joins two lists; add one element with xs.push(x)"
 	case op == "^" && either(types.Float):

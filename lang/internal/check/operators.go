@@ -19,6 +19,17 @@ var (
 	}
 )
 
+// The library functions behind the operators of sets, and behind their op= forms.
+var (
+	setOps = map[string]string{
+		"|": "set#union", "&": "set#intersection", "-": "set#difference", "^": "set#symmetric_difference",
+		"<=": "set#issubset", ">=": "set#issuperset", "<": "_is_proper_subset", ">": "_is_proper_superset",
+	}
+	setUpdates = map[string]string{"|": "set#update", "&": "_keep_common", "-": "_discard_all", "^": "_toggle_all"}
+)
+
+func (c *checker) isSet(t *types.Type) bool { return c.methodOwner(t) == "set" }
+
 // operation is a binary operator whose operands have been checked.
 type operation struct {
 	op       string
@@ -155,6 +166,8 @@ func (c *checker) arithmetic(o operation) tree.Node {
 			return c.square(o.at, "mul.float", x)
 		}
 		return c.callLibrary(o.at, "math.pow", x, y)
+	case c.isSet(s) && s == t && setOps[o.op] != "":
+		return c.callLibrary(o.at, setOps[o.op], x, y)
 	case o.op == "+" && s == types.Str && t == types.Str:
 		return c.concat(o.at, x, y)
 	case o.op == "+" && isSequence(s):
@@ -213,6 +226,9 @@ func (c *checker) ordering(o operation) tree.Node {
 		return c.cannotApply(o)
 	}
 	t := typeOf(x)
+	if c.isSet(t) {
+		return c.callLibrary(o.at, setOps[o.op], x, y)
+	}
 	if !t.IsOrdered() {
 		return c.fail(o.at, fmt.Sprintf("values of type %s have no order", t),
 			"only numbers, strs, and tuples or lists of them do: compare by such a part, as with key=fn(p) => p.x")

@@ -3,6 +3,7 @@ package check
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/godwit-vm/godwit/internal/lang/tree"
 	"github.com/godwit-vm/godwit/internal/lang/types"
@@ -76,11 +77,25 @@ func (c *checker) walk(x tree.Node, at syntax.Node) *sequence {
 		return c.listSequence(c.callLibrary(at, "_items", x), false)
 	case isUnion(t):
 		hint = c.unionHint(t, c.text(at, "x"))
+	case t.Kind == types.KindTuple && len(slices.Compact(slices.Clone(t.Elems))) == 1 && !t.Open:
+		return c.listSequence(c.partsAsList(x, at), false)
 	case t.Kind == types.KindTuple:
-		hint = "write a list: [a, b]"
+		hint = "its parts differ in type: write a list, as in [a, b]"
 	}
 	c.fail(at, fmt.Sprintf("cannot loop over %s", a(typeOf(x))), hint)
 	return invalidSequence()
+}
+
+func (c *checker) partsAsList(tuple tree.Node, at syntax.Node) tree.Node {
+	var before steps
+	t, parts := typeOf(tuple), tupleItems(tuple)
+	if parts == nil {
+		tuple = before.keep(tuple)
+		for i := range t.Elems {
+			parts = append(parts, c.fieldGet(at, tuple, i))
+		}
+	}
+	return before.then(c.op(at, "list.new", c.listOf(t.Elems[0]), parts...))
 }
 
 func invalidSequence() *sequence {

@@ -105,6 +105,11 @@ type (
 		exprNode
 		Keys, Values []Expr
 	}
+	// Set is {a, b} or {x for x in xs}. Of is the same in a list's brackets.
+	Set struct {
+		exprNode
+		Of Expr
+	}
 	// Comprehension builds a list, or a map if it has a Key. In parentheses it is Lazy: a generator.
 	Comprehension struct {
 		exprNode

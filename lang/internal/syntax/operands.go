@@ -183,18 +183,23 @@ func (p *parser) collection(g bracket) Expr {
 		return &Tuple{at, items}
 	}
 	var keys, values []Expr
-	if g.Open.Value == "[" {
+	isSet := g.Open.Value == "{" && len(g.Items) > 0 && g.Items[0].X != nil && !present(g.Items[0].Colon)
+	if g.Open.Value == "[" || isSet {
 		values = p.values(g)
 	} else {
 		for item := range p.items(g) {
 			if item.X == nil || item.Y == nil || present(item.Label) || present(item.Again) {
-				p.fail(at.Span, "each entry of a map needs a key and a value", `write {"a": 1} for a map, or set([1, 2]) for a set`)
+				p.fail(at.Span, "each entry of a map needs a key and a value", `write {"a": 1} for a map, or {1, 2} for a set`)
 				return &Map{exprNode: at}
 			}
 			keys, values = append(keys, p.expr(item.X)), append(values, p.expr(item.Y))
 		}
 	}
 	switch {
+	case isSet && len(g.Clauses) > 0:
+		return &Set{at, p.comprehension(at, nil, values, g)}
+	case isSet:
+		return &Set{at, &List{at, values}}
 	case len(g.Clauses) > 0:
 		return p.comprehension(at, keys, values, g)
 	case g.Open.Value == "[":
