@@ -22,10 +22,13 @@ func (u *updater) pairTypes() {
 	for _, t := range u.next.Types.From(bytecode.FirstType) {
 		u.types.Add(t)
 	}
+	frames := u.newFrames()
 	for id := range bytecode.TypeID(u.old.Types.Len()) {
 		t, next := u.old.Types.At(id), id
-		switch {
+		switch frame, isFrame := frames[id]; {
 		case id < bytecode.FirstType:
+		case isFrame:
+			next = frame
 		case t.Kind == bytecode.KindRecord:
 			next = u.newRecord(id)
 		default:
@@ -149,12 +152,20 @@ func (u *updater) Closure(old int) (int, []vm.Origin, error) {
 	if u.newTypes[was.Type] != is.Type {
 		return 0, nil, hint.Errorf("cannot update %s: the state holds it as a value, and its type has changed", was.title()).Suggest("keep its parameters and its result")
 	}
+	if was.isGenerator() {
+		if err := u.checkGenerator(was); err != nil {
+			return 0, nil, err
+		}
+	}
 	origins := make([]vm.Origin, is.Captures)
 	for i, t := range u.next.Captures(is.Func) {
 		name := is.captureName(i)
 		from := slices.IndexFunc(span(0, was.Captures), func(j int) bool {
 			return was.newName(symbol{aLocal, was.captureName(j)}) == name && (name != "" || i == j && was.Captures == is.Captures)
 		})
+		if is.isGenerator() && t == is.frame() {
+			from = slices.Index(u.old.Captures(was.Func), was.frame())
+		}
 		// A variable that is now assigned is shared by its closures, and those that exist have copies.
 		if from < 0 || !u.fits(u.old.Captures(was.Func)[from], t) || u.types.Kind(t) == bytecode.KindCell && u.newTypes[u.old.Captures(was.Func)[from]] != t {
 			return 0, nil, hint.Errorf("cannot update %s: the state holds closures of it that were made without `%s`, or with another kind of it", is.title(), name).

@@ -60,7 +60,7 @@ func pairUnique(old, next *program, key func(*function) string) {
 func (f *function) pairCallees() (paired []*function) {
 	for pc, in := range f.Code {
 		other := f.twinPCs[pc]
-		if in.Op.Info().Imm != bytecode.ImmFunc || other == unpaired {
+		if in.Op.Info().Imm != bytecode.ImmFunc || other == unpaired || f.hasChangedPlaces(f.owners[pc]) {
 			continue
 		}
 		was, is := f.program.funcs[in.Imm], f.twin.program.funcs[f.twin.Code[other].Imm]
@@ -70,6 +70,14 @@ func (f *function) pairCallees() (paired []*function) {
 		}
 	}
 	return paired
+}
+
+// hasChangedPlaces reports whether a statement's twin sets another variable, while some other new statement sets its own.
+// The closures that the two make are then not the same one, edited.
+func (f *function) hasChangedPlaces(s *statement) bool {
+	target := s.wordsBefore("=")
+	setsIt := func(other *statement) bool { return slices.Equal(other.wordsBefore("="), target) }
+	return len(target) > 0 && s.twin != nil && !setsIt(s.twin) && slices.ContainsFunc(f.twin.statements, setsIt)
 }
 
 // pairStatements aligns them as a flat list, as a diff does lines, so that it sees through a new `if` or `try` round some.

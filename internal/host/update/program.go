@@ -66,6 +66,11 @@ func (s *statement) beginsWith(keywords ...string) bool {
 	return len(s.words) > 0 && slices.Contains(keywords, s.words[0])
 }
 
+// wordsBefore returns none if it lacks that word.
+func (s *statement) wordsBefore(word string) []string {
+	return s.words[:max(0, slices.Index(s.words, word))]
+}
+
 func (s *statement) isLoop() bool { return s.beginsWith("for", "while") }
 
 // changed reports whether its code is new or different, as it also is where a changed constant has been folded in.
@@ -227,6 +232,8 @@ func (f *function) title() string {
 		return "the top level"
 	case f.Name == topLevel:
 		return "the top level of " + f.File
+	case f.isGenerator():
+		return "the generator at " + f.place(0)
 	case f.isAnonymous():
 		return "the function at " + f.place(0)
 	}

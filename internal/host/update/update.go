@@ -6,7 +6,7 @@
 //   - tokens, renames, pairing: each function, statement and instruction finds its twin in the other program.
 //   - stack, cuts, order: each frame finds the place at which it goes on.
 //   - registers, globals, recipes: each variable finds its old value, or code that gives it one.
-//   - objects, convert: the heap and the messages are copied.
+//   - objects, generators, convert: the heap and the messages are copied.
 //
 // Flow and effects say what some code may have done, on which all those decisions rest. Where they leave a doubt, the update is refused.
 // The result is verified as a stranger's would be, so a fault here cannot make a state that is not sound.
