@@ -49,6 +49,9 @@ func (d *Debugger) BreakAtFunction(name, condition string) (*Breakpoint, error) 
 	var group []*statement
 	for _, s := range d.outline.all {
 		own, _, _ := strings.Cut(funcs[s.site.Func].Name, "[")
+		if inner, isGenerator := strings.CutPrefix(own, "<generator "); isGenerator {
+			own = strings.TrimSuffix(inner, ">")
+		}
 		if (own == name || strings.HasSuffix(own, "."+name)) && firsts[s.site.Func] == nil {
 			firsts[s.site.Func], group = s, append(group, s)
 		}
@@ -135,6 +138,9 @@ func (d *Debugger) mustStop(ctx context.Context, t *solo.Task, stop *Stop) bool 
 		return false
 	}
 	site := t.VM.Site(0)
+	if d.bySite[site] == nil || d.seeksYield(t) {
+		return false
+	}
 	for _, b := range d.bySite[site] {
 		holds, e := true, b.sites[site]
 		var err error

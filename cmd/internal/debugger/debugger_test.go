@@ -350,3 +350,41 @@ func TestGuardsChangeNothing(t *testing.T) {
 		}
 	}
 }
+
+const yielding = `fn gen(n: int) -> generator[int] {
+    let t = 100
+    for i in 0..n {
+        t += 1
+        yield t
+        yield i
+    }
+}
+for x in gen(2) {
+    match x {
+        0 => print("none")
+        k => print(k)
+    }
+}
+`
+
+func TestAGeneratorGoesOnAfterItsYield(t *testing.T) {
+	onEachEngine(t, func(t *testing.T, engine vm.Engine) {
+		r := debug(t, engine, yielding)
+		var lines []int
+		for range 11 {
+			lines = append(lines, r.step(r.StepIn).frame().Line)
+		}
+		if want := []int{2, 3, 4, 5, 10, 12, 6, 10, 11, 4, 5}; !slices.Equal(lines, want) {
+			t.Errorf("the steps lead to lines %v, want %v", lines, want)
+		}
+
+		r = debug(t, engine, yielding)
+		_, err := r.BreakAtFunction("gen", "")
+		r.check(err)
+		r.breakAt(5, "")
+		r.move(r.Continue).is(Hit, 2, "n", "2")
+		r.move(r.Continue).is(Hit, 5, "t", "101")
+		r.move(r.Continue).is(Hit, 5, "t", "102")
+		r.move(r.ReverseContinue).is(Hit, 5, "t", "101")
+	})
+}

@@ -3,9 +3,12 @@ package debugger
 import (
 	"context"
 	"math"
+	"slices"
+	"strings"
 
 	"github.com/godwit-vm/godwit/cmd/internal/look"
 	"github.com/godwit-vm/godwit/cmd/internal/solo"
+	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 	"github.com/godwit-vm/godwit/vm"
 )
 
@@ -49,7 +52,19 @@ func (d *Debugger) Proceed(ctx context.Context) (stop Stop, err error) {
 }
 
 func (d *Debugger) atStatement(t *solo.Task) bool {
-	return t.VM.Status() == vm.Paused && !t.VM.Inside() && d.outline.statements[t.VM.Site(0)] != nil
+	return t.VM.Status() == vm.Paused && !t.VM.Inside() && d.outline.statements[t.VM.Site(0)] != nil && !d.seeksYield(t)
+}
+
+// seeksYield reports whether a task is in a generator on its way back to the yield where it had stopped. It does not run
+// the statements that it passes. A generator begins by loading the number of that yield, which is 0 once it is there.
+func (d *Debugger) seeksYield(t *solo.Task) bool {
+	site := t.VM.Site(0)
+	f := d.plain.Code().Funcs[site.Func]
+	if !strings.HasPrefix(f.Name, "<generator ") || f.Code[0].Op != bytecode.FieldGet {
+		return false
+	}
+	frames, sought := t.VM.RawFrames(), f.Code[0].Dst
+	return slices.Contains(d.plain.Code().Live[site.Func].Before(site.PC), sought) && frames[len(frames)-1].Regs[sought] != 0
 }
 
 // StepIn runs the job until a task comes to another statement, or else ends and any other does.
