@@ -100,7 +100,11 @@ func recordForm(file *source.File, decl *syntax.Record) string {
 	}
 	form := "type " + decl.Name.Text + typeParams(decl.TypeParams)
 	if n := len(decl.Members); n > 0 {
-		return form + " = " + strings.Join(strings.Fields(file.Slice(decl.Members[0].To(decl.Members[n-1].Span))), " ")
+		members := make([]string, n)
+		for i, member := range decl.Members {
+			members[i] = strings.Join(strings.Fields(file.Slice(member.Span)), " ")
+		}
+		return form + " = " + strings.Join(members, " | ")
 	}
 	if fields == nil {
 		return form
