@@ -123,7 +123,16 @@ func TestRequests(t *testing.T) {
 		t.Fatal(err)
 	}
 	const geo, point = "import \"./geo.gw\"\n", "type Point { x: int, y: int }\nlet p = Point(1, 2)\n"
+	const union = "type A { n: int }\ntype B {}\ntype U = A | B\nlet u: U = A(1)\n"
 	for _, c := range [][]string{
+		{"hover", union + "let v: U‸ = u", "type U = A | B"},
+		{"hover", union + "match u { A(k) => print(k‸), B => {} }", "let k: int"},
+		{"hover", "fn f() -> gener‸ator[int] { yield 1 }", "type generator[T]"},
+		{"references", union + "match u { A(k‸) if k > 0 => print(k), _ => {} }", span(4, 12, 13), span(4, 18, 19), span(4, 33, 34)},
+		{"completion", union + "match u { A => print(u.‸), B => {} }", `"label":"n"`},
+		{"completion", union + "match u { ‸ => {} }", `"label":"A"`, `!"label":"print"`},
+		{"completion", "fn f() -> gen‸ { yield 1 }", `"label":"generator"`},
+		{"completion", "‸", `"label":"match"`, `"label":"yield"`},
 		{"hover", geo + "geo.ar‸ea(", "fn area(side: float) -> float", "Of a square.", span(1, 4, 8)},
 		{"hover", "ma‸th.pi", "module math", "Mathematical"},
 		{"hover", "let s = \"😀😀😀\"; let n‸ = [1.5]", "let n: [float]"},

@@ -63,7 +63,7 @@ func (s *server) Completion(_ context.Context, p *protocol.CompletionParams) (pr
 	}
 	// Only where any value may start is there a function such as print among the choices.
 	if slices.ContainsFunc(choices, func(s *symbol.Symbol) bool { return s.Name == "print" }) {
-		for _, word := range append(lang.Keywords(), "param", "type") {
+		for _, word := range append(lang.Keywords(), "match", "param", "type", "yield") {
 			add(protocol.CompletionItem{Label: word, Kind: protocol.CompletionItemKindKeyword})
 		}
 	}
@@ -116,7 +116,7 @@ func paramsOf(form string) []string {
 	switch {
 	case strings.HasPrefix(form, "fn "):
 		inside = form[strings.IndexByte(form, '(')+1:]
-	case strings.HasPrefix(form, "type ") && strings.HasSuffix(form, "}"):
+	case strings.HasPrefix(form, "type ") && strings.HasSuffix(form, " }"):
 		inside = form[strings.IndexByte(form, '{')+1:]
 	default:
 		return nil

@@ -194,12 +194,21 @@ func (c *checker) noteType(t *syntax.Type) {
 	if e == nil && basicTypes[name] != nil {
 		e = &entity{typ: basicTypes[name]}
 	}
-	if e = cmp.Or(e, c.builtIn(name), c.importedType(name)); e != nil {
+	if e = cmp.Or(e, c.builtIn(name), c.importedType(name)); e == nil && slices.Contains(lastResorts, name) {
+		e = c.fromLibrary(name)
+	}
+	if e != nil {
 		c.use(t.Name, func() *symbol.Symbol { return c.describe(name, e) })
 	}
 	if c.atCursor(t.Name) {
 		c.offer(sortedKeys(basicTypes), nil, func(name string) *symbol.Symbol { return c.describe(name, &entity{typ: basicTypes[name]}) })
 		c.offerVisible(func(e *entity) bool { return isType(e) || e.module != nil })
+		c.offer(lastResorts, nil, func(name string) *symbol.Symbol {
+			if e := c.fromLibrary(name); e != nil {
+				return c.describe(name, e)
+			}
+			return nil
+		})
 	}
 }
 

@@ -91,6 +91,9 @@ func (m *matcher) named(p syntax.Expr, x tree.Node) *pattern {
 	if !plain {
 		return m.literal(p, x)
 	}
+	if m.indexes(name) && m.atCursor(name) {
+		m.offerVisible(func(e *entity) bool { return isType(e) || e.module != nil || e.variable != nil && e.variable.constant })
+	}
 	initial, _ := utf8.DecodeRuneInString(name.Text)
 	switch e := m.lookup(name); {
 	case e != nil && e.variable != nil && e.variable.constant && unicode.IsUpper(initial):
