@@ -58,7 +58,7 @@ func TestTextMateGrammar(t *testing.T) {
 		}
 	}
 	rules := strings.NewReplacer("(?:", "|", ")", "|").Replace(string(grammar.Repository["keyword"]))
-	for _, word := range lang.Keywords() {
+	for _, word := range append(lang.Keywords(), "match", "yield") {
 		if !strings.Contains(rules, "|"+word+"|") {
 			t.Errorf("%s is not a keyword in the grammar", word)
 		}
