@@ -14,7 +14,7 @@ import (
 // promised is what the language's definition names, by module or type.
 var promised = map[string]string{
 	"": "print eprint len str int float bool bytes abs min max sum round divmod sorted reversed enumerate zip ord chr copy " +
-		"assert error exit sleep migrate checkpoint any set heap list map tuple task by param type with",
+		"assert error exit sleep migrate checkpoint any set heap list map tuple task by match param type with yield",
 	"list":   "push pop insert remove_at extend clear sort reverse index count last map filter",
 	"map":    "get remove keys values items clear",
 	"str":    "split lines join trim upper lower starts_with ends_with find replace count chars byte bytes",
