@@ -117,7 +117,7 @@ func (t *Task) Stack() []Frame {
 	for f := range t.frames {
 		described := Frame{Position: t.Position(t.state.Depth - len(stack))}
 		for _, v := range f.fn.Vars {
-			if _, live := slices.BinarySearch(f.live, v.Reg); live && v.Start <= f.pc && f.pc < v.End {
+			if _, live := slices.BinarySearch(f.live, v.Reg); live && !v.IsHidden() && v.Start <= f.pc && f.pc < v.End {
 				described.Variables = append(described.Variables, t.variable(v.Name, heap.Value{Type: f.fn.Regs[v.Reg], Word: f.regs[v.Reg]}))
 			}
 		}

@@ -59,6 +59,11 @@ func (r *resumption) note(format string, args ...any) {
 
 // resolve plans a frame that goes on at a cut.
 func (u *updater) resolve(s site, c cut, ran []int, calling bool, outer []*resumption) (*resumption, error) {
+	if s.isGenerator() {
+		if err := u.checkGenerator(s.function); err != nil {
+			return nil, err
+		}
+	}
 	if err := s.checkCut(c); err != nil {
 		return nil, err
 	}

@@ -58,7 +58,10 @@ outer()`,
 	"an assert":                    work + "print(total)\nassert(total «<¦>» 0)\nprint(\"fine\")",
 	"a loop in another form": work + `fn report(xs: [int]) { let s = 0; «for i in 0..=len(xs) { s += xs[i] }¦for x in xs { s += x }»; print(s) }
 report([1, total])`,
-	"under a finally": "fn f() { try { print(1); print([1][«2¦0»]) } finally { print(\"after\") } }\nf()",
+	"in a generator":          "fn g(xs: [int]) -> generator[int] { for i in xs { yield i; print(xs[i«¦ % 3»]); yield -i } }\nfor x in g([1, 2, 3]) { print(x) }",
+	"a throw in a generator":  "fn g() -> generator[int] { for i in 0..4 { yield i; if i == «2¦9» { throw \"bad\" }; yield -i } }\nfor x in g() { print(x) }",
+	"a new member of a union": "type A {}\ntype B { n: int }\n«¦type C {}»\ntype U = «¦C |» A | B\nfor u in [A(), B(1)] { match u { «¦C => print(0),» A => print(1), B(n) => print([5][«n¦0»]) } }",
+	"under a finally":         "fn f() { try { print(1); print([1][«2¦0»]) } finally { print(\"after\") } }\nf()",
 }
 
 func TestAFailedJobIsMendedAndEndsAsAStraightRunDoes(t *testing.T) {
@@ -86,6 +89,9 @@ type edit struct{ source, before, after string }
 var edits = map[string]edit{
 	"a param that bounds a loop":    {"param steps = 50\nlet x = 0\nfor _ in 0..steps { x += random.int(0, 9) }\nprint(\"late\", x)", "", "steps=100"},
 	"a param back at its default":   {"param steps = 80\nlet x = 0\nfor _ in 0..steps { x += random.int(0, 9) }\nprint(\"late\", x)", "steps=40", ""},
+	"code after a generator":        {"fn g() -> generator[int] { for i in 0..4 { let k = i * 2; yield k; yield i } }\nlet n = 0\nfor x in (y + 1 for y in g()) { n += x }\nprint(\"late\", n«¦, 1»)", "", ""},
+	"a generator's end":             {"fn g() -> generator[int] { for i in 0..4 { let k = i * 2; yield k; yield i }; print(\"late\"«¦, 1») }\nlet n = 0\nfor x in g() { n += x }\nprint(n)", "", ""},
+	"a generator's body":            {"fn g(xs: [int]) -> generator[int] {\nlet t = «2¦1 + 1»\nfor i in xs { let k = «i * 2¦i + i»; yield k; t += «i¦k - i»; yield «t¦t + 0» } }\nlet n = 0\nfor x in g([1, 2, 3]) { n = n * 3 + x }\nprint(\"late\", n)", "", ""},
 	"a param's default":             {"param steps = «30¦60»\nlet x = 0\nfor _ in 0..steps * 2 { x += random.int(0, 9) }\nprint(\"late\", x)", "", ""},
 	"a param that is passed on":     {"param steps: int\nfn walk(n: int) -> int { let x = 0; for _ in 0..n { x += random.int(0, 9) }; return x }\nfn run(n: int) { let x = walk(n); print(\"late\", x) }\nrun(steps)", "steps=20", "steps=45"},
 	"a constant that bounds a loop": {"const N = «30¦60»\nconst M = N + 1\nfn f() -> int { let x = 0; for _ in 0..N { x += random.int(0, 9) }; return x }\nlet y = f()\nprint(\"late\", y, M)", "", ""},

@@ -34,7 +34,7 @@ func (p *Program) VarsAt(at Site, calling bool) []Var {
 	if calling {
 		live = p.Live[at.Func].During(at.PC)
 	}
-	inScope := slices.DeleteFunc(slices.Clone(p.Funcs[at.Func].Vars), func(v Var) bool { return at.PC < v.Start || at.PC >= v.End })
+	inScope := slices.DeleteFunc(slices.Clone(p.Funcs[at.Func].Vars), func(v Var) bool { return v.IsHidden() || at.PC < v.Start || at.PC >= v.End })
 	slices.SortStableFunc(inScope, func(a, b Var) int { return a.Start - b.Start })
 	var vars []Var
 	for _, v := range inScope {
@@ -45,6 +45,9 @@ func (p *Program) VarsAt(at Site, calling bool) []Var {
 	}
 	return vars
 }
+
+// IsHidden reports whether the compiler has made the variable up, and named it only so that states keep it.
+func (v Var) IsHidden() bool { return v.Name != "" && v.Name[0] == '<' }
 
 // Content returns what a cell holds, and any other type as it is.
 func (ts *Types) Content(id TypeID) TypeID {

@@ -43,12 +43,14 @@ type keptVar struct {
 func (c *checker) makeResumable(at syntax.Node, fn *tree.Func, y *yielding, before *steps) {
 	t := c.types.Declare(types.KindRecord, "")
 	t.Fields = []types.Field{{Name: "pause", Type: types.Int}}
-	r := &resumer{checker: c, at: at, y: y, record: &tree.Var{Type: t, Captured: true}, numbers: map[tree.Node]int{}, spans: map[tree.Node][2]int{}}
+	r := &resumer{checker: c, at: at, y: y, record: &tree.Var{Name: "<frame>", Type: t, Captured: true}, numbers: map[tree.Node]int{}, spans: map[tree.Node][2]int{}}
 	for i, pause := range y.pauses {
 		r.numbers[pause] = i + 1
 	}
 	var start steps
 	r.seeking = start.variable(r.load(0))
+	// A saved state keeps what has a name, so an update can go on from a throw.
+	r.seeking.Name, y.slot.Name = "<sought>", "<slot>"
 	over := c.op(at, "eq.int", types.Bool, c.ref(at, r.seeking), c.int(at, finished))
 	start = append(start, c.when(at, over, &tree.Return{Head: c.head(at, types.Never)}), r.store(0, c.int(at, finished)))
 	r.rewrite(fn.Body, nil)
@@ -204,6 +206,9 @@ func (r *resumer) keep(let *tree.Let) keptVar {
 	}
 	t.Fields = append(t.Fields, field)
 	fmt.Fprintf(&r.outline, "%s: %s,", v.Name, v.Type)
+	if v.Name == "" {
+		v.Name = "<" + field.Name + ">"
+	}
 	restored := r.convert(r.load(len(t.Fields)-1), v.Type, r.at)
 	let.Value, let.Brief = &tree.If{Head: *let.Value.Info(), Conds: []tree.Node{r.running(let)}, Arms: []tree.Node{let.Value}, Else: restored}, false
 	r.lasting = append(r.lasting, lastingVar{v, r.env, r.at})
