@@ -15,6 +15,8 @@ type Outline struct {
 	Funcs []FuncOutline // For each of the unit's.
 	// Defaults has the functions that give the defaults of fields.
 	Defaults map[Field]int
+	// Unions has the members of those that are not generic, all by name. The code knows nothing of them.
+	Unions map[string][]string
 }
 
 // A Field is that of a record.
@@ -62,7 +64,7 @@ func CompileOutline(path string, opts Options, wanted func(record, field string)
 	first.Types, first.Strs = slices.Concat(first.Types, more.Types), slices.Concat(first.Strs, more.Strs)
 	first.Imports, first.Globals = slices.Concat(first.Imports, more.Imports), slices.Concat(first.Globals, more.Globals)
 	first.Funcs = slices.Concat(first.Funcs, more.Funcs)
-	return &Outline{Unit: first, Funcs: u.outline.funcs, Defaults: defaults}, nil
+	return &Outline{Unit: first, Funcs: u.outline.funcs, Defaults: defaults, Unions: u.outline.program.Unions}, nil
 }
 
 // An outliner notes statements as they are emitted. A nil one notes nothing.

@@ -62,6 +62,8 @@ type updater struct {
 	types      *bytecode.Types   // Those of next, and then those that only the state still needs.
 	newTypes   []bytecode.TypeID // By old type, or noType.
 	oldGlobals []int             // By new variable, or unpaired.
+	// lostMembers has the refusal for each old record that some union has no more.
+	lostMembers map[bytecode.TypeID]error
 
 	// changedGlobals are meant to get new values, renewed do, and stale were computed from the old ones.
 	changedGlobals, renewed, stale places
@@ -150,7 +152,7 @@ func newUpdater(s *wire.Snapshot, next *wire.Program, options Options) (*updater
 		changedGlobals: places{}, renewed: places{}, stale: places{}, inMain: places{}, stays: map[stayKey]*resumption{},
 		report: Report{Changes: []string{}, Frames: []Frame{}, Notes: []string{}},
 	}
-	_, again, err := compile(oldSource, options.Library.Source, nil)
+	oldOutline, again, err := compile(oldSource, options.Library.Source, nil)
 	if err != nil {
 		return nil, fmt.Errorf("cannot compile the job's old source: %w", err)
 	}
@@ -164,6 +166,9 @@ func newUpdater(s *wire.Snapshot, next *wire.Program, options Options) (*updater
 	findRenames(u.old, u.next)
 	pairFunctions(u.old, u.next)
 	u.pairTypes()
+	if err := u.findLostMembers(oldOutline.Unions); err != nil {
+		return nil, err
+	}
 	u.pairGlobals()
 	u.findChangedGlobals()
 	u.describeCode()

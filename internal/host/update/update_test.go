@@ -58,10 +58,11 @@ outer()`,
 	"an assert":                    work + "print(total)\nassert(total «<¦>» 0)\nprint(\"fine\")",
 	"a loop in another form": work + `fn report(xs: [int]) { let s = 0; «for i in 0..=len(xs) { s += xs[i] }¦for x in xs { s += x }»; print(s) }
 report([1, total])`,
-	"in a generator":          "fn g(xs: [int]) -> generator[int] { for i in xs { yield i; print(xs[i«¦ % 3»]); yield -i } }\nfor x in g([1, 2, 3]) { print(x) }",
-	"a throw in a generator":  "fn g() -> generator[int] { for i in 0..4 { yield i; if i == «2¦9» { throw \"bad\" }; yield -i } }\nfor x in g() { print(x) }",
-	"a new member of a union": "type A {}\ntype B { n: int }\n«¦type C {}»\ntype U = «¦C |» A | B\nfor u in [A(), B(1)] { match u { «¦C => print(0),» A => print(1), B(n) => print([5][«n¦0»]) } }",
-	"under a finally":         "fn f() { try { print(1); print([1][«2¦0»]) } finally { print(\"after\") } }\nf()",
+	"in a generator":             "fn g(xs: [int]) -> generator[int] { for i in xs { yield i; print(xs[i«¦ % 3»]); yield -i } }\nfor x in g([1, 2, 3]) { print(x) }",
+	"a throw in a generator":     "fn g() -> generator[int] { for i in 0..4 { yield i; if i == «2¦9» { throw \"bad\" }; yield -i } }\nfor x in g() { print(x) }",
+	"a new member of a union":    "type A {}\ntype B { n: int }\n«¦type C {}»\ntype U = «¦C |» A | B\nfor u in [A(), B(1)] { match u { «¦C => print(0),» A => print(1), B(n) => print([5][«n¦0»]) } }",
+	"a member that no value has": "type A {}\ntype V = «A | ¦»int | str\nlet vs: [V] = [1]\nprint(vs[«1¦0»] «is A¦is str»)",
+	"under a finally":            "fn f() { try { print(1); print([1][«2¦0»]) } finally { print(\"after\") } }\nf()",
 }
 
 func TestAFailedJobIsMendedAndEndsAsAStraightRunDoes(t *testing.T) {
@@ -177,6 +178,9 @@ func TestWhatIsInDoubtIsRefusedWithAHint(t *testing.T) {
 	for source, want := range map[string]string{
 		"«¦let count = 0\n»for i in 0..9 { «¦count += 1;» " + mark + " }\nprint(«1¦count»)":                                                     "`count`",
 		"fn f() { «¦let count = 0;» for i in 0..9 { «¦count += 1;» " + mark + " }; print(«1¦count») }\nf()":                                     "`count`",
+		"type V = «int¦float» | str\nlet vs: [V] = []; vs.push(1); checkpoint(); print(vs)":                                                     "lost its member int",
+		"type V = int | str« | nil¦»\nlet vs: [V] = []; vs.push(1); checkpoint(); print(vs)":                                                    "lost its member nil",
+		"type A {}\ntype V = «A | ¦»int | str\nlet vs: [V] = []; vs.push(«A()¦1»); checkpoint(); print(vs, A())":                                "lost its member A",
 		"«¦let xs = [0]\nxs.push(1)\n»for i in 0..9 { " + mark + " }\nprint(«1¦xs»)":                                                            "`xs`",
 		"let x = 1\n«¦let first = x\n»for i in 0..9 { x += 1; " + mark + " }\nprint(«x¦first»)":                                                 "`first`",
 		"«¦let r = random.int(0, 9)\n»for i in 0..9 { " + mark + " }\nprint(«1¦r»)":                                                             "`r`",
