@@ -246,7 +246,10 @@ func (c *checker) blockValue(block *syntax.Block, want *types.Type) (tree.Node, 
 	defer c.pop()
 	before := steps(c.stmts(block.Stmts[:n-1]))
 	value := c.expr(last.X, want)
-	if want != nil && !want.Open && !want.IsBoxed() && isUnion(typeOf(value).Required()) { // What is known of it ends with the block.
+	// What is known of a union's value ends with the block.
+	if want == nil || want.Open {
+		value = c.narrowUnion(value, last)
+	} else if !want.IsBoxed() && isUnion(typeOf(value).Required()) {
 		value = c.convert(value, want, last)
 	}
 	if typeOf(value) == types.Void {
