@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 	"github.com/godwit-vm/godwit/stdlib/internal/text"
 	"github.com/godwit-vm/godwit/vm"
 )
@@ -49,12 +50,25 @@ func reFindAll(c *vm.Call, p *pattern) {
 func reGroups(c *vm.Call, p *pattern) {
 	var groups vm.Value
 	if at := p.first(c, c.View(1), true); at != nil {
-		groups = c.NewList(c.Types().Required(c.ResultType()), len(at)/2)
-		for i := 0; i < len(at); i += 2 {
-			groups.Push(c.Arg(1).Slice(max(at[i], 0), max(at[i+1], 0)))
-		}
+		groups = listGroups(c, c.Types().Required(c.ResultType()), at)
 	}
 	c.Return(groups)
+}
+
+func reAllGroups(c *vm.Call, p *pattern) {
+	found := c.NewList(c.ResultType(), 0)
+	for at := range p.all(c, c.View(1), true) {
+		found.Push(listGroups(c, c.Types().At(c.ResultType()).Elems[0], at))
+	}
+	c.Return(found)
+}
+
+func listGroups(c *vm.Call, of bytecode.TypeID, at []int) vm.Value {
+	groups := c.NewList(of, len(at)/2)
+	for i := 0; i < len(at); i += 2 {
+		groups.Push(c.Arg(1).Slice(max(at[i], 0), max(at[i+1], 0)))
+	}
+	return groups
 }
 
 // reSplit gives what Regexp.Split would: an empty match at either end makes no part.

@@ -131,6 +131,11 @@ func (c *checker) tupleLiteral(x *syntax.Tuple, want *types.Type) tree.Node {
 
 // column checks expressions that must have one type, such as a list's elements, and returns that type.
 func (c *checker) column(xs []syntax.Expr, want *types.Type, due bool, what string) ([]tree.Node, *types.Type) {
+	return c.columnOr(nil, xs, want, due, what)
+}
+
+// columnOr is column for values that take the type fallback if they have no other in common.
+func (c *checker) columnOr(fallback *types.Type, xs []syntax.Expr, want *types.Type, due bool, what string) ([]tree.Node, *types.Type) {
 	values := make([]tree.Node, len(xs))
 	if due && !want.Open {
 		for i, x := range xs {
@@ -146,7 +151,6 @@ func (c *checker) column(xs []syntax.Expr, want *types.Type, due bool, what stri
 			hint = t // later lambdas need not repeat the first one's types
 		}
 	}
-	var fallback *types.Type
 	if want == types.Any {
 		fallback = want
 	}
@@ -169,7 +173,11 @@ func (c *checker) mapLiteral(x *syntax.Map, want *types.Type) tree.Node {
 		wanted[0] = nil
 	}
 	keys, key := c.column(x.Keys, wanted[0], due, "keys")
-	values, value := c.column(x.Values, wanted[1], due, "values")
+	var mixed *types.Type
+	if len(x.Keys) > 0 && !slices.ContainsFunc(keys, func(k tree.Node) bool { return !isConst(k) }) && key == types.Str {
+		mixed = types.Any // It is written as a JSON object is.
+	}
+	values, value := c.columnOr(mixed, x.Values, wanted[1], due, "values")
 	var entries []tree.Node
 	var at syntax.Node = x
 	for i := range keys {

@@ -101,6 +101,8 @@ var foreignMembers = map[string]string{
 	"re.sub": "write re.replace(pattern, replacement, text), with $1 for a group", "re.compile": "give the pattern itself: it is compiled only once",
 	"re.search": "write re.find(pattern, text), or re.groups for its groups", "re.match": `write re.groups("^" + pattern, text)`,
 	"os.path": "write fs.join(a, b), fs.exists(path) or fs.name(path)", "os.listdir": "write fs.list(path)",
+	"fs.basename": "write fs.name(path)", "fs.dirname": "write fs.parent(path)", "fs.listdir": "write fs.list(path)",
+	"csv.reader": "write csv.read(path), which gives a map for each row", "csv.DictReader": "write csv.read(path), which gives a map for each row",
 	"os.remove": "write fs.remove(path)", "os.makedirs": "write fs.mkdir(path)", "os.environ": "write os.env(name)",
 	"time.time": "write time.now()", "time.sleep": "write sleep(seconds)", "time.perf_counter": "write time.elapsed()",
 	"math.fabs": "write abs(x)", "math.abs": "write abs(x)", "math.min": "write min(a, b)", "math.max": "write max(a, b)",

@@ -45,10 +45,14 @@ func (c *checker) elementOf(t *types.Type) *types.Type {
 		return types.Str
 	case t == types.Bytes:
 		return types.Int
-	case isCollection(t) || t.Wraps || c.isGenerator(t):
+	case isCollection(t) || t.Wraps || c.isGenerator(t) || isUniformTuple(t):
 		return t.Elems[0]
 	}
 	return nil
+}
+
+func isUniformTuple(t *types.Type) bool {
+	return t.Kind == types.KindTuple && !t.Open && len(slices.Compact(slices.Clone(t.Elems))) == 1
 }
 
 func hasLength(t *types.Type) bool { return isSequence(t) || t.Kind == types.KindMap || t.Wraps }
@@ -77,7 +81,7 @@ func (c *checker) walk(x tree.Node, at syntax.Node) *sequence {
 		return c.listSequence(c.callLibrary(at, "_items", x), false)
 	case isUnion(t):
 		hint = c.unionHint(t, c.text(at, "x"))
-	case t.Kind == types.KindTuple && len(slices.Compact(slices.Clone(t.Elems))) == 1 && !t.Open:
+	case isUniformTuple(t):
 		return c.listSequence(c.partsAsList(x, at), false)
 	case t.Kind == types.KindTuple:
 		hint = "its parts differ in type: write a list, as in [a, b]"

@@ -121,6 +121,8 @@ func (f failure) habit() (int, advice) {
 		return -1, advice{"Godwit has no `yield from`", "write for x in other { yield x }"}
 	case first.Value == "for" && f.passed(";") || first.Value == "for" && (here.Value == "=" || here.Value == ":=" || here.Value == "let"):
 		return 0, advice{"this is not a `for` loop of Godwit's", foreignWords["range"]}
+	case (here.Value == "*" || here.Value == "**") && (last.Value == "(" || last.Value == "," || last.Value == "["):
+		return 0, advice{fmt.Sprintf("Godwit has no `%s` that unpacks", here.Value), `print with " ".join(str(x) for x in xs), join lists with xs + ys, and else name each part`}
 	case foreignSymbols[here.Value] != "":
 		return 0, advice{fmt.Sprintf("Godwit has no `%s`", here.Value), foreignSymbols[here.Value]}
 	case foreignWords[last.Value] != "" && f.near(-2).Value != "." && (here.Type == tokIdent || last.Value == "lambda"):
