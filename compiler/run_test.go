@@ -153,7 +153,7 @@ func TestRefusedCases(t *testing.T) {
 }
 
 func TestBenchmarkPrograms(t *testing.T) {
-	for _, path := range glob(t, "../examples/bench/*/*.gw", "../examples/bench/extra/*/*.gw") {
+	for _, path := range glob(t, "../examples/bench/*/*.gw", "../examples/bench/extra/*/*.gw", "../examples/bench/fresh/*/*.gw") {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			unit, err := compiler.Compile(path, fromDisk)
 			if err != nil {

@@ -26,7 +26,8 @@ type section struct {
 }
 
 var sections = []section{
-	{"speed", (*bench).speed}, {"extra", (*bench).extra}, {"memory", (*bench).memory}, {"checkpoint", (*bench).checkpoint}, {"update", (*bench).update},
+	{"speed", (*bench).speed}, {"extra", (*bench).extra}, {"fresh", (*bench).fresh},
+	{"memory", (*bench).memory}, {"checkpoint", (*bench).checkpoint}, {"update", (*bench).update},
 	{"startup", (*bench).startup}, {"small-task", (*bench).smallTask}, {"scaling", (*bench).scaling},
 	{"calls", (*bench).calls}, {"tasks", (*bench).tasks}, {"placement", (*bench).placement}, {"sweep", (*bench).sweep},
 	{"debug", (*bench).debug}, {"heaps", (*bench).heaps},

@@ -19,7 +19,7 @@ func programsIn(dir string) []string {
 }
 
 func programNames() (names []string) {
-	for _, folder := range append(programsIn("."), programsIn("extra")...) {
+	for _, folder := range slices.Concat(programsIn("."), programsIn("extra"), programsIn("fresh")) {
 		names = append(names, filepath.Base(folder))
 	}
 	return names
@@ -30,6 +30,8 @@ func (b *bench) speed() error {
 }
 
 func (b *bench) extra() error { return b.compare("extra", nil) }
+
+func (b *bench) fresh() error { return b.compare("fresh", nil) }
 
 // compare prints the times and the memory of the programs in dir.
 func (b *bench) compare(dir string, luas []string) error {
