@@ -92,7 +92,7 @@ func (e *escapes) wordsOf(v *Value) []*Value {
 			words[u.Imm/8] = u.Args[2]
 		}
 	}
-	if len(words) == 0 || slices.Contains(words, nil) || words[0].Op != Const {
+	if len(words) == 0 || slices.Contains(words, nil) {
 		return nil
 	}
 	return words
@@ -150,7 +150,7 @@ func (o *virtual) join(from *virtual) (changed bool) {
 // stays reports whether v can be virtual, if all the other candidates are.
 func (e *escapes) stays(v *Value) bool {
 	o, flows := e.virtuals[v], false
-	if o.words == nil {
+	if o.words == nil || v.Op == Phi && o.words[0].Op != Const {
 		return false
 	}
 	for _, u := range e.users[v] {

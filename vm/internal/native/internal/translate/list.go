@@ -59,8 +59,14 @@ func (l list) op(b, c *ssa.Value) *ssa.Value {
 		l.set(heap.ListData, l.With(ssa.Add, l.get(heap.ListData), int64(l.width())))
 		l.set(heap.ListCap, l.With(ssa.Add, l.get(heap.ListCap), -1))
 		return first
-	case bytecode.ListInsert, bytecode.ListExtend, bytecode.ListReserve:
+	case bytecode.ListInsert, bytecode.ListExtend:
 		return l.helper(all...)
+	case bytecode.ListReserve:
+		l.reserve(b, all)
+	case bytecode.Slice:
+		return l.slice(b, c)
+	case bytecode.Repeat:
+		return l.repeated(b)
 	default:
 		return l.helper()
 	}
@@ -77,9 +83,7 @@ func (l list) push(value *ssa.Value, all []ssa.Alias) {
 
 	l.Place(full, 0)
 	l.JumpIf(l.isZero(n).Not(), grown)
-	l.set(heap.ListData, l.Emit(ssa.Value{Op: ssa.Alloc, Args: []*ssa.Value{l.Int(firstBlock)}, State: l.before()}))
-	l.store(l.ref, 0, l.Bits(heap.Header(l.of, 0), false), part(l.of, 0))
-	l.set(heap.ListCap, l.Int(firstBlock/int64(l.width())))
+	l.newBlock(l.Int(firstBlock / int64(l.width())))
 	l.set(heap.ListLen, l.Int(1))
 	l.setElem(l.Int(0), value)
 	l.Jump(done)
@@ -88,6 +92,14 @@ func (l list) push(value *ssa.Value, all []ssa.Alias) {
 	l.helper(all...)
 	l.Jump(done)
 	l.Place(done, 0)
+}
+
+// newBlock gives an empty list room for n elements, which must fill whole words.
+func (l list) newBlock(n *ssa.Value) {
+	size := l.With(ssa.Mul, n, int64(l.width()))
+	l.set(heap.ListData, l.Emit(ssa.Value{Op: ssa.Alloc, Args: []*ssa.Value{size}, State: l.before()}))
+	l.store(l.ref, 0, l.Bits(heap.Header(l.of, 0), false), part(l.of, 0))
+	l.set(heap.ListCap, n)
 }
 
 // beyondMemory is more than any length or offset, since no CPU has addresses so large.
