@@ -120,6 +120,7 @@ func Funcs() []vm.Func {
 		onPattern("re.find_all", "fn(str, str) -> [str]", reFindAll),
 		onPattern("re.groups", "fn(str, str) -> [str]?", reGroups),
 		onPattern("re.all_groups", "fn(str, str) -> [[str]]", reAllGroups),
+		onPattern("re.bounds", "fn(str, str) -> [int]", reBounds),
 		onPattern("re.split", "fn(str, str) -> [str]", reSplit),
 		onPattern("re.replace", "fn(str, str, str) -> str", reReplace),
 		pure("hash.sha256", "fn(str) -> str", hashSHA256),

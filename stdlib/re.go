@@ -63,6 +63,15 @@ func reAllGroups(c *vm.Call, p *pattern) {
 	c.Return(found)
 }
 
+func reBounds(c *vm.Call, p *pattern) {
+	bounds := c.NewList(c.ResultType(), 0)
+	for at := range p.all(c, c.View(1), false) {
+		bounds.Push(vm.IntValue(int64(at[0])))
+		bounds.Push(vm.IntValue(int64(at[1])))
+	}
+	c.Return(bounds)
+}
+
 func listGroups(c *vm.Call, of bytecode.TypeID, at []int) vm.Value {
 	groups := c.NewList(of, len(at)/2)
 	for i := 0; i < len(at); i += 2 {

@@ -31,8 +31,11 @@ func (c *checker) field(subject tree.Node, x *syntax.Field, called bool) tree.No
 	case isUnion(t) && c.methods(t, name) == nil:
 		return c.fail(x.Name, fmt.Sprintf("%s has no `%s` of its own", t, name), c.unionHint(t, c.text(x.X, "x")))
 	case !called && c.methods(t, name) != nil:
-		text := c.text(x, "x."+name)
-		return c.fail(x.Name, fmt.Sprintf("`%s` is a method, and must be called", name), fmt.Sprintf("write %s(…), or wrap it in a lambda: fn() => %[1]s(…)", text))
+		text, params := c.text(x, "x."+name), "x"
+		if len(c.signatureOf(c.methods(t, name)[0]).params) == 1 {
+			params = ""
+		}
+		return c.fail(x.Name, fmt.Sprintf("`%s` is a method, and must be called", name), fmt.Sprintf("write %s(…), or wrap it in a lambda: fn(%s) => %[1]s(%[2]s)", text, params))
 	}
 	noun := "field"
 	if called {

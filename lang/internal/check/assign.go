@@ -174,8 +174,8 @@ func (c *checker) update(s *syntax.Assign, place tree.Node) tree.Node {
 		repeated := before.hold(c.op(s, "repeat", list, held, c.typed(s.Value, types.Int)))
 		return c.block(s, append(before, c.op(s, "list.clear", types.Void, held), c.op(s, "list.extend", types.Void, held, repeated))...)
 	}
-	if set := t.Required(); c.isSet(set) && setUpdates[s.Op] != "" {
-		return c.block(s, append(before, c.callLibrary(s, setUpdates[s.Op], c.required(place, s), c.typed(s.Value, set)))...)
+	if change := inPlaceOps[c.methodOwner(t.Required())+" "+s.Op]; change != "" {
+		return c.block(s, append(before, c.callLibrary(s, change, c.required(place, s), c.typed(s.Value, t.Required())))...)
 	}
 	result := c.arithmetic(operation{s.Op, s.OpSpan, place, c.operand(s.Value, nil), s.Target, s.Value})
 	if typeOf(result) == types.Float && t.Required() == types.Int {

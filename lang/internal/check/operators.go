@@ -19,13 +19,15 @@ var (
 	}
 )
 
-// The library functions behind the operators of sets, and behind their op= forms.
+// The library functions behind the operators of sets, and behind the op= forms that change a set or a map.
 var (
 	setOps = map[string]string{
 		"|": "set#union", "&": "set#intersection", "-": "set#difference", "^": "set#symmetric_difference",
 		"<=": "set#issubset", ">=": "set#issuperset", "<": "_is_proper_subset", ">": "_is_proper_superset",
 	}
-	setUpdates = map[string]string{"|": "set#update", "&": "_keep_common", "-": "_discard_all", "^": "_toggle_all"}
+	inPlaceOps = map[string]string{
+		"set |": "set#update", "set &": "_keep_common", "set -": "_discard_all", "set ^": "_toggle_all", "map |": "map#update",
+	}
 )
 
 func (c *checker) isSet(t *types.Type) bool { return c.methodOwner(t) == "set" }
@@ -168,6 +170,8 @@ func (c *checker) arithmetic(o operation) tree.Node {
 		return c.callLibrary(o.at, "math.pow", x, y)
 	case c.isSet(s) && s == t && setOps[o.op] != "":
 		return c.callLibrary(o.at, setOps[o.op], x, y)
+	case o.op == "|" && s.Kind == types.KindMap && t.Kind == types.KindMap:
+		return c.callLibrary(o.at, "_merged", x, y)
 	case o.op == "+" && s == types.Str && t == types.Str:
 		return c.concat(o.at, x, y)
 	case o.op == "+" && isSequence(s):

@@ -184,6 +184,10 @@ func (c *checker) resolve(x syntax.Expr) (e *entity, ok bool) {
 			return c.moduleMember(owner.module, x.Name), true
 		case owner.namespace != "":
 			return c.namespaceMember(owner.namespace, x.Name), true
+		case owner.functions != nil && owner.functions[0].inLibrary() && foreignMembers[owner.functions[0].name+"."+x.Name.Text] != "":
+			name := owner.functions[0].name
+			c.fail(x.Name, fmt.Sprintf("`%s` has no `%s`", name, x.Name.Text), foreignMembers[name+"."+x.Name.Text])
+			return nil, true
 		case owner.record != nil && owner.record.methods[x.Name.Text] != nil:
 			if method := owner.record.methods[x.Name.Text]; c.mayUse(x.Name, method.home.module) {
 				return &entity{functions: []*function{method}}, true
