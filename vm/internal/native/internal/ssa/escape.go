@@ -176,7 +176,7 @@ func (e *escapes) stays(v *Value) bool {
 		return true
 	}
 	live := e.liveIn(v)
-	return e.keepsIdentity(v, live) && !(o.mayBeReal && e.changesWhileLive(v, live))
+	return e.keepsIdentity(v, live) && (!o.mayBeReal || !e.changesWhileLive(v, live))
 }
 
 func (o *virtual) hasShapeOf(other *virtual) bool {
