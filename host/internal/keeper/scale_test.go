@@ -33,7 +33,7 @@ await ring[0]
 // BenchmarkKeeperOfManyHosts gives what a second of such a job costs its keeper, at some 50 steps a second and a cut in each.
 func BenchmarkKeeperOfManyHosts(b *testing.B) {
 	for _, hosts := range []int{10, 100, 1000} {
-		for name, printEvery := range map[string]int{"silent": 1 << 50, "printing": 5} {
+		for name, printEvery := range map[string]int{"silent": 1 << 30, "printing": 5} {
 			b.Run(fmt.Sprint(hosts, "/", name), func(b *testing.B) {
 				source := fmt.Sprintf(wideRing, hosts, printEvery)
 				s := compileSimulation(b, "ring.gw", func(string) ([]byte, error) { return []byte(source), nil })

@@ -183,18 +183,12 @@ func (p *parser) collection(g bracket) Expr {
 		return &Tuple{at, items}
 	}
 	var keys, values []Expr
-	isSet := g.Open.Value == "{" && len(g.Items) > 0 && g.Items[0].X != nil && !present(g.Items[0].Colon)
-	if g.Open.Value == "[" || isSet {
+	if g.Open.Value == "[" {
 		values = p.values(g)
-	} else {
-		for item := range p.items(g) {
-			if item.X == nil || item.Y == nil || present(item.Label) || present(item.Again) {
-				p.fail(at.Span, "each entry of a map needs a key and a value", `write {"a": 1} for a map, or {1, 2} for a set`)
-				return &Map{exprNode: at}
-			}
-			keys, values = append(keys, p.expr(item.X)), append(values, p.expr(item.Y))
-		}
+	} else if keys, values = p.entries(g); len(values) == 0 && g.size > 0 {
+		return &Map{exprNode: at}
 	}
+	isSet := g.Open.Value == "{" && keys == nil && values != nil
 	switch {
 	case isSet && len(g.Clauses) > 0:
 		return &Set{at, p.comprehension(at, nil, values, g)}
@@ -206,6 +200,23 @@ func (p *parser) collection(g bracket) Expr {
 		return &List{at, values}
 	}
 	return &Map{at, keys, values}
+}
+
+// entries builds what braces hold: a map's keys and values, or with no keys a set's elements. After a mistake it gives nothing.
+func (p *parser) entries(g bracket) (keys, values []Expr) {
+	for item := range p.items(g) {
+		plain := item.X != nil && !present(item.Label) && !present(item.Again)
+		switch {
+		case plain && item.Y != nil && len(keys) == len(values):
+			keys, values = append(keys, p.expr(item.X)), append(values, p.expr(item.Y))
+		case plain && !present(item.Colon) && keys == nil:
+			values = append(values, p.expr(item.X))
+		default:
+			p.fail(spanOf(g.Open).To(spanOf(g.Close)), "each entry of a map needs a key and a value", `write {"a": 1} for a map, or {1, 2} for a set`)
+			return nil, nil
+		}
+	}
+	return keys, values
 }
 
 func (p *parser) comprehension(at exprNode, keys, values []Expr, g bracket) *Comprehension {
