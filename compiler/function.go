@@ -16,12 +16,13 @@ const anywhere = bytecode.NoReg
 // emitter builds one function.
 type emitter struct {
 	*unit
-	source    *tree.Func
-	out       *bytecode.Func
-	code      codeBuffer // becomes out.Code
-	line      int
-	reachable bool // whether anything leads to the next instruction; if not, it is left out
-	problem   *problem
+	source     *tree.Func
+	out        *bytecode.Func
+	code       codeBuffer // becomes out.Code
+	line       int
+	reachable  bool // whether anything leads to the next instruction; if not, it is left out
+	afterThrow int  // the pc that follows the last throw, or 0
+	problem    *problem
 
 	homes map[*tree.Var]reg
 	held  []holding                 // the registers in use, as a stack
@@ -121,7 +122,7 @@ func (e *emitter) claim(t bytecode.TypeID) reg {
 // settle makes r the home of v from here on.
 func (e *emitter) settle(v *tree.Var, r reg) {
 	e.homes[v] = r
-	if v.Name != "" {
+	if v.Name != "" || v.OfLoop && !e.source.Library {
 		e.held = append(e.held, holding{reg: r, name: v.Name, since: e.pc()})
 	}
 }
@@ -131,7 +132,9 @@ func (e *emitter) mark() int { return len(e.held) }
 // release ends every register and variable that came after mark.
 func (e *emitter) release(mark int) {
 	for _, h := range e.held[mark:] {
-		if h.name != "" && h.since < e.pc() {
+		// Nothing reads a loop's place after a throw, but an update needs it to go on from there.
+		throws := !h.owned && e.afterThrow > h.since
+		if (h.name != "" || throws) && h.since < e.pc() {
 			e.out.Vars = append(e.out.Vars, bytecode.Var{Name: h.name, Reg: h.reg, Start: h.since, End: e.pc(), Kept: !e.source.Library})
 		}
 	}
@@ -156,6 +159,9 @@ func (e *emitter) add(in bytecode.Instr) {
 	if e.reachable {
 		in.Line = int32(e.line)
 		e.code.add(in)
+		if in.Op == bytecode.Throw {
+			e.afterThrow = e.pc()
+		}
 		e.reachable = in.Op.Info().Flags&bytecode.Ends == 0
 	}
 }

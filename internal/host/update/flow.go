@@ -159,10 +159,15 @@ func span(from, to int) (pcs []int) {
 // variables returns the function's own in the order of their declarations.
 func (f *function) variables() []bytecode.Var {
 	if f.sortedVars == nil {
-		f.sortedVars = slices.Clone(f.Vars)
+		f.sortedVars = f.named()
 		slices.SortStableFunc(f.sortedVars, func(a, b bytecode.Var) int { return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(b.End, a.End)) })
 	}
 	return f.sortedVars
+}
+
+// named leaves out what a loop keeps, which is found as any other part of an expression is.
+func (f *function) named() []bytecode.Var {
+	return filter(f.Vars, func(v bytecode.Var) bool { return v.Name != "" })
 }
 
 // inScope lists the outermost first.

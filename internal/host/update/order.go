@@ -66,7 +66,7 @@ func (f *function) matters(was *statement, pc int) bool {
 	changesLater := func(v bytecode.Var) bool {
 		return f.declaration(v) == was && (f.writes(later, v.Reg) || f.effectsOf(later).writes.meets(f.program.placesWithin(f.Regs[v.Reg])))
 	}
-	return !e.leavesNoTrace() || slices.ContainsFunc(f.inScope(was.start), assigns) || slices.ContainsFunc(f.Vars, changesLater)
+	return !e.leavesNoTrace() || slices.ContainsFunc(f.inScope(was.start), assigns) || slices.ContainsFunc(f.named(), changesLater)
 }
 
 // assignSame reports whether two statements may change the same variable or object.

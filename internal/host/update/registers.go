@@ -82,6 +82,8 @@ func (u *updater) resolve(s site, c cut, ran []int, calling bool, outer []*resum
 		_, err := r.originOf(reg)
 		if v, named := r.to.variableIn(reg, r.pc); err != nil && named && !slices.Contains(needed, reg) {
 			r.absent = append(r.absent, v)
+		} else if err != nil && !slices.Contains(needed, reg) && slices.ContainsFunc(r.to.Vars, func(v bytecode.Var) bool { return v.Name == "" && v.Reg == reg }) {
+			r.absent = append(r.absent, bytecode.Var{Reg: reg, Start: r.pc, End: r.pc + 1})
 		} else if err != nil {
 			return nil, err
 		}

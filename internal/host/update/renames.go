@@ -92,7 +92,7 @@ func (p *program) symbols() map[symbol]string {
 
 func (f *function) locals() map[symbol]string {
 	all := map[symbol]string{}
-	for _, v := range f.Vars {
+	for _, v := range f.named() {
 		all[symbol{aLocal, v.Name}] = f.program.typeName(f.Regs[v.Reg])
 	}
 	return all

@@ -101,7 +101,7 @@ func (f *function) spell(name func(symbol) string) (tokens, keys []string) {
 		tokens = append(tokens, strings.Join(parts, " "))
 	}
 	declared := map[*statement][]string{}
-	for _, v := range f.Vars {
+	for _, v := range f.named() {
 		if s := f.declaration(v); s != nil {
 			declared[s] = append(declared[s], "let "+name(symbol{aLocal, v.Name}))
 		} else if int(v.Reg) < f.params() && v.Start == 0 {

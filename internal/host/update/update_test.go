@@ -59,6 +59,8 @@ outer()`,
 	"a loop in another form": work + `fn report(xs: [int]) { let s = 0; «for i in 0..=len(xs) { s += xs[i] }¦for x in xs { s += x }»; print(s) }
 report([1, total])`,
 	"in a generator":             "fn g(xs: [int]) -> generator[int] { for i in xs { yield i; print(xs[i«¦ % 3»]); yield -i } }\nfor x in g([1, 2, 3]) { print(x) }",
+	"a throw in a loop":          "let xs = [1, 2, 3]\nlet t = 0\nfor x in xs { print(x); if x == 2 { «throw \"bad\"¦t += 100» }; t += x }\nprint(t)",
+	"its guard, in a map":        "let m = {1: 2, 3: 4}\nfor (k, v) in m.items() { for ch in \"ab\" { print(k, ch); if v == «2¦9» { throw \"bad\" } } }",
 	"a throw in a generator":     "fn g() -> generator[int] { for i in 0..4 { yield i; if i == «2¦9» { throw \"bad\" }; yield -i } }\nfor x in g() { print(x) }",
 	"a new member of a union":    "type A {}\ntype B { n: int }\n«¦type C {}»\ntype U = «¦C |» A | B\nfor u in [A(), B(1)] { match u { «¦C => print(0),» A => print(1), B(n) => print([5][«n¦0»]) } }",
 	"a member that no value has": "type A {}\ntype V = «A | ¦»int | str\nlet vs: [V] = [1]\nprint(vs[«1¦0»] «is A¦is str»)",

@@ -82,6 +82,8 @@ type Var struct {
 	// Volatile means that it is assigned in the middle of an expression, by a
 	// block of an if, so an operand that was read earlier needs its own copy.
 	Volatile bool
+	// OfLoop means that it has no name, and is what a for loop walks or its place there.
+	OfLoop bool
 
 	// Func is set if the variable names a nested function. Static means that
 	// the function captures nothing, so that the variable needs no storage.

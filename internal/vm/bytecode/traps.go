@@ -46,8 +46,8 @@ func (p *Program) VarsAt(at Site, calling bool) []Var {
 	return vars
 }
 
-// IsHidden reports whether the compiler has made the variable up, and named it only so that states keep it.
-func (v Var) IsHidden() bool { return v.Name != "" && v.Name[0] == '<' }
+// IsHidden reports whether the compiler has made the variable up, and lists it only so that states keep it.
+func (v Var) IsHidden() bool { return v.Name == "" || v.Name[0] == '<' }
 
 // Content returns what a cell holds, and any other type as it is.
 func (ts *Types) Content(id TypeID) TypeID {

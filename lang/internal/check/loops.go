@@ -52,6 +52,11 @@ func (c *checker) forLoop(p *syntax.Pattern, over syntax.Expr, body func(*loop) 
 	// The body comes first, because what it may change decides how the sequence is walked.
 	pass := seq.open(walker{at: p, loop: l.node, since: since, pauses: c.pauses() > pauses})
 	c.bindPattern(declared, pass.item, true, &pass.enter)
+	for _, step := range pass.setup {
+		if let, ok := step.(*tree.Let); ok {
+			let.Var.OfLoop = true
+		}
+	}
 	return c.assemble(p, l.node, pass, checked, expect)
 }
 
