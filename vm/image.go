@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"runtime"
 
 	"github.com/godwit-vm/godwit/vm/internal/heap"
 )
@@ -34,15 +35,23 @@ func (t *Task) Tidy() {
 	t.heap.CollectBriefly(t.appendRoots(nil), t.StackBytes())
 }
 
-// HeapView returns about what the heap of an image would now be. It is good until the task is next used.
-func (t *Task) HeapView() []byte { return t.heap.View() }
+// ViewHeap lends read about what the heap of an image would now be.
+func (t *Task) ViewHeap(read func(heap []byte)) { t.lend(t.heap.View(), read) }
 
-// AppendImage appends the task's state but for its heap, and returns that too. The heap is the
-// task's own memory, and is good until the task is next used.
-func (t *Task) AppendImage(out []byte) (state, heap []byte) {
-	heap = t.heap.Image()
-	out = binary.AppendUvarint(append(out, imageMark...), uint64(len(heap)))
-	return t.appendRootWords(out), heap
+// AppendImage appends the task's state but for its heap, which it lends to read.
+func (t *Task) AppendImage(out []byte, read func(heap []byte)) []byte {
+	image := t.heap.Image()
+	out = binary.AppendUvarint(append(out, imageMark...), uint64(len(image)))
+	out = t.appendRootWords(out)
+	t.lend(image, read)
+	return out
+}
+
+// lend shows read the task's own memory. A large heap is a mapping, which a slice of it does not
+// keep alive: Go unmaps it once the task is unreachable. So no such slice is ever returned.
+func (t *Task) lend(memory []byte, read func([]byte)) {
+	read(memory)
+	runtime.KeepAlive(t.heap)
 }
 
 // appendRootWords appends a state in which each value is its word.

@@ -4,13 +4,33 @@ import (
 	"bytes"
 	"errors"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/godwit-vm/godwit/vm"
 )
 
-func imageOf(task *vm.Task) []byte { return slices.Concat(task.AppendImage(nil)) }
+func imageOf(task *vm.Task) []byte {
+	var heap []byte
+	state := task.AppendImage(nil, func(memory []byte) { heap = slices.Clone(memory) })
+	return append(state, heap...)
+}
+
+func TestALentHeapOutlivesTheLastUseOfItsTask(t *testing.T) {
+	task := load(t, "let kept = [7] * 100_000\nwhile true { kept[0] = 7 }").NewTask(vm.Options{})
+	task.Run(1000)
+	task.AppendImage(nil, func(heap []byte) {
+		for range 3 {
+			runtime.GC()
+			time.Sleep(time.Millisecond) // Cleanups run on a goroutine of their own.
+		}
+		if sevens := bytes.Count(heap, []byte{7}); sevens < 100_000 {
+			t.Errorf("the heap has %d of its elements", sevens)
+		}
+	})
+}
 
 func TestAnImageAtEveryStepChangesNothing(t *testing.T) {
 	const long = `let rows = [[i, i + 1] for i in 0..20_000]
@@ -90,10 +110,14 @@ return len(table) + len(early)`).NewTask(vm.Options{})
 	}
 	task.Tidy()
 	task.Run(150_000)
-	before := slices.Clone(task.HeapView()[100_000:700_000])
+	middle := func() (part []byte) {
+		task.ViewHeap(func(heap []byte) { part = slices.Clone(heap[100_000:700_000]) })
+		return part
+	}
+	before := middle()
 	for task.Run(500_000) == vm.Paused {
 		task.Tidy()
-		if !bytes.Equal(task.HeapView()[100_000:700_000], before) || task.HeapBytes() > 1_700_000 {
+		if !bytes.Equal(middle(), before) || task.HeapBytes() > 1_700_000 {
 			t.Fatalf("at step %d the list has moved, or a heap of %d bytes has kept its garbage", task.Steps(), task.HeapBytes())
 		}
 	}

@@ -30,7 +30,9 @@ func (im *Imager) Advance(pack bool) (changed uint64, passed bool) {
 		task.Tidy()
 	}
 	var blocks int
-	im.next, blocks = im.tracker.Advance(task.HeapView(), im.next, pack)
+	task.ViewHeap(func(memory []byte) {
+		im.next, blocks = im.tracker.Advance(memory, im.next, pack)
+	})
 	return uint64(blocks) * wire.BlockSize, im.next == 0
 }
 
@@ -44,9 +46,7 @@ func (im *Imager) Take() (state wire.PackedTask, heap wire.Heap, err error) {
 		return state, nil, err
 	}
 	state, err = t.pack(0, func(out []byte) ([]byte, error) {
-		out, memory := t.vm.AppendImage(out)
-		heap = im.tracker.Take(memory)
-		return out, nil
+		return t.vm.AppendImage(out, func(memory []byte) { heap = im.tracker.Take(memory) }), nil
 	})
 	return state, heap, err
 }
