@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/godwit-vm/godwit/internal/numpytest"
 	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 	"github.com/godwit-vm/godwit/lang"
 	"github.com/godwit-vm/godwit/lang/source"
@@ -22,7 +23,12 @@ func TestWholePrelude(t *testing.T) {
 		line int
 	}
 	compiled, imported := map[place]bool{}, map[string]bool{}
-	for _, program := range samples(t) {
+	words := map[string]bool{} // of formulas, among others
+	programs := samples(t)
+	for _, file := range numpytest.Files() {
+		programs = append(programs, file.Program)
+	}
+	for _, program := range programs {
 		unit, err := compileText(program)
 		if err != nil {
 			continue // a case that needs tasks or files
@@ -31,6 +37,9 @@ func TestWholePrelude(t *testing.T) {
 			for _, in := range f.Code {
 				compiled[place{f.File, int(in.Line)}] = true
 			}
+		}
+		for _, word := range strings.Fields(strings.Join(unit.Strs, " ")) {
+			words[word] = true
 		}
 		for _, imp := range unit.Imports {
 			imported[imp.Name] = true
@@ -69,6 +78,8 @@ func TestWholePrelude(t *testing.T) {
 				}
 			case bound[1] == "go":
 				used = imported[bound[2]]
+			case bound[1] == "elementwise":
+				used = words[bound[2]]
 			case bound[1] == "op":
 				_, used = bytecode.OpNamed(bound[2])
 			default:

@@ -117,7 +117,9 @@ func (u *unit) typeID(t *types.Type) bytecode.TypeID {
 	switch id, ok = u.linkedRecord(t); {
 	case ok:
 	case t.Kind == types.KindRecord:
-		id = u.table.Add(bytecode.Type{Kind: bytecode.KindRecord, Name: t.String(), Wraps: t.Wraps, Tagged: t.Origin.Tagged})
+		record := bytecode.Type{Kind: bytecode.KindRecord, Name: t.String(), Wraps: t.Wraps, Numeric: numeric(t)}
+		record.Tagged = t.Origin.Tagged && record.Numeric == bytecode.NotNumeric
+		id = u.table.Add(record)
 		u.records = append(u.records, t)
 	default:
 		elems := make([]bytecode.TypeID, len(t.Elems))
@@ -128,6 +130,18 @@ func (u *unit) typeID(t *types.Type) bytecode.TypeID {
 	}
 	u.typeIDs[t] = id
 	return id
+}
+
+func numeric(t *types.Type) bytecode.Numeric {
+	switch {
+	case t.IsComplex():
+		return bytecode.Complex
+	case !t.IsArray():
+		return bytecode.NotNumeric
+	case t.Elems[0].IsComplex():
+		return bytecode.ComplexArray
+	}
+	return bytecode.RealArray
 }
 
 func (u *unit) compound(kind bytecode.Kind, elems ...bytecode.TypeID) bytecode.TypeID {

@@ -9,6 +9,8 @@
 package stdlib
 
 import (
+	"slices"
+
 	"github.com/godwit-vm/godwit/stdlib/internal/fmath"
 	"github.com/godwit-vm/godwit/vm"
 )
@@ -17,6 +19,13 @@ import (
 //
 // Saved programs ask for these by name and signature, so neither may change.
 func Funcs() []vm.Func {
+	return slices.Concat(
+		coreFuncs(),
+		arrayFuncs(),
+	)
+}
+
+func coreFuncs() []vm.Func {
 	return []vm.Func{
 		vm.UnaryFunc("math.cbrt", fmath.Cbrt),
 		vm.UnaryFunc("math.exp", fmath.Exp),

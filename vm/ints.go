@@ -4,8 +4,8 @@ import (
 	"math"
 	"strconv"
 
+	"github.com/godwit-vm/godwit/internal/vm/arith"
 	"github.com/godwit-vm/godwit/internal/vm/bytecode"
-	"github.com/godwit-vm/godwit/vm/internal/checked"
 )
 
 const overflowHint = "\nhint: ints have 64 bits; use floats for larger numbers, or `+%`, `-%` and `*%` to wrap on purpose"
@@ -45,10 +45,7 @@ func (t *Task) divide(op bytecode.Op, x, y int64) uint64 {
 	if op == bytecode.DivChecked && x == math.MinInt64 && y == -1 {
 		return t.overflow(op, x, y)
 	}
-	quotient, remainder := x/y, x%y
-	if remainder != 0 && remainder^y < 0 {
-		quotient, remainder = quotient-1, remainder+y
-	}
+	quotient, remainder := arith.DivMod(x, y)
 	if op == bytecode.ModInt {
 		return uint64(remainder)
 	}
@@ -59,7 +56,7 @@ func (t *Task) power(op bytecode.Op, base, exponent int64) uint64 {
 	if exponent < 0 {
 		return t.throw("value", "an int cannot be raised to the negative power %d: make the base a float", exponent)
 	}
-	power, fits := checked.Pow(base, uint64(exponent))
+	power, fits := arith.Pow(base, uint64(exponent))
 	if op == bytecode.PowChecked && !fits {
 		return t.overflow(op, base, exponent)
 	}

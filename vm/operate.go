@@ -3,6 +3,7 @@ package vm
 import (
 	"math"
 
+	"github.com/godwit-vm/godwit/internal/vm/arith"
 	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 	"github.com/godwit-vm/godwit/vm/internal/heap"
 )
@@ -174,9 +175,9 @@ func (t *Task) arithmetic(op bytecode.Op, a, b uint64) uint64 {
 	case bytecode.PowInt, bytecode.PowChecked:
 		return t.power(op, int64(a), int64(b))
 	case bytecode.FloorDivFloat:
-		x, _ = divModFloat(x, y)
+		x, _ = arith.DivModFloat(x, y)
 	case bytecode.ModFloat:
-		_, x = divModFloat(x, y)
+		_, x = arith.DivModFloat(x, y)
 	case bytecode.FloorFloat:
 		x = math.Floor(x)
 	case bytecode.CeilFloat:
@@ -187,41 +188,4 @@ func (t *Task) arithmetic(op bytecode.Op, a, b uint64) uint64 {
 		panic("vm: no engine carries out " + op.String())
 	}
 	return math.Float64bits(x)
-}
-
-// divModFloat is Python's divmod, with IEEE results where that would throw.
-func divModFloat(x, y float64) (quotient, remainder float64) {
-	if y == 0 {
-		return x / y, math.NaN()
-	}
-	remainder = exactRemainder(x, y)
-	exact := (x - remainder) / y
-	if remainder == 0 {
-		remainder = math.Copysign(0, y)
-	} else if (remainder < 0) != (y < 0) {
-		remainder, exact = remainder+y, exact-1
-	}
-	if exact == 0 {
-		return math.Copysign(0, x/y), remainder
-	}
-	if quotient = math.Floor(exact); exact-quotient > 0.5 {
-		quotient++
-	}
-	return quotient, remainder
-}
-
-// exactRemainder is math.Mod, which takes a step for each bit of the quotient,
-// with a short cut for the usual case.
-func exactRemainder(x, y float64) float64 {
-	size, unit := math.Abs(x), math.Abs(y)
-	if size < unit {
-		return x
-	}
-	if whole := math.Floor(size / unit); whole < 1<<52 {
-		// The remainder is a float, so one rounding gives it exactly.
-		if rest := math.FMA(-whole, unit, size); rest >= 0 {
-			return math.Copysign(rest, x)
-		}
-	}
-	return math.Mod(x, y)
 }

@@ -216,19 +216,23 @@ func (c *coder) instruction(in *bytecode.Instr) {
 	}
 }
 
-// recordSort codes 1 for a library collection, 2 for a member of a union, and else 0.
+// recordSort codes 1 for a library collection, 2 for a member of a union, 3 to 5 for what is numeric, and else 0.
 func (c *coder) recordSort(t *bytecode.Type) {
 	const wraps, tagged = 1, 2
 	var sort uint8
-	if t.Wraps {
+	switch {
+	case t.Wraps:
 		sort = wraps
-	} else if t.Tagged {
+	case t.Numeric != bytecode.NotNumeric:
+		sort = tagged + uint8(t.Numeric)
+	case t.Tagged:
 		sort = tagged
 	}
 	unsigned(c, &sort)
-	if sort > tagged {
+	if sort > tagged+uint8(bytecode.ComplexArray) {
 		c.fail()
 	} else if c.reading {
 		t.Wraps, t.Tagged = sort == wraps, sort == tagged
+		t.Numeric = bytecode.Numeric(max(sort, tagged) - tagged)
 	}
 }

@@ -10,6 +10,7 @@
 //	fn len(x: any) -> int = builtin "len"               a form that the checker knows
 //	fn fs.lines(path: str) -> [str] = stream "_lines"   a list that a loop need not hold: _lines opens, and _next reads
 //	fn _parts[T](x: any) -> T = by_type "parts"         code that the checker makes from the structure of T
+//	fn _add(a: array[int], b: array[int]) -> array[int] = elementwise "add.int"   a word of a formula, which the checker fuses
 //	fn list.push[T](self: [T], x: T) …                  a method of a built-in type
 //	const math.pi = 3.141592653589793                   a module's constant
 //	fn exit(code: int = 0) -> never …                   a function that does not return
@@ -17,7 +18,9 @@
 // A name may be declared several times, and a call takes the first form that
 // needs the mildest conversions. Programs cannot see names that start with _.
 // A record whose first field is _items is a collection: len, in, loops, ==
-// and printing all use that field.
+// and printing all use that field. A parameter that is an array also takes a
+// list, or an array whose elements convert, as a copy. A function that has a
+// result must not change an array that it is given.
 //
 // It is exported for Godwit's other folders, and none of its names is a promise.
 package prelude

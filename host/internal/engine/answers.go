@@ -33,6 +33,8 @@ type Link interface {
 	Mirrored() bool
 	// SendLog sends what the task has logged.
 	SendLog()
+	// IdleCores returns how many of the worker's cores no task has or wants.
+	IdleCores() int
 }
 
 // Attach gives the task its worker, and the answers that it has had before. If

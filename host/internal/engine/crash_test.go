@@ -85,6 +85,8 @@ func (r *trial) Print(_ bool, text []byte) []byte {
 	return nil
 }
 
+func (r *trial) IdleCores() int { return 0 }
+
 func (r *trial) SendLog() {
 	log := r.task.Log().Take()
 	r.server.Logged(replay.Part{At: r.logAt + uint64(len(r.log)), Data: log})

@@ -72,6 +72,14 @@ func (w *world) print(out io.Writer, stderr bool, text []byte) error {
 	return err
 }
 
+// IdleCores makes the world a stdlib.CoreWorld. A task that runs on its embedder's goroutine gets no others.
+func (w *world) IdleCores() int {
+	if w.link == nil || w.inline {
+		return 0
+	}
+	return w.link.IdleCores()
+}
+
 // Watch says whether the task is to stop wherever it may have come to the end of its lost work.
 func (w *world) Watch(on bool) { w.watched = on }
 

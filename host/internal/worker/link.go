@@ -115,6 +115,12 @@ func (t *task) Blocking(what string, wait func(context.Context)) {
 
 const itsHome = "its home"
 
+// IdleCores implements engine.Link.
+func (t *task) IdleCores() int {
+	cores := t.worker.config.Cores
+	return max(cores.Size()-cores.Busy(), 0)
+}
+
 // SendLog implements engine.Link.
 func (t *task) SendLog() {
 	w := t.worker

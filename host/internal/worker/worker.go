@@ -22,6 +22,7 @@ type Cores interface {
 	Rouse()
 	Block(wait func())
 	Size() int
+	Busy() int
 }
 
 // Config describes a worker. The functions are called with Lock held, but for Now.

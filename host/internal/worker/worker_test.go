@@ -27,6 +27,7 @@ type rig struct {
 func (r *rig) Put(t worker.Runnable) { r.runnable = append(r.runnable, t) }
 func (*rig) Spare() bool             { return false }
 func (*rig) Rouse()                  {}
+func (*rig) Busy() int               { return 1 }
 func (*rig) Block(wait func())       { wait() }
 func (*rig) Size() int               { return 1 }
 func (*rig) Lock()                   {}

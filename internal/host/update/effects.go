@@ -24,7 +24,7 @@ const (
 
 // reaches has the library's Go functions, by their names or by how those begin. Any other acts.
 var reaches = [...][]string{
-	calculates: {"any.", "math.", "parse.", "format.", "str.", "bytes.", "table.", "json.", "re.", "hash.", "round", "ord", "chr", "time.format", "time.parse"},
+	calculates: {"any.", "array.", "math.", "parse.", "format.", "str.", "bytes.", "table.", "json.", "re.", "hash.", "round", "ord", "chr", "time.format", "time.parse"},
 	looks: {
 		"fs.open", "fs.close", "fs.flush", "fs.stat", "fs.exists", "fs.list", "fs.glob", "file.read", "csv.", "time.", "host.", "os.env",
 		"task.await", "task.self", "task.parent",
@@ -262,6 +262,8 @@ func (w *effectWalk) callGo(pc int) {
 		maps.Copy(w.effects.writes, w.program.placesWithin(w.program.Types.At(w.program.Imports[in.Imm].Type).Params()...))
 	case strings.HasPrefix(name, "file.") || name == "csv.next": // A file's record has its position.
 		w.change(in.Args[0], pc, w.program.placesWithin(w.Regs[in.Args[0]]))
+	case strings.HasPrefix(name, "array.into."): // It changes its first argument's data, which any view may share.
+		maps.Copy(w.effects.writes, w.program.placesWithin(w.Regs[in.Args[0]]))
 	}
 }
 

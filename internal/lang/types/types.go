@@ -212,6 +212,12 @@ func (t *Type) Required() *Type {
 // IsNumber reports whether the type is int or float.
 func (t *Type) IsNumber() bool { return t == Int || t == Float }
 
+// IsArray reports whether the type is one of the library's arrays.
+func (t *Type) IsArray() bool { return t.Origin != nil && t.Origin.Home == "library:array" }
+
+// IsComplex reports whether the type is the library's complex number.
+func (t *Type) IsComplex() bool { return t.Home == "library:complex" }
+
 // IsScalar reports whether a value of the type is a word and not a reference.
 func (t *Type) IsScalar() bool { return t.IsNumber() || t == Bool }
 

@@ -178,7 +178,7 @@ func (p *Program) validStructure(t *Type) bool {
 			return false
 		}
 	}
-	if t.Wraps {
+	if t.Wraps || t.Numeric != NotNumeric {
 		return false
 	}
 	switch t.Kind {
@@ -207,7 +207,24 @@ func (p *Program) validRecord(t *Type) bool {
 	if t.Wraps && (len(t.Elems) == 0 || !p.hasKind(t.Elems[0], KindList) && !p.hasKind(t.Elems[0], KindMap)) {
 		return false
 	}
-	return len(t.Fields) == len(t.Elems) && len(t.Elems) <= MaxRegs
+	return len(t.Fields) == len(t.Elems) && len(t.Elems) <= MaxRegs && p.validNumeric(t)
+}
+
+func (p *Program) validNumeric(t *Type) bool {
+	isListOf := func(field int, elems ...TypeID) bool {
+		return p.hasKind(t.Elems[field], KindList) && slices.Contains(elems, p.Types.At(t.Elems[field]).Elems[0])
+	}
+	switch {
+	case t.Numeric == NotNumeric:
+		return true
+	case t.Numeric == Complex:
+		return slices.Equal(t.Elems, []TypeID{Float, Float})
+	case !t.IsArray() || len(t.Elems) != ArrayFields:
+		return false
+	}
+	hasData := isListOf(ArrayData, Float) || t.Numeric == RealArray && isListOf(ArrayData, Int, Bool)
+	isOther := func(field TypeID) bool { return field != Int }
+	return hasData && isListOf(ArrayShape, Int) && isListOf(ArrayStrides, Int) && !slices.ContainsFunc(t.Elems[ArrayOffset:], isOther)
 }
 
 func (p *Program) validHead(f *Func) bool {

@@ -59,7 +59,38 @@ type Type struct {
 	Wraps bool
 	// Tagged marks a member of a union, whose JSON says which type it is.
 	Tagged bool
+	// Numeric marks the library's complex number and its arrays, which print and compare by their content.
+	Numeric Numeric
 }
+
+// Numeric says which of the library's numeric records a type is.
+type Numeric uint8
+
+// A Complex has two floats. The arrays have the fields below.
+const (
+	NotNumeric Numeric = iota
+	Complex
+	RealArray    // of the ints, floats or bools in its data
+	ComplexArray // of pairs of the floats in its data
+)
+
+// The fields of an array. Positions count the entries of its data. The last five repeat what the
+// shape and the strides say, so that a loop can find an element without reading those lists.
+const (
+	ArrayData       = iota // a list
+	ArrayShape             // an [int]
+	ArrayStrides           // an [int]
+	ArrayOffset            // the position of the first element
+	ArrayLength            // the shape of an array with one axis, and else 0
+	ArrayRows              // the shape of an array with two axes, and else 0
+	ArrayColumns           // likewise
+	ArrayRowStride         // the first stride, or 0
+	ArrayLastStride        // the last stride, or 0
+	ArrayFields
+)
+
+// IsArray reports whether the type is one of the library's arrays.
+func (t *Type) IsArray() bool { return t.Numeric == RealArray || t.Numeric == ComplexArray }
 
 // Params returns a function type's parameters.
 func (t *Type) Params() []TypeID { return t.Elems[:len(t.Elems)-1] }

@@ -2,6 +2,7 @@ package check
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/godwit-vm/godwit/internal/lang/tree"
@@ -11,6 +12,7 @@ import (
 
 // field checks subject.name. called says that parentheses follow.
 func (c *checker) field(subject tree.Node, x *syntax.Field, called bool) tree.Node {
+	subject = c.ownerOf(subject, x.Name.Text)
 	t, name := typeOf(subject), x.Name.Text
 	c.noteMember(t, x.Name)
 	switch {
@@ -26,6 +28,8 @@ func (c *checker) field(subject tree.Node, x *syntax.Field, called bool) tree.No
 			return invalid()
 		}
 		return c.fieldGet(x.Name, subject, c.fieldIndex(t, name))
+	case t.IsArray() && slices.Contains(arrayAttributes, name):
+		return c.callLibrary(x.Name, "array#"+name, subject)
 	case t == types.Any:
 		return c.fail(x.Name, fmt.Sprintf("an `any` has no `%s`", name), fmt.Sprintf("say what it holds first: (%s as T).%s", c.text(x.X, "x"), name))
 	case isUnion(t) && c.methods(t, name) == nil:
@@ -44,14 +48,25 @@ func (c *checker) field(subject tree.Node, x *syntax.Field, called bool) tree.No
 	return c.fail(x.Name, fmt.Sprintf("%s has no %s `%s`", t, noun, name), c.memberHint(t, name))
 }
 
+// ownerOf returns what the name after x. belongs to: x itself or, if only an array has it, the row that x may be.
+func (c *checker) ownerOf(x tree.Node, name string) tree.Node {
+	if c.isElement(x) && c.fieldIndex(typeOf(x), name) < 0 && c.methods(typeOf(x), name) == nil {
+		return c.asRow(x)
+	}
+	return x
+}
+
 // index checks subject[i].
 func (c *checker) index(subject tree.Node, x *syntax.Index) tree.Node {
 	t, at := typeOf(subject), syntax.Span{Start: x.X.Where().End, End: x.End}
 	if t == types.Invalid {
 		return subject
 	}
+	if t.IsArray() || c.isElement(subject) {
+		return c.selectOf(at, subject, x.Items)
+	}
 	if len(x.Items) > 1 && t.Kind != types.KindMap {
-		return c.fail(x.Items[1], "an index is one value", "for a list of lists, write grid[i][j]")
+		return c.fail(x.Items[1], "an index is one value", "for a list of lists, write grid[i][j]; array(grid) makes an array, which takes several")
 	}
 	item := x.Items[0]
 	switch {

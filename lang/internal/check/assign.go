@@ -59,22 +59,26 @@ func (c *checker) place(x syntax.Expr) tree.Node {
 		return c.ref(x, v.Var)
 	}
 	switch x.(type) {
-	case *syntax.Field, *syntax.Index:
-	case *syntax.Slice:
-		return c.fail(x, "a slice is a copy, and cannot be assigned", "assign the elements in a loop, or join slices with `+`")
+	case *syntax.Field, *syntax.Index, *syntax.Slice:
 	default:
 		return c.fail(x, "this cannot be assigned", "only variables, fields and elements can; to compare, write `==`")
 	}
 	value := c.expr(x, nil)
 	_, inner := unwrapPlace(value)
+	_, isSelection := c.selections[value]
+	_, isSlice := x.(*syntax.Slice)
 	switch op, _ := inner.(*tree.Op); {
-	case anyInvalid(value):
+	case anyInvalid(value) || isSelection:
+	case isSlice:
+		return c.fail(x, "a slice is a copy, and cannot be assigned", "assign the elements in a loop, or join slices with `+`")
 	case op != nil && op.Name == "str.char":
 		return c.fail(x, "a str cannot be changed", "make a new one from slices, or work on s.bytes() or s.chars()")
 	case op == nil || setters[op.Name] == "":
 		return c.fail(x, "this cannot be assigned", "only variables, fields and elements can")
 	case typeOf(op.Args[0]).Kind == types.KindTuple:
 		return c.fail(x, "a tuple cannot be changed", "assign a whole new tuple, or use a record")
+	case typeOf(op.Args[0]).IsComplex():
+		return c.fail(x, "a complex number cannot be changed", "assign a new one, as in z = complex(x, z.imag)")
 	}
 	return value
 }
@@ -103,6 +107,9 @@ func (c *checker) wanted(t target) *types.Type {
 }
 
 func (c *checker) store(place, value tree.Node, at syntax.Node) tree.Node {
+	if s, ok := c.selections[place]; ok {
+		return c.assignSelection(s, "", nil, value, at)
+	}
 	c.outdate(place)
 	if before, inner := unwrapPlace(place); before != nil {
 		return c.block(at, append(before, c.store(inner, value, at))...)
@@ -122,7 +129,12 @@ func (c *checker) store(place, value tree.Node, at syntax.Node) tree.Node {
 
 func (c *checker) assignment(s *syntax.Assign) tree.Node {
 	t := c.target(s.Target)
+	selected, isSelection := c.selections[t.place]
 	switch {
+	case s.Also != nil:
+		return c.chainedAssignment(s, t)
+	case isSelection:
+		return c.assignSelection(selected, s.Op, s.OpSpan, c.operand(s.Value, nil), s.Value)
 	case s.Op != "" && t.place == nil:
 		return c.fail(s.OpSpan, fmt.Sprintf("`%s=` changes one variable, field or element", s.Op), "write a statement for each")
 	case s.Op != "":
@@ -135,11 +147,31 @@ func (c *checker) assignment(s *syntax.Assign) tree.Node {
 	return c.block(s, append(before, stores...)...)
 }
 
+// chainedAssignment checks a = b = value, which evaluates the value once, and then assigns from left to right.
+func (c *checker) chainedAssignment(s *syntax.Assign, first target) tree.Node {
+	var all steps
+	value := c.operand(s.Value, c.wanted(first))
+	if typeOf(value).Open && first.place != nil {
+		value = c.convert(value, typeOf(first.place), s.Value)
+	}
+	value = all.keep(c.settle(value, s.Value))
+	c.spread(first, value, s.Value, &all, &all)
+	for _, other := range s.Also {
+		c.spread(c.target(other), value, s.Value, &all, &all)
+	}
+	return c.block(s, all...)
+}
+
 // spread evaluates all of value in before, and assigns its parts to t in stores.
 func (c *checker) spread(t target, value tree.Node, at syntax.Node, before, stores *steps) {
+	_, isSelection := c.selections[t.place]
 	switch items := tupleItems(value); {
+	case isSelection:
+		kept := c.keepForSelection(value, at, before)
+		*stores = append(*stores, c.store(t.place, kept, t.at))
 	case t.place != nil:
-		*stores = append(*stores, c.store(t.place, before.keep(c.convert(value, typeOf(t.place), at)), t.at))
+		kept := before.keep(c.convert(value, typeOf(t.place), at))
+		*stores = append(*stores, c.store(t.place, kept, t.at))
 	case t.items == nil:
 		before.keep(c.settle(value, at))
 	case len(items) == len(t.items):
@@ -174,10 +206,19 @@ func (c *checker) update(s *syntax.Assign, place tree.Node) tree.Node {
 		repeated := before.hold(c.op(s, "repeat", list, held, c.typed(s.Value, types.Int)))
 		return c.block(s, append(before, c.op(s, "list.clear", types.Void, held), c.op(s, "list.extend", types.Void, held, repeated))...)
 	}
+	if t.Required().IsArray() {
+		array := before.keep(c.required(place, s))
+		result := c.arithmetic(operation{s.Op, s.OpSpan, array, c.operand(s.Value, nil), s.Target, s.Value})
+		return c.block(s, append(before, c.assignElements(array, result, s.Value))...)
+	}
 	if change := inPlaceOps[c.methodOwner(t.Required())+" "+s.Op]; change != "" {
 		return c.block(s, append(before, c.callLibrary(s, change, c.required(place, s), c.typed(s.Value, t.Required())))...)
 	}
-	result := c.arithmetic(operation{s.Op, s.OpSpan, place, c.operand(s.Value, nil), s.Target, s.Value})
+	value := c.operand(s.Value, nil)
+	if c.products[value] {
+		value = c.convert(value, typeOf(value).Elems[0], s.Value)
+	}
+	result := c.arithmetic(operation{s.Op, s.OpSpan, place, value, s.Target, s.Value})
 	if typeOf(result) == types.Float && t.Required() == types.Int {
 		hint := "declare it as a float, as in `let x = 0.0`"
 		if s.Op == "/" {

@@ -64,7 +64,11 @@ func (c *checker) fixedBuiltin(name string, call *call) tree.Node {
 	at, args := call.at, call.args
 	switch name {
 	case "len":
-		x := c.unwrap(c.subjectArgument(args[0]), at)
+		x := c.asRow(c.subjectArgument(args[0]))
+		if typeOf(x).IsArray() {
+			return c.callLibrary(at, "_first_length", x)
+		}
+		x = c.unwrap(x, at)
 		if t := typeOf(x); !hasLength(t) && t != types.Any && t != types.Invalid {
 			return c.fail(args[0].at, fmt.Sprintf("%s has no length", a(t)), "`len` takes a list, a map, a set, a heap, a str or bytes")
 		}

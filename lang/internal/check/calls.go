@@ -110,7 +110,7 @@ func (c *checker) receiver(field *syntax.Field) tree.Node {
 	if t := typeOf(x).Required(); isUnion(t) && c.methods(t, field.Name.Text) != nil {
 		return c.present(x, field.X)
 	}
-	x = c.required(x, field.X)
+	x = c.ownerOf(c.required(x, field.X), field.Name.Text)
 	if typeOf(x) == types.Any {
 		return c.looseReceiver(x, field.Name)
 	}
@@ -190,6 +190,9 @@ func (c *checker) match(call *call, f *function) ([]int, *mismatch) {
 // apply calls the one of forms that suits the arguments.
 func (c *checker) apply(call *call, forms []*function) tree.Node {
 	c.noteArguments(call, forms)
+	if forms[0].binding("elementwise") != "" {
+		return c.elementwiseCall(call, forms)
+	}
 	if forms[0].inLibrary() {
 		if result := c.takeComprehensions(call, forms); result != nil {
 			return result

@@ -52,8 +52,13 @@ type checker struct {
 
 	sequences map[tree.Node]*sequence // lists that a loop can walk without making them
 	changes   changes
-	ended     map[string]*endedName
-	notes     *indexer // nil unless an editor is asking
+
+	formulas   map[tree.Node]formula   // by which new arrays are computed
+	selections map[tree.Node]selection // that brackets make of arrays
+	products   map[tree.Node]bool      // those made by `@`, which of two vectors is a number
+
+	ended map[string]*endedName
+	notes *indexer // nil unless an editor is asking
 }
 
 // env is the place in the program that is being checked.
@@ -147,6 +152,7 @@ func newChecker(readFile func(string) ([]byte, error), libraryFiles fs.FS) (*che
 		records:   map[*types.Type]*record{},
 		namesakes: map[string]namesake{},
 		outcomes:  map[tree.Node]outcome{},
+		formulas:  map[tree.Node]formula{}, selections: map[tree.Node]selection{}, products: map[tree.Node]bool{},
 		sequences: map[tree.Node]*sequence{},
 		ended:     map[string]*endedName{},
 	}, nil

@@ -96,6 +96,8 @@ func (c *checker) condition(x syntax.Expr) tree.Node {
 	switch {
 	case t.Nullable():
 		hint = fmt.Sprintf("write `%s != nil`", text)
+	case t.IsArray():
+		hint = arrayHint(t, types.Bool, text)
 	case t.IsNumber() && isConst(value):
 		hint = "write `true` or `false`"
 	case t.IsNumber():
@@ -170,6 +172,12 @@ func (c *checker) coerce(x tree.Node, want *types.Type, at syntax.Node) tree.Nod
 		return c.intoUnion(x, want, at)
 	case have == types.Int && want == types.Float:
 		return c.op(at, "to.float", want, x)
+	case have.IsNumber() && want.IsComplex():
+		return c.newComplex(at, c.convert(x, types.Float, at), c.float(at, 0))
+	case want.IsArray() && c.isElement(x):
+		return c.coerce(c.asRow(x), want, at)
+	case c.products[x] && rankOf(want) > boolRank:
+		return c.coerce(c.callLibrary(at, "array#item", x), want, at)
 	case have.Kind == types.KindTask && want.Kind == types.KindTask && len(want.Elems) == 0:
 		return c.op(at, "cast", want, x)
 	case isLiteral(x) && have.Kind == want.Kind && len(have.Elems) == len(want.Elems):
@@ -263,6 +271,10 @@ func (c *checker) join(s, t *types.Type) *types.Type {
 		if joined := c.join(s.Required(), t.Required()); joined != nil {
 			return c.types.Make(types.KindOptional, joined)
 		}
+	case s.IsComplex() && t.IsNumber():
+		return s
+	case s.IsNumber() && t.IsComplex():
+		return t
 	case s.Origin != nil && t.Origin != nil || isUnion(s) || isUnion(t):
 		return c.joinInUnion(s, t)
 	case s.IsNumber() && t.IsNumber():

@@ -13,6 +13,9 @@ import (
 // is written out. One that merely turns out negative is nearly always a mistake, and throws.
 
 func countsFromEnd(x syntax.Expr) bool {
+	if longer, ok := x.(*syntax.Binary); ok && longer.Op != "+" { // as in xs[-k - 1], but not xs[-1 + i]
+		return countsFromEnd(longer.X)
+	}
 	minus, ok := x.(*syntax.Unary)
 	return ok && minus.Op == "-"
 }
@@ -71,6 +74,9 @@ func (c *checker) slice(x *syntax.Slice) tree.Node {
 	var before steps
 	subject := c.subject(x.X)
 	t := typeOf(subject)
+	if t.IsArray() || c.isElement(subject) {
+		return c.selectOf(x, subject, []syntax.Expr{x.Bounds()})
+	}
 	if t == types.Any {
 		subject = c.callLibrary(x, "_sliceable", subject)
 		t = typeOf(subject)
@@ -99,16 +105,18 @@ func (c *checker) slice(x *syntax.Slice) tree.Node {
 }
 
 func (c *checker) steppedSlice(x *syntax.Slice, subject tree.Node) tree.Node {
+	return c.callLibrary(x, "_stepped", subject, c.sliceBound(x, x.From), c.sliceBound(x, x.To), c.typed(x.Step, types.Int))
+}
+
+// sliceBound returns an int? for the library, in which a negative bound counts from the end.
+func (c *checker) sliceBound(at syntax.Node, written syntax.Expr) tree.Node {
 	optional := c.types.Make(types.KindOptional, types.Int)
-	bound := func(written syntax.Expr) tree.Node {
-		if written == nil {
-			return &tree.Const{Head: c.head(x, optional)}
-		}
-		value := c.typed(written, types.Int)
-		if !countsFromEnd(written) {
-			value = c.callLibrary(written, "_slice_bound", value)
-		}
-		return c.convert(value, optional, written)
+	if written == nil {
+		return &tree.Const{Head: c.head(at, optional)}
 	}
-	return c.callLibrary(x, "_stepped", subject, bound(x.From), bound(x.To), c.typed(x.Step, types.Int))
+	value := c.typed(written, types.Int)
+	if !countsFromEnd(written) {
+		value = c.callLibrary(written, "_slice_bound", value)
+	}
+	return c.convert(value, optional, written)
 }

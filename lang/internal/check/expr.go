@@ -28,6 +28,10 @@ func (c *checker) exprOfAnySize(x syntax.Expr, want *types.Type) tree.Node {
 		return c.int(x, x.Value)
 	case *syntax.Float:
 		return c.float(x, x.Value)
+	case *syntax.Imaginary:
+		return c.newComplex(x, c.float(x, 0), c.float(x, x.Value))
+	case *syntax.Bounds:
+		return c.fail(x, "only an array takes several slices at once", "for a list of lists, write [row[a:b] for row in grid[c:d]]")
 	case *syntax.Bool:
 		return c.bool(x, x.Value)
 	case *syntax.Str:

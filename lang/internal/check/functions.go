@@ -92,7 +92,7 @@ func (c *checker) newFunction(decl *syntax.Func, owner *record) *function {
 			}
 		}
 	}
-	if decl.Body == nil && f.binding("op")+f.binding("go")+f.binding("builtin")+f.binding("stream")+f.binding("by_type") == "" {
+	if decl.Body == nil && f.binding("op")+f.binding("go")+f.binding("builtin")+f.binding("stream")+f.binding("by_type")+f.binding("elementwise") == "" {
 		c.fail(decl.Binding.Kind, "a function needs a body in braces", "write it like fn twice(x: int) -> int { return 2 * x }")
 	}
 	if len(f.params) > maxParams {

@@ -280,6 +280,8 @@ func conversionHint(have, want *types.Type, text string) string {
 	switch {
 	case have == types.Nil:
 		return fmt.Sprintf("only an optional type can hold nil: declare it as %s?", example(want))
+	case arrayHint(s, t, text) != "":
+		return arrayHint(s, t, text)
 	case s == types.Float && t == types.Int && strings.Contains(text, "/") && !strings.Contains(text, "//"):
 		return "`/` always gives a float: write `//` to round down, or declare a float with 0.0"
 	case s == types.Float && t == types.Int:
@@ -294,6 +296,8 @@ func conversionHint(have, want *types.Type, text string) string {
 		return fmt.Sprintf("call it: %s(…)", text)
 	case s.Kind == types.KindList && t.Kind == types.KindList && (t.Elems[0].Nullable() || t.Elems[0] == types.Float && s.Elems[0] == types.Int):
 		return fmt.Sprintf("a list keeps its type: declare it as %s, or pass a copy, [x for x in %s]", t, text)
+	case s.Kind == types.KindList && t.Kind == types.KindList && innerRank(s) == intRank && innerRank(t) == floatRank:
+		return fmt.Sprintf("a list keeps its type: declare it as %s", t)
 	case t.Kind == types.KindList && t.Elems[0] == types.Str && s.Kind == types.KindList:
 		return fmt.Sprintf("convert the elements: [str(x) for x in %s]", text)
 	case t.Kind == types.KindList && t.Elems[0] == s:
@@ -311,6 +315,14 @@ func operatorHint(op string, s, t *types.Type) string {
 		return "nil can only be tested, with `==`, `!=` or `??`"
 	case s.Kind == types.KindFunc || t.Kind == types.KindFunc:
 		return "call the function first"
+	case op == "@":
+		return "it multiplies two arrays as matrices; `*` multiplies by a number"
+	case (s.IsArray() || t.IsArray()) && either(types.Any):
+		return "say what the `any` holds, as in `x as float`"
+	case s.IsArray() || t.IsArray():
+		return "arrays take numbers, lists and arrays; `&`, `|` and `^` need bools or ints, so put comparisons in parentheses"
+	case s.IsComplex() || t.IsComplex():
+		return "complex numbers take `+`, `-`, `*`, `/`, `**` and `==`; abs(z) gives a float"
 	case op == "%" && s == types.Str:
 		return `format text with an f-string: f"{x:.2f}"`
 	case either(types.Str) && (s.IsNumber() || t.IsNumber()) && op != "*":

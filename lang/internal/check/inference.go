@@ -87,6 +87,8 @@ func (c *checker) distance(arg *argument, param *types.Type, takesAny bool) int 
 		return 0
 	case c.matches(param, have.Required()):
 		return 1
+	case param.Required().IsArray() && have != types.Nil && have != types.Any:
+		return c.arrayDistance(arg.value, param.Required())
 	case have == types.Any && param.Kind == types.KindList && c.matches(param.Elems[0], have):
 		return 3
 	case have == types.Any && !takesAny:
@@ -130,6 +132,9 @@ func (c *checker) inferCall(call *call, f *function, slots []int) ([]*types.Type
 		if (t == nil || t.Open) && hasContext && sig.result.Required() == p && call.want != types.Void {
 			t = call.want
 		}
+		if t == nil && f.inLibrary() && sig.result.IsArray() && sig.result.Elems[0] == p {
+			t = types.Float
+		}
 		if t == types.Nil && f.inLibrary() {
 			t = types.Any
 		}
@@ -151,10 +156,18 @@ func (c *checker) learnFromAll(call *call, f *function, slots []int, bound bindi
 				continue
 			}
 			if !late || arg.value == nil {
+				if f.inLibrary() && param.Required().IsArray() {
+					c.takeAsArray(arg, c.substitute(arg.at, param, bound).Required())
+				}
 				c.learnFrom(arg, param, bound, f.inLibrary() && (!call.method || i > 0))
 			}
 		}
 	}
+}
+
+// takeAsArray lets a library function that takes an array also take a list, or an array of a lower rank.
+func (c *checker) takeAsArray(arg *argument, param *types.Type) {
+	arg.value = c.asArray(c.argument(arg, param), rankOf(param.Elems[0]), arg.at)
 }
 
 // learnFrom checks one argument, and adds what its type says to bound.

@@ -19,6 +19,9 @@ var absentModules = []string{"csv", "fs", "hash", "http", "json", "os", "re", "t
 // It sees one only where it names a type, and has none of that name, even by an import.
 var lastResorts = []string{"group", "generator"}
 
+// laterNames are likewise added since, but a program sees them everywhere, unless it imports a type of that name.
+var laterNames = []string{"array", "complex"}
+
 // library is the built-ins. To keep start-up short, its files are only cut
 // into declarations, and each is parsed when a program first names it.
 //
@@ -113,6 +116,8 @@ func (c *checker) builtIn(name string) *entity {
 	switch {
 	case c.module != nil && (isPrivate(name) || slices.Contains(lastResorts, name)):
 		return nil
+	case slices.Contains(laterNames, name) && c.importedType(name) != nil:
+		return nil
 	case c.library.pieces[name] != nil:
 		return c.fromLibrary(name)
 	case c.library.namespaces[name] || slices.Contains(absentModules, name):
@@ -129,8 +134,13 @@ func (c *checker) namespaceMember(namespace string, name *syntax.Name) *entity {
 		return nil
 	}
 	e := c.fromLibrary(namespace + "." + name.Text)
+	members := func() []string { return c.library.members(namespace + ".") }
+	if e == nil && namespace == "array" { // As in NumPy, a.sum() is also array.sum(a).
+		e = c.fromLibrary("array#" + name.Text)
+		members = func() []string { return slices.Concat(c.library.members("array."), c.library.members("array#")) }
+	}
 	if e == nil {
-		hint := suggestMember(namespace, name.Text, c.library.members(namespace+"."))
+		hint := suggestMember(namespace, name.Text, members())
 		c.fail(name, fmt.Sprintf("`%s` has no `%s`", namespace, name.Text), hint)
 	} else if !c.mayUse(name, nil) {
 		return nil
@@ -144,6 +154,9 @@ func (c *checker) fromLibrary(key string) *entity {
 		return e
 	}
 	e := &entity{}
+	if c.library.namespaces[key] {
+		e.namespace = key
+	}
 	c.library.entities[key] = e
 	for _, piece := range c.library.pieces[key] {
 		parsed, found := syntax.ParsePart(piece.file, piece.span)

@@ -50,8 +50,12 @@ func (c *checker) unary(x *syntax.Unary) tree.Node {
 	}
 	value := c.subject(x.X)
 	switch t := typeOf(value); {
-	case t == types.Invalid || x.Op == "+" && t.IsNumber():
+	case t == types.Invalid || x.Op == "+" && (t.IsNumber() || t.IsComplex()):
 		return value
+	case x.Op == "-" && t.IsComplex():
+		return c.callLibrary(x, "_opposite", value)
+	case t.IsArray() && (x.Op == "-" || x.Op == "~" && innerRank(t) <= intRank):
+		return c.elementwise(x, c.formsOf(arrayPrefixOps[x.Op]), value)
 	case x.Op == "-" && t == types.Int:
 		return c.op(x, "neg.checked", t, value)
 	case x.Op == "-" && t == types.Float:
@@ -110,7 +114,11 @@ func (c *checker) chain(links []*syntax.Binary, first tree.Node) tree.Node {
 	}
 	o := c.comparandsAfter(links[0], once(first))
 	o.y = once(o.y)
-	return before.then(c.and(o.at, c.comparison(o), c.chain(links[1:], o.y)))
+	link, rest := c.comparison(o), c.chain(links[1:], o.y)
+	if typeOf(link).IsArray() || typeOf(rest).IsArray() {
+		return before.then(c.arithmetic(operation{"&", o.at, link, rest, o.xAt, o.yAt}))
+	}
+	return before.then(c.and(o.at, link, rest))
 }
 
 func (c *checker) comparands(x *syntax.Binary) operation {
@@ -123,7 +131,7 @@ func (c *checker) comparandsAfter(x *syntax.Binary, first tree.Node) operation {
 	if t := typeOf(o.x).Required(); t.Kind == types.KindRecord || isUnion(t) || t.Kind == types.KindFunc || t == types.Any || t == types.Invalid || isCollection(t) && !isLiteral(o.x) {
 		hint = t
 	}
-	if _, ok := syntax.Unparen(x.Y).(*syntax.If); ok {
+	if _, ok := syntax.Unparen(x.Y).(*syntax.If); ok || hint != nil && hint.IsArray() {
 		hint = nil // it would turn a nil into an error
 	}
 	o.y = c.operand(x.Y, hint)
@@ -134,10 +142,16 @@ func (c *checker) comparison(o operation) tree.Node {
 	switch {
 	case anyInvalid(o.x, o.y):
 		return invalid()
+	case hasArray(o) && typeOf(o.x) != types.Nil && typeOf(o.y) != types.Nil:
+		return c.arrayOperator(o)
 	case o.op == "==" || o.op == "!=":
 		return c.equality(o)
 	}
 	return c.ordering(o)
+}
+
+func hasArray(o operation) bool {
+	return typeOf(o.x).Required().IsArray() || typeOf(o.y).Required().IsArray()
 }
 
 func isCollection(t *types.Type) bool { return t.Kind == types.KindList || t.Kind == types.KindMap }
@@ -151,6 +165,15 @@ func (c *checker) arithmetic(o operation) tree.Node {
 	switch s, t := typeOf(x), typeOf(y); {
 	case anyInvalid(x, y):
 		return invalid()
+	case o.op == "@":
+		o.x, o.y = x, y
+		return c.matrixProduct(o)
+	case s.IsArray() || t.IsArray():
+		o.x, o.y = x, y
+		return c.arrayOperator(o)
+	case s.IsComplex() || t.IsComplex():
+		o.x, o.y = x, y
+		return c.complexArithmetic(o)
 	case s == types.Any || t == types.Any:
 		o.x, o.y = x, y
 		return c.looseArithmetic(o)
@@ -423,10 +446,14 @@ func (c *checker) candidates(x tree.Node, items []syntax.Expr, at syntax.Node) t
 	return c.settle(list, at)
 }
 
-// unwrap returns the list or map inside a set or heap, and any other value as it is.
+// unwrap returns the list or map inside a set or heap, the list of an array's elements, and any other value as it is.
 func (c *checker) unwrap(x tree.Node, at syntax.Node) tree.Node {
 	if typeOf(x).Wraps {
 		return c.fieldGet(at, x, 0)
+	}
+	x = c.asRow(x)
+	if typeOf(x).IsArray() {
+		return c.callLibrary(at, "array#tolist", x)
 	}
 	return x
 }

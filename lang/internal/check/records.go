@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/godwit-vm/godwit/internal/lang/types"
+	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 	"github.com/godwit-vm/godwit/lang/internal/syntax"
 )
 
@@ -58,6 +59,9 @@ func (c *checker) recordType(at syntax.Node, r *record, args []*types.Type) *typ
 	if t.Open || t == types.Invalid || r.uses[t] != nil {
 		return t
 	}
+	if t.IsArray() && c.checkElement(at, t) == types.Invalid {
+		return types.Invalid
+	}
 	use := c.newInstance(at, r.constructor, args)
 	if use == nil {
 		return types.Invalid
@@ -83,6 +87,9 @@ func (c *checker) fields(t *types.Type) []types.Field {
 			t.Fields[i] = types.Field{Name: field.Name.Text, Type: c.resolveType(field.Type), Default: asJSON(field.Default)}
 		}
 	})
+	if t.IsArray() && t.Elems[0].IsComplex() {
+		t.Fields[bytecode.ArrayData].Type = c.listOf(types.Float) // The two parts of each element stand side by side.
+	}
 	return t.Fields
 }
 

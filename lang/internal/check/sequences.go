@@ -45,7 +45,7 @@ func (c *checker) elementOf(t *types.Type) *types.Type {
 		return types.Str
 	case t == types.Bytes:
 		return types.Int
-	case isCollection(t) || t.Wraps || c.isGenerator(t) || isUniformTuple(t):
+	case isCollection(t) || t.Wraps || t.IsArray() || c.isGenerator(t) || isUniformTuple(t):
 		return t.Elems[0]
 	}
 	return nil

@@ -61,6 +61,11 @@ type (
 		exprNode
 		Value float64
 	}
+	// Imaginary is a literal such as 2j.
+	Imaginary struct {
+		exprNode
+		Value float64
+	}
 	// Str is a string literal, or the text between the holes of an f-string.
 	Str struct {
 		exprNode
@@ -169,6 +174,11 @@ type (
 	Slice struct {
 		exprNode
 		X, From, To, Step Expr
+	}
+	// Bounds is From:To:Step among the Items of an Index. Any of them may be nil.
+	Bounds struct {
+		exprNode
+		From, To, Step Expr
 	}
 	// Call is Fn(Args).
 	Call struct {
@@ -282,6 +292,7 @@ type (
 		Op            string // empty for plain =
 		OpSpan        Span
 		Target, Value Expr
+		Also          []Expr // the b and c of a = b = c = Value
 	}
 	// ExprStmt is an expression that stands as a statement.
 	ExprStmt struct {
@@ -372,6 +383,11 @@ func NewForwarder(fn Expr, n int) *Lambda {
 		call.Args = append(call.Args, Arg{Value: name})
 	}
 	return lambda
+}
+
+// Bounds returns what stands in the slice's brackets.
+func (s *Slice) Bounds() *Bounds {
+	return &Bounds{exprNode{Span{Start: s.X.Where().End, End: s.End}}, s.From, s.To, s.Step}
 }
 
 // NewTuple returns the tuple of items that stand without parentheses.

@@ -42,7 +42,7 @@ func rule[G any]() production[G] {
 type gSimple struct {
 	Left  *gExprs     `parser:"@@"`
 	Op    lexer.Token `parser:"(@Assign"`
-	Right *gExprs     `parser:"@@)?"`
+	Right []*gExprs   `parser:"@@ ('=' @@)*)?"`
 }
 
 type gJump struct {

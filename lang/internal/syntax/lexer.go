@@ -65,7 +65,7 @@ var keywords = map[string]tokenKind{
 // few symbols of other languages, so that the parser can stop at them and explain.
 func symbolKind(text string) tokenKind {
 	switch text {
-	case "+", "-", "*", "/", "//", "%", "**", "&", "|", "^", "<<", ">>", ">>>", "+%", "-%", "*%",
+	case "+", "-", "*", "/", "//", "%", "**", "&", "|", "^", "<<", ">>", ">>>", "+%", "-%", "*%", "@",
 		"==", "!=", "<", "<=", ">", ">=", "..", "..=", "??":
 		return tokOperator
 	case "=", "+=", "-=", "*=", "/=", "//=", "%=", "**=", "&=", "|=", "^=", "<<=", ">>=", ">>>=", "+%=", "-%=", "*%=":

@@ -147,12 +147,16 @@ func (p *parser) args(g bracket) []Arg {
 func (p *parser) values(g bracket) []Expr {
 	values := make([]Expr, 0, g.size)
 	for item := range p.items(g) {
-		if present(item.Label) {
-			p.fail(spanOf(item.Label), "only a call has named values", "to compare, write `==`")
-		}
-		values = append(values, p.value(item, g))
+		values = append(values, p.unnamed(item, g))
 	}
 	return values
+}
+
+func (p *parser) unnamed(item *gItem, in bracket) Expr {
+	if present(item.Label) {
+		p.fail(spanOf(item.Label), "only a call has named values", "to compare, write `==`")
+	}
+	return p.value(item, in)
 }
 
 func (p *parser) index(at exprNode, x Expr, g bracket) Expr {
@@ -164,7 +168,15 @@ func (p *parser) index(at exprNode, x Expr, g bracket) Expr {
 	case g.size == 1 && len(g.Items) == 1 && present(g.Items[0].Colon):
 		return &Slice{at, x, p.expr(g.Items[0].X), p.expr(g.Items[0].Y), p.expr(g.Items[0].Step)}
 	}
-	return &Index{at, x, p.values(g)}
+	items := make([]Expr, 0, g.size)
+	for item := range p.items(g) {
+		if present(item.Colon) {
+			items = append(items, &Bounds{exprNode{spanOf(item.Colon)}, p.expr(item.X), p.expr(item.Y), p.expr(item.Step)})
+		} else {
+			items = append(items, p.unnamed(item, g))
+		}
+	}
+	return &Index{at, x, items}
 }
 
 func (p *parser) collection(g bracket) Expr {
@@ -291,6 +303,10 @@ func (p *parser) number(at exprNode, text string) Expr {
 		var bits uint64
 		bits, err = strconv.ParseUint(text, 0, 64)
 		x = &Int{at, int64(bits)}
+	case strings.HasSuffix(text, "j"):
+		var value float64
+		value, err = strconv.ParseFloat(strings.TrimSuffix(text, "j"), 64)
+		x = &Imaginary{at, value}
 	case strings.ContainsAny(text, ".eE"):
 		var value float64
 		value, err = strconv.ParseFloat(text, 64)
@@ -303,9 +319,9 @@ func (p *parser) number(at exprNode, text string) Expr {
 		value, err = strconv.ParseInt(text, 0, 64)
 		x = &Int{at, value}
 	}
-	_, isFloat := x.(*Float)
+	_, isInt := x.(*Int)
 	switch {
-	case errors.Is(err, strconv.ErrRange) && isFloat:
+	case errors.Is(err, strconv.ErrRange) && !isInt:
 		p.fail(at.Span, "this number is too large for a float", "the largest is about 1.8e308; infinity is math.inf")
 	case errors.Is(err, strconv.ErrRange):
 		p.fail(at.Span, "this number does not fit in an int", "ints have 64 bits, up to 9223372036854775807; add .0 to make it a float")

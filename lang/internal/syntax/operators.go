@@ -46,7 +46,7 @@ var precedence = map[string]int{
 	"..": precRange, "..=": precRange, "by": precRange, "??": precDefault,
 	"|": precBitOr, "^": precBitXor, "&": precBitAnd, "<<": precShift, ">>": precShift, ">>>": precShift,
 	"+": precSum, "-": precSum, "*": precProduct, "/": precProduct, "//": precProduct, "%": precProduct,
-	"+%": precSum, "-%": precSum, "*%": precProduct,
+	"+%": precSum, "-%": precSum, "*%": precProduct, "@": precProduct,
 	"as": precAs, "**": precPower,
 }
 

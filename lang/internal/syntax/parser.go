@@ -155,10 +155,19 @@ func build[G any](p *parser, rule production[G], tokens []lexer.Token, builder f
 }
 
 func (p *parser) simple(g *gSimple, at stmtNode) Stmt {
-	if present(g.Op) {
-		return &Assign{at, g.Op.Value[:len(g.Op.Value)-1], spanOf(g.Op), p.exprs(g.Left), p.exprs(g.Right)}
+	if !present(g.Op) {
+		return &ExprStmt{at, p.exprs(g.Left)}
 	}
-	return &ExprStmt{at, p.exprs(g.Left)}
+	s := &Assign{stmtNode: at, Op: g.Op.Value[:len(g.Op.Value)-1], OpSpan: spanOf(g.Op), Target: p.exprs(g.Left)}
+	last := len(g.Right) - 1
+	for _, target := range g.Right[:last] {
+		s.Also = append(s.Also, p.exprs(target))
+	}
+	s.Value = p.exprs(g.Right[last])
+	if s.Op != "" && last > 0 {
+		p.fail(s.OpSpan, "only a plain `=` can be chained", "write a statement for each assignment")
+	}
+	return s
 }
 
 func (p *parser) loop(g *gLoop, at stmtNode) Stmt {

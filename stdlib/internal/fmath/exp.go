@@ -8,6 +8,18 @@ type expEntry struct {
 	excess float64
 }
 
+// ExpRecipe has what [Exp] computes with, for vector code that repeats its operations in their order.
+type ExpRecipe struct {
+	Limit                  float64 // Exp takes another way from this size of x on.
+	StepsPerUnit, Rounder  float64
+	StepHead, NegativeRest float64
+	Curve                  [4]float64 // for r² to r⁵
+	Table                  *[256]expEntry
+}
+
+// Recipe must not be changed.
+var Recipe = ExpRecipe{690, 256 / math.Ln2, rounder, expStepHead, -expStepRest, [...]float64{0.5, 1.0 / 6, 1.0 / 24, 1.0 / 120}, &expTable}
+
 // Beyond ±expLimit, eˣ is infinite or zero as a float64.
 const expLimit = 750
 

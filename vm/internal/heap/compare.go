@@ -190,8 +190,14 @@ func (e *equality) objects(a, b Ref) bool {
 	case bytecode.KindMap:
 		return e.Len(a) == e.Len(b) && (e.Len(a) == 0 || s.fields[0] == t.fields[0] && e.values(a, b, s, t))
 	}
-	if x.Type == y.Type && e.Program.Types.At(x.Type).Wraps {
+	switch of := e.Program.Types.At(x.Type); {
+	case x.Type != y.Type:
+	case of.Wraps:
 		return e.fields(a, b, s.fields[:1], s.fields)
+	case of.Numeric == bytecode.Complex:
+		return e.fields(a, b, s.fields, s.fields)
+	case of.IsArray():
+		return e.equalArrays(e.meter, a, b)
 	}
 	return a == b
 }

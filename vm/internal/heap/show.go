@@ -117,7 +117,11 @@ func (p *printer) begin(v Value) {
 	case bytecode.KindCell:
 		p.begin(Value{t.Elems[0], p.Field(v.Word, 0)})
 	default:
-		p.enter(v.Word, t)
+		if t.Numeric == bytecode.NotNumeric {
+			p.enter(v.Word, t)
+		} else {
+			p.numeric(v.Word, t)
+		}
 	}
 }
 

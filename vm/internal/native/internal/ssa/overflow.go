@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/godwit-vm/godwit/vm/internal/checked"
+	"github.com/godwit-vm/godwit/internal/vm/arith"
 )
 
 // Checked arithmetic is a guard that the result fits, and then the wrapping
@@ -35,11 +35,11 @@ func (c Cond) Arithmetic() Op { return [...]Op{Add, Sub, Mul}[(c-AddFits)/2] }
 func evaluateChecked(op Op, x, y int64) (result int64, fits bool) {
 	switch op {
 	case Add:
-		return checked.Add(x, y)
+		return arith.Add(x, y)
 	case Sub:
-		return checked.Sub(x, y)
+		return arith.Sub(x, y)
 	}
-	return checked.Mul(x, y)
+	return arith.Mul(x, y)
 }
 
 func (v *Value) checksOverflow() bool { return v.Op == Guard && v.Cond.IsOverflow() }

@@ -33,7 +33,7 @@ func (t *translator) parts(of bytecode.TypeID) func(yield func(bytecode.TypeID, 
 
 func (t *translator) equal(a, b *ssa.Value) *ssa.Value {
 	of := t.argType(0)
-	if record := t.Types.At(t.Types.Required(of)); record.Kind == bytecode.KindRecord && !record.Wraps {
+	if record := t.Types.At(t.Types.Required(of)); record.Kind == bytecode.KindRecord && !record.Wraps && record.Numeric == bytecode.NotNumeric {
 		return t.Compare(is(ssa.Eq, a, b))
 	}
 	if of != t.argType(1) || !t.isFlat(of) {

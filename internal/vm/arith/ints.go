@@ -1,6 +1,6 @@
-// Package checked is int arithmetic that notices overflow. Each function gives
-// the wrapped result, and whether that is the true one.
-package checked
+// Package arith is the language's arithmetic where that differs from Go's. A function
+// that can overflow gives the wrapped result, and whether that is the true one.
+package arith
 
 import "math/bits"
 
@@ -38,4 +38,13 @@ func Pow(base int64, exponent uint64) (power int64, fits bool) {
 		fits = fits && productFits && squareFits
 	}
 	return power, fits
+}
+
+// DivMod returns the quotient, rounded down, and the remainder. The divisor must not be 0.
+func DivMod(x, y int64) (quotient, remainder int64) {
+	quotient, remainder = x/y, x%y
+	if remainder != 0 && remainder^y < 0 {
+		return quotient - 1, remainder + y
+	}
+	return quotient, remainder
 }

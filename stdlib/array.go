@@ -1,0 +1,156 @@
+package stdlib
+
+import (
+	"encoding/binary"
+	"errors"
+	"math"
+
+	"github.com/godwit-vm/godwit/internal/strided"
+	"github.com/godwit-vm/godwit/internal/vm/bytecode"
+	"github.com/godwit-vm/godwit/stdlib/internal/nd"
+	"github.com/godwit-vm/godwit/vm"
+)
+
+// This file binds the loops of arrays. A function that makes an array does all its work in one call.
+// One that changes an array does a part, and the prelude calls it again: so the task is whole at each safe point.
+
+func arrayFuncs() []vm.Func {
+	return []vm.Func{
+		pure("array.zeros", "fn([int]) -> _", onArrays(arrayZeros)),
+		pure("array.evaluate", "fn(str, [any]) -> _", onArrays(arrayEvaluate)),
+		pure("array.sum", "fn(array[float], int) -> array[float]", onArrays(arraySum)),
+		{Name: "array.into.store", Signature: "fn(_, str, [any], int) -> int", Call: onArrays(arrayStore)},
+		{Name: "array.into.multiply", Signature: "fn(array[float], array[float], array[float], bool, int) -> bool", Call: onArrays(arrayMultiply)},
+	}
+}
+
+// A CoreWorld is a World that lets large operations on arrays use several cores. With any other they use one.
+type CoreWorld interface {
+	// IdleCores returns how many the task may use for the next few milliseconds, beside its own.
+	IdleCores() int
+}
+
+// An arrayCall is an nd.Task.
+type arrayCall struct{ *vm.Call }
+
+func (c arrayCall) Cores() int {
+	if world, ok := c.Env().(CoreWorld); ok {
+		return 1 + world.IdleCores()
+	}
+	return 1
+}
+
+func onArrays(call func(arrayCall) error) func(*vm.Call) {
+	return func(c *vm.Call) {
+		err := call(arrayCall{c})
+		if thrown, ok := errors.AsType[*nd.Error](err); ok {
+			c.Throw(thrown.Kind, "%s", thrown.Message)
+		} else {
+			threw(c, err)
+		}
+	}
+}
+
+// begin charges for the work of filling a new array, and then makes it the result.
+func (c arrayCall) begin(shape []int, units int64) strided.Array {
+	size := strided.Layout{Shape: shape}.Size()
+	c.Afford(int64(size), int64(c.ElementOf(c.ResultType()).Bytes()))
+	c.Spend(units)
+	made, out := c.NewArray(c.ResultType(), shape)
+	c.Return(made)
+	return out
+}
+
+func arrayZeros(c arrayCall) error {
+	lengths := c.Arg(0)
+	shape := make([]int, min(lengths.Len(), strided.MaxAxes+1))
+	for axis := range shape {
+		shape[axis] = int(min(max(lengths.Index(axis).Int(), math.MinInt), math.MaxInt))
+	}
+	if !strided.IsShape(shape) {
+		return nd.TooLarge(shape)
+	}
+	const piece = 1 << 20
+	units := int64(strided.Layout{Shape: shape}.Size()) / 2
+	data := c.begin(shape, units).Data
+	return nd.Make(c, units, (len(data)+piece-1)/piece, func(i int) error {
+		clear(data[i*piece : min(i*piece+piece, len(data))])
+		return nil
+	})
+}
+
+// formula reads the text at an argument, and the operands after it. A number is an array with no axes.
+func (c arrayCall) formula(arg int) (*nd.Formula, []strided.Array, error) {
+	values := c.Arg(arg + 1)
+	formula, err := nd.Parse(c.View(arg), values.Len())
+	if err != nil {
+		return nil, nil, err
+	}
+	operands := make([]strided.Array, values.Len())
+	for i := range operands {
+		operands[i] = asArray(values.Index(i))
+	}
+	return formula, operands, nil
+}
+
+func asArray(v vm.Value) strided.Array {
+	of := func(element strided.Element, first, second uint64) strided.Array {
+		data := binary.LittleEndian.AppendUint64(make([]byte, 0, 16), first)
+		return strided.Array{Element: element, Data: binary.LittleEndian.AppendUint64(data, second)}
+	}
+	switch {
+	case v.Type() == bytecode.Float:
+		return of(strided.Float, math.Float64bits(v.Float()), 0)
+	case v.Type() == bytecode.Int:
+		return of(strided.Int, uint64(v.Int()), 0)
+	case v.Type() == bytecode.Bool && v.Bool():
+		return of(strided.Bool, 1, 0)
+	case v.Type() == bytecode.Bool:
+		return of(strided.Bool, 0, 0)
+	case v.Numeric() == bytecode.Complex:
+		return of(strided.Complex, math.Float64bits(real(v.Complex())), math.Float64bits(imag(v.Complex())))
+	}
+	return v.Array()
+}
+
+func arrayEvaluate(c arrayCall) error {
+	formula, operands, err := c.formula(0)
+	if err != nil {
+		return err
+	}
+	shape, err := nd.Shape(operands)
+	if err != nil {
+		return err
+	}
+	return formula.Fill(c, c.begin(shape, formula.Units(strided.Layout{Shape: shape}.Size())), operands)
+}
+
+// arrayStore gives the number of elements that are now done, or -1 if the value must first be computed apart.
+func arrayStore(c arrayCall) error {
+	formula, operands, err := c.formula(1)
+	if err != nil {
+		return err
+	}
+	out := c.Arg(0).Array()
+	first := int(min(max(c.Int(3), 0), int64(out.Size())))
+	if !formula.CanStore(out, operands) {
+		c.ReturnInt(-1)
+		return nil
+	}
+	count, err := formula.Store(c, out, operands, first)
+	c.ReturnInt(int64(first + count))
+	return err
+}
+
+// arraySum keeps as many of the first axes as it is told, and sums over the others.
+func arraySum(c arrayCall) error {
+	a := c.Arg(0).Array()
+	shape := a.Shape[:c.Int(1)]
+	return nd.Sum(c, c.begin(shape, nd.SumUnits(strided.Layout{Shape: shape}.Size(), a.Size())), a)
+}
+
+func arrayMultiply(c arrayCall) error {
+	more, err := nd.MultiplyAdd(c, c.Arg(0).Array(), c.Arg(1).Array(), c.Arg(2).Array(), c.Bool(3), int(c.Int(4)))
+	c.ReturnBool(more)
+	return err
+}
