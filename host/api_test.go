@@ -28,7 +28,7 @@ var extendAPI = flag.Bool("extend-api", false, "add newly promised names to "+ap
 // they give and the calls that fill their fields. What these need is promised with them.
 var promised = map[string]string{
 	"host": `NewRuntime Runtime.Compile Runtime.CompileFS Runtime.Declarations Runtime.Load Runtime.Resume
-		Compile Load Resume Program.Start Program.Bytes Program.Params Call Result LocalFiles
+		Array Compile Load Resume Program.Start Program.Bytes Program.Params Call Result LocalFiles
 		Job.Run Job.RunFor Job.Save Job.Restore Job.Request Job.Answer Job.Stats Job.Close
 		Failure KindSteps KindReplay ExitError ChangedFileError ErrWaiting ErrClosed ErrBadParam ErrOtherJob ErrCannotLoad`,
 	"host/cluster": "Default Open Formats Cluster.Serve Cluster.Run ErrPaused ErrTaken ErrKilled HostError OutputError",

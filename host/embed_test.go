@@ -111,8 +111,7 @@ func TestWhatCannotBeBound(t *testing.T) {
 	for want, funcs := range map[string]host.Funcs{
 		"is not a function":      {"f": 3},
 		"variadic":               {"f": fmt.Sprint},
-		"name len is taken":      {"len": func() {}},
-		"name math is taken":     {"math.f": func() {}},
+		"name int is taken":      {"int": func() {}},
 		"name a is taken":        {"a": func() {}, "a.b": func() {}},
 		"is no keyword":          {"for": func() {}},
 		"no Godwit type matches": {"f": func(chan int) {}},

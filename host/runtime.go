@@ -22,6 +22,14 @@ import (
 // [ErrWaiting]. A panic is thrown too. Tasks may call it from several goroutines at once.
 type Funcs map[string]any
 
+// An Array is a copy of a program's array, which a bound function can take and give.
+type Array[T float64 | int64 | bool | complex128] struct {
+	// Shape has the length of each axis.
+	Shape []int
+	// Data has every element, with the last index changing fastest.
+	Data []T
+}
+
 // A Runtime is the standard library with an embedder's own functions. It is safe
 // for concurrent use. The zero value adds no functions.
 type Runtime engine.Library

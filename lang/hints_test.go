@@ -7,11 +7,11 @@ import (
 
 func TestNoHintNamesAFunctionThatComputesSomethingElse(t *testing.T) {
 	for owner, names := range map[string]string{
-		"":        "lgamma log1p erfc rint uint unzip argmax fsum remove join split replace find size",
-		"math.":   "lgamma digamma gammaln log1p logb erfc erfi erfinv expm1 exp2 exp10 expit asinh acosh atanh cot coth sech sinc rsqrt sign float",
+		"":        "uint unzip fsum remove join split replace find size",
+		"math.":   "digamma gammaln logb erfi erfinv exp2 exp10 expit cot coth sech sinc rsqrt sign float",
 		"stats.":  "pstdev pvariance covariance gmean hmean quartile quantiles median_low autocorrelation",
 		"hash.":   "sha1 sha224 sha512 crc16 crc32c crc64",
-		"random.": "choices lognormal uint",
+		"random.": "uint",
 		"re.":     "rsplit rfind",
 		"fs.":     "rmdir read_lines is_file stat",
 		"time.":   "pause",

@@ -1,7 +1,6 @@
 package stdlib
 
 import (
-	"encoding/binary"
 	"errors"
 	"math"
 
@@ -94,21 +93,17 @@ func (c arrayCall) formula(arg int) (*nd.Formula, []strided.Array, error) {
 }
 
 func asArray(v vm.Value) strided.Array {
-	of := func(element strided.Element, first, second uint64) strided.Array {
-		data := binary.LittleEndian.AppendUint64(make([]byte, 0, 16), first)
-		return strided.Array{Element: element, Data: binary.LittleEndian.AppendUint64(data, second)}
-	}
 	switch {
 	case v.Type() == bytecode.Float:
-		return of(strided.Float, math.Float64bits(v.Float()), 0)
+		return strided.Of(v.Float())
 	case v.Type() == bytecode.Int:
-		return of(strided.Int, uint64(v.Int()), 0)
+		return strided.Of(v.Int())
 	case v.Type() == bytecode.Bool && v.Bool():
-		return of(strided.Bool, 1, 0)
+		return strided.Of[uint8](1)
 	case v.Type() == bytecode.Bool:
-		return of(strided.Bool, 0, 0)
+		return strided.Of[uint8](0)
 	case v.Numeric() == bytecode.Complex:
-		return of(strided.Complex, math.Float64bits(real(v.Complex())), math.Float64bits(imag(v.Complex())))
+		return strided.Of(v.Complex())
 	}
 	return v.Array()
 }

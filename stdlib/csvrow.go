@@ -16,7 +16,7 @@ func checkRowType(types *bytecode.Types, t bytecode.TypeID) error {
 	of := types.At(t)
 	if of.Kind == bytecode.KindMap && of.Elems[0] == bytecode.Str && of.Elems[1] == bytecode.Str {
 		return nil
-	} else if of.Kind != bytecode.KindRecord || of.Wraps {
+	} else if of.Kind != bytecode.KindRecord || of.Wraps || of.IsArray() {
 		return mistakef("a row cannot be %s; declare a record with a field for each column", types.Name(t))
 	}
 	for i, field := range of.Elems {

@@ -11,7 +11,7 @@ import (
 // eachCell visits the cells of a row, and reports whether it is a record or a map with str keys.
 func eachCell(types *bytecode.Types, row vm.Value, visit func(name string, cell vm.Value)) bool {
 	switch of := types.At(row.Type()); {
-	case of.Kind == bytecode.KindRecord && !of.Wraps:
+	case of.Kind == bytecode.KindRecord && !of.Wraps && !of.IsArray():
 		for i, name := range of.Fields {
 			visit(name, row.Field(i))
 		}
@@ -53,7 +53,7 @@ func tableNamesOf(c *vm.Call) {
 			}
 		})
 		if !isRow {
-			c.Throw("value", "csv.write takes records, or maps with str keys, and element %d is neither", i)
+			c.Throw("value", "csv.write takes records, lists, or maps with str keys, and element %d is none of those", i)
 			return
 		} else if nested != bytecode.Void {
 			c.Throw("value", "a cell cannot be %s, as one of element %d is; make it a str, as with json.encode", c.Types().Name(nested), i)
@@ -85,18 +85,25 @@ func tableSpell(c *vm.Call) {
 		}
 		clear(cells)
 		size, next := 0, 0
-		eachCell(c.Types(), rows.Index(int(i)), func(name string, cell vm.Value) {
-			column := next
-			if column == len(header) || header[column] != name {
-				column = columns[name]
-			}
+		put := func(column int, cell vm.Value) {
 			if cell.Type() == bytecode.Str {
 				cells[column] = cell.View()
 			} else if !cell.IsNil() {
 				cells[column] = cell.String()
 			}
 			size, next = size+len(cells[column]), column+1
+		}
+		row := rows.Index(int(i))
+		isNamed := eachCell(c.Types(), row, func(name string, cell vm.Value) {
+			column := next
+			if column == len(header) || header[column] != name {
+				column = columns[name]
+			}
+			put(column, cell)
 		})
+		for column := 0; !isNamed && column < len(cells); column++ { // It is a list.
+			put(column, row.Index(column))
+		}
 		c.Spend(int64(size) + unitsPerPart*int64(len(cells)))
 		if size > pieceSize {
 			out.add(spellLongRow(c, sep, cells, size))

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"slices"
 	"unsafe"
 
 	"golang.org/x/sys/cpu"
@@ -37,6 +38,34 @@ type Array struct {
 	Layout
 	Element Element
 	Data    []byte
+}
+
+// Of returns the array with no axes that holds one value.
+func Of[T Plain](value T) Array {
+	a := Array{Element: ElementOf[T](), Data: BytesOf([]T{value})}
+	a.Element.SwapIfBigEndian(a.Data)
+	return a
+}
+
+// ElementOf returns the type of element that a T holds. A bool is held in a byte.
+func ElementOf[T Plain]() Element {
+	switch any(*new(T)).(type) {
+	case uint8:
+		return Bool
+	case float64:
+		return Float
+	case complex128:
+		return Complex
+	}
+	return Int
+}
+
+// Parts returns complex numbers as floats, with a last axis of length 2. It leaves other arrays as they are.
+func (a Array) Parts() Array {
+	if a.Element == Complex {
+		a.Element, a.Shape, a.Strides = Float, append(slices.Clip(a.Shape), 2), append(slices.Clip(a.Strides), 1)
+	}
+	return a
 }
 
 // Row returns what has index i along the first axis.

@@ -36,6 +36,8 @@ func TypeName(v vm.Value) string {
 // Count returns how many [Parts] a value has, and whether they go by names rather than by positions.
 func Count(v vm.Value) (parts int, named bool) {
 	switch t := typeOf(v); {
+	case t.IsArray():
+		return v.Array().Parts().Size(), false
 	case t.Wraps:
 		return v.Field(0).Len(), false
 	case t.Kind == bytecode.KindList || t.Kind == bytecode.KindMap:
@@ -51,6 +53,10 @@ func Parts(v vm.Value, start int) iter.Seq2[string, vm.Value] {
 	return func(yield func(string, vm.Value) bool) {
 		t := typeOf(v)
 		count, _ := Count(v)
+		if t.IsArray() {
+			yieldElements(v, start, count, yield)
+			return
+		}
 		keysOnly := t.Wraps
 		if t.Wraps {
 			v = v.Field(0)
@@ -71,6 +77,25 @@ func Parts(v vm.Value, start int) iter.Seq2[string, vm.Value] {
 			if !yield(name, part(v, i)) {
 				return
 			}
+		}
+	}
+}
+
+// yieldElements names each by its indexes. The two parts of a complex number come one after the other.
+func yieldElements(array vm.Value, start, count int, yield func(string, vm.Value) bool) {
+	whole := array.Nested()
+	for i := start; i < count; i++ {
+		part, span, indexes := whole, count, []string(nil)
+		for part.IsList() {
+			span /= part.Len()
+			index := i / span % part.Len()
+			part, indexes = part.Index(index), append(indexes, strconv.Itoa(index))
+		}
+		if array.Numeric() == bytecode.ComplexArray {
+			indexes[len(indexes)-1] = [...]string{"real", "imag"}[i%2]
+		}
+		if !yield(strings.Join(indexes, ", "), part.Value()) {
+			return
 		}
 	}
 }
@@ -113,7 +138,7 @@ func WriteJSON(w io.Writer, v vm.Value) error {
 }
 
 func checkNesting(v vm.Value, within map[vm.Value]bool) error {
-	if count, _ := Count(v); count == 0 {
+	if count, _ := Count(v); count == 0 || v.IsArray() {
 		return nil
 	}
 	if within[v] {
@@ -134,6 +159,10 @@ func checkNesting(v vm.Value, within map[vm.Value]bool) error {
 
 func writeValue(out *bufio.Writer, v vm.Value) {
 	write := func(text string) { _, _ = out.WriteString(text) }
+	if v.Numeric() != bytecode.NotNumeric {
+		writeNested(out, v.Nested())
+		return
+	}
 	switch kind := typeOf(v).Kind; kind {
 	case bytecode.KindVoid, bytecode.KindInt, bytecode.KindBool, bytecode.KindFloat:
 		if v.IsNil() || kind == bytecode.KindFloat && (math.IsNaN(v.Float()) || math.IsInf(v.Float(), 0)) {
@@ -162,6 +191,21 @@ func writeValue(out *bufio.Writer, v vm.Value) {
 	default:
 		write(quoted(v.String()))
 	}
+}
+
+func writeNested(out *bufio.Writer, n vm.Nested) {
+	if !n.IsList() {
+		writeValue(out, n.Value())
+		return
+	}
+	_ = out.WriteByte('[') // Flush reports the first failure.
+	for i := range n.Len() {
+		if i > 0 {
+			_, _ = out.WriteString(", ")
+		}
+		writeNested(out, n.Index(i))
+	}
+	_ = out.WriteByte(']')
 }
 
 func quoted(text string) string {

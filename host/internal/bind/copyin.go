@@ -71,7 +71,13 @@ func copyIn(c *vm.Call, x reflect.Value, to bytecode.TypeID, depth int) (vm.Valu
 	to = types.Required(to)
 	want, kind := types.At(to), x.Kind()
 	sequence := kind == reflect.Slice || kind == reflect.Array
+	_, isArray := elementOf(x.Type())
 	switch {
+	case want.IsArray() && (isArray || kind == reflect.Slice):
+		return arrayIn(c, x, to)
+	case want.Numeric == bytecode.Complex && x.CanComplex():
+		return c.NewRecord(to, vm.FloatValue(real(x.Complex())), vm.FloatValue(imag(x.Complex()))), nil
+	case want.IsArray(): // Its fields are not to be filled in.
 	case to == bytecode.Int && x.CanInt():
 		return vm.IntValue(x.Int()), nil
 	case to == bytecode.Int && x.CanUint():

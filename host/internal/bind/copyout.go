@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/godwit-vm/godwit/internal/strided"
 	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 	"github.com/godwit-vm/godwit/vm"
 )
@@ -79,6 +80,10 @@ func (c *copier) copy(v vm.Value, into reflect.Value, depth int) error {
 	case kind == reflect.Pointer:
 		into.Set(reflect.New(t.Elem()))
 		return c.fill(v, into.Elem(), depth+1)
+	case have.IsArray():
+		return c.array(v.Array(), into, depth)
+	case have.Numeric == bytecode.Complex:
+		return c.element(strided.Of(v.Complex()), into, depth)
 	case kind == reflect.Interface && t.NumMethod() == 0 && c.plainType(have) != nil:
 		plain := reflect.New(c.plainType(have)).Elem()
 		err := c.fill(v, plain, depth)
@@ -157,6 +162,11 @@ func setInt(into reflect.Value, n int64) error {
 }
 
 func (c *copier) sequence(n int, elem func(int) vm.Value, into reflect.Value, depth int) error {
+	return c.each(n, into, func(i int) error { return c.copy(elem(i), into.Index(i), depth) })
+}
+
+// each gives a slice its n elements, and has them filled.
+func (c *copier) each(n int, into reflect.Value, fill func(i int) error) error {
 	if err := c.afford(n, into.Type().Elem().Size()); err != nil {
 		return err
 	}
@@ -166,7 +176,7 @@ func (c *copier) sequence(n int, elem func(int) vm.Value, into reflect.Value, de
 		return fmt.Errorf("%d elements do not fit a Go %v", n, into.Type())
 	}
 	for i := range n {
-		if err := c.copy(elem(i), into.Index(i), depth); err != nil {
+		if err := fill(i); err != nil {
 			return within(fmt.Sprintf("element %d", i), err)
 		}
 	}

@@ -79,6 +79,8 @@ func scalarName(t reflect.Type) string {
 		return "int"
 	case kind == reflect.Float32 || kind == reflect.Float64:
 		return "float"
+	case kind == reflect.Complex64 || kind == reflect.Complex128:
+		return "complex"
 	case kind == reflect.Bool:
 		return "bool"
 	case kind == reflect.String:
@@ -99,6 +101,9 @@ func isKey(t reflect.Type) bool {
 func (d *declarations) spell(t reflect.Type) (string, error) {
 	if name := scalarName(t); name != "" {
 		return name, nil
+	}
+	if element, isArray := elementOf(t); isArray {
+		return "array[" + element.String() + "]", nil
 	}
 	if d.within[t] {
 		return "", fmt.Errorf("the type %v contains itself, which only a struct may", t)

@@ -34,7 +34,7 @@ func NewLibrary(prelude fs.FS, funcs map[string]any) (*Library, error) {
 		switch {
 		case !isPublic(module) || dotted && !isPublic(member):
 			return nil, fmt.Errorf("cannot bind %q: a name is written like price or shop.price, and is no keyword", name)
-		case standard[module] || dotted && funcs[module] != nil:
+		case reserved[module] || dotted && funcs[module] != nil:
 			return nil, fmt.Errorf("cannot bind %q: the name %s is taken; choose another, or put it in a module of your own, as in app.%s",
 				name, module, name[strings.IndexByte(name, '.')+1:])
 		}
@@ -55,6 +55,10 @@ func NewLibrary(prelude fs.FS, funcs map[string]any) (*Library, error) {
 }
 
 func isPublic(name string) bool { return lang.IsName(name) && name[0] != '_' }
+
+// reserved are the names of the types that are part of the language. An embedder may take any other that the
+// library has, so that a release which adds a function breaks nobody: programs then see the embedder's.
+var reserved = map[string]bool{"any": true, "bool": true, "bytes": true, "error": true, "float": true, "int": true, "never": true, "str": true}
 
 // readPrelude also returns the names of its functions, types and modules.
 func readPrelude(prelude fs.FS) (fstest.MapFS, map[string]bool, error) {

@@ -95,8 +95,11 @@ func NewClient(place Place, task Task, saved []byte) *Client {
 }
 
 // commitAtHome need not wait unless a host has a mirror: the journal takes the log ahead of the change.
+// With a mirror it waits even for answers that were expected. The server that would give them again
+// dies with this process, so only the log can tell the next home which changes were made.
 func (c *Client) commitAtHome() error {
 	if c.log.On() && c.task.Mirrored() {
+		c.committed = time.Time{}
 		return c.commit()
 	}
 	return c.sendLog()

@@ -389,6 +389,7 @@ func TestRareSchedules(t *testing.T) {
 	for name, seed := range map[string]uint64{
 		"a deputy hands the job over while it is dialling a host": 158847,
 		"a worker is cut off before it has heard of the mirror":   267143,
+		"a task at home appends twice just before the home dies":  47478,
 	} {
 		inBubble(t, func(t *testing.T) {
 			for range 20 {

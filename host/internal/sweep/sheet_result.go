@@ -20,7 +20,7 @@ func Fields(result vm.Value, types *bytecode.Types) ([]Field, error) {
 		return nil, nil
 	}
 	names, at := []string{""}, func(int) vm.Value { return result }
-	if of := types.At(result.Type()); of.Kind == bytecode.KindRecord && !of.Wraps {
+	if of := types.At(result.Type()); of.Kind == bytecode.KindRecord && !of.Wraps && !of.IsArray() {
 		names, at = of.Fields, result.Field
 	}
 	s := speller{types: types, most: MostResult}
@@ -49,10 +49,9 @@ type speller struct {
 }
 
 func (s *speller) value(v vm.Value, depth int) {
+	s.checkSize()
 	switch {
 	case s.err != nil:
-	case len(s.out) > s.most:
-		s.err = fmt.Errorf("the result is over %d MiB; write it to a file, and return the file's name", s.most>>20)
 	case depth > mostDepth:
 		s.err = fmt.Errorf("the result contains itself, or nests more than %d deep; return a flat record", mostDepth)
 	case v.IsNil():
@@ -68,10 +67,34 @@ func (s *speller) present(v vm.Value, depth int) {
 		s.out = append(s.out, v.String()...)
 	case kind == bytecode.KindStr:
 		s.out = append(s.out, FieldText(v.View())...)
+	case v.Numeric() != bytecode.NotNumeric:
+		s.nested(v.Nested())
 	case kind == bytecode.KindList, kind == bytecode.KindTuple, kind == bytecode.KindMap, kind == bytecode.KindRecord:
 		s.container(v, depth)
 	default:
 		s.out = append(s.out, FieldText(v.String())...)
+	}
+}
+
+func (s *speller) nested(n vm.Nested) {
+	if !n.IsList() {
+		s.value(n.Value(), 0)
+		return
+	}
+	s.out = append(s.out, '[')
+	for i := 0; i < n.Len() && s.err == nil && len(s.out) <= s.most; i++ {
+		if i > 0 {
+			s.out = append(s.out, ',')
+		}
+		s.nested(n.Index(i))
+	}
+	s.out = append(s.out, ']')
+	s.checkSize()
+}
+
+func (s *speller) checkSize() {
+	if len(s.out) > s.most {
+		s.err = fmt.Errorf("the result is over %d MiB; write it to a file, and return the file's name", s.most>>20)
 	}
 }
 

@@ -76,6 +76,17 @@ func (c *checker) asArray(x tree.Node, rank int, at syntax.Node) tree.Node {
 	return c.evaluate(at, c.promoted(c.term(x, true), rank, at))
 }
 
+// copiers are the library's functions and methods that make a deep copy of their last argument, which for a view would take all the data that it shares.
+var copiers = []string{"copy", "task.send", "send", "broadcast", "gather", "all_gather", "all_reduce"}
+
+// trimmed gives a view that is about to be copied by itself data of its own. It leaves other values alone.
+func (c *checker) trimmed(x tree.Node, at syntax.Node) tree.Node {
+	if !typeOf(x).IsArray() {
+		return x
+	}
+	return c.callLibrary(at, "_trimmed", x)
+}
+
 // arrayDistance is distance for a parameter that is an array, and an argument that is not the same.
 func (c *checker) arrayDistance(x tree.Node, param *types.Type) int {
 	have := typeOf(x).Required()

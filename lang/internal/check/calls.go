@@ -273,6 +273,9 @@ func (c *checker) finishCall(call *call, f *function, slots []int, typeArgs []*t
 	}
 	var before steps
 	for i, arg := range call.args {
+		if f.inLibrary() && slices.Contains(copiers, f.name) {
+			arg.value = c.trimmed(arg.value, arg.at)
+		}
 		value := c.convert(arg.value, params[slots[i]], arg.at)
 		if !inOrder {
 			value = before.hold(value)

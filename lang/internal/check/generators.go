@@ -157,7 +157,7 @@ func (c *checker) total(x *syntax.Comprehension) tree.Node {
 		if typeOf(term) == types.Bool {
 			term = c.choose(x, term, c.int(x, 1), c.int(x, 0))
 		}
-		if t := typeOf(term); !t.IsNumber() && t != types.Any && t != types.Invalid {
+		if t := typeOf(term); !t.IsNumber() && !t.IsComplex() && t != types.Any && t != types.Invalid {
 			return c.fail(x.Value, fmt.Sprintf("`sum` cannot add %s", a(t)), `it takes numbers; "".join(…) joins strs`)
 		}
 		sum.Type = typeOf(term)

@@ -182,7 +182,7 @@ func (c *checker) homeOf(name string) string {
 	for _, module := range c.visibleNames(func(e *entity) bool { return e.module != nil && e.module.scope.names[name] != nil }) {
 		return module + "." + name
 	}
-	for _, namespace := range sortedKeys(c.library.namespaces) {
+	for _, namespace := range append([]string{"math"}, sortedKeys(c.library.namespaces)...) { // Arrays have many of its names too.
 		if c.library.pieces[namespace+"."+name] != nil && len(name) > 1 {
 			return namespace + "." + name
 		}
@@ -246,6 +246,9 @@ func nearParam(f *function, name string) string {
 	names := make([]string, len(f.params))
 	for i, p := range f.params {
 		names[i] = p.Name.Text
+	}
+	if name == "dtype" && f.inLibrary() {
+		return "the type goes in brackets, as in array.zeros[int](n); a.astype(int) converts an array"
 	}
 	return didYouMean(nearest(name, names))
 }

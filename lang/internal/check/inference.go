@@ -83,7 +83,9 @@ func (c *checker) distance(arg *argument, param *types.Type, takesAny bool) int 
 		return misfit
 	}
 	switch have := typeOf(arg.value); {
-	case c.matches(param, have):
+	case have == types.Nil && param.Kind == types.KindParam:
+		return 1
+	case c.matches(param, have) || have == types.Nil && param.Kind == types.KindOptional:
 		return 0
 	case c.matches(param, have.Required()):
 		return 1
@@ -157,7 +159,7 @@ func (c *checker) learnFromAll(call *call, f *function, slots []int, bound bindi
 			}
 			if !late || arg.value == nil {
 				if f.inLibrary() && param.Required().IsArray() {
-					c.takeAsArray(arg, c.substitute(arg.at, param, bound).Required())
+					c.takeAsArray(arg, c.substitute(arg.at, param, bound))
 				}
 				c.learnFrom(arg, param, bound, f.inLibrary() && (!call.method || i > 0))
 			}
@@ -167,7 +169,10 @@ func (c *checker) learnFromAll(call *call, f *function, slots []int, bound bindi
 
 // takeAsArray lets a library function that takes an array also take a list, or an array of a lower rank.
 func (c *checker) takeAsArray(arg *argument, param *types.Type) {
-	arg.value = c.asArray(c.argument(arg, param), rankOf(param.Elems[0]), arg.at)
+	value := c.argument(arg, param)
+	if param != types.Invalid && (!param.Nullable() || !typeOf(value).Nullable()) {
+		arg.value = c.asArray(value, rankOf(param.Required().Elems[0]), arg.at)
+	}
 }
 
 // learnFrom checks one argument, and adds what its type says to bound.

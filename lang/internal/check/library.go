@@ -20,7 +20,7 @@ var absentModules = []string{"csv", "fs", "hash", "http", "json", "os", "re", "t
 var lastResorts = []string{"group", "generator"}
 
 // laterNames are likewise added since, but a program sees them everywhere, unless it imports a type of that name.
-var laterNames = []string{"array", "complex"}
+var laterNames = []string{"array", "complex", "distribution"}
 
 // library is the built-ins. To keep start-up short, its files are only cut
 // into declarations, and each is parsed when a program first names it.
@@ -58,7 +58,32 @@ func indexLibrary(files fs.FS) (*library, error) {
 		name := "<library>/" + entry.Name()
 		lib.index(source.NewFile(name, name, data))
 	}
+	lib.setBoundApart()
 	return lib, nil
+}
+
+// An embedder's declarations are in boundFile. Where one has a name of the library's, its key starts with boundKey.
+const (
+	boundFile = "<library>/bound.gw"
+	boundKey  = "bound "
+)
+
+func (lib *library) setBoundApart() {
+	isBound := func(p piece) bool { return p.file.Name == boundFile }
+	for key, pieces := range lib.pieces {
+		if i := slices.IndexFunc(pieces, isBound); i >= 0 && len(pieces) > 1 {
+			lib.pieces[boundKey+key] = []piece{pieces[i]}
+			lib.pieces[key] = slices.Delete(pieces, i, i+1)
+		}
+	}
+}
+
+// named is fromLibrary for a name that stands in source code. A program sees the embedder's, and the library its own.
+func (c *checker) named(key string) *entity {
+	if c.module != nil && c.library.pieces[boundKey+key] != nil {
+		key = boundKey + key
+	}
+	return c.fromLibrary(key)
 }
 
 func (lib *library) index(file *source.File) {
@@ -98,7 +123,7 @@ func startsWithSelf(params string) bool {
 func (lib *library) members(prefix string) []string {
 	var names []string
 	for key := range lib.pieces {
-		if name, ok := strings.CutPrefix(key, prefix); ok && !isPrivate(name) && !strings.ContainsAny(name, ".#") {
+		if name, ok := strings.CutPrefix(key, prefix); ok && !isPrivate(name) && !strings.ContainsAny(name, ".# ") {
 			names = append(names, name)
 		}
 	}
@@ -114,12 +139,14 @@ var basicTypes = map[string]*types.Type{
 // builtIn returns what a name means when the program has not declared it, or nil.
 func (c *checker) builtIn(name string) *entity {
 	switch {
+	case c.module != nil && c.library.pieces[boundKey+name] != nil:
+		return c.named(name)
 	case c.module != nil && (isPrivate(name) || slices.Contains(lastResorts, name)):
 		return nil
 	case slices.Contains(laterNames, name) && c.importedType(name) != nil:
 		return nil
 	case c.library.pieces[name] != nil:
-		return c.fromLibrary(name)
+		return c.named(name)
 	case c.library.namespaces[name] || slices.Contains(absentModules, name):
 		return &entity{namespace: name}
 	case basicTypes[name] != nil:
@@ -133,7 +160,7 @@ func (c *checker) namespaceMember(namespace string, name *syntax.Name) *entity {
 		c.fail(name, fmt.Sprintf("this version of Godwit has no `%s` module", namespace), "the modules that it has are "+inWords(sortedKeys(c.library.namespaces)))
 		return nil
 	}
-	e := c.fromLibrary(namespace + "." + name.Text)
+	e := c.named(namespace + "." + name.Text)
 	members := func() []string { return c.library.members(namespace + ".") }
 	if e == nil && namespace == "array" { // As in NumPy, a.sum() is also array.sum(a).
 		e = c.fromLibrary("array#" + name.Text)

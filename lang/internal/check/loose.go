@@ -40,6 +40,10 @@ func (c *checker) converterOf(t *types.Type) string {
 		return "_to_list"
 	case t.Kind == types.KindMap:
 		return "_to_map"
+	case t.IsArray():
+		return "_to_array"
+	case t.IsComplex():
+		return "_to_complex"
 	case t.Wraps && t.Name == "set":
 		return "_to_set"
 	case t.Kind == types.KindTuple || c.isOwnRecord(t):
@@ -76,7 +80,7 @@ func (c *checker) byType(at syntax.Node, name string, t *types.Type, values []tr
 		}
 		return c.byStructure(at, values[0], t)
 	}
-	if c.hasUnion(t, map[*types.Type]bool{}) {
+	if c.needsLoose(t, map[*types.Type]bool{}) {
 		return c.callGeneric(at, "_decode_loosely", []*types.Type{t}, values[0])
 	}
 	return c.callGeneric(at, "_from_json", []*types.Type{t}, values[0], c.op(at, "list.new", c.listOf(types.Any)), c.op(at, "map.new", c.objectType()))
@@ -84,13 +88,17 @@ func (c *checker) byType(at syntax.Node, name string, t *types.Type, values []tr
 
 func (c *checker) objectType() *types.Type { return c.types.Make(types.KindMap, types.Str, types.Any) }
 
-func (c *checker) hasUnion(t *types.Type, seen map[*types.Type]bool) bool {
-	if seen[t] || isUnion(t) {
-		return isUnion(t)
+// needsLoose reports whether t has a part that the JSON decoder cannot make.
+func (c *checker) needsLoose(t *types.Type, seen map[*types.Type]bool) bool {
+	if isUnion(t) || t.IsArray() || t.IsComplex() {
+		return true
+	}
+	if seen[t] {
+		return false
 	}
 	seen[t] = true
-	return slices.ContainsFunc(t.Elems, func(elem *types.Type) bool { return c.hasUnion(elem, seen) }) ||
-		slices.ContainsFunc(c.fields(t), func(field types.Field) bool { return c.hasUnion(field.Type, seen) })
+	return slices.ContainsFunc(t.Elems, func(elem *types.Type) bool { return c.needsLoose(elem, seen) }) ||
+		slices.ContainsFunc(c.fields(t), func(field types.Field) bool { return c.needsLoose(field.Type, seen) })
 }
 
 // partsOf builds a tuple of a list, or a record of a map. A field that is absent gets its default, or nil if it can.

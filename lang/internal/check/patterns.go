@@ -226,7 +226,7 @@ func (m *matcher) call(p *syntax.Call, x tree.Node) *pattern {
 				m.pattern(arg.Value, held)
 			}
 		case len(p.Args) == 0:
-		case t.Kind == types.KindRecord && !t.Wraps:
+		case t.Kind == types.KindRecord && !t.Wraps && !t.IsArray():
 			return m.record(p, held)
 		case len(p.Args) == 1 && p.Args[0].Name == nil:
 			return m.pattern(p.Args[0].Value, held)

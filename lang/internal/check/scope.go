@@ -188,6 +188,10 @@ func (c *checker) resolve(x syntax.Expr) (e *entity, ok bool) {
 			name := owner.functions[0].name
 			c.fail(x.Name, fmt.Sprintf("`%s` has no `%s`", name, x.Name.Text), foreignMembers[name+"."+x.Name.Text])
 			return nil, true
+		case owner.functions != nil && owner.functions[0].inLibrary() && strings.HasPrefix(owner.functions[0].name, "stats."):
+			name := owner.functions[0].name
+			c.fail(x.Name, fmt.Sprintf("`%s` has no `%s`", name, x.Name.Text), fmt.Sprintf("give its parameters first: %s(…).%s(x)", name, x.Name.Text))
+			return nil, true
 		case owner.record != nil && owner.record.methods[x.Name.Text] != nil:
 			if method := owner.record.methods[x.Name.Text]; c.mayUse(x.Name, method.home.module) {
 				return &entity{functions: []*function{method}}, true

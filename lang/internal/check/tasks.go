@@ -81,7 +81,7 @@ func (c *checker) deferCall(at syntax.Node, before *steps, call tree.Node) *tree
 		}
 	}
 	if fn.Body = call; fn.Result != types.Void {
-		fn.Body = &tree.Return{Head: c.head(at, types.Never), Value: call}
+		fn.Body = &tree.Return{Head: c.head(at, types.Never), Value: c.trimmed(call, at)}
 	}
 	return fn
 }

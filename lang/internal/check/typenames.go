@@ -107,7 +107,7 @@ func (c *checker) namedType(t *syntax.Type, args []*types.Type) *types.Type {
 			if e = c.builtIn(name); e == nil || !isType(e) {
 				e = c.importedType(name)
 			}
-			if e == nil && slices.Contains(lastResorts, name) {
+			if e == nil && slices.Contains(slices.Concat(lastResorts, laterNames), name) {
 				e = c.fromLibrary(name)
 			}
 		}

@@ -110,6 +110,9 @@ func isKeyword(t lexer.Token) bool { return keywords[t.Value] != 0 }
 func (f failure) habit() (int, advice) {
 	here, last, next, first := f.near(0), f.near(-1), f.near(1), f.tokens[0]
 	touches := spanOf(last).End == spanOf(here).Start
+	if first.Value == "@" {
+		return -f.at, advice{"there are no decorators", "remove this line: `type` declares a record, and a map can keep a function's results"}
+	}
 	switch {
 	case foreignWords[first.Value] != "" && f.at == 1 && here.Value != ":=",
 		(first.Value == "func" || first.Value == "function") && f.tokens[len(f.tokens)-1].Type == tokBlock,

@@ -9,7 +9,7 @@ import (
 func TestUnfinished(t *testing.T) {
 	for want, texts := range map[bool][]string{
 		true:  {"fn f() {", "[1,\n2", "1 +", "1 + # why\n", "let x =", `"""a`, `f"""{1 +`, "xs.", "a,"},
-		false: {"", "# {", "1", "fn f() {\n}", `"a`, `f("a`, "(]", ")", "x++", `"{"`, "@"},
+		false: {"", "# {", "1", "fn f() {\n}", `"a`, `f("a`, "(]", ")", "x++", `"{"`, "$"},
 	} {
 		for _, text := range texts {
 			if got := syntax.Unfinished(text); got != want {

@@ -66,6 +66,16 @@ func TestAnglesClosestToAQuarterTurn(t *testing.T) {
 	}
 }
 
+func TestLgammaIsCloseNextToItsNegativeZeros(t *testing.T) {
+	g := rand.NewPCG(7, 8)
+	for i := range 100 {
+		x := offset([]float64{-2.4570247382208006, -2.7476826467274127, -3.14358088834998, -3.955294284858598}[i%4], signed(sized(-50, -12)))(g)
+		if miss, _ := bm.Sub(bm.Of(Lgamma(x)), bm.Lgamma(bm.Of(x))).Float64(); math.Abs(miss) > 0x1p-58 {
+			t.Errorf("lgamma(%v) is off by %g", x, miss)
+		}
+	}
+}
+
 func TestRepresentableResultsAreExact(t *testing.T) {
 	check := func(name string, x, got, want float64) {
 		t.Helper()
@@ -138,7 +148,12 @@ func TestSpecialCases(t *testing.T) {
 // The digest must never change: a saved task goes on with the same results on
 // any CPU and in any later release.
 func TestSameBitsEverywhere(t *testing.T) {
-	const want = "4fdb110323b05049a0afcbcc6a08e947fc0ae657ef9ab4b4be357a1e60257dbc"
+	checkDigest(t, firstFunctions(), "4fdb110323b05049a0afcbcc6a08e947fc0ae657ef9ab4b4be357a1e60257dbc")
+	checkDigest(t, laterFunctions(), "35858adfdd0499122133424b08194aa627f985225e5d8817a4f3ff90c6a171fe")
+}
+
+func checkDigest(t *testing.T, functions []function, want string) {
+	t.Helper()
 	var results []byte
 	record := func(x float64) {
 		if math.IsNaN(x) {
@@ -146,7 +161,7 @@ func TestSameBitsEverywhere(t *testing.T) {
 		}
 		results = binary.LittleEndian.AppendUint64(results, math.Float64bits(x))
 	}
-	for _, f := range functions() {
+	for _, f := range functions {
 		g := rand.NewPCG(3, 4)
 		for i := range 30_000 {
 			record(f.ours(f.domains[i%len(f.domains)](g)))

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/big"
 	"math/rand/v2"
+	"slices"
 
 	bm "github.com/godwit-vm/godwit/stdlib/internal/fmath/internal/bigmath"
 )
@@ -90,7 +91,34 @@ func exactAtan2(y, x *big.Float) *big.Float {
 
 func exactLeg(x *big.Float) *big.Float { return bm.Sqrt(bm.Sub(bm.Int(1), bm.Mul(x, x))) }
 
-func functions() []function {
+func functions() []function { return slices.Concat(firstFunctions(), laterFunctions()) }
+
+// laterFunctions have a digest of their own, since that of the first must never change.
+func laterFunctions() []function {
+	var (
+		one, small = bm.Int(1), signed(sized(-70, -1))
+		aboveOne   = offset(1, sized(-52, 0))
+		root       = func(x *big.Float, sign int) *big.Float { return bm.Sqrt(bm.Add(bm.Mul(x, x), bm.Int(sign))) }
+		lgamma     = func(x float64) float64 { y, _ := math.Lgamma(math.Max(x, -math.MaxFloat64)); return y }
+	)
+	return []function{
+		unary("log1p", Log1p, math.Log1p, func(x *big.Float) *big.Float { return bm.Log(bm.Add(one, x)) },
+			each(between(-1, 10), small, sized(0, 1023), offset(-1, sized(-53, -2)), sized(0, 80))),
+		unary("expm1", Expm1, math.Expm1, func(x *big.Float) *big.Float { return bm.Sub(bm.Exp(x), one) },
+			each(between(-5, 5), small, between(-60, 712), between(-0.2, 0.2), between(-60, 60))),
+		unary("asinh", Asinh, math.Asinh, func(x *big.Float) *big.Float { return bm.Log(bm.Add(x, root(x, 1))) },
+			each(between(-5, 5), small, sized(0, 1023), signed(sized(0, 40)))),
+		unary("acosh", Acosh, math.Acosh, func(x *big.Float) *big.Float { return bm.Log(bm.Add(x, root(x, -1))) },
+			each(between(1, 10), aboveOne, sized(0, 1023), sized(0, 40))),
+		unary("atanh", Atanh, math.Atanh, func(x *big.Float) *big.Float { return bm.Shift(bm.Log(bm.Div(bm.Add(one, x), bm.Sub(one, x))), -1) },
+			each(between(-1, 1), small, signed(offset(-1, sized(-53, -2))))),
+		unary("erfc", Erfc, math.Erfc, bm.Erfc, each(between(-3, 5), small, between(-7, 9), between(7, 29), between(26, 27.5))),
+		unary("lgamma", Lgamma, lgamma, bm.Lgamma, each(between(0, 20), between(0.4, 2.6), offset(1, signed(sized(-52, -2))), offset(2, signed(sized(-51, -2))),
+			small, sized(0, 1023), sized(3, 110), between(-2, 0), between(-300, -20))),
+	}
+}
+
+func firstFunctions() []function {
 	var (
 		anySize    = sized(-1074, 1023)
 		subnormal  = sized(-1074, -1020)

@@ -62,11 +62,17 @@ func wideGamma(x float64) (mantissa wide, n int) {
 	for i := 1.0; z.hi < 10; i++ {
 		divisor, z = divisor.mul(z), sum(x, i)
 	}
+	mantissa, n = wideExp(stirling(z))
+	return mantissa.div(divisor), n
+}
+
+// stirling returns log Γ(z), for z from 10 on.
+func stirling(z wide) wide {
 	inverse := 1 / z.hi
 	logZ := wideLog(z.hi)
 	logZ.lo += mul(z.lo, inverse)
 	series := mul(inverse, horner(mul(inverse, inverse), stirlingSeries[:]))
-	logGamma := logZ.mul(wide{z.hi - 0.5, z.lo}).add(z.neg()).add(wide{logRoot2PiHi, logRoot2PiLo}).add(wide{series, 0})
-	mantissa, n = wideExp(logGamma)
-	return mantissa.div(divisor), n
+	factor := sum(z.hi, -0.5)
+	factor.lo += z.lo
+	return logZ.mul(factor).add(z.neg()).add(wide{logRoot2PiHi, logRoot2PiLo}).add(wide{series, 0})
 }

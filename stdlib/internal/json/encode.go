@@ -68,6 +68,9 @@ func (e *encoder) value(v vm.Value) error {
 	case bytecode.KindStr:
 		e.str(v.View())
 	case bytecode.KindList, bytecode.KindTuple, bytecode.KindMap, bytecode.KindRecord:
+		if v.Numeric() != bytecode.NotNumeric {
+			return e.nested(v.Nested())
+		}
 		return e.container(v)
 	case bytecode.KindBytes:
 		return errors.New("JSON has no bytes; use hex() or str()")
@@ -100,12 +103,8 @@ func (e *encoder) container(v vm.Value) error {
 	var err error
 	member := func(key string, value vm.Value) {
 		here := step{index: count}
-		if count++; count > 1 {
-			if e.out = append(e.out, ','); e.indent == 0 {
-				e.out = append(e.out, ' ')
-			}
-		}
-		e.newLine(len(e.path) + 1)
+		e.beginMember(count)
+		count++
 		if brackets == "{}" {
 			here = step{key, -1}
 			e.str(key)
@@ -156,6 +155,37 @@ func (e *encoder) container(v vm.Value) error {
 	}
 	e.out = append(e.out, brackets[1])
 	return err
+}
+
+func (e *encoder) beginMember(i int) {
+	if i > 0 {
+		e.out = append(e.out, ',')
+	}
+	if i > 0 && e.indent == 0 {
+		e.out = append(e.out, ' ')
+	}
+	e.newLine(len(e.path) + 1)
+}
+
+func (e *encoder) nested(n vm.Nested) error {
+	if !n.IsList() {
+		return e.value(n.Value())
+	}
+	e.flushIfFull()
+	e.out = append(e.out, '[')
+	for i := range n.Len() {
+		e.beginMember(i)
+		e.path = append(e.path, step{index: i})
+		if err := e.nested(n.Index(i)); err != nil {
+			return err
+		}
+		e.path = e.path[:len(e.path)-1]
+	}
+	if n.Len() > 0 {
+		e.newLine(len(e.path))
+	}
+	e.out = append(e.out, ']')
+	return nil
 }
 
 func (e *encoder) newLine(depth int) {

@@ -65,6 +65,13 @@ var operations = map[string]*operation{
 	"tanh.float":     each(costly, fmath.Tanh),
 	"erf.float":      each(costly, fmath.Erf),
 	"gamma.float":    each(4*costly, fmath.Gamma),
+	"log1p.float":    each(2*costly, fmath.Log1p),
+	"expm1.float":    each(2*costly, fmath.Expm1),
+	"asinh.float":    each(2*costly, fmath.Asinh),
+	"acosh.float":    each(2*costly, fmath.Acosh),
+	"atanh.float":    each(2*costly, fmath.Atanh),
+	"erfc.float":     each(2*costly, fmath.Erfc),
+	"lgamma.float":   each(4*costly, fmath.Lgamma),
 	"pow.float":      eachPair(2*costly, fmath.Pow),
 	"atan2.float":    eachPair(2*costly, fmath.Atan2),
 	"hypot.float":    eachPair(costly, fmath.Hypot),
@@ -123,28 +130,16 @@ var operations = map[string]*operation{
 	"to.complex.float": each(called, func(x float64) complex128 { return complex(x, 0) }),
 }
 
-func elementOf[T strided.Plain]() strided.Element {
-	switch any(*new(T)).(type) {
-	case flag:
-		return strided.Bool
-	case int64:
-		return strided.Int
-	case float64:
-		return strided.Float
-	}
-	return strided.Complex
-}
-
 func unary[R, T strided.Plain](eighths int64, loop func(out []R, a []T)) *operation {
-	return &operation{takes: []strided.Element{elementOf[T]()}, gives: elementOf[R](), eighths: eighths, apply: func(out, a, _, _ []byte) error {
+	return &operation{takes: []strided.Element{strided.ElementOf[T]()}, gives: strided.ElementOf[R](), eighths: eighths, apply: func(out, a, _, _ []byte) error {
 		loop(strided.As[R](out), strided.As[T](a))
 		return nil
 	}}
 }
 
 func binary[R, T strided.Plain](eighths int64, loop func(out []R, a, b []T)) *operation {
-	takes := []strided.Element{elementOf[T](), elementOf[T]()}
-	return &operation{takes: takes, gives: elementOf[R](), eighths: eighths, apply: func(out, a, b, _ []byte) error {
+	takes := []strided.Element{strided.ElementOf[T](), strided.ElementOf[T]()}
+	return &operation{takes: takes, gives: strided.ElementOf[R](), eighths: eighths, apply: func(out, a, b, _ []byte) error {
 		loop(strided.As[R](out), strided.As[T](a), strided.As[T](b))
 		return nil
 	}}
@@ -174,7 +169,7 @@ func asPairs(loop func(out, a, b []float64)) *operation {
 }
 
 func where[T strided.Plain]() *operation {
-	of := elementOf[T]()
+	of := strided.ElementOf[T]()
 	return &operation{takes: []strided.Element{strided.Bool, of, of}, gives: of, eighths: called, apply: func(out, tests, a, b []byte) error {
 		to, choices := strided.As[T](out), [2][]T{strided.As[T](b), strided.As[T](a)}
 		for i, test := range tests {

@@ -179,3 +179,54 @@ func Bernoulli(n int) []*big.Rat {
 	}
 	return numbers
 }
+
+// Erfc returns 1 - Erf(x). Where that would cancel too many bits, it takes Laplace's continued fraction.
+func Erfc(x *big.Float) *big.Float {
+	if x.Cmp(Int(9)) < 0 {
+		return Sub(Int(1), Erf(x))
+	}
+	divisor := x
+	for n := 200; n > 0; n-- {
+		divisor = Add(x, Div(Of(float64(n)/2), divisor))
+	}
+	return Div(Shift(ErfSlope(x), -1), divisor)
+}
+
+var bernoulli = sync.OnceValue(func() []*big.Rat { return Bernoulli(24) })
+
+// ZetaLessOne returns ζ(k) - 1 to over 120 bits, by the Euler-Maclaurin formula. For k = 1 it gives Euler's constant less 1.
+func ZetaLessOne(k int) *big.Float {
+	const cut = 64
+	power := func(n int) *big.Float { return Exp(Mul(Int(-k), Log(Int(n)))) }
+	sum := Neg(Log(Int(cut)))
+	if k > 1 {
+		sum = Div(Mul(power(cut), Int(cut)), Int(k-1))
+	}
+	sum = Add(sum, Shift(power(cut), -1))
+	for n := 2; n < cut; n++ {
+		sum = Add(sum, power(n))
+	}
+	factor := Div(Mul(power(cut), Int(k)), Int(2*cut))
+	for j := 2; j < len(bernoulli()); j += 2 {
+		sum = Add(sum, Mul(factor, Int(0).SetRat(bernoulli()[j])))
+		factor = Div(Mul(factor, Int((k+j-1)*(k+j))), Int((j+1)*(j+2)*cut*cut))
+	}
+	return sum
+}
+
+// Lgamma returns log |Γ(x)|, for x not a pole.
+func Lgamma(x *big.Float) *big.Float {
+	switch {
+	case x.Sign() < 0:
+		return Sub(Log(new(big.Float).Abs(Div(Pi(), Sin(Mul(WidePi(), x))))), Lgamma(Sub(Int(1), x)))
+	case x.Cmp(Int(150)) < 0:
+		return Log(Gamma(x))
+	}
+	sum := Add(Sub(Mul(Sub(x, Of(0.5)), Log(x)), x), Shift(Log(Shift(Pi(), 1)), -1))
+	power := x
+	for j := 2; j < len(bernoulli()); j += 2 {
+		sum = Add(sum, Div(Int(0).SetRat(bernoulli()[j]), Mul(Int(j*(j-1)), power)))
+		power = Mul(power, Mul(x, x))
+	}
+	return sum
+}
