@@ -41,6 +41,7 @@ type holding struct {
 	reg   reg
 	owned bool
 	name  string
+	typ   *types.Type
 	since int
 }
 
@@ -123,7 +124,7 @@ func (e *emitter) claim(t bytecode.TypeID) reg {
 func (e *emitter) settle(v *tree.Var, r reg) {
 	e.homes[v] = r
 	if v.Name != "" || v.OfLoop && !e.source.Library {
-		e.held = append(e.held, holding{reg: r, name: v.Name, since: e.pc()})
+		e.held = append(e.held, holding{reg: r, name: v.Name, typ: v.Type, since: e.pc()})
 	}
 }
 
@@ -136,6 +137,7 @@ func (e *emitter) release(mark int) {
 		throws := !h.owned && e.afterThrow > h.since
 		if (h.name != "" || throws) && h.since < e.pc() {
 			e.out.Vars = append(e.out.Vars, bytecode.Var{Name: h.name, Reg: h.reg, Start: h.since, End: e.pc(), Kept: !e.source.Library})
+			e.outline.declareVar(h.typ)
 		}
 	}
 	for i := len(e.held) - 1; i >= mark; i-- {

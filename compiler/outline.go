@@ -15,8 +15,9 @@ type Outline struct {
 	Funcs []FuncOutline // For each of the unit's.
 	// Defaults has the functions that give the defaults of fields.
 	Defaults map[Field]int
-	// Unions has the members of those that are not generic, all by name. The code knows nothing of them.
-	Unions map[string][]string
+	Declared *Declared
+	// HasUnions says that the code has a value whose type mentions one.
+	HasUnions bool
 }
 
 // A Field is that of a record.
@@ -64,15 +65,16 @@ func CompileOutline(path string, opts Options, wanted func(record, field string)
 	first.Types, first.Strs = slices.Concat(first.Types, more.Types), slices.Concat(first.Strs, more.Strs)
 	first.Imports, first.Globals = slices.Concat(first.Imports, more.Imports), slices.Concat(first.Globals, more.Globals)
 	first.Funcs = slices.Concat(first.Funcs, more.Funcs)
-	return &Outline{Unit: first, Funcs: u.outline.funcs, Defaults: defaults, Unions: u.outline.program.Unions}, nil
+	return &Outline{Unit: first, Funcs: u.outline.funcs, Defaults: defaults, Declared: u.declared(), HasUnions: u.hasUnions}, nil
 }
 
 // An outliner notes statements as they are emitted. A nil one notes nothing.
 type outliner struct {
-	program *tree.Program
-	funcs   []FuncOutline
-	blocks  int
-	open    []openBlock
+	program  *tree.Program
+	funcs    []FuncOutline
+	declared []*DeclaredFunc
+	blocks   int
+	open     []openBlock
 }
 
 type openBlock struct {
@@ -84,6 +86,7 @@ type openBlock struct {
 func (o *outliner) beginFunction(f *tree.Func) {
 	if o != nil {
 		o.funcs = append(o.funcs, FuncOutline{File: f.File})
+		o.declareFunction(f)
 	}
 }
 

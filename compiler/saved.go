@@ -31,6 +31,7 @@ func OpenSession(saved Saved, opts Options) (s *Session, err error) {
 	if err != nil {
 		return nil, err
 	}
+	s.unions = s.tip.unions
 	return s, nil
 }
 
@@ -62,7 +63,7 @@ func (t *tip) focus(serial int, f focus) {
 	var vars []*tree.Var
 	t.locals = map[*tree.Var]bytecode.Reg{}
 	for _, local := range f.vars {
-		v := &tree.Var{Name: local.Name, Type: t.typeOf(t.table.Content(f.fn.Regs[local.Reg])), Global: true, Home: fmt.Sprintf("call %d:%s", serial, local.Name)}
+		v := &tree.Var{Name: local.Name, Type: t.localType(f.fn, local), Global: true, Home: fmt.Sprintf("call %d:%s", serial, local.Name)}
 		vars, t.locals[v] = append(vars, v), local.Reg
 	}
 	t.checker.Focus(f.fn.File, vars)
@@ -122,6 +123,7 @@ func (t *tip) open(saved *Saved) error {
 	}
 	// Namesakes are told apart by the order in which the compiler meets them.
 	again := newUnit()
+	again.outline = &outliner{program: program}
 	compiled, err := again.program(program, first.Funcs[0].Name == Idle)
 	if err != nil {
 		return err
@@ -129,6 +131,7 @@ func (t *tip) open(saved *Saved) error {
 	t.linkRecords(first, again.records)
 	t.checker.Inherit(nil, t.bareGlobals(first, t.linkGlobals(first, again.globals.list)))
 	t.linkFuncs(first, compiled, again.funcs.list)
+	t.findUnions(again, compiled)
 	return nil
 }
 

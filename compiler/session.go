@@ -40,8 +40,9 @@ type Session struct {
 	tip     *tip // nil after a mistake
 
 	// These are for one that stands inside a program: see OpenSession.
-	saved *Saved
-	foci  []focus
+	saved  *Saved
+	foci   []focus
+	unions Unions
 }
 
 // A tip is the checker and the tables as some entries have left them. A mistake
@@ -58,6 +59,7 @@ type tip struct {
 
 	sources map[bytecode.TypeID]*types.Type // the basic types and records of a saved program
 	locals  map[*tree.Var]bytecode.Reg      // of the call in focus
+	unions  Unions
 }
 
 // NewSession returns a session that has compiled entries, which may be none.

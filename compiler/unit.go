@@ -34,8 +34,9 @@ type unit struct {
 	// links number the globals and records of units that were adopted, if any were.
 	links map[string]int64
 
-	exports bool
-	outline *outliner // Nil unless one is wanted.
+	exports   bool
+	hasUnions bool
+	outline   *outliner // Nil unless one is wanted.
 }
 
 // numbering gives things consecutive numbers as they are first met.
@@ -112,6 +113,7 @@ func (u *unit) typeID(t *types.Type) bytecode.TypeID {
 		return id
 	}
 	if t.IsBoxed() {
+		u.hasUnions = true // An any itself has an id from the start.
 		return bytecode.Any
 	}
 	switch id, ok = u.linkedRecord(t); {

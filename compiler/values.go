@@ -18,6 +18,15 @@ const maxOperands = 64
 // be a variable's own. Only the last instruction on each path writes dst, so
 // x may read the variable that lives there, and an error leaves it as it was.
 func (e *emitter) value(x tree.Node, dst reg) reg {
+	since := e.pc()
+	r := e.evaluate(x, dst)
+	if e.outline != nil {
+		e.declareResult(since, r, x.Info().Type)
+	}
+	return r
+}
+
+func (e *emitter) evaluate(x tree.Node, dst reg) reg {
 	head := x.Info()
 	if !e.reachable {
 		return 0

@@ -71,10 +71,15 @@ func (t *Task) register(up int, r bytecode.Reg) (*uint64, bytecode.TypeID) {
 // Local returns the value in a register of a call, or in its cell. The register must be live.
 func (t *Task) Local(up int, r bytecode.Reg) Value {
 	word, of := t.register(up, r)
+	return t.content(*word, of)
+}
+
+// content returns the value of a word or, if that is a cell, what it holds.
+func (t *Task) content(word uint64, of bytecode.TypeID) Value {
 	if content := t.prog.code.Types.Content(of); content != of {
-		return t.value(heap.Value{Type: content, Word: t.heap.Field(*word, 0)})
+		return t.value(heap.Value{Type: content, Word: t.heap.Field(word, 0)})
 	}
-	return t.value(heap.Value{Type: of, Word: *word})
+	return t.value(heap.Value{Type: of, Word: word})
 }
 
 // Global returns a top-level variable that [Task.IsSet].

@@ -1,6 +1,7 @@
 package vm
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/godwit-vm/godwit/internal/vm/bytecode"
@@ -164,6 +165,40 @@ func (c *Conversion) call(fn int, first []uint64) heap.Value {
 		panic(heap.Unmappable{Err: &CallError{fn, t.err}})
 	}
 	panic(heap.Unmappable{Err: &CallError{fn, ErrTooLong}})
+}
+
+// Inspect calls a function that looks at the new values with the four methods below. It returns the first error of either.
+func (c *Conversion) Inspect(look func() error) error {
+	var err error
+	c.attempt(func() { err = look() })
+	return cmp.Or(c.err, err)
+}
+
+// Global returns a new top-level variable, if that is set.
+func (c *Conversion) Global(global int) (v Value, isSet bool) {
+	if !c.to.IsSet(global) {
+		return Value{}, false
+	}
+	return c.to.Global(global), true
+}
+
+// Content returns the value of a new register, or of the cell in it.
+func (c *Conversion) Content(word uint64, of bytecode.TypeID) Value { return c.to.content(word, of) }
+
+// Read returns the value of a message that has been converted.
+func (c *Conversion) Read(message []byte) (v Value) {
+	c.attempt(func() { v, c.err = c.to.call.ReadMessage(message) })
+	return v
+}
+
+// Objects yields the copy of each record and closure.
+func (c *Conversion) Objects(yield func(Value) bool) {
+	for copied := range c.converter.Copies {
+		v := c.to.value(heap.Value{Type: bytecode.Any, Word: copied})
+		if kind := v.kind(); (kind == bytecode.KindRecord || kind == bytecode.KindFunc) && !yield(v) {
+			return
+		}
+	}
 }
 
 // AppendState appends the new state, with the old one's steps and random numbers. With waits,

@@ -131,6 +131,12 @@ func (v Value) Field(i int) Value {
 	return v.task.value(heap.Value{Type: of, Word: v.task.heap.Field(v.word, i)})
 }
 
+// Capture returns a variable that a closure has captured.
+func (v Value) Capture(i int) Value {
+	code := v.task.prog.code
+	return v.task.content(v.task.heap.Field(v.word, i), code.Captures(code.Funcs[v.Func()])[i])
+}
+
 // SetField changes a field of a record.
 func (v Value) SetField(i int, field Value) {
 	word := v.task.convert(field, v.elems("a record", bytecode.KindRecord)[i])

@@ -139,7 +139,7 @@ func (c *debugConsole) command(ctx context.Context, name, rest string, frames []
 	case name == "print":
 		return c.print(ctx, f, rest)
 	case name == "vars":
-		return show(describeVariables(c.Globals(f), f.Locals()))
+		return show(describeVariables(c.Globals(f), c.Locals(f)))
 	case name == "list":
 		return c.list(f)
 	case name == "frames" || name == "frame" && rest == "":

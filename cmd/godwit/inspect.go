@@ -84,9 +84,9 @@ func showVariable(snapshot []byte, task string, frame *int, name string, asJSON 
 	case err != nil:
 		return err
 	case asJSON:
-		return look.WriteJSON(os.Stdout, v.Value)
+		return look.WriteJSON(os.Stdout, v)
 	}
-	return show(printable(v.Value.String()) + "\n")
+	return show(printable(v.String()) + "\n")
 }
 
 type inspectReport struct {

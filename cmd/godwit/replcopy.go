@@ -131,7 +131,7 @@ func (c *jobCopy) command(name, rest string) (err error) {
 	case name == ":frames" || name == ":frame" && rest == "":
 		return show(describeFrames(frames, chosen))
 	case name == ":vars":
-		return show(describeVariables(look.Globals(c.saved, frames[chosen].Task), frames[chosen].Locals()))
+		return show(describeVariables(c.Variables()))
 	case name == ":task":
 		err = c.ChooseTask(taskNamed(c.saved, rest))
 	default:

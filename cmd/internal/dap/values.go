@@ -127,7 +127,7 @@ func (s *server) scopes(id int) (any, error) {
 		return nil, err
 	}
 	return protocol.ScopesResponseBody{Scopes: []protocol.Scope{
-		{Name: "Locals", PresentationHint: "locals", VariablesReference: s.refer(parent{scope: f.Locals()})},
+		{Name: "Locals", PresentationHint: "locals", VariablesReference: s.refer(parent{scope: s.debugger.Locals(f.Frame)})},
 		{Name: "Top level", VariablesReference: s.refer(parent{scope: s.debugger.Globals(f.Frame)})},
 	}}, nil
 }

@@ -10,10 +10,12 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/godwit-vm/godwit/cmd/internal/look"
 	"github.com/godwit-vm/godwit/cmd/internal/solo"
+	"github.com/godwit-vm/godwit/compiler"
 	"github.com/godwit-vm/godwit/host"
 	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/internal/vm/bytecode"
@@ -29,6 +31,7 @@ type Debugger struct {
 	job     *solo.Job
 	history history
 	outline *outline
+	unions  func() compiler.Unions
 
 	// plain is the saved program with the code of conditions. The others are
 	// it with traps, and are nil until they are wanted.
@@ -73,6 +76,7 @@ func New(saved *solo.Saved, source *wire.Program, first string, options solo.Opt
 		return nil, err
 	}
 	d := &Debugger{saved: saved, source: source, options: options, job: job, plain: saved.Growing, outline: newOutline(saved.Original.Code(), source)}
+	d.unions = sync.OnceValue(func() compiler.Unions { return look.Unions(saved.Growing, source) })
 	// Only a task that is waiting can have anything to do before its first instruction.
 	if t := job.Task(first); t != nil && t.VM.Status() == vm.Paused {
 		job.Advance(context.Background(), nil)
@@ -117,7 +121,12 @@ func (d *Debugger) Frames(task string) ([]look.Frame, error) {
 }
 
 // Globals returns the top-level variables that a call can see.
-func (d *Debugger) Globals(f look.Frame) []look.Variable { return look.Globals(d.saved, f.Task) }
+func (d *Debugger) Globals(f look.Frame) []look.Variable {
+	return look.Globals(d.saved, f.Task, d.unions())
+}
+
+// Locals returns a call's own variables.
+func (d *Debugger) Locals(f look.Frame) []look.Variable { return f.Locals(d.unions()) }
 
 // A Result is the value of an expression.
 type Result struct {

@@ -110,7 +110,7 @@ func (r *rig) is(reason Reason, line int, expression, want string) {
 
 func (r *rig) sight() string {
 	text := fmt.Sprintf("%q line %d:", r.stop.Task, r.frame().Line)
-	for _, v := range slices.Concat(r.Globals(r.frame()), r.frame().Locals()) {
+	for _, v := range slices.Concat(r.Globals(r.frame()), r.Locals(r.frame())) {
 		text += fmt.Sprintf(" %s=%s", v.Name, v.Value.Brief(300))
 	}
 	return text

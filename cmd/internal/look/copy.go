@@ -123,6 +123,12 @@ func (c *Copy) Chosen() (task string, frames []Frame, frame int) {
 	return c.task.record.ID, Frames(c.task.vm), c.frame
 }
 
+// Variables returns those that entries see.
+func (c *Copy) Variables() (globals, locals []Variable) {
+	unions := c.session.Unions()
+	return Globals(c.saved, c.task.vm, unions), Frames(c.task.vm)[c.frame].Locals(unions)
+}
+
 // Visit gives use one of the job's tasks, to look at.
 func (c *Copy) Visit(record *wire.Record, use func(*vm.Task)) error {
 	if t := c.tasks[record.ID]; t != nil {

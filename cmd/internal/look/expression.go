@@ -22,6 +22,15 @@ func openSession(p *vm.Program, source *wire.Program) (*compiler.Session, error)
 	return compiler.OpenSession(saved, compiler.Options{Library: prelude.FS()})
 }
 
+// Unions returns those of p's variables. There are none if its source is missing, or cannot be read.
+func Unions(p *vm.Program, source *wire.Program) compiler.Unions {
+	session, err := openSession(p, source)
+	if err != nil {
+		return compiler.Unions{}
+	}
+	return session.Unions()
+}
+
 // An Expression is code that reads the variables of calls which stand at one place.
 type Expression struct {
 	bytecode.Guard

@@ -2,10 +2,12 @@
 package look
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/godwit-vm/godwit/cmd/internal/solo"
+	"github.com/godwit-vm/godwit/compiler"
 	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/internal/spelling"
 	"github.com/godwit-vm/godwit/internal/vm/bytecode"
@@ -63,18 +65,19 @@ type Variable struct {
 }
 
 // Locals returns the call's variables, in the order of their declarations.
-func (f Frame) Locals() []Variable {
+func (f Frame) Locals(unions compiler.Unions) []Variable {
 	code := f.Task.Program().Code()
 	var locals []Variable
 	for _, v := range f.Vars() {
-		of := code.Types.Content(code.Funcs[f.Site().Func].Regs[v.Reg])
-		locals = append(locals, Variable{v.Name, code.Types.Name(of), f.Task.Local(f.Up, v.Reg)})
+		fn := code.Funcs[f.Site().Func]
+		of := cmp.Or(unions.Local(fn, v), code.Types.Name(code.Types.Content(fn.Regs[v.Reg])))
+		locals = append(locals, Variable{v.Name, of, f.Task.Local(f.Up, v.Reg)})
 	}
 	return locals
 }
 
 // Globals returns the top-level variables that a task of a saved job has. A spawned one has those that its code can reach.
-func Globals(s *solo.Saved, task *vm.Task) []Variable {
+func Globals(s *solo.Saved, task *vm.Task, unions compiler.Unions) []Variable {
 	code := s.Original.Code()
 	declared := code.Units[0].Globals
 	if s.Job.Entries != nil {
@@ -83,14 +86,14 @@ func Globals(s *solo.Saved, task *vm.Task) []Variable {
 	var globals []Variable
 	for g, global := range declared {
 		if !task.Closed() && task.IsSet(g) {
-			globals = append(globals, Variable{global.Name, code.Types.Name(global.Type), task.Global(g)})
+			globals = append(globals, Variable{global.Name, cmp.Or(unions.Global(g), code.Types.Name(global.Type)), task.Global(g)})
 		}
 	}
 	return globals
 }
 
 // Find returns what a name stands for in the first of some calls that has it, or else at the top level.
-func Find(s *solo.Saved, frames []Frame, name string) (Variable, error) {
+func Find(s *solo.Saved, frames []Frame, name string) (vm.Value, error) {
 	const mostListed = 20
 	var names []string
 	scope := func(variables []Variable) (Variable, bool) {
@@ -105,20 +108,20 @@ func Find(s *solo.Saved, frames []Frame, name string) (Variable, error) {
 		return Variable{}, false
 	}
 	for _, f := range frames {
-		if v, ok := scope(f.Locals()); ok {
-			return v, nil
+		if v, ok := scope(f.Locals(compiler.Unions{})); ok {
+			return v.Value, nil
 		}
 	}
-	if v, ok := scope(Globals(s, frames[0].Task)); ok {
-		return v, nil
+	if v, ok := scope(Globals(s, frames[0].Task, compiler.Unions{})); ok {
+		return v.Value, nil
 	}
 	missing := hint.Errorf("the task has no variable %q there", name)
 	if i := slices.IndexFunc(names, func(other string) bool { return spelling.IsSlip(name, other) }); i >= 0 {
-		return Variable{}, missing.Suggest("did you mean %q?", names[i])
+		return vm.Value{}, missing.Suggest("did you mean %q?", names[i])
 	}
 	if len(names) == 0 {
-		return Variable{}, missing.Suggest("it has none yet")
+		return vm.Value{}, missing.Suggest("it has none yet")
 	}
 	slices.Sort(names)
-	return Variable{}, missing.Suggest("it has %s; `godwit repl` takes any expression", strings.Join(names, ", "))
+	return vm.Value{}, missing.Suggest("it has %s; `godwit repl` takes any expression", strings.Join(names, ", "))
 }

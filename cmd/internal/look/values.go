@@ -36,6 +36,7 @@ func TypeName(v vm.Value) string {
 // Count returns how many [Parts] a value has, and whether they go by names rather than by positions.
 func Count(v vm.Value) (parts int, named bool) {
 	switch t := typeOf(v); {
+	case t.IsGenerator():
 	case t.Wraps:
 		return v.Field(0).Len(), false
 	case t.Kind == bytecode.KindList || t.Kind == bytecode.KindMap:
@@ -101,7 +102,7 @@ const mostNesting = 100_000
 var errCircle = hint.Errorf("it contains itself, so JSON has no form for it").Suggest("leave --json out")
 
 // WriteJSON writes a value on one line, in the form that json.encode gives. Where that would throw, a
-// state must still be shown: nan and inf are null, and bytes, functions, tasks and keys are their literals.
+// state must still be shown: nan and inf are null, and bytes, functions, generators, tasks and keys are their literals.
 func WriteJSON(w io.Writer, v vm.Value) error {
 	if err := checkNesting(v, map[vm.Value]bool{}); err != nil {
 		return err
@@ -134,6 +135,10 @@ func checkNesting(v vm.Value, within map[vm.Value]bool) error {
 
 func writeValue(out *bufio.Writer, v vm.Value) {
 	write := func(text string) { _, _ = out.WriteString(text) }
+	if typeOf(v).IsGenerator() {
+		write(quoted(v.String()))
+		return
+	}
 	switch kind := typeOf(v).Kind; kind {
 	case bytecode.KindVoid, bytecode.KindInt, bytecode.KindBool, bytecode.KindFloat:
 		if v.IsNil() || kind == bytecode.KindFloat && (math.IsNaN(v.Float()) || math.IsInf(v.Float(), 0)) {

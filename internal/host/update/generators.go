@@ -1,6 +1,7 @@
 package update
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +15,18 @@ import (
 const generatorPrefix = "<generator "
 
 func (f *function) isGenerator() bool { return strings.HasPrefix(f.Name, generatorPrefix) }
+
+// withoutOwner drops the name of the function that yields from that of a generator's closure or frame, since it may be renamed.
+// What is left of a frame's name is its outline.
+func withoutOwner(name string) string {
+	rest, isGenerator := strings.CutPrefix(name, generatorPrefix)
+	if !isGenerator || strings.HasPrefix(rest, "expression>") {
+		return name
+	}
+	return generatorPrefix + outlineSum.FindString(rest)
+}
+
+var outlineSum = regexp.MustCompile(`( [0-9a-f]{8})?>$`)
 
 // frame returns the type of a generator's, or noType.
 func (f *function) frame() bytecode.TypeID {

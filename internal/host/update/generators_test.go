@@ -16,14 +16,16 @@ func waiting(body string) string {
 func TestAGeneratorThatWaitsGoesOnInTheNewCode(t *testing.T) {
 	const a, b = "let a = (x * 2 for x in xs)\n", "let b = (x * 100 for x in xs)\n"
 	const xs, rest = "let xs = [1, 2, 3]\n", "a.next(); b.next()\n«throw \"stop\"¦»\nprint([x for x in a], [x for x in b])"
+	renamed := strings.ReplaceAll(waiting("for i in 0..3 { yield i; yield t + i }"), "gen(", "«gen¦items»(")
 	for source, want := range map[string]string{
 		waiting("for i in 0..3 { t += «1¦2»; yield i; yield t }"):           "[102, 2, 104]",
 		waiting("for i in 0..3 { t += 1; yield i; yield «t¦-t» }"):          "[-102, 2, -103]",
 		waiting("for i in 0..3 { t += 1; yield i; «¦t += 10;» yield t }"):   "[112, 2, 123]",
 		waiting("for i in 0..3 { yield i; yield t }\n«¦print(\"end\", t)»"): "end 100\n[100, 2, 100]",
-		xs + "«" + a + b + "¦" + b + a + "»" + rest:                         "[4, 6] [200, 300]",
-		xs + "«¦let c = (x + 7 for x in xs)\n»" + a + b + rest:              "[4, 6] [200, 300]",
-		xs + "let a = (x * «2¦3» for x in xs)\n" + b + rest:                 "[6, 9] [200, 300]",
+		renamed: "[101, 2, 102]",
+		xs + "«" + a + b + "¦" + b + a + "»" + rest:            "[4, 6] [200, 300]",
+		xs + "«¦let c = (x + 7 for x in xs)\n»" + a + b + rest: "[4, 6] [200, 300]",
+		xs + "let a = (x * «2¦3» for x in xs)\n" + b + rest:    "[6, 9] [200, 300]",
 	} {
 		old, next := bothSides(t, source)
 		j := start(t, old, "")

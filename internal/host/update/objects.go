@@ -1,7 +1,6 @@
 package update
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -63,30 +62,6 @@ func (u *updater) newRecord(old bytecode.TypeID) bytecode.TypeID {
 	return noType
 }
 
-// findLostMembers looks for members that a union has no more. A state does not say which values stand in a union, so any
-// record of such a type is refused, and so is any state if the member is not a record.
-func (u *updater) findLostMembers(old map[string][]string) error {
-	u.lostMembers = map[bytecode.TypeID]error{}
-	for _, union := range slices.Sorted(maps.Keys(old)) {
-		members, remains := u.outline.Unions[u.old.withNewTypes(union)]
-		for _, member := range old[union] {
-			if !remains || slices.Contains(members, u.old.withNewTypes(member)) {
-				continue
-			}
-			refusal := hint.Errorf("cannot update the type %s: it has lost its member %s, and the state may hold such a value in it", union, member).
-				Suggest("keep that member; new ones may be added")
-			records := filter(u.old.records(), func(id bytecode.TypeID) bool { return u.old.Types.Name(id) == member })
-			if len(records) == 0 {
-				return refusal
-			}
-			for _, id := range records {
-				u.lostMembers[id] = refusal
-			}
-		}
-	}
-	return nil
-}
-
 // fits reports whether an old value can stand in a new place: as it is, or as the language converts implicitly and without fail.
 func (u *updater) fits(old, next bytecode.TypeID) bool {
 	from, to := u.newTypes[contentOf(u.old.Types, old)], contentOf(u.types, next)
@@ -106,9 +81,6 @@ func (u *updater) Type(old bytecode.TypeID) (bytecode.TypeID, []vm.Origin, error
 	}
 	if was.Kind != bytecode.KindRecord {
 		return next, nil, nil
-	}
-	if err := u.lostMembers[old]; err != nil {
-		return 0, nil, err
 	}
 	is := u.types.At(next)
 	if row, isTable := strings.CutPrefix(is.Name, "_table["); isTable && !u.hasSameFields(strings.TrimSuffix(row, "]")) {

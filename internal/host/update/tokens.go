@@ -47,6 +47,7 @@ func (f *function) newName(s symbol) string { return cmp.Or(f.renamed[s], f.prog
 
 // withNewTypes replaces the names of records that have been renamed.
 func (p *program) withNewTypes(text string) string {
+	text = withoutOwner(text)
 	if len(p.renamed) == 0 {
 		return text
 	}
@@ -173,7 +174,7 @@ func (f *function) spellImmediate(pc int, name func(symbol) string) string {
 		if callee := p.funcs[in.Imm]; !callee.isAnonymous() {
 			return name(callee.symbol())
 		}
-		return p.Funcs[in.Imm].Name
+		return withoutOwner(p.Funcs[in.Imm].Name)
 	case bytecode.ImmImport:
 		return p.Imports[in.Imm].Name
 	case bytecode.ImmGlobal:

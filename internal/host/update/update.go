@@ -7,6 +7,7 @@
 //   - stack, cuts, order: each frame finds the place at which it goes on.
 //   - registers, globals, recipes: each variable finds its old value, or code that gives it one.
 //   - objects, generators, convert: the heap and the messages are copied.
+//   - unions: each value is checked against the union that it now stands in.
 //
 // Flow and effects say what some code may have done, on which all those decisions rest. Where they leave a doubt, the update is refused.
 // The result is verified as a stranger's would be, so a fault here cannot make a state that is not sound.
@@ -62,8 +63,8 @@ type updater struct {
 	types      *bytecode.Types   // Those of next, and then those that only the state still needs.
 	newTypes   []bytecode.TypeID // By old type, or noType.
 	oldGlobals []int             // By new variable, or unpaired.
-	// lostMembers has the refusal for each old record that some union has no more.
-	lostMembers map[bytecode.TypeID]error
+	// unionsWithNil has the names of the old unions whose nil a generator may hold.
+	unionsWithNil map[string]bool
 
 	// changedGlobals are meant to get new values, renewed do, and stale were computed from the old ones.
 	changedGlobals, renewed, stale places
@@ -166,9 +167,7 @@ func newUpdater(s *wire.Snapshot, next *wire.Program, options Options) (*updater
 	findRenames(u.old, u.next)
 	pairFunctions(u.old, u.next)
 	u.pairTypes()
-	if err := u.findLostMembers(oldOutline.Unions); err != nil {
-		return nil, err
-	}
+	u.findUnionsWithNil(oldOutline.Declared)
 	u.pairGlobals()
 	u.findChangedGlobals()
 	u.describeCode()
@@ -237,6 +236,10 @@ func (u *updater) convert(s *wire.Snapshot, next *wire.Program, tasks []*task) (
 		if i == 0 && s.Ledger != nil {
 			updated.Ledger = convertMessages(c, s.Ledger)
 			exportGlobals(c, tasks, fromMain)
+		}
+		if err := u.checkUnions(c, frames, updated.Ledger); err != nil {
+			c.Close()
+			return nil, aboutCall(working, err)
 		}
 		packed, err := u.pack(t, c, frames, final)
 		if err != nil {

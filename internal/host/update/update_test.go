@@ -180,9 +180,9 @@ func TestWhatIsInDoubtIsRefusedWithAHint(t *testing.T) {
 	for source, want := range map[string]string{
 		"«¦let count = 0\n»for i in 0..9 { «¦count += 1;» " + mark + " }\nprint(«1¦count»)":                                                     "`count`",
 		"fn f() { «¦let count = 0;» for i in 0..9 { «¦count += 1;» " + mark + " }; print(«1¦count») }\nf()":                                     "`count`",
-		"type V = «int¦float» | str\nlet vs: [V] = []; vs.push(1); checkpoint(); print(vs)":                                                     "lost its member int",
-		"type V = int | str« | nil¦»\nlet vs: [V] = []; vs.push(1); checkpoint(); print(vs)":                                                    "lost its member nil",
-		"type A {}\ntype V = «A | ¦»int | str\nlet vs: [V] = []; vs.push(«A()¦1»); checkpoint(); print(vs, A())":                                "lost its member A",
+		"type V = «int¦float» | str\nlet vs: [V] = []; vs.push(1); checkpoint(); print(vs)":                                                     "int, which is not a member",
+		"type V = int | str« | nil¦»\nlet vs: [V] = []; vs.push(«nil¦1»); checkpoint(); print(vs)":                                              "nil, which is not a member",
+		"type A {}\ntype V = «A | ¦»int | str\nlet vs: [V] = []; vs.push(«A()¦1»); checkpoint(); print(vs, A())":                                "A, which is not a member",
 		"«¦let xs = [0]\nxs.push(1)\n»for i in 0..9 { " + mark + " }\nprint(«1¦xs»)":                                                            "`xs`",
 		"let x = 1\n«¦let first = x\n»for i in 0..9 { x += 1; " + mark + " }\nprint(«x¦first»)":                                                 "`first`",
 		"«¦let r = random.int(0, 9)\n»for i in 0..9 { " + mark + " }\nprint(«1¦r»)":                                                             "`r`",

@@ -26,8 +26,6 @@ type Program struct {
 	Statements map[Node]source.Span
 	// Defaults has, for each record, a function for each field that gives its default, or nil.
 	Defaults map[*types.Type][]*Func
-	// Unions has the members, as they are at run time, of each union that is not generic.
-	Unions map[string][]string
 }
 
 // Entry is one checked entry of an interactive session.

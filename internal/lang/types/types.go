@@ -201,6 +201,11 @@ func (t *Type) Nullable() bool { return t == Any || t == Nil || t.Kind == KindOp
 // IsBoxed reports whether values of the type carry their own type at run time, as those of an any do.
 func (t *Type) IsBoxed() bool { return t == Any || t.Required().Kind == KindUnion }
 
+// HasUnion reports whether a union is the type or one of its parts. It does not look into records.
+func (t *Type) HasUnion() bool {
+	return t.Kind == KindUnion || t.Kind != KindRecord && slices.ContainsFunc(t.Elems, (*Type).HasUnion)
+}
+
 // Required returns T for T?, and any other type as it is.
 func (t *Type) Required() *Type {
 	if t.Kind == KindOptional {

@@ -67,6 +67,11 @@ func (t *Type) Params() []TypeID { return t.Elems[:len(t.Elems)-1] }
 // Result returns a function type's result.
 func (t *Type) Result() TypeID { return t.Elems[len(t.Elems)-1] }
 
+// IsGenerator reports whether the type is the library's record for one. Its first field is the function that resumes it.
+func (t *Type) IsGenerator() bool {
+	return t.Kind == KindRecord && len(t.Fields) == 2 && t.Fields[0] == "_resume" && strings.HasPrefix(t.Name, "generator[")
+}
+
 // Default returns, as JSON, what a decoder gives a field that its input lacks, or "".
 func (t *Type) Default(field int) string {
 	if field < len(t.Defaults) {

@@ -127,7 +127,6 @@ func (c *checker) checkProgram(file *source.File, detailed bool) *module {
 		c.checkBodies()
 		if detailed {
 			c.compileDefaults()
-			c.listUnions()
 		}
 		c.findStaticFunctions()
 		c.program.Declared, c.program.Spawns = c.declaredBy(main), c.spawns

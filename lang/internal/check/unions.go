@@ -121,18 +121,6 @@ func (c *checker) erased(t *types.Type) *types.Type {
 	return c.types.With(t, elems)
 }
 
-func (c *checker) listUnions() {
-	c.program.Unions = map[string][]string{}
-	for _, union := range c.unions {
-		if union.Members == nil { // Nothing has used it.
-			continue
-		}
-		for _, member := range c.possible(union) {
-			c.program.Unions[union.Name] = append(c.program.Unions[union.Name], c.erased(member).String())
-		}
-	}
-}
-
 // memberThat returns the only type that suits among those that t may have, or nil.
 func (c *checker) memberThat(t *types.Type, suits func(*types.Type) bool) *types.Type {
 	suitable := slices.DeleteFunc(c.possible(t), func(member *types.Type) bool { return !suits(member) })

@@ -69,6 +69,15 @@ func (c *Converter) Value(word uint64, from, to bytecode.TypeID) uint64 {
 	return word
 }
 
+// Copies yields the objects that have been copied so far.
+func (c *Converter) Copies(yield func(Ref) bool) {
+	for i := range c.met.count {
+		if !yield(c.from.Aux(c.met.at(i).object)) {
+			return
+		}
+	}
+}
+
 // begin returns a copy that may have yet to get its content.
 func (c *Converter) begin(word uint64, from, to bytecode.TypeID) uint64 {
 	was, is := &c.from.shapes[from], &c.to.shapes[to]

@@ -117,8 +117,21 @@ func (p *printer) begin(v Value) {
 	case bytecode.KindCell:
 		p.begin(Value{t.Elems[0], p.Field(v.Word, 0)})
 	default:
-		p.enter(v.Word, t)
+		if t.IsGenerator() && p.Program.Types.Kind(t.Elems[0]) == bytecode.KindFunc {
+			p.write(p.generatorName(v.Word))
+		} else {
+			p.enter(v.Word, t)
+		}
 	}
+}
+
+// generatorName is that of the function which resumes it, less any type arguments: <generator squares>.
+func (p *printer) generatorName(generator Ref) string {
+	name := p.Program.Funcs[p.Aux(p.Field(generator, 0))].Name
+	if plain, _, isGeneric := strings.Cut(name, "["); isGeneric {
+		return plain + ">"
+	}
+	return name
 }
 
 func (p *printer) enter(r Ref, t *bytecode.Type) {
