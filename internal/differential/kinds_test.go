@@ -206,7 +206,9 @@ var kinds = map[string]kind{
 	"cells": {"{(str, int): float}", templates(`{$key: $float}`), templates(`copy($cells) ¦ {($text, k): $float for k in 0..$positive}`), templates(`
 		@cells = $cells ¦ if len(@cells) < 90 { @cells[$key] = $float } ¦ !@cells[$key] += $float ¦ if @key in @cells { @cells.remove(@key) }`)},
 
-	"set": {"set[int]", templates(`set([1, 2, $int])`), templates(`set($ints) ¦ $set.intersection($set)`), templates(`
+	"set": {"set[int]", templates(`set([1, 2, $int]) ¦ ({$int, $int & 3})`), templates(`
+		set($ints) ¦ $set.intersection($set) ¦ ($set | $set) ¦ ($set & $set) ¦ ($set - $set) ¦ ($set ^ {$int & 31}) ¦ ({k & 15 for k in $ints})`), templates(`
+		@set |= {$int & 31, 3} ¦ @set -= $set ¦ @set &= $set ¦ @set ^= {$int & 7} ¦ if @set <= $set { total +%= 1 }
 		@set = $set ¦ @set.add($int & 31) ¦ !@set.remove($int & 3)`)},
 
 	"queue": {"heap[(int, float)]", templates(`heap([$pair, $pair])`), templates(`heap([(k, $float) for k in $ints])`), templates(`

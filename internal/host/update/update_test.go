@@ -64,6 +64,7 @@ report([1, total])`,
 	"a throw in a generator":     "fn g() -> generator[int] { for i in 0..4 { yield i; if i == «2¦9» { throw \"bad\" }; yield -i } }\nfor x in g() { print(x) }",
 	"a new member of a union":    "type A {}\ntype B { n: int }\n«¦type C {}»\ntype U = «¦C |» A | B\nfor u in [A(), B(1)] { match u { «¦C => print(0),» A => print(1), B(n) => print([5][«n¦0»]) } }",
 	"a member that no value has": "type A {}\ntype V = «A | ¦»int | str\nlet vs: [V] = [1]\nprint(vs[«1¦0»] «is A¦is str»)",
+	"a set, and its operators":   "let s = {1, 2}\nfor i in 0..4 { s |= {i + 5}; print(s - {1}, [1, 2, 3][«i¦i % 3»]) }\nprint(s «&¦^» {2, 9})",
 	"under a finally":            "fn f() { try { print(1); print([1][«2¦0»]) } finally { print(\"after\") } }\nf()",
 }
 

@@ -168,13 +168,13 @@ func (p *parser) startsYield(i, end int) bool {
 	}
 }
 
-// opensBlock tells the brace at i from that of a map. A map starts only where a value can.
+// opensBlock tells the brace at i from that of a map or set. Those start only where a value can.
 func (p *parser) opensBlock(i int, last lexer.Token) bool {
 	switch last.Value {
 	case "else", "try", "catch", "finally":
 		return true
 	case "", "=>":
-		return !p.looksLikeMap(i)
+		return !p.looksLikeMap(i) && !p.looksLikeSet(i)
 	}
 	return endsOperand(last)
 }
@@ -194,4 +194,31 @@ func (p *parser) looksLikeMap(open int) bool {
 		}
 	}
 	return first == end
+}
+
+// looksLikeSet reports whether the braces at i hold no statement but a value, and that has a
+// comma or a `for`, or an operator follows them. With one value alone, as in {f()}, they are a block.
+func (p *parser) looksLikeSet(open int) bool {
+	end := p.partner(open)
+	first := p.skipNewlines(open+1, end)
+	if slices.Contains([]string{"let", "const", "for", "while", "return", "throw", "yield", "fn", "try"}, p.tokens[first].text) {
+		return false
+	}
+	isSet := false
+	for i := first; i < end; i++ {
+		switch t := &p.tokens[i]; {
+		case t.kind == tokOpen:
+			i = p.partner(i)
+		case t.text == "," || t.text == "for":
+			isSet = true
+		case t.kind == tokAssign || t.text == ";":
+			return false
+		case t.kind == tokNewline && !continues(forGrammar(&p.tokens[i-1], i-1)):
+			i = p.skipNewlines(i, end)
+			if i < end {
+				return false
+			}
+		}
+	}
+	return isSet || end+1 < len(p.tokens) && (p.tokens[end+1].kind == tokOperator || p.tokens[end+1].text == ".")
 }

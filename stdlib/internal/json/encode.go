@@ -68,6 +68,9 @@ func (e *encoder) value(v vm.Value) error {
 	case bytecode.KindStr:
 		e.str(v.View())
 	case bytecode.KindList, bytecode.KindTuple, bytecode.KindMap, bytecode.KindRecord:
+		if e.types.At(v.Type()).IsGenerator() {
+			return errors.New("JSON has no generators; make a list of its items")
+		}
 		return e.container(v)
 	case bytecode.KindBytes:
 		return errors.New("JSON has no bytes; use hex() or str()")
