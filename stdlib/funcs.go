@@ -157,7 +157,7 @@ func Funcs() []vm.Func {
 
 // pure describes a function that changes none of its arguments.
 func pure(name, signature string, call func(*vm.Call)) vm.Func {
-	return vm.Func{Name: name, Signature: signature, Pure: true, Call: call}
+	return vm.Func{Name: name, Signature: signature, Pure: true, Library: true, Call: call}
 }
 
 // threw throws err, if there is one, as an error of kind value.

@@ -20,6 +20,9 @@ type Func struct {
 	// Pure promises that the function changes none of its arguments, so that
 	// native code can keep what it has read from them.
 	Pure bool
+	// Library promises that it is the standard library's function of that name and
+	// signature, whose short cases native code may then do without calling it.
+	Library bool
 	// Call does the work. It ends by calling one of the Return methods (unless
 	// there is no result), Throw or Wait. A panic becomes an error in the task.
 	Call func(*Call)

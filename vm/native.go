@@ -33,6 +33,9 @@ func (p *Program) nativeEngine() *native.Engine {
 		imports := make([]native.Import, len(p.bound))
 		for i, f := range p.bound {
 			imports[i] = native.Import{Pure: f.Pure, Unary: f.unary, Binary: f.binary}
+			if f.Library {
+				imports[i].LibraryName = f.Name
+			}
 		}
 		p.tier.engine = native.NewEngine(p.layout, imports, p.traps)
 	})
@@ -51,6 +54,9 @@ func (t *Task) runNative(from *site, closure uint64) uint64 {
 		wait = 0
 	}
 	_, id, pc := t.prog.locate(t.state.PC)
+	if from.Op == bytecode.CallClosure {
+		engine.NoteCallee(t.state.Calls[t.state.Depth-1], id)
+	}
 	code, depth := engine.Find(id, pc, from.Op != bytecode.Loop, wait, t.heap), MaxDepth-t.Depth()
 	switch {
 	case code == native.Declined:

@@ -56,7 +56,7 @@ const (
 	MapUsed    = 40 // entries, removed ones included
 	mapFirst   = 48 // no live entry is before this one
 	MapVersion = 56 // changes when a key comes or goes
-	mapSize    = 64
+	MapSize    = 64
 
 	EntryHash  = 0 // 0 once removed
 	EntryKey   = 8
@@ -66,7 +66,7 @@ const (
 	CursorMap     = 8
 	CursorPos     = 16 // the entry after the current one
 	CursorVersion = 24
-	cursorSize    = 32
+	CursorSize    = 32
 )
 
 // A Layout says where one program's data lies in a heap.
@@ -127,9 +127,9 @@ func shapeOfType(id bytecode.TypeID, t *bytecode.Type) shape {
 	case bytecode.KindList:
 		return shape{kind: t.Kind, leaf: !t.Elems[0].IsRef(), narrow: t.Elems[0] == bytecode.Bool, size: ListSize, fields: t.Elems}
 	case bytecode.KindMap:
-		return shape{kind: t.Kind, leaf: !t.Elems[0].IsRef() && !t.Elems[1].IsRef(), size: mapSize, fields: t.Elems}
+		return shape{kind: t.Kind, leaf: !t.Elems[0].IsRef() && !t.Elems[1].IsRef(), size: MapSize, fields: t.Elems}
 	case bytecode.KindCursor:
-		return shape{kind: t.Kind, size: cursorSize, fields: t.Elems, refs: []uint32{CursorMap}}
+		return shape{kind: t.Kind, size: CursorSize, fields: t.Elems, refs: []uint32{CursorMap}}
 	case bytecode.KindTask: // a handle holds its task's id
 		return shapeOfFields(t.Kind, []bytecode.TypeID{bytecode.Str})
 	}

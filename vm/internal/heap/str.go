@@ -6,9 +6,9 @@ import (
 	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 )
 
-// A concatenation that adds to a str of at least this length leaves room for
-// the next, which makes `s += x` in a loop linear.
-const roomyFrom = 128
+// RoomyFrom is the length of a str from which a concatenation that adds to it
+// leaves room for the next. That makes `s += x` in a loop linear.
+const RoomyFrom = 128
 
 // Str returns a view of a str's text, good until the next allocation.
 func (h *Heap) Str(s Ref) string {
@@ -73,7 +73,7 @@ func (h *Heap) ConcatStrs(m *Meter, parts []Ref) Ref {
 	}
 	var s, at Ref
 	switch added := total - have; {
-	case have < roomyFrom:
+	case have < RoomyFrom:
 		s, at = h.newStr(total)
 	case h.Load(first)&RoomyBit != 0 && h.Load(first+StrSpare) >= added:
 		data := h.Load(first + StrData)
@@ -90,7 +90,7 @@ func (h *Heap) ConcatStrs(m *Meter, parts []Ref) Ref {
 	}
 	for _, part := range parts {
 		from, n := h.Load(part+StrData), h.Aux(part)
-		if n <= 8 && have < roomyFrom { // s is the last object, so overrunning it is harmless
+		if n <= 8 && have < RoomyFrom { // s is the last object, so overrunning it is harmless
 			Store(h.base, at, Load(h.base, from))
 		} else {
 			h.copyBlock(at, from, n)

@@ -33,6 +33,7 @@ type Engine struct {
 	starts  []uint32        // the number of each function's first instruction
 	calls   []door          // by function
 	loops   []door          // by the number of the header's instruction
+	callees []atomic.Int32  // by the number of a call of a closure: its function plus one, or 0, or several
 	entries []atomic.Uint64 // by function: the address that native calls use, or 0
 
 	mu      sync.RWMutex
@@ -66,9 +67,10 @@ var Declined = new(Code)
 // An Import is what native code can use of a Go function. It calls Unary or
 // Binary directly, if one is set.
 type Import struct {
-	Pure   bool
-	Unary  func(float64) float64
-	Binary func(x, y float64) float64
+	Pure        bool
+	LibraryName string // empty unless it is the library's own function of that name
+	Unary       func(float64) float64
+	Binary      func(x, y float64) float64
 }
 
 // NewEngine returns an engine for a program, where [Available]. It numbers the
@@ -79,7 +81,7 @@ func NewEngine(layout *heap.Layout, imports []Import, traps bytecode.Traps) *Eng
 	for _, f := range funcs {
 		e.starts, total = append(e.starts, uint32(total)), total+len(f.Code)
 	}
-	e.loops = make([]door, total)
+	e.loops, e.callees = make([]door, total), make([]atomic.Int32, total)
 	return e
 }
 
@@ -113,8 +115,7 @@ func (e *Engine) Find(fn, pc int, called bool, patience int32, sample *heap.Heap
 
 func (e *Engine) compile(entry translate.Entry, sample *heap.Heap, losses int32) *Code {
 	if e.program == nil {
-		isPure := func(i int) bool { return e.imports[i].Pure }
-		e.program = translate.NewProgram(e.layout, uint64(uintptr(unsafe.Pointer(&e.entries[0]))), isPure, e.traps)
+		e.program = translate.NewProgram(e.layout, uint64(uintptr(unsafe.Pointer(&e.entries[0]))), profile{e}, e.traps)
 		e.memory, e.returns, e.lost = new(codeMemory), map[uint64]*mach.Exit{}, map[ssa.Bet]bool{}
 		runtime.AddCleanup(e, (*codeMemory).release, e.memory)
 	}

@@ -41,7 +41,7 @@ func (a *allocator) chooseStart(b *ssa.Block) []place {
 			claim(i, r)
 		}
 	}
-	crowded := a.crowded(b)
+	crowded, _ := a.crowded(b)
 	for i, u := range live {
 		// What may lose its register in a loop is saved once, ahead of it.
 		start[i].saved = start[i].reg == noReg || !isPhi(u.value) && (crowded[class(u.value)] || a.savedOnEveryWay(u.value, b))
@@ -74,22 +74,43 @@ func (a *allocator) savedOnEveryWay(v *ssa.Value, b *ssa.Block) bool {
 	return !slices.ContainsFunc(b.Preds, func(pred *ssa.Block) bool { return pred.ID < b.ID && !a.blocks[pred.ID].end[v].saved })
 }
 
-// crowded says, for each class, whether b starts a loop in which some value must
-// leave its register.
-func (a *allocator) crowded(b *ssa.Block) (crowded [2]bool) {
+// crowded says, for each class, whether b starts a loop in which some value that the loop uses must leave its register.
+// If not, spare is how many of the others can keep theirs.
+func (a *allocator) crowded(b *ssa.Block) (crowded [2]bool, spare [2]int) {
+	spare = [2]int{len(a.classes[0]), len(a.classes[1])}
 	if !b.IsHeader() {
-		return crowded
+		return crowded, spare
+	}
+	var needed [2]int
+	for _, in := range b.Loop.Blocks {
+		for c, pressure := range a.blocks[in.ID].pressure {
+			if !in.Cold || b.Cold {
+				needed[c] = max(needed[c], pressure)
+			}
+		}
+	}
+	for _, u := range a.blocks[b.ID].liveIn {
+		if passesThrough(u, b) {
+			needed[class(u.value)]--
+		}
 	}
 	calls := b.Loop.Calls()
-	for c, regs := range a.classes {
-		crowded[c] = calls || slices.ContainsFunc(b.Loop.Blocks, func(in *ssa.Block) bool { return a.blocks[in.ID].pressure[c] > len(regs) })
+	for c := range spare {
+		spare[c] -= needed[c]
+		crowded[c] = calls || spare[c] < 0
 	}
-	return crowded
+	return crowded, spare
+}
+
+// passesThrough reports whether a value that is live at a loop's header is of no use to the loop's usual paths.
+func passesThrough(u use, header *ssa.Block) bool {
+	return u.distance >= far && u.value.Block != header
 }
 
 // deserving says which of the values that are live at the start of b should be in a register.
 func (a *allocator) deserving(b, from *ssa.Block) []bool {
-	live, crowded := a.blocks[b.ID].liveIn, a.crowded(b)
+	live := a.blocks[b.ID].liveIn
+	crowded, spare := a.crowded(b)
 	order := make([]int, len(live))
 	for i := range order {
 		order[i] = i
@@ -110,6 +131,9 @@ func (a *allocator) deserving(b, from *ssa.Block) []bool {
 		wanted := a.blocks[from.ID].end[arrives].reg != noReg || arrives.Block == nil
 		if crowded[c] {
 			room, wanted = room-temporaries, soon || arrives != u.value
+		} else if b.IsHeader() && wanted && passesThrough(u, b) {
+			wanted = spare[c] > 0
+			spare[c]--
 		} else if b.IsHeader() {
 			wanted = wanted || soon || arrives != u.value
 		}

@@ -153,6 +153,7 @@ type BetKind uint8
 const (
 	NoBet       BetKind = iota
 	BetUsual            // instruction N meets only its usual case
+	BetPlain            // instruction N meets only ASCII, only one function, or no negative dividend
 	BetHoisted          // instruction N's checks can be made ahead of its loop
 	BetConstant         // global N has the value that it had at compile time
 )

@@ -14,7 +14,7 @@ const (
 	inlineBudget      = 1200
 	inlineAnywhere    = 40
 	inlineInLoop      = 120
-	inlineWithClosure = 250 // the callee's calls of it then become direct
+	inlineWithClosure = 250 // the callee's calls of it then become direct. Likewise a generator
 )
 
 type closure struct {
@@ -31,6 +31,17 @@ func (t *translator) newClosure(id int) *ssa.Value {
 func (t *translator) callClosure(callee *ssa.Value, args []*ssa.Value) *ssa.Value {
 	if known, ok := t.closures[callee]; ok {
 		return t.call(known.fn, callee, args)
+	}
+	bet, plain := t.plain()
+	if id, seen := t.profile.Callee(t.id, t.pc); seen && plain && t.shouldInline(id, args) {
+		header := t.Bits(heap.Header(t.Funcs[id].Type, uint64(id)), false)
+		callee = t.GuardFor(callee, is(ssa.Eq, t.load(callee, 0, bytecode.Int, ssa.Alias{}), header), t.before(), bet)
+		args = slices.Clone(args)
+		for i, of := range t.Captures(t.Funcs[id]) {
+			args = append(args, t.load(callee, heap.FieldAt(i), of, ssa.Alias{}))
+		}
+		t.inline(id, args)
+		return nil
 	}
 	id := t.With(ssa.Ushr, t.load(callee, 0, bytecode.Int, ssa.Alias{}), heap.AuxShift)
 	return t.callThrough(t.codeOf(id), callee, args)
@@ -73,11 +84,18 @@ func (t *translator) callGo() *ssa.Value {
 	if len(t.args) > mach.MaxArgs {
 		return t.leave()
 	}
-	t.step()
-	if t.isPure(int(t.in.Imm)) {
-		return t.helper()
+	imported, done := int(t.in.Imm), &ssa.Join{}
+	other := &ssa.Join{Cold: true}
+	if result := t.shortcut(t.profile.LibraryName(imported), other); result != nil {
+		t.step()
+		t.Jump(done, result)
+		t.Place(other, 0)
 	}
-	return t.helper(anything)
+	t.step()
+	if t.profile.IsPure(imported) {
+		return t.Merge(done, t.helper())
+	}
+	return t.Merge(done, t.helper(anything))
 }
 
 func (t *translator) shouldInline(id int, args []*ssa.Value) bool {
@@ -92,7 +110,7 @@ func (t *translator) shouldInline(id int, args []*ssa.Value) bool {
 	limit := inlineAnywhere
 	switch {
 	case again > 0:
-	case slices.ContainsFunc(args, func(v *ssa.Value) bool { _, ok := t.closures[v]; return ok }):
+	case slices.ContainsFunc(args, func(v *ssa.Value) bool { _, ok := t.closures[v]; return ok }), t.resumptionOf(id) != nil:
 		limit = inlineWithClosure
 	case inLoop:
 		limit = inlineInLoop
@@ -108,10 +126,9 @@ func (t *translator) inline(id int, args []*ssa.Value) {
 	caller, callee := t.frame, t.newFrame(id)
 	callee.caller, callee.callState = caller, t.stateOf(t.live.During(t.pc))
 	copy(callee.regs, args)
-	t.budget -= len(callee.fn.Code)
 
 	t.frame = callee
-	t.run(0, len(callee.fn.Code)-1)
+	t.body()
 	t.frame = caller
 }
 

@@ -39,6 +39,9 @@ func (t *translator) equal(a, b *ssa.Value) *ssa.Value {
 	if of != t.argType(1) || !t.isFlat(of) {
 		return t.helper()
 	}
+	if x, y := t.onlyByte(a), t.onlyByte(b); x != nil && y != nil {
+		return t.Compare(is(ssa.Eq, x, y))
+	}
 	done := &ssa.Join{}
 	t.jumpIfDiffer(of, a, b, done, t.Int(0))
 	return t.Merge(done, t.Int(1))
@@ -62,6 +65,9 @@ func (t *translator) jumpIfDiffer(of bytecode.TypeID, a, b *ssa.Value, differ *s
 func (t *translator) order(a, b *ssa.Value) *ssa.Value {
 	if !t.isFlat(t.argType(0)) {
 		return t.helper()
+	}
+	if x, y := t.onlyByte(a), t.onlyByte(b); x != nil && y != nil {
+		return t.Compare(is(map[bytecode.Op]ssa.Cond{bytecode.Lt: ssa.Lt, bytecode.Le: ssa.Le}[t.in.Op], x, y))
 	}
 	done, longStrs := &ssa.Join{}, &ssa.Join{Cold: true}
 	decide := func(differ, less ssa.Cond, x, y *ssa.Value) {

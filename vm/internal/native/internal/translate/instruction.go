@@ -82,6 +82,11 @@ func (t *translator) instruction() *ssa.Value {
 		return t.Op(ssa.ToInt, a)
 	case bytecode.Not, bytecode.IsNil:
 		return t.Compare(t.isZero(a))
+	case bytecode.ToStr:
+		if t.argType(0) == bytecode.Int {
+			return t.intToStr(a)
+		}
+		return t.container(a, b, c)
 	case bytecode.Eq:
 		return t.equal(a, b)
 	case bytecode.Lt, bytecode.Le:
@@ -136,6 +141,9 @@ func (t *translator) instruction() *ssa.Value {
 }
 
 func (t *translator) container(a, b, c *ssa.Value) *ssa.Value {
+	if t.in.Op == bytecode.MapNew {
+		return t.newMap(t.Types.Required(t.dstType()))
+	}
 	if len(t.args) == 0 && t.in.Op != bytecode.ListNew {
 		return t.helper()
 	}
@@ -171,6 +179,9 @@ func (t *translator) divide(x, y *ssa.Value, remainder bool) *ssa.Value {
 		return t.With(ssa.Shr, x, int64(bits.TrailingZeros64(d)))
 	}
 	sign := t.With(ssa.Shr, x, 63)
+	if bet, plain := t.plain(); plain {
+		x, sign = t.Guard(is(ssa.Ge, x, t.Int(0)), t.before(), bet), t.Int(0)
+	}
 	flipped := t.Op(ssa.Xor, x, sign)
 	if y.Op != ssa.Const {
 		divisor := t.Guard(is(ssa.Gt, y, t.Int(0)), t.before(), bet)

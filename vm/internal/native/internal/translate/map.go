@@ -23,10 +23,25 @@ func (m table) valueType() bytecode.TypeID { return m.Types.At(m.of).Elems[1] }
 
 func (m table) get(offset uint64) *ssa.Value { return m.load(m.ref, offset, bytecode.Int, m.shape()) }
 
+func (t *translator) newMap(of bytecode.TypeID) *ssa.Value {
+	m := table{t, of, t.alloc(t.Int(heap.MapSize), t.Bits(heap.Header(of, 0), false))}
+	for offset := uint64(heap.MapLen); offset < heap.MapSize; offset += 8 {
+		t.fill(m.ref, offset, t.Int(0), m.shape())
+	}
+	return m.ref
+}
+
 func (m table) op(key, c *ssa.Value) *ssa.Value {
 	switch op := m.in.Op; op {
 	case bytecode.Len:
 		return m.get(heap.MapLen)
+	case bytecode.CursorNew:
+		of, _ := m.Types.Find(bytecode.KindCursor, m.of)
+		cursor := m.alloc(m.Int(heap.CursorSize), m.Bits(heap.Header(of, 0), false))
+		m.fill(cursor, heap.CursorMap, m.ref, ssa.Alias{})
+		m.fill(cursor, heap.CursorPos, m.Int(0), part(of, heap.CursorPos))
+		m.fill(cursor, heap.CursorVersion, m.get(heap.MapVersion), ssa.Alias{})
+		return cursor
 	case bytecode.MapRemove, bytecode.MapClear:
 		return m.helper(m.shape(), m.values())
 	case bytecode.MapSet:
@@ -105,7 +120,9 @@ func (m table) hash(key *ssa.Value) *ssa.Value {
 	hash := m.Bits(heap.HashSeed, false)
 	for e, read := range m.parts(m.keyType()) {
 		word := read(key)
-		if e == bytecode.Str {
+		if code := m.onlyByte(word); code != nil {
+			word = m.With(ssa.Or, code, 1<<56)
+		} else if e == bytecode.Str {
 			loop, tail := m.BeginLoop(nil, hash, m.strData(word), m.shortLen(word)), &ssa.Join{}
 			at, left := loop.Phis[1], loop.Phis[2]
 			hash, word = loop.Phis[0], m.textWord(at, 0)

@@ -14,8 +14,8 @@ import (
 type Program struct {
 	*bytecode.Program
 	layout  *heap.Layout
-	entries uint64                  // the address of a word for each function: that of its code, or 0
-	isPure  func(imported int) bool // it changes none of its arguments
+	entries uint64 // the address of a word for each function: that of its code, or 0
+	profile Profile
 	traps   bytecode.Traps
 	loops   map[int]*loops
 	// settled marks the globals that only one instruction sets, in a main
@@ -24,9 +24,19 @@ type Program struct {
 	isMain  map[int]bool
 }
 
+// A Profile is what the runtime knows of a program beyond its code.
+type Profile interface {
+	// IsPure reports whether a Go function changes none of its arguments.
+	IsPure(imported int) bool
+	// LibraryName returns a Go function's name if it is the library's own, and otherwise "".
+	LibraryName(imported int) string
+	// Callee returns the function that a call of a closure has called, if it has been seen to call only one.
+	Callee(fn, pc int) (id int, seen bool)
+}
+
 // NewProgram studies a program. Calls will go through the table at entries.
-func NewProgram(layout *heap.Layout, entries uint64, isPure func(imported int) bool, traps bytecode.Traps) *Program {
-	p := &Program{Program: layout.Program, layout: layout, entries: entries, isPure: isPure, traps: traps, loops: map[int]*loops{}, isMain: map[int]bool{}}
+func NewProgram(layout *heap.Layout, entries uint64, profile Profile, traps bytecode.Traps) *Program {
+	p := &Program{Program: layout.Program, layout: layout, entries: entries, profile: profile, traps: traps, loops: map[int]*loops{}, isMain: map[int]bool{}}
 	for _, u := range p.Units {
 		p.isMain[u.Main] = true
 	}

@@ -38,9 +38,6 @@ func (l list) slice(lo, hi *ssa.Value) *ssa.Value {
 }
 
 func (l list) repeated(count *ssa.Value) *ssa.Value {
-	if l.width() != 8 {
-		return l.helper()
-	}
 	other := &ssa.Join{}
 	l.JumpIf(is(ssa.UGt, count, l.Int(shortList)), other)
 	l.JumpIf(is(ssa.Ne, l.get(heap.ListLen), l.Int(1)), other)
@@ -57,19 +54,21 @@ func (l list) elemHere(i *ssa.Value) *ssa.Value {
 
 // build makes a list of l's type with n elements.
 func (l list) build(n *ssa.Value, element func(i *ssa.Value) *ssa.Value) *ssa.Value {
-	made := l.alloc(l.With(ssa.Add, l.With(ssa.Shl, n, 3), heap.ListSize), l.Bits(heap.Header(l.of, 0), false))
+	size := l.With(ssa.Shl, n, 3)
+	if l.width() == 1 {
+		size = l.With(ssa.And, l.With(ssa.Add, n, 7), -8)
+	}
+	made := l.alloc(l.With(ssa.Add, size, heap.ListSize), l.Bits(heap.Header(l.of, 0), false))
 	data := l.With(ssa.Add, made, heap.ListSize)
 	l.fill(made, heap.ListLen, n, part(l.of, heap.ListLen))
 	l.fill(made, heap.ListData, data, part(l.of, heap.ListData))
 	l.fill(made, heap.ListCap, n, part(l.of, heap.ListCap))
 
-	loop, full := l.BeginLoop(nil, l.Int(0)), &ssa.Join{}
-	i := loop.Phis[0]
-	l.JumpIf(is(ssa.Ge, i, n), full)
-	value := element(i)
-	store := l.indexed(ssa.Store, data, i, 8, l.elems())
-	store.Args, store.Fresh = append(store.Args, value), true
-	l.Repeat(loop, l.With(ssa.Add, i, 1))
-	l.Place(full, 0)
+	l.each(n, func(i *ssa.Value, _ []*ssa.Value) []*ssa.Value {
+		value := element(i)
+		store := l.indexed(ssa.Store, data, i, l.width(), l.elems())
+		store.Args, store.Fresh = append(store.Args, value), true
+		return nil
+	})
 	return made
 }

@@ -22,6 +22,11 @@ func (t *translator) strOp(s, b, c *ssa.Value) *ssa.Value {
 		// length, or 0 inside one.
 		const lengths = 0x4322_0000_1111_1111
 		first := t.strByte(s, t.check(ssa.ULt, b, t.strLen(s)))
+		if t.betsOnASCII(first) {
+			char := t.substr(s, b, t.Int(1))
+			t.ascii[char] = first
+			return char
+		}
 		n := t.With(ssa.And, t.Op(ssa.Ushr, t.Int(lengths), t.With(ssa.And, t.With(ssa.Ushr, first, 2), 0x3c)), 15)
 		t.check(ssa.Ne, n, t.Int(0))
 		return t.substr(s, b, n)
@@ -43,7 +48,51 @@ func (t *translator) strOp(s, b, c *ssa.Value) *ssa.Value {
 	return t.helper()
 }
 
+const firstNonASCII = 0x80
+
+// betsOnASCII leaves unless a code is ASCII. It reports whether it could make that bet.
+func (t *translator) betsOnASCII(code *ssa.Value) bool {
+	bet, plain := t.plain()
+	if plain {
+		t.Guard(is(ssa.ULt, code, t.Int(firstNonASCII)), t.before(), bet)
+	}
+	return plain
+}
+
+// onlyByte returns the byte of a str that is known to be one ASCII character, or nil.
+func (t *translator) onlyByte(s *ssa.Value) *ssa.Value {
+	if text := t.strs[s]; len(text) == 1 {
+		return t.Int(int64(text[0]))
+	}
+	return t.ascii[s]
+}
+
+func (t *translator) newASCII(code *ssa.Value) *ssa.Value {
+	char := t.wordStr(code, t.Int(1))
+	t.ascii[char] = code
+	return char
+}
+
+// wordStr makes a str of the first n bytes of a word.
+func (t *translator) wordStr(word, n *ssa.Value) *ssa.Value {
+	s := t.alloc(t.Int(heap.StrSize+8), t.strHeader(n))
+	t.fill(s, heap.StrData, t.With(ssa.Add, s, heap.StrSize), ssa.Alias{})
+	t.fill(s, heap.StrSize, word, ssa.Alias{})
+	return s
+}
+
+// blankStr makes a str of n bytes, for the caller to fill before it allocates again.
+func (t *translator) blankStr(n *ssa.Value) (s, data *ssa.Value) {
+	s = t.alloc(t.With(ssa.And, t.With(ssa.Add, n, heap.StrSize+7), -8), t.strHeader(n))
+	data = t.With(ssa.Add, s, heap.StrSize)
+	t.fill(s, heap.StrData, data, ssa.Alias{})
+	return s, data
+}
+
 func (t *translator) strLen(s *ssa.Value) *ssa.Value {
+	if t.ascii[s] != nil {
+		return t.Int(1)
+	}
 	if text, ok := t.strs[s]; ok {
 		return t.Int(int64(len(text)))
 	}
@@ -62,7 +111,19 @@ func (t *translator) strData(s *ssa.Value) *ssa.Value {
 }
 
 func (t *translator) strByte(s, i *ssa.Value) *ssa.Value {
+	if code := t.onlyByte(s); code != nil { // The index is 0, or else the result is not used.
+		return code
+	}
 	return t.indexed(ssa.Load, t.strData(s), i, 1, ssa.Alias{})
+}
+
+// byteHere is strByte for an index that only the branches before it make valid.
+func (t *translator) byteHere(s, i *ssa.Value) *ssa.Value {
+	v := t.strByte(s, i)
+	if v != t.onlyByte(s) {
+		v.Pinned = true
+	}
+	return v
 }
 
 // textWord reads eight bytes of text. Those past its end may change, and must be ignored.
@@ -85,7 +146,7 @@ func (t *translator) substr(s, from, n *ssa.Value) *ssa.Value {
 	return part
 }
 
-// concat adds a few short strs to one that is short too, or has room for them.
+// concat joins a few strs into a short one, or adds short ones to a str that has room for them.
 func (t *translator) concat(parts []*ssa.Value) *ssa.Value {
 	const short = 16
 	spare := part(bytecode.Str, heap.StrSpare)
@@ -93,20 +154,30 @@ func (t *translator) concat(parts []*ssa.Value) *ssa.Value {
 		return t.helper(spare)
 	}
 	first, rest := parts[0], parts[1:]
-	long, other, done := &ssa.Join{}, &ssa.Join{Cold: true}, &ssa.Join{}
+	medium, long, other, done := &ssa.Join{}, &ssa.Join{}, &ssa.Join{Cold: true}, &ssa.Join{}
 	total := t.strLen(first)
 	for _, s := range rest {
-		t.JumpIf(is(ssa.UGt, t.strLen(s), t.Int(short)), other)
 		total = t.Op(ssa.Add, total, t.strLen(s))
 	}
-	t.JumpIf(is(ssa.UGt, t.strLen(first), t.Int(short)), long)
-	joined := t.alloc(t.With(ssa.And, t.With(ssa.Add, total, heap.StrSize+7), -8), t.strHeader(total))
-	data := t.With(ssa.Add, joined, heap.StrSize)
-	t.fill(joined, heap.StrData, data, ssa.Alias{})
+	for _, s := range parts {
+		t.JumpIf(is(ssa.UGt, t.strLen(s), t.Int(short)), medium)
+	}
+	joined, data := t.blankStr(total)
 	t.copyShort(data, parts)
 	t.Jump(done, joined)
 
+	t.Place(medium, 0)
+	t.JumpIf(is(ssa.UGe, total, t.Int(heap.RoomyFrom)), long)
+	joined, data = t.blankStr(total)
+	for _, s := range parts {
+		data = t.copyText(data, s)
+	}
+	t.Jump(done, joined)
+
 	t.Place(long, 0)
+	for _, s := range rest {
+		t.JumpIf(is(ssa.UGt, t.strLen(s), t.Int(short)), other)
+	}
 	t.JumpIf(t.isZero(t.With(ssa.And, t.load(first, 0, bytecode.Int, ssa.Alias{}), heap.RoomyBit)), other)
 	room := t.loadHere(first, heap.StrSpare, bytecode.Int, spare)
 	t.JumpIf(is(ssa.ULt, room, t.Int(short*int64(len(rest)))), other)
@@ -118,33 +189,64 @@ func (t *translator) concat(parts []*ssa.Value) *ssa.Value {
 	return t.Merge(done, t.orHelper(joined, other, spare))
 }
 
+// textAlias is a class that no load has, so that none is answered from a store of text.
+var textAlias = part(bytecode.Str, heap.StrData)
+
 // copyShort copies two words of each str, and lets the next overwrite the excess.
 func (t *translator) copyShort(to *ssa.Value, parts []*ssa.Value) {
-	text := part(bytecode.Str, heap.StrData) // no load has this class, and so none is answered from these stores
 	for _, s := range parts {
-		for _, offset := range []uint64{0, 8} {
-			if known, ok := t.strs[s]; !ok || offset < uint64(len(known)) {
-				t.store(to, offset, t.textWord(t.strData(s), offset), text)
+		n := t.strLen(s)
+		if code := t.onlyByte(s); code != nil {
+			t.store(to, 0, code, textAlias)
+		} else {
+			for offset := uint64(0); offset < 16 && (n.Op != ssa.Const || offset < uint64(n.Imm)); offset += 8 {
+				t.store(to, offset, t.textWord(t.strData(s), offset), textAlias)
 			}
 		}
-		to = t.Op(ssa.Add, to, t.strLen(s))
+		to = t.Op(ssa.Add, to, n)
 	}
+}
+
+// copyText copies a str of any length to the newest object, and returns the end. It may write a word beyond that.
+func (t *translator) copyText(to, s *ssa.Value) *ssa.Value {
+	n := t.strLen(s)
+	end := t.Op(ssa.Add, to, n)
+	if n.Op == ssa.Const && n.Imm <= 16 {
+		t.copyShort(to, []*ssa.Value{s})
+		return end
+	}
+	loop, done := t.BeginLoop(nil, to, t.strData(s)), &ssa.Join{}
+	at, from := loop.Phis[0], loop.Phis[1]
+	t.store(at, 0, t.textWord(from, 0), textAlias)
+	next := t.With(ssa.Add, at, 8)
+	t.JumpIf(is(ssa.UGe, next, end), done)
+	t.Repeat(loop, next, t.With(ssa.Add, from, 8))
+	t.Place(done, 0)
+	return end
 }
 
 // jumpIfStrsDiffer goes on only if two strs are equal.
 func (t *translator) jumpIfStrsDiffer(a, b *ssa.Value, differ *ssa.Join, bring ...*ssa.Value) {
-	if _, ok := t.strs[a]; ok {
+	if _, ok := t.strs[a]; ok || t.ascii[a] != nil {
 		a, b = b, a
 	}
-	n := t.strLen(b)
-	t.JumpIf(is(ssa.Ne, t.strLen(a), n), differ, bring...)
-	if text, ok := t.strs[b]; ok && len(text) < 8 {
+	t.JumpIf(is(ssa.Ne, t.strLen(a), t.strLen(b)), differ, bring...)
+	t.jumpIfTextDiffers(t.strData(a), b, differ, bring...)
+}
+
+// jumpIfTextDiffers goes on only if the bytes at some place, of which there are enough, begin with a str.
+func (t *translator) jumpIfTextDiffers(at, s *ssa.Value, differ *ssa.Join, bring ...*ssa.Value) {
+	known := t.onlyByte(s)
+	if text, ok := t.strs[s]; ok && len(text) < 8 {
 		var word [8]byte
 		copy(word[:], text)
-		t.JumpIf(is(ssa.Ne, t.lowBytes(t.textWord(t.strData(a), 0), n), t.Bits(binary.LittleEndian.Uint64(word[:]), false)), differ, bring...)
+		known = t.Bits(binary.LittleEndian.Uint64(word[:]), false)
+	}
+	if known != nil {
+		t.JumpIf(is(ssa.Ne, t.lowBytes(t.textWord(at, 0), t.strLen(s)), known), differ, bring...)
 		return
 	}
-	loop, tail := t.BeginLoop(nil, t.strData(a), t.strData(b), t.shortLen(b)), &ssa.Join{}
+	loop, tail := t.BeginLoop(nil, at, t.strData(s), t.shortLen(s)), &ssa.Join{}
 	x, y, left := loop.Phis[0], loop.Phis[1], loop.Phis[2]
 	change := t.Op(ssa.Xor, t.textWord(x, 0), t.textWord(y, 0))
 	t.JumpIf(is(ssa.ULt, left, t.Int(8)), tail)

@@ -47,6 +47,7 @@ type translator struct {
 	// What is known of the closures and strs that the code makes.
 	closures map[*ssa.Value]closure
 	strs     map[*ssa.Value]string
+	ascii    map[*ssa.Value]*ssa.Value // the byte of a str that is one ASCII character
 
 	guarding *guarding // nil but in the guard of a trap
 
@@ -58,20 +59,23 @@ type translator struct {
 
 // A frame is a function that is being translated: the root, or an inlined one.
 type frame struct {
-	id, pc    int
-	fn        *bytecode.Func
-	live      *bytecode.Liveness
-	regs      []*ssa.Value
-	joins     map[int]*ssa.Join
-	headers   map[int]header
-	loopEnds  []int // of the loops that pc is in
-	caller    *frame
-	callState *ssa.State
+	id, pc     int
+	fn         *bytecode.Func
+	live       *bytecode.Liveness
+	regs       []*ssa.Value
+	joins      map[int]*ssa.Join
+	headers    map[int]header
+	loopEnds   []int // of the loops that pc is in
+	caller     *frame
+	callState  *ssa.State
+	resumption *resumption // nil but in a generator
 }
 
 type header struct {
-	block *ssa.Block
-	regs  []bytecode.Reg // those that the loop changes
+	block   *ssa.Block
+	regs    []bytecode.Reg // those that the loop changes
+	running bool           // the loop takes its generator to have found its place
+	again   *ssa.Join      // set in place of the rest, in the pass in which a generator goes on
 }
 
 // Translate builds the graph for an entry, or returns nil if it is better
@@ -91,7 +95,7 @@ func (p *Program) Translate(entry Entry, sample *heap.Heap, trusted func(ssa.Bet
 	}
 	t := &translator{
 		Builder: ssa.NewBuilder(), Program: p, root: entry, sample: sample, trusted: trusted, budget: inlineBudget,
-		closures: map[*ssa.Value]closure{}, strs: map[*ssa.Value]string{},
+		closures: map[*ssa.Value]closure{}, strs: map[*ssa.Value]string{}, ascii: map[*ssa.Value]*ssa.Value{},
 	}
 	t.frame = t.newFrame(entry.Func)
 	self := t.Emit(ssa.Value{Op: ssa.Param})
@@ -106,7 +110,11 @@ func (p *Program) Translate(entry Entry, sample *heap.Heap, trusted func(ssa.Bet
 	}
 	t.moveTo(entry.PC)
 	t.Emit(ssa.Value{Op: ssa.Enter, State: t.before()})
-	t.run(entry.PC, last)
+	if entry.Called {
+		t.body()
+	} else {
+		t.run(entry.PC, last)
+	}
 	for _, pc := range slices.Sorted(maps.Keys(t.joins)) { // beyond the loop
 		t.arrive(pc)
 		t.leave()
@@ -142,19 +150,30 @@ func (t *translator) run(first, last int) {
 		}
 		t.loopEnds = slices.DeleteFunc(t.loopEnds, func(end int) bool { return end < pc })
 		if end, ok := ends[pc]; ok {
+			if number, known := t.sought(); known && number != 0 {
+				t.finishPass(end)
+			}
 			t.beginLoop(end)
 		}
-		if t.isTrap(pc) {
-			t.trap()
-		}
-		if !t.Reachable() {
-			continue
-		}
-		t.args = t.values(t.in.Args)
-		in := t.in
-		if result := t.instruction(); in.Writes() {
-			t.regs[in.Dst] = result
-		}
+		t.translateOne()
+	}
+}
+
+func (t *translator) translateOne() {
+	if t.Reachable() && t.isTrap(t.pc) {
+		t.trap()
+	}
+	if !t.Reachable() {
+		return
+	}
+	if t.caller != nil {
+		t.budget--
+	}
+	in := t.in
+	t.args = t.values(in.Args)
+	result := t.instruction()
+	if in.Writes() {
+		t.regs[in.Dst] = result
 	}
 }
 
@@ -181,18 +200,26 @@ func (t *translator) values(regs []bytecode.Reg) []*ssa.Value {
 }
 
 func (t *translator) beginLoop(end int) {
+	if !t.Reachable() {
+		return
+	}
 	changed := map[bytecode.Reg]bool{}
 	for pc := t.pc; pc <= end; pc++ {
 		if in := &t.fn.Code[pc]; in.Writes() {
 			changed[in.Dst] = true
 		}
 	}
+	number, known := t.sought()
+	running := known && number == 0
+	if running {
+		delete(changed, t.resumption.sought)
+	}
 	regs := slices.DeleteFunc(t.live.Before(t.pc), func(r bytecode.Reg) bool { return !changed[r] })
 	block := t.BeginLoop(t.before(), t.values(regs)...)
 	for i, r := range regs {
 		t.regs[r] = block.Phis[i]
 	}
-	t.headers[t.pc], t.loopEnds, t.state = header{block, regs}, append(t.loopEnds, end), nil
+	t.headers[t.pc], t.loopEnds, t.state = header{block: block, regs: regs, running: running}, append(t.loopEnds, end), nil
 }
 
 func (t *translator) jumpIf(test ssa.Test, target int) {
@@ -251,7 +278,14 @@ func (t *translator) repeat() {
 		t.leave()
 		return
 	}
+	if h.running {
+		t.check(ssa.Eq, t.regs[t.resumption.sought], t.Int(0))
+	}
 	t.step()
+	if h.again != nil {
+		t.Jump(h.again, t.values(t.live.Before(int(t.in.Imm)))...)
+		return
+	}
 	t.Repeat(h.block, t.values(h.regs)...)
 }
 
@@ -295,6 +329,12 @@ func (t *translator) check(cond ssa.Cond, x, y *ssa.Value) *ssa.Value {
 // whether that may be made.
 func (t *translator) usual() (ssa.Bet, bool) {
 	bet := ssa.Bet{Kind: ssa.BetUsual, Func: int32(t.id), N: int32(t.pc)}
+	return bet, t.trusted(bet)
+}
+
+// plain is usual for a bet that is made at many places, and so only while few have been lost.
+func (t *translator) plain() (ssa.Bet, bool) {
+	bet := ssa.Bet{Kind: ssa.BetPlain, Func: int32(t.id), N: int32(t.pc)}
 	return bet, t.trusted(bet)
 }
 
