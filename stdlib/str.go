@@ -65,26 +65,26 @@ func skipSpace(c *vm.Call, s string) int {
 }
 
 func strSplit(c *vm.Call) {
-	whole, s, separator := c.Arg(0), c.View(0), c.View(1)
+	s, separator := c.View(0), c.View(1)
 	if separator == "" {
 		c.Throw("value", "cannot split at an empty separator; use chars() for the characters, or split() for the words")
 		return
 	}
 	count := countText(c, s, separator)
-	parts, start := c.NewList(c.ResultType(), count+1), 0
+	parts, start := c.NewSlicer(0, count+1), 0
 	for range count {
 		c.Spend(unitsPerPart)
 		end := start + indexText(c, s[start:], separator)
-		parts.Push(whole.Slice(start, end))
+		parts.Add(start, end)
 		start = end + len(separator)
 	}
-	parts.Push(whole.Slice(start, len(s)))
-	c.Return(parts)
+	parts.Add(start, len(s))
+	c.Return(parts.List)
 }
 
 func strWords(c *vm.Call) {
-	whole, s := c.Arg(0), c.View(0)
-	words := c.NewList(c.ResultType(), min(len(s)/2+1, 8))
+	s := c.View(0)
+	words := c.NewSlicer(0, min(len(s)/2+1, 16))
 	limit := 0         // of the text that has been paid for
 	start, end := 0, 0 // of the word so far, which may go on in the next piece
 	for piece := range pieces(c, s, 1) {
@@ -96,24 +96,24 @@ func strWords(c *vm.Call) {
 			end = text.Skip(s[:limit], max(start, end), false)
 			if start < end && (end < limit || limit == len(s)) {
 				c.Spend(unitsPerPart)
-				words.Push(whole.Slice(start, end))
+				words.Add(start, end)
 				start = end
 			}
 		}
 	}
-	c.Return(words)
+	c.Return(words.List)
 }
 
 func strLines(c *vm.Call) {
-	whole, s := c.Arg(0), c.View(0)
-	lines := c.NewList(c.ResultType(), countText(c, s, "\n")+1)
+	s := c.View(0)
+	lines := c.NewSlicer(0, countText(c, s, "\n")+1)
 	for start := 0; start < len(s); {
 		c.Spend(unitsPerPart)
 		end, next := lineEnd(c, s, start)
-		lines.Push(whole.Slice(start, end))
+		lines.Add(start, end)
 		start = next
 	}
-	c.Return(lines)
+	c.Return(lines.List)
 }
 
 // lineEnd is text.LineEnd, a piece at a time.
@@ -131,13 +131,13 @@ func lineEnd(c *vm.Call, s string, at int) (end, next int) {
 }
 
 func strChars(c *vm.Call) {
-	whole, s := c.Arg(0), c.View(0)
-	chars := c.NewList(c.ResultType(), countChars(c, s))
+	s := c.View(0)
+	chars := c.NewSlicer(0, countChars(c, s))
 	for start, r := range s {
 		c.Spend(unitsPerPart)
-		chars.Push(whole.Slice(start, start+utf8.RuneLen(r)))
+		chars.Add(start, start+utf8.RuneLen(r))
 	}
-	c.Return(chars)
+	c.Return(chars.List)
 }
 
 func strJoin(c *vm.Call) {

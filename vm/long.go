@@ -185,7 +185,7 @@ func (t *Task) collectOnRequest() {
 	steady := t.heap.Steady
 	t.heap.Steady = false // Whoever asks goes by the size that is left.
 	defer func() { t.heap.Steady = steady }()
-	t.collect()
+	t.collect((*heap.Heap).Collect)
 }
 
 // suspend makes Run return, from the instruction's goroutine.

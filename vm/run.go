@@ -241,17 +241,17 @@ func (t *Task) readError(e heap.Ref) Error {
 // at each. So straight-line code cannot pile up garbage past the limit.
 func (t *Task) collectIfDue() {
 	if t.heap.CollectionDue() {
-		t.collect()
+		t.collect((*heap.Heap).CollectDue)
 	}
 }
 
-func (t *Task) collect() {
+func (t *Task) collect(how func(h *heap.Heap, roots []*heap.Ref, stack uint64)) {
 	if t.pinned {
 		t.heap.Pace(0)
 		return
 	}
 	t.collections++
-	t.heap.Collect(t.appendRoots(t.rootsAside()), t.StackBytes())
+	how(t.heap, t.appendRoots(t.rootsAside()), t.StackBytes())
 }
 
 func (t *Task) appendRoots(roots []*heap.Ref) []*heap.Ref {

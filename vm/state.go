@@ -166,7 +166,7 @@ func (t *Task) restore(d stateReader, writer *Program) (err error) {
 		return fmt.Errorf("invalid task state: %w", err)
 	}
 	if h.Used()+t.StackBytes() > h.Limit { // An image has garbage too.
-		t.collect()
+		t.collect((*heap.Heap).Collect)
 	}
 	h.Pace(t.StackBytes())
 	return nil

@@ -39,7 +39,7 @@ func (d *Departure) AppendChanges(out []byte, n uint64) (changes []byte, passed 
 	}
 	defer d.task.recoverMemory(&err)
 	if d.mirror.BetweenPasses() && !d.task.hasGoroutine() {
-		d.task.collect()
+		d.task.collect((*heap.Heap).Collect)
 	}
 	return d.mirror.AppendChanges(out, n), d.mirror.BetweenPasses(), nil
 }
@@ -53,7 +53,7 @@ func (d *Departure) AppendRest(out []byte) (rest []byte, err error) {
 	}
 	defer t.recoverMemory(&err)
 	t.rewind()
-	t.collect()
+	t.collect((*heap.Heap).Collect)
 	return t.appendRootWords(d.mirror.AppendAll(out)), nil
 }
 

@@ -190,13 +190,12 @@ func (v Value) Views(yield func(i int, text string) bool) {
 // Push adds an element to a list.
 func (v Value) Push(elem Value) {
 	h, of := v.task.heap, v.elemType()
-	word, n := v.task.convert(elem, of), h.Len(v.word)
-	if of == bytecode.Bool || n == h.Load(v.word+heap.ListCap) {
-		h.Insert(v.word, n, word)
-		return
+	word := v.task.convert(elem, of)
+	if of == bytecode.Bool {
+		h.Insert(v.word, h.Len(v.word), word)
+	} else {
+		h.PushWord(v.word, word)
 	}
-	h.Store(h.Load(v.word+heap.ListData)+8*n, word)
-	h.Store(v.word+heap.ListLen, n+1)
 }
 
 // String spells the value as a literal.

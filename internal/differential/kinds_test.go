@@ -88,7 +88,7 @@ var kinds = map[string]kind{
 		(($int % 15 - 7) ** $positive) ¦ !($int ** $positive) ¦ !($int ** ($int % 5 - 1)) ¦ (if $bool { $int } else { $int }) ¦ (if @int < $int { @int + 1 } else { @int })
 		bits($float) ¦ !int($float) ¦ !round($float) ¦ !math.floor($float) ¦ !math.ceil($float) ¦ !early()
 		random.int(0, $positive) ¦ fib($int & 7) ¦ !dive(($int & 255) - 1, $float, $str)
-		len(@str) ¦ !@str.byte($small) ¦ @str.find($str) ¦ len(@ints) ¦ at(@ints, $int, 0) ¦ !@ints[$small] ¦ !@ints[$int & 7] ¦ !sum(@ints)
+		int(str($int & $edge)) ¦ len(@str) ¦ !@str.byte($small) ¦ @str.find($str) ¦ len(@ints) ¦ at(@ints, $int, 0) ¦ !@ints[$small] ¦ !@ints[$int & 7] ¦ !sum(@ints)
 		!@ints.pop() ¦ @ints.index($int) ¦ !@bytes[$int & 3] ¦ len(@bytes) ¦ !@grid[$small][$int & 3]
 		@rec.n ¦ @rec.n ¦ !@rec.xs[$small] ¦ !@rec.next.n ¦ !@link.n ¦ walk(@link) ¦ !@recs[$small].n
 		@table.get($int & 15, $int) ¦ !@table[$int & 7] ¦ len(@table) ¦ @words.get($str, $int) ¦ !@words[$str] ¦ len(@cells) ¦ len(@set)
@@ -112,6 +112,7 @@ var kinds = map[string]kind{
 		($int $compare $int) ¦ ($int $compare $int) ¦ ($int & 3 == 0) ¦ ($int $compare $edge) ¦ ($float $compare $float) ¦ (@float $compare $extreme)
 		($bool and $bool) ¦ ($bool or $bool) ¦ (not $bool) ¦ ($bool == $bool) ¦ (@str $compare $str) ¦ (@str $compare $text) ¦ ($str in @str)
 		(@pair $compare $pair) ¦ (@key $compare $key) ¦ (@ints $compare $ints) ¦ (@rec == $rec) ¦ (@link == nil) ¦ (@option == $option)
+		$str.starts_with($str) ¦ $str.ends_with($text) ¦ $str.isalpha() ¦ (chr($int & 255) in $text) ¦ (chr($int & 127) $compare $str)
 		(@any is int) ¦ (@any is str) ¦ (@any is [int]) ¦ (@any is Rec?) ¦ (@any == $any) ¦ (@fn == $fn)
 		($int $compare $int $compare $int) ¦ any(k > $int for k in $ints) ¦ (@pt == $pt) ¦ (@either is Pt)
 		($int in @ints) ¦ (($int & 15) in @table) ¦ ($str in @words) ¦ ($key in @cells) ¦ (($int & 15) in @set)`), templates(`
@@ -120,7 +121,7 @@ var kinds = map[string]kind{
 	"str": {"str", templates(`$text`), templates(`
 		($str + $str) ¦ ($str + $text + $str) ¦ str($int) ¦ str($float) ¦ f"{@int}:{@str}" ¦ f"{@float:.2f}" ¦ ($text * ($int & 3))
 		!$str[$int & 7] ¦ !$str[$int & 3:$int & 15] ¦ !$str[$small:] ¦ $str[:$int & 64] ¦ "abcdefghijklmnopqrstuvwxyz"[$int & 7:$int & 31]
-		$str.upper() ¦ chr(97 + ($int & 3)) ¦ min($str, $str) ¦ (if $bool { $str } else { $str })
+		$str.upper() ¦ chr($int & 127).lower() ¦ $str.trim() ¦ $text.join([$str, $str]) ¦ chr(97 + ($int & 3)) ¦ min($str, $str) ¦ (if $bool { $str } else { $str })
 		at(@strs, $int, "") ¦ clip(",".join(@strs)) ¦ @rec.s ¦ @key.0 ¦ !(@any as str)`), templates(`
 		@str = clip($str) ¦ @str += $text; if len(@str) > 400 { @str = $text } ¦ @str += clip($str); if len(@str) > 90 { @str = "" }
 		if true { let old = @str; @str += "+"; total +%= digest(old + "-") + digest(@str); @str = clip(@str) }`)},

@@ -14,13 +14,26 @@ import (
 // pointers into the middle of blocks need nothing special, objects keep their
 // order, and whatever lies below the first garbage does not move.
 type collector struct {
-	h      *Heap
-	base   unsafe.Pointer
-	cards  []card
-	todo   []Ref  // marked objects whose references are not yet marked
-	runs   []run  // likewise, stretches of lists and maps
-	stable uint64 // nothing below this offset moves
-	budget int64  // the references that may still be followed
+	plan
+	h       *Heap
+	base    unsafe.Pointer
+	cards   []card
+	todo    []Ref // marked objects whose references are not yet marked
+	runs    []run // likewise, stretches of lists and maps
+	batch   [batchSize]Ref
+	touched uint64 // only keeps the loads of markBatch from being optimised away
+	young   uint64 // all below this offset is taken to be live
+	stable  uint64 // nothing below this offset moves
+	budget  int64  // the references that may still be followed
+}
+
+// A plan says how thorough a collection is.
+type plan struct {
+	minor  bool
+	spares bool // it leaves a little garbage where it is, rather than move all that lies above
+	// It gives up rather than follow more references, or move more bytes.
+	mostRefs  int64
+	mostMoved uint64
 }
 
 // A card covers 64 words.
@@ -30,7 +43,10 @@ type card struct {
 	before  uint64 // live bytes in all earlier cards
 }
 
-const cardBytes = 64 * 8
+const (
+	cardBytes = 64 * 8
+	batchSize = 128
+)
 
 type run struct{ at, end, stride uint64 }
 
@@ -39,21 +55,24 @@ var collectors = sync.Pool{New: func() any { return new(collector) }}
 // Collect frees all that the globals and the roots do not reach. Stack is the
 // number of bytes outside the heap that count towards its limit.
 func (h *Heap) Collect(roots []*Ref, stack uint64) {
-	h.collect(roots, stack, math.MaxInt64, math.MaxUint64)
+	h.collect(roots, stack, plan{mostRefs: math.MaxInt64, mostMoved: math.MaxUint64})
 }
 
 // CollectBriefly is Collect, but does nothing if there can be little garbage, and gives up if it would take long.
 func (h *Heap) CollectBriefly(roots []*Ref, stack uint64) {
 	const mostRefs, mostMoved = 1 << 20, 32 << 20 // Each is some 10 ms.
 	if h.Used()-h.survived > h.Used()/64 {
-		h.collect(roots, stack, mostRefs, mostMoved)
+		h.collect(roots, stack, plan{mostRefs: mostRefs, mostMoved: mostMoved})
 	}
 }
 
-func (h *Heap) collect(roots []*Ref, stack uint64, mostRefs int64, mostMoved uint64) {
+func (h *Heap) collect(roots []*Ref, stack uint64, p plan) {
 	c := collectors.Get().(*collector)
 	defer c.release()
-	c.h, c.base, c.budget = h, h.base, mostRefs
+	c.plan, c.h, c.base, c.budget, c.young = p, h, h.base, p.mostRefs, h.start
+	if p.minor {
+		c.young = h.old.end
+	}
 	if n := int(h.Used()/cardBytes) + 2; n > cap(c.cards) {
 		c.cards = make([]card, n)
 	} else {
@@ -61,7 +80,10 @@ func (h *Heap) collect(roots []*Ref, stack uint64, mostRefs int64, mostMoved uin
 		clear(c.cards)
 	}
 
-	c.markWords(0, h.start)
+	c.markWords(0, c.young)
+	if p.minor {
+		c.markFromOld()
+	}
 	h.eachStatic(func(at uint64) { c.mark(h.Load(at)) })
 	for _, r := range roots {
 		c.mark(*r)
@@ -72,26 +94,44 @@ func (h *Heap) collect(roots []*Ref, stack uint64, mostRefs int64, mostMoved uin
 	}
 	c.markWords(0, h.pinned)
 	// What is spared counts as live, so it must not be what takes the heap over its limit.
-	if (h.Steady || len(h.sharings()) > 0) && h.Used()+stack <= h.Limit {
+	if (h.Steady || len(h.sharings()) > 0 || p.spares) && h.Used()+stack <= h.Limit {
 		c.markWords(0, c.densePrefix())
 	}
 
 	live := c.count()
-	if live-c.stable > mostMoved {
+	if live-c.stable > p.mostMoved {
 		return
+	}
+	if !p.minor {
+		h.old.minors = 0
+	}
+	remembers := p.spares && live < h.Used() && c.expectsMinor(live)
+	switch words := int(live/cardBytes) + 1; {
+	case !remembers:
+		h.old.changeable = nil
+	case p.minor: // The old objects stay where they are.
+		h.old.changeable = append(h.old.changeable, make([]uint64, words-len(h.old.changeable))...)
+	default:
+		h.old.changeable = make([]uint64, words)
 	}
 	if live < h.Used() {
 		h.eachStatic(c.update)
 		for _, r := range roots {
 			*r = c.forward(*r)
 		}
-		c.updateHolders()
+		c.updateHolders(remembers)
 		c.slide()
 		h.Store(TopAt, live)
 		h.endSharingFrom(c.stable)
 	}
+	h.old.end = live
+	if p.minor {
+		h.old.minors++
+		return
+	}
 	h.survived = live
 	h.Pace(stack)
+	h.old.room = h.Load(ThresholdAt) - live
 }
 
 func (c *collector) release() {
@@ -215,47 +255,96 @@ func (h *Heap) entryRuns(m Ref, s *shape, visit func(run)) {
 	}
 }
 
+// drain follows references until there are no more, or the budget is spent.
 func (c *collector) drain() {
-	for {
-		for n := len(c.todo); n > 0 && c.budget >= 0; n = len(c.todo) {
-			c.budget--
-			r := c.todo[n-1]
-			c.todo = c.todo[:n-1]
-			for _, offset := range c.h.shapeOf(Load(c.base, r)).refs {
-				if child := Load(c.base, r+uint64(offset)); child != 0 {
-					c.mark(child)
-				}
-			}
-		}
-		n := len(c.runs)
-		if n == 0 || c.budget < 0 {
+	for c.budget >= 0 {
+		var n int
+		switch {
+		case len(c.todo) > 0:
+			n = c.gatherFields()
+		case len(c.runs) > 0: // Only now, so that todo stays short under a huge list.
+			n = c.gatherRuns()
+		default:
 			return
 		}
-		// A piece at a time, so that todo stays short under a huge list.
-		piece := c.runs[n-1]
-		if cut := piece.at + 256*piece.stride; cut < piece.end {
-			c.runs[n-1].at, piece.end = cut, cut
-		} else {
-			c.runs = c.runs[:n-1]
-		}
-		c.budget -= int64((piece.end - piece.at) / 8)
-		c.markRun(piece)
+		c.budget -= int64(n) + 1
+		c.markBatch(c.batch[:n])
 	}
 }
 
-// markRun looks up a shape only when the header changes. A long list of records
-// of numbers is then marked without a call.
-func (c *collector) markRun(piece run) {
+// gatherFields fills the batch from some objects of todo, and returns its length.
+func (c *collector) gatherFields() (n int) {
+	// With more, a tree would be walked far out of the order in which it lies.
+	const mostObjects = 16
+	rest := max(0, len(c.todo)-mostObjects)
+	var objects [mostObjects]Ref
+	count := copy(objects[:], c.todo[rest:])
+	c.todo = c.todo[:rest]
+	for _, r := range objects[:count] {
+		for _, offset := range c.h.shapeOf(Load(c.base, r)).refs {
+			child := Load(c.base, r+uint64(offset))
+			switch {
+			case child < c.young:
+			case n == batchSize:
+				c.mark(child)
+			default:
+				c.batch[n] = child
+				n++
+			}
+		}
+	}
+	return n
+}
+
+// gatherRuns fills the batch from the last runs, and returns its length.
+func (c *collector) gatherRuns() (n int) {
+	young := c.young
+	for n < batchSize && len(c.runs) > 0 {
+		last := &c.runs[len(c.runs)-1]
+		at := last.at
+		for ; at < last.end && n < batchSize; at += last.stride {
+			child := Load(c.base, at)
+			c.batch[n] = child
+			if child >= young {
+				n++
+			}
+		}
+		last.at = at
+		if at >= last.end {
+			c.runs = c.runs[:len(c.runs)-1]
+		}
+	}
+	return n
+}
+
+// markBatch first reads every header, in a loop so short that the CPU waits for many cache misses at once.
+// It looks up a shape only when the header changes, so records of numbers are marked without a call.
+func (c *collector) markBatch(batch []Ref) {
+	base, cards, touched := c.base, c.cards, uint64(0)
+	for _, r := range batch {
+		touched += Load(base, r) + cards[r/cardBytes].live
+	}
+	c.touched = touched
 	flat, words := ^uint64(0), uint64(0)
-	for at := piece.at; at < piece.end; at += piece.stride {
-		r := Load(c.base, at)
-		header, bit := Load(c.base, r), r/8%64
+	for _, r := range batch {
+		header, card, bit := Load(base, r), &cards[r/cardBytes], r/8%64
 		if header == flat && bit+words < 64 {
-			c.cards[r/cardBytes].live |= (1<<(words%64) - 1) << bit
+			card.live |= (1<<(words%64) - 1) << bit
+			continue
+		}
+		// Most strs are short, and have their text straight behind them.
+		if header&(TypeMask|RoomyBit) == uint64(bytecode.Str) && Load(base, r+StrData) == r+StrSize {
+			if all := (StrSize + header>>AuxShift + 7) / 8; bit+all < 64 {
+				card.live |= (1<<(all%64) - 1) << bit
+				card.holders |= 1 << bit
+				continue
+			}
+		}
+		if card.live>>bit&1 != 0 {
 			continue
 		}
 		c.mark(r)
-		if s := c.h.shapeOf(header); s.leaf && (s.kind == bytecode.KindRecord || s.kind == bytecode.KindTuple) {
+		if s := &c.h.shapes[header&TypeMask]; s.leaf && (s.kind == bytecode.KindRecord || s.kind == bytecode.KindTuple) {
 			flat, words = header, s.size/8
 		}
 	}
@@ -272,6 +361,12 @@ func (c *collector) count() uint64 {
 		total += 8 * uint64(bits.OnesCount64(card.live))
 	}
 	return total
+}
+
+// liveBelow returns the live bytes below a word.
+func (c *collector) liveBelow(at uint64) uint64 {
+	card := &c.cards[at/cardBytes]
+	return card.before + 8*uint64(bits.OnesCount64(card.live&(1<<(at/8%64)-1)))
 }
 
 func (c *collector) forward(at uint64) uint64 {
@@ -296,11 +391,15 @@ func (c *collector) updateRun(r run) {
 	}
 }
 
-func (c *collector) updateHolders() {
+func (c *collector) updateHolders(remembers bool) {
 	for i := range c.cards {
 		for holders := c.cards[i].holders; holders != 0; holders &= holders - 1 {
 			r := uint64(i)*cardBytes + 8*uint64(bits.TrailingZeros64(holders))
-			switch s := c.h.shapeOf(Load(c.base, r)); s.kind {
+			s := c.h.shapeOf(Load(c.base, r))
+			if remembers {
+				c.remember(r, s.kind)
+			}
+			switch s.kind {
 			case bytecode.KindStr:
 				c.update(r + StrData)
 			case bytecode.KindList, bytecode.KindBytes:
@@ -322,6 +421,7 @@ func (c *collector) updateHolders() {
 }
 
 func (c *collector) slide() {
+	base := c.base
 	for i := c.stable / cardBytes; i < uint64(len(c.cards)); i++ {
 		from, to, live := i*cardBytes, c.cards[i].before, c.cards[i].live
 		if live == ^uint64(0) {
@@ -331,8 +431,14 @@ func (c *collector) slide() {
 			c.h.move(to, from, (i+1)*cardBytes-from)
 			continue
 		}
+		if bits.OnesCount64(live) > 24 { // It is quicker to copy every word, and to let the next overwrite a dead one.
+			for ; live != 0; live >>= 1 {
+				Store(base, to, Load(base, from))
+				from, to = from+8, to+8*(live&1)
+			}
+		}
 		for ; live != 0; live &= live - 1 {
-			Store(c.base, to, Load(c.base, from+8*uint64(bits.TrailingZeros64(live))))
+			Store(base, to, Load(base, from+8*uint64(bits.TrailingZeros64(live))))
 			to += 8
 		}
 	}

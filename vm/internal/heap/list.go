@@ -101,6 +101,16 @@ func (h *Heap) Insert(list Ref, i, value uint64) {
 	h.SetElem(list, i, value)
 }
 
+// PushWord appends to a list whose elements are words.
+func (h *Heap) PushWord(list Ref, word uint64) {
+	n := h.Len(list)
+	if n == h.Load(list+ListCap) {
+		h.enlarge(list, 1)
+	}
+	h.Store(h.Load(list+ListData)+8*n, word)
+	h.Store(list+ListLen, n+1)
+}
+
 // openFront makes a list start one element earlier.
 func (h *Heap) openFront(list Ref, size uint64) {
 	n, front, data, capacity := h.Len(list), h.Aux(list), h.Load(list+ListData), h.Load(list+ListCap)

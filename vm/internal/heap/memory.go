@@ -58,7 +58,8 @@ type Heap struct {
 	mapped *mappings // nil while mem is a Go slice
 	room   uint64    // the least that may be allocated between collections
 
-	survived uint64 // the bytes in use after the last collection
+	survived uint64 // the bytes in use after the last full collection
+	old      generation
 }
 
 // mappings is apart from Heap so that a cleanup can hold it.

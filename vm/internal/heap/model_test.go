@@ -71,8 +71,12 @@ func (b *bench) standsFor(of bytecode.TypeID, word, n uint64) bool {
 }
 
 func (b *bench) sometimesCollect() {
-	if b.random.IntN(40) == 0 {
+	switch b.random.IntN(200) {
+	case 0:
 		b.Collect([]*Ref{&b.root}, 0)
+	case 1, 2, 3, 4, 5, 6, 7, 8:
+		b.NewList(ints, b.random.Uint64N(2000)) // With much garbage, the next is a minor one.
+		b.CollectDue([]*Ref{&b.root}, 0)
 	}
 }
 
@@ -201,5 +205,27 @@ func TestCollectingLeavesOnlyLiveData(t *testing.T) {
 	b.root = b.NewStr("kept")
 	if b.Collect([]*Ref{&b.root}, 0); b.Used() != before || b.Str(b.root) != "kept" {
 		t.Errorf("%d bytes hold %q, and %d did before", b.Used(), b.Str(b.root), before)
+	}
+}
+
+func TestAMinorCollectionLeavesOldGarbageOnlyForAWhile(t *testing.T) {
+	b := newBench(t)
+	b.root = b.NewList(strs, 0)
+	b.Insert(b.root, 0, b.NewStr(strings.Repeat("x", 100_000)))
+	churn := func() {
+		b.NewList(ints, 100_000)
+		b.CollectDue([]*Ref{&b.root}, 0)
+	}
+	churn()
+	b.SetElem(b.root, 0, b.NewStr("young"))
+	churn()
+	if b.Used() < 100_000 || b.Used() > 200_000 {
+		t.Errorf("%d bytes are in use after what should have been a minor collection", b.Used())
+	}
+	for range mostMinors + 1 {
+		churn()
+	}
+	if got := b.Str(b.Elem(b.root, 0)); b.Used() > 1000 || got != "young" {
+		t.Errorf("%d bytes hold %q", b.Used(), got)
 	}
 }

@@ -54,7 +54,10 @@ func (h *Heap) Constant(i int) Ref {
 // Substr returns the bytes from..to of s, which it shares. The collector keeps
 // only the bytes that are in use, so a short slice does not pin a long str.
 func (h *Heap) Substr(s Ref, from, to uint64) Ref {
-	return h.NewObject(Header(bytecode.Str, to-from), h.Load(s+StrData)+from)
+	part := h.alloc(StrSize)
+	h.Store(part, Header(bytecode.Str, to-from))
+	h.Store(part+StrData, h.Load(s+StrData)+from)
+	return part
 }
 
 // ConcatStrs joins one or more strs. The first is not counted as work, since

@@ -117,6 +117,12 @@ func (t Test) simplified() Test {
 	if !t.Cond.IsFloat() && !t.Cond.IsOverflow() && t.X.Op == Const {
 		t = Test{t.Cond.swapped(), t.Y, t.X}
 	}
+	if t.X.Op == Compare && t.Y.IsConst(1) && (t.Cond == Eq || t.Cond == Ne) {
+		if t.Cond == Eq {
+			return t.X.test()
+		}
+		return t.X.test().Not()
+	}
 	if t.X.Op == Compare && t.Y.IsConst(0) {
 		switch t.Cond {
 		case Ne:

@@ -16,7 +16,7 @@ func (g *Graph) Optimise(trusted func(Bet) bool) {
 	// From here on nothing moves up, so no value need depend on its guard.
 	g.numberValues(true)
 	g.removeTrivialPhis()
-	g.removeOverflowChecks()
+	g.removeNeedlessGuards()
 	g.removeDead()
 	g.replaceWithScalars()
 	g.removeTrivialPhis()
@@ -123,13 +123,15 @@ func (g *Graph) mergeSteps() {
 	g.sweep(func(v *Value) bool { return v.Op != Step || v.Imm > 0 })
 }
 
-// selectOverBranches turns a small choice between ints into a Select, which
+// selectOverBranches turns a small choice between ints into a Select, or one of the lesser or
+// greater float into that, which
 // the CPU cannot mispredict.
 func (g *Graph) selectOverBranches() {
 	gone := map[*Block]bool{}
 	for _, b := range g.Blocks {
 		for !gone[b] && b.Last().Op == Branch && isSmallDiamond(b) {
 			branch, merge := b.Last(), b.Succs[0].Succs[0]
+			test := branch.test().simplified()
 			var work []*Value
 			for _, arm := range b.Succs {
 				work = append(work, g.flatten(arm, testOfEdge(arm))...)
@@ -137,8 +139,7 @@ func (g *Graph) selectOverBranches() {
 			}
 			yes := slices.Index(merge.Preds, b.Succs[0])
 			for _, phi := range merge.Phis {
-				phi.Op, phi.Cond = Select, branch.Cond
-				phi.Args = []*Value{branch.Args[0], branch.Args[1], phi.Args[yes], phi.Args[1-yes]}
+				phi.Op, phi.Cond, phi.Args = choice(test, phi.Args[yes], phi.Args[1-yes])
 			}
 			b.Values, b.Succs = slices.Concat(b.Values[:len(b.Values)-1], work, merge.Phis, merge.Values), merge.Succs
 			for _, v := range b.Values {
@@ -172,6 +173,28 @@ func isSmallDiamond(b *Block) bool {
 		}
 	}
 	merge := b.Succs[0].Succs[0]
-	return len(merge.Preds) == 2 && !merge.IsHeader() && work <= 2 && len(merge.Phis) <= 2 &&
-		!slices.ContainsFunc(merge.Phis, func(phi *Value) bool { return phi.Float })
+	if len(merge.Preds) != 2 || merge.IsHeader() || work > 2 || len(merge.Phis) > 2 {
+		return false
+	}
+	yes := slices.Index(merge.Preds, b.Succs[0])
+	return !slices.ContainsFunc(merge.Phis, func(phi *Value) bool {
+		op, _, _ := choice(b.Last().test().simplified(), phi.Args[yes], phi.Args[1-yes])
+		return phi.Float && op != FMin && op != FMax
+	})
+}
+
+// choice returns the simplest operation that gives one of two values by a test.
+func choice(t Test, yes, no *Value) (Op, Cond, []*Value) {
+	if t.Cond == FNotLt || yes.IsConst(0) && no.IsConst(1) {
+		t, yes, no = t.Not(), no, yes
+	}
+	switch {
+	case t.Cond == FLt && yes == t.X && no == t.Y:
+		return FMin, 0, []*Value{no, yes}
+	case t.Cond == FLt && yes == t.Y && no == t.X:
+		return FMax, 0, []*Value{no, yes}
+	case yes.IsConst(1) && no.IsConst(0):
+		return Compare, t.Cond, []*Value{t.X, t.Y}
+	}
+	return Select, t.Cond, []*Value{t.X, t.Y, yes, no}
 }

@@ -54,15 +54,15 @@ type ranges struct {
 	*Graph
 	facts    [][]fact            // by value ID: first where it is made, and then ever narrower
 	assumed  map[*Value]interval // of the variables of loops
-	needless map[*Value]bool     // overflow checks
+	needless map[*Value]bool     // guards
 }
 
-// removeOverflowChecks drops those that the operands' ranges prove needless.
+// removeNeedlessGuards drops those that the operands' ranges prove to hold.
 //
 // It assumes at first that each loop's variables keep the range that they start
 // with, and moves far out either end of one that a pass through the loop takes
 // further. Once no assumption changes, they all hold by induction.
-func (g *Graph) removeOverflowChecks() {
+func (g *Graph) removeNeedlessGuards() {
 	const maxRounds = 8
 	r := ranges{Graph: g, facts: make([][]fact, g.Values), assumed: map[*Value]interval{}, needless: map[*Value]bool{}}
 	for round := 1; r.walk() && r.widen(); round++ {
@@ -75,7 +75,7 @@ func (g *Graph) removeOverflowChecks() {
 	g.sweep(func(v *Value) bool { return !r.needless[v] })
 }
 
-// walk goes through the graph once, and reports whether that has any overflow checks.
+// walk goes through the graph once, and reports whether that has any guards.
 func (r *ranges) walk() (found bool) {
 	for id := range r.facts {
 		r.facts[id] = r.facts[id][:0]
@@ -89,10 +89,12 @@ func (r *ranges) walk() (found bool) {
 		}
 		for i, v := range b.Values {
 			if v.checksOverflow() {
-				found = true
 				_, r.needless[v] = r.at(v.Args[0], b).apply(v.Cond.Arithmetic(), r.at(v.Args[1], b))
+			} else if v.Op == Guard {
+				r.needless[v] = r.proves(v.test(), b)
 			}
 			if v.Op == Guard {
+				found = true
 				r.learn(v.test(), b)
 			} else {
 				r.note(v, r.ofResult(v, i > 0 && b.Values[i-1].checks(v)), b)
@@ -193,6 +195,24 @@ func ofOperation(op Op, x, y interval, guarded bool) interval {
 		return interval{0, math.MaxInt64 >> (63 - bits.Len64(uint64(x.high|y.high)))}
 	}
 	return anyInt
+}
+
+// proves reports whether a test of ints holds for all that its operands can be.
+func (r *ranges) proves(t Test, b *Block) bool {
+	x, y := r.at(t.X, b), r.at(t.Y, b)
+	switch t.Cond {
+	case Ge:
+		return x.low >= y.high
+	case Gt:
+		return x.low > y.high
+	case Ne:
+		return x.low > y.high || x.high < y.low
+	case Lt:
+		return x.high < y.low
+	case ULt:
+		return x.low >= 0 && x.high < y.low
+	}
+	return false
 }
 
 // learn narrows the operands of a test that holds from here on.
