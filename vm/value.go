@@ -131,6 +131,12 @@ func (v Value) Field(i int) Value {
 	return v.task.value(heap.Value{Type: of, Word: v.task.heap.Field(v.word, i)})
 }
 
+// Capture returns a variable that a closure has captured.
+func (v Value) Capture(i int) Value {
+	code := v.task.prog.code
+	return v.task.content(v.task.heap.Field(v.word, i), code.Captures(code.Funcs[v.Func()])[i])
+}
+
 // SetField changes a field of a record.
 func (v Value) SetField(i int, field Value) {
 	word := v.task.convert(field, v.elems("a record", bytecode.KindRecord)[i])
@@ -184,13 +190,12 @@ func (v Value) Views(yield func(i int, text string) bool) {
 // Push adds an element to a list.
 func (v Value) Push(elem Value) {
 	h, of := v.task.heap, v.elemType()
-	word, n := v.task.convert(elem, of), h.Len(v.word)
-	if of == bytecode.Bool || n == h.Load(v.word+heap.ListCap) {
-		h.Insert(v.word, n, word)
-		return
+	word := v.task.convert(elem, of)
+	if of == bytecode.Bool {
+		h.Insert(v.word, h.Len(v.word), word)
+	} else {
+		h.PushWord(v.word, word)
 	}
-	h.Store(h.Load(v.word+heap.ListData)+8*n, word)
-	h.Store(v.word+heap.ListLen, n+1)
 }
 
 // String spells the value as a literal.

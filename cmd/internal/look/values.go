@@ -38,6 +38,7 @@ func Count(v vm.Value) (parts int, named bool) {
 	switch t := typeOf(v); {
 	case t.IsArray():
 		return v.Array().Parts().Size(), false
+	case t.IsGenerator():
 	case t.Wraps:
 		return v.Field(0).Len(), false
 	case t.Kind == bytecode.KindList || t.Kind == bytecode.KindMap:
@@ -126,7 +127,7 @@ const mostNesting = 100_000
 var errCircle = hint.Errorf("it contains itself, so JSON has no form for it").Suggest("leave --json out")
 
 // WriteJSON writes a value on one line, in the form that json.encode gives. Where that would throw, a
-// state must still be shown: nan and inf are null, and bytes, functions, tasks and keys are their literals.
+// state must still be shown: nan and inf are null, and bytes, functions, generators, tasks and keys are their literals.
 func WriteJSON(w io.Writer, v vm.Value) error {
 	if err := checkNesting(v, map[vm.Value]bool{}); err != nil {
 		return err
@@ -161,6 +162,10 @@ func writeValue(out *bufio.Writer, v vm.Value) {
 	write := func(text string) { _, _ = out.WriteString(text) }
 	if v.Numeric() != bytecode.NotNumeric {
 		writeNested(out, v.Nested())
+		return
+	}
+	if typeOf(v).IsGenerator() {
+		write(quoted(v.String()))
 		return
 	}
 	switch kind := typeOf(v).Kind; kind {

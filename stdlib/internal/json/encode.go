@@ -71,6 +71,9 @@ func (e *encoder) value(v vm.Value) error {
 		if v.Numeric() != bytecode.NotNumeric {
 			return e.nested(v.Nested())
 		}
+		if e.types.At(v.Type()).IsGenerator() {
+			return errors.New("JSON has no generators; make a list of its items")
+		}
 		return e.container(v)
 	case bytecode.KindBytes:
 		return errors.New("JSON has no bytes; use hex() or str()")
