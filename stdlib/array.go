@@ -60,6 +60,13 @@ func (c arrayCall) begin(shape []int, units int64) strided.Array {
 	return out
 }
 
+// makeRoom is [vm.Call.MakeRoom] for the result.
+func (c arrayCall) makeRoom(shape []int) (moved bool) {
+	const besideData = 1 << 10
+	size := int64(strided.Layout{Shape: shape}.Size())
+	return c.MakeRoom(size*int64(c.ElementOf(c.ResultType()).Bytes()) + besideData)
+}
+
 func arrayZeros(c arrayCall) error {
 	lengths := c.Arg(0)
 	shape := make([]int, min(lengths.Len(), strided.MaxAxes+1))
@@ -71,6 +78,7 @@ func arrayZeros(c arrayCall) error {
 	}
 	const piece = 1 << 20
 	units := int64(strided.Layout{Shape: shape}.Size()) / 2
+	c.makeRoom(shape)
 	data := c.begin(shape, units).Data
 	return nd.Make(c, units, (len(data)+piece-1)/piece, func(i int) error {
 		clear(data[i*piece : min(i*piece+piece, len(data))])
@@ -116,6 +124,9 @@ func arrayEvaluate(c arrayCall) error {
 	shape, err := nd.Shape(operands)
 	if err != nil {
 		return err
+	}
+	if c.makeRoom(shape) {
+		_, operands, _ = c.formula(0) // It has just been read with no error.
 	}
 	return formula.Fill(c, c.begin(shape, formula.Units(strided.Layout{Shape: shape}.Size())), operands)
 }

@@ -85,6 +85,8 @@ func (t *Task) operate(s *site, args []uint64) uint64 {
 	case bytecode.StrChar:
 		return t.strChar(a, b)
 
+	case bytecode.ArrayAt:
+		return t.arrayAt(a, args[1:])
 	case bytecode.ListNew:
 		return t.newList(t.prog.code.Types.Required(s.dst), args)
 	case bytecode.ListGet:

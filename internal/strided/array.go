@@ -24,10 +24,12 @@ const (
 func (e Element) String() string { return [...]string{"bool", "int", "float", "complex"}[e] }
 
 // Bytes returns the size of one element.
-func (e Element) Bytes() int { return [...]int{1, 8, 8, 16}[e] }
+func (e Element) Bytes() int { return elementBytes[e&Complex] }
+
+var elementBytes = [...]int{1, 8, 8, 16}
 
 // Width returns how many positions one element takes: a complex number is two floats.
-func (e Element) Width() int { return [...]int{1, 1, 1, 2}[e] }
+func (e Element) Width() int { return 1 + e.Bytes()/16 }
 
 // PositionBytes returns the distance between two positions.
 func (e Element) PositionBytes() int { return min(e.Bytes(), 8) }

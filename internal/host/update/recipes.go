@@ -162,7 +162,7 @@ func (f *function) exposes(pcs []int, t bytecode.TypeID, isIt func(r bytecode.Re
 func (f *function) onlyLooks(in *bytecode.Instr, arg int) bool {
 	switch in.Op {
 	case bytecode.ListGet, bytecode.Len, bytecode.MapGet, bytecode.MapFind, bytecode.MapHas, bytecode.FieldGet, bytecode.Slice,
-		bytecode.Concat, bytecode.Repeat, bytecode.ToStr, bytecode.Eq, bytecode.CursorNew, bytecode.Copy:
+		bytecode.Concat, bytecode.Repeat, bytecode.ToStr, bytecode.Eq, bytecode.CursorNew, bytecode.Copy, bytecode.ArrayAt:
 		return true
 	case bytecode.MapGetOr:
 		return arg == 0

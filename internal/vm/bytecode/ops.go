@@ -161,6 +161,8 @@ const (
 	NegChecked
 	AbsChecked
 
+	ArrayAt // an array, and an index for each axis; throws index
+
 	NumOps int = iota
 )
 
@@ -279,4 +281,5 @@ var ops = [NumOps]Info{
 	PowChecked:    {Name: "pow.checked", Result: AnInt, Args: []Operand{AnInt, AnInt}},
 	NegChecked:    {Name: "neg.checked", Result: AnInt, Args: []Operand{AnInt}},
 	AbsChecked:    {Name: "abs.checked", Result: AnInt, Args: []Operand{AnInt}},
+	ArrayAt:       {Name: "array.at", Result: AnInt, Flags: Variadic},
 }

@@ -160,6 +160,8 @@ func (t typing) holds() bool {
 		return len(args) > 0 && t.takes(args, slices.Repeat([]TypeID{t.resolve(ASeq)}, len(args))...) && t.gives(t.arg(0))
 	case ListNew:
 		return t.resolve(AList) != Void && t.takes(args, slices.Repeat([]TypeID{t.resolve(AnElem)}, len(args))...)
+	case ArrayAt:
+		return len(args) > 1 && ts.At(t.arg(0)).IsArray() && t.takes(args[1:], slices.Repeat([]TypeID{Int}, len(args)-1)...) && t.gives(Int)
 	case ToStr:
 		return ts.IsValue(t.arg(0)) && t.gives(Str)
 	case MapFind:

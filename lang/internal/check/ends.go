@@ -44,7 +44,11 @@ func (c *checker) fromEnd(at syntax.Node, subject, position tree.Node) tree.Node
 	if t := typeOf(subject); t == types.Str || t == types.Any {
 		return c.callLibrary(at, "_from_end", subject, position)
 	}
-	offset := c.op(at, "add.int", types.Int, c.op(at, "len", types.Int, subject), position)
+	return c.fromEndOf(at, c.op(at, "len", types.Int, subject), position)
+}
+
+func (c *checker) fromEndOf(at syntax.Node, length, position tree.Node) tree.Node {
+	offset := c.op(at, "add.int", types.Int, length, position)
 	within := c.op(at, "le.int", types.Bool, c.int(at, 0), offset)
 	if n, known := intValue(position); !known || n >= 0 {
 		within = c.and(at, c.op(at, "lt.int", types.Bool, position, c.int(at, 0)), within)

@@ -122,43 +122,30 @@ type cell struct {
 	elem           *types.Type
 }
 
-// locate adds the steps that find an element. They make no call but to throw, so that a loop can keep the array's fields in registers.
+// locate adds the steps that find an element.
 func (c *checker) locate(s selection, before *steps) cell {
 	at, array := s.at, before.hold(s.array)
-	field := func(i int) tree.Node { return c.fieldGet(at, array, i) }
-	ints := func(op string, x, y tree.Node) tree.Node { return c.op(at, op, types.Int, x, y) }
-	holds := func(op string, x, y tree.Node) tree.Node { return c.op(at, op, types.Bool, x, y) }
-	var lengths, strides, given []tree.Node
-	var fits tree.Node
-	switch len(s.items) {
-	case 1:
-		lengths, strides = steps{field(bytecode.ArrayLength)}, steps{field(bytecode.ArrayLastStride)}
-	case 2:
-		lengths = steps{field(bytecode.ArrayRows), field(bytecode.ArrayColumns)}
-		strides = steps{field(bytecode.ArrayRowStride), field(bytecode.ArrayLastStride)}
-	default:
-		fits = holds("eq.int", c.op(at, "len", types.Int, field(bytecode.ArrayShape)), c.int(at, int64(len(s.items))))
-		for axis := range int64(len(s.items)) {
-			lengths = append(lengths, ints("list.get", field(bytecode.ArrayShape), c.int(at, axis)))
-			strides = append(strides, ints("list.get", field(bytecode.ArrayStrides), c.int(at, axis)))
-		}
-	}
-	position := field(bytecode.ArrayOffset)
+	args := []tree.Node{array}
 	for axis, item := range s.items {
 		index := before.hold(item.value)
-		given = append(given, index)
 		if item.fromEnd {
-			index = c.choose(at, holds("lt.int", index, c.int(at, 0)), ints("add.int", index, lengths[axis]), index)
+			index = c.fromEndOf(at, c.lengthAlong(at, array, axis, len(s.items)), index)
 		}
-		within := c.and(at, holds("le.int", c.int(at, 0), index), holds("lt.int", index, lengths[axis]))
-		if fits != nil {
-			within = c.and(at, fits, within)
-		}
-		fits, position = within, ints("add.int", position, ints("mul.int", index, strides[axis]))
+		args = append(args, index)
 	}
-	failure := c.callLibrary(at, "_index_error", field(bytecode.ArrayShape), c.op(at, "list.new", c.listOf(types.Int), given...))
-	*before = append(*before, c.when(at, c.not(at, fits), c.op(at, "throw", types.Never, failure)))
-	return cell{c, at, before.hold(field(bytecode.ArrayData)), before.hold(position), typeOf(array).Elems[0]}
+	position := before.hold(c.op(at, "array.at", types.Int, args...))
+	return cell{c, at, before.hold(c.fieldGet(at, array, bytecode.ArrayData)), position, typeOf(array).Elems[0]}
+}
+
+// lengthAlong returns that of one of so many axes, or 0 if the array has another number of them.
+func (c *checker) lengthAlong(at syntax.Node, array tree.Node, axis, axes int) tree.Node {
+	switch axes {
+	case 1:
+		return c.fieldGet(at, array, bytecode.ArrayLength)
+	case 2:
+		return c.fieldGet(at, array, bytecode.ArrayRows+axis)
+	}
+	return c.callLibrary(at, "_length_along", array, c.int(at, int64(axis)), c.int(at, int64(axes)))
 }
 
 func (p cell) next() tree.Node {

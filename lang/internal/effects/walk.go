@@ -17,11 +17,11 @@ var (
 		"field.get", "any.get", "cursor.new", "cursor.value", "cast", "box", "move"}
 	// These throw according to what their operands hold, which a program may mean to find out.
 	probing = []string{"list.get", "list.set", "list.pop", "list.insert", "list.remove", "map.get", "map.remove",
-		"any.get", "any.set", "cast", "str.char", "str.byte"}
+		"any.get", "any.set", "cast", "str.char", "str.byte", "array.at"}
 )
 
 // pureGo begins the names of the Go functions that only compute a value.
-var pureGo = []string{"any.", "bytes.", "chr", "format.", "hash.", "json.", "math.", "ord", "parse.", "re.", "round", "str.", "time.format", "time.parse"}
+var pureGo = []string{"any.", "array.", "bytes.", "chr", "format.", "hash.", "json.", "math.", "ord", "parse.", "re.", "round", "str.", "time.format", "time.parse"}
 
 // A walker adds to a summary what one pass over its code finds.
 type walker struct {
@@ -274,7 +274,11 @@ func (w *walker) mutate(x *tree.Op, args []value) {
 }
 
 func (w *walker) callGo(x *tree.CallGo) value {
-	reads := readsOf(w.evalAll(x.Args))
+	args := w.evalAll(x.Args)
+	reads := readsOf(args)
+	if strings.HasPrefix(x.Name, "array.into.") {
+		w.mutate(&tree.Op{Head: x.Head, Name: "list.set", Args: x.Args}, args)
+	}
 	if slices.ContainsFunc(pureGo, func(start string) bool { return strings.HasPrefix(x.Name, start) }) {
 		w.risk(reads)
 	} else {

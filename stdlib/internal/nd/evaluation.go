@@ -1,6 +1,7 @@
 package nd
 
 import (
+	"cmp"
 	"sync"
 
 	"github.com/godwit-vm/godwit/internal/strided"
@@ -9,7 +10,7 @@ import (
 // This file runs a formula over a block of elements at a time, so that what lies between its operations stays in the cache.
 
 const (
-	blockSize = 256
+	blockSize = 512
 	// A block stops at the end of a row that has at least longRow elements, so that it can be used where it lies.
 	longRow = 48
 )
@@ -51,9 +52,11 @@ func (f *Formula) bind(out strided.Array, operands []strided.Array) (evaluation,
 
 // A scratch has a block for each of a formula's values, and one for a sum.
 type scratch struct {
-	room   []complex128
-	values [][]byte // where each now lies
-	floats [sumBlock]float64
+	room    []complex128
+	values  [][]byte // where each now lies
+	cursors []cursor // for each operand
+	out     strided.Array
+	floats  [sumBlock]float64
 }
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}
@@ -64,28 +67,64 @@ func (s *scratch) block(value, count int, of strided.Element) []byte {
 
 func isConstant(a *strided.Array) bool { return len(a.Strides) == 1 && a.Strides[0] == 0 }
 
+// A cursor walks an array a block at a time.
+type cursor struct {
+	*strided.Array
+	block    []byte // where elements go that cannot be used where they lie
+	size     int    // of an element
+	stride   int
+	at, left int // the position of the next element, and how many its row still has
+	inPlace  bool
+}
+
+func (s *scratch) cursor(a *strided.Array, value int) cursor {
+	stride := a.Strides[len(a.Strides)-1]
+	inPlace := a.InPlace(a.Offset, stride, a.Shape[len(a.Shape)-1]) != nil
+	return cursor{Array: a, block: s.block(value, blockSize, a.Element), size: a.Element.Bytes(), stride: stride, inPlace: inPlace}
+}
+
+// next returns the memory of n elements from number first on, or nil if they cannot be used where they lie.
+func (c *cursor) next(first, n int) []byte {
+	if !c.inPlace {
+		return nil
+	}
+	if c.left <= 0 {
+		c.at, c.left = c.Run(first)
+	}
+	at := c.at * min(c.size, 8)
+	c.at, c.left = c.at+n*c.stride, c.left-n
+	if c.left < 0 {
+		return nil
+	}
+	return c.Data[at : at+n*c.size]
+}
+
 // compute gives count elements their values, from number first on.
 func (e evaluation) compute(first, count int) error {
 	if count == 0 {
 		return nil
 	}
 	s := scratches.Get().(*scratch)
-	defer scratches.Put(s)
+	defer s.release()
 	if len(s.values) < e.values {
 		s.room, s.values = make([]complex128, e.values*blockSize), make([][]byte, e.values)
 	}
-	defer clear(s.values[:e.values])
 	for i := range e.operands {
-		if operand := &e.operands[i]; isConstant(operand) {
-			operand.Read(s.block(i, min(count, blockSize), operand.Element), 0)
+		operand := s.cursor(&e.operands[i], i)
+		if isConstant(operand.Array) {
+			operand.Read(operand.block[:min(count, blockSize)*operand.size], 0)
 		}
+		s.cursors = append(s.cursors, operand)
 	}
+	s.out = e.out
+	out, inRow := s.cursor(&s.out, 0), e.row-first%e.row
 	for end := first + count; first < end; {
 		n := min(blockSize, end-first)
 		if e.row >= longRow {
-			n = min(n, e.row-first%e.row)
+			n = min(n, inRow)
+			inRow = cmp.Or(inRow-n, e.row)
 		}
-		if err := e.computeBlock(s, first, n); err != nil {
+		if err := e.computeBlock(s, &out, first, n); err != nil {
 			return err
 		}
 		first += n
@@ -93,28 +132,40 @@ func (e evaluation) compute(first, count int) error {
 	return nil
 }
 
-func (e evaluation) computeBlock(s *scratch, first, n int) error {
-	for i := range e.operands {
-		operand := &e.operands[i]
-		s.values[i] = s.block(i, n, operand.Element)
-		if !isConstant(operand) {
-			s.values[i] = operand.View(s.values[i], first)
+// release forgets the arrays, whose memory the pool must not keep alive.
+func (s *scratch) release() {
+	clear(s.values)
+	clear(s.cursors)
+	s.cursors, s.out = s.cursors[:0], strided.Array{}
+	scratches.Put(s)
+}
+
+func (f *Formula) computeBlock(s *scratch, out *cursor, first, n int) error {
+	for i := range s.cursors {
+		operand := &s.cursors[i]
+		s.values[i] = operand.next(first, n)
+		if s.values[i] != nil {
+			continue
+		}
+		s.values[i] = operand.block[:n*operand.size]
+		if !isConstant(operand.Array) {
+			operand.Read(s.values[i], first)
 		}
 	}
-	own := e.out.Own(first, n)
-	for i := range e.steps {
-		step := &e.steps[i]
-		out := own
-		if i < len(e.steps)-1 || own == nil {
-			out = s.block(step.out, n, step.gives)
+	own := out.next(first, n)
+	for i := range f.steps {
+		step := &f.steps[i]
+		result := own
+		if i < len(f.steps)-1 || own == nil {
+			result = s.block(step.out, n, step.gives)
 		}
-		if err := step.apply(out, s.values[step.in[0]], s.values[step.in[1]], s.values[step.in[2]]); err != nil {
+		if err := step.apply(result, s.values[step.in[0]], s.values[step.in[1]], s.values[step.in[2]]); err != nil {
 			return err
 		}
-		s.values[step.out] = out
+		s.values[step.out] = result
 	}
-	if own == nil || len(e.steps) == 0 {
-		e.out.Write(s.values[e.result], first)
+	if own == nil || len(f.steps) == 0 {
+		out.Write(s.values[f.result], first)
 	}
 	return nil
 }

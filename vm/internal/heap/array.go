@@ -77,6 +77,17 @@ func (h *Heap) NewArray(t bytecode.TypeID, shape []int) (Ref, strided.Array) {
 	return r, a
 }
 
+// MakeRoom ends a loan for long enough to grow the heap where it is, if so many bytes would not fit. It reports whether it did.
+func (h *Heap) MakeRoom(bytes uint64) bool {
+	if h.Used()+bytes <= h.end {
+		return false
+	}
+	h.Lent = false
+	h.grow(bytes)
+	h.Lent = true
+	return true
+}
+
 // equalArrays compares two arrays of one type.
 func (h *Heap) equalArrays(m *Meter, a, b Ref) bool {
 	x, xSound := h.Array(a)

@@ -84,7 +84,7 @@ func (g *Graph) checkRangesAhead(l *Loop, trusted func(Bet) bool) {
 				if v.Op != Guard || v.replacement != nil || v.Cond != ULt || l.Holds(v.Args[1].Block) || !trusted(v.site) {
 					continue
 				}
-				first := c.atFirst(ahead, l, v.Args[0], 4)
+				first, stride := c.atFirst(ahead, l, v.Args[0], 6)
 				if first == nil || v.Args[2] != v.Args[0] {
 					continue
 				}
@@ -98,34 +98,49 @@ func (g *Graph) checkRangesAhead(l *Loop, trusted func(Bet) bool) {
 					check(Test{Ne, c.limit, ahead.Int(math.MaxInt64)})
 					count = ahead.With(Add, count, 1)
 				}
-				check(Test{ULe, first, length})
-				check(Test{ULe, count, ahead.Op(Sub, length, first)})
+				if stride.IsConst(1) {
+					check(Test{ULe, first, length})
+					check(Test{ULe, count, ahead.Op(Sub, length, first)})
+				} else {
+					// With these bounds the distance to the last index cannot wrap, so all lie between the first and the last.
+					const most = 1 << 30
+					steps := ahead.Select(Test{Gt, count, ahead.Int(0)}, ahead.With(Add, count, -1), ahead.Int(0))
+					check(Test{ULt, count, ahead.Int(most)})
+					check(Test{ULt, ahead.With(Add, stride, most), ahead.Int(2 * most)})
+					check(Test{ULt, length, ahead.Int(most * most)})
+					check(Test{ULt, first, length})
+					check(Test{ULt, ahead.Op(Add, first, ahead.Op(Mul, steps, stride)), length})
+				}
 				v.replacement = v.Args[2]
 			}
 		}
 	})
 }
 
-// atFirst returns the value that index has on the first pass, if it is the
-// counter plus something that stays the same. Otherwise it returns nil.
-func (c counter) atFirst(ahead *Builder, l *Loop, index *Value, depth int) *Value {
+// atFirst returns the value that index has on the first pass and what each pass adds to it, if it is the
+// counter times and plus things that stay the same. Otherwise it returns nil.
+func (c counter) atFirst(ahead *Builder, l *Loop, index *Value, depth int) (first, stride *Value) {
 	if index == c.phi {
-		return c.first
+		return c.first, ahead.Int(1)
 	}
-	if depth == 0 || index.Op != Add && index.Op != Sub {
-		return nil
+	if depth == 0 || index.Op != Add && index.Op != Sub && index.Op != Mul {
+		return nil, nil
 	}
-	moving, fixed := index.Args[0], index.Args[1]
-	if index.Op == Add && l.Holds(fixed.Block) {
+	moving, fixed := resolve(index.Args[0]), resolve(index.Args[1])
+	if index.Op != Sub && l.Holds(fixed.Block) {
 		moving, fixed = fixed, moving
 	}
 	if l.Holds(fixed.Block) {
-		return nil
+		return nil, nil
 	}
-	if first := c.atFirst(ahead, l, moving, depth-1); first != nil {
-		return ahead.Op(index.Op, first, fixed)
+	first, stride = c.atFirst(ahead, l, moving, depth-1)
+	if first == nil {
+		return nil, nil
 	}
-	return nil
+	if index.Op == Mul {
+		stride = ahead.Op(Mul, stride, fixed)
+	}
+	return ahead.Op(index.Op, first, fixed), stride
 }
 
 // promoteStatics carries round a loop, in a variable, each top-level variable

@@ -132,6 +132,8 @@ func (t *translator) instruction() *ssa.Value {
 	case bytecode.FieldGet:
 		of := t.argType(0)
 		return t.load(a, heap.FieldAt(int(in.Imm)), t.Types.At(of).Elems[in.Imm], t.fieldAlias(of, int(in.Imm)))
+	case bytecode.ArrayAt:
+		return t.arrayAt(a, t.args[1:])
 	case bytecode.FieldSet:
 		t.store(a, heap.FieldAt(int(in.Imm)), b, t.fieldAlias(t.argType(0), int(in.Imm)))
 	default:
