@@ -18,7 +18,7 @@ func arrayFuncs() []vm.Func {
 		pure("array.zeros", "fn([int]) -> _", onArrays(arrayZeros)),
 		pure("array.evaluate", "fn(str, [any]) -> _", onArrays(arrayEvaluate)),
 		pure("array.sum", "fn(array[float], int) -> array[float]", onArrays(arraySum)),
-		{Name: "array.into.store", Signature: "fn(_, str, [any], int) -> int", Call: onArrays(arrayStore)},
+		{Name: "array.into.store", Signature: "fn(_, str, [any], _, int) -> int", Call: onArrays(arrayStore)},
 		{Name: "array.into.multiply", Signature: "fn(array[float], array[float], array[float], bool, int) -> bool", Call: onArrays(arrayMultiply)},
 	}
 }
@@ -131,19 +131,25 @@ func arrayEvaluate(c arrayCall) error {
 	return formula.Fill(c, c.begin(shape, formula.Units(strided.Layout{Shape: shape}.Size())), operands)
 }
 
-// arrayStore gives the number of elements that are now done, or -1 if the value must first be computed apart.
+// arrayStore gives the number of elements that are now done. If values must wait and there is no
+// array for them, it does nothing, and gives -1 for a value that must be computed apart, or else minus that array's length.
 func arrayStore(c arrayCall) error {
 	formula, operands, err := c.formula(1)
 	if err != nil {
 		return err
 	}
-	out := c.Arg(0).Array()
-	first := int(min(max(c.Int(3), 0), int64(out.Size())))
-	if !formula.CanStore(out, operands) {
-		c.ReturnInt(-1)
-		return nil
+	out, waiting := c.Arg(0).Array(), c.Arg(3)
+	first, count := int(min(max(c.Int(4), 0), int64(out.Size()))), 0
+	switch delay := formula.Delay(out, operands); {
+	case delay == 0:
+		count, err = formula.Store(c, out, operands, first)
+	case delay == nd.Apart:
+		count = -1
+	case waiting.IsNil():
+		count = -2 * delay
+	default:
+		count, err = formula.StoreLate(c, out, waiting.Array(), operands, first)
 	}
-	count, err := formula.Store(c, out, operands, first)
 	c.ReturnInt(int64(first + count))
 	return err
 }

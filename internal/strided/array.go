@@ -122,11 +122,14 @@ func BytesOf[T Plain](values []T) []byte {
 // InPlace returns the memory of count elements, from a position on and stride apart, if the CPU
 // can use that as it is. Otherwise it returns nil, and they must be read and written.
 func (a Array) InPlace(at, stride, count int) []byte {
-	if cpu.IsBigEndian || stride != a.Element.Width() && count > 1 {
+	if !a.IsInPlace(stride) {
 		return nil
 	}
 	return a.Data[at*a.Element.PositionBytes():][:count*a.Element.Bytes()]
 }
+
+// IsInPlace reports whether InPlace gives memory for that stride.
+func (a Array) IsInPlace(stride int) bool { return !cpu.IsBigEndian && stride == a.Element.Width() }
 
 // ReadRun fills block with elements from a position on and stride apart, in the CPU's byte order.
 func (a Array) ReadRun(block []byte, at, stride int) {

@@ -11,6 +11,8 @@ import (
 
 const (
 	blockSize = 512
+	// Arrays of streamFrom elements come from main memory. With shorter blocks, more of them are on their way at once.
+	streamFrom, streamBlock = 1 << 19, 128
 	// A block stops at the end of a row that has at least longRow elements, so that it can be used where it lies.
 	longRow = 48
 )
@@ -21,10 +23,11 @@ type evaluation struct {
 	out      strided.Array
 	operands []strided.Array
 	row      int // the shortest last axis among them
+	streams  bool
 }
 
 func (f *Formula) bind(out strided.Array, operands []strided.Array) (evaluation, error) {
-	e := evaluation{Formula: f, out: out, operands: operands}
+	e := evaluation{Formula: f, out: out, operands: operands, streams: len(operands) > 1 && out.Size() >= streamFrom}
 	e.out.Layout = out.Merged()
 	e.row = e.out.Shape[len(e.out.Shape)-1]
 	var elements [2 * MaxOperands]strided.Element
@@ -45,10 +48,12 @@ func (f *Formula) bind(out strided.Array, operands []strided.Array) (evaluation,
 		elements[s.out] = s.gives
 	}
 	if !sound || elements[f.result] != out.Element {
-		return e, errorf("error", "the program has a formula that does not suit its arrays")
+		return e, errUnsuited
 	}
 	return e, nil
 }
+
+var errUnsuited = errorf("error", "the program has a formula that does not suit its arrays")
 
 // A scratch has a block for each of a formula's values, and one for a sum.
 type scratch struct {
@@ -79,7 +84,7 @@ type cursor struct {
 
 func (s *scratch) cursor(a *strided.Array, value int) cursor {
 	stride := a.Strides[len(a.Strides)-1]
-	inPlace := a.InPlace(a.Offset, stride, a.Shape[len(a.Shape)-1]) != nil
+	inPlace := a.IsInPlace(stride)
 	return cursor{Array: a, block: s.block(value, blockSize, a.Element), size: a.Element.Bytes(), stride: stride, inPlace: inPlace}
 }
 
@@ -116,10 +121,14 @@ func (e evaluation) compute(first, count int) error {
 		}
 		s.cursors = append(s.cursors, operand)
 	}
+	most := blockSize
+	if e.streams {
+		most = streamBlock
+	}
 	s.out = e.out
 	out, inRow := s.cursor(&s.out, 0), e.row-first%e.row
 	for end := first + count; first < end; {
-		n := min(blockSize, end-first)
+		n := min(most, end-first)
 		if e.row >= longRow {
 			n = min(n, inRow)
 			inRow = cmp.Or(inRow-n, e.row)

@@ -1,7 +1,6 @@
 package nd
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -152,34 +151,5 @@ func (f *Formula) Fill(task Task, out strided.Array, operands []strided.Array) e
 		return e.compute(piece*each, min(each, size-piece*each))
 	})
 }
-
-// CanStore reports whether Store gives what the formula has for the operands as they now are, with no error halfway.
-func (f *Formula) CanStore(out strided.Array, operands []strided.Array) bool {
-	isInTheWay := func(a strided.Array) bool {
-		same := a.Element == out.Element && a.Offset == out.Offset && slices.Equal(a.Shape, out.Shape) && slices.Equal(a.Strides, out.Strides)
-		return !same && a.Overlaps(out)
-	}
-	return !f.throws && !slices.ContainsFunc(operands, isInTheWay)
-}
-
-// Store computes some elements of an array that exists, from number first on, and returns how many.
-func (f *Formula) Store(task Task, out strided.Array, operands []strided.Array, first int) (count int, err error) {
-	e, err := f.bind(out, operands)
-	if err != nil {
-		return 0, err
-	}
-	each := f.pieceSize()
-	count = max(min(out.Size()-first, each*(storeUnits/pieceUnits)), 0)
-	task.Spend(f.Units(count))
-	if count <= each {
-		return count, e.compute(first, count)
-	}
-	return count, Share(task, f.Units(count), piecesOf(count, each), func(piece int) error {
-		return e.compute(first+piece*each, min(each, count-piece*each))
-	})
-}
-
-// storeUnits is the most work that changes an array between two safe points.
-const storeUnits = roundUnits
 
 func (f *Formula) pieceSize() int { return max(int(8*pieceUnits/f.eighths)/blockSize, 1) * blockSize }

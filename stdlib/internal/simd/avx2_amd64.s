@@ -7,9 +7,15 @@
 	CMPQ AX, CX; \
 	JLT  label
 
+// A long array comes a little at a time, in turn with others, which the CPU does not foresee by itself.
+#define FETCH(p) PREFETCHT0 2048(p)(AX*8)
+
 #define BINARY(OP) \
 	XORQ    AX, AX; \
 loop: \
+	FETCH(SI); \
+	FETCH(DX); \
+	FETCH(DI); \
 	VMOVUPD (SI)(AX*8), Y0; \
 	OP      (DX)(AX*8), Y0, Y0; \
 	VMOVUPD Y0, (DI)(AX*8); \
@@ -115,20 +121,24 @@ loop:
 	MOVSD         X0, ret+16(FP)
 	RET
 
-// These load the table's entry for one lane of the vector on the stack. That is quicker than a gather.
-#define FIND(lane) \
-	MOVBQZX (8*lane)(SP), R10; \
+DATA lowBytes<>+0(SB)/8, $0x0c080400
+GLOBL lowBytes<>(SB), RODATA|NOPTR, $16
+
+// These load the table's entry for the next byte of R11. That is quicker than a gather.
+#define FIND \
+	MOVBQZX R11, R10; \
+	SHRQ    $8, R11; \
 	ADDQ    R10, R10
 
-#define FIRST(lane, to) \
-	FIND(lane); \
+#define FIRST(to) \
+	FIND; \
 	VMOVUPD (R9)(R10*8), to
 
-#define INSERT(lane, part, to) \
-	FIND(lane); \
+#define INSERT(part, to) \
+	FIND; \
 	VINSERTF128 $part, (R9)(R10*8), to, to
 
-TEXT ·expAVX2(SB), NOSPLIT, $32-40
+TEXT ·expAVX2(SB), NOSPLIT, $0-40
 	MOVQ         out+0(FP), DI
 	MOVQ         a+8(FP), SI
 	MOVQ         n+16(FP), CX
@@ -149,6 +159,8 @@ TEXT ·expAVX2(SB), NOSPLIT, $32-40
 	XORQ         AX, AX
 
 loop:
+	FETCH(SI)
+	FETCH(DI)
 	VMOVUPD (SI)(AX*8), Y0
 	VANDPD  Y0, Y15, Y1
 	VCMPPD  $5, Y6, Y1, Y1 // not less, which a NaN is too
@@ -165,11 +177,14 @@ loop:
 	VADDPD Y2, Y0, Y0
 
 	// Y4 becomes the power of two, and Y5 its excess.
-	VMOVUPD Y1, (SP)
-	FIRST(0, X2)
-	FIRST(1, X3)
-	INSERT(2, 1, Y2)
-	INSERT(3, 1, Y3)
+	VEXTRACTI128 $1, Y1, X4
+	VSHUFPS      $0x88, X4, X1, X4
+	VPSHUFB      lowBytes<>(SB), X4, X4
+	VMOVQ        X4, R11
+	FIRST(X2)
+	FIRST(X3)
+	INSERT(1, Y2)
+	INSERT(1, Y3)
 	VUNPCKLPD Y3, Y2, Y4
 	VUNPCKHPD Y3, Y2, Y5
 	VPSRLQ    $8, Y1, Y1

@@ -7,9 +7,15 @@
 	CMPQ AX, CX; \
 	JLT  label
 
+// A long array comes a little at a time, in turn with others, which the CPU does not foresee by itself.
+#define FETCH(p) PREFETCHT0 2048(p)(AX*8)
+
 #define BINARY(OP) \
 	XORQ    AX, AX; \
 loop: \
+	FETCH(SI); \
+	FETCH(DX); \
+	FETCH(DI); \
 	VMOVUPD (SI)(AX*8), Z0; \
 	OP      (DX)(AX*8), Z0, Z0; \
 	VMOVUPD Z0, (DI)(AX*8); \
@@ -105,20 +111,21 @@ loop:
 	MOVSD         X0, ret+16(FP)
 	RET
 
-// These load the table's entry for one lane of the vector on the stack. That is quicker than a gather.
-#define FIND(lane) \
-	MOVBQZX (8*lane)(SP), R10; \
+// These load the table's entry for the next byte of R11. That is quicker than a gather.
+#define FIND \
+	MOVBQZX R11, R10; \
+	SHRQ    $8, R11; \
 	ADDQ    R10, R10
 
-#define FIRST(lane, to) \
-	FIND(lane); \
+#define FIRST(to) \
+	FIND; \
 	VMOVUPD (R9)(R10*8), to
 
-#define INSERT(lane, part, to) \
-	FIND(lane); \
+#define INSERT(part, to) \
+	FIND; \
 	VINSERTF32X4 $part, (R9)(R10*8), to, to
 
-TEXT ·expAVX512(SB), NOSPLIT, $64-40
+TEXT ·expAVX512(SB), NOSPLIT, $0-40
 	MOVQ         out+0(FP), DI
 	MOVQ         a+8(FP), SI
 	MOVQ         n+16(FP), CX
@@ -139,6 +146,8 @@ TEXT ·expAVX512(SB), NOSPLIT, $64-40
 	XORQ         AX, AX
 
 loop:
+	FETCH(SI)
+	FETCH(DI)
 	VMOVUPD (SI)(AX*8), Z0
 	VPANDQ   Z0, Z15, Z1
 	VCMPPD   $5, Z6, Z1, K1 // not less, which a NaN is too
@@ -155,15 +164,16 @@ loop:
 	VADDPD Z2, Z0, Z0
 
 	// Z4 becomes the power of two, and Z5 its excess.
-	VMOVUPD Z1, (SP)
-	FIRST(0, X2)
-	FIRST(1, X3)
-	INSERT(2, 1, Z2)
-	INSERT(3, 1, Z3)
-	INSERT(4, 2, Z2)
-	INSERT(5, 2, Z3)
-	INSERT(6, 3, Z2)
-	INSERT(7, 3, Z3)
+	VPMOVQB Z1, X4
+	VMOVQ   X4, R11
+	FIRST(X2)
+	FIRST(X3)
+	INSERT(1, Z2)
+	INSERT(1, Z3)
+	INSERT(2, Z2)
+	INSERT(2, Z3)
+	INSERT(3, Z2)
+	INSERT(3, Z3)
 	VUNPCKLPD Z3, Z2, Z4
 	VUNPCKHPD Z3, Z2, Z5
 	VPSRLQ    $8, Z1, Z1

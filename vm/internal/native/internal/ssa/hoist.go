@@ -123,11 +123,11 @@ func (c counter) atFirst(ahead *Builder, l *Loop, index *Value, depth int) (firs
 	if index == c.phi {
 		return c.first, ahead.Int(1)
 	}
-	if depth == 0 || index.Op != Add && index.Op != Sub && index.Op != Mul {
+	if depth == 0 || index.Op != Add && index.Op != Sub && index.Op != Mul && index.Op != Shl {
 		return nil, nil
 	}
 	moving, fixed := resolve(index.Args[0]), resolve(index.Args[1])
-	if index.Op != Sub && l.Holds(fixed.Block) {
+	if index.Op.Commutes() && l.Holds(fixed.Block) {
 		moving, fixed = fixed, moving
 	}
 	if l.Holds(fixed.Block) {
@@ -137,8 +137,8 @@ func (c counter) atFirst(ahead *Builder, l *Loop, index *Value, depth int) (firs
 	if first == nil {
 		return nil, nil
 	}
-	if index.Op == Mul {
-		stride = ahead.Op(Mul, stride, fixed)
+	if index.Op == Mul || index.Op == Shl {
+		stride = ahead.Op(index.Op, stride, fixed)
 	}
 	return ahead.Op(index.Op, first, fixed), stride
 }

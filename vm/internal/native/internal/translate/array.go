@@ -24,6 +24,12 @@ func (t *translator) arrayAt(array *ssa.Value, indexes []*ssa.Value) *ssa.Value 
 		lengths = list{t, ints, field(bytecode.ArrayShape)}.exactly(len(indexes))
 		strides = list{t, ints, field(bytecode.ArrayStrides)}.exactly(len(indexes))
 	}
+	// Elements nearly always follow one another along the last axis, and then it needs no product.
+	if bet, usual := t.usual(); usual {
+		last, width := len(strides)-1, t.Int(int64(heap.ElementOf(t.Types, t.Types.At(of)).Width()))
+		t.Guard(is(ssa.Eq, strides[last], width), t.before(), bet)
+		strides[last] = width
+	}
 	position := field(bytecode.ArrayOffset)
 	for axis, i := range indexes {
 		position = t.Op(ssa.Add, position, t.Op(ssa.Mul, t.check(ssa.ULt, i, lengths[axis]), strides[axis]))
