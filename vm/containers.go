@@ -59,7 +59,7 @@ func (t *Task) toStr(v heap.Value) heap.Ref {
 	}
 	var text []byte
 	if v.Type.IsRef() {
-		text, _ = t.heap.AppendLiteral(&t.meter, t.text[:0], v, t.heap.Limit)
+		text, _ = t.heap.AppendLiteral(&t.meter, t.text[:0], v, t.heap.Limit, true)
 	} else {
 		text = heap.AppendSimpleLiteral(t.text[:0], v)
 	}
@@ -72,7 +72,7 @@ func (t *Task) toStr(v heap.Value) heap.Ref {
 // literal spells a value for a message or for inspection, cut short after
 // about most bytes.
 func (t *Task) literal(v heap.Value, most uint64) string {
-	text, whole := t.heap.AppendLiteral(heap.Unmetered(), nil, v, most)
+	text, whole := t.heap.AppendLiteral(heap.Unmetered(), nil, v, most, false)
 	if !whole {
 		return strings.ToValidUTF8(string(text[:most]), "") + "…"
 	}

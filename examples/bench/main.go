@@ -30,7 +30,7 @@ var sections = []section{
 	{"memory", (*bench).memory}, {"checkpoint", (*bench).checkpoint}, {"update", (*bench).update},
 	{"startup", (*bench).startup}, {"small-task", (*bench).smallTask}, {"scaling", (*bench).scaling},
 	{"calls", (*bench).calls}, {"tasks", (*bench).tasks}, {"placement", (*bench).placement}, {"sweep", (*bench).sweep},
-	{"debug", (*bench).debug}, {"heaps", (*bench).heaps},
+	{"arrays", (*bench).arrays}, {"debug", (*bench).debug}, {"heaps", (*bench).heaps},
 	{"idle", (*bench).idle}, {"talk", (*bench).talk}, {"far", (*bench).far}, {"halo", (*bench).halo},
 }
 
@@ -59,7 +59,7 @@ func main() {
 	flag.IntVar(&b.runs, "runs", 5, "how often to run each thing; the least CPU time counts")
 	flag.BoolVar(&b.quick, "quick", false, "use small sizes, to check that it all works")
 	flag.StringVar(&b.godwit, "godwit", "", "the godwit `binary` (default: build it)")
-	flag.StringVar(&b.python, "python", "python3", "the Python `binary` that has Dask, for halo")
+	flag.StringVar(&b.python, "python", "python3", "the Python `binary` that has Dask, for halo, or NumPy, for arrays")
 	flag.Parse()
 	b.programs = split(*programs)
 	err := errors.Join(allKnown("section", split(*chosen), names), allKnown("program", b.programs, programNames()))

@@ -156,6 +156,8 @@ func between(a, b *item) string {
 		a.Text == "=" && a.prev.Role == syntax.Label,
 		a.Text == ":" && a.group.open != nil && a.group.open.Text == "[":
 		return ""
+	case b.Text == ":" && a.Text == ",":
+		return " "
 	case b.Text == "." && a.Role == syntax.Operand && isDigits(a.Text) && (a.prev == nil || a.prev.Text != "." || a.breaks > 0):
 		return " " // Or 1 .0 would be a float.
 	}

@@ -84,7 +84,7 @@ var foreignMembers = map[string]string{
 	"map.pop": "write m.remove(k), which gives the value", "map.delete": "write m.remove(k)",
 	"map.has": "write `k in m`", "map.contains": "write `k in m`", "map.has_key": "write `k in m`",
 	"map.copy":  "write {k: v for (k, v) in m.items()}, or copy(m) for a deep copy",
-	"str.strip": "write s.trim()", "str.splitlines": "write s.lines()", "str.index": "write s.find(part)",
+	"str.strip": "write s.trim()", "str.splitlines": "write s.lines()", "str.index": "write s.find(part), which gives -1 if there is none",
 	"str.lstrip": "write s.trim_left()", "str.rstrip": "write s.trim_right()",
 	"str.isnumeric": "write s.isdigit()", "str.isdecimal": "write s.isdigit()",
 	"str.ljust": `write f"{s:<10}"`, "str.rjust": `write f"{s:>10}"`, "str.center": `write f"{s:^10}"`, "str.zfill": `write f"{n:05}"`,

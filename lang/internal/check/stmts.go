@@ -245,14 +245,14 @@ func (c *checker) declarePattern(p *syntax.Pattern, t *types.Type, define define
 }
 
 func canUnpack(t *types.Type, n int) bool {
-	return t.Kind == types.KindTuple && len(t.Elems) == n || t.Kind == types.KindList || t == types.Any
+	return t.Kind == types.KindTuple && len(t.Elems) == n || t.Kind == types.KindList || t.IsArray() || t == types.Any
 }
 
 func partType(t *types.Type, i int) *types.Type {
 	switch t.Kind {
 	case types.KindTuple:
 		return t.Elems[i]
-	case types.KindList:
+	case types.KindList, types.KindRecord: // The only record is an array.
 		return t.Elems[0]
 	}
 	return t
@@ -262,6 +262,9 @@ func partType(t *types.Type, i int) *types.Type {
 func (c *checker) unpacked(at syntax.Node, x tree.Node, n int) tree.Node {
 	if typeOf(x) == types.Any {
 		x = c.callLibrary(at, "_items", x)
+	}
+	if typeOf(x).IsArray() {
+		x = c.callLibrary(at, "array#tolist", x)
 	}
 	if typeOf(x).Kind != types.KindList {
 		return x

@@ -84,7 +84,7 @@ func (c *checker) hole(x *syntax.Hole) tree.Node {
 	switch {
 	case t.Nullable():
 		value = c.convert(value, types.Any, x)
-	case !t.IsNumber():
+	case !t.IsNumber() && !t.IsComplex():
 		value = c.toStr(value, x)
 	}
 	// The type letter is checked now, so that a long job does not fail in its last line.
@@ -93,6 +93,8 @@ func (c *checker) hole(x *syntax.Hole) tree.Node {
 		switch {
 		case t.Required() == types.Float && strings.Contains("bcdoxX", letter):
 			return c.fail(x.Spec, fmt.Sprintf("the format `%s` is for ints, but this is a float", letter), "write .0f for no decimals, or convert with round(x) or int(x)")
+		case t.IsArray() && strings.Contains("bcdoxXeEfFgG%", letter):
+			return c.fail(x.Spec, fmt.Sprintf("the format `%s` is for numbers, but this is %s", letter, a(t)), "write {a.round(2)} for two decimals")
 		case typeOf(value) == types.Str && strings.Contains("bcdoxXeEfFgG%", letter):
 			return c.fail(x.Spec, fmt.Sprintf("the format `%s` is for numbers, but this is %s", letter, a(t)), "other values take only a width, as in >8")
 		}

@@ -54,7 +54,7 @@ var foreignSymbols = map[string]string{
 	":=":  "declare a variable with `let x = 0`, and assign it with `x = 1`",
 	"===": "write `==`",
 	"!==": "write `!=`",
-	"...": "write a range as 0..n or 1..=n",
+	"...": "write a range as 0..n or 1..=n, and in an array's brackets a `:` for each axis",
 }
 
 // failure is a statement that did not parse, and the index of the token that it stopped at.

@@ -134,7 +134,7 @@ func (p *printer) numeric(r Ref, t *bytecode.Type) {
 		p.write("array([], shape=" + strided.Spell(a.Shape) + ")")
 	default:
 		p.write("array(")
-		p.elements(a, a.Size() > mostPrinted)
+		p.elements(a, p.abridge && a.Size() > mostPrinted)
 		p.write(")")
 	}
 }

@@ -17,10 +17,11 @@ import (
 // seenBit.
 type printer struct {
 	*Heap
-	meter *Meter
-	out   []byte
-	most  uint64
-	open  []opened
+	meter   *Meter
+	out     []byte
+	most    uint64
+	abridge bool
+	open    []opened
 }
 
 // opened is a container whose parts are being printed.
@@ -33,10 +34,10 @@ type opened struct {
 }
 
 // AppendLiteral appends a value's literal. It stops early, and says so, once
-// out is longer than most bytes.
-func (h *Heap) AppendLiteral(m *Meter, out []byte, v Value, most uint64) (text []byte, whole bool) {
+// out is longer than most bytes. With abridge, it shows only the ends of a large array.
+func (h *Heap) AppendLiteral(m *Meter, out []byte, v Value, most uint64, abridge bool) (text []byte, whole bool) {
 	h.liftMarks()
-	p := printer{Heap: h, meter: m, out: out, most: most}
+	p := printer{Heap: h, meter: m, out: out, most: most, abridge: abridge}
 	if h.OnYield == nil {
 		return p.print(v)
 	}
