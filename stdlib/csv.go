@@ -62,19 +62,27 @@ func csvOpen(f fileCall) error {
 }
 
 func csvOpenWithComment(f fileCall) error {
-	hints, err := f.hints()
+	hints, err := f.hintsWithComment()
 	if err != nil {
 		return err
+	}
+	return f.openTable(hints)
+}
+
+func (f fileCall) hintsWithComment() (table.Hints, error) {
+	hints, err := f.hints()
+	if err != nil {
+		return hints, err
 	}
 	hints.HasComment = !f.Arg(4).IsNil()
 	if hints.HasComment && f.View(4) != "" {
 		comment := f.View(4)
 		if len(comment) != 1 || comment[0] <= ' ' || comment == `"` {
-			return mistakef(`%s cannot start a comment; give one ASCII character, such as "#" or "%%", or "" for none`, text.Quote(comment))
+			return hints, mistakef(`%s cannot start a comment; give one ASCII character, such as "#" or "%%", or "" for none`, text.Quote(comment))
 		}
 		hints.Comment = comment[0]
 	}
-	return f.openTable(hints)
+	return hints, nil
 }
 
 func (f fileCall) openTable(hints table.Hints) error {
@@ -93,11 +101,7 @@ func (f fileCall) openTable(hints table.Hints) error {
 	if err != nil {
 		return err
 	}
-	for i, name := range layout.Names {
-		if name == "" {
-			layout.Names[i] = fmt.Sprintf("column %d", i+1)
-		}
-	}
+	nameColumns(layout.Names)
 	var columns []int
 	switch {
 	case layout.Header != table.NoHeader:
@@ -111,7 +115,25 @@ func (f fileCall) openTable(hints table.Hints) error {
 			return mistake(err.Error())
 		}
 	}
-	numeric := numericColumns(f.Types(), record, columns)
+	f.returnTable(r.Coding(), layout, columns, numericFields(f.Types(), record, columns), hints)
+	return nil
+}
+
+// nameColumns gives a name to each column that has none.
+func nameColumns(names []string) {
+	for i, name := range names {
+		if name == "" {
+			names[i] = fmt.Sprintf("column %d", i+1)
+		}
+	}
+}
+
+// returnTable takes the column of each field, and the fields that take numbers from theirs.
+func (f fileCall) returnTable(coding window.Coding, layout table.Layout, columns, numberFields []int, hints table.Hints) {
+	numeric := make([]int, len(numberFields))
+	for i, field := range numberFields {
+		numeric[i] = columns[field]
+	}
 	if !hints.HasComment && slices.Contains(numeric, 0) {
 		layout.Hashes = table.AmongValues
 	}
@@ -119,11 +141,6 @@ func (f fileCall) openTable(hints table.Hints) error {
 	if marks == 0 {
 		marks = layout.Marks(numeric)
 	}
-	f.returnTable(r.Coding(), layout, columns, marks, hints)
-	return nil
-}
-
-func (f fileCall) returnTable(coding window.Coding, layout table.Layout, columns []int, marks table.Marks, hints table.Hints) {
 	integer := func(n int) vm.Value { return vm.IntValue(int64(n)) }
 	parts := f.Types().At(f.ResultType()).Elems
 	nameList, columnList := f.NewList(parts[tableNames], len(layout.Names)), f.NewList(parts[tableColumns], len(columns))
@@ -140,7 +157,7 @@ func (f fileCall) returnTable(coding window.Coding, layout table.Layout, columns
 	if len(parts) > tableSums {
 		var summed []int
 		if hints.Header != table.NoHeader {
-			summed = summedFields(f.Types(), f.Types().At(f.Types().At(parts[tableLike]).Elems[0]), columns)
+			summed = numberFields[:min(len(numberFields), mostSummed)]
 		}
 		fields = append(fields, newSums(f.Call, parts[tableSums], summed))
 	}
@@ -170,13 +187,14 @@ func isNumeric(types *bytecode.Types, t bytecode.TypeID) bool {
 	return types.Required(t) == bytecode.Int || types.Required(t) == bytecode.Float
 }
 
-func numericColumns(types *bytecode.Types, record *bytecode.Type, columns []int) (numeric []int) {
-	for i, column := range columns {
-		if column >= 0 && isNumeric(types, record.Elems[i]) {
-			numeric = append(numeric, column)
+// numericFields returns the fields of a record that take numbers from a column.
+func numericFields(types *bytecode.Types, record *bytecode.Type, columns []int) (fields []int) {
+	for field, column := range columns {
+		if column >= 0 && isNumeric(types, record.Elems[field]) {
+			fields = append(fields, field)
 		}
 	}
-	return numeric
+	return fields
 }
 
 // A tableReader is a _table within one call.
@@ -185,7 +203,12 @@ type tableReader struct {
 	state   vm.Value
 	source  *reader
 	dialect table.Dialect
+	names   vm.Value
 	width   int
+
+	// These run ahead of the state until commit.
+	offset, number int64
+	sums           fieldSums
 }
 
 // rowAt reads into row the row that starts at an offset. At the end of the file, its Text is empty.
@@ -204,64 +227,83 @@ func (t *tableReader) rowAt(row *table.Row, offset int64) (table.Status, error) 
 	}
 }
 
-func csvNext(f fileCall) error {
+// readTable takes up the _table that is the call's first argument.
+func (f fileCall) readTable() tableReader {
 	state := f.Arg(0)
-	names := state.Field(tableNames)
-	offset, number := max(state.Field(tableOffset).Int(), 0), state.Field(tableRow).Int()
-	t := tableReader{fileCall: f, state: state, dialect: table.Unpack(state.Field(tableDialect).Int()), width: names.Len()}
-	t.source = f.reader(f.path, window.Coding(state.Field(tableCoding).Int()), offset)
-	row, rowType := &t.source.row, f.Types().Required(f.ResultType())
-	isMap := f.Types().Kind(rowType) == bytecode.KindMap
-	var sums fieldSums
-	if !isMap {
-		sums = sumsOf(f.Call, state)
+	t := tableReader{
+		fileCall: f, state: state, names: state.Field(tableNames), dialect: table.Unpack(state.Field(tableDialect).Int()),
+		offset: max(state.Field(tableOffset).Int(), 0), number: state.Field(tableRow).Int(),
 	}
-	for isData := false; !isData; {
-		status, err := t.rowAt(row, offset)
+	t.width = t.names.Len()
+	t.source = f.reader(f.path, window.Coding(state.Field(tableCoding).Int()), t.offset)
+	t.sums.load(f.Call, state)
+	return t
+}
+
+// commit puts in the _table what has been read. Until then, the call can be made again.
+func (t *tableReader) commit() {
+	t.state.SetField(tableOffset, vm.IntValue(t.offset))
+	t.state.SetField(tableRow, vm.IntValue(t.number))
+	t.sums.store(t.state)
+}
+
+// advance reads one row, and reports whether it is data. At the end of the file, its Text is empty.
+func (t *tableReader) advance(row *table.Row) (isData bool, err error) {
+	status, err := t.rowAt(row, t.offset)
+	if err != nil || status == table.Skipped && row.Text == "" {
+		return false, err
+	}
+	t.offset += int64(len(row.Text))
+	t.number++
+	if status != table.Complete || len(row.Cells) > t.width {
+		if err := checkRow(t.dialect, row, status, t.width); err != nil {
+			return false, mistakef("row %d, %v", t.number, err)
+		}
+	}
+	if status != table.Complete || t.dialect.SkipsHeaders && row.Repeats(t.width, func(column int) string { return t.names.Index(column).View() }) {
+		return false, nil
+	}
+	if t.sums.count > 0 {
+		isTotal, err := t.isTotal(row)
+		if err != nil || isTotal {
+			return false, err
+		}
+	}
+	if t.dialect.Aligned() && len(row.Cells) < t.width {
+		return false, mistakef("row %d has %d of the %d columns, and blanks cannot show which are empty; write NA in those, and put a space between numbers that touch",
+			t.number, len(row.Cells), t.width)
+	}
+	return true, nil
+}
+
+func csvNext(f fileCall) error {
+	t := f.readTable()
+	row, rowType := &t.source.row, f.Types().Required(f.ResultType())
+	for {
+		isData, err := t.advance(row)
 		if err != nil {
 			return err
 		}
-		if status == table.Skipped && row.Text == "" {
+		if isData {
+			break
+		}
+		if row.Text == "" {
 			f.Return(vm.Value{})
 			return fsClose(f)
 		}
-		offset, number = offset+int64(len(row.Text)), number+1
-		if status != table.Complete || len(row.Cells) > t.width {
-			if err := checkRow(t.dialect, row, status, t.width); err != nil {
-				return mistakef("row %d, %v", number, err)
-			}
-		}
-		isData = status == table.Complete
-		if isData && t.dialect.SkipsHeaders {
-			isData = !row.Repeats(t.width, func(column int) string { return names.Index(column).View() })
-		}
-		if isData && sums.count > 0 {
-			isTotal, err := t.isTotal(sums, row, offset)
-			if err != nil {
-				return err
-			}
-			isData = !isTotal
-		}
-		if isData {
-			if t.dialect.Aligned() && len(row.Cells) < t.width {
-				return mistakef("row %d has %d of the %d columns, and blanks cannot show which are empty; write NA in those, and put a space between numbers that touch",
-					number, len(row.Cells), t.width)
-			}
-			var value vm.Value
-			if isMap {
-				value = mapOf(f.Call, rowType, names, row)
-			} else {
-				value, err = recordOf(f.Call, rowType, state, t.dialect, row)
-			}
-			if err != nil {
-				return mistakef("row %d, %v", number, err)
-			}
-			sums.add(value)
-			f.Return(value)
-		}
-		state.SetField(tableOffset, vm.IntValue(offset))
-		state.SetField(tableRow, vm.IntValue(number))
+		t.commit()
 	}
+	if f.Types().Kind(rowType) == bytecode.KindMap {
+		f.Return(mapOf(f.Call, rowType, t.names, row))
+	} else {
+		record, err := recordOf(f.Call, rowType, t.state, t.dialect, row)
+		if err != nil {
+			return mistakef("row %d, %v", t.number, err)
+		}
+		t.sums.addRecord(record)
+		f.Return(record)
+	}
+	t.commit()
 	return nil
 }
 

@@ -8,7 +8,7 @@ import (
 	"github.com/godwit-vm/godwit/vm"
 )
 
-// This file adds up the numbers that csv.decode gives, so as to know a row of totals.
+// This file adds up the numbers that csv.decode and array.loadtxt give, so as to know a row of totals.
 
 // The fields of the prelude's type _field_sum.
 const (
@@ -21,16 +21,6 @@ const (
 // mostSummed limits the work for each row.
 const mostSummed = 4
 
-// summedFields returns the first fields of a record that take numbers from a column.
-func summedFields(types *bytecode.Types, record *bytecode.Type, columns []int) (fields []int) {
-	for field, column := range columns {
-		if column >= 0 && isNumeric(types, record.Elems[field]) && len(fields) < mostSummed {
-			fields = append(fields, field)
-		}
-	}
-	return fields
-}
-
 func newSums(c *vm.Call, list bytecode.TypeID, fields []int) vm.Value {
 	sums := c.NewList(list, len(fields))
 	for _, field := range fields {
@@ -39,59 +29,78 @@ func newSums(c *vm.Call, list bytecode.TypeID, fields []int) vm.Value {
 	return sums
 }
 
-// fieldSums is a _table's list of sums. The list is not there if count is 0.
+// A fieldSum is a copy of a _field_sum.
+type fieldSum struct {
+	field       int
+	all, closed float64
+	terms       int64
+}
+
+func (s *fieldSum) add(x float64) {
+	s.all += x
+	s.terms++
+}
+
+// fieldSums is a copy of a _table's list of sums. The list may not be there if count is 0.
 type fieldSums struct {
-	list  vm.Value
+	each  [mostSummed]fieldSum
 	count int
 }
 
-func sumsOf(c *vm.Call, state vm.Value) fieldSums {
+func (s *fieldSums) load(c *vm.Call, state vm.Value) {
 	if len(c.Types().At(state.Type()).Elems) <= tableSums {
-		return fieldSums{}
+		return
 	}
 	list := state.Field(tableSums)
-	return fieldSums{list, list.Len()}
-}
-
-func (s fieldSums) add(record vm.Value) {
+	s.count = min(list.Len(), mostSummed)
 	for i := range s.count {
-		sum := s.list.Index(i)
-		var x float64
-		switch cell := record.Field(int(sum.Field(sumField).Int())); cell.Type() {
-		case bytecode.Int:
-			x = float64(cell.Int())
-		case bytecode.Float:
-			x = cell.Float()
-		default:
-			continue
-		}
-		sum.SetField(sumAll, vm.FloatValue(sum.Field(sumAll).Float()+x))
-		sum.SetField(sumTerms, vm.IntValue(sum.Field(sumTerms).Int()+1))
+		sum := list.Index(i)
+		s.each[i] = fieldSum{int(sum.Field(sumField).Int()), sum.Field(sumAll).Float(), sum.Field(sumClosed).Float(), sum.Field(sumTerms).Int()}
 	}
 }
 
-// isTotal reports whether a row, which ends at an offset, holds the sums of those above it.
-func (t *tableReader) isTotal(sums fieldSums, row *table.Row, end int64) (bool, error) {
+func (s *fieldSums) store(state vm.Value) {
+	for i, own := range s.each[:s.count] {
+		sum := state.Field(tableSums).Index(i)
+		sum.SetField(sumAll, vm.FloatValue(own.all))
+		sum.SetField(sumClosed, vm.FloatValue(own.closed))
+		sum.SetField(sumTerms, vm.IntValue(own.terms))
+	}
+}
+
+func (s *fieldSums) addRecord(record vm.Value) {
+	for i := range s.count {
+		sum := &s.each[i]
+		switch cell := record.Field(sum.field); cell.Type() {
+		case bytecode.Int:
+			sum.add(float64(cell.Int()))
+		case bytecode.Float:
+			sum.add(cell.Float())
+		}
+	}
+}
+
+// isTotal reports whether the row that has just been read holds the sums of those above it.
+func (t *tableReader) isTotal(row *table.Row) (bool, error) {
 	label := row.Total()
 	if label == table.NoTotal {
 		return false, nil
 	}
+	sums := t.sums.each[:t.sums.count]
 	var all, open []table.Sum
-	for i := range sums.count {
-		sum := sums.list.Index(i)
-		column := int(t.state.Field(tableColumns).Index(int(sum.Field(sumField).Int())).Int())
-		value, terms := sum.Field(sumAll).Float(), sum.Field(sumTerms).Int()
-		all = append(all, table.Sum{Column: column, Value: value, Terms: terms})
+	for _, sum := range sums {
+		column := int(t.state.Field(tableColumns).Index(sum.field).Int())
+		all = append(all, table.Sum{Column: column, Value: sum.all, Terms: sum.terms})
 		// The label of a subtotal is sure, so one row above it is as good as several.
-		open = append(open, table.Sum{Column: column, Value: value - sum.Field(sumClosed).Float(), Terms: terms + 1})
+		open = append(open, table.Sum{Column: column, Value: sum.all - sum.closed, Terms: sum.terms + 1})
 	}
 	marks := table.Marks(t.state.Field(tableMarks).Int())
 	switch {
 	case label == table.LastTotal && row.HasSums(all, marks):
-		return t.isLast(row, end)
+		return t.isLast(row, t.offset)
 	case label == table.Subtotal && row.HasSums(open, marks):
-		for i := range sums.count {
-			sums.list.Index(i).SetField(sumClosed, sums.list.Index(i).Field(sumAll))
+		for i := range sums {
+			sums[i].closed = sums[i].all
 		}
 		return true, nil
 	}

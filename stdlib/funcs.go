@@ -22,6 +22,7 @@ func Funcs() []vm.Func {
 	return slices.Concat(
 		coreFuncs(),
 		arrayFuncs(),
+		arrayFileFuncs(),
 	)
 }
 

@@ -169,7 +169,8 @@ func isNumber(cell string) bool {
 	return err == nil
 }
 
-var errNotNumber = errors.New("is not a number; to read it yourself, declare the field a str")
+// ErrNotNumber is for a cell that no program means as a number.
+var ErrNotNumber = errors.New("is not a number; to read it yourself, declare the field a str")
 
 // meaning returns a cell's one meaning. For an int, a mark that is not known to be decimal groups.
 func meaning(cell string, marks Marks, wantsInt bool) (string, error) {
@@ -177,7 +178,7 @@ func meaning(cell string, marks Marks, wantsInt bool) (string, error) {
 	commas, asCommas := plain(cell, ',')
 	switch {
 	case !asPoints && !asCommas:
-		return "", errNotNumber
+		return "", ErrNotNumber
 	case !asCommas || points == commas:
 		return points, nil
 	case !asPoints:
@@ -227,8 +228,40 @@ func IsNaN(cell string) bool {
 	return math.IsNaN(x)
 }
 
+// shortDecimal reads a cell such as -12.345 in one pass. With at most 15 digits, they and the
+// power of ten are exact floats, so the one division rounds as strconv does.
+func shortDecimal(cell string) (x float64, ok bool) {
+	const longest = 15
+	unsigned, isNegative := strings.CutPrefix(cell, "-")
+	if unsigned == "" || len(unsigned) > longest {
+		return 0, false
+	}
+	digits, point := int64(0), -1
+	for i := range len(unsigned) {
+		switch c := unsigned[i]; {
+		case c-'0' <= 9:
+			digits = 10*digits + int64(c-'0')
+		case c == '.' && point < 0 && i > 0:
+			point = i
+		default:
+			return 0, false
+		}
+	}
+	x = float64(digits)
+	if point >= 0 {
+		x /= math.Pow10(len(unsigned) - 1 - point)
+	}
+	if isNegative {
+		x = -x
+	}
+	return x, true
+}
+
 // Float reads a cell that has been trimmed.
 func Float(cell string, marks Marks) (float64, error) {
+	if x, ok := shortDecimal(cell); ok && marks&PointIsDecimal != 0 {
+		return x, nil
+	}
 	spelled := cell
 	if !isPlainNumber(cell) || marks&PointIsDecimal == 0 && strings.Contains(cell, ".") {
 		if x, ok := special(cell); ok {

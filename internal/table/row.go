@@ -58,6 +58,9 @@ func (d Dialect) Read(row *Row, data string, last bool, width int) Status {
 // splitSimple is a quick split for the commonest row: UTF-8, with a separator, and with no quote
 // within a cell. It reports whether data starts with the whole of one.
 func (d Dialect) splitSimple(row *Row, data string) bool {
+	if d.Spacing == Runs {
+		return d.splitWords(row, data)
+	}
 	if d.Spacing != Exact || d.Sep == oneColumn || d.Sep == ' ' {
 		return false
 	}
@@ -98,6 +101,35 @@ func (d Dialect) splitSimple(row *Row, data string) bool {
 		}
 		row.Cells, row.Quoted, row.Text, row.strayQuote = cells, quoted, data[:at+1], false
 		return bits < utf8.RuneSelf || utf8.ValidString(row.Text)
+	}
+	return false
+}
+
+// splitWords is splitSimple where runs of blanks part the cells. It takes only ASCII, with no quote and no remark.
+func (d Dialect) splitWords(row *Row, data string) bool {
+	cells, quoted := row.Cells[:0], row.Quoted[:0]
+	for at := 0; at < len(data); {
+		start := at
+		for at < len(data) && data[at]-'$' <= '~'-'$' {
+			at++
+		}
+		if at == len(data) || at > start && data[start] == d.Comment {
+			return false
+		}
+		if at > start {
+			cells, quoted = append(cells, data[start:at]), append(quoted, false)
+		}
+		if strings.HasPrefix(data[at:], "\r\n") {
+			at++
+		}
+		if data[at] == '\n' {
+			row.Cells, row.Quoted, row.Text, row.strayQuote = cells, quoted, data[:at+1], false
+			return true
+		}
+		if !isBlank(data[at]) {
+			return false
+		}
+		at++
 	}
 	return false
 }

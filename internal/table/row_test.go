@@ -8,15 +8,18 @@ import (
 )
 
 func TestTheQuickSplitAgreesWithTheFullOne(t *testing.T) {
-	parts := []string{"a", "1", " ", ",", ",", ";", "\t", `"`, `"a,b"`, `""`, `\`, "é", "\xe9", "\n", "\r\n", "\r"}
+	parts := []string{"a", "1", " ", ",", ",", ";", "\t", `"`, `"a,b"`, `""`, `\`, "é", "\xe9", "\n", "\r\n", "\r", "#", "%"}
 	random := rand.New(rand.NewPCG(3, 4))
 	taken := 0
-	for range 50_000 {
+	for range 80_000 {
 		var text strings.Builder
 		for range 1 + random.IntN(8) {
 			text.WriteString(parts[random.IntN(len(parts))])
 		}
 		d := Dialect{Sep: ",;\t"[random.IntN(3)], Backslash: random.IntN(2) == 0}
+		if random.IntN(4) == 0 {
+			d = Dialect{Sep: ' ', Spacing: Runs, Comment: "#%"[random.IntN(2)]}
+		}
 		var got Row
 		if !d.splitSimple(&got, text.String()) {
 			continue

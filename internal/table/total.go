@@ -60,7 +60,13 @@ type Sum struct {
 func (r Row) HasSums(sums []Sum, marks Marks) bool {
 	found := false
 	for _, sum := range sums {
-		x, err := Float(strings.TrimSpace(r.Cell(sum.Column)), marks)
+		cell := strings.TrimSpace(r.Cell(sum.Column))
+		x, err := Float(cell, marks)
+		if err != nil { // 1.204 may be in doubt as a float, and not as an int.
+			var n int64
+			n, err = Int(cell, marks)
+			x = float64(n)
+		}
 		switch {
 		case err != nil:
 		case !isAbout(x, sum.Value):

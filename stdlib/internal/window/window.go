@@ -1,5 +1,5 @@
 // Package window reads ahead in a file that is addressed by offset, and undoes
-// gzip and UTF-16 on the way. Offsets count the bytes after that is done.
+// gzip, deflate and UTF-16 on the way. Offsets count the bytes after that is done.
 package window
 
 import (
@@ -24,7 +24,17 @@ const (
 	Gzip    Coding = 1
 	UTF16LE Coding = 2
 	UTF16BE Coding = 4
+	deflate Coding = 8
 )
+
+// deflateShift is the place in a Coding of the offset at which its deflate stream starts.
+const deflateShift = 8
+
+// Deflated returns the coding of a zip file's member whose packed data starts at an offset.
+func Deflated(start int64) Coding { return deflate | Coding(start)<<deflateShift }
+
+// ErrDamagedMember says that a zip file's member cannot be unpacked.
+var ErrDamagedMember = errors.New("its packed data is damaged or cut short; fetch or save the file again")
 
 // Reads start small, for a program that seeks, and grow while it reads on.
 const (
@@ -156,6 +166,9 @@ func (d *decoder) readAt(p []byte, offset int64) (n int, err error) {
 	_, corrupt := errors.AsType[flate.CorruptInputError](err)
 	if corrupt || err == gzip.ErrChecksum || err == gzip.ErrHeader || err == io.ErrUnexpectedEOF {
 		err = errors.New("its gzip data is damaged or cut short; fetch the file again")
+		if d.layer&deflate != 0 {
+			err = ErrDamagedMember
+		}
 	}
 	return 0, err
 }
@@ -163,17 +176,20 @@ func (d *decoder) readAt(p []byte, offset int64) (n int, err error) {
 func (d *decoder) restart() {
 	packed := &cursor{window: d.under}
 	d.at = 0
-	switch d.layer {
-	case Gzip:
+	switch {
+	case d.layer == Gzip:
 		d.stream = unpack(packed)
-	case UTF16LE:
+	case d.layer&deflate != 0:
+		packed.at = int64(uint64(d.layer) >> deflateShift)
+		d.stream = flate.NewReader(packed)
+	case d.layer == UTF16LE:
 		d.stream = charset.UTF16LE.Reader(packed)
 	default:
 		d.stream = charset.UTF16BE.Reader(packed)
 	}
 }
 
-// A cursor reads a window from its start.
+// A cursor reads a window in order.
 type cursor struct {
 	window *Window
 	at     int64
