@@ -15,7 +15,7 @@ var backend = func() mach.Backend {
 	if !cpu.X86.HasSSE41 {
 		return nil
 	}
-	return amd64.Backend{}
+	return amd64.Backend{AVX: cpu.X86.HasAVX}
 }()
 
 // enter runs native code, and calls serve each time that it comes back.

@@ -10,7 +10,9 @@ import (
 )
 
 // Backend is a [mach.Backend]. Go passes it the Context in rax.
-type Backend struct{}
+type Backend struct {
+	AVX bool // The CPU has it, and so float arithmetic need not overwrite an operand.
+}
 
 var registers = mach.Registers{
 	Ints:     []mach.Reg{3, 6, 7, 8, 9, 10, 11, 12, 13, rbp, rcx},
@@ -24,6 +26,7 @@ func (Backend) Registers() *mach.Registers { return &registers }
 
 type assembler struct {
 	encoder
+	avx         bool
 	frame       int64 // without the return address
 	start       int
 	park, leave int
@@ -45,8 +48,8 @@ func (Backend) Gate() []byte {
 }
 
 // Assemble returns a function's code.
-func (Backend) Assemble(f *mach.Func) []byte {
-	a := &assembler{frame: int64(f.FrameSize - 8)}
+func (b Backend) Assemble(f *mach.Func) []byte {
+	a := &assembler{avx: b.AVX, frame: int64(f.FrameSize - 8)}
 	for range f.Labels {
 		a.newLabel()
 	}

@@ -49,9 +49,9 @@ func (a *assembler) arithmetic(in *mach.Instr) {
 		a.set(dst, x)
 		a.bytes(0x48|byte(dst>>3), 0x0f, 0xc8|byte(dst&7))
 	case ssa.FMin, ssa.FMax: // these give their second operand unless the first wins
-		a.binary(floats[in.Op], dst, scratchFloat, y, x)
+		a.floatBinary(floats[in.Op], dst, y, x)
 	case ssa.FAdd, ssa.FSub, ssa.FMul, ssa.FDiv:
-		a.binary(floats[in.Op], dst, scratchFloat, x, y)
+		a.floatBinary(floats[in.Op], dst, x, y)
 	case ssa.FNeg:
 		a.binary(opXorFloat, dst, scratchFloat, x, mach.Const(math.MinInt64))
 	case ssa.FAbs:
@@ -112,6 +112,14 @@ func (a *assembler) binary(op opcode, dst, scratch mach.Reg, x, y mach.Loc) {
 	}
 	a.set(dst, x)
 	a.op(op, dst, a.source(y))
+}
+
+func (a *assembler) floatBinary(op opcode, dst mach.Reg, x, y mach.Loc) {
+	if a.avx && x != mach.InReg(dst) {
+		a.vexDouble(op, dst, a.inRegister(x, scratchFloat), a.source(y))
+	} else {
+		a.binary(op, dst, scratchFloat, x, y)
+	}
 }
 
 func (a *assembler) alu(alu, dst mach.Reg, x, y mach.Loc) {

@@ -149,6 +149,14 @@ func (e *encoder) op(op opcode, r mach.Reg, m operand) {
 	e.modRM(byte(r&7)<<3, m)
 }
 
+// vexDouble writes the AVX form, r = first op m, of a two-byte opcode with the prefix F2.
+func (e *encoder) vexDouble(op opcode, r, first mach.Reg, m operand) {
+	const map0F, prefixF2 = 1, 3
+	extensions := byte(r>>3&1)<<2 | byte(m.index>>3&1)<<1 | byte(m.base>>3&1)
+	e.bytes(0xc4, ^extensions<<5|map0F, (^byte(first)&15)<<3|prefixF2, byte(op))
+	e.modRM(byte(r&7)<<3, m)
+}
+
 func (e *encoder) modRM(field byte, m operand) {
 	base := byte(m.base & 7)
 	switch {

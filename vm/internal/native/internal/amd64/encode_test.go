@@ -1,6 +1,7 @@
 package amd64
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -108,6 +109,22 @@ func TestInstructions(t *testing.T) {
 			lines = append(lines, x86asm.IntelSyntax(in, 0, nil))
 		}
 		if got := strings.Join(lines, "; "); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+// The decoder above does not know AVX, so these bytes are GNU as's, with {vex3}.
+func TestFloatArithmeticWithAVX(t *testing.T) {
+	x1, x2, x9 := mach.InReg(33), mach.InReg(34), mach.InReg(41)
+	for want, in := range map[string]mach.Instr{
+		"c4 c1 6b 5c c9": {Op: ssa.FSub, Dst: x1, Args: []mach.Loc{x2, x9}}, // vsubsd xmm1, xmm2, xmm9
+		"c4 61 73 5e ca": {Op: ssa.FDiv, Dst: x9, Args: []mach.Loc{x1, x2}}, // vdivsd xmm9, xmm1, xmm2
+		"c4 e1 33 5d ca": {Op: ssa.FMin, Dst: x1, Args: []mach.Loc{x2, x9}}, // vminsd xmm1, xmm9, xmm2
+	} {
+		a := assembler{avx: true}
+		a.instruction(&in)
+		if got := fmt.Sprintf("% x", a.finish()); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}

@@ -26,7 +26,7 @@ func (g *Graph) hoist(l *Loop, trusted func(Bet) bool) {
 		for _, b := range l.Blocks {
 			everyPass := l.everyPass(b)
 			b.Values = slices.DeleteFunc(b.Values, func(v *Value) bool {
-				if resolveAll(v.Args); v.replacement != nil || !movable(v, everyPass) {
+				if resolveAll(v.Args); v.replacement != nil || !movable(v, everyPass || !b.Cold && v.concernsGlobal()) {
 					return false
 				}
 				if v.Op == Guard {
@@ -37,6 +37,15 @@ func (g *Graph) hoist(l *Loop, trusted func(Bet) bool) {
 			})
 		}
 	})
+}
+
+// concernsGlobal reports whether v reads a top-level variable, or checks that one is set or has not changed. That
+// seldom fails, and is worth hoisting even from a branch.
+func (v *Value) concernsGlobal() bool {
+	if v.Op == Guard && (v.Cond == Eq || v.Cond == Ne) && v.Args[1].Op == Const {
+		v = v.Args[0]
+	}
+	return v.Op == Load && v.Args[0].Op == HeapBase && v.Args[1].IsConst(0)
 }
 
 // A counter is a loop variable that goes up by one while it is below a limit,
@@ -140,8 +149,17 @@ func (g *Graph) promoteStatics() {
 		seen := map[Alias]bool{}
 		for _, b := range l.Blocks {
 			for _, v := range b.Values {
-				if v.Op == Load && v.Alias.Space == Static && l.writes[v.Alias] && !seen[v.Alias] && len(seen) < 8 {
+				for _, unseen := range v.Writes { // A call's change would not reach the variable.
+					seen[unseen] = true
+				}
+			}
+		}
+		promoted := 0
+		for _, b := range l.Blocks {
+			for _, v := range b.Values {
+				if v.Op == Load && v.Alias.Space == Static && l.writes[v.Alias] && !seen[v.Alias] && promoted < 8 {
 					seen[v.Alias] = true
+					promoted++
 					g.promote(l, v)
 				}
 			}

@@ -44,7 +44,7 @@ func (t *translator) callClosure(callee *ssa.Value, args []*ssa.Value) *ssa.Valu
 		return nil
 	}
 	id := t.With(ssa.Ushr, t.load(callee, 0, bytecode.Int, ssa.Alias{}), heap.AuxShift)
-	return t.callThrough(t.codeOf(id), callee, args)
+	return t.callThrough(t.codeOf(id), callee, args, anything)
 }
 
 func (t *translator) call(id int, self *ssa.Value, args []*ssa.Value) *ssa.Value {
@@ -53,9 +53,9 @@ func (t *translator) call(id int, self *ssa.Value, args []*ssa.Value) *ssa.Value
 		t.inline(id, slices.Concat(args, t.closures[self].captures))
 		return nil
 	case t.root.Called && id == t.root.Func:
-		return t.callThrough(t.Int(0), self, args)
+		return t.callThrough(t.Int(0), self, args, t.writesOf(id)...)
 	}
-	return t.callThrough(t.codeOf(t.Int(int64(id))), self, args)
+	return t.callThrough(t.codeOf(t.Int(int64(id))), self, args, t.writesOf(id)...)
 }
 
 // codeOf returns the address of a function's code. If it has none yet, the
@@ -69,13 +69,13 @@ func (t *translator) codeOf(id *ssa.Value) *ssa.Value {
 	return t.check(ssa.Ne, code, t.Int(0))
 }
 
-func (t *translator) callThrough(code, self *ssa.Value, args []*ssa.Value) *ssa.Value {
+func (t *translator) callThrough(code, self *ssa.Value, args []*ssa.Value, writes ...ssa.Alias) *ssa.Value {
 	if len(args) >= mach.MaxArgs {
 		return t.leave()
 	}
 	t.step()
 	return t.Emit(ssa.Value{
-		Op: ssa.Call, Args: append([]*ssa.Value{code, self}, args...), Writes: []ssa.Alias{anything},
+		Op: ssa.Call, Args: append([]*ssa.Value{code, self}, args...), Writes: writes,
 		State: t.stateOf(t.live.During(t.pc)), Float: t.in.Writes() && t.dstType() == bytecode.Float,
 	})
 }
@@ -151,6 +151,12 @@ func (t *translator) giveBack() {
 	if t.regs = slices.Clone(regs); len(t.args) > 0 {
 		t.regs[t.fn.Code[t.pc].Dst] = t.args[0]
 	}
-	t.goTo(t.pc + 1)
-	t.regs, t.frame = regs, callee
+	call := t.pc
+	next := call + 1
+	if callee.resumption != nil {
+		next = t.takeItem(next)
+	}
+	t.goTo(next)
+	t.regs, t.pc = regs, call
+	t.frame = callee
 }

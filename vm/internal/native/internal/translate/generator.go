@@ -94,3 +94,26 @@ func (t *translator) finishPass(end int) {
 	t.joins[start], t.loopEnds = again, outer
 	t.arrive(start)
 }
+
+// takeItem translates, on one way back from a generator, the instructions with which its caller takes the item. The item
+// then comes straight from the yield, before the ways meet and forget it. It returns the pc of what is left.
+func (t *translator) takeItem(pc int) int {
+	const most = 12
+	for end := pc + most; pc < end && t.Reachable() && !t.isHeader(pc) && !t.isTrap(pc); pc++ {
+		op := t.fn.Code[pc].Op
+		if !slices.Contains(taking, op) {
+			break
+		}
+		t.moveTo(pc)
+		t.translateOne()
+		if op == bytecode.ListPop {
+			return pc + 1
+		}
+	}
+	return pc
+}
+
+var taking = []bytecode.Op{bytecode.Len, bytecode.ConstInt, bytecode.LtInt, bytecode.EqInt, bytecode.JumpUnless, bytecode.ListPop}
+
+// isYield reports whether the current instruction, a push, hands over a generator's item.
+func (t *translator) isYield() bool { return t.resumption != nil && t.in.Args[0] == 0 }

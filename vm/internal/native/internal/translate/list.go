@@ -31,7 +31,7 @@ func (t *translator) newList(of bytecode.TypeID) *ssa.Value {
 }
 
 func (l list) op(b, c *ssa.Value) *ssa.Value {
-	all := []ssa.Alias{part(l.of, heap.ListLen), part(l.of, heap.ListData), part(l.of, heap.ListCap), l.elems()}
+	all := wholeList(l.of)
 	switch l.in.Op {
 	case bytecode.Len:
 		return l.get(heap.ListLen)
@@ -76,7 +76,11 @@ func (l list) op(b, c *ssa.Value) *ssa.Value {
 func (l list) push(value *ssa.Value, all []ssa.Alias) {
 	const firstBlock = 32 // bytes
 	full, grown, done, n := &ssa.Join{Cold: true}, &ssa.Join{}, &ssa.Join{}, l.get(heap.ListLen)
-	l.JumpIf(is(ssa.Eq, n, l.get(heap.ListCap)), full)
+	if l.isYield() { // That list is made with room, and has none only the first time after it has been copied.
+		l.check(ssa.Ne, n, l.get(heap.ListCap))
+	} else {
+		l.JumpIf(is(ssa.Eq, n, l.get(heap.ListCap)), full)
+	}
 	l.setElem(n, value)
 	l.set(heap.ListLen, l.With(ssa.Add, n, 1))
 	l.Jump(done)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 	"github.com/godwit-vm/godwit/vm/internal/heap"
+	"github.com/godwit-vm/godwit/vm/internal/native/internal/ssa"
 )
 
 // A Program is what is known of a whole program. It is not safe to share.
@@ -18,6 +19,7 @@ type Program struct {
 	profile Profile
 	traps   bytecode.Traps
 	loops   map[int]*loops
+	writes  map[int][]ssa.Alias
 	// settled marks the globals that only one instruction sets, in a main
 	// function that nothing calls.
 	settled []bool
@@ -36,7 +38,7 @@ type Profile interface {
 
 // NewProgram studies a program. Calls will go through the table at entries.
 func NewProgram(layout *heap.Layout, entries uint64, profile Profile, traps bytecode.Traps) *Program {
-	p := &Program{Program: layout.Program, layout: layout, entries: entries, profile: profile, traps: traps, loops: map[int]*loops{}, isMain: map[int]bool{}}
+	p := &Program{Program: layout.Program, layout: layout, entries: entries, profile: profile, traps: traps, loops: map[int]*loops{}, writes: map[int][]ssa.Alias{}, isMain: map[int]bool{}}
 	for _, u := range p.Units {
 		p.isMain[u.Main] = true
 	}
