@@ -26,7 +26,7 @@ type section struct {
 }
 
 var sections = []section{
-	{"speed", (*bench).speed}, {"extra", (*bench).extra}, {"fresh", (*bench).fresh},
+	{"speed", (*bench).speed}, {"extra", (*bench).extra}, {"fresh", (*bench).fresh}, {"records", (*bench).records},
 	{"memory", (*bench).memory}, {"checkpoint", (*bench).checkpoint}, {"update", (*bench).update},
 	{"startup", (*bench).startup}, {"small-task", (*bench).smallTask}, {"scaling", (*bench).scaling},
 	{"calls", (*bench).calls}, {"tasks", (*bench).tasks}, {"placement", (*bench).placement}, {"sweep", (*bench).sweep},
@@ -54,7 +54,7 @@ func main() {
 	}
 	b := &bench{}
 	chosen := flag.String("sections", strings.Join(names, ","), "what to measure")
-	programs := flag.String("programs", "", "the programs for speed and extra, with commas between (default all)")
+	programs := flag.String("programs", "", "the programs for speed, extra and fresh, with commas between (default all)")
 	hosts := flag.String("hosts", "4,8,16,32,64", "the sizes of the clusters for idle, with commas between")
 	flag.IntVar(&b.runs, "runs", 5, "how often to run each thing; the least CPU time counts")
 	flag.BoolVar(&b.quick, "quick", false, "use small sizes, to check that it all works")
