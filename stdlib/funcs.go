@@ -170,6 +170,7 @@ func coreFuncs() []vm.Func {
 		worldly(receiveName, "fn(str, float) -> any", receive),
 		pure(cancelName, "fn(task)", waitForHost),
 		pure(progressName, "fn(float, float)", waitForHost),
+		pure(reportName, "fn(float)", waitForHost),
 	}
 }
 

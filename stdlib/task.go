@@ -17,6 +17,7 @@ const (
 	receiveName  = "task.receive"
 	cancelName   = "task.cancel"
 	progressName = "task.progress"
+	reportName   = "task.report"
 	finishName   = "task.finish"
 )
 
@@ -51,6 +52,8 @@ type (
 	Cancel struct{ Task string }
 	// Progress says how far the task has come.
 	Progress struct{ Done, Total float64 }
+	// Report tells a search how well the task is doing.
+	Report struct{ Value float64 }
 	// Finish says that the main task has come to its end. Grant it once no other task need be waited for.
 	Finish struct{}
 	// Malformed is a call whose types no compiler would give it. Refuse it.
@@ -64,6 +67,7 @@ func (Send) request()      {}
 func (Receive) request()   {}
 func (Cancel) request()    {}
 func (Progress) request()  {}
+func (Report) request()    {}
 func (Finish) request()    {}
 func (Malformed) request() {}
 
@@ -92,6 +96,8 @@ func taskRequestOf(c *vm.Call) (request Request) {
 		return Finish{}
 	case progressName:
 		return Progress{c.Float(0), c.Float(1)}
+	case reportName:
+		return Report{c.Float(0)}
 	}
 	return nil
 }

@@ -35,12 +35,14 @@ func sweepCommand() *cobra.Command {
 		Short: "Run a program or a command for many values of its params",
 		Long: `Run a program, or the command after --, once for each combination of values, on the
 cluster's hosts or else on this machine's cores. The same command again goes on where
-it stopped, and runs failed points again.
+it stopped, and runs failed points again. With other values it runs only the new points.
 
-VALUES is a list such as fast,exact or a range such as 1..=100, 0..10 or 0.1..=0.9:0.1.
+VALUES is a list such as fast,exact or a range such as 1..=100, 0..10, 0.1..=0.9:0.1 or
+1e-5..=0.1:x10.
 In a command, {NAME} stands for the value. No shell is used.`,
 		Example: `  godwit sweep sim.gw seed=1..=100 rate=0.1..=0.9:0.1 mode=fast,exact --out results.csv
   godwit sweep sim.gw rate=0.0..1.0 size=10..=500 --sample 200 --deadline 2h --budget 400
+  godwit sweep train.gw rate=1e-5..0.1:log width=8..=512 --minimize loss --trials 100
   godwit sweep n=1..=50 --send input.dat --collect '*.png' -- ./legacy --size {n}`,
 	}
 	cmd.ValidArgsFunction = completeRun
@@ -50,6 +52,16 @@ In a command, {NAME} stands for the value. No shell is used.`,
 	f.set.StringVarP(&o.Out, "out", "o", "results.csv", "write the rows to `F`: JSON Lines if it ends in .jsonl, and else CSV")
 	f.set.StringVar(&o.Table, "table", "", "take points from the rows of the CSV file `F`")
 	f.set.Int64Var(&o.Sample, "sample", 0, "draw `N` points from the values, as a Latin hypercube")
+	f.set.Int64Var(&o.Repeat, "repeat", 0, "run each point `N` times, with other seeds")
+	f.set.Int64Var(&f.seed, "seed", 0, "derive the seed of each run, and draw --sample, from `N`")
+	f.set.BoolVar(&o.SameSeed, "same-seed", false, "give every point the same random numbers")
+	f.set.StringVar(&o.Minimize, "minimize", "", "search for the point with the least `FIELD` in its result")
+	f.set.StringVar(&o.Maximize, "maximize", "", "search for the point with the greatest `FIELD`")
+	f.set.Int64Var(&o.Trials, "trials", 0, "have the search choose `N` points, each from the results so far")
+	f.set.Int64Var(&o.CloneEvery, "clone-every", 0, "after each `N` reports, replace the worst trials by clones of the best")
+	f.set.BoolVar(&o.NoHalving, "no-halving", false, "run every trial to its end, whatever it reports")
+	f.set.BoolVar(&o.Rerun, "rerun", false, "if the code has changed, set the earlier rows aside and run every point again")
+	f.set.BoolVar(&o.Update, "update", false, "if the code has changed, keep the earlier rows and update the paused points")
 	f.set.DurationVar(&o.Deadline, "deadline", 0, "aim to end within that long, such as 2h")
 	f.set.Float64Var(&o.Budget, "budget", 0, "never spend more than `SUM`, at the hosts' prices for a core-second")
 	f.set.StringVar(&o.Optimize, "optimize", "", "keep the `cost` or the time least (default cost with a deadline, and else time)")
@@ -60,7 +72,6 @@ In a command, {NAME} stands for the value. No shell is used.`,
 	f.set.StringVar(&f.slurm, "slurm", "", "ask Slurm for nodes when behind, with these `SBATCH-FLAGS`")
 	f.set.IntVar(&f.nodes.Nodes, "slurm-nodes", 16, "have at most `N` nodes from Slurm")
 	f.set.Float64Var(&f.nodes.Offer.Price, "slurm-price", 0, "take a core-second of those nodes to cost `PRICE`")
-	f.set.Int64Var(&f.seed, "seed", 0, "seed --sample, and each run of the program, with `N`")
 	f.set.StringVar(&f.memory, "memory", "", "limit each run of the program to `SIZE` of live data")
 	f.set.Uint64Var(&o.Job.MaxSteps, "steps", 0, "limit each run of the program to `N` steps")
 	f.set.BoolVar(&o.Job.AcceptChangedFiles, acceptFlag, false, acceptHelp)
@@ -86,6 +97,11 @@ func (f *sweepFlags) check() error {
 		hint string
 	}{
 		{"sample", o.Sample > 0, "give at least 1"},
+		{"repeat", o.Repeat > 0, "give at least 1"},
+		{"trials", o.Trials > 0, "give at least 1"},
+		{"clone-every", o.CloneEvery > 0, "give at least 1"},
+		{"minimize", o.Minimize != "", "name a field of the result"},
+		{"maximize", o.Maximize != "", "name a field of the result"},
 		{"table", o.Table != "", "name a CSV file"},
 		{"deadline", o.Deadline > 0, "write a duration such as 90s or 2h30m"},
 		{"timeout", o.Timeout > 0, "write a duration such as 90s or 2h30m"},

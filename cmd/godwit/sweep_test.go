@@ -106,7 +106,7 @@ func TestASweepThatIsKilledGivesEveryRowOnce(t *testing.T) {
 		first.signal(syscall.SIGKILL).wait()
 		// The last row is torn.
 		journal := textOf(s.path("results.csv.journal"))
-		s.write("results.csv.journal", journal[:len(journal)-9])
+		s.write("results.csv.journal", journal[:strings.LastIndex(journal, `{"row"`)+20])
 		s.write("go", "")
 		s.sweep(args...).exits(0).says("9 of 30 points are done")
 		s.expectSquares(30)

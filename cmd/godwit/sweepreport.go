@@ -48,7 +48,7 @@ func sweepBar(s cluster.SweepStatus, width int) string {
 	if width <= 0 {
 		width = 80
 	}
-	done := s.OK + s.Failed
+	done := s.OK + s.Failed + s.Paused
 	parts := []string{fmt.Sprintf("%d/%d", done, s.Points)}
 	if s.Failed > 0 {
 		parts = append(parts, fmt.Sprintf("%d failed", s.Failed))
@@ -103,9 +103,18 @@ func concludeSweep(s cluster.SweepStatus, err error, asJSON bool) error {
 	} else if err != nil {
 		return err
 	}
+	if s.Search != nil && !asJSON {
+		notice(bestTrial(s))
+	}
 	text := fmt.Sprintf("%d point(s) in %s", s.Points, s.Out)
 	if s.Failed > 0 {
 		text += fmt.Sprintf(", of which %d failed", s.Failed)
+	}
+	if s.Paused > 0 {
+		text += fmt.Sprintf(", with %d paused by the search", s.Paused)
+	}
+	if s.Earlier > 0 {
+		text += fmt.Sprintf(", beside %d earlier row(s)", s.Earlier)
 	}
 	text += fmt.Sprintf("; %v", duration(s.Seconds).Round(10*time.Millisecond))
 	if s.Deadline > 0 && s.Seconds > s.Deadline {
@@ -124,12 +133,30 @@ func concludeSweep(s cluster.SweepStatus, err error, asJSON bool) error {
 	return nil
 }
 
+func bestTrial(s cluster.SweepStatus) string {
+	var cells map[string]json.RawMessage
+	if json.Unmarshal(s.Search.Best, &cells) != nil {
+		return "no trial has finished with a number for " + s.Search.Field
+	}
+	best := s.Search.Records[len(s.Search.Records)-1]
+	text := fmt.Sprintf("the best %s is %v, at point %d:", s.Search.Field, best.Value, best.Point)
+	for _, name := range s.Params {
+		value := string(cells[name])
+		_ = json.Unmarshal(cells[name], &value) // A string loses its quotes, and all else stays.
+		text += " " + quoted(name) + "=" + quoted(value)
+	}
+	return text
+}
+
 func showPlan(plan *cluster.SweepPlan, asJSON bool) error {
 	if asJSON {
 		return showPlanAsJSON(plan)
 	}
 	var text strings.Builder
 	fmt.Fprintf(&text, "%d point(s)\n", plan.Size())
+	if plan.Chooses() {
+		text.WriteString("(the search chooses them as it goes; these are examples)\n")
+	}
 	for i := int64(0); i < plan.Size(); i++ {
 		if left := plan.Size() - 1 - i; i == listedPoints-1 && left > 0 {
 			fmt.Fprintf(&text, "(%d more: --json lists them all)\n", left)

@@ -73,34 +73,23 @@ func (a *attached) updateCheckpoint() error {
 	}
 	update := fresh.AsUpdate()
 	update.OldSource = options.oldSource()
-	updated, err := a.job.UpdateSnapshot(former, update)
-	if errors.Is(err, host.ErrOtherJob) {
-		err = hint.Errorf("%s: %v", path, err).Suggest("an update cannot change the seed; leave --seed out")
-	}
-	if err != nil {
-		return err
-	}
-	source, err := fresh.ResumeUpdated(updated.Snapshot, former)
-	if err != nil {
-		return err
-	}
-	a.job.Become(source)
+	journal := path + remote.JournalSuffix
 	if options.DryRun {
-		options.report(updated.Report)
+		journal = "" // To take it up could change it.
+	}
+	report, behind, err := a.job.BecomeUpdated(former, update, journal)
+	switch {
+	case errors.Is(err, host.ErrOtherJob):
+		return hint.Errorf("%s: %v", path, err).Suggest("an update cannot change the seed; leave --seed out")
+	case err != nil:
+		return err
+	case options.DryRun:
+		options.report(report)
+		return nil
+	case !behind:
+		a.onBegun = func() { options.report(report) }
 		return nil
 	}
-	if journal := path + remote.JournalSuffix; !updated.Behind && exists(journal) {
-		updated.Behind, err = a.job.JournalIsAhead(journal)
-	}
-	if err != nil || !updated.Behind {
-		a.onBegun = func() { options.report(updated.Report) }
-		return err
-	}
-	source, err = fresh.Resume(former)
-	if err != nil {
-		return err
-	}
-	a.job.Become(source)
 	a.first = &runner.FirstUpdate{Update: update, Report: options.report}
 	a.onBegun = func() {
 		a.options.Notice("the job first repeats, with its old code, the work that was lost since its last save")

@@ -20,21 +20,29 @@ func Money(sum float64) string { return sweep.Money(sum) }
 var ErrBudget = sweep.ErrBudget
 
 // SweepStatus describes a sweep.
-// Its fields are Budget, CoresWanted, Deadline, ExpectedCost, Failed, Hosts, ID, OK, Optimize, Out, Params,
-// Points, Rate, Results, Rows, Running, Seconds, SecondsLeft, Spent, Warning and What.
+// Its fields are Budget, CoresWanted, Deadline, Earlier, ExpectedCost, Failed, Hosts, ID, Movable, OK, Optimize, Out, Params,
+// Paused, Points, Rate, Results, Rows, Running, Search, Seconds, SecondsLeft, Spent, State, Warning, What and Why.
 type SweepStatus = sweep.Status
+
+// A SweepSearch is how a search stands.
+// Its fields are Best, Cloned, Field, Goal and Records.
+type SweepSearch = sweep.Search
+
+// A SweepRecord is a trial that is better than all before it.
+// Its fields are Point and Value.
+type SweepRecord = sweep.Record
 
 // A SweepHost is what a sweep has had of one host.
 // Its fields are Cores, Finished, Name, Price, Running, SecondsPerPoint and Spent.
 type SweepHost = schedule.Usage
 
 // SweepOptions say what to run for many values of its params.
-// Its fields are Budget, Collect, Command, Deadline, Job, Name, Notice, Optimize, Out, Program, Progress,
-// Retries, Sample, Send, Source, Stderr, Stdout, Supply, Table, Timeout and Values.
+// Its fields are Budget, CloneEvery, Collect, Command, Deadline, Job, Maximize, Minimize, Name, NoHalving, Notice, Optimize, Out, Program,
+// Progress, Repeat, Rerun, Retries, SameSeed, Sample, Send, Source, Stderr, Stdout, Supply, Table, Timeout, Trials, Update and Values.
 type SweepOptions = sweep.Options
 
 // A SweepPlan is the points that a sweep would run.
-// Its fields are Options, Params, Points and Sweep.
+// Its fields are Options, Params, Points and What.
 type SweepPlan = sweep.Plan
 
 // PlanSweep checks all that can be checked without running or writing anything.
@@ -50,7 +58,7 @@ func (c *Cluster) Sweep(ctx context.Context, plan *SweepPlan) (SweepStatus, erro
 }
 
 // Sweeps describes the sweeps that run with this cluster's folder on this machine,
-// oldest first. Each has up to mostRows of its finished rows, picked from all over.
+// oldest first. Each has its failed rows and up to mostRows of the others, picked from all over.
 func (c *Cluster) Sweeps(ctx context.Context, mostRows int) ([]SweepStatus, error) {
 	runs, err := c.network.ListHere(membership.Job)
 	if err != nil {

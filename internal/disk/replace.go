@@ -126,11 +126,28 @@ func ClearDrafts(path string) {
 	}
 }
 
+// Target returns the file that path leads to through symbolic links, even if that is not there yet.
+func Target(path string) string {
+	const mostLinks = 40
+	for range mostLinks {
+		if resolved, err := filepath.EvalSymlinks(path); err == nil {
+			return resolved
+		}
+		next, err := os.Readlink(path)
+		if err != nil {
+			break
+		}
+		if folder, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil && !filepath.IsAbs(next) {
+			next = filepath.Join(folder, next)
+		}
+		path = next
+	}
+	return path
+}
+
 // findTarget returns the file that path leads to, with its permissions, or perm if it is not there yet.
 func findTarget(path string, perm fs.FileMode) (string, fs.FileMode, error) {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		path = resolved
-	}
+	path = Target(path)
 	if info, err := os.Stat(path); err == nil {
 		// Renaming would put a file in the place of a device such as /dev/null.
 		if !info.Mode().IsRegular() {

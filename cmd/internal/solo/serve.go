@@ -55,7 +55,7 @@ func (j *Job) serve(t *Task) {
 		}
 	case stdlib.Exit:
 		j.exit(r.Code)
-	case stdlib.Migrate, stdlib.Checkpoint, stdlib.Progress:
+	case stdlib.Migrate, stdlib.Checkpoint, stdlib.Progress, stdlib.Report:
 		stdlib.Grant(t.VM)
 	case stdlib.Stalled:
 		t.VM.Run(0)

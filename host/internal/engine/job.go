@@ -206,6 +206,9 @@ func (j *Job) Mode() Mode {
 	return mode
 }
 
+// HearReports has a job that has not run send its home each task.report.
+func (j *Job) HearReports() { j.mode.Reports = true }
+
 // Facts returns what a snapshot holds beside the program and the tasks.
 func (j *Job) Facts() wire.Job {
 	facts, mode := j.facts, j.Mode()

@@ -79,6 +79,21 @@ func (p *Program) ParamValue(name, text string) (any, error) {
 	return nil, unknownParam(name, p.Params())
 }
 
+// SpellParam returns one text for all that give a param the same value, and whether that is its default.
+// Text that no param takes stays as it is.
+func SpellParam(params []Param, name, text string) (spelled string, isDefault bool) {
+	for _, param := range params {
+		if param.Name != name {
+			continue
+		}
+		if value, err := param.parse(text); err == nil {
+			spelled = fmt.Sprint(value)
+			return spelled, param.isDefault(spelled)
+		}
+	}
+	return text, false
+}
+
 func unknownParam(name string, params []Param) error {
 	if len(params) == 0 {
 		return fmt.Errorf("%w: %q is given, but the program has no params", ErrBadParam, name)

@@ -47,6 +47,8 @@ func (p *Program) Code() *bytecode.Program { return p.loaded.Code() }
 type Mode struct {
 	Engine  vm.Engine `json:"engine"`
 	Profile bool      `json:"profile"`
+	// Reports says that the job's home listens to task.report.
+	Reports bool `json:"reports,omitzero"`
 	// The limits. Zero means each machine's default for memory, and none for steps.
 	MaxMemory uint64 `json:"max_memory"`
 	MaxSteps  uint64 `json:"max_steps"`

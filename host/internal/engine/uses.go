@@ -45,6 +45,9 @@ func (p *Program) ChangesFiles() bool {
 // Cancels reports whether any code of the program may cancel a task.
 func (p *Program) Cancels() bool { return imports(p.Code(), []string{"task.cancel"}) }
 
+// Reports reports whether any code of the program may call task.report.
+func (p *Program) Reports() bool { return imports(p.Code(), []string{"task.report"}) }
+
 // CallsOut reports whether any code of the program may run a command or make a request.
 func (p *Program) CallsOut() bool { return p.Uses()&(wire.UsesExec|wire.UsesNet) != 0 }
 

@@ -79,6 +79,8 @@ type Outside interface {
 	KeepFailure(ledger *wire.Ledger, stop wire.Stop, then func())
 	// Rested says that the main task has finished a call or an entry, and can be given another.
 	Rested(traffic.Rested)
+	// Report hears a task.report, and says whether the task may go on. If not, the job is about to be paused.
+	Report(task string, report traffic.Report) bool
 	Notice(text string)
 	Now() time.Duration
 	// Stop says that the job has ended or, if there is no outcome, that it can

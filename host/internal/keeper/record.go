@@ -186,6 +186,10 @@ func (k *Keeper) handleTask(r *record, said traffic.Body) {
 		if !k.isDeputy() || body.StatesOnly { // Or the task asks again when its home is back.
 			k.outside.Keep(k.replier(r))
 		}
+	case traffic.Report:
+		if k.outside.Report(r.ID(), body) {
+			r.order(traffic.Reply{})
+		}
 	case traffic.Call:
 		k.call(r, body.Request)
 	case traffic.Commit:

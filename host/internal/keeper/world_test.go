@@ -231,6 +231,7 @@ func (w *world) Stop(outcome *engine.Outcome, _ bool) { w.outcome = outcome }
 
 func (*world) KeepsFailure() bool                          { return false }
 func (*world) KeepFailure(*wire.Ledger, wire.Stop, func()) {}
+func (*world) Report(string, traffic.Report) bool          { return true }
 func (*world) Rested(traffic.Rested)                       {}
 func (*world) Logged(...replay.Part)                       {}
 

@@ -11,6 +11,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/keeper"
 	"github.com/godwit-vm/godwit/host/internal/replay"
 	"github.com/godwit-vm/godwit/host/internal/sched"
+	"github.com/godwit-vm/godwit/host/internal/traffic"
 	"github.com/godwit-vm/godwit/wire"
 )
 
@@ -120,6 +121,10 @@ func (o outside) Keep(then func(error)) {
 		return
 	}
 	o.keeper.Save(func(*wire.Ledger) { o.later(func() func() { return func() { then(nil) } }) })
+}
+
+func (o outside) Report(task string, report traffic.Report) bool {
+	return o.run == nil || o.run.config.Report == nil || o.run.config.Report(task, report)
 }
 
 func (o outside) Notice(text string) {

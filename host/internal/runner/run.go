@@ -74,6 +74,9 @@ type Config struct {
 	FirstUpdate *FirstUpdate // Or nil.
 	// Begun, if not nil, is called in order with the output, when the tasks are set going.
 	Begun func()
+	// Report, if not nil, hears each task.report of a job whose mode asks for that. It must not wait or call the job.
+	// If it gives false, the task stays in that call, and the job must be paused.
+	Report func(task string, report traffic.Report) bool
 	// Replicate, if not nil, returns once any host that could go on from the Store has all
 	// that is on this disk. It fails only if the run is over.
 	Replicate func(context.Context) error

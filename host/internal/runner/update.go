@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"os"
 	"slices"
 
 	"github.com/godwit-vm/godwit/host/internal/engine"
@@ -82,8 +83,36 @@ func (j *Job) UpdateSnapshot(snapshot []byte, u engine.Update) (updated Updated,
 	return updated, err
 }
 
-// JournalIsAhead reports whether a job that has not run would have changes to files to repeat.
-func (j *Job) JournalIsAhead(path string) (bool, error) {
+// BecomeUpdated takes a job that has not run to the snapshot former, updated. If that has lost work to repeat,
+// also by the journal at path, it reports behind and the job gets the old code, for a run with a FirstUpdate.
+func (j *Job) BecomeUpdated(former []byte, u engine.Update, path string) (report string, behind bool, err error) {
+	fresh := j.source
+	updated, err := j.UpdateSnapshot(former, u)
+	if err != nil {
+		return "", false, err
+	}
+	source, err := fresh.ResumeUpdated(updated.Snapshot, former)
+	if err != nil {
+		return "", false, err
+	}
+	j.Become(source)
+	behind = updated.Behind
+	if _, absent := os.Stat(path); !behind && absent == nil {
+		behind, err = j.journalIsAhead(path)
+	}
+	if err != nil || !behind {
+		return updated.Report, false, err
+	}
+	source, err = fresh.Resume(former)
+	if err != nil {
+		return "", false, err
+	}
+	j.Become(source)
+	return updated.Report, true, nil
+}
+
+// journalIsAhead reports whether a job that has not run would have changes to files to repeat.
+func (j *Job) journalIsAhead(path string) (bool, error) {
 	server, start := j.surroundings.Files.Fresh().Home, j.source.FilesStart()
 	if server == nil {
 		return false, nil

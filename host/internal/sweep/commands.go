@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/godwit-vm/godwit/internal/hint"
@@ -78,6 +79,7 @@ type CommandReport struct {
 	TimedOut bool   `json:"timed_out,omitzero"`
 	// Signalled says that something else may have ended it.
 	Signalled bool `json:"signalled,omitzero"`
+	Lacks     Lack `json:"lacks,omitzero"`
 }
 
 var (
@@ -140,16 +142,37 @@ func (w *Executor) execute(ctx context.Context, order CommandOrder, folder strin
 	case cmd.ProcessState != nil:
 		code := cmd.ProcessState.ExitCode()
 		report.Problem, report.Signalled = cmd.ProcessState.String(), code < 0 || code > 128
+		report.Lacks = lackBehind(cmd.ProcessState)
 	case errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist):
 		report.Problem = fmt.Sprintf("there is no program %q here, or no interpreter for it; install it, or --send it and call it as ./NAME", order.Argv[0])
+		report.Lacks = LacksProgram
 	default:
-		report.Problem = err.Error()
+		report.Problem, report.Lacks = err.Error(), LacksProgram // It may be built for another CPU.
 	}
 	if said := strings.TrimSpace(string(complaints)); report.Problem != "" && said != "" {
 		report.Problem += ": " + said
 	}
 	report.Output = strings.TrimSpace(output.String())
 	return report
+}
+
+// The exit codes by which a shell or a loader says that it could not run a program, or that this was killed.
+const (
+	exitCannotRun = 126
+	exitNotFound  = 127
+	exitKilled    = 128 + int(syscall.SIGKILL)
+)
+
+// lackBehind takes SIGKILL to be the way in which a system or a batch queue takes memory back.
+func lackBehind(state *os.ProcessState) Lack {
+	status, _ := state.Sys().(syscall.WaitStatus)
+	switch code := state.ExitCode(); {
+	case code == exitCannotRun || code == exitNotFound:
+		return LacksProgram
+	case code == exitKilled || status.Signaled() && status.Signal() == syscall.SIGKILL:
+		return LacksMemory
+	}
+	return NoLack
 }
 
 // runGuarded returns once the command has ended, and all that it started has been killed.

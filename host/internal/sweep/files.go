@@ -9,6 +9,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,10 +24,17 @@ const (
 	rewriteShare = 20
 )
 
+// What a sweep keeps beside its results has their name, and one of these after it.
+const (
+	journalSuffix = ".journal"
+	pointsSuffix  = ".points"
+	filesSuffix   = ".files"
+)
+
 var errJournal = errors.New("cannot write the journal")
 
 // JournalOf returns the path of the journal that belongs to a file of results.
-func JournalOf(out string) string { return out + ".journal" }
+func JournalOf(out string) string { return out + journalSuffix }
 
 func isJSONLines(out string) bool {
 	return strings.EqualFold(filepath.Ext(out), ".jsonl") || strings.EqualFold(filepath.Ext(out), ".ndjson")
@@ -48,58 +56,45 @@ func checkOut(out string) error {
 	return nil
 }
 
-func openJournal(plan *Plan) (*Journal, error) {
-	path := JournalOf(plan.Out)
-	j, err := OpenJournal(path, plan.Sweep)
-	if err != nil {
-		problem := hint.Errorf("%s: %w", path, err)
-		problem.Hint = cmp.Or(problem.Hint, "check that its folder can be written, and has room")
-		return nil, problem
-	}
-	if j.Fresh {
-		if err := setAside(plan.Out, plan.Notice); err != nil {
-			return nil, errors.Join(err, j.Close(), os.Remove(path))
-		}
-	}
-	return j, nil
-}
-
-// setAside keeps a file that a new sweep's results would replace.
+// setAside keeps a file that a new sweep's results would replace. If out is a symbolic link, that stays.
 func setAside(out string, notice func(string)) error {
 	if info, err := os.Stat(out); err != nil || info.Size() == 0 {
 		return nil
 	}
-	aside := disk.AsideName(out, os.Lstat)
-	if err := os.Rename(out, aside); err != nil {
+	target := out
+	if _, err := os.Readlink(out); err == nil {
+		target = disk.Target(out)
+	}
+	aside := disk.AsideName(target, os.Lstat)
+	if err := os.Rename(target, aside); err != nil {
 		return hint.Errorf("%s is in the way: %w", out, err).Suggest("move it, or give another --out")
 	}
 	notice(fmt.Sprintf("%s was there already, and is kept as %s", out, aside))
 	return nil
 }
 
-func (s *Sweep) aboutJournal(err error) error {
+func aboutJournal(out string, err error) error {
 	if err == nil {
 		return nil
 	}
-	return hint.Errorf("%w %s: %w", errJournal, JournalOf(s.plan.Out), err).
+	return hint.Errorf("%w %s: %w", errJournal, JournalOf(out), err).
 		Suggest("the points that it has are safe; make room, and run the same command to go on")
 }
 
 // keepFiles syncs the journal and writes the results, apart from the work so that no point waits for a disk.
 func (s *Sweep) keepFiles(ctx context.Context) {
-	written, promised, warned := int64(-1), 0.0, false
+	written, synced, warned := int64(-1), int64(0), false
 	for wait := rewriteEvery; waiting.Pause(ctx, wait); {
 		began := time.Now()
 		s.mu.Lock()
-		finished, spent := s.finished, s.promised
+		finished := s.written
 		s.mu.Unlock()
-		if finished == written && spent == promised {
-			continue
+		if size := s.journal.log.Size(); size != synced {
+			synced = size
+			if err := s.journal.Sync(); err != nil {
+				s.do(func() { s.check(err) })
+			}
 		}
-		if err := s.journal.Sync(); err != nil {
-			s.do(func() { s.check(err) })
-		}
-		promised = spent
 		if finished == written {
 			continue
 		}
@@ -131,10 +126,21 @@ func (s *Sweep) writeRows(out *bufio.Writer) error {
 		_, _ = out.Write(columns.AppendHeader(nil)) // The next write, or Flush, fails too.
 	}
 	return cmp.Or(s.journal.Rows(math.MaxInt64, func(row Row) error {
-		line = spell(line[:0], s.plan.Points.At(row.Point), row)
+		line = spell(line[:0], row)
 		_, err := out.Write(line)
 		return err
 	}), out.Flush())
 }
 
-func (s *Sweep) columns() *Sheet { return NewSheet(s.plan.Params, s.journal.Fields()) }
+// columns has the sweep's params first, and then any that only earlier rows have.
+func (s *Sweep) columns() *Sheet {
+	names, fields, more := s.journal.Columns()
+	params := slices.Clone(s.plan.Params)
+	for _, name := range names {
+		if !slices.Contains(s.plan.Names(), name) {
+			params = append(params, s.plan.param(name, true))
+		}
+	}
+	more.seed, more.repeat = more.seed || s.plan.seeded(), more.repeat || s.plan.Repeat > 0
+	return NewSheet(params, fields, more, s.runner.code().ID)
+}

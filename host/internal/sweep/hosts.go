@@ -27,11 +27,17 @@ const (
 
 // A roll is what is known of the hosts.
 type roll struct {
-	offers  []schedule.Offer
-	whyNone string
-	prices  map[string]float64 // Of all that have been seen.
-	shunned map[string]shunning
-	none    bool // There were none when the scheduler was last told.
+	offers      []schedule.Offer
+	whyNone     string
+	prices      map[string]float64 // Of all that have been seen.
+	shunned     map[string]shunning
+	reputations map[string]*reputation
+	surveyed    bool
+	none        bool // There were none when the scheduler was last told.
+}
+
+func newRoll() roll {
+	return roll{prices: map[string]float64{}, shunned: map[string]shunning{}, reputations: map[string]*reputation{}}
 }
 
 type shunning struct {
@@ -96,14 +102,13 @@ func (s *Sweep) offerHosts() {
 	if s.stopping != nil {
 		return
 	}
-	if r.prices == nil {
-		r.prices, r.shunned = map[string]float64{}, map[string]shunning{}
-	}
+	r.surveyed = true
 	none := true
 	for _, offer := range r.offers {
 		r.prices[offer.Name], none = offer.Price, none && r.shunned[offer.Name].times >= mostRefusals
 	}
 	open := slices.DeleteFunc(slices.Clone(r.offers), func(o schedule.Offer) bool { return now.Before(r.shunned[o.Name].until) })
+	open = slices.DeleteFunc(slices.Clone(open), func(o schedule.Offer) bool { return r.awaitsVerdict(o.Name, open) })
 	why, atHome := r.whyNone, s.plan.Supply == nil // This machine takes the points, unless hosts will be brought.
 	if why == "" && len(r.prices) > 0 {
 		why = "no host is left that takes points"
@@ -135,6 +140,10 @@ func (s *Sweep) shun(name string, e Ending) {
 	switch {
 	case e.How == Evicted && s.plan.movable():
 		s.notices.Put(fmt.Sprintf("host %q %s; its points go on elsewhere", name, e.Problem))
+	case e.How == Unfit:
+		if shun.times == 0 {
+			s.notices.Put(fmt.Sprintf("host %q is rested, and the points that it has failed are tried elsewhere: %.500s", name, e.Problem))
+		}
 	case e.How != Refused:
 		s.notices.Put(fmt.Sprintf("host %q %s; its points start again elsewhere", name, e.Problem))
 	case shun.times == 0:

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
+	"math/rand/v2"
 	"os"
 	"runtime"
 	"slices"
@@ -22,7 +23,6 @@ const startAfresh = "it has been kept: give another --out, or remove it to start
 
 // The reasons why a journal is refused. It is then left as it was.
 var (
-	ErrOtherSweep = hint.Errorf("it is the journal of another sweep").Suggest(startAfresh)
 	ErrNotJournal = hint.Errorf("it is not a sweep's journal, or its start is damaged").Suggest(startAfresh)
 	ErrBusy       = hint.Errorf("another sweep is writing to it").Suggest("wait for that one to end, or give this one another --out; `godwit ps` lists it")
 	ErrTooNew     = hint.Errorf("a later release of godwit wrote it").Suggest("use that release, or a later one")
@@ -30,42 +30,49 @@ var (
 
 // A Journal is an open one. Any goroutine may use it.
 type Journal struct {
-	log   *disk.Log
-	lock  *disk.Lock
-	sweep Definition
+	log  *disk.Log
+	lock *disk.Lock
 	// Fresh says that this process began it, and Damaged how many lines it had to pass over.
 	Fresh   bool
 	Damaged int
+	// numbers has those of the points that earlier processes have noted, but for clones.
+	numbers map[key]int64
 
-	mu         sync.Mutex
-	index      index
-	ok, failed int64
-	spent      float64
-	begun      map[int64]Use
-	fields     map[string]place
+	mu     sync.Mutex
+	sweep  Definition
+	index  index
+	counts [standings]int64
+	spent  float64
+	begun  map[int64]Begun // It includes those that are paused.
+	unused int64           // No number below it is free.
+	layout layout
 }
 
-// A place is where a field is first seen, in point order.
-type place struct{ point, position int64 }
-
-// OpenJournal takes up the sweep's journal at path, or begins one.
-func OpenJournal(path string, sweep Definition) (_ *Journal, err error) {
-	j := &Journal{sweep: sweep, index: index{}, begun: map[int64]Use{}, fields: map[string]place{}}
+// OpenJournal takes up the journal at path for a plan and its code, or begins one.
+func OpenJournal(path string, plan *Plan, code Code) (_ *Journal, err error) {
+	j := &Journal{numbers: map[key]int64{}, index: index{}, begun: map[int64]Begun{}, layout: newLayout(code.ID)}
 	j.log, err = disk.OpenLog(path, os.O_RDWR|os.O_CREATE, 0o666)
 	if err != nil {
 		return nil, cause(err)
 	}
+	lockPath := path
 	if runtime.GOOS == "windows" {
-		path += ".lock" // There a lock also keeps its holder's other handles out.
+		lockPath += ".lock" // There a lock also keeps its holder's other handles out.
 	}
-	j.lock, err = disk.TakeLock(path, 0)
+	j.lock, err = disk.TakeLock(lockPath, 0)
 	if errors.Is(err, disk.ErrLocked) {
 		err = ErrBusy
 	}
 	if err != nil {
 		return nil, errors.Join(cause(err), j.log.Close())
 	}
-	if err := j.load(); err != nil {
+	if first, _ := j.log.Lines().At(0); journalFormat.VersionOf(first) == 1 { // Load meets any error again.
+		if err := errors.Join(migrateJournal(j.log, plan, code), j.lock.Close()); err != nil {
+			return nil, err
+		}
+		return OpenJournal(path, plan, code)
+	}
+	if err := j.load(plan, Definition{What: plan.What, Code: code, Seed: rand.Int64N(1 << seedBits)}); err != nil {
 		return nil, errors.Join(cause(err), j.log.Close(), j.lock.Close())
 	}
 	return j, nil
@@ -79,10 +86,21 @@ func cause(err error) error {
 	return err
 }
 
+// point returns the one that a record is about, or nil.
+func (r record) point() *Point {
+	switch {
+	case r.Row != nil:
+		return &r.Row.Point
+	case r.Begun != nil:
+		return &r.Begun.Point
+	}
+	return nil
+}
+
 // load takes in the sound records, and cuts off what follows the last.
-func (j *Journal) load() error {
+func (j *Journal) load(plan *Plan, sweep Definition) error {
 	lines := j.log.Lines()
-	end, err := j.loadStart(lines)
+	end, err := j.loadStart(lines, sweep)
 	if err != nil || j.Fresh {
 		return err
 	}
@@ -94,23 +112,32 @@ func (j *Journal) load() error {
 		} else if len(line) == 0 {
 			break
 		}
-		if r, sound := disk.ParseRecord[record](line); sound && (r.Row == nil || r.Row.Point >= 0 && r.Row.Point < j.sweep.Points) {
-			if r.Row != nil && !r.Row.Failed && !j.index.get(r.Row.Point).ok() {
-				costs += r.Row.Cost
-			}
-			j.note(r, at)
-			end, j.Damaged, bad = at+int64(len(line)), j.Damaged+bad, 0
-		} else {
+		r, sound := disk.ParseRecord[record](line)
+		point := r.point()
+		if !sound || point != nil && (point.Number < 0 || len(point.Names) != len(point.Values)) {
 			bad++
+			at += int64(len(line))
+			continue
 		}
+		if r.Row != nil && r.Row.standing() == succeeded && j.index.get(point.Number).standing() != succeeded {
+			costs += r.Row.Cost
+		}
+		if point != nil && point.Clone == nil {
+			j.numbers[plan.keyOf(*point)] = point.Number
+		}
+		j.note(r, at)
 		at += int64(len(line))
+		end, j.Damaged, bad = at, j.Damaged+bad, 0
 	}
 	j.spent = max(j.spent, costs) // Rows may have outlived the record of what they cost.
-	return j.log.Cut(end)
+	if err := j.mayAdopt(sweep.Code, plan.Update); err != nil {
+		return err
+	}
+	return cmp.Or(j.log.Cut(end), j.adopt(sweep))
 }
 
-// loadStart checks whose journal it is, and returns the offset of the records that follow.
-func (j *Journal) loadStart(lines *disk.LineReader) (int64, error) {
+// loadStart returns the offset of the records that follow the first.
+func (j *Journal) loadStart(lines *disk.LineReader, sweep Definition) (int64, error) {
 	first, err := lines.At(0)
 	switch {
 	case err != nil:
@@ -121,48 +148,43 @@ func (j *Journal) loadStart(lines *disk.LineReader) (int64, error) {
 		return 0, ErrNotJournal
 	}
 	second, err := lines.At(int64(len(first)))
-	switch r, sound := disk.ParseRecord[record](second); {
+	r, sound := disk.ParseRecord[record](second)
+	switch {
 	case err != nil:
 		return 0, err
 	case !bytes.HasSuffix(second, []byte("\n")): // Its writer died before it had begun.
-		text, err := disk.AppendRecords(journalFormat.Line(), record{Sweep: &j.sweep})
-		j.Fresh = true
+		text, err := disk.AppendRecords(journalFormat.Line(), record{Sweep: &sweep})
+		j.sweep, j.Fresh = sweep, true
 		return 0, cmp.Or(err, j.log.Cut(0), j.log.Append(text))
 	case !sound || r.Sweep == nil:
 		return 0, ErrNotJournal
-	case r.Sweep.ID != j.sweep.ID && r.Sweep.What == j.sweep.What:
-		return 0, hint.Errorf("%w: the program or the table has changed since", ErrOtherSweep)
-	case r.Sweep.ID != j.sweep.ID:
-		return 0, hint.Errorf("%w: %s", ErrOtherSweep, r.Sweep.What)
 	}
+	j.sweep = *r.Sweep
 	return int64(len(first) + len(second)), nil
 }
 
 func (j *Journal) note(r record, offset int64) {
 	switch {
+	case r.Sweep != nil:
+		j.sweep = *r.Sweep
 	case r.Spent != nil:
 		j.spent = *r.Spent
 	case r.Begun != nil:
-		j.begun[r.Begun.Point] = r.Begun.Use
+		j.begun[r.Begun.Number] = *r.Begun
 	case r.Row != nil:
-		if old := j.index.set(r.Row.Point, entryAt(offset, r.Row.Failed)); old.ok() {
-			j.ok--
-		} else if old != 0 {
-			j.failed--
-		}
-		delete(j.begun, r.Row.Point)
-		if r.Row.Failed {
-			j.failed++
-		} else {
-			j.ok++
-		}
-		for i, field := range r.Row.Result {
-			if seen, ok := j.fields[field.Name]; !ok || seen.point > r.Row.Point {
-				j.fields[field.Name] = place{r.Row.Point, int64(i)}
-			}
+		row := r.Row
+		j.counts[j.index.set(row.Number, entryAt(offset, row.standing())).standing()]--
+		j.counts[row.standing()]++
+		j.layout.add(row)
+		delete(j.begun, row.Number)
+		if row.Paused {
+			j.begun[row.Number] = Begun{Point: row.Point, Use: row.Use, Reports: row.Reports, Until: atRest}
 		}
 	}
 }
+
+// atRest is the Until of a point that has not run since its row said that it is paused.
+const atRest = -1
 
 func (j *Journal) add(r record) error {
 	line, err := disk.AppendRecords(nil, r)
@@ -182,10 +204,8 @@ func (j *Journal) add(r record) error {
 // Finish adds a row. Like every record, it outlives the process at once, and the machine after Sync.
 func (j *Journal) Finish(row Row) error { return j.add(record{Row: &row}) }
 
-// Suspend notes what a point that will go on has taken so far.
-func (j *Journal) Suspend(point int64, use Use) error {
-	return j.add(record{Begun: &Begun{point, use}})
-}
+// Begin notes a point that will go on, and what it has taken so far.
+func (j *Journal) Begin(begun Begun) error { return j.add(record{Begun: &begun}) }
 
 // Spend notes a sum that the sweep will not pass before it notes another.
 func (j *Journal) Spend(total float64) error { return j.add(record{Spent: &total}) }
@@ -196,26 +216,39 @@ func (j *Journal) Sync() error { return cause(j.log.Sync()) }
 // Close syncs the journal, and lets another process have it.
 func (j *Journal) Close() error { return errors.Join(j.Sync(), j.log.Close(), j.lock.Close()) }
 
-// Totals returns how many points' latest rows are of each kind, and the latest sum spent.
-func (j *Journal) Totals() (ok, failed int64, spent float64) {
+// Totals returns how many points have a row, and the latest sum spent.
+func (j *Journal) Totals() (rows int64, spent float64) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	return j.ok, j.failed, j.spent
+	return j.counts[succeeded] + j.counts[failed] + j.counts[paused], j.spent
 }
 
-// Standing says whether a point has succeeded and, if it was suspended, what it has taken.
-func (j *Journal) Standing(point int64) (ok bool, sofar Use) {
+// Standing returns that of a point's row and, if it will go on, how far it has come.
+func (j *Journal) Standing(number int64) (standing, *Begun) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	return j.index.get(point).ok(), j.begun[point]
+	if begun, ok := j.begun[number]; ok {
+		return j.index.get(number).standing(), &begun
+	}
+	return j.index.get(number).standing(), nil
 }
 
-// Fields returns the names of all results' fields, in an order that does not
-// depend on which point finished first.
-func (j *Journal) Fields() []string {
+// Unfinished returns the points that will go on, or are paused.
+func (j *Journal) Unfinished() []Begun {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	return slices.SortedFunc(maps.Keys(j.fields), func(a, b string) int {
-		return cmp.Or(cmp.Compare(j.fields[a].point, j.fields[b].point), cmp.Compare(j.fields[a].position, j.fields[b].position))
-	})
+	return slices.SortedFunc(maps.Values(j.begun), func(a, b Begun) int { return cmp.Compare(a.Number, b.Number) })
+}
+
+// NewNumber returns the least that no point has.
+func (j *Journal) NewNumber() int64 {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for {
+		number := j.unused
+		j.unused++
+		if _, begun := j.begun[number]; !begun && j.index.get(number) == 0 {
+			return number
+		}
+	}
 }

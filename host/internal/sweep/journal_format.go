@@ -7,11 +7,11 @@ import (
 )
 
 // JournalVersion is the newest format of a journal, which is a [disk.Log] of records.
-const JournalVersion = 1
+const JournalVersion = 2
 
 var journalFormat = disk.Format{Name: "sweep journal", Version: JournalVersion}
 
-// A record has one of its fields. The first has Sweep.
+// A record has one of its fields. The first has Sweep. None needs another, so a damaged one costs only itself.
 type record struct {
 	Sweep *Definition `json:"sweep,omitzero"`
 	Row   *Row        `json:"row,omitzero"`
@@ -20,21 +20,53 @@ type record struct {
 	Spent *float64 `json:"spent,omitzero"`
 }
 
-// A Definition says whose journal it is.
+// A Definition says what a journal's points run from there on.
 type Definition struct {
-	ID     string `json:"id"`   // The same for two sweeps only if they give the same rows.
-	What   string `json:"what"` // For people to read.
-	Points int64  `json:"points"`
+	What string `json:"what"` // For people to read.
+	Code Code   `json:"code"`
+	// Seed stands in for the sweep's --seed, when none is given.
+	Seed int64 `json:"seed"`
 }
 
-// A Row is a point that has finished. Of two for one point, the later counts.
+// A Code tells a program or a command, with the files that it is sent, from any other.
+type Code struct {
+	ID string `json:"id"`
+	// Parts has a digest for each thing that went into the ID, by a name that its user knows.
+	Parts map[string]string `json:"parts,omitzero"`
+}
+
+// A Point is one run that a sweep asks for.
+type Point struct {
+	Number int64    `json:"point"` // From 0. It is never given to another.
+	Names  []string `json:"names"`
+	Values []string `json:"values"`
+	// Repeat counts the points before it that have the same values and Series.
+	Repeat int64 `json:"repeat,omitzero"`
+	// Series is how its sweep was seeded: "" for not at all, and else as in "7" or "same 7".
+	Series string `json:"series,omitzero"`
+	Seed   *int64 `json:"run_seed,omitzero"` // Nil if it has none, or that is not known.
+	// Code is the ID of what ran it. If it was updated on the way, there are several, parted by "+".
+	Code  string  `json:"code"`
+	Clone *Origin `json:"clone,omitzero"`
+}
+
+// An Origin says how a clone came about.
+type Origin struct {
+	Parent   int64 `json:"parent"`
+	Replaces int64 `json:"replaces"`
+	At       int64 `json:"at"` // The parent's count of reports.
+}
+
+// A Row is a point that has finished, or that a search has paused. Of two for one point, the later counts.
 type Row struct {
-	Point  int64   `json:"point"` // From 0.
+	Point
 	Failed bool    `json:"failed,omitzero"`
+	Paused bool    `json:"paused,omitzero"`
 	Result []Field `json:"result,omitzero"`
 	Host   string  `json:"host"`
 	Use
-	Error string `json:"error,omitzero"`
+	Error   string  `json:"error,omitzero"`
+	Reports Reports `json:"reports,omitzero"`
 }
 
 // A Field is one of a record's, or with no name, the whole of another result.
@@ -49,8 +81,20 @@ type Use struct {
 	Cost    float64 `json:"cost"`
 }
 
-// A Begun is a point that was stopped, and what it had taken by then.
+// Reports are what a point has said with task.report.
+type Reports struct {
+	Count int64 `json:"count"`
+	// Values has the latest, and those that halving compares, by their count. They are text, since JSON has no nan.
+	Values map[int64]string `json:"values"`
+	// Steps says how far each task was at its latest, so that a report which is repeated does not count again.
+	Steps map[string]uint64 `json:"steps"`
+}
+
+// A Begun is a point that may have a state on disk, and what it had taken by then.
 type Begun struct {
-	Point int64 `json:"point"`
+	Point
 	Use
+	Reports Reports `json:"reports,omitzero"`
+	// Until is the count of reports at which it is to be paused, or 0.
+	Until int64 `json:"until,omitzero"`
 }

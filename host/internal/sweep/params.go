@@ -3,7 +3,9 @@ package sweep
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/sweep/points"
@@ -24,8 +26,17 @@ func passedNames(set *points.Set, program *engine.Program) []string {
 	return names
 }
 
-// programParams checks that a program takes every point, and says how JSON is to spell their values.
-func programParams(set *points.Set, program *engine.Program) ([]Param, error) {
+// passed returns the values that a program is given for a point.
+func (p *Plan) passed(point Point) map[string]string {
+	named := byName(point.Names, point.Values)
+	maps.DeleteFunc(named, func(name, _ string) bool {
+		return !slices.ContainsFunc(p.declared, func(param engine.Param) bool { return param.Name == name })
+	})
+	return named
+}
+
+// checkParams checks that a program takes every point.
+func checkParams(set *points.Set, program *engine.Program) error {
 	passed := passedNames(set, program)
 	if err := set.Check(func(name, value string) (err error) {
 		if slices.Contains(passed, name) {
@@ -33,45 +44,63 @@ func programParams(set *points.Set, program *engine.Program) ([]Param, error) {
 		}
 		return err
 	}); err != nil {
-		return nil, err
+		return err
 	}
 	first, err := program.Start(byName(passed, set.At(0)), nil, engine.Mode{}) // It knows of any that is missing.
 	if err != nil {
-		return nil, err
+		return err
 	}
 	first.Main().Close()
-	var params []Param
-	for _, name := range set.Names() {
-		params = append(params, Param{Name: name, JSON: func(text string) json.RawMessage {
-			value, notParam := program.ParamValue(name, text)
-			switch _, isText := value.(string); {
-			case isText || notParam != nil:
-			case IsNumber(text):
-				return json.RawMessage(text)
-			case json.Valid(fmt.Append(nil, value)): // All but nan and inf.
-				return fmt.Append(nil, value)
-			}
-			return FieldText(text)
-		}})
-	}
-	return params, nil
+	return nil
 }
 
-// commandParams has JSON spell a param's values as numbers if all of them are, and else as strings.
-func commandParams(set *points.Set) (params []Param) {
+// params returns the columns of the sweep's own values. JSON spells a command's as numbers only if all of them are.
+func (p *Plan) params() (params []Param) {
 	hasText := map[string]bool{}
-	_ = set.Check(func(name, value string) error { // This check passes them all.
+	_ = p.Points.Check(func(name, value string) error { // This check passes them all.
 		hasText[name] = hasText[name] || !IsNumber(value)
 		return nil
 	})
-	for _, name := range set.Names() {
-		p := Param{Name: name, JSON: FieldText}
-		if !hasText[name] {
-			p.JSON = func(text string) json.RawMessage { return json.RawMessage(text) }
-		}
-		params = append(params, p)
+	for _, name := range p.Names() {
+		params = append(params, p.param(name, !hasText[name]))
 	}
 	return params
+}
+
+func (p *Plan) param(name string, numbers bool) Param {
+	column := Param{Name: name, JSON: func(text string) json.RawMessage {
+		if numbers && IsNumber(text) {
+			return json.RawMessage(text)
+		}
+		return FieldText(text)
+	}}
+	if p.Program == nil {
+		return column
+	}
+	program := (*engine.Program)(p.Program)
+	column.JSON = func(text string) json.RawMessage { return paramJSON(program, name, text) }
+	for _, param := range p.declared {
+		text := param.Default
+		if unquoted, err := strconv.Unquote(text); err == nil {
+			text = unquoted
+		}
+		if _, isLiteral := engine.SpellParam(p.declared, name, text); param.Name == name && isLiteral {
+			column.Default = &text
+		}
+	}
+	return column
+}
+
+func paramJSON(program *engine.Program, name, text string) json.RawMessage {
+	value, notParam := program.ParamValue(name, text)
+	switch _, isText := value.(string); {
+	case isText || notParam != nil:
+	case IsNumber(text):
+		return json.RawMessage(text)
+	case json.Valid(fmt.Append(nil, value)): // All but nan and inf.
+		return fmt.Append(nil, value)
+	}
+	return FieldText(text)
 }
 
 // byName pairs names with their values, but for the empty ones.

@@ -3,7 +3,6 @@ package sweep
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -31,7 +30,7 @@ type Options struct {
 	// Send names files for each run of Command, and Collect patterns of those to bring back.
 	Send, Collect []string
 	// Job is for each run of Program, which gets its Params, output and Files from the sweep.
-	// Its Seed also draws the Sample.
+	// Its Seed is the sweep's, from which each run's is derived. It also draws the Sample.
 	Job host.Options
 
 	// The points are all combinations of the rows of the CSV file Table, if there is
@@ -39,6 +38,20 @@ type Options struct {
 	Table  string
 	Values []string
 	Sample int64
+	// Repeat, unless it is 0, runs each point that many times, with other seeds.
+	Repeat int64
+	// SameSeed gives all points the sweep's own seed.
+	SameSeed bool
+
+	// Minimize or Maximize names a field of the result, and makes the sweep a search. Trials, unless it is 0,
+	// is how many points that chooses. A program that reports is halved, unless there is NoHalving or
+	// CloneEvery, which is the number of reports in a generation of population-based training.
+	Minimize, Maximize string
+	Trials, CloneEvery int64
+	NoHalving          bool
+
+	// If other code has made rows of Out, Rerun sets those aside, and Update keeps them and updates the paused points.
+	Rerun, Update bool
 
 	// Out is the file of results: JSON Lines if it ends in .jsonl, and else CSV.
 	Out string
@@ -65,9 +78,11 @@ type Options struct {
 // A Plan is the points that a sweep would run.
 type Plan struct {
 	Options
-	Sweep  Definition
+	What   string // The part of a command line that says which sweep it is.
 	Points *points.Set
 	Params []Param
+
+	declared []engine.Param // By the program.
 }
 
 // NewPlan checks all that can be checked without running or writing anything.
@@ -75,24 +90,42 @@ func NewPlan(ctx context.Context, options Options) (*Plan, error) {
 	if err := options.prepare(); err != nil {
 		return nil, err
 	}
-	program := (*engine.Program)(options.Program)
-	set, err := options.points(ctx, program)
+	what := options.describe()
+	spec, err := options.spec(ctx)
 	if err != nil {
 		return nil, err
 	}
+	set, err := points.New(spec)
+	if err == nil && options.Trials > 0 && set.Combinations() <= float64(options.Trials) { // There is nothing to choose.
+		options.Trials, spec.Sample = 0, 0
+		set, err = points.New(spec)
+	}
+	if err != nil {
+		return nil, err
+	}
+	plan := planOf(options, set)
+	plan.What, plan.Params = what, plan.params()
+	return plan, plan.check()
+}
+
+func planOf(options Options, set *points.Set) *Plan {
 	plan := &Plan{Options: options, Points: set}
-	identity := fmt.Sprintf("%x %q %q", set.Digest(), options.Command, options.Collect)
-	if options.Job.Seed != nil {
-		identity += fmt.Sprint(" seed ", *options.Job.Seed)
+	if options.Program != nil {
+		plan.declared = (*engine.Program)(options.Program).Params()
 	}
-	if program != nil {
-		identity += fmt.Sprintf(" source %x", program.File().Source)
-		plan.Params, err = programParams(set, program)
-	} else {
-		plan.Params, err = commandParams(set), options.checkCommand(set)
+	return plan
+}
+
+func (p *Plan) check() error {
+	switch {
+	case p.Repeat < 0 || p.Repeat > points.Most/p.Points.Size():
+		return hint.Errorf("cannot repeat each point %d times", p.Repeat).Suggest("a sweep has from 1 to %d points in all", points.Most)
+	case p.objective() != "" && p.Size() > mostTrials:
+		return hint.Errorf("a search has at most %d trials, and this has %d", mostTrials, p.Size()).Suggest("add --trials N to have it choose some")
+	case p.Program != nil:
+		return checkParams(p.Points, (*engine.Program)(p.Program))
 	}
-	plan.Sweep = Definition{ID: fmt.Sprintf("%x", sha256.Sum256([]byte(identity))), What: options.describe(), Points: set.Size()}
-	return plan, err
+	return p.checkCommand(p.commandNames())
 }
 
 // cheap reports whether it is the cost that is to be least, and not the time.
@@ -104,13 +137,21 @@ func (p *Plan) movable() bool { return p.Program != nil }
 // Names returns those of the params.
 func (p *Plan) Names() []string { return p.Points.Names() }
 
-// Size returns the number of points.
-func (p *Plan) Size() int64 { return p.Points.Size() }
+// Size returns the number of points, without any clones.
+func (p *Plan) Size() int64 { return p.Points.Size() * max(1, p.Repeat) }
+
+// Chooses reports whether the points depend on the results so far. Point then gives only examples.
+func (p *Plan) Chooses() bool { return p.Trials > 0 && p.CloneEvery == 0 }
 
 // Point returns the values of a point, counting from 0, and any command that it runs.
 func (p *Plan) Point(i int64) (values, command []string) {
-	values = p.Points.At(i)
-	return values, points.Fill(p.Command, p.Names(), values)
+	repeats := max(1, p.Repeat)
+	point := p.newPoint(p.Points.At(i / repeats))
+	point.Repeat = i % repeats
+	if p.Job.Seed != nil {
+		point.Seed = p.seedOf(point, 0)
+	}
+	return point.Values, fill(p.Command, point)
 }
 
 // prepare checks the options and fills in their defaults.
@@ -124,6 +165,8 @@ func (o *Options) prepare() error {
 		return hint.Errorf("a sweep runs either a program or a command").Suggest("`godwit sweep FILE.gw n=1..=9`, or `godwit sweep n=1..=9 -- COMMAND {n}`")
 	case o.Program != nil && len(o.Send)+len(o.Collect) > 0:
 		return hint.Errorf("--send and --collect are for a command").Suggest("a program reads and writes this machine's files wherever it runs")
+	case o.Rerun && o.Update:
+		return hint.Errorf("--rerun sets the earlier rows aside, and --update keeps them").Suggest("give one of the two")
 	case o.Optimize != "" && o.Optimize != "cost" && o.Optimize != "time":
 		return hint.Errorf("cannot optimize %q", o.Optimize).Suggest("choose cost or time")
 	case o.Deadline < 0 || o.Timeout < 0 || o.Retries < 0 || !(o.Budget >= 0) || math.IsInf(o.Budget, 0):
@@ -141,28 +184,28 @@ func (o *Options) prepare() error {
 			return err
 		}
 	}
-	return checkOut(o.Out)
+	return cmp.Or(o.checkSearch(), checkOut(o.Out))
 }
 
-func (o *Options) points(ctx context.Context, program *engine.Program) (_ *points.Set, err error) {
-	spec := points.Spec{Args: o.Values, Sample: o.Sample, Seed: uint64(*cmp.Or(o.Job.Seed, new(int64)))}
-	if o.Table != "" {
-		spec.Table, err = ReadTable(ctx, o.Table, program)
-		if err != nil {
-			return nil, err
-		}
-	}
+func (o *Options) spec(ctx context.Context) (spec points.Spec, err error) {
+	spec = points.Spec{Args: o.Values, Sample: cmp.Or(o.Sample, o.Trials), Seed: uint64(*cmp.Or(o.Job.Seed, new(int64)))}
+	program, types := (*engine.Program)(o.Program), map[string]string{}
 	if program != nil {
 		for _, param := range program.Params() {
+			types[param.Name] = param.Type
 			if param.Type == "float" {
 				spec.Floats = append(spec.Floats, param.Name)
 			}
 		}
 	}
-	return points.New(spec)
+	spec.AsText = func(name string) bool { return program == nil || types[name] == "str" }
+	if o.Table != "" {
+		spec.Table, err = ReadTable(ctx, o.Table, program)
+	}
+	return spec, err
 }
 
-func (o *Options) checkCommand(set *points.Set) error {
+func (o *Options) checkCommand(names []string) error {
 	for _, pattern := range o.Collect {
 		if err := checkPattern(pattern); err != nil {
 			return hint.Errorf("cannot collect %q: %w", pattern, err).Suggest("for example, --collect 'out/*.png'")
@@ -176,7 +219,7 @@ func (o *Options) checkCommand(set *points.Set) error {
 	if program := o.Command[0]; program == "" || isSentProgram(program) && !isFile(program) && len(o.Send) == 0 {
 		return hint.Errorf("there is no program %q", program).Suggest("check the path")
 	}
-	warning, err := points.CheckCommand(append(o.Command[:len(o.Command):len(o.Command)], o.Collect...), set.Names())
+	warning, err := points.CheckCommand(append(o.Command[:len(o.Command):len(o.Command)], o.Collect...), names)
 	if warning != "" {
 		o.Notice(warning)
 	}
@@ -201,6 +244,12 @@ func (o *Options) describe() string {
 	add(true, o.Values...)
 	add(o.Sample > 0, "--sample", fmt.Sprint(o.Sample))
 	add(o.Job.Seed != nil, "--seed", fmt.Sprint(*cmp.Or(o.Job.Seed, new(int64))))
+	add(o.SameSeed, "--same-seed")
+	add(o.Repeat > 0, "--repeat", fmt.Sprint(o.Repeat))
+	add(o.Minimize != "", "--minimize", o.Minimize)
+	add(o.Maximize != "", "--maximize", o.Maximize)
+	add(o.Trials > 0, "--trials", fmt.Sprint(o.Trials))
+	add(o.CloneEvery > 0, "--clone-every", fmt.Sprint(o.CloneEvery))
 	for _, pattern := range o.Collect {
 		add(true, "--collect", pattern)
 	}

@@ -94,18 +94,16 @@ func (s *Sweep) running() (stays []stay) {
 	return stays
 }
 
-const whyPoint = "the sweep's plan has a core for it there"
-
 func (s *Sweep) tasks() []rpc.TaskStatus {
 	status := s.Status(0)
-	whole := rpc.TaskStatus{ID: s.home.Entry.Name, Host: rpc.Home, State: "waiting", WaitingFor: "its points", Why: "it was started there", Done: float64(status.OK + status.Failed), Total: float64(status.Points)}
+	whole := rpc.TaskStatus{ID: s.home.Entry.Name, Host: rpc.Home, State: "waiting", WaitingFor: "its points", Why: "it was started there", Done: float64(status.OK + status.Failed + status.Paused), Total: float64(status.Points)}
 	if status.Running == 0 {
 		whole.WaitingFor = "a host"
 	}
 	return append([]rpc.TaskStatus{whole}, waiting.Gather(s.running(), func(r stay) []rpc.TaskStatus {
 		job := s.runner.jobOf(r.point)
 		if job == nil {
-			return []rpc.TaskStatus{{ID: pointID(s.home, r.point), Host: r.host, State: "running", Why: whyPoint}}
+			return []rpc.TaskStatus{{ID: pointID(s.home, r.point), Host: r.host, State: "running", Why: r.why}}
 		}
 		tasks, _ := job.Status() // If it has just ended, it has none.
 		for i := range tasks {
@@ -116,9 +114,11 @@ func (s *Sweep) tasks() []rpc.TaskStatus {
 }
 
 func (s *Sweep) answerHistory(*rpc.Call, rpc.History) (traffic.History, error) {
-	history := traffic.History{Stays: []traffic.Span{}}
-	for _, r := range s.running() {
-		history.Stays = append(history.Stays, traffic.Span{Task: pointID(s.home, r.point), Host: r.host, From: r.since, Why: whyPoint})
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	history := traffic.History{Stays: append([]traffic.Span{}, s.past.Stays...), Forgotten: s.past.Forgotten}
+	for _, point := range slices.Sorted(maps.Keys(s.stays)) {
+		history.Stays = append(history.Stays, s.spanOf(s.stays[point]))
 	}
 	slices.SortStableFunc(history.Stays, func(a, b traffic.Span) int { return a.From.Compare(b.From) })
 	return history, nil

@@ -15,7 +15,6 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/remote"
 	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/runner"
-	"github.com/godwit-vm/godwit/host/internal/sweep/points"
 	"github.com/godwit-vm/godwit/internal/copier"
 	"github.com/godwit-vm/godwit/internal/hint"
 )
@@ -25,6 +24,7 @@ type commandRunner struct {
 	plan      *Plan
 	home      *remote.Home
 	command   []string
+	identity  Code
 	here      *Executor // Its stock is what each host is sent.
 	collected string    // The folder that has one for each point.
 	closing   context.Context
@@ -60,7 +60,7 @@ func namedFile(word string) string {
 }
 
 func newCommandRunner(plan *Plan, home *remote.Home) (_ *commandRunner, err error) {
-	r := &commandRunner{plan: plan, home: home, command: slices.Clone(plan.Command), collected: plan.Out + ".files", stocks: map[string]*stock{}}
+	r := &commandRunner{plan: plan, home: home, command: slices.Clone(plan.Command), collected: plan.Out + filesSuffix, stocks: map[string]*stock{}}
 	r.here, err = OpenExecutor()
 	if err != nil {
 		return nil, err
@@ -75,34 +75,60 @@ func newCommandRunner(plan *Plan, home *remote.Home) (_ *commandRunner, err erro
 			send = append(send, file)
 		}
 	}
-	for _, path := range send {
-		if err := r.here.Send(path, home.Dialer().Cluster.Folder, r.collected); err != nil {
-			r.close(false)
-			return nil, hint.Errorf("cannot send %q: %w", path, err).Suggest("check that you may read all of it, and that TMPDIR has room for a copy")
-		}
+	if err := r.gather(send); err != nil {
+		r.close()
+		return nil, err
 	}
-	for _, word := range points.Fill(r.command, r.plan.Names(), plan.Points.At(0)) {
-		if file := namedFile(word); file != "" && word != r.command[0] && (!filepath.IsLocal(file) || !isFile(filepath.Join(r.here.Stock(), file))) {
+	_, first := plan.Point(0)
+	for _, word := range first[1:] {
+		if file := namedFile(word); file != "" && (!filepath.IsLocal(file) || !isFile(filepath.Join(r.here.Stock(), file))) {
 			plan.Notice(fmt.Sprintf("the command will not find %s, since each run has a work folder of its own; add --send, or give a whole path", file))
 		}
 	}
 	return r, nil
 }
 
+// gather copies the files that each run is given. They are part of the code, so the sweep's own files are left out.
+func (r *commandRunner) gather(send []string) error {
+	leftOut := []string{r.home.Dialer().Cluster.Folder}
+	siblings, _ := os.ReadDir(filepath.Dir(r.plan.Out)) // The journal meets any error again.
+	for _, file := range siblings {
+		if name, out := strings.TrimPrefix(file.Name(), "."), filepath.Base(r.plan.Out); name == out || strings.HasPrefix(name, out+".") {
+			leftOut = append(leftOut, filepath.Join(filepath.Dir(r.plan.Out), file.Name()))
+		}
+	}
+	parts := map[string]string{commandPart: shortDigest(fmt.Sprintf("%q %q", r.plan.Command, r.plan.Collect))}
+	for _, path := range send {
+		name := copier.NameOf(path)
+		err := r.here.Send(path, leftOut...)
+		if err == nil {
+			parts[strconv.Quote(name)], err = digestFiles(filepath.Join(r.here.Stock(), name))
+		}
+		if err != nil {
+			return hint.Errorf("cannot send %q: %w", path, err).Suggest("check that you may read all of it, and that TMPDIR has room for a copy")
+		}
+	}
+	r.identity = newCode(parts)
+	return nil
+}
+
+func (r *commandRunner) code() Code { return r.identity }
+
 // A command is no job, and always starts again.
 
-func (*commandRunner) jobOf(int64) *runner.Job { return nil }
-func (*commandRunner) takeUp(bool) error       { return nil }
-func (*commandRunner) saved(int64) bool        { return false }
-func (*commandRunner) forget(int64)            {}
+func (*commandRunner) jobOf(int64) *runner.Job  { return nil }
+func (*commandRunner) takeUp(*Journal) error    { return nil }
+func (*commandRunner) saved(int64) bool         { return false }
+func (*commandRunner) forget(int64)             {}
+func (*commandRunner) clone(int64, Point) error { return errors.ErrUnsupported }
 
-func (r *commandRunner) close(bool) {
+func (r *commandRunner) close() {
 	r.cancel()
 	r.here.Close()
 }
 
 func (r *commandRunner) run(ctx context.Context, stay Stay) (e Ending) {
-	order := CommandOrder{Point: stay.Point + 1, Argv: points.Fill(r.command, r.plan.Names(), stay.Values), Collect: points.Fill(r.plan.Collect, r.plan.Names(), stay.Values), Limit: stay.Limit}
+	order := CommandOrder{Point: stay.Number + 1, Argv: fill(r.command, stay.Point), Collect: fill(r.plan.Collect, stay.Point), Limit: stay.Limit}
 	if stay.Host != rpc.Home {
 		e = r.runOn(ctx, stay.Host, order)
 	} else if err := r.here.Run(ctx, order, func(report CommandReport, folder string, names []string) {
@@ -118,12 +144,12 @@ func (r *commandRunner) run(ctx context.Context, stay Stay) (e Ending) {
 
 // ending also has the point's files collected, in place of those of an earlier try.
 func (r *commandRunner) ending(order CommandOrder, report CommandReport, collect func(to string) error) Ending {
-	e := Ending{Problem: report.Problem}
+	e := Ending{Problem: report.Problem, Lacks: report.Lacks}
 	if report.TimedOut {
 		e.How, e.Problem = TimedOut, strings.TrimPrefix(report.Problem, errTimedOut.Error())
 	}
 	if report.Output != "" || report.Problem == "" {
-		e.Result = []Field{{Value: FieldText(report.Output)}}
+		e.Result = outputFields(report.Output)
 	}
 	if folder := filepath.Join(r.collected, strconv.FormatInt(order.Point, 10)); len(order.Collect) > 0 {
 		err := os.RemoveAll(folder)

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -31,9 +32,18 @@ const (
 // A runningPoint is one stay of a point, and its job's runner.Network: the sweep's Home, but for the methods below.
 type runningPoint struct {
 	*programRunner
-	stay  Stay
-	job   *runner.Job
-	pause context.CancelFunc
+	stay    Stay
+	job     *runner.Job
+	pause   context.CancelFunc
+	resumed bool
+	// updateReport says what an update has changed in its state. There is a firstUpdate if that must wait for lost work to be repeated.
+	updateReport string
+	firstUpdate  *runner.FirstUpdate
+
+	mu       sync.Mutex
+	now      Begun
+	noted    bool // The journal has it as it is now.
+	reported bool // It waits in the report at which it is to be paused.
 
 	timedOut atomic.Bool
 	eviction atomic.Pointer[string]
@@ -41,27 +51,70 @@ type runningPoint struct {
 
 // journal gives a program that changes files a place to note that, so that it changes none twice.
 func (p *runningPoint) journal() runner.Journal {
-	if !p.program.ChangesFiles() || os.MkdirAll(p.folder, 0o777) != nil {
+	if !p.program.ChangesFiles() || p.makeRoom() != nil {
 		return runner.Journal{}
 	}
-	return runner.Journal{Path: p.path(p.stay.Point) + remote.JournalSuffix}
+	return runner.Journal{Path: p.path(p.stay.Number) + remote.JournalSuffix}
+}
+
+// makeRoom comes before each file of the point. The sweep's journal then has at least the reports that the file has.
+func (p *runningPoint) makeRoom() error {
+	p.mu.Lock()
+	now, noted := p.now, p.noted
+	p.noted = true
+	p.mu.Unlock()
+	if noted {
+		return nil
+	}
+	return cmp.Or(os.MkdirAll(p.folder, 0o777), p.stay.Keep(now))
 }
 
 func (p *runningPoint) save(file *wire.File) error {
-	if err := os.MkdirAll(p.folder, 0o777); err != nil {
+	if err := p.makeRoom(); err != nil {
 		return err
 	}
-	p.onDisk.Store(p.stay.Point, true)
-	return wire.NewArchive(p.path(p.stay.Point)).Write(file)
+	p.onDisk.Store(p.stay.Number, true)
+	return wire.NewArchive(p.path(p.stay.Number)).Write(file)
 }
 
-func (p *runningPoint) runJob(ctx context.Context, resumed bool) (runner.Result, error) {
-	p.jobs.Store(p.stay.Point, p.job)
-	defer p.jobs.Delete(p.stay.Point)
+func (p *runningPoint) standing() Begun {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.now
+}
+
+// hear takes a report, and pauses the point if that is the one at which to.
+func (p *runningPoint) hear(task string, report traffic.Report) (goOn bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	reports, until := p.now.Reports, p.now.Until
+	if until <= 0 || reports.Count < until {
+		reports = reports.with(task, report)
+		p.noted = p.noted && reports.Count == p.now.Reports.Count
+		p.now.Reports = reports
+	}
+	// A task that repeats lost work must first come back to where it was.
+	if until <= 0 || reports.Count < until || report.Steps < reports.Steps[task] {
+		return true
+	}
+	p.reported = true
+	p.pause()
+	return false
+}
+
+func (p *runningPoint) hasReported() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.reported
+}
+
+func (p *runningPoint) runJob(ctx context.Context) (runner.Result, error) {
+	p.jobs.Store(p.stay.Number, p.job)
+	defer p.jobs.Delete(p.stay.Number)
 	if p.stay.Limit > 0 {
 		defer time.AfterFunc(p.stay.Limit, func() { p.timedOut.Store(true); p.job.Kill() }).Stop()
 	}
-	defer time.AfterFunc(firstLook, func() { p.watch(ctx, resumed) }).Stop()
+	defer time.AfterFunc(firstLook, func() { p.watch(ctx, p.resumed) }).Stop()
 	return p.job.Run(ctx)
 }
 
@@ -124,10 +177,14 @@ func (p *runningPoint) ending(result runner.Result, err error) (e Ending) {
 		return Ending{How: Refused, Problem: err.Error()}
 	case unsaved != nil:
 		return Ending{How: Broken, Err: unsaved.Advise("make room beside --out, and run the same command to go on")}
+	case err != nil && p.firstUpdate != nil:
+		return Ending{How: Broken, Err: p.cannotUpdate(err)}
 	case err != nil:
 		return Ending{How: Broken, Err: err}
 	case result.Taken:
 		return Ending{Problem: "it was taken out into a file by `godwit pause`"}
+	case result.Outcome == nil && result.Paused && p.hasReported():
+		return Ending{How: Reported}
 	case result.Outcome == nil && eviction != nil:
 		return Ending{How: Evicted, Problem: *eviction}
 	case result.Outcome == nil:
@@ -135,7 +192,7 @@ func (p *runningPoint) ending(result runner.Result, err error) (e Ending) {
 	case result.Outcome.Failure != nil && result.Outcome.Failure.Kind == host.KindReplay:
 		return Ending{How: Broken, Err: errors.New(result.Outcome.Failure.Message)}
 	case result.Outcome.Failure != nil:
-		return Ending{Problem: describePointFailure(result.Outcome.Failure)}
+		return Ending{Problem: describePointFailure(result.Outcome.Failure), Lacks: p.lackBehind(result.Outcome.Failure)}
 	case result.Outcome.Code != 0:
 		return Ending{Problem: result.Outcome.Err().Error()}
 	}
@@ -148,6 +205,14 @@ func (p *runningPoint) ending(result runner.Result, err error) (e Ending) {
 		}
 	}
 	return e
+}
+
+// lackBehind tells a host's own limit of memory from the one that the sweep was given.
+func (p *runningPoint) lackBehind(f *host.Failure) Lack {
+	if f.Kind == vm.KindMemory && (p.plan.Job.MaxMemory == 0 || strings.Contains(f.Message, "--memory of host")) {
+		return LacksMemory
+	}
+	return NoLack
 }
 
 // describePointFailure makes one line, for a cell. The place follows the message's first line, which says what went wrong.

@@ -24,23 +24,27 @@ type Param struct {
 	Name string
 	// JSON spells a value of it.
 	JSON func(text string) json.RawMessage
+	// Default, if it is known, is the value of a point that does not name the param.
+	Default *string
 }
 
 // A Sheet knows the columns. It is for one goroutine.
 type Sheet struct {
 	params  []Param
 	fields  []string
+	extras  []extra
+	code    string // The one whose defaults the params have.
 	columns []string
 	csv     *table.Writer
 }
 
 // NewSheet lays out columns for the params, and for the fields that results have.
-// A name that is taken gets "param." or "result." before it.
-func NewSheet(params []Param, fields []string) *Sheet {
+// A name that is taken gets "param." or "result." before it, or "sweep." if it is an extra's.
+func NewSheet(params []Param, fields []string, more extras, code string) *Sheet {
 	if len(fields) == 0 {
 		fields = []string{""}
 	}
-	s := &Sheet{params: params, fields: fields, csv: table.NewWriter(',')}
+	s := &Sheet{params: params, fields: fields, extras: more.columns(), code: code, csv: table.NewWriter(',')}
 	add := func(name, prefix string) {
 		for name == status || name == result || slices.Contains(afterResult, name) || slices.Contains(s.columns, name) {
 			if name == result && prefix == result && !slices.Contains(fields, "") && !slices.Contains(s.columns, name) {
@@ -62,6 +66,9 @@ func NewSheet(params []Param, fields []string) *Sheet {
 		}
 	}
 	s.columns = append(s.columns, afterResult...)
+	for _, e := range s.extras {
+		add(e.name, "sweep")
+	}
 	return s
 }
 
@@ -76,6 +83,8 @@ func (s *Sheet) outcome(row Row) []json.RawMessage {
 	cells := append(make([]json.RawMessage, 0, len(s.columns)), json.RawMessage(`"ok"`))
 	if row.Failed {
 		cells[0] = json.RawMessage(`"failed"`)
+	} else if row.Paused {
+		cells[0] = json.RawMessage(`"paused"`)
 	}
 	for n, name := range s.fields {
 		if n >= len(row.Result) || row.Result[n].Name != name {
@@ -84,17 +93,34 @@ func (s *Sheet) outcome(row Row) []json.RawMessage {
 		if n >= 0 {
 			cells = append(cells, row.Result[n].Value)
 		} else {
-			cells = append(cells, json.RawMessage("null"))
+			cells = append(cells, null)
 		}
 	}
-	return append(cells, FieldText(row.Host), strconv.AppendFloat(nil, row.Seconds, 'f', -1, 64), strconv.AppendFloat(nil, row.Cost, 'f', -1, 64), FieldText(row.Error))
+	cells = append(cells, FieldText(row.Host), strconv.AppendFloat(nil, row.Seconds, 'f', -1, 64), strconv.AppendFloat(nil, row.Cost, 'f', -1, 64), FieldText(row.Error))
+	for _, e := range s.extras {
+		cells = append(cells, e.cell(row))
+	}
+	return cells
+}
+
+// value reports false if the row's value of a param is not known.
+func (s *Sheet) value(row Row, param Param) (string, bool) {
+	if i := slices.Index(row.Names, param.Name); i >= 0 {
+		return row.Values[i], true
+	} else if param.Default != nil && row.Code == s.code {
+		return *param.Default, true
+	}
+	return "", false
 }
 
 // AppendJSON adds a row as an object on one line.
-func (s *Sheet) AppendJSON(out []byte, values []string, row Row) []byte {
-	cells := make([]json.RawMessage, len(values), len(s.columns))
-	for i, value := range values {
-		cells[i] = s.params[i].JSON(value)
+func (s *Sheet) AppendJSON(out []byte, row Row) []byte {
+	cells := make([]json.RawMessage, len(s.params), len(s.columns))
+	for i, param := range s.params {
+		cells[i] = null
+		if value, known := s.value(row, param); known {
+			cells[i] = param.JSON(value)
+		}
 	}
 	before := byte('{')
 	for i, cell := range append(cells, s.outcome(row)...) {
@@ -108,12 +134,13 @@ func (s *Sheet) AppendJSON(out []byte, values []string, row Row) []byte {
 func (s *Sheet) AppendHeader(out []byte) []byte { return s.csv.AppendHeader(out, s.columns) }
 
 // AppendCSV adds a row as a line of CSV.
-func (s *Sheet) AppendCSV(out []byte, values []string, row Row) []byte {
-	cells := append(make([]string, 0, len(s.columns)), values...)
-	for i, value := range values {
+func (s *Sheet) AppendCSV(out []byte, row Row) []byte {
+	cells := make([]string, len(s.params), len(s.columns))
+	for i, param := range s.params {
+		cells[i], _ = s.value(row, param)
 		// To a spreadsheet, 100_000 is text.
-		if strings.Contains(value, "_") && IsNumber(string(s.params[i].JSON(value))) {
-			cells[i] = strings.ReplaceAll(value, "_", "")
+		if strings.Contains(cells[i], "_") && IsNumber(string(param.JSON(cells[i]))) {
+			cells[i] = strings.ReplaceAll(cells[i], "_", "")
 		}
 	}
 	for _, cell := range s.outcome(row) {

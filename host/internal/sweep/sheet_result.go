@@ -1,9 +1,12 @@
 package sweep
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"math"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 	"github.com/godwit-vm/godwit/vm"
@@ -145,4 +148,36 @@ func (s *speller) container(v vm.Value, depth int) {
 		}
 	}
 	s.out = append(s.out, brackets[1])
+}
+
+// outputFields spells what a command has printed. A JSON object, alone or as the last line, gives a field for each member.
+func outputFields(output string) []Field {
+	if fields := members(output); fields != nil {
+		return fields
+	}
+	whole := []Field{{Value: FieldText(output)}}
+	return append(members(output[strings.LastIndexByte(output, '\n')+1:]), whole...)
+}
+
+// members returns nil unless text is a JSON object whose members have names, and no two the same.
+func members(text string) (fields []Field) {
+	if !strings.HasPrefix(text, "{") || !utf8.ValidString(text) || !json.Valid([]byte(text)) {
+		return nil
+	}
+	decoder, seen := json.NewDecoder(strings.NewReader(text)), map[string]bool{"": true}
+	_, _ = decoder.Token() // Here and below, the text is known to be valid.
+	for decoder.More() {
+		token, _ := decoder.Token()
+		name, _ := token.(string)
+		if seen[name] {
+			return nil
+		}
+		seen[name] = true
+		var value json.RawMessage
+		var compact bytes.Buffer
+		_ = decoder.Decode(&value)
+		_ = json.Compact(&compact, value)
+		fields = append(fields, Field{Name: name, Value: compact.Bytes()})
+	}
+	return fields
 }

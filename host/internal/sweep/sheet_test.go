@@ -16,8 +16,35 @@ func TestNoTwoColumnsHaveOneName(t *testing.T) {
 		"n,result,cost": "n,param.cost,status,result.n,result,result.cost,host,seconds,cost,error",
 		"result,":       "n,param.cost,status,result.result,result,host,seconds,cost,error",
 	} {
-		if got := string(NewSheet([]Param{{Name: "n"}, {Name: "cost"}}, strings.Split(fields, ",")).AppendHeader(nil)); got != want+"\n" {
+		if got := string(NewSheet([]Param{{Name: "n"}, {Name: "cost"}}, strings.Split(fields, ","), extras{}, "").AppendHeader(nil)); got != want+"\n" {
 			t.Errorf("%q gives %s", fields, got)
+		}
+	}
+}
+
+func TestAnExtraColumnLeavesItsNameToTheUser(t *testing.T) {
+	header := NewSheet([]Param{{Name: "repeat"}}, []string{"code"}, extras{seed: true, repeat: true, code: true}, "").AppendHeader(nil)
+	if string(header) != "repeat,status,code,host,seconds,cost,error,run_seed,sweep.repeat,sweep.code\n" {
+		t.Errorf("%s", header)
+	}
+}
+
+func TestOutputFields(t *testing.T) {
+	for output, want := range map[string]string{
+		"12":                             `="12"`,
+		"{\"b\": [1,\n 2], \"a\": 1.50}": `b=[1,2] a=1.50`,
+		"begun\r\n{\"loss\": 3}":         `loss=3 ="begun\r\n{\"loss\": 3}"`,
+		`{"a": 1, "a": 2}`:               `="{\"a\": 1, \"a\": 2}"`,
+		`{"": 1}`:                        `="{\"\": 1}"`,
+		`{a}`:                            `="{a}"`,
+		`{}`:                             `="{}"`,
+	} {
+		var got []string
+		for _, field := range outputFields(output) {
+			got = append(got, field.Name+"="+string(field.Value))
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("%q gives %s", output, got)
 		}
 	}
 }
@@ -30,13 +57,13 @@ func FuzzAnyTextIsKeptAndNeverRuns(f *testing.F) {
 		if !utf8.ValidString(text) || strings.Contains(text, "\r") { // Go's CSV reader changes line ends.
 			return
 		}
-		s := NewSheet([]Param{{"=" + text, FieldText}}, nil)
-		row := Row{Result: []Field{{Value: FieldText(text)}}, Host: text, Error: text}
+		s := NewSheet([]Param{{Name: "=" + text, JSON: FieldText}}, nil, extras{}, "")
+		row := Row{Point: Point{Names: []string{"=" + text}, Values: []string{text}}, Result: []Field{{Value: FieldText(text)}}, Host: text, Error: text}
 		var object map[string]any
-		if err := json.Unmarshal(s.AppendJSON(nil, []string{text}, row), &object); err != nil || object["="+text] != text || object["result"] != text || object["error"] != text {
+		if err := json.Unmarshal(s.AppendJSON(nil, row), &object); err != nil || object["="+text] != text || object["result"] != text || object["error"] != text {
 			t.Errorf("JSON has %v (%v)", object, err)
 		}
-		lines, err := csv.NewReader(bytes.NewReader(s.AppendCSV(s.AppendHeader(nil), []string{text}, row))).ReadAll()
+		lines, err := csv.NewReader(bytes.NewReader(s.AppendCSV(s.AppendHeader(nil), row))).ReadAll()
 		if err != nil || len(lines) != 2 || lines[1][2] != text && lines[1][2] != "'"+text {
 			t.Fatalf("CSV has %q (%v)", lines, err)
 		}

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"math"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -22,6 +21,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/host/internal/runner"
 	"github.com/godwit-vm/godwit/host/internal/sweep/schedule"
+	"github.com/godwit-vm/godwit/host/internal/traffic"
 	"github.com/godwit-vm/godwit/internal/disk"
 	"github.com/godwit-vm/godwit/internal/waiting"
 )
@@ -33,8 +33,6 @@ const (
 	// Later it is a share of the time so far, or a week's journal would have millions of such lines.
 	promiseAhead = 0.5
 	promiseShare = 1e-3
-	// A point that has lost its host this often may be what kills them.
-	mostLosses = 10
 	// reportEvery is how often Progress and Supply are called.
 	reportEvery = 200 * time.Millisecond
 )
@@ -44,61 +42,6 @@ const NoMoney = 1e-300
 
 // ErrBudget says that points are left for which there is no money.
 var ErrBudget = errors.New("the budget is used up")
-
-// A pointRunner runs points, as a program or as a command. Any goroutine may call it.
-type pointRunner interface {
-	// takeUp finds what earlier runs have left, or removes it if the journal is fresh. It needs the journal's lock.
-	takeUp(fresh bool) error
-	// run returns when the point has ended or, once ctx is done, when it has been stopped.
-	run(ctx context.Context, stay Stay) Ending
-	// jobOf returns that of a point which is running a program, or nil.
-	jobOf(point int64) *runner.Job
-	// saved reports whether an earlier process left a state of the point, and forget removes any.
-	saved(point int64) bool
-	forget(point int64)
-	close(finished bool)
-}
-
-// A Stay is a point's time on a host.
-type Stay struct {
-	Point  int64 // From 0.
-	Values []string
-	Host   string
-	Limit  time.Duration // Or 0.
-	// Tell may be called with news of the point while it runs.
-	Tell func(Sight)
-}
-
-// A Sight is where a running point is and, if Counted, how far it has come.
-type Sight struct {
-	Host          string
-	Counted, Busy bool
-	Steps         uint64
-	Share         float64
-}
-
-// An Ending is how a stay ended. The zero value is success with no result.
-type Ending struct {
-	How    How
-	Result []Field
-	// Problem says why the point failed, or why its host would not have it.
-	Problem string
-	Err     error // If it is Broken.
-}
-
-// A How is a kind of Ending.
-type How int
-
-// The kinds of ending.
-const (
-	Ended    How = iota
-	TimedOut     // Problem is what else there is to say.
-	Stopped      // As it was told to be.
-	Evicted      // Its host is draining.
-	Lost         // Its host has gone, and the point has no state to go on from.
-	Refused      // Its host did not start it.
-	Broken       // The sweep cannot go on.
-)
 
 // A Sweep is one run of one. The cluster sees it as one job, whose tasks are its points.
 type Sweep struct {
@@ -114,30 +57,18 @@ type Sweep struct {
 	began     time.Time
 	scheduler *schedule.Scheduler
 	hosts     roll
+	source    source
 	stays     map[int64]*stay
-	tries     map[int64]tries // Of the points that have begun and not finished.
-	cursor    int64           // No point before it is still to be handed to the scheduler.
+	past      traffic.History // The stays that have ended.
+	tries     map[int64]tries
 	promised  float64
 	alarm     *time.Timer
 	outlook   outlook
-	ok        int64 // The points that have succeeded, in any run.
-	failed    int64 // In this run.
-	finished  int64 // In this run.
-	stopping  error
-	done      chan struct{}
-}
-
-type stay struct {
-	point int64
-	host  string
-	since time.Time
-	stop  context.CancelFunc
-}
-
-type tries struct {
-	Use
-	failures, losses int
-	before           float64 // The seconds of the tries that failed.
+	// These count the rows of this run, and the failures among them.
+	written, failures int64
+	stopping          error
+	aborted           bool // Its end is no success, even if no point is left.
+	done              chan struct{}
 }
 
 // Run does the work of cluster.Cluster.Sweep.
@@ -146,7 +77,7 @@ func Run(ctx context.Context, c *rpc.Cluster, plan *Plan) (status Status, err er
 	defer home.Close()
 	s := &Sweep{
 		plan: plan, home: home, notices: waiting.NewQueue[string](),
-		stays: map[int64]*stay{}, tries: map[int64]tries{}, done: make(chan struct{}),
+		stays: map[int64]*stay{}, tries: map[int64]tries{}, done: make(chan struct{}), hosts: newRoll(),
 	}
 	if plan.Program != nil {
 		s.runner = newProgramRunner(plan, home)
@@ -156,8 +87,8 @@ func Run(ctx context.Context, c *rpc.Cluster, plan *Plan) (status Status, err er
 	if err != nil {
 		return Status{}, err
 	}
-	defer func() { s.runner.close(status.OK+status.Failed == plan.Size()) }()
-	s.journal, err = openJournal(plan)
+	defer s.runner.close()
+	s.journal, err = openJournal(plan, s.runner.code())
 	if err != nil {
 		return Status{}, err
 	}
@@ -166,9 +97,7 @@ func Run(ctx context.Context, c *rpc.Cluster, plan *Plan) (status Status, err er
 	}
 	err = s.run(ctx)
 	status = s.Status(0)
-	if err != nil && errors.Is(err, context.Cause(ctx)) {
-		err = fmt.Errorf("%w with %d of %d points in %s; run the same command to go on", remote.ErrPaused, status.OK+status.Failed, status.Points, plan.Out)
-	}
+	err = cmp.Or(err, aboutJournal(plan.Out, s.journal.Close()))
 	home.End(endingOf(status, err))
 	return status, err
 }
@@ -178,12 +107,15 @@ func (s *Sweep) open() error {
 	plan := s.plan
 	disk.ClearDrafts(plan.Out) // The journal's lock keeps any other writer away.
 	s.began = time.Now()
-	s.ok, _, s.promised = s.journal.Totals()
-	goal := schedule.Goal{Deadline: plan.Deadline.Seconds(), Budget: plan.Budget, Cheap: plan.cheap(), Movable: plan.movable(), Slack: slack.Seconds()}
-	s.scheduler = schedule.New(goal, plan.Size()-s.ok, s.nextPoint, s.promised)
-	if err := s.runner.takeUp(s.journal.Fresh); err != nil {
+	_, s.promised = s.journal.Totals()
+	if err := s.runner.takeUp(s.journal); err != nil {
 		return err
 	}
+	if err := s.openSource(); err != nil {
+		return err
+	}
+	goal := schedule.Goal{Deadline: plan.Deadline.Seconds(), Budget: plan.Budget, Cheap: plan.cheap(), Movable: plan.movable(), Slack: slack.Seconds()}
+	s.scheduler = schedule.New(goal, 0, s.nextPoint, s.promised)
 	s.home.Handle = s.handle
 	if err := s.home.Open(); errors.Is(err, membership.ErrNameTaken) {
 		return err
@@ -205,21 +137,18 @@ func endingOf(status Status, err error) *custody.Ending {
 	return remote.EndingOf(runner.Result{Outcome: &outcome}, err)
 }
 
-func (s *Sweep) nextPoint() (point int64, begun bool) {
-	for {
-		point, s.cursor = s.cursor, s.cursor+1
-		if ok, sofar := s.journal.Standing(point); !ok {
-			begun = s.runner.saved(point)
-			if begun {
-				s.tries[point] = tries{Use: sofar}
-			}
-			return point, begun
-		}
+func (s *Sweep) openSource() (err error) {
+	r := register{s.plan, s.journal, s.runner}
+	if s.plan.objective() == "" {
+		s.source = newGrid(r)
+	} else {
+		s.source, err = newStudy(r, s.notices.Put)
 	}
+	return err
 }
 
-// run runs the points that have yet to succeed, and closes the journal. If ctx ends
-// first, it stops them and returns the cause.
+// run runs the points that have yet to succeed. If ctx ends
+// first, it stops them and returns [remote.ErrPaused].
 func (s *Sweep) run(ctx context.Context) error {
 	defer s.queueNotices()()
 	s.sayWhereItStands()
@@ -239,20 +168,31 @@ func (s *Sweep) run(ctx context.Context) error {
 	if s.plan.Supply != nil {
 		reporters.Go(func() { s.report(background, s.plan.Supply) })
 	}
-	defer context.AfterFunc(ctx, func() { s.Stop(context.Cause(ctx)) })()
+	defer context.AfterFunc(ctx, func() { s.Stop(remote.ErrPaused) })()
 	<-s.done
 	cancel()
 	helpers.Wait()
 	s.waiters.Wait()
 	var err error
 	if spent := s.scheduler.Spent(); spent != s.promised {
-		err = s.aboutJournal(s.journal.Spend(spent))
+		err = aboutJournal(s.plan.Out, s.journal.Spend(spent))
 	}
-	err = cmp.Or(err, s.writeResults(), s.aboutJournal(s.journal.Close()))
-	if err != nil && !errors.Is(s.stopping, errJournal) {
+	s.mu.Lock()
+	why := s.whyStopped()
+	s.mu.Unlock()
+	if err := cmp.Or(err, s.writeResults(), aboutJournal(s.plan.Out, s.journal.Sync())); err != nil && !errors.Is(why, errJournal) {
 		return err
-	} else if errors.Is(s.stopping, errFinished) {
+	}
+	return why
+}
+
+// whyStopped returns nil for a sweep that runs or has finished.
+func (s *Sweep) whyStopped() error {
+	switch counts := s.source.tally(); {
+	case errors.Is(s.stopping, errFinished):
 		return nil
+	case errors.Is(s.stopping, remote.ErrPaused):
+		return fmt.Errorf("%w with %d of %d points in %s; run the same command to go on", s.stopping, counts.ended(), counts.points, s.plan.Out)
 	}
 	return s.stopping
 }
@@ -306,13 +246,16 @@ func (s *Sweep) do(act func()) {
 	now := time.Now()
 	s.scheduler.Advance(now.Sub(s.began).Seconds())
 	act()
+	fresh, err := s.source.waiting()
+	s.abort(err)
+	s.scheduler.SetFresh(fresh)
 	if s.stopping == nil {
 		s.carryOut(s.scheduler.Orders(), now)
 	}
 	switch {
 	case len(s.stays) > 0:
 		return
-	case s.scheduler.Waiting()+int64(s.scheduler.Running()) == 0 && !errors.Is(s.stopping, errJournal):
+	case s.scheduler.Waiting()+int64(s.scheduler.Running()) == 0 && !s.aborted:
 		s.stopping = errFinished
 	case s.scheduler.Broke():
 		s.stopping = s.outOfMoney()
@@ -354,101 +297,12 @@ func (s *Sweep) promise() {
 }
 
 // check stops a sweep whose journal cannot be written.
-func (s *Sweep) check(err error) {
-	if err != nil {
-		err = s.aboutJournal(err)
+func (s *Sweep) check(err error) { s.abort(aboutJournal(s.plan.Out, err)) }
+
+// abort stops the sweep if there is an error, which matters more than any earlier reason.
+func (s *Sweep) abort(err error) {
+	if err != nil && !s.aborted {
 		s.stop(err)
-		s.stopping = err // It matters more than an earlier reason.
+		s.stopping, s.aborted = err, true
 	}
-}
-
-func (s *Sweep) start(order schedule.Order, now time.Time) {
-	ctx, cancel := context.WithCancel(context.Background())
-	st, next := &stay{order.Point, order.Host, now, cancel}, Stay{Point: order.Point, Host: order.Host}
-	if t := s.tries[order.Point]; s.plan.Timeout > 0 {
-		next.Limit = max(time.Millisecond, s.plan.Timeout-time.Duration((t.Seconds-t.before)*float64(time.Second)))
-	}
-	s.stays[order.Point] = st
-	next.Tell = func(sight Sight) { s.do(func() { s.see(st, sight) }) }
-	go func() {
-		defer cancel()
-		next.Values = s.plan.Points.At(order.Point)
-		ending := s.runner.run(ctx, next)
-		s.do(func() { s.end(order.Point, ending) })
-	}()
-}
-
-func (s *Sweep) see(st *stay, sight Sight) {
-	if s.stays[st.point] != st {
-		return
-	}
-	if sight.Host != "" && sight.Host != st.host {
-		st.host = sight.Host
-		s.scheduler.Moved(st.point, s.hosts.offer(sight.Host))
-	} else if sight.Counted {
-		s.scheduler.Seen(st.point, sight.Steps, sight.Busy, sight.Share)
-	}
-}
-
-func (s *Sweep) end(point int64, e Ending) {
-	st, t := s.stays[point], s.tries[point]
-	delete(s.stays, point)
-	delete(s.tries, point)
-	t.Seconds += time.Since(st.since).Seconds()
-	switch e.How {
-	case TimedOut:
-		e.Problem = fmt.Sprintf("timed out after %v%s", s.plan.Timeout, e.Problem)
-	case Broken:
-		s.stop(e.Err)
-	case Evicted, Lost, Refused:
-		s.shun(st.host, e)
-	case Ended:
-		s.hosts.trust(st.host)
-	}
-	if e.How == Lost {
-		t.losses++
-		if t.losses == mostLosses {
-			e.How, e.Problem = Ended, fmt.Sprintf("its host was lost %d times while it ran", mostLosses)
-		}
-	}
-	switch failed := e.Problem != ""; {
-	case e.How != Ended && e.How != TimedOut:
-		t.Cost += s.scheduler.Ended(point, schedule.Stopped)
-		if s.plan.movable() {
-			s.check(s.journal.Suspend(point, t.Use))
-		} else {
-			t.before = t.Seconds
-		}
-		s.tries[point] = t
-	case failed && t.failures < s.plan.Retries:
-		t.Cost += s.scheduler.Ended(point, schedule.Retry)
-		t.failures, t.before = t.failures+1, t.Seconds
-		s.tries[point] = t
-		s.runner.forget(point)
-	default:
-		t.Cost += s.scheduler.Ended(point, schedule.Finished)
-		s.finish(Row{Point: point, Failed: failed, Result: e.Result, Host: st.host, Use: Use{Seconds: tidy(t.Seconds), Cost: tidy(t.Cost)}, Error: e.Problem})
-	}
-}
-
-func (s *Sweep) finish(row Row) {
-	err := s.journal.Finish(row)
-	s.check(err)
-	if err != nil {
-		return
-	}
-	s.runner.forget(row.Point)
-	s.finished++
-	if !row.Failed {
-		s.ok++
-		return
-	}
-	s.failed++
-	s.sayFailed(row)
-}
-
-// tidy keeps the digits that mean something.
-func tidy(x float64) float64 {
-	x, _ = strconv.ParseFloat(strconv.FormatFloat(x, 'g', 6, 64), 64)
-	return x
 }

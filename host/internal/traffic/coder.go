@@ -25,6 +25,7 @@ var kinds = []Body{
 	Direct{}, Route{}, Covered{}, Gone{}, Stop{}, Flush{}, Cut{}, Supply{},
 	Seal{}, Tentative{}, Retains{}, CutDone{}, Supplied{}, Flows{}, Reached{}, Cancelled{}, Expect{}, State{}, Stranded{},
 	Stock{}, Unstock{}, Release{}, Confirm{},
+	Report{},
 }
 
 // A coder writes or reads any of this package's types, by reflection.

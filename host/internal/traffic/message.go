@@ -174,6 +174,12 @@ type (
 	Reach struct{ Host string }
 	// Keep asks for the job to be saved. With StatesOnly it has no checkpoint file.
 	Keep struct{ StatesOnly bool }
+	// Report gives the value of a task.report. A task that repeats lost work sends it again, with the same Steps.
+	// There is no Reply if the job is to be paused there.
+	Report struct {
+		Steps uint64
+		Value float64
+	}
 	// Call is for the home's files or input.
 	Call struct{ Request []byte }
 	// Seek asks for a move to a host with a share. The Reply says why that cannot be.

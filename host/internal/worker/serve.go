@@ -51,6 +51,8 @@ func (w *Worker) serve(t *task, request stdlib.Request) wait {
 			t.rare().done, t.total = r.Done, r.Total
 		}
 		stdlib.Grant(task)
+	case stdlib.Report:
+		return w.sendReport(t, r.Value)
 	case stdlib.Sleep:
 		// A sleep that was slept before the task was lost is not slept again.
 		if w.Elapsed() < r.Until && !t.engine.Repeating() {
@@ -73,6 +75,17 @@ func (w *Worker) serve(t *task, request stdlib.Request) wait {
 	default:
 		stdlib.Refuse(task, "type", task.Request().Name()+" was given a value of the wrong type")
 	}
+	return none
+}
+
+func (w *Worker) sendReport(t *task, value float64) wait {
+	if w.config.Mode.Reports {
+		if !w.replied(t, traffic.Report{Steps: t.engine.VM().Steps(), Value: value}) {
+			return forSweep
+		}
+		t.reply = reply{}
+	}
+	stdlib.Grant(t.engine.VM())
 	return none
 }
 

@@ -26,6 +26,7 @@ const (
 	forMailOrTime
 	forHost
 	forDisk
+	forSweep
 	forLastSave
 	forShare
 	forCommit
@@ -355,6 +356,8 @@ func (t *task) waitingFor() string {
 		return "the job's other machines to note what it has done"
 	case forDisk:
 		return "checkpoint"
+	case forSweep:
+		return "its sweep to hear its report"
 	case forLastSave:
 		return "its home to save it, since it has failed"
 	case forEmbedder:

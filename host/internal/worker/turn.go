@@ -129,7 +129,7 @@ func (w *Worker) shareFiles(t *task, request stdlib.Request) bool {
 	}
 	reread := true
 	switch request.(type) {
-	case stdlib.Identify, stdlib.Progress, stdlib.Stalled:
+	case stdlib.Identify, stdlib.Progress, stdlib.Report, stdlib.Stalled:
 		return false
 	case stdlib.Send, stdlib.Spawn:
 		reread = false

@@ -4,14 +4,12 @@ import (
 	"io"
 	"math/big"
 	"sort"
-	"strconv"
 	"strings"
 
 	"github.com/godwit-vm/godwit/internal/hint"
 )
 
 const (
-	mostDigits = 400 // More than a float has, on either side of its point.
 	mostValues = 1 << 61
 	// A span that is drawn from is cut into at least this many values for each point.
 	fineness = 1000
@@ -32,21 +30,33 @@ type part struct {
 	count       int64
 	places      int
 	decimal     bool
+	scale       *logScale // If not nil, it gives the numbers.
+	style       *style    // Or nil.
+	dense       bool      // It stands for all that lies between its ends.
 }
 
-func parseList(name, text string, sample int64, float bool) (*list, error) {
+// A reading says how the ranges of one name are meant.
+type reading struct {
+	sample int64
+	float  bool // They have more than whole numbers.
+	text   bool // Whoever gets a value sees how it is spelt.
+}
+
+func parseList(name, text string, as reading) (*list, error) {
 	l := &list{name: name}
 	var size int64
 	for _, item := range splitList(text) {
-		p, err := parsePart(item, sample, float)
+		parts, err := parseItem(item, as)
 		if err != nil {
 			return nil, err
 		}
-		size += p.count
-		if size > mostValues {
-			return nil, errTooMany
+		for _, p := range parts {
+			size += p.count
+			if size > mostValues {
+				return nil, errTooMany
+			}
+			l.parts, l.ends = append(l.parts, p), append(l.ends, size)
 		}
-		l.parts, l.ends = append(l.parts, p), append(l.ends, size)
 	}
 	return l, nil
 }
@@ -67,24 +77,57 @@ func splitList(text string) (items []string) {
 
 var errTooMany = hint.Errorf("it has too many values").Suggest("use a larger step")
 
-func parsePart(item string, sample int64, float bool) (part, error) {
+// An interval is a range as it was written.
+type interval struct {
+	text      string
+	from, to  number
+	inclusive bool
+	style     *style // Or nil.
+}
+
+func notARange(item string) error {
+	return hint.Errorf("%q is not a range", item).
+		Suggest("write 1..=10 to include the end, 0..10 to leave it out, 0.1..=0.9:0.1 for a step, and 1e-5..=1:x10 for a factor")
+}
+
+func parseItem(item string, as reading) ([]part, error) {
 	head, tail, isRange := strings.Cut(strings.TrimSpace(item), "..")
 	from, isNumber := parseNumber(head)
 	if !isRange || !isNumber {
-		return part{text: item, count: 1}, nil
+		return []part{{text: item, count: 1}}, nil
 	}
 	tail, inclusive := strings.CutPrefix(tail, "=")
 	tail, stepText, stepped := strings.Cut(tail, ":")
 	to, endOK := parseNumber(tail)
-	step, stepOK := parseNumber(stepText)
-	if !endOK || stepped && !stepOK || strings.HasPrefix(tail, ".") && !inclusive {
-		return part{}, hint.Errorf("%q is not a range", item).Suggest("write 1..=10 to include the end, 0..10 to leave it out, and 0.1..=0.9:0.1 for a step")
+	if !endOK || strings.HasPrefix(tail, ".") && !inclusive {
+		return nil, notARange(item)
 	}
+	r := interval{text: item, from: from, to: to, inclusive: inclusive}
+	if as.text {
+		r.style = styleOf(head, tail, stepText)
+	}
+	if factor, ok := strings.CutPrefix(stepText, "x"); ok {
+		return r.multiplied(factor)
+	} else if count, ok := strings.CutPrefix(stepText, "log"); ok {
+		return r.logarithmic(count, as)
+	}
+	step, stepOK := parseNumber(stepText)
+	if stepped && !stepOK {
+		return nil, notARange(item)
+	}
+	p, err := r.linear(step, as)
+	p.style = r.style
+	return []part{p}, err
+}
+
+// linear takes a step with no digits to be one that was left out.
+func (r interval) linear(step number, as reading) (part, error) {
+	from, to, item, inclusive := r.from, r.to, r.text, r.inclusive
 	p := part{places: max(from.places, to.places, step.places), decimal: from.decimal || to.decimal || step.decimal}
 	switch {
-	case stepped:
-	case sample > 0 && (p.decimal || float):
-		return span(from, to, sample)
+	case step.digits != nil:
+	case as.sample > 0 && (p.decimal || as.float):
+		return span(from, to, as.sample)
 	case p.decimal:
 		return part{}, hint.Errorf("the range %s has no step", item).Suggest("add one, as in %s:0.1, or draw from it with --sample N", item)
 	default:
@@ -111,7 +154,7 @@ func parsePart(item string, sample int64, float bool) (part, error) {
 
 // span gives a range with no step the largest power of ten that is fine enough.
 func span(from, to number, sample int64) (part, error) {
-	p := part{places: max(from.places, to.places), decimal: true, step: big.NewInt(1)}
+	p := part{places: max(from.places, to.places), decimal: true, dense: true, step: big.NewInt(1)}
 	width := new(big.Int).Sub(to.scaled(p.places), from.scaled(p.places))
 	if width.Sign() <= 0 {
 		return part{}, hint.Errorf("there is nothing between its ends").Suggest("put the smaller one first")
@@ -127,54 +170,15 @@ func span(from, to number, sample int64) (part, error) {
 	return p, nil
 }
 
-// A number is digits × 10^-places.
-type number struct {
-	digits  *big.Int
-	places  int
-	decimal bool // It was written as only a float can be.
-}
-
-func parseNumber(text string) (number, bool) {
-	if text == "" || !strings.ContainsAny(text[:1], "+-.0123456789") || len(text) > mostDigits {
-		return number{}, false
-	}
-	text, exponentText, hasExponent := strings.Cut(strings.ToLower(strings.ReplaceAll(text, "_", "")), "e")
-	whole, fraction, hasPoint := strings.Cut(text, ".")
-	exponent, err := strconv.Atoi(exponentText)
-	digits, ok := new(big.Int).SetString(whole+fraction, 10)
-	if !ok || hasExponent && err != nil || exponent < -mostDigits || exponent > mostDigits || strings.ContainsAny(fraction, "+-") {
-		return number{}, false
-	}
-	n := number{digits: digits, places: len(fraction) - exponent, decimal: hasPoint || exponent < 0}
-	if n.places < 0 {
-		n.digits, n.places = n.scaled(0), 0
-	}
-	return n, true
-}
-
-func (n number) scaled(places int) *big.Int {
-	power := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(places-n.places)), nil)
-	return power.Mul(power, n.digits)
-}
-
 func (p part) at(i int64) string {
-	if p.first == nil {
+	if p.scale != nil {
+		return p.style.spell(p.scale.at(i, p.count))
+	} else if p.first == nil {
 		return p.text
 	}
 	value := big.NewInt(i)
-	digits, negative := strings.CutPrefix(value.Add(value.Mul(value, p.step), p.first).String(), "-")
-	if p.decimal {
-		digits = strings.Repeat("0", max(0, p.places+1-len(digits))) + digits
-		point := len(digits) - p.places
-		digits = digits[:point] + "." + strings.TrimRight(digits[point:], "0")
-		if len(digits) == point+1 {
-			digits += "0"
-		}
-	}
-	if negative {
-		return "-" + digits
-	}
-	return digits
+	value.Add(value.Mul(value, p.step), p.first)
+	return p.style.spell(number{value, p.places, p.decimal})
 }
 
 func (l *list) names() []string { return []string{l.name} }

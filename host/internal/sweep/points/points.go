@@ -23,6 +23,10 @@ type axis interface {
 	appendValues(to []string, i int64) []string
 	// witnesses gives enough positions to show every form that the values take.
 	witnesses(yield func(int64) bool)
+	// locate returns the position that has those values.
+	locate(values []string) (position int64, found bool)
+	// ordered reports whether neighbouring positions have neighbouring numbers.
+	ordered() bool
 	// identify writes what tells the axis from any other.
 	identify(io.Writer)
 }
@@ -36,6 +40,8 @@ type Spec struct {
 	Seed   uint64
 	// Floats are the names whose ranges have more than whole numbers to draw from.
 	Floats []string
+	// AsText, if not nil, says of a name that its ranges keep the spelling that they were written in.
+	AsText func(name string) bool
 }
 
 // A Set is the points of a sweep, in their order.
@@ -66,7 +72,8 @@ func New(spec Spec) (*Set, error) {
 		} else if !utf8.ValidString(arg) || strings.ContainsRune(arg, 0) {
 			return nil, hint.Errorf("%q is not text", arg).Suggest("give names and values in UTF-8")
 		}
-		list, err := parseList(name, values, spec.Sample, slices.Contains(spec.Floats, name))
+		as := reading{sample: spec.Sample, float: slices.Contains(spec.Floats, name), text: spec.AsText != nil && spec.AsText(name)}
+		list, err := parseList(name, values, as)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", arg, err)
 		}
@@ -135,7 +142,7 @@ func (s *Set) Check(check func(name, value string) error) error {
 	return nil
 }
 
-// Digest is the same for two sets only if they have the same points. Journals hold it.
+// Digest is the same for two sets only if they have the same points. Journals of version 1 hold it.
 func (s *Set) Digest() [sha256.Size]byte {
 	digest := sha256.New()
 	write(digest, "%q %d %t %d\n", s.names, s.size, s.sample, s.seed)

@@ -2,6 +2,7 @@ package points
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -60,6 +61,11 @@ func TestMistakes(t *testing.T) {
 		"x=0..1e300":              "too many",
 		"x=0..1e9999999":          "not a range",
 		"x=0..100000 y=0..100000": "--sample",
+		"x=0..=1:x10":             "above 0",
+		"x=1..=9:x1":              "factor is 1",
+		"x=9..=1:x2":              "empty",
+		"x=1..=9:log":             "number of values",
+		"x=1..=1e300:x1.001":      "too many",
 		"x=\xff":                  "UTF-8",
 	} {
 		if _, err := New(Spec{Args: strings.Fields(args)}); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "\nhint: ") {
@@ -143,7 +149,7 @@ func TestCheckCommand(t *testing.T) {
 }
 
 func FuzzSpec(f *testing.F) {
-	for _, arg := range []string{"x=1..=10", "x=0.1..0.9:0.05,a", "x=-1e3..=1e-3", `x=a\,b`, "x=1e300..1e301"} {
+	for _, arg := range []string{"x=1..=10", "x=0.1..0.9:0.05,a", "x=-1e3..=1e-3", `x=a\,b`, "x=1e300..1e301", "x=1..=1e3:x10", "x=0.1..9:log", "x=1..=9:log4"} {
 		f.Add(arg, uint16(0))
 		f.Add(arg, uint16(9))
 	}
@@ -160,4 +166,64 @@ func FuzzSpec(f *testing.F) {
 			Fill([]string{arg}, set.Names(), values)
 		}
 	})
+}
+
+func TestLogarithmicRanges(t *testing.T) {
+	for arg, want := range map[string]string{
+		"x=1e-4..=0.1:x10":  "0.0001 0.001 0.01 0.1",
+		"x=1..16:x2":        "1 2 4 8",
+		"x=1..=0.25:x0.5":   "1.0 0.5 0.25",
+		"x=0,1..=100:x10":   "0 1 10 100",
+		"x=0.01..=1:log5":   "0.01 0.0316228 0.1 0.316228 1.0",
+		"x=1..1000:log3":    "1 10 100",
+		"x=1..=4:log9":      "1 2 3 4",
+		"x=1000..=1.0:log4": "1000.0 100.0 10.0 1.0",
+	} {
+		if got := strings.Join(all(t, Spec{Args: []string{arg}}), " "); got != want {
+			t.Errorf("%s gives %q, not %q", arg, got, want)
+		}
+	}
+	for i, text := range all(t, Spec{Args: []string{"x=1e-6..1:log"}, Sample: 6}) {
+		if x, _ := strconv.ParseFloat(text, 64); math.Floor(math.Log10(x)+1e-9) != float64(i-6) {
+			t.Errorf("point %d of the sample is %s", i, text)
+		}
+	}
+}
+
+func TestTextKeepsItsSpelling(t *testing.T) {
+	for arg, want := range map[string]string{
+		"x=008..=010":          "008 009 010",
+		"x=0.10..=0.20:0.05":   "0.10 0.15 0.20",
+		"x=0.05..=0.20:0.05":   "0.05 0.10 0.15 0.20",
+		"x=0..=1:0.5":          "0 0.5 1",
+		"x=1.0..=2.0:0.25":     "1.0 1.25 1.5 1.75 2.0",
+		"x=-1e-3..=2e-3:1e-3":  "-1e-3 0 1e-3 2e-3",
+		"x=1.5E3..=3.5E3:1000": "1.5E3 2.5E3 3.5E3",
+		"x=1e-5..=1e-3:x10":    "1e-5 1e-4 1e-3",
+		"x=1.10,007,1_000":     "1.10 007 1_000",
+	} {
+		if got := strings.Join(all(t, Spec{Args: []string{arg}, AsText: func(string) bool { return true }}), " "); got != want {
+			t.Errorf("%s gives %q, not %q", arg, got, want)
+		}
+	}
+}
+
+func TestLocateUndoesValuesAt(t *testing.T) {
+	set, err := New(Spec{Args: []string{"a=-1.0..1.0", "b=9..=1:-2", "c=x,y,3", "d=1e-5..1:log"}, Sample: 50})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, ordered := set.Axes(); !slices.Equal(ordered, []bool{true, true, false, true}) {
+		t.Error(ordered)
+	}
+	for i := range set.Size() {
+		if positions, found := set.Locate(set.At(i)); !found || !slices.Equal(set.ValuesAt(positions), set.At(i)) {
+			t.Errorf("%q is at %v", set.At(i), positions)
+		}
+	}
+	for _, outside := range []string{"1.5 3 x 0.1", "0 4 x 0.1", "0 3 z 0.1", "0 3 x 0"} {
+		if positions, found := set.Locate(strings.Fields(outside)); found {
+			t.Errorf("%s is at %v", outside, positions)
+		}
+	}
 }

@@ -3,8 +3,8 @@ package points
 import "math/bits"
 
 // A sample is a Latin hypercube: each axis is cut into as many strata as there are
-// points, and each stratum gets one. A journal names its points by number, so what
-// this file draws for a seed must never change.
+// points, and each stratum gets one. The same command must go on with the same points,
+// so what this file draws for a seed must never change.
 
 // draw returns the position on an axis for a point. The first axis goes in order.
 func (s *Set) draw(axis int, point int64) int64 {

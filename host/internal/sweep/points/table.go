@@ -7,6 +7,7 @@ type Table struct {
 	columns []string
 	text    []byte
 	ends    []int
+	rows    map[string]int64 // By their cells. It is made when locate first needs it.
 }
 
 // NewTable returns a table that must be given at least one row.
@@ -27,6 +28,11 @@ func (t *Table) Rows() int64 { return t.size() }
 func (t *Table) Row(i int64) []string { return t.appendValues(nil, i) }
 
 func (t *Table) names() []string { return t.columns }
+
+// Head returns a table of the first rows.
+func (t *Table) Head(rows int64) *Table {
+	return &Table{columns: t.columns, text: t.text, ends: t.ends[:min(rows, t.size())*int64(len(t.columns))]}
+}
 
 func (t *Table) size() int64 { return int64(len(t.ends) / len(t.columns)) }
 

@@ -42,9 +42,10 @@ type End int
 
 // The ends.
 const (
-	Finished End = iota // For good, whether or not it failed.
-	Retry               // It failed, and is to start again.
-	Stopped             // By an order, or by its host.
+	Finished  End = iota // For good, whether or not it failed.
+	Retry                // It failed, and is to start again.
+	Stopped              // By an order, or by its host.
+	Withdrawn            // Its host could not run it, and Redo follows.
 )
 
 type host struct {
@@ -75,10 +76,11 @@ func (h *host) free() int {
 // A point is one that has left the user's list.
 type point struct {
 	number int64
-	done   float64 // The share of its work, as far as can be told.
-	ran    float64 // The seconds of its earlier stays.
-	begun  bool    // It goes on from a state, so its time says nothing of a host.
-	failed *host   // Where, if it is to start again.
+	done   float64  // The share of its work, as far as can be told.
+	ran    float64  // The seconds of its earlier stays.
+	begun  bool     // It goes on from a state, so its time says nothing of a host.
+	failed *host    // Where, if it is to start again.
+	unfit  []string // The hosts that lack what it needs.
 }
 
 // A stay is a point's time on one host.
@@ -184,7 +186,7 @@ func (s *Scheduler) Ended(number int64, how End) (cost float64) {
 	if st.bound != nil {
 		st.bound.reserved--
 	}
-	if how != Stopped {
+	if how == Finished || how == Retry {
 		s.ended++
 		s.measure(st)
 	}
@@ -192,6 +194,7 @@ func (s *Scheduler) Ended(number int64, how End) (cost float64) {
 	case how == Finished:
 		h.finished++
 		return st.cost
+	case how == Withdrawn:
 	case how == Retry:
 		s.retries = append(s.retries, point{number: number, failed: h})
 	case st.bound != nil && st.bound.free() > 0 && s.canPay(st.bound, 0):
@@ -201,6 +204,20 @@ func (s *Scheduler) Ended(number int64, how End) (cost float64) {
 	}
 	s.planned.stale = true
 	return st.cost
+}
+
+// SetFresh says how many points next now has to give.
+func (s *Scheduler) SetFresh(points int64) {
+	s.planned.stale = s.planned.stale || points != s.fresh
+	s.fresh = points
+}
+
+// Redo has a point that no longer runs start again, on another host than the unfit ones if there is any.
+func (s *Scheduler) Redo(number int64, unfit []string) {
+	last := s.byName[unfit[len(unfit)-1]]
+	last.pace = average{} // Its failures may have made it look fast.
+	s.retries = append(s.retries, point{number: number, failed: last, unfit: unfit})
+	s.planned.stale = true
 }
 
 // Orders returns what is to be done now. They are good until the next call of any method.
@@ -259,6 +276,9 @@ func (s *Scheduler) feed(h *host) bool {
 
 // suitsRetry gives a failed point to another host, if that costs no more.
 func (s *Scheduler) suitsRetry(h *host, p point) bool {
+	if fit := func(other *host) bool { return other.open && !slices.Contains(p.unfit, other.Name) }; len(p.unfit) > 0 && slices.ContainsFunc(s.hosts, fit) {
+		return fit(h)
+	}
 	instead := func(other *host) bool { return other != p.failed && other.open && other.Price <= p.failed.Price }
 	return instead(h) || h.quota > 0 && (h != p.failed || !slices.ContainsFunc(s.hosts, func(other *host) bool { return instead(other) && s.canStart(other, 1) }))
 }
