@@ -37,6 +37,7 @@ func TestAcrossCPUs(t *testing.T) {
 	t.Run("migrate", func(t *testing.T) { tourOfHosts(newRig(t), others, []string{"s390x", "arm64", "386"}) })
 
 	t.Run("update", func(t *testing.T) { mendIndexError(newMender(t), others[0]) })
+	t.Run("sweep", func(t *testing.T) { newSweeper(t).expectRepeatable(others[0]) })
 
 	builds := append([]binary{native}, others...)
 	t.Run("relay/floats", func(t *testing.T) { relay(newRig(t), builds, "testdata/floats.gw") })

@@ -134,7 +134,7 @@ func (s *Sweep) writeRows(out *bufio.Writer) error {
 
 // columns has the sweep's params first, and then any that only earlier rows have.
 func (s *Sweep) columns() *Sheet {
-	names, fields, more := s.journal.Columns()
+	names, fields, more := s.journal.columns()
 	params := slices.Clone(s.plan.Params)
 	for _, name := range names {
 		if !slices.Contains(s.plan.Names(), name) {
@@ -142,5 +142,5 @@ func (s *Sweep) columns() *Sheet {
 		}
 	}
 	more.seed, more.repeat = more.seed || s.plan.seeded(), more.repeat || s.plan.Repeat > 0
-	return NewSheet(params, fields, more, s.runner.code().ID)
+	return NewSheet(params, fields, more, s.journal.knownDefaults())
 }

@@ -54,7 +54,7 @@ func (r register) find(point Point) (number int64, found bool) {
 
 // enter returns a point as it is to be started or, if it has a state, to go on.
 func (r register) enter(point Point, number int64) Begun {
-	if _, begun := r.journal.Standing(number); begun != nil && r.runner.saved(number) {
+	if _, begun := r.journal.standingOf(number); begun != nil && r.runner.saved(number) {
 		return *begun
 	}
 	point.Number, point.Code = number, r.journal.sweep.Code.ID
@@ -75,7 +75,7 @@ func newGrid(r register) *grid {
 	for walk, unmet := newWalk(r.plan), len(r.journal.numbers); unmet > 0 && walk.more(); {
 		if number, found := r.find(walk.step()); found {
 			unmet--
-			if standing, _ := r.journal.Standing(number); standing == succeeded {
+			if standing, _ := r.journal.standingOf(number); standing == succeeded {
 				g.counts.ok++
 			}
 		}
@@ -94,7 +94,7 @@ func (g *grid) next() Begun {
 		if !found {
 			number = g.journal.NewNumber()
 		}
-		if standing, _ := g.journal.Standing(number); standing != succeeded {
+		if standing, _ := g.journal.standingOf(number); standing != succeeded {
 			begun := g.enter(point, number)
 			begun.Until = 0
 			return begun

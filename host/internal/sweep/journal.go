@@ -123,7 +123,7 @@ func (j *Journal) load(plan *Plan, sweep Definition) error {
 			costs += r.Row.Cost
 		}
 		if point != nil && point.Clone == nil {
-			j.numbers[plan.keyOf(*point)] = point.Number
+			j.numbers[plan.keyOf(j.asRun(*point, plan))] = point.Number
 		}
 		j.note(r, at)
 		at += int64(len(line))
@@ -154,12 +154,13 @@ func (j *Journal) loadStart(lines *disk.LineReader, sweep Definition) (int64, er
 		return 0, err
 	case !bytes.HasSuffix(second, []byte("\n")): // Its writer died before it had begun.
 		text, err := disk.AppendRecords(journalFormat.Line(), record{Sweep: &sweep})
-		j.sweep, j.Fresh = sweep, true
+		j.note(record{Sweep: &sweep}, 0)
+		j.Fresh = true
 		return 0, cmp.Or(err, j.log.Cut(0), j.log.Append(text))
 	case !sound || r.Sweep == nil:
 		return 0, ErrNotJournal
 	}
-	j.sweep = *r.Sweep
+	j.note(r, 0)
 	return int64(len(first) + len(second)), nil
 }
 
@@ -167,6 +168,7 @@ func (j *Journal) note(r record, offset int64) {
 	switch {
 	case r.Sweep != nil:
 		j.sweep = *r.Sweep
+		j.layout.defaults[j.sweep.Code.ID] = j.sweep.Code.Defaults
 	case r.Spent != nil:
 		j.spent = *r.Spent
 	case r.Begun != nil:
@@ -223,8 +225,8 @@ func (j *Journal) Totals() (rows int64, spent float64) {
 	return j.counts[succeeded] + j.counts[failed] + j.counts[paused], j.spent
 }
 
-// Standing returns that of a point's row and, if it will go on, how far it has come.
-func (j *Journal) Standing(number int64) (standing, *Begun) {
+// standingOf returns that of a point's row and, if it will go on, how far it has come.
+func (j *Journal) standingOf(number int64) (standing, *Begun) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if begun, ok := j.begun[number]; ok {

@@ -33,6 +33,8 @@ type Code struct {
 	ID string `json:"id"`
 	// Parts has a digest for each thing that went into the ID, by a name that its user knows.
 	Parts map[string]string `json:"parts,omitzero"`
+	// Defaults are those of a program's params, if they are plain literals.
+	Defaults map[string]string `json:"defaults,omitzero"`
 }
 
 // A Point is one run that a sweep asks for.
@@ -88,6 +90,8 @@ type Reports struct {
 	Values map[int64]string `json:"values"`
 	// Steps says how far each task was at its latest, so that a report which is repeated does not count again.
 	Steps map[string]uint64 `json:"steps"`
+	// Waiting names the task that was paused in the latest, until that is heard again. An update makes it come at a later step.
+	Waiting *string `json:"waiting,omitzero"`
 }
 
 // A Begun is a point that may have a state on disk, and what it had taken by then.

@@ -61,11 +61,11 @@ func TestEachVersionOpens(t *testing.T) {
 			{Point: point(2), Result: []Field{{"", json.RawMessage("[1,2]")}}, Host: "home", Use: Use{0.25, 0}},
 		}
 		count, spent := j.Totals()
-		_, begun := j.Standing(3)
+		_, begun := j.standingOf(3)
 		if got := rows(t, j, math.MaxInt64); !reflect.DeepEqual(got, want) || count != 3 || spent != 12.5 || begun.Use != (Use{1.5, 3}) || j.Damaged > 0 || j.Fresh {
 			t.Errorf("%+v; %d rows, %v spent, %v begun", got, count, spent, begun)
 		}
-		if _, fields, _ := j.Columns(); !slices.Equal(fields, []string{"mean", "note", ""}) || j.NewNumber() != 4 {
+		if _, fields, _ := j.columns(); !slices.Equal(fields, []string{"mean", "note", ""}) || j.NewNumber() != 4 {
 			t.Errorf("%q", fields)
 		}
 		must(t, j.Close())
@@ -98,7 +98,7 @@ func TestAnEndTornAnywhereKeepsTheWholeLines(t *testing.T) {
 		after, _ := os.ReadFile(path)
 		j, err = open(t, path, frozenCode, false)
 		must(t, err)
-		if got, _ := j.Standing(4); got != succeeded || j.Damaged > 0 || !bytes.HasPrefix(after, text[:bytes.LastIndexByte(text[:size], '\n')+1]) {
+		if got, _ := j.standingOf(4); got != succeeded || j.Damaged > 0 || !bytes.HasPrefix(after, text[:bytes.LastIndexByte(text[:size], '\n')+1]) {
 			t.Fatalf("cut at %d, it became\n%s", size, after)
 		}
 		must(t, errors.Join(j.log.Close(), j.lock.Close()))

@@ -120,16 +120,23 @@ func (r Reports) latest() string { return r.Values[r.Count] }
 
 // with returns the reports with one more, unless that is known. They are never changed in place, since records share them.
 func (r Reports) with(task string, report traffic.Report) Reports {
-	if steps, ok := r.Steps[task]; ok && report.Steps <= steps {
+	steps, heard := r.Steps[task]
+	again := r.Waiting != nil && *r.Waiting == task
+	if heard && (report.Steps < steps || report.Steps == steps && !again) {
 		return r
 	}
-	next := Reports{Count: r.Count + 1, Values: map[int64]string{}, Steps: map[string]uint64{}}
+	next := Reports{Count: r.Count, Values: map[int64]string{}, Steps: map[string]uint64{}}
 	maps.Copy(next.Values, r.Values)
 	maps.Copy(next.Steps, r.Steps)
+	next.Steps[task] = report.Steps
+	if again {
+		return next
+	}
+	next.Count, next.Waiting = r.Count+1, r.Waiting
 	if !search.IsRung(r.Count) {
 		delete(next.Values, r.Count)
 	}
-	next.Values[next.Count], next.Steps[task] = strconv.FormatFloat(report.Value, 'g', -1, 64), report.Steps
+	next.Values[next.Count] = strconv.FormatFloat(report.Value, 'g', -1, 64)
 	return next
 }
 

@@ -79,16 +79,22 @@ func (p *Plan) param(name string, numbers bool) Param {
 	}
 	program := (*engine.Program)(p.Program)
 	column.JSON = func(text string) json.RawMessage { return paramJSON(program, name, text) }
+	return column
+}
+
+// defaults returns those of the program's params that are plain literals.
+func (p *Plan) defaults() map[string]string {
+	defaults := map[string]string{}
 	for _, param := range p.declared {
 		text := param.Default
 		if unquoted, err := strconv.Unquote(text); err == nil {
 			text = unquoted
 		}
-		if _, isLiteral := engine.SpellParam(p.declared, name, text); param.Name == name && isLiteral {
-			column.Default = &text
+		if _, isLiteral := engine.SpellParam(p.declared, param.Name, text); isLiteral {
+			defaults[param.Name] = text
 		}
 	}
-	return column
+	return defaults
 }
 
 func paramJSON(program *engine.Program, name, text string) json.RawMessage {

@@ -90,14 +90,15 @@ func (p *runningPoint) hear(task string, report traffic.Report) (goOn bool) {
 	reports, until := p.now.Reports, p.now.Until
 	if until <= 0 || reports.Count < until {
 		reports = reports.with(task, report)
-		p.noted = p.noted && reports.Count == p.now.Reports.Count
-		p.now.Reports = reports
+		p.now.Reports, p.noted = reports, false
 	}
 	// A task that repeats lost work must first come back to where it was.
 	if until <= 0 || reports.Count < until || report.Steps < reports.Steps[task] {
 		return true
 	}
-	p.reported = true
+	if !p.reported {
+		p.reported, p.now.Reports.Waiting = true, &task
+	}
 	p.pause()
 	return false
 }

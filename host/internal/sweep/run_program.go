@@ -42,6 +42,7 @@ func newProgramRunner(plan *Plan, home *remote.Home) *programRunner {
 	program, cores := (*engine.Program)(plan.Program), worker.NewPool(runtime.GOMAXPROCS(0))
 	home.Enlist(runner.NewAgent(rpc.Home, cores)) // All points share the sweep's own place.
 	identity := newCode(map[string]string{programPart: program.File().Source.String()})
+	identity.Defaults = plan.defaults()
 	return &programRunner{Home: home, plan: plan, program: program, identity: identity, cores: cores, folder: plan.Out + pointsSuffix}
 }
 

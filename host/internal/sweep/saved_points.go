@@ -45,7 +45,7 @@ func (r *programRunner) takeUp(journal *Journal) error {
 	}
 	for _, file := range files {
 		point, rest, ok := pointOf(file.Name())
-		standing, begun := journal.Standing(point)
+		standing, begun := journal.standingOf(point)
 		isDraft := strings.HasPrefix(file.Name(), ".draft-") || ok && rest != "" && rest != remote.JournalSuffix
 		switch {
 		// A kill may have come between a row and the removal of its state.

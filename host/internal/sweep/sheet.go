@@ -24,27 +24,25 @@ type Param struct {
 	Name string
 	// JSON spells a value of it.
 	JSON func(text string) json.RawMessage
-	// Default, if it is known, is the value of a point that does not name the param.
-	Default *string
 }
 
 // A Sheet knows the columns. It is for one goroutine.
 type Sheet struct {
-	params  []Param
-	fields  []string
-	extras  []extra
-	code    string // The one whose defaults the params have.
-	columns []string
-	csv     *table.Writer
+	params   []Param
+	fields   []string
+	extras   []extra
+	defaults defaults
+	columns  []string
+	csv      *table.Writer
 }
 
 // NewSheet lays out columns for the params, and for the fields that results have.
 // A name that is taken gets "param." or "result." before it, or "sweep." if it is an extra's.
-func NewSheet(params []Param, fields []string, more extras, code string) *Sheet {
+func NewSheet(params []Param, fields []string, more extras, defaults defaults) *Sheet {
 	if len(fields) == 0 {
 		fields = []string{""}
 	}
-	s := &Sheet{params: params, fields: fields, extras: more.columns(), code: code, csv: table.NewWriter(',')}
+	s := &Sheet{params: params, fields: fields, extras: more.columns(), defaults: defaults, csv: table.NewWriter(',')}
 	add := func(name, prefix string) {
 		for name == status || name == result || slices.Contains(afterResult, name) || slices.Contains(s.columns, name) {
 			if name == result && prefix == result && !slices.Contains(fields, "") && !slices.Contains(s.columns, name) {
@@ -107,10 +105,9 @@ func (s *Sheet) outcome(row Row) []json.RawMessage {
 func (s *Sheet) value(row Row, param Param) (string, bool) {
 	if i := slices.Index(row.Names, param.Name); i >= 0 {
 		return row.Values[i], true
-	} else if param.Default != nil && row.Code == s.code {
-		return *param.Default, true
 	}
-	return "", false
+	value, known := s.defaults.of(row.Point)[param.Name]
+	return value, known
 }
 
 // AppendJSON adds a row as an object on one line.

@@ -16,14 +16,14 @@ func TestNoTwoColumnsHaveOneName(t *testing.T) {
 		"n,result,cost": "n,param.cost,status,result.n,result,result.cost,host,seconds,cost,error",
 		"result,":       "n,param.cost,status,result.result,result,host,seconds,cost,error",
 	} {
-		if got := string(NewSheet([]Param{{Name: "n"}, {Name: "cost"}}, strings.Split(fields, ","), extras{}, "").AppendHeader(nil)); got != want+"\n" {
+		if got := string(NewSheet([]Param{{Name: "n"}, {Name: "cost"}}, strings.Split(fields, ","), extras{}, nil).AppendHeader(nil)); got != want+"\n" {
 			t.Errorf("%q gives %s", fields, got)
 		}
 	}
 }
 
 func TestAnExtraColumnLeavesItsNameToTheUser(t *testing.T) {
-	header := NewSheet([]Param{{Name: "repeat"}}, []string{"code"}, extras{seed: true, repeat: true, code: true}, "").AppendHeader(nil)
+	header := NewSheet([]Param{{Name: "repeat"}}, []string{"code"}, extras{seed: true, repeat: true, code: true}, nil).AppendHeader(nil)
 	if string(header) != "repeat,status,code,host,seconds,cost,error,run_seed,sweep.repeat,sweep.code\n" {
 		t.Errorf("%s", header)
 	}
@@ -57,7 +57,7 @@ func FuzzAnyTextIsKeptAndNeverRuns(f *testing.F) {
 		if !utf8.ValidString(text) || strings.Contains(text, "\r") { // Go's CSV reader changes line ends.
 			return
 		}
-		s := NewSheet([]Param{{Name: "=" + text, JSON: FieldText}}, nil, extras{}, "")
+		s := NewSheet([]Param{{Name: "=" + text, JSON: FieldText}}, nil, extras{}, nil)
 		row := Row{Point: Point{Names: []string{"=" + text}, Values: []string{text}}, Result: []Field{{Value: FieldText(text)}}, Host: text, Error: text}
 		var object map[string]any
 		if err := json.Unmarshal(s.AppendJSON(nil, row), &object); err != nil || object["="+text] != text || object["result"] != text || object["error"] != text {

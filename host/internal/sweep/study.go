@@ -128,7 +128,7 @@ func (s *study) add(point Point) *trial {
 
 // takeUp puts a trial where an earlier run has left it.
 func (s *study) takeUp(t *trial, rows map[int64]Row) error {
-	standing, begun := s.journal.Standing(t.Number)
+	standing, begun := s.journal.standingOf(t.Number)
 	rests := standing == paused && begun.Until == atRest
 	if standing == succeeded || rests && s.policy != nil && s.runner.saved(t.Number) {
 		return s.note(rows[t.Number])
@@ -193,7 +193,7 @@ func (s *study) random() *rand.Rand {
 
 // clone returns nil if the parent's state cannot take other params.
 func (s *study) clone(parent *trial, replaces int64) (*trial, error) {
-	_, past := s.journal.Standing(parent.Number)
+	_, past := s.journal.standingOf(parent.Number)
 	if parent.At == nil || s.unclonable {
 		return nil, nil
 	}
