@@ -79,3 +79,22 @@ func TestPackageHostLinksNoQUIC(t *testing.T) {
 		t.Errorf("package host depends on:\n%s", packages)
 	}
 }
+
+func TestOnlyWhoAsksForPlotsLinksThem(t *testing.T) {
+	needGo(t)
+	linked := func(packages ...string) string {
+		return string(check(exec.Command("go", append([]string{"list", "-deps"}, packages...)...).Output())(t))
+	}
+	without, with := linked(".", "./cluster", "./system"), linked("../cmd/godwit")
+	for _, part := range []string{"stdlib/plot", "gonum.org/v1/plot/vg", "go-fonts", "golang.org/x/image"} {
+		if strings.Contains(without, part) || !strings.Contains(with, part) {
+			t.Errorf("an embedder links %s: %v; godwit does: %v", part, strings.Contains(without, part), strings.Contains(with, part))
+		}
+	}
+	// The first two parse twelve fonts when a process starts.
+	for _, part := range []string{"gonum.org/v1/plot\n", "plot/font/liberation", "vgpdf", "vgeps", "vgtex"} {
+		if strings.Contains(with, part) {
+			t.Errorf("godwit links %s", part)
+		}
+	}
+}

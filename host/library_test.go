@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	_ "github.com/godwit-vm/godwit/stdlib/plot"
 )
 
 // sourceFile puts a program in a file of its own.

@@ -23,6 +23,7 @@ func Funcs() []vm.Func {
 		coreFuncs(),
 		arrayFuncs(),
 		arrayFileFuncs(),
+		registered,
 	)
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/internal/machine"
+	_ "github.com/godwit-vm/godwit/stdlib/plot" // Every command can draw figures.
 )
 
 func main() {

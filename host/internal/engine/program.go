@@ -8,8 +8,10 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/godwit-vm/godwit/internal/hint"
 	"github.com/godwit-vm/godwit/internal/machine"
 	"github.com/godwit-vm/godwit/internal/vm/bytecode"
+	"github.com/godwit-vm/godwit/stdlib"
 	"github.com/godwit-vm/godwit/vm"
 	"github.com/godwit-vm/godwit/wire"
 )
@@ -31,6 +33,9 @@ func Load(file *wire.Program) (*Program, error) { return (*Library)(nil).Load(fi
 // Load verifies a program, and binds it to the library.
 func (l *Library) Load(file *wire.Program) (*Program, error) {
 	loaded, err := vm.Load(file.Units, l.goFuncs())
+	if advice := stdlib.HintForMissing(err); advice != "" {
+		return nil, hint.Errorf("%w: %w", ErrCannotLoad, err).Suggest("%s", advice)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrCannotLoad, err)
 	}

@@ -24,7 +24,7 @@ const (
 
 // reaches has the library's Go functions, by their names or by how those begin. Any other acts.
 var reaches = [...][]string{
-	calculates: {"any.", "array.", "math.", "parse.", "format.", "str.", "bytes.", "table.", "json.", "re.", "hash.", "round", "ord", "chr", "time.format", "time.parse"},
+	calculates: {"any.", "array.", "math.", "plot.", "parse.", "format.", "str.", "bytes.", "table.", "json.", "re.", "hash.", "round", "ord", "chr", "time.format", "time.parse"},
 	looks: {
 		"fs.open", "fs.close", "fs.flush", "fs.stat", "fs.exists", "fs.list", "fs.glob", "file.read", "csv.", "time.", "host.", "os.env",
 		"task.await", "task.self", "task.parent",
