@@ -27,8 +27,8 @@ func arrayFileFuncs() []vm.Func {
 		{Name: "array.into.decode", Signature: "fn(_, int, int, bytes, str, str)", Call: npyDecode},
 		onFile("file.write_npy", "fn(_, _, bool, bool, int, int, int) -> (int, int)", "write", npyWritePiece),
 
-		onFile("csv.open", "fn(str, str, int, str, str?, [int], [str]) -> _", "read", openNumbers),
-		onFile("csv.next", "fn(_, int, bool) -> _", "read", nextNumbers),
+		onFile("csv.open", "fn(str, str, int, str, str?, [int], [str], int) -> _", "read", withNumPysNames(openNumbers)),
+		onFile("csv.next", "fn(_, int, bool) -> _", "read", withNumPysNames(nextNumbers)),
 		pure("array.spell", "fn(_, str, str) -> str", spellNumbers),
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/godwit-vm/godwit/internal/strided"
 	"github.com/godwit-vm/godwit/internal/table"
@@ -23,13 +24,25 @@ const (
 	mostBytesRead = 1 << 20
 )
 
-// openNumbers takes the arguments of csv.decode, and then the wanted columns by number or by name. With neither, all are wanted.
+// withNumPysNames makes the table reader's advice name the arguments of array.loadtxt.
+func withNumPysNames(read func(fileCall) error) func(fileCall) error {
+	return func(f fileCall) error {
+		err := read(f)
+		if m, ok := errors.AsType[mistake](err); ok {
+			return mistake(strings.NewReplacer(" sep=", " delimiter=", " comment=", " comments=").Replace(string(m)))
+		}
+		return err
+	}
+}
+
+// openNumbers takes the arguments of csv.decode, and then the wanted columns by number or by name, and the lines to skip.
+// With no columns, all are wanted.
 func openNumbers(f fileCall) error {
 	hints, err := f.hintsWithComment()
 	if err != nil {
 		return err
 	}
-	hints.WantsNumbers = true
+	hints.WantsNumbers, hints.Skip = true, int(min(max(f.Int(7), 0), math.MaxInt32))
 	for i := range f.Arg(6).Len() {
 		hints.Fields = append(hints.Fields, f.Arg(6).Index(i).Str())
 	}
@@ -202,7 +215,7 @@ func (n numberReader) explain(cell string, err error) error {
 	case n.element == strided.Bool:
 		return errors.New("is not true, false, yes, no, 1 or 0; leave its column out with usecols=")
 	case errors.Is(asFloat, table.ErrNotNumber):
-		return errors.New("is not a number; leave its column out with usecols=, or if this row is the header, give its number as header=")
+		return errors.New("is not a number; mend it, leave its column out with usecols=, or pass over the lines above the table with skiprows=")
 	case asFloat == nil:
 		return errors.New("is not an exact int of 64 bits; read it with array.loadtxt[float]")
 	}

@@ -16,6 +16,7 @@ const NoHeader = -1
 type Hints struct {
 	Sep    byte
 	Header int // the number of a row, from 1, or NoHeader
+	Skip   int // how many lines to pass over unread. Header counts from the next
 	// Comment starts every comment, if HasComment is set. It is then 0 for a file with none.
 	Comment    byte
 	HasComment bool
@@ -75,6 +76,16 @@ func Survey(start string, last bool, hints Hints) (Layout, error) {
 		return Layout{}, fmt.Errorf("%w, since it holds zero bytes, or is UTF-16 without a byte order mark; save it as UTF-8", ErrNotText)
 	}
 	s := survey{Hints: hints, text: start, at: charset.MarkSize(start), last: last}
+	for range hints.Skip {
+		skipped, whole := firstLine(start[s.at:], last)
+		if !whole {
+			return Layout{}, fmt.Errorf("its first %d lines are too long to pass over; read them too, and slice the result", hints.Skip)
+		}
+		if skipped == "" {
+			break
+		}
+		s.at += len(skipped)
+	}
 	// A spreadsheet neither shows nor counts this line.
 	first, _ := firstLine(start[s.at:], true)
 	if said := strings.Trim(first, "\"\r\n"); len(said) >= 5 && strings.EqualFold(said[:4], "sep=") {
@@ -180,8 +191,9 @@ func (s survey) layout(r reading) Layout {
 		l.Offset = r.lines[l.Skipped-1].end
 	}
 	data := r.from(r.first)
+	l.Skipped += s.Skip
 	if r.header >= 0 {
-		l.Header = r.header + 1
+		l.Header = s.Skip + r.header + 1
 		for _, name := range r.names[:Extent(r.names)] {
 			l.Names = append(l.Names, strings.TrimSpace(name))
 		}
