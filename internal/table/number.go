@@ -228,13 +228,17 @@ func IsNaN(cell string) bool {
 	return math.IsNaN(x)
 }
 
-// shortDecimal reads a cell such as -12.345 in one pass. With at most 15 digits, they and the
+// quickFloat reads a cell such as -12.345 in one pass. With at most 15 digits, they and the
 // power of ten are exact floats, so the one division rounds as strconv does.
-func shortDecimal(cell string) (x float64, ok bool) {
+func quickFloat(cell string) (x float64, ok bool) {
 	const longest = 15
 	unsigned, isNegative := strings.CutPrefix(cell, "-")
-	if unsigned == "" || len(unsigned) > longest {
+	if unsigned == "" {
 		return 0, false
+	}
+	if len(unsigned) > longest {
+		x, err := strconv.ParseFloat(cell, 64)
+		return x, err == nil && strings.IndexByte(cell, '_') < 0
 	}
 	digits, point := int64(0), -1
 	for i := range len(unsigned) {
@@ -259,8 +263,10 @@ func shortDecimal(cell string) (x float64, ok bool) {
 
 // Float reads a cell that has been trimmed.
 func Float(cell string, marks Marks) (float64, error) {
-	if x, ok := shortDecimal(cell); ok && marks&PointIsDecimal != 0 {
-		return x, nil
+	if marks&PointIsDecimal != 0 {
+		if x, ok := quickFloat(cell); ok {
+			return x, nil
+		}
 	}
 	spelled := cell
 	if !isPlainNumber(cell) || marks&PointIsDecimal == 0 && strings.Contains(cell, ".") {

@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-func TestAShortDecimalRoundsAsStrconvDoes(t *testing.T) {
+func TestAQuickFloatRoundsAsStrconvDoes(t *testing.T) {
 	const alphabet = "0123456789012345678901234567890123456789...-e"
 	random := rand.New(rand.NewPCG(5, 6))
 	taken := 0
@@ -16,7 +16,7 @@ func TestAShortDecimalRoundsAsStrconvDoes(t *testing.T) {
 		for i := range cell {
 			cell[i] = alphabet[random.IntN(len(alphabet))]
 		}
-		got, ok := shortDecimal(string(cell))
+		got, ok := quickFloat(string(cell))
 		if !ok {
 			continue
 		}
@@ -27,6 +27,6 @@ func TestAShortDecimalRoundsAsStrconvDoes(t *testing.T) {
 		}
 	}
 	if taken < 10_000 {
-		t.Errorf("only %d cells were short", taken)
+		t.Errorf("only %d cells were quick", taken)
 	}
 }

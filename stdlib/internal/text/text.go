@@ -59,6 +59,10 @@ func Trimmed(s string) (start, end int) {
 
 // Trim returns s without the white space at its ends.
 func Trim(s string) string {
+	isVisible := func(c byte) bool { return c > ' ' && c < utf8.RuneSelf }
+	if s != "" && isVisible(s[0]) && isVisible(s[len(s)-1]) { // Most cells of a table are so.
+		return s
+	}
 	start, end := Trimmed(s)
 	return s[start:end]
 }
