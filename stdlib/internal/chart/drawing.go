@@ -137,7 +137,7 @@ func (d *drawing) arrange() error {
 	if err := d.layOut(d.legend.width + legendInset); err != nil {
 		return err
 	}
-	beside := d.box.grown(-border)
+	beside := d.grown(-border)
 	beside.top = max(d.frame.top, beside.bottom+d.legend.height)
 	d.legendPlace = d.legend.in(beside, corners[0])
 	return nil

@@ -28,7 +28,7 @@ type layout struct {
 // the frame on the room that they take. So it goes round a few times, and lets the margins only grow.
 func (d *drawing) layOut(reserved float64) error {
 	const rounds, smallest = 4, 20
-	free := d.box.grown(-border)
+	free := d.grown(-border)
 	free.right -= reserved
 	room := free
 	for range rounds {
