@@ -24,6 +24,7 @@ func Funcs() []vm.Func {
 		arrayFuncs(),
 		linalgFuncs(),
 		arrayFileFuncs(),
+		registered,
 	)
 }
 
