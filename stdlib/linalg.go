@@ -17,6 +17,7 @@ func linalgFuncs() []vm.Func {
 		{Name: "array.into.substitute", Signature: "fn(array[float], array[float], bool)", Call: onArrays(substitute)},
 		{Name: "array.into.rotate", Signature: "fn(array[float], int, int, float, float)", Call: onArrays(rotateRows)},
 		{Name: "array.into.fft", Signature: "fn(array[complex], array[complex], bool, bool, float, int) -> bool", Call: onArrays(transformLanes)},
+		{Name: "array.into.untangle", Signature: "fn(array[complex], bool, int) -> bool", Call: onArrays(untangleLanes)},
 	}
 }
 
@@ -65,6 +66,12 @@ func rotateRows(c arrayCall) error {
 func transformLanes(c arrayCall) error {
 	transform := fourier.Transform{Out: c.Arg(0).Array(), In: c.Arg(1).Array(), Inverse: c.Bool(2), Twiddled: c.Bool(3), Scale: c.Float(4)}
 	more, err := transform.Do(c, c.Int(5))
+	c.ReturnBool(more)
+	return err
+}
+
+func untangleLanes(c arrayCall) error {
+	more, err := fourier.Untangle(c, c.Arg(0).Array(), c.Bool(1), c.Int(2))
 	c.ReturnBool(more)
 	return err
 }

@@ -23,6 +23,8 @@ const (
 
 	// strip is how many columns are worked on at once, so that MaxBlock rows of them stay in the first cache.
 	strip = 128
+	// piece is the same for two rows.
+	piece = MaxBlock * strip / 3
 )
 
 // A matrix is an array of floats with two axes.
@@ -36,6 +38,11 @@ func (m matrix) readRow(to []float64, i, j int) {
 
 func (m matrix) writeRow(from []float64, i, j int) {
 	m.WriteRun(strided.BytesOf(from), m.position(i, j), m.Strides[1])
+}
+
+// ownRow returns part of a row's own memory, or nil if the CPU cannot use that as it is.
+func (m matrix) ownRow(i, j, count int) []float64 {
+	return strided.As[float64](m.InPlace(m.position(i, j), m.Strides[1], count))
 }
 
 type scratch struct {
@@ -110,20 +117,29 @@ func divide(xs []float64, divisor float64) {
 }
 
 func (s *scratch) exchangeRows(m matrix, i, j int) {
-	if i != j {
-		s.changeRows(m, i, j, func(x, y []float64) ([]float64, []float64) { return y, x })
+	if i == j {
+		return
 	}
+	s.changeRows(m, i, j, func(x, y []float64) {
+		held := s.rows[2*piece:][:len(x)]
+		copy(held, x)
+		copy(x, y)
+		copy(y, held)
+	})
 }
 
-// changeRows replaces two rows, a piece at a time, by what change makes of copies of them.
-func (s *scratch) changeRows(m matrix, i, j int, change func(x, y []float64) (newX, newY []float64)) {
-	const piece = len(s.rows) / 2
+// changeRows lets a function change two rows, a piece at a time. It uses the first two pieces of s.rows.
+func (s *scratch) changeRows(m matrix, i, j int, change func(x, y []float64)) {
 	for from := 0; from < m.Shape[1]; from += piece {
 		count := min(piece, m.Shape[1]-from)
+		if own := m.ownRow(i, from, count); own != nil {
+			change(own, m.ownRow(j, from, count))
+			continue
+		}
 		x, y := s.rows[:count], s.rows[piece:][:count]
 		m.readRow(x, i, from)
 		m.readRow(y, j, from)
-		x, y = change(x, y)
+		change(x, y)
 		m.writeRow(x, i, from)
 		m.writeRow(y, j, from)
 	}
@@ -157,19 +173,18 @@ func Substitute(b, lower strided.Array, unit bool) {
 }
 
 // RotateUnits returns the work of Rotate, for rows of that length.
-func RotateUnits(columns int) int64 { return int64(columns) }
+func RotateUnits(columns int) int64 { return int64(columns / 2) }
 
-// Rotate replaces the rows x = a[i] and y = a[j] by cos*x + sin*y and cos*y - sin*x.
+// Rotate replaces the rows x = a[i] and y = a[j] by cos*x + sin*y and cos*y - sin*x. The cosine must not be negative.
+//
+// It does so by three shears, which vector instructions do in place. No factor of theirs exceeds 1, so they lose no digits.
 func Rotate(a strided.Array, i, j int, cos, sin float64) {
 	s := scratches.Get().(*scratch)
 	defer scratches.Put(s)
-	s.changeRows(matrix{&a}, i, j, func(xs, ys []float64) ([]float64, []float64) {
-		ys = ys[:len(xs)]
-		for k, x := range xs {
-			y := ys[k]
-			xs[k] = float64(cos*x) + float64(sin*y)
-			ys[k] = float64(cos*y) - float64(sin*x)
-		}
-		return xs, ys
+	halfTangent := sin / (1 + cos)
+	s.changeRows(matrix{&a}, i, j, func(x, y []float64) {
+		simd.Best.AddScaled(x, y, halfTangent)
+		simd.Best.AddScaled(y, x, -sin)
+		simd.Best.AddScaled(x, y, halfTangent)
 	})
 }

@@ -25,6 +25,8 @@ const (
 	batchElements = 1 << 14
 	// partUnits is the work between two safe points.
 	partUnits = 1 << 22
+	// unitsPerBatch is what even the least piece of work costs.
+	unitsPerBatch = 100
 )
 
 var errUnfit = errors.New("the program has a Fourier transform that does not suit its arrays")
@@ -59,12 +61,10 @@ func (t Transform) Do(task nd.Task, part int64) (more bool, err error) {
 	perMatrix := (lanes + width - 1) / width
 	batches := t.In.Size() / (lanes * length) * perMatrix
 	batchUnits := unitsOf(radices, width*length)
-	perPart := max(partUnits/batchUnits, 1)
-	if part > int64((batches-1)/perPart) {
+	first, count := cut(batches, batchUnits, part)
+	if count == 0 {
 		return false, nil
 	}
-	first := int(part) * perPart
-	count := min(perPart, batches-first)
 	units := int64(count * batchUnits)
 	task.Spend(units)
 
@@ -79,14 +79,24 @@ func (t Transform) Do(task nd.Task, part int64) (more bool, err error) {
 	})
 }
 
+// cut returns the pieces that make up a part, given how many there are in all and the work of each.
+func cut(pieces, units int, part int64) (first, count int) {
+	perPart := max(partUnits/units, 1)
+	if part > int64(pieces/perPart) {
+		return pieces, 0
+	}
+	first = int(part) * perPart
+	return first, min(perPart, pieces-first)
+}
+
 // unitsOf returns the work of a batch.
 func unitsOf(radices []int, elements int) int {
-	const perBatch, copying = 200, 4
+	const copying = 4
 	perElement := copying
 	for _, radix := range radices {
 		perElement += max(radix/3, 1)
 	}
-	return perBatch + perElement*elements
+	return unitsPerBatch + perElement*elements
 }
 
 // A job is a transform with its tables.
@@ -99,29 +109,31 @@ type job struct {
 
 type scratch struct{ room []complex128 }
 
+func (s *scratch) buffers(size int) (first, second []complex128) {
+	if len(s.room) < 2*size {
+		s.room = make([]complex128, 2*size)
+	}
+	return s.room[:size], s.room[size : 2*size]
+}
+
 var scratches = sync.Pool{New: func() any { return new(scratch) }}
 
 // transform does a batch. Its first lane has that number among all, and that index along its own axis.
 func (j *job) transform(number, index, width int) {
 	s := scratches.Get().(*scratch)
 	defer scratches.Put(s)
-	length := len(j.roots)
-	size := width * length
-	if len(s.room) < 2*size {
-		s.room = make([]complex128, 2*size)
-	}
-	data, spare := s.room[:size], s.room[size:2*size]
+	data, spare := s.buffers(width * len(j.roots))
 	batchOf(&j.In, number, width).read(data, spare)
 	// The inverse is the conjugate of the transform of the conjugate.
 	if j.Inverse {
-		conjugate(data)
+		conjugateEach(data)
 	}
 	data, spare = stockham(data, spare, j.radices, j.roots)
 	if j.Twiddled {
 		j.circle.twiddle(data, index, width)
 	}
 	if j.Inverse {
-		conjugate(data)
+		conjugateEach(data)
 	}
 	if j.Scale != 1 {
 		for i, z := range data {
@@ -131,9 +143,8 @@ func (j *job) transform(number, index, width int) {
 	batchOf(&j.Out, number, width).write(data, spare)
 }
 
-// conjugate subtracts from 0, so that a real number does not print with -0j.
-func conjugate(data []complex128) {
+func conjugateEach(data []complex128) {
 	for i, z := range data {
-		data[i] = complex(real(z), 0-imag(z))
+		data[i] = conjugate(z)
 	}
 }

@@ -72,15 +72,17 @@ func newCircle(n int64) circle {
 	return c
 }
 
+func (c *circle) root(k int64) complex128 {
+	near := c.coarse[k>>c.shift]
+	return plus(near, times(near, c.fine[k&(1<<c.shift-1)]))
+}
+
 // twiddle multiplies element k of lane j by root j*k, in an interleaved batch whose first lane has that index.
-func (c circle) twiddle(data []complex128, index, width int) {
-	shift := c.shift % 64 // The compiler then needs no test of it.
-	mask := int64(1)<<shift - 1
+func (c *circle) twiddle(data []complex128, index, width int) {
 	for k := int64(0); len(data) > 0; k++ {
 		row, steps := data[:width], int64(index)*k
 		for j, z := range row {
-			near := c.coarse[steps>>shift]
-			row[j] = times(z, plus(near, times(near, c.fine[steps&mask])))
+			row[j] = times(z, c.root(steps))
 			steps += k
 		}
 		data = data[width:]

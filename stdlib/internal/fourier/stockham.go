@@ -15,6 +15,9 @@ func scaled(z complex128, factor float64) complex128 {
 	return complex(float64(real(z)*factor), float64(imag(z)*factor))
 }
 
+// conjugate subtracts from 0, so that a real number does not print with -0j.
+func conjugate(z complex128) complex128 { return complex(real(z), 0-imag(z)) }
+
 // clockwise multiplies by -i.
 func clockwise(z complex128) complex128 { return complex(imag(z), -real(z)) }
 
