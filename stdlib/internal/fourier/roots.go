@@ -65,7 +65,7 @@ func newCircle(n int64) circle {
 		c.coarse[k] = root(int64(k)<<shift%n, n)
 	}
 	for k := range c.fine {
-		half := math.Pi * (float64(k) / float64(n))
+		half := float64(math.Pi * (float64(k) / float64(n)))
 		sin := fmath.Sin(half)
 		c.fine[k] = complex(-2*sin*sin, -fmath.Sin(2*half))
 	}
