@@ -1,7 +1,6 @@
 package stdlib
 
 import (
-	"encoding/binary"
 	"errors"
 	"math"
 
@@ -19,7 +18,7 @@ func arrayFuncs() []vm.Func {
 		pure("array.zeros", "fn([int]) -> _", onArrays(arrayZeros)),
 		pure("array.evaluate", "fn(str, [any]) -> _", onArrays(arrayEvaluate)),
 		pure("array.sum", "fn(array[float], int) -> array[float]", onArrays(arraySum)),
-		{Name: "array.into.store", Signature: "fn(_, str, [any], int) -> int", Call: onArrays(arrayStore)},
+		{Name: "array.into.store", Signature: "fn(_, str, [any], _, int) -> int", Call: onArrays(arrayStore)},
 		{Name: "array.into.multiply", Signature: "fn(array[float], array[float], array[float], bool, int) -> bool", Call: onArrays(arrayMultiply)},
 	}
 }
@@ -61,6 +60,13 @@ func (c arrayCall) begin(shape []int, units int64) strided.Array {
 	return out
 }
 
+// makeRoom is [vm.Call.MakeRoom] for the result.
+func (c arrayCall) makeRoom(shape []int) (moved bool) {
+	const besideData = 1 << 10
+	size := int64(strided.Layout{Shape: shape}.Size())
+	return c.MakeRoom(size*int64(c.ElementOf(c.ResultType()).Bytes()) + besideData)
+}
+
 func arrayZeros(c arrayCall) error {
 	lengths := c.Arg(0)
 	shape := make([]int, min(lengths.Len(), strided.MaxAxes+1))
@@ -72,6 +78,7 @@ func arrayZeros(c arrayCall) error {
 	}
 	const piece = 1 << 20
 	units := int64(strided.Layout{Shape: shape}.Size()) / 2
+	c.makeRoom(shape)
 	data := c.begin(shape, units).Data
 	return nd.Make(c, units, (len(data)+piece-1)/piece, func(i int) error {
 		clear(data[i*piece : min(i*piece+piece, len(data))])
@@ -94,21 +101,17 @@ func (c arrayCall) formula(arg int) (*nd.Formula, []strided.Array, error) {
 }
 
 func asArray(v vm.Value) strided.Array {
-	of := func(element strided.Element, first, second uint64) strided.Array {
-		data := binary.LittleEndian.AppendUint64(make([]byte, 0, 16), first)
-		return strided.Array{Element: element, Data: binary.LittleEndian.AppendUint64(data, second)}
-	}
 	switch {
 	case v.Type() == bytecode.Float:
-		return of(strided.Float, math.Float64bits(v.Float()), 0)
+		return strided.Of(v.Float())
 	case v.Type() == bytecode.Int:
-		return of(strided.Int, uint64(v.Int()), 0)
+		return strided.Of(v.Int())
 	case v.Type() == bytecode.Bool && v.Bool():
-		return of(strided.Bool, 1, 0)
+		return strided.Of[uint8](1)
 	case v.Type() == bytecode.Bool:
-		return of(strided.Bool, 0, 0)
+		return strided.Of[uint8](0)
 	case v.Numeric() == bytecode.Complex:
-		return of(strided.Complex, math.Float64bits(real(v.Complex())), math.Float64bits(imag(v.Complex())))
+		return strided.Of(v.Complex())
 	}
 	return v.Array()
 }
@@ -122,22 +125,31 @@ func arrayEvaluate(c arrayCall) error {
 	if err != nil {
 		return err
 	}
+	if c.makeRoom(shape) {
+		_, operands, _ = c.formula(0) // It has just been read with no error.
+	}
 	return formula.Fill(c, c.begin(shape, formula.Units(strided.Layout{Shape: shape}.Size())), operands)
 }
 
-// arrayStore gives the number of elements that are now done, or -1 if the value must first be computed apart.
+// arrayStore gives the number of elements that are now done. If values must wait and there is no
+// array for them, it does nothing, and gives -1 for a value that must be computed apart, or else minus that array's length.
 func arrayStore(c arrayCall) error {
 	formula, operands, err := c.formula(1)
 	if err != nil {
 		return err
 	}
-	out := c.Arg(0).Array()
-	first := int(min(max(c.Int(3), 0), int64(out.Size())))
-	if !formula.CanStore(out, operands) {
-		c.ReturnInt(-1)
-		return nil
+	out, waiting := c.Arg(0).Array(), c.Arg(3)
+	first, count := int(min(max(c.Int(4), 0), int64(out.Size()))), 0
+	switch delay := formula.Delay(out, operands); {
+	case delay == 0:
+		count, err = formula.Store(c, out, operands, first)
+	case delay == nd.Apart:
+		count = -1
+	case waiting.IsNil():
+		count = -2 * delay
+	default:
+		count, err = formula.StoreLate(c, out, waiting.Array(), operands, first)
 	}
-	count, err := formula.Store(c, out, operands, first)
 	c.ReturnInt(int64(first + count))
 	return err
 }

@@ -23,6 +23,7 @@ func Funcs() []vm.Func {
 		coreFuncs(),
 		arrayFuncs(),
 		linalgFuncs(),
+		arrayFileFuncs(),
 	)
 }
 
@@ -44,6 +45,13 @@ func coreFuncs() []vm.Func {
 		vm.UnaryFunc("math.tanh", fmath.Tanh),
 		vm.UnaryFunc("math.erf", fmath.Erf),
 		vm.UnaryFunc("math.gamma", fmath.Gamma),
+		vm.UnaryFunc("math.log1p", fmath.Log1p),
+		vm.UnaryFunc("math.expm1", fmath.Expm1),
+		vm.UnaryFunc("math.asinh", fmath.Asinh),
+		vm.UnaryFunc("math.acosh", fmath.Acosh),
+		vm.UnaryFunc("math.atanh", fmath.Atanh),
+		vm.UnaryFunc("math.erfc", fmath.Erfc),
+		vm.UnaryFunc("math.lgamma", fmath.Lgamma),
 		vm.BinaryFunc("math.pow", fmath.Pow),
 		vm.BinaryFunc("math.atan2", fmath.Atan2),
 		vm.BinaryFunc("math.hypot", fmath.Hypot),
@@ -167,7 +175,7 @@ func coreFuncs() []vm.Func {
 
 // pure describes a function that changes none of its arguments.
 func pure(name, signature string, call func(*vm.Call)) vm.Func {
-	return vm.Func{Name: name, Signature: signature, Pure: true, Call: call}
+	return vm.Func{Name: name, Signature: signature, Pure: true, Library: true, Call: call}
 }
 
 // threw throws err, if there is one, as an error of kind value.

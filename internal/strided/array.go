@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"slices"
 	"unsafe"
 
 	"golang.org/x/sys/cpu"
@@ -23,10 +24,12 @@ const (
 func (e Element) String() string { return [...]string{"bool", "int", "float", "complex"}[e] }
 
 // Bytes returns the size of one element.
-func (e Element) Bytes() int { return [...]int{1, 8, 8, 16}[e] }
+func (e Element) Bytes() int { return elementBytes[e&Complex] }
+
+var elementBytes = [...]int{1, 8, 8, 16}
 
 // Width returns how many positions one element takes: a complex number is two floats.
-func (e Element) Width() int { return [...]int{1, 1, 1, 2}[e] }
+func (e Element) Width() int { return 1 + e.Bytes()/16 }
 
 // PositionBytes returns the distance between two positions.
 func (e Element) PositionBytes() int { return min(e.Bytes(), 8) }
@@ -37,6 +40,34 @@ type Array struct {
 	Layout
 	Element Element
 	Data    []byte
+}
+
+// Of returns the array with no axes that holds one value.
+func Of[T Plain](value T) Array {
+	a := Array{Element: ElementOf[T](), Data: BytesOf([]T{value})}
+	a.Element.SwapIfBigEndian(a.Data)
+	return a
+}
+
+// ElementOf returns the type of element that a T holds. A bool is held in a byte.
+func ElementOf[T Plain]() Element {
+	switch any(*new(T)).(type) {
+	case uint8:
+		return Bool
+	case float64:
+		return Float
+	case complex128:
+		return Complex
+	}
+	return Int
+}
+
+// Parts returns complex numbers as floats, with a last axis of length 2. It leaves other arrays as they are.
+func (a Array) Parts() Array {
+	if a.Element == Complex {
+		a.Element, a.Shape, a.Strides = Float, append(slices.Clip(a.Shape), 2), append(slices.Clip(a.Strides), 1)
+	}
+	return a
 }
 
 // Row returns what has index i along the first axis.
@@ -91,11 +122,14 @@ func BytesOf[T Plain](values []T) []byte {
 // InPlace returns the memory of count elements, from a position on and stride apart, if the CPU
 // can use that as it is. Otherwise it returns nil, and they must be read and written.
 func (a Array) InPlace(at, stride, count int) []byte {
-	if cpu.IsBigEndian || stride != a.Element.Width() && count > 1 {
+	if !a.IsInPlace(stride) {
 		return nil
 	}
 	return a.Data[at*a.Element.PositionBytes():][:count*a.Element.Bytes()]
 }
+
+// IsInPlace reports whether InPlace gives memory for that stride.
+func (a Array) IsInPlace(stride int) bool { return !cpu.IsBigEndian && stride == a.Element.Width() }
 
 // ReadRun fills block with elements from a position on and stride apart, in the CPU's byte order.
 func (a Array) ReadRun(block []byte, at, stride int) {

@@ -17,10 +17,11 @@ import (
 // seenBit.
 type printer struct {
 	*Heap
-	meter *Meter
-	out   []byte
-	most  uint64
-	open  []opened
+	meter   *Meter
+	out     []byte
+	most    uint64
+	abridge bool
+	open    []opened
 }
 
 // opened is a container whose parts are being printed.
@@ -33,10 +34,10 @@ type opened struct {
 }
 
 // AppendLiteral appends a value's literal. It stops early, and says so, once
-// out is longer than most bytes.
-func (h *Heap) AppendLiteral(m *Meter, out []byte, v Value, most uint64) (text []byte, whole bool) {
+// out is longer than most bytes. With abridge, it shows only the ends of a large array.
+func (h *Heap) AppendLiteral(m *Meter, out []byte, v Value, most uint64, abridge bool) (text []byte, whole bool) {
 	h.liftMarks()
-	p := printer{Heap: h, meter: m, out: out, most: most}
+	p := printer{Heap: h, meter: m, out: out, most: most, abridge: abridge}
 	if h.OnYield == nil {
 		return p.print(v)
 	}
@@ -117,12 +118,24 @@ func (p *printer) begin(v Value) {
 	case bytecode.KindCell:
 		p.begin(Value{t.Elems[0], p.Field(v.Word, 0)})
 	default:
-		if t.Numeric == bytecode.NotNumeric {
-			p.enter(v.Word, t)
-		} else {
+		switch {
+		case t.Numeric != bytecode.NotNumeric:
 			p.numeric(v.Word, t)
+		case t.IsGenerator() && p.Program.Types.Kind(t.Elems[0]) == bytecode.KindFunc:
+			p.write(p.generatorName(v.Word))
+		default:
+			p.enter(v.Word, t)
 		}
 	}
+}
+
+// generatorName is that of the function which resumes it, less any type arguments: <generator squares>.
+func (p *printer) generatorName(generator Ref) string {
+	name := p.Program.Funcs[p.Aux(p.Field(generator, 0))].Name
+	if plain, _, isGeneric := strings.Cut(name, "["); isGeneric {
+		return plain + ">"
+	}
+	return name
 }
 
 func (p *printer) enter(r Ref, t *bytecode.Type) {

@@ -26,7 +26,7 @@ func (g *Graph) hoist(l *Loop, trusted func(Bet) bool) {
 		for _, b := range l.Blocks {
 			everyPass := l.everyPass(b)
 			b.Values = slices.DeleteFunc(b.Values, func(v *Value) bool {
-				if resolveAll(v.Args); v.replacement != nil || !movable(v, everyPass) {
+				if resolveAll(v.Args); v.replacement != nil || !movable(v, everyPass || !b.Cold && v.concernsGlobal()) {
 					return false
 				}
 				if v.Op == Guard {
@@ -37,6 +37,15 @@ func (g *Graph) hoist(l *Loop, trusted func(Bet) bool) {
 			})
 		}
 	})
+}
+
+// concernsGlobal reports whether v reads a top-level variable, or checks that one is set or has not changed. That
+// seldom fails, and is worth hoisting even from a branch.
+func (v *Value) concernsGlobal() bool {
+	if v.Op == Guard && (v.Cond == Eq || v.Cond == Ne) && v.Args[1].Op == Const {
+		v = v.Args[0]
+	}
+	return v.Op == Load && v.Args[0].Op == HeapBase && v.Args[1].IsConst(0)
 }
 
 // A counter is a loop variable that goes up by one while it is below a limit,
@@ -84,7 +93,7 @@ func (g *Graph) checkRangesAhead(l *Loop, trusted func(Bet) bool) {
 				if v.Op != Guard || v.replacement != nil || v.Cond != ULt || l.Holds(v.Args[1].Block) || !trusted(v.site) {
 					continue
 				}
-				first := c.atFirst(ahead, l, v.Args[0], 4)
+				first, stride := c.atFirst(ahead, l, v.Args[0], 6)
 				if first == nil || v.Args[2] != v.Args[0] {
 					continue
 				}
@@ -98,34 +107,49 @@ func (g *Graph) checkRangesAhead(l *Loop, trusted func(Bet) bool) {
 					check(Test{Ne, c.limit, ahead.Int(math.MaxInt64)})
 					count = ahead.With(Add, count, 1)
 				}
-				check(Test{ULe, first, length})
-				check(Test{ULe, count, ahead.Op(Sub, length, first)})
+				if stride.IsConst(1) {
+					check(Test{ULe, first, length})
+					check(Test{ULe, count, ahead.Op(Sub, length, first)})
+				} else {
+					// With these bounds the distance to the last index cannot wrap, so all lie between the first and the last.
+					const most = 1 << 30
+					steps := ahead.Select(Test{Gt, count, ahead.Int(0)}, ahead.With(Add, count, -1), ahead.Int(0))
+					check(Test{ULt, count, ahead.Int(most)})
+					check(Test{ULt, ahead.With(Add, stride, most), ahead.Int(2 * most)})
+					check(Test{ULt, length, ahead.Int(most * most)})
+					check(Test{ULt, first, length})
+					check(Test{ULt, ahead.Op(Add, first, ahead.Op(Mul, steps, stride)), length})
+				}
 				v.replacement = v.Args[2]
 			}
 		}
 	})
 }
 
-// atFirst returns the value that index has on the first pass, if it is the
-// counter plus something that stays the same. Otherwise it returns nil.
-func (c counter) atFirst(ahead *Builder, l *Loop, index *Value, depth int) *Value {
+// atFirst returns the value that index has on the first pass and what each pass adds to it, if it is the
+// counter times and plus things that stay the same. Otherwise it returns nil.
+func (c counter) atFirst(ahead *Builder, l *Loop, index *Value, depth int) (first, stride *Value) {
 	if index == c.phi {
-		return c.first
+		return c.first, ahead.Int(1)
 	}
-	if depth == 0 || index.Op != Add && index.Op != Sub {
-		return nil
+	if depth == 0 || index.Op != Add && index.Op != Sub && index.Op != Mul && index.Op != Shl {
+		return nil, nil
 	}
-	moving, fixed := index.Args[0], index.Args[1]
-	if index.Op == Add && l.Holds(fixed.Block) {
+	moving, fixed := resolve(index.Args[0]), resolve(index.Args[1])
+	if index.Op.Commutes() && l.Holds(fixed.Block) {
 		moving, fixed = fixed, moving
 	}
 	if l.Holds(fixed.Block) {
-		return nil
+		return nil, nil
 	}
-	if first := c.atFirst(ahead, l, moving, depth-1); first != nil {
-		return ahead.Op(index.Op, first, fixed)
+	first, stride = c.atFirst(ahead, l, moving, depth-1)
+	if first == nil {
+		return nil, nil
 	}
-	return nil
+	if index.Op == Mul || index.Op == Shl {
+		stride = ahead.Op(index.Op, stride, fixed)
+	}
+	return ahead.Op(index.Op, first, fixed), stride
 }
 
 // promoteStatics carries round a loop, in a variable, each top-level variable
@@ -140,8 +164,17 @@ func (g *Graph) promoteStatics() {
 		seen := map[Alias]bool{}
 		for _, b := range l.Blocks {
 			for _, v := range b.Values {
-				if v.Op == Load && v.Alias.Space == Static && l.writes[v.Alias] && !seen[v.Alias] && len(seen) < 8 {
+				for _, unseen := range v.Writes { // A call's change would not reach the variable.
+					seen[unseen] = true
+				}
+			}
+		}
+		promoted := 0
+		for _, b := range l.Blocks {
+			for _, v := range b.Values {
+				if v.Op == Load && v.Alias.Space == Static && l.writes[v.Alias] && !seen[v.Alias] && promoted < 8 {
 					seen[v.Alias] = true
+					promoted++
 					g.promote(l, v)
 				}
 			}

@@ -14,7 +14,7 @@ const (
 	inlineBudget      = 1200
 	inlineAnywhere    = 40
 	inlineInLoop      = 120
-	inlineWithClosure = 250 // the callee's calls of it then become direct
+	inlineWithClosure = 250 // the callee's calls of it then become direct. Likewise a generator
 )
 
 type closure struct {
@@ -32,8 +32,19 @@ func (t *translator) callClosure(callee *ssa.Value, args []*ssa.Value) *ssa.Valu
 	if known, ok := t.closures[callee]; ok {
 		return t.call(known.fn, callee, args)
 	}
+	bet, plain := t.plain()
+	if id, seen := t.profile.Callee(t.id, t.pc); seen && plain && t.shouldInline(id, args) {
+		header := t.Bits(heap.Header(t.Funcs[id].Type, uint64(id)), false)
+		callee = t.GuardFor(callee, is(ssa.Eq, t.load(callee, 0, bytecode.Int, ssa.Alias{}), header), t.before(), bet)
+		args = slices.Clone(args)
+		for i, of := range t.Captures(t.Funcs[id]) {
+			args = append(args, t.load(callee, heap.FieldAt(i), of, ssa.Alias{}))
+		}
+		t.inline(id, args)
+		return nil
+	}
 	id := t.With(ssa.Ushr, t.load(callee, 0, bytecode.Int, ssa.Alias{}), heap.AuxShift)
-	return t.callThrough(t.codeOf(id), callee, args)
+	return t.callThrough(t.codeOf(id), callee, args, anything)
 }
 
 func (t *translator) call(id int, self *ssa.Value, args []*ssa.Value) *ssa.Value {
@@ -42,9 +53,9 @@ func (t *translator) call(id int, self *ssa.Value, args []*ssa.Value) *ssa.Value
 		t.inline(id, slices.Concat(args, t.closures[self].captures))
 		return nil
 	case t.root.Called && id == t.root.Func:
-		return t.callThrough(t.Int(0), self, args)
+		return t.callThrough(t.Int(0), self, args, t.writesOf(id)...)
 	}
-	return t.callThrough(t.codeOf(t.Int(int64(id))), self, args)
+	return t.callThrough(t.codeOf(t.Int(int64(id))), self, args, t.writesOf(id)...)
 }
 
 // codeOf returns the address of a function's code. If it has none yet, the
@@ -58,13 +69,13 @@ func (t *translator) codeOf(id *ssa.Value) *ssa.Value {
 	return t.check(ssa.Ne, code, t.Int(0))
 }
 
-func (t *translator) callThrough(code, self *ssa.Value, args []*ssa.Value) *ssa.Value {
+func (t *translator) callThrough(code, self *ssa.Value, args []*ssa.Value, writes ...ssa.Alias) *ssa.Value {
 	if len(args) >= mach.MaxArgs {
 		return t.leave()
 	}
 	t.step()
 	return t.Emit(ssa.Value{
-		Op: ssa.Call, Args: append([]*ssa.Value{code, self}, args...), Writes: []ssa.Alias{anything},
+		Op: ssa.Call, Args: append([]*ssa.Value{code, self}, args...), Writes: writes,
 		State: t.stateOf(t.live.During(t.pc)), Float: t.in.Writes() && t.dstType() == bytecode.Float,
 	})
 }
@@ -73,11 +84,18 @@ func (t *translator) callGo() *ssa.Value {
 	if len(t.args) > mach.MaxArgs {
 		return t.leave()
 	}
-	t.step()
-	if t.isPure(int(t.in.Imm)) {
-		return t.helper()
+	imported, done := int(t.in.Imm), &ssa.Join{}
+	other := &ssa.Join{Cold: true}
+	if result := t.shortcut(t.profile.LibraryName(imported), other); result != nil {
+		t.step()
+		t.Jump(done, result)
+		t.Place(other, 0)
 	}
-	return t.helper(anything)
+	t.step()
+	if t.profile.IsPure(imported) {
+		return t.Merge(done, t.helper())
+	}
+	return t.Merge(done, t.helper(anything))
 }
 
 func (t *translator) shouldInline(id int, args []*ssa.Value) bool {
@@ -92,7 +110,7 @@ func (t *translator) shouldInline(id int, args []*ssa.Value) bool {
 	limit := inlineAnywhere
 	switch {
 	case again > 0:
-	case slices.ContainsFunc(args, func(v *ssa.Value) bool { _, ok := t.closures[v]; return ok }):
+	case slices.ContainsFunc(args, func(v *ssa.Value) bool { _, ok := t.closures[v]; return ok }), t.resumptionOf(id) != nil:
 		limit = inlineWithClosure
 	case inLoop:
 		limit = inlineInLoop
@@ -108,10 +126,9 @@ func (t *translator) inline(id int, args []*ssa.Value) {
 	caller, callee := t.frame, t.newFrame(id)
 	callee.caller, callee.callState = caller, t.stateOf(t.live.During(t.pc))
 	copy(callee.regs, args)
-	t.budget -= len(callee.fn.Code)
 
 	t.frame = callee
-	t.run(0, len(callee.fn.Code)-1)
+	t.body()
 	t.frame = caller
 }
 
@@ -134,6 +151,12 @@ func (t *translator) giveBack() {
 	if t.regs = slices.Clone(regs); len(t.args) > 0 {
 		t.regs[t.fn.Code[t.pc].Dst] = t.args[0]
 	}
-	t.goTo(t.pc + 1)
-	t.regs, t.frame = regs, callee
+	call := t.pc
+	next := call + 1
+	if callee.resumption != nil {
+		next = t.takeItem(next)
+	}
+	t.goTo(next)
+	t.regs, t.pc = regs, call
+	t.frame = callee
 }
