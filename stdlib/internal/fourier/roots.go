@@ -65,22 +65,24 @@ func newCircle(n int64) circle {
 		c.coarse[k] = root(int64(k)<<shift%n, n)
 	}
 	for k := range c.fine {
-		half := math.Pi * (float64(k) / float64(n))
+		half := float64(math.Pi * (float64(k) / float64(n)))
 		sin := fmath.Sin(half)
 		c.fine[k] = complex(-2*sin*sin, -fmath.Sin(2*half))
 	}
 	return c
 }
 
+func (c *circle) root(k int64) complex128 {
+	near := c.coarse[k>>c.shift]
+	return plus(near, times(near, c.fine[k&(1<<c.shift-1)]))
+}
+
 // twiddle multiplies element k of lane j by root j*k, in an interleaved batch whose first lane has that index.
-func (c circle) twiddle(data []complex128, index, width int) {
-	shift := c.shift % 64 // The compiler then needs no test of it.
-	mask := int64(1)<<shift - 1
+func (c *circle) twiddle(data []complex128, index, width int) {
 	for k := int64(0); len(data) > 0; k++ {
 		row, steps := data[:width], int64(index)*k
 		for j, z := range row {
-			near := c.coarse[steps>>shift]
-			row[j] = times(z, plus(near, times(near, c.fine[steps&mask])))
+			row[j] = times(z, c.root(steps))
 			steps += k
 		}
 		data = data[width:]
