@@ -1,6 +1,8 @@
 package translate
 
 import (
+	"unsafe"
+
 	"github.com/godwit-vm/godwit/vm/internal/heap"
 	"github.com/godwit-vm/godwit/vm/internal/native/internal/ssa"
 )
@@ -18,8 +20,7 @@ func (t *translator) shortcut(name string, other *ssa.Join) *ssa.Value {
 			return t.newASCII(args[0])
 		}
 	case "str.class":
-		t.JumpIf(is(ssa.UGe, args[0], t.Int(firstNonASCII)), other)
-		return t.classOf(args[0])
+		return t.classOf(args[0], other)
 	case "str.upper":
 		return t.flipCase(args[0], 'a')
 	case "str.lower":
@@ -47,14 +48,23 @@ func (t *translator) within(x *ssa.Value, first, last int64) *ssa.Value {
 	return t.Compare(is(ssa.ULe, t.With(ssa.Add, x, -first), t.Int(last-first)))
 }
 
-// classOf gives the bits of the prelude's text.gw for an ASCII character.
-func (t *translator) classOf(code *ssa.Value) *ssa.Value {
+// asciiClasses has the bits of the prelude's text.gw for each character. Go never moves it, so native code holds its address.
+var asciiClasses = func() (classes [firstNonASCII]byte) {
 	const letter, digit, number, space, upper, lower = 1, 2, 4, 8, 16, 32
-	class := t.Int(0)
-	for _, kind := range [][3]int64{{'a', 'z', letter | lower}, {'A', 'Z', letter | upper}, {'0', '9', digit | number}, {'\t', '\r', space}, {0x1c, ' ', space}} {
-		class = t.Select(t.isZero(t.within(code, kind[0], kind[1])), class, t.Int(kind[2]))
+	for _, kind := range [][3]byte{{'a', 'z', letter | lower}, {'A', 'Z', letter | upper}, {'0', '9', digit | number}, {'\t', '\r', space}, {0x1c, ' ', space}} {
+		for code := kind[0]; code <= kind[1]; code++ {
+			classes[code] = kind[2]
+		}
 	}
-	return class
+	return classes
+}()
+
+func (t *translator) classOf(code *ssa.Value, other *ssa.Join) *ssa.Value {
+	if !t.betsOnASCII(code) {
+		t.JumpIf(is(ssa.UGe, code, t.Int(firstNonASCII)), other)
+	}
+	table := t.Bits(uint64(uintptr(unsafe.Pointer(&asciiClasses))), false)
+	return t.Emit(ssa.Value{Op: ssa.Load, Args: []*ssa.Value{table, code}, Width: 1, Pinned: true})
 }
 
 // flipCase changes a character that is known to be ASCII, if it is one of the 26 letters from first on.
