@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/godwit-vm/godwit/internal/strided"
 	"github.com/godwit-vm/godwit/internal/table"
+	"github.com/godwit-vm/godwit/internal/vm/strided"
 	"github.com/godwit-vm/godwit/stdlib/internal/format"
 	"github.com/godwit-vm/godwit/stdlib/internal/text"
 	"github.com/godwit-vm/godwit/vm"

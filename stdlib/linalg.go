@@ -3,7 +3,7 @@ package stdlib
 import (
 	"errors"
 
-	"github.com/godwit-vm/godwit/internal/strided"
+	"github.com/godwit-vm/godwit/internal/vm/strided"
 	"github.com/godwit-vm/godwit/stdlib/internal/dense"
 	"github.com/godwit-vm/godwit/stdlib/internal/fourier"
 	"github.com/godwit-vm/godwit/vm"

@@ -4,8 +4,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/godwit-vm/godwit/internal/strided"
 	"github.com/godwit-vm/godwit/internal/vm/bytecode"
+	"github.com/godwit-vm/godwit/internal/vm/strided"
 	"github.com/godwit-vm/godwit/vm/internal/heap"
 )
 

@@ -1,8 +1,8 @@
 package vm
 
 import (
-	"github.com/godwit-vm/godwit/internal/strided"
 	"github.com/godwit-vm/godwit/internal/vm/bytecode"
+	"github.com/godwit-vm/godwit/internal/vm/strided"
 )
 
 // A Nested is an array or a complex number as the lists within lists by which JSON and the tools show it.

@@ -10,7 +10,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/godwit-vm/godwit/internal/strided"
+	"github.com/godwit-vm/godwit/internal/vm/strided"
 	"github.com/godwit-vm/godwit/stdlib"
 	"github.com/godwit-vm/godwit/stdlib/internal/chart"
 	"github.com/godwit-vm/godwit/vm"

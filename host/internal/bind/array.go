@@ -7,8 +7,8 @@ import (
 	"strings"
 	"unsafe"
 
-	"github.com/godwit-vm/godwit/internal/strided"
 	"github.com/godwit-vm/godwit/internal/vm/bytecode"
+	"github.com/godwit-vm/godwit/internal/vm/strided"
 	"github.com/godwit-vm/godwit/vm"
 )
 

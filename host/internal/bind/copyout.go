@@ -6,8 +6,8 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/godwit-vm/godwit/internal/strided"
 	"github.com/godwit-vm/godwit/internal/vm/bytecode"
+	"github.com/godwit-vm/godwit/internal/vm/strided"
 	"github.com/godwit-vm/godwit/vm"
 )
 

@@ -170,7 +170,7 @@ func (c *checker) learnFromAll(call *call, f *function, slots []int, bound bindi
 // takeAsArray lets a library function that takes an array also take a list, or an array of a lower rank.
 func (c *checker) takeAsArray(arg *argument, param *types.Type) {
 	value := c.argument(arg, param)
-	if param != types.Invalid && (!param.Nullable() || !typeOf(value).Nullable()) {
+	if param.Required().IsArray() && (!param.Nullable() || !typeOf(value).Nullable()) {
 		arg.value = c.asArray(value, rankOf(param.Required().Elems[0]), arg.at)
 	}
 }

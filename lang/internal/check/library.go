@@ -20,7 +20,7 @@ var absentModules = []string{"csv", "fs", "hash", "http", "json", "os", "re", "t
 var lastResorts = []string{"group", "generator"}
 
 // laterNames are likewise added since, but a program sees them everywhere, unless it imports a type of that name.
-var laterNames = []string{"array", "complex", "distribution"}
+var laterNames = []string{"array", "complex", "distribution", "figure", "ode_result", "cubic_spline", "optimize_result", "least_squares_result"}
 
 // library is the built-ins. To keep start-up short, its files are only cut
 // into declarations, and each is parsed when a program first names it.
@@ -115,7 +115,7 @@ func (lib *library) index(file *source.File) {
 }
 
 func startsWithSelf(params string) bool {
-	rest, ok := strings.CutPrefix(params, "self")
+	rest, ok := strings.CutPrefix(strings.TrimSpace(params), "self")
 	return ok && strings.IndexAny(rest, ":,)") == 0
 }
 

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/godwit-vm/godwit/internal/lang/types"
-	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 	"github.com/godwit-vm/godwit/lang/internal/syntax"
 )
 
@@ -88,7 +87,7 @@ func (c *checker) fields(t *types.Type) []types.Field {
 		}
 	})
 	if t.IsArray() && t.Elems[0].IsComplex() {
-		t.Fields[bytecode.ArrayData].Type = c.listOf(types.Float) // The two parts of each element stand side by side.
+		t.Fields[c.fieldIndex(t, "_data")].Type = c.listOf(types.Float) // The two parts of each element stand side by side.
 	}
 	return t.Fields
 }

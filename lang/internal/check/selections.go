@@ -6,7 +6,6 @@ import (
 
 	"github.com/godwit-vm/godwit/internal/lang/tree"
 	"github.com/godwit-vm/godwit/internal/lang/types"
-	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 	"github.com/godwit-vm/godwit/lang/internal/syntax"
 )
 
@@ -134,16 +133,20 @@ func (c *checker) locate(s selection, before *steps) cell {
 		args = append(args, index)
 	}
 	position := before.hold(c.op(at, "array.at", types.Int, args...))
-	return cell{c, at, before.hold(c.fieldGet(at, array, bytecode.ArrayData)), position, typeOf(array).Elems[0]}
+	return cell{c, at, before.hold(c.arrayField(at, array, "_data")), position, typeOf(array).Elems[0]}
+}
+
+func (c *checker) arrayField(at syntax.Node, array tree.Node, name string) tree.Node {
+	return c.fieldGet(at, array, c.fieldIndex(typeOf(array), name))
 }
 
 // lengthAlong returns that of one of so many axes, or 0 if the array has another number of them.
 func (c *checker) lengthAlong(at syntax.Node, array tree.Node, axis, axes int) tree.Node {
 	switch axes {
 	case 1:
-		return c.fieldGet(at, array, bytecode.ArrayLength)
+		return c.arrayField(at, array, "_length")
 	case 2:
-		return c.fieldGet(at, array, bytecode.ArrayRows+axis)
+		return c.arrayField(at, array, []string{"_rows", "_columns"}[axis])
 	}
 	return c.callLibrary(at, "_length_along", array, c.int(at, int64(axis)), c.int(at, int64(axes)))
 }

@@ -1,6 +1,6 @@
 package fourier
 
-import "github.com/godwit-vm/godwit/internal/strided"
+import "github.com/godwit-vm/godwit/internal/vm/strided"
 
 // A batch is some neighbouring lanes of an array. A copy of it is interleaved: it has element k of lane j at k*width + j.
 type batch struct {

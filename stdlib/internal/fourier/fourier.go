@@ -10,7 +10,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/godwit-vm/godwit/internal/strided"
+	"github.com/godwit-vm/godwit/internal/vm/strided"
 	"github.com/godwit-vm/godwit/stdlib/internal/nd"
 )
 

@@ -1,7 +1,7 @@
 package fourier
 
 import (
-	"github.com/godwit-vm/godwit/internal/strided"
+	"github.com/godwit-vm/godwit/internal/vm/strided"
 	"github.com/godwit-vm/godwit/stdlib/internal/nd"
 )
 

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"sync"
 
-	"github.com/godwit-vm/godwit/internal/strided"
+	"github.com/godwit-vm/godwit/internal/vm/strided"
 )
 
 // This file runs a formula over a block of elements at a time, so that what lies between its operations stays in the cache.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/godwit-vm/godwit/internal/strided"
+	"github.com/godwit-vm/godwit/internal/vm/strided"
 )
 
 // A Formula is an elementwise expression. Its text is in postfix order, with a number for each

@@ -3,7 +3,7 @@ package nd
 import (
 	"math"
 
-	"github.com/godwit-vm/godwit/internal/strided"
+	"github.com/godwit-vm/godwit/internal/vm/strided"
 )
 
 // This file holds the operations that are too cheap for a call on each element.

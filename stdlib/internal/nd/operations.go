@@ -4,8 +4,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/godwit-vm/godwit/internal/strided"
 	"github.com/godwit-vm/godwit/internal/vm/arith"
+	"github.com/godwit-vm/godwit/internal/vm/strided"
 	"github.com/godwit-vm/godwit/stdlib/internal/fmath"
 	"github.com/godwit-vm/godwit/stdlib/internal/simd"
 )

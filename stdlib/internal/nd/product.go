@@ -4,7 +4,7 @@ import (
 	"math"
 	"sync"
 
-	"github.com/godwit-vm/godwit/internal/strided"
+	"github.com/godwit-vm/godwit/internal/vm/strided"
 	"github.com/godwit-vm/godwit/stdlib/internal/simd"
 )
 

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/godwit-vm/godwit/internal/strided"
+	"github.com/godwit-vm/godwit/internal/vm/strided"
 )
 
 // This file stores a formula's values in an array that exists, which its operands may overlap.

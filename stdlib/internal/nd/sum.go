@@ -3,7 +3,7 @@ package nd
 import (
 	"math/bits"
 
-	"github.com/godwit-vm/godwit/internal/strided"
+	"github.com/godwit-vm/godwit/internal/vm/strided"
 	"github.com/godwit-vm/godwit/stdlib/internal/simd"
 )
 

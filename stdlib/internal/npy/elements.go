@@ -7,7 +7,7 @@ import (
 	"math"
 	"strings"
 
-	"github.com/godwit-vm/godwit/internal/strided"
+	"github.com/godwit-vm/godwit/internal/vm/strided"
 )
 
 // CPUs disagree on the sign and payload of a NaN, so all are read and written as this one, which is np.nan.

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/godwit-vm/godwit/internal/strided"
+	"github.com/godwit-vm/godwit/internal/vm/strided"
 )
 
 const magic = "\x93NUMPY"

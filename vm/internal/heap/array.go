@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/godwit-vm/godwit/internal/strided"
 	"github.com/godwit-vm/godwit/internal/vm/bytecode"
+	"github.com/godwit-vm/godwit/internal/vm/strided"
 )
 
 // This file reads, makes, prints and compares the library's arrays and complex numbers.
