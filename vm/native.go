@@ -104,6 +104,7 @@ type nativeTask Task
 func (n *nativeTask) Operate(site uint32, args []uint64) (uint64, bool) {
 	t := (*Task)(n)
 	s, result := &t.prog.sites[site], uint64(0)
+	base := t.heap.Base()
 	t.startMeter(s)
 	if s.Op == bytecode.CallGo {
 		t.call.begin(s, args)
@@ -112,7 +113,9 @@ func (n *nativeTask) Operate(site uint32, args []uint64) (uint64, bool) {
 	} else {
 		result = t.operate(s, args)
 	}
-	return result, t.thrown == nil && t.status == Paused && !t.heap.CollectionDue() && !t.interrupted.Load()
+	// Call.MakeRoom can move the heap before any collection is due.
+	hasMoved := t.heap.Base() != base
+	return result, t.thrown == nil && t.status == Paused && !hasMoved && !t.heap.CollectionDue() && !t.interrupted.Load()
 }
 
 func (n *nativeTask) Refuel(left int64) int64 {
