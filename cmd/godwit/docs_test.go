@@ -17,7 +17,7 @@ import (
 //   - A diff block with such a first line replaces its "-" line in that file by its "+" line.
 //   - In a console block, each "$ godwit …" must print the lines below it, where … stands for any text.
 //   - In a table headed "call | result" or "f-string | result", the code on the left must give that on the right.
-var samplePages = []string{"README.md", "docs/updating.md", "docs/tutorial.md", "docs/language.md", "docs/library.md", "docs/arrays.md", "docs/numerics.md", "docs/plots.md", "docs/tools.md", "examples/README.md"}
+var samplePages = []string{"README.md", "docs/updating.md", "docs/tutorial.md", "docs/language.md", "docs/library.md", "docs/arrays.md", "docs/numerics.md", "docs/plots.md", "docs/search.md", "docs/tools.md", "examples/README.md"}
 
 var (
 	fencedBlock  = regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```$")
