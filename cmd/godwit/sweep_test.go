@@ -347,3 +347,23 @@ func TestAPointLeavesASlowHost(t *testing.T) {
 		t.Errorf("it ended on %v, after\n%s", hosts, run.output())
 	}
 }
+
+func TestShortAndLongPointsGiveTheSameOnAHost(t *testing.T) {
+	s := newSweeper(t)
+	s.write("p.gw", `param n: int
+print("begun", n, end="")
+let (x, since) = (random.float(), time.elapsed())
+while n == 5 and time.elapsed() < since + 0.1 { }
+if n == 9 { print("x" * 100_000) }
+assert(n != 14)
+return x`)
+	args := []string{"p.gw", "n=1..=30", "--seed", "1"}
+	s.sweep(args...).exits(exitFailed)
+	here := s.column("result") + s.column("error")
+	s.check(os.Remove(s.path("results.csv.journal")))
+	s.hostWith("north", "--cores", "1")
+	run := s.sweep(args...).exits(exitFailed)
+	if there := s.column("result") + s.column("error"); there != here || strings.Count(s.column("host"), "north") != 30 || strings.Count(run.output(), "begun") != 30 {
+		t.Errorf("the host gives %s, and not %s, after\n%.2000s", there, here, run.output())
+	}
+}

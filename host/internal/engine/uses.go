@@ -3,6 +3,7 @@ package engine
 import (
 	"slices"
 
+	"github.com/godwit-vm/godwit/internal/host/update"
 	"github.com/godwit-vm/godwit/internal/vm/bytecode"
 	"github.com/godwit-vm/godwit/vm"
 	"github.com/godwit-vm/godwit/wire"
@@ -47,6 +48,14 @@ func (p *Program) Cancels() bool { return imports(p.Code(), []string{"task.cance
 
 // Reports reports whether any code of the program may call task.report.
 func (p *Program) Reports() bool { return imports(p.Code(), []string{"task.report"}) }
+
+// OnlyCalculates reports whether a run of the program needs no home, and leaves no trace but its output.
+func (p *Program) OnlyCalculates() bool {
+	harmless := []string{"print", "eprint", "exit", "task.progress", "task.finish", "time.elapsed", "time.now"}
+	return !p.IsSession() && !slices.ContainsFunc(p.Code().Imports, func(i bytecode.Import) bool {
+		return !update.Calculates(i.Name) && !slices.Contains(harmless, i.Name)
+	})
+}
 
 // CallsOut reports whether any code of the program may run a command or make a request.
 func (p *Program) CallsOut() bool { return p.Uses()&(wire.UsesExec|wire.UsesNet) != 0 }

@@ -130,6 +130,7 @@ func (s *server) handler() rpc.Handler {
 		rpc.HandleStream(s.link), rpc.HandleStream(s.keepExecutor), rpc.HandleStream(s.runCommand),
 	)
 	routes = append(routes, s.successionRoutes()...)
+	routes = append(routes, rpc.HandleStream(s.runBriefs))
 	return func(call *rpc.Call) error {
 		if routes.Has(call) {
 			return routes.Serve(call)

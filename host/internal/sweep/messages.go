@@ -1,6 +1,10 @@
 package sweep
 
-import "github.com/godwit-vm/godwit/host/internal/rpc"
+import (
+	"github.com/godwit-vm/godwit/host/internal/engine"
+	"github.com/godwit-vm/godwit/host/internal/rpc"
+	"github.com/godwit-vm/godwit/wire"
+)
 
 // The requests to a sweep's home. Other jobs refuse them.
 type (
@@ -30,6 +34,23 @@ type (
 		rpc.Returns[rpc.Done]
 		Session string
 		Order   CommandOrder
+	}
+	// RunBriefs opens a channel on which each Brief is answered by a BriefEnded. The host may first ask for the program.
+	RunBriefs struct {
+		rpc.Returns[rpc.Done]
+		Program wire.Hash
+		Mode    engine.Mode
+	}
+	// A Brief is a point that may be short.
+	Brief struct {
+		Params map[string]string
+		Seed   int64
+	}
+	// BriefEnded is Done if the point has succeeded in time.
+	BriefEnded struct {
+		Done           bool
+		Result         []Field `json:",omitzero"`
+		Stdout, Stderr []byte  `json:",omitzero"`
 	}
 	// CommandEnded has the command's output as its bytes.
 	CommandEnded struct {

@@ -160,7 +160,7 @@ func (p *runningPoint) where() (host string) {
 	return main[len(main)-1].Host
 }
 
-func (p *runningPoint) ending(result runner.Result, err error) (e Ending) {
+func (p *runningPoint) ending(result runner.Result, err error) Ending {
 	if moves := result.Stats.Moves; len(moves) > len(p.job.Source().Facts().Moves) {
 		p.stay.Tell(Sight{Host: moves[len(moves)-1].To})
 	}
@@ -197,15 +197,21 @@ func (p *runningPoint) ending(result runner.Result, err error) (e Ending) {
 	case result.Outcome.Code != 0:
 		return Ending{Problem: result.Outcome.Err().Error()}
 	}
-	if message, program := p.job.Result(), p.job.Source().Program(); len(message) > 0 {
-		var tooMuch error
-		err := program.ReadResult(message, p.job.Source().Mode(), func(v vm.Value) { e.Result, tooMuch = Fields(v, program.Code().Types) })
-		err = cmp.Or(err, tooMuch)
-		if err != nil {
-			return Ending{Problem: err.Error()}
-		}
+	fields, err := resultOf(p.job)
+	if err != nil {
+		return Ending{Problem: err.Error()}
 	}
-	return e
+	return Ending{Result: fields}
+}
+
+func resultOf(job *runner.Job) (fields []Field, _ error) {
+	message, program := job.Result(), job.Source().Program()
+	if len(message) == 0 {
+		return nil, nil
+	}
+	var tooMuch error
+	err := program.ReadResult(message, job.Source().Mode(), func(v vm.Value) { fields, tooMuch = Fields(v, program.Code().Types) })
+	return fields, cmp.Or(err, tooMuch)
 }
 
 // lackBehind tells a host's own limit of memory from the one that the sweep was given.

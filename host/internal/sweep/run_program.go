@@ -29,6 +29,7 @@ type programRunner struct {
 	plan     *Plan
 	program  *engine.Program
 	identity Code
+	briefs   *briefs // Nil unless the program only calculates.
 	cores    *worker.Pool
 	folder   string // Of the saved points. It is made when the first is.
 
@@ -43,7 +44,11 @@ func newProgramRunner(plan *Plan, home *remote.Home) *programRunner {
 	home.Enlist(runner.NewAgent(rpc.Home, cores)) // All points share the sweep's own place.
 	identity := newCode(map[string]string{programPart: program.File().Source.String()})
 	identity.Defaults = plan.defaults()
-	return &programRunner{Home: home, plan: plan, program: program, identity: identity, cores: cores, folder: plan.Out + pointsSuffix}
+	r := &programRunner{Home: home, plan: plan, program: program, identity: identity, cores: cores, folder: plan.Out + pointsSuffix}
+	if program.OnlyCalculates() {
+		r.briefs = &briefs{idle: map[string][]*rpc.Channel{}}
+	}
+	return r
 }
 
 func (r *programRunner) code() Code { return r.identity }
@@ -56,6 +61,9 @@ func (r *programRunner) jobOf(point int64) *runner.Job {
 }
 
 func (r *programRunner) run(ctx context.Context, stay Stay) Ending {
+	if ending, ok := r.runBrief(ctx, stay); ok {
+		return ending
+	}
 	p, err := r.open(stay)
 	if _, ok := errors.AsType[updateError](err); ok {
 		return Ending{How: Broken, Err: errors.Unwrap(err)}
@@ -80,8 +88,7 @@ func (r *programRunner) run(ctx context.Context, stay Stay) Ending {
 		})
 	}
 	job.Files().Turn = &r.appending
-	stdout := &lineWriter{turn: &r.printing, to: io.MultiWriter(r.plan.Stdout, r.Transcript.Stdout())}
-	stderr := &lineWriter{turn: &r.printing, to: io.MultiWriter(r.plan.Stderr, r.Transcript.Stderr())}
+	stdout, stderr := r.lines(r.plan.Stdout, r.Transcript.Stdout()), r.lines(r.plan.Stderr, r.Transcript.Stderr())
 	config := runner.Config{
 		ID: pointID(r.Home, stay.Number), Network: p, Cores: r.cores, Stdout: stdout, Stderr: stderr,
 		Notice: func(text string) { r.plan.Notice(fmt.Sprintf("point %d: %s", stay.Number+1, text)) },
@@ -106,6 +113,10 @@ func (r *programRunner) run(ctx context.Context, stay Stay) Ending {
 	ending := p.ending(result, err)
 	ending.Now = new(p.standing())
 	return ending
+}
+
+func (r *programRunner) lines(terminal, transcript io.Writer) *lineWriter {
+	return &lineWriter{turn: &r.printing, to: io.MultiWriter(terminal, transcript)}
 }
 
 // A lineWriter keeps the lines of points that run side by side apart.

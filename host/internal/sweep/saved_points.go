@@ -87,6 +87,9 @@ func (r *programRunner) forget(point int64) {
 }
 
 func (r *programRunner) close() {
+	if r.briefs != nil {
+		r.briefs.close()
+	}
 	_ = os.Remove(r.folder) // It stays if it holds any.
 }
 

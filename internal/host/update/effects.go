@@ -48,6 +48,9 @@ func reachOf(name string) reach {
 	return acts
 }
 
+// Calculates reports whether a Go function is the library's, and neither looks nor acts beyond its task's memory.
+func Calculates(name string) bool { return reachOf(name) == calculates }
+
 // A place is a top-level variable, or one part of all the objects of a type.
 type place struct {
 	typ  bytecode.TypeID // Void for a variable.
