@@ -81,7 +81,7 @@ func TestNear(t *testing.T) {
 			t.Errorf("%s: got %v, want %s", typed, near, want)
 		}
 	}
-	for _, lacking := range []string{"xylophone", "lgamma", "math.log1p", "erfc", "math.asinh"} {
+	for _, lacking := range []string{"xylophone", "coth", "math.exp2", "erfi"} {
 		if near := Standard().Near(lacking); len(near) > 0 {
 			t.Errorf("%s: got %v", lacking, near)
 		}
