@@ -38,6 +38,8 @@ func (w *wayOn) watch(options *cluster.RunOptions) error {
 	}
 	if room > 0 {
 		options.Keep = &cluster.KeepOptions{After: after, Room: room, Command: w.command}
+		checkpoint := options.Checkpoint
+		options.Keep.Advise = func(left cluster.Left, err error) (string, string) { return w.advise(left, checkpoint, err) }
 	}
 	options.Left = func(left cluster.Left) { w.left = left }
 	return nil
@@ -65,26 +67,39 @@ func (w *wayOn) explain(err error, checkpoint string) error {
 	if w.left.Path == "" {
 		return err
 	}
-	code, path := report(err), cmp.Or(checkpoint, w.left.Path)
-	state, advice, command := "the job was interrupted, and is saved in", "to go on:", w.command(path, w.left.Updated)
+	code := report(err)
+	state := "the job was interrupted, and is saved in"
+	if _, failed := errors.AsType[*host.Failure](err); failed {
+		state = "the job is saved as it stood before the failure, in"
+	}
+	advice, command := w.advise(w.left, checkpoint, err)
+	notice(hint.Join(state+" "+cmp.Or(checkpoint, w.left.Path), advice+"\n  "+command))
+	return quietExit(code)
+}
+
+// advise says how to go on after a run's error. The checkpoint is as the user spelt it, or empty.
+func (w *wayOn) advise(left cluster.Left, checkpoint string, err error) (advice, command string) {
+	path := cmp.Or(checkpoint, left.Path)
+	advice = "to go on:"
 	failure, failed := errors.AsType[*host.Failure](err)
 	if failed {
-		state, advice = "the job is saved as it stood before the failure, in", adviceAfter(failure)
+		advice = adviceAfter(failure)
 	}
-	if w.args != nil && !w.left.Updated {
-		var flags []string
-		if checkpoint == "" {
-			flags = []string{"--checkpoint", path}
+	needsMending := failed && !isLimit(failure)
+	if w.args == nil || left.Updated {
+		if needsMending {
+			advice = "`godwit run FILE --checkpoint F --update` takes it to mended code; to try again as it is:"
 		}
-		if failed && !isLimit(failure) && !slices.Contains(w.args, "--update") {
-			flags = append(flags, "--update")
-		}
-		command = w.with(flags...)
-	} else if failed && !isLimit(failure) {
-		advice = "`godwit run FILE --checkpoint F --update` takes it to mended code; to try again as it is:"
+		return advice, w.command(path, left.Updated)
 	}
-	notice(hint.Join(state+" "+path, advice+"\n  "+command))
-	return quietExit(code)
+	var flags []string
+	if checkpoint == "" {
+		flags = []string{"--checkpoint", path}
+	}
+	if needsMending && !slices.Contains(w.args, "--update") {
+		flags = append(flags, "--update")
+	}
+	return advice, w.with(flags...)
 }
 
 func isLimit(failure *host.Failure) bool {

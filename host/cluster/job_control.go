@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/rpc"
 	"github.com/godwit-vm/godwit/internal/disk"
@@ -93,6 +94,23 @@ func (c *Cluster) Kill(ctx context.Context, job string) error {
 		return away
 	}
 	return err
+}
+
+// KillRun is Kill for the one run of a name that began at a time, as [Cluster.Jobs] gives it.
+// It leaves a later run of that name alone.
+func (c *Cluster) KillRun(ctx context.Context, job string, started time.Time) error {
+	d := c.newCaller()
+	defer d.Close()
+	entry, err := d.findJob(ctx, job)
+	if err != nil {
+		return err
+	}
+	if !entry.Started.Equal(started) {
+		return hint.Errorf("%w: that run of %q has ended, and another has its name", ErrNoJob, job).Suggest("the new run has been left alone")
+	}
+	// The entry leads to one process. A host checks the time again, since it may have been given a new job meanwhile.
+	_, err = rpc.Ask(ctx, d.Dialer, entry.Entry, rpc.ForJob(entry.Name, "", rpc.Kill{Started: started}), 0)
+	return aboutJob(entry, err)
 }
 
 // TakeOver has a job that waits for a majority of its witnesses go on without one, on the side

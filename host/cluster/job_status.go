@@ -130,8 +130,12 @@ func (d caller) visitors(ctx context.Context, hosts []membership.Entry, query rp
 }
 
 // A History is the latest stays of a job's tasks, with those that have ended.
-// Its fields are Forgotten and Stays.
+// Its fields are Ended, Forgotten, Since and Stays.
 type History = traffic.History
+
+// An EndedTask is how a task ended: "done", "failed" or "cancelled".
+// Its fields are Error, State, Task and Trace.
+type EndedTask = traffic.EndedTask
 
 // A Stay is a time that a task has spent on one host, and why it came.
 // Its fields are From, Host, Task, Until and Why.

@@ -237,7 +237,8 @@ func (a *attached) conclude(ctx context.Context, result runner.Result, err error
 	options := a.options
 	rescued := result.Paused && !result.Taken && options.Checkpoint == ""
 	result.Paused = result.Paused && !rescued
-	a.home.End(remote.EndingOf(result, err))
+	ending := remote.EndingOf(result, err)
+	a.home.End(ending)
 	succeeded := err == nil && result.Outcome != nil && result.Outcome.Err() == nil
 	if succeeded && options.Result != nil {
 		err = giveResult(a.job, options.Result)
@@ -256,7 +257,10 @@ func (a *attached) conclude(ctx context.Context, result runner.Result, err error
 	if (result.Kept || rescued) && options.Left != nil {
 		options.Left(a.left)
 	}
-	return cmp.Or(err, errorOf(ctx, result))
+	err = cmp.Or(err, errorOf(ctx, result))
+	isSaved := result.Kept || rescued || result.Paused && !result.Taken
+	a.leaveReport(*ending, isSaved, err)
+	return err
 }
 
 func giveResult(job *runner.Job, use func(json []byte) error) (err error) {

@@ -3,9 +3,11 @@ package keeper
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/traffic"
+	"github.com/godwit-vm/godwit/wire"
 )
 
 // The reasons that need no details. Each completes "it is here because".
@@ -99,6 +101,48 @@ func (k *Keeper) History() (stays []Stay, forgotten uint64) {
 		return cmp.Or(cmp.Compare(a.From, b.From), traffic.CompareIDs(a.Task, b.Task))
 	})
 	return stays, forgotten
+}
+
+// Ended lists the first tasks that have failed, and then the others that have ended among those with the given stays.
+func (k *Keeper) Ended(stays []Stay) (ended []traffic.EndedTask) {
+	listed := map[string]bool{}
+	for _, e := range k.ledger.Failures() {
+		if len(ended) == mostStays {
+			break
+		}
+		task := endedTask(e.ID, e.Failure)
+		if task.State == traffic.TaskFailed {
+			ended = append(ended, task)
+			listed[e.ID] = true
+		}
+	}
+	for _, stay := range stays {
+		e, hasEnded := k.ledger.Ending(stay.Task)
+		if hasEnded && !listed[stay.Task] {
+			ended = append(ended, endedTask(stay.Task, e.Failure))
+			listed[stay.Task] = true
+		}
+	}
+	return ended
+}
+
+func endedTask(id string, failure *wire.Failure) traffic.EndedTask {
+	switch {
+	case failure == nil:
+		return traffic.EndedTask{Task: id, State: traffic.TaskDone}
+	case failure.Kind == kindTask && failure.Message == cancelledMessage(id):
+		return traffic.EndedTask{Task: id, State: traffic.TaskCancelled}
+	}
+	return traffic.EndedTask{Task: id, State: traffic.TaskFailed, Error: clip(failure.Message), Trace: clip(failure.Trace)}
+}
+
+// clip keeps a history small enough to send, whatever the program has thrown.
+func clip(text string) string {
+	const most = 1000
+	if len(text) <= most {
+		return text
+	}
+	return strings.ToValidUTF8(text[:most], "") + "…"
 }
 
 // Why says why a task is where it is, or gives "" if it is nowhere.

@@ -367,8 +367,10 @@ func (k *Keeper) cancel(r *record) {
 
 func (k *Keeper) endCancelled(r *record) {
 	k.discard(r.ID())
-	k.drop(r, traffic.Name(r.ID())+" was cancelled", false)
+	k.drop(r, cancelledMessage(r.ID()), false)
 }
+
+func cancelledMessage(task string) string { return traffic.Name(task) + " was cancelled" }
 
 func (k *Keeper) drop(r *record, message string, unheeded bool) {
 	if r.worker != nil {

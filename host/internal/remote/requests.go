@@ -106,11 +106,19 @@ func (s jobServer) update(call *rpc.Call, request rpc.Update) (rpc.Updated, erro
 }
 
 func (s jobServer) history(*rpc.Call, rpc.History) (traffic.History, error) {
-	history := s.job.History()
+	return HistoryOf(s.job, s.name), nil
+}
+
+// HistoryOf returns a job's history, with its tasks spelt as users do.
+func HistoryOf(job *runner.Job, name string) traffic.History {
+	history := job.History()
 	for i := range history.Stays {
-		history.Stays[i].Task = rpc.TaskID(s.name, history.Stays[i].Task)
+		history.Stays[i].Task = rpc.TaskID(name, history.Stays[i].Task)
 	}
-	return history, nil
+	for i := range history.Ended {
+		history.Ended[i].Task = rpc.TaskID(name, history.Ended[i].Task)
+	}
+	return history
 }
 
 func (s jobServer) kill(*rpc.Call, rpc.Kill) (rpc.Done, error) {

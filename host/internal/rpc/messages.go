@@ -1,6 +1,8 @@
 package rpc
 
 import (
+	"time"
+
 	"github.com/godwit-vm/godwit/host/internal/custody"
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/sched"
@@ -116,7 +118,11 @@ type (
 	Updated struct{ Report, Refusal, Hint string }
 
 	// Kill ends the job.
-	Kill struct{ Returns[Done] }
+	Kill struct {
+		Returns[Done]
+		// Started, unless it is zero, spares a detached job of the name that began at another time.
+		Started time.Time `json:",omitzero"`
+	}
 
 	// TakeOver has a job that waits for a majority go on without one.
 	TakeOver struct{ Returns[Done] }

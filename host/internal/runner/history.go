@@ -12,7 +12,7 @@ func (j *Job) History() (history traffic.History) {
 		// The job's clock stands still while the machine sleeps, so it is read back from now.
 		zero := time.Now().Round(0).Add(-j.now())
 		stays, forgotten := j.keeper.History()
-		history = traffic.History{Stays: make([]traffic.Span, len(stays)), Forgotten: forgotten}
+		history = traffic.History{Stays: make([]traffic.Span, len(stays)), Forgotten: forgotten, Since: j.run.prepared, Ended: j.keeper.Ended(stays)}
 		for i, s := range stays {
 			history.Stays[i] = traffic.Span{Task: s.Task, Host: s.Host, Why: s.Why, From: zero.Add(s.From)}
 			if !s.Open {

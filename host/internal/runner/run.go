@@ -105,6 +105,7 @@ type Result struct {
 type run struct {
 	*Job
 	config      Config
+	prepared    time.Time
 	ctx         context.Context // Done once Run has returned.
 	cancel      context.CancelFunc
 	saving      saving
@@ -137,7 +138,7 @@ func (j *Job) Prepare(config Config) {
 	}
 	j.mu.Lock()
 	j.run = &run{
-		Job: j, config: config, printer: waiting.NewQueue[func()](), written: make(chan struct{}),
+		Job: j, config: config, prepared: time.Now(), printer: waiting.NewQueue[func()](), written: make(chan struct{}),
 		unacked: map[*keeper.Worker]int{}, done: make(chan struct{}), placed: make(chan struct{}), lead: newLeadership(config.Candidate), reclaiming: waiting.NewTurn(),
 	}
 	j.run.life = cmp.Or(j.Files().Life(), config.inherited().Life, rand.Text())

@@ -273,7 +273,10 @@ func (r jobRequest) follow(call *rpc.Call, request rpc.Follow) (answer rpc.Follo
 	return answer, nil
 }
 
-func (r jobRequest) kill(call *rpc.Call, _ rpc.Kill) (rpc.Done, error) {
+func (r jobRequest) kill(call *rpc.Call, request rpc.Kill) (rpc.Done, error) {
+	if !request.Started.IsZero() && !request.Started.Equal(r.status.Started) {
+		return rpc.Done{}, keeper.ErrOver
+	}
 	if err := r.checkRunning(); err != nil {
 		return rpc.Done{}, err
 	}
