@@ -2,6 +2,7 @@ package ui
 
 import (
 	"context"
+	"math"
 	"net/http"
 	"strconv"
 	"sync"
@@ -18,6 +19,8 @@ const (
 	unwatched = 30 * time.Second
 	// followAgain is the pause after a job could not be followed.
 	followAgain = 2 * time.Second
+	// reportedRound is one that no tail reaches.
+	reportedRound = math.MaxInt32
 )
 
 // A tail is the end of a job's output.
@@ -33,11 +36,7 @@ type tail struct {
 	stopped  time.Time
 }
 
-// A piece is bytes, since a character may be split between two.
-type piece struct {
-	Bytes  []byte `json:"bytes"`
-	Stderr bool   `json:"stderr"`
-}
+type piece = cluster.Printed
 
 type stream struct {
 	*tail
@@ -102,9 +101,12 @@ func (t *tail) follow(ctx context.Context, c *cluster.Cluster, job string) {
 type outputView struct {
 	Round int `json:"round"`
 	// Pieces reach from Start to End. If Start is not what was asked for, they replace what the page has.
-	Start   int64       `json:"start"`
-	End     int64       `json:"end"`
-	Pieces  []piece     `json:"pieces"`
+	Start  int64   `json:"start"`
+	End    int64   `json:"end"`
+	Pieces []piece `json:"pieces"`
+	// Cut says that the job printed more before what is kept, and Whole that it prints nothing after End.
+	Cut     bool        `json:"cut"`
+	Whole   bool        `json:"whole"`
 	Problem *hint.Error `json:"problem"`
 }
 
@@ -115,13 +117,28 @@ func (t *tail) since(round int, offset int64) outputView {
 	if round != t.round || offset < t.start || offset > t.end {
 		offset = t.start
 	}
-	return outputView{t.round, offset, t.end, from(append([]piece{}, t.pieces...), offset-t.start), hint.Of(t.err)}
+	return outputView{
+		Round: t.round, Start: offset, End: t.end, Pieces: from(append([]piece{}, t.pieces...), offset-t.start),
+		Cut: t.start > 0, Whole: t.ending != nil, Problem: hint.Of(t.err),
+	}
+}
+
+// reportedSince is since for the output in a report, which a page needs only once.
+func reportedSince(report *cluster.Report, round int) outputView {
+	view := outputView{Round: reportedRound, Pieces: []piece{}, Cut: report.OutputCut, Whole: true}
+	if round != reportedRound {
+		view.Pieces = append(view.Pieces, report.Output...)
+	}
+	return view
 }
 
 func (s *Server) output(r *http.Request) (outputView, error) {
-	line, err := s.watch.find(r.FormValue("job"))
+	line, err := s.jobOf(r)
 	if err != nil {
 		return outputView{}, err
+	}
+	if line.report != nil {
+		return reportedSince(line.report, number(r, "round")), nil
 	}
 	if !line.Visiting && (!line.Ended || line.Detached) {
 		line.job.output.follow(s.watch.ctx, s.cluster, line.Name)

@@ -75,6 +75,11 @@ func (r *reading[T]) await(deadline time.Time) sample[T] {
 		case <-time.After(time.Until(deadline)):
 		}
 	}
+	return r.last()
+}
+
+// last returns the latest sample at once.
+func (r *reading[T]) last() sample[T] {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.latest

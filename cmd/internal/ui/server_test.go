@@ -95,17 +95,17 @@ func TestThePageNamesNoOtherSite(t *testing.T) {
 }
 
 func TestAHugeJobIsSentAPageAtATime(t *testing.T) {
-	tasks := make([]cluster.TaskStatus, 100_000)
+	tasks := make([]taskLine, 100_000)
 	for i := range tasks {
-		tasks[i] = cluster.TaskStatus{ID: fmt.Sprint("sim/", i), Host: []string{"north", "South"}[i%2], State: "running"}
+		tasks[i].TaskStatus = cluster.TaskStatus{ID: fmt.Sprint("sim/", i), Host: []string{"north", "South"}[i%2], State: "running"}
 	}
-	if p := pageOf(tasks, "", 1<<30); p.Matched != len(tasks) || len(p.Tasks) != pageSize || p.Tasks[pageSize-1].ID != "sim/99999" {
+	if p := pageOf("", 1<<30, "", tasks); p.Matched != len(tasks) || len(p.Tasks) != pageSize || p.Tasks[pageSize-1].ID != "sim/99999" {
 		t.Errorf("past the end: %+v", p)
 	}
-	if p := pageOf(tasks, "south SIM/9999", 0); p.Matched != 6 || p.Tasks[1].ID != "sim/99991" {
+	if p := pageOf("south SIM/9999", 0, "", tasks); p.Matched != 6 || p.Tasks[1].ID != "sim/99991" {
 		t.Errorf("filtered: %+v", p)
 	}
-	if p := pageOf(tasks, "none", 50); p.Matched+p.Offset+len(p.Tasks) != 0 {
+	if p := pageOf("none", 50, "", tasks); p.Matched+p.Offset+len(p.Tasks) != 0 {
 		t.Errorf("no match: %+v", p)
 	}
 }

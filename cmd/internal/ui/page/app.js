@@ -2,9 +2,10 @@
 import { h, patch } from "./dom.js";
 import { clock, duration, message, plural, prose } from "./format.js";
 import { jobPanel, welcome } from "./job.js";
+import { drawKillDialog } from "./kill.js";
 import { hostList, jobList } from "./lists.js";
 import { Output } from "./output.js";
-import { ask, chosenTask, dismiss, linkTo, page, Refusal, secondsSince, state } from "./state.js";
+import { ask, chosenTask, dismiss, linkTo, page, Refusal, runOf, secondsSince, state } from "./state.js";
 import { button, colourOf } from "./widgets.js";
 
 const POLL_MS = 1000;
@@ -19,7 +20,7 @@ function follow() {
   const job = jobs.find((job) => job.name === chosenTask().split("/")[0]) ?? null;
   if (job?.name !== state.job?.name || job?.started !== state.job?.started) {
     state.detail = null;
-    state.view = { filter: "", offset: 0, lanes: 8, output: new Output() };
+    state.view = { filter: "", offset: 0, lanes: 8, listed: {}, output: new Output() };
   }
   state.job = job;
 }
@@ -33,8 +34,8 @@ async function load() {
     follow();
     const { job, view } = state;
     if (job) {
-      const query = { job: job.name, task: chosenTask(), filter: view.filter, offset: view.offset, lanes: view.lanes };
-      const [detail] = await Promise.all([ask("job", query), view.output.load(job.name)]);
+      const query = { ...runOf(job), task: chosenTask(), filter: view.filter, offset: view.offset, lanes: view.lanes };
+      const [detail] = await Promise.all([ask("job", query), view.output.load(job)]);
       if (view === state.view) state.detail = detail;
     }
     state.lost = null;
@@ -119,6 +120,7 @@ page.draw = () => {
   patch(byID("notices"), state.notices.map((notice) =>
     h("div.notice", { key: notice.key, class: notice.failed && "bad" }, h("p", message(notice)),
       button("×", { class: "quiet", "aria-label": "Dismiss", onclick: () => dismiss(notice) }))));
+  drawKillDialog();
   // If what had the focus has gone, as a task that ends does, the focus stays near.
   if (!focused.isConnected) (section?.isConnected ? section.querySelector("h1, h2") : byID("main"))?.focus({ preventScroll: true });
   document.title = [state.lost && "Disconnected", state.job?.name, "Godwit"].filter(Boolean).join(" · ");
@@ -133,6 +135,7 @@ addEventListener("resize", () => page.draw());
 document.addEventListener("visibilitychange", () => page.refresh());
 document.addEventListener("keydown", (event) => {
   const { target, key } = event;
+  if (event.repeat && key === "Enter" && target.matches("button")) event.preventDefault(); // A key that is held would press it again.
   if (event.ctrlKey || event.metaKey || event.altKey || target.matches("input, select")) return;
   if (key === "/" && byID("filter")) {
     event.preventDefault();

@@ -10,10 +10,14 @@ export const plural = (n, thing) => `${count(n)} ${thing}${n === 1 ? "" : "s"}`;
 export const percent = (share) => `${Math.min(100, Math.floor(100 * share))}%`;
 export const clock = (time) => new Date(time).toLocaleTimeString("en-GB");
 
-export function number(n) {
+export const clip = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
+
+// number gives at least so many digits, where there are that many.
+export function number(n, digits = 4) {
   const size = Math.abs(n);
-  if (size !== 0 && (size >= 1e9 || size < 1e-4)) return n.toExponential(2).replace(/\.?0+e/, "e");
-  return n.toLocaleString("en", size >= 1000 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 4 });
+  const rounded = Number(n.toPrecision(Math.min(digits, 17)));
+  if (size !== 0 && (size >= Math.max(1e9, 10 ** digits) || size < 1e-4)) return rounded.toExponential().replace("+", "");
+  return size >= 10 ** digits ? whole.format(Math.round(n)) : rounded.toLocaleString("en", { maximumSignificantDigits: 17 });
 }
 
 export function bytes(n) {

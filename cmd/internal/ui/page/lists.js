@@ -1,6 +1,6 @@
 // The lists of jobs and hosts.
 import { h } from "./dom.js";
-import { bytes, count, duration, number, percent, plural } from "./format.js";
+import { bytes, count, duration, number, percent, plural, prose } from "./format.js";
 import { act, linkTo, secondsSince, state } from "./state.js";
 import { action, badge, bar, card, empty, hostTag } from "./widgets.js";
 
@@ -8,19 +8,31 @@ const KILLED = 130;
 const PAUSED = 85;
 
 export function jobState(job) {
-  if (job.ended) return job.ending ? ({ 0: "done", [KILLED]: "stopped", [PAUSED]: "paused" }[job.ending.code ?? 0] ?? "failed") : "ended";
-  return job.problem || job.states?.unreachable ? "unreachable" : "running";
+  const { sweep, ending } = job;
+  if (!job.ended) return job.problem || job.states?.unreachable ? "unreachable" : "running";
+  if (sweep?.state === "stopped") return "stopped";
+  if (sweep?.state === "finished") return sweep.failed > 0 ? "failed" : "done";
+  if (!ending) return job.visiting ? "gone" : "ended";
+  // A program may exit with any code, so the code alone does not say that it was stopped.
+  return (ending.problem && { [KILLED]: "stopped", [PAUSED]: "paused" }[ending.code]) || (ending.code ? "failed" : "done");
 }
+
+// A paused trial may be taken up again, so it counts only once the search is over.
+export const pointsDone = (sweep) => sweep.ok + sweep.failed + (sweep.state === "finished" ? sweep.paused : 0);
+
+// shareDone is NaN for a job that does not say.
+export const shareDone = ({ sweep, progress }) => (sweep ? pointsDone(sweep) / sweep.points : progress.done / progress.total);
 
 function jobRow(job) {
   const { sweep } = job;
-  const share = sweep ? (sweep.ok + sweep.failed) / sweep.points : job.done / job.total;
-  const size = sweep ? `${count(sweep.ok + sweep.failed)} of ${plural(sweep.points, "point")}` : job.seen && plural(job.tasks, "task");
+  const share = shareDone(job);
+  const size = sweep ? `${count(pointsDone(sweep))} of ${plural(sweep.points, "point")}` : job.seen && plural(job.tasks, "task");
   const details = job.ended ? [job.started && `started ${duration(secondsSince(job.started))} ago`] : [size, job.started && duration(secondsSince(job.started))];
   return h("li", { key: job.name }, h("a.job", { href: linkTo(job.name), "aria-current": job === state.job && "true" },
     h("span.line", h("strong", job.name), badge(jobState(job))),
     h("span.dim", details.filter(Boolean).join(" · ")),
-    !job.ended && share >= 0 && bar("Progress", percent(share), [share, "done"])));
+    !job.ended && share >= 0 && bar("Progress", percent(share), [share, "done"]),
+    !job.ended && !sweep && job.progress.setback && h("span.dim", prose(`Down from ${percent(job.progress.peak)}: ${job.progress.setback}`))));
 }
 
 export function jobList() {

@@ -27,8 +27,17 @@ export async function ask(what, query = {}, options = { signal: AbortSignal.time
   const response = await fetch(`/api/${what}?${new URLSearchParams(query)}`, { ...options, headers: { Authorization: `Bearer ${token}` } });
   if (response.status === 422) throw new Refusal(await response.json());
   if (!response.ok) throw Object.assign(new Error(await response.text()), { status: response.status });
-  return response.json();
+  return parse(await response.text());
 }
+
+// parse keeps as text the whole numbers that a double would round, where the browser allows that.
+function parse(text) {
+  const exact = (_, value, context) => (typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(context?.source) ? context.source : value);
+  return JSON.parse(text, text.includes('"rows":') ? exact : undefined);
+}
+
+// runOf names a job to the server. Its name alone may pass to another run.
+export const runOf = (job) => ({ job: job.name, started: job.started ?? "" });
 
 export const explain = (error) => (error instanceof Refusal ? { text: error.message, hint: error.hint } : { text: "The connection to `godwit ui` was lost before it answered." });
 
@@ -43,8 +52,12 @@ export function dismiss(notice) {
   page.draw();
 }
 
+// An action stays busy for this long at least. Its button then does the opposite, and a second press that came with the first must not reach that.
+const LEAST_BUSY_MS = 700;
+
 // act runs an action, which is in state.busy under key meanwhile.
 export async function act(key, what, query) {
+  const rested = new Promise((resolve) => setTimeout(resolve, LEAST_BUSY_MS));
   state.busy.add(key);
   page.draw();
   try {
@@ -52,7 +65,7 @@ export async function act(key, what, query) {
   } catch (error) {
     notify(explain(error), true);
   }
-  await page.refresh();
+  await Promise.all([page.refresh(), rested]);
   state.busy.delete(key);
   page.draw();
 }

@@ -1,17 +1,18 @@
 // A sweep's progress, its spend, and the hosts that work for it.
 import { h } from "./dom.js";
 import { count, duration, number, percent, plural, sentence } from "./format.js";
+import { pointsDone } from "./lists.js";
 import { plotPanel, pointName } from "./plot.js";
+import { searchPanel } from "./search.js";
 import { state } from "./state.js";
-import { bar, card, hostTag, scroller, table } from "./widgets.js";
+import { bar, card, hostTag, listing, scroller, table, tile } from "./widgets.js";
 
-const tile = (name, figure, of, gauge, note) =>
-  h("div.tile", { key: name }, h("h3", name), h("p", h("span.figure", figure), of && h("span.dim", ` ${of}`)), gauge, h("p.dim", note.filter(Boolean).join(" · ")));
-
-function progress({ ok, failed, running, points }, ended) {
-  return tile("Points", count(ok + failed), `of ${count(points)}`,
-    bar("Progress", percent((ok + failed) / points), [ok / points, "done"], [failed / points, "bad"]),
-    [percent((ok + failed) / points), failed > 0 && `${count(failed)} failed`, !ended && `${count(running)} running`]);
+function progress(sweep, ended) {
+  const { ok, failed, paused, running, points } = sweep;
+  const done = pointsDone(sweep);
+  return tile("Points", count(done), `of ${count(points)}`,
+    bar("Progress", percent(done / points), [ok / points, "done"], [failed / points, "bad"], [paused / points, "plain"]),
+    [percent(done / points), failed > 0 && `${count(failed)} failed`, paused > 0 && `${count(paused)} paused`, !ended && `${count(running)} running`]);
 }
 
 function time({ seconds, seconds_left: left, deadline, rate }, ended) {
@@ -32,26 +33,27 @@ function spend({ spent, budget, expected_cost: expected, optimize }, ended) {
     [!ended && expected > 0 && `about ${number(expected)} in all`, over && "more than the budget", optimize && `optimizing ${optimize}`]);
 }
 
-const hostRow = (host) => h("tr", { key: host.name }, h("td", hostTag(host.name)),
-  [number(host.price), host.cores ? `${host.running} of ${host.cores}` : host.running || "–", count(host.finished), host.seconds_per_point > 0 ? `${number(+host.seconds_per_point.toPrecision(3))} s` : "–", number(host.spent)]
+const coresInUse = (host) => (host.cores ? `${host.running} of ${host.cores}` : host.running || "–");
+
+const hostRow = (host, ended) => h("tr", { key: host.name }, h("td", hostTag(host.name)),
+  [number(host.price), ended ? "–" : coresInUse(host), count(host.finished), host.seconds_per_point > 0 ? `${number(+host.seconds_per_point.toPrecision(3))} s` : "–", number(host.spent)]
     .map((text) => h("td.number", text)));
 
-function failures(sweep) {
-  const MOST = 10;
-  const rows = sweep?.rows?.filter((row) => row.status === "failed").slice(0, MOST) ?? [];
-  return rows.length > 0 && h("details.part", h("summary", rows.length < sweep.failed ? `${rows.length} of the ${count(sweep.failed)} points that failed` : `${plural(rows.length, "point")} failed`),
-    h("ul.failures", rows.map((row) => h("li", h("code", pointName(sweep, row)), h("span.dim", row.error)))));
+function failures(sweep, rows) {
+  const line = (row) => h("li", h("code", pointName(sweep, row)), h("span.dim", row.error));
+  return listing("failures", "failed point", sweep.failed, rows.filter((row) => row.status === "failed"), line);
 }
 
 export function sweepPanels() {
-  const { sweep, ended, ending } = state.job;
-  const whole = sweep.ok + sweep.failed === sweep.points;
+  const { sweep, ended } = state.job;
+  const rows = state.detail.sweep?.rows ?? [];
   return [
-    card("sweep", "Sweep", h("span.dim", ended ? `${whole ? "" : "as last seen; "}its rows are in ` : "writing ", h("code", { title: sweep.out }, sweep.out.split(/[\\/]/).pop())),
-      sweep.warning && !ending && h("p.banner.warn", sentence(sweep.warning)),
+    card("sweep", "Sweep", h("span.dim", ended ? "its rows are in " : "writing ", h("code", { title: sweep.out }, sweep.out.split(/[\\/]/).pop())),
+      sweep.warning && !ended && h("p.banner.warn", sentence(sweep.warning)),
       h("div.tiles", progress(sweep, ended), time(sweep, ended), spend(sweep, ended)),
-      sweep.hosts?.length > 0 && scroller(plural(sweep.hosts.length, "host"), table(["Host", ">Price", ">Cores in use", ">Finished", ">A point takes", ">Spent"], sweep.hosts.map(hostRow))),
-      failures(state.detail.sweep)),
+      sweep.hosts?.length > 0 && scroller(plural(sweep.hosts.length, "host"), table(["Host", ">Price", ">Cores in use", ">Finished", ">A point takes", ">Spent"], sweep.hosts.map((host) => hostRow(host, ended)))),
+      failures(sweep, rows)),
+    sweep.search && searchPanel(sweep, rows),
     plotPanel(state.detail.sweep),
   ];
 }

@@ -1,8 +1,8 @@
 // The chosen task: where it is and why, the control that moves it, and its stack.
 import { h } from "./dom.js";
 import { bytes, capital, clock, count, message, plural, prose } from "./format.js";
-import { act, ask, choose, chosenTask, explain, page, state } from "./state.js";
-import { action, button, card, empty, fact, hostTag, scroller, select } from "./widgets.js";
+import { act, ask, choose, chosenTask, explain, page, runOf, state } from "./state.js";
+import { action, badge, button, card, empty, fact, hostTag, scroller, select } from "./widgets.js";
 
 // Reading a stack copies the whole job, so a job larger than this is read only on request.
 const SMALL = { tasks: 1000, bytes: 16 << 20 };
@@ -46,7 +46,7 @@ function mover(task) {
   const target = targets.includes(state.view.target) ? state.view.target : targets[0];
   const key = `move ${task.id}`;
   return h("div.mover.part", select("Migrate to", target, targets, (target) => choose({ target })),
-    action(key, "Migrate", "Moving…", { id: "migrate", class: "solid", onclick: () => act(key, "migrate", { task: task.id, host: target }) }));
+    action(key, "Migrate", "Moving…", { id: "migrate", class: "solid", onclick: () => act(key, "migrate", { ...runOf(state.job), task: task.id, host: target }) }));
 }
 
 function journey(id) {
@@ -56,15 +56,31 @@ function journey(id) {
     h("ol.journey", stays.slice(-MOST).reverse().map((stay) => h("li", h("span.dim", clock(stay.from)), hostTag(stay.host), h("span", prose(capital(stay.why)))))));
 }
 
+function ending(task) {
+  if (task.error) return h("div.part", h("div.banner.bad", h("span.what", task.error), task.trace && h("pre", task.trace)));
+  const { job } = state;
+  const endedWithJob = job.sweep ? "It is not running. If it has finished, its row says how." : "It ended with its job.";
+  return h("p.part.dim", { done: "It ran to its end.", cancelled: "It was cancelled." }[task.state] ?? endedWithJob);
+}
+
+function controls(task) {
+  const { job } = state;
+  if (job.visiting) return null;
+  if (job.sweep && !job.sweep.movable) return [h("p.part.dim", "This point is a command, which cannot be moved and has no stack to read."), journey(task.id)];
+  return [task.host && mover(task), journey(task.id), stackOf(task)];
+}
+
 export function taskPanel() {
   const { job, detail } = state;
   const id = chosenTask();
   const task = detail.chosen?.id === id ? detail.chosen : detail.tasks?.find((task) => task.id === id);
-  if ((!task || job.sweep) && id === job.name) return card("task", job.sweep ? "Point" : "Task", null, empty("None is chosen", "Choose one in the list to see where it stands, and to move it."));
-  if (!task) return card("task", id, null, empty("This task is not running", "It has ended, or has not begun."), journey(id));
-  return card("task", id === job.name ? "Main task" : id, task.host && hostTag(task.host),
+  if ((!task || job.sweep) && id === job.name) return card("task", job.sweep ? "Point" : "Task", null, empty("None is chosen", "Choose one in the list to see how it stands."));
+  if (!task) return card("task", id, null, empty("This task is not running", "It has not begun, or has ended and is no longer listed."), journey(id));
+  const title = id === job.name ? "Main task" : id;
+  if (task.ended) return card("task", title, [task.host && hostTag(task.host), badge(task.state)], ending(task), journey(id));
+  return card("task", title, task.host && hostTag(task.host),
     (task.why || task.waiting_for) && h("dl.part",
       task.why && fact("Here because", prose(task.why)),
       fact("Waiting for", task.waiting_for ? [task.waiting_for, task.place && h("span.dim", ` at ${task.place.split(/[\\/]/).pop()}`)] : h("span.dim", "nothing"))),
-    !job.visiting && [mover(task), journey(id), stackOf(task)]);
+    controls(task));
 }

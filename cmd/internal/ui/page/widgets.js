@@ -1,6 +1,7 @@
 // The small parts that many views use.
 import { h } from "./dom.js";
-import { state } from "./state.js";
+import { count, plural } from "./format.js";
+import { choose, state } from "./state.js";
 
 export const COLOURS = 8;
 export const colour = (index) => `var(--c${index % COLOURS})`;
@@ -15,7 +16,7 @@ export function colourOf(host) {
 
 export const hostTag = (host) => h("span.tag", { style: { "--colour": colourOf(host) } }, host);
 
-const tones = { running: "good", ready: "good", done: "good", moving: "info", draining: "warn", unreachable: "bad", failed: "bad" };
+const tones = { running: "good", ready: "good", done: "good", moving: "info", draining: "warn", stopped: "warn", paused: "warn", unreachable: "bad", failed: "bad" };
 export const badge = (text) => h("span.badge", { class: tones[text] }, text);
 
 // bar shows shares of a whole, each given as [share, class].
@@ -34,7 +35,8 @@ export function button(text, { off, onclick, ...props }) {
 // action is a button that changes the cluster. It shows the text in doing while its key is busy.
 export function action(key, text, doing, props) {
   const busy = state.busy.has(key);
-  return button(busy ? doing : text, { ...props, off: busy || state.lost || props.off });
+  const onclick = (event) => event.detail <= 1 && props.onclick(); // The second click of a double one has detail 2.
+  return button(busy ? doing : text, { ...props, onclick, off: busy || state.lost || props.off });
 }
 
 // select takes options as strings or as [value, text].
@@ -51,6 +53,21 @@ export const card = (name, title, tools, ...body) =>
     h("header", h("h2", { id: `${name}-title`, tabindex: -1 }, title), h("div.tools", tools)), body);
 
 export const fact = (name, ...value) => h("div.fact", { key: name }, h("dt", name), h("dd", value));
+
+export const tile = (name, figure, of, gauge, note) =>
+  h("div.tile", { key: name }, h("h3", name), h("p", h("span.figure", figure), of && h("span.dim", ` ${of}`)), gauge, h("p.dim", note.filter(Boolean).join(" · ")));
+
+const LISTING_STEP = 200;
+
+// listing is a folded list of things, of which there are total and rows are known. It grows on request, since thousands are slow to draw.
+export function listing(name, thing, total, rows, line) {
+  const { listed } = state.view;
+  const shown = rows.slice(0, listed[name] ?? LISTING_STEP);
+  const more = () => choose({ listed: { ...listed, [name]: shown.length + 5 * LISTING_STEP } });
+  return rows.length > 0 && h(`details.part.listing.${name}`,
+    h("summary", rows.length < total ? `${count(rows.length)} of the ${plural(total, thing)}` : plural(rows.length, thing)),
+    scroller(plural(rows.length, thing), h("ul", shown.map(line)), shown.length < rows.length && button("Show more", { class: "small", onclick: more })));
+}
 
 // scroller can be scrolled by keyboard.
 export const scroller = (label, ...body) => h("div.scroller", { tabindex: 0, role: "group", "aria-label": label }, body);
