@@ -14,7 +14,7 @@ function improvement({ field, records }, lastTrial) {
   let trial = 0;
   const steps = records.map(({ point, value }) => {
     trial = Math.max(trial, point);
-    return { trial, value };
+    return { trial, value: Number(value) };
   });
   const end = Math.max(trial, lastTrial);
   const values = steps.map((step) => step.value);
