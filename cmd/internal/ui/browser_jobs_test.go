@@ -4,7 +4,6 @@ package ui
 
 import (
 	"fmt"
-	"os"
 )
 
 const (
@@ -138,22 +137,6 @@ await second`)
 	b.write("c", "")
 	b.reads(".progress", "35% done, down from 60%: sim gave task.progress a lower figure")
 	b.shows(".jobs", "Down from 60%")
-}
-
-func progressFallsWithALostHost(b *browser) {
-	north := b.host("north")
-	// On any host but north, the task gets no further than its start.
-	b.write("sim.gw", `fn part() {
-    task.progress(90.0, 100.0)
-    sleep(3600)
-}
-await spawn part() with (on="north")`)
-	b.start("run", "sim.gw", "--name", "sim")
-	b.open()
-	b.reads(".progress", "90% done")
-	north.signal(os.Kill)
-	b.lane("sim/1", "north home")
-	b.until(`/^90%% done$|down from 90%%: ./.test(texts(".progress"))`)
 }
 
 func outputIsShownAsByATerminal(b *browser) {

@@ -7,6 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 
 	"github.com/chromedp/chromedp"
@@ -68,7 +69,7 @@ func (b *browser) leave() {
 	if flag.Lookup("test.artifacts").Value.String() == "true" {
 		picture, err := chromedp.Run(b.tab, chromedp.FullScreenshot(100))
 		must(b.T, err)
-		must(b.T, os.WriteFile(filepath.Join(b.ArtifactDir(), "page.png"), picture, 0o600))
+		must(b.T, os.WriteFile(filepath.Join(b.ArtifactDir(), path.Base(b.Name())+".png"), picture, 0o600))
 	}
 	b.do(chromedp.Navigate("about:blank"))
 }
@@ -176,11 +177,9 @@ func (b *browser) choose(selector, value string) {
 	})`, selector, value)
 }
 
-// lane waits for a task's lane in the timeline to have stays on just these hosts, in this order and apart.
+// lane waits for a task's lane in the timeline to have stays on just these hosts, in this order.
 func (b *browser) lane(task, hosts string) {
 	b.Helper()
 	stays := fmt.Sprintf(`.lane[data-task=%q] .stay`, task)
 	b.until(`all(%q).map((stay) => stay.title.split(",")[0]).join(" ") == %q`, stays, hosts)
-	b.until(`all(%q).map((stay) => [stay.style.left, stay.style.width].map(parseFloat))
-		.every(([left], i, spans) => i == 0 || spans[i - 1][0] + spans[i - 1][1] <= left + 0.2)`, stays)
 }

@@ -13,14 +13,15 @@ func sweepOfACommandIsStopped(b *browser) {
 	sweep := b.start("sweep", "n=1..=3", "--name", "grid", "--deadline", "1ms", "--", "sh", "-c", "test {n} = 1 || while test -d '"+b.folder+"'; do sleep 0.1; done")
 	b.open()
 	b.shows(".tiles", "1 of 3")
+	b.shows(".sweep .banner", "deadline")
 	b.click(`.tasks a[href="#grid/2"]`)
 	b.shows(".task", "This point is a command")
 	b.lacks("#migrate, #read", "")
 
 	sweep.signal(os.Interrupt).exits(85)
 	b.shows(".heading .banner", "same command")
-	b.until(`["stopped", "paused"].includes(texts(%q))`, badge)
-	b.lacks("main", "runs on")
+	b.reads(badge, "stopped")
+	b.lacks(".sweep .banner", "")
 	b.lacks(".sweep", "running")
 	b.lacks("#kill", "")
 }
@@ -86,7 +87,7 @@ return Found(close=1.0 + x * 1e-9, ulps=1.0 + x * 2.3e-16, offset=1_000_000_000_
 }
 
 func timelineFollowsAPoint(b *browser) {
-	north := b.host("north")
+	b.host("north")
 	b.write("point.gw", "param n = 1\nif n == 2 { sleep(3600) }")
 	b.start("sweep", "point.gw", "n=1..=2", "--name", "grid")
 	b.open()
@@ -100,7 +101,6 @@ func timelineFollowsAPoint(b *browser) {
 	b.click(`[data-host="south"] button`)
 	b.lane("grid/2", "north south north")
 	b.lane("grid/1", "north")
-	north.signal(os.Kill)
 }
 
 func searchIsShown(b *browser) {

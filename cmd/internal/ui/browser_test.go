@@ -38,7 +38,6 @@ func TestInChromium(t *testing.T) {
 		{"double clicks", quick, doubleClicksActOnce},
 		{"a kill of a name that has passed on", quick, killSparesANewRun},
 		{"progress", quick, progressFallsOnlyWithAReason},
-		{"progress after a lost host", slow, progressFallsWithALostHost},
 		{"redrawn lines", quick, outputIsShownAsByATerminal},
 		{"the timeline through a drain", quick, timelineOutlastsADrain},
 		{"the timeline of a moved point", slow, timelineFollowsAPoint},

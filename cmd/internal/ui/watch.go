@@ -93,7 +93,8 @@ func (w *watch) take(r run, sweep *cluster.SweepStatus) {
 		j.past.add(r.report.History)
 	}
 	if sweep != nil && !r.status.Ended && j.lastRows.Load() == nil {
-		if j.sweep == nil {
+		if !j.isSeenOut {
+			j.isSeenOut = true
 			go w.seeOut(j, name)
 		}
 		j.sweep = sweep

@@ -15,11 +15,13 @@ const mostRows = 2000
 
 var errSilent = hint.Errorf("its home does not answer").Suggest("its process may be suspended, or very busy")
 
-// A watched is one run of a job. The watch's lock guards its status, sweep and report.
+// A watched is one run of a job. The watch's lock guards its status, sweep, report and isSeenOut.
 type watched struct {
 	status cluster.JobStatus
 	sweep  *cluster.SweepStatus // As last seen, without rows.
 	report *cluster.Report
+	// isSeenOut says that seeOut is waiting for the sweep, or has had its answer.
+	isSeenOut bool
 
 	tasks reading[census]
 	// history fills past.
@@ -102,13 +104,14 @@ func (w *watch) addHistory(j *watched, history cluster.History) {
 // seeOut gets a sweep's last figures, which would fall between two readings.
 func (w *watch) seeOut(j *watched, name string) {
 	last, err := w.cluster.SweepEnd(w.ctx, name, mostRows)
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	if err != nil {
+		j.isSeenOut = false // It may only have been too busy to answer.
 		return
 	}
 	figures := last
 	figures.Rows = nil
-	w.mu.Lock()
-	defer w.mu.Unlock()
 	j.sweep = &figures
 	j.lastRows.Store(&last)
 }

@@ -14,7 +14,7 @@ export function jobState(job) {
   if (sweep?.state === "finished") return sweep.failed > 0 ? "failed" : "done";
   if (!ending) return job.visiting ? "gone" : "ended";
   // A program may exit with any code, so the code alone does not say that it was stopped.
-  return (ending.problem && { [KILLED]: "stopped", [PAUSED]: "paused" }[ending.code]) || (ending.code ? "failed" : "done");
+  return (ending.problem && { [KILLED]: "stopped", [PAUSED]: sweep ? "stopped" : "paused" }[ending.code]) || (ending.code ? "failed" : "done");
 }
 
 // A paused trial may be taken up again, so it counts only once the search is over.
