@@ -104,5 +104,20 @@ func timelineFollowsAPoint(b *browser) {
 }
 
 func searchIsShown(b *browser) {
-	b.Skip("TODO")
+	// The worst of the four is replaced by a clone of the best. The third keeps the search from ending.
+	b.write("train.gw", gate+`param rate = 1
+let first = rate
+for epoch in 1..=3 { task.report(float(rate * epoch)) }
+if first == 30 { gate("end") }
+return rate * 3`)
+	b.start("sweep", "train.gw", "rate=10,20,30,40", "--minimize", "result", "--clone-every", "2", "--name", "train")
+	b.open()
+	b.reads(".search .figure", "30|1|1")
+	b.shows(".search .tile", "rate=10")
+	b.marks(".search .dots", 1)
+	b.click(".paused summary")
+	b.shows(".paused li", "rate=40paused80 at report 2")
+	b.click(".cloned summary")
+	b.shows(".cloned li", "cloned from trial 1")
+	b.shows(".sweep .tile", "1 clone added")
 }

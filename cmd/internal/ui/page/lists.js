@@ -20,6 +20,9 @@ export function jobState(job) {
 // A paused trial may be taken up again, so it counts only once the search is over.
 export const pointsDone = (sweep) => sweep.ok + sweep.failed + (sweep.state === "finished" ? sweep.paused : 0);
 
+// clonesAdded says why a search has more points than it began with, which makes its share fall.
+export const clonesAdded = ({ search }) => search?.cloned > 0 && `${plural(search.cloned, "clone")} added`;
+
 // shareDone is NaN for a job that does not say.
 export const shareDone = ({ sweep, progress }) => (sweep ? pointsDone(sweep) / sweep.points : progress.done / progress.total);
 
@@ -27,7 +30,7 @@ function jobRow(job) {
   const { sweep } = job;
   const share = shareDone(job);
   const size = sweep ? `${count(pointsDone(sweep))} of ${plural(sweep.points, "point")}` : job.seen && plural(job.tasks, "task");
-  const details = job.ended ? [job.started && `started ${duration(secondsSince(job.started))} ago`] : [size, job.started && duration(secondsSince(job.started))];
+  const details = job.ended ? [job.started && `started ${duration(secondsSince(job.started))} ago`] : [size, sweep && clonesAdded(sweep), job.started && duration(secondsSince(job.started))];
   return h("li", { key: job.name }, h("a.job", { href: linkTo(job.name), "aria-current": job === state.job && "true" },
     h("span.line", h("strong", job.name), badge(jobState(job))),
     h("span.dim", details.filter(Boolean).join(" · ")),

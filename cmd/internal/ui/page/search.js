@@ -9,18 +9,13 @@ import { badge, card, empty, listing, tile } from "./widgets.js";
 
 const HEIGHT = 200;
 
-// improvement draws the best so far as a staircase. Trials end out of order, so a record stands at the highest trial that had set one by then.
+// improvement draws the best so far as a staircase, up to the last trial.
 function improvement({ field, records }, lastTrial) {
-  let trial = 0;
-  const steps = records.map(({ point, value }) => {
-    trial = Math.max(trial, point);
-    return { trial, value: Number(value) };
-  });
-  const end = Math.max(trial, lastTrial);
-  const values = steps.map((step) => step.value);
+  const end = Math.max(records.at(-1).point, lastTrial);
+  const values = records.map((record) => record.value);
   const spansDecades = Math.max(...values) > 1000 * Math.min(...values);
   const frame = frameOf(scaleOf([1, end]), scaleOf(values, spansDecades), HEIGHT);
-  const dots = steps.map((step) => ({ x: frame.x(step.trial), y: frame.y(step.value) }));
+  const dots = records.map(({ point, value }) => ({ x: frame.x(point), y: frame.y(value) }));
   const stairs = dots.map(({ x, y }, i) => (i ? `H${x}V${y}` : `M${x} ${y}`)).join("");
   return h("svg.chart", { width: frame.width, height: HEIGHT, role: "img", "aria-label": `The best ${field} so far, which went from ${number(values[0])} to ${number(values.at(-1))}` },
     axes(frame, "trial", `best ${field} so far`),
@@ -37,14 +32,14 @@ function trialLine(sweep, row) {
 
 export function searchPanel(sweep, rows) {
   const { search, paused, ok, failed } = sweep;
-  const { field, goal, best, cloned } = search;
+  const { field, goal, best, cloned, records } = search;
   const trials = (name, all, suits) => listing(name, `${name} trial`, all, rows.filter(suits), (row) => trialLine(sweep, row));
   return card("search", "Search", h("span.dim", `${goal === "maximize" ? "maximizing" : "minimizing"} `, h("code", field)),
     h("div.tiles",
-      tile("Best so far", best ? shown(best[field] ?? best.reported ?? "", 6) : "–", null, null, [best && pointName(sweep, best)]),
+      tile("Best so far", records.length ? number(records.at(-1).value, 6) : "–", null, null, [best && pointName(sweep, best)]),
       tile("Paused", count(paused), null, null, [paused > 0 && !state.job.ended && "they may be taken up again"]),
       tile("Cloned", count(cloned), null, null, [cloned > 0 && "from better trials, with other params"])),
-    search.records?.length ? improvement(search, ok + failed + paused) : empty("No trial has a result yet"),
+    records.length ? improvement(search, ok + failed + paused) : empty("No trial has run to its end yet"),
     trials("paused", paused, (row) => row.status === "paused"),
     trials("cloned", cloned, (row) => row.parent > 0));
 }

@@ -1,7 +1,7 @@
 // A sweep's progress, its spend, and the hosts that work for it.
 import { h } from "./dom.js";
 import { count, duration, number, percent, plural, sentence } from "./format.js";
-import { pointsDone } from "./lists.js";
+import { clonesAdded, pointsDone } from "./lists.js";
 import { plotPanel, pointName } from "./plot.js";
 import { searchPanel } from "./search.js";
 import { state } from "./state.js";
@@ -12,7 +12,7 @@ function progress(sweep, ended) {
   const done = pointsDone(sweep);
   return tile("Points", count(done), `of ${count(points)}`,
     bar("Progress", percent(done / points), [ok / points, "done"], [failed / points, "bad"], [paused / points, "plain"]),
-    [percent(done / points), failed > 0 && `${count(failed)} failed`, paused > 0 && `${count(paused)} paused`, !ended && `${count(running)} running`]);
+    [percent(done / points), failed > 0 && `${count(failed)} failed`, paused > 0 && `${count(paused)} paused`, clonesAdded(sweep), !ended && `${count(running)} running`]);
 }
 
 function time({ seconds, seconds_left: left, deadline, rate }, ended) {
