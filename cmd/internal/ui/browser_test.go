@@ -33,7 +33,7 @@ func TestInChromium(t *testing.T) {
 		play   func(*browser)
 	}{
 		{"a job that failed unwatched", quick, jobFailsUnwatched},
-		{"a detached job that failed unwatched", quick, detachedJobFailsUnwatched},
+		{"a detached job that failed unwatched", slow, detachedJobFailsUnwatched},
 		{"ended tasks", quick, endedTasksAreFound},
 		{"double clicks", quick, doubleClicksActOnce},
 		{"a kill of a name that has passed on", quick, killSparesANewRun},
@@ -42,8 +42,8 @@ func TestInChromium(t *testing.T) {
 		{"the timeline through a drain", quick, timelineOutlastsADrain},
 		{"the timeline of a moved point", slow, timelineFollowsAPoint},
 		{"a stopped sweep of a command", quick, sweepOfACommandIsStopped},
-		{"failures in a large sweep", quick, everyFailureIsShown},
-		{"ticks", quick, ticksDifferAndFit},
+		{"failures in a large sweep", slow, everyFailureIsShown},
+		{"ticks", slow, ticksDifferAndFit},
 		{"a search", slow, searchIsShown},
 		{"a forwarded port", quick, pageWorksThroughAForwardedPort},
 		{"a home on another machine", slow, homeIsAnotherMachine},

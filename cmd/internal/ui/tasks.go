@@ -87,11 +87,12 @@ func endedTasks(job jobLine, live []taskLine, history cluster.History) (ended []
 	for _, e := range history.Ended {
 		add(e)
 	}
-	if job.Ended || job.Sweep != nil {
-		for _, stay := range history.Stays {
-			if job.Ended || !stay.Until.IsZero() {
-				add(cluster.EndedTask{Task: stay.Task, State: "ended"})
-			}
+	for _, stay := range history.Stays {
+		switch {
+		case job.Sweep != nil && (job.Ended || !stay.Until.IsZero()):
+			add(cluster.EndedTask{Task: stay.Task, State: "not running"}) // A point may only be paused, or waiting for a host.
+		case job.Ended:
+			add(cluster.EndedTask{Task: stay.Task, State: "ended"})
 		}
 	}
 	return ended

@@ -15,7 +15,8 @@ export const clip = (text, most) => (text.length > most ? `${text.slice(0, most 
 // number gives at least so many digits, where there are that many.
 export function number(n, digits = 4) {
   const size = Math.abs(n);
-  const rounded = Number(n.toPrecision(Math.min(digits, 17)));
+  const nearest = Number(n.toPrecision(Math.min(digits, 17)));
+  const rounded = Number.isFinite(nearest) ? nearest : n; // The largest doubles round up to infinity.
   if (size !== 0 && (size >= Math.max(1e9, 10 ** digits) || size < 1e-4)) return rounded.toExponential().replace("+", "");
   return size >= 10 ** digits ? whole.format(Math.round(n)) : rounded.toLocaleString("en", { maximumSignificantDigits: 17 });
 }

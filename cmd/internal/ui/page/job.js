@@ -20,10 +20,11 @@ export function welcome() {
 
 function taskRow(task) {
   const chosen = task.id === chosenTask();
+  const isSweep = state.job.sweep && task.id === state.job.name; // Its progress has a tile.
   return h("tr", { key: task.id, class: chosen && "chosen", onclick: () => (location.hash = linkTo(task.id)) },
     h("td", h("a", { href: linkTo(task.id), "aria-current": chosen && "true" }, task.id)),
     h("td", task.host ? hostTag(task.host) : h("span.dim", task.ended ? "–" : "none yet")),
-    h("td", { title: task.waiting_for && `Waiting for ${task.waiting_for}` }, badge(task.state), task.total > 0 && h("span.dim", ` ${percent((task.done ?? 0) / task.total)}`)),
+    h("td", { title: task.waiting_for && `Waiting for ${task.waiting_for}` }, badge(task.state), task.total > 0 && !isSweep && h("span.dim", ` ${percent((task.done ?? 0) / task.total)}`)),
     task.ended ? h("td.error", { colspan: 2, title: task.error }, task.error)
       : [h("td.number", { title: count(task.steps) }, compact(task.steps)), h("td.number", bytes(task.heap_bytes))]);
 }

@@ -23,7 +23,9 @@ const exponentOf = (n) => Number(Math.abs(n).toExponential().split("e")[1]);
 function spell(n, step, size) {
   if (n === 0) return "0";
   const last = exponentOf(step);
-  if (size >= 1e-4 && size < 1e9 || last >= -20 && last < 5 && size >= 1 && size < 1e21) return n.toLocaleString("en", { maximumFractionDigits: Math.max(-last, 0) });
+  const isModerate = size >= 1e-4 && size < 1e9;
+  const exponentSavesLittle = size >= 1 && size < 1e21 && last < 5;
+  if (isModerate || exponentSavesLittle) return n.toLocaleString("en", { maximumFractionDigits: Math.min(Math.max(-last, 0), 20) });
   const digits = Math.min(Math.max(exponentOf(n) - last, 0), 16);
   return Number(n.toExponential(digits)).toExponential().replace("+", "");
 }
@@ -61,6 +63,12 @@ function decadeTicks(low, high, most) {
     .filter((n) => n > 0 && n < Infinity).map((n) => [n, number(n)]);
 }
 
+// fewDecadeTicks is for a range of two decades at most.
+function fewDecadeTicks(low, high) {
+  return [0, 1, 2].flatMap((decade) => [1, 2, 5].map((times) => Number(`${times}e${Math.floor(low) + decade}`)))
+    .filter((n) => Math.log10(n) >= low && Math.log10(n) <= high).map((n) => [n, number(n)]);
+}
+
 function numberScale(numbers, wantLog) {
   const canLog = numbers.every((n) => n > 0);
   const [least, most] = [Math.min(...numbers), Math.max(...numbers)];
@@ -72,7 +80,9 @@ function numberScale(numbers, wantLog) {
   const leastStep = numbers.every(Number.isInteger) ? 1 : 0;
   const ticksOf = (count) => {
     if (!log) return evenTicks(low, high, count, leastStep);
-    return high - low > 2 ? decadeTicks(low, high, count) : evenTicks(10 ** low, Math.min(10 ** high, Number.MAX_VALUE), count, leastStep);
+    if (high - low > 2) return decadeTicks(low, high, count);
+    if (high - low > 1) return fewDecadeTicks(low, high);
+    return evenTicks(10 ** low, Math.min(10 ** high, Number.MAX_VALUE), count, leastStep);
   };
   const digits = log || least === most ? 4 : Math.max(4, exponentOf(Math.max(-least, most)) - exponentOf(halfSpan(low, high)) + 3);
   return { canLog, numeric: true, digits, share, ticks: (count) => ticksOf(count).map(([n, label]) => [share(n), label]) };

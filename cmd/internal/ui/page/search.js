@@ -33,13 +33,16 @@ function trialLine(sweep, row) {
 export function searchPanel(sweep, rows) {
   const { search, paused, ok, failed } = sweep;
   const { field, goal, best, cloned, records } = search;
-  const trials = (name, all, suits) => listing(name, `${name} trial`, all, rows.filter(suits), (row) => trialLine(sweep, row));
+  const line = (row) => trialLine(sweep, row);
+  const pausedRows = rows.filter((row) => row.status === "paused");
+  // A trial's row says that it is paused until it next stops.
+  const resumed = pausedRows.length - paused;
   return card("search", "Search", h("span.dim", `${goal === "maximize" ? "maximizing" : "minimizing"} `, h("code", field)),
     h("div.tiles",
       tile("Best so far", records.length ? number(records.at(-1).value, 6) : "–", null, null, [best && pointName(sweep, best)]),
       tile("Paused", count(paused), null, null, [paused > 0 && !state.job.ended && "they may be taken up again"]),
       tile("Cloned", count(cloned), null, null, [cloned > 0 && "from better trials, with other params"])),
     records.length ? improvement(search, ok + failed + paused) : empty("No trial has run to its end yet"),
-    trials("paused", paused, (row) => row.status === "paused"),
-    trials("cloned", cloned, (row) => row.parent > 0));
+    listing("paused", "paused trial", paused, pausedRows, line, resumed > 0 && `, of which ${count(resumed)} taken up again`),
+    listing("cloned", "cloned trial", cloned, rows.filter((row) => row.parent > 0), line));
 }

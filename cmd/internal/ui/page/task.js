@@ -59,8 +59,8 @@ function journey(id) {
 function ending(task) {
   if (task.error) return h("div.part", h("div.banner.bad", h("span.what", task.error), task.trace && h("pre", task.trace)));
   const { job } = state;
-  const endedWithJob = job.sweep ? "It is not running. If it has finished, its row says how." : "It ended with its job.";
-  return h("p.part.dim", { done: "It ran to its end.", cancelled: "It was cancelled." }[task.state] ?? endedWithJob);
+  const otherwise = job.sweep ? "It has finished, is paused, or waits for a host. Failed points are listed above, with their errors." : "It ended with its job.";
+  return h("p.part.dim", { done: "It ran to its end.", cancelled: "It was cancelled." }[task.state] ?? otherwise);
 }
 
 function controls(task) {

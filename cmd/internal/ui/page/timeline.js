@@ -18,14 +18,15 @@ function axis(start, span) {
     h("div.track", ticks.map((tick) => h("span", { style: { left: `${(100 * tick) / seconds}%` } }, tick ? `+${duration(tick)}` : clock(start)))));
 }
 
-function lane(stays, start, end) {
+// A stay that is still open is drawn up to the time at which it was last seen.
+function lane(stays, start, end, seen) {
   const { task } = stays[0];
   const share = (ms) => (100 * ms) / (end - start);
   return h("div.lane", { key: task, "data-task": task },
     h("a", { href: linkTo(task), title: task, "aria-current": task === chosenTask() && "true" }, task),
     h("div.track", { onclick: () => (location.hash = linkTo(task)) }, stays.map((stay) => {
       const from = Date.parse(stay.from);
-      const length = (stay.until ? Date.parse(stay.until) : end) - from;
+      const length = Math.max(Date.parse(stay.until ?? seen ?? stay.from) - from, 0);
       return h("span.stay", {
         title: `${stay.host}, for ${duration(length / 1000)} from ${clock(from)}: ${stay.why}`,
         style: { left: `${share(from - start)}%`, width: `${share(length)}%`, "--colour": colourOf(stay.host) },
@@ -59,7 +60,7 @@ export function timelinePanel() {
     beginsLate && `nothing is known from before ${clock(since)}, when the job was last loaded`,
   ].filter(Boolean);
   return card("timeline", "Timeline", hosts.slice(0, 8).map(hostTag),
-    h("div.lanes", lanes.map((stays) => lane(stays, start, end)), axis(start, end - start)),
+    h("div.lanes", lanes.map((stays) => lane(stays, start, end, seen)), axis(start, end - start)),
     leftOut.length > 0 && h("footer", h("span.dim", leftOut.join(" · ")),
       hidden > 0 && view.lanes < MOST_LANES && button("Show more", { class: "small", onclick: () => show(view.lanes + MORE_LANES) })),
     moves?.length ? h("ol.moves", { "aria-label": "The latest moves" }, moves.map(moveLine)) : !job.sweep && !forgotten && !beginsLate && h("p.part.dim", "No task has moved."));

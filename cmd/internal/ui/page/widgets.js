@@ -60,12 +60,12 @@ export const tile = (name, figure, of, gauge, note) =>
 const LISTING_STEP = 200;
 
 // listing is a folded list of things, of which there are total and rows are known. It grows on request, since thousands are slow to draw.
-export function listing(name, thing, total, rows, line) {
+export function listing(name, thing, total, rows, line, remark) {
   const { listed } = state.view;
   const shown = rows.slice(0, listed[name] ?? LISTING_STEP);
   const more = () => choose({ listed: { ...listed, [name]: shown.length + 5 * LISTING_STEP } });
   return rows.length > 0 && h(`details.part.listing.${name}`,
-    h("summary", rows.length < total ? `${count(rows.length)} of the ${plural(total, thing)}` : plural(rows.length, thing)),
+    h("summary", rows.length < total ? `${count(rows.length)} of the ${plural(total, thing)}` : plural(rows.length, thing), remark),
     scroller(plural(rows.length, thing), h("ul", shown.map(line)), shown.length < rows.length && button("Show more", { class: "small", onclick: more })));
 }
 
