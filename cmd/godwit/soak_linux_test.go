@@ -132,6 +132,9 @@ func (s soak) usage() map[string]int {
 		if err == nil && entry.Name() == "votes" { // They are kept for a time, a few hundred bytes for each job that has met a fault.
 			return fs.SkipDir
 		}
+		if err == nil && entry.Name() == "ended" { // It fills up to a fixed count.
+			return fs.SkipDir
+		}
 		if err == nil && !entry.IsDir() {
 			if info, err := entry.Info(); err == nil {
 				usage["stored files"], usage["stored 10 KiB"] = usage["stored files"]+1, usage["stored 10 KiB"]+int(info.Size()/10240)

@@ -90,6 +90,11 @@ func (c *Cluster) Kill(ctx context.Context, job string) error {
 	if err == nil {
 		return nil
 	}
+	return c.killAtDeputy(ctx, job, err)
+}
+
+// killAtDeputy follows a kill that the job's home did not carry out, and returns that one's error if no deputy has the job.
+func (c *Cluster) killAtDeputy(ctx context.Context, job string, err error) error {
 	if away := askDeputies(ctx, c, rpc.DropDeputy{Job: job}); !errors.Is(away, ErrNotDeserted) {
 		return away
 	}
@@ -110,7 +115,11 @@ func (c *Cluster) KillRun(ctx context.Context, job string, started time.Time) er
 	}
 	// The entry leads to one process. A host checks the time again, since it may have been given a new job meanwhile.
 	_, err = rpc.Ask(ctx, d.Dialer, entry.Entry, rpc.ForJob(entry.Name, "", rpc.Kill{Started: started}), 0)
-	return aboutJob(entry, err)
+	err = aboutJob(entry, err)
+	if err == nil || errors.Is(err, ErrNoJob) {
+		return err
+	}
+	return c.killAtDeputy(ctx, job, err)
 }
 
 // TakeOver has a job that waits for a majority of its witnesses go on without one, on the side
