@@ -39,7 +39,7 @@ func (w *wayOn) watch(options *cluster.RunOptions) error {
 	if room > 0 {
 		options.Keep = &cluster.KeepOptions{After: after, Room: room, Command: w.command}
 		checkpoint := options.Checkpoint
-		options.Keep.Advise = func(left cluster.Left, err error) (string, string) { return w.advise(left, checkpoint, err) }
+		cluster.LeaveReport(options, func(left cluster.Left, err error) (string, string) { return w.advise(left, checkpoint, err) })
 	}
 	options.Left = func(left cluster.Left) { w.left = left }
 	return nil

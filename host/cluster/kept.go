@@ -34,8 +34,6 @@ type KeepOptions struct {
 	Room uint64
 	// Command returns the line that goes on from a file. Updated says that the job has other code than it began with.
 	Command func(path string, updated bool) string
-	// Advise, if not nil, says how to go on from where a run with this error has left its job. It is for the run's [Report].
-	Advise func(left Left, err error) (advice, command string)
 }
 
 // A KeptState is one that a run has left, having failed or been interrupted.

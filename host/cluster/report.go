@@ -55,6 +55,12 @@ type WayOn struct {
 	Folder  string `json:"folder"`
 }
 
+// An Adviser says how to go on from where a run with this error has left its job.
+type Adviser func(left Left, err error) (advice, command string)
+
+// LeaveReport has a run leave a [Report]. It is no field of the options, since those are promised to embedders for good.
+func LeaveReport(options *RunOptions, advise Adviser) { options.advise = advise }
+
 // Reports lists the ids of those that there are, in the order in which their runs ended. A report never changes.
 func (c *Cluster) Reports() (ids []string, err error) {
 	if c.Folder() == "" {
@@ -82,10 +88,10 @@ func (c *Cluster) reportPath(id string) string { return filepath.Join(c.Folder()
 
 // leaveReport must come before the home is closed, so that a job is never both unlisted and unreported.
 func (a *attached) leaveReport(ending Ending, isSaved bool, err error) {
-	keep, entry := a.options.Keep, a.home.Entry
+	advise, entry := a.options.advise, a.home.Entry
 	isTrifle := err == nil && a.options.Name == "" && time.Since(entry.Started) < reportAfter
 	// A home that cannot be opened has no folder, or one of a later release.
-	if keep == nil || isTrifle || a.home.Open() != nil {
+	if advise == nil || isTrifle || a.home.Open() != nil {
 		return
 	}
 	if err != nil && ending.Code == 0 { // The program succeeded, and what came after did not.
@@ -93,9 +99,9 @@ func (a *attached) leaveReport(ending Ending, isSaved bool, err error) {
 	}
 	report := Report{Name: entry.Name, Started: entry.Started, Ending: ending, History: remote.HistoryOf(a.job, entry.Name)}
 	report.Output, report.OutputCut = tailOf(a.home.Transcript)
-	if isSaved && keep.Advise != nil {
+	if isSaved {
 		way := new(WayOn)
-		way.Advice, way.Command = keep.Advise(a.left, err)
+		way.Advice, way.Command = advise(a.left, err)
 		way.Path, _ = filepath.Abs(a.left.Path) // Without a working folder, neither is shown.
 		way.Folder, _ = os.Getwd()
 		report.WayOn = way

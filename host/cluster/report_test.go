@@ -10,6 +10,12 @@ import (
 	"github.com/godwit-vm/godwit/host/cluster"
 )
 
+func reporting(name string) cluster.RunOptions {
+	options := cluster.RunOptions{Name: name}
+	cluster.LeaveReport(&options, func(cluster.Left, error) (advice, command string) { return "", "" })
+	return options
+}
+
 // runToReport runs a program, which may fail, and returns the reports that there are then.
 func runToReport(t *testing.T, c *cluster.Cluster, source string, options cluster.RunOptions) (reports []cluster.Report) {
 	t.Helper()
@@ -47,9 +53,9 @@ for i in 0..20000 { print(i) }
 eprint("last")
 exit(3)`
 	if reports := runToReport(t, c, source, cluster.RunOptions{}); len(reports) > 0 {
-		t.Fatal("a run that is to keep nothing left a report")
+		t.Fatal("a run left a report unasked")
 	}
-	report := runToReport(t, c, source, cluster.RunOptions{Keep: &cluster.KeepOptions{}})[0]
+	report := runToReport(t, c, source, reporting(""))[0]
 	if len(report.Output) != 2 || !report.OutputCut || report.Ending.Code != 3 {
 		t.Fatalf("got %d pieces, cut %v, and %+v", len(report.Output), report.OutputCut, report.Ending)
 	}
@@ -61,9 +67,9 @@ exit(3)`
 
 func TestSuccessesPushOutNoReportOfAFailure(t *testing.T) {
 	c := cluster.Open(t.TempDir())
-	reports := runToReport(t, c, "exit(1)", cluster.RunOptions{Name: "bad", Keep: &cluster.KeepOptions{}})
+	reports := runToReport(t, c, "exit(1)", reporting("bad"))
 	for i := range 22 {
-		reports = runToReport(t, c, "", cluster.RunOptions{Name: fmt.Sprint("good", i), Keep: &cluster.KeepOptions{}})
+		reports = runToReport(t, c, "", reporting(fmt.Sprint("good", i)))
 	}
 	if len(reports) != 21 || reports[0].Name != "bad" || reports[20].Name != "good21" {
 		t.Errorf("got %+v", reports)

@@ -81,6 +81,8 @@ type RunOptions struct {
 	HostCommand func(name, owner string) *exec.Cmd
 
 	candidate *runner.Candidate
+	// advise is nil unless the run is to leave a report.
+	advise Adviser
 }
 
 // Left says where a run has left its job.
