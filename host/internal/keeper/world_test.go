@@ -84,7 +84,6 @@ type place struct {
 func (p *place) Put(r worker.Runnable) { p.runnable = append(p.runnable, r) }
 func (p *place) Spare() bool           { return false }
 func (p *place) Rouse()                {}
-func (p *place) Busy() int             { return p.Size() }
 func (p *place) Block(wait func())     { wait() }
 func (p *place) Size() int             { return 1 }
 func (p *place) Busy() int             { return len(p.runnable) }

@@ -120,6 +120,8 @@ func (s *Sweep) answerHistory(*rpc.Call, rpc.History) (traffic.History, error) {
 	for _, point := range slices.Sorted(maps.Keys(s.stays)) {
 		history.Stays = append(history.Stays, s.spanOf(s.stays[point]))
 	}
+	history.Ended = slices.Clone(s.past.Ended)
+	slices.Reverse(history.Ended) // A point that was run again has its latest end first.
 	slices.SortStableFunc(history.Stays, func(a, b traffic.Span) int { return a.From.Compare(b.From) })
 	return history, nil
 }

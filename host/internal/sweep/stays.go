@@ -159,6 +159,17 @@ func (s *Sweep) remember(st *stay) {
 	s.past.Stays = append(s.past.Stays, span)
 }
 
+func (s *Sweep) rememberEnd(row Row) {
+	ended := traffic.EndedTask{Task: pointID(s.home, row.Number), State: traffic.TaskDone}
+	switch row.standing() {
+	case failed:
+		ended.State, ended.Error = traffic.TaskFailed, fmt.Sprintf("%.1000s", row.Error)
+	case paused:
+		return
+	}
+	s.past.Ended = append(s.past.Ended[max(0, len(s.past.Ended)+1-mostPast):], ended)
+}
+
 func (s *Sweep) spanOf(st *stay) traffic.Span {
 	return traffic.Span{Task: pointID(s.home, st.point), Host: st.host, From: st.arrived, Why: st.why}
 }
@@ -238,6 +249,7 @@ func (s *Sweep) finish(host string, t *tries, e Ending) {
 		return
 	}
 	s.written++
+	s.rememberEnd(row)
 	if !row.Paused {
 		s.runner.forget(row.Number)
 	}
