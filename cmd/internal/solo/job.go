@@ -168,6 +168,9 @@ func Resume(s *Saved, first string, options Options) (*Job, error) {
 }
 
 func (j *Job) restore(s *Saved, r *wire.Record) error {
+	if r.Since.Cancelled && r.Since.Effects <= r.Saved.Marks.Effects { // It has no letters to send again.
+		return nil
+	}
 	if Repeats(r) {
 		return hint.Errorf("%s has yet to repeat some lost work", Name(r.ID)).
 			Suggest("let it catch up first: `godwit resume F.gws --checkpoint G.gws`, and Ctrl-C once it has")

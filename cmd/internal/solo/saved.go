@@ -21,7 +21,8 @@ type Saved struct {
 	Original, Growing *vm.Program
 	// Records has one for each task, and the main task's is first.
 	Records []wire.Record
-	Ended   []wire.Ending
+	// Ended has, too, the tasks among those that were saved while they were being cancelled.
+	Ended []wire.Ending
 }
 
 // Load reads a snapshot. An embedder's functions are not needed: they throw denied.
@@ -32,9 +33,14 @@ func Load(data []byte) (*Saved, error) {
 	}
 	s := &Saved{Snapshot: snapshot, Records: []wire.Record{{Saved: *snapshot.State(0)}}}
 	if ledger := snapshot.Ledger; ledger != nil {
-		s.Records, s.Ended = ledger.Live, ledger.Ended
+		s.Records, s.Ended = ledger.Live, slices.Clip(ledger.Ended)
 	} else if len(snapshot.Tasks) > 1 {
 		return nil, fmt.Errorf("%w: it has several tasks and no ledger", wire.ErrDamaged)
+	}
+	for _, r := range s.Records {
+		if r.Since.Cancelled {
+			s.Ended = append(s.Ended, cancelled(r.ID))
+		}
 	}
 	units := snapshot.Program.Units
 	code, err := bytecode.Link(units...)
@@ -104,6 +110,10 @@ func (s *Saved) Restore(saved *wire.Checkpoint, p *vm.Program, options vm.Option
 // Repeats reports whether a task has yet to do again some work that was lost after its checkpoint.
 func Repeats(r *wire.Record) bool {
 	return len(r.Since.Log) > 0 || r.Since.Effects > r.Saved.Marks.Effects || r.Since.Printed > r.Saved.Marks.Printed
+}
+
+func cancelled(id string) wire.Ending {
+	return wire.Ending{ID: id, Failure: &wire.Failure{Kind: kindTask, Message: Name(id) + " was cancelled"}}
 }
 
 // Name returns how a message calls a task.

@@ -35,7 +35,7 @@ func (j *Job) serve(t *Task) {
 	case stdlib.Cancel:
 		stdlib.Grant(t.VM)
 		if victim := j.tasks[r.Task]; victim != nil {
-			j.end(victim, wire.Ending{Failure: &wire.Failure{Kind: kindTask, Message: Name(r.Task) + " was cancelled"}})
+			j.end(victim, cancelled(r.Task))
 		}
 	case stdlib.Identify:
 		j.identify(t, r.Parent)
