@@ -108,11 +108,22 @@ func (k *Keeper) tellSenders(gone string) {
 	}
 }
 
+// tellStopping brings every worker's [traffic.Stopping] up to date.
+//
+// A cancelled talker runs until its Stop reaches it. Whatever the keeper says after the cancel comes
+// behind this, and whatever goes directly waits for it to end, as the canceller does by its Confirm.
+func (k *Keeper) tellStopping() {
+	stopping := k.ledger.AnyCancelled()
+	for _, w := range k.workers {
+		if w.stopping != stopping {
+			w.stopping = stopping
+			w.order(traffic.Stopping{Any: stopping})
+		}
+	}
+}
+
 // cancels is a task's part in those that wait for the victim's worker.
 type cancels struct {
-	cancellers []*record
-	victims    int    // Invariant: how often it is among the cancellers of live tasks.
-	confirming uint64 // The epoch of the stay that waits for them to end, or 0.
 	// A victim's letters count until it ends, so its lines do too. But none may follow what its canceller does next.
 	mayPrint bool
 	audible  []*record // Its own victims that may print.
@@ -120,8 +131,6 @@ type cancels struct {
 
 func (k *Keeper) noteVictim(canceller, victim *record) {
 	if k.ledger.Task(victim.ID()) == victim && victim.Cancelled() && victim.worker != nil {
-		victim.cancellers = append(victim.cancellers, canceller)
-		canceller.victims++
 		canceller.audible = append(canceller.audible, victim)
 	}
 }
@@ -137,25 +146,6 @@ func (r *record) silenceVictims(said traffic.Body) {
 		victim.mayPrint = false
 	}
 	r.audible = nil
-}
-
-// releaseCancellers is for a task that has ended.
-func (k *Keeper) releaseCancellers(victim *record) {
-	for _, r := range victim.cancellers {
-		r.victims--
-		if r.victims == 0 {
-			r.audible = nil
-		}
-		k.confirm(r)
-	}
-}
-
-// confirm answers a task's Confirm, if it is time.
-func (k *Keeper) confirm(r *record) {
-	if r.victims == 0 && r.worker != nil && r.confirming == r.Epoch() {
-		r.confirming = 0
-		r.order(traffic.Reply{})
-	}
 }
 
 var errRolledBack = errors.New("a host was lost, and the task has gone back to its last checkpoint")

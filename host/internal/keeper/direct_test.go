@@ -62,6 +62,18 @@ func TestTalkersMayFailAndBeCancelled(t *testing.T) {
 	s.playAll(t, 2, "direct letters", "broken links", "moves", "recoveries", "deputies")
 }
 
+func TestNoLetterOfACancelledTaskFollowsTheNewsOfIt(t *testing.T) {
+	s := newSimulation(t, "testdata/bystander.gw")
+	s.mildest = 12
+	s.check = func(output string) error {
+		if output != "end\n" {
+			return errors.New("it has printed something else")
+		}
+		return nil
+	}
+	s.playAll(t, 2, "direct letters", "moves", "recoveries")
+}
+
 func TestABrokenDirectProtocolIsFoundOut(t *testing.T) {
 	newRing(t).findsOut(t, map[string]flaw{
 		"a letter does not wait for the one before":   {direct: func(d *traffic.Direct) { d.Previous = 0 }},

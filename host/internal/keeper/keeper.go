@@ -103,6 +103,7 @@ type Worker struct {
 	setup                int    // The bytes that it took, until a move accounts for them.
 	asking, settling     bool
 	retains              bool // That of its latest Idle.
+	stopping             bool // That of the latest Stopping.
 	draining, gone, held bool
 	inquiries            []*inquiry
 	sealing
@@ -245,6 +246,7 @@ func (k *Keeper) open(saved *wire.Ledger) {
 	for r := range k.ledger.All() {
 		r.progress = engine.Progress{Steps: r.Saved().Steps, NativeSteps: r.Saved().NativeSteps}
 	}
+	k.tellStopping()
 }
 
 // Go lets the job run, for at most that many more steps.

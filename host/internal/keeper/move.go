@@ -189,7 +189,7 @@ func (k *Keeper) offered(r *record, offer traffic.Offer) {
 	start.Movable = start.Movable && m.off != nil // A task that is moved by name stays there.
 	start.Unsaved, start.SavedAt = offer.Partial && !k.unlogged(r.worker), offer.SavedAt
 	k.allow(m.target, false)
-	m.target.orderStay(r.ID(), m.epoch, traffic.Arrive{Start: start, Asked: m.asked, Direct: offer.Direct > 0})
+	m.target.orderStay(r.ID(), m.epoch, traffic.Arrive{Start: start, Asked: m.asked, Direct: offer.Direct > 0, Stopping: m.target.stopping})
 }
 
 // backedUp takes the whole state of a task that has left the home, or was about to.

@@ -38,6 +38,7 @@ func (k *Keeper) connect(host string, then func(*Worker, error)) {
 			for _, m := range k.growth {
 				w.order(m)
 			}
+			k.tellStopping()
 			k.thaw(w)
 			if k.over || k.retired { // The next keeper would not know of this worker, or of what it had done.
 				k.release(w)

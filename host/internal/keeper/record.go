@@ -150,8 +150,7 @@ func (k *Keeper) handleTask(r *record, said traffic.Body) {
 			k.noteVictim(r, victim)
 		}
 	case traffic.Confirm:
-		r.confirming = r.Epoch()
-		k.confirm(r)
+		r.order(traffic.Reply{})
 	case traffic.Checkpoint:
 		k.checkpointed(r, body)
 	case traffic.Stock:
@@ -359,6 +358,7 @@ func (k *Keeper) cancel(r *record) {
 		return
 	}
 	apply(k, r.ID(), traffic.Cancelled{})
+	k.tellStopping()
 	if r.worker != nil {
 		r.order(traffic.Stop{})
 		k.routeTo(r.ID())
@@ -401,7 +401,9 @@ func (k *Keeper) end(r *record, e ledger.Ending) {
 		k.unassign(r)
 		k.failMoves(r, errEnded)
 		k.caughtUp(r.ID())
-		k.releaseCancellers(r)
+		if r.Cancelled() {
+			k.tellStopping()
+		}
 		for _, w := range r.watchers {
 			switch {
 			case w.epoch != 0:

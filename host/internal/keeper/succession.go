@@ -294,6 +294,8 @@ func (k *Keeper) takeOver(adopted Adopted) {
 	w, epochs := adopted.Worker, map[string]uint64{}
 	w.allowed, w.spent, w.held = engine.Never, adopted.Standing.Spent, !k.held
 	k.workers, k.known[w.Name], k.epochs = append(k.workers, w), true, max(k.epochs, adopted.Standing.Epoch)
+	w.stopping = !k.ledger.AnyCancelled() // So it is told, whatever the old keeper has said.
+	k.tellStopping()
 	for _, stay := range adopted.Assignment.Stays {
 		epochs[stay.Task], k.epochs = stay.Epoch, max(k.epochs, stay.Epoch)
 	}

@@ -21,6 +21,9 @@ func (t *Task) Talker() bool { return t.talker }
 // Cancelled reports whether the task is to end once it has repeated its effects.
 func (t *Task) Cancelled() bool { return t.cancelled }
 
+// AnyCancelled reports whether some live task is.
+func (l *Ledger[R]) AnyCancelled() bool { return len(l.cancelled) > 0 }
+
 // Through returns the number of the last letter to a task that the ledger has, if there is such a channel.
 func (t *Task) Through(reader string) (number uint64, open bool) {
 	number, open = t.channels[reader]

@@ -29,6 +29,8 @@ type Ledger[R Record] struct {
 	failed failedTasks
 	// senders has, by reader and then by id, the tasks that have a channel to it.
 	senders map[string]map[string]*Task
+	// Invariant: cancelled has just the live tasks that are.
+	cancelled map[string]bool
 	// The steps that ended tasks took, even those whose endings have been pruned.
 	steps, nativeSteps uint64
 
@@ -38,12 +40,15 @@ type Ledger[R Record] struct {
 // New returns a ledger that holds what was saved. Blank gives it a zero record for each task, now and later.
 func New[R Record](saved *wire.Ledger, blank func() R) *Ledger[R] {
 	l := &Ledger[R]{live: make(map[string]R, len(saved.Live)), steps: saved.Steps, nativeSteps: saved.NativeSteps, blank: blank}
-	l.senders = map[string]map[string]*Task{}
+	l.senders, l.cancelled = map[string]map[string]*Task{}, map[string]bool{}
 	for _, e := range saved.Ended {
 		l.ended.Put(e.ID, Ending{e.Result, e.Failure, e.Unheeded})
 	}
 	for i := range saved.Live {
 		l.add(saved.Live[i].ID).restore(&saved.Live[i])
+		if saved.Live[i].Since.Cancelled {
+			l.cancelled[saved.Live[i].ID] = true
+		}
 	}
 	for _, f := range saved.Failed {
 		l.failed.put(f)
@@ -96,7 +101,7 @@ func (l *Ledger[R]) Apply(entry traffic.Entry) bool {
 	case traffic.Reached:
 		t.countEffect(c.Effects, c.Sum)
 	case traffic.Cancelled:
-		t.cancelled = true
+		t.cancelled, l.cancelled[t.id] = true, true
 	case traffic.Log:
 		t.log = append(t.log, c.Answers...)
 	case traffic.Checkpoint:
@@ -121,6 +126,7 @@ func (l *Ledger[R]) Apply(entry traffic.Entry) bool {
 			return false
 		}
 		delete(l.live, t.id)
+		delete(l.cancelled, t.id)
 		l.closeChannelsFrom(t)
 		l.closeChannelsTo(t.id)
 		l.ended.Put(t.id, Ending{c.Result, c.Failure, c.Unheeded})

@@ -55,6 +55,9 @@ type (
 
 // From the keeper, about the worker.
 type (
+	// Stopping says whether any task that is cancelled has yet to End. Until then no task receives
+	// or sends a new letter, so none can tell that a cancel takes time.
+	Stopping struct{ Any bool }
 	// Flush asks for the Seal with that clock, if the worker still has it open. A worker that needs it may ask too.
 	Flush struct{ Clock uint64 }
 	// Cut asks for a checkpoint of each talker that would cost less than its letters, and then for CutDone.
@@ -89,7 +92,7 @@ type (
 	}
 	// Retains is a Point that only asks for letters to be covered.
 	Retains struct{}
-	// Confirm asks for a Reply once the tasks that the stay has cancelled have ended.
+	// Confirm asks for a Reply, which follows any Stopping that the stay's cancels have led to, and all its mail.
 	Confirm struct{}
 	// CutDone answers Cut.
 	CutDone struct{}

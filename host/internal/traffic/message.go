@@ -69,6 +69,8 @@ type (
 		Start
 		Asked  bool // The move answers the task's own migrate().
 		Direct bool // The source sends the checkpoint itself, in a State.
+		// Stopping says that a cancelled task's last letters may follow Started, and so the end of [Stopping].
+		Stopping bool
 	}
 	// Leave has the source stop a task and Offer it.
 	Leave struct {

@@ -78,6 +78,12 @@ func (w *Worker) channelTo(t *task, reader string) *channel {
 	return t.channels[reader]
 }
 
+// postsTo reports whether the task has a route to a reader.
+func (t *task) postsTo(reader string) bool {
+	c := t.channels[reader]
+	return c != nil && c.address.Epoch != 0
+}
+
 // post sends a letter, unless its reader is sure to get the one that the task sent before it was lost.
 func (w *Worker) post(t *task, letter traffic.Send, isNew bool) {
 	if t.dropped {

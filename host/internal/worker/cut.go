@@ -169,20 +169,19 @@ func (t *task) noteVictim(id string) {
 	}
 }
 
-// awaitsVictims reports whether a letter must wait. It would overtake a cancel, which goes through the keeper, and the victim could answer it.
-func (w *Worker) awaitsVictims(t *task, reader string) bool {
-	if !t.unconfirmed {
-		return false
+// letCancelsPass says why a task must wait before it receives or sends a letter. Direct says that it does so on a channel.
+// One that repeats its work is not held: the victims may need its letters, to repeat their own.
+func (w *Worker) letCancelsPass(t *task, direct bool) wait {
+	if t.unconfirmed && (direct || t.asked) {
+		if !w.replied(t, traffic.Confirm{}) {
+			return forTasks
+		}
+		t.reply, t.unconfirmed = reply{}, false
 	}
-	c := t.channels[reader]
-	if !t.asked && (c == nil || c.address.Epoch == 0) {
-		return false
+	if w.stopping && !t.engine.Repeating() {
+		return forWorker
 	}
-	if !w.replied(t, traffic.Confirm{}) {
-		return true
-	}
-	t.reply, t.unconfirmed = reply{}, false
-	return false
+	return none
 }
 
 // wrap returns what the keeper is sent in place of a message about a task.

@@ -58,6 +58,9 @@ func (w *Worker) receive(t *task, r stdlib.Receive) wait {
 			return w.receiveAgain(t, r, entry)
 		}
 	}
+	if why := w.letCancelsPass(t, len(t.heard) > 0); why != none {
+		return why
+	}
 	expired, known := false, false
 	if r.Timed {
 		var answer []byte

@@ -160,6 +160,7 @@ func (w *Worker) arrive(t *task, order *traffic.Arrive) {
 		return
 	}
 	t.restUntil = w.Elapsed() + sched.Rest(sched.WorkOfSteps(t.progress.Steps))
+	t.unconfirmed = order.Stopping
 	w.report(t, traffic.Started{})
 	if _, moving := stdlib.RequestOf(t.engine.VM()).(stdlib.Migrate); moving && order.Asked {
 		t.engine.Note(nil)

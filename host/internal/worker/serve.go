@@ -32,8 +32,8 @@ func (w *Worker) serve(t *task, request stdlib.Request) wait {
 	case stdlib.Receive:
 		return w.receive(t, r)
 	case stdlib.Send:
-		if w.awaitsVictims(t, r.To) {
-			return forTasks
+		if why := w.letCancelsPass(t, t.postsTo(r.To)); why != none {
+			return why
 		}
 		w.send(t, r)
 	case stdlib.Cancel:

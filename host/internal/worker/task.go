@@ -104,7 +104,7 @@ type task struct {
 	ended, shared, daemon                        bool
 	// talker says that the stay has had a route or a direct letter, and failed that it takes and sends no more of those.
 	talker, failed, cancelled bool
-	unconfirmed               bool // It has cancelled a task that may still run.
+	unconfirmed               bool // The worker may have yet to hear what has come of a cancel.
 	unwinding                 bool // It is the main task, and the job has been saved at its failure.
 }
 

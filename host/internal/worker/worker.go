@@ -78,25 +78,26 @@ type Worker struct {
 	stuck       int   // Tasks that only another task, or the embedder, can wake.
 	systemCalls int   // Commands and requests that are under way.
 	asking      int   // Those of them that wait for the embedder.
-	// stalled are the tasks that wait for the worker: for Go, steps, or room for output.
+	// stalled are the tasks that wait for the worker: for Go, steps, room for output, or the end of Stopping.
 	stalled []*task
 	hosts   map[string]bool // That Reach has found.
 	demands []*wire.Demand  // Of the children that start in each function.
 
-	outbox  []traffic.Message
-	taken   int
-	handled uint64
-	output  output
-	steps   steps
-	memory  memory
-	buffers buffers
-	saves   saves
-	clock   clock
-	profile engine.Profile
-	kept    kept
-	timing  bool
-	cancels cancels
-	seal    seal
+	outbox   []traffic.Message
+	taken    int
+	handled  uint64
+	output   output
+	steps    steps
+	memory   memory
+	buffers  buffers
+	saves    saves
+	clock    clock
+	profile  engine.Profile
+	kept     kept
+	timing   bool
+	cancels  cancels
+	stopping bool // That of traffic.Stopping.
+	seal     seal
 	// retained is the size of the letters that channels hold, with those of the stays that have ended, by their epochs.
 	retained uint64
 	ended    map[uint64]channels
@@ -239,6 +240,9 @@ func (w *Worker) Handle(m traffic.Message) {
 		w.emit(traffic.Status{Tasks: w.Statuses()})
 	case traffic.Flush:
 		w.flushSeal(body)
+	case traffic.Stopping:
+		w.stopping = body.Any
+		w.release()
 	case traffic.Cut:
 		w.beginCut(body.All)
 	case traffic.Supply:
