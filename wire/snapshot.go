@@ -182,8 +182,7 @@ func DecodeSnapshot(data []byte, known *Program) (*Snapshot, error) {
 		if section, data, err = cutSection(data, "task"); err != nil {
 			return nil, err
 		}
-		// Only the main task is unpacked before the job goes on.
-		if len(s.Tasks) > 0 && !intact(section) {
+		if !intact(section) { // A task is unpacked only when it starts, or never if the file is only checked.
 			return nil, damaged("task", "fails its checksum")
 		}
 		s.Tasks = append(s.Tasks, section)

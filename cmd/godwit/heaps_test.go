@@ -101,3 +101,46 @@ print("went on", await last == sum(table))`)
 		w.run(args...).exits(0).says("went on true")
 	}
 }
+
+// rot changes a byte of a job's only pile as a disk would, and leaves the file's time alone.
+func (r *rig) rot(host, job string) {
+	piles, _ := filepath.Glob(r.path("hosts/" + host + "/jobs/" + job + "/heaps-*"))
+	if len(piles) != 1 {
+		r.Fatalf("the states do not share one pile: %v", piles)
+	}
+	info, err := os.Stat(piles[0])
+	r.check(err)
+	pile, err := os.ReadFile(piles[0])
+	r.check(err)
+	pile[len(pile)/2]++
+	r.check(os.WriteFile(piles[0], pile, 0o600))
+	r.check(os.Chtimes(piles[0], info.ModTime(), info.ModTime()))
+}
+
+func TestADamagedBlockLeavesADetachedJobToItsFollower(t *testing.T) {
+	r, signs := newRig(t), t.TempDir()
+	ash, _ := r.hostWith("ash", "--share", "signs="+signs+":rw")
+	birch, _ := r.hostWith("birch", "--share", "signs="+signs+":rw")
+	program := r.write("job.gw", `
+let table = [random.float() for _ in 0..1_048_576]
+let before = sum(table)
+print("begun")
+for _ in 0..2 { checkpoint() }
+fs.write("@signs/saved", "") # The follower has all that led to this.
+while not fs.exists("@signs/go") { sleep(0.1) }
+print("went on", sum(table) == before)`)
+	r.start("run", program, "--name", "job", "--detach", "--on", "ash", "--every", "1h").exits(0)
+	ash.awaits("two saves", func() bool {
+		_, err := os.Stat(filepath.Join(signs, "saved"))
+		return err == nil
+	})
+	r.rot("ash", "job")
+	r.start("drain", "ash").wait() // The job stops, and its folder is all that there is to hand over.
+	ash.says("its heap fails its checksum")
+	birch.says("has its home here")
+	r.check(os.WriteFile(filepath.Join(signs, "go"), nil, 0o600))
+	r.start("wait", "job").exits(0)
+	if printed := r.start("logs", "job").exits(0).printed(); printed != "begun\nwent on true\n" {
+		t.Errorf("it printed %q", printed)
+	}
+}

@@ -88,8 +88,14 @@ func (j *detachedJob) sendCopy(c *replicator, to membership.Entry, order custody
 		}
 		run = j.run.Load()
 	}
+	sameRun := run != nil && run == c.run
+	if !sameRun && order.Record.Ending == nil { // An end must be copied, even that of a job which has lost its state.
+		if err := j.folder.CheckState(); err != nil {
+			return err
+		}
+	}
 	c.channel.Send(rpc.Copied{Record: order.Record, Last: order.Last})
-	if err := j.folder.SendState(c.sender, run != nil && run == c.run); err != nil {
+	if err := j.folder.SendState(c.sender, sameRun); err != nil {
 		return err
 	}
 	// Most of a large change goes ahead, while the job can still use its files.

@@ -2,13 +2,17 @@ package store
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
+	"os"
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/godwit-vm/godwit/internal/copier"
+	"github.com/godwit-vm/godwit/wire"
 )
 
 // This file says what of a job's folder is copied to another host. The record is not: each host has its own.
@@ -38,6 +42,28 @@ func (f Folder) Describe(w io.Writer) error {
 		return err
 	}
 	return f.Target().Describe(w, append(tops, piles...)...)
+}
+
+// CheckState says why the newest state must not be sent whole: it is damaged, and would replace the other host's sound one.
+// Any other trouble is left for SendState to meet.
+func (f Folder) CheckState() error {
+	states, _ := f.states()
+	if len(states) == 0 {
+		return nil
+	}
+	snapshot, err := f.read(states[0])
+	if err == nil {
+		_, err = wire.DecodeSnapshot(snapshot, nil)
+	}
+	later, _ := f.states()
+	if !errors.Is(err, wire.ErrDamaged) && !errors.Is(err, wire.ErrCutShort) || !slices.Equal(later, states) {
+		return nil
+	}
+	if pile, _ := f.pileOf(states[0]); pile != "" {
+		// A wire.Pile that finds its file touched begins another, so a job that still runs mends this with its next save.
+		_ = os.Chtimes(f.Path(pile), time.Time{}, time.Unix(1, 0)) // A file that is lost has that effect too.
+	}
+	return fmt.Errorf("%s: %w", f.Path(states[0].name()), err)
 }
 
 // SendState gives the other host the newest state, and the output that belongs to it.

@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"errors"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -88,5 +89,23 @@ func TestAStateWhoseBlocksAreLostGivesWayToTheOneBefore(t *testing.T) {
 
 	j.pile = new(wire.Pile)
 	must(t, j.folder.Save(0, wire.FileOf([]byte("small")), j.pile))
+	j.expect(j.folder, j.save(1))
+}
+
+func TestAJobThatRunsOnMendsADamagedBlockOnceThatIsFound(t *testing.T) {
+	j := newLargeJob(t)
+	j.save(len(j.memory))
+	must(t, j.folder.CheckState())
+	info, err := os.Stat(j.pile.Path())
+	must(t, err)
+	pile, err := os.ReadFile(j.pile.Path())
+	must(t, err)
+	pile[len(pile)/2]++
+	must(t, os.WriteFile(j.pile.Path(), pile, 0o600))
+	must(t, os.Chtimes(j.pile.Path(), info.ModTime(), info.ModTime())) // A failing disk leaves the time alone.
+	j.save(1)
+	if err := j.folder.CheckState(); !errors.Is(err, wire.ErrDamaged) {
+		t.Fatalf("the check gave %v", err)
+	}
 	j.expect(j.folder, j.save(1))
 }
