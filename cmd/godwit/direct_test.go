@@ -165,3 +165,39 @@ print(await spawn count() with (on="b"))`, "500\n", 0},
 		})
 	}
 }
+
+func TestThePointsOfASweepMayTalkDirectly(t *testing.T) {
+	s := newSweeper(t)
+	s.write("p.gw", `param n: int
+fn member(g: group) -> int {
+    let total = 0
+    for step in 0..1_000_000 {
+        g.send(1 - g.rank, (n, step))
+        assert(g.receive(1 - g.rank) as (int, int) == (n, step), "a letter is lost, doubled or another point's")
+        if step % 50 == 49 and g.rank == 0 { print("point", n, "talks") }
+        if step < n { total += n }
+        if step >= n and g.broadcast(g.rank == 0 and fs.exists("go")) { break }
+        sleep(0.001)
+    }
+    return total
+}
+return task.group(2, member, on=["north", "south"])[1]`)
+	s.hostWith("north", "--cores", "2")
+	south, _ := s.hostWith("south", "--cores", "2")
+	talks := func(run *process) {
+		before := len(run.output())
+		for n := 1; n <= 2; n++ {
+			run.awaits("more letters", func() bool { return strings.Count(run.output()[before:], fmt.Sprint("point ", n, " talks")) >= 2 })
+		}
+	}
+	first := s.sweep("p.gw", "n=1..=2")
+	talks(first)
+	first.signal(syscall.SIGTERM).exits(exitPaused)
+	second := s.sweep("p.gw", "n=1..=2")
+	talks(second)
+	south.signal(syscall.SIGKILL).wait()
+	talks(second)
+	s.write("go", "")
+	second.exits(0)
+	s.expectSquares(2)
+}
