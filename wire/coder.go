@@ -94,9 +94,19 @@ func List[T any](c *Coder, field *[]T, each func(*Coder, *T)) {
 
 func (c *coder) bytes(field *[]byte) {
 	if n := c.length(len(*field)); !c.reading {
+		c.reserve(n)
 		c.data = append(c.data, *field...)
 	} else if n > 0 {
 		*field, c.data = c.data[:n:n], c.data[n:]
+	}
+}
+
+// reserve makes room for n more bytes, and the small fields that follow. Append would
+// grow by a quarter at a time, and so copy a long list of letters five times.
+func (c *coder) reserve(n int) {
+	const fields = 64
+	if n > fields && n+fields > cap(c.data)-len(c.data) {
+		c.data = append(make([]byte, 0, 2*len(c.data)+n+2*fields), c.data...)
 	}
 }
 

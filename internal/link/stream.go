@@ -29,10 +29,11 @@ type Frame struct {
 type Stream struct {
 	quic   *quic.Stream
 	reader *bufio.Reader
+	spare  []byte // For the next body, if that is of the same size.
 }
 
 func newStream(stream *quic.Stream) *Stream {
-	return &Stream{stream, bufio.NewReader(stream)}
+	return &Stream{quic: stream, reader: bufio.NewReader(stream)}
 }
 
 // Send writes a frame. It waits while the other side is behind.
@@ -61,7 +62,11 @@ func (s *Stream) Receive(maxBody int) (Frame, error) {
 	if head > maxHead || body > uint64(maxBody) {
 		return Frame{}, fmt.Errorf("a message of %d + %d bytes is too large for this machine", head, body)
 	}
-	f := Frame{make([]byte, head), make([]byte, body)}
+	f := Frame{make([]byte, head), s.spare}
+	s.spare = nil
+	if uint64(len(f.Body)) != body || body == 0 {
+		f.Body = make([]byte, body)
+	}
 	for _, part := range [][]byte{f.Head, f.Body} {
 		if _, err := io.ReadFull(s.reader, part); errors.Is(err, io.EOF) {
 			return Frame{}, io.ErrUnexpectedEOF
@@ -71,6 +76,9 @@ func (s *Stream) Receive(maxBody int) (Frame, error) {
 	}
 	return f, nil
 }
+
+// Reuse gives back a body that Receive has returned, and that nothing refers to any more.
+func (s *Stream) Reuse(body []byte) { s.spare = body }
 
 // SetDeadline makes Send and Receive fail with ErrSilent after t. The zero
 // time means never.

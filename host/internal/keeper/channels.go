@@ -138,7 +138,7 @@ func (k *Keeper) noteVictim(canceller, victim *record) {
 // silenceVictims takes what a canceller has said, before that counts.
 func (r *record) silenceVictims(said traffic.Body) {
 	switch said.(type) {
-	case traffic.Log, traffic.Watch, traffic.Cancel, traffic.Confirm, traffic.Tentative, traffic.Checkpoint, traffic.Stock, traffic.Weighed,
+	case traffic.Log, traffic.Watch, traffic.Cancel, traffic.Confirm, traffic.Has, traffic.Tentative, traffic.Checkpoint, traffic.Stock, traffic.Weighed,
 		traffic.Changes, traffic.Stopped, traffic.Offer, traffic.Backup, traffic.Started:
 		return // Nobody can see these.
 	}

@@ -113,6 +113,11 @@ func (k *Keeper) coveredBy(point traffic.Point, channel wire.Channel, sender str
 			heard = point.Saved.Heard
 		}
 	}
+	return lastFrom(heard, sender)
+}
+
+// lastFrom returns the number of the last letter that a reader has heard from a sender, or 0.
+func lastFrom(heard []wire.Channel, sender string) uint64 {
 	i, found := slices.BinarySearchFunc(heard, sender, func(c wire.Channel, id string) int { return traffic.CompareIDs(c.Task, id) })
 	if !found {
 		return 0

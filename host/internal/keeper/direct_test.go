@@ -124,6 +124,29 @@ func TestUnreadLettersAreNotSavedAgainAtEachCut(t *testing.T) {
 	}
 }
 
+func TestAReaderIsNotSentItsUnreadLettersAgain(t *testing.T) {
+	const sent = 300 * 40_000
+	mailed := 0
+	newSimulation(t, "testdata/pile.gw").playCalmly(t, 16<<20, flaw{toWorker: func(_ *world, _ *place, m traffic.Message) {
+		if mail, ok := m.Body.(traffic.Mail); ok {
+			mailed += len(mail.Value)
+		}
+	}})
+	if mailed > sent/8 {
+		t.Errorf("the keeper sent on %d bytes of %d", mailed, sent)
+	}
+}
+
+func TestASenderDoesNotOutrunItsLink(t *testing.T) {
+	const mostUnsent, letter = 4 << 20, 100_100
+	s := newSimulation(t, "testdata/flood.gw")
+	most := 0
+	s.playCalmly(t, 0, flaw{posted: func(p *place, to traffic.Address) { most = max(most, p.Unsent(to)) }})
+	if most < mostUnsent || most > mostUnsent+letter {
+		t.Errorf("the link had %d bytes to write", most)
+	}
+}
+
 // After a loss those letters would come at once, since a sender that repeats its work does not sleep.
 func TestAReaderHasRoomForAllLettersSinceItsCheckpoint(t *testing.T) {
 	const room = 512 << 10

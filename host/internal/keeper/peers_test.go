@@ -46,11 +46,23 @@ func (p *place) Post(to traffic.Address, m traffic.Message) {
 		p.world.counts["direct letters"]++
 	}
 	p.posted = append(p.posted, posted{to.Session, traffic.Pack(m)})
+	if p.world.flaw.posted != nil {
+		p.world.flaw.posted(p, to)
+	}
 }
 
 func (p *place) PostBulk(to traffic.Address, m traffic.Message) {
 	p.posted = append(p.posted, posted{to.Session, traffic.Pack(m)})
 	p.world.counts["direct heaps"]++
+}
+
+func (p *place) Unsent(to traffic.Address) (bytes int) {
+	for _, letter := range p.posted {
+		if letter.session == to.Session {
+			bytes += len(letter.frame.Data)
+		}
+	}
+	return bytes
 }
 
 // carryLetter delivers one, even to a worker that has been given up or is cut off from its keeper.

@@ -167,7 +167,7 @@ func (r *record) needs(bar uint64) traffic.Needs {
 func (k *Keeper) assign(r *record, w *Worker, epoch uint64, on string) {
 	w.tasks++
 	k.unassign(r)
-	r.worker, r.awaitsState = w, false
+	r.worker, r.awaitsState, r.has = w, false, nil
 	k.prepareStay(r)
 	apply(k, r.ID(), traffic.Placed{Epoch: epoch, Session: w.Session, On: on})
 	if w == k.home {

@@ -35,7 +35,8 @@ type record struct {
 
 	progress engine.Progress // As last heard of, which may be later than the checkpoint.
 
-	tentative *tentative // Or nil. It counts only while it stands.
+	tentative *tentative     // Or nil. It counts only while it stands.
+	has       []wire.Channel // That of the present stay's latest Has.
 	cancels
 
 	watchers []watcher
@@ -129,6 +130,8 @@ func (k *Keeper) handleTask(r *record, said traffic.Body) {
 	switch body := said.(type) {
 	case traffic.Tentative:
 		k.holdPoint(r, body)
+	case traffic.Has:
+		r.has = body.Heard
 	case traffic.Output:
 		if r.Cancelled() && !r.mayPrint {
 			k.Printed(r.worker, len(body.Text))
@@ -317,6 +320,9 @@ func (k *Keeper) mail(from *record, m traffic.Send) {
 	default:
 		if k.needsNoPast(to) {
 			apply(k, to.ID(), traffic.Forgotten{Mail: true})
+		}
+		if mail.Number != 0 && mail.Number <= lastFrom(to.has, from.ID()) { // The stay only counts it.
+			mail.Value = nil
 		}
 		to.order(mail)
 	}

@@ -63,6 +63,8 @@ type flaw struct {
 	takesAnyWorker     bool // Even one that knows more than the handover.
 	// direct changes a letter between workers.
 	direct func(*traffic.Direct)
+	// posted is told of each message between workers, once that is on its link.
+	posted func(from *place, to traffic.Address)
 }
 
 // A place is a worker, its cores, and the two ends of its line.

@@ -49,7 +49,7 @@ func begin[A Message](ctx context.Context, d *Dialer, to membership.Entry, reque
 	}
 	r.to.Process = to.ID
 	c := newChannel(stream)
-	c.outbox.Put(encode(r.to, r.request))
+	c.put(encode(r.to, r.request))
 	return c, nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"sync/atomic"
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/keeper"
@@ -85,10 +86,11 @@ func decode[M Message](e *received) (m M, err error) {
 type Channel struct {
 	stream *link.Stream
 	outbox *waiting.Queue[link.Frame]
-	next   *received // What Wait has seen, and nothing has taken.
-	ahead  int       // The bytes that SendPaced has sent since the receiver last caught up.
-	unread []byte    // What Read has left of a Piece.
-	begun  []byte    // What has come of a frame that is sent in parts.
+	unsent atomic.Int64 // The bytes of the bodies in outbox, and of the one that is being written.
+	next   *received    // What Wait has seen, and nothing has taken.
+	ahead  int          // The bytes that SendPaced has sent since the receiver last caught up.
+	unread []byte       // What Read has left of a Piece.
+	begun  []byte       // What has come of a frame that is sent in parts.
 }
 
 // newChannel takes over a stream.
@@ -97,6 +99,7 @@ func newChannel(stream *link.Stream) *Channel {
 	go func() {
 		for frame, ok := c.outbox.Take(); ok; frame, ok = c.outbox.Take() {
 			_ = stream.Send(frame) // A failure shows in Await, after what the other side sent before it.
+			c.unsent.Add(-int64(len(frame.Body)))
 		}
 		stream.Finish()
 	}()
@@ -104,7 +107,12 @@ func newChannel(stream *link.Stream) *Channel {
 }
 
 // Send never waits. A failure shows in Await.
-func (c *Channel) Send(m Message) { c.outbox.Put(encode(address{}, m)) }
+func (c *Channel) Send(m Message) { c.put(encode(address{}, m)) }
+
+func (c *Channel) put(frame link.Frame) {
+	c.unsent.Add(int64(len(frame.Body)))
+	c.outbox.Put(frame)
+}
 
 // Refuse makes the other side's Await fail with a [Refusal].
 func (c *Channel) Refuse(err error) { c.Send(refusalOf(err)) }

@@ -34,6 +34,9 @@ func (f Frames) Send(sent traffic.Frame) {
 	f.Channel.Send(frame{Frame: sent, Bulk: data})
 }
 
+// Unsent implements traffic.Conn.
+func (f Frames) Unsent() int { return int(f.unsent.Load()) }
+
 // Receive gives io.EOF once the other side has hung up.
 func (f Frames) Receive() (traffic.Frame, error) {
 	got, err := Await[frame](f.Channel)
@@ -49,6 +52,7 @@ func (f Frames) Receive() (traffic.Frame, error) {
 		return got.Frame, nil
 	}
 	f.begun = append(slices.Grow(f.begun, len(got.Bulk)+got.Left), got.Bulk...)
+	f.stream.Reuse(got.Bulk)
 	if got.Left > 0 {
 		return traffic.Frame{}, nil
 	}

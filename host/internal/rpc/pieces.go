@@ -28,7 +28,7 @@ func (c *Channel) SendPaced(m Message) error {
 	}
 	frame := encode(address{}, m)
 	c.ahead += len(frame.Head) + len(frame.Body)
-	c.outbox.Put(frame)
+	c.put(frame)
 	return nil
 }
 

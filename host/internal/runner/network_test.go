@@ -303,6 +303,8 @@ func (c *conn) fail(cause error) {
 
 func (c *conn) Send(f traffic.Frame) { c.out.Put(parcel{f, time.Now()}) }
 
+func (c *conn) Unsent() int { return 0 }
+
 func (c *conn) Close() {
 	c.fail(io.EOF)
 	c.out.Close()

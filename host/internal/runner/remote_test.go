@@ -44,6 +44,8 @@ type muteConn struct {
 func (c *muteConn) Send(traffic.Frame) {}
 func (c *muteConn) Close()             { c.closing.Do(func() { close(c.closed) }) }
 
+func (c *muteConn) Unsent() int { return 0 }
+
 func (c *muteConn) Receive() (traffic.Frame, error) {
 	<-c.closed
 	return traffic.Frame{}, io.EOF

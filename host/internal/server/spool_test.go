@@ -32,6 +32,8 @@ func (keeper *listeningKeeper) Send(f traffic.Frame) {
 	})
 }
 
+func (*listeningKeeper) Unsent() int { return 0 }
+
 func (keeper *listeningKeeper) Receive() (traffic.Frame, error) {
 	if keeper.last == 0 {
 		return traffic.Frame{}, io.EOF

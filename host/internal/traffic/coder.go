@@ -24,7 +24,7 @@ var kinds = []Body{
 	Failing{}, Stuck{}, Caught{}, Failed{}, Discarded{}, CatchUp{}, CaughtUp{},
 	Direct{}, Route{}, Covered{}, Gone{}, Stop{}, Flush{}, Cut{}, Supply{},
 	Seal{}, Tentative{}, Retains{}, CutDone{}, Supplied{}, Flows{}, Reached{}, Cancelled{}, Expect{}, State{}, Stranded{},
-	Stock{}, Unstock{}, Release{}, Confirm{}, Stopping{},
+	Stock{}, Unstock{}, Release{}, Confirm{}, Stopping{}, Has{},
 }
 
 // A coder writes or reads any of this package's types, by reflection.

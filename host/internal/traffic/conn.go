@@ -14,6 +14,8 @@ import (
 type Conn interface {
 	// Send never waits. A failure shows in Receive.
 	Send(Frame)
+	// Unsent returns how many bytes of what Send was given have yet to go to the network.
+	Unsent() int
 	Receive() (Frame, error)
 	// Close ends Receive on both sides, after what was sent has been delivered.
 	Close()

@@ -94,6 +94,9 @@ type (
 	Retains struct{}
 	// Confirm asks for a Reply, which follows any Stopping that the stay's cancels have led to, and all its mail.
 	Confirm struct{}
+	// Has comes ahead of CutDone, with the last letter that the stay has had from each sender.
+	// The keeper leaves the values of those out of its Mail.
+	Has struct{ Heard []wire.Channel }
 	// CutDone answers Cut.
 	CutDone struct{}
 	// Supplied answers Supply.

@@ -3,6 +3,7 @@ package worker
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/traffic"
 	"github.com/godwit-vm/godwit/wire"
@@ -17,6 +18,9 @@ const (
 	mostReaders = 4096
 	// fewRetained is how many bytes of letters cost less than a cut.
 	fewRetained = 16 << 10
+	// A task waits while a link has mostUnsent bytes to write, and looks again each unsentPause. If it ran
+	// far ahead, no checkpoint of its reader could cover its letters, and they would all go to the keeper too.
+	mostUnsent, unsentPause = 4 << 20, 2 * time.Millisecond
 )
 
 // Peers carry letters and heaps to the job's workers on other hosts. They are called with the worker's lock held, and never wait.
@@ -27,6 +31,8 @@ type Peers interface {
 	// order, and loses a message only if a call of [Worker.Unlinked] follows.
 	Post(traffic.Address, traffic.Message)
 	PostBulk(traffic.Address, traffic.Message)
+	// Unsent returns how many bytes of what Post was given for a worker have yet to leave.
+	Unsent(traffic.Address) int
 }
 
 // A channel is a stay's letters to one reader.
@@ -82,6 +88,11 @@ func (w *Worker) channelTo(t *task, reader string) *channel {
 func (t *task) postsTo(reader string) bool {
 	c := t.channels[reader]
 	return c != nil && c.address.Epoch != 0
+}
+
+// outrunsLink reports whether a task must wait before its next letter to a reader.
+func (w *Worker) outrunsLink(t *task, reader string) bool {
+	return t.postsTo(reader) && w.config.Peers.Unsent(t.channels[reader].address) >= mostUnsent
 }
 
 // post sends a letter, unless its reader is sure to get the one that the task sent before it was lost.

@@ -70,6 +70,8 @@ func (w *Worker) beginCut(all bool) {
 		if t.mayCheckpoint() && (t.savedAt <= nearlyDue || t.received >= t.likelySize()) {
 			t.checkpointDue, w.owingCut[t] = true, true
 			w.prod(t)
+		} else if t.received > fewRetained {
+			w.push(t.id, t.epoch, traffic.Has{Heard: t.listHeard()})
 		}
 	}
 	if all {

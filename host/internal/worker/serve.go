@@ -35,6 +35,10 @@ func (w *Worker) serve(t *task, request stdlib.Request) wait {
 		if why := w.letCancelsPass(t, t.postsTo(r.To)); why != none {
 			return why
 		}
+		if w.outrunsLink(t, r.To) {
+			w.wakeAt(t, w.Elapsed()+unsentPause)
+			return forOutput
+		}
 		w.send(t, r)
 	case stdlib.Cancel:
 		return w.cancelTask(t, r.Task)

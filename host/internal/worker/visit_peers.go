@@ -45,6 +45,13 @@ func (p *peers) Post(to traffic.Address, m traffic.Message) { p.linkTo(to, false
 
 func (p *peers) PostBulk(to traffic.Address, m traffic.Message) { p.linkTo(to, true).send(m) }
 
+func (p *peers) Unsent(to traffic.Address) int {
+	if l := p.links[linkKey{session: to.Session}]; l != nil && l.conn != nil {
+		return l.conn.Unsent()
+	}
+	return 0
+}
+
 func (l *link) send(m traffic.Message) {
 	if l.conn == nil {
 		l.waiting = append(l.waiting, traffic.Pack(m))
