@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync/atomic"
 	"time"
 
 	"github.com/quic-go/quic-go"
@@ -15,7 +16,9 @@ const (
 	prefixSize = 4 + 8
 	maxHead    = 16 << 20
 	// A body up to this size is copied behind its head, to share a packet.
-	smallBody = 4 << 10
+	smallBody = 32 << 10
+	// After mostQueued bytes by TrySend a frame must go by Send, which waits for them. Or a whole window could pile up.
+	mostQueued = 1 << 20
 )
 
 // A Frame is one message: a small head that describes it, and a body that may
@@ -29,18 +32,26 @@ type Frame struct {
 type Stream struct {
 	quic   *quic.Stream
 	reader *bufio.Reader
-	spare  []byte // For the next body, if that is of the same size.
+	queued atomic.Int64 // By TrySend, since the last Send.
+	whole  []byte       // Room for TrySend.
+	spare  []byte       // For the next body, if that is of the same size.
 }
 
 func newStream(stream *quic.Stream) *Stream {
 	return &Stream{quic: stream, reader: bufio.NewReader(stream)}
 }
 
+// appendHead appends all of a frame but its body.
+func appendHead(out []byte, f Frame) []byte {
+	out = binary.LittleEndian.AppendUint32(out, uint32(len(f.Head)))
+	out = binary.LittleEndian.AppendUint64(out, uint64(len(f.Body)))
+	return append(out, f.Head...)
+}
+
 // Send writes a frame. It waits while the other side is behind.
 func (s *Stream) Send(f Frame) error {
-	first := binary.LittleEndian.AppendUint32(nil, uint32(len(f.Head)))
-	first = binary.LittleEndian.AppendUint64(first, uint64(len(f.Body)))
-	first = append(first, f.Head...)
+	s.queued.Store(0)
+	first := appendHead(nil, f)
 	if len(f.Body) <= smallBody {
 		first, f.Body = append(first, f.Body...), nil
 	}
@@ -49,6 +60,17 @@ func (s *Stream) Send(f Frame) error {
 		_, err = s.quic.Write(f.Body)
 	}
 	return explain(err)
+}
+
+// TrySend is Send for a caller that must not wait. If it reports false, it has sent nothing, and the frame must go by Send.
+func (s *Stream) TrySend(f Frame) bool {
+	size := prefixSize + len(f.Head) + len(f.Body)
+	if size > smallBody || s.queued.Load() >= mostQueued {
+		return false
+	}
+	s.queued.Add(int64(size))
+	s.whole = append(appendHead(s.whole[:0], f), f.Body...)
+	return s.quic.TryWriteAll(s.whole) == nil
 }
 
 // Receive reads a frame whose body is at most maxBody bytes. It returns

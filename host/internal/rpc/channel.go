@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -84,13 +85,15 @@ func decode[M Message](e *received) (m M, err error) {
 // A Channel carries one request, and what both sides say about it, in order.
 // Any goroutine may send, but only one may receive at a time.
 type Channel struct {
-	stream *link.Stream
-	outbox *waiting.Queue[link.Frame]
-	unsent atomic.Int64 // The bytes of the bodies in outbox, and of the one that is being written.
-	next   *received    // What Wait has seen, and nothing has taken.
-	ahead  int          // The bytes that SendPaced has sent since the receiver last caught up.
-	unread []byte       // What Read has left of a Piece.
-	begun  []byte       // What has come of a frame that is sent in parts.
+	stream  *link.Stream
+	outbox  *waiting.Queue[link.Frame]
+	unsent  atomic.Int64 // The bytes of the frames in outbox, and of the one that is being written.
+	putting sync.Mutex   // Guards closed, and is held to add to unsent.
+	closed  bool
+	next    *received // What Wait has seen, and nothing has taken.
+	ahead   int       // The bytes that SendPaced has sent since the receiver last caught up.
+	unread  []byte    // What Read has left of a Piece.
+	begun   []byte    // What has come of a frame that is sent in parts.
 }
 
 // newChannel takes over a stream.
@@ -99,7 +102,7 @@ func newChannel(stream *link.Stream) *Channel {
 	go func() {
 		for frame, ok := c.outbox.Take(); ok; frame, ok = c.outbox.Take() {
 			_ = stream.Send(frame) // A failure shows in Await, after what the other side sent before it.
-			c.unsent.Add(-int64(len(frame.Body)))
+			c.unsent.Add(-sizeOf(frame))
 		}
 		stream.Finish()
 	}()
@@ -109,16 +112,29 @@ func newChannel(stream *link.Stream) *Channel {
 // Send never waits. A failure shows in Await.
 func (c *Channel) Send(m Message) { c.put(encode(address{}, m)) }
 
+// put writes a frame itself if none is ahead of it, which spares a goroutine's wait for a core.
 func (c *Channel) put(frame link.Frame) {
-	c.unsent.Add(int64(len(frame.Body)))
+	c.putting.Lock()
+	defer c.putting.Unlock()
+	if c.closed || c.unsent.Load() == 0 && c.stream.TrySend(frame) {
+		return
+	}
+	c.unsent.Add(sizeOf(frame))
 	c.outbox.Put(frame)
 }
+
+func sizeOf(frame link.Frame) int64 { return int64(len(frame.Head) + len(frame.Body)) }
 
 // Refuse makes the other side's Await fail with a [Refusal].
 func (c *Channel) Refuse(err error) { c.Send(refusalOf(err)) }
 
 // Close hangs up, once what was sent has been delivered.
-func (c *Channel) Close() { c.outbox.Close() }
+func (c *Channel) Close() {
+	c.putting.Lock()
+	defer c.putting.Unlock()
+	c.closed = true
+	c.outbox.Close()
+}
 
 // Abort hangs up even if the other side is frozen.
 func (c *Channel) Abort() {
