@@ -76,8 +76,9 @@ func widthOf(words []byte) int {
 	// The highest bit in which a word differs from its double is the lowest that can serve as its sign.
 	signBits := func(b []byte) uint64 { return le.Uint64(b) ^ le.Uint64(b)<<1 }
 	all := uint64(1)
-	for ; len(words) >= 32; words = words[32:] {
+	for ; len(words) >= 64; words = words[64:] {
 		all |= signBits(words) | signBits(words[8:]) | signBits(words[16:]) | signBits(words[24:])
+		all |= signBits(words[32:]) | signBits(words[40:]) | signBits(words[48:]) | signBits(words[56:])
 	}
 	for ; len(words) >= 8; words = words[8:] {
 		all |= signBits(words)
@@ -98,9 +99,13 @@ func narrow(to, words []byte, width int) {
 			*(*[2]byte)(to[4:]), *(*[2]byte)(to[6:]) = [2]byte(words[16:]), [2]byte(words[24:])
 		}
 	case 4:
-		for ; len(words) >= 32 && len(to) >= 16; words, to = words[32:], to[16:] {
-			*(*[4]byte)(to), *(*[4]byte)(to[4:]) = [4]byte(words), [4]byte(words[8:])
-			*(*[4]byte)(to[8:]), *(*[4]byte)(to[12:]) = [4]byte(words[16:]), [4]byte(words[24:])
+		pair := func(b []byte) uint64 { return uint64(le.Uint32(b)) | le.Uint64(b[8:])<<32 }
+		for ; len(words) >= 64 && len(to) >= 32; words, to = words[64:], to[32:] {
+			from, to := (*[64]byte)(words), (*[32]byte)(to)
+			le.PutUint64(to[:], pair(from[:]))
+			le.PutUint64(to[8:], pair(from[16:]))
+			le.PutUint64(to[16:], pair(from[32:]))
+			le.PutUint64(to[24:], pair(from[48:]))
 		}
 	default:
 		copy(to, words)
@@ -131,8 +136,10 @@ func widen(words, from []byte, width int) {
 			put(words, of16(from), of16(from[2:]), of16(from[4:]), of16(from[6:]))
 		}
 	case 4:
-		for ; len(words) >= 32 && len(from) >= 16; words, from = words[32:], from[16:] {
-			put(words, of32(from), of32(from[4:]), of32(from[8:]), of32(from[12:]))
+		for ; len(words) >= 64 && len(from) >= 32; words, from = words[64:], from[32:] {
+			to, from := (*[64]byte)(words), (*[32]byte)(from)
+			put(to[:], of32(from[:]), of32(from[4:]), of32(from[8:]), of32(from[12:]))
+			put(to[32:], of32(from[16:]), of32(from[20:]), of32(from[24:]), of32(from[28:]))
 		}
 	default:
 		copy(words, from)
