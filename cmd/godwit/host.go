@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/godwit-vm/godwit/host/cluster"
 	"github.com/godwit-vm/godwit/internal/hint"
+	"github.com/godwit-vm/godwit/internal/machine"
 )
 
 // ownerFlag is how a run starts its --local-hosts.
@@ -51,9 +51,7 @@ func hostCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if cores := options.Offer.Cores; cores > 0 && cores < runtime.GOMAXPROCS(0) {
-			runtime.GOMAXPROCS(cores)
-		}
+		machine.Dedicated.Store(true)
 		ctx, stop := context.WithCancel(untilSignal())
 		defer stop()
 		if options.Owner != "" {

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"os"
-	"runtime"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -11,6 +10,7 @@ import (
 	"github.com/godwit-vm/godwit/host/cluster"
 	"github.com/godwit-vm/godwit/host/slurm"
 	"github.com/godwit-vm/godwit/internal/hint"
+	"github.com/godwit-vm/godwit/internal/machine"
 )
 
 func slurmCommand() *cobra.Command {
@@ -189,9 +189,7 @@ func slurmHostCommand() *cobra.Command {
 		if err := slurm.Fit(&options); err != nil {
 			return err
 		}
-		if cores := options.Offer.Cores; cores > 0 && cores < runtime.GOMAXPROCS(0) {
-			runtime.GOMAXPROCS(cores)
-		}
+		machine.Dedicated.Store(true)
 		return slurm.Serve(ctx, cluster.Default(), options)
 	}
 	return cmd

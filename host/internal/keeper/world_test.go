@@ -84,6 +84,8 @@ type place struct {
 }
 
 func (p *place) Put(r worker.Runnable) { p.runnable = append(p.runnable, r) }
+func (p *place) Exchanged()            {}
+func (p *place) Yield()                {}
 func (p *place) Spare() bool           { return false }
 func (p *place) Rouse()                {}
 func (p *place) Block(wait func())     { wait() }

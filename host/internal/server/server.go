@@ -16,6 +16,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/runner"
 	"github.com/godwit-vm/godwit/host/internal/store"
 	"github.com/godwit-vm/godwit/host/internal/worker"
+	"github.com/godwit-vm/godwit/internal/machine"
 )
 
 // Options describe a host.
@@ -76,7 +77,11 @@ func Serve(ctx context.Context, c *rpc.Cluster, options Options) error {
 	if options.Notice == nil {
 		options.Notice = func(string) {}
 	}
-	s := &server{cluster: c, options: options, cores: worker.NewPool(options.Offer.cores())}
+	options.Offer.Cores = options.Offer.cores() // GOMAXPROCS may change.
+	s := &server{cluster: c, options: options, cores: worker.NewPool(options.Offer.Cores)}
+	if machine.Dedicated.Load() {
+		s.cores.FitThreads()
+	}
 	var err error
 	s.mesh, err = c.NewMesh(rpc.MeshOptions{
 		Name: options.Name, Listen: options.Listen, Advertise: options.Advertise, Owner: options.Owner, Peers: options.Peers, Notice: options.Notice,

@@ -147,6 +147,7 @@ func (w *Worker) transmit(t *task, c *channel, letter retained) {
 		w.Receive(m)
 	} else {
 		w.config.Peers.Post(c.address, m)
+		t.posted, t.outgoing = true, true
 	}
 }
 

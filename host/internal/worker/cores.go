@@ -24,6 +24,7 @@ type Pool struct {
 	queue   []Runnable
 	head    int
 	working int
+	fitting *fitting // Nil unless FitThreads has been called.
 }
 
 // NewPool returns a pool of that many cores.
@@ -99,6 +100,7 @@ func (p *Pool) work() {
 		r := p.queue[p.head]
 		p.queue[p.head] = nil
 		p.head++
+		p.fitting.noteTurn(r)
 		p.rouse()
 		p.unlock()
 		r.Turn()

@@ -61,6 +61,10 @@ func (w *Worker) receive(t *task, r stdlib.Receive) wait {
 	if why := w.letCancelsPass(t, len(t.heard) > 0); why != none {
 		return why
 	}
+	if t.posted {
+		t.posted = false
+		w.config.Cores.Exchanged()
+	}
 	expired, known := false, false
 	if r.Timed {
 		var answer []byte

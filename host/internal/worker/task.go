@@ -104,8 +104,10 @@ type task struct {
 	ended, shared, daemon                        bool
 	// talker says that the stay has had a route or a direct letter, and failed that it takes and sends no more of those.
 	talker, failed, cancelled bool
-	unconfirmed               bool // The worker may have yet to hear what has come of a cancel.
-	unwinding                 bool // It is the main task, and the job has been saved at its failure.
+	// It has posted a letter to another host since it last received, and since it last gave up its thread.
+	posted, outgoing bool
+	unconfirmed      bool // The worker may have yet to hear what has come of a cancel.
+	unwinding        bool // It is the main task, and the job has been saved at its failure.
 }
 
 // extra holds what few tasks need.
@@ -228,6 +230,7 @@ func (w *Worker) interruptAll() {
 
 func (w *Worker) park(t *task, why wait) {
 	t.wait = why
+	t.outgoing = false // Its letters have the thread now.
 	w.active--
 	switch {
 	case t.dropped:

@@ -14,7 +14,7 @@ const (
 	turnSteps    = 1 << 20
 	turnRequests = 256
 	// A task that has made another runnable gets this much, in the hope that it
-	// will wait, before a second core is woken.
+	// will wait, before a second core is woken. So does one that has posted a letter, before it yields.
 	graceSteps    = 2000
 	graceRequests = 4
 )
@@ -188,6 +188,9 @@ func (w *Worker) run(t *task, requests int) (why wait, again bool) {
 	switch {
 	case pool.Spare() && requests <= graceRequests:
 		share = graceSteps
+	case t.outgoing:
+		share = graceSteps
+		pool.Rouse()
 	case t.departure != nil:
 		share /= 16
 		fallthrough
@@ -218,6 +221,10 @@ func (w *Worker) run(t *task, requests int) (why wait, again bool) {
 		return none, true
 	case fuel > 0:
 		pool.Rouse()
+		if t.outgoing {
+			t.outgoing = false
+			w.unlocked(pool.Yield)
+		}
 		return none, false
 	case b.exhausted():
 		b.starvedAt = t.engine.Place()

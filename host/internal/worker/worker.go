@@ -22,6 +22,8 @@ type Cores interface {
 	Rouse()
 	Block(wait func())
 	Size() int
+	Exchanged()
+	Yield()
 }
 
 // Config describes a worker. The functions are called with Lock held, but for Now.

@@ -25,6 +25,8 @@ type rig struct {
 }
 
 func (r *rig) Put(t worker.Runnable) { r.runnable = append(r.runnable, t) }
+func (*rig) Exchanged()              {}
+func (*rig) Yield()                  {}
 func (*rig) Spare() bool             { return false }
 func (*rig) Rouse()                  {}
 func (*rig) Block(wait func())       { wait() }
