@@ -40,7 +40,7 @@ func newRing(t *testing.T) *simulation {
 
 func TestTasksThatTalkDirectlyGiveAnUndisturbedResult(t *testing.T) {
 	s := newRing(t)
-	s.playAll(t, 2, "direct letters", "direct heaps", "broken links", "supplies", "moves", "recoveries", "two hosts lost", "deputies", "crashes at a write")
+	s.playAll(t, 2, "direct letters", "direct heaps", "broken links", "supplies", "values left out", "moves", "recoveries", "two hosts lost", "deputies", "crashes at a write")
 }
 
 func TestTalkersMayFailAndBeCancelled(t *testing.T) {

@@ -117,6 +117,9 @@ func (p *place) send(m traffic.Message) {
 	if w := p.world; w.flaw.toWorker != nil {
 		w.flaw.toWorker(w, p, m)
 	}
+	if mail, ok := m.Body.(traffic.Mail); ok && mail.Value == nil && mail.Kept == 0 {
+		p.world.counts["values left out"]++
+	}
 	if p.end.Name == engine.Home {
 		p.worker.Handle(m)
 	} else {
