@@ -31,7 +31,7 @@ var sections = []section{
 	{"startup", (*bench).startup}, {"small-task", (*bench).smallTask}, {"scaling", (*bench).scaling},
 	{"calls", (*bench).calls}, {"tasks", (*bench).tasks}, {"placement", (*bench).placement}, {"sweep", (*bench).sweep},
 	{"debug", (*bench).debug}, {"heaps", (*bench).heaps},
-	{"idle", (*bench).idle}, {"talk", (*bench).talk}, {"far", (*bench).far}, {"halo", (*bench).halo},
+	{"idle", (*bench).idle}, {"talk", (*bench).talk}, {"pile", (*bench).pile}, {"far", (*bench).far}, {"halo", (*bench).halo},
 }
 
 // A bench is one run of the command.
