@@ -174,7 +174,7 @@ fn member(g: group) -> int {
     for step in 0..1_000_000 {
         g.send(1 - g.rank, (n, step))
         assert(g.receive(1 - g.rank) as (int, int) == (n, step), "a letter is lost, doubled or another point's")
-        if step % 50 == 49 and g.rank == 0 { print("point", n, "talks") }
+        if step % 10 == 9 and g.rank == 0 { print("point", n, "talks") }
         if step < n { total += n }
         if step >= n and g.broadcast(g.rank == 0 and fs.exists("go")) { break }
         sleep(0.001)

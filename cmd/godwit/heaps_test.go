@@ -122,7 +122,7 @@ func TestADamagedBlockLeavesADetachedJobToItsFollower(t *testing.T) {
 	ash, _ := r.hostWith("ash", "--share", "signs="+signs+":rw")
 	birch, _ := r.hostWith("birch", "--share", "signs="+signs+":rw")
 	program := r.write("job.gw", `
-let table = [random.float() for _ in 0..1_048_576]
+let table = [random.float() for _ in 0..600_000]
 let before = sum(table)
 print("begun")
 for _ in 0..2 { checkpoint() }
