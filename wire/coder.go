@@ -104,9 +104,9 @@ func (c *coder) bytes(field *[]byte) {
 // reserve makes room for n more bytes, and the small fields that follow. Append would
 // grow by a quarter at a time, and so copy a long list of letters five times.
 func (c *coder) reserve(n int) {
-	const fields = 64
-	if n > fields && n+fields > cap(c.data)-len(c.data) {
-		c.data = append(make([]byte, 0, 2*len(c.data)+n+2*fields), c.data...)
+	const fields = 128
+	if n > fields && n > cap(c.data)-len(c.data) {
+		c.data = append(make([]byte, 0, 2*len(c.data)+n+fields), c.data...)
 	}
 }
 
