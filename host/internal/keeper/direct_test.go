@@ -40,7 +40,7 @@ func newRing(t *testing.T) *simulation {
 
 func TestTasksThatTalkDirectlyGiveAnUndisturbedResult(t *testing.T) {
 	s := newRing(t)
-	s.playAll(t, 2, "direct letters", "direct heaps", "broken links", "supplies", "moves", "recoveries", "two hosts lost", "deputies", "crashes at a write")
+	s.playAll(t, 2, "direct letters", "direct heaps", "broken links", "supplies", "values left out", "moves", "recoveries", "two hosts lost", "deputies", "crashes at a write")
 }
 
 func TestTalkersMayFailAndBeCancelled(t *testing.T) {
@@ -60,6 +60,18 @@ func TestTalkersMayFailAndBeCancelled(t *testing.T) {
 		return nil
 	}
 	s.playAll(t, 2, "direct letters", "broken links", "moves", "recoveries", "deputies")
+}
+
+func TestNoLetterOfACancelledTaskFollowsTheNewsOfIt(t *testing.T) {
+	s := newSimulation(t, "testdata/bystander.gw")
+	s.mildest = 12
+	s.check = func(output string) error {
+		if output != "end\n" {
+			return errors.New("it has printed something else")
+		}
+		return nil
+	}
+	s.playAll(t, 2, "direct letters", "moves", "recoveries")
 }
 
 func TestABrokenDirectProtocolIsFoundOut(t *testing.T) {
@@ -109,6 +121,29 @@ func TestUnreadLettersAreNotSavedAgainAtEachCut(t *testing.T) {
 	}})
 	if saved > 2*sent {
 		t.Errorf("checkpoints had %d bytes of letters, and only %d were sent", saved, sent)
+	}
+}
+
+func TestAReaderIsNotSentItsUnreadLettersAgain(t *testing.T) {
+	const sent = 300 * 40_000
+	mailed := 0
+	newSimulation(t, "testdata/pile.gw").playCalmly(t, 16<<20, flaw{toWorker: func(_ *world, _ *place, m traffic.Message) {
+		if mail, ok := m.Body.(traffic.Mail); ok {
+			mailed += len(mail.Value)
+		}
+	}})
+	if mailed > sent/8 {
+		t.Errorf("the keeper sent on %d bytes of %d", mailed, sent)
+	}
+}
+
+func TestASenderDoesNotOutrunItsLink(t *testing.T) {
+	const mostUnsent, letter = 4 << 20, 100_100
+	s := newSimulation(t, "testdata/flood.gw")
+	most := 0
+	s.playCalmly(t, 0, flaw{posted: func(p *place, to traffic.Address) { most = max(most, p.Unsent(to)) }})
+	if most < mostUnsent || most > mostUnsent+letter {
+		t.Errorf("the link had %d bytes to write", most)
 	}
 }
 

@@ -63,6 +63,8 @@ type flaw struct {
 	takesAnyWorker     bool // Even one that knows more than the handover.
 	// direct changes a letter between workers.
 	direct func(*traffic.Direct)
+	// posted is told of each message between workers, once that is on its link.
+	posted func(from *place, to traffic.Address)
 }
 
 // A place is a worker, its cores, and the two ends of its line.
@@ -82,6 +84,8 @@ type place struct {
 }
 
 func (p *place) Put(r worker.Runnable) { p.runnable = append(p.runnable, r) }
+func (p *place) Exchanged()            {}
+func (p *place) Yield()                {}
 func (p *place) Spare() bool           { return false }
 func (p *place) Rouse()                {}
 func (p *place) Block(wait func())     { wait() }
@@ -112,6 +116,9 @@ func (w *world) newPlace(name string, elapsed time.Duration) *place {
 func (p *place) send(m traffic.Message) {
 	if w := p.world; w.flaw.toWorker != nil {
 		w.flaw.toWorker(w, p, m)
+	}
+	if mail, ok := m.Body.(traffic.Mail); ok && mail.Value == nil && mail.Kept == 0 {
+		p.world.counts["values left out"]++
 	}
 	if p.end.Name == engine.Home {
 		p.worker.Handle(m)

@@ -32,8 +32,12 @@ func (w *Worker) serve(t *task, request stdlib.Request) wait {
 	case stdlib.Receive:
 		return w.receive(t, r)
 	case stdlib.Send:
-		if w.awaitsVictims(t, r.To) {
-			return forTasks
+		if why := w.letCancelsPass(t, t.postsTo(r.To)); why != none {
+			return why
+		}
+		if w.outrunsLink(t, r.To) {
+			w.wakeAt(t, w.Elapsed()+unsentPause)
+			return forOutput
 		}
 		w.send(t, r)
 	case stdlib.Cancel:
