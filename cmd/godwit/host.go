@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -74,6 +75,7 @@ type offerFlags struct {
 	offer             cluster.Offer
 	memory            string
 	resources, shares []string
+	periods           []string
 }
 
 func addOfferFlags(set *pflag.FlagSet) *offerFlags {
@@ -83,6 +85,8 @@ func addOfferFlags(set *pflag.FlagSet) *offerFlags {
 	set.StringSliceVar(&f.offer.Labels, "label", nil, "a `LABEL` for host.labelled to find")
 	set.StringSliceVar(&f.resources, "resource", nil, "offer `NAME=COUNT` of something, such as licence=2")
 	set.Float64Var(&f.offer.Price, "price", 0, "the `COST` of a core for a second")
+	set.StringArrayVar(&f.periods, "price-at", nil, "another price for a part of each day, given as `FROM-UNTIL=COST`, such as 22:00-06:00=0.005")
+	set.Float64Var(&f.offer.BusyPrice, "price-busy", 0, "add up to `COST` to the price, by the share of the cores that others use")
 	set.StringArrayVar(&f.shares, "share", nil, "let tasks read a folder as @NAME/, given as `NAME=DIR`; NAME=DIR:rw lets them write")
 	set.StringSliceVar(&f.offer.Allow, "allow", nil, "let visiting tasks use any of `exec,net,env`")
 	return f
@@ -124,7 +128,35 @@ func (f *offerFlags) parse() (cluster.Offer, error) {
 		}
 		offer.Shares[name] = cluster.Share{Folder: folder, Writable: writable}
 	}
+	for _, text := range f.periods {
+		period, ok := parsePricePeriod(text)
+		if !ok {
+			return invalid("price-at", text, "write FROM-UNTIL=COST with a 24-hour clock, such as 22:00-06:00=0.005")
+		}
+		offer.PricePeriods = append(offer.PricePeriods, period)
+	}
 	return offer, nil
+}
+
+func parsePricePeriod(text string) (_ cluster.PricePeriod, ok bool) {
+	times, cost, _ := strings.Cut(text, "=")
+	start, end, _ := strings.Cut(times, "-")
+	from, fromOK := parseClock(start)
+	until, untilOK := parseClock(end)
+	price, err := strconv.ParseFloat(cost, 64)
+	return cluster.PricePeriod{From: from, Until: until, Price: price}, fromOK && untilOK && err == nil
+}
+
+func parseClock(text string) (sinceMidnight time.Duration, ok bool) {
+	if text == "24:00" {
+		return 24 * time.Hour, true
+	}
+	for _, layout := range []string{"15:04", time.TimeOnly} {
+		if t, err := time.Parse(layout, text); err == nil {
+			return t.Sub(t.Truncate(24 * time.Hour)), true
+		}
+	}
+	return 0, false
 }
 
 func hostsCommand() *cobra.Command {

@@ -65,6 +65,7 @@ In a command, {NAME} stands for the value. No shell is used.`,
 	f.set.DurationVar(&o.Deadline, "deadline", 0, "aim to end within that long, such as 2h")
 	f.set.Float64Var(&o.Budget, "budget", 0, "never spend more than `SUM`, at the hosts' prices for a core-second")
 	f.set.StringVar(&o.Optimize, "optimize", "", "keep the `cost` or the time least (default cost with a deadline, and else time)")
+	f.set.BoolVar(&o.Reserve, "reserve", false, "keep the cores that the deadline needs from other sweeps, at the quoted price")
 	f.set.StringArrayVar(&o.Send, "send", nil, "copy `PATH` into the work folder of each run of the command")
 	f.set.StringArrayVar(&o.Collect, "collect", nil, "bring the files that match `GLOB` back from each run of the command")
 	f.set.IntVar(&o.Retries, "retries", 0, "try a point that fails up to `N` more times")
@@ -76,7 +77,7 @@ In a command, {NAME} stands for the value. No shell is used.`,
 	f.set.Uint64Var(&o.Job.MaxSteps, "steps", 0, "limit each run of the program to `N` steps")
 	f.set.BoolVar(&o.Job.AcceptChangedFiles, acceptFlag, false, acceptHelp)
 	f.set.StringVar(&o.Name, "name", "", "call the sweep `JOB`, for ps, wait and kill")
-	f.set.BoolVar(&f.dryRun, "dry-run", false, "check everything and list the points, but run none")
+	f.set.BoolVar(&f.dryRun, "dry-run", false, "check everything and list the points, but run none; with --deadline or --budget, say what they would cost")
 	f.json = jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if dash := cmd.ArgsLenAtDash(); dash >= 0 {
@@ -174,7 +175,7 @@ func (f *sweepFlags) sweep(args []string) error {
 	if err != nil {
 		return err
 	} else if f.dryRun {
-		return showPlan(plan, *f.json)
+		return showDryRun(c, plan, *f.json)
 	}
 	status, err := c.Sweep(untilSignal(), plan)
 	removeBar()

@@ -150,7 +150,7 @@ func bestTrial(s cluster.SweepStatus) string {
 
 func showPlan(plan *cluster.SweepPlan, asJSON bool) error {
 	if asJSON {
-		return showPlanAsJSON(plan)
+		return showPlanAsJSON(plan, nil)
 	}
 	var text strings.Builder
 	fmt.Fprintf(&text, "%d point(s)\n", plan.Size())
@@ -184,8 +184,8 @@ func quoted(word string) string {
 	return word
 }
 
-// showPlanAsJSON holds one point at a time.
-func showPlanAsJSON(plan *cluster.SweepPlan) error {
+// showPlanAsJSON holds one point at a time. The estimate may be nil.
+func showPlanAsJSON(plan *cluster.SweepPlan, estimate *cluster.SweepEstimate) error {
 	out := bufio.NewWriter(os.Stdout)
 	names, _ := json.Marshal(plan.Names()) // Strings cannot fail to encode.
 	_, err := fmt.Fprintf(out, `{"points": %d, "params": %s, "values": [`, plan.Size(), names)
@@ -194,6 +194,14 @@ func showPlanAsJSON(plan *cluster.SweepPlan) error {
 		line, _ := json.Marshal(values)
 		_, err = fmt.Fprintf(out, "%s\n  %s", comma, line)
 	}
-	_, _ = out.WriteString("\n]}\n") // Flush has any error.
+	end := "\n]}\n"
+	if estimate != nil {
+		figures, err := json.Marshal(estimate)
+		if err != nil {
+			return err
+		}
+		end = fmt.Sprintf("\n], \"estimate\": %s}\n", figures)
+	}
+	_, _ = out.WriteString(end) // Flush has any error.
 	return out.Flush()
 }

@@ -49,11 +49,24 @@ type Offer struct {
 	Labels    []string       // Words by which tasks can choose the host.
 	Resources map[string]int // Things to be counted, such as licences.
 	Price     float64        // Of a core for a second.
+	// PricePeriods replace Price at their times of day.
+	PricePeriods []PricePeriod
+	// BusyPrice is added to a sweep's price in proportion to the share of the cores that others use.
+	BusyPrice float64
 	// Shares are the folders that tasks see as @name/.
 	Shares map[string]Share
 	// Allow holds any of "exec", "net" and "env".
 	Allow []string
 }
+
+// A PricePeriod is a part of each day with a price of its own. If Until is before From, it runs over midnight.
+type PricePeriod struct {
+	From, Until time.Duration // On the host's clock, from midnight.
+	Price       float64
+}
+
+// String spells the period as --price-at takes it.
+func (p PricePeriod) String() string { return server.PricePeriod(p).String() }
 
 // A Share is a folder of a host.
 type Share struct {
@@ -77,9 +90,13 @@ func (o Offer) forServer() server.Offer {
 	for name, share := range o.Shares {
 		shares[name] = server.Share(share)
 	}
+	var periods []server.PricePeriod
+	for _, period := range o.PricePeriods {
+		periods = append(periods, server.PricePeriod(period))
+	}
 	return server.Offer{
 		Cores: o.Cores, Memory: o.Memory, Labels: o.Labels, Resources: o.Resources,
-		Price: o.Price, Shares: shares, Allow: o.Allow,
+		Price: o.Price, PricePeriods: periods, BusyPrice: o.BusyPrice, Shares: shares, Allow: o.Allow,
 	}
 }
 

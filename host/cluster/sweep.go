@@ -38,7 +38,7 @@ type SweepHost = schedule.Usage
 
 // SweepOptions say what to run for many values of its params.
 // Its fields are Budget, CloneEvery, Collect, Command, Deadline, Job, Maximize, Minimize, Name, NoHalving, Notice, Optimize, Out, Program,
-// Progress, Repeat, Rerun, Retries, SameSeed, Sample, Send, Source, Stderr, Stdout, Supply, Table, Timeout, Trials, Update and Values.
+// Progress, Repeat, Rerun, Reserve, Retries, SameSeed, Sample, Send, Source, Stderr, Stdout, Supply, Table, Timeout, Trials, Update and Values.
 type SweepOptions = sweep.Options
 
 // A SweepPlan is the points that a sweep would run.
@@ -55,6 +55,19 @@ func PlanSweep(ctx context.Context, options SweepOptions) (*SweepPlan, error) {
 // [ErrPaused]. A point that fails is no error. The status has no ID if it never began.
 func (c *Cluster) Sweep(ctx context.Context, plan *SweepPlan) (SweepStatus, error) {
 	return sweep.Run(ctx, c.network, plan)
+}
+
+// A SweepEstimate is what a sweep would take with the hosts' present quotes.
+// Its fields are Advice, Cost, Fits, Known, LeastCost, Left, Measured, Quotes, Seconds, SoonestCost, SoonestSeconds and Spent.
+type SweepEstimate = sweep.Estimate
+
+// A SweepQuote is what one host offers a sweep.
+// Its fields are Cores, LowestIn, LowestPrice, Name, Price and SecondsPerPoint.
+type SweepQuote = sweep.QuotedHost
+
+// EstimateSweep goes by the hosts' quotes and the points in the sweep's journal, which it only reads.
+func (c *Cluster) EstimateSweep(ctx context.Context, plan *SweepPlan) (SweepEstimate, error) {
+	return sweep.NewEstimate(ctx, c.network, plan)
 }
 
 // Sweeps describes the sweeps that run with this cluster's folder on this machine,

@@ -138,6 +138,10 @@ func (r Request) hostCommand() ([]string, error) {
 	add(o.Cores > 0, "--cores=%d", o.Cores)
 	add(o.Memory > 0, "--memory=%d", o.Memory)
 	add(o.Price > 0, "--price=%v", o.Price)
+	add(o.BusyPrice > 0, "--price-busy=%v", o.BusyPrice)
+	for _, period := range o.PricePeriods {
+		add(true, "--price-at=%v", period)
+	}
 	add(len(o.Allow) > 0, "--allow=%s", strings.Join(o.Allow, ","))
 	add(len(o.Labels) > 0, "--label=%s", strings.Join(o.Labels, ","))
 	for _, name := range slices.Sorted(maps.Keys(o.Resources)) {

@@ -29,8 +29,11 @@ type executors struct {
 
 type hostedExecutor struct {
 	*sweep.Executor
-	ctx  context.Context // Its commands end with it.
-	runs sync.WaitGroup
+	ctx    context.Context // Its commands end with it.
+	runs   sync.WaitGroup
+	keeper string
+	// stops end the commands that run. They need the lock of all executors.
+	stops map[*sweep.CommandOrder]context.CancelCauseFunc
 }
 
 func (all *executors) commands() int {
@@ -61,7 +64,7 @@ func (s *server) keepExecutor(call *rpc.Call, request sweep.Stock, reply func(rp
 	}
 	defer opened.Close()
 	ctx, cancel := context.WithCancel(context.Background())
-	executor, all := &hostedExecutor{Executor: opened, ctx: ctx}, &s.executors
+	executor, all := &hostedExecutor{Executor: opened, ctx: ctx, keeper: request.Keeper, stops: map[*sweep.CommandOrder]context.CancelCauseFunc{}}, &s.executors
 	defer executor.runs.Wait()
 	defer cancel()
 	go s.cluster.WhenGone(request.Keeper, ctx.Done(), call.Conn.Close)
@@ -101,6 +104,33 @@ func (all *executors) enter(session string) (executor *hostedExecutor, leave fun
 	}
 }
 
+// track lets stopCommandsOf end a command, until forget is called.
+func (all *executors) track(executor *hostedExecutor, order *sweep.CommandOrder, stop context.CancelCauseFunc) (forget func()) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	executor.stops[order] = stop
+	return func() {
+		all.mu.Lock()
+		defer all.mu.Unlock()
+		delete(executor.stops, order)
+	}
+}
+
+func (all *executors) stopCommandsOf(keeper string, why error) (stopped int) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	for _, executor := range all.bySession {
+		if executor.keeper != keeper {
+			continue
+		}
+		for _, stop := range executor.stops {
+			stop(why)
+			stopped++
+		}
+	}
+	return stopped
+}
+
 func (s *server) runCommand(call *rpc.Call, request sweep.RunCommand, reply func(rpc.Done)) error {
 	if err := s.mayRunCommands(); err != nil {
 		return err
@@ -116,6 +146,10 @@ func (s *server) runCommand(call *rpc.Call, request sweep.RunCommand, reply func
 	defer leave()
 	ctx, cancel := context.WithCancelCause(executor.ctx)
 	defer cancel(nil)
+	defer s.executors.track(executor, &order, cancel)()
+	if err := s.leases.check(executor.keeper); err != nil {
+		return err
+	}
 	reply(rpc.Done{})
 	go s.evictCommand(ctx, cancel)
 	// The sweep says nothing until it wants the files, so this finds out early if it hangs up.

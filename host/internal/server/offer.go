@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
+	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/engine"
 	"github.com/godwit-vm/godwit/host/internal/files"
@@ -30,6 +30,10 @@ type Offer struct {
 	Labels    []string
 	Resources map[string]int // Things to be counted, such as licences.
 	Price     float64        // Of a core for a second.
+	// PricePeriods replace Price at their times of day.
+	PricePeriods []PricePeriod
+	// BusyPrice is added to a sweep's price in proportion to the share of the cores that others use.
+	BusyPrice float64
 	// Shares are the folders that tasks see as @name/.
 	Shares map[string]Share
 	// Allow holds any of "exec", "net" and "env".
@@ -72,10 +76,10 @@ func (o Offer) Check() error {
 		}
 	}
 	negative := slices.ContainsFunc(resources, func(name string) bool { return o.Resources[name] < 0 })
-	if negative || o.Cores < 0 || !(o.Price >= 0) || math.IsInf(o.Price, 0) {
+	if negative || o.Cores < 0 || !isPrice(o.Price) {
 		return hint.Errorf("cores, resources and the price must be numbers from 0 up").Suggest("for example, --cores 4 --resource licence=2 --price 0.02")
 	}
-	return nil
+	return o.checkPrices()
 }
 
 // system is what visiting tasks may do. Commands run in folder, or else in the host's own.
@@ -104,7 +108,7 @@ func (s *server) describe() rpc.HostStatus {
 		Cores: o.cores(), Load: machine.Load(), MemoryFree: min(machine.FreeMemory(), o.memory()),
 		Offer: rpc.Offer{
 			Member: rpc.ShortKey(s.mesh.Card.Member), Memory: o.memory(), Labels: o.Labels, Resources: o.Resources,
-			Price: o.Price, Shares: slices.Sorted(maps.Keys(o.Shares)), Allow: o.Allow,
+			Price: o.priceAt(time.Now()), Shares: slices.Sorted(maps.Keys(o.Shares)), Allow: o.Allow,
 		},
 	}
 }

@@ -56,6 +56,7 @@ type server struct {
 	host      *runner.Host
 	detached  *custodyLoop
 	executors executors
+	leases    leases
 
 	// Nothing is waited for while mu is held, so it may be taken under any other lock.
 	mu       sync.Mutex
@@ -128,6 +129,7 @@ func (s *server) handler() rpc.Handler {
 	routes := append(remote.GaugeRoutes(s.serving),
 		rpc.Handle(s.answerDescribe), rpc.Handle(s.answerLoad), rpc.Handle(s.answerDrain), rpc.Handle(s.answerVisitors), rpc.HandleStream(s.visit),
 		rpc.HandleStream(s.link), rpc.HandleStream(s.keepExecutor), rpc.HandleStream(s.runCommand),
+		rpc.Handle(s.answerQuote), rpc.Handle(s.answerRelease),
 	)
 	routes = append(routes, s.successionRoutes()...)
 	return func(call *rpc.Call) error {

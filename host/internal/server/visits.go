@@ -79,7 +79,7 @@ func (s *server) admit(c *rpc.Channel, terms rpc.Terms) (*worker.Visit, error) {
 	}
 	v := s.host.Admit(terms, program)
 	// A drain that has begun meanwhile may have missed it.
-	if err := s.checkOpen(); err != nil {
+	if err := cmp.Or(s.checkOpen(), s.leases.check(terms.Keeper)); err != nil {
 		v.Close()
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/godwit-vm/godwit/host/internal/engine"
@@ -27,9 +28,14 @@ const (
 
 // A roll is what is known of the hosts.
 type roll struct {
-	offers      []schedule.Offer
-	whyNone     string
-	prices      map[string]float64 // Of all that have been seen.
+	offers  []schedule.Offer
+	whyNone string
+	leases  map[string]*lease // Of all that have been seen.
+	tending sync.WaitGroup
+	// recalled are the times of earlier runs, for a sweep that reserves.
+	recalled timings
+	// offered says that a host has been on offer at some time.
+	offered     bool
 	shunned     map[string]shunning
 	reputations map[string]*reputation
 	surveyed    bool
@@ -37,7 +43,7 @@ type roll struct {
 }
 
 func newRoll() roll {
-	return roll{prices: map[string]float64{}, shunned: map[string]shunning{}, reputations: map[string]*reputation{}}
+	return roll{leases: map[string]*lease{}, shunned: map[string]shunning{}, reputations: map[string]*reputation{}}
 }
 
 type shunning struct {
@@ -46,7 +52,10 @@ type shunning struct {
 }
 
 func (r *roll) offer(name string) schedule.Offer {
-	return schedule.Offer{Name: name, Price: r.prices[name]}
+	if l := r.leases[name]; l != nil {
+		return l.quote
+	}
+	return schedule.Offer{Name: name}
 }
 
 func (r *roll) trust(name string) {
@@ -60,18 +69,25 @@ func (s *Sweep) survey(ctx context.Context) (offers []schedule.Offer, whyNone st
 	if s.home.Open() != nil {
 		return nil, ""
 	}
+	hosts := s.home.Survey(ctx)
+	s.takeLeases(hosts)
+	return s.plan.suitable(hosts)
+}
+
+// suitable returns the hosts that would take the points, at their listed prices. If there are none, it says why.
+func (p *Plan) suitable(hosts []rpc.HostStatus) (offers []schedule.Offer, whyNone string) {
 	needs := wire.UsesExec
-	if program := s.plan.Program; program != nil {
+	if program := p.Program; program != nil {
 		needs = (*engine.Program)(program).Uses() & sched.Permits
 	}
-	for _, status := range s.home.Survey(ctx) {
+	for _, status := range hosts {
 		switch {
 		case status.State != rpc.HostReady:
 			whyNone = cmp.Or(whyNone, fmt.Sprintf("no host is ready (%q is %s)", status.Name, status.State))
 		case needs&^sched.PermitsNamed(status.Allow) != 0:
 			whyNone = "no host that is ready was started with --allow " + strings.Join(sched.PermitNames(needs), ",")
 		case status.Cores > 0:
-			offers = append(offers, schedule.Offer{Name: status.Name, Cores: status.Cores, Price: status.Price})
+			offers = append(offers, listedOffer(status))
 		}
 	}
 	if len(offers) > 0 {
@@ -95,6 +111,8 @@ func (s *Sweep) watchHosts(ctx context.Context) {
 	for waiting.Pause(ctx, slack) {
 		s.do(s.lookAhead)
 	}
+	<-s.done // No lease is taken after that.
+	s.hosts.tending.Wait()
 }
 
 func (s *Sweep) offerHosts() {
@@ -104,13 +122,14 @@ func (s *Sweep) offerHosts() {
 	}
 	r.surveyed = true
 	none := true
-	for _, offer := range r.offers {
-		r.prices[offer.Name], none = offer.Price, none && r.shunned[offer.Name].times >= mostRefusals
+	for i, offer := range r.offers {
+		r.offers[i], r.offered = r.offer(offer.Name), true
+		none = none && r.shunned[offer.Name].times >= mostRefusals
 	}
 	open := slices.DeleteFunc(slices.Clone(r.offers), func(o schedule.Offer) bool { return now.Before(r.shunned[o.Name].until) })
 	open = slices.DeleteFunc(slices.Clone(open), func(o schedule.Offer) bool { return r.awaitsVerdict(o.Name, open) })
 	why, atHome := r.whyNone, s.plan.Supply == nil // This machine takes the points, unless hosts will be brought.
-	if why == "" && len(r.prices) > 0 {
+	if why == "" && r.offered {
 		why = "no host is left that takes points"
 	}
 	switch {
@@ -126,6 +145,10 @@ func (s *Sweep) offerHosts() {
 		open = append(open, schedule.Offer{Name: rpc.Home, Cores: runtime.GOMAXPROCS(0)})
 	}
 	s.scheduler.SetHosts(open)
+	if !none { // From here on, the scheduler's own measures are better.
+		r.recalled.recall(s.scheduler, open)
+		r.recalled = timings{}
+	}
 }
 
 // shun keeps points from a host that has turned one away.

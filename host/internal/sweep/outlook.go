@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strconv"
@@ -18,6 +19,11 @@ type outlook struct {
 	warning *hint.Error
 	told    trouble
 	at      time.Duration
+	// pause is the last of which the user has been told.
+	pause schedule.Pause
+	// planned is when the reservation was first made from measured points, and promised says that the user knows that it will do.
+	planned  float64
+	promised bool
 }
 
 // A trouble is a warning without its figures.
@@ -38,10 +44,11 @@ func (s *Sweep) lookAhead() {
 		}
 		return
 	}
-	t := trouble{late: p.Deadline > 0 && f.End > p.Deadline.Seconds(), poor: p.Budget > 0 && f.LeastCost > p.Budget}
-	t.rough = f.Rough && (t.late || t.poor)
-	o := &s.outlook
+	t, o := troubleOf(p, f), &s.outlook
 	o.warning = warn(p, f, t)
+	if o.warning == nil {
+		s.tellOfReservation(f)
+	}
 	if t == o.told || o.at > 0 && !o.told.rough && now-o.at < max(2*time.Second, p.Deadline/10, o.at/2) {
 		return
 	}
@@ -53,12 +60,74 @@ func (s *Sweep) lookAhead() {
 	}
 }
 
+func troubleOf(p *Plan, f schedule.Forecast) trouble {
+	t := trouble{late: p.Deadline > 0 && f.End > p.Deadline.Seconds(), poor: p.Budget > 0 && f.LeastCost > p.Budget}
+	t.rough = f.Rough && (t.late || t.poor)
+	return t
+}
+
+// tellOfReservation waits until each host has answered the plan's request. A forecast
+// from those answers counts on no core that another sweep was given first.
+func (s *Sweep) tellOfReservation(f schedule.Forecast) {
+	o := &s.outlook
+	if !s.plan.Reserve || o.promised || f.Rough {
+		return
+	}
+	o.planned = cmp.Or(o.planned, s.clock())
+	var hosts []string
+	for _, offer := range s.hosts.offers {
+		l := s.hosts.leases[offer.Name]
+		if len(s.scheduler.Holds(offer.Name)) == 0 {
+			continue
+		} else if l == nil || l.refused || l.agreed < o.planned {
+			return
+		}
+		hosts = append(hosts, offer.Name)
+	}
+	if len(hosts) > 0 {
+		o.promised = true
+		s.notices.Put(fmt.Sprintf("cores are reserved on %.200s: the sweep will end in time, after about %v and for about %s", strings.Join(hosts, ", "), round(f.End), Money(f.Cost)))
+	}
+}
+
+// tellOfPause says once why no point runs, unless the wait is too short to be noticed.
+func (s *Sweep) tellOfPause() {
+	const noticeable = 1 // In seconds.
+	pause, paused := s.scheduler.Paused()
+	told, wait := s.outlook.pause, pause.Until-s.clock()
+	same := told.Host != "" && told.Reserved == pause.Reserved && math.Abs(pause.Until-told.Until) < max(noticeable, wait/2)
+	if !paused || wait < noticeable || same {
+		return
+	}
+	s.outlook.pause = pause
+	if pause.Reserved {
+		s.notices.Put(fmt.Sprintf("waiting %v for host %q, whose cores other sweeps have reserved", round(wait), pause.Host))
+		return
+	}
+	advice := "--optimize time runs the points now"
+	if !s.plan.cheap() {
+		advice = "a larger --budget runs the points now"
+	}
+	s.notices.Put(hint.Join(fmt.Sprintf("waiting %v for host %q, whose price is then %s", round(wait), pause.Host, Money(pause.Price)), advice))
+}
+
 func warn(p *Plan, f schedule.Forecast, t trouble) *hint.Error {
+	text, flags := explain(p, f, t)
+	switch {
+	case text == "":
+		return nil
+	case f.Rough || flags == "":
+		return &hint.Error{Text: text}
+	}
+	return &hint.Error{Text: text, Hint: flags + " would do; the sweep runs on meanwhile, and the same command with other limits goes on from where it stops"}
+}
+
+// explain puts a trouble into words, and gives the flags that would end it.
+func explain(p *Plan, f schedule.Forecast, t trouble) (text, remedy string) {
 	about, sure := "about", 1.1 // What is suggested leaves some room.
 	if f.Rough {
 		about = "at least"
 	}
-	var text string
 	var flags []string
 	cost := f.LeastCost
 	switch {
@@ -76,15 +145,12 @@ func warn(p *Plan, f schedule.Forecast, t trouble) *hint.Error {
 			text += fmt.Sprintf("; the deadline of %v cannot be met for less than %s", p.Deadline, Money(cost))
 		}
 	default:
-		return nil
+		return "", ""
 	}
 	if p.Budget > 0 && sure*cost > p.Budget {
 		flags = append(flags, "--budget "+Money(sure*cost))
 	}
-	if f.Rough || len(flags) == 0 {
-		return &hint.Error{Text: text}
-	}
-	return &hint.Error{Text: text, Hint: strings.Join(flags, " ") + " would do; the sweep runs on meanwhile, and the same command with other limits goes on from where it stops"}
+	return text, strings.Join(flags, " ")
 }
 
 func (s *Sweep) outOfMoney() error {

@@ -63,7 +63,9 @@ type Options struct {
 	Budget            float64
 	// Optimize is "cost" or "time". By default it is "cost" if there is a deadline.
 	Optimize string
-	Retries  int
+	// Reserve keeps the cores that the plan needs from other sweeps. It needs a Deadline.
+	Reserve bool
+	Retries int
 
 	// Stdout and Stderr get whole lines of what Program prints.
 	Stdout, Stderr io.Writer
@@ -169,6 +171,8 @@ func (o *Options) prepare() error {
 		return hint.Errorf("--rerun sets the earlier rows aside, and --update keeps them").Suggest("give one of the two")
 	case o.Optimize != "" && o.Optimize != "cost" && o.Optimize != "time":
 		return hint.Errorf("cannot optimize %q", o.Optimize).Suggest("choose cost or time")
+	case o.Reserve && o.Deadline == 0:
+		return hint.Errorf("--reserve needs a deadline, by which to tell how many cores to keep").Suggest("for example, --reserve --deadline 2h")
 	case o.Deadline < 0 || o.Timeout < 0 || o.Retries < 0 || !(o.Budget >= 0) || math.IsInf(o.Budget, 0):
 		return hint.Errorf("the deadline, the budget, the timeout and the retries must be numbers from 0 up").
 			Suggest("for example, --deadline 2h --budget 400 --timeout 10m --retries 2")

@@ -139,6 +139,7 @@ func (p *runningPoint) watch(ctx context.Context, scattered bool) {
 				_, _ = p.job.Move(task.ID, sight.Host, keeper.MoveOptions{Why: "its point has gone on there"}) // Or it stays here.
 			}
 		}
+		sight.Tasks = busyTasks(tasks)
 		scattered, sight.Counted = scattered && sight.Host == "", true
 		p.stay.Tell(sight)
 		select {

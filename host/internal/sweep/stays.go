@@ -54,6 +54,7 @@ type Sight struct {
 	Counted, Busy bool
 	Steps         uint64
 	Share         float64
+	Tasks         map[string]int // See busyTasks.
 }
 
 // An Ending is how a stay ended. The zero value is success with no result.
@@ -128,8 +129,10 @@ func (s *Sweep) start(order schedule.Order, now time.Time) {
 		}
 		return err
 	}
+	awaitLease := s.leaseFor(order.Host)
 	go func() {
 		defer cancel()
+		awaitLease(ctx)
 		ending := s.runner.run(ctx, next)
 		s.do(func() { s.end(st, ending) })
 	}()
@@ -145,6 +148,7 @@ func (s *Sweep) see(st *stay, sight Sight) {
 		s.scheduler.Moved(st.point, s.hosts.offer(sight.Host))
 	} else if sight.Counted {
 		s.scheduler.Seen(st.point, sight.Steps, sight.Busy, sight.Share)
+		s.chargeTasks(st.point, sight.Tasks)
 	}
 }
 

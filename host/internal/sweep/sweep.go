@@ -114,8 +114,16 @@ func (s *Sweep) open() error {
 	if err := s.openSource(); err != nil {
 		return err
 	}
-	goal := schedule.Goal{Deadline: plan.Deadline.Seconds(), Budget: plan.Budget, Cheap: plan.cheap(), Movable: plan.movable(), Slack: slack.Seconds()}
-	s.scheduler = schedule.New(goal, 0, s.nextPoint, s.promised)
+	s.scheduler = schedule.New(plan.goal(), 0, s.nextPoint, s.promised)
+	if plan.Reserve {
+		err := s.journal.Rows(mostRecalled, func(row Row) error {
+			s.hosts.recalled.add(row)
+			return nil
+		})
+		if err != nil {
+			return aboutJournal(plan.Out, err)
+		}
+	}
 	s.home.Handle = s.handle
 	if err := s.home.Open(); errors.Is(err, membership.ErrNameTaken) {
 		return err
@@ -123,6 +131,12 @@ func (s *Sweep) open() error {
 		plan.Notice("the sweep can use no hosts: " + err.Error())
 	}
 	return nil
+}
+
+func (p *Plan) goal() schedule.Goal {
+	return schedule.Goal{
+		Deadline: p.Deadline.Seconds(), Budget: p.Budget, Cheap: p.cheap(), Movable: p.movable(), Reserve: p.Reserve, Slack: slack.Seconds(),
+	}
 }
 
 // endingOf is what those who wait for the sweep are told.
@@ -251,6 +265,8 @@ func (s *Sweep) do(act func()) {
 	s.scheduler.SetFresh(fresh)
 	if s.stopping == nil {
 		s.carryOut(s.scheduler.Orders(), now)
+	} else {
+		s.reviewLeases() // The points need time to be saved.
 	}
 	switch {
 	case len(s.stays) > 0:
@@ -267,14 +283,16 @@ func (s *Sweep) do(act func()) {
 
 func (s *Sweep) carryOut(orders []schedule.Order, now time.Time) {
 	s.promise()
+	s.reviewLeases()
 	if s.stopping != nil {
 		return
 	}
+	s.tellOfPause()
 	for _, order := range orders {
-		if order.Host == "" {
-			s.stays[order.Point].stop()
-		} else {
+		if order.Host != "" {
 			s.start(order, now)
+		} else if st := s.stays[order.Point]; st != nil {
+			st.stop()
 		}
 	}
 	if wait := s.scheduler.Due() - now.Sub(s.began).Seconds(); wait < slack.Seconds() {

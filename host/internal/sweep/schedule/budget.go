@@ -12,20 +12,11 @@ const (
 	leastGamble = 100
 )
 
-// Spent returns what the sweep has cost so far.
-func (s *Scheduler) Spent() float64 { return s.spent }
-
-// Burn returns what the points that run cost in a second.
-func (s *Scheduler) Burn() (burn float64) {
-	s.eachCharged(func(st *stay) { burn += st.host.Price })
-	return burn
-}
-
 // eachCharged visits the stays that cost money, from the dearest host down.
 func (s *Scheduler) eachCharged(visit func(*stay)) {
 	for _, h := range slices.Backward(s.hosts) {
 		for _, st := range slices.Backward(h.stays) {
-			if h.Price > 0 && !st.stopping {
+			if !st.stopping && (s.priceSoon(h) > 0 || s.burnOfChildren(st) > 0) {
 				visit(st)
 			}
 		}
@@ -34,7 +25,11 @@ func (s *Scheduler) eachCharged(visit func(*stay)) {
 
 // committed returns what the points that run look like costing yet.
 func (s *Scheduler) committed() (cost float64) {
-	s.eachCharged(func(st *stay) { cost += st.host.Price * s.timeLeft(st) })
+	for _, h := range s.hosts {
+		if !h.Free() {
+			h.eachUse(func(st *stay, cores float64) { cost += cores * h.cost(s.now, s.timeLeft(st)) })
+		}
+	}
 	return cost
 }
 
@@ -48,10 +43,15 @@ func (s *Scheduler) uncommitted() float64 {
 // canPay reports whether the budget has room for a share of a point on a host. The
 // two slacks keep the point from being stopped as soon as it has started.
 func (s *Scheduler) canPay(h *host, share float64) bool {
-	if h.Price == 0 || s.goal.Budget == 0 {
+	if s.goal.Budget == 0 {
 		return true
 	}
-	return s.goal.Budget-s.spent > 2*s.goal.Slack*(s.Burn()+h.Price) && (share == 0 || s.uncommitted() >= h.Price*h.expected*share)
+	burn := s.priceSoon(h) + s.childrenBurn
+	cost := h.cost(s.now, h.expected*share) + s.childrenCost.value*share
+	if burn == 0 && cost == 0 {
+		return true
+	}
+	return s.goal.Budget-s.spent > 2*s.goal.Slack*(s.Burn()+burn) && (share == 0 || s.uncommitted() >= cost)
 }
 
 func (s *Scheduler) canStart(h *host, share float64) bool {
@@ -60,7 +60,7 @@ func (s *Scheduler) canStart(h *host, share float64) bool {
 
 // canSpare reports whether a sum would leave enough for the points that wait.
 func (s *Scheduler) canSpare(sum float64) bool {
-	return s.uncommitted()-sum >= s.share(s.leisurely(), nil)
+	return s.uncommitted()-sum >= s.costWithin(s.leisurely())
 }
 
 // overStake reports whether one more point at a price would risk too much, while
@@ -96,23 +96,30 @@ func (s *Scheduler) keepToBudget() {
 		gambling = gambling && s.overStake(st.host.Price)
 		st.stopping = false
 		if gambling || s.spent+burn*s.goal.Slack >= s.goal.Budget*(1-rounding) {
-			burn -= st.host.Price
 			s.stop(st)
+			burn = s.Burn()
 			s.planned.stale = true
 		}
 	})
 }
 
-// Due returns the time by which Orders must be called to keep to the budget. It may be infinite.
+// Due returns the time by which Orders must be called, to keep to the budget or to end a pause. It may be infinite.
 func (s *Scheduler) Due() float64 {
-	burn := s.Burn()
-	if s.goal.Budget == 0 || burn == 0 {
-		return math.Inf(1)
+	due := math.Inf(1)
+	if pause, paused := s.Paused(); paused {
+		due = pause.Until
 	}
-	return s.now + max(0, (s.goal.Budget-s.spent)/burn-s.goal.Slack)
+	if s.goal.Budget == 0 {
+		return due
+	}
+	if burn := s.Burn(); burn > 0 {
+		due = s.now + max(0, (s.goal.Budget-s.spent)/burn-s.goal.Slack)
+	}
+	return min(due, s.nextRise()-s.goal.Slack)
 }
 
 // Broke reports, after Orders, whether points wait only because there is no money for them.
 func (s *Scheduler) Broke() bool {
-	return s.goal.Budget > 0 && len(s.stays) == 0 && s.Waiting() > 0 && slices.ContainsFunc(s.hosts, func(h *host) bool { return h.open })
+	_, paused := s.Paused()
+	return s.goal.Budget > 0 && len(s.stays) == 0 && s.Waiting() > 0 && !paused && slices.ContainsFunc(s.hosts, func(h *host) bool { return h.open })
 }

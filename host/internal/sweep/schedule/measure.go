@@ -17,6 +17,8 @@ const (
 	slow = 1.5
 	// leastStay, in slacks, keeps points from being moved for less than a move costs.
 	leastStay = 20
+	// longMemory is how many points an average over all hosts follows.
+	longMemory = 20
 )
 
 // An average is the mean of the first few values, and then follows the latest.
@@ -63,9 +65,19 @@ func (s *Scheduler) Seen(number int64, steps uint64, busy bool, share float64) {
 
 func (s *Scheduler) measure(st *stay) {
 	if h := st.host; !st.begun {
-		h.pace.add(max(leastPace, s.now-st.since), h.Cores+3)
+		took := max(leastPace, s.now-st.since)
+		if h.pace.count > 0 {
+			s.surprise.add(math.Abs(took/h.pace.value-1), longMemory)
+		}
+		h.pace.add(took, h.Cores+3)
 		h.measuredAt = s.ended
+		s.childrenCost.add(st.ofChildren, longMemory)
 	}
+}
+
+// Recall tells how long a point took on a host in an earlier run.
+func (s *Scheduler) Recall(offer Offer, seconds float64) {
+	s.host(offer).pace = average{max(leastPace, seconds), 1}
 }
 
 // blind reports whether no point has been timed yet.
@@ -131,6 +143,7 @@ func (s *Scheduler) estimate() {
 		}
 	}
 	s.rank()
+	s.drawTimetables()
 }
 
 // paceOfRunning is what the points that run on a host show, before any of them has finished.
@@ -155,7 +168,8 @@ func (s *Scheduler) rank() {
 		if slowest == nil || slowest.Price != h.Price || slowest.expected > alike*h.expected {
 			slowest = h
 		}
-		h.unitCost = h.Price * slowest.expected
+		h.billed = slowest.expected
+		h.unitCost = h.Price*h.billed + s.childrenCost.value
 	}
 	slices.SortStableFunc(s.hosts, func(a, b *host) int {
 		return cmp.Or(cmp.Compare(a.unitCost, b.unitCost), cmp.Compare(a.expected, b.expected))

@@ -6,6 +6,8 @@ const (
 	// A plan keeps these shares of the time and the money that are left, for what it cannot foresee.
 	spareTime  = 0.1
 	spareMoney = 0.05
+	// leastSpareTime is what spareTime may shrink to when prices change.
+	leastSpareTime = 0.005
 	// rounding keeps sums that are equal on paper from comparing as unequal.
 	rounding = 1e-9
 )
@@ -25,9 +27,17 @@ func (h *host) capacity(within float64) (points float64) {
 	return points
 }
 
-// share deals the waiting points to the cheapest hosts that can finish them within
-// some seconds, and returns the cost. That is infinite if they cannot.
-func (s *Scheduler) share(within float64, give func(*host, int64)) (cost float64) {
+// costWithin returns the least for which the waiting points can be done within some seconds. That is infinite if they cannot.
+func (s *Scheduler) costWithin(seconds float64) float64 {
+	if len(s.timetables) == 0 {
+		return s.deal(seconds, nil)
+	}
+	_, cost := s.cheaperTimetable(seconds)
+	return cost
+}
+
+// deal is costWithin for steady offers. It gives the points to the cheapest hosts that can finish them in time.
+func (s *Scheduler) deal(within float64, give func(*host, int64)) (cost float64) {
 	left := float64(s.Waiting())
 	for _, h := range s.hosts {
 		points := min(left, h.capacity(within))
@@ -49,6 +59,9 @@ func (s *Scheduler) leisurely() (within float64) {
 		for _, left := range h.remaining {
 			from = max(from, left)
 		}
+		if len(h.Changes) > 0 {
+			from = max(from, h.Changes[len(h.Changes)-1].At-s.now) + h.expected
+		}
 		within = max(within, from+h.expected*float64(s.Waiting()+1))
 	}
 	return within
@@ -58,10 +71,10 @@ func (s *Scheduler) leisurely() (within float64) {
 // sum or, if that is too small, for the least that they can cost.
 func (s *Scheduler) soonest(money float64) float64 {
 	late := s.leisurely()
-	money = min(math.MaxFloat64, max(money, s.share(late, nil))*(1+rounding))
+	money = min(math.MaxFloat64, max(money, s.costWithin(late))*(1+rounding))
 	early := leastPace / 2
 	for late > early*(1+1e-4) {
-		if middle := math.Sqrt(early * late); s.share(middle, nil) <= money {
+		if middle := math.Sqrt(early * late); s.costWithin(middle) <= money {
 			late = middle
 		} else {
 			early = middle
@@ -75,11 +88,21 @@ func (s *Scheduler) soonest(money float64) float64 {
 func (s *Scheduler) horizon() float64 {
 	var pace float64
 	for _, h := range s.hosts {
-		if len(h.stays) > 0 || h.quota > 0 {
+		if len(h.stays) > 0 || h.quota > 0 || h.awaited {
 			pace = max(pace, h.expected)
 		}
 	}
-	return s.goal.Deadline - max(spareTime*(s.goal.Deadline-s.now), min(pace, spareTime*s.goal.Deadline))
+	return s.goal.Deadline - max(s.timeToSpare()*(s.goal.Deadline-s.now), min(pace, spareTime*s.goal.Deadline))
+}
+
+// timeToSpare returns the share of the time left that a plan keeps. At steady prices that costs little, since it is
+// given back as the deadline nears. A dear period that has been used in place of a cheap one is paid for good,
+// so then the share follows how well the points have been foreseen.
+func (s *Scheduler) timeToSpare() float64 {
+	if len(s.timetables) == 0 {
+		return spareTime
+	}
+	return min(spareTime, max(leastSpareTime, s.surprise.value, spareTime/float64(1+s.surprise.count)))
 }
 
 // aim returns the seconds within which the goal would have the waiting points done.
@@ -87,7 +110,7 @@ func (s *Scheduler) aim() float64 {
 	money := (1 - spareMoney) * s.uncommitted()
 	switch {
 	case s.goal.Cheap && s.goal.Deadline > 0:
-		money = min(money, s.share(s.horizon()-s.now, nil))
+		money = min(money, s.costWithin(s.horizon()-s.now))
 	case s.goal.Cheap:
 		money = 0
 	}
@@ -96,7 +119,16 @@ func (s *Scheduler) aim() float64 {
 
 func (s *Scheduler) plan() {
 	s.estimate()
-	s.share(s.aim(), func(h *host, points int64) { h.quota = points })
+	within := s.aim()
+	s.pause = Pause{}
+	for _, h := range s.hosts {
+		h.awaited = false
+	}
+	if len(s.timetables) > 0 {
+		s.followTimetable(within)
+	} else {
+		s.deal(within, func(h *host, points int64) { h.quota = points })
+	}
 	s.planned.at, s.planned.waiting, s.planned.stale = s.now, s.Waiting(), false
 }
 
@@ -127,16 +159,16 @@ func (s *Scheduler) Forecast() (f Forecast, ok bool) {
 			running = max(running, left)
 		}
 	}
-	f.LeastCost = base + s.share(s.leisurely(), nil)
+	f.LeastCost = base + s.costWithin(s.leisurely())
 	if math.IsInf(f.LeastCost, 1) {
 		return Forecast{CoresWanted: 1}, false
 	}
 	end := func(within float64) (at, cost float64) {
-		return s.now + max(within, running), base + s.share(within, nil)
+		return s.now + max(within, running), base + s.costWithin(within)
 	}
 	f.End, f.Cost = end(s.aim())
 	f.Soonest, f.SoonestCost = end(s.soonest(math.Inf(1)))
-	f.Rough, f.InTimeCost = s.blind(), base+s.share(s.goal.Deadline-s.now, nil)
+	f.Rough, f.InTimeCost = s.blind(), base+s.costWithin(s.goal.Deadline-s.now)
 	if f.Soonest > s.goal.Deadline {
 		f.InTimeCost = math.Inf(1)
 	}

@@ -8,6 +8,7 @@ package schedule
 
 import (
 	"cmp"
+	"math"
 	"slices"
 )
 
@@ -19,15 +20,10 @@ type Goal struct {
 	Cheap bool
 	// Movable says that a point which is stopped goes on from where it stood.
 	Movable bool
+	// Reserve has the plan say which cores it needs and when: see Holds.
+	Reserve bool
 	// Slack is how late Advance may be called without the budget being passed.
 	Slack float64
-}
-
-// An Offer is a host that takes points.
-type Offer struct {
-	Name  string
-	Cores int
-	Price float64 // Of a core for a second.
 }
 
 // An Order starts a point on a host or, if Host is empty, stops it. Either way,
@@ -53,6 +49,11 @@ type host struct {
 	open     bool
 	stays    []*stay
 	reserved int // Cores that are kept for points on their way here.
+	broods   []brood
+	size     int // The most cores that it has offered.
+	// leased is when it drops the points unless it hears more, and silent says that it may hear nothing.
+	leased float64
+	silent bool
 
 	pace       average // The seconds that a point takes.
 	speed      average // The steps that a point takes in a second.
@@ -63,7 +64,10 @@ type host struct {
 	// The plan sets these.
 	expected, unitCost float64
 	remaining          []float64 // For each core in use.
+	billed             float64   // The seconds by which the cost of a point is reckoned.
 	quota              int64
+	awaited            bool // A timetable has points for it, now or later.
+	holds              []Hold
 }
 
 func (h *host) free() int {
@@ -88,8 +92,10 @@ type stay struct {
 	point
 	host        *host
 	since, cost float64
-	stopping    bool  // It is no longer charged.
-	bound       *host // Where it goes next, or nil.
+	ofChildren  float64 // A part of the cost.
+	stopping    bool    // It is no longer charged.
+	bound       *host   // Where it goes next, or nil.
+	spread      []*host // Where it has a brood.
 	sight
 }
 
@@ -109,10 +115,19 @@ type Scheduler struct {
 	now, spent float64
 	ended      int64
 	longest    float64 // The most that a stay has lasted.
+	// surprise is the share by which the time of a point differs from its host's pace.
+	surprise average
+	// childrenCost is what a point's children have cost it, and childrenBurn the most in a second.
+	childrenCost average
+	childrenBurn float64
+
+	timetables []timetable // There are none while no offer changes.
+	pause      Pause
 	planned    struct {
 		at      float64
 		waiting int64
 		stale   bool
+		held    bool // The hosts' holds are up to date.
 	}
 }
 
@@ -122,35 +137,32 @@ func New(goal Goal, points int64, next func() (number int64, begun bool), spent 
 	return &Scheduler{goal: goal, next: next, fresh: points, spent: spent, byName: map[string]*host{}, stays: map[int64]*stay{}}
 }
 
-// Advance tells the time, and charges the points that run.
-func (s *Scheduler) Advance(now float64) {
-	passed := max(0, now-s.now)
-	s.now += passed
-	for _, h := range s.hosts {
-		for _, st := range h.stays {
-			if cost := passed * h.Price; !st.stopping {
-				st.cost, h.spent, s.spent = st.cost+cost, h.spent+cost, s.spent+cost
-			}
-		}
-	}
-}
-
 // SetHosts names all that take points now. Those that run elsewhere run on.
 func (s *Scheduler) SetHosts(offers []Offer) {
 	for _, h := range s.hosts {
 		h.open = false
 	}
 	for _, offer := range offers {
-		h := s.host(offer)
-		h.Offer, h.open = offer, true
+		s.Quoted(offer)
+		s.byName[offer.Name].open = true
 	}
 	s.planned.stale = true
+}
+
+// Quoted gives the latest offer of a host, whether or not that takes points.
+func (s *Scheduler) Quoted(offer Offer) {
+	h := s.host(offer)
+	offer = offer.At(s.now)
+	if offer.Cores != h.Cores || offer.Price != h.Price {
+		s.planned.stale = true
+	}
+	h.Offer, h.size = offer, max(h.size, offer.mostCores())
 }
 
 func (s *Scheduler) host(offer Offer) *host {
 	h := s.byName[offer.Name]
 	if h == nil {
-		h = &host{Offer: offer}
+		h = &host{Offer: offer.At(s.now), size: offer.mostCores(), leased: math.Inf(1)}
 		s.byName[offer.Name], s.hosts = h, append(s.hosts, h)
 	}
 	return h
@@ -173,6 +185,7 @@ func (s *Scheduler) leave(st *stay) point {
 	if s.goal.Movable {
 		p.begun, p.done = true, 1-s.shareLeft(st)
 	}
+	s.disown(st)
 	h.stays = slices.DeleteFunc(h.stays, func(other *stay) bool { return other == st })
 	s.longest = max(s.longest, took)
 	return p
@@ -182,6 +195,9 @@ func (s *Scheduler) leave(st *stay) point {
 func (s *Scheduler) Ended(number int64, how End) (cost float64) {
 	st := s.stays[number]
 	delete(s.stays, number)
+	if how == Stopped {
+		s.forfeit(st)
+	}
 	h, p := st.host, s.leave(st)
 	if st.bound != nil {
 		st.bound.reserved--
@@ -231,16 +247,24 @@ func (s *Scheduler) Orders() []Order {
 	} else {
 		s.dispatch()
 	}
-	// The plan may have counted on a host that the last of the money cannot start.
+	// Whether a deadline leaves time for a pause cannot be told until one point has been timed.
+	if _, paused := s.Paused(); !paused || s.goal.Deadline > 0 && s.blind() {
+		s.startAny()
+	}
+	s.planned.held = false
+	orders := s.orders
+	s.orders = s.orders[:0]
+	return orders
+}
+
+// startAny starts one point if none runs. The plan may have counted on a host that the last of the money cannot start.
+func (s *Scheduler) startAny() {
 	for i := 0; i < len(s.hosts) && len(s.stays) == 0; i++ {
 		if h := s.hosts[i]; h.free() > 0 {
 			h.quota = 1
 			s.feed(h)
 		}
 	}
-	orders := s.orders
-	s.orders = s.orders[:0]
-	return orders
 }
 
 func (s *Scheduler) dispatch() {
@@ -290,6 +314,7 @@ func (s *Scheduler) start(p point, h *host) {
 }
 
 func (s *Scheduler) stop(st *stay) {
+	s.forfeit(st)
 	st.stopping = true
 	s.orders = append(s.orders, Order{Point: st.number})
 }
@@ -298,6 +323,7 @@ func (s *Scheduler) stop(st *stay) {
 func (s *Scheduler) StopAll() {
 	s.SetHosts(nil)
 	for _, st := range s.stays {
+		s.forfeit(st)
 		st.stopping = true
 	}
 }

@@ -147,7 +147,7 @@ const (
 
 // testbed has 165 points of 300 s, and six resources.
 func testbed(t *testing.T, goal Goal) *world {
-	w := &world{T: t, goal: goal, offers: []Offer{{"a", 6, 2}, {"b", 1, 3}, {"c", 1, 3}, {"d", 1, 4}, {"e", 4, 7}, {"f", 4, 8}}, seen: goal.Movable}
+	w := &world{T: t, goal: goal, offers: []Offer{{"a", 6, 2, nil}, {"b", 1, 3, nil}, {"c", 1, 3, nil}, {"d", 1, 4, nil}, {"e", 4, 7, nil}, {"f", 4, 8, nil}}, seen: goal.Movable}
 	for range 165 {
 		w.work = append(w.work, 300)
 	}
@@ -230,15 +230,15 @@ func TestADeadlineThatCannotBeMetIsToldEarly(t *testing.T) {
 
 func TestAPointLeavesAHostThatHasBecomeSlow(t *testing.T) {
 	for _, seen := range []bool{true, false} {
-		w := &world{T: t, goal: Goal{Movable: true}, offers: []Offer{{"a", 1, 0}, {"b", 1, 0}}, work: []float64{300, 300, 300, 300}, seen: seen, speed: slowing("a", 400, 0.02)}
+		w := &world{T: t, goal: Goal{Movable: true}, offers: []Offer{{"a", 1, 0, nil}, {"b", 1, 0, nil}}, work: []float64{300, 300, 300, 300}, seen: seen, speed: slowing("a", 400, 0.02)}
 		w.run().expect(20, 0)
 	}
-	alone := &world{T: t, goal: Goal{Movable: true}, offers: []Offer{{"a", 1, 0}, {"b", 1, 0}}, work: []float64{3000}, seen: true, speed: slowing("a", 400, 0.1)}
+	alone := &world{T: t, goal: Goal{Movable: true}, offers: []Offer{{"a", 1, 0, nil}, {"b", 1, 0, nil}}, work: []float64{3000}, seen: true, speed: slowing("a", 400, 0.1)}
 	alone.run().expect(55, 0)
 }
 
 func TestALongPointIsNotTakenForASlowHost(t *testing.T) {
-	w := &world{T: t, goal: Goal{Movable: true}, offers: []Offer{{"a", 1, 0}, {"b", 1, 5}}, work: []float64{3000, 100, 100}, seen: true}
+	w := &world{T: t, goal: Goal{Movable: true}, offers: []Offer{{"a", 1, 0, nil}, {"b", 1, 5, nil}}, work: []float64{3000, 100, 100}, seen: true}
 	if w.run(); w.moves > 0 {
 		t.Error(w)
 	}
@@ -253,7 +253,7 @@ func TestAnyWorld(t *testing.T) {
 			Deadline: float64(random.IntN(3) * 1000), Budget: float64(random.IntN(4)) * 3000 * random.Float64(), Cheap: random.IntN(2) == 0, Movable: random.IntN(2) == 0,
 		}}
 		for i := range 1 + random.IntN(5) {
-			w.offers = append(w.offers, Offer{fmt.Sprint(i), 1 + random.IntN(4), float64(random.IntN(5))})
+			w.offers = append(w.offers, Offer{fmt.Sprint(i), 1 + random.IntN(4), float64(random.IntN(5)), nil})
 		}
 		for range 1 + random.IntN(40) {
 			w.work = append(w.work, 1+30*random.ExpFloat64())
@@ -275,7 +275,7 @@ func TestAnyWorld(t *testing.T) {
 func TestAHostThatFailsAtOnceDoesNotTakeEveryPoint(t *testing.T) {
 	var next int64
 	s := New(Goal{Slack: 0.1}, 1000, func() (int64, bool) { next++; return next - 1, false }, 0)
-	s.SetHosts([]Offer{{"broken", 2, 0}, {"sound", 2, 0}})
+	s.SetHosts([]Offer{{"broken", 2, 0, nil}, {"sound", 2, 0, nil}})
 	failed := map[int64]bool{}
 	for orders := append([]Order{}, s.Orders()...); len(orders) > 0; orders = append([]Order{}, s.Orders()...) {
 		for _, order := range orders {
