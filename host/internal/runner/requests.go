@@ -53,6 +53,9 @@ func (j *Job) Move(task, host string, options keeper.MoveOptions) (move wire.Mov
 	return move, err
 }
 
+// Hurry has a pause end the commands that are under way, and not wait for them. They are run again when the job goes on.
+func (j *Job) Hurry() { j.do(j.keeper.Hurry) }
+
 // Kill ends the job unsaved.
 func (j *Job) Kill() {
 	j.do(func() {

@@ -115,6 +115,9 @@ func (p *runningPoint) runJob(ctx context.Context) (runner.Result, error) {
 	if p.stay.Limit > 0 {
 		defer time.AfterFunc(p.stay.Limit, func() { p.timedOut.Store(true); p.job.Kill() }).Stop()
 	}
+	if p.plan.Budget > 0 { // A point that is told to stop is no longer charged, so its commands must not run on.
+		p.job.Hurry()
+	}
 	defer time.AfterFunc(firstLook, func() { p.watch(ctx, p.resumed) }).Stop()
 	return p.job.Run(ctx)
 }

@@ -46,10 +46,10 @@ func (s *Scheduler) chooseHolds() {
 	}
 	order := demand{points: float64(s.Waiting()), within: s.aim()}
 	if s.goal.Cheap {
-		order.within = max(order.within, s.horizon()-s.now)
+		order.within = max(order.within, s.horizonWith(0)-s.now)
 	}
 	t, _ := s.cheaperTimetable(order.within)
-	// Points that take longer than foreseen must not find the next core taken.
+	// Spare time is no use once others have the cores, so spare rounds are held for points that take longer than foreseen.
 	padded := order
 	padded.points = math.Round(order.points * (1 + min(spareTime, s.surprise.value)))
 	if !math.IsInf(t.deal(padded, nil), 1) {

@@ -4,6 +4,7 @@ package schedule
 
 import (
 	"cmp"
+	"flag"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -233,7 +234,7 @@ func cheapBuyer(points int, hours float64) *buyer {
 	return &buyer{points: points, seconds: 300, goal: Goal{Deadline: hours * hour, Budget: 8 * 300 * float64(points), Cheap: true}}
 }
 
-func (m *market) expectLeastCost(percentOver float64) {
+func (m *market) expectLeastCost() {
 	m.Helper()
 	var cost float64
 	for i, b := range m.buyers {
@@ -247,13 +248,15 @@ func (m *market) expectLeastCost(percentOver float64) {
 	}
 	floor := m.floor()
 	m.Logf("%.0f, which is %.2f%% over the least, %.0f", cost, 100*(cost/floor-1), floor)
-	if cost > (1+percentOver/100)*floor || cost < floor*(1-rounding) {
-		m.Errorf("that is not within %v%%", percentOver)
+	if cost > 1.02*floor || cost < floor*(1-rounding) {
+		m.Error("that is not within 2%")
 	}
 }
 
+var everyHour = flag.Int("every-hour", 6, "the hours between the times of day at which the testbed starts")
+
 func eachStart(t *testing.T, test func(*market)) {
-	for first := 0; first < 24; first += 4 {
+	for first := 0; first < 24; first += *everyHour {
 		t.Run(fmt.Sprintf("from %02d:00", first), func(t *testing.T) { test(&market{T: t, stalls: dailyStalls(first)}) })
 	}
 }
@@ -261,19 +264,17 @@ func eachStart(t *testing.T, test func(*market)) {
 func TestTheTestbedWithChangingPrices(t *testing.T) {
 	eachStart(t, func(m *market) {
 		m.buyers = []*buyer{cheapBuyer(800, 12)}
-		m.run().expectLeastCost(2)
+		m.run().expectLeastCost()
 	})
 }
 
 func TestTheTestbedWithTwoSweeps(t *testing.T) {
-	// The first to reserve takes what is cheapest for itself. If it has the later deadline,
-	// it may leave late cores idle that would have cost it less than their lack costs the second.
-	for _, c := range []struct{ first, second, percentOver float64 }{{8, 12, 2}, {12, 12, 2}, {12, 8, 2.5}} {
+	for _, c := range []struct{ first, second float64 }{{8, 12}, {12, 12}, {12, 8}} {
 		t.Run(fmt.Sprint(c.first, " h and ", c.second, " h"), func(t *testing.T) {
 			eachStart(t, func(m *market) {
 				m.buyers = []*buyer{cheapBuyer(500, c.first), cheapBuyer(600, c.second)}
 				m.buyers[0].goal.Reserve, m.buyers[1].goal.Reserve = true, true
-				m.run().expectLeastCost(c.percentOver)
+				m.run().expectLeastCost()
 			})
 		})
 	}

@@ -85,14 +85,17 @@ func (s *Scheduler) soonest(money float64) float64 {
 
 // horizon is the time by which a plan should end. If it can, it leaves room for
 // the last points to take twice as long as they should.
-func (s *Scheduler) horizon() float64 {
+func (s *Scheduler) horizon() float64 { return s.horizonWith(s.timeToSpare()) }
+
+// horizonWith keeps a share of the time that is left.
+func (s *Scheduler) horizonWith(spare float64) float64 {
 	var pace float64
 	for _, h := range s.hosts {
 		if len(h.stays) > 0 || h.quota > 0 || h.awaited {
 			pace = max(pace, h.expected)
 		}
 	}
-	return s.goal.Deadline - max(s.timeToSpare()*(s.goal.Deadline-s.now), min(pace, spareTime*s.goal.Deadline))
+	return s.goal.Deadline - max(spare*(s.goal.Deadline-s.now), min(pace, spareTime*s.goal.Deadline))
 }
 
 // timeToSpare returns the share of the time left that a plan keeps. At steady prices that costs little, since it is
