@@ -161,6 +161,8 @@ func (s *Sweep) shun(name string, e Ending) {
 		return
 	}
 	switch {
+	case e.How != Unfit && s.justLapsed(name):
+		s.notices.Put(fmt.Sprintf("host %q has stopped its points to keep to the budget, since the sweep did not renew its lease in time", name))
 	case e.How == Evicted && s.plan.movable():
 		s.notices.Put(fmt.Sprintf("host %q %s; its points go on elsewhere", name, e.Problem))
 	case e.How == Unfit:

@@ -50,6 +50,8 @@ type lease struct {
 	holding bool
 	// agreed is the start of the latest request that was answered.
 	agreed float64
+	// lapsed is the last time at which the lease was found to have lapsed, or 0.
+	lapsed float64
 }
 
 func (s *Sweep) clock() float64 { return time.Since(s.began).Seconds() }
@@ -159,10 +161,19 @@ func (s *Sweep) beginRenewal(l *lease) (request AskQuote, now float64, wanted bo
 	if !math.IsInf(l.sent, 1) {
 		request.Lease = new(time.Duration(max(0, l.sent-now) * float64(time.Second)))
 	}
+	if l.until > 0 && l.until <= now {
+		l.lapsed = now
+	}
 	l.until = max(l.until, l.sent)
 	l.underWay, l.urgent = l.urgent, nil
 	s.tellLease(l)
 	return request, now, true
+}
+
+// justLapsed reports whether a host that answers has had reason to drop the points.
+func (s *Sweep) justLapsed(host string) bool {
+	l, now := s.hosts.leases[host], s.clock()
+	return l != nil && !l.silent && (l.until <= now || l.lapsed > 0 && now-l.lapsed < shortLease)
 }
 
 // limit spares a host that costs nothing.
