@@ -35,7 +35,8 @@ type record struct {
 
 	progress engine.Progress // As last heard of, which may be later than the checkpoint.
 
-	tentative *tentative // Or nil. It counts only while it stands.
+	tentative *tentative     // Or nil. It counts only while it stands.
+	has       []wire.Channel // That of the present stay's latest Has.
 	cancels
 
 	watchers []watcher
@@ -129,6 +130,8 @@ func (k *Keeper) handleTask(r *record, said traffic.Body) {
 	switch body := said.(type) {
 	case traffic.Tentative:
 		k.holdPoint(r, body)
+	case traffic.Has:
+		r.has = body.Heard
 	case traffic.Output:
 		if r.Cancelled() && !r.mayPrint {
 			k.Printed(r.worker, len(body.Text))
@@ -150,8 +153,7 @@ func (k *Keeper) handleTask(r *record, said traffic.Body) {
 			k.noteVictim(r, victim)
 		}
 	case traffic.Confirm:
-		r.confirming = r.Epoch()
-		k.confirm(r)
+		r.order(traffic.Reply{})
 	case traffic.Checkpoint:
 		k.checkpointed(r, body)
 	case traffic.Stock:
@@ -323,6 +325,9 @@ func (k *Keeper) mail(from *record, m traffic.Send) {
 		if k.needsNoPast(to) {
 			apply(k, to.ID(), traffic.Forgotten{Mail: true})
 		}
+		if mail.Number != 0 && mail.Number <= lastFrom(to.has, from.ID()) { // The stay only counts it.
+			mail.Value = nil
+		}
 		to.order(mail)
 	}
 }
@@ -363,6 +368,7 @@ func (k *Keeper) cancel(r *record) {
 		return
 	}
 	apply(k, r.ID(), traffic.Cancelled{})
+	k.tellStopping()
 	if r.worker != nil {
 		r.order(traffic.Stop{})
 		k.routeTo(r.ID())
@@ -371,8 +377,10 @@ func (k *Keeper) cancel(r *record) {
 
 func (k *Keeper) endCancelled(r *record) {
 	k.discard(r.ID())
-	k.drop(r, traffic.Name(r.ID())+" was cancelled", false)
+	k.drop(r, cancelledMessage(r.ID()), false)
 }
+
+func cancelledMessage(task string) string { return traffic.Name(task) + " was cancelled" }
 
 func (k *Keeper) drop(r *record, message string, unheeded bool) {
 	if r.worker != nil {
@@ -405,7 +413,9 @@ func (k *Keeper) end(r *record, e ledger.Ending) {
 		k.unassign(r)
 		k.failMoves(r, errEnded)
 		k.caughtUp(r.ID())
-		k.releaseCancellers(r)
+		if r.Cancelled() {
+			k.tellStopping()
+		}
 		for _, w := range r.watchers {
 			switch {
 			case w.epoch != 0:

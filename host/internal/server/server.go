@@ -16,6 +16,7 @@ import (
 	"github.com/godwit-vm/godwit/host/internal/runner"
 	"github.com/godwit-vm/godwit/host/internal/store"
 	"github.com/godwit-vm/godwit/host/internal/worker"
+	"github.com/godwit-vm/godwit/internal/machine"
 )
 
 // Options describe a host.
@@ -77,7 +78,11 @@ func Serve(ctx context.Context, c *rpc.Cluster, options Options) error {
 	if options.Notice == nil {
 		options.Notice = func(string) {}
 	}
-	s := &server{cluster: c, options: options, cores: worker.NewPool(options.Offer.cores())}
+	options.Offer.Cores = options.Offer.cores() // GOMAXPROCS may change.
+	s := &server{cluster: c, options: options, cores: worker.NewPool(options.Offer.Cores)}
+	if machine.Dedicated.Load() {
+		s.cores.FitThreads()
+	}
 	var err error
 	s.mesh, err = c.NewMesh(rpc.MeshOptions{
 		Name: options.Name, Listen: options.Listen, Advertise: options.Advertise, Owner: options.Owner, Peers: options.Peers, Notice: options.Notice,
@@ -132,6 +137,7 @@ func (s *server) handler() rpc.Handler {
 		rpc.Handle(s.answerQuote), rpc.Handle(s.answerRelease),
 	)
 	routes = append(routes, s.successionRoutes()...)
+	routes = append(routes, rpc.HandleStream(s.runBriefs))
 	return func(call *rpc.Call) error {
 		if routes.Has(call) {
 			return routes.Serve(call)
