@@ -115,6 +115,9 @@ func (p *runningPoint) runJob(ctx context.Context) (runner.Result, error) {
 	if p.stay.Limit > 0 {
 		defer time.AfterFunc(p.stay.Limit, func() { p.timedOut.Store(true); p.job.Kill() }).Stop()
 	}
+	if p.plan.Budget > 0 { // A point that is told to stop is no longer charged, so its commands must not run on.
+		p.job.Hurry()
+	}
 	defer time.AfterFunc(firstLook, func() { p.watch(ctx, p.resumed) }).Stop()
 	return p.job.Run(ctx)
 }
@@ -140,6 +143,7 @@ func (p *runningPoint) watch(ctx context.Context, scattered bool) {
 				_, _ = p.job.Move(task.ID, sight.Host, keeper.MoveOptions{Why: "its point has gone on there"}) // Or it stays here.
 			}
 		}
+		sight.Tasks = busyTasks(tasks)
 		scattered, sight.Counted = scattered && sight.Host == "", true
 		p.stay.Tell(sight)
 		select {
