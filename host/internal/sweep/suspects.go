@@ -15,6 +15,8 @@ import (
 const (
 	// A host that has finished no point is doubted after this many failures.
 	doubtAfter = 3
+	// mostHeld is more than a host has cores, since all that it runs may fail before it is rested.
+	mostHeld = 4096
 	// A point that has failed on this many hosts is at fault itself.
 	mostUnfit = 3
 )
@@ -95,7 +97,7 @@ func (s *Sweep) acquit(hosts []string) {
 
 // hold notes a point whose row says that it has failed.
 func (s *Sweep) hold(host string, t tries) {
-	if r := s.hosts.reputationOf(host); host != rpc.Home && r.successes == 0 && !r.cleared && len(r.held) < doubtAfter {
+	if r := s.hosts.reputationOf(host); host != rpc.Home && r.successes == 0 && !r.cleared && len(r.held) < mostHeld {
 		r.held = append(r.held, t)
 	}
 	s.retryHeld()
