@@ -236,7 +236,9 @@ func (f fileCall) readTable() tableReader {
 	}
 	t.width = t.names.Len()
 	t.source = f.reader(f.path, window.Coding(state.Field(tableCoding).Int()), t.offset)
-	t.sums.load(f.Call, state)
+	if f.Types().Kind(f.Types().Required(f.ResultType())) != bytecode.KindMap {
+		t.sums.load(f.Call, state)
+	}
 	return t
 }
 

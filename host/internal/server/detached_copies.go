@@ -88,14 +88,18 @@ func (j *detachedJob) sendCopy(c *replicator, to membership.Entry, order custody
 		}
 		run = j.run.Load()
 	}
-	sameRun := run != nil && run == c.run
-	if !sameRun && order.Record.Ending == nil { // An end must be copied, even that of a job which has lost its state.
-		if err := j.folder.CheckState(); err != nil {
-			return err
+	checked := order.Record.Ending != nil // An end must be copied, even that of a job which has lost its state.
+	sendState := func(sameRun bool) error {
+		if !sameRun && !checked {
+			checked = true
+			if err := j.folder.CheckState(); err != nil {
+				return err
+			}
 		}
+		return j.folder.SendState(c.sender, sameRun)
 	}
 	c.channel.Send(rpc.Copied{Record: order.Record, Last: order.Last})
-	if err := j.folder.SendState(c.sender, sameRun); err != nil {
+	if err := sendState(run != nil && run == c.run); err != nil {
 		return err
 	}
 	// Most of a large change goes ahead, while the job can still use its files.
@@ -108,7 +112,7 @@ func (j *detachedJob) sendCopy(c *replicator, to membership.Entry, order custody
 	began := time.Now()
 	// The journal follows only the last two states, and there may have been more since that one was sent.
 	last := func() error {
-		return cmp.Or(j.folder.SendState(c.sender, run != nil && run == j.run.Load()), j.folder.SendFiles(c.sender))
+		return cmp.Or(sendState(run != nil && run == j.run.Load()), j.folder.SendFiles(c.sender))
 	}
 	if err := j.whileStill(last); err != nil {
 		return err
