@@ -145,7 +145,7 @@ func TestCasesGiveTheSameBits(t *testing.T) {
 
 func TestCasesGiveTheSameBitsWithEachInstructionSetOff(t *testing.T) {
 	for _, off := range []string{"cpu.avx512f=off", "cpu.avx2=off", "cpu.fma=off"} {
-		if runtime.GOARCH != "amd64" || off == "cpu.fma=off" && os.Getenv("CI") != "true" { // Without it, products take seconds.
+		if runtime.GOARCH != "amd64" || off != "cpu.avx512f=off" && os.Getenv("CI") != "true" { // Without the others, products take seconds.
 			continue
 		}
 		again := exec.Command(os.Args[0], "-test.run", "^TestCasesGiveTheSameBits$")
