@@ -3,6 +3,7 @@
 package main
 
 import (
+	"os"
 	"strconv"
 	"strings"
 	"syscall"
@@ -88,6 +89,10 @@ return total`)
 		s.sweep(args...).says("waiting").signal(syscall.SIGKILL).wait()
 		s.write("go", "")
 		s.sweep(args...).exits(0).says("6 point(s) in results.csv, with 2 paused")
+		s.sweep(args...).exits(0).says("6 point(s) in results.csv, with 2 paused")
+		if states, _ := os.ReadDir(s.path("results.csv.points")); len(states) > 0 {
+			s.Errorf("it has left %v", states)
+		}
 		rows := s.rows()
 		for _, row := range rows {
 			if row["status"] == "ok" && row["reports"] != "12" {

@@ -36,6 +36,13 @@ var errJournal = errors.New("cannot write the journal")
 // JournalOf returns the path of the journal that belongs to a file of results.
 func JournalOf(out string) string { return out + journalSuffix }
 
+// isOwnFile reports whether a name beside a file of results is that of something which its sweeps have written.
+func isOwnFile(name, out string) bool {
+	rest, ok := strings.CutPrefix(strings.TrimPrefix(name, "."), filepath.Base(out))
+	starts := func(suffix string) bool { return strings.HasPrefix(rest, suffix) }
+	return ok && (rest == "" || slices.ContainsFunc([]string{journalSuffix, pointsSuffix, filesSuffix, ".old", ".draft-"}, starts))
+}
+
 func isJSONLines(out string) bool {
 	return strings.EqualFold(filepath.Ext(out), ".jsonl") || strings.EqualFold(filepath.Ext(out), ".ndjson")
 }

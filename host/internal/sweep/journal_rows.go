@@ -63,13 +63,14 @@ func (x index) set(point int64, e entry) (old entry) {
 }
 
 // Rows visits the rows in point order, while more may be added. Of those that have not failed, if there are
-// over most, it picks that many from all over. It stops at the first error.
+// over most, it picks that many from all over. Of the failed ones it visits as many, or mostRowsSent if that is more.
+// It stops at the first error.
 func (j *Journal) Rows(most int64, visit func(Row) error) error {
 	j.mu.Lock()
 	pages, rows := slices.Sorted(maps.Keys(j.index)), j.counts[succeeded]+j.counts[paused]
 	j.mu.Unlock()
 	lines := j.log.Lines()
-	var seen, picked int64
+	var seen, picked, failures int64
 	for _, number := range pages {
 		j.mu.Lock()
 		page := *j.index[number]
@@ -78,7 +79,12 @@ func (j *Journal) Rows(most int64, visit func(Row) error) error {
 			if e == 0 {
 				continue
 			}
-			if e.standing() != failed {
+			if e.standing() == failed {
+				failures++
+				if failures > max(most, mostRowsSent) {
+					continue
+				}
+			} else {
 				// One from each stretch, but not always its first: that could fall in step with a param.
 				seen++
 				if rows > most && (picked == most || seen <= picked*rows/most+int64(uint64(picked)*scatter>>33)%(rows/most)) {

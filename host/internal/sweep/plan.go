@@ -131,7 +131,10 @@ func (p *Plan) check() error {
 }
 
 // cheap reports whether it is the cost that is to be least, and not the time.
-func (p *Plan) cheap() bool { return p.Optimize == "cost" || p.Optimize == "" && p.Deadline > 0 }
+// A search that pauses its trials cannot tell how much work is left, and so by default has no time to spare.
+func (p *Plan) cheap() bool {
+	return p.Optimize == "cost" || p.Optimize == "" && p.Deadline > 0 && p.policy() == nil
+}
 
 // movable reports whether a point that is stopped goes on from where it stood.
 func (p *Plan) movable() bool { return p.Program != nil }

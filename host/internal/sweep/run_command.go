@@ -93,7 +93,7 @@ func (r *commandRunner) gather(send []string) error {
 	leftOut := []string{r.home.Dialer().Cluster.Folder}
 	siblings, _ := os.ReadDir(filepath.Dir(r.plan.Out)) // The journal meets any error again.
 	for _, file := range siblings {
-		if name, out := strings.TrimPrefix(file.Name(), "."), filepath.Base(r.plan.Out); name == out || strings.HasPrefix(name, out+".") {
+		if isOwnFile(file.Name(), r.plan.Out) {
 			leftOut = append(leftOut, filepath.Join(filepath.Dir(r.plan.Out), file.Name()))
 		}
 	}

@@ -111,14 +111,11 @@ func (s *Sweep) figures() Status {
 
 // someRows gives the failed rows room of their own, so that no others can crowd them out.
 func (s *Sweep) someRows(columns *Sheet, most int) []json.RawMessage {
-	rows, sizes, failures := []json.RawMessage{}, map[bool]int{}, 0
+	rows, sizes := []json.RawMessage{}, map[bool]int{}
 	// The rows that can be read are worth having.
 	_ = s.journal.Rows(int64(most), func(row Row) error {
-		if row.Failed {
-			failures++
-		}
 		line := bytes.TrimSpace(columns.AppendJSON(nil, row))
-		if sizes[row.Failed]+len(line) <= mostRowBytes && (!row.Failed || failures <= mostRowsSent) {
+		if sizes[row.Failed]+len(line) <= mostRowBytes {
 			rows = append(rows, line)
 			sizes[row.Failed] += len(line)
 		}

@@ -54,10 +54,10 @@ func newStudy(r register, notice func(string)) (*study, error) {
 	}
 	s.recallClones(past)
 	for _, t := range s.trials {
-		err = cmp.Or(err, s.takeUp(s.byNumber[t.Number], rows))
+		s.replace(s.byNumber[t.Number].point.Clone)
 	}
 	for _, t := range s.trials {
-		s.replace(s.byNumber[t.Number].point.Clone)
+		err = cmp.Or(err, s.takeUp(s.byNumber[t.Number], rows))
 	}
 	return s, err
 }
@@ -128,6 +128,10 @@ func (s *study) add(point Point) *trial {
 
 // takeUp puts a trial where an earlier run has left it.
 func (s *study) takeUp(t *trial, rows map[int64]Row) error {
+	if t.State == search.Replaced {
+		s.plan.score(&t.Trial, rows[t.Number].Reports)
+		return nil
+	}
 	standing, begun := s.journal.standingOf(t.Number)
 	rests := standing == paused && begun.Until == atRest
 	if standing == succeeded || rests && s.policy != nil && s.runner.saved(t.Number) {
@@ -151,12 +155,14 @@ func (s *study) queue(t *trial) {
 	s.due = append(s.due, begun)
 }
 
+// replace removes the state of the trial whose place a clone has, or a long search would fill the disk with them.
 func (s *study) replace(origin *Origin) {
-	if origin == nil || s.plan.CloneEvery == 0 {
+	if origin == nil || s.plan.CloneEvery == 0 || s.byNumber[origin.Replaces] == nil {
 		return
 	}
-	if t := s.byNumber[origin.Replaces]; t != nil && t.State == search.Paused {
-		t.State = search.Replaced
+	if standing, _ := s.journal.standingOf(origin.Replaces); standing == paused {
+		s.byNumber[origin.Replaces].State = search.Replaced
+		s.runner.forget(origin.Replaces)
 	}
 }
 
@@ -210,7 +216,7 @@ func (s *study) clone(parent *trial, replaces int64) (*trial, error) {
 		return nil, err
 	}
 	row := Row{Point: point, Paused: true, Reports: past.Reports}
-	if err := s.journal.Finish(row); err != nil {
+	if err := cmp.Or(s.journal.Finish(row), s.journal.Sync()); err != nil {
 		return nil, aboutJournal(s.plan.Out, err)
 	}
 	t := s.add(point)
