@@ -27,7 +27,7 @@ func Commands(folder string) func(context.Context, stdlib.Command) (stdlib.Reply
 		cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = folder, strings.NewReader(command.Input), stdout, stderr
 		// A child that is left in the background may hold the pipes open for ever.
 		cmd.WaitDelay = time.Second
-		machine.Isolate(cmd)
+		machine.IsolateFamily(cmd)
 		if err := cmd.Start(); errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
 			return stdlib.Reply{}, errors.New("there is no such program; no shell is used, so give each argument as a str of its own")
 		} else if err != nil {

@@ -12,6 +12,9 @@ import (
 // a child that asks for the terminal fails and does not hang.
 func Isolate(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} }
 
+// IsolateFamily is Isolate for a command of which FamilyOf is to be called.
+func IsolateFamily(cmd *exec.Cmd) { Isolate(cmd) }
+
 // A Family is a process group.
 type Family struct{ Group int }
 

@@ -14,6 +14,15 @@ func Isolate(cmd *exec.Cmd) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}
 }
 
+// IsolateFamily is Isolate for a command of which FamilyOf is to be called. Until then it stands still, or a child that it started early would escape.
+func IsolateFamily(cmd *exec.Cmd) {
+	Isolate(cmd)
+	cmd.SysProcAttr.CreationFlags |= windows.CREATE_SUSPENDED
+}
+
+// Package exec closes the handle of the first thread, so the process is resumed as a whole.
+var resumeProcess = windows.NewLazySystemDLL("ntdll.dll").NewProc("NtResumeProcess")
+
 // A Family is a job object. Where the system refuses one, it is the command alone.
 type Family struct {
 	command *os.Process
@@ -23,7 +32,12 @@ type Family struct {
 // FamilyOf returns the family of a command that was isolated, and has just started.
 func FamilyOf(p *os.Process) Family {
 	job, _ := windows.CreateJobObject(nil, nil)
-	_ = p.WithHandle(func(process uintptr) { _ = windows.AssignProcessToJobObject(job, windows.Handle(process)) })
+	_ = p.WithHandle(func(process uintptr) {
+		_ = windows.AssignProcessToJobObject(job, windows.Handle(process))
+		if status, _, _ := resumeProcess.Call(process); status != 0 {
+			_ = windows.TerminateProcess(windows.Handle(process), 1) // Or its parent would wait for ever.
+		}
+	})
 	return Family{p, job}
 }
 

@@ -114,7 +114,7 @@ func (w *Executor) execute(ctx context.Context, order CommandOrder, folder strin
 	cmd := exec.Command(order.Argv[0], order.Argv[1:]...)
 	cmd.Dir = folder
 	cmd.Env = append(cmd.Environ(), "GODWIT_POINT="+strconv.FormatInt(order.Point, 10))
-	machine.Isolate(cmd)
+	machine.IsolateFamily(cmd)
 	var output bytes.Buffer
 	var complaints tail
 	finishOutput, outErr := capture(&cmd.Stdout, func(from io.Reader) {
