@@ -86,7 +86,8 @@ func (w *Worker) balance(now time.Duration) {
 	for _, move := range moves {
 		if t := w.tasks[move.Task.Task]; t != nil && t.mayMove(now) {
 			t.restUntil, t.leavesBy = now+sched.Rest(0), now+leavingTime
-			w.report(t, traffic.Shift{To: move.To, Why: uint64(move.Why), Bar: uint64(move.Bar * traffic.Whole)})
+			// The task may be running, and then its log is its own. This follows from no answer.
+			w.push(t.id, t.epoch, traffic.Shift{To: move.To, Why: uint64(move.Why), Bar: uint64(move.Bar * traffic.Whole)})
 		}
 	}
 	if list {

@@ -110,6 +110,9 @@ type Plain interface {
 // As takes bytes for values in the CPU's own order.
 func As[T Plain](block []byte) []T {
 	var one T
+	if len(block) < int(unsafe.Sizeof(one)) {
+		return nil // A pointer to a T would reach past the block.
+	}
 	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(block))), len(block)/int(unsafe.Sizeof(one)))
 }
 
