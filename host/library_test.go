@@ -3,6 +3,7 @@ package host
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -18,6 +19,9 @@ func sourceFile(t testing.TB, text string) string {
 	return path
 }
 
+// mayShare matches a program whose run may have several goroutines at one thing.
+var mayShare = regexp.MustCompile(`spawn|task\.|fs\.`)
+
 // Each file in testdata/library holds small programs, which start with a line
 // "# --- what it shows". A comment "#> text" gives the next line of output.
 // They run in an empty folder, straight and then saved and restored as they go.
@@ -27,7 +31,7 @@ func TestLibrary(t *testing.T) {
 			title, _, _ := strings.Cut(program, "\n")
 			t.Run(title, func(t *testing.T) {
 				large := strings.HasSuffix(title, "(large)")
-				if large {
+				if sharesNothing := !mayShare.MatchString(program); large || sharesNothing {
 					notUnderRaceDetector(t)
 				}
 				var want strings.Builder
