@@ -4,6 +4,7 @@ package main
 
 import (
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -72,6 +73,19 @@ func TestASearchChoosesPointsAndGoesOn(t *testing.T) {
 	}
 	s.sweep("x=1,2", "--minimize", "loss", "--out", "c.csv", "--", "echo", `{"cost": 1}`).exits(exitUsage).says(`has no "loss", only: cost`)
 	s.sweep("x=0.0..1.0", "--trials", "5", "--", "true").exits(exitUsage).says("--minimize")
+}
+
+func TestASearchOutlastsATrialWithNoNumber(t *testing.T) {
+	s := newSweeper(t)
+	s.write("p.gw", `param n: int
+let result: {str: float} = {}
+if n != 1 { result["loss"] = if n == 2 { math.nan } else { float(n) } }
+return result`)
+	s.sweep("p.gw", "n=1..=1000:log", "--seed", "1", "--minimize", "loss", "--trials", "60").exits(0).says("the best loss is 3,")
+	if values := strings.Fields(s.column("n")); len(slices.Compact(slices.Sorted(slices.Values(values)))) != 60 {
+		t.Errorf("a value was tried twice: %v", values)
+	}
+	s.sweep("p.gw", "n=1..=4", "--out", "grid.csv", "--minimize", "loss").exits(0).says("the best loss is 3,")
 }
 
 func TestAPopulationClonesItsBestTrials(t *testing.T) {

@@ -6,7 +6,7 @@ type source interface {
 	waiting() (int64, error)
 	next() Begun
 	// note is told each row once the journal has it. If that has failed and is run again after all, retract is told too.
-	note(Row) error
+	note(Row)
 	retract(number int64)
 	tally() tally
 }
@@ -102,13 +102,12 @@ func (g *grid) next() Begun {
 	}
 }
 
-func (g *grid) note(row Row) error {
+func (g *grid) note(row Row) {
 	if row.Failed {
 		g.counts.failed++
 	} else {
 		g.counts.ok++
 	}
-	return nil
 }
 
 func (g *grid) retract(int64) { g.counts.failed-- }

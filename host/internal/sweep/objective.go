@@ -73,6 +73,16 @@ func (p *Plan) score(t *search.Trial, reports Reports) {
 	}
 }
 
+// opened gives a result that is a map the fields of a record.
+func opened(fields []Field) []Field {
+	if len(fields) == 1 && fields[0].Name == "" {
+		if inner := members(string(fields[0].Value)); inner != nil {
+			return inner
+		}
+	}
+	return fields
+}
+
 // objectiveIn returns the index of the field that a search goes by, or -1. A result that is no record has any name.
 func (p *Plan) objectiveIn(fields []Field) int {
 	if len(fields) == 1 && fields[0].Name == "" {
@@ -84,6 +94,7 @@ func (p *Plan) objectiveIn(fields []Field) int {
 
 // slim drops the values that a search does not go by, which may be large.
 func (p *Plan) slim(row Row) Row {
+	row.Result = opened(row.Result)
 	objective := p.objectiveIn(row.Result)
 	for i := range row.Result {
 		if i != objective {
@@ -95,6 +106,7 @@ func (p *Plan) slim(row Row) Row {
 
 // lossOf takes the last report of a program that returns nothing.
 func (p *Plan) lossOf(row Row) (float64, error) {
+	row.Result = opened(row.Result)
 	i := p.objectiveIn(row.Result)
 	if i < 0 && len(row.Result) == 0 && row.Reports.Count > 0 {
 		return p.loss(row.Reports.latest()), nil

@@ -2,9 +2,11 @@ package sweep
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -159,9 +161,19 @@ func outputFields(output string) []Field {
 	return append(members(output[strings.LastIndexByte(output, '\n')+1:]), whole...)
 }
 
+// Python writes these floats into JSON, which has no form for them. They become strings, as a program's do.
+var (
+	nonFinite         = map[string]string{"NaN": `"nan"`, "Infinity": `"inf"`, "-Infinity": `"-inf"`}
+	stringOrNonFinite = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|NaN|-?Infinity`)
+)
+
 // members returns nil unless text is a JSON object whose members have names, and no two the same.
 func members(text string) (fields []Field) {
-	if !strings.HasPrefix(text, "{") || !utf8.ValidString(text) || !json.Valid([]byte(text)) {
+	if !strings.HasPrefix(text, "{") || !utf8.ValidString(text) {
+		return nil
+	}
+	text = stringOrNonFinite.ReplaceAllStringFunc(text, func(token string) string { return cmp.Or(nonFinite[token], token) })
+	if !json.Valid([]byte(text)) {
 		return nil
 	}
 	decoder, seen := json.NewDecoder(strings.NewReader(text)), map[string]bool{"": true}

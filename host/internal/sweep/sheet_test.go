@@ -36,8 +36,9 @@ func TestOutputFields(t *testing.T) {
 		"begun\r\n{\"loss\": 3}":         `loss=3 ="begun\r\n{\"loss\": 3}"`,
 		`{"a": 1, "a": 2}`:               `="{\"a\": 1, \"a\": 2}"`,
 		`{"": 1}`:                        `="{\"\": 1}"`,
-		`{a}`:                            `="{a}"`,
-		`{}`:                             `="{}"`,
+		`{"a": NaN, "b": -Infinity, "NaN": "\"NaN"}`: `a="nan" b="-inf" NaN="\"NaN"`,
+		`{a}`: `="{a}"`,
+		`{}`:  `="{}"`,
 	} {
 		var got []string
 		for _, field := range outputFields(output) {

@@ -260,7 +260,7 @@ func (s *Sweep) finish(host string, t *tries, e Ending) {
 	if row.Failed {
 		s.sayFailed(row)
 	}
-	s.abort(s.source.note(row))
+	s.source.note(row)
 }
 
 // tidy keeps the digits that mean something.

@@ -26,7 +26,17 @@ type study struct {
 	changed  bool  // Since the policy last decided.
 	// unclonable says that an update has been refused, and the user told.
 	unclonable bool
+	// A trial with no number for the objective counts as the worst. But if none has one, its name is probably wrong.
+	scored   bool
+	unscored []error
 }
+
+const (
+	// mostUnscored trials with no number, and none with one, stop a search.
+	mostUnscored = 3
+	// mostRedraws bounds the look for values that no trial has had.
+	mostRedraws = 100
+)
 
 type trial struct {
 	search.Trial
@@ -57,7 +67,7 @@ func newStudy(r register, notice func(string)) (*study, error) {
 		s.replace(s.byNumber[t.Number].point.Clone)
 	}
 	for _, t := range s.trials {
-		err = cmp.Or(err, s.takeUp(s.byNumber[t.Number], rows))
+		s.takeUp(s.byNumber[t.Number], rows)
 	}
 	return s, err
 }
@@ -127,18 +137,18 @@ func (s *study) add(point Point) *trial {
 }
 
 // takeUp puts a trial where an earlier run has left it.
-func (s *study) takeUp(t *trial, rows map[int64]Row) error {
+func (s *study) takeUp(t *trial, rows map[int64]Row) {
 	if t.State == search.Replaced {
 		s.plan.score(&t.Trial, rows[t.Number].Reports)
-		return nil
+		return
 	}
 	standing, begun := s.journal.standingOf(t.Number)
 	rests := standing == paused && begun.Until == atRest
 	if standing == succeeded || rests && s.policy != nil && s.runner.saved(t.Number) {
-		return s.note(rows[t.Number])
+		s.note(rows[t.Number])
+	} else {
+		s.queue(t)
 	}
-	s.queue(t)
-	return nil
 }
 
 // queue makes a trial due, up to its next stop.
@@ -170,6 +180,9 @@ func (s *study) waiting() (_ int64, err error) {
 	if s.policy != nil && s.changed && len(s.due) == 0 {
 		s.changed = false
 		err = s.decide()
+	}
+	if !s.scored && len(s.unscored) > 0 && (len(s.unscored) >= mostUnscored || s.tally().ended() == s.tally().points) {
+		err = cmp.Or(err, s.unscored[0])
 	}
 	return int64(len(s.due)) + s.undrawn, err
 }
@@ -221,7 +234,8 @@ func (s *study) clone(parent *trial, replaces int64) (*trial, error) {
 	}
 	t := s.add(point)
 	s.replace(point.Clone)
-	return t, s.note(row)
+	s.note(row)
+	return t, nil
 }
 
 func (s *study) next() Begun {
@@ -235,17 +249,29 @@ func (s *study) next() Begun {
 
 func (s *study) draw() {
 	s.undrawn--
-	point := s.plan.newPoint(s.plan.Points.ValuesAt(search.Suggest(s.axes, s.trials, s.random())))
-	// Two positions on a logarithmic axis may round to the same whole number.
-	for _, taken := s.find(point); taken; _, taken = s.find(point) {
-		point.Repeat++
+	random := s.random()
+	at := search.Suggest(s.axes, s.trials, random)
+	point := s.plan.newPoint(s.plan.Points.ValuesAt(at))
+	// Many positions on a logarithmic axis may round to the same whole number.
+	for redraws := 0; s.taken(point); redraws++ {
+		if redraws < mostRedraws {
+			at = search.Perturb(s.axes, at, random)
+			point.Values = s.plan.Points.ValuesAt(at)
+		} else {
+			point.Repeat++
+		}
 	}
 	point.Number = s.journal.NewNumber()
 	s.journal.numbers[s.plan.keyOf(point)] = point.Number
 	s.queue(s.add(point))
 }
 
-func (s *study) note(row Row) (err error) {
+func (s *study) taken(point Point) bool {
+	_, found := s.find(point)
+	return found
+}
+
+func (s *study) note(row Row) {
 	t := &s.byNumber[row.Number].Trial
 	s.changed = true
 	s.plan.score(t, row.Reports)
@@ -256,9 +282,14 @@ func (s *study) note(row Row) (err error) {
 		t.State = search.Paused
 	default:
 		t.State = search.Finished
-		t.Loss, err = s.plan.lossOf(row)
+		var problem error
+		t.Loss, problem = s.plan.lossOf(row)
+		if problem == nil {
+			s.scored = true
+		} else if !s.scored {
+			s.unscored = append(s.unscored, problem)
+		}
 	}
-	return err
 }
 
 func (s *study) retract(number int64) { s.byNumber[number].State = search.Active }
